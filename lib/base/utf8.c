@@ -1,0 +1,40 @@
+#include "lib/base/utf8.h"
+
+size_t trk_utf8_length(const char *text)
+{
+    static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+    const uint8_t *bytes = (const uint8_t *)text;
+
+    if (bytes[0] < 0x80)
+        return bytes[0] != 0;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+        return 0;
+
+    size_t length = 2u + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+    uint32_t code = bytes[0] & (0x7fu >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < least[length] || code > 0x10ffff || surrogate ? 0 : length;
+}
+
+size_t trk_utf8_printable(const char *text)
+{
+    const uint8_t *bytes = (const uint8_t *)text;
+    bool control = bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+
+    return control ? 0 : trk_utf8_length(text);
+}
+
+void trk_utf8_tame(char *text)
+{
+    while (*text) {
+        size_t length = trk_utf8_printable(text);
+        if (length == 0)
+            *text++ = '?';
+        text += length;
+    }
+}

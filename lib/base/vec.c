@@ -1,0 +1,34 @@
+#include "lib/base/vec.h"
+
+#include <string.h>
+
+bool trk_vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t item_size)
+{
+    size_t most = SIZE_MAX / 2 / item_size;
+    void *array;
+
+    if (extra > most - count)
+        return false;
+    size_t wanted = TRK_MAX(count + extra, TRK_CLAMP(*capacity * 2, 4, most));
+    memcpy(&array, items, sizeof array);
+    array = realloc(array, wanted * item_size);
+    if (!array)
+        return false;
+    memcpy(items, &array, sizeof array);
+    *capacity = wanted;
+    return true;
+}
+
+uint32_t *trk_nones(size_t count)
+{
+    uint32_t *array = trk_zeroed(count, sizeof *array);
+
+    return array ? memset(array, 0xff, count * sizeof *array) : NULL;
+}
+
+int trk_compare_u64(const void *a, const void *b)
+{
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+    return (x > y) - (x < y);
+}

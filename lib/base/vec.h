@@ -1,0 +1,46 @@
+/* Growable arrays of any type. A zeroed one is empty. */
+#ifndef TRK_BASE_VEC_H
+#define TRK_BASE_VEC_H
+
+#include <stdlib.h>
+
+#include "lib/base/common.h"
+
+#define TRK_VEC(type)           \
+    struct {                    \
+        type *items;            \
+        size_t count, capacity; \
+    }
+
+typedef TRK_VEC(uint32_t) trk_u32_vec;
+typedef TRK_VEC(uint64_t) trk_u64_vec;
+
+/* Makes room for extra more items. False if memory runs out, which leaves the vector as it was. */
+#define trk_vec_reserve(vec, extra)                                       \
+    (TRK_LIKELY((extra) <= (vec)->capacity - (vec)->count) ||             \
+     trk_vec_grow(&(vec)->items, &(vec)->capacity, (vec)->count, (extra), \
+                  sizeof(__typeof__(*(vec)->items))))
+
+/* Appends a value. False if memory runs out. */
+#define trk_vec_push(vec, ...) \
+    (trk_vec_reserve(vec, 1) && ((vec)->items[(vec)->count++] = (__VA_ARGS__), true))
+
+#define trk_vec_free(vec) \
+    (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
+
+/* items is the address of the array's pointer. */
+bool trk_vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t item_size);
+
+/* A zeroed array for free(). NULL only if memory runs out, also for a count of 0. */
+static inline void *trk_zeroed(size_t count, size_t item_size)
+{
+    return calloc(count ? count : 1, item_size);
+}
+
+/* An array of count times TRK_NONE, for free(). */
+uint32_t *trk_nones(size_t count);
+
+/* qsort's comparison for uint64_t, and for a struct that starts with one. */
+int trk_compare_u64(const void *a, const void *b);
+
+#endif
