@@ -1,0 +1,170 @@
+#include "lib/model/defs.h"
+
+#include "lib/model/batch.h"
+#include "lib/model/placeholder.h"
+#include "lib/model/ranks.h"
+
+trk_defs *trk_defs_new(void)
+{
+    trk_defs *defs = calloc(1, sizeof *defs);
+
+    if (!defs)
+        return NULL;
+    defs->clock = (trk_clock){ .resolution = TRK_NANOSECONDS,
+                               .start = UINT64_MAX,
+                               .date = UINT64_MAX,
+                               .declared_end = UINT64_MAX };
+    defs->late = trk_late_new();
+    defs->owns_late = true;
+    if (!defs->late) {
+        free(defs);
+        return NULL;
+    }
+    return defs;
+}
+
+trk_defs *trk_defs_copy(const trk_defs *defs)
+{
+    trk_defs *copy = calloc(1, sizeof *copy);
+
+    if (!copy)
+        return NULL;
+    copy->clock = defs->clock;
+    copy->late = defs->late;
+    for (size_t i = 0; i < defs->strings.keys.count; i++)
+        trk_defs_add_string(copy, defs->strings.keys.items[i].bytes);
+    for (size_t i = 0; i < defs->texts.keys.count; i++)
+        trk_defs_add_text(copy, defs->texts.keys.items[i].bytes);
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
+        for (size_t i = 0; i < defs->tables[table].count; i++) {
+            const trk_def *def = &defs->tables[table].items[i];
+            uint32_t index = trk_defs_add(copy, def->kind, def->id, def->words, def->count);
+            if (index != TRK_NONE)
+                copy->tables[table].items[index].placeholder = def->placeholder;
+        }
+    }
+    if (copy->failed) {
+        trk_defs_free(copy);
+        return NULL;
+    }
+    return copy;
+}
+
+trk_status trk_defs_seal(trk_defs *defs, trk_error *err)
+{
+    if (trk_defs_count(defs, TRK_LOCATIONS) > TRK_MAX_LOCATIONS)
+        return trk_fail(err, TRK_E_UNSUPPORTED, "the trace has %u locations; the limit is %u",
+                        trk_defs_count(defs, TRK_LOCATIONS), TRK_MAX_LOCATIONS);
+    trk_ranks_free(defs->ranks);
+    defs->ranks = defs->failed ? NULL : trk_ranks_new(defs);
+    return defs->ranks ? TRK_OK : trk_fail_memory(err);
+}
+
+void trk_defs_free(trk_defs *defs)
+{
+    if (!defs)
+        return;
+    trk_ranks_free(defs->ranks);
+    if (defs->owns_late)
+        trk_late_free(defs->late);
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+        free(defs->tables[table].items);
+    trk_intern_free(&defs->strings);
+    trk_intern_free(&defs->texts);
+    trk_arena_free(&defs->arena);
+    free(defs);
+}
+
+uint32_t trk_defs_add(trk_defs *defs, trk_def_kind kind, uint64_t id, const uint64_t *words,
+                      size_t count)
+{
+    trk_def_vec *table = &defs->tables[trk_def_schema[kind].table];
+    trk_def def = { .id = id, .count = (uint32_t)count, .kind = (uint8_t)kind };
+
+    if (count < UINT32_MAX && table->count < INT32_MAX)
+        def.words = trk_arena_alloc(&defs->arena, count * sizeof *words);
+    if (!def.words || !trk_vec_push(table, def)) {
+        defs->failed = true;
+        return TRK_NONE;
+    }
+    memcpy(def.words, words, count * sizeof *words);
+    return (uint32_t)table->count - 1;
+}
+
+static uint32_t intern(trk_defs *defs, trk_intern *table, const char *text)
+{
+    uint32_t index = trk_intern_add(table, text, strlen(text));
+
+    defs->failed |= index == TRK_NONE;
+    return index;
+}
+
+uint32_t trk_defs_add_string(trk_defs *defs, const char *string)
+{
+    return intern(defs, &defs->strings, string);
+}
+
+uint32_t trk_defs_add_text(trk_defs *defs, const char *text)
+{
+    return intern(defs, &defs->texts, text);
+}
+
+const trk_def *trk_defs_get(const trk_defs *defs, trk_table table, uint64_t ref)
+{
+    if (ref < defs->tables[table].count)
+        return &defs->tables[table].items[ref];
+    return trk_is_late(ref) ? trk_late_def(defs, table, ref) : NULL;
+}
+
+const char *trk_defs_string(const trk_defs *defs, uint64_t ref)
+{
+    if (ref < defs->strings.keys.count)
+        return defs->strings.keys.items[ref].bytes;
+    return trk_is_late(ref) ? trk_late_name(defs, TRK_STRINGS, ref) : NULL;
+}
+
+const char *trk_defs_name(const trk_defs *defs, trk_table table, uint64_t ref)
+{
+    if (table == TRK_STRINGS)
+        return trk_defs_string(defs, ref);
+
+    const trk_def *def = trk_defs_get(defs, table, ref);
+    if (!def)
+        return NULL;
+    trk_walk name = trk_schema_field(&trk_def_schema[def->kind], "name");
+    if (!name.field || name.field->type != TRK_F_REF)
+        return NULL;
+    return trk_defs_string(defs, def->words[name.at]);
+}
+
+uint32_t trk_find_location(const trk_defs *defs, uint64_t id)
+{
+    const trk_def_vec *table = &defs->tables[TRK_LOCATIONS];
+
+    if (id < table->count && table->items[id].id == id)
+        return (uint32_t)id;
+    if (table->count == 0)
+        return TRK_NONE;
+
+    const trk_def *found = bsearch(&id, table->items, table->count, sizeof *found, trk_compare_u64);
+    return found ? (uint32_t)(found - table->items) : TRK_NONE;
+}
+
+const trk_def *trk_metric_class(const trk_defs *defs, uint64_t metric)
+{
+    const trk_def *def = trk_defs_get(defs, TRK_METRICS, metric);
+
+    if (def && def->kind == TRK_DEF_METRIC_INSTANCE)
+        def = trk_defs_get(defs, TRK_METRICS, def->words[TRK_INSTANCE_CLASS]);
+    return def && def->kind == TRK_DEF_METRIC_CLASS ? def : NULL;
+}
+
+const trk_def *trk_find_detail(const trk_defs *defs, trk_def_kind kind)
+{
+    const trk_def_vec *details = &defs->tables[TRK_DETAILS];
+
+    for (size_t i = 0; i < details->count; i++)
+        if (details->items[i].kind == kind)
+            return &details->items[i];
+    return NULL;
+}

@@ -1,0 +1,299 @@
+#include "lib/model/ranks.h"
+
+#include <string.h>
+
+typedef struct trk_ranks_member {
+    uint64_t key; /* process << 32 | location */
+    uint32_t position;
+} member;
+
+static const trk_def *defined(const trk_defs *defs, trk_table table, uint64_t ref)
+{
+    return ref < defs->tables[table].count ? &defs->tables[table].items[ref] : NULL;
+}
+
+static void *table_for(trk_ranks *ranks, size_t count, size_t item_size)
+{
+    return trk_arena_alloc(&ranks->arena, count * item_size);
+}
+
+/* The location group that stands for a location's process, or TRK_NONE. */
+static uint32_t home_group(const trk_defs *defs, uint32_t location)
+{
+    uint64_t home = defined(defs, TRK_LOCATIONS, location)->words[TRK_LOCATION_GROUP];
+    const trk_def *group = defined(defs, TRK_LOCATION_GROUPS, home);
+
+    if (group && group->words[TRK_LOCATION_GROUP_TYPE] == TRK_LOCATION_GROUP_IS_ACCELERATOR &&
+        group->words[TRK_LOCATION_GROUP_CREATOR] != TRK_NONE)
+        home = group->words[TRK_LOCATION_GROUP_CREATOR];
+    return (uint32_t)home;
+}
+
+/* Fills in process_of, and process_of_group, which arrives as all TRK_NONE. */
+static void number_processes(trk_ranks *ranks, uint32_t *process_of_group)
+{
+    const trk_defs *defs = ranks->defs;
+    uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
+
+    for (uint32_t location = 0; location < locations; location++)
+        if (home_group(defs, location) != TRK_NONE)
+            process_of_group[home_group(defs, location)] = 0;
+    for (uint32_t group = 0; group < trk_defs_count(defs, TRK_LOCATION_GROUPS); group++)
+        if (process_of_group[group] != TRK_NONE)
+            process_of_group[group] = ranks->process_count++;
+    for (uint32_t location = 0; location < locations; location++) {
+        uint32_t group = home_group(defs, location);
+        uint32_t process = group == TRK_NONE ? ranks->process_count++ : process_of_group[group];
+        ranks->process_of[location] = process;
+        ranks->processes[process].group = group;
+        ranks->processes[process].count++;
+    }
+}
+
+static bool is_cpu_thread(const trk_defs *defs, uint32_t location)
+{
+    return defined(defs, TRK_LOCATIONS, location)->words[TRK_LOCATION_TYPE] ==
+           TRK_LOCATION_IS_CPU_THREAD;
+}
+
+static void list_locations(trk_ranks *ranks, uint32_t *lists)
+{
+    const trk_defs *defs = ranks->defs;
+    size_t end = 0;
+
+    for (uint32_t i = 0; i < ranks->process_count; i++) {
+        end += ranks->processes[i].count;
+        ranks->processes[i].locations = lists + end;
+        ranks->processes[i].master = TRK_NONE;
+    }
+    /* Each list fills from its end, so the last location to claim the master's place is the
+     * first one. */
+    for (uint32_t location = trk_defs_count(defs, TRK_LOCATIONS); location-- > 0;) {
+        trk_process *process = &ranks->processes[ranks->process_of[location]];
+        lists[--process->locations - lists] = location;
+        if (process->master == TRK_NONE || is_cpu_thread(defs, location) ||
+            !is_cpu_thread(defs, process->master))
+            process->master = location;
+    }
+}
+
+static void assign_ranks(trk_ranks *ranks, const uint32_t *process_of_group)
+{
+    const trk_defs *defs = ranks->defs;
+    const trk_def *world = ranks->worlds[TRK_PARADIGM_MPI];
+    uint32_t size = world ? trk_group_size(world) : 0;
+
+    for (uint32_t i = 0; i < ranks->process_count; i++)
+        ranks->processes[i].rank = size ? TRK_NONE : i;
+    while (size-- > 0) {
+        uint32_t location = trk_group_location(ranks, world, size);
+        if (location != TRK_NONE) {
+            ranks->processes[ranks->process_of[location]].rank = size;
+            ranks->processes[ranks->process_of[location]].master = location;
+        }
+    }
+
+    uint32_t name = trk_intern_find(&defs->strings, TRK_ORIGINAL_RANK_PROPERTY,
+                                    strlen(TRK_ORIGINAL_RANK_PROPERTY));
+    for (size_t i = 0; name != TRK_NONE && i < defs->tables[TRK_DETAILS].count; i++) {
+        const trk_def *detail = &defs->tables[TRK_DETAILS].items[i];
+        if (detail->kind != TRK_DEF_LOCATION_GROUP_PROPERTY ||
+            detail->words[TRK_PROPERTY_NAME] != name)
+            continue;
+        uint64_t group = detail->words[TRK_PROPERTY_OWNER];
+        if (group != TRK_NONE && process_of_group[group] != TRK_NONE)
+            ranks->processes[process_of_group[group]].rank =
+                (uint32_t)detail->words[TRK_PROPERTY_VALUE];
+    }
+}
+
+static void number_threads(trk_ranks *ranks)
+{
+    for (uint32_t i = 0; i < ranks->process_count; i++) {
+        const trk_process *process = &ranks->processes[i];
+        for (uint32_t k = 0, next = 1; k < process->count; k++)
+            if (process->locations[k] != process->master)
+                ranks->thread_of[process->locations[k]] = next++;
+    }
+}
+
+static uint64_t member_key(const trk_ranks *ranks, uint32_t location)
+{
+    return location == TRK_NONE ? UINT64_MAX
+                                : (uint64_t)ranks->process_of[location] << 32 | location;
+}
+
+static bool sort_members(trk_ranks *ranks, uint32_t index)
+{
+    const trk_def *group = defined(ranks->defs, TRK_GROUPS, index);
+    uint64_t type = group->words[TRK_GROUP_TYPE];
+
+    if (type != TRK_GROUP_OF_COMM_GROUP && type != TRK_GROUP_OF_COMM_LOCATIONS)
+        return true;
+
+    member *members = table_for(ranks, trk_group_size(group), sizeof *members);
+    if (!members)
+        return false;
+    for (uint32_t i = 0; i < trk_group_size(group); i++)
+        members[i] = (member){ member_key(ranks, trk_group_location(ranks, group, i)), i };
+    qsort(members, trk_group_size(group), sizeof *members, trk_compare_u64);
+    ranks->members[index] = members;
+    return true;
+}
+
+static bool fill_tables(trk_ranks *ranks, uint32_t *process_of_group)
+{
+    const trk_defs *defs = ranks->defs;
+    uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
+    uint32_t groups = trk_defs_count(defs, TRK_GROUPS);
+    uint32_t *lists = table_for(ranks, locations, sizeof *lists);
+
+    ranks->processes = table_for(ranks, locations, sizeof *ranks->processes);
+    ranks->process_of = table_for(ranks, locations, sizeof *ranks->process_of);
+    ranks->thread_of = table_for(ranks, locations, sizeof *ranks->thread_of);
+    ranks->members = table_for(ranks, groups, sizeof(member *));
+    if (!lists || !ranks->processes || !ranks->process_of || !ranks->thread_of || !ranks->members)
+        return false;
+
+    for (uint32_t i = groups; i-- > 0;) {
+        const trk_def *group = defined(defs, TRK_GROUPS, i);
+        if (group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_LOCATIONS)
+            ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]] = group;
+    }
+    number_processes(ranks, process_of_group);
+    list_locations(ranks, lists);
+    assign_ranks(ranks, process_of_group);
+    number_threads(ranks);
+    for (uint32_t i = 0; i < groups; i++)
+        if (!sort_members(ranks, i))
+            return false;
+    return true;
+}
+
+trk_ranks *trk_ranks_new(const trk_defs *defs)
+{
+    trk_ranks *ranks = calloc(1, sizeof *ranks);
+    uint32_t *process_of_group = trk_nones(trk_defs_count(defs, TRK_LOCATION_GROUPS));
+
+    if (ranks)
+        ranks->defs = defs;
+    if (!ranks || !process_of_group || !fill_tables(ranks, process_of_group)) {
+        trk_ranks_free(ranks);
+        ranks = NULL;
+    }
+    free(process_of_group);
+    return ranks;
+}
+
+void trk_ranks_free(trk_ranks *ranks)
+{
+    if (ranks)
+        trk_arena_free(&ranks->arena);
+    free(ranks);
+}
+
+uint32_t trk_rank_comm(const trk_defs *defs, const trk_schema *schema, const trk_field *field,
+                       const uint64_t *words)
+{
+    trk_table table = (trk_table)schema->fields[field->of].of;
+
+    if (table == TRK_COMMS)
+        return (uint32_t)words[field->of];
+
+    const trk_def *via = defined(defs, table, words[field->of]);
+    size_t comm = table == TRK_RMA_WINS ? (size_t)TRK_WIN_COMM : (size_t)TRK_TOPOLOGY_COMM;
+    return via ? (uint32_t)via->words[comm] : TRK_NONE;
+}
+
+static const trk_def *world_of(const trk_ranks *ranks, const trk_def *group)
+{
+    return ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]];
+}
+
+uint32_t trk_group_location(const trk_ranks *ranks, const trk_def *group, uint64_t position)
+{
+    if (group && group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_GROUP) {
+        if (position >= trk_group_size(group))
+            return TRK_NONE;
+        position = group->words[TRK_GROUP_MEMBERS + position];
+        group = world_of(ranks, group);
+    }
+    if (!group || group->words[TRK_GROUP_TYPE] != TRK_GROUP_OF_COMM_LOCATIONS ||
+        position >= trk_group_size(group))
+        return TRK_NONE;
+    return (uint32_t)group->words[TRK_GROUP_MEMBERS + position];
+}
+
+/* The first member whose key is not below this one. */
+static const member *lower_bound(const member *first, size_t count, uint64_t key)
+{
+    while (count > 0) {
+        size_t half = count / 2;
+        bool below = first[half].key < key;
+        first += below ? half + 1 : 0;
+        count = below ? count - half - 1 : half;
+    }
+    return first;
+}
+
+uint32_t trk_group_position(const trk_ranks *ranks, uint64_t group, uint32_t location)
+{
+    const trk_def *def = defined(ranks->defs, TRK_GROUPS, group);
+
+    if (!def || !ranks->members[group] || location >= trk_defs_count(ranks->defs, TRK_LOCATIONS))
+        return TRK_NONE;
+
+    const member *members = ranks->members[group], *end = members + trk_group_size(def);
+    uint64_t key = member_key(ranks, location);
+    const member *found = lower_bound(members, trk_group_size(def), key);
+    if (found == end || found->key != key)
+        found = lower_bound(members, trk_group_size(def), key >> 32 << 32);
+    return found != end && found->key >> 32 == key >> 32 ? found->position : TRK_NONE;
+}
+
+uint32_t trk_comm_peers(const trk_ranks *ranks, uint64_t comm, uint32_t location)
+{
+    const trk_def *def = defined(ranks->defs, TRK_COMMS, comm);
+
+    if (!def)
+        return TRK_NONE;
+    if (def->kind == TRK_DEF_COMM)
+        return (uint32_t)def->words[TRK_COMM_GROUP];
+
+    bool in_a = trk_group_position(ranks, def->words[TRK_INTER_GROUP_A], location) != TRK_NONE;
+    return (uint32_t)def->words[in_a ? TRK_INTER_GROUP_B : TRK_INTER_GROUP_A];
+}
+
+/* Events on such a group count in the world, and its members only say who belongs. */
+static bool has_world_ranks(const trk_def *group)
+{
+    return group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_GROUP &&
+           group->words[TRK_GROUP_FLAGS] & TRK_GROUP_FLAG_GLOBAL_MEMBERS;
+}
+
+uint32_t trk_rank_location(const trk_ranks *ranks, uint64_t comm, uint32_t from, uint64_t rank)
+{
+    const trk_def *group = defined(ranks->defs, TRK_GROUPS, trk_comm_peers(ranks, comm, from));
+
+    if (!group)
+        return TRK_NONE;
+    if (group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF)
+        return rank == 0 ? from : TRK_NONE;
+    return trk_group_location(ranks, has_world_ranks(group) ? world_of(ranks, group) : group, rank);
+}
+
+uint32_t trk_location_rank(const trk_ranks *ranks, uint64_t comm, uint32_t from, uint32_t to)
+{
+    uint32_t peers = trk_comm_peers(ranks, comm, from);
+    const trk_def *group = defined(ranks->defs, TRK_GROUPS, peers);
+
+    if (!group || to >= trk_defs_count(ranks->defs, TRK_LOCATIONS))
+        return TRK_NONE;
+    if (group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF)
+        return ranks->process_of[from] == ranks->process_of[to] ? 0 : TRK_NONE;
+
+    uint32_t position = trk_group_position(ranks, peers, to);
+    if (position != TRK_NONE && has_world_ranks(group))
+        return (uint32_t)group->words[TRK_GROUP_MEMBERS + position];
+    return position;
+}

@@ -1,0 +1,63 @@
+/* Who is who: processes, their world ranks, and the location behind a rank in a communicator.
+ * trk_defs_seal derives these tables. All locations here are indices, not ids. */
+#ifndef TRK_MODEL_RANKS_H
+#define TRK_MODEL_RANKS_H
+
+#include "lib/model/defs.h"
+
+/* A location group's property with the world rank that it had before other ranks were removed. */
+#define TRK_ORIGINAL_RANK_PROPERTY "tracekit::world_rank"
+
+/* A location group with its threads, and the accelerator groups that it created. */
+typedef struct {
+    uint32_t group;  /* TRK_NONE for a location without one, which is a process by itself */
+    uint32_t master; /* the location that MPI knows, or else the first CPU thread */
+    /* The rank that users know: the original world rank, or the position in the world, or,
+     * without MPI, the number of the process. TRK_NONE for a process outside MPI's world. */
+    uint32_t rank;
+    uint32_t count;
+    const uint32_t *locations; /* ascending */
+} trk_process;
+
+typedef struct trk_ranks {
+    uint32_t process_count;
+    trk_process *processes; /* in the order of their groups */
+    uint32_t *process_of;   /* by location */
+    uint32_t *thread_of;    /* by location: 0 for the master, then the others in ascending order */
+    /* By paradigm, the group that lists all its participants, or NULL. */
+    const trk_def *worlds[256];
+
+    const trk_defs *defs;
+    struct trk_ranks_member **members; /* by group: sorted for searching, or NULL */
+    trk_arena arena;
+} trk_ranks;
+
+trk_ranks *trk_ranks_new(const trk_defs *defs);
+void trk_ranks_free(trk_ranks *ranks);
+
+/* The communicator that a TRK_F_RANK field of this record counts in, or TRK_NONE. */
+uint32_t trk_rank_comm(const trk_defs *defs, const trk_schema *schema, const trk_field *field,
+                       const uint64_t *words);
+
+/* The group whose members a rank in an event on location names: the communicator's own, or the
+ * far side of an inter-communicator. TRK_NONE if there is none. */
+uint32_t trk_comm_peers(const trk_ranks *ranks, uint64_t comm, uint32_t location);
+
+/* The location that a rank in an event on location `from` names, or TRK_NONE. */
+uint32_t trk_rank_location(const trk_ranks *ranks, uint64_t comm, uint32_t from, uint64_t rank);
+
+/* The reverse: the rank by which `from` names `to`, or its process. TRK_NONE if it has none. */
+uint32_t trk_location_rank(const trk_ranks *ranks, uint64_t comm, uint32_t from, uint32_t to);
+
+/* The location of the member at this position of a communicator's group, or TRK_NONE. */
+uint32_t trk_group_location(const trk_ranks *ranks, const trk_def *group, uint64_t position);
+
+/* The position of a location in such a group, or else that of its process, or TRK_NONE. */
+uint32_t trk_group_position(const trk_ranks *ranks, uint64_t group, uint32_t location);
+
+static inline uint32_t trk_group_size(const trk_def *group)
+{
+    return group->count - TRK_GROUP_MEMBERS;
+}
+
+#endif

@@ -1,0 +1,116 @@
+/* The one description of every record kind, which codecs, remapping and comparison all walk.
+ *
+ * A record is an array of 64-bit words: one for each field, and two for a typed value. The last
+ * fields of a kind may repeat, as often as the record's length says. */
+#ifndef TRK_MODEL_SCHEMA_H
+#define TRK_MODEL_SCHEMA_H
+
+#include "lib/model/enums.h"
+#include "lib/model/fields.h"
+#include "lib/model/kinds.h"
+
+typedef enum {
+    TRK_F_U32,    /* UINT32_MAX means undefined */
+    TRK_F_U64,    /* UINT64_MAX means undefined */
+    TRK_F_I64,    /* two's complement */
+    TRK_F_TIME,   /* a point in time, in ticks */
+    TRK_F_ENUM,   /* 8 bits; `of` is the trk_enum */
+    TRK_F_FLAGS,  /* 32 bits; `of` is the trk_enum */
+    TRK_F_REF,    /* an index into the trk_table `of`, a late placeholder, or TRK_NONE */
+    TRK_F_RANK,   /* 32 bits: a rank in the communicator that word number `of` leads to */
+    TRK_F_TEXT,   /* an index into trk_defs.texts */
+    TRK_F_MEMBER, /* a reference or a plain number, as the enum in word number `of` says */
+    /* A TRK_TYPE and the value's bits. A signed value is sign-extended to 64 bits, a float is its
+     * 32-bit pattern, and a reference is like a TRK_F_REF. */
+    TRK_F_VALUE,
+    TRK_F_SAMPLE /* the same for a metric, whose bits are never a reference */
+} trk_field_type;
+
+enum {
+    TRK_REPEATS = 1, /* this field and all after it occur any number of times, together */
+    TRK_DERIVED = 2  /* what the input declared; a writer measures it anew */
+};
+
+typedef struct {
+    const char *name; /* NULL after a kind's last field */
+    uint8_t type, of, flags;
+} trk_field;
+
+/* Classes of event kinds, as bits. */
+enum {
+    TRK_CLASS_REGION = 1 << 0,
+    TRK_CLASS_MPI = 1 << 1,
+    TRK_CLASS_P2P = 1 << 2,
+    TRK_CLASS_COLLECTIVE = 1 << 3,
+    TRK_CLASS_RMA = 1 << 4,
+    TRK_CLASS_THREAD = 1 << 5,
+    TRK_CLASS_TASK = 1 << 6,
+    TRK_CLASS_LOCK = 1 << 7,
+    TRK_CLASS_IO = 1 << 8,
+    TRK_CLASS_METRIC = 1 << 9,
+    TRK_CLASS_PARAMETER = 1 << 10,
+    TRK_CLASS_SAMPLE = 1 << 11,
+    TRK_CLASS_PROGRAM = 1 << 12,
+    TRK_CLASS_MEASUREMENT = 1 << 13
+};
+
+enum { TRK_CLASS_COUNT = 14, TRK_MAX_FIELDS = 9 };
+
+typedef struct {
+    const char *name;
+    trk_field fields[TRK_MAX_FIELDS + 1];
+    uint16_t classes; /* of an event */
+    uint8_t table;    /* of a definition */
+} trk_schema;
+
+extern const trk_schema trk_event_schema[TRK_EV_COUNT];
+extern const trk_schema trk_def_schema[TRK_DEF_COUNT];
+extern const char *const trk_class_names[TRK_CLASS_COUNT]; /* by bit number */
+extern const char *const trk_table_names[TRK_TABLE_COUNT]; /* singular, for messages */
+
+static inline size_t trk_field_words(const trk_field *field)
+{
+    return field->type >= TRK_F_VALUE ? 2 : 1;
+}
+
+typedef struct {
+    const trk_field *field;
+    size_t at; /* the field's first word */
+} trk_walk;
+
+static inline void trk_walk_next(trk_walk *walk)
+{
+    const trk_field *field = walk->field;
+
+    walk->at += trk_field_words(field);
+    walk->field = field + 1;
+    /* No kind starts with a repeating field, so this stays inside the row. */
+    for (; !walk->field->name && field->flags & TRK_REPEATS; field--)
+        if (!(field[-1].flags & TRK_REPEATS))
+            walk->field = field;
+}
+
+/* Loops over the fields of a record of count words, with a trk_walk of the given name. */
+#define TRK_EACH_FIELD(walk, schema, count) \
+    for (trk_walk walk = { (schema)->fields, 0 }; (walk).at < (count); trk_walk_next(&(walk)))
+
+/* The words before the repeating fields, and the words of one repetition, which may be 0. */
+size_t trk_schema_fixed_words(const trk_schema *schema);
+size_t trk_schema_repeat_words(const trk_schema *schema);
+
+/* The first occurrence of the field of that name. Its `field` is NULL if there is none. */
+trk_walk trk_schema_field(const trk_schema *schema, const char *name);
+
+/* The table that a typed value refers to, or TRK_NO_TABLE if it is a number. */
+trk_table trk_type_table(uint64_t type);
+
+/* The table that a field of this record refers to, or TRK_NO_TABLE. The reference is the field's
+ * last word, at trk_walk_last(walk). */
+trk_table trk_walk_table(const trk_schema *schema, trk_walk walk, const uint64_t *words);
+
+static inline size_t trk_walk_last(trk_walk walk)
+{
+    return walk.at + trk_field_words(walk.field) - 1;
+}
+
+#endif
