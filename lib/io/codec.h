@@ -1,0 +1,38 @@
+/* Compression of a byte stream, behind one interface for sources and sinks. */
+#ifndef TRK_IO_CODEC_H
+#define TRK_IO_CODEC_H
+
+#include "lib/base/common.h"
+
+/* One step of a codec, which moves both windows past what it has used. */
+typedef struct {
+    const uint8_t *in;
+    size_t in_left;
+    uint8_t *out;
+    size_t out_left;
+    bool last;     /* to an encoder: no input follows this */
+    bool complete; /* from the codec: the compressed stream may end here */
+} trk_codec_step;
+
+typedef struct {
+    void *(*open)(int level); /* NULL if memory runs out; level 0 is the codec's default */
+    const char *(*step)(void *state, trk_codec_step *step); /* NULL, or what is wrong */
+    void (*close)(void *state);
+} trk_coder;
+
+typedef struct {
+    const char *name, *suffix;
+    const char *magic;
+    int highest_level;
+    trk_coder decoder, encoder;
+} trk_codec;
+
+extern const trk_codec trk_codec_gzip, trk_codec_zstd;
+
+/* The codec whose streams start like this, or NULL. */
+const trk_codec *trk_codec_by_content(const uint8_t *head, size_t len);
+
+/* The codec whose suffix ends this name, or NULL. */
+const trk_codec *trk_codec_by_name(const char *name);
+
+#endif
