@@ -1,0 +1,160 @@
+#include "cmd/cli/options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include "lib/base/number.h"
+
+static const trk_option output_options[] = {
+    { "output", "FILE", "write to FILE; its suffix tells the format", 'o' },
+    { "to", "FORMAT", "write this format, whatever the name (default: text)", 't' },
+    { "force", NULL, "replace an existing trace", 0 },
+    { "strict", NULL, "fail if the output cannot hold all of the input", 0 },
+    { "level", "N", "how hard to compress", 0 },
+    { 0 },
+};
+
+static const trk_option common_options[] = {
+    { "from", "FORMAT", "read this format, whatever the content", 'f' },
+    { "jobs", "N", "use N threads (default: the CPUs available)", 'j' },
+    { "memory", "SIZE", "the budget for buffers (default: 512M)", 0 },
+    { "quiet", NULL, "print no notes and no progress", 'q' },
+    { "list-formats", NULL, "list the formats and exit", 0 },
+    { "help", NULL, "show this help and exit", 'h' },
+    { "version", NULL, "show the version and exit", 0 },
+    { 0 },
+};
+
+cli_option_group cli_group_at(const cli_command *command, size_t position)
+{
+    for (const cli_option_group *own = command->groups; own && own->title; own++)
+        if (position-- == 0)
+            return *own;
+    if (command->writes_trace) {
+        if (position-- == 0)
+            return (cli_option_group){ "Output", output_options };
+        for (const trk_format *const *format = trk_formats; *format; format++)
+            if (position-- == 0)
+                return (cli_option_group){ (*format)->name, (*format)->options };
+    }
+    return position == 0 ? (cli_option_group){ "General", common_options }
+                         : (cli_option_group){ NULL, NULL };
+}
+
+/* getopt_long's value for an option without a letter. */
+enum { LONG_ONLY = 256 };
+
+typedef struct {
+    TRK_VEC(struct option) names;
+    trk_buf letters;
+} getopt_tables;
+
+static bool build_tables(const cli_command *command, getopt_tables *tables)
+{
+    cli_option_group group;
+
+    trk_buf_char(&tables->letters, ':');
+    for (size_t i = 0; (group = cli_group_at(command, i)).title; i++) {
+        for (const trk_option *option = group.options; option && option->name; option++) {
+            struct option entry = { option->name,
+                                    option->argument ? required_argument : no_argument, NULL,
+                                    option->letter ? option->letter : LONG_ONLY };
+            if (!trk_vec_push(&tables->names, entry))
+                return false;
+            if (option->letter)
+                trk_buf_printf(&tables->letters, "%c%s", option->letter,
+                               option->argument ? ":" : "");
+        }
+    }
+    return trk_vec_push(&tables->names, (struct option){ 0 }) && !tables->letters.failed;
+}
+
+/* An abbreviation would stop working on the day that a second option starts like it. */
+static bool spelled_out(const char *word, const char *name)
+{
+    return strcspn(word + 2, "=") == strlen(name);
+}
+
+static trk_status read_options(cli_call *call, getopt_tables *tables, int argc, char **argv,
+                               trk_error *err)
+{
+    const char *letters = trk_buf_string(&tables->letters);
+
+    for (int index = -1, found;
+         (found = getopt_long(argc, argv, letters, tables->names.items, &index)) != -1;
+         index = -1) {
+        const char *word = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
+        if (found == ':')
+            return trk_fail(err, TRK_E_USAGE, "%s needs a value", word);
+        if (found == '?' && optopt > 0 && optopt < LONG_ONLY && !strchr(letters, optopt))
+            return trk_fail(err, TRK_E_USAGE, "unknown option -%c", optopt);
+        if (found == '?' && optopt)
+            return trk_fail(err, TRK_E_USAGE, "%s: this option takes no value", word);
+        if (found == '?' || (index >= 0 && !spelled_out(word, tables->names.items[index].name)))
+            return trk_fail(err, TRK_E_USAGE, "unknown option %s", word);
+
+        const struct option *option = tables->names.items + TRK_MAX(index, 0);
+        while (option->val != found)
+            option++;
+        if (!trk_vec_push(&call->ctx.settings, (trk_setting){ option->name, optarg ? optarg : "" }))
+            return trk_fail_memory(err);
+    }
+    call->operands = argv + optind;
+    call->operand_count = (size_t)(argc - optind);
+    return TRK_OK;
+}
+
+static trk_status set_limits(trk_context *ctx, trk_error *err)
+{
+    const char *jobs = trk_settings_get(&ctx->settings, "jobs"), *end = jobs;
+    const char *memory = trk_settings_get(&ctx->settings, "memory");
+    uint64_t number = 0;
+
+    if (jobs && (!trk_parse_u64(&end, &number) || *end || number == 0))
+        return trk_fail(err, TRK_E_USAGE, "-j '%s': expected a number of threads, from 1", jobs);
+    if (jobs)
+        ctx->threads = (unsigned)TRK_MIN(number, TRK_MAX_THREADS);
+    if (memory && (!trk_parse_size(memory, &number) || number < TRK_LEAST_MEMORY))
+        return trk_fail(err, TRK_E_USAGE, "--memory '%s': expected a size from 1M, such as 2G",
+                        memory);
+    if (memory)
+        ctx->memory = (size_t)number;
+    ctx->strict = trk_settings_get(&ctx->settings, "strict") != NULL;
+    return TRK_OK;
+}
+
+static bool answer_question(const cli_call *call)
+{
+    const trk_settings *settings = &call->ctx.settings;
+
+    if (trk_settings_get(settings, "help"))
+        cli_print_help(call->command);
+    else if (trk_settings_get(settings, "version"))
+        printf("%s (tracekit) %s\n", call->command->name, trk_version());
+    else if (trk_settings_get(settings, "list-formats"))
+        cli_print_formats();
+    else
+        return false;
+    return true;
+}
+
+trk_status cli_parse(cli_call *call, int argc, char **argv, trk_error *err)
+{
+    const cli_command *command = call->command;
+    getopt_tables tables = { 0 };
+    trk_status st = build_tables(command, &tables) ? read_options(call, &tables, argc, argv, err)
+                                                   : trk_fail_memory(err);
+
+    trk_vec_free(&tables.names);
+    trk_buf_free(&tables.letters);
+    if (st == TRK_OK && answer_question(call))
+        return TRK_END;
+    if (st == TRK_OK && (call->operand_count < command->least_operands ||
+                         call->operand_count > command->most_operands))
+        st = trk_fail(err, TRK_E_USAGE, "expected %s, but there are %zu names", command->operands,
+                      call->operand_count);
+    if (st == TRK_OK)
+        return set_limits(&call->ctx, err);
+    trk_error_append(err, "; see %s --help", command->name);
+    return TRK_ERROR;
+}

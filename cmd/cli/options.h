@@ -1,0 +1,18 @@
+/* The command line, from the declarations of a command, the formats and the common options. */
+#ifndef TRK_CLI_OPTIONS_H
+#define TRK_CLI_OPTIONS_H
+
+#include "cmd/cli/cli.h"
+
+/* Fills in the operands and the context. Returns TRK_END if it has answered an option such as
+ * --help, which leaves nothing to do. */
+trk_status cli_parse(cli_call *call, int argc, char **argv, trk_error *err);
+
+/* The group of options at this position of a command's help, or one with a NULL title after the
+ * last. A format's group has the format's name as its title, and may have no options. */
+cli_option_group cli_group_at(const cli_command *command, size_t position);
+
+void cli_print_help(const cli_command *command);
+void cli_print_formats(void);
+
+#endif

@@ -1,0 +1,25 @@
+#include "cmd/cli/cli.h"
+
+static trk_status run(cli_call *call, trk_error *err)
+{
+    return cli_convert(call, (cli_steps){ 0 }, err);
+}
+
+int main(int argc, char **argv)
+{
+    static const cli_command tconv = {
+        .name = "tconv",
+        .operands = "[INPUT [OUTPUT]]",
+        .most_operands = 2,
+        .about = "Convert an event trace from one format to another.\n"
+                 "INPUT is a trace's main file or its folder. A missing name or - is the standard\n"
+                 "stream.\n",
+        .examples = "  tconv run/traces.otf2 | less\n"
+                    "  tconv run/traces.otf2 | grep -v MPI_Comm_rank | tconv -o out/traces.otf2\n"
+                    "  tconv run/traces.otf2 -t null\n",
+        .writes_trace = true,
+        .run = run,
+    };
+
+    return cli_main(&tconv, argc, argv);
+}

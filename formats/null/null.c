@@ -1,0 +1,17 @@
+/* Decodes every event and writes nothing: a check that a trace reads, and a measure of speed. */
+#include "lib/pipeline/format.h"
+
+static trk_status null_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
+{
+    static const trk_consumer nothing = { .order = TRK_BY_LOCATION };
+
+    (void)out;
+    return trk_pipeline_run(pipeline, &nothing, NULL, err);
+}
+
+const trk_format trk_format_null = {
+    .name = "null",
+    .summary = "decodes every event and writes nothing",
+    .discards = true,
+    .write = null_write,
+};

@@ -1,0 +1,11 @@
+/* Detection, the options, the help text and the round-trip tests all walk this table. */
+#include "lib/pipeline/format.h"
+
+extern const trk_format trk_format_null;
+
+const trk_format *const trk_formats[] = {
+    &trk_format_null,
+    NULL,
+};
+
+const trk_format *const trk_default_format = &trk_format_null;

@@ -1,0 +1,54 @@
+/* What all parts of one run share: its limits, its settings, and what it has to tell the user. */
+#ifndef TRK_PIPELINE_CONTEXT_H
+#define TRK_PIPELINE_CONTEXT_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "lib/base/error.h"
+#include "lib/pipeline/settings.h"
+
+#define TRK_DEFAULT_MEMORY (512 * TRK_MIB)
+#define TRK_LEAST_MEMORY TRK_MIB
+#define TRK_MAX_THREADS 64
+
+/* A line of the loss ledger, or a note, which has no count. */
+typedef struct {
+    char *text;
+    uint64_t count;
+} trk_remark;
+
+typedef struct {
+    unsigned threads;
+    size_t memory; /* for all buffers together */
+    bool strict;   /* loss is failure */
+    trk_settings settings;
+
+    /* Set during a pass whose events will come again, so that nothing is counted twice. */
+    bool surveying;
+
+    pthread_mutex_t lock;
+    TRK_VEC(trk_remark) remarks; /* sorted by text, so the same for any number of threads */
+    bool failed;                 /* a remark ran out of memory */
+
+    /* For a progress display: what trk_bytes_read was when the current pass began, and, only if
+     * wants_progress is set, how much the pass is likely to read. */
+    bool wants_progress;
+    _Atomic uint64_t pass_first_byte, pass_bytes;
+} trk_context;
+
+/* Sets the defaults: a thread for each CPU available, and TRK_DEFAULT_MEMORY. */
+void trk_context_init(trk_context *ctx);
+void trk_context_free(trk_context *ctx);
+
+/* Counts what the output will lack. The text goes on from "lost 12 ", as in "mpi_request_test
+ * events", and equal texts add up. It takes a lock, so call it once for a lane's total. */
+void trk_lose(trk_context *ctx, uint64_t count, const char *format, ...) TRK_PRINTF(3, 4);
+
+/* Adds a sentence for the user, once. */
+void trk_note(trk_context *ctx, const char *format, ...) TRK_PRINTF(2, 3);
+
+/* Fails if the run is strict and has lost something. */
+trk_status trk_check_loss(trk_context *ctx, trk_error *err);
+
+#endif

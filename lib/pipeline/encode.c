@@ -1,0 +1,162 @@
+/* The pass that turns the merged trace into one stream of bytes.
+ *
+ * Each thread goes round three steps: it takes the next batch, encodes it, and writes it when its
+ * turn comes. The first and the last step are for one thread at a time, so merging, encoding and
+ * writing overlap without a queue, and a batch stays in one thread's cache. */
+#include "lib/pipeline/plan.h"
+
+/* More threads than this only wait for the merge. */
+enum { MOST_THREADS = 6 };
+
+/* Large batches make a thread's wait for its turn rare. Each event takes this much with its text.
+ */
+enum { LONGEST_BATCH = 32768, SHORTEST_BATCH = 256, BYTES_PER_EVENT = 192 };
+
+typedef struct {
+    trk_pipeline *pipeline;
+    const trk_encoder *encoder;
+    void *self;
+    trk_sink sink;
+    size_t limit;
+
+    pthread_mutex_t read_lock;
+    trk_stream *stream;
+    uint64_t taken;
+
+    pthread_mutex_t turn_lock;
+    pthread_cond_t turn_over;
+    uint64_t written;
+
+    atomic_bool stopped; /* no more batches are to be taken */
+    /* These belong to the thread whose turn it is. */
+    bool has_head, failed;
+    trk_error *err;
+} encoding;
+
+static trk_status write_part(encoding *e, trk_status (*part)(void *, trk_buf *, trk_error *),
+                             trk_error *err)
+{
+    trk_buf buf = { 0 };
+    trk_status st = part ? part(e->self, &buf, err) : TRK_OK;
+
+    if (st == TRK_OK)
+        st = trk_sink_drain(&e->sink, &buf, err);
+    trk_buf_free(&buf);
+    return st;
+}
+
+static trk_status write_head(encoding *e, trk_error *err)
+{
+    bool done = e->has_head;
+
+    e->has_head = true;
+    return done ? TRK_OK : write_part(e, e->encoder->head, err);
+}
+
+static trk_status encode_batch(encoding *e, const trk_batch *batch, trk_buf *buf, trk_error *err)
+{
+    return e->encoder->batch ? e->encoder->batch(e->self, batch, buf, err) : TRK_OK;
+}
+
+static trk_status write_batch(encoding *e, const trk_batch *batch, trk_buf *buf, trk_error *err)
+{
+    TRK_TRY(write_head(e, err));
+    if (e->encoder->serial)
+        TRK_TRY(encode_batch(e, batch, buf, err));
+    e->pipeline->events += batch->count;
+    return trk_sink_drain(&e->sink, buf, err);
+}
+
+static trk_status take_batch(encoding *e, trk_batch *batch, uint64_t *turn, trk_error *err)
+{
+    pthread_mutex_lock(&e->read_lock);
+    trk_status st = e->stopped ? TRK_END : trk_stream_next(e->stream, batch, err);
+    if (st != TRK_END)
+        *turn = e->taken++;
+    if (st != TRK_OK)
+        e->stopped = true;
+    pthread_mutex_unlock(&e->read_lock);
+    return st;
+}
+
+static void await_turn(encoding *e, uint64_t turn)
+{
+    pthread_mutex_lock(&e->turn_lock);
+    while (e->written != turn)
+        pthread_cond_wait(&e->turn_over, &e->turn_lock);
+    pthread_mutex_unlock(&e->turn_lock);
+}
+
+static void end_turn(encoding *e)
+{
+    pthread_mutex_lock(&e->turn_lock);
+    e->written++;
+    pthread_cond_broadcast(&e->turn_over);
+    pthread_mutex_unlock(&e->turn_lock);
+}
+
+static void *go_round(void *shared)
+{
+    encoding *e = shared;
+    trk_batch batch = { .limit = e->limit };
+    trk_buf buf = { 0 };
+    trk_error err;
+    uint64_t turn = 0;
+
+    for (trk_status st; (st = take_batch(e, &batch, &turn, &err)) != TRK_END;) {
+        if (st == TRK_OK && !e->encoder->serial)
+            st = encode_batch(e, &batch, &buf, &err);
+        /* An error waits for its turn too, so all that came before it is written. */
+        await_turn(e, turn);
+        if (st == TRK_OK && !e->failed)
+            st = write_batch(e, &batch, &buf, &err);
+        if (st == TRK_ERROR && !e->failed) {
+            *e->err = err;
+            e->failed = true;
+            e->stopped = true;
+        }
+        end_turn(e);
+    }
+    trk_batch_free(&batch);
+    trk_buf_free(&buf);
+    return NULL;
+}
+
+static trk_status encode_all(encoding *e, unsigned threads, trk_error *err)
+{
+    trk_input *input = e->pipeline->input;
+
+    TRK_TRY(input->ops->open(input, 0, input->ctx->memory / 2, &e->stream, err));
+    trk_run_threads(threads, go_round, e);
+    trk_stream_close(e->stream);
+    if (e->failed)
+        return TRK_ERROR;
+    TRK_TRY(trk_plan_conclude(e->pipeline, err));
+    TRK_TRY(write_head(e, err));
+    TRK_TRY(write_part(e, e->encoder->tail, err));
+    return trk_sink_finish(&e->sink, err);
+}
+
+trk_status trk_pipeline_encode(trk_pipeline *pipeline, const trk_encoder *encoder, void *self,
+                               trk_output *out, trk_error *err)
+{
+    unsigned threads = TRK_MIN(pipeline->ctx->threads, MOST_THREADS);
+    size_t affordable = pipeline->ctx->memory / 4 / threads / BYTES_PER_EVENT;
+    encoding e = { .pipeline = pipeline,
+                   .encoder = encoder,
+                   .self = self,
+                   .limit = TRK_CLAMP(affordable, SHORTEST_BATCH, LONGEST_BATCH),
+                   .read_lock = PTHREAD_MUTEX_INITIALIZER,
+                   .turn_lock = PTHREAD_MUTEX_INITIALIZER,
+                   .turn_over = PTHREAD_COND_INITIALIZER,
+                   .err = err };
+
+    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_TIME, err));
+    trk_plan_begin_pass(pipeline);
+    TRK_TRY(trk_output_create(out, NULL, &e.sink, err));
+
+    trk_status st = encode_all(&e, threads, err);
+    trk_sink_close(&e.sink);
+    return st;
+}

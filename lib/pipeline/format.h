@@ -1,0 +1,67 @@
+/* What a backend declares. formats/README.md shows how to add one. */
+#ifndef TRK_PIPELINE_FORMAT_H
+#define TRK_PIPELINE_FORMAT_H
+
+#include "lib/io/source.h"
+#include "lib/pipeline/pipeline.h"
+
+/* How sure a probe is. The best score wins. */
+enum { TRK_PROBE_NO = 0, TRK_PROBE_MAYBE = 25, TRK_PROBE_LIKELY = 50, TRK_PROBE_SURE = 100 };
+
+struct trk_format {
+    const char *name;
+    const char *summary;
+    const char *suffixes[3]; /* that select it for an output, the usual one first */
+    const char *prefix;      /* of a name that selects it, or NULL */
+    /* A shell pattern for the name of its main file, by which a folder is searched, or NULL. */
+    const char *main_file;
+    trk_layout layout;
+    bool binary;               /* not for a terminal */
+    bool discards;             /* the writer makes no output, and is given none */
+    const trk_option *options; /* of the writer, which finds them in ctx->settings */
+
+    /* Scores the start of a file, after decompression. It sees 4 KiB of a file, and what has come
+     * so far of a pipe; a pipe is asked again with more until one format is sure or that much has
+     * come. `path` is "-" for the standard input. */
+    int (*probe)(const char *path, const uint8_t *head, size_t len);
+    /* Reads the definitions. The source is the main file, at its start; to keep it, move it out
+     * and leave it zeroed. An input stored in *out is closed by the caller, also after an error. */
+    trk_status (*read)(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
+                       trk_error *err);
+    /* Writes the members of the output, with a final pass over the pipeline. It may first add
+     * stages and survey. */
+    trk_status (*write)(trk_pipeline *pipeline, trk_output *out, trk_error *err);
+};
+
+/* From formats/registry.c; ends with NULL. */
+extern const trk_format *const trk_formats[];
+
+/* The format for an output without a name. */
+extern const trk_format *const trk_default_format;
+
+/* The format of that name that can write, or read. Fails with a list of those that can. */
+trk_status trk_format_find(const char *name, bool writing, const trk_format **out, trk_error *err);
+
+/* The main file of the one trace in a folder, at any depth, for free(). format may be NULL. */
+trk_status trk_locate_trace(const char *folder, const trk_format *format, char **path,
+                            trk_error *err);
+
+/* An output whose format is chosen and whose name is checked, so that a mistake shows before the
+ * work and not after it. */
+typedef struct {
+    const trk_format *format;
+    trk_output output;
+} trk_target;
+
+/* path is "-" for the standard output. format is a name, or NULL to go by path. input is the main
+ * file of a trace that must not be replaced, or NULL. The settings "force" and "level" and those
+ * of the formats apply. Call trk_target_close whatever the result; the target must not move. */
+trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *path,
+                           const char *format, const char *input, trk_error *err);
+
+/* Writes the pipeline's trace, and puts it in place. */
+trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err);
+
+void trk_target_close(trk_target *target);
+
+#endif

@@ -1,0 +1,139 @@
+/* Passes that hand whole lanes to a pool of threads. */
+#include "lib/pipeline/plan.h"
+
+/* 64 KiB of entries, which stay in the cache from the reader to the consumer. */
+enum { LANE_BATCH = 4096 };
+
+/* What a thread needs for its batch and for reads and writes of a useful size. */
+#define MEMORY_PER_THREAD (512 * TRK_KIB)
+
+typedef struct {
+    trk_pipeline *pipeline;
+    const trk_consumer *consumer;
+    void *self;
+    size_t memory; /* for each thread */
+    atomic_uint next_lane;
+    pthread_mutex_t lock;
+    /* The lowest lane that failed. Lower ones go on, so the error is that of a single thread. */
+    _Atomic uint32_t failed_lane;
+    trk_error *err;
+} pass;
+
+void trk_run_threads(unsigned threads, void *(*work)(void *), void *shared)
+{
+    pthread_t others[TRK_MAX_THREADS];
+    unsigned started = 0;
+
+    /* Login nodes limit threads. With fewer the work only takes longer. */
+    while (started + 1 < TRK_MIN(threads, TRK_MAX_THREADS) &&
+           pthread_create(&others[started], NULL, work, shared) == 0)
+        started++;
+    work(shared);
+    while (started)
+        pthread_join(others[--started], NULL);
+}
+
+static trk_status consume(pass *p, trk_lane *lane, trk_stream *stream, trk_batch *batch,
+                          trk_error *err)
+{
+    const trk_consumer *consumer = p->consumer;
+    trk_status st = consumer->begin ? consumer->begin(p->self, lane, err) : TRK_OK;
+    uint64_t events = 0;
+
+    while (st == TRK_OK && (st = trk_stream_next(stream, batch, err)) == TRK_OK) {
+        if (p->failed_lane < lane->index)
+            return TRK_OK;
+        events += batch->count;
+        if (consumer->batch)
+            st = consumer->batch(p->self, lane, batch, err);
+    }
+    if (st == TRK_ERROR)
+        return st;
+    if (!p->pipeline->ctx->surveying)
+        p->pipeline->events += events;
+    if (consumer->finish)
+        TRK_TRY(consumer->finish(p->self, lane, err));
+    if (!consumer->gather)
+        return TRK_OK;
+    pthread_mutex_lock(&p->lock);
+    st = consumer->gather(p->self, lane, err);
+    pthread_mutex_unlock(&p->lock);
+    return st;
+}
+
+static trk_status run_lane(pass *p, uint32_t index, trk_batch *batch, trk_error *err)
+{
+    trk_input *input = p->pipeline->input;
+    trk_lane lane = trk_input_lane(input, index, p->memory / 4);
+    trk_stream *stream;
+
+    TRK_TRY(input->ops->open(input, index, p->memory / 2, &stream, err));
+    lane.state = trk_zeroed(1, p->consumer->lane_size);
+
+    trk_status st = lane.state ? consume(p, &lane, stream, batch, err) : trk_fail_memory(err);
+    if (lane.state && p->consumer->end)
+        p->consumer->end(p->self, &lane);
+    free(lane.state);
+    trk_stream_close(stream);
+    return st;
+}
+
+static void *take_lanes(void *shared)
+{
+    pass *p = shared;
+    trk_batch batch = { .limit = LANE_BATCH };
+    trk_error err;
+
+    for (uint32_t index;
+         (index = p->next_lane++) < p->pipeline->input->stream_count && index < p->failed_lane;) {
+        if (run_lane(p, index, &batch, &err) != TRK_ERROR)
+            continue;
+        pthread_mutex_lock(&p->lock);
+        if (index < p->failed_lane) {
+            p->failed_lane = index;
+            *p->err = err;
+        }
+        pthread_mutex_unlock(&p->lock);
+    }
+    trk_batch_free(&batch);
+    return NULL;
+}
+
+static trk_status run_pass(trk_pipeline *pipeline, const trk_consumer *consumer, void *self,
+                           bool survey, trk_error *err)
+{
+    trk_context *ctx = pipeline->ctx;
+
+    TRK_TRY(trk_pipeline_arrange(pipeline, consumer->order, err));
+    trk_plan_begin_pass(pipeline);
+
+    size_t useful = TRK_MIN(pipeline->input->stream_count, ctx->memory / MEMORY_PER_THREAD);
+    unsigned threads = (unsigned)TRK_CLAMP(useful, 1, ctx->threads);
+    pass p = { .pipeline = pipeline,
+               .consumer = consumer,
+               .self = self,
+               .memory = ctx->memory / threads,
+               .lock = PTHREAD_MUTEX_INITIALIZER,
+               .failed_lane = TRK_NONE,
+               .err = err };
+    ctx->surveying = survey;
+    trk_run_threads(threads, take_lanes, &p);
+    ctx->surveying = false;
+    trk_plan_undo_order(pipeline, consumer->order);
+    return p.failed_lane == TRK_NONE ? TRK_OK : TRK_ERROR;
+}
+
+trk_status trk_pipeline_survey(trk_pipeline *pipeline, const trk_consumer *consumer, void *self,
+                               trk_error *err)
+{
+    TRK_TRY(trk_plan_rereading(pipeline, err));
+    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    return run_pass(pipeline, consumer, self, true, err);
+}
+
+trk_status trk_pipeline_run(trk_pipeline *pipeline, const trk_consumer *consumer, void *self,
+                            trk_error *err)
+{
+    TRK_TRY(run_pass(pipeline, consumer, self, false, err));
+    return trk_plan_conclude(pipeline, err);
+}

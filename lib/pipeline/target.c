@@ -1,0 +1,136 @@
+/* From a name to a writer: choosing the format, and refusing what cannot work. */
+#include <strings.h>
+#include <unistd.h>
+
+#include "lib/base/number.h"
+#include "lib/pipeline/format.h"
+
+static bool has_own_suffix(const trk_format *format, const char *name, size_t len)
+{
+    for (size_t i = 0; i < TRK_COUNT(format->suffixes) && format->suffixes[i]; i++) {
+        size_t size = strlen(format->suffixes[i]);
+        if (len >= size && strncasecmp(name + len - size, format->suffixes[i], size) == 0)
+            return true;
+    }
+    return false;
+}
+
+static trk_status format_by_name(const char *path, const trk_codec *codec, const trk_format **out,
+                                 trk_error *err)
+{
+    size_t end = strlen(path) - (codec ? strlen(codec->suffix) : 0), start;
+
+    while (end > 1 && path[end - 1] == '/')
+        end--;
+    for (start = end; start > 0 && path[start - 1] != '/';)
+        start--;
+    for (const trk_format *const *format = trk_formats; *format; format++) {
+        const char *prefix = (*format)->prefix;
+        if ((*format)->write && has_own_suffix(*format, path + start, end - start)) {
+            *out = *format;
+            return TRK_OK;
+        }
+        if (prefix && strncmp(path + start, prefix, strlen(prefix)) == 0)
+            *out = *format;
+    }
+    if (!*out && (strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0))
+        *out = trk_default_format;
+    if (*out)
+        return TRK_OK;
+    trk_error_set(err, TRK_E_USAGE, "%s: the name tells no format; give -t, or end it in", path);
+    for (const trk_format *const *format = trk_formats; *format; format++)
+        if ((*format)->write && (*format)->suffixes[0])
+            trk_error_append(err, " %s", (*format)->suffixes[0]);
+    return TRK_ERROR;
+}
+
+/* An option of another format would be ignored in silence. */
+static trk_status check_options(const trk_format *chosen, const trk_settings *settings,
+                                trk_error *err)
+{
+    for (size_t i = 0; i < settings->count; i++) {
+        const char *name = settings->items[i].name;
+        if (trk_option_find(chosen->options, name))
+            continue;
+        for (const trk_format *const *format = trk_formats; *format; format++)
+            if (trk_option_find((*format)->options, name))
+                return trk_fail(err, TRK_E_USAGE, "--%s is for %s output, and this output is %s",
+                                name, (*format)->name, chosen->name);
+    }
+    return TRK_OK;
+}
+
+static trk_status read_level(const trk_context *ctx, trk_output_request *request, trk_error *err)
+{
+    const char *text = trk_settings_get(&ctx->settings, "level"), *end = text;
+    uint64_t highest = (uint64_t)(request->codec ? request->codec : &trk_codec_zstd)->highest_level;
+    uint64_t level = 0;
+
+    if (text && (!trk_parse_u64(&end, &level) || *end || level < 1 || level > highest))
+        return trk_fail(err, TRK_E_USAGE, "--level '%s': expected a number from 1 to %u", text,
+                        (unsigned)highest);
+    request->level = (int)level;
+    return TRK_OK;
+}
+
+/* The tools of a format with several files find them by the main file's suffix. */
+static trk_status check_name(const trk_format *format, const char *path, const trk_codec *codec,
+                             trk_error *err)
+{
+    const char *suffix = format->suffixes[0], *name = trk_base_name(path);
+
+    if (!format->layout.owns)
+        return TRK_OK;
+    if (codec)
+        return trk_fail(err, TRK_E_USAGE, "%s: an %s trace has several files, and %s holds one",
+                        path, format->name, codec->name);
+    if (strcmp(path, "-") == 0)
+        return trk_fail(err, TRK_E_USAGE,
+                        "an %s trace has several files and cannot go to a pipe; name it with -o",
+                        format->name);
+    if (suffix && (strlen(name) <= strlen(suffix) ||
+                   strcmp(name + strlen(name) - strlen(suffix), suffix) != 0))
+        return trk_fail(err, TRK_E_USAGE, "%s: the name of an %s trace has the form NAME%s", path,
+                        format->name, suffix);
+    return TRK_OK;
+}
+
+trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *path,
+                           const char *format, const char *input, trk_error *err)
+{
+    trk_output_request request = { .force = trk_settings_get(&ctx->settings, "force") != NULL,
+                                   .input = input,
+                                   .codec = trk_codec_by_name(path) };
+
+    *target = (trk_target){ 0 };
+    TRK_TRY(format ? trk_format_find(format, true, &target->format, err)
+                   : format_by_name(path, request.codec, &target->format, err));
+    TRK_TRY(check_options(target->format, &ctx->settings, err));
+    if (target->format->discards)
+        return TRK_OK;
+    TRK_TRY(check_name(target->format, path, request.codec, err));
+    TRK_TRY(read_level(ctx, &request, err));
+    request.layout = &target->format->layout;
+    TRK_TRY(trk_output_open(&target->output, path, &request, err));
+
+    if (target->output.stream && request.layout->owns)
+        return trk_fail(err, TRK_E_USAGE, "%s: an %s trace has several files; this is a stream",
+                        path, target->format->name);
+    if (target->format->binary && strcmp(target->output.path, "-") == 0 && isatty(STDOUT_FILENO))
+        return trk_fail(err, TRK_E_USAGE,
+                        "%s is binary and not for a terminal; name a file with -o",
+                        target->format->name);
+    return TRK_OK;
+}
+
+trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err)
+{
+    TRK_TRY(target->format->write(pipeline, &target->output, err));
+    TRK_TRY(trk_check_loss(pipeline->ctx, err));
+    return target->format->discards ? TRK_OK : trk_output_commit(&target->output, err);
+}
+
+void trk_target_close(trk_target *target)
+{
+    trk_output_close(&target->output);
+}

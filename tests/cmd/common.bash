@@ -1,0 +1,36 @@
+# Loaded by every Bats file. BUILD and SHARED may come from the environment.
+
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+BUILD=${BUILD:-$ROOT/build}
+SHARED=${SHARED:-$ROOT/../shared}
+export DATA=$ROOT/tests/data TRACES=$SHARED/traces PATH=$BUILD/bin:$PATH
+
+setup() {
+    set -o pipefail
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+# Skips the test with a reason. In CI that is a failure.
+lacks() {
+    if [ -n "${CI:-}" ]; then
+        echo "CI needs $1" >&2
+        return 1
+    fi
+    skip "needs $1"
+}
+
+needs_shared() {
+    [ -d "$TRACES" ] || lacks "the real traces in $TRACES"
+}
+
+# fails_with TEXT COMMAND...: the command exits with 2, and its one line on stderr holds TEXT.
+fails_with() {
+    local text=$1 status=0
+    shift
+    "$@" >"$BATS_TEST_TMPDIR/.stdout" 2>"$BATS_TEST_TMPDIR/.stderr" || status=$?
+    cat "$BATS_TEST_TMPDIR/.stderr"
+    [ "$status" -eq 2 ] && [ "$(wc -l <"$BATS_TEST_TMPDIR/.stderr")" -eq 1 ] &&
+        grep -qF -- "$text" "$BATS_TEST_TMPDIR/.stderr"
+}
