@@ -7,18 +7,19 @@
 #include "lib/base/vec.h"
 #include "lib/model/schema.h"
 
-#define TRK_MAX_LOCATIONS (1u << 24)
+#define TRK_MAX_LOCATIONS (1u << 23)
 
 /* An enter or a leave without attributes, the bulk of most traces, has its region in `data`. Any
  * other event is wide, and `data` is its place in the arena. There it has a word with the sizes of
  * what follows, then its fields, then its attributes. */
 struct trk_event {
     uint64_t time;
-    uint32_t head; /* location index << 8 | TRK_WIDE | kind */
+    uint32_t head; /* location index << 9 | TRK_CUT | TRK_WIDE | kind */
     uint32_t data;
 };
 
-enum { TRK_WIDE = 0x80 };
+/* TRK_CUT marks an event that a filter has rejected; see lib/filter/filter.h. */
+enum { TRK_WIDE = 0x80, TRK_CUT = 0x100 };
 
 /* An attribute is three words: its definition, and a typed value. */
 enum { TRK_ATTR_REF, TRK_ATTR_TYPE, TRK_ATTR_VALUE, TRK_ATTR_WORDS };
@@ -35,7 +36,7 @@ typedef struct {
 
 static inline uint32_t trk_event_head(uint32_t location, trk_event_kind kind)
 {
-    return location << 8 | (uint32_t)kind;
+    return location << 9 | (uint32_t)kind;
 }
 
 static inline trk_event_kind trk_kind(const trk_event *ev)
@@ -46,12 +47,12 @@ static inline trk_event_kind trk_kind(const trk_event *ev)
 /* The index into the table of locations, not the id. Both have the same order. */
 static inline uint32_t trk_location(const trk_event *ev)
 {
-    return ev->head >> 8;
+    return ev->head >> 9;
 }
 
 static inline void trk_set_location(trk_event *ev, uint32_t location)
 {
-    ev->head = location << 8 | (ev->head & 0xff);
+    ev->head = location << 9 | (ev->head & 0x1ff);
 }
 
 static inline bool trk_is_wide(const trk_event *ev)

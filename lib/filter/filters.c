@@ -1,0 +1,5 @@
+#include "lib/filter/filter.h"
+
+const trk_filter *const trk_filters[] = {
+    NULL,
+};
