@@ -32,9 +32,9 @@
 #define CHECK_OK(call, err) ((call) == TRK_OK ? (void)0 : FAIL("%s: %s", #call, (err)->message))
 #define FAIL(...) check_fail(__FILE__, __LINE__, __VA_ARGS__)
 
-#define CASE(function)      \
-    {                       \
-#function, function \
+#define CASE(function)                     \
+    {                                      \
+        .name = #function, .run = function \
     }
 #define CHECK_MAIN(...)                                    \
     int main(void)                                         \
