@@ -1,0 +1,115 @@
+#include "lib/model/remap.h"
+
+void trk_remap_record(const trk_remap *remap, const trk_schema *schema, uint64_t *words,
+                      size_t count)
+{
+    TRK_EACH_FIELD(walk, schema, count) {
+        trk_table table = trk_walk_table(schema, walk, words);
+        if (table != TRK_NO_TABLE)
+            words[trk_walk_last(walk)] = trk_remap_ref(remap, table, words[trk_walk_last(walk)]);
+    }
+}
+
+void trk_remap_batch(const trk_remap *remap, trk_batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        trk_event *ev = &batch->events[i];
+        if (!trk_is_wide(ev)) {
+            ev->data = (uint32_t)trk_remap_ref(remap, TRK_REGIONS, ev->data);
+            continue;
+        }
+
+        uint64_t unused, *fields = trk_fields(batch, ev);
+        trk_payload payload = trk_event_payload(batch, ev, &unused);
+        trk_remap_record(remap, &trk_event_schema[trk_kind(ev)], fields, payload.field_words);
+        for (size_t k = 0; k < payload.attribute_count; k++) {
+            uint64_t *attribute = fields + payload.field_words + k * TRK_ATTR_WORDS;
+            trk_table table = trk_type_table(attribute[TRK_ATTR_TYPE]);
+            attribute[TRK_ATTR_REF] = trk_remap_ref(remap, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]);
+            if (table != TRK_NO_TABLE)
+                attribute[TRK_ATTR_VALUE] = trk_remap_ref(remap, table, attribute[TRK_ATTR_VALUE]);
+        }
+    }
+}
+
+static bool is_removed(const trk_remap *remap, const trk_def *def, trk_walk walk)
+{
+    trk_table table = trk_walk_table(&trk_def_schema[def->kind], walk, def->words);
+    uint64_t ref = def->words[trk_walk_last(walk)];
+
+    return table != TRK_NO_TABLE && ref != TRK_NONE && trk_remap_ref(remap, table, ref) == TRK_NONE;
+}
+
+static bool refers_to_removed(const trk_remap *remap, const trk_def *def)
+{
+    TRK_EACH_FIELD(walk, &trk_def_schema[def->kind], def->count)
+        if (is_removed(remap, def, walk))
+            return true;
+    return false;
+}
+
+static void drop_removed_members(const trk_remap *remap, trk_def *group)
+{
+    uint32_t kept = TRK_GROUP_MEMBERS;
+
+    TRK_EACH_FIELD(walk, &trk_def_schema[TRK_DEF_GROUP], group->count)
+        if (walk.at >= TRK_GROUP_MEMBERS && !is_removed(remap, group, walk))
+            group->words[kept++] = group->words[walk.at];
+    group->count = kept;
+}
+
+static void select_entries(trk_def_vec *entries, trk_table table, const trk_remap *remap)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < entries->count; i++) {
+        trk_def def = entries->items[i];
+        if (trk_remap_ref(remap, table, i) == TRK_NONE ||
+            (table == TRK_DETAILS && refers_to_removed(remap, &def)))
+            continue;
+        if (def.kind == TRK_DEF_GROUP)
+            drop_removed_members(remap, &def);
+        trk_remap_record(remap, &trk_def_schema[def.kind], def.words, def.count);
+        entries->items[kept++] = def;
+    }
+    entries->count = kept;
+}
+
+static void select_strings(trk_defs *defs, const bool *keep)
+{
+    trk_intern old = defs->strings;
+
+    defs->strings = (trk_intern){ 0 };
+    for (size_t i = 0; i < old.keys.count; i++)
+        if (keep[i])
+            trk_defs_add_string(defs, old.keys.items[i].bytes);
+    trk_intern_free(&old);
+}
+
+trk_status trk_defs_select(trk_defs *defs, bool *const keep[TRK_TABLE_COUNT], trk_remap *remap,
+                           trk_error *err)
+{
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
+        if (!keep[table])
+            continue;
+        remap->counts[table] = trk_defs_count(defs, table);
+        remap->index_of[table] = trk_nones(remap->counts[table]);
+        if (!remap->index_of[table])
+            return trk_fail_memory(err);
+        for (uint32_t i = 0, next = 0; i < remap->counts[table]; i++)
+            if (keep[table][i])
+                remap->index_of[table][i] = next++;
+    }
+    if (keep[TRK_STRINGS])
+        select_strings(defs, keep[TRK_STRINGS]);
+    for (trk_table table = TRK_STRINGS + 1; table < TRK_TABLE_COUNT; table++)
+        select_entries(&defs->tables[table], table, remap);
+    return defs->failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+void trk_remap_free(trk_remap *remap)
+{
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+        free(remap->index_of[table]);
+    *remap = (trk_remap){ 0 };
+}
