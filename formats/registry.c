@@ -2,8 +2,10 @@
 #include "lib/pipeline/format.h"
 
 extern const trk_format trk_format_null;
+extern const trk_format trk_format_otf2;
 
 const trk_format *const trk_formats[] = {
+    &trk_format_otf2,
     &trk_format_null,
     NULL,
 };

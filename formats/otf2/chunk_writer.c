@@ -1,0 +1,74 @@
+#include "formats/otf2/chunks.h"
+
+enum { LAST_EVENT_OFFSET = 10 };
+
+static void begin_chunk(otf2_chunk_writer *writer)
+{
+    char header[OTF2_CHUNK_HEADER_SIZE] = { OTF2_CHUNK_HEADER, OTF2_LITTLE_ENDIAN };
+
+    trk_store(header + 2, writer->events + 1, 8);
+    trk_buf_add(&writer->buf, header, sizeof header);
+    writer->chunk_end += writer->chunk_size;
+}
+
+/* Puts the number of the chunk's last event into its header, wherever that is by now. */
+static trk_status count_chunk(otf2_chunk_writer *writer, trk_error *err)
+{
+    uint64_t offset = writer->chunk_end - writer->chunk_size + LAST_EVENT_OFFSET;
+    char number[8];
+
+    if (writer->buf.failed)
+        return trk_fail_memory(err);
+    trk_store(number, writer->events, 8);
+    if (offset < writer->sink.size)
+        return trk_file_write(&writer->sink.file, offset, number, sizeof number, err);
+    memcpy(writer->buf.data + (offset - writer->sink.size), number, sizeof number);
+    return TRK_OK;
+}
+
+trk_status trk_otf2_create_chunks(otf2_chunk_writer *writer, trk_output *out, const char *member,
+                                  trk_error *err)
+{
+    if (!member)
+        return trk_fail_memory(err);
+    TRK_TRY(trk_output_create(out, member, &writer->sink, err));
+    begin_chunk(writer);
+    return writer->buf.failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+trk_status trk_otf2_next_chunk(otf2_chunk_writer *writer, trk_error *err)
+{
+    size_t rest = otf2_chunk_room(writer) + 1;
+    char *at = trk_buf_room(&writer->buf, rest);
+
+    if (at) {
+        memset(at, OTF2_END_OF_CHUNK, rest);
+        writer->buf.len += rest;
+    }
+    TRK_TRY(count_chunk(writer, err));
+    begin_chunk(writer);
+    return TRK_OK;
+}
+
+trk_status trk_otf2_append(otf2_chunk_writer *writer, const char *bytes, size_t size,
+                           trk_error *err)
+{
+    if (writer->buf.len + size > writer->buffer_size)
+        TRK_TRY(trk_sink_drain(&writer->sink, &writer->buf, err));
+    trk_buf_add(&writer->buf, bytes, size);
+    return writer->buf.failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+trk_status trk_otf2_finish_chunks(otf2_chunk_writer *writer, trk_error *err)
+{
+    trk_buf_add(&writer->buf, (const char[]){ OTF2_END_OF_FILE, OTF2_END_OF_BUFFER }, 2);
+    TRK_TRY(count_chunk(writer, err));
+    TRK_TRY(trk_sink_drain(&writer->sink, &writer->buf, err));
+    return trk_sink_finish(&writer->sink, err);
+}
+
+void trk_otf2_close_chunks(otf2_chunk_writer *writer)
+{
+    trk_sink_close(&writer->sink);
+    trk_buf_free(&writer->buf);
+}

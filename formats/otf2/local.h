@@ -1,0 +1,62 @@
+/* A location's own definitions. The ids and times in its event file are not final without them. */
+#ifndef TRK_OTF2_LOCAL_H
+#define TRK_OTF2_LOCAL_H
+
+#include <math.h>
+
+#include "formats/otf2/reader.h"
+
+/* An id that it lacks maps to itself. */
+typedef struct {
+    trk_u64_vec dense;
+    trk_map sparse;
+} otf2_mapping;
+
+typedef struct {
+    uint64_t time, offset;
+} otf2_clock_offset;
+
+/* The line that corrects times, for the local times `from` to `from + span`. */
+typedef struct {
+    uint64_t from, span;
+    otf2_clock_offset origin;
+    double slope;
+} otf2_clock_line;
+
+typedef struct {
+    otf2_mapping *mappings[TRK_TABLE_COUNT]; /* NULL where ids are global already */
+    TRK_VEC(otf2_clock_offset) offsets;
+    size_t interval; /* only ever rises, as in libotf2 */
+    otf2_clock_line line;
+} otf2_local;
+
+/* local arrives zeroed. Call trk_otf2_free_local whatever the result. */
+trk_status trk_otf2_read_local(otf2_reader *reader, uint32_t location, size_t memory,
+                               otf2_local *local, trk_error *err);
+void trk_otf2_free_local(otf2_local *local);
+
+/* The global id for a local one. Either may be TRK_NO_ID. */
+uint64_t trk_otf2_map_id(const otf2_mapping *mapping, trk_table table, uint64_t id);
+
+/* Builds the table for a mapping of regions, which may be NULL. False if memory runs out. */
+bool trk_otf2_region_table(const otf2_reader *reader, const otf2_mapping *mapping,
+                           otf2_region_table *table);
+
+/* The corrected form of any time. This moves the line to where the time is. */
+uint64_t trk_otf2_correct(otf2_local *local, uint64_t time);
+
+static inline bool otf2_line_covers(const otf2_clock_line *line, uint64_t time)
+{
+    return time - line->from <= line->span;
+}
+
+/* The same for a time that the line covers. The difference is taken in integers, before it is
+ * rounded to a double, because real timestamps exceed 2^53. */
+static inline uint64_t otf2_line_correct(const otf2_clock_line *line, uint64_t time)
+{
+    double distance = (double)(int64_t)(time - line->origin.time);
+
+    return time + line->origin.offset + (uint64_t)llrint(line->slope * distance);
+}
+
+#endif

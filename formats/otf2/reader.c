@@ -1,0 +1,78 @@
+#include "formats/otf2/reader.h"
+
+#include <inttypes.h>
+
+#include "formats/otf2/local.h"
+
+char *trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const char *suffix)
+{
+    return trk_strf("%s/%" PRIu64 ".%s", reader->stem,
+                    trk_location_id(reader->input.defs, location), suffix);
+}
+
+trk_status trk_otf2_open_chunks(otf2_chunk_reader *chunks, char *path, uint64_t chunk_size,
+                                size_t memory, bool *missing, trk_error *err)
+{
+    trk_status st =
+        path ? trk_source_open(&chunks->source, path, trk_buffer_size(memory), missing, err)
+             : trk_fail_memory(err);
+
+    chunks->chunk_size = chunk_size;
+    free(path);
+    return st;
+}
+
+static uint64_t events_size(const trk_input *input, uint32_t location)
+{
+    char *path = trk_otf2_location_path((const otf2_reader *)input, location, "evt");
+    uint64_t size = path ? trk_file_size(path) : 0;
+
+    free(path);
+    return size;
+}
+
+static void release(trk_input *input)
+{
+    otf2_reader *reader = (otf2_reader *)input;
+
+    pthread_mutex_destroy(&reader->scan_lock);
+    free(reader->regions.index_of);
+    free(reader->stem);
+    trk_ids_free(&reader->ids);
+    trk_defs_free(input->defs);
+}
+
+static const trk_input_ops reader_ops = { trk_otf2_open_events, release, events_size };
+
+trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
+                         trk_error *err)
+{
+    otf2_reader *reader = trk_input_new(sizeof *reader, &reader_ops, ctx);
+    const char *suffix = strrchr(trk_base_name(path), '.');
+
+    if (!reader)
+        return trk_fail_memory(err);
+    *out = &reader->input;
+    pthread_mutex_init(&reader->scan_lock, NULL);
+    reader->stem = strndup(path, suffix ? (size_t)(suffix - path) : strlen(path));
+    reader->ids.numbered_strings = true;
+
+    trk_defs *defs = reader->input.defs = trk_defs_new();
+    if (!defs || !reader->stem)
+        return trk_fail_memory(err);
+    TRK_TRY(trk_otf2_read_anchor(source, &reader->anchor, defs, err));
+    if (strcmp(path, "-") == 0 || !source->file.seekable)
+        return trk_fail(err, TRK_E_USAGE,
+                        "%s: an OTF2 archive has several files and cannot come from a pipe; name "
+                        "its .otf2 file",
+                        source->file.name);
+    trk_lose(ctx, reader->anchor.snapshots, "snapshots, which otf2-snapshots can make anew");
+    trk_lose(ctx, reader->anchor.thumbnails, "thumbnails, which otf2-snapshots can make anew");
+
+    TRK_TRY(trk_otf2_read_definitions(reader, err));
+    TRK_TRY(trk_defs_link(defs, &reader->ids, err));
+    TRK_TRY(trk_defs_seal(defs, err));
+    if (!trk_otf2_region_table(reader, NULL, &reader->regions))
+        return trk_fail_memory(err);
+    return trk_input_set_own_streams(&reader->input, err);
+}

@@ -1,0 +1,42 @@
+/* An open archive, which has a stream for each location. */
+#ifndef TRK_OTF2_READER_H
+#define TRK_OTF2_READER_H
+
+#include "formats/otf2/anchor.h"
+#include "formats/otf2/chunks.h"
+
+/* From a region's id in an event file straight to its index, or TRK_NONE where that takes more. */
+typedef struct {
+    uint32_t *index_of;
+    size_t count;
+} otf2_region_table;
+
+typedef struct {
+    trk_input input;
+    char *stem; /* the anchor's path without its suffix */
+    otf2_anchor anchor;
+    trk_ids ids;
+    otf2_region_table regions; /* for a location that maps no regions */
+
+    pthread_mutex_t scan_lock;
+    bool scanned; /* all events have been searched for missing definitions */
+    atomic_bool found_local_file, missed_local_file;
+} otf2_reader;
+
+trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
+                         trk_error *err);
+
+/* The path of a location's file for free(), or NULL. suffix is "evt" or "def". */
+char *trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const char *suffix);
+
+/* Opens a chunked file, and frees path, which is NULL if its allocation failed. */
+trk_status trk_otf2_open_chunks(otf2_chunk_reader *chunks, char *path, uint64_t chunk_size,
+                                size_t memory, bool *missing, trk_error *err);
+
+/* Adds the global definitions and the markers, with the ids of their files. */
+trk_status trk_otf2_read_definitions(otf2_reader *reader, trk_error *err);
+
+trk_status trk_otf2_open_events(trk_input *input, uint32_t location, size_t memory,
+                                trk_stream **out, trk_error *err);
+
+#endif

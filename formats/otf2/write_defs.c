@@ -1,0 +1,255 @@
+/* The global definitions and the markers. Consumers want each kind numbered from 0 in order, and
+ * everything defined before its first use. */
+#include "formats/otf2/writer.h"
+#include "lib/model/placeholder.h"
+
+/* The records of one file. Their sizes decide the chunk size, so they are gathered first. */
+typedef struct {
+    trk_buf bytes;
+    TRK_VEC(size_t) ends;
+} record_list;
+
+typedef struct {
+    otf2_writer *writer;
+    const trk_defs *defs;
+    otf2_layout layouts[TRK_DEF_COUNT];
+    record_list definitions, markers;
+    size_t largest;
+    uint32_t written[TRK_TABLE_COUNT];
+    bool busy[TRK_TABLE_COUNT];
+    const char *too_long; /* the kind of a record whose fields repeat more often than it can say */
+} encoder;
+
+static void end_record(encoder *e, record_list *list, size_t start)
+{
+    trk_otf2_end_record(&list->bytes, start);
+    list->bytes.failed |= !trk_vec_push(&list->ends, list->bytes.len);
+    e->largest = TRK_MAX(e->largest, list->bytes.len - start);
+}
+
+static void add_number(trk_buf *buf, uint64_t value)
+{
+    char bytes[OTF2_BYTES_PER_WORD];
+
+    trk_buf_add(buf, bytes, (size_t)(otf2_put_number(bytes, value, 8) - bytes));
+}
+
+static void add_reference(const encoder *e, trk_buf *buf, trk_table table, uint64_t ref)
+{
+    char bytes[OTF2_BYTES_PER_WORD];
+
+    trk_buf_add(buf, bytes, (size_t)(trk_otf2_put_reference(bytes, e->defs, table, ref) - bytes));
+}
+
+static void add_text(trk_buf *buf, const char *text)
+{
+    trk_buf_add(buf, text, strlen(text) + 1);
+}
+
+static void add_field(const encoder *e, trk_buf *buf, uint64_t ref, const trk_def *def,
+                      trk_walk walk)
+{
+    char *at;
+
+    if (walk.field->type == TRK_F_TEXT)
+        add_text(buf, trk_defs_text(e->defs, def->words[walk.at]));
+    else if (def->kind == TRK_DEF_LOCATION && walk.at == TRK_LOCATION_EVENTS)
+        add_number(buf, trk_is_late(ref) ? 0 : e->writer->events[ref]);
+    else if ((at = trk_buf_room(buf, 2 * (size_t)OTF2_BYTES_PER_WORD)))
+        trk_buf_commit(
+            buf, trk_otf2_put_field(at, e->defs, &trk_def_schema[def->kind], walk, def->words));
+}
+
+static void add_repeats(encoder *e, trk_buf *buf, uint64_t ref, const trk_def *def)
+{
+    const trk_schema *schema = &trk_def_schema[def->kind];
+    size_t count = (def->count - trk_schema_fixed_words(schema)) / trk_schema_repeat_words(schema);
+
+    if (otf2_has_long_count(schema))
+        add_number(buf, count);
+    else if (count <= UINT8_MAX)
+        trk_buf_char(buf, (char)count);
+    else
+        e->too_long = schema->name;
+    TRK_EACH_FIELD(walk, schema, def->count)
+        if (walk.field->flags & TRK_REPEATS)
+            add_field(e, buf, ref, def, walk);
+}
+
+static void add_definition(encoder *e, uint64_t ref, const trk_def *def)
+{
+    const trk_schema *schema = &trk_def_schema[def->kind];
+    const otf2_layout *layout = &e->layouts[def->kind];
+    record_list *list = layout->in_marker_file ? &e->markers : &e->definitions;
+    trk_buf *buf = &list->bytes;
+    size_t start = trk_otf2_begin_record(buf, layout->type);
+
+    if (schema->table != TRK_DETAILS)
+        add_reference(e, buf, (trk_table)schema->table, ref);
+    for (const int *step = layout->steps; *step != OTF2_STEP_END; step++) {
+        if (*step >= 0)
+            add_field(e, buf, ref, def, (trk_walk){ &schema->fields[*step], (size_t)*step });
+        else if (*step == OTF2_STEP_REPEATS)
+            add_repeats(e, buf, ref, def);
+        else if (*step == OTF2_STEP_OLD_TYPE)
+            trk_buf_char(buf, (char)layout->retire(def->words));
+        else if (*step == OTF2_STEP_OLD_STRING)
+            add_reference(e, buf, TRK_STRINGS, layout->retire(def->words));
+    }
+    end_record(e, list, start);
+}
+
+static void add_string(encoder *e, uint64_t ref)
+{
+    trk_buf *buf = &e->definitions.bytes;
+    size_t start = trk_otf2_begin_record(buf, OTF2_STRING);
+
+    add_reference(e, buf, TRK_STRINGS, ref);
+    add_text(buf, trk_defs_string(e->defs, ref));
+    end_record(e, &e->definitions, start);
+}
+
+static void add_table_until(encoder *e, trk_table table, uint32_t count);
+
+static void add_with_dependencies(encoder *e, uint64_t ref, const trk_def *def)
+{
+    const trk_schema *schema = &trk_def_schema[def->kind];
+
+    if (e->layouts[def->kind].type == 0)
+        return;
+    TRK_EACH_FIELD(walk, schema, def->count) {
+        trk_table target = trk_walk_table(schema, walk, def->words);
+        if (target != TRK_NO_TABLE && def->words[trk_walk_last(walk)] != TRK_NONE)
+            add_table_until(e, target,
+                            trk_dense_ref(e->defs, target, def->words[trk_walk_last(walk)]) + 1);
+    }
+    add_definition(e, ref, def);
+}
+
+/* Adds the first count entries of a table, late placeholders included. A table that is waiting
+ * for one of these is not entered again, so a cycle ends as a forward reference. */
+static void add_table_until(encoder *e, trk_table table, uint32_t count)
+{
+    uint32_t sealed = trk_defs_count(e->defs, table);
+
+    if (e->busy[table])
+        return;
+    e->busy[table] = true;
+    for (uint32_t *next = &e->written[table]; *next < count; ++*next) {
+        uint64_t ref = *next < sealed ? *next : TRK_LATE_FIRST + (*next - sealed);
+        if (table == TRK_STRINGS)
+            add_string(e, ref);
+        else
+            add_with_dependencies(e, ref, trk_defs_get(e->defs, table, ref));
+    }
+    e->busy[table] = false;
+}
+
+static uint32_t full_count(const trk_defs *defs, trk_table table)
+{
+    return trk_defs_count(defs, table) + trk_late_count(defs, table);
+}
+
+static void add_clock(encoder *e)
+{
+    trk_clock clock = e->defs->clock;
+    trk_buf *buf = &e->definitions.bytes;
+    size_t start = trk_otf2_begin_record(buf, OTF2_CLOCK);
+
+    trk_clock_settle(&clock, e->writer->earliest);
+    /* The range covers every event, even one whose time has fallen below a settled start. */
+    trk_clock_move_start(&clock, TRK_MIN(clock.start, e->writer->earliest));
+    add_number(buf, clock.resolution);
+    add_number(buf, clock.start);
+    add_number(buf, TRK_MAX(e->writer->latest, clock.start) - clock.start);
+    add_number(buf, clock.date);
+    end_record(e, &e->definitions, start);
+}
+
+/* Regions and groups name a paradigm by its number, and tools look up its definition. */
+static void add_paradigms(encoder *e, bool wanted)
+{
+    const trk_def_vec *details = &e->defs->tables[TRK_DETAILS];
+
+    for (size_t i = 0; i < details->count; i++)
+        if ((details->items[i].kind == TRK_DEF_PARADIGM) == wanted)
+            add_with_dependencies(e, i, &details->items[i]);
+}
+
+static void add_all(encoder *e)
+{
+    add_clock(e);
+    add_table_until(e, TRK_STRINGS, full_count(e->defs, TRK_STRINGS));
+    add_paradigms(e, true);
+    for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS; table++)
+        add_table_until(e, table, full_count(e->defs, table));
+    add_paradigms(e, false);
+}
+
+static trk_status write_records(const record_list *list, otf2_chunk_writer *chunks, trk_error *err)
+{
+    for (size_t i = 0, start = 0; i < list->ends.count; start = list->ends.items[i++]) {
+        size_t size = list->ends.items[i] - start;
+        if (size > otf2_chunk_room(chunks))
+            TRK_TRY(trk_otf2_next_chunk(chunks, err));
+        TRK_TRY(trk_otf2_append(chunks, list->bytes.data + start, size, err));
+    }
+    return trk_otf2_finish_chunks(chunks, err);
+}
+
+static trk_status write_file(const otf2_writer *w, const record_list *list, const char *suffix,
+                             trk_error *err)
+{
+    otf2_chunk_writer chunks = { .buffer_size = OTF2_LEAST_CHUNK,
+                                 .chunk_size = w->anchor.definition_chunk };
+    char *member = trk_strf("%s.%s", w->stem, suffix);
+    trk_status st = trk_otf2_create_chunks(&chunks, w->out, member, err);
+
+    if (st == TRK_OK)
+        st = write_records(list, &chunks, err);
+    trk_otf2_close_chunks(&chunks);
+    free(member);
+    return st;
+}
+
+static trk_status write_files(encoder *e, trk_error *err)
+{
+    otf2_writer *w = e->writer;
+
+    if (e->definitions.bytes.failed || e->markers.bytes.failed)
+        return trk_fail_memory(err);
+    if (full_count(e->defs, TRK_IO_PARADIGMS) > UINT8_MAX)
+        e->too_long = "io_paradigm";
+    if (e->too_long)
+        return trk_fail(err, TRK_E_UNSUPPORTED,
+                        "%s: a list of %s definitions is past OTF2's limit of 255 entries",
+                        w->out->path, e->too_long);
+    if (e->largest > otf2_chunk_capacity(OTF2_LARGEST_CHUNK))
+        return trk_fail(err, TRK_E_UNSUPPORTED,
+                        "%s: a definition takes %zu bytes; OTF2's limit is 16 MiB", w->out->path,
+                        e->largest);
+
+    w->anchor.definition_chunk = OTF2_LEAST_CHUNK;
+    while (e->largest > otf2_chunk_capacity(w->anchor.definition_chunk))
+        w->anchor.definition_chunk *= 2;
+    w->anchor.definitions = e->definitions.ends.count;
+    w->anchor.locations = full_count(e->defs, TRK_LOCATIONS);
+    TRK_TRY(write_file(w, &e->definitions, "def", err));
+    return e->markers.ends.count ? write_file(w, &e->markers, "marker", err) : TRK_OK;
+}
+
+trk_status trk_otf2_write_definitions(otf2_writer *writer, trk_error *err)
+{
+    encoder e = { .writer = writer, .defs = writer->defs };
+
+    for (trk_def_kind kind = 0; kind < TRK_DEF_COUNT; kind++)
+        e.layouts[kind] = trk_otf2_layout(kind);
+    add_all(&e);
+
+    trk_status st = write_files(&e, err);
+    trk_buf_free(&e.definitions.bytes);
+    trk_buf_free(&e.markers.bytes);
+    free(e.definitions.ends.items);
+    free(e.markers.ends.items);
+    return st;
+}

@@ -1,0 +1,272 @@
+/* The files of the locations. Ids and times go out final, so local definitions stay empty. */
+#include <inttypes.h>
+
+#include "formats/otf2/writer.h"
+#include "lib/model/placeholder.h"
+
+enum { TIMESTAMP_SIZE = 9, LONGEST_CALL = TIMESTAMP_SIZE + 6 };
+
+typedef struct {
+    otf2_chunk_writer chunks;
+    uint64_t time; /* of the last timestamp written */
+} event_file;
+
+typedef struct {
+    event_file *files; /* by slot */
+    trk_buf record;    /* the event that is being placed */
+    uint64_t earliest, latest;
+} lane_state;
+
+static trk_status create_file(const otf2_writer *w, otf2_chunk_writer *chunks, uint64_t id,
+                              const char *suffix, trk_error *err)
+{
+    char *member = trk_strf("%s/%" PRIu64 ".%s", w->stem, id, suffix);
+
+    chunks->chunk_size = w->anchor.event_chunk;
+    trk_status st = trk_otf2_create_chunks(chunks, w->out, member, err);
+    free(member);
+    return st;
+}
+
+static trk_status write_empty_file(const otf2_writer *w, uint64_t id, const char *suffix,
+                                   trk_error *err)
+{
+    otf2_chunk_writer chunks = { 0 };
+    trk_status st = create_file(w, &chunks, id, suffix, err);
+
+    if (st == TRK_OK)
+        st = trk_otf2_finish_chunks(&chunks, err);
+    trk_otf2_close_chunks(&chunks);
+    return st;
+}
+
+static char *put_timestamp(char *at, uint64_t time)
+{
+    *at = OTF2_TIMESTAMP;
+    return trk_store(at + 1, time, 8);
+}
+
+/* Writes plain enters and leaves of one location for as long as they surely fit into both the
+ * chunk and the buffer, and returns the first event that it leaves. */
+static const trk_event *encode_calls(const otf2_writer *w, lane_state *state, event_file *file,
+                                     const trk_event *ev, const trk_event *end)
+{
+    otf2_chunk_writer *chunks = &file->chunks;
+    size_t buffered = chunks->buffer_size - TRK_MIN(chunks->buf.len, chunks->buffer_size);
+    size_t count =
+        TRK_MIN(TRK_MIN(buffered, otf2_chunk_room(chunks)) / LONGEST_CALL, (size_t)(end - ev));
+    char *at = trk_buf_room(&chunks->buf, count * LONGEST_CALL + 8);
+
+    if (!at)
+        return ev;
+
+    const uint32_t regions = trk_defs_count(w->defs, TRK_REGIONS);
+    const uint32_t leave = trk_event_head(trk_location(ev), TRK_EV_LEAVE);
+    const trk_event *first = ev;
+    uint64_t time = file->time;
+    /* An event whose time falls is left too, so the last time here is the latest. */
+    for (end = ev + count;
+         ev < end && (ev->head | 1) == leave && ev->data < regions && ev->time >= time; ev++) {
+        const trk_event call = *ev;
+        put_timestamp(at, call.time);
+        at += call.time != time ? TIMESTAMP_SIZE : 0;
+        time = call.time;
+        *at = (char)(OTF2_FIRST_EVENT + trk_kind(&call));
+        at = otf2_put_digits(at + 1, call.data);
+    }
+    trk_buf_commit(&chunks->buf, at);
+    chunks->events += (size_t)(ev - first);
+    file->time = time;
+    state->latest = TRK_MAX(state->latest, time);
+    return ev;
+}
+
+_Static_assert((TRK_EV_ENTER | 1) == TRK_EV_LEAVE, "encode_calls tests for both kinds at once");
+
+static void add_attributes(trk_buf *buf, const trk_defs *defs, trk_payload payload)
+{
+    size_t start = trk_otf2_begin_record(buf, OTF2_ATTRIBUTE_LIST);
+    char *at =
+        trk_buf_room(buf, (payload.attribute_count * TRK_ATTR_WORDS + 1) * OTF2_BYTES_PER_WORD);
+
+    if (!at)
+        return;
+    at = otf2_put_number(at, payload.attribute_count, 4);
+    for (size_t i = 0; i < payload.attribute_count; i++) {
+        const uint64_t *attribute = payload.attributes + i * TRK_ATTR_WORDS;
+        at = trk_otf2_put_reference(at, defs, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]);
+        at = trk_otf2_put_value(at, defs, attribute[TRK_ATTR_TYPE], attribute[TRK_ATTR_VALUE]);
+    }
+    trk_buf_commit(buf, at);
+    trk_otf2_end_record(buf, start);
+}
+
+/* False if the fields repeat more often than the record can say. */
+static bool add_record(trk_buf *buf, const trk_defs *defs, trk_event_kind kind, trk_payload payload)
+{
+    const trk_schema *schema = &trk_event_schema[kind];
+    size_t start = trk_otf2_begin_record(buf, OTF2_FIRST_EVENT + kind);
+    char *at = trk_buf_room(buf, (payload.field_words + 1) * OTF2_BYTES_PER_WORD);
+    trk_walk walk = { schema->fields, 0 };
+
+    if (!at || buf->failed)
+        return true;
+    at -= otf2_lacks_length(kind);
+    for (; walk.field->name && !(walk.field->flags & TRK_REPEATS); walk.field++, walk.at++)
+        at = walk.field->type == TRK_F_TIME
+                 ? trk_store(at, payload.fields[walk.at], 8)
+                 : trk_otf2_put_field(at, defs, schema, walk, payload.fields);
+    if (walk.field->name) {
+        size_t width = trk_field_words(walk.field), count = (payload.field_words - walk.at) / width;
+        if (!otf2_has_long_count(schema) && count > UINT8_MAX)
+            return false;
+        at = otf2_has_long_count(schema) ? otf2_put_number(at, count, 4) : trk_store(at, count, 1);
+        for (; walk.at < payload.field_words; walk.at += width)
+            at = trk_otf2_put_field(at, defs, schema, walk, payload.fields);
+    }
+    trk_buf_commit(buf, at);
+    if (!otf2_lacks_length(kind))
+        trk_otf2_end_record(buf, start);
+    return true;
+}
+
+/* Encodes an event with a timestamp before it, whether or not that will be needed. */
+static trk_status encode_event(const otf2_writer *w, trk_buf *buf, const trk_batch *batch,
+                               const trk_event *ev, trk_error *err)
+{
+    uint64_t region;
+    trk_payload payload = trk_event_payload(batch, ev, &region);
+    char timestamp[TIMESTAMP_SIZE];
+
+    buf->len = 0;
+    put_timestamp(timestamp, ev->time);
+    trk_buf_add(buf, timestamp, sizeof timestamp);
+    if (payload.attribute_count)
+        add_attributes(buf, w->defs, payload);
+    if (!add_record(buf, w->defs, trk_kind(ev), payload) ||
+        buf->len > otf2_chunk_capacity(w->anchor.event_chunk))
+        return trk_fail(err, TRK_E_UNSUPPORTED,
+                        "%s: the %s event of location %" PRIu64 " at tick %" PRIu64
+                        " is past OTF2's limit of 255 values or 1 MiB",
+                        w->out->path, trk_event_schema[trk_kind(ev)].name,
+                        trk_location_id(w->defs, trk_location(ev)), ev->time);
+    return buf->failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+/* Each chunk starts with a timestamp, so that it decodes alone. */
+static trk_status place_event(const otf2_writer *w, lane_state *state, event_file *file,
+                              const trk_batch *batch, const trk_event *ev, trk_error *err)
+{
+    otf2_chunk_writer *chunks = &file->chunks;
+    const trk_buf *record = &state->record;
+
+    TRK_TRY(encode_event(w, &state->record, batch, ev, err));
+    if (chunks->events == 0)
+        TRK_TRY(create_file(w, chunks, trk_location_id(w->defs, trk_location(ev)), "evt", err));
+
+    size_t skipped = chunks->events && ev->time == file->time ? TIMESTAMP_SIZE : 0;
+    if (record->len - skipped > otf2_chunk_room(chunks)) {
+        TRK_TRY(trk_otf2_next_chunk(chunks, err));
+        skipped = 0;
+    }
+    chunks->events++;
+    file->time = ev->time;
+    state->earliest = TRK_MIN(state->earliest, ev->time);
+    state->latest = TRK_MAX(state->latest, ev->time);
+    return trk_otf2_append(chunks, record->data + skipped, record->len - skipped, err);
+}
+
+static trk_status write_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    lane_state *state = lane->state;
+
+    for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end;) {
+        event_file *file = &state->files[trk_slot(lane, ev)];
+        const trk_event *next =
+            file->chunks.events && !trk_is_wide(ev) ? encode_calls(self, state, file, ev, end) : ev;
+        if (next == ev)
+            TRK_TRY(place_event(self, state, file, batch, next++, err));
+        ev = next;
+    }
+    return TRK_OK;
+}
+
+static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
+{
+    lane_state *state = lane->state;
+
+    (void)self;
+    state->earliest = UINT64_MAX;
+    state->files = trk_zeroed(lane->count, sizeof *state->files);
+    if (!state->files)
+        return trk_fail_memory(err);
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        state->files[slot].chunks.buffer_size = trk_buffer_size(lane->memory / lane->count);
+    return TRK_OK;
+}
+
+static trk_status finish_lane(void *self, trk_lane *lane, trk_error *err)
+{
+    const otf2_writer *w = self;
+    lane_state *state = lane->state;
+
+    for (uint32_t slot = 0; slot < lane->count; slot++) {
+        otf2_chunk_writer *chunks = &state->files[slot].chunks;
+        if (chunks->events == 0)
+            continue;
+        w->events[lane->locations[slot]] = chunks->events;
+        TRK_TRY(trk_otf2_finish_chunks(chunks, err));
+        TRK_TRY(write_empty_file(w, trk_location_id(w->defs, lane->locations[slot]), "def", err));
+    }
+    return TRK_OK;
+}
+
+static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
+{
+    otf2_writer *w = self;
+    const lane_state *state = lane->state;
+
+    (void)err;
+    w->earliest = TRK_MIN(w->earliest, state->earliest);
+    w->latest = TRK_MAX(w->latest, state->latest);
+    return TRK_OK;
+}
+
+static void end_lane(void *self, trk_lane *lane)
+{
+    lane_state *state = lane->state;
+
+    (void)self;
+    for (uint32_t slot = 0; state->files && slot < lane->count; slot++)
+        trk_otf2_close_chunks(&state->files[slot].chunks);
+    free(state->files);
+    trk_buf_free(&state->record);
+}
+
+static trk_status write_empty_location(const otf2_writer *w, uint64_t ref, trk_error *err)
+{
+    uint64_t id = trk_otf2_id(w->defs, TRK_LOCATIONS, ref);
+
+    TRK_TRY(write_empty_file(w, id, "evt", err));
+    return write_empty_file(w, id, "def", err);
+}
+
+trk_status trk_otf2_write_events(otf2_writer *w, trk_error *err)
+{
+    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
+                                           .lane_size = sizeof(lane_state),
+                                           .begin = begin_lane,
+                                           .batch = write_batch,
+                                           .finish = finish_lane,
+                                           .gather = gather_lane,
+                                           .end = end_lane };
+
+    TRK_TRY(trk_output_make_folder(w->out, w->stem, err));
+    TRK_TRY(trk_pipeline_run(w->pipeline, &consumer, w, err));
+    for (uint32_t location = 0; location < trk_defs_count(w->defs, TRK_LOCATIONS); location++)
+        if (w->events[location] == 0)
+            TRK_TRY(write_empty_location(w, location, err));
+    for (uint32_t late = 0; late < trk_late_count(w->defs, TRK_LOCATIONS); late++)
+        TRK_TRY(write_empty_location(w, TRK_LATE_FIRST + late, err));
+    return TRK_OK;
+}

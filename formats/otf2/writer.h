@@ -1,0 +1,24 @@
+/* An archive being written: the events first, so that the definitions can say what they were. */
+#ifndef TRK_OTF2_WRITER_H
+#define TRK_OTF2_WRITER_H
+
+#include "formats/otf2/anchor.h"
+#include "formats/otf2/chunks.h"
+
+typedef struct {
+    trk_pipeline *pipeline;
+    const trk_defs *defs;
+    trk_output *out;
+    char *stem; /* the anchor's name without its suffix */
+    otf2_anchor anchor;
+    uint64_t *events;          /* by location */
+    uint64_t earliest, latest; /* of all events; UINT64_MAX and 0 if there are none */
+} otf2_writer;
+
+/* The final pass. Every location gets its two files, even one without events. */
+trk_status trk_otf2_write_events(otf2_writer *writer, trk_error *err);
+
+/* Writes the global definitions and the markers, and puts their sizes into the anchor. */
+trk_status trk_otf2_write_definitions(otf2_writer *writer, trk_error *err);
+
+#endif
