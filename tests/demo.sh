@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Filters and converts the small trace in tests/data/demo. `make demo` calls it, with BUILD.
+set -euo pipefail
+PATH=$BUILD/bin:$PATH
+
+# show COMMENT COMMAND
+show() {
+    printf '\n# %s\n$ %s\n' "$1" "$2"
+    eval "$2"
+}
+
+rm -rf "$BUILD/demo"
+mkdir -p "$BUILD/demo"
+cp -R "$(dirname "$0")/data/demo" "$BUILD/demo/ring"
+cd "$BUILD/demo"
+
+show "An OTF2 trace of four MPI ranks in a ring. As text it has one event a line:" \
+    "tconv --no-header ring | wc -l"
+show "Cut two ranks and one millisecond out of it, into a new OTF2 archive:" \
+    "tfilter --ranks 0-1 --time 4.2ms:5.2ms ring -o cut/traces.otf2"
+show "The result:" "tconv --no-header cut"
+printf '\nThese files are in %s, and the commands in %s.\n' "$PWD" "$BUILD/bin"
