@@ -54,7 +54,9 @@ static trk_status find_members(const trk_output *out, trk_names *members, trk_er
 static trk_status check_replaceable(const trk_output *out, const trk_names *members, trk_error *err)
 {
     struct stat input, info;
-    bool has_input = out->request.input && stat(out->request.input, &input) == 0;
+    const char *input_path = out->request.input;
+    bool has_input = input_path && (strcmp(input_path, "-") == 0 ? fstat(STDIN_FILENO, &input)
+                                                                 : stat(input_path, &input)) == 0;
     trk_status st = TRK_OK;
     size_t files = 0;
 
