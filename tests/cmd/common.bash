@@ -34,3 +34,10 @@ fails_with() {
     [ "$status" -eq 2 ] && [ "$(wc -l <"$BATS_TEST_TMPDIR/.stderr")" -eq 1 ] &&
         grep -qF -- "$text" "$BATS_TEST_TMPDIR/.stderr"
 }
+
+# poke FILE OFFSET HEX...: overwrites bytes of a file.
+poke() {
+    local file=$1 offset=$2
+    shift 2
+    printf '%b' "$(printf '\\x%s' "$@")" | dd of="$file" bs=1 seek="$offset" conv=notrunc status=none
+}
