@@ -1,0 +1,164 @@
+/* Opening a trace: its streams, where its time starts, and the chain of inputs. */
+#include "formats/epilog/reader.h"
+
+#include <math.h>
+
+#include "lib/base/number.h"
+#include "lib/io/path.h"
+#include "lib/model/ranks.h"
+
+/* The path of a stream's file, for free(). NULL if memory runs out. */
+static char *part_path(const trk_elg_reader *r, uint32_t index)
+{
+    if (!r->directory)
+        return strdup(r->path);
+    return trk_strf("%s" EPIK_RANK_FILE, r->path,
+                    (unsigned)trk_defs_get(r->input.defs, TRK_LOCATION_GROUPS, index)->id);
+}
+
+trk_status trk_elg_open_part(trk_elg_reader *r, uint32_t index, size_t piece, trk_elg_file *file,
+                             trk_error *err)
+{
+    if (r->input.once) {
+        *file = r->main;
+        r->main.source = (trk_source){ 0 };
+        return TRK_OK;
+    }
+
+    char *path = part_path(r, index);
+    trk_status st = path ? trk_elg_open(file, path, piece, NULL, err) : trk_fail_memory(err);
+    free(path);
+    if (st == TRK_OK && !r->directory)
+        st = trk_source_seek(&file->source, r->first_event, err);
+    return st;
+}
+
+static uint64_t part_size(const trk_input *input, uint32_t index)
+{
+    char *path = part_path((const trk_elg_reader *)input, index);
+    uint64_t size = path ? trk_file_size(path) : 0;
+
+    free(path);
+    return size;
+}
+
+static void release(trk_input *input)
+{
+    trk_elg_reader *r = (trk_elg_reader *)input;
+
+    trk_source_close(&r->main.source);
+    trk_defs_free(input->defs);
+    trk_ids_free(&r->ids);
+    trk_intern_free(&r->map_values);
+    free(r->path);
+    free(r->parts);
+    free(r->calls);
+    free(r->operations);
+}
+
+/* Lowers *least to the time of a file's first event, and consumes nothing. A record that is not
+ * sound is left for the decoder to report. */
+static trk_status peek_time(const trk_elg_reader *r, const trk_elg_part *part, trk_elg_file *file,
+                            double *least, trk_error *err)
+{
+    trk_status st;
+
+    for (size_t ahead = 0; (st = trk_elg_peek(file, ahead, err)) == TRK_OK;) {
+        const uint8_t *record = file->source.data + file->source.pos + ahead;
+        unsigned size = r->event_sizes[record[1]];
+        if (size) {
+            const uint8_t *time = record + 2 + (record[0] == size ? ELG_LID_SIZE : 0);
+            double local = trk_bits_to_double(trk_load(time, 8, file->big_endian));
+            *least = fmin(*least, trk_elg_common_time(part, local));
+            break;
+        }
+        ahead += 2u + record[0];
+    }
+    return st == TRK_ERROR ? TRK_ERROR : TRK_OK;
+}
+
+/* A measurement's clocks have no zero worth keeping, so its time starts at its first event, as in
+ * the merged file. Any other trace keeps its times, unless they are negative. */
+static trk_status find_origin(trk_elg_reader *r, trk_error *err)
+{
+    double least = r->local ? INFINITY : 0;
+
+    if (!r->directory)
+        TRK_TRY(peek_time(r, r->parts, &r->main, &least, err));
+    for (uint32_t index = 0; r->directory && index < r->input.stream_count; index++) {
+        trk_elg_file file = { 0 };
+        trk_status st = trk_elg_open_part(r, index, TRK_KIB, &file, err);
+        if (st == TRK_OK)
+            st = peek_time(r, &r->parts[index], &file, &least, err);
+        trk_source_close(&file.source);
+        TRK_TRY(st);
+    }
+    r->origin = least;
+    r->input.defs->clock.start = 0;
+    r->input.defs->clock.settled = !r->input.once;
+    return TRK_OK;
+}
+
+static trk_status set_streams(trk_elg_reader *r, trk_error *err)
+{
+    const trk_defs *defs = r->input.defs;
+    uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
+    uint32_t count = r->directory ? defs->ranks->process_count : 1;
+    uint32_t *stream_of = trk_zeroed(locations, sizeof *stream_of);
+
+    if (stream_of && r->directory)
+        memcpy(stream_of, defs->ranks->process_of, locations * sizeof *stream_of);
+    TRK_TRY(trk_input_set_streams(&r->input, count, stream_of, err));
+    r->parts = trk_zeroed(count, sizeof *r->parts);
+    return r->parts ? TRK_OK : trk_fail_memory(err);
+}
+
+static trk_status open_trace(trk_elg_reader *r, const char *path, trk_error *err)
+{
+    uint32_t declared;
+
+    if (r->directory && strcmp(path, "-") == 0)
+        return trk_fail(err, TRK_E_USAGE,
+                        "an epik trace has several files and cannot come from a pipe; name it");
+    r->path = strndup(path, r->directory ? (size_t)(trk_base_name(path) - path) : strlen(path));
+    r->input.defs = trk_defs_new();
+    r->input.once = !r->directory && !r->main.source.file.seekable;
+    if (!r->path || !r->input.defs)
+        return trk_fail_memory(err);
+
+    TRK_TRY(trk_elg_read_header(&r->main, err));
+    TRK_TRY(trk_elg_read_definitions(r, &declared, err));
+    r->first_event = trk_source_offset(&r->main.source);
+    for (unsigned type = 0; type < ELG_TYPES; type++)
+        r->event_sizes[type] = (uint16_t)trk_elg_event_size(type, r->metric_count);
+    TRK_TRY(set_streams(r, err));
+    if (r->directory)
+        TRK_TRY(trk_elg_read_map(r, err));
+    else
+        *r->parts = (trk_elg_part){ .counted = declared > 0, .events = declared };
+    TRK_TRY(find_origin(r, err));
+    if (!r->input.once)
+        trk_source_close(&r->main.source);
+    return TRK_OK;
+}
+
+trk_status trk_elg_read(trk_context *ctx, const char *path, trk_source *source, bool directory,
+                        trk_input **out, trk_error *err)
+{
+    static const trk_input_ops ops = { trk_elg_open_events, release, part_size };
+    trk_elg_reader *r = trk_input_new(sizeof *r, &ops, ctx);
+
+    if (!r)
+        return trk_fail_memory(err);
+    *out = &r->input;
+    r->directory = directory;
+    r->main.source = *source;
+    *source = (trk_source){ 0 };
+    TRK_TRY(open_trace(r, path, err));
+
+    trk_pipeline chain;
+    trk_pipeline_start(&chain, &r->input, path);
+    trk_status st = trk_elg_add_lengths(&chain, err);
+    *out = chain.input;
+    return st;
+}
