@@ -2,17 +2,27 @@
  *
  * A filter that rejects single events does not remove them: it marks them with TRK_CUT, and passes
  * over those that are marked already. The repair stage follows all such filters. It sees what was
- * cut and what belongs to it, and removes both, so that no filter has to know about messages. */
+ * cut and what belongs to it, and removes both, so that no filter has to know about messages.
+ *
+ * An enter and its leave are marked together. A marked task switch still takes effect, so a filter
+ * that tracks stacks gives them all events of threads and tasks, marked or not. */
 #ifndef TRK_FILTER_FILTER_H
 #define TRK_FILTER_FILTER_H
 
 #include "lib/pipeline/format.h"
 
+/* How many events of a kind the filters mark. */
+typedef enum { TRK_CUTS_NONE, TRK_CUTS_SOME, TRK_CUTS_ALL } trk_cuts;
+
 typedef struct {
     trk_pipeline *pipeline;   /* its context has the settings */
     const trk_format *format; /* of the output */
-    bool cuts;                /* set by a filter whose stage marks events */
     trk_buf *summary;         /* a filter may add to the closing line, starting with "; " */
+
+    trk_cuts cuts[TRK_EV_COUNT];     /* by kind; see trk_may_cut */
+    struct trk_selection *selection; /* the locations that stay, or NULL for all */
+    uint64_t last_event;             /* its time, if `measured`; see window.h */
+    bool measured;
 } trk_filtering;
 
 typedef struct {
@@ -23,6 +33,17 @@ typedef struct {
 
 /* In the order that they act in; ends with NULL. */
 extern const trk_filter *const trk_filters[];
+
+enum { TRK_ALL_CLASSES = (1 << TRK_CLASS_COUNT) - 1 };
+
+/* A filter whose stage marks events says of which classes they may be. If they can belong to other
+ * events, as a send does, the repair surveys the trace first. */
+static inline void trk_may_cut(trk_filtering *filtering, unsigned classes)
+{
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        if (trk_event_schema[kind].classes & classes && filtering->cuts[kind] == TRK_CUTS_NONE)
+            filtering->cuts[kind] = TRK_CUTS_SOME;
+}
 
 static inline void trk_cut(trk_event *ev)
 {
