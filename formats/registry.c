@@ -1,11 +1,15 @@
 /* Detection, the options, the help text and the round-trip tests all walk this table. */
 #include "lib/pipeline/format.h"
 
+extern const trk_format trk_format_epik;
+extern const trk_format trk_format_epilog;
 extern const trk_format trk_format_null;
 extern const trk_format trk_format_otf2;
 
 const trk_format *const trk_formats[] = {
     &trk_format_otf2,
+    &trk_format_epilog,
+    &trk_format_epik,
     &trk_format_null,
     NULL,
 };
