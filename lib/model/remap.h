@@ -3,18 +3,23 @@
 #define TRK_MODEL_REMAP_H
 
 #include "lib/model/batch.h"
-#include "lib/model/defs.h"
+#include "lib/model/placeholder.h"
 
 /* By table, the new index of each old one, or TRK_NONE. A zeroed one changes nothing. */
 typedef struct {
     uint32_t *index_of[TRK_TABLE_COUNT]; /* NULL for a table that stays as it is */
     uint32_t counts[TRK_TABLE_COUNT];    /* of the old indices */
+    uint32_t lates[TRK_TABLE_COUNT];     /* how many late placeholders follow those in index_of */
 } trk_remap;
 
-/* Late placeholders and TRK_NONE stay as they are. */
+/* Other late placeholders and TRK_NONE stay as they are. */
 static inline uint64_t trk_remap_ref(const trk_remap *remap, trk_table table, uint64_t ref)
 {
-    return remap->index_of[table] && ref < remap->counts[table] ? remap->index_of[table][ref] : ref;
+    if (remap->index_of[table] && ref < remap->counts[table])
+        return remap->index_of[table][ref];
+    if (ref - TRK_LATE_FIRST < remap->lates[table])
+        return remap->index_of[table][ref - TRK_LATE_FIRST + remap->counts[table]];
+    return ref;
 }
 
 /* Removes from unsealed definitions each entry for which keep[table] is not NULL and false, and
