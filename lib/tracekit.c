@@ -29,6 +29,8 @@ trk_status trk_convert(const char *input, const char *output, const char *format
         st = trk_target_open(&target, &ctx, output, format, pipeline.path, err);
     if (st == TRK_OK)
         st = trk_target_write(&target, &pipeline, err);
+    if (st == TRK_ERROR)
+        trk_context_show_paths(&ctx, err);
     trk_target_close(&target);
     trk_pipeline_close(&pipeline);
     trk_context_free(&ctx);
@@ -53,6 +55,7 @@ trk_status trk_reader_open(const char *path, trk_reader **out, trk_error *err)
     trk_context_init(&r->ctx);
     r->batch.limit = 4096;
     if (open_stream(r, path, err) != TRK_OK) {
+        trk_context_show_paths(&r->ctx, err);
         trk_reader_close(r);
         return TRK_ERROR;
     }
@@ -72,6 +75,7 @@ trk_status trk_reader_next(trk_reader *r, const trk_event **ev, trk_error *err)
     }
     if (r->failure.code != TRK_E_NONE) {
         *err = r->failure;
+        trk_context_show_paths(&r->ctx, err);
         return TRK_ERROR;
     }
     *ev = &r->batch.events[r->next++];

@@ -34,6 +34,8 @@ int cli_main(const cli_command *command, int argc, char **argv)
         st = command->run(&call, &err);
         cli_stop_progress();
     }
+    if (st == TRK_ERROR)
+        trk_context_show_paths(&call.ctx, &err);
     /* A full disk may show only on the last flush. */
     if (st != TRK_ERROR && (fflush(stdout) != 0 || ferror(stdout)))
         st = trk_fail_errno(&err, "standard output", "write");

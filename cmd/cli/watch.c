@@ -78,7 +78,9 @@ static bool terminal_is_free(const cli_call *call)
 
 void cli_start_watch(cli_call *call)
 {
-    static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
+    /* Batch systems and limits end a job with the later ones. */
+    static const int signals[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                   SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU };
     pthread_t thread;
 
     /* These then show as failed writes, which take the usual way out. */

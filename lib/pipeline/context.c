@@ -8,7 +8,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/base/buf.h"
 #include "lib/base/utf8.h"
+#include "lib/io/file.h"
+#include "lib/io/workdir.h"
+
+struct trk_context_folder {
+    trk_workdir dir;
+    struct trk_context_folder *next;
+    char shown[];
+};
 
 static long available_cpus(void)
 {
@@ -36,7 +45,50 @@ void trk_context_free(trk_context *ctx)
         free(ctx->remarks.items[i].text);
     trk_vec_free(&ctx->remarks);
     trk_vec_free(&ctx->settings);
+    for (struct trk_context_folder *folder; (folder = ctx->folders); free(folder)) {
+        ctx->folders = folder->next;
+        trk_workdir_remove(&folder->dir);
+    }
     pthread_mutex_destroy(&ctx->lock);
+}
+
+trk_status trk_context_add_folder(trk_context *ctx, const char *shown, const char **path,
+                                  trk_error *err)
+{
+    size_t size = strlen(shown) + 1;
+    struct trk_context_folder *folder = calloc(1, sizeof *folder + size);
+    char *prefix = trk_join_path(trk_scratch_folder(), "tracekit-");
+    trk_status st =
+        folder && prefix ? trk_workdir_create(&folder->dir, prefix, err) : trk_fail_memory(err);
+
+    free(prefix);
+    if (st != TRK_OK) {
+        if (err->code == TRK_E_SYSTEM)
+            trk_error_append(err, "; set TMPDIR to another folder");
+        free(folder);
+        return TRK_ERROR;
+    }
+    memcpy(folder->shown, shown, size);
+    folder->next = ctx->folders;
+    ctx->folders = folder;
+    *path = folder->dir.path;
+    return TRK_OK;
+}
+
+void trk_context_show_paths(const trk_context *ctx, trk_error *err)
+{
+    for (const struct trk_context_folder *folder = ctx->folders; folder; folder = folder->next) {
+        trk_error old = *err;
+        const char *rest = old.message;
+        err->message[0] = '\0';
+        for (const char *found; (found = strstr(rest, folder->dir.path)); rest += *rest == '/') {
+            const char *after = found + strlen(folder->dir.path);
+            trk_error_append(err, "%.*s%s%s", (int)(found - rest), rest, folder->shown,
+                             *after == '/' ? ":" : "");
+            rest = after;
+        }
+        trk_error_append(err, "%s", rest);
+    }
 }
 
 static bool add_remark(trk_context *ctx, const char *text, uint64_t count)
@@ -61,12 +113,13 @@ static bool add_remark(trk_context *ctx, const char *text, uint64_t count)
 TRK_PRINTF(3, 0)
 static void remark(trk_context *ctx, uint64_t count, const char *format, va_list args)
 {
-    char text[1024];
+    trk_error text = { 0 };
 
-    vsnprintf(text, sizeof text, format, args);
-    trk_utf8_tame(text);
+    vsnprintf(text.message, sizeof text.message, format, args);
+    trk_utf8_tame(text.message);
+    trk_context_show_paths(ctx, &text);
     pthread_mutex_lock(&ctx->lock);
-    ctx->failed |= !add_remark(ctx, text, count);
+    ctx->failed |= !add_remark(ctx, text.message, count);
     pthread_mutex_unlock(&ctx->lock);
 }
 

@@ -31,6 +31,8 @@ typedef struct {
     TRK_VEC(trk_remark) remarks; /* sorted by text, so the same for any number of threads */
     bool failed;                 /* a remark ran out of memory */
 
+    struct trk_context_folder *folders;
+
     /* For a progress display: what trk_bytes_read was when the current pass began, and, only if
      * wants_progress is set, how much the pass is likely to read. */
     bool wants_progress;
@@ -40,6 +42,13 @@ typedef struct {
 /* Sets the defaults: a thread for each CPU available, and TRK_DEFAULT_MEMORY. */
 void trk_context_init(trk_context *ctx);
 void trk_context_free(trk_context *ctx);
+
+/* Makes a folder in TMPDIR that lasts as long as the context, and stands for the file `shown`. */
+trk_status trk_context_add_folder(trk_context *ctx, const char *shown, const char **path,
+                                  trk_error *err);
+
+/* Changes the paths into such folders in a message to SHOWN:MEMBER, for the user. */
+void trk_context_show_paths(const trk_context *ctx, trk_error *err);
 
 /* Counts what the output will lack. The text goes on from "lost 12 ", as in "mpi_request_test
  * events", and equal texts add up. It takes a lock, so call it once for a lane's total. */
