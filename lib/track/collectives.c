@@ -2,15 +2,18 @@
 
 static const trk_post_type call_type = { sizeof(trk_collective), false };
 
+uint32_t trk_series_comm(const trk_defs *defs, trk_series series)
+{
+    if (series.family != TRK_RMA_COLLECTIVES)
+        return series.scope;
+
+    const trk_def *win = trk_defs_get(defs, TRK_RMA_WINS, series.scope);
+    return win ? (uint32_t)win->words[TRK_WIN_COMM] : TRK_NONE;
+}
+
 static const trk_def *comm_of(const trk_defs *defs, trk_series series)
 {
-    uint64_t comm = series.scope;
-
-    if (series.family == TRK_RMA_COLLECTIVES) {
-        const trk_def *win = trk_defs_get(defs, TRK_RMA_WINS, series.scope);
-        comm = win ? win->words[TRK_WIN_COMM] : TRK_NONE;
-    }
-    return trk_defs_get(defs, TRK_COMMS, comm);
+    return trk_defs_get(defs, TRK_COMMS, trk_series_comm(defs, series));
 }
 
 static bool is_self(const trk_defs *defs, const trk_def *comm)

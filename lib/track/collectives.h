@@ -71,6 +71,9 @@ void trk_collectives_finish(trk_collectives *collectives);
 
 void trk_collectives_free(trk_collectives *collectives);
 
+/* The communicator of a series, or that of its window; perhaps TRK_NONE. */
+uint32_t trk_series_comm(const trk_defs *defs, trk_series series);
+
 /* Replaces the content of *processes by those that take part in a call's series, ascending and each
  * once: both sides of an inter-communicator, and none if the definitions do not say. False if
  * memory runs out. */

@@ -1,0 +1,93 @@
+#include <inttypes.h>
+
+#include "cmd/cli/cli.h"
+#include "cmd/cli/print.h"
+#include "lib/analysis/check.h"
+#include "lib/base/number.h"
+
+enum { DEFAULT_PLACES = 3 };
+
+static void add_place(trk_buf *out, const trk_defs *defs, uint64_t start, const trk_place *place)
+{
+    uint64_t resolution = defs->clock.resolution;
+    bool early = place->time < start;
+    char seconds[TRK_SECONDS_MAX + 1];
+
+    if (place->location == TRK_NONE) {
+        trk_buf_printf(out, "  definitions: %s\n", place->text);
+        return;
+    }
+    *trk_put_seconds(seconds, early ? start - place->time : place->time - start, resolution,
+                     trk_seconds_decimals(resolution)) = '\0';
+    trk_buf_printf(out, "  %s%s location %" PRIu64 ": %s\n", early ? "-" : "", seconds,
+                   trk_location_id(defs, place->location), place->text);
+}
+
+static trk_status print_verdict(cli_call *call, const trk_defs *defs, const trk_verdict *verdict,
+                                trk_error *err)
+{
+    trk_buf out = { 0 };
+
+    for (size_t fault = 0; fault < TRK_FAULT_COUNT; fault++) {
+        const trk_finding *finding = &verdict->findings[fault];
+        bool fails = fault < TRK_FIRST_WARNING || trk_settings_get(&call->ctx.settings, "strict");
+        if (finding->count == 0)
+            continue;
+        if (fails)
+            call->exit_status = CLI_EXIT_FOUND;
+        trk_buf_printf(&out, "%s: %s: %s: %" PRIu64 "\n", fails ? "fault" : "warning",
+                       trk_fault_texts[fault].name, trk_fault_texts[fault].meaning, finding->count);
+        for (size_t i = 0; i < finding->places.count; i++)
+            add_place(&out, defs, verdict->start, &finding->places.items[i]);
+    }
+
+    trk_status st = cli_print(&out, err);
+    trk_buf_free(&out);
+    return st;
+}
+
+static trk_status run(cli_call *call, trk_error *err)
+{
+    const char *text = trk_settings_get(&call->ctx.settings, "places"), *end = text;
+    uint64_t places = DEFAULT_PLACES;
+    trk_verdict verdict = { 0 };
+    trk_pipeline pipeline;
+
+    if (text && (!trk_parse_u64(&end, &places) || *end))
+        return trk_fail(err, TRK_E_USAGE, "--places '%s': expected a number", text);
+    /* Here --strict is about warnings. Nothing is written, so nothing can be lost. */
+    call->ctx.strict = false;
+
+    trk_status st = cli_open_input(call, 0, &pipeline, err);
+    if (st == TRK_OK)
+        st = trk_check_run(&pipeline, (size_t)places, &verdict, err);
+    if (st == TRK_OK)
+        st = print_verdict(call, pipeline.input->defs, &verdict, err);
+    trk_verdict_free(&verdict);
+    trk_pipeline_close(&pipeline);
+    return st;
+}
+
+int main(int argc, char **argv)
+{
+    static const trk_option options[] = {
+        { "strict", NULL, "treat warnings as faults", 0 },
+        { "places", "N", "show the first N places of each kind of fault (default: 3)", 0 },
+        { 0 },
+    };
+    static const cli_option_group groups[] = { { "Report", options }, { 0 } };
+    static const cli_command tcheck = {
+        .name = "tcheck",
+        .operands = "[INPUT]",
+        .most_operands = 1,
+        .about = "Check an event trace: time order, nesting, references, ranks, messages,\n"
+                 "collectives, threads and I/O. It prints nothing for a sound trace, and exits\n"
+                 "with 1 if there are faults. A missing name or - is the standard input.\n",
+        .examples = "  tcheck run/traces.otf2\n"
+                    "  tfilter run/traces.otf2 --time 1s:2s | tcheck --strict\n",
+        .groups = groups,
+        .run = run,
+    };
+
+    return cli_main(&tcheck, argc, argv);
+}
