@@ -1,0 +1,46 @@
+#include "formats/otf1/files.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "lib/base/buf.h"
+#include "lib/io/path.h"
+
+static const char *const endings[OTF1_FILE_KINDS] = {
+    ".def", ".events", ".marker", ".snaps", ".stats", ".thumb",
+};
+
+static size_t stem_length(const char *master)
+{
+    return strlen(master) - (trk_has_suffix(master, OTF1_SUFFIX) ? strlen(OTF1_SUFFIX) : 0);
+}
+
+bool trk_otf1_identify(const char *master, const char *member, otf1_file *file)
+{
+    if (strncmp(member, master, stem_length(master)) != 0)
+        return false;
+
+    const char *rest = member + stem_length(master);
+    *file = (otf1_file){ .kind = OTF1_THUMBNAILS };
+    if (strcmp(rest, endings[OTF1_THUMBNAILS]) == 0)
+        return true;
+
+    size_t digits = *rest == '.' ? strspn(++rest, "0123456789abcdef") : 0;
+    if (digits == 0 || digits > 8 || (digits > 1 && *rest == '0'))
+        return false;
+    file->stream = (uint32_t)strtoul(rest, NULL, 16);
+    for (file->kind = 0; file->kind < OTF1_THUMBNAILS; file->kind++) {
+        size_t len = strlen(endings[file->kind]);
+        if (strncmp(rest + digits, endings[file->kind], len) == 0) {
+            file->compressed = strcmp(rest + digits + len, trk_otf1_codec.suffix) == 0;
+            return file->compressed || !rest[digits + len];
+        }
+    }
+    return false;
+}
+
+char *trk_otf1_file_name(const char *master, otf1_file file)
+{
+    return trk_strf("%.*s.%" PRIx32 "%s%s", (int)stem_length(master), master, file.stream,
+                    endings[file.kind], file.compressed ? trk_otf1_codec.suffix : "");
+}

@@ -1,0 +1,322 @@
+/* From the catalog to the model: all but processes and their groups. */
+#include <inttypes.h>
+
+#include "formats/otf1/reader.h"
+#include "lib/base/number.h"
+#include "lib/model/collective_ops.h"
+
+/* Other formats keep a trace's description and properties in a header of limited size. */
+#define LONGEST_TEXT (64 * TRK_KIB)
+
+/* The order in which arguments are evaluated is open, and that of the strings must not be. So all
+ * strings of the catalog are added first, and this only finds them. */
+static uint32_t string(otf1_reader *r, const char *text)
+{
+    return trk_defs_add_string(r->input.defs, text);
+}
+
+static void add_strings(otf1_reader *r)
+{
+    const otf1_entry *entry;
+
+    r->empty_string = string(r, "");
+    for (otf1_kind kind = OTF1_DEF_SOURCE_FILE; kind <= OTF1_DEF_KEY; kind++) {
+        for (uint32_t i = 0; kind != OTF1_DEF_COLLECTIVE && (entry = otf1_at(&r->catalog, kind, i));
+             i++) {
+            string(r, entry->name);
+            string(r, entry->text);
+        }
+    }
+}
+
+static void add_property(trk_defs *defs, const char *name, trk_buf *value)
+{
+    uint32_t name_ref = trk_defs_add_text(defs, name);
+
+    trk_defs_emit(defs, TRK_DEF_TRACE_PROPERTY, 0, name_ref,
+                  trk_defs_add_text(defs, trk_buf_string(value)));
+    defs->failed |= value->failed;
+    trk_buf_free(value);
+}
+
+/* VampirTrace has the comment " Start: DATE (MICROSECONDS)". */
+static void find_date(trk_clock *clock, const char *comment)
+{
+    const char *at = strncmp(comment, " Start: ", 8) == 0 ? strchr(comment, '(') : NULL;
+    uint64_t microseconds;
+
+    if (!at++ || clock->start == UINT64_MAX)
+        return;
+    if (trk_parse_u64(&at, &microseconds) && microseconds < UINT64_MAX / 1000)
+        clock->date = microseconds * 1000;
+}
+
+static uint32_t describe(otf1_reader *r)
+{
+    trk_defs *defs = r->input.defs;
+    const otf1_entry *comment;
+    trk_buf text = { 0 };
+
+    for (uint32_t i = 0; (comment = otf1_at(&r->catalog, OTF1_DEF_COMMENT, i)); i++) {
+        find_date(&defs->clock, comment->name);
+        if (text.len + strlen(comment->name) < LONGEST_TEXT)
+            trk_buf_printf(&text, "%s%s", i ? "\n" : "", comment->name);
+        else
+            trk_lose(r->input.ctx, 1, "OTF1 comments past the first 64 KiB");
+    }
+
+    uint32_t description = trk_defs_add_text(defs, trk_buf_string(&text));
+    defs->failed |= text.failed;
+    trk_buf_free(&text);
+    return description;
+}
+
+static void add_trace(otf1_reader *r)
+{
+    trk_defs *defs = r->input.defs;
+    const otf1_entry *creator = otf1_last(&r->catalog, OTF1_DEF_CREATOR);
+    const otf1_entry *uid = otf1_last(&r->catalog, OTF1_DEF_UID);
+    const otf1_entry *version = otf1_at(&r->catalog, OTF1_DEF_VERSION, 0);
+    uint32_t machine = trk_defs_add_text(defs, ""), description = describe(r);
+    uint64_t number = version ? version->value : 0;
+    trk_buf text = { 0 };
+
+    trk_defs_emit(defs, TRK_DEF_TRACE, 0, machine,
+                  trk_defs_add_text(defs, creator ? creator->name : ""), description,
+                  uid ? uid->value : 0);
+    trk_buf_printf(&text, "%" PRIu64 ".%" PRIu64 ".%" PRIu64, number >> 32, number >> 16 & 0xffff,
+                   number & 0xffff);
+    add_property(defs, OTF1_VERSION_PROPERTY, &text);
+    r->closed_files = number >> 16 >= (1 << 16 | 12);
+}
+
+static void add_ops(otf1_reader *r)
+{
+    const otf1_entry *op;
+    trk_buf text = { 0 };
+
+    r->op_of = trk_zeroed(otf1_count(&r->catalog, OTF1_DEF_COLLECTIVE), sizeof *r->op_of);
+    r->input.defs->failed |= !r->op_of;
+    for (uint32_t i = 0; r->op_of && (op = otf1_at(&r->catalog, OTF1_DEF_COLLECTIVE, i)); i++) {
+        r->op_of[i] = trk_otf1_op(op->name, op->type);
+        if (text.len + strlen(op->name) >= LONGEST_TEXT) {
+            trk_lose(r->input.ctx, 1, "names of OTF1 collective operations past the first 64 KiB");
+            continue;
+        }
+        otf1_claim_op(r->op_ids, op->id, r->op_of[i]);
+        trk_otf1_format(&text, &(otf1_record){ OTF1_DEF_COLLECTIVE,
+                                               .at = { [OTF1_ID] = op->id, [OTF1_TYPE] = op->type },
+                                               .strings = { otf1_string_of(op->name) } });
+    }
+    if (text.len || text.failed)
+        add_property(r->input.defs, OTF1_OPS_PROPERTY, &text);
+}
+
+static uint32_t source_file(otf1_reader *r, const otf1_entry *source)
+{
+    const otf1_entry *file =
+        source ? otf1_find(&r->catalog, OTF1_DEF_SOURCE_FILE, source->ref) : NULL;
+
+    return file ? string(r, file->name) : TRK_NONE;
+}
+
+static void add_sources(otf1_reader *r)
+{
+    const otf1_entry *source;
+    trk_map used = { 0 };
+
+    for (uint32_t i = 0; (source = otf1_at(&r->catalog, OTF1_DEF_SOURCE, i)); i++) {
+        uint32_t file = source_file(r, source);
+        trk_defs_emit(r->input.defs, TRK_DEF_SOURCE_LOCATION, source->id, file, source->value);
+        r->input.defs->failed |= file != TRK_NONE && !trk_map_put(&used, source->ref, 0);
+    }
+    trk_lose(r->input.ctx, otf1_count(&r->catalog, OTF1_DEF_SOURCE_FILE) - used.count,
+             "OTF1 source files that nothing refers to");
+    trk_map_free(&used);
+}
+
+static void add_regions(otf1_reader *r)
+{
+    const otf1_catalog *catalog = &r->catalog;
+    const otf1_entry *function;
+
+    for (uint32_t i = 0; (function = otf1_at(catalog, OTF1_DEF_FUNCTION, i)); i++) {
+        const otf1_entry *group = otf1_find(catalog, OTF1_DEF_FUNCTION_GROUP, function->ref);
+        const otf1_entry *source = otf1_find(catalog, OTF1_DEF_SOURCE, function->value);
+        uint32_t name = string(r, function->name);
+        trk_defs_emit(
+            r->input.defs, TRK_DEF_REGION, function->id, name, trk_role_of_name(function->name),
+            trk_otf1_paradigm(group ? group->name : NULL, function->name), source_file(r, source),
+            source ? source->value : 0, 0, name, r->empty_string, 0);
+    }
+}
+
+/* Makes a group of the given type of each function group or counter group. */
+static void add_groups(otf1_reader *r, otf1_kind kind, otf1_kind member_kind, uint64_t type)
+{
+    const otf1_catalog *catalog = &r->catalog;
+    trk_defs *defs = r->input.defs;
+    uint32_t count = otf1_count(catalog, kind);
+    trk_u64_vec *groups = trk_zeroed(count, sizeof *groups);
+    const otf1_entry *entry;
+
+    defs->failed |= !groups;
+    for (uint32_t i = 0; groups && i < count; i++) {
+        uint64_t head[] = { string(r, otf1_at(catalog, kind, i)->name), type, 0, 0 };
+        for (size_t k = 0; k < TRK_GROUP_MEMBERS; k++)
+            defs->failed |= !trk_vec_push(&groups[i], head[k]);
+    }
+    for (uint32_t i = 0; groups && (entry = otf1_at(catalog, member_kind, i)); i++) {
+        uint32_t group = otf1_position(catalog, kind, entry->ref);
+        defs->failed |= group != TRK_NONE && !trk_vec_push(&groups[group], i);
+    }
+    for (uint32_t i = 0; groups && i < count; i++) {
+        if (!defs->failed)
+            trk_defs_add(defs, TRK_DEF_GROUP, trk_defs_count(defs, TRK_GROUPS), groups[i].items,
+                         groups[i].count);
+        trk_vec_free(&groups[i]);
+    }
+    free(groups);
+}
+
+static uint64_t metric_type(const char *name)
+{
+    if (strncmp(name, "PAPI_", 5) == 0)
+        return TRK_METRIC_TYPE_PAPI;
+    return strncmp(name, "ru_", 3) == 0 ? TRK_METRIC_TYPE_RUSAGE : TRK_METRIC_TYPE_OTHER;
+}
+
+static void add_metrics(otf1_reader *r)
+{
+    const otf1_entry *counter;
+
+    for (uint32_t i = 0; (counter = otf1_at(&r->catalog, OTF1_DEF_COUNTER, i)); i++) {
+        uint64_t mode = trk_otf1_metric_mode(counter->type);
+        uint64_t type = otf1_value_type(counter->type);
+        trk_defs_emit(r->input.defs, TRK_DEF_METRIC_MEMBER, counter->id, string(r, counter->name),
+                      r->empty_string, metric_type(counter->name), mode, type, TRK_BASE_DECIMAL, 0,
+                      string(r, counter->text));
+        trk_defs_emit(r->input.defs, TRK_DEF_METRIC_CLASS, counter->id, TRK_OCCURRENCE_ASYNCHRONOUS,
+                      TRK_RECORDER_ABSTRACT, i);
+        trk_lose(r->input.ctx, trk_otf1_counter_properties(mode, type) != counter->type,
+                 "widths and scopes of OTF1 counters");
+    }
+}
+
+static uint32_t add_io_paradigm(otf1_reader *r, const char *name)
+{
+    static const char *const known[][2] = {
+        { "fileio", "POSIX" },    { "stdio", "ISOC" },     { "MPI I/O", "MPI-IO" },
+        { "POSIX I/O", "POSIX" }, { "ISO C I/O", "ISOC" },
+    };
+    const char *identification = name;
+    uint32_t name_ref = string(r, name);
+
+    for (size_t i = 0; i < TRK_COUNT(known); i++)
+        if (strcmp(name, known[i][0]) == 0)
+            identification = known[i][1];
+    return trk_defs_emit(
+        r->input.defs, TRK_DEF_IO_PARADIGM, trk_defs_count(r->input.defs, TRK_IO_PARADIGMS),
+        string(r, identification), name_ref,
+        strcmp(identification, "MPI-IO") == 0 ? TRK_IO_CLASS_PARALLEL : TRK_IO_CLASS_SERIAL, 0);
+}
+
+static void add_files(otf1_reader *r)
+{
+    trk_defs *defs = r->input.defs;
+    const otf1_entry *entry;
+    uint32_t no_group = TRK_NONE;
+
+    for (uint32_t i = 0; (entry = otf1_at(&r->catalog, OTF1_DEF_FILE_GROUP, i)); i++)
+        add_io_paradigm(r, entry->name);
+    for (uint32_t i = 0; (entry = otf1_at(&r->catalog, OTF1_DEF_FILE, i)); i++) {
+        uint32_t name = string(r, entry->name);
+        uint32_t paradigm = otf1_position(&r->catalog, OTF1_DEF_FILE_GROUP, entry->ref);
+        /* VampirTrace's "<STDOUT>" and the like are never opened. */
+        bool open = entry->name[0] == '<';
+        if (paradigm == TRK_NONE && no_group == TRK_NONE)
+            no_group = add_io_paradigm(r, OTF1_OWN_NAME);
+        trk_defs_emit(defs, TRK_DEF_IO_REGULAR_FILE, entry->id, name, 0);
+        trk_defs_emit(defs, TRK_DEF_IO_HANDLE, entry->id, name, i,
+                      paradigm == TRK_NONE ? no_group : paradigm,
+                      open ? TRK_IO_HANDLE_FLAG_PRE_CREATED : 0, TRK_NONE, TRK_NONE);
+        if (open)
+            trk_defs_emit(defs, TRK_DEF_IO_HANDLE_STATE, 0, i, TRK_IO_ACCESS_READ_WRITE, 0);
+    }
+}
+
+static void add_attributes(otf1_reader *r)
+{
+    trk_defs *defs = r->input.defs;
+    const otf1_entry *key;
+    uint64_t id = 0;
+
+    r->offset_key = r->whence_key = TRK_NONE;
+    for (uint32_t i = 0; (key = otf1_at(&r->catalog, OTF1_DEF_KEY, i)); i++) {
+        uint64_t type = key->type < OTF1_KEY_TYPES ? trk_otf1_key_types[key->type] : TRK_TYPE_UINT8;
+        trk_defs_emit(defs, TRK_DEF_ATTRIBUTE, id = key->id, string(r, key->name), type,
+                      string(r, key->text));
+        trk_lose(r->input.ctx, key->type == OTF1_KEY_CHAR, "char types of OTF1 keys, now uint8");
+        if (strcmp(key->name, "file offset") == 0)
+            r->offset_key = i;
+        if (strcmp(key->name, "seek whence") == 0)
+            r->whence_key = i;
+    }
+    r->first_carrier = trk_defs_count(defs, TRK_ATTRIBUTES);
+    for (otf1_slot slot = 0; slot < OTF1_CARRIED_COUNT; slot++)
+        trk_defs_emit(defs, TRK_DEF_ATTRIBUTE, ++id, string(r, trk_otf1_carriers[slot].name),
+                      trk_otf1_carriers[slot].type, r->empty_string);
+    trk_defs_emit(defs, TRK_DEF_PARAMETER, OTF1_RECORD_REF, string(r, OTF1_RECORD_PARAMETER),
+                  TRK_PARAMETER_IS_STRING);
+    trk_defs_emit(defs, TRK_DEF_PARAMETER, OTF1_COMMENT_REF, string(r, OTF1_COMMENT_PARAMETER),
+                  TRK_PARAMETER_IS_STRING);
+    for (otf1_kind kind = OTF1_COLLECTIVE; kind < OTF1_EVENT_KINDS; kind++)
+        r->keywords[kind] = string(r, trk_otf1_rows[kind].long_keyword);
+}
+
+static void add_markers(otf1_reader *r)
+{
+    const otf1_catalog *catalog = &r->catalog;
+    trk_defs *defs = r->input.defs;
+    const otf1_entry *entry;
+
+    for (uint32_t i = 0; (entry = otf1_at(catalog, OTF1_DEF_MARKER, i)); i++) {
+        uint32_t group = trk_defs_add_text(defs, OTF1_OWN_NAME);
+        trk_defs_emit(
+            defs, TRK_DEF_MARKER_CLASS, entry->id, group, trk_defs_add_text(defs, entry->name),
+            trk_otf1_severities[entry->type < TRK_COUNT(trk_otf1_severities) ? entry->type : 0]);
+    }
+    for (uint32_t i = 0; (entry = otf1_at(catalog, OTF1_MARKER, i)); i++) {
+        uint32_t class = otf1_position(catalog, OTF1_DEF_MARKER, entry->id);
+        uint32_t location = otf1_position(catalog, OTF1_DEF_PROCESS, entry->ref);
+        bool global = location == TRK_NONE;
+        if (class == TRK_NONE)
+            trk_lose(r->input.ctx, 1, "OTF1 markers without a definition");
+        else
+            trk_defs_emit(defs, TRK_DEF_MARKER, 0, entry->value, 0, class,
+                          global ? TRK_MARKER_SCOPE_GLOBAL : TRK_MARKER_SCOPE_LOCATION,
+                          global ? 0 : location, trk_defs_add_text(defs, entry->name));
+    }
+}
+
+void trk_otf1_add_definitions(otf1_reader *r)
+{
+    const otf1_catalog *catalog = &r->catalog;
+    trk_context *ctx = r->input.ctx;
+
+    add_strings(r);
+    add_trace(r);
+    add_ops(r);
+    add_sources(r);
+    add_regions(r);
+    add_groups(r, OTF1_DEF_FUNCTION_GROUP, OTF1_DEF_FUNCTION, TRK_GROUP_OF_REGIONS);
+    add_metrics(r);
+    add_groups(r, OTF1_DEF_COUNTER_GROUP, OTF1_DEF_COUNTER, TRK_GROUP_OF_METRIC);
+    add_files(r);
+    add_attributes(r);
+    add_markers(r);
+    trk_lose(ctx, otf1_count(catalog, OTF1_DEF_SUBSTITUTES), "OTF1 process substitutes");
+    trk_lose(ctx, otf1_count(catalog, OTF1_DEF_ASSIGNMENTS), "OTF1 counter assignments");
+    trk_lose(ctx, otf1_count(catalog, OTF1_DEF_SAMPLE_POINT),
+             "OTF1 sample points of snapshots and statistics");
+}
