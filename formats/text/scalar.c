@@ -1,0 +1,309 @@
+#include "formats/text/scalar.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "lib/base/number.h"
+
+/* The bits of a plain "nan". Any other one is written with its bits, as "nan(0x...)". */
+#define FLOAT_NAN 0x7fc00000u
+#define DOUBLE_NAN 0x7ff8000000000000u
+
+/* A clock that adapts goes down to picoseconds, and that far before zero. Both fit 64 bits. */
+enum { MOST_DECIMALS = 12, FARTHEST_SECONDS = 1000000 };
+
+static uint64_t largest(const trk_field *field)
+{
+    if (field->type == TRK_F_ENUM)
+        return UINT8_MAX;
+    return field->type == TRK_F_U64 || field->type == TRK_F_MEMBER ? UINT64_MAX : UINT32_MAX;
+}
+
+static void put_flags(trk_buf *out, trk_enum set, uint64_t flags)
+{
+    const char *separator = "", *name;
+
+    if (flags == 0)
+        trk_buf_text(out, "none");
+    for (unsigned bit = 0; (name = trk_enum_name(set, bit)); bit++) {
+        if (flags >> bit & 1) {
+            trk_buf_text(out, separator);
+            trk_buf_text(out, name);
+            flags ^= (uint64_t)1 << bit;
+            separator = ",";
+        }
+    }
+    if (flags)
+        trk_buf_printf(out, "%s%" PRIu64, separator, flags);
+}
+
+void trk_text_put_scalar(trk_buf *out, const trk_field *field, uint64_t word)
+{
+    const char *name = field->type == TRK_F_ENUM ? trk_enum_name(field->of, word) : NULL;
+
+    if (name)
+        trk_buf_text(out, name);
+    else if (field->type == TRK_F_FLAGS)
+        put_flags(out, field->of, word);
+    else if (field->type == TRK_F_I64)
+        trk_buf_i64(out, (int64_t)word);
+    else if (field->type != TRK_F_ENUM && word == largest(field))
+        trk_buf_char(out, '-');
+    else
+        trk_buf_u64(out, word);
+}
+
+static bool read_integer(trk_span text, bool is_signed, uint64_t most, uint64_t *bits)
+{
+    bool negative = text.len && text.at[0] == '-';
+    size_t sign = negative || (text.len && text.at[0] == '+');
+
+    if (!trk_span_number((trk_span){ text.at + sign, text.len - sign }, bits) ||
+        (negative && !is_signed) || *bits > most + negative)
+        return false;
+    *bits = negative ? 0 - *bits : *bits;
+    return true;
+}
+
+static trk_status parse_integer(trk_span text, bool is_signed, uint64_t most, uint64_t *bits,
+                                trk_error *err)
+{
+    if (TRK_LIKELY(read_integer(text, is_signed, most, bits)))
+        return TRK_OK;
+    return trk_fail(err, TRK_E_CORRUPT, "'%.*s' is not a whole number from %" PRId64 " to %" PRIu64,
+                    TRK_SPAN_ARGS(text), is_signed ? -(int64_t)most - 1 : 0, most);
+}
+
+/* The value of an enumeration, or the mask of a flag. */
+static trk_status parse_name(const trk_field *field, trk_span text, uint64_t *word, trk_error *err)
+{
+    uint32_t value = trk_enum_find(field->of, text.at, text.len);
+
+    if (value != TRK_NONE) {
+        *word = field->type == TRK_F_FLAGS ? (uint64_t)1 << value : value;
+        return TRK_OK;
+    }
+    if (read_integer(text, false, largest(field), word))
+        return TRK_OK;
+    trk_error_set(err, TRK_E_CORRUPT, "'%.*s' is neither a number nor one of", TRK_SPAN_ARGS(text));
+    for (value = 0; value <= UINT8_MAX; value++)
+        if (trk_enum_name(field->of, value))
+            trk_error_append(err, " %s", trk_enum_name(field->of, value));
+    return TRK_ERROR;
+}
+
+static trk_status parse_flags(const trk_field *field, trk_span text, uint64_t *word, trk_error *err)
+{
+    *word = 0;
+    if (trk_span_is(text, "none"))
+        return TRK_OK;
+    for (const char *at = text.at, *end = trk_span_end(text), *comma; at < end; at = comma + 1) {
+        uint64_t mask;
+        comma = memchr(at, ',', (size_t)(end - at));
+        comma = comma ? comma : end;
+        TRK_TRY(parse_name(field, trk_span_between(at, comma), &mask, err));
+        *word |= mask;
+    }
+    return TRK_OK;
+}
+
+trk_status trk_text_parse_scalar(const trk_field *field, trk_span text, uint64_t *word,
+                                 trk_error *err)
+{
+    if (field->type == TRK_F_ENUM)
+        return parse_name(field, text, word, err);
+    if (field->type == TRK_F_FLAGS)
+        return parse_flags(field, text, word, err);
+    if (field->type == TRK_F_I64)
+        return parse_integer(text, true, INT64_MAX, word, err);
+    *word = largest(field);
+    return trk_span_is(text, "-") ? TRK_OK : parse_integer(text, false, *word, word, err);
+}
+
+static char *put_float(char *at, float value)
+{
+    int length = 0;
+
+    for (int digits = 6; digits <= 9; digits++) {
+        length = snprintf(at, TRK_NUMBER_MAX, "%.*g", digits, (double)value);
+        if (strtof(at, NULL) == value)
+            break;
+    }
+    return at + length;
+}
+
+static void put_real(trk_buf *out, bool single, uint64_t bits)
+{
+    char *at = trk_buf_room(out, TRK_NUMBER_MAX);
+    double wide = trk_bits_to_double(bits);
+    float narrow;
+
+    memcpy(&narrow, &(uint32_t){ (uint32_t)bits }, sizeof narrow);
+    if (bits == (single ? FLOAT_NAN : DOUBLE_NAN))
+        trk_buf_text(out, "nan");
+    else if (single ? isnan(narrow) : isnan(wide))
+        trk_buf_printf(out, "nan(0x%" PRIx64 ")", bits);
+    else if (at)
+        trk_buf_commit(out, single ? put_float(at, narrow) : trk_put_double(at, wide));
+}
+
+static bool read_real(trk_span text, bool single, uint64_t *bits)
+{
+    char *end;
+
+    /* strtod would skip white space, into the next field. */
+    if (text.len == 0 || (unsigned char)text.at[0] <= ' ')
+        return false;
+    if (text.len > 7 && strncasecmp(text.at, "nan(0x", 6) == 0) {
+        *bits = strtoull(text.at + 4, &end, 16);
+        return *end++ == ')' && end == trk_span_end(text) && (!single || *bits <= UINT32_MAX);
+    }
+    if (single) {
+        uint32_t pattern;
+        memcpy(&pattern, &(float){ strtof(text.at, &end) }, sizeof pattern);
+        *bits = pattern;
+    } else {
+        *bits = trk_double_to_bits(strtod(text.at, &end));
+    }
+    return end == trk_span_end(text);
+}
+
+static bool is_signed_type(uint64_t type)
+{
+    return type >= TRK_TYPE_INT8 && type <= TRK_TYPE_INT64;
+}
+
+void trk_text_put_number(trk_buf *out, uint64_t type, uint64_t bits)
+{
+    if (type == TRK_TYPE_FLOAT || type == TRK_TYPE_DOUBLE)
+        put_real(out, type == TRK_TYPE_FLOAT, bits);
+    else if (is_signed_type(type))
+        trk_buf_i64(out, (int64_t)bits);
+    else
+        trk_buf_u64(out, bits);
+}
+
+static const char *comma_hint(trk_span text)
+{
+    return memchr(text.at, ',', text.len)
+               ? "; a comma may mark decimals, thousands or columns, so write a point for "
+                 "decimals and a tab between columns"
+               : "";
+}
+
+trk_status trk_text_parse_number(uint64_t type, trk_span text, uint64_t *bits, trk_error *err)
+{
+    static const uint64_t most[] = {
+        UINT64_MAX, UINT8_MAX, UINT16_MAX, UINT32_MAX, UINT64_MAX,
+        INT8_MAX,   INT16_MAX, INT32_MAX,  INT64_MAX,
+    };
+
+    if (type != TRK_TYPE_FLOAT && type != TRK_TYPE_DOUBLE)
+        return parse_integer(text, is_signed_type(type), most[type < TRK_COUNT(most) ? type : 0],
+                             bits, err);
+    if (read_real(text, type == TRK_TYPE_FLOAT, bits))
+        return TRK_OK;
+    return trk_fail(err, TRK_E_CORRUPT, "'%.*s' is not a number%s", TRK_SPAN_ARGS(text),
+                    comma_hint(text));
+}
+
+uint32_t trk_text_guess_type(trk_span text)
+{
+    uint64_t bits;
+
+    if (read_integer(text, false, UINT64_MAX, &bits))
+        return TRK_TYPE_UINT64;
+    if (read_integer(text, true, INT64_MAX, &bits))
+        return TRK_TYPE_INT64;
+    /* An address such as 0x7ffd is no hexadecimal fraction. */
+    bool hexadecimal = text.len > 1 && (text.at[1] == 'x' || text.at[1] == 'X');
+    return !hexadecimal && read_real(text, false, &bits) ? TRK_TYPE_DOUBLE : TRK_TYPE_STRING;
+}
+
+char *trk_text_put_time(char *at, const trk_text_clock *clock, uint64_t time)
+{
+    bool early = time < clock->origin;
+
+    if (clock->ticks)
+        return trk_put_u64(at, time);
+    *at = '-';
+    return trk_put_seconds(at + early, early ? clock->origin - time : time - clock->origin,
+                           clock->resolution, clock->decimals);
+}
+
+/* Reads seconds as the writer spells them, without 128-bit division for a decimal clock. */
+static bool read_plain_seconds(const trk_text_clock *clock, trk_span text, uint64_t *time)
+{
+    const char *at = text.at, *end = trk_span_end(text);
+    uint64_t whole, fraction = 0;
+
+    if (!trk_parse_u64(&at, &whole) || *at++ != '.' || end - at > clock->decimals)
+        return false;
+
+    uint64_t one = trk_powers_of_ten[end - at];
+    for (; at < end; at++) {
+        if (*at < '0' || *at > '9')
+            return false;
+        fraction = fraction * 10 + (uint64_t)(*at - '0');
+    }
+    if (one != clock->resolution)
+        fraction = trk_rescale(fraction, one, clock->resolution);
+
+    trk_u128 ticks = (trk_u128)whole * clock->resolution + fraction + clock->origin;
+    *time = (uint64_t)ticks;
+    return ticks <= UINT64_MAX;
+}
+
+static void adapt(trk_text_clock *clock, trk_decimal seconds, bool negative)
+{
+    unsigned decimals = (unsigned)TRK_CLAMP(-seconds.exponent, (int)clock->decimals, MOST_DECIMALS);
+    uint64_t whole;
+
+    if (!trk_decimal_scale(seconds, 1, &whole) || whole >= FARTHEST_SECONDS)
+        return;
+
+    bool raised = clock->origin || (negative && seconds.digits);
+    uint64_t origin = raised ? FARTHEST_SECONDS * trk_powers_of_ten[decimals] : 0;
+    clock->changed |= decimals != clock->decimals || origin != clock->origin;
+    clock->decimals = decimals;
+    clock->resolution = trk_powers_of_ten[decimals];
+    clock->origin = origin;
+}
+
+static trk_status parse_any_seconds(trk_text_clock *clock, trk_span text, uint64_t *time,
+                                    trk_error *err)
+{
+    /* The copy keeps the next field from passing for a unit. */
+    char copy[128];
+    snprintf(copy, sizeof copy, "%.*s", TRK_SPAN_ARGS(text));
+
+    bool negative = copy[0] == '-';
+    const char *at = copy + (negative || copy[0] == '+');
+    trk_decimal seconds;
+    uint64_t ticks;
+
+    if (!trk_parse_seconds(&at, &seconds) || (size_t)(at - copy) != text.len)
+        return trk_fail(err, TRK_E_CORRUPT, "'%s' is not a time in seconds%s", copy,
+                        comma_hint(text));
+    if (clock->adapts)
+        adapt(clock, seconds, negative);
+    if (trk_decimal_scale(seconds, clock->resolution, &ticks) &&
+        !(negative ? __builtin_sub_overflow(clock->origin, ticks, time)
+                   : __builtin_add_overflow(clock->origin, ticks, time)))
+        return TRK_OK;
+    return trk_fail(err, TRK_E_CORRUPT, "%s seconds is outside the range of the clock; %s", copy,
+                    seconds.exponent || negative
+                        ? "give another in a line '#clock resolution=N offset=N'"
+                        : "if these are ticks, start with the lines '#clock resolution=N' and "
+                          "'#events unit=ticks'");
+}
+
+trk_status trk_text_parse_time(trk_text_clock *clock, trk_span text, uint64_t *time, trk_error *err)
+{
+    if (clock->ticks)
+        return parse_integer(text, false, UINT64_MAX, time, err);
+    return read_plain_seconds(clock, text, time) ? TRK_OK
+                                                 : parse_any_seconds(clock, text, time, err);
+}
