@@ -4,14 +4,18 @@
 extern const trk_format trk_format_epik;
 extern const trk_format trk_format_epilog;
 extern const trk_format trk_format_null;
+extern const trk_format trk_format_otf1;
 extern const trk_format trk_format_otf2;
+extern const trk_format trk_format_text;
 
 const trk_format *const trk_formats[] = {
     &trk_format_otf2,
+    &trk_format_otf1,
+    &trk_format_text,
     &trk_format_epilog,
     &trk_format_epik,
     &trk_format_null,
     NULL,
 };
 
-const trk_format *const trk_default_format = &trk_format_null;
+const trk_format *const trk_default_format = &trk_format_text;
