@@ -97,6 +97,27 @@ trk_status trk_file_open_stream(trk_file *file, const char *path, trk_error *err
     return adopt(file, fd, O_WRONLY | O_CLOEXEC, path, path, err);
 }
 
+trk_status trk_file_share(trk_file *file, const trk_file *original, trk_error *err)
+{
+    *file = *original;
+    file->held = false;
+    file->name = strdup(original->name);
+    file->path = original->path ? strdup(original->path) : NULL;
+    if (file->name && (file->path || !original->path))
+        return TRK_OK;
+    trk_file_close(file);
+    return trk_fail_memory(err);
+}
+
+uint64_t trk_file_length(const trk_file *file)
+{
+    struct stat info;
+
+    if (file->path)
+        return trk_file_size(file->path);
+    return fstat(file->fd, &info) == 0 ? (uint64_t)info.st_size : 0;
+}
+
 const char *trk_scratch_folder(void)
 {
     const char *folder = getenv("TMPDIR");

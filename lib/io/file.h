@@ -31,6 +31,12 @@ trk_status trk_file_open_stream(trk_file *file, const char *path, trk_error *err
 /* A file in TMPDIR without a name, which no kind of exit can leave behind. */
 trk_status trk_file_scratch(trk_file *file, trk_error *err);
 
+/* Another handle on a seekable file, for another thread. The original has to outlive it. */
+trk_status trk_file_share(trk_file *file, const trk_file *original, trk_error *err);
+
+/* The size of a seekable file, or 0 if that cannot be told. */
+uint64_t trk_file_length(const trk_file *file);
+
 /* TMPDIR, or its default. */
 const char *trk_scratch_folder(void);
 

@@ -34,6 +34,16 @@ trk_status trk_source_open(trk_source *source, const char *path, size_t piece, b
     return TRK_ERROR;
 }
 
+trk_status trk_source_view(trk_source *source, const trk_file *file, size_t piece, trk_error *err)
+{
+    *source = (trk_source){ 0 };
+    TRK_TRY(trk_file_share(&source->file, file, err));
+    if (resize(source, piece, err) == TRK_OK)
+        return TRK_OK;
+    trk_source_close(source);
+    return TRK_ERROR;
+}
+
 static void stop_decoding(trk_source *source)
 {
     struct trk_decoding *decoding = source->decoding;

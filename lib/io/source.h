@@ -26,6 +26,10 @@ typedef struct trk_source {
 /* Reads in pieces of the given size. path and missing are as for trk_file_open. */
 trk_status trk_source_open(trk_source *source, const char *path, size_t piece, bool *missing,
                            trk_error *err);
+
+/* A window of its own on a seekable file that is open, and that has to outlive it. */
+trk_status trk_source_view(trk_source *source, const trk_file *file, size_t piece, trk_error *err);
+
 void trk_source_close(trk_source *source);
 
 /* From here on the source gives what codec makes of its bytes, and offsets count those. Nothing

@@ -22,6 +22,8 @@ typedef struct {
     pthread_mutex_t read_lock;
     trk_stream *stream;
     uint64_t taken;
+    trk_batch rest; /* from rest_start on, the events that did not fit into the last slab */
+    size_t rest_start;
 
     pthread_mutex_t turn_lock;
     pthread_cond_t turn_over;
@@ -63,14 +65,36 @@ static trk_status write_batch(encoding *e, const trk_batch *batch, trk_buf *buf,
     TRK_TRY(write_head(e, err));
     if (e->encoder->serial)
         TRK_TRY(encode_batch(e, batch, buf, err));
+    if (e->encoder->in_turn)
+        TRK_TRY(e->encoder->in_turn(e->self, batch, buf, err));
     e->pipeline->events += batch->count;
     return trk_sink_drain(&e->sink, buf, err);
+}
+
+static trk_status next_slab(encoding *e, trk_batch *slab, trk_error *err)
+{
+    trk_status st = TRK_OK;
+
+    trk_batch_clear(slab);
+    while (st == TRK_OK && !trk_batch_full(slab)) {
+        if (e->rest_start == e->rest.count) {
+            st = trk_stream_next(e->stream, &e->rest, err);
+            e->rest_start = 0;
+        }
+        while (st == TRK_OK && e->rest_start < e->rest.count && !trk_batch_full(slab))
+            trk_batch_copy(slab, &e->rest, &e->rest.events[e->rest_start++]);
+    }
+    if (slab->failed)
+        return trk_fail_memory(err);
+    return st == TRK_END && slab->count ? TRK_OK : st;
 }
 
 static trk_status take_batch(encoding *e, trk_batch *batch, uint64_t *turn, trk_error *err)
 {
     pthread_mutex_lock(&e->read_lock);
-    trk_status st = e->stopped ? TRK_END : trk_stream_next(e->stream, batch, err);
+    trk_status st = TRK_END;
+    if (!e->stopped)
+        st = e->encoder->slab ? next_slab(e, batch, err) : trk_stream_next(e->stream, batch, err);
     if (st != TRK_END)
         *turn = e->taken++;
     if (st != TRK_OK)
@@ -129,6 +153,7 @@ static trk_status encode_all(encoding *e, unsigned threads, trk_error *err)
     TRK_TRY(input->ops->open(input, 0, input->ctx->memory / 2, &e->stream, err));
     trk_run_threads(threads, go_round, e);
     trk_stream_close(e->stream);
+    trk_batch_free(&e->rest);
     if (e->failed)
         return TRK_ERROR;
     TRK_TRY(trk_plan_conclude(e->pipeline, err));
@@ -140,12 +165,16 @@ static trk_status encode_all(encoding *e, unsigned threads, trk_error *err)
 trk_status trk_pipeline_encode(trk_pipeline *pipeline, const trk_encoder *encoder, void *self,
                                trk_output *out, trk_error *err)
 {
-    unsigned threads = TRK_MIN(pipeline->ctx->threads, MOST_THREADS);
-    size_t affordable = pipeline->ctx->memory / 4 / threads / BYTES_PER_EVENT;
+    size_t events = pipeline->ctx->memory / 4 / BYTES_PER_EVENT; /* that all threads may hold */
+    size_t most =
+        encoder->slab ? TRK_CLAMP(events * 4 / encoder->slab, 1, MOST_THREADS) : MOST_THREADS;
+    unsigned threads = (unsigned)TRK_MIN(pipeline->ctx->threads, most);
+    size_t limit = TRK_CLAMP(events / threads, SHORTEST_BATCH, LONGEST_BATCH);
     encoding e = { .pipeline = pipeline,
                    .encoder = encoder,
                    .self = self,
-                   .limit = TRK_CLAMP(affordable, SHORTEST_BATCH, LONGEST_BATCH),
+                   .limit = encoder->slab ? encoder->slab : limit,
+                   .rest = { .limit = SHORTEST_BATCH * 8 },
                    .read_lock = PTHREAD_MUTEX_INITIALIZER,
                    .turn_lock = PTHREAD_MUTEX_INITIALIZER,
                    .turn_over = PTHREAD_COND_INITIALIZER,

@@ -53,8 +53,8 @@ struct trk_input {
     trk_defs *defs;      /* sealed */
     bool once;           /* a pipe: each stream can be opened one time only */
     bool unordered;      /* within a stream, only each location by itself is in time order */
-    /* Set by the planner on a reader if the plan counts on the time order of its streams. A reader
-     * that takes that order on a file's word then has to check it. */
+    /* Set by the planner on a reader once the plan counts on the time order of its streams. Until
+     * then a reader need not check that order, or bring it about. */
     bool order_matters;
 
     uint32_t stream_count;

@@ -12,7 +12,7 @@ enum { LONGEST_BATCH = 512, SHORTEST_BATCH = 16 };
 typedef struct {
     const trk_event *next, *end;
     trk_batch batch;
-    trk_stream *stream;
+    trk_stream *stream; /* NULL once it has ended, and for a part of a borrowed batch */
 } contestant;
 
 /* Compared as one 128-bit number. */
@@ -30,7 +30,8 @@ typedef struct {
      * under 2i and 2i + 1, and contestant c stands at count + c. */
     key *tree;
     bool started;
-    trk_spool *spool; /* the earlier pass, if there was one */
+    trk_spool *spool;          /* the earlier pass, if there was one */
+    const trk_batch *borrowed; /* that all contestants are parts of, or NULL */
 } merge;
 
 static inline key key_of(const trk_event *ev, uint32_t contestant_index)
@@ -60,9 +61,12 @@ static inline key replay(key *tree, uint32_t leaf, key winner)
 static trk_status refill(merge *m, uint32_t index, key *next, trk_error *err)
 {
     contestant *c = &m->contestants[index];
-    trk_status st = trk_stream_next(c->stream, &c->batch, err);
 
-    *next = EXHAUSTED;
+    *next = c->next != c->end ? key_of(c->next, index) : EXHAUSTED;
+    if (!c->stream)
+        return TRK_OK;
+
+    trk_status st = trk_stream_next(c->stream, &c->batch, err);
     if (st == TRK_OK) {
         c->next = c->batch.events;
         c->end = c->next + c->batch.count;
@@ -109,7 +113,7 @@ static trk_status merge_fill(trk_stream *stream, trk_batch *batch, trk_error *er
         const trk_event *ev = c->next++;
         if (TRK_UNLIKELY(trk_is_wide(ev))) {
             batch->count = (size_t)(out - batch->events);
-            trk_batch_copy(batch, &c->batch, ev);
+            trk_batch_copy(batch, m->borrowed ? m->borrowed : &c->batch, ev);
             if (trk_batch_full(batch))
                 end = out;
             out = batch->events + batch->count;
@@ -259,6 +263,29 @@ trk_status trk_merge_open(trk_input *input, const uint32_t *streams, uint32_t co
                   : enter_streams(m, input, streams, memory / total, err)) != TRK_OK) {
         merge_close(&m->stream);
         return TRK_ERROR;
+    }
+    *out = &m->stream;
+    return TRK_OK;
+}
+
+trk_status trk_merge_batch(const trk_batch *batch, trk_stream **out, trk_error *err)
+{
+    uint32_t count = 0;
+
+    for (size_t i = 0; i < batch->count; i++)
+        count += i == 0 || trk_location(&batch->events[i]) != trk_location(&batch->events[i - 1]);
+
+    merge *m = merge_new(count);
+    if (!m)
+        return trk_fail_memory(err);
+    m->borrowed = batch;
+
+    const trk_event *ev = batch->events;
+    for (contestant *c = m->contestants; c < m->contestants + count; c++) {
+        c->next = ev;
+        while (ev < batch->events + batch->count && trk_location(ev) == trk_location(c->next))
+            ev++;
+        c->end = ev;
     }
     *out = &m->stream;
     return TRK_OK;

@@ -12,6 +12,10 @@
 trk_status trk_merge_open(trk_input *input, const uint32_t *streams, uint32_t count, size_t memory,
                           trk_stream **out, trk_error *err);
 
+/* Opens a stream that merges the events of a batch, in which each location's are together. The
+ * batch has to outlast it. */
+trk_status trk_merge_batch(const trk_batch *batch, trk_stream **out, trk_error *err);
+
 /* Replaces *stream, which is in time order, by one whose equal times are in order of location.
  * After an error *stream is as it was. */
 trk_status trk_order_ties(trk_stream **stream, size_t memory, trk_error *err);

@@ -65,10 +65,15 @@ trk_status trk_pipeline_run(trk_pipeline *pipeline, const trk_consumer *consumer
 /* Turns the trace, in order of time and then location, into one stream of bytes. A buffer that
  * runs out of memory is reported by the pipeline. Every function is optional. */
 typedef struct {
+    /* If not 0, batches break at places that depend on the events alone: each but the last is
+     * full by this limit, without unused words in its arena. */
+    size_t slab;
     /* Unless this is set, `batch` runs on many threads at once and must not change self. */
     bool serial;
     trk_status (*head)(void *self, trk_buf *out, trk_error *err);
     trk_status (*batch)(void *self, const trk_batch *batch, trk_buf *out, trk_error *err);
+    /* After `batch`, for one batch at a time and in order. It may change what `out` holds. */
+    trk_status (*in_turn)(void *self, const trk_batch *batch, trk_buf *out, trk_error *err);
     trk_status (*tail)(void *self, trk_buf *out, trk_error *err);
 } trk_encoder;
 
