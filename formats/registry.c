@@ -7,11 +7,13 @@ extern const trk_format trk_format_null;
 extern const trk_format trk_format_otf1;
 extern const trk_format trk_format_otf2;
 extern const trk_format trk_format_text;
+extern const trk_format trk_format_trk;
 
 const trk_format *const trk_formats[] = {
     &trk_format_otf2,
     &trk_format_otf1,
     &trk_format_text,
+    &trk_format_trk,
     &trk_format_epilog,
     &trk_format_epik,
     &trk_format_null,

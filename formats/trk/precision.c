@@ -1,0 +1,53 @@
+/* --precision: timestamps on a grid from the trace's start, which a block stores in its units. */
+#include "formats/trk/trk.h"
+
+typedef struct {
+    trk_stage stage;
+    uint64_t step;
+} rounding;
+
+/* To the nearest point, so no time moves by more than half a step and none overtakes another. */
+static uint64_t round_time(uint64_t time, uint64_t start, uint64_t step)
+{
+    if (time <= start)
+        return time;
+
+    uint64_t past = (time - start) % step;
+    bool up = past >= step - past && step - past <= UINT64_MAX - time;
+    return up ? time + (step - past) : time - past;
+}
+
+static trk_status round_batch(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    uint64_t start = stage->input_defs->clock.start, step = ((rounding *)stage)->step;
+
+    (void)lane;
+    (void)err;
+    for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        ev->time = round_time(ev->time, start, step);
+        if (trk_kind(ev) == TRK_EV_BUFFER_FLUSH)
+            *trk_fields(batch, ev) = round_time(*trk_fields(batch, ev), start, step);
+    }
+    return TRK_OK;
+}
+
+trk_status trk_trk_add_rounding(trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_stage_ops ops = { .apply = round_batch };
+    const char *text = trk_settings_get(&pipeline->ctx->settings, "precision"), *end = text;
+    trk_decimal seconds;
+    uint64_t step;
+
+    if (!text)
+        return TRK_OK;
+    if (!trk_parse_seconds(&end, &seconds) || *end ||
+        !trk_decimal_scale(seconds, pipeline->input->defs->clock.resolution, &step))
+        return trk_fail(err, TRK_E_USAGE, "--precision '%s': expected a time such as 1us", text);
+    if (step <= 1)
+        return TRK_OK;
+
+    rounding *r = trk_stage_new(sizeof *r, &ops, TRK_BY_LOCATION);
+    if (r)
+        r->step = step;
+    return trk_pipeline_add(pipeline, (trk_stage *)r, err);
+}

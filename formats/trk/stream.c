@@ -1,0 +1,125 @@
+/* The events of a band, or of all bands, a slab at a time. */
+#include "formats/trk/reader.h"
+#include "lib/pipeline/merge.h"
+
+typedef struct {
+    trk_stream stream;
+    trkf_reader *reader;
+    uint32_t band;
+    size_t next_entry;
+    trk_source own; /* a view of the reader's file, if that has an index */
+    trkf_decoder decoder;
+    trk_batch slab;
+    trk_stream *merged; /* what is left of the slab */
+} slab_stream;
+
+static trk_status decode_block(slab_stream *s, const trk_source *source, trkf_frame *frame,
+                               trk_error *err)
+{
+    const uint32_t *stream_of = s->reader->input.stream_of;
+    bool valid = trk_trk_get_block(&s->decoder, &frame->payload, &s->slab) &&
+                 s->slab.count <= TRKF_MOST_EVENTS && s->slab.arena.count <= TRKF_MOST_WORDS;
+
+    if (s->decoder.failed)
+        return trk_fail_memory(err);
+    for (size_t i = 0; valid && i < s->decoder.runs.count; i++)
+        valid = stream_of[s->decoder.runs.items[i].location] == s->band;
+    return valid ? TRK_OK : trk_trk_bad_frame(source, frame, "a valid block of events", err);
+}
+
+/* The frames without events are in band 0, so reading all bands checks every byte. */
+static trk_status read_listed_slab(slab_stream *s, trk_error *err)
+{
+    const trkf_index *index = &s->reader->index;
+
+    while (s->next_entry < index->count) {
+        const trkf_entry *entry = &index->items[s->next_entry++];
+        trkf_frame frame;
+        if (entry->band != s->band)
+            continue;
+        TRK_TRY(trk_source_seek(&s->own, entry->offset, err));
+        TRK_TRY(trk_trk_read_frame(&s->own, &frame, err));
+        if (frame.type != entry->type || frame.payload.len != entry->size)
+            return trk_trk_bad_frame(&s->own, &frame, "what the index says", err);
+        if (frame.type == TRKF_EVENTS)
+            return decode_block(s, &s->own, &frame, err);
+    }
+    return TRK_END;
+}
+
+/* A frame of an unknown type is from a later tracekit, and holds nothing that the events need. */
+static trk_status read_next_slab(slab_stream *s, trk_error *err)
+{
+    trk_source *source = &s->reader->source;
+    trkf_frame frame = { 0 };
+    uint64_t index_offset;
+
+    while (frame.type != TRKF_INDEX) {
+        TRK_TRY(trk_trk_read_frame(source, &frame, err));
+        if (frame.type == TRKF_SLAB_END)
+            return TRK_OK;
+        if (frame.type == TRKF_PLACEHOLDERS)
+            TRK_TRY(trk_trk_read_placeholders(s->reader, &frame, err));
+        if (frame.type == TRKF_EVENTS)
+            TRK_TRY(decode_block(s, source, &frame, err));
+    }
+    TRK_TRY(trk_trk_read_end(source, &index_offset, err));
+    if (index_offset != frame.offset || s->slab.count)
+        return trk_trk_bad_frame(source, &frame, "the index that follows the last slab", err);
+    return TRK_END;
+}
+
+static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
+{
+    slab_stream *s = (slab_stream *)stream;
+
+    if (s->merged) {
+        trk_status st = trk_stream_next(s->merged, batch, err);
+        if (st != TRK_END)
+            return st;
+        trk_stream_close(s->merged);
+        s->merged = NULL;
+    }
+    trk_batch_clear(&s->slab);
+
+    trk_status st = s->reader->indexed ? read_listed_slab(s, err) : read_next_slab(s, err);
+    if (st != TRK_OK)
+        return st;
+    if (s->reader->input.order_matters)
+        return trk_merge_batch(&s->slab, &s->merged, err);
+    trk_batch_swap(batch, &s->slab);
+    return TRK_OK;
+}
+
+static void close_stream(trk_stream *stream)
+{
+    slab_stream *s = (slab_stream *)stream;
+
+    trk_stream_close(s->merged);
+    trk_batch_free(&s->slab);
+    trk_trk_free_decoder(&s->decoder);
+    trk_source_close(&s->own);
+    free(s);
+}
+
+trk_status trk_trk_open_stream(trk_input *input, uint32_t band, size_t memory, trk_stream **out,
+                               trk_error *err)
+{
+    trkf_reader *reader = (trkf_reader *)input;
+    slab_stream *s = calloc(1, sizeof *s);
+
+    if (!s)
+        return trk_fail_memory(err);
+    s->stream = (trk_stream){ .fill = fill, .close = close_stream };
+    s->reader = reader;
+    s->band = band;
+    s->decoder = (trkf_decoder){ .defs = input->defs, .late = &reader->late };
+    if ((reader->indexed
+             ? trk_source_view(&s->own, &reader->source.file, trk_buffer_size(memory) / 2, err)
+             : trk_source_seek(&reader->source, reader->first_frame, err)) != TRK_OK) {
+        close_stream(&s->stream);
+        return TRK_ERROR;
+    }
+    *out = &s->stream;
+    return TRK_OK;
+}

@@ -1,0 +1,13 @@
+#ifndef TRK_TRK_TRK_H
+#define TRK_TRK_TRK_H
+
+#include "lib/pipeline/format.h"
+
+trk_status trk_trk_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
+                        trk_error *err);
+trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err);
+
+/* Adds the stage for --precision, if that is set. */
+trk_status trk_trk_add_rounding(trk_pipeline *pipeline, trk_error *err);
+
+#endif

@@ -1,0 +1,178 @@
+/* Threads encode whole slabs; each slab's frames then get their offsets in turn. */
+#include "formats/trk/index.h"
+#include "formats/trk/trk.h"
+#include "lib/model/ranks.h"
+
+/* More bands make a subset of ranks cheaper to read, and larger blocks compress better. */
+enum { LOCATIONS_PER_BAND = 16, MOST_BANDS = 16, EVENTS_PER_BLOCK = 1 << 17, DEFAULT_LEVEL = 6 };
+
+typedef struct {
+    const trk_defs *defs;
+    int level;
+    uint32_t bands;
+    uint32_t *band_of; /* by location */
+
+    uint64_t offset;
+    trkf_index index;
+    trk_map announced;
+} writer;
+
+/* A band is whole processes, so that a stage that needs those can still take bands as lanes. */
+static void assign_bands(writer *w)
+{
+    const trk_ranks *ranks = w->defs->ranks;
+    uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS), done = 0;
+
+    w->bands = TRK_CLAMP(locations / LOCATIONS_PER_BAND, 1, MOST_BANDS);
+    for (const trk_process *p = ranks->processes; p < ranks->processes + ranks->process_count;
+         p++) {
+        for (uint32_t k = 0; k < p->count; k++)
+            w->band_of[p->locations[k]] = (uint32_t)((uint64_t)done * w->bands / locations);
+        done += p->count;
+    }
+}
+
+/* Gives the frames in out their offsets, and lists them in the index if they belong there. */
+static trk_status place_frames(writer *w, trk_buf *out, size_t start, bool listed, trk_error *err)
+{
+    while (start < out->len && !out->failed) {
+        trkf_frame frame = trk_trk_place_frame(out, start, w->offset);
+        out->failed = listed && !trk_trk_index_frame(&w->index, frame);
+        start += TRKF_HEADER_SIZE + frame.payload.len;
+        w->offset += TRKF_HEADER_SIZE + frame.payload.len;
+    }
+    return out->failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+static trk_status write_head(void *self, trk_buf *out, trk_error *err)
+{
+    writer *w = self;
+    trk_buf content = { 0 };
+
+    trk_buf_add(out, TRKF_SIGNATURE, TRKF_SIGNATURE_SIZE);
+    trk_buf_add(out, (const char[]){ TRKF_VERSION, 0, 0, 0 },
+                TRKF_START_SIZE - TRKF_SIGNATURE_SIZE);
+    w->offset = TRKF_START_SIZE;
+
+    trk_trk_add_definitions(&content, w->defs);
+    trkf_add(&content, w->bands);
+    for (uint32_t location = 0; location < trk_defs_count(w->defs, TRK_LOCATIONS); location++)
+        trkf_add(&content, w->band_of[location]);
+
+    size_t start = trk_trk_begin_frame(out, TRKF_DEFINITIONS, 0);
+    trk_trk_add_section(out, &content, w->level);
+    trk_trk_end_frame(out, start);
+    trk_buf_free(&content);
+    return place_frames(w, out, start, false, err);
+}
+
+/* Groups a slab's events by band and then location, and stores where each band ends. */
+static void group_events(const writer *w, const trk_batch *slab, uint32_t *place_of,
+                         trk_event *grouped, uint32_t *band_ends)
+{
+    uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS), total = 0;
+
+    for (size_t i = 0; i < slab->count; i++)
+        place_of[trk_location(&slab->events[i])]++;
+    for (uint32_t band = 0; band < w->bands; band_ends[band++] = total) {
+        for (uint32_t location = 0; location < locations; location++) {
+            if (w->band_of[location] == band) {
+                uint32_t count = place_of[location];
+                place_of[location] = total;
+                total += count;
+            }
+        }
+    }
+    for (size_t i = 0; i < slab->count; i++)
+        grouped[place_of[trk_location(&slab->events[i])]++] = slab->events[i];
+}
+
+static trk_status encode_slab(void *self, const trk_batch *slab, trk_buf *out, trk_error *err)
+{
+    const writer *w = self;
+    uint32_t *place_of = trk_zeroed(trk_defs_count(w->defs, TRK_LOCATIONS), sizeof *place_of);
+    trk_event *grouped = malloc(slab->count * sizeof *grouped);
+    uint32_t band_ends[MOST_BANDS];
+
+    if (place_of && grouped)
+        group_events(w, slab, place_of, grouped, band_ends);
+    for (uint32_t band = 0, first = 0; place_of && grouped && band < w->bands;
+         first = band_ends[band++]) {
+        if (band_ends[band] == first)
+            continue;
+        size_t start = trk_trk_begin_frame(out, TRKF_EVENTS, band);
+        trk_trk_add_block(out, slab, grouped + first, band_ends[band] - first, w->level);
+        trk_trk_end_frame(out, start);
+    }
+    out->failed |= !place_of || !grouped;
+    free(place_of);
+    free(grouped);
+    return out->failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+/* Placeholders have to come before the blocks that use them. */
+static void prepend_placeholders(writer *w, const trk_batch *slab, trk_buf *out)
+{
+    trk_buf frames = { 0 };
+    size_t start = trk_trk_begin_frame(&frames, TRKF_PLACEHOLDERS, 0);
+
+    trk_trk_add_placeholders(&frames, w->defs, slab, &w->announced);
+    if (frames.failed || frames.len > TRKF_HEADER_SIZE) {
+        trk_trk_end_frame(&frames, start);
+        trk_buf_add(&frames, out->data, out->len);
+        trk_buf_free(out);
+        *out = frames;
+    } else {
+        trk_buf_free(&frames);
+    }
+}
+
+static trk_status place_slab(void *self, const trk_batch *slab, trk_buf *out, trk_error *err)
+{
+    writer *w = self;
+
+    if (slab->arena.count > TRKF_MOST_WORDS / 2)
+        return trk_fail(err, TRK_E_UNSUPPORTED, "an event is past the limit of trk, 64 MiB");
+    prepend_placeholders(w, slab, out);
+    trk_trk_end_frame(out, trk_trk_begin_frame(out, TRKF_SLAB_END, 0));
+    return place_frames(w, out, 0, true, err);
+}
+
+static trk_status write_tail(void *self, trk_buf *out, trk_error *err)
+{
+    writer *w = self;
+    char index_offset[8];
+    size_t start = trk_trk_begin_frame(out, TRKF_INDEX, 0);
+
+    trk_trk_add_index(out, &w->index);
+    trk_trk_end_frame(out, start);
+
+    trk_store(index_offset, w->offset, 8);
+    start = trk_trk_begin_frame(out, TRKF_END, 0);
+    trk_buf_add(out, index_offset, sizeof index_offset);
+    trk_trk_end_frame(out, start);
+    return place_frames(w, out, 0, false, err);
+}
+
+trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
+{
+    TRK_TRY(trk_trk_add_rounding(pipeline, err));
+
+    writer w = { .defs = pipeline->input->defs,
+                 .level = out->request.level ? out->request.level : DEFAULT_LEVEL };
+    w.band_of = trk_zeroed(trk_defs_count(w.defs, TRK_LOCATIONS), sizeof *w.band_of);
+    if (!w.band_of)
+        return trk_fail_memory(err);
+    assign_bands(&w);
+
+    trk_encoder encoder = { .slab = (size_t)EVENTS_PER_BLOCK * TRK_MAX(w.bands, 2),
+                            .head = write_head,
+                            .batch = encode_slab,
+                            .in_turn = place_slab,
+                            .tail = write_tail };
+    trk_status st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
+    free(w.band_of);
+    free(w.index.items);
+    trk_map_free(&w.announced);
+    return st;
+}
