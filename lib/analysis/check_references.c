@@ -6,6 +6,12 @@ static const trk_spot in_definitions = { 0, TRK_NONE };
 
 static bool is_missing(const trk_defs *defs, trk_table table, uint64_t ref)
 {
+    /* Only its text tells the stand-in for a string from one that a reader met among the events. */
+    static const char stand_in[] = "<missing string ";
+
+    if (table == TRK_STRINGS)
+        return ref != TRK_NONE &&
+               strncmp(trk_defs_string(defs, ref), stand_in, sizeof stand_in - 1) == 0;
     return trk_is_late(ref) ||
            (ref < defs->tables[table].count && defs->tables[table].items[ref].placeholder);
 }
