@@ -104,7 +104,7 @@ static trk_status add_late(trk_text_catalog *c, trk_table table, uint64_t id, co
     uint32_t late;
 
     if (table != TRK_STRINGS && trk_late_count(c->defs, table) == 0)
-        trk_note(c->ctx, "the header lacks the %s '%s'; it and any others get placeholders",
+        trk_note(c->ctx, "the header lacks the %s '%s'; missing definitions get placeholders",
                  trk_table_names[table], name);
     TRK_TRY(trk_late_add(c->defs, table, id, name, &late, err));
     *ref = late;

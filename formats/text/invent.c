@@ -8,6 +8,8 @@
 /* A higher rank is taken for a mistake, which is no reason to make up that many processes. */
 enum { MOST_INVENTED_RANKS = 1 << 16 };
 
+enum { PARAMETER_TYPE = 1 }; /* the word in its definition */
+
 /* The head of a loop over a table, which must not grow meanwhile. */
 #define EACH_DEF(def, c, table)                                                  \
     trk_def *def = (c)->defs->tables[table].items;                               \
@@ -48,7 +50,7 @@ trk_status trk_text_observe(trk_text_survey *s, trk_text_catalog *c, uint32_t lo
         trk_def *parameter = trk_text_def(c, TRK_PARAMETERS, words[TRK_PARAM_REF]);
         /* The three kinds are in the order of the three types. */
         if (parameter && parameter->placeholder)
-            parameter->words[1] = kind - TRK_EV_PARAMETER_STRING;
+            parameter->words[PARAMETER_TYPE] = kind - TRK_EV_PARAMETER_STRING;
     }
     if (comm == TRK_NONE)
         return TRK_OK;

@@ -5,10 +5,12 @@
 
 #include "formats/text/header.h"
 #include "formats/text/invent.h"
+#include "lib/base/number.h"
 
 typedef struct {
     trk_input input;
     trk_source source;
+    uint64_t file_size;
     trk_text_header header;
     trk_text_parser parser;
     uint8_t recent_kinds[256]; /* by a hash of the name */
@@ -25,12 +27,12 @@ typedef struct {
     reader *reader;
 } text_stream;
 
-/* The fields and attributes of an event are in the parser. */
 typedef struct {
     uint64_t time;
     uint32_t location; /* its position in the table */
     trk_event_kind kind;
-} event_head;
+    trk_payload payload; /* valid until the next line is read */
+} text_event;
 
 static trk_status parse_location(reader *r, trk_span word, uint32_t *location, trk_error *err)
 {
@@ -69,22 +71,31 @@ static trk_status parse_kind(reader *r, trk_span word, trk_event_kind *kind, trk
     return TRK_OK;
 }
 
-/* Takes the fields of the usual line: a call of a region that has been met before. */
-static bool recall_call(trk_text_parser *p, trk_event_kind kind, trk_span rest)
+/* Reads the usual line in one sweep: a call as the writer spells it, of a region and on a location
+ * that have been met before. The source's padding makes it safe to look past a short line. */
+static bool scan_call(reader *r, trk_span line, text_event *ev)
 {
-    static const char key[] = "\tregion=";
-    const size_t skip = sizeof key - 1;
+    static const char enter[] = "\tenter\tregion=", leave[] = "\tleave\tregion=";
+    const size_t skip = sizeof enter - 1;
+    trk_text_parser *p = &r->parser;
+    const char *at = trk_text_scan_time(&p->clock, line.at, &ev->time);
+    const char *feed = trk_span_end(line) - 1;
+    uint64_t id;
 
-    if (!trk_is_call(kind) || rest.len < skip || memcmp(rest.at, key, skip) != 0)
+    if (!at || *at++ != '\t' || *feed != '\n' || !trk_parse_u64(&at, &id))
+        return false;
+    ev->kind = at[1] == 'e' ? TRK_EV_ENTER : TRK_EV_LEAVE;
+    if (memcmp(at, ev->kind == TRK_EV_ENTER ? enter : leave, skip) != 0)
         return false;
 
-    trk_span label = { rest.at + skip, rest.len - skip };
-    const uint64_t *region = trk_text_recall(&p->catalog, TRK_REGIONS, label);
-    p->words.count = p->attributes.count = 0;
-    return region && trk_vec_push(&p->words, *region);
+    const uint64_t *region =
+        trk_text_recall(&p->catalog, TRK_REGIONS, trk_span_between(at + skip, feed));
+    ev->location = trk_ids_find(&p->catalog.ids, TRK_LOCATIONS, id);
+    ev->payload = (trk_payload){ region, 1, NULL, 0 };
+    return region && ev->location != TRK_NONE;
 }
 
-static trk_status parse_event(reader *r, trk_span time, trk_span rest, event_head *ev,
+static trk_status parse_event(reader *r, trk_span time, trk_span rest, text_event *ev,
                               trk_error *err)
 {
     trk_text_parser *p = &r->parser;
@@ -92,23 +103,26 @@ static trk_status parse_event(reader *r, trk_span time, trk_span rest, event_hea
     TRK_TRY(trk_text_parse_time(&p->clock, time, &ev->time, err));
     TRK_TRY(parse_location(r, trk_text_word(&rest), &ev->location, err));
     TRK_TRY(parse_kind(r, trk_text_word(&rest), &ev->kind, err));
-    if (recall_call(p, ev->kind, rest))
-        return TRK_OK;
     TRK_TRY(trk_text_split(&p->fields, rest, err));
-    return trk_text_parse_record(p, &trk_event_schema[ev->kind], err);
+    TRK_TRY(trk_text_parse_record(p, &trk_event_schema[ev->kind], err));
+    ev->payload = (trk_payload){ p->words.items, p->words.count, p->attributes.items,
+                                 p->attributes.count / TRK_ATTR_WORDS };
+    return TRK_OK;
 }
 
 /* Reads one line, and sets *found if it is an event. Returns TRK_END at the end of the text. */
-static trk_status read_line(reader *r, event_head *ev, bool *found, trk_error *err)
+static trk_status read_line(reader *r, text_event *ev, bool *found, trk_error *err)
 {
     trk_span line, word;
     trk_status st = trk_source_line(&r->source, &line.at, &line.len, err);
     bool needs_eof = r->header.has_signature && !r->past_eof;
 
-    *found = false;
     if (st != TRK_OK)
         return st == TRK_END && needs_eof ? trk_text_fail_cut(&r->source, err) : st;
     r->line++;
+    *found = !r->past_eof && scan_call(r, line, ev);
+    if (*found)
+        return TRK_OK;
 
     trk_span rest = trk_text_trim(line);
     unsigned kind = trk_text_classify(&rest, &word);
@@ -139,7 +153,7 @@ static trk_status begin_pass(reader *r, trk_error *err)
 
 /* Sets *late if a merge would have put this event before an earlier line. Where a location's own
  * time falls, its events count as being at the latest time that it has reached. */
-static trk_status track_order(reader *r, const event_head *ev, bool *late, trk_error *err)
+static trk_status track_order(reader *r, const text_event *ev, bool *late, trk_error *err)
 {
     while (TRK_UNLIKELY(r->latest_of.count <= ev->location))
         if (!trk_vec_push(&r->latest_of, 0))
@@ -155,9 +169,8 @@ static trk_status track_order(reader *r, const event_head *ev, bool *late, trk_e
 static trk_status text_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
 {
     reader *r = ((text_stream *)stream)->reader;
-    const trk_text_parser *p = &r->parser;
     bool found, late = false;
-    event_head ev;
+    text_event ev;
 
     while (!trk_batch_full(batch) && !(batch->count && trk_source_line_pending(&r->source))) {
         trk_status st = read_line(r, &ev, &found, err);
@@ -171,9 +184,7 @@ static trk_status text_fill(trk_stream *stream, trk_batch *batch, trk_error *err
             return trk_fail_line(err, TRK_E_CORRUPT, r->source.file.name, r->line,
                                  "this event is earlier than one above it; drop 'order=time' from "
                                  "the line '#events' to have the locations merged");
-        trk_batch_add(batch, ev.time, ev.location, ev.kind,
-                      (trk_payload){ p->words.items, p->words.count, p->attributes.items,
-                                     p->attributes.count / TRK_ATTR_WORDS });
+        trk_batch_add(batch, ev.time, ev.location, ev.kind, ev.payload);
     }
     return TRK_OK;
 }
@@ -208,7 +219,13 @@ static void text_release(trk_input *input)
     trk_defs_free(input->defs);
 }
 
-static const trk_input_ops text_ops = { text_open, text_release, NULL };
+static uint64_t text_size(const trk_input *input, uint32_t index)
+{
+    (void)index;
+    return ((const reader *)input)->file_size;
+}
+
+static const trk_input_ops text_ops = { text_open, text_release, text_size };
 
 /* Returns TRK_END after the last line, or TRK_OK if earlier lines have to be seen in a new light.
  */
@@ -216,7 +233,7 @@ static trk_status survey_pass(reader *r, trk_text_survey *survey, trk_error *err
 {
     trk_text_parser *p = &r->parser;
     trk_status st = begin_pass(r, err);
-    event_head ev;
+    text_event ev;
     bool found;
 
     p->retyped = p->clock.changed = r->input.unordered = false;
@@ -225,7 +242,8 @@ static trk_status survey_pass(reader *r, trk_text_survey *survey, trk_error *err
             continue;
         TRK_TRY(track_order(r, &ev, &r->input.unordered, err));
         if (!trk_is_call(ev.kind))
-            st = trk_text_observe(survey, &p->catalog, ev.location, ev.kind, p->words.items, err);
+            st =
+                trk_text_observe(survey, &p->catalog, ev.location, ev.kind, ev.payload.fields, err);
     }
     return st;
 }
@@ -264,10 +282,10 @@ trk_status trk_text_read(trk_context *ctx, const char *path, trk_source *source,
 {
     reader *r = trk_input_new(sizeof *r, &text_ops, ctx);
 
-    (void)path;
     if (!r)
         return trk_fail_memory(err);
     *out = &r->input;
+    r->file_size = strcmp(path, "-") == 0 ? 0 : trk_file_size(path);
     r->source = *source;
     *source = (trk_source){ 0 };
     r->input.defs = trk_defs_new();

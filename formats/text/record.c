@@ -79,14 +79,17 @@ trk_span trk_text_find_name(trk_text_fields *fields, const trk_schema *schema)
     return name_in(schema, &a);
 }
 
-/* Makes the type of an invented definition hold one more value. */
-static void widen(trk_text_parser *p, uint64_t *type, uint64_t needed)
+/* Makes the type of an invented definition hold one more value, whose own type is `needed`. */
+static void widen(trk_text_parser *p, uint64_t *type, uint64_t needed, trk_span value)
 {
-    bool guessed = *type == TRK_TYPE_UINT64 || *type == TRK_TYPE_INT64 || *type == TRK_TYPE_DOUBLE;
+    uint64_t old = *type, number;
+    bool guessed = old == TRK_TYPE_UINT64 || old == TRK_TYPE_INT64 || old == TRK_TYPE_DOUBLE;
 
-    p->retyped |= guessed && needed == TRK_TYPE_STRING;
-    if (*type == TRK_TYPE_NONE || (guessed && needed > *type && needed <= TRK_TYPE_STRING))
+    if (old == TRK_TYPE_INT64 && trk_span_number(value, &number) && number > INT64_MAX)
+        needed = TRK_TYPE_DOUBLE;
+    if (old == TRK_TYPE_NONE || (guessed && needed > old && needed <= TRK_TYPE_STRING))
         *type = needed;
+    p->retyped |= guessed && *type != old && *type != TRK_TYPE_DOUBLE;
 }
 
 /* Appends a type and a value to out. type is TRK_NONE if the key has none; it then comes from the
@@ -103,7 +106,7 @@ static trk_status parse_typed(trk_text_parser *p, trk_def *owner, uint64_t type,
     if (type == TRK_NONE && (open || *declared == TRK_TYPE_NONE))
         type = TRK_MIN(trk_text_guess_type(value), sample ? TRK_TYPE_DOUBLE : TRK_TYPE_STRING);
     if (open)
-        widen(p, declared, type);
+        widen(p, declared, type, value);
     type = type == TRK_NONE ? *declared : type;
 
     uint64_t spelled = sample ? trk_text_sample_type(type) : type;

@@ -12,7 +12,7 @@ typedef struct {
     trk_text_clock clock;
     trk_text_fields fields;        /* of the current line */
     trk_u64_vec words, attributes; /* what they came to */
-    /* An invented attribute has turned out to hold strings, so its earlier numbers are strings. */
+    /* The type of an invented definition has changed, and its earlier values need another look. */
     bool retyped;
     trk_buf scratch;
 } trk_text_parser;

@@ -11,8 +11,9 @@
 #define FLOAT_NAN 0x7fc00000u
 #define DOUBLE_NAN 0x7ff8000000000000u
 
-/* A clock that adapts goes down to picoseconds, and that far before zero. Both fit 64 bits. */
-enum { MOST_DECIMALS = 12, FARTHEST_SECONDS = 1000000 };
+/* A clock that adapts counts picoseconds at best, and nanoseconds once a time is far from zero.
+ * Negative times may go back as far. */
+enum { LEAST_DECIMALS = 9, MOST_DECIMALS = 12, FAR_SECONDS = 1000000 };
 
 static uint64_t largest(const trk_field *field)
 {
@@ -233,39 +234,39 @@ char *trk_text_put_time(char *at, const trk_text_clock *clock, uint64_t time)
                            clock->resolution, clock->decimals);
 }
 
-/* Reads seconds as the writer spells them, without 128-bit division for a decimal clock. */
-static bool read_plain_seconds(const trk_text_clock *clock, trk_span text, uint64_t *time)
+const char *trk_text_scan_time(const trk_text_clock *clock, const char *at, uint64_t *time)
 {
-    const char *at = text.at, *end = trk_span_end(text);
     uint64_t whole, fraction = 0;
+    size_t decimals = 0;
 
-    if (!trk_parse_u64(&at, &whole) || *at++ != '.' || end - at > clock->decimals)
-        return false;
-
-    uint64_t one = trk_powers_of_ten[end - at];
-    for (; at < end; at++) {
-        if (*at < '0' || *at > '9')
-            return false;
-        fraction = fraction * 10 + (uint64_t)(*at - '0');
-    }
-    if (one != clock->resolution)
-        fraction = trk_rescale(fraction, one, clock->resolution);
+    if (!trk_parse_u64(&at, clock->ticks ? time : &whole))
+        return NULL;
+    if (clock->ticks)
+        return at;
+    if (*at++ != '.')
+        return NULL;
+    for (unsigned digit; (digit = (unsigned)at[decimals] - '0') < 10; decimals++)
+        fraction = fraction * 10 + digit;
+    if (decimals > clock->decimals)
+        return NULL;
+    if (trk_powers_of_ten[decimals] != clock->resolution)
+        fraction = trk_rescale(fraction, trk_powers_of_ten[decimals], clock->resolution);
 
     trk_u128 ticks = (trk_u128)whole * clock->resolution + fraction + clock->origin;
     *time = (uint64_t)ticks;
-    return ticks <= UINT64_MAX;
+    return ticks <= UINT64_MAX ? at + decimals : NULL;
 }
 
 static void adapt(trk_text_clock *clock, trk_decimal seconds, bool negative)
 {
-    unsigned decimals = (unsigned)TRK_CLAMP(-seconds.exponent, (int)clock->decimals, MOST_DECIMALS);
+    int needed = TRK_MAX(-seconds.exponent, (int)clock->decimals);
+    bool raised = clock->origin || (negative && seconds.digits);
     uint64_t whole;
 
-    if (!trk_decimal_scale(seconds, 1, &whole) || whole >= FARTHEST_SECONDS)
-        return;
+    clock->far |= !trk_decimal_scale(seconds, 1, &whole) || whole >= FAR_SECONDS;
 
-    bool raised = clock->origin || (negative && seconds.digits);
-    uint64_t origin = raised ? FARTHEST_SECONDS * trk_powers_of_ten[decimals] : 0;
+    unsigned decimals = (unsigned)TRK_MIN(needed, clock->far ? LEAST_DECIMALS : MOST_DECIMALS);
+    uint64_t origin = raised ? FAR_SECONDS * trk_powers_of_ten[decimals] : 0;
     clock->changed |= decimals != clock->decimals || origin != clock->origin;
     clock->decimals = decimals;
     clock->resolution = trk_powers_of_ten[decimals];
@@ -302,8 +303,8 @@ static trk_status parse_any_seconds(trk_text_clock *clock, trk_span text, uint64
 
 trk_status trk_text_parse_time(trk_text_clock *clock, trk_span text, uint64_t *time, trk_error *err)
 {
-    if (clock->ticks)
-        return parse_integer(text, false, UINT64_MAX, time, err);
-    return read_plain_seconds(clock, text, time) ? TRK_OK
-                                                 : parse_any_seconds(clock, text, time, err);
+    if (trk_text_scan_time(clock, text.at, time) == trk_span_end(text))
+        return TRK_OK;
+    return clock->ticks ? parse_integer(text, false, UINT64_MAX, time, err)
+                        : parse_any_seconds(clock, text, time, err);
 }

@@ -3,8 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/text/labels.h"
-#include "formats/text/scalar.h"
-#include "lib/base/number.h"
+#include "formats/text/stopwatch.h"
 #include "lib/model/placeholder.h"
 
 typedef struct {
@@ -243,57 +242,6 @@ static void put_event_fields(const writer *w, trk_buf *out, trk_event_kind kind,
     trk_buf_char(out, '\n');
 }
 
-/* Spells times as trk_text_put_time does, but without a division while they stay in one second. */
-typedef struct {
-    uint64_t first, ticks; /* of the current second; no ticks if there is none */
-    uint64_t resolution, one;
-    uint64_t ratio; /* one / resolution, with RATIO_BITS after the point */
-    unsigned decimals;
-    size_t len;
-    char text[TRK_SECONDS_MAX]; /* up to the point */
-} stopwatch;
-
-enum { RATIO_BITS = 60 };
-
-static stopwatch start_stopwatch(const trk_text_clock *clock)
-{
-    uint64_t one = trk_powers_of_ten[clock->decimals];
-
-    return (stopwatch){ .resolution = clock->resolution,
-                        .one = one,
-                        .ratio = (uint64_t)(((trk_u128)one << RATIO_BITS) / clock->resolution),
-                        .decimals = clock->decimals };
-}
-
-static char *put_new_second(char *at, stopwatch *s, const trk_text_clock *clock, uint64_t time)
-{
-    char *end = trk_text_put_time(at, clock, time);
-
-    /* With a finer clock, the ratio could be off by more than the one unit that is made good. */
-    if (!clock->ticks && time >= clock->origin && s->decimals &&
-        s->resolution >> (RATIO_BITS - 1) == 0) {
-        s->first = time - (time - clock->origin) % s->resolution;
-        s->ticks = TRK_MIN(s->resolution, UINT64_MAX - s->first);
-        s->len = (size_t)(end - at) - s->decimals;
-        memcpy(s->text, at, s->len);
-    }
-    return end;
-}
-
-static TRK_ALWAYS_INLINE char *put_stamp(char *at, stopwatch *s, const trk_text_clock *clock,
-                                         uint64_t time)
-{
-    uint64_t ticks = time - s->first;
-
-    if (TRK_UNLIKELY(ticks >= s->ticks))
-        return put_new_second(at, s, clock, time);
-
-    uint64_t fraction = (uint64_t)((trk_u128)ticks * s->ratio >> RATIO_BITS);
-    fraction += ticks * s->one + s->resolution / 2 - fraction * s->resolution >= s->resolution;
-    at = trk_text_copy_label(at, (trk_span){ s->text, s->len });
-    return trk_put_padded(at, fraction, s->decimals);
-}
-
 static trk_status put_events(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
 {
     /* The time, the location, the kind, a key and the padding of a label. */
@@ -301,7 +249,7 @@ static trk_status put_events(void *self, const trk_batch *batch, trk_buf *out, t
     const writer *w = self;
     const trk_span *locations = w->labels.of[TRK_LOCATIONS], *regions = w->labels.of[TRK_REGIONS];
     uint32_t region_count = trk_defs_count(w->defs, TRK_REGIONS);
-    stopwatch watch = start_stopwatch(&w->clock);
+    trk_stopwatch watch = trk_stopwatch_start(&w->clock);
 
     for (size_t i = 0; i < batch->count; i++) {
         trk_event ev = batch->events[i];
@@ -311,7 +259,7 @@ static trk_status put_events(void *self, const trk_batch *batch, trk_buf *out, t
         if (!at)
             return trk_fail_memory(err);
 
-        at = put_stamp(at, &watch, &w->clock, ev.time);
+        at = trk_stopwatch_put(&watch, at, ev.time);
         *at++ = '\t';
         at = trk_text_copy_label(at, locations[trk_location(&ev)]);
         at = trk_text_copy_label(at, w->labels.kinds[kind]);
