@@ -6,9 +6,9 @@ enum { MOST_FILTERS = 32 };
 static trk_status add_filters(cli_call *call, trk_pipeline *pipeline, const trk_target *target,
                               trk_error *err)
 {
-    trk_filtering filtering = { .pipeline = pipeline,
-                                .format = target->format,
-                                .summary = &call->summary };
+    trk_filtering filtering = {
+        .pipeline = pipeline, .format = target->format, .target = target, .summary = &call->summary
+    };
 
     for (const trk_filter *const *filter = trk_filters; *filter; filter++)
         TRK_TRY((*filter)->add(&filtering, err));

@@ -17,7 +17,8 @@ typedef enum { TRK_CUTS_NONE, TRK_CUTS_SOME, TRK_CUTS_ALL } trk_cuts;
 typedef struct {
     trk_pipeline *pipeline;   /* its context has the settings */
     const trk_format *format; /* of the output */
-    trk_buf *summary;         /* a filter may add to the closing line, starting with "; " */
+    const trk_target *target;
+    trk_buf *summary; /* a filter may add to the closing line, starting with "; " */
 
     trk_cuts cuts[TRK_EV_COUNT];     /* by kind; see trk_may_cut */
     struct trk_selection *selection; /* the locations that stay, or NULL for all */

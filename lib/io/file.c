@@ -187,9 +187,22 @@ trk_status trk_file_read_all(trk_file *file, uint64_t offset, void *bytes, size_
     return TRK_OK;
 }
 
+trk_status trk_file_count(trk_file *file, _Atomic uint64_t *tally, const char *name, trk_error *err)
+{
+    *file = (trk_file){ .name = strdup(name), .fd = -1, .seekable = true, .tally = tally };
+    return file->name ? TRK_OK : trk_fail_memory(err);
+}
+
 trk_status trk_file_write(trk_file *file, uint64_t offset, const void *bytes, size_t size,
                           trk_error *err)
 {
+    if (file->tally) {
+        uint64_t reached = TRK_MAX(file->tallied, offset + size);
+        *file->tally += reached - file->tallied;
+        file->tallied = reached;
+        return TRK_OK;
+    }
+
     int fd = borrow(file);
     trk_status st = TRK_OK;
 

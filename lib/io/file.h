@@ -16,6 +16,8 @@ typedef struct {
     bool held;     /* fd is ours to close */
     bool seekable; /* otherwise offsets are ignored, and calls have to come in order */
     bool scratch;
+    _Atomic uint64_t *tally; /* set for a file that only has its size added to this */
+    uint64_t tallied;
 } trk_file;
 
 /* "-" is the standard input. If missing is not NULL, a file that does not exist is no error:
@@ -24,6 +26,10 @@ trk_status trk_file_open(trk_file *file, const char *path, bool *missing, trk_er
 
 /* Creates a file at path, which messages call name. */
 trk_status trk_file_create(trk_file *file, const char *path, const char *name, trk_error *err);
+
+/* A file that keeps nothing, and adds the size that it reaches to *tally. */
+trk_status trk_file_count(trk_file *file, _Atomic uint64_t *tally, const char *name,
+                          trk_error *err);
 
 /* Opens a device or a pipe for writing. "-" is the standard output. */
 trk_status trk_file_open_stream(trk_file *file, const char *path, trk_error *err);

@@ -142,7 +142,9 @@ trk_status trk_output_create(trk_output *out, const char *member, trk_sink *sink
     trk_status st;
 
     *sink = (trk_sink){ 0 };
-    if (out->stream) {
+    if (out->tally) {
+        st = trk_file_count(&sink->file, out->tally, out->path, err);
+    } else if (out->stream) {
         st = trk_file_open_stream(&sink->file, out->path, err);
     } else {
         char *path = trk_join_path(out->staging.path, member ? member : out->name);
@@ -160,6 +162,9 @@ trk_status trk_output_create(trk_output *out, const char *member, trk_sink *sink
 
 trk_status trk_output_make_folder(trk_output *out, const char *member, trk_error *err)
 {
+    if (out->tally)
+        return TRK_OK;
+
     char *path = trk_join_path(out->staging.path, member);
     trk_status st = path ? TRK_OK : trk_fail_memory(err);
 

@@ -37,6 +37,7 @@ typedef struct {
     const char *name; /* within that folder */
     bool stream;      /* a pipe or a device, which is written directly */
     trk_workdir staging;
+    _Atomic uint64_t *tally; /* if set, nothing is written, and the sizes add up there */
 } trk_output;
 
 /* "-" is the standard output. Call trk_output_close whatever the result. */

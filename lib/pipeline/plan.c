@@ -172,6 +172,9 @@ static trk_status conclude_stages(const trk_input *input, trk_error *err)
 
 trk_status trk_plan_conclude(const trk_pipeline *pipeline, trk_error *err)
 {
+    /* The final pass of a trial has counted nothing. */
+    if (pipeline->ctx->surveying)
+        return TRK_OK;
     TRK_TRY(conclude_stages(pipeline->input, err));
     return trk_check_loss(pipeline->ctx, err);
 }

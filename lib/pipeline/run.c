@@ -116,9 +116,10 @@ static trk_status run_pass(trk_pipeline *pipeline, const trk_consumer *consumer,
                .lock = PTHREAD_MUTEX_INITIALIZER,
                .failed_lane = TRK_NONE,
                .err = err };
-    ctx->surveying = survey;
+    bool in_trial = ctx->surveying;
+    ctx->surveying = survey || in_trial;
     trk_run_threads(threads, take_lanes, &p);
-    ctx->surveying = false;
+    ctx->surveying = in_trial;
     trk_plan_undo_order(pipeline, consumer->order);
     return p.failed_lane == TRK_NONE ? TRK_OK : TRK_ERROR;
 }
