@@ -27,6 +27,8 @@ const uint8_t trk_otf1_key_types[OTF1_KEY_TYPES] = {
     TRK_TYPE_UINT64, TRK_TYPE_FLOAT, TRK_TYPE_DOUBLE, TRK_TYPE_STRING,
 };
 
+const uint8_t trk_otf1_key_widths[OTF1_KEY_BYTES] = { 8, 8, 8, 16, 16, 32, 32, 64, 64, 32, 64 };
+
 const uint8_t trk_otf1_severities[4] = { TRK_SEVERITY_NONE, TRK_SEVERITY_HIGH, TRK_SEVERITY_MEDIUM,
                                          TRK_SEVERITY_LOW };
 

@@ -37,6 +37,7 @@ extern const otf1_carrier trk_otf1_carriers[OTF1_CARRIED_COUNT];
 /* By the type of a key, its TRK_TYPE. A byte array is a string in which "%" and two digits stand
  * for a byte that is not printable ASCII, or for "%" itself. */
 extern const uint8_t trk_otf1_key_types[OTF1_KEY_TYPES];
+extern const uint8_t trk_otf1_key_widths[OTF1_KEY_BYTES]; /* in bits */
 
 /* By the type of a marker, its TRK_SEVERITY. */
 extern const uint8_t trk_otf1_severities[4];

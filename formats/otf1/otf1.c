@@ -1,5 +1,6 @@
 /* The Open Trace Format, version 1, as libotf and VampirTrace write it. */
 #include "formats/otf1/reader.h"
+#include "formats/otf1/writer.h"
 #include "lib/pipeline/format.h"
 
 /* No file has a magic number, and fonts share the suffix. */
@@ -23,12 +24,19 @@ static bool otf1_owns(const char *name, const char *member)
     return strcmp(name, member) == 0 || trk_otf1_identify(name, member, &file);
 }
 
+static const trk_option otf1_options[] = {
+    { "compress", NULL, "write the files of an otf1 trace as .z", 0 },
+    { NULL },
+};
+
 const trk_format trk_format_otf1 = {
     .name = "otf1",
     .summary = "OTF version 1, of VampirTrace: NAME.otf and its stream files",
     .suffixes = { OTF1_SUFFIX },
     .main_file = "*" OTF1_SUFFIX,
     .layout = { .owns = otf1_owns },
+    .options = otf1_options,
     .probe = otf1_probe,
     .read = trk_otf1_read,
+    .write = trk_otf1_write,
 };

@@ -36,9 +36,8 @@ static bool collect_bytes(otf1_stream *s, const otf1_record *pair)
 
 static uint64_t number_of(const otf1_record *pair)
 {
-    static const uint8_t widths[OTF1_KEY_BYTES] = { 8, 8, 8, 16, 16, 32, 32, 64, 64, 32, 64 };
     uint64_t type = pair->at[OTF1_TYPE], value;
-    uint64_t sign = (uint64_t)1 << (widths[type] - 1);
+    uint64_t sign = (uint64_t)1 << (trk_otf1_key_widths[type] - 1);
 
     otf1_get_hex16(pair->strings[OTF1_TEXT].bytes, &value);
     value &= 2 * sign - 1;

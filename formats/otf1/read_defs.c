@@ -130,8 +130,11 @@ static void add_sources(otf1_reader *r)
         trk_defs_emit(r->input.defs, TRK_DEF_SOURCE_LOCATION, source->id, file, source->value);
         r->input.defs->failed |= file != TRK_NONE && !trk_map_put(&used, source->ref, 0);
     }
-    trk_lose(r->input.ctx, otf1_count(&r->catalog, OTF1_DEF_SOURCE_FILE) - used.count,
-             "OTF1 source files that nothing refers to");
+    /* The model has no record for a file by itself. */
+    for (uint32_t i = 0; (source = otf1_at(&r->catalog, OTF1_DEF_SOURCE_FILE, i)); i++)
+        if (!trk_map_find(&used, source->id))
+            trk_defs_emit(r->input.defs, TRK_DEF_SOURCE_LOCATION, UINT32_MAX + source->id + 1,
+                          string(r, source->name), 0);
     trk_map_free(&used);
 }
 
@@ -270,7 +273,7 @@ static void add_attributes(otf1_reader *r)
                   TRK_PARAMETER_IS_STRING);
     trk_defs_emit(defs, TRK_DEF_PARAMETER, OTF1_COMMENT_REF, string(r, OTF1_COMMENT_PARAMETER),
                   TRK_PARAMETER_IS_STRING);
-    for (otf1_kind kind = OTF1_COLLECTIVE; kind < OTF1_EVENT_KINDS; kind++)
+    for (otf1_kind kind = OTF1_FIRST_STAND_IN; kind < OTF1_EVENT_KINDS; kind++)
         r->keywords[kind] = string(r, trk_otf1_rows[kind].long_keyword);
 }
 

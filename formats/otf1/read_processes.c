@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     uint32_t traits;
     uint32_t visit;
+    bool host;
 } group;
 
 typedef struct {
@@ -121,20 +122,35 @@ static void find_roots(builder *b)
     trk_lose(b->reader->input.ctx, distant, "parents of OTF1 processes other than the topmost");
 }
 
+static uint32_t trait_bits(const otf1_entry *list)
+{
+    uint32_t traits = 0;
+
+    for (size_t i = 0; list && i < list->list_count; i++)
+        traits |= 1u << TRK_MIN(list->list[i], 31);
+    return traits;
+}
+
+static bool is_labelled(const otf1_catalog *catalog)
+{
+    const otf1_entry *list, *creator = otf1_last(catalog, OTF1_DEF_CREATOR);
+
+    for (uint32_t i = 0; (list = otf1_at(catalog, OTF1_DEF_TRAITS, i)); i++)
+        if (trait_bits(list) & TRAIT(IS_COMMUNICATOR))
+            return true;
+    return creator && otf1_is_vampirtrace(creator->name);
+}
+
 static void apply_traits(builder *b)
 {
-    const otf1_entry *assignment, *creator = otf1_last(b->catalog, OTF1_DEF_CREATOR);
+    const otf1_entry *assignment;
     uint64_t unknown = 0;
 
-    b->labelled = creator && otf1_is_vampirtrace(creator->name);
     for (uint32_t i = 0; (assignment = otf1_at(b->catalog, OTF1_DEF_TRAITS_OF, i)); i++) {
-        const otf1_entry *list = otf1_find(b->catalog, OTF1_DEF_TRAITS, assignment->ref);
+        uint32_t traits = trait_bits(otf1_find(b->catalog, OTF1_DEF_TRAITS, assignment->ref));
         uint32_t location = otf1_position(b->catalog, OTF1_DEF_PROCESS, assignment->id);
-        uint32_t index = otf1_position(b->catalog, OTF1_DEF_GROUP, assignment->id), traits = 0;
-        for (size_t k = 0; list && k < list->list_count; k++)
-            traits |= 1u << TRK_MIN(list->list[k], 31);
+        uint32_t index = otf1_position(b->catalog, OTF1_DEF_GROUP, assignment->id);
         unknown += (traits & ~(TRAIT(IS_COMMUNICATOR) | TRAIT(IS_GPU_STREAM))) != 0;
-        b->labelled |= (traits & TRAIT(IS_COMMUNICATOR)) != 0;
         if (location != TRK_NONE)
             b->processes[location].traits |= traits;
         else if (index != TRK_NONE)
@@ -162,13 +178,20 @@ static bool is_communicator(const builder *b, uint32_t index)
            starts_with(group_name(b, index), "MPI");
 }
 
-/* Only its name tells a host from other groups. */
-static bool is_host(const builder *b, uint32_t index)
+/* Only its name tells a host from other groups, and that no process is on two. Lists its members.
+ */
+static bool is_host(builder *b, uint32_t index)
 {
     const char *name = group_name(b, index);
 
-    return !is_communicator(b, index) && !b->groups[index].traits && strcmp(name, "All") != 0 &&
-           !strchr(name, ' ') && otf1_at(b->catalog, OTF1_DEF_GROUP, index)->list_count;
+    if (is_communicator(b, index) || b->groups[index].traits || strcmp(name, "All") == 0 ||
+        strchr(name, ' '))
+        return false;
+    list_members(b, index);
+    for (size_t k = TRK_GROUP_MEMBERS; k < b->words.count; k++)
+        if (member(b, k)->node)
+            return false;
+    return b->words.count > TRK_GROUP_MEMBERS;
 }
 
 static uint32_t add_node(trk_defs *defs, const char *name, const char *class, uint32_t parent)
@@ -186,7 +209,7 @@ static void add_nodes(builder *b)
         if (!is_host(b, i))
             continue;
         uint32_t node = add_node(b->defs, group_name(b, i), "node", 0);
-        list_members(b, i);
+        b->groups[i].host = true;
         for (size_t k = TRK_GROUP_MEMBERS; k < b->words.count; k++)
             member(b, k)->node = node;
     }
@@ -294,7 +317,7 @@ static void add_groups(builder *b)
                      "nestings of OTF1 process groups");
         if (is_communicator(b, i))
             b->reader->comm_of[i] = add_comm(b, entry->name);
-        else if (!is_host(b, i))
+        else if (!b->groups[i].host)
             add_group(b, entry->name, TRK_GROUP_OF_LOCATIONS, TRK_PARADIGM_UNKNOWN);
     }
     list_everyone(b, false);
@@ -306,6 +329,7 @@ void trk_otf1_add_processes(otf1_reader *r)
     builder b = { .reader = r,
                   .catalog = &r->catalog,
                   .defs = r->input.defs,
+                  .labelled = is_labelled(&r->catalog),
                   .process_count = otf1_count(&r->catalog, OTF1_DEF_PROCESS),
                   .group_count = otf1_count(&r->catalog, OTF1_DEF_GROUP) };
 

@@ -322,6 +322,8 @@ static char *put_value(char *at, const otf1_field *field, const otf1_record *rec
             *at++ = ',';
         }
         return at;
+    case OTF1_U32:
+        return otf1_put_hex(at, TRK_MIN(record->at[field->slot], UINT32_MAX));
     default:
         return otf1_put_hex(at, record->at[field->slot]);
     }

@@ -23,7 +23,7 @@ typedef enum {
     OTF1_DEF_SAMPLE_POINT, OTF1_MARKER,
 
     OTF1_SNAPSHOT, OTF1_UNKNOWN, OTF1_BLANK, OTF1_KIND_COUNT,
-    OTF1_EVENT_KINDS = OTF1_DEF_FUNCTION
+    OTF1_FIRST_STAND_IN = OTF1_COLLECTIVE, OTF1_EVENT_KINDS = OTF1_DEF_FUNCTION
 } otf1_kind;
 
 /* Where a record keeps its numbers. Fields of different records that mean the same share one. */
@@ -119,7 +119,8 @@ trk_status trk_otf1_parse(otf1_lines *lines, const char *text, otf1_record *reco
 
 void trk_otf1_lines_close(otf1_lines *lines);
 
-/* Appends a record in its short form. Returns how many of its strings had to be changed. */
+/* Appends a record in its short form, with each number limited to its field's width. Returns how
+ * many of its strings had to be changed. */
 unsigned trk_otf1_format(trk_buf *out, const otf1_record *record);
 
 #endif

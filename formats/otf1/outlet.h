@@ -1,0 +1,86 @@
+/* The writing of one events file. write_lines.c keeps its time lines and its buffer, and
+ * write_records.c turns events into records. */
+#ifndef TRK_OTF1_OUTLET_H
+#define TRK_OTF1_OUTLET_H
+
+#include "formats/otf1/writer.h"
+
+typedef enum {
+    OTF1_LOST_TIME,
+    OTF1_LOST_LEAVE,
+    OTF1_LOST_STRANGER,
+    OTF1_LOST_LENGTH,
+    OTF1_LOST_CHARACTERS,
+    OTF1_LOST_ATTRIBUTE,
+    OTF1_LOST_BEGIN,
+    OTF1_LOST_COMPLETION,
+    OTF1_WRITE_LOSSES
+} otf1_write_loss;
+
+/* What a lane has counted. */
+typedef struct {
+    uint64_t written[TRK_EV_COUNT], dropped[TRK_EV_COUNT];
+    uint64_t lost[OTF1_WRITE_LOSSES];
+} otf1_tally;
+
+/* A collective's record needs the arguments of its end, and is then put in at its begin. */
+typedef struct {
+    bool open, has_pairs;
+    size_t offset;    /* in the text */
+    unsigned carried; /* the slots of `at` that hold something, as bits */
+    uint64_t at[OTF1_CARRIED_COUNT];
+} otf1_gap;
+
+typedef struct {
+    otf1_writer *writer;
+    otf1_tally *tally;
+    uint32_t location;
+    trk_sink sink;
+    bool created;
+    trk_buf text;
+    char process_line[32]; /* with the line feed of the time before it */
+    unsigned process_line_len;
+    bool timed; /* a time line has been written */
+    uint64_t time;
+
+    uint64_t depth; /* as OTF1's tools see it, for which any leave closes the innermost call */
+    otf1_gap gap;
+    uint64_t collectives, file_op_count;
+    trk_map file_ops;  /* by handle and id in the model: the id here << 16 | the operation */
+    trk_map transfers; /* by otf1_transfer_key, for those that are open */
+    uint64_t transfers_ended_at;
+} otf1_outlet;
+
+/* Makes a time the current one, or keeps the current one if that is later. */
+void trk_otf1_stamp(otf1_outlet *o, uint64_t time);
+
+/* Writes the record or records for any event. */
+void trk_otf1_put_event(otf1_outlet *o, const trk_batch *batch, const trk_event *ev);
+
+/* Writes an event's attributes as pairs. */
+void trk_otf1_put_pairs(otf1_outlet *o, trk_payload payload);
+
+/* Lays an event's carried fields over at, and returns their slots as bits. */
+unsigned trk_otf1_overlay(otf1_outlet *o, trk_payload payload, uint64_t *at);
+
+/* The ids for a location, which is 0 for none, and for a communicator. */
+uint32_t trk_otf1_process_id(const otf1_outlet *o, uint64_t location);
+uint32_t trk_otf1_group_id(const otf1_outlet *o, uint64_t comm);
+
+/* How much text may pile up behind a gap. */
+#define OTF1_LONGEST_WAIT (256 * TRK_KIB)
+
+static inline bool otf1_gap_expired(const otf1_outlet *o)
+{
+    return o->gap.open && o->text.len - o->gap.offset > OTF1_LONGEST_WAIT;
+}
+
+/* Closes the gap with a record. */
+void trk_otf1_fill_gap(otf1_outlet *o, const otf1_record *record);
+
+/* Closes it without one, if it is open. */
+void trk_otf1_abandon_gap(otf1_outlet *o);
+
+void trk_otf1_report_events(const otf1_writer *w, const otf1_tally *tally);
+
+#endif

@@ -1,0 +1,222 @@
+/* The events files: time and process lines, plain enters and leaves, and the way to the disk. */
+#include "formats/otf1/hex.h"
+#include "formats/otf1/outlet.h"
+
+/* The room for a time line, a process line and an enter. */
+enum { CALL_ROOM = 64 };
+
+static TRK_ALWAYS_INLINE char *put_state(char *at, const otf1_outlet *o, uint64_t time)
+{
+    at = otf1_put_hex(at, time);
+    memcpy(at, o->process_line, 16);
+    return at + o->process_line_len;
+}
+
+static void write_state(otf1_outlet *o)
+{
+    char *at = trk_buf_room(&o->text, CALL_ROOM);
+
+    if (at)
+        trk_buf_commit(&o->text, put_state(at, o, o->time));
+}
+
+void trk_otf1_stamp(otf1_outlet *o, uint64_t time)
+{
+    if (o->timed && time <= o->time) {
+        o->tally->lost[OTF1_LOST_TIME] += time < o->time;
+        return;
+    }
+    o->timed = true;
+    o->time = time;
+    write_state(o);
+}
+
+/* Writes the location's enters and leaves up to any other event, and returns that one. */
+static const trk_event *put_calls(otf1_outlet *o, const trk_event *ev, const trk_event *end)
+{
+    const uint32_t enter = trk_event_head(o->location, TRK_EV_ENTER);
+    const uint32_t leave = trk_event_head(o->location, TRK_EV_LEAVE);
+    const uint32_t regions = trk_defs_count(o->writer->defs, TRK_REGIONS);
+    const bool bare_leaves = o->writer->bare_leaves;
+    uint64_t time = o->time, depth = o->depth;
+    char *at = o->timed ? trk_buf_room(&o->text, CALL_ROOM) : NULL;
+
+    if (!at)
+        return ev;
+    for (const char *last = o->text.data + o->text.capacity - CALL_ROOM; ev < end && at < last;
+         ev++) {
+        bool enters = ev->head == enter;
+        if ((!enters && (ev->head != leave || !depth)) || ev->data >= regions || ev->time < time)
+            break;
+        if (ev->time != time)
+            at = put_state(at, o, time = ev->time);
+        depth = enters ? depth + 1 : depth - 1;
+        *at++ = enters ? 'E' : 'L';
+        if (!bare_leaves || enters)
+            at = otf1_put_hex(at, ev->data + 1);
+        *at++ = '\n';
+    }
+    trk_buf_commit(&o->text, at);
+    o->time = time;
+    o->depth = depth;
+    return ev;
+}
+
+void trk_otf1_fill_gap(otf1_outlet *o, const otf1_record *record)
+{
+    size_t end = o->text.len;
+    char line[256];
+
+    trk_otf1_format(&o->text, record);
+    o->gap.open = false;
+    if (o->text.failed)
+        return;
+
+    size_t len = o->text.len - end;
+    char *gap = o->text.data + o->gap.offset;
+    memcpy(line, o->text.data + end, len);
+    memmove(gap + len, gap, end - o->gap.offset);
+    memcpy(gap, line, len);
+}
+
+void trk_otf1_abandon_gap(otf1_outlet *o)
+{
+    o->tally->lost[OTF1_LOST_BEGIN] += o->gap.open;
+    /* The begin's pairs are in the text already, and would go to the next record. */
+    if (o->gap.open && o->gap.has_pairs)
+        trk_otf1_fill_gap(o, &(otf1_record){ .kind = OTF1_NO_OP });
+    o->gap.open = false;
+}
+
+/* Writes the text, as far as an open gap allows. */
+static trk_status drain(otf1_outlet *o, trk_error *err)
+{
+    if (otf1_gap_expired(o))
+        trk_otf1_abandon_gap(o);
+    if (o->text.failed)
+        return trk_fail_memory(err);
+    if (!o->created)
+        TRK_TRY(trk_otf1_create(o->writer, o->writer->process_ids[o->location], OTF1_EVENT_FILES,
+                                &o->sink, err));
+    o->created = true;
+
+    size_t len = o->gap.open ? o->gap.offset : o->text.len;
+    TRK_TRY(trk_sink_write(&o->sink, o->text.data, len, err));
+    if (len)
+        memmove(o->text.data, o->text.data + len, o->text.len -= len);
+    o->gap.offset = 0;
+    return TRK_OK;
+}
+
+static void start_outlet(otf1_outlet *o, otf1_writer *w, uint32_t location, otf1_tally *tally)
+{
+    *o = (otf1_outlet){ .writer = w, .tally = tally, .location = location, .process_line = "\n*" };
+
+    char *end = otf1_put_hex(o->process_line + 2, w->process_ids[location]);
+    *end++ = '\n';
+    o->process_line_len = (unsigned)(end - o->process_line);
+    o->time = w->defs->clock.start;
+}
+
+/* libotf needs a time and a process even in a file without events, and ends each file with them. */
+static trk_status finish_outlet(otf1_outlet *o, trk_error *err)
+{
+    trk_otf1_abandon_gap(o);
+    write_state(o);
+    TRK_TRY(drain(o, err));
+    return trk_sink_finish(&o->sink, err);
+}
+
+static void free_outlet(otf1_outlet *o)
+{
+    trk_sink_close(&o->sink);
+    trk_buf_free(&o->text);
+    trk_map_free(&o->file_ops);
+    trk_map_free(&o->transfers);
+}
+
+typedef struct {
+    otf1_outlet *outlets;
+    size_t drain_at;
+    otf1_tally tally;
+} lane_state;
+
+static trk_status lane_begin(void *self, trk_lane *lane, trk_error *err)
+{
+    lane_state *state = lane->state;
+
+    state->drain_at = TRK_CLAMP(lane->memory / 2 / TRK_MAX(lane->count, 1), 512, 64 * TRK_KIB);
+    if (!(state->outlets = trk_zeroed(lane->count, sizeof *state->outlets)))
+        return trk_fail_memory(err);
+    for (uint32_t i = 0; i < lane->count; i++)
+        start_outlet(&state->outlets[i], self, lane->locations[i], &state->tally);
+    return TRK_OK;
+}
+
+static trk_status lane_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    lane_state *state = lane->state;
+
+    (void)self;
+    for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end;) {
+        otf1_outlet *o = &state->outlets[trk_slot(lane, ev)];
+        const trk_event *next = put_calls(o, ev, end);
+        if (next == ev)
+            trk_otf1_put_event(o, batch, next++);
+        ev = next;
+        if (o->text.len >= state->drain_at)
+            TRK_TRY(drain(o, err));
+    }
+    return TRK_OK;
+}
+
+static trk_status lane_finish(void *self, trk_lane *lane, trk_error *err)
+{
+    lane_state *state = lane->state;
+
+    (void)self;
+    for (uint32_t i = 0; i < lane->count; i++)
+        TRK_TRY(finish_outlet(&state->outlets[i], err));
+    return TRK_OK;
+}
+
+static trk_status lane_gather(void *self, trk_lane *lane, trk_error *err)
+{
+    const lane_state *state = lane->state;
+    otf1_writer *w = self;
+
+    (void)err;
+    for (uint32_t i = 0; i < lane->count; i++)
+        w->last_time = TRK_MAX(w->last_time, state->outlets[i].time);
+    trk_otf1_report_events(w, &state->tally);
+    return TRK_OK;
+}
+
+static void lane_end(void *self, trk_lane *lane)
+{
+    lane_state *state = lane->state;
+
+    (void)self;
+    for (uint32_t i = 0; state->outlets && i < lane->count; i++)
+        free_outlet(&state->outlets[i]);
+    free(state->outlets);
+}
+
+trk_status trk_otf1_write_events(otf1_writer *w, trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_consumer consumer = { TRK_BY_LOCATION, sizeof(lane_state), lane_begin,
+                                           lane_batch,      lane_finish,        lane_gather,
+                                           lane_end };
+    trk_status st = trk_pipeline_run(pipeline, &consumer, w, err);
+    otf1_tally unused = { 0 };
+
+    for (uint32_t i = 0; st == TRK_OK && i < trk_defs_count(w->defs, TRK_LOCATIONS); i++) {
+        otf1_outlet o;
+        if (pipeline->input->stream_of[i] != TRK_NONE)
+            continue;
+        start_outlet(&o, w, i, &unused);
+        st = finish_outlet(&o, err);
+        free_outlet(&o);
+    }
+    return st;
+}

@@ -1,0 +1,204 @@
+#include "formats/otf1/writer.h"
+
+#include <inttypes.h>
+
+#include "lib/model/ranks.h"
+
+uint32_t trk_otf1_key_type(uint64_t type)
+{
+    for (uint32_t key_type = OTF1_KEY_CHAR + 1; key_type < OTF1_KEY_TYPES; key_type++)
+        if (trk_otf1_key_types[key_type] == type)
+            return key_type;
+    return TRK_NONE;
+}
+
+uint32_t trk_otf1_host(const otf1_writer *w, uint32_t location)
+{
+    const trk_ranks *ranks = w->defs->ranks;
+    const trk_def *group = trk_defs_get(w->defs, TRK_LOCATION_GROUPS,
+                                        ranks->processes[ranks->process_of[location]].group);
+    uint32_t node = group ? (uint32_t)group->words[TRK_LOCATION_GROUP_NODE] : TRK_NONE;
+    const trk_def *def = trk_defs_get(w->defs, TRK_NODES, node);
+
+    /* The reader makes up the root. */
+    return def && w->from_otf1 && def->words[TRK_NODE_PARENT] == TRK_NONE ? TRK_NONE : node;
+}
+
+trk_status trk_otf1_create(const otf1_writer *w, uint32_t stream, otf1_file_kind kind,
+                           trk_sink *sink, trk_error *err)
+{
+    char *member = trk_otf1_file_name(w->out->name, (otf1_file){ stream, kind, w->compress });
+    trk_status st = member ? trk_output_create(w->out, member, sink, err) : trk_fail_memory(err);
+
+    free(member);
+    if (st != TRK_OK || !w->compress)
+        return st;
+    return trk_sink_encode(sink,
+                           kind == OTF1_EVENT_FILES ? &trk_otf1_seekable_codec : &trk_otf1_codec,
+                           w->out->request.level, err);
+}
+
+static const char *property(const trk_defs *defs, const char *name)
+{
+    for (uint32_t i = 0; i < trk_defs_count(defs, TRK_DETAILS); i++) {
+        const trk_def *def = trk_defs_get(defs, TRK_DETAILS, i);
+        if (def->kind == TRK_DEF_TRACE_PROPERTY &&
+            strcmp(trk_defs_text(defs, def->words[TRK_TRACE_PROPERTY_NAME]), name) == 0)
+            return trk_defs_text(defs, def->words[TRK_TRACE_PROPERTY_VALUE]);
+    }
+    return NULL;
+}
+
+static uint32_t find_named(const trk_defs *defs, trk_table table, const char *name)
+{
+    for (uint32_t i = 0; i < trk_defs_count(defs, table); i++) {
+        const char *own = trk_defs_name(defs, table, i);
+        if (own && strcmp(own, name) == 0)
+            return i;
+    }
+    return TRK_NONE;
+}
+
+static void find_carriers(otf1_writer *w)
+{
+    for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_ATTRIBUTES); i++) {
+        const trk_def *def = trk_defs_get(w->defs, TRK_ATTRIBUTES, i);
+        const char *name = otf1_name(w->defs, def->words[TRK_ATTRIBUTE_NAME]);
+        for (otf1_slot slot = 0; slot < OTF1_CARRIED_COUNT; slot++)
+            if (strcmp(name, trk_otf1_carriers[slot].name) == 0)
+                w->slot_of[i] = slot;
+    }
+    w->record_parameter = find_named(w->defs, TRK_PARAMETERS, OTF1_RECORD_PARAMETER);
+    w->comment_parameter = find_named(w->defs, TRK_PARAMETERS, OTF1_COMMENT_PARAMETER);
+    w->no_group = find_named(w->defs, TRK_COMMS, OTF1_NO_GROUP);
+}
+
+static void keep_op(otf1_writer *w, const otf1_record *op)
+{
+    char *name = strndup(op->strings[OTF1_NAME].bytes, op->strings[OTF1_NAME].len);
+
+    if (name)
+        otf1_claim_op(w->op_ids, op->at[OTF1_ID], trk_otf1_op(name, op->at[OTF1_TYPE]));
+    w->ops.failed |= !name;
+    free(name);
+    trk_otf1_format(&w->ops, op);
+}
+
+/* Takes over the definitions that the reader has kept, and finds ids for all others. */
+static void number_ops(otf1_writer *w)
+{
+    const char *kept = property(w->defs, OTF1_OPS_PROPERTY);
+    char *text = trk_strf("%s\n%*s", kept ? kept : "", TRK_SOURCE_PADDING, "");
+    otf1_lines lines = { .source.file.name = text };
+    otf1_record op;
+    trk_error ignored;
+
+    w->ops.failed = !text;
+    w->first_new_op = 1;
+    for (const char *line = text; line && strchr(line, '\n'); line = strchr(line, '\n') + 1) {
+        if (trk_otf1_parse(&lines, line, &op, &ignored) != TRK_OK || op.kind != OTF1_DEF_COLLECTIVE)
+            continue;
+        keep_op(w, &op);
+        if (op.at[OTF1_ID] < UINT32_MAX - OTF1_OP_COUNT)
+            w->first_new_op = TRK_MAX(w->first_new_op, (uint32_t)op.at[OTF1_ID] + 1);
+    }
+    trk_vec_free(&lines.list);
+    free(text);
+}
+
+static uint64_t vampirtrace_id(const trk_defs *defs, uint32_t location)
+{
+    const trk_ranks *ranks = defs->ranks;
+
+    return ((uint64_t)ranks->thread_of[location] << 20) +
+           ranks->processes[ranks->process_of[location]].rank + 1;
+}
+
+/* Gives each process its id by a rule. False if one is out of range or taken. */
+static bool try_ids(otf1_writer *w, uint64_t (*rule)(const trk_defs *, uint32_t), bool *failed)
+{
+    trk_map taken = { 0 };
+    bool fit = true;
+
+    for (uint32_t i = 0; fit && i < trk_defs_count(w->defs, TRK_LOCATIONS); i++) {
+        uint64_t id = rule(w->defs, i);
+        fit = id > 0 && id < OTF1_FIRST_COMM && !trk_map_find(&taken, id);
+        *failed |= !trk_map_put(&taken, id, 0);
+        w->process_ids[i] = (uint32_t)id;
+    }
+    trk_map_free(&taken);
+    return fit;
+}
+
+static trk_status prepare(otf1_writer *w, trk_error *err)
+{
+    const trk_def *trace = trk_find_detail(w->defs, TRK_DEF_TRACE);
+    uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS);
+    bool failed = false;
+
+    if (locations == 0)
+        return trk_fail(err, TRK_E_UNSUPPORTED, "%s: an otf1 trace needs at least one location",
+                        w->out->path);
+    w->process_ids = trk_zeroed(locations, sizeof *w->process_ids);
+    w->uses_self = trk_zeroed(locations, sizeof *w->uses_self);
+    w->slot_of = trk_nones(trk_defs_count(w->defs, TRK_ATTRIBUTES));
+    if (!w->process_ids || !w->uses_self || !w->slot_of)
+        return trk_fail_memory(err);
+
+    w->from_otf1 = property(w->defs, OTF1_VERSION_PROPERTY) != NULL;
+    w->bare_leaves =
+        trace && otf1_is_vampirtrace(trk_defs_text(w->defs, trace->words[TRK_TRACE_CREATOR]));
+    find_carriers(w);
+    number_ops(w);
+    if (!(w->from_otf1 && try_ids(w, trk_location_id, &failed)) &&
+        !try_ids(w, vampirtrace_id, &failed))
+        for (uint32_t i = 0; i < locations; i++)
+            w->process_ids[i] = i + 1;
+    return failed || w->ops.failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+static trk_status write_master(const otf1_writer *w, trk_error *err)
+{
+    trk_buf text = { 0 };
+    trk_sink sink = { 0 };
+    trk_status st = trk_output_create(w->out, NULL, &sink, err);
+
+    for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_LOCATIONS); i++)
+        trk_buf_printf(&text, "%" PRIx32 ":%" PRIx32 "\n", w->process_ids[i], w->process_ids[i]);
+    if (st == TRK_OK)
+        st = trk_sink_drain(&sink, &text, err);
+    if (st == TRK_OK)
+        st = trk_sink_finish(&sink, err);
+    trk_sink_close(&sink);
+    trk_buf_free(&text);
+    return st;
+}
+
+static trk_status write_all(otf1_writer *w, trk_pipeline *pipeline, trk_error *err)
+{
+    if (w->compress && w->out->request.level > trk_otf1_codec.highest_level)
+        return trk_fail(err, TRK_E_USAGE, "--level '%d': expected a number from 1 to %d",
+                        w->out->request.level, trk_otf1_codec.highest_level);
+    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    w->defs = pipeline->input->defs;
+    w->last_time = w->defs->clock.start;
+    TRK_TRY(prepare(w, err));
+    trk_otf1_report_definitions(w);
+    TRK_TRY(trk_otf1_write_events(w, pipeline, err));
+    TRK_TRY(trk_otf1_write_definitions(w, err));
+    return write_master(w, err);
+}
+
+trk_status trk_otf1_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
+{
+    otf1_writer w = { .ctx = pipeline->ctx,
+                      .out = out,
+                      .compress = trk_settings_get(&pipeline->ctx->settings, "compress") != NULL };
+    trk_status st = write_all(&w, pipeline, err);
+
+    free(w.process_ids);
+    free(w.uses_self);
+    free(w.slot_of);
+    trk_buf_free(&w.ops);
+    return st;
+}
