@@ -1,0 +1,194 @@
+/* --shift and --rebase: every point in time moves by the same number of ticks. */
+#include <inttypes.h>
+
+#include "lib/filter/filter.h"
+
+typedef struct {
+    trk_stage stage;
+    const char *shift; /* as the user typed it, or NULL */
+    bool rebase;
+    bool backward;
+    trk_decimal seconds;
+    uint64_t origin; /* what --rebase makes tick 0 */
+    trk_i128 delta;
+    const char *name;
+    bool has_time[TRK_EV_COUNT];
+} shift_stage;
+
+/* UINT64_MAX is no time: it stands for "undefined". */
+static bool fits(trk_i128 time)
+{
+    return time >= 0 && time < UINT64_MAX;
+}
+
+static trk_status move(const shift_stage *s, uint64_t *time, const char *what, trk_error *err)
+{
+    trk_i128 moved = *time + s->delta;
+
+    if (!fits(moved))
+        return trk_fail(err, TRK_E_USAGE, "%s: %s%s moves the %s at tick %" PRIu64 " %s", s->name,
+                        s->shift ? "--shift " : "--rebase", s->shift ? s->shift : "", what, *time,
+                        moved < 0 ? "below tick 0" : "past the last tick that 64 bits hold");
+    *time = (uint64_t)moved;
+    return TRK_OK;
+}
+
+static trk_status move_fields(const shift_stage *s, const trk_schema *schema, uint64_t *words,
+                              size_t count, trk_error *err)
+{
+    TRK_EACH_FIELD(walk, schema, count)
+        if (walk.field->type == TRK_F_TIME && words[walk.at] != UINT64_MAX)
+            TRK_TRY(move(s, &words[walk.at], schema->name, err));
+    return TRK_OK;
+}
+
+static trk_status shift_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    const shift_stage *s = (shift_stage *)stage;
+
+    (void)lane;
+    for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
+        if (TRK_UNLIKELY(!fits(ev->time + s->delta)))
+            return move(s, &ev->time, "event", err);
+        ev->time += (uint64_t)s->delta;
+        if (s->has_time[trk_kind(ev)]) {
+            const trk_schema *schema = &trk_event_schema[trk_kind(ev)];
+            TRK_TRY(
+                move_fields(s, schema, trk_fields(batch, ev), trk_schema_fixed_words(schema), err));
+        }
+    }
+    return TRK_OK;
+}
+
+static trk_status note_first(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    (void)self, (void)err;
+    *(uint64_t *)lane->state = ~batch->events[0].time; /* so that a lane without events has 0 */
+    return TRK_END;
+}
+
+static trk_status gather_first(void *self, trk_lane *lane, trk_error *err)
+{
+    uint64_t *first = self;
+
+    (void)err;
+    *first = TRK_MIN(*first, ~*(uint64_t *)lane->state);
+    return TRK_OK;
+}
+
+static trk_status find_origin(shift_stage *s, trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_consumer firsts = { .order = TRK_BY_LANE,
+                                         .lane_size = sizeof(uint64_t),
+                                         .batch = note_first,
+                                         .gather = gather_first };
+
+    s->origin = UINT64_MAX;
+    TRK_TRY(trk_pipeline_survey(pipeline, &firsts, &s->origin, err));
+    if (s->origin == UINT64_MAX)
+        s->origin = s->stage.input_defs->clock.start;
+    return TRK_OK;
+}
+
+static uint64_t move_claim(const shift_stage *s, uint64_t time)
+{
+    return (uint64_t)TRK_CLAMP(time + s->delta, 0, (trk_i128)UINT64_MAX - 1);
+}
+
+static trk_status move_clock(const shift_stage *s, trk_clock *clock, trk_error *err)
+{
+    /* --rebase renames the ticks, and only --shift changes the date that an event has. */
+    if (s->rebase)
+        trk_clock_move_start(clock, s->origin);
+
+    uint64_t start = clock->start;
+    TRK_TRY(move(s, &start, "trace's start", err));
+    clock->start -= s->origin;
+    trk_clock_move_start(clock, start);
+    clock->declared_start = s->rebase ? start : move_claim(s, clock->declared_start);
+    if (clock->declared_end != UINT64_MAX)
+        clock->declared_end = move_claim(s, clock->declared_end);
+    return TRK_OK;
+}
+
+/* What lies before the origin has no tick after --rebase. */
+static void trim_marker(const shift_stage *s, uint64_t *words)
+{
+    uint64_t early = s->origin - TRK_MIN(words[TRK_MARKER_TIME], s->origin);
+
+    if (early == 0)
+        return;
+    words[TRK_MARKER_TIME] = s->origin;
+    if (words[TRK_MARKER_DURATION] != UINT64_MAX)
+        words[TRK_MARKER_DURATION] -= TRK_MIN(words[TRK_MARKER_DURATION], early);
+    trk_note(s->stage.ctx, "--rebase moved markers from before the first event to the new start");
+}
+
+static trk_status move_definitions(const shift_stage *s, trk_defs *defs, trk_error *err)
+{
+    TRK_TRY(move_clock(s, &defs->clock, err));
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
+        for (size_t i = 0; i < defs->tables[table].count; i++) {
+            trk_def *def = &defs->tables[table].items[i];
+            if (def->kind == TRK_DEF_MARKER)
+                trim_marker(s, def->words);
+            TRK_TRY(move_fields(s, &trk_def_schema[def->kind], def->words, def->count, err));
+        }
+    }
+    return trk_defs_seal(defs, err);
+}
+
+static trk_status shift_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+{
+    shift_stage *s = (shift_stage *)stage;
+    uint64_t ticks;
+
+    if (!trk_decimal_scale(s->seconds, stage->input_defs->clock.resolution, &ticks))
+        return trk_fail(err, TRK_E_USAGE, "--shift %s: that is more ticks than 64 bits hold",
+                        s->shift);
+    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    if (s->rebase)
+        TRK_TRY(find_origin(s, pipeline, err));
+    s->delta = (s->backward ? -(trk_i128)ticks : (trk_i128)ticks) - s->origin;
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        for (const trk_field *field = trk_event_schema[kind].fields; field->name; field++)
+            s->has_time[kind] |= field->type == TRK_F_TIME;
+    stage->defs = trk_defs_copy(stage->input_defs);
+    return stage->defs ? move_definitions(s, stage->defs, err) : trk_fail_memory(err);
+}
+
+static trk_status add_shift(trk_filtering *filtering, trk_error *err)
+{
+    static const trk_stage_ops ops = { .prepare = shift_prepare, .apply = shift_apply };
+    const trk_settings *settings = &filtering->pipeline->ctx->settings;
+    const char *shift = trk_settings_get(settings, "shift");
+    bool rebase = trk_settings_get(settings, "rebase") != NULL;
+    trk_decimal seconds = { 0, 0 };
+
+    if (!shift && !rebase)
+        return TRK_OK;
+    if (shift) {
+        const char *at = shift + (*shift == '-' || *shift == '+');
+        if (!trk_parse_seconds(&at, &seconds) || *at)
+            return trk_fail(err, TRK_E_USAGE, "--shift '%s': expected a time such as 2s or -150ms",
+                            shift);
+    }
+
+    shift_stage *s = trk_stage_new(sizeof *s, &ops, TRK_BY_LOCATION);
+    if (s) {
+        s->shift = shift;
+        s->rebase = rebase;
+        s->backward = shift && *shift == '-';
+        s->seconds = seconds;
+        s->name = filtering->pipeline->name;
+    }
+    return trk_pipeline_add(filtering->pipeline, (trk_stage *)s, err);
+}
+
+static const trk_option options[] = {
+    { "shift", "TIME", "add TIME, such as 2s or -150ms, to the clock and all timestamps", 0 },
+    { "rebase", NULL, "make the first event that stays tick 0 and the trace's start", 0 },
+    { 0 },
+};
+
+const trk_filter trk_filter_shift = { "Changing what stays", options, add_shift };
