@@ -1,0 +1,227 @@
+/* --prune: a survey marks the definitions that events use, and what those lead to stays. */
+#include "lib/filter/filter.h"
+#include "lib/model/ranks.h"
+#include "lib/model/remap.h"
+
+typedef struct {
+    trk_stage stage;
+    trk_remap remap;
+} prune_stage;
+
+typedef struct {
+    const trk_defs *defs;
+    uint32_t counts[TRK_TABLE_COUNT];
+    bool *used[TRK_TABLE_COUNT];
+    trk_u64_vec pending; /* table << 32 | index of used definitions that are yet to be followed */
+    bool failed;
+} usage;
+
+/* All lanes share the marks. They look first, so that the cache lines stay shared too. */
+static inline void mark(const usage *u, trk_table table, uint64_t ref)
+{
+    if (table != TRK_NO_TABLE && ref < u->counts[table] &&
+        !__atomic_load_n(&u->used[table][ref], __ATOMIC_RELAXED))
+        __atomic_store_n(&u->used[table][ref], true, __ATOMIC_RELAXED);
+}
+
+static void mark_payload(const usage *u, const trk_schema *schema, trk_payload payload)
+{
+    TRK_EACH_FIELD(walk, schema, payload.field_words)
+        mark(u, trk_walk_table(schema, walk, payload.fields), payload.fields[trk_walk_last(walk)]);
+    for (size_t i = 0; i < payload.attribute_count; i++) {
+        const uint64_t *attribute = payload.attributes + i * TRK_ATTR_WORDS;
+        mark(u, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]);
+        mark(u, trk_type_table(attribute[TRK_ATTR_TYPE]), attribute[TRK_ATTR_VALUE]);
+    }
+}
+
+static trk_status mark_events(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    uint64_t scratch;
+
+    (void)lane, (void)err;
+    for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
+        if (trk_is_wide(ev))
+            mark_payload(self, &trk_event_schema[trk_kind(ev)],
+                         trk_event_payload(batch, ev, &scratch));
+        else
+            mark(self, TRK_REGIONS, ev->data);
+    }
+    return TRK_OK;
+}
+
+static void queue(usage *u, trk_table table, uint64_t ref)
+{
+    u->used[table][ref] = true;
+    if (table != TRK_STRINGS && !trk_vec_push(&u->pending, (uint64_t)table << 32 | ref))
+        u->failed = true;
+}
+
+static void use(usage *u, trk_table table, uint64_t ref)
+{
+    if (table != TRK_NO_TABLE && ref < u->counts[table] && !u->used[table][ref])
+        queue(u, table, ref);
+}
+
+/* The members of a communicator's group are positions in its paradigm's world. */
+static void use_world_of(usage *u, const trk_def *group)
+{
+    uint64_t type = group->words[TRK_GROUP_TYPE];
+    const trk_def *world = u->defs->ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]];
+
+    if (world && (type == TRK_GROUP_OF_COMM_GROUP || type == TRK_GROUP_OF_COMM_SELF))
+        use(u, TRK_GROUPS, (uint64_t)(world - u->defs->tables[TRK_GROUPS].items));
+}
+
+static void follow_pending(usage *u)
+{
+    while (u->pending.count) {
+        uint64_t next = u->pending.items[--u->pending.count];
+        const trk_def *def = &u->defs->tables[next >> 32].items[(uint32_t)next];
+        const trk_schema *schema = &trk_def_schema[def->kind];
+        TRK_EACH_FIELD(walk, schema, def->count)
+            use(u, trk_walk_table(schema, walk, def->words), def->words[trk_walk_last(walk)]);
+        if (def->kind == TRK_DEF_GROUP)
+            use_world_of(u, def);
+    }
+}
+
+/* Analysis tools look for MPI_COMM_WORLD whether or not a message goes through it. */
+static void use_mpi_world(usage *u)
+{
+    const trk_def *world = u->defs->ranks->worlds[TRK_PARADIGM_MPI];
+
+    if (!world)
+        return;
+    use(u, TRK_GROUPS, (uint64_t)(world - u->defs->tables[TRK_GROUPS].items));
+    for (uint32_t i = 0; i < u->counts[TRK_COMMS]; i++) {
+        const trk_def *comm = &u->defs->tables[TRK_COMMS].items[i];
+        const trk_def *group = trk_defs_get(u->defs, TRK_GROUPS, comm->words[TRK_COMM_GROUP]);
+        if (comm->kind == TRK_DEF_COMM && comm->words[TRK_COMM_PARENT] == TRK_NONE && group &&
+            group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_GROUP &&
+            group->words[TRK_GROUP_PARADIGM] == TRK_PARADIGM_MPI && group->count == world->count) {
+            use(u, TRK_COMMS, i);
+            return;
+        }
+    }
+}
+
+/* A detail belongs to what its first field refers to, or else to the whole trace. One detail can
+ * bring in the owner of another, so this returns whether it found any. */
+static bool use_details(usage *u)
+{
+    bool found = false;
+
+    for (uint32_t i = 0; i < u->counts[TRK_DETAILS]; i++) {
+        const trk_def *def = &u->defs->tables[TRK_DETAILS].items[i];
+        const trk_field *first = trk_def_schema[def->kind].fields;
+        if (u->used[TRK_DETAILS][i] ||
+            (first->type == TRK_F_REF &&
+             (def->words[0] >= u->counts[first->of] || !u->used[first->of][def->words[0]])))
+            continue;
+        queue(u, TRK_DETAILS, i);
+        follow_pending(u);
+        found = true;
+    }
+    return found;
+}
+
+/* A group that only classifies its members stays while one of them does, and keeps none alive. */
+static void use_classifying_groups(usage *u)
+{
+    const trk_schema *schema = &trk_def_schema[TRK_DEF_GROUP];
+
+    for (uint32_t i = 0; i < u->counts[TRK_GROUPS]; i++) {
+        const trk_def *group = &u->defs->tables[TRK_GROUPS].items[i];
+        if (group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_LOCATIONS)
+            continue;
+        TRK_EACH_FIELD(walk, schema, group->count) {
+            trk_table table = trk_walk_table(schema, walk, group->words);
+            uint64_t member = group->words[walk.at];
+            if (walk.at >= TRK_GROUP_MEMBERS && table != TRK_NO_TABLE &&
+                member < u->counts[table] && u->used[table][member]) {
+                u->used[TRK_GROUPS][i] = true;
+                use(u, TRK_STRINGS, group->words[TRK_GROUP_NAME]);
+                break;
+            }
+        }
+    }
+}
+
+static void follow_references(usage *u)
+{
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
+        /* These say who took part and how they were laid out. */
+        bool always =
+            table == TRK_LOCATIONS || table == TRK_LOCATION_GROUPS || table == TRK_CART_TOPOLOGIES;
+        for (uint32_t i = 0; i < u->counts[table]; i++)
+            if (always || u->used[table][i])
+                queue(u, table, i);
+    }
+    use_mpi_world(u);
+    follow_pending(u);
+    while (use_details(u))
+        continue;
+    use_classifying_groups(u);
+}
+
+static trk_status select_used(prune_stage *p, usage *u, trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_consumer marker = { .order = TRK_BY_LOCATION, .batch = mark_events };
+
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
+        u->counts[table] = trk_defs_count(u->defs, table);
+        u->used[table] = trk_zeroed(u->counts[table], sizeof(bool));
+        if (!u->used[table])
+            return trk_fail_memory(err);
+    }
+    TRK_TRY(trk_pipeline_survey(pipeline, &marker, u, err));
+    follow_references(u);
+    p->stage.defs = u->failed ? NULL : trk_defs_copy(u->defs);
+    if (!p->stage.defs)
+        return trk_fail_memory(err);
+    TRK_TRY(trk_defs_select(p->stage.defs, u->used, &p->remap, err));
+    return trk_defs_seal(p->stage.defs, err);
+}
+
+static trk_status prune_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+{
+    usage u = { .defs = stage->input_defs };
+    trk_status st = select_used((prune_stage *)stage, &u, pipeline, err);
+
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+        free(u.used[table]);
+    trk_vec_free(&u.pending);
+    return st;
+}
+
+static trk_status prune_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    (void)lane, (void)err;
+    trk_remap_batch(&((prune_stage *)stage)->remap, batch);
+    return TRK_OK;
+}
+
+static void prune_release(trk_stage *stage)
+{
+    trk_remap_free(&((prune_stage *)stage)->remap);
+}
+
+static trk_status add_prune(trk_filtering *filtering, trk_error *err)
+{
+    static const trk_stage_ops ops = { .prepare = prune_prepare,
+                                       .apply = prune_apply,
+                                       .release = prune_release };
+
+    if (!trk_settings_get(&filtering->pipeline->ctx->settings, "prune"))
+        return TRK_OK;
+    return trk_pipeline_add(filtering->pipeline,
+                            trk_stage_new(sizeof(prune_stage), &ops, TRK_BY_LOCATION), err);
+}
+
+static const trk_option options[] = {
+    { "prune", NULL, "remove the definitions that nothing uses", 0 },
+    { 0 },
+};
+
+const trk_filter trk_filter_prune = { "", options, add_prune };
