@@ -1,0 +1,268 @@
+/* --anonymize: every string is replaced unless it is known to be public.
+ *
+ * A string keeps its index, so events stay as they are, and one that only an event uses, or
+ * nothing at all, is covered without a look at the events. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "lib/filter/filter.h"
+#include "lib/filter/public_names.h"
+#include "lib/model/placeholder.h"
+#include "lib/model/ranks.h"
+
+typedef struct {
+    trk_stage stage;
+    pthread_mutex_t late_lock;
+} anonymize_stage;
+
+/* What becomes of a string: its first `kept` bytes, and then a stem with a number, if any. */
+typedef struct {
+    bool decided;
+    size_t kept;
+    const char *stem;
+} disguise;
+
+typedef enum { KEEP_NONE, KEEP_API, KEEP_LABEL, KEEP_COUNTER, KEEP_PROPERTY } keeping;
+
+/* A string with several uses goes by the first row that decides on it. A row without a stem
+ * decides only on the strings that it keeps. */
+static const struct rule {
+    trk_def_kind kind;
+    unsigned word;
+    keeping keep;
+    const char *stem;
+} rules[] = {
+    { TRK_DEF_NODE, TRK_NODE_NAME, KEEP_NONE, "host" },
+    { TRK_DEF_REGION, TRK_REGION_NAME, KEEP_API, NULL },
+    { TRK_DEF_REGION, TRK_REGION_NAME, KEEP_NONE, "function" },
+    { TRK_DEF_REGION, TRK_REGION_CANONICAL, KEEP_API, "symbol" },
+    { TRK_DEF_PARADIGM, 1, KEEP_LABEL, "paradigm" },
+    { TRK_DEF_PARADIGM_PROPERTY, 3, KEEP_LABEL, NULL },
+    { TRK_DEF_IO_PARADIGM, 0, KEEP_LABEL, "paradigm" },
+    { TRK_DEF_IO_PARADIGM, 1, KEEP_LABEL, "paradigm" },
+    { TRK_DEF_NODE, TRK_NODE_CLASS, KEEP_LABEL, "class" },
+    { TRK_DEF_LOCATION_GROUP, TRK_LOCATION_GROUP_NAME, KEEP_LABEL, "process" },
+    { TRK_DEF_LOCATION_GROUP_PROPERTY, TRK_PROPERTY_NAME, KEEP_PROPERTY, NULL },
+    { TRK_DEF_LOCATION, TRK_LOCATION_NAME, KEEP_LABEL, "location" },
+    { TRK_DEF_COMM, TRK_COMM_NAME, KEEP_LABEL, "comm" },
+    { TRK_DEF_INTER_COMM, TRK_INTER_NAME, KEEP_LABEL, "comm" },
+    { TRK_DEF_GROUP, TRK_GROUP_NAME, KEEP_LABEL, "group" },
+    { TRK_DEF_RMA_WIN, TRK_WIN_NAME, KEEP_LABEL, "window" },
+    { TRK_DEF_METRIC_MEMBER, TRK_MEMBER_NAME, KEEP_COUNTER, "metric" },
+    { TRK_DEF_METRIC_MEMBER, TRK_MEMBER_UNIT, KEEP_LABEL, "unit" },
+    { TRK_DEF_ATTRIBUTE, TRK_ATTRIBUTE_NAME, KEEP_LABEL, "attribute" },
+    { TRK_DEF_PARAMETER, 0, KEEP_NONE, "parameter" },
+    { TRK_DEF_REGION, TRK_REGION_FILE, KEEP_LABEL, "file" },
+    { TRK_DEF_SOURCE_LOCATION, TRK_SOURCE_FILE, KEEP_NONE, "file" },
+    { TRK_DEF_CALLSITE, TRK_CALLSITE_FILE, KEEP_NONE, "file" },
+    { TRK_DEF_IO_REGULAR_FILE, 0, KEEP_NONE, "file" },
+    { TRK_DEF_IO_DIRECTORY, 0, KEEP_NONE, "folder" },
+};
+
+static bool is_hardware_counter(const trk_def *member, const char *name)
+{
+    uint64_t type = member->words[TRK_MEMBER_TYPE];
+
+    return (type == TRK_METRIC_TYPE_PAPI || type == TRK_METRIC_TYPE_RUSAGE) &&
+           (strncmp(name, "PAPI_", 5) == 0 || strncmp(name, "ru_", 3) == 0);
+}
+
+static size_t public_length(keeping keep, const trk_def *def, const char *text)
+{
+    bool whole = (keep == KEEP_LABEL && trk_is_stock_label(text)) ||
+                 (keep == KEEP_COUNTER && is_hardware_counter(def, text)) ||
+                 (keep == KEEP_PROPERTY && strcmp(text, TRK_ORIGINAL_RANK_PROPERTY) == 0);
+
+    return whole ? strlen(text) : keep == KEEP_API ? trk_api_length(def, text) : 0;
+}
+
+static void apply_rule(const trk_defs *defs, const struct rule *rule, disguise *disguises)
+{
+    const trk_def_vec *table = &defs->tables[trk_def_schema[rule->kind].table];
+
+    for (const trk_def *def = table->items; def != table->items + table->count; def++) {
+        if (def->kind != rule->kind ||
+            (def->kind == TRK_DEF_PARADIGM_PROPERTY && def->words[2] != TRK_TYPE_STRING))
+            continue;
+
+        uint64_t ref = def->words[rule->word];
+        if (ref >= trk_defs_count(defs, TRK_STRINGS) || disguises[ref].decided)
+            continue;
+
+        const char *text = trk_defs_string(defs, ref);
+        size_t kept = public_length(rule->keep, def, text);
+        if (kept)
+            disguises[ref] = (disguise){ true, kept, text[kept] ? " @place" : NULL };
+        else if (rule->stem)
+            disguises[ref] = (disguise){ true, 0, rule->stem };
+    }
+}
+
+/* Each stem counts by itself, from 1, in the order of the strings. */
+static trk_status replace_strings(trk_intern *strings, const disguise *disguises, trk_error *err)
+{
+    trk_intern old = *strings, stems = { 0 };
+    uint32_t numbers[TRK_COUNT(rules) + 2] = { 0 };
+    trk_buf text = { 0 };
+    bool ok = true;
+
+    *strings = (trk_intern){ 0 };
+    for (uint32_t i = 0; i < old.keys.count && ok; i++) {
+        disguise d = disguises[i].decided ? disguises[i] : (disguise){ .stem = "text" };
+        bool numbered = d.stem && old.keys.items[i].len;
+        uint32_t stem = numbered ? trk_intern_add(&stems, d.stem, strlen(d.stem)) : 0, index;
+        /* A kept string may look like a numbered one. Then the later of the two yields. */
+        for (ok = stem != TRK_NONE; ok; numbered = true) {
+            text.len = 0;
+            trk_buf_add(&text, old.keys.items[i].bytes, d.kept);
+            if (numbered)
+                trk_buf_printf(&text, "%s_%" PRIu32, d.stem ? d.stem : "", ++numbers[stem]);
+            index = text.failed ? TRK_NONE : trk_intern_add(strings, text.data, text.len);
+            ok = index != TRK_NONE;
+            if (index == i)
+                break;
+        }
+    }
+    trk_buf_free(&text);
+    trk_intern_free(&stems);
+    trk_intern_free(&old);
+    return ok ? TRK_OK : trk_fail_memory(err);
+}
+
+static void keep_text(const trk_defs *defs, uint64_t text, disguise *disguises)
+{
+    disguises[text] = (disguise){ true, strlen(trk_defs_text(defs, text)), NULL };
+}
+
+/* Formats have rules for the names of trace properties, so the others go instead. */
+static void select_texts(trk_defs *defs, disguise *disguises)
+{
+    trk_def_vec *details = &defs->tables[TRK_DETAILS];
+    size_t kept = 0;
+
+    for (size_t i = 0; i < details->count; i++) {
+        const trk_def def = details->items[i];
+        if (def.kind == TRK_DEF_TRACE_PROPERTY) {
+            uint64_t name = def.words[TRK_TRACE_PROPERTY_NAME];
+            uint64_t value = def.words[TRK_TRACE_PROPERTY_VALUE];
+            if (!trk_is_stock_property(trk_defs_text(defs, name), trk_defs_text(defs, value)))
+                continue;
+            keep_text(defs, name, disguises);
+            keep_text(defs, value, disguises);
+        }
+        if (def.kind == TRK_DEF_TRACE &&
+            trk_is_stock_label(trk_defs_text(defs, def.words[TRK_TRACE_CREATOR])))
+            keep_text(defs, def.words[TRK_TRACE_CREATOR], disguises);
+        details->items[kept++] = def;
+    }
+    details->count = kept;
+}
+
+static trk_status disguise_definitions(trk_defs *defs, trk_error *err)
+{
+    disguise *strings = trk_zeroed(defs->strings.keys.count, sizeof *strings);
+    disguise *texts = trk_zeroed(defs->texts.keys.count, sizeof *texts);
+    trk_status st = strings && texts ? TRK_OK : trk_fail_memory(err);
+
+    if (st == TRK_OK) {
+        for (size_t i = 0; i < TRK_COUNT(rules); i++)
+            apply_rule(defs, &rules[i], strings);
+        select_texts(defs, texts);
+        st = replace_strings(&defs->strings, strings, err);
+    }
+    if (st == TRK_OK)
+        st = replace_strings(&defs->texts, texts, err);
+    free(strings);
+    free(texts);
+    return st == TRK_OK ? trk_defs_seal(defs, err) : st;
+}
+
+static trk_status anonymize_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+{
+    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    stage->defs = trk_defs_copy(stage->input_defs);
+
+    struct trk_late *late = stage->defs ? trk_late_new() : NULL;
+    if (!late)
+        return trk_fail_memory(err);
+    stage->defs->late = late;
+    stage->defs->owns_late = true;
+    return disguise_definitions(stage->defs, err);
+}
+
+/* Adds a late placeholder under a name that is made of the number of its old name. */
+static trk_status copy_late(const trk_stage *stage, trk_table table, uint32_t ref, trk_error *err)
+{
+    const trk_defs *old = stage->input_defs;
+    uint64_t id = table == TRK_STRINGS ? 0 : trk_late_def(old, table, ref)->id;
+    uint32_t string;
+    char name[32];
+
+    TRK_TRY(trk_late_add(old, TRK_STRINGS, 0, trk_late_name(old, table, ref), &string, err));
+    snprintf(name, sizeof name, "<missing %" PRIu32 ">", string - TRK_LATE_FIRST);
+    return trk_late_add(stage->defs, table, id, name, &ref, err);
+}
+
+/* A late placeholder may have the name that an event gave it. The output has a store of its own
+ * for them, which follows that of the input so that their references stay the same. */
+static trk_status catch_up(trk_stage *stage, trk_error *err)
+{
+    pthread_mutex_t *lock = &((anonymize_stage *)stage)->late_lock;
+    uint32_t counts[TRK_TABLE_COUNT];
+    trk_status st = TRK_OK;
+
+    if (trk_late_count(stage->input_defs, TRK_STRINGS) == 0)
+        return TRK_OK;
+    /* The strings are counted last, to include the names of all the others. */
+    for (unsigned table = TRK_TABLE_COUNT; table-- > 0;)
+        counts[table] = trk_late_count(stage->input_defs, (trk_table)table);
+    pthread_mutex_lock(lock);
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+        for (uint32_t i = trk_late_count(stage->defs, table); i < counts[table] && st == TRK_OK;)
+            st = copy_late(stage, table, TRK_LATE_FIRST + i++, err);
+    pthread_mutex_unlock(lock);
+    return st;
+}
+
+static trk_status anonymize_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch,
+                                  trk_error *err)
+{
+    (void)lane, (void)batch;
+    return catch_up(stage, err);
+}
+
+static trk_status anonymize_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch,
+                                  trk_error *err)
+{
+    (void)lane, (void)batch;
+    TRK_TRY(catch_up(stage, err));
+    return TRK_END;
+}
+
+static void anonymize_release(trk_stage *stage)
+{
+    pthread_mutex_destroy(&((anonymize_stage *)stage)->late_lock);
+}
+
+static trk_status add_anonymize(trk_filtering *filtering, trk_error *err)
+{
+    static const trk_stage_ops ops = { .prepare = anonymize_prepare,
+                                       .apply = anonymize_apply,
+                                       .flush = anonymize_flush,
+                                       .release = anonymize_release };
+
+    if (!trk_settings_get(&filtering->pipeline->ctx->settings, "anonymize"))
+        return TRK_OK;
+
+    anonymize_stage *a = trk_stage_new(sizeof *a, &ops, TRK_BY_LOCATION);
+    if (a)
+        pthread_mutex_init(&a->late_lock, NULL);
+    return trk_pipeline_add(filtering->pipeline, (trk_stage *)a, err);
+}
+
+static const trk_option options[] = {
+    { "anonymize", NULL, "replace host names, paths, arguments and the user's own names", 0 },
+    { 0 },
+};
+
+const trk_filter trk_filter_anonymize = { "", options, add_anonymize };
