@@ -1,0 +1,80 @@
+#include "lib/filter/contexts.h"
+
+/* Parents come before their children, except in a cycle, which this breaks. */
+static uint32_t parent_of(const trk_defs *defs, uint32_t context)
+{
+    uint64_t parent = defs->tables[TRK_CALLING_CONTEXTS].items[context].words[TRK_CONTEXT_PARENT];
+
+    return parent < context ? (uint32_t)parent : TRK_NONE;
+}
+
+static uint32_t new_parent(const trk_thinning *thinning, uint32_t context)
+{
+    uint32_t parent = parent_of(thinning->defs, context);
+
+    return parent == TRK_NONE ? TRK_NONE : thinning->heir[parent];
+}
+
+trk_status trk_thinning_start(trk_thinning *thinning, const trk_defs *defs, const bool *gone,
+                              trk_defs **out, trk_error *err)
+{
+    const trk_def_vec *contexts = &defs->tables[TRK_CALLING_CONTEXTS];
+    bool changes = false;
+
+    *thinning = (trk_thinning){ defs, trk_nones(contexts->count), 0 };
+    if (!thinning->heir)
+        return trk_fail_memory(err);
+    for (uint32_t i = 0; i < contexts->count; i++) {
+        uint64_t region = contexts->items[i].words[TRK_CONTEXT_REGION];
+        bool goes = gone[TRK_MIN(region, trk_defs_count(defs, TRK_REGIONS))];
+        thinning->heir[i] = goes ? new_parent(thinning, i) : i;
+        changes |= goes;
+    }
+    if (!changes)
+        return TRK_OK;
+    thinning->count = (uint32_t)contexts->count;
+    *out = trk_defs_copy(defs);
+    if (!*out)
+        return trk_fail_memory(err);
+    for (uint32_t i = 0; i < contexts->count; i++)
+        (*out)->tables[TRK_CALLING_CONTEXTS].items[i].words[TRK_CONTEXT_PARENT] =
+            new_parent(thinning, i);
+    return trk_defs_seal(*out, err);
+}
+
+/* How many of the innermost frames of a context stay. */
+static uint32_t staying_frames(const trk_thinning *thinning, uint32_t context, uint64_t frames)
+{
+    uint32_t count = 0;
+
+    for (; frames > 0 && context != TRK_NONE; frames--) {
+        count += thinning->heir[context] == context;
+        context = parent_of(thinning->defs, context);
+    }
+    return count;
+}
+
+bool trk_thin_event(const trk_thinning *thinning, trk_event_kind kind, uint64_t *fields)
+{
+    uint32_t context = (uint32_t)fields[TRK_UNWIND_CONTEXT];
+    uint64_t *distance = &fields[TRK_UNWIND_DISTANCE];
+
+    if (context >= thinning->count)
+        return true;
+
+    uint32_t heir = thinning->heir[context];
+    bool is_sample = kind == TRK_EV_CALLING_CONTEXT_SAMPLE, moves = is_sample && heir != TRK_NONE;
+    if (*distance != 0 && *distance != UINT32_MAX)
+        *distance = 1 + staying_frames(thinning, context, *distance - 1);
+    if (moves)
+        fields[TRK_UNWIND_CONTEXT] = heir;
+    else if (heir != context && *distance != UINT32_MAX)
+        *distance = TRK_MAX(*distance, 1) + 1; /* its own frame, which is now a leaf, is new */
+    return moves || !is_sample;
+}
+
+void trk_thinning_free(trk_thinning *thinning)
+{
+    free(thinning->heir);
+    *thinning = (trk_thinning){ 0 };
+}

@@ -1,0 +1,187 @@
+/* Score-P's filter files. A block of region rules and one of file rules each start with all
+ * regions included, and the last rule that matches decides. Either block can exclude a region. */
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "lib/filter/region_globs.h"
+#include "lib/io/source.h"
+#include "lib/model/collective_ops.h"
+
+typedef enum { OUTSIDE, IN_REGIONS, IN_FILES } block;
+
+static const struct {
+    const char *begin, *end;
+} block_words[] = {
+    [IN_REGIONS] = { "SCOREP_REGION_NAMES_BEGIN", "SCOREP_REGION_NAMES_END" },
+    [IN_FILES] = { "SCOREP_FILE_NAMES_BEGIN", "SCOREP_FILE_NAMES_END" },
+};
+
+typedef struct {
+    trk_context *ctx;
+    const trk_defs *defs;
+    const char *path;
+    uint64_t line;
+    block block;
+    bool in_rule, excludes, mangled;
+    uint8_t *excluded_by; /* by region: a bit for each kind of block */
+    uint64_t patterns, unmatched, first_unmatched_line;
+} parser;
+
+/* Score-P records these whatever the file says, and files with "EXCLUDE *" count on it. */
+static bool is_always_recorded(const trk_defs *defs, const trk_def *region)
+{
+    const char *name = trk_defs_string(defs, region->words[TRK_REGION_NAME]);
+    uint64_t paradigm = region->words[TRK_REGION_PARADIGM];
+
+    if (name && paradigm != TRK_PARADIGM_COMPILER &&
+        trk_paradigm_of_name(name) != TRK_PARADIGM_UNKNOWN)
+        return true;
+    return paradigm == TRK_PARADIGM_MPI || paradigm == TRK_PARADIGM_OPENMP ||
+           paradigm == TRK_PARADIGM_PTHREAD || paradigm == TRK_PARADIGM_SHMEM ||
+           region->words[TRK_REGION_ROLE] == TRK_ROLE_ARTIFICIAL;
+}
+
+static const char *subject(const parser *p, const trk_def *region)
+{
+    const char *mangled = trk_defs_string(p->defs, region->words[TRK_REGION_CANONICAL]);
+
+    if (p->block == IN_FILES)
+        return trk_defs_string(p->defs, region->words[TRK_REGION_FILE]);
+    return p->mangled && mangled && *mangled
+               ? mangled
+               : trk_defs_string(p->defs, region->words[TRK_REGION_NAME]);
+}
+
+static void apply_pattern(parser *p, const char *pattern)
+{
+    const trk_def_vec *regions = &p->defs->tables[TRK_REGIONS];
+    /* Generated files have thousands of plain names, and comparing those is much quicker. */
+    size_t plain = strcspn(pattern, "*?[\\");
+    bool matched = false, filtered = false;
+    unsigned bit = 1u << p->block;
+
+    for (size_t i = 0; i < regions->count; i++) {
+        const char *text = subject(p, &regions->items[i]);
+        if (!text || strncmp(pattern, text, plain) != 0 || fnmatch(pattern, text, 0) != 0)
+            continue;
+        matched = true;
+        if (is_always_recorded(p->defs, &regions->items[i]))
+            continue;
+        filtered = true;
+        p->excluded_by[i] = (uint8_t)((p->excluded_by[i] & ~bit) | (p->excludes ? bit : 0));
+    }
+    p->patterns++;
+    if (!matched && p->unmatched++ == 0)
+        p->first_unmatched_line = p->line;
+    if (matched && !filtered && p->excludes)
+        trk_note(p->ctx,
+                 "%s: as in Score-P, a filter file leaves the regions of MPI, OpenMP and the like; "
+                 "--drop-region removes them",
+                 p->path);
+}
+
+static trk_status unexpected(const parser *p, const char *word, trk_error *err)
+{
+    trk_error_place(err, TRK_E_USAGE, p->path, "line", p->line, "found '%.100s', expected ", word);
+    if (p->block == OUTSIDE)
+        trk_error_append(err, "%s or %s", block_words[IN_REGIONS].begin,
+                         block_words[IN_FILES].begin);
+    else
+        trk_error_append(err, "%sINCLUDE, EXCLUDE or %s", p->in_rule ? "a pattern, " : "",
+                         block_words[p->block].end);
+    return TRK_ERROR;
+}
+
+static trk_status take_word(parser *p, const char *word, trk_error *err)
+{
+    for (block b = IN_REGIONS; b <= IN_FILES; b++) {
+        bool begins = strcmp(word, block_words[b].begin) == 0;
+        if (!begins && strcmp(word, block_words[b].end) != 0)
+            continue;
+        if (p->block != (begins ? OUTSIDE : b))
+            return unexpected(p, word, err);
+        p->block = begins ? b : OUTSIDE;
+        p->in_rule = false;
+        return TRK_OK;
+    }
+    if (p->block != OUTSIDE && (strcmp(word, "EXCLUDE") == 0 || strcmp(word, "INCLUDE") == 0)) {
+        p->in_rule = true;
+        p->excludes = *word == 'E';
+        p->mangled = false;
+        return TRK_OK;
+    }
+
+    bool picks_name = strcmp(word, "MANGLED") == 0 || strcmp(word, "DEMANGLED") == 0;
+    if (!p->in_rule || (picks_name && p->block != IN_REGIONS))
+        return unexpected(p, word, err);
+    if (picks_name)
+        p->mangled = *word == 'M';
+    else
+        apply_pattern(p, word);
+    return TRK_OK;
+}
+
+/* A backslash stays in its word, where it also keeps fnmatch from acting on the next character. */
+static trk_status take_line(parser *p, char *at, trk_error *err)
+{
+    static const char blanks[] = " \t\r\n\f\v";
+
+    while (*(at += strspn(at, blanks)) && *at != '#') {
+        char *word = at;
+        for (; *at && *at != '#' && !strchr(blanks, *at); at++)
+            if (*at == '\\' && strchr("\r\n", *++at))
+                return trk_fail_line(err, TRK_E_USAGE, p->path, p->line,
+                                     "a backslash ends the line; a rule goes on without one");
+
+        char after = *at;
+        *at = '\0';
+        TRK_TRY(take_word(p, word, err));
+        *at = after;
+    }
+    return TRK_OK;
+}
+
+static trk_status take_lines(parser *p, trk_source *source, trk_error *err)
+{
+    const char *line;
+    size_t len;
+    trk_status st;
+
+    while ((st = trk_source_line(source, &line, &len, err)) == TRK_OK) {
+        size_t mark = p->line++ == 0 && len >= 3 && memcmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+        if (memchr(line, 0, len))
+            return trk_fail_line(err, TRK_E_USAGE, p->path, p->line,
+                                 "found a zero byte; a filter file is text in ASCII or UTF-8");
+
+        char *copy = strndup(line + mark, len - mark);
+        st = copy ? take_line(p, copy, err) : trk_fail_memory(err);
+        free(copy);
+        TRK_TRY(st);
+    }
+    return st == TRK_END ? TRK_OK : st;
+}
+
+trk_status trk_match_filter_file(trk_context *ctx, const trk_defs *defs, const char *path,
+                                 bool *excluded, trk_error *err)
+{
+    uint32_t count = trk_defs_count(defs, TRK_REGIONS);
+    parser p = { .ctx = ctx, .defs = defs, .path = path, .excluded_by = trk_zeroed(count, 1) };
+    trk_source source = { 0 };
+    trk_status st = p.excluded_by ? trk_source_open(&source, path, 64 * TRK_KIB, NULL, err)
+                                  : trk_fail_memory(err);
+
+    if (st == TRK_OK)
+        st = take_lines(&p, &source, err);
+    for (uint32_t i = 0; i < count && st == TRK_OK; i++)
+        excluded[i] |= p.excluded_by[i] != 0;
+    if (p.patterns == 0)
+        trk_note(ctx, "%s: the filter file has no rule", path);
+    if (p.unmatched)
+        trk_note(ctx,
+                 "%s: no region matches %" PRIu64 " of the %" PRIu64
+                 " patterns, the first in line %" PRIu64,
+                 path, p.unmatched, p.patterns, p.first_unmatched_line);
+    trk_source_close(&source);
+    free(p.excluded_by);
+    return st;
+}

@@ -1,0 +1,66 @@
+/* For the filters that follow calls: a lane's state for each of its locations. */
+#ifndef TRK_FILTER_PLACES_H
+#define TRK_FILTER_PLACES_H
+
+#include "lib/filter/filter.h"
+#include "lib/track/stack.h"
+
+/* Each entry has `size` bytes and starts with a trk_stack. */
+static inline trk_stack *trk_place_stack(void *places, size_t size, uint32_t slot)
+{
+    return (trk_stack *)((char *)places + slot * size);
+}
+
+/* Fails if one of the stacks ran out of memory. */
+static inline trk_status trk_places_check(const trk_lane *lane, void *places, size_t size,
+                                          trk_error *err)
+{
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        if (trk_place_stack(places, size, slot)->failed)
+            return trk_fail_memory(err);
+    return TRK_OK;
+}
+
+/* places may be NULL. */
+static inline void trk_places_free(const trk_lane *lane, void *places, size_t size)
+{
+    for (uint32_t slot = 0; places && slot < lane->count; slot++)
+        trk_stack_free(trk_place_stack(places, size, slot));
+    free(places);
+}
+
+/* Whether an event is as good as gone. One of threads and tasks still acts on the stack. */
+static inline bool trk_is_void(const trk_event *ev)
+{
+    return TRK_UNLIKELY(trk_is_cut(ev)) &&
+           !(trk_event_schema[trk_kind(ev)].classes & TRK_CLASS_THREAD);
+}
+
+/* The kind of an event, which is not a valid one if the event is wide or marked. A loop that tests
+ * this for an enter and a leave, the bulk of a trace, gets short code for each of the two. */
+static inline unsigned trk_plain_kind(const trk_event *ev)
+{
+    return ev->head & (TRK_CUT | TRK_WIDE | (TRK_WIDE - 1));
+}
+
+/* Takes the event if it is a plain leave of the innermost frame, and returns that frame. */
+static inline const trk_frame *trk_take_plain_leave(trk_stack *stack, const trk_event *ev)
+{
+    const trk_frame *top = trk_stack_top(stack);
+
+    if (trk_plain_kind(ev) != TRK_EV_LEAVE || !top || top->region != ev->data || top->implied)
+        return NULL;
+    return trk_stack_leave(stack, ev->data).closed;
+}
+
+static inline void trk_cut_if(trk_event *ev, bool condition)
+{
+    ev->head |= condition ? TRK_CUT : 0;
+}
+
+static inline bool trk_is_leave(trk_event_kind kind)
+{
+    return kind == TRK_EV_LEAVE || kind == TRK_EV_CALLING_CONTEXT_LEAVE;
+}
+
+#endif

@@ -1,0 +1,225 @@
+/* --drop-region, --keep-region, --drop-subtree and --filter-file.
+ *
+ * A leave shares the fate of the frame that it closes. One that closes none goes by its region. */
+#include "lib/filter/contexts.h"
+#include "lib/filter/places.h"
+#include "lib/filter/region_globs.h"
+
+/* What a dropped subtree takes with it. The structure of threads and tasks stays, because calls on
+ * other stacks stand within it. */
+enum {
+    SUBTREE_CLASSES = TRK_CLASS_REGION | TRK_CLASS_MPI | TRK_CLASS_RMA | TRK_CLASS_LOCK |
+                      TRK_CLASS_IO | TRK_CLASS_METRIC | TRK_CLASS_PARAMETER
+};
+
+/* The bits of a frame's user[0]. The last two describe the innermost frame that was entered, which
+ * is the one that other events are known to lie in. */
+enum { IN_SUBTREE = 1, CALL_IN_SUBTREE = 2, CALL_GONE = 4 };
+
+typedef struct {
+    trk_stage stage;
+    /* By region, with a last entry for all that have no definition. */
+    bool *gone, *roots;
+    uint32_t last;
+    trk_thinning thinning;
+} region_stage;
+
+typedef struct {
+    trk_stack *stacks; /* by slot */
+} region_lane;
+
+static inline uint64_t frame_bits(const region_stage *r, uint64_t outer, uint32_t region,
+                                  bool implied)
+{
+    region = TRK_MIN(region, r->last);
+    if (implied)
+        return outer | (r->roots[region] ? IN_SUBTREE : 0);
+    if (outer & IN_SUBTREE || r->roots[region])
+        return IN_SUBTREE | CALL_IN_SUBTREE | CALL_GONE;
+    return r->gone[region] ? CALL_GONE : 0;
+}
+
+static inline uint64_t top_bits(const trk_stack *stack)
+{
+    const trk_frame *top = trk_stack_top(stack);
+
+    return top ? top->user[0] : 0;
+}
+
+static inline void label_opened(const region_stage *r, trk_stack *stack, trk_step step)
+{
+    trk_frame *frames = stack->task.frames.items;
+
+    for (size_t depth = trk_stack_depth(stack), i = depth - step.opened_count; i < depth; i++)
+        frames[i].user[0] =
+            frame_bits(r, i ? frames[i - 1].user[0] : 0, frames[i].region, frames[i].implied);
+}
+
+static bool stray_leave_goes(const region_stage *r, const trk_stack *stack, const trk_batch *batch,
+                             const trk_event *ev)
+{
+    uint32_t region =
+        trk_kind(ev) == TRK_EV_LEAVE
+            ? trk_region(batch, ev)
+            : trk_context_region(r->stage.input_defs, trk_fields(batch, ev)[TRK_UNWIND_CONTEXT]);
+
+    return frame_bits(r, top_bits(stack), region, false) & CALL_GONE;
+}
+
+/* An asynchronous metric describes a time, and not the call that it happens to fall into. */
+static bool is_asynchronous(const trk_defs *defs, const trk_batch *batch, const trk_event *ev)
+{
+    const trk_def *class = trk_metric_class(defs, trk_fields(batch, ev)[TRK_METRIC_REF]);
+
+    return class && class->words[TRK_METRIC_CLASS_OCCURRENCE] == TRK_OCCURRENCE_ASYNCHRONOUS;
+}
+
+static bool other_event_goes(const region_stage *r, uint64_t bits, const trk_batch *batch,
+                             const trk_event *ev)
+{
+    unsigned classes = trk_event_schema[trk_kind(ev)].classes;
+
+    if (classes & TRK_CLASS_SAMPLE)
+        return bits & IN_SUBTREE;
+    if (classes & TRK_CLASS_PARAMETER)
+        return bits & CALL_GONE;
+    return bits & CALL_IN_SUBTREE && classes & SUBTREE_CLASSES &&
+           !(classes & TRK_CLASS_METRIC && is_asynchronous(r->stage.input_defs, batch, ev));
+}
+
+static inline bool event_goes(const region_stage *r, trk_stack *stack, const trk_batch *batch,
+                              const trk_event *ev)
+{
+    trk_event_kind kind = trk_kind(ev);
+    trk_step step = trk_stack_step(stack, r->stage.input_defs, batch, ev);
+
+    if (trk_is_leave(kind))
+        return step.closed_count ? step.closed[0].user[0] & CALL_GONE
+                                 : stray_leave_goes(r, stack, batch, ev);
+    label_opened(r, stack, step);
+    if (kind == TRK_EV_ENTER || kind == TRK_EV_CALLING_CONTEXT_ENTER)
+        return top_bits(stack) & CALL_GONE;
+    return other_event_goes(r, top_bits(stack), batch, ev);
+}
+
+static void take_event(const region_stage *r, trk_stack *stack, trk_batch *batch, trk_event *ev)
+{
+    trk_event_kind kind = trk_kind(ev);
+
+    trk_cut_if(ev, !trk_is_void(ev) && event_goes(r, stack, batch, ev));
+    /* Marked events too, since the repair reads their distances. */
+    if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE)
+        trk_cut_if(ev, !trk_thin_event(&r->thinning, kind, trk_fields(batch, ev)));
+}
+
+static trk_status regions_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    const region_stage *r = (region_stage *)stage;
+    trk_stack *stacks = ((region_lane *)lane->state)->stacks;
+
+    (void)err;
+    for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
+        trk_stack *stack = &stacks[trk_slot(lane, ev)];
+        const trk_frame *frame;
+        if (trk_plain_kind(ev) == TRK_EV_ENTER) {
+            uint64_t bits = frame_bits(r, top_bits(stack), ev->data, false);
+            if (trk_stack_enter(stack, ev->time, ev->data).opened_count)
+                trk_stack_top(stack)->user[0] = bits;
+            trk_cut_if(ev, bits & CALL_GONE);
+        } else if ((frame = trk_take_plain_leave(stack, ev))) {
+            trk_cut_if(ev, frame->user[0] & CALL_GONE);
+        } else {
+            take_event(r, stack, batch, ev);
+        }
+    }
+    return TRK_OK;
+}
+
+static trk_status regions_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
+{
+    region_lane *state = lane->state;
+
+    (void)stage;
+    state->stacks = trk_zeroed(lane->count, sizeof *state->stacks);
+    return state->stacks ? TRK_OK : trk_fail_memory(err);
+}
+
+static trk_status regions_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    (void)stage, (void)batch;
+    TRK_TRY(trk_places_check(lane, ((region_lane *)lane->state)->stacks, sizeof(trk_stack), err));
+    return TRK_END;
+}
+
+static void regions_end(trk_stage *stage, trk_lane *lane)
+{
+    (void)stage;
+    trk_places_free(lane, ((region_lane *)lane->state)->stacks, sizeof(trk_stack));
+}
+
+static trk_status regions_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+{
+    region_stage *r = (region_stage *)stage;
+    const trk_defs *defs = stage->input_defs;
+    trk_context *ctx = pipeline->ctx;
+    size_t position = 0;
+
+    r->last = trk_defs_count(defs, TRK_REGIONS);
+    r->gone = trk_zeroed((size_t)r->last + 1, sizeof *r->gone);
+    r->roots = trk_zeroed((size_t)r->last + 1, sizeof *r->roots);
+    if (!r->gone || !r->roots)
+        return trk_fail_memory(err);
+    if (trk_match_region_option(ctx, defs, "keep-region", r->gone))
+        for (size_t region = 0; region <= r->last; region++)
+            r->gone[region] = !r->gone[region];
+    trk_match_region_option(ctx, defs, "drop-region", r->gone);
+    trk_match_region_option(ctx, defs, "drop-subtree", r->roots);
+    for (const char *path; (path = trk_settings_next(&ctx->settings, "filter-file", &position));) {
+        if (strcmp(path, "-") == 0 && pipeline->path && strcmp(pipeline->path, "-") == 0)
+            return trk_fail(err, TRK_E_USAGE, "--filter-file -: the standard input is the trace");
+        TRK_TRY(trk_match_filter_file(ctx, defs, path, r->gone, err));
+    }
+    return trk_thinning_start(&r->thinning, defs, r->gone, &stage->defs, err);
+}
+
+static void regions_release(trk_stage *stage)
+{
+    region_stage *r = (region_stage *)stage;
+
+    free(r->gone);
+    free(r->roots);
+    trk_thinning_free(&r->thinning);
+}
+
+static const trk_option options[] = {
+    { "drop-region", "GLOB", "remove the calls of these regions, but not what is inside", 0 },
+    { "keep-region", "GLOB", "remove the calls of all other regions", 0 },
+    { "drop-subtree", "GLOB", "remove the calls of these regions with what is inside", 0 },
+    { "filter-file", "FILE", "remove the calls that a Score-P filter file excludes", 0 },
+    { 0 },
+};
+
+static trk_status add_regions(trk_filtering *filtering, trk_error *err)
+{
+    static const trk_stage_ops ops = { .lane_size = sizeof(region_lane),
+                                       .prepare = regions_prepare,
+                                       .begin = regions_begin,
+                                       .apply = regions_apply,
+                                       .flush = regions_flush,
+                                       .end = regions_end,
+                                       .release = regions_release };
+    const trk_settings *settings = &filtering->pipeline->ctx->settings;
+    const trk_option *given = options;
+
+    while (given->name && !trk_settings_get(settings, given->name))
+        given++;
+    if (!given->name)
+        return TRK_OK;
+    trk_may_cut(filtering, trk_settings_get(settings, "drop-subtree")
+                               ? SUBTREE_CLASSES
+                               : TRK_CLASS_REGION | TRK_CLASS_PARAMETER);
+    return trk_pipeline_add(filtering->pipeline,
+                            trk_stage_new(sizeof(region_stage), &ops, TRK_BY_LOCATION), err);
+}
+
+const trk_filter trk_filter_regions = { "By region", options, add_regions };
