@@ -26,8 +26,11 @@ typedef struct {
 typedef struct {
     location_state *locations; /* by slot */
     row_table table;
-    trk_map row_of;  /* by region */
-    trk_map running; /* by slot << 32 | row: how many of its frames run, if any */
+    trk_map row_of; /* by region */
+    /* How many frames of a row run: by row in slot 0, which most lanes have alone, and by
+     * slot << 32 | row in the others, without the zeros. */
+    trk_u64_vec first_running;
+    trk_map running;
     uint64_t kinds[TRK_EV_COUNT], first, last;
     bool failed;
 } lane_state;
@@ -53,7 +56,10 @@ static uint32_t row_of_region(lane_state *state, const trk_defs *defs, uint32_t 
 
     const char *name = trk_defs_name(defs, TRK_REGIONS, region);
     uint32_t row = row_named(&state->table, name ? name : "");
-    return row != TRK_NONE && trk_map_put(&state->row_of, region, row) ? row : TRK_NONE;
+    if (row == TRK_NONE ||
+        (row == state->first_running.count && !trk_vec_push(&state->first_running, 0)))
+        return TRK_NONE;
+    return trk_map_put(&state->row_of, region, row) ? row : TRK_NONE;
 }
 
 static trk_profile_row *row_of_frame(lane_state *state, const trk_frame *frame)
@@ -63,8 +69,8 @@ static trk_profile_row *row_of_frame(lane_state *state, const trk_frame *frame)
 
 /* Inclusive time is the sum of the times at which a row's last frame stops, less the sum of those
  * at which its first one starts. */
-static void set_running(lane_state *state, uint32_t slot, trk_frame *frames, size_t count,
-                        bool runs)
+static TRK_ALWAYS_INLINE void set_running(lane_state *state, uint32_t slot, trk_frame *frames,
+                                          size_t count, bool runs)
 {
     uint64_t now = state->locations[slot].now;
 
@@ -72,7 +78,8 @@ static void set_running(lane_state *state, uint32_t slot, trk_frame *frames, siz
         if (frame->user[FRAME_RUNS] == runs)
             continue;
         uint64_t key = (uint64_t)slot << 32 | frame->user[FRAME_ROW];
-        uint64_t *running = trk_map_slot_for(&state->running, key);
+        uint64_t *running =
+            slot ? trk_map_slot_for(&state->running, key) : &state->first_running.items[key];
         if (!running) {
             state->failed = true;
             return;
@@ -82,12 +89,14 @@ static void set_running(lane_state *state, uint32_t slot, trk_frame *frames, siz
             row_of_frame(state, frame)->inclusive -= now;
         if (!runs && --*running == 0) {
             row_of_frame(state, frame)->inclusive += now;
-            trk_map_remove(&state->running, key);
+            if (slot)
+                trk_map_remove(&state->running, key);
         }
     }
 }
 
-static void follow(lane_state *state, const trk_defs *defs, uint32_t slot, trk_step step)
+static TRK_ALWAYS_INLINE void follow(lane_state *state, const trk_defs *defs, uint32_t slot,
+                                     trk_step step)
 {
     trk_stack *stack = &state->locations[slot].stack;
     const trk_task *suspended = step.suspended;
@@ -224,6 +233,7 @@ static void end_lane(void *self, trk_lane *lane)
     free(state->locations);
     free_table(&state->table);
     trk_map_free(&state->row_of);
+    trk_vec_free(&state->first_running);
     trk_map_free(&state->running);
 }
 
