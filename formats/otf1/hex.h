@@ -14,19 +14,28 @@ static inline uint64_t otf1_hex_characters(uint64_t nibbles)
     return nibbles + OTF1_BYTES('0') + letters * ('a' - '0' - 10);
 }
 
+/* The reverse. Only a digit comes back from the two as itself. */
+static inline uint64_t otf1_nibbles(uint64_t text)
+{
+    return ((text & OTF1_BYTES(15)) + 9 * (text >> 6 & OTF1_BYTES(1))) & OTF1_BYTES(15);
+}
+
+/* The number that the first count of them spell, 0 to 8. */
+static inline uint64_t otf1_pack(uint64_t nibbles, unsigned count)
+{
+    nibbles = (nibbles << 4 | nibbles >> 8) & 0x00ff00ff00ff00ff;
+    nibbles = (nibbles << 8 | nibbles >> 16) & 0x0000ffff0000ffff;
+    return (uint64_t)(uint32_t)(nibbles << 16 | nibbles >> 32) >> (32 - 4 * count);
+}
+
 /* Reads up to eight digits and returns their count. Eight bytes must be readable. */
 static TRK_ALWAYS_INLINE unsigned otf1_get_hex8(const char *at, uint64_t *value)
 {
-    uint64_t text = trk_load((const uint8_t *)at, 8, false);
-    uint64_t nibbles = ((text & OTF1_BYTES(15)) + 9 * (text >> 6 & OTF1_BYTES(1))) & OTF1_BYTES(15);
-    /* Only a digit comes back as itself. */
+    uint64_t text = trk_load((const uint8_t *)at, 8, false), nibbles = otf1_nibbles(text);
     uint64_t others = otf1_hex_characters(nibbles) ^ text;
     unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
 
-    nibbles = (nibbles << 4 | nibbles >> 8) & 0x00ff00ff00ff00ff;
-    nibbles = (nibbles << 8 | nibbles >> 16) & 0x0000ffff0000ffff;
-    nibbles = (nibbles << 16 | nibbles >> 32) & 0xffffffff;
-    *value = nibbles >> (32 - 4 * count);
+    *value = otf1_pack(nibbles, count);
     return count;
 }
 
@@ -36,7 +45,7 @@ static TRK_ALWAYS_INLINE unsigned otf1_get_hex16(const char *at, uint64_t *value
     unsigned count = otf1_get_hex8(at, value);
     uint64_t low;
 
-    if (count < 8 || at[8] == '\n')
+    if (count < 8)
         return count;
     count = otf1_get_hex8(at + 8, &low);
     *value = *value << 4 * count | low;

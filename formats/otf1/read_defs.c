@@ -224,6 +224,8 @@ static uint32_t add_io_paradigm(otf1_reader *r, const char *name)
         strcmp(identification, "MPI-IO") == 0 ? TRK_IO_CLASS_PARALLEL : TRK_IO_CLASS_SERIAL, 0);
 }
 
+/* A file's handle stands for all of its openings. OTF1 does not record those that are inherited or
+ * duplicated, so the handle counts as open from the start. */
 static void add_files(otf1_reader *r)
 {
     trk_defs *defs = r->input.defs;
@@ -235,16 +237,13 @@ static void add_files(otf1_reader *r)
     for (uint32_t i = 0; (entry = otf1_at(&r->catalog, OTF1_DEF_FILE, i)); i++) {
         uint32_t name = string(r, entry->name);
         uint32_t paradigm = otf1_position(&r->catalog, OTF1_DEF_FILE_GROUP, entry->ref);
-        /* VampirTrace's "<STDOUT>" and the like are never opened. */
-        bool open = entry->name[0] == '<';
         if (paradigm == TRK_NONE && no_group == TRK_NONE)
             no_group = add_io_paradigm(r, OTF1_OWN_NAME);
         trk_defs_emit(defs, TRK_DEF_IO_REGULAR_FILE, entry->id, name, 0);
         trk_defs_emit(defs, TRK_DEF_IO_HANDLE, entry->id, name, i,
-                      paradigm == TRK_NONE ? no_group : paradigm,
-                      open ? TRK_IO_HANDLE_FLAG_PRE_CREATED : 0, TRK_NONE, TRK_NONE);
-        if (open)
-            trk_defs_emit(defs, TRK_DEF_IO_HANDLE_STATE, 0, i, TRK_IO_ACCESS_READ_WRITE, 0);
+                      paradigm == TRK_NONE ? no_group : paradigm, TRK_IO_HANDLE_FLAG_PRE_CREATED,
+                      TRK_NONE, TRK_NONE);
+        trk_defs_emit(defs, TRK_DEF_IO_HANDLE_STATE, 0, i, TRK_IO_ACCESS_READ_WRITE, 0);
     }
 }
 

@@ -8,9 +8,30 @@
 /* A complete file ends by repeating its last time and then a process. */
 enum { TAIL_RECORD, TAIL_NEW_TIME, TAIL_SAME_TIME, TAIL_PROCESS, TAIL_CLOSED };
 
-static uint8_t tail_after_process(uint8_t tail)
+/* The length of the line at `at` if it has up to 15 digits and nothing else, or else -1. Where the
+ * next line starts must not have to wait for the digits to be checked, so a quicker test finds the
+ * end: of these characters only a line feed lacks both bits 4 and 6. */
+static TRK_ALWAYS_INLINE int number_line(const char *at, uint64_t *value)
 {
-    return tail == TAIL_SAME_TIME ? TAIL_CLOSED : TAIL_PROCESS;
+    uint64_t text = trk_load((const uint8_t *)at, 8, false), high = 0;
+    uint64_t ends = ~(text | text >> 2) & OTF1_BYTES(0x10);
+    unsigned len = 0;
+
+    if (!ends) {
+        if (otf1_get_hex8(at, &high) != 8)
+            return -1;
+        text = trk_load((const uint8_t *)at + (len = 8), 8, false);
+        if (!(ends = ~(text | text >> 2) & OTF1_BYTES(0x10)))
+            return -1;
+    }
+
+    unsigned count = (unsigned)__builtin_ctzll(ends) / 8;
+    uint64_t nibbles = otf1_nibbles(text);
+    *value = high << 4 * count | otf1_pack(nibbles, count);
+    if (at[len + count] != '\n' ||
+        (otf1_hex_characters(nibbles) ^ text) & ((ends ^ (ends - 1)) >> 5))
+        return -1;
+    return (int)(len + count);
 }
 
 /* Takes the lines that make up most of a trace, in their short form and while nothing else is
@@ -23,40 +44,37 @@ static void read_plain_lines(otf1_stream *s, trk_batch *batch)
     const char *at = (const char *)source->data + source->pos;
     trk_event *ev = batch->events + batch->count, *const full = batch->events + batch->limit;
     const uint32_t head = trk_event_head(s->process->location, 0);
-    const uint64_t process_id = s->process_id;
-    uint64_t time = s->time, line = s->lines.line, number;
+    uint64_t time = s->time, line = s->lines.line, number = 0;
     uint8_t tail = s->tail;
 
-    for (unsigned len; ev < full; at += len + 1, line++) {
-        char first = *at;
-        if (first == 'E' || first == 'L') {
+    for (; ev < full; line++) {
+        bool enters = *at == 'E';
+        if (enters || *at == 'L') {
             const trk_frame *top = trk_stack_top(stack);
-            len = 1 + otf1_get_hex8(at + 1, &number);
-            if (at[len] != '\n' || (first == 'L' ? !top : len == 1))
+            int len = number_line(at + 1, &number);
+            if (len < enters || (!enters && !top))
                 break;
-            uint32_t region = first == 'L' && !number
-                                  ? top->region
-                                  : otf1_position(catalog, OTF1_DEF_FUNCTION, number);
+            uint32_t region =
+                enters || number ? otf1_position(catalog, OTF1_DEF_FUNCTION, number) : top->region;
             if (region == TRK_NONE)
                 break;
-            if (first == 'E')
+            if (enters)
                 trk_stack_enter(stack, time, region);
             else
                 trk_stack_leave(stack, top->region);
-            *ev++ =
-                (trk_event){ time, head | (first == 'E' ? TRK_EV_ENTER : TRK_EV_LEAVE), region };
+            *ev++ = (trk_event){ time, head | (enters ? TRK_EV_ENTER : TRK_EV_LEAVE), region };
             tail = TAIL_RECORD;
-        } else if (first == '*') {
-            len = 1 + otf1_get_hex8(at + 1, &number);
-            if (at[len] != '\n' || number != process_id || len == 1)
-                break;
-            tail = tail_after_process(tail);
+            at += len + 2;
         } else {
-            len = otf1_get_hex16(at, &number);
-            if (at[len] != '\n' || number < time || len == 0)
+            int len = number_line(at, &number);
+            if (len <= 0 || number < time ||
+                trk_load((const uint8_t *)at + len + 1, s->process_line_len, false) !=
+                    s->process_line)
                 break;
-            tail = number == time ? TAIL_SAME_TIME : TAIL_NEW_TIME;
+            tail = number == time ? TAIL_CLOSED : TAIL_PROCESS;
             time = number;
+            at += (size_t)len + 1 + s->process_line_len;
+            line++;
         }
     }
     batch->count = (size_t)(ev - batch->events);
@@ -87,6 +105,17 @@ static trk_status take_time(otf1_stream *s, const char *at)
     return TRK_OK;
 }
 
+/* A line that is too long for a word gets a value that none has. */
+static void remember_process_line(otf1_stream *s)
+{
+    char line[24] = "*", *end = otf1_put_hex(line + 1, s->process_id);
+    size_t len = (size_t)(end - line) + 1;
+
+    *end = '\n';
+    s->process_line_len = len <= 8 ? (unsigned)len : 0;
+    s->process_line = len <= 8 ? trk_load((const uint8_t *)line, s->process_line_len, false) : 1;
+}
+
 static trk_status take_process(otf1_stream *s, const char *at)
 {
     const trk_input *input = &s->reader->input;
@@ -98,7 +127,8 @@ static trk_status take_process(otf1_stream *s, const char *at)
     uint32_t location = otf1_position(&s->reader->catalog, OTF1_DEF_PROCESS, s->process_id);
     bool ours = location != TRK_NONE && input->stream_of[location] == s->lane.index;
     s->process = ours ? &s->processes[input->slot_of[location]] : NULL;
-    s->tail = tail_after_process(s->tail);
+    s->tail = s->tail == TAIL_SAME_TIME ? TAIL_CLOSED : TAIL_PROCESS;
+    remember_process_line(s);
     return TRK_OK;
 }
 

@@ -51,6 +51,8 @@ typedef struct {
     bool timed; /* a time line has been seen */
     uint64_t time;
     uint64_t process_id;
+    uint64_t process_line; /* its bytes, as libotf would write them */
+    unsigned process_line_len;
     otf1_process *process; /* NULL if the records belong to none of this stream */
     otf1_process *processes;
     uint8_t tail; /* what the last lines were */
