@@ -1,0 +1,158 @@
+/* --drop and --keep: events by kind or class. */
+#include <ctype.h>
+
+#include "lib/filter/filter.h"
+
+typedef struct {
+    trk_stage stage;
+    bool drop[TRK_EV_COUNT];
+    atomic_bool seen[TRK_EV_COUNT];
+} kinds_stage;
+
+typedef struct {
+    bool seen[TRK_EV_COUNT];
+} kinds_lane;
+
+/* MPI_SEND, MpiSend and mpi-send all name mpi_send. */
+static bool spells(const char *word, size_t len, const char *name)
+{
+    for (const char *end = word + len; word < end; word++) {
+        name += *name == '_';
+        if (*word != '_' && *word != '-' && (!*name || tolower((unsigned char)*word) != *name++))
+            return false;
+    }
+    return !*name;
+}
+
+static bool add_name(const char *word, size_t len, bool *set)
+{
+    unsigned classes = 0;
+    bool known = false;
+
+    for (unsigned bit = 0; bit < TRK_CLASS_COUNT; bit++)
+        classes |= (unsigned)spells(word, len, trk_class_names[bit]) << bit;
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        if (trk_event_schema[kind].classes & classes ||
+            spells(word, len, trk_event_schema[kind].name))
+            known = set[kind] = true;
+    return known;
+}
+
+static trk_status reject_name(const char *option, const char *word, size_t len, trk_error *err)
+{
+    trk_error_set(err, TRK_E_USAGE, "--%s: '%.*s' is not a class or kind of event; the classes are",
+                  option, (int)TRK_MIN(len, 64), word);
+    for (unsigned bit = 0; bit < TRK_CLASS_COUNT; bit++)
+        trk_error_append(err, " %s", trk_class_names[bit]);
+    trk_error_append(err, ", and the kinds are");
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        trk_error_append(err, " %s", trk_event_schema[kind].name);
+    return TRK_ERROR;
+}
+
+static trk_status read_lists(const trk_settings *settings, const char *option, bool *set,
+                             trk_error *err)
+{
+    static const char separators[] = ", \t\r\n";
+    size_t position = 0;
+
+    for (const char *at; (at = trk_settings_next(settings, option, &position));) {
+        at += strspn(at, separators);
+        do {
+            size_t len = strcspn(at, separators);
+            if (!add_name(at, len, set))
+                return reject_name(option, at, len, err);
+            at += len + strspn(at + len, separators);
+        } while (*at);
+    }
+    return TRK_OK;
+}
+
+static trk_status kinds_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    const kinds_stage *k = (kinds_stage *)stage;
+    kinds_lane *state = lane->state;
+
+    (void)err;
+    for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
+        if (trk_is_cut(ev))
+            continue;
+        state->seen[trk_kind(ev)] = true;
+        if (k->drop[trk_kind(ev)])
+            trk_cut(ev);
+    }
+    return TRK_OK;
+}
+
+static void kinds_end(trk_stage *stage, trk_lane *lane)
+{
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        if (((kinds_lane *)lane->state)->seen[kind])
+            ((kinds_stage *)stage)->seen[kind] = true;
+}
+
+static trk_status kinds_conclude(trk_stage *stage, trk_error *err)
+{
+    const kinds_stage *k = (kinds_stage *)stage;
+    bool any = false;
+
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++) {
+        if (k->seen[kind] && !k->drop[kind])
+            return TRK_OK;
+        any |= k->seen[kind];
+    }
+    if (!any)
+        return TRK_OK;
+    trk_error_set(err, TRK_E_USAGE, "--%s leaves no events; the kinds to choose from are",
+                  trk_settings_get(&stage->ctx->settings, "keep") ? "keep" : "drop");
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        if (k->seen[kind])
+            trk_error_append(err, " %s", trk_event_schema[kind].name);
+    return TRK_ERROR;
+}
+
+static const trk_stage_ops kinds_ops = {
+    .lane_size = sizeof(kinds_lane),
+    .apply = kinds_apply,
+    .end = kinds_end,
+    .conclude = kinds_conclude,
+};
+
+static void drop_together(bool *drop, trk_event_kind enter, trk_event_kind leave)
+{
+    drop[enter] = drop[leave] = drop[enter] || drop[leave];
+}
+
+static trk_status add_kinds(trk_filtering *filtering, trk_error *err)
+{
+    const trk_settings *settings = &filtering->pipeline->ctx->settings;
+    bool keep[TRK_EV_COUNT] = { 0 }, drop[TRK_EV_COUNT] = { 0 };
+    bool keeping = trk_settings_get(settings, "keep");
+
+    if (!keeping && !trk_settings_get(settings, "drop"))
+        return TRK_OK;
+    TRK_TRY(read_lists(settings, "keep", keep, err));
+    TRK_TRY(read_lists(settings, "drop", drop, err));
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        drop[kind] |= keeping && !keep[kind];
+    if (!trk_settings_get(settings, "raw")) {
+        drop_together(drop, TRK_EV_ENTER, TRK_EV_LEAVE);
+        drop_together(drop, TRK_EV_CALLING_CONTEXT_ENTER, TRK_EV_CALLING_CONTEXT_LEAVE);
+    }
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        if (drop[kind])
+            filtering->cuts[kind] = TRK_CUTS_ALL;
+
+    kinds_stage *k = trk_stage_new(sizeof *k, &kinds_ops, TRK_BY_LOCATION);
+    if (k)
+        memcpy(k->drop, drop, sizeof drop);
+    return trk_pipeline_add(filtering->pipeline, (trk_stage *)k, err);
+}
+
+static const trk_option options[] = {
+    { "keep", "KINDS", "keep these kinds or classes of event, as in region,p2p", 0 },
+    { "drop", "KINDS", "drop them, as in metric,mpi_request_test", 0 },
+    { 0 },
+};
+
+const trk_filter trk_filter_kinds = { "By kind", options, add_kinds };

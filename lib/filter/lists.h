@@ -1,0 +1,17 @@
+/* The lists that name locations: by id, by rank or by thread number, as in 0-3,8. */
+#ifndef TRK_FILTER_LISTS_H
+#define TRK_FILTER_LISTS_H
+
+#include "lib/pipeline/pipeline.h"
+
+typedef enum { TRK_LIST_OF_LOCATIONS, TRK_LIST_OF_RANKS, TRK_LIST_OF_THREADS } trk_list_type;
+
+/* Sets named[location] for all that the values of an option name. A list of locations may also
+ * hold patterns for names, and types. It is an error if an item names nothing. */
+trk_status trk_read_lists(const trk_pipeline *pipeline, const char *option, trk_list_type type,
+                          bool *named, trk_error *err);
+
+/* Appends to a message what a list may name, as in "ranks 0-3". */
+void trk_describe_choices(const trk_defs *defs, trk_list_type type, trk_error *err);
+
+#endif

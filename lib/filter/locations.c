@@ -1,0 +1,208 @@
+/* --ranks, --threads and --locations. The stage here only keeps the files of other locations shut.
+ * The repair removes those locations, once it has seen what depends on them. */
+#include "lib/filter/lists.h"
+#include "lib/filter/subset.h"
+#include "lib/filter/window.h"
+#include "lib/model/ranks.h"
+
+enum { RANKS, THREADS, LOCATIONS, DROP_RANKS, DROP_LOCATIONS, OPTION_COUNT };
+
+static const trk_option options[] = {
+    [RANKS] = { "ranks", "LIST", "keep these MPI ranks with all their threads, as in 0-3,8", 0 },
+    [THREADS] = { "threads", "LIST", "keep these threads of each process; 0 is the master", 0 },
+    [LOCATIONS] = { "locations", "LIST", "keep these ids, name patterns or type:cpu|gpu|metric",
+                    0 },
+    [DROP_RANKS] = { "drop-ranks", "LIST", "keep all ranks but these", 0 },
+    [DROP_LOCATIONS] = { "drop-locations", "LIST", "keep all locations but these", 0 },
+    { 0 },
+};
+
+static const trk_list_type list_types[OPTION_COUNT] = {
+    TRK_LIST_OF_RANKS, TRK_LIST_OF_THREADS,   TRK_LIST_OF_LOCATIONS,
+    TRK_LIST_OF_RANKS, TRK_LIST_OF_LOCATIONS,
+};
+
+typedef struct {
+    trk_stage stage;
+    trk_selection selection;
+} locations_stage;
+
+typedef struct {
+    const trk_defs *defs;
+    uint32_t count;                  /* of locations */
+    bool *named[OPTION_COUNT];       /* by location; NULL for an option that is not given */
+    bool *group_chosen;              /* by location group: any of its locations is */
+    bool *records_stay, *records_go; /* by location: it is the recorder of such an instance */
+} choice;
+
+static bool is_named(const choice *c, unsigned option, uint32_t location)
+{
+    return c->named[option] && c->named[option][location];
+}
+
+static void choose(choice *c, uint8_t *fates)
+{
+    for (uint32_t location = 0; location < c->count; location++) {
+        uint64_t group = c->defs->tables[TRK_LOCATIONS].items[location].words[TRK_LOCATION_GROUP];
+        bool chosen = true;
+        for (unsigned option = 0; option < OPTION_COUNT; option++)
+            chosen &= !c->named[option] || c->named[option][location] == (option < DROP_RANKS);
+        fates[location] = chosen ? TRK_CHOSEN : 0;
+        if (chosen && group != TRK_NONE)
+            c->group_chosen[group] = true;
+    }
+}
+
+/* A metric follows the location or the process that it describes, unless --locations or
+ * --drop-locations names its recorder. Those of a process do not follow single threads. */
+static bool instance_stays(const choice *c, const uint8_t *fates, const uint64_t *words)
+{
+    uint64_t scope = words[TRK_INSTANCE_SCOPE], target = words[TRK_INSTANCE_TARGET];
+    uint32_t recorder = (uint32_t)words[TRK_INSTANCE_RECORDER];
+
+    if (recorder == TRK_NONE)
+        return true;
+
+    bool recorded = fates[recorder] & TRK_CHOSEN;
+    if (target == TRK_NONE || scope > TRK_METRIC_SCOPE_LOCATION_GROUP ||
+        is_named(c, LOCATIONS, recorder) || is_named(c, DROP_LOCATIONS, recorder))
+        return recorded;
+    if (scope == TRK_METRIC_SCOPE_LOCATION)
+        return fates[target] & TRK_CHOSEN;
+    return c->group_chosen[target] && (recorded || (!c->named[LOCATIONS] && !c->named[THREADS]));
+}
+
+static void follow_metrics(choice *c, trk_selection *selection)
+{
+    const trk_def_vec *metrics = &c->defs->tables[TRK_METRICS];
+
+    for (size_t i = 0; i < metrics->count; i++) {
+        const trk_def *metric = &metrics->items[i];
+        bool instance = metric->kind == TRK_DEF_METRIC_INSTANCE;
+        bool stays = selection->metrics[i] =
+            !instance || instance_stays(c, selection->fates, metric->words);
+        if (instance && metric->words[TRK_INSTANCE_RECORDER] != TRK_NONE)
+            (stays ? c->records_stay : c->records_go)[metric->words[TRK_INSTANCE_RECORDER]] = true;
+    }
+    for (uint32_t location = 0; location < c->count; location++) {
+        const trk_def *def = &c->defs->tables[TRK_LOCATIONS].items[location];
+        if (c->records_stay[location] && !selection->fates[location])
+            selection->fates[location] = TRK_GUEST;
+        else if (c->records_go[location] && !c->records_stay[location] &&
+                 def->words[TRK_LOCATION_TYPE] == TRK_LOCATION_IS_METRIC)
+            selection->fates[location] = 0;
+    }
+}
+
+static void find_witnesses(const trk_defs *defs, trk_selection *selection)
+{
+    for (uint32_t i = 0; i < defs->ranks->process_count; i++) {
+        const trk_process *process = &defs->ranks->processes[i];
+        if (trk_first_chosen_thread(selection, defs, process->master) == TRK_NONE)
+            continue;
+        for (uint32_t k = 0; k < process->count; k++) {
+            uint32_t location = process->locations[k];
+            if (!(selection->fates[location] & TRK_CHOSEN) && trk_is_thread(defs, location))
+                selection->fates[location] |= TRK_WITNESS;
+        }
+    }
+}
+
+static uint32_t count_chosen(const trk_defs *defs, const trk_selection *selection)
+{
+    uint32_t chosen = 0;
+
+    for (uint32_t location = 0; location < trk_defs_count(defs, TRK_LOCATIONS); location++)
+        chosen += selection->fates[location] & TRK_CHOSEN;
+    return chosen;
+}
+
+static trk_status decide(choice *c, trk_selection *selection, const trk_pipeline *pipeline,
+                         trk_error *err)
+{
+    const trk_defs *defs = c->defs;
+
+    c->group_chosen = trk_zeroed(trk_defs_count(defs, TRK_LOCATION_GROUPS), sizeof(bool));
+    c->records_stay = trk_zeroed(c->count, sizeof(bool));
+    c->records_go = trk_zeroed(c->count, sizeof(bool));
+    selection->fates = trk_zeroed(c->count, sizeof *selection->fates);
+    selection->metrics = trk_zeroed(trk_defs_count(defs, TRK_METRICS), sizeof(bool));
+    if (!c->group_chosen || !c->records_stay || !c->records_go || !selection->fates ||
+        !selection->metrics)
+        return trk_fail_memory(err);
+    for (unsigned option = 0; option < OPTION_COUNT; option++) {
+        if (!trk_settings_get(&pipeline->ctx->settings, options[option].name))
+            continue;
+        if (!(c->named[option] = trk_zeroed(c->count, sizeof(bool))))
+            return trk_fail_memory(err);
+        TRK_TRY(trk_read_lists(pipeline, options[option].name, list_types[option], c->named[option],
+                               err));
+    }
+    choose(c, selection->fates);
+    follow_metrics(c, selection);
+    if (!trk_settings_get(&pipeline->ctx->settings, "raw"))
+        find_witnesses(defs, selection);
+    if (count_chosen(defs, selection))
+        return TRK_OK;
+    trk_error_set(err, TRK_E_USAGE, "no location is left; %s has ", pipeline->name);
+    trk_describe_choices(defs, TRK_LIST_OF_RANKS, err);
+    trk_error_append(err, " and ");
+    trk_describe_choices(defs, TRK_LIST_OF_LOCATIONS, err);
+    return TRK_ERROR;
+}
+
+static trk_status select_locations(locations_stage *l, trk_filtering *filtering, trk_error *err)
+{
+    const trk_defs *defs = filtering->pipeline->input->defs;
+    choice c = { .defs = defs, .count = trk_defs_count(defs, TRK_LOCATIONS) };
+    trk_status st = decide(&c, &l->selection, filtering->pipeline, err);
+
+    for (unsigned option = 0; option < OPTION_COUNT; option++)
+        free(c.named[option]);
+    free(c.group_chosen);
+    free(c.records_stay);
+    free(c.records_go);
+    TRK_TRY(st);
+    if (count_chosen(defs, &l->selection) == c.count)
+        return TRK_END;
+    if (!(l->stage.location_map = trk_nones(c.count)))
+        return trk_fail_memory(err);
+    for (uint32_t location = 0; location < c.count; location++)
+        if (l->selection.fates[location])
+            l->stage.location_map[location] = location;
+    return trk_measure_for_time(filtering, err);
+}
+
+static void locations_release(trk_stage *stage)
+{
+    const trk_selection *selection = &((locations_stage *)stage)->selection;
+
+    free(selection->fates);
+    free(selection->metrics);
+    trk_subset_free(selection->subset);
+}
+
+static trk_status add_locations(trk_filtering *filtering, trk_error *err)
+{
+    static const trk_stage_ops ops = { .release = locations_release };
+    bool given = false;
+
+    for (const trk_option *option = options; option->name; option++)
+        given |= trk_settings_get(&filtering->pipeline->ctx->settings, option->name) != NULL;
+    if (!given)
+        return TRK_OK;
+
+    locations_stage *l = trk_stage_new(sizeof *l, &ops, TRK_BY_LOCATION);
+    if (!l)
+        return trk_fail_memory(err);
+
+    trk_status st = select_locations(l, filtering, err);
+    if (st != TRK_OK) {
+        trk_stage_free(&l->stage);
+        return st == TRK_END ? TRK_OK : st;
+    }
+    filtering->selection = &l->selection;
+    return trk_pipeline_add(filtering->pipeline, &l->stage, err);
+}
+
+const trk_filter trk_filter_locations = { "By location", options, add_locations };

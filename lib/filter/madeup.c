@@ -1,0 +1,85 @@
+#include "lib/filter/madeup.h"
+
+void trk_take_entries(trk_batch *batch, trk_batch *old)
+{
+    trk_batch spare = *old;
+
+    old->events = batch->events;
+    old->count = batch->count;
+    old->capacity = batch->capacity;
+    batch->events = spare.events;
+    batch->count = 0;
+    batch->capacity = spare.capacity;
+}
+
+void trk_activity_note_metric(trk_activity *activity, const trk_defs *defs, const trk_batch *batch,
+                              const trk_event *ev)
+{
+    trk_batch *metrics = &activity->metrics;
+    uint64_t unused;
+    trk_payload payload = trk_event_payload(batch, ev, &unused);
+    const trk_def *class = trk_metric_class(defs, payload.fields[TRK_METRIC_REF]);
+
+    if (!class || class->words[TRK_METRIC_CLASS_OCCURRENCE] != TRK_OCCURRENCE_SYNCHRONOUS_STRICT)
+        return;
+    for (size_t i = 0; i < metrics->count; i++) {
+        uint64_t *last = trk_fields(metrics, &metrics->events[i]);
+        if (last[TRK_METRIC_REF] != payload.fields[TRK_METRIC_REF])
+            continue;
+        if (trk_event_payload(metrics, &metrics->events[i], &unused).field_words ==
+            payload.field_words)
+            memcpy(last, payload.fields, payload.field_words * sizeof *last);
+        return;
+    }
+    payload.attribute_count = 0;
+    trk_batch_add(metrics, ev->time, trk_location(ev), TRK_EV_METRIC, payload);
+}
+
+void trk_activity_free(trk_activity *activity)
+{
+    trk_stack_free(&activity->stack);
+    trk_batch_free(&activity->metrics);
+}
+
+static void repeat_metrics(trk_spot spot)
+{
+    const trk_batch *metrics = &spot.activity->metrics;
+
+    for (size_t i = 0; i < metrics->count; i++) {
+        trk_event ev = metrics->events[i];
+        ev.time = spot.time;
+        trk_batch_copy(spot.batch, metrics, &ev);
+    }
+}
+
+void trk_make_enter(trk_spot spot, const trk_frame *frame, uint64_t unwind_distance)
+{
+    if (frame->implied)
+        return;
+    repeat_metrics(spot);
+    if (frame->context == TRK_NONE)
+        trk_batch_add_call(spot.batch, spot.time, spot.location, TRK_EV_ENTER, frame->region);
+    else
+        trk_batch_emit(spot.batch, spot.time, spot.location, TRK_EV_CALLING_CONTEXT_ENTER,
+                       frame->context, unwind_distance);
+}
+
+void trk_make_leave(trk_spot spot, const trk_frame *frame)
+{
+    if (frame->implied)
+        return;
+    repeat_metrics(spot);
+    if (frame->context == TRK_NONE)
+        trk_batch_add_call(spot.batch, spot.time, spot.location, TRK_EV_LEAVE, frame->region);
+    else
+        trk_batch_emit(spot.batch, spot.time, spot.location, TRK_EV_CALLING_CONTEXT_LEAVE,
+                       frame->context);
+}
+
+void trk_limit_unwinding(const trk_stack *stack, trk_step step, uint64_t *fields, size_t frames)
+{
+    size_t depth = trk_stack_depth(stack);
+
+    if (fields[TRK_UNWIND_DISTANCE] != UINT32_MAX && frames < depth - step.opened_count)
+        fields[TRK_UNWIND_DISTANCE] = depth - frames + 1;
+}

@@ -1,0 +1,60 @@
+/* For the stages that make up events: enters, leaves, and the metrics that have to precede them. */
+#ifndef TRK_FILTER_MADEUP_H
+#define TRK_FILTER_MADEUP_H
+
+#include "lib/filter/filter.h"
+#include "lib/track/stack.h"
+
+/* Moves the entries of a batch to `old`, and leaves its arena. The stage then puts back those that
+ * stay, with new events between them. Fields are still read through the batch. */
+void trk_take_entries(trk_batch *batch, trk_batch *old);
+
+static inline void trk_put_entry(trk_batch *batch, trk_event ev)
+{
+    if (trk_batch_reserve(batch, 1, 0))
+        batch->events[batch->count++] = ev;
+}
+
+/* What is going on at a location. A zeroed one is empty. */
+typedef struct {
+    trk_stack stack;
+    trk_batch metrics; /* the last event of each strictly synchronous class */
+} trk_activity;
+
+void trk_activity_note_metric(trk_activity *activity, const trk_defs *defs, const trk_batch *batch,
+                              const trk_event *ev);
+
+/* Takes an event of any kind. */
+static TRK_ALWAYS_INLINE trk_step trk_activity_step(trk_activity *activity, const trk_defs *defs,
+                                                    const trk_batch *batch, const trk_event *ev)
+{
+    if (trk_kind(ev) == TRK_EV_METRIC)
+        trk_activity_note_metric(activity, defs, batch, ev);
+    return trk_stack_step(&activity->stack, defs, batch, ev);
+}
+
+/* False if memory ran out at any time. */
+static inline bool trk_activity_ok(const trk_activity *activity)
+{
+    return !activity->stack.failed && !activity->metrics.failed;
+}
+
+void trk_activity_free(trk_activity *activity);
+
+/* Where made-up events go. */
+typedef struct {
+    trk_batch *batch;
+    uint64_t time;
+    uint32_t location;
+    const trk_activity *activity;
+} trk_spot;
+
+/* Neither adds anything for an implied frame. The distance is for a calling context. */
+void trk_make_enter(trk_spot spot, const trk_frame *frame, uint64_t unwind_distance);
+void trk_make_leave(trk_spot spot, const trk_frame *frame);
+
+/* After the step for a calling context's enter or sample: raises its unwind distance, so that it
+ * continues at most that many frames of the stack before. */
+void trk_limit_unwinding(const trk_stack *stack, trk_step step, uint64_t *fields, size_t frames);
+
+#endif

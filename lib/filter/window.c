@@ -1,0 +1,439 @@
+#include "lib/filter/window.h"
+
+#include "lib/filter/links.h"
+#include "lib/filter/madeup.h"
+#include "lib/model/ranks.h"
+
+typedef struct {
+    trk_stage stage;
+    trk_window window;
+    const char *option, *trace;
+    uint64_t read_until;
+    /* For the message about a window without events. */
+    pthread_mutex_t lock;
+    uint64_t first_seen, last_seen;
+    bool shows_events;
+} window_stage;
+
+/* A fork or a thread team that is open. It nests with the calls. */
+typedef struct {
+    trk_event_kind kind;
+    uint64_t fields[2];
+    uint64_t task_id; /* with task_team, the task whose frames it is among */
+    uint32_t task_team;
+    size_t depth; /* the frames around it */
+} scope;
+
+typedef struct {
+    trk_activity activity;
+    TRK_VEC(scope) scopes; /* outermost first */
+    /* Until the first calling context inside the window: the frames that the output has. */
+    size_t shown_frames;
+} place;
+
+typedef struct {
+    enum { BEFORE, INSIDE, AFTER } phase;
+    place *places; /* by slot */
+    trk_batch old;
+    uint64_t first_seen, last_seen;
+    bool shows_events;
+} window_lane;
+
+/* For each kind that opens a scope, the next kind closes it. */
+static bool opens_scope(trk_event_kind kind)
+{
+    return kind == TRK_EV_THREAD_FORK || kind == TRK_EV_THREAD_TEAM_BEGIN ||
+           kind == TRK_EV_OMP_FORK;
+}
+
+static bool closes_scope(trk_event_kind kind)
+{
+    return kind > 0 && opens_scope(kind - 1);
+}
+
+static void make_scope_event(trk_spot spot, const scope *s, bool closing)
+{
+    trk_event_kind kind = s->kind + closing;
+
+    trk_batch_add(
+        spot.batch, spot.time, spot.location, kind,
+        (trk_payload){ s->fields, trk_schema_fixed_words(&trk_event_schema[kind]), NULL, 0 });
+}
+
+static bool is_among(const scope *s, const trk_task *task)
+{
+    return s->task_id == task->id && (task->id == 0 || s->task_team == task->team);
+}
+
+static void open_task(trk_spot spot, place *p, const trk_task *task)
+{
+    size_t next = 0;
+
+    p->shown_frames = 0;
+    for (size_t depth = 0; depth <= task->frames.count; depth++) {
+        bool last = depth == task->frames.count;
+        for (; next < p->scopes.count; next++) {
+            const scope *s = &p->scopes.items[next];
+            if (is_among(s, task) && s->depth > depth && !last)
+                break;
+            if (is_among(s, task))
+                make_scope_event(spot, s, false);
+        }
+        if (!last && !task->frames.items[depth].implied) {
+            trk_make_enter(spot, &task->frames.items[depth], depth + 2 - p->shown_frames);
+            p->shown_frames = depth + 1;
+        }
+    }
+}
+
+static void close_task(trk_spot spot, const place *p, const trk_task *task)
+{
+    size_t next = p->scopes.count;
+
+    for (size_t depth = task->frames.count + 1; depth-- > 0;) {
+        for (; next > 0; next--) {
+            const scope *s = &p->scopes.items[next - 1];
+            if (is_among(s, task) && s->depth < depth)
+                break;
+            if (is_among(s, task))
+                make_scope_event(spot, s, true);
+        }
+        if (depth > 0)
+            trk_make_leave(spot, &task->frames.items[depth - 1]);
+    }
+}
+
+/* The location's own frames are the implicit task of the innermost team among them. */
+static void make_switch(trk_spot spot, const trk_defs *defs, const place *p, const trk_task *from,
+                        const trk_task *to)
+{
+    uint64_t id = to->id;
+    uint32_t team = id ? to->team : from->team;
+
+    if (from == to)
+        return;
+    if (team == TRK_NONE) {
+        trk_batch_emit(spot.batch, spot.time, spot.location, TRK_EV_OMP_TASK_SWITCH, id);
+        return;
+    }
+    for (size_t i = 0; !id && i < p->scopes.count; i++)
+        if (p->scopes.items[i].kind == TRK_EV_THREAD_TEAM_BEGIN && !p->scopes.items[i].task_id)
+            team = (uint32_t)p->scopes.items[i].fields[0];
+
+    uint64_t creator =
+        id ? id >> 32 : trk_location_rank(defs->ranks, team, spot.location, spot.location);
+    trk_batch_emit(spot.batch, spot.time, spot.location, TRK_EV_THREAD_TASK_SWITCH, team, creator,
+                   (uint32_t)id);
+}
+
+/* The suspended tasks of a location, and last the running one. */
+static const trk_task *task_at(const trk_stack *stack, size_t at)
+{
+    return at < stack->suspended.count ? &stack->suspended.items[at] : &stack->task;
+}
+
+static const trk_task *own_task(const trk_stack *stack)
+{
+    size_t at = 0;
+
+    while (at < stack->suspended.count && task_at(stack, at)->id)
+        at++;
+    return task_at(stack, at);
+}
+
+/* Leaves the tasks in the order that they had, since that says which goes on when one completes. */
+static void open_place(trk_spot spot, const trk_defs *defs, place *p)
+{
+    const trk_stack *stack = &p->activity.stack;
+    const trk_task *running = own_task(stack);
+
+    open_task(spot, p, running);
+    for (size_t at = 0; at <= stack->suspended.count; at++) {
+        const trk_task *task = task_at(stack, at);
+        if (task->id && !task->frames.count && !task->teams && task != &stack->task)
+            continue;
+        make_switch(spot, defs, p, running, task);
+        running = task;
+        if (task->id)
+            open_task(spot, p, task);
+    }
+}
+
+static void close_place(trk_spot spot, const trk_defs *defs, const place *p)
+{
+    const trk_stack *stack = &p->activity.stack;
+    const trk_task *running = &stack->task;
+
+    for (size_t at = stack->suspended.count + 1; at-- > 0;) {
+        const trk_task *task = task_at(stack, at);
+        if (!task->id || (!task->frames.count && !task->teams))
+            continue;
+        make_switch(spot, defs, p, running, task);
+        running = task;
+        close_task(spot, p, task);
+    }
+    make_switch(spot, defs, p, running, own_task(stack));
+    close_task(spot, p, own_task(stack));
+}
+
+/* Passes the edges of the window up to this time. */
+static void advance(const window_stage *w, const trk_lane *lane, trk_batch *batch, uint64_t time)
+{
+    window_lane *state = lane->state;
+    size_t count = batch->count;
+
+    if (state->phase == BEFORE && time >= w->window.from) {
+        for (uint32_t slot = 0; slot < lane->count; slot++) {
+            place *p = &state->places[slot];
+            open_place((trk_spot){ batch, w->window.from, lane->locations[slot], &p->activity },
+                       w->stage.input_defs, p);
+        }
+        state->phase = INSIDE;
+    }
+    if (state->phase == INSIDE && time >= w->window.to && w->window.to != UINT64_MAX) {
+        for (uint32_t slot = 0; slot < lane->count; slot++) {
+            const place *p = &state->places[slot];
+            close_place((trk_spot){ batch, w->window.to, lane->locations[slot], &p->activity },
+                        w->stage.input_defs, p);
+        }
+        state->phase = AFTER;
+    }
+    state->shows_events |= batch->count > count;
+}
+
+/* Whether a scope reaches into the window shows only at its end. So the repair gets one that lies
+ * before the window as a marked pair there. */
+static void follow_scopes(place *p, trk_batch *batch, const trk_event *ev, bool before)
+{
+    const trk_task *task = &p->activity.stack.task;
+    trk_event_kind kind = trk_kind(ev);
+
+    if (opens_scope(kind)) {
+        scope s = { kind, { 0 }, task->id, task->team, task->frames.count };
+        memcpy(s.fields, trk_fields(batch, ev),
+               trk_schema_fixed_words(&trk_event_schema[kind]) * sizeof *s.fields);
+        batch->failed |= !trk_vec_push(&p->scopes, s);
+    } else if (p->scopes.count && p->scopes.items[p->scopes.count - 1].kind + 1 == kind) {
+        const scope *s = &p->scopes.items[--p->scopes.count];
+        for (int closing = 0; before && closing <= 1; closing++) {
+            make_scope_event((trk_spot){ batch, ev->time, trk_location(ev), NULL }, s, closing);
+            if (!batch->failed)
+                trk_cut(&batch->events[batch->count - 1]);
+        }
+    }
+}
+
+/* Outside the window the repair needs only the events that belong to others. The switches of tasks
+ * go, since the stacks of later stages would heed them. */
+static void pass_marked(trk_batch *batch, trk_event ev)
+{
+    trk_event_kind kind = trk_kind(&ev);
+
+    if (trk_is_linked(kind) && !trk_is_task_switch(kind)) {
+        trk_cut(&ev);
+        trk_put_entry(batch, ev);
+    }
+}
+
+static void take_other(const trk_defs *defs, place *p, trk_batch *batch, trk_event ev, bool before)
+{
+    trk_event_kind kind = trk_kind(&ev);
+    trk_step step = trk_activity_step(&p->activity, defs, batch, &ev);
+    bool scoped = opens_scope(kind) || closes_scope(kind);
+
+    if (scoped)
+        follow_scopes(p, batch, &ev, before);
+    if (before) {
+        if (!scoped)
+            pass_marked(batch, ev);
+        return;
+    }
+    if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE) {
+        trk_limit_unwinding(&p->activity.stack, step, trk_fields(batch, &ev), p->shown_frames);
+        p->shown_frames = SIZE_MAX;
+    }
+    trk_put_entry(batch, ev);
+}
+
+/* Takes the events from `at` that lie in the same phase, and returns where the rest starts. */
+static size_t take_phase(const window_stage *w, const trk_lane *lane, trk_batch *batch, size_t at)
+{
+    window_lane *state = lane->state;
+    const trk_defs *defs = w->stage.input_defs;
+    bool before = state->phase == BEFORE;
+    uint64_t last = before ? w->window.from - 1 : w->window.to - (w->window.to != UINT64_MAX);
+
+    for (; at < state->old.count && state->old.events[at].time <= last; at++) {
+        trk_event ev = state->old.events[at];
+        place *p = &state->places[trk_slot(lane, &ev)];
+        if (trk_is_call(trk_kind(&ev))) {
+            trk_stack_step(&p->activity.stack, defs, batch, &ev);
+            if (!before)
+                trk_put_entry(batch, ev);
+        } else {
+            take_other(defs, p, batch, ev, before);
+        }
+    }
+    return at;
+}
+
+static trk_status window_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    const window_stage *w = (window_stage *)stage;
+    window_lane *state = lane->state;
+    const trk_batch *old = &state->old;
+    size_t at = 0;
+
+    (void)err;
+    state->first_seen = TRK_MIN(state->first_seen, batch->events[0].time);
+    state->last_seen = TRK_MAX(state->last_seen, batch->events[batch->count - 1].time);
+    trk_take_entries(batch, &state->old);
+    while (at < old->count) {
+        advance(w, lane, batch, old->events[at].time);
+        if (state->phase == AFTER)
+            break;
+        state->shows_events |= state->phase == INSIDE;
+        at = take_phase(w, lane, batch, at);
+    }
+    for (; at < old->count; at++) {
+        if (old->events[at].time > w->read_until)
+            return TRK_END;
+        pass_marked(batch, old->events[at]);
+    }
+    return TRK_OK;
+}
+
+static trk_status window_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    const window_lane *state = lane->state;
+
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        if (!trk_activity_ok(&state->places[slot].activity))
+            return trk_fail_memory(err);
+    advance((window_stage *)stage, lane, batch, UINT64_MAX);
+    return TRK_END;
+}
+
+static trk_status window_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
+{
+    window_lane *state = lane->state;
+
+    (void)stage;
+    state->first_seen = UINT64_MAX;
+    state->places = trk_zeroed(lane->count, sizeof *state->places);
+    return state->places ? TRK_OK : trk_fail_memory(err);
+}
+
+static void window_end(trk_stage *stage, trk_lane *lane)
+{
+    window_stage *w = (window_stage *)stage;
+    window_lane *state = lane->state;
+
+    pthread_mutex_lock(&w->lock);
+    w->first_seen = TRK_MIN(w->first_seen, state->first_seen);
+    w->last_seen = TRK_MAX(w->last_seen, state->last_seen);
+    w->shows_events |= state->shows_events;
+    pthread_mutex_unlock(&w->lock);
+    for (uint32_t slot = 0; state->places && slot < lane->count; slot++) {
+        trk_activity_free(&state->places[slot].activity);
+        trk_vec_free(&state->places[slot].scopes);
+    }
+    free(state->places);
+    trk_batch_free(&state->old);
+}
+
+static trk_duration_text since_start(const window_stage *w, uint64_t time)
+{
+    const trk_clock *clock = &w->stage.input_defs->clock;
+
+    return trk_describe_duration(time - TRK_MIN(clock->start, time), clock->resolution);
+}
+
+static trk_status window_conclude(trk_stage *stage, trk_error *err)
+{
+    const window_stage *w = (window_stage *)stage;
+
+    if (w->first_seen == UINT64_MAX)
+        return TRK_OK;
+    if (w->last_seen < w->window.from)
+        return trk_fail(err, TRK_E_USAGE, "%s: the window starts at %s, but %s runs from %s to %s",
+                        w->option, since_start(w, w->window.from).text, w->trace,
+                        since_start(w, w->first_seen).text, since_start(w, w->last_seen).text);
+    if (!w->shows_events)
+        return trk_fail(err, TRK_E_USAGE,
+                        "%s: nothing happens in the window; the first event of %s is at %s",
+                        w->option, w->trace, since_start(w, w->first_seen).text);
+    return TRK_OK;
+}
+
+/* Cuts a marker down to the window. False if nothing of it is left. */
+static bool clip_marker(uint64_t *words, trk_window window)
+{
+    uint64_t start = words[TRK_MARKER_TIME];
+    uint64_t end = start + TRK_MIN(words[TRK_MARKER_DURATION], UINT64_MAX - start);
+
+    if (start >= window.to || (start < window.from && end <= window.from))
+        return false;
+    words[TRK_MARKER_TIME] = TRK_MAX(start, window.from);
+    words[TRK_MARKER_DURATION] = TRK_MIN(end, window.to) - words[TRK_MARKER_TIME];
+    return true;
+}
+
+static trk_status window_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+{
+    size_t kept = 0;
+
+    (void)pipeline;
+    if (!trk_find_detail(stage->input_defs, TRK_DEF_MARKER))
+        return TRK_OK;
+    if (!(stage->defs = trk_defs_copy(stage->input_defs)))
+        return trk_fail_memory(err);
+
+    trk_def_vec *details = &stage->defs->tables[TRK_DETAILS];
+    for (size_t i = 0; i < details->count; i++) {
+        trk_def detail = details->items[i];
+        if (detail.kind != TRK_DEF_MARKER ||
+            clip_marker(detail.words, ((window_stage *)stage)->window))
+            details->items[kept++] = detail;
+    }
+    details->count = kept;
+    return trk_defs_seal(stage->defs, err);
+}
+
+static const trk_stage_ops window_ops = {
+    .lane_size = sizeof(window_lane),
+    .prepare = window_prepare,
+    .begin = window_begin,
+    .apply = window_apply,
+    .flush = window_flush,
+    .end = window_end,
+    .conclude = window_conclude,
+};
+
+trk_status trk_window_add(trk_filtering *filtering, trk_window window, const char *option,
+                          trk_error *err)
+{
+    window_stage *w = trk_stage_new(sizeof *w, &window_ops, TRK_BY_LANE);
+
+    if (w)
+        *w = (window_stage){
+            .stage = w->stage,
+            .window = window,
+            .option = option,
+            .trace = filtering->selection ? "the selection" : filtering->pipeline->name,
+            .read_until = UINT64_MAX,
+            .lock = PTHREAD_MUTEX_INITIALIZER,
+            .first_seen = UINT64_MAX,
+        };
+    trk_may_cut_links(filtering);
+    return trk_pipeline_add(filtering->pipeline, (trk_stage *)w, err);
+}
+
+void trk_windows_read_until(trk_pipeline *pipeline, uint64_t time)
+{
+    for (const trk_input *input = pipeline->input; input; input = input->upstream) {
+        trk_stage *stage = trk_input_stage(input);
+        if (stage && stage->ops == &window_ops)
+            ((window_stage *)stage)->read_until = time;
+    }
+}
