@@ -1,0 +1,124 @@
+/* Calls nest by task. Once the events of a task are gone, its calls run on the frames of the task
+ * that it interrupted, so they are left whenever it is suspended, and entered when it goes on. */
+#include "lib/filter/links.h"
+#include "lib/filter/madeup.h"
+#include "lib/filter/repair.h"
+
+typedef struct {
+    trk_stage stage;
+    trk_repairs *repairs;
+} dissolve_stage;
+
+typedef struct {
+    trk_activity activity;
+    trk_map dissolved; /* by task_key */
+    bool away;         /* the output has switched to an explicit task since its last implicit one */
+} place;
+
+typedef struct {
+    place *places; /* by slot */
+    trk_batch old;
+} dissolve_lane;
+
+static uint64_t task_key(const trk_task *task)
+{
+    return task->id ? trk_hash_u64(task->id) ^ task->team : 0;
+}
+
+/* A switch to an implicit task is no part of a link. It stays if the output needs it. */
+static void judge_switch(dissolve_stage *d, place *p, trk_event *ev, bool implicit,
+                         bool was_dissolved)
+{
+    if (implicit && p->away)
+        ev->head &= ~(uint32_t)TRK_CUT;
+    else if (implicit && was_dissolved)
+        trk_cut_to_repair(d->repairs, &d->stage, ev);
+    if (!trk_is_cut(ev))
+        p->away = !implicit;
+}
+
+static void take_task_event(dissolve_stage *d, place *p, trk_batch *batch, trk_event ev)
+{
+    const trk_stack *stack = &p->activity.stack;
+    trk_spot spot = { batch, ev.time, trk_location(&ev), &p->activity };
+    uint64_t old_key = task_key(&stack->task);
+    bool was_dissolved = trk_map_find(&p->dissolved, old_key);
+    trk_step step = trk_activity_step(&p->activity, d->stage.input_defs, batch, &ev);
+
+    if (trk_is_task_switch(trk_kind(&ev))) {
+        bool implicit = trk_names_implicit_task(trk_kind(&ev), trk_fields(batch, &ev));
+        judge_switch(d, p, &ev, implicit, was_dissolved);
+        if (!implicit && trk_is_cut(&ev))
+            batch->failed |= !trk_map_put(&p->dissolved, task_key(&stack->task), 1);
+        else if (!implicit)
+            trk_map_remove(&p->dissolved, task_key(&stack->task));
+    }
+    if (step.switched && was_dissolved) {
+        const trk_frame *frames = step.suspended ? step.suspended->frames.items : step.closed;
+        for (size_t i = step.suspended ? step.suspended->frames.count : step.closed_count; i-- > 0;)
+            trk_make_leave(spot, &frames[i]);
+        if (!step.suspended)
+            trk_map_remove(&p->dissolved, old_key);
+    }
+    trk_put_entry(batch, ev);
+    if (step.switched && trk_map_find(&p->dissolved, task_key(&stack->task)))
+        for (size_t i = 0; i < trk_stack_depth(stack); i++)
+            trk_make_enter(spot, &stack->task.frames.items[i], UINT32_MAX);
+}
+
+static trk_status dissolve_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    dissolve_lane *state = lane->state;
+
+    trk_take_entries(batch, &state->old);
+    for (size_t i = 0; i < state->old.count; i++) {
+        trk_event ev = state->old.events[i];
+        place *p = &state->places[trk_slot(lane, &ev)];
+        unsigned classes = trk_event_schema[trk_kind(&ev)].classes;
+        if (classes & TRK_CLASS_TASK) {
+            take_task_event((dissolve_stage *)stage, p, batch, ev);
+        } else {
+            if (!trk_is_cut(&ev) || !(classes & TRK_CLASS_REGION))
+                trk_activity_step(&p->activity, stage->input_defs, batch, &ev);
+            trk_put_entry(batch, ev);
+        }
+        if (!trk_activity_ok(&p->activity))
+            return trk_fail_memory(err);
+    }
+    return TRK_OK;
+}
+
+static trk_status dissolve_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
+{
+    dissolve_lane *state = lane->state;
+
+    (void)stage;
+    state->places = trk_zeroed(lane->count, sizeof *state->places);
+    return state->places ? TRK_OK : trk_fail_memory(err);
+}
+
+static void dissolve_end(trk_stage *stage, trk_lane *lane)
+{
+    dissolve_lane *state = lane->state;
+
+    (void)stage;
+    for (uint32_t slot = 0; state->places && slot < lane->count; slot++) {
+        trk_activity_free(&state->places[slot].activity);
+        trk_map_free(&state->places[slot].dissolved);
+    }
+    free(state->places);
+    trk_batch_free(&state->old);
+}
+
+trk_status trk_add_dissolution(trk_filtering *filtering, trk_repairs *repairs, trk_error *err)
+{
+    static const trk_stage_ops ops = { .lane_size = sizeof(dissolve_lane),
+                                       .begin = dissolve_begin,
+                                       .apply = dissolve_apply,
+                                       .end = dissolve_end };
+    dissolve_stage *d = trk_stage_new(sizeof *d, &ops, TRK_BY_LOCATION);
+
+    if (d)
+        d->repairs = repairs;
+    return trk_pipeline_add(filtering->pipeline, (trk_stage *)d, err);
+}

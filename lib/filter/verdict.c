@@ -1,0 +1,399 @@
+/* Each link votes for the ordinals that it shares: cut, or kept. Votes add up across lanes. Where
+ * an ordinal has both, the next round condemns the links that kept it. */
+#include "lib/filter/verdict.h"
+
+#include "lib/filter/window.h"
+#include "lib/track/collectives.h"
+
+typedef struct {
+    uint32_t family, words[4];
+} series_key;
+
+typedef struct trk_ballot {
+    trk_ordinals cut, kept;
+    /* In a lane only. */
+    const trk_ordinals *decided; /* what earlier rounds cut, or NULL */
+} ballot;
+
+/* The number of a series, which is added if it is new. TRK_NONE if memory runs out. */
+static uint32_t add_series(trk_poll *poll, const void *key)
+{
+    if (!trk_vec_reserve(&poll->ballots, 1))
+        return TRK_NONE;
+
+    uint32_t number = trk_intern_add(&poll->series, key, sizeof(series_key));
+    if (number == poll->ballots.count)
+        poll->ballots.items[poll->ballots.count++] = (ballot){ 0 };
+    return number;
+}
+
+static const trk_ordinals *cut_of(const trk_poll *poll, const series_key *key)
+{
+    uint32_t number = trk_intern_find(&poll->series, key, sizeof *key);
+
+    return number == TRK_NONE ? NULL : &poll->ballots.items[number].cut;
+}
+
+static bool add_votes(trk_poll *to, const trk_poll *from, bool with_kept)
+{
+    for (size_t i = 0; i < from->ballots.count; i++) {
+        const ballot *votes = &from->ballots.items[i];
+        if (!with_kept && votes->cut.count == 0)
+            continue;
+        uint32_t number = add_series(to, from->series.keys.items[i].bytes);
+        if (number == TRK_NONE ||
+            !trk_ordinals_unite(&to->ballots.items[number].cut, &votes->cut) ||
+            (with_kept && !trk_ordinals_unite(&to->ballots.items[number].kept, &votes->kept)))
+            return false;
+    }
+    return true;
+}
+
+static void free_poll(trk_poll *poll)
+{
+    for (size_t i = 0; i < poll->ballots.count; i++) {
+        trk_vec_free(&poll->ballots.items[i].cut);
+        trk_vec_free(&poll->ballots.items[i].kept);
+    }
+    trk_vec_free(&poll->ballots);
+    trk_intern_free(&poll->series);
+}
+
+typedef struct {
+    trk_verdict *verdict;
+    bool first;
+    trk_poll poll;
+    bool again;
+    uint64_t horizon; /* when the last link with an unmarked event was settled */
+} survey_round;
+
+typedef struct {
+    trk_links links;
+    survey_round round; /* this lane's part */
+    uint64_t now;
+    bool loses[TRK_LINK_FAMILIES];
+    trk_messages messages;
+    trk_collectives collectives;
+    trk_map teams; /* by team and location: how often it began */
+} survey_lane;
+
+static bool shares_a_cut(const survey_lane *s, const trk_link *link)
+{
+    for (unsigned i = 0; i < link->share_count; i++) {
+        const trk_ordinals *decided = s->round.poll.ballots.items[link->shares[i].series].decided;
+        if (decided && trk_ordinals_has(decided, link->shares[i].ordinal))
+            return true;
+    }
+    return false;
+}
+
+static void judge(trk_links *links, const trk_link *link)
+{
+    survey_lane *s = (survey_lane *)links;
+    bool cut = link->marked || link->condemned || link->inherits_cut || shares_a_cut(s, link);
+
+    if (link->unmarked)
+        s->round.horizon = TRK_MAX(s->round.horizon, s->now);
+    /* Transfers that never complete have nothing but an id in common. */
+    if (link->added_to && link->depth)
+        return;
+    if (cut && link->unmarked && !link->condemned) {
+        links->failed |=
+            !trk_ordinals_add(&s->round.verdict->condemned[link->location], link->serial);
+        s->loses[trk_link_rules[link->last_kind].family] = true;
+        s->round.again |= link->is_needed;
+    }
+    /* Later rounds end at the horizon, so they may miscount the links that are marked. */
+    for (unsigned i = 0; i < link->share_count && (s->round.first || !link->marked); i++) {
+        ballot *votes = &s->round.poll.ballots.items[link->shares[i].series];
+        links->failed |=
+            !trk_ordinals_add(cut ? &votes->cut : &votes->kept, link->shares[i].ordinal);
+    }
+}
+
+static void share(survey_lane *s, trk_link *link, series_key key, uint64_t ordinal)
+{
+    trk_poll *poll = &s->round.poll;
+    size_t known = poll->ballots.count;
+
+    if (ordinal == TRK_NO_ORDINAL || link->share_count == TRK_COUNT(link->shares))
+        return;
+
+    uint32_t number = add_series(poll, &key);
+    if (number == TRK_NONE) {
+        s->links.failed = true;
+        return;
+    }
+    if (number == known)
+        poll->ballots.items[number].decided = cut_of(&s->round.verdict->decided, &key);
+    link->shares[link->share_count++] = (trk_share){ number, ordinal };
+}
+
+/* An operation holds its link until the tracker has given it an ordinal. */
+static void attach(survey_lane *s, trk_post *post, trk_link *link)
+{
+    if (post && !post->user[0]) {
+        post->user[0] = (uint64_t)(link - s->links.pool.items) + 1;
+        link->holds++;
+    }
+}
+
+static void detach(survey_lane *s, const trk_post *post, series_key key, uint64_t ordinal)
+{
+    if (post->user[0]) {
+        trk_link *link = &s->links.pool.items[post->user[0] - 1];
+        share(s, link, key, ordinal);
+        trk_links_release(&s->links, link);
+    }
+}
+
+static void take_messages(survey_lane *s)
+{
+    for (const trk_end *end; (end = trk_messages_next(&s->messages));) {
+        trk_channel c = end->channel;
+        detach(s, &end->post,
+               (series_key){ TRK_LINK_REQUEST, { c.comm, c.sender, c.receiver, c.tag } },
+               end->ordinal);
+    }
+}
+
+static void take_collectives(survey_lane *s)
+{
+    for (const trk_collective *call;
+         (call = trk_collectives_next(&s->collectives, s->links.defs));) {
+        trk_series series = call->series;
+        detach(s, &call->post,
+               (series_key){ TRK_LINK_COLLECTIVE, { series.family, series.scope, series.process } },
+               call->ordinal);
+    }
+}
+
+/* An origin has the status flags in its low half. Above them is the mode, or the duplicated handle.
+ * Of several the greatest counts, so that the order of lanes does not matter. */
+#define CREATED ((uint64_t)2 << 62)
+#define DUPLICATED ((uint64_t)1 << 62)
+enum { ORIGIN_MASK = (1 << 30) - 1 };
+
+static void note_origin(trk_verdict *verdict, uint64_t handle, uint64_t how, uint64_t source,
+                        uint64_t status)
+{
+    uint64_t origin = how | (source & ORIGIN_MASK) << 32 | (uint32_t)status, old = 0;
+
+    if (handle < trk_defs_count(verdict->defs, TRK_IO_HANDLES))
+        while (old < origin &&
+               !atomic_compare_exchange_weak(&verdict->origins[handle], &old, origin))
+            continue;
+}
+
+/* What the trackers of messages and collectives do not cover. */
+static void share_by_fields(survey_lane *s, trk_link *link, const trk_event *ev,
+                            const uint64_t *fields)
+{
+    trk_event_kind kind = trk_kind(ev);
+    uint32_t family = trk_link_rules[kind].family;
+    uint32_t process = s->links.defs->ranks->process_of[trk_location(ev)];
+
+    if (kind == TRK_EV_THREAD_TEAM_BEGIN) {
+        uint64_t *begun = trk_map_slot_for(&s->teams, fields[0] << 32 | trk_location(ev));
+        s->links.failed |= !begun;
+        if (begun)
+            share(s, link, (series_key){ family, { process, (uint32_t)fields[0] } }, (*begun)++);
+    } else if (family == TRK_LINK_THREAD) {
+        bool starts = kind == TRK_EV_THREAD_CREATE || kind == TRK_EV_THREAD_BEGIN;
+        share(s, link,
+              (series_key){ family, { process, (uint32_t)fields[TRK_THREAD_CONTINGENT], starts } },
+              fields[TRK_THREAD_SEQUENCE]);
+    } else if (kind == TRK_EV_IO_DUPLICATE_HANDLE) {
+        note_origin(s->round.verdict, fields[1], DUPLICATED, fields[0], fields[2]);
+        share(s, link, (series_key){ .family = family }, fields[1]);
+    } else if (family == TRK_LINK_COMM_LIFE || family == TRK_LINK_WIN_LIFE ||
+               family == TRK_LINK_HANDLE_LIFE) {
+        if (kind == TRK_EV_IO_CREATE_HANDLE)
+            note_origin(s->round.verdict, fields[0], CREATED, fields[1], fields[3]);
+        share(s, link, (series_key){ .family = family }, fields[0]);
+    }
+}
+
+static void inherit(survey_lane *s, trk_link *link, const trk_event *ev)
+{
+    trk_link_family needs = trk_link_rules[trk_kind(ev)].needs;
+    trk_link *around = needs ? trk_links_around(&s->links, needs, trk_location(ev)) : NULL;
+
+    if (around && (around->marked || around->condemned))
+        link->inherits_cut = true;
+    else if (around && !link->marked)
+        around->is_needed = true;
+}
+
+static void take_event(survey_lane *s, const trk_lane *lane, const trk_batch *batch,
+                       const trk_event *ev)
+{
+    const trk_defs *defs = s->links.defs;
+
+    s->now = ev->time;
+    s->loses[trk_link_rules[trk_kind(ev)].family] |= trk_is_cut(ev);
+
+    trk_link *link = trk_links_step(&s->links, lane, batch, ev);
+    if (!link)
+        return;
+    if (trk_messages_heed(trk_kind(ev))) {
+        attach(s, (trk_post *)trk_messages_step(&s->messages, defs, batch, ev).end, link);
+        take_messages(s);
+    }
+    if (trk_collectives_heed(trk_kind(ev))) {
+        attach(s, (trk_post *)trk_collectives_step(&s->collectives, defs, batch, ev).call, link);
+        take_collectives(s);
+    }
+    inherit(s, link, ev);
+    share_by_fields(s, link, ev, trk_fields(batch, ev));
+    trk_links_release(&s->links, link);
+}
+
+static trk_status check_memory(const survey_lane *s, trk_error *err)
+{
+    bool failed = s->links.failed || s->messages.failed || s->collectives.failed;
+
+    return failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+static trk_status survey_begin(void *self, trk_lane *lane, trk_error *err)
+{
+    const survey_round *round = self;
+    survey_lane *s = lane->state;
+
+    (void)err;
+    s->round = (survey_round){ .verdict = round->verdict, .first = round->first };
+    s->links = (trk_links){ .defs = round->verdict->defs,
+                            .condemned = round->verdict->condemned,
+                            .settled = judge };
+    return TRK_OK;
+}
+
+static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    (void)self;
+    for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++)
+        if (trk_is_linked(trk_kind(ev)))
+            take_event(lane->state, lane, batch, ev);
+    return check_memory(lane->state, err);
+}
+
+static trk_status survey_finish(void *self, trk_lane *lane, trk_error *err)
+{
+    survey_lane *s = lane->state;
+
+    (void)self;
+    s->now = UINT64_MAX;
+    trk_messages_finish(&s->messages);
+    take_messages(s);
+    trk_collectives_finish(&s->collectives);
+    take_collectives(s);
+    trk_links_finish(&s->links);
+    return check_memory(s, err);
+}
+
+static trk_status survey_gather(void *self, trk_lane *lane, trk_error *err)
+{
+    survey_round *round = self;
+    const survey_lane *s = lane->state;
+
+    round->again |= s->round.again;
+    round->horizon = TRK_MAX(round->horizon, s->round.horizon);
+    round->verdict->has_stragglers |= s->links.has_stragglers;
+    for (unsigned family = 0; family < TRK_LINK_FAMILIES; family++)
+        round->verdict->loses[family] |= s->loses[family];
+    return add_votes(&round->poll, &s->round.poll, true) ? TRK_OK : trk_fail_memory(err);
+}
+
+static void survey_end(void *self, trk_lane *lane)
+{
+    survey_lane *s = lane->state;
+
+    (void)self;
+    trk_links_free(&s->links);
+    free_poll(&s->round.poll);
+    trk_messages_free(&s->messages);
+    trk_collectives_free(&s->collectives);
+    trk_map_free(&s->teams);
+}
+
+static trk_status hold_round(survey_round *round, trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_consumer consumer = { .order = TRK_BY_PROCESS,
+                                           .lane_size = sizeof(survey_lane),
+                                           .begin = survey_begin,
+                                           .batch = survey_batch,
+                                           .finish = survey_finish,
+                                           .gather = survey_gather,
+                                           .end = survey_end };
+    trk_status st = trk_pipeline_survey(pipeline, &consumer, round, err);
+
+    for (size_t i = 0; i < round->poll.ballots.count; i++) {
+        const ballot *votes = &round->poll.ballots.items[i];
+        round->again |= trk_ordinals_overlap(&votes->cut, &votes->kept);
+    }
+    if (st == TRK_OK && !add_votes(&round->verdict->decided, &round->poll, false))
+        st = trk_fail_memory(err);
+    free_poll(&round->poll);
+    return st;
+}
+
+trk_status trk_verdict_find(trk_verdict *verdict, trk_pipeline *pipeline, trk_error *err)
+{
+    const trk_defs *defs = pipeline->input->defs;
+
+    verdict->defs = defs;
+    verdict->condemned = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof(trk_ordinals));
+    verdict->origins = trk_zeroed(trk_defs_count(defs, TRK_IO_HANDLES), sizeof *verdict->origins);
+    if (!verdict->condemned || !verdict->origins)
+        return trk_fail_memory(err);
+    for (bool first = true, again = true; again; first = false) {
+        survey_round round = { .verdict = verdict, .first = first };
+        TRK_TRY(hold_round(&round, pipeline, err));
+        trk_windows_read_until(pipeline, round.horizon);
+        again = round.again;
+    }
+    return TRK_OK;
+}
+
+bool trk_verdict_cuts_life(const trk_verdict *verdict, trk_link_family family, uint32_t ref)
+{
+    const trk_ordinals *cut = cut_of(&verdict->decided, &(series_key){ .family = family });
+
+    return cut && trk_ordinals_has(cut, ref);
+}
+
+bool trk_verdict_handle_state(const trk_verdict *verdict, uint32_t handle, uint64_t *mode,
+                              uint64_t *status)
+{
+    uint32_t handles = trk_defs_count(verdict->defs, TRK_IO_HANDLES);
+    uint64_t origin = verdict->origins[handle];
+
+    *status = (uint32_t)origin;
+    *mode = TRK_IO_ACCESS_READ_WRITE;
+    if (!origin)
+        return false;
+    for (uint32_t steps = 0; origin & DUPLICATED && steps < handles; steps++) {
+        handle = origin >> 32 & ORIGIN_MASK;
+        origin = handle < handles ? verdict->origins[handle] : 0;
+    }
+    if (origin & CREATED)
+        *mode = origin >> 32 & ORIGIN_MASK;
+
+    const trk_def_vec *details = &verdict->defs->tables[TRK_DETAILS];
+    for (size_t i = 0; !origin && i < details->count; i++)
+        if (details->items[i].kind == TRK_DEF_IO_HANDLE_STATE &&
+            details->items[i].words[0] == handle)
+            *mode = details->items[i].words[1];
+    return true;
+}
+
+void trk_verdict_free(trk_verdict *verdict)
+{
+    for (uint32_t i = 0; verdict->condemned && i < trk_defs_count(verdict->defs, TRK_LOCATIONS);
+         i++)
+        trk_vec_free(&verdict->condemned[i]);
+    free(verdict->condemned);
+    free(verdict->origins);
+    free_poll(&verdict->decided);
+}

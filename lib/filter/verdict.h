@@ -1,0 +1,39 @@
+/* The repair's survey: which links have to go, because one of their events is marked, or because
+ * they share a message, a collective or a team with such a link. */
+#ifndef TRK_FILTER_VERDICT_H
+#define TRK_FILTER_VERDICT_H
+
+#include "lib/filter/links.h"
+
+/* By series, such as a channel: the ordinals that some link loses, and those that some link has. */
+typedef struct {
+    trk_intern series;
+    TRK_VEC(struct trk_ballot) ballots;
+} trk_poll;
+
+/* A zeroed one condemns nothing. */
+typedef struct {
+    const trk_defs *defs;
+    trk_ordinals *condemned;       /* by location: the links that go and have unmarked events */
+    bool loses[TRK_LINK_FAMILIES]; /* any event of the family goes */
+    bool has_stragglers;           /* see trk_links */
+
+    trk_poll decided;
+    _Atomic uint64_t *origins; /* by I/O handle: how it was created */
+} trk_verdict;
+
+/* Reads the trace once, and again for as long as the links of one series disagree. Call
+ * trk_verdict_free whatever the result. */
+trk_status trk_verdict_find(trk_verdict *verdict, trk_pipeline *pipeline, trk_error *err);
+
+/* Whether the events go that create and destroy a communicator, a window or an I/O handle. */
+bool trk_verdict_cuts_life(const trk_verdict *verdict, trk_link_family family, uint32_t ref);
+
+/* The access mode and the status flags that an I/O handle was created with. False if no event
+ * creates it. */
+bool trk_verdict_handle_state(const trk_verdict *verdict, uint32_t handle, uint64_t *mode,
+                              uint64_t *status);
+
+void trk_verdict_free(trk_verdict *verdict);
+
+#endif
