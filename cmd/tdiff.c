@@ -1,0 +1,85 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cmd/cli/cli.h"
+#include "cmd/cli/watch.h"
+#include "lib/analysis/diff.h"
+#include "lib/base/number.h"
+
+static trk_status read_options(const trk_settings *settings, trk_diff_options *options,
+                               trk_error *err)
+{
+    const char *tolerance = trk_settings_get(settings, "tolerance"), *end = tolerance;
+    const char *limit = trk_settings_get(settings, "limit");
+
+    if (tolerance && (!trk_parse_seconds(&end, &options->tolerance) || *end))
+        return trk_fail(err, TRK_E_USAGE, "--tolerance '%s': expected a time such as 1us or 0.5s",
+                        tolerance);
+    options->hide_equal = tolerance != NULL;
+    end = limit;
+    if (limit && (!trk_parse_u64(&end, &options->limit) || *end))
+        return trk_fail(err, TRK_E_USAGE, "--limit '%s': expected a number", limit);
+    return TRK_OK;
+}
+
+static void report(cli_call *call, trk_diff *diff, const char *items)
+{
+    cli_stop_progress();
+    fputs(trk_buf_string(&diff->report), stdout);
+    if (diff->differing) {
+        call->exit_status = CLI_EXIT_FOUND;
+        trk_buf_printf(&call->summary, "%" PRIu64 " of %" PRIu64 " %s differ%s", diff->differing,
+                       diff->compared, items, diff->differing == 1 ? "s" : "");
+    }
+}
+
+static trk_status run(cli_call *call, trk_error *err)
+{
+    bool profile = trk_settings_get(&call->ctx.settings, "profile") != NULL;
+    trk_diff_options options = { .limit = profile ? UINT64_MAX : 10 };
+    trk_pipeline pipelines[2] = { 0 };
+    trk_diff diff = { 0 };
+
+    TRK_TRY(read_options(&call->ctx.settings, &options, err));
+    if (strcmp(call->operands[0], "-") == 0 && strcmp(call->operands[1], "-") == 0)
+        return trk_fail(err, TRK_E_USAGE, "only one trace can come from the standard input");
+
+    trk_status st = TRK_OK;
+    for (size_t s = 0; s < 2 && st == TRK_OK; s++)
+        st = cli_open_input(call, s, &pipelines[s], err);
+    if (st == TRK_OK)
+        st = (profile ? trk_diff_profiles : trk_diff_events)(pipelines, &options, &diff, err);
+    if (st == TRK_OK)
+        report(call, &diff, profile ? "regions" : "locations");
+    trk_buf_free(&diff.report);
+    trk_pipeline_close(&pipelines[0]);
+    trk_pipeline_close(&pipelines[1]);
+    return st;
+}
+
+int main(int argc, char **argv)
+{
+    static const trk_option options[] = {
+        { "tolerance", "TIME", "let times differ by this much, such as 1us", 0 },
+        { "profile", NULL, "compare calls and times region by region", 0 },
+        { "limit", "N", "list N locations (default: 10) or regions (default: all)", 0 },
+        { 0 },
+    };
+    static const cli_option_group groups[] = { { "Comparison", options }, { 0 } };
+    static const cli_command tdiff = {
+        .name = "tdiff",
+        .operands = "A B",
+        .least_operands = 2,
+        .most_operands = 2,
+        .about = "Tell whether two traces, in any formats, hold the same events, and show the\n"
+                 "first difference of each location. One of them may be -, the standard input.\n"
+                 "The exit status is 0 if they agree, 1 if they differ, and 2 after an error.\n",
+        .examples = "  tdiff run/traces.otf2 copy/traces.otf2\n"
+                    "  tdiff --tolerance 1us run/traces.otf2 run.elg\n"
+                    "  tdiff --profile --limit 20 before/traces.otf2 after/traces.otf2\n",
+        .groups = groups,
+        .run = run,
+    };
+
+    return cli_main(&tdiff, argc, argv);
+}

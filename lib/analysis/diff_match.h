@@ -1,0 +1,62 @@
+/* What the locations, definitions and times of one trace correspond to in another. */
+#ifndef TRK_ANALYSIS_DIFF_MATCH_H
+#define TRK_ANALYSIS_DIFF_MATCH_H
+
+#include "lib/base/buf.h"
+#include "lib/base/map.h"
+#include "lib/model/batch.h"
+#include "lib/model/defs.h"
+
+/* An identity is a 64-bit hash of what a definition stands for, the same in both traces. */
+typedef struct {
+    const trk_defs *defs;
+    uint32_t *partner_of; /* by location: the other trace's, or TRK_NONE */
+    uint64_t *identities[TRK_TABLE_COUNT];
+    uint64_t *members; /* by group of ranks: the identity of the set of its locations */
+} trk_diff_side;
+
+/* Fills in two sides that have only their definitions. Free them whatever the result. */
+trk_status trk_diff_match(trk_diff_side sides[2], trk_error *err);
+void trk_diff_side_free(trk_diff_side *side);
+
+static inline uint64_t trk_diff_mix(uint64_t hash, uint64_t word)
+{
+    return trk_hash_u64(trk_hash_u64(hash) + word);
+}
+
+uint64_t trk_diff_unlisted_identity(const trk_diff_side *side, trk_table table, uint64_t ref);
+
+/* For any reference. */
+static inline uint64_t trk_diff_identity(const trk_diff_side *side, trk_table table, uint64_t ref)
+{
+    return ref < trk_defs_count(side->defs, table) ? side->identities[table][ref]
+                                                   : trk_diff_unlisted_identity(side, table, ref);
+}
+
+/* Compares the ticks of two clocks exactly, in units of 1 / (resolution A * resolution B) s. */
+typedef struct {
+    uint64_t resolutions[2];
+    trk_u128 slack;
+} trk_diff_ruler;
+
+/* Times agree within the tolerance, or if they are less than a tick of the coarser clock apart,
+ * since a conversion to that clock rounds. */
+trk_diff_ruler trk_diff_make_ruler(uint64_t resolution_a, uint64_t resolution_b,
+                                   trk_decimal tolerance);
+
+/* Either number of ticks may have wrapped around below zero. */
+static inline bool trk_diff_agree(const trk_diff_ruler *ruler, trk_u128 a, trk_u128 b)
+{
+    trk_u128 gap = a * ruler->resolutions[1] - b * ruler->resolutions[0];
+
+    return gap <= ruler->slack || 0 - gap <= ruler->slack;
+}
+
+/* Appends an event in the manner of the text format, fit for a terminal. */
+void trk_diff_describe(trk_buf *out, const trk_defs *defs, const trk_batch *batch,
+                       const trk_event *ev);
+
+/* Appends a name from a trace, fit for a terminal. */
+void trk_diff_put_name(trk_buf *out, const char *name);
+
+#endif
