@@ -1,5 +1,7 @@
 #include "lib/filter/filter.h"
 
+extern const trk_filter trk_filter_locations, trk_filter_time, trk_filter_kinds, trk_filter_repair;
+
 const trk_filter *const trk_filters[] = {
-    NULL,
+    &trk_filter_locations, &trk_filter_time, &trk_filter_kinds, &trk_filter_repair, NULL,
 };
