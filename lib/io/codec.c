@@ -160,6 +160,9 @@ static const trk_codec *const codecs[] = { &trk_codec_gzip, &trk_codec_zstd, NUL
 
 const trk_codec *trk_codec_by_content(const uint8_t *head, size_t len)
 {
+    /* pzstd starts with a skippable frame. */
+    if (len >= 4 && (head[0] & 0xf0) == 0x50 && memcmp(head + 1, "\x2a\x4d\x18", 3) == 0)
+        return &trk_codec_zstd;
     for (const trk_codec *const *codec = codecs; *codec; codec++) {
         size_t size = strlen((*codec)->magic);
         if (len >= size && memcmp(head, (*codec)->magic, size) == 0)

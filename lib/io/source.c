@@ -70,6 +70,8 @@ static void empty_window(trk_source *source, uint64_t base)
     source->base = base;
     source->pos = source->len = 0;
     source->ended = false;
+    if (source->data)
+        memset(source->data, 0, TRK_SOURCE_PADDING);
 }
 
 trk_status trk_source_decode(trk_source *source, const trk_codec *codec, trk_error *err)
@@ -177,6 +179,8 @@ static trk_status rewind_source(trk_source *source, trk_error *err)
 
 trk_status trk_source_seek(trk_source *source, uint64_t offset, trk_error *err)
 {
+    /* No file is this long, and the system refuses a read that would end past INT64_MAX. */
+    offset = TRK_MIN(offset, INT64_MAX / 2);
     if (offset < source->base)
         TRK_TRY(rewind_source(source, err));
     /* Landing one byte early shows whether the file reaches that far. If it does not, its size

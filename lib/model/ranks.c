@@ -260,8 +260,13 @@ uint32_t trk_comm_peers(const trk_ranks *ranks, uint64_t comm, uint32_t location
     if (def->kind == TRK_DEF_COMM)
         return (uint32_t)def->words[TRK_COMM_GROUP];
 
-    bool in_a = trk_group_position(ranks, def->words[TRK_INTER_GROUP_A], location) != TRK_NONE;
-    return (uint32_t)def->words[in_a ? TRK_INTER_GROUP_B : TRK_INTER_GROUP_A];
+    /* A self group lists nobody, so whoever is not on the other side is in it. */
+    uint64_t a = def->words[TRK_INTER_GROUP_A], b = def->words[TRK_INTER_GROUP_B];
+    const trk_def *group = defined(ranks->defs, TRK_GROUPS, a);
+    bool in_a = group && group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF
+                    ? trk_group_position(ranks, b, location) == TRK_NONE
+                    : trk_group_position(ranks, a, location) != TRK_NONE;
+    return (uint32_t)(in_a ? b : a);
 }
 
 /* Events on such a group count in the world, and its members only say who belongs. */
