@@ -24,6 +24,12 @@ typedef struct {
     trk_buf name;
 } trk_text_catalog;
 
+/* The head of a loop over a table, which must not grow meanwhile. */
+#define TRK_TEXT_EACH_DEF(def, c, table)                                         \
+    trk_def *def = (c)->defs->tables[table].items;                               \
+    def &&def < (c)->defs->tables[table].items + (c)->defs->tables[table].count; \
+    def++
+
 /* An id that no text can spell, above all that it can. */
 static inline uint64_t trk_text_fresh_id(trk_text_catalog *c)
 {

@@ -65,6 +65,10 @@ static trk_status collect_lines(header_reader *h, trk_error *err)
         TRK_TRY(peek_line(h->source, header->size, &line, err));
 
         trk_span rest = trk_text_trim(line);
+        if (memchr(rest.at, '\r', rest.len))
+            return trk_fail_line(err, TRK_E_CORRUPT, h->source->file.name, header->lines + 1,
+                                 "a carriage return ends no line by itself; use line feeds");
+
         unsigned kind = trk_text_classify(&rest, &word);
         if (kind == TRK_LINE_EVENT || kind == TRK_LINE_EOF)
             return TRK_OK;

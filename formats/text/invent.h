@@ -2,19 +2,7 @@
 #ifndef TRK_TEXT_INVENT_H
 #define TRK_TEXT_INVENT_H
 
-#include "formats/text/catalog.h"
-
-typedef struct {
-    uint32_t ranks;   /* one more than the highest that an event names */
-    uint8_t paradigm; /* TRK_PARADIGM_UNKNOWN if no event names the communicator */
-} trk_text_comm_use;
-
-/* A zeroed one has seen nothing. Positions are those in the tables, before linking. */
-typedef struct {
-    TRK_VEC(trk_text_comm_use) comms; /* by position */
-    trk_map users; /* keys: communicator's position << 32 | location's position */
-    uint32_t mpi_ranks;
-} trk_text_survey;
+#include "formats/text/comms.h"
 
 /* Takes note of an event on the location at this position. */
 trk_status trk_text_observe(trk_text_survey *s, trk_text_catalog *c, uint32_t location,
@@ -22,7 +10,5 @@ trk_status trk_text_observe(trk_text_survey *s, trk_text_catalog *c, uint32_t lo
 
 /* Turns all placeholders into definitions, and adds the processes and groups that those need. */
 trk_status trk_text_invent(trk_text_survey *s, trk_text_catalog *c, trk_error *err);
-
-void trk_text_survey_free(trk_text_survey *s);
 
 #endif

@@ -57,6 +57,21 @@ static const char *word_key_end(const char *at, const char *end)
     return at > start && at < end && *at == '=' ? at : NULL;
 }
 
+/* For a line that starts with '#' and an unknown word, which must not hide data. */
+static unsigned classify_stranger(trk_span rest)
+{
+    const char *end = trk_span_end(rest);
+    uint64_t location;
+
+    if (word_key_end(skip_blanks(rest.at, end), end))
+        return TRK_LINE_UNKNOWN;
+    /* A spreadsheet has put "#VALUE!" or the like in place of a time. */
+    if (trk_span_number(trk_text_word(&rest), &location) &&
+        trk_text_event_kind(trk_text_word(&rest)) != TRK_EV_COUNT)
+        return TRK_LINE_EVENT;
+    return TRK_LINE_COMMENT;
+}
+
 unsigned trk_text_classify(trk_span *rest, trk_span *word)
 {
     static const char *const others[] = { "tracekit", "clock", "string", "events", "eof" };
@@ -71,10 +86,8 @@ unsigned trk_text_classify(trk_span *rest, trk_span *word)
                                                    : others[kind - TRK_DEF_COUNT]))
             return kind;
 
-    const char *end = trk_span_end(*rest);
-    bool has_fields = word_key_end(skip_blanks(rest->at, end), end);
-    return name.len && isalpha((unsigned char)name.at[0]) && has_fields ? TRK_LINE_UNKNOWN
-                                                                        : TRK_LINE_COMMENT;
+    return name.len && isalpha((unsigned char)name.at[0]) ? classify_stranger(*rest)
+                                                          : TRK_LINE_COMMENT;
 }
 
 trk_event_kind trk_text_event_kind(trk_span name)

@@ -79,6 +79,13 @@ trk_span trk_text_find_name(trk_text_fields *fields, const trk_schema *schema)
     return name_in(schema, &a);
 }
 
+static uint32_t guess_type(trk_span value, bool sample)
+{
+    uint32_t type = trk_text_guess_type(value);
+
+    return sample && type == TRK_TYPE_STRING ? TRK_TYPE_DOUBLE : type;
+}
+
 /* Makes the type of an invented definition hold one more value, whose own type is `needed`. */
 static void widen(trk_text_parser *p, uint64_t *type, uint64_t needed, trk_span value)
 {
@@ -103,11 +110,10 @@ static trk_status parse_typed(trk_text_parser *p, trk_def *owner, uint64_t type,
                                   : &owner->words[TRK_ATTRIBUTE_TYPE];
     bool open = owner && owner->placeholder && p->catalog.inventing;
 
-    if (type == TRK_NONE && (open || *declared == TRK_TYPE_NONE))
-        type = TRK_MIN(trk_text_guess_type(value), sample ? TRK_TYPE_DOUBLE : TRK_TYPE_STRING);
     if (open)
-        widen(p, declared, type, value);
-    type = type == TRK_NONE ? *declared : type;
+        widen(p, declared, type == TRK_NONE ? guess_type(value, sample) : type, value);
+    if (type == TRK_NONE)
+        type = *declared == TRK_TYPE_NONE ? guess_type(value, sample) : *declared;
 
     uint64_t spelled = sample ? trk_text_sample_type(type) : type;
     trk_table table = trk_type_table(spelled);

@@ -188,10 +188,12 @@ void trk_text_put_number(trk_buf *out, uint64_t type, uint64_t bits)
 
 static const char *comma_hint(trk_span text)
 {
-    return memchr(text.at, ',', text.len)
-               ? "; a comma may mark decimals, thousands or columns, so write a point for "
-                 "decimals and a tab between columns"
-               : "";
+    if (memchr(text.at, ';', text.len))
+        return "; separate columns by tabs or spaces";
+    if (memchr(text.at, ',', text.len))
+        return "; a comma may mark decimals, thousands or columns, so write a point for decimals "
+               "and a tab between columns";
+    return "";
 }
 
 trk_status trk_text_parse_number(uint64_t type, trk_span text, uint64_t *bits, trk_error *err)

@@ -89,12 +89,9 @@ trk_status trk_text_unescape(trk_buf *out, trk_span text, trk_error *err)
     if (!to)
         return trk_fail_memory(err);
     for (const char *at = text.at, *end = trk_span_end(text); at < end; to++) {
-        /* A bare carriage return is the line end of some other system. */
-        bool line_end = *at == '\r';
         *to = unescape_byte(&at, end);
-        if (line_end || *to == '\0')
-            return trk_fail(err, TRK_E_CORRUPT, "'%.*s' holds a %s", TRK_SPAN_ARGS(text),
-                            line_end ? "carriage return; end lines with a line feed" : "zero byte");
+        if (*to == '\0')
+            return trk_fail(err, TRK_E_CORRUPT, "'%.*s' holds a zero byte", TRK_SPAN_ARGS(text));
     }
     *to = '\0';
     trk_buf_commit(out, to);

@@ -20,10 +20,10 @@ static int score_line(trk_span line)
     if (trk_text_event_kind(event) != TRK_EV_COUNT)
         return TRK_PROBE_LIKELY;
     /* The reader has more to say about a mistyped line than "unknown format". */
-    bool similar = isdigit((unsigned char)word.at[0]) && location.len &&
-                   (trk_text_event_kind(location) != TRK_EV_COUNT ||
-                    (isdigit((unsigned char)location.at[0]) && event.len));
-    return similar ? TRK_PROBE_MAYBE : TRK_PROBE_NO;
+    bool similar = trk_text_event_kind(location) != TRK_EV_COUNT ||
+                   (event.len && isdigit((unsigned char)location.at[0])) ||
+                   memchr(line.at, '=', line.len);
+    return similar && isdigit((unsigned char)word.at[0]) ? TRK_PROBE_MAYBE : TRK_PROBE_NO;
 }
 
 static int text_probe(const char *path, const uint8_t *head, size_t len)
