@@ -16,7 +16,7 @@ cd "$BUILD/demo"
 
 show "An OTF2 trace of four MPI ranks in a ring. As text it has one event a line:" \
     "tconv --no-header ring | wc -l"
-show "Cut two ranks and one millisecond out of it, into a new OTF2 archive:" \
-    "tfilter --ranks 0-1 --time 4.2ms:5.2ms ring -o cut/traces.otf2"
+show "Cut one exchange of two ranks out of it, into a new OTF2 archive:" \
+    "tfilter --ranks 0-1 --time 4.238ms:5.01ms ring -o cut/traces.otf2"
 show "The result:" "tconv --no-header cut"
 printf '\nThese files are in %s, and the commands in %s.\n' "$PWD" "$BUILD/bin"
