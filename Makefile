@@ -123,10 +123,10 @@ $(SCRIPTS:%=$(BUILD)/lint/%.ok): $(BUILD)/lint/%.ok: % $(filter %.bash,$(SCRIPTS
 	@shellcheck --external-sources $(if $(filter %.bench,$<),--shell=bash) $<
 	$(STAMP)
 
-# At the level below, mandoc asks for the pages that one refers to to be installed.
+# mandoc looks for the pages that one refers to in its working directory.
 $(BUILD)/lint/man/%.ok: man/% | $(DEPS)
 	@echo lint $<
-	@mandoc -T lint -W style $<
+	@cd man && mandoc -T lint -W style $*
 	$(STAMP)
 
 -include $(SOURCES:%.c=$(BUILD)/obj/%.d) $(SOURCES:%=$(BUILD)/lint/%.d)
