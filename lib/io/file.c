@@ -196,10 +196,11 @@ trk_status trk_file_count(trk_file *file, _Atomic uint64_t *tally, const char *n
 trk_status trk_file_write(trk_file *file, uint64_t offset, const void *bytes, size_t size,
                           trk_error *err)
 {
+    uint64_t before = file->length;
+
+    file->length = TRK_MAX(before, offset + size);
     if (file->tally) {
-        uint64_t reached = TRK_MAX(file->tallied, offset + size);
-        *file->tally += reached - file->tallied;
-        file->tallied = reached;
+        *file->tally += file->length - before;
         return TRK_OK;
     }
 
@@ -220,7 +221,7 @@ trk_status trk_file_write(trk_file *file, uint64_t offset, const void *bytes, si
     if (!give_back(file, fd) && st == TRK_OK)
         st = trk_fail_errno(err, file->name, "write");
     if (!file->scratch)
-        bytes_written += size;
+        bytes_written += file->length - before;
     return st;
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     bool seekable; /* otherwise offsets are ignored, and calls have to come in order */
     bool scratch;
     _Atomic uint64_t *tally; /* set for a file that only has its size added to this */
-    uint64_t tallied;
+    uint64_t length;         /* that writing has reached */
 } trk_file;
 
 /* "-" is the standard input. If missing is not NULL, a file that does not exist is no error:

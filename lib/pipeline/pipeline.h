@@ -17,6 +17,8 @@ struct trk_pipeline {
     const char *name;         /* of the trace, for messages */
     /* The events that the final pass delivered. */
     _Atomic uint64_t events;
+    /* The bytes that it and the spool took from the input. */
+    uint64_t bytes;
 };
 
 /* Opens the trace at path: a file, a folder that holds one trace, or "-". format is a name, or

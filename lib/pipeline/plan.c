@@ -37,7 +37,9 @@ static trk_input *reader_of(const trk_pipeline *pipeline)
 static trk_status spool(trk_pipeline *pipeline, trk_error *err)
 {
     trk_plan_begin_pass(pipeline);
-    return trk_spool_input(pipeline->input, &pipeline->input, err);
+    TRK_TRY(trk_spool_input(pipeline->input, &pipeline->input, err));
+    pipeline->bytes += trk_bytes_read() - pipeline->ctx->pass_first_byte;
+    return TRK_OK;
 }
 
 trk_status trk_plan_rereading(trk_pipeline *pipeline, trk_error *err)
@@ -145,6 +147,7 @@ void trk_plan_begin_pass(const trk_pipeline *pipeline)
     const trk_input *reader = reader_of(pipeline), *last = pipeline->input;
     uint64_t bytes = 0;
 
+    pipeline->ctx->pass_first_byte = trk_bytes_read();
     if (!pipeline->ctx->wants_progress || !reader->ops->size)
         return;
     for (uint32_t index = 0; index < reader->stream_count; index++) {
@@ -157,7 +160,6 @@ void trk_plan_begin_pass(const trk_pipeline *pipeline)
         }
         bytes += read ? reader->ops->size(reader, index) : 0;
     }
-    pipeline->ctx->pass_first_byte = trk_bytes_read();
     pipeline->ctx->pass_bytes = bytes;
 }
 
@@ -170,11 +172,12 @@ static trk_status conclude_stages(const trk_input *input, trk_error *err)
     return stage && stage->ops->conclude ? stage->ops->conclude(stage, err) : TRK_OK;
 }
 
-trk_status trk_plan_conclude(const trk_pipeline *pipeline, trk_error *err)
+trk_status trk_plan_conclude(trk_pipeline *pipeline, trk_error *err)
 {
     /* The final pass of a trial has counted nothing. */
     if (pipeline->ctx->surveying)
         return TRK_OK;
+    pipeline->bytes += trk_bytes_read() - pipeline->ctx->pass_first_byte;
     TRK_TRY(conclude_stages(pipeline->input, err));
     return trk_check_loss(pipeline->ctx, err);
 }

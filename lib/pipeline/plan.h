@@ -14,7 +14,7 @@ void trk_plan_undo_order(trk_pipeline *pipeline, trk_order order);
 void trk_plan_begin_pass(const trk_pipeline *pipeline);
 
 /* Ends the final pass: asks each stage for its verdict, and checks the loss. */
-trk_status trk_plan_conclude(const trk_pipeline *pipeline, trk_error *err);
+trk_status trk_plan_conclude(trk_pipeline *pipeline, trk_error *err);
 
 /* Runs work on the calling thread and on up to threads - 1 others, and waits for all. */
 void trk_run_threads(unsigned threads, void *(*work)(void *), void *shared);
