@@ -1,0 +1,187 @@
+#include "lib/filter/grades.h"
+
+#include "lib/filter/places.h"
+
+/* A frame's user words. */
+enum { POSITION, COMMUNICATES };
+
+typedef struct {
+    const trk_defs *defs;
+    const trk_criteria *criteria;
+    trk_grades *grades;
+    /* By the number of bits in a duration: how many steps it surely reaches. */
+    uint8_t steps_below[65];
+} grading;
+
+typedef struct {
+    trk_stack stack;
+    trk_tape_head head;
+} place;
+
+typedef struct {
+    place *places; /* by slot */
+    uint64_t events, calls[TRK_GRADE_TOP + 1];
+} grading_lane;
+
+static inline uint8_t grade_by_duration(const grading *g, uint64_t ticks)
+{
+    const trk_criteria *c = g->criteria;
+
+    if (c->step_count == 0 || ticks < c->min_ticks)
+        return ticks < c->min_ticks ? TRK_GRADE_FAIL : TRK_GRADE_TOP;
+
+    unsigned reached = g->steps_below[ticks ? 64 - __builtin_clzll(ticks) : 0];
+    while (reached < c->step_count && c->steps[reached] <= ticks)
+        reached++;
+    return (uint8_t)(TRK_GRADE_PASS + reached);
+}
+
+/* Grades a frame that ends at this time, or never if that is UINT64_MAX. `outer` lie around it. */
+static TRK_ALWAYS_INLINE trk_status grade_frame(const grading *g, grading_lane *state, place *p,
+                                                const trk_frame *frame, size_t outer, uint64_t time,
+                                                trk_error *err)
+{
+    uint8_t grade = TRK_GRADE_TOP;
+
+    if (frame->implied || frame->user[COMMUNICATES])
+        return TRK_OK;
+    if (outer >= g->criteria->max_depth)
+        grade = TRK_GRADE_FAIL;
+    else if (time != UINT64_MAX)
+        grade = grade_by_duration(g, time - TRK_MIN(frame->time, time));
+    if (grade == TRK_GRADE_TOP)
+        return TRK_OK;
+    state->calls[grade]++;
+    return trk_tape_set(&g->grades->tape, &p->head, frame->user[POSITION], grade, err);
+}
+
+static trk_status grade_closed(const grading *g, grading_lane *state, place *p, trk_step step,
+                               size_t outer, uint64_t time, trk_error *err)
+{
+    for (uint32_t i = 0; i < step.closed_count; i++)
+        TRK_TRY(grade_frame(g, state, p, &step.closed[i], outer + i, time, err));
+    return TRK_OK;
+}
+
+static void note_communication(trk_stack *stack)
+{
+    trk_frame *frames = stack->task.frames.items;
+
+    for (size_t at = trk_stack_depth(stack); at-- > 0 && !frames[at].user[COMMUNICATES];)
+        frames[at].user[COMMUNICATES] = true;
+}
+
+static inline trk_status open_call(const grading *g, place *p, const trk_event *ev, trk_error *err)
+{
+    return trk_tape_put(&g->grades->tape, &p->head, trk_location(ev), TRK_GRADE_TOP,
+                        &trk_stack_top(&p->stack)->user[POSITION], err);
+}
+
+static trk_status grade_event(const grading *g, grading_lane *state, place *p,
+                              const trk_batch *batch, const trk_event *ev, trk_error *err)
+{
+    trk_event_kind kind = trk_kind(ev);
+    size_t depth = trk_stack_depth(&p->stack);
+    trk_step step = trk_stack_step(&p->stack, g->defs, batch, ev);
+
+    if (trk_event_schema[kind].classes & (TRK_CLASS_MPI | TRK_CLASS_RMA))
+        note_communication(&p->stack);
+    TRK_TRY(grade_closed(g, state, p, step, depth - step.closed_count, ev->time, err));
+    return step.opened_count && kind != TRK_EV_CALLING_CONTEXT_SAMPLE ? open_call(g, p, ev, err)
+                                                                      : TRK_OK;
+}
+
+static trk_status grade_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    grading_lane *state = lane->state;
+
+    state->events += batch->count;
+    for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
+        place *p = &state->places[trk_slot(lane, ev)];
+        const trk_frame *frame;
+        if (trk_plain_kind(ev) == TRK_EV_ENTER) {
+            if (trk_stack_enter(&p->stack, ev->time, ev->data).opened_count)
+                TRK_TRY(open_call(self, p, ev, err));
+        } else if ((frame = trk_take_plain_leave(&p->stack, ev))) {
+            TRK_TRY(grade_frame(self, state, p, frame, trk_stack_depth(&p->stack), ev->time, err));
+        } else if (trk_is_void(ev)) {
+            state->events--;
+        } else {
+            TRK_TRY(grade_event(self, state, p, batch, ev, err));
+        }
+    }
+    return TRK_OK;
+}
+
+static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
+{
+    grading_lane *state = lane->state;
+
+    (void)self;
+    state->places = trk_zeroed(lane->count, sizeof *state->places);
+    return state->places ? TRK_OK : trk_fail_memory(err);
+}
+
+static trk_status finish_lane(void *self, trk_lane *lane, trk_error *err)
+{
+    const grading *g = self;
+    grading_lane *state = lane->state;
+
+    for (place *p = state->places; p < state->places + lane->count; p++) {
+        trk_step step;
+        do {
+            step = trk_stack_drain(&p->stack, UINT64_MAX);
+            TRK_TRY(grade_closed(g, state, p, step, 0, UINT64_MAX, err));
+        } while (step.switched);
+        TRK_TRY(trk_tape_finish(&g->grades->tape, &p->head, err));
+    }
+    return trk_places_check(lane, state->places, sizeof(place), err);
+}
+
+static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
+{
+    uint64_t *events = ((grading *)self)->grades->events;
+    const grading_lane *state = lane->state;
+    uint64_t rest = state->events;
+
+    (void)err;
+    for (unsigned grade = 0; grade < TRK_GRADE_TOP; grade++) {
+        events[grade] += 2 * state->calls[grade];
+        rest -= TRK_MIN(rest, 2 * state->calls[grade]);
+    }
+    events[TRK_GRADE_TOP] += rest;
+    return TRK_OK;
+}
+
+static void end_lane(void *self, trk_lane *lane)
+{
+    grading_lane *state = lane->state;
+
+    (void)self;
+    for (uint32_t slot = 0; state->places && slot < lane->count; slot++)
+        trk_tape_head_free(&state->places[slot].head);
+    trk_places_free(lane, state->places, sizeof(place));
+}
+
+trk_status trk_grade_calls(trk_pipeline *pipeline, const trk_criteria *criteria, trk_grades *grades,
+                           trk_error *err)
+{
+    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
+                                           .lane_size = sizeof(grading_lane),
+                                           .begin = begin_lane,
+                                           .batch = grade_batch,
+                                           .finish = finish_lane,
+                                           .gather = gather_lane,
+                                           .end = end_lane };
+    grading g = { pipeline->input->defs, criteria, grades, { 0 } };
+
+    for (unsigned bits = 1, reached = 0; bits <= 64; bits++) {
+        while (reached < criteria->step_count && criteria->steps[reached] <= (uint64_t)1
+                                                                                 << (bits - 1))
+            reached++;
+        g.steps_below[bits] = (uint8_t)reached;
+    }
+    TRK_TRY(
+        trk_tape_open(&grades->tape, pipeline->ctx, trk_defs_count(g.defs, TRK_LOCATIONS), err));
+    return trk_pipeline_survey(pipeline, &consumer, &g, err);
+}
