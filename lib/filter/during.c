@@ -1,0 +1,209 @@
+/* --during: the window in which certain calls of a region take place.
+ *
+ * It comes before the selection of locations, so that the window is the same for any of those. */
+#include <inttypes.h>
+
+#include "lib/base/number.h"
+#include "lib/filter/places.h"
+#include "lib/filter/region_globs.h"
+#include "lib/filter/window.h"
+
+/* A frame's user words: whether it is or lies within a call of the region, and its number if it is
+ * an outermost one. */
+enum { WITHIN, NUMBER };
+
+typedef struct {
+    trk_window window;   /* `to` is the last leave, or UINT64_MAX if that never comes */
+    uint64_t most_calls; /* on one location, as far as they were counted */
+} findings;
+
+typedef struct {
+    const trk_defs *defs;
+    bool *matched; /* by region */
+    uint64_t first, last;
+    findings found;
+} search;
+
+typedef struct {
+    trk_stack stack;
+    uint64_t calls;
+    uint64_t open; /* of the wanted calls; there may be one in each task */
+} place;
+
+typedef struct {
+    place *places; /* by slot */
+    uint32_t done; /* places that are past their last wanted call */
+    findings found;
+} search_lane;
+
+static const findings nothing = { { UINT64_MAX, 0 }, 0 };
+
+static bool is_wanted(const search *s, const trk_frame *frame)
+{
+    return frame->user[NUMBER] >= s->first && frame->user[NUMBER] <= s->last;
+}
+
+static inline void follow_step(const search *s, search_lane *state, place *p, trk_step step,
+                               uint64_t time)
+{
+    trk_frame *frames = p->stack.task.frames.items;
+    findings *found = &state->found;
+
+    for (uint32_t i = 0; i < step.closed_count; i++) {
+        if (!is_wanted(s, &step.closed[i]))
+            continue;
+        found->window.to = TRK_MAX(found->window.to, time);
+        state->done += --p->open == 0 && p->calls >= s->last;
+    }
+    for (size_t depth = trk_stack_depth(&p->stack), i = depth - step.opened_count; i < depth; i++) {
+        frames[i].user[WITHIN] = i && frames[i - 1].user[WITHIN];
+        if (frames[i].user[WITHIN] || frames[i].region >= trk_defs_count(s->defs, TRK_REGIONS) ||
+            !s->matched[frames[i].region])
+            continue;
+        frames[i].user[WITHIN] = true;
+        frames[i].user[NUMBER] = ++p->calls;
+        if (is_wanted(s, &frames[i])) {
+            found->window.from = TRK_MIN(found->window.from, time);
+            p->open++;
+        }
+    }
+}
+
+static trk_status search_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    const search *s = self;
+    search_lane *state = lane->state;
+
+    (void)err;
+    for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
+        place *p = &state->places[trk_slot(lane, ev)];
+        if (!trk_is_void(ev))
+            follow_step(s, state, p, trk_stack_step(&p->stack, s->defs, batch, ev), ev->time);
+    }
+    return state->done == lane->count ? TRK_END : TRK_OK;
+}
+
+static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
+{
+    search_lane *state = lane->state;
+
+    (void)self;
+    state->found = nothing;
+    state->places = trk_zeroed(lane->count, sizeof *state->places);
+    return state->places ? TRK_OK : trk_fail_memory(err);
+}
+
+static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
+{
+    findings *all = &((search *)self)->found;
+    const search_lane *state = lane->state;
+
+    all->window.from = TRK_MIN(all->window.from, state->found.window.from);
+    all->window.to = TRK_MAX(all->window.to, state->found.window.to);
+    for (const place *p = state->places; p < state->places + lane->count; p++) {
+        all->most_calls = TRK_MAX(all->most_calls, p->calls);
+        if (p->open)
+            all->window.to = UINT64_MAX;
+    }
+    return trk_places_check(lane, state->places, sizeof(place), err);
+}
+
+static void end_lane(void *self, trk_lane *lane)
+{
+    (void)self;
+    trk_places_free(lane, ((search_lane *)lane->state)->places, sizeof(place));
+}
+
+/* Reads all of "N", "N-" or "N-M". */
+static bool parse_numbers(const char *at, uint64_t *first, uint64_t *last)
+{
+    if (!trk_parse_u64(&at, first))
+        return false;
+    *last = *at == '-' ? UINT64_MAX : *first;
+    if (*at == '-' && *++at && !trk_parse_u64(&at, last))
+        return false;
+    return !*at;
+}
+
+/* A name may itself end in a colon and a number, as "!$omp for @a.c:11" does. */
+static trk_status parse_request(search *s, const char *text, trk_error *err)
+{
+    const char *colon = strrchr(text, ':');
+
+    s->first = 1;
+    s->last = UINT64_MAX;
+    if (trk_match_regions(s->defs, text, s->matched))
+        return TRK_OK;
+    if (!colon || !parse_numbers(colon + 1, &s->first, &s->last))
+        return trk_fail(err, TRK_E_USAGE, "--during '%s': no region has this name%s", text,
+                        colon ? ", and it does not end in :N, :N- or :N-M" : "");
+    if (s->first == 0 || s->last < s->first)
+        return trk_fail(err, TRK_E_USAGE, "--during '%s': %s", text,
+                        s->first ? "the last call comes before the first" : "calls count from 1");
+
+    char *glob = strndup(text, (size_t)(colon - text));
+    trk_status st = glob ? TRK_OK : trk_fail_memory(err);
+    if (glob && trk_match_regions(s->defs, glob, s->matched) == 0)
+        st = trk_fail(err, TRK_E_USAGE, "--during '%s': no region matches '%s'", text, glob);
+    free(glob);
+    return st;
+}
+
+static trk_status find_calls(search *s, trk_pipeline *pipeline, const char *text, trk_error *err)
+{
+    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
+                                           .lane_size = sizeof(search_lane),
+                                           .begin = begin_lane,
+                                           .batch = search_batch,
+                                           .gather = gather_lane,
+                                           .end = end_lane };
+
+    TRK_TRY(parse_request(s, text, err));
+    TRK_TRY(trk_pipeline_survey(pipeline, &consumer, s, err));
+    if (s->found.most_calls == 0)
+        return trk_fail(err, TRK_E_USAGE, "--during '%s': %s has no call of that region", text,
+                        pipeline->name);
+    if (s->found.most_calls < s->first)
+        return trk_fail(err, TRK_E_USAGE, "--during '%s': the last call in %s is number %" PRIu64,
+                        text, pipeline->name, s->found.most_calls);
+    if (s->found.most_calls < s->last && s->last != UINT64_MAX)
+        trk_note(pipeline->ctx, "--during '%s': the last call is number %" PRIu64, text,
+                 s->found.most_calls);
+    return TRK_OK;
+}
+
+static trk_status add_window(trk_filtering *filtering, const char *text, trk_error *err)
+{
+    const trk_defs *defs = filtering->pipeline->input->defs;
+    search s = { .defs = defs,
+                 .matched = trk_zeroed(trk_defs_count(defs, TRK_REGIONS), sizeof(bool)),
+                 .found = nothing };
+    trk_status st =
+        s.matched ? find_calls(&s, filtering->pipeline, text, err) : trk_fail_memory(err);
+    trk_window window = s.found.window;
+
+    free(s.matched);
+    TRK_TRY(st);
+    TRK_TRY(trk_measure_for_time(filtering, err));
+    /* A window does not hold its end, and this one has to hold the last leave. */
+    window.to = TRK_MAX(window.to, window.from) + (window.to != UINT64_MAX);
+    return trk_window_add(filtering, window, "--during", err);
+}
+
+/* A further --during counts the calls within the window so far. */
+static trk_status add_during(trk_filtering *filtering, trk_error *err)
+{
+    const trk_settings *settings = &filtering->pipeline->ctx->settings;
+    size_t position = 0;
+
+    for (const char *text; (text = trk_settings_next(settings, "during", &position));)
+        TRK_TRY(add_window(filtering, text, err));
+    return TRK_OK;
+}
+
+static const trk_option options[] = {
+    { "during", "REGION[:N[-M]]", "keep the time from the Nth to the Mth call of a region", 0 },
+    { 0 },
+};
+
+const trk_filter trk_filter_during = { "By call", options, add_during };
