@@ -8,7 +8,6 @@
 #include "lib/filter/filter.h"
 #include "lib/filter/public_names.h"
 #include "lib/model/placeholder.h"
-#include "lib/model/ranks.h"
 
 typedef struct {
     trk_stage stage;
@@ -22,7 +21,7 @@ typedef struct {
     const char *stem;
 } disguise;
 
-typedef enum { KEEP_NONE, KEEP_API, KEEP_LABEL, KEEP_COUNTER, KEEP_PROPERTY } keeping;
+typedef enum { KEEP_NONE, KEEP_MACHINE, KEEP_API, KEEP_LABEL, KEEP_COUNTER } keeping;
 
 /* A string with several uses goes by the first row that decides on it. A row without a stem
  * decides only on the strings that it keeps. */
@@ -32,7 +31,7 @@ static const struct rule {
     keeping keep;
     const char *stem;
 } rules[] = {
-    { TRK_DEF_NODE, TRK_NODE_NAME, KEEP_NONE, "host" },
+    { TRK_DEF_NODE, TRK_NODE_NAME, KEEP_MACHINE, "host" },
     { TRK_DEF_REGION, TRK_REGION_NAME, KEEP_API, NULL },
     { TRK_DEF_REGION, TRK_REGION_NAME, KEEP_NONE, "function" },
     { TRK_DEF_REGION, TRK_REGION_CANONICAL, KEEP_API, "symbol" },
@@ -42,7 +41,6 @@ static const struct rule {
     { TRK_DEF_IO_PARADIGM, 1, KEEP_LABEL, "paradigm" },
     { TRK_DEF_NODE, TRK_NODE_CLASS, KEEP_LABEL, "class" },
     { TRK_DEF_LOCATION_GROUP, TRK_LOCATION_GROUP_NAME, KEEP_LABEL, "process" },
-    { TRK_DEF_LOCATION_GROUP_PROPERTY, TRK_PROPERTY_NAME, KEEP_PROPERTY, NULL },
     { TRK_DEF_LOCATION, TRK_LOCATION_NAME, KEEP_LABEL, "location" },
     { TRK_DEF_COMM, TRK_COMM_NAME, KEEP_LABEL, "comm" },
     { TRK_DEF_INTER_COMM, TRK_INTER_NAME, KEEP_LABEL, "comm" },
@@ -51,7 +49,10 @@ static const struct rule {
     { TRK_DEF_METRIC_MEMBER, TRK_MEMBER_NAME, KEEP_COUNTER, "metric" },
     { TRK_DEF_METRIC_MEMBER, TRK_MEMBER_UNIT, KEEP_LABEL, "unit" },
     { TRK_DEF_ATTRIBUTE, TRK_ATTRIBUTE_NAME, KEEP_LABEL, "attribute" },
-    { TRK_DEF_PARAMETER, 0, KEEP_NONE, "parameter" },
+    { TRK_DEF_PARAMETER, 0, KEEP_LABEL, "parameter" },
+    { TRK_DEF_NODE_PROPERTY, TRK_PROPERTY_NAME, KEEP_LABEL, "property" },
+    { TRK_DEF_LOCATION_GROUP_PROPERTY, TRK_PROPERTY_NAME, KEEP_LABEL, "property" },
+    { TRK_DEF_LOCATION_PROPERTY, TRK_PROPERTY_NAME, KEEP_LABEL, "property" },
     { TRK_DEF_REGION, TRK_REGION_FILE, KEEP_LABEL, "file" },
     { TRK_DEF_SOURCE_LOCATION, TRK_SOURCE_FILE, KEEP_NONE, "file" },
     { TRK_DEF_CALLSITE, TRK_CALLSITE_FILE, KEEP_NONE, "file" },
@@ -71,7 +72,7 @@ static size_t public_length(keeping keep, const trk_def *def, const char *text)
 {
     bool whole = (keep == KEEP_LABEL && trk_is_stock_label(text)) ||
                  (keep == KEEP_COUNTER && is_hardware_counter(def, text)) ||
-                 (keep == KEEP_PROPERTY && strcmp(text, TRK_ORIGINAL_RANK_PROPERTY) == 0);
+                 (keep == KEEP_MACHINE && strcmp(text, "machine") == 0);
 
     return whole ? strlen(text) : keep == KEEP_API ? trk_api_length(def, text) : 0;
 }

@@ -17,35 +17,22 @@ static const char constructs[] =
 
 /* No word here is a usual name for a host when a number follows it, as "node" and "gpu" are. */
 static const char label_words[] =
-    " all buffer byte bytes code comm count cpu cuda device flush group hip id location locations"
-    " master measurement metric mpi ms ns off omp openacc opencl openmp p process processes pthread"
-    " rank s sec seconds self shmem source stream sync synchronize t team thread threads trace us"
-    " user win window world x ";
+    " buffer byte bytes code comm communicator count cpu cuda device fileio flush group hip id"
+    " location locations master measurement metric mpi ms ns off omp openacc opencl openmp p "
+    "process"
+    " processes processxthreads pthread rank s sec seconds self shmem source stdio t team thread"
+    " threads trace us win window world x ";
 
+/* clang-format off */
 static const char *const whole_labels[] = {
-    "",
-    "machine",
-    "node",
-    "switch",
-    "package",
-    "core",
-    "socket",
-    "[#JWV%]",
-    "POSIX",
-    "ISOC",
-    "MPI-IO",
-    "MPI I/O",
-    "POSIX I/O",
-    "ISO C I/O",
-    "Comm ${id}",
-    "Win ${id}",
-    "Thread team ${id}",
-    "ProcessId",
-    "ThreadId",
-    "Score-P [0-9].[0-9]",
-    "Score-P [0-9].[0-9].[0-9]",
+    "", "machine", "node", "switch", "package", "core", "socket", "[#JWV%]", "ProcessId",
+    "ThreadId", "POSIX", "ISOC", "MPI-IO", "MPI I/O", "POSIX I/O", "ISO C I/O", "Comm ${id}",
+    "Win ${id}", "Thread team ${id}", "Score-P [0-9].[0-9]", "Score-P [0-9].[0-9].[0-9]",
     "Score-P [0-9][0-9].[0-9]",
+    /* What readers carry for their writers. */
+    "tracekit::*", "otf1::*",
 };
+/* clang-format on */
 
 static bool is_listed(const char *list, const char *word, size_t len)
 {
@@ -62,7 +49,7 @@ bool trk_is_stock_label(const char *text)
     for (size_t i = 0; i < TRK_COUNT(whole_labels); i++)
         if (fnmatch(whole_labels[i], text, 0) == 0)
             return true;
-    while (*(text += strspn(text, DIGITS " _#:[]()"))) {
+    while (*(text += strspn(text, DIGITS " _#:[]"))) {
         size_t len = strspn(text, LOWER UPPER DIGITS);
         if (!is_listed(label_words, text, len))
             return false;
@@ -111,7 +98,8 @@ size_t trk_api_length(const trk_def *region, const char *name)
 
     if (strncasecmp(name, "!$omp", 5) == 0)
         return construct_length(name, 5);
-    if (role == TRK_ROLE_ARTIFICIAL && trk_is_stock_label(name))
+    /* One of these is named after the program, but those of the tool are in capitals. */
+    if (role == TRK_ROLE_ARTIFICIAL && !strpbrk(name, LOWER) && trk_is_stock_label(name))
         return strlen(name);
     for (size_t i = 0; i < TRK_COUNT(apis) && paradigm != TRK_PARADIGM_COMPILER; i++)
         if ((apis[i].paradigm == ANY || apis[i].paradigm == paradigm) &&
