@@ -59,11 +59,11 @@ static uint64_t ranks_by_id(const trk_text_catalog *c, uint64_t demand)
 static trk_status list_locations(const trk_text_catalog *c, trk_u64_vec *ids, trk_error *err)
 {
     ids->count = 0;
-    if (!trk_vec_reserve(ids, (size_t)trk_defs_count(c->defs, TRK_LOCATIONS) + 1))
-        return trk_fail_memory(err);
     for (TRK_TEXT_EACH_DEF(location, c, TRK_LOCATIONS))
-        ids->items[ids->count++] = location->id;
-    qsort(ids->items, ids->count, sizeof *ids->items, trk_compare_u64);
+        if (!trk_vec_push(ids, location->id))
+            return trk_fail_memory(err);
+    if (ids->count)
+        qsort(ids->items, ids->count, sizeof *ids->items, trk_compare_u64);
     return TRK_OK;
 }
 

@@ -212,19 +212,19 @@ static trk_span class_label(trk_text_parser *p)
 /* Gives an invented class a member for each sample of the current line. */
 static trk_status invent_members(trk_text_parser *p, trk_def *class, trk_error *err)
 {
-    trk_u64_vec words = { 0 };
+    size_t count = TRK_METRIC_CLASS_MEMBERS + p->fields.count;
+    uint64_t *words = trk_zeroed(count, sizeof *words);
     trk_status st = TRK_OK;
 
-    if (!trk_vec_reserve(&words, TRK_METRIC_CLASS_MEMBERS + p->fields.count))
+    if (!words)
         return trk_fail_memory(err);
-    for (; words.count < TRK_METRIC_CLASS_MEMBERS; words.count++)
-        words.items[words.count] = class->words[words.count];
+    memcpy(words, class->words, TRK_METRIC_CLASS_MEMBERS * sizeof *words);
     for (size_t i = 0; i < p->fields.count && st == TRK_OK; i++)
         st = trk_text_resolve_any(&p->catalog, TRK_METRIC_MEMBERS, member_key(&p->fields.items[i]),
-                                  &words.items[words.count++], err);
+                                  &words[TRK_METRIC_CLASS_MEMBERS + i], err);
     if (st == TRK_OK)
-        st = trk_text_redefine(&p->catalog, class, words.items, words.count, err);
-    free(words.items);
+        st = trk_text_redefine(&p->catalog, class, words, count, err);
+    free(words);
     return st;
 }
 

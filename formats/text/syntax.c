@@ -126,8 +126,11 @@ uint64_t trk_text_split_id(trk_span *label)
 uint32_t trk_text_split_type(trk_span *key)
 {
     trk_span name = after_last(*key, ':');
-    uint64_t type = name.at ? trk_enum_find(TRK_ENUM_TYPE, name.at, name.len) : TRK_NONE;
 
+    if (!name.at)
+        return TRK_NONE;
+
+    uint64_t type = trk_enum_find(TRK_ENUM_TYPE, name.at, name.len);
     if (type == TRK_NONE && name.len > 4 && strncasecmp(name.at, "type", 4) == 0)
         if (!trk_span_number((trk_span){ name.at + 4, name.len - 4 }, &type) || type > UINT8_MAX)
             return TRK_NONE;
