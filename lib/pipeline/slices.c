@@ -252,6 +252,10 @@ static trk_status slices_flush(trk_stage *stage, trk_lane *lane, trk_batch *batc
     while (!trk_batch_full(&s->out) && (end = trk_matcher_drain(&s->matcher)))
         add_message(s, end, NULL);
 
+    /* After all else, so that a merge gives the same order whatever the lanes are. */
+    for (size_t i = 0; i < s->out.count && !(s->wants & TRK_WANT_ENTERS); i++)
+        s->out.events[i].time = UINT64_MAX;
+
     bool more = trk_batch_full(&s->out);
     trk_batch_swap(batch, &s->out);
     if (!more)

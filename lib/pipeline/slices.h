@@ -45,7 +45,8 @@ enum {
 };
 
 /* The stage reports what it mends and loses, except for the messages that lack an end. What it adds
- * after the last event of a lane is in order for each location only. */
+ * after the last event of a lane has the time UINT64_MAX, so go by the fields; with
+ * TRK_WANT_ENTERS it keeps its location's time, and is in order for that location only. */
 trk_status trk_pipeline_slice(trk_pipeline *pipeline, unsigned wants, trk_error *err);
 
 #endif
