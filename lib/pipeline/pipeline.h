@@ -13,7 +13,8 @@ struct trk_pipeline {
     trk_context *ctx;
     trk_input *input;         /* the end of the chain so far; input->defs are the definitions */
     const trk_format *format; /* of the trace that was opened */
-    char *path;               /* of its main file, or "-" */
+    char *path;               /* of its main file or its bundle, or "-" */
+    char *unpacked;           /* the path of a main file that came out of a bundle, or NULL */
     const char *name;         /* of the trace, for messages */
     /* The events that the final pass delivered. */
     _Atomic uint64_t events;
@@ -21,7 +22,7 @@ struct trk_pipeline {
     uint64_t bytes;
 };
 
-/* Opens the trace at path: a file, a folder that holds one trace, or "-". format is a name, or
+/* Opens the trace at path: a file, a folder or bundle with one trace, or "-". format is a name, or
  * NULL to go by the content. Call trk_pipeline_close whatever the result. */
 trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const char *path,
                              const char *format, trk_error *err);

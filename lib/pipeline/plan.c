@@ -22,7 +22,8 @@ void trk_pipeline_close(trk_pipeline *pipeline)
     while (pipeline->input)
         drop_last(pipeline);
     free(pipeline->path);
-    pipeline->path = NULL;
+    free(pipeline->unpacked);
+    pipeline->path = pipeline->unpacked = NULL;
 }
 
 static trk_input *reader_of(const trk_pipeline *pipeline)
