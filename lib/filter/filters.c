@@ -11,10 +11,14 @@ extern const trk_filter trk_filter_shift;
 extern const trk_filter trk_filter_size;
 extern const trk_filter trk_filter_time;
 
+/* clang-format off */
 const trk_filter *const trk_filters[] = {
-    &trk_filter_during,    /* finds its calls on any rank */
+    &trk_filter_during,    /* counts the calls of all locations */
     &trk_filter_locations, /* early, so that the files of the others stay closed */
-    &trk_filter_time,      &trk_filter_kinds, &trk_filter_regions,   &trk_filter_size,
-    &trk_filter_repair, /* after all that mark events */
-    &trk_filter_shift,     &trk_filter_prune, &trk_filter_anonymize, NULL,
+    &trk_filter_time, &trk_filter_kinds, &trk_filter_regions,
+    &trk_filter_size,      /* tries out all that follow */
+    &trk_filter_repair,    /* after all that mark events */
+    &trk_filter_shift, &trk_filter_prune, &trk_filter_anonymize,
+    NULL,
 };
+/* clang-format on */
