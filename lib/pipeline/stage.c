@@ -11,6 +11,7 @@ typedef struct {
     trk_stage *stage;
     trk_stream *source; /* NULL once the stage has had its last event */
     bool from_pipe;
+    bool mapped; /* the stage's location_map changes something in this lane */
     trk_lane lane;
 } staged_stream;
 
@@ -36,13 +37,14 @@ void trk_stage_free(trk_stage *stage)
 
 static void map_locations(const uint32_t *map, trk_batch *batch)
 {
+    trk_event *events = batch->events;
     size_t kept = 0;
 
-    for (size_t i = 0; i < batch->count; i++) {
-        trk_event ev = batch->events[i];
-        uint32_t location = map[trk_location(&ev)];
-        trk_set_location(&ev, location);
-        batch->events[kept] = ev;
+    for (size_t i = 0, count = batch->count; i < count; i++) {
+        uint32_t location = map[trk_location(&events[i])];
+        if (kept != i)
+            events[kept] = events[i];
+        trk_set_location(&events[kept], location);
         kept += location != TRK_NONE;
     }
     batch->count = kept;
@@ -84,7 +86,7 @@ static trk_status staged_fill(trk_stream *stream, trk_batch *batch, trk_error *e
         st = pull(s, batch, err);
     else if (stage->ops->flush)
         st = stage->ops->flush(stage, &s->lane, batch, err);
-    if (stage->location_map)
+    if (s->mapped)
         map_locations(stage->location_map, batch);
     if (!stage->ctx->surveying)
         stage->events_out += batch->count;
@@ -117,6 +119,8 @@ static trk_status staged_open(trk_input *input, uint32_t index, size_t memory, t
     s->from_pipe = upstream->once;
     s->lane = trk_input_lane(upstream, staged->sources[index], memory / 8);
     s->lane.state = trk_zeroed(1, stage->ops->lane_size);
+    for (uint32_t slot = 0; stage->location_map && slot < s->lane.count; slot++)
+        s->mapped |= stage->location_map[s->lane.locations[slot]] != s->lane.locations[slot];
 
     trk_status st = s->lane.state ? TRK_OK : trk_fail_memory(err);
     if (st == TRK_OK && stage->ops->begin)
