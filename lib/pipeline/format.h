@@ -2,7 +2,7 @@
 #ifndef TRK_PIPELINE_FORMAT_H
 #define TRK_PIPELINE_FORMAT_H
 
-#include "lib/io/source.h"
+#include "lib/io/bundle.h"
 #include "lib/pipeline/pipeline.h"
 
 /* How sure a probe is. The best score wins. */
@@ -50,7 +50,12 @@ trk_status trk_locate_trace(const char *folder, const trk_format *format, char *
  * work and not after it. */
 typedef struct {
     const trk_format *format;
-    trk_output output;
+    trk_output output; /* that the format writes to */
+
+    /* For a bundle, that output lies in a temporary folder, which is packed into `bundle`. */
+    const trk_bundle_kind *bundle_kind;
+    const char *folder;
+    trk_output bundle;
 } trk_target;
 
 /* path is "-" for the standard output. format is a name, or NULL to go by path. input is the main

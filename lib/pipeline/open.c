@@ -1,4 +1,4 @@
-/* From a name to a reader: finding the format by content. */
+/* From a name to a reader: finding the format by content, and the trace in a bundle. */
 #include <strings.h>
 
 #include "lib/pipeline/format.h"
@@ -52,32 +52,105 @@ static int best_probe(const char *path, const trk_source *source, const trk_form
     return best_score;
 }
 
-static trk_status recognise(const char *path, trk_source *source, const trk_format **format,
-                            trk_error *err)
+/* Opens a file, and reads until its start tells what it is, or cannot tell more. */
+static trk_status look_at(const char *path, trk_source *source, trk_error *err)
 {
-    int score;
+    const trk_format *format;
 
-    while ((score = best_probe(path, source, format)) < TRK_PROBE_SURE && !source->ended &&
+    TRK_TRY(trk_source_open(source, path, MAIN_FILE_PIECE, NULL, err));
+    TRK_TRY(trk_source_decompress(source, err));
+    TRK_TRY(trk_source_need(source, 1, err));
+    if (source->len == 0)
+        return trk_fail_at(err, TRK_E_TRUNCATED, source->file.name, 0, "the input is empty");
+    while (best_probe(path, source, &format) < TRK_PROBE_SURE && !source->ended &&
            source->len < PROBE_SIZE)
         TRK_TRY(trk_source_more(source, err));
-    if (score > TRK_PROBE_NO)
-        return TRK_OK;
+    return TRK_OK;
+}
+
+static trk_status read_main_file(trk_pipeline *pipeline, const char *path, trk_source *source,
+                                 trk_error *err)
+{
+    if (pipeline->format || best_probe(path, source, &pipeline->format) > TRK_PROBE_NO)
+        return pipeline->format->read(pipeline->ctx, path, source, &pipeline->input, err);
     trk_error_place(err, TRK_E_CORRUPT, source->file.name, "byte", 0,
                     "this is not the start of a trace in a known format: ");
     list_formats(false, err);
     return TRK_ERROR;
 }
 
-static trk_status read_main_file(trk_pipeline *pipeline, trk_source *source, trk_error *err)
+static bool is_surely_a_trace(const char *path, const trk_format *wanted)
 {
-    TRK_TRY(trk_source_open(source, pipeline->path, MAIN_FILE_PIECE, NULL, err));
-    TRK_TRY(trk_source_decompress(source, err));
-    TRK_TRY(trk_source_need(source, 1, err));
-    if (source->len == 0)
-        return trk_fail_at(err, TRK_E_TRUNCATED, source->file.name, 0, "the input is empty");
-    if (!pipeline->format)
-        TRK_TRY(recognise(pipeline->path, source, &pipeline->format, err));
-    return pipeline->format->read(pipeline->ctx, pipeline->path, source, &pipeline->input, err);
+    trk_source source = { 0 };
+    const trk_format *format = NULL;
+    trk_error ignored;
+    bool sure = look_at(path, &source, &ignored) == TRK_OK &&
+                best_probe(path, &source, &format) == TRK_PROBE_SURE;
+
+    trk_source_close(&source);
+    return sure && (!wanted || format == wanted);
+}
+
+/* A member of a bundle cannot be named, so one that its name does not give away is found by its
+ * content. */
+static trk_status find_main_member(trk_pipeline *pipeline, const char *folder,
+                                   const trk_names *files, trk_error *err)
+{
+    const char *found = files->count == 1 ? files->items[0] : NULL;
+
+    if (trk_locate_trace(folder, pipeline->format, &pipeline->unpacked, err) == TRK_OK)
+        return TRK_OK;
+    for (size_t i = 0; files->count > 1 && i < files->count; i++) {
+        if (!is_surely_a_trace(files->items[i], pipeline->format))
+            continue;
+        if (found)
+            return trk_fail(err, TRK_E_USAGE,
+                            "%s: this bundle holds several traces, such as %s and %s; unpack it "
+                            "and name one",
+                            folder, found + strlen(folder) + 1,
+                            files->items[i] + strlen(folder) + 1);
+        found = files->items[i];
+    }
+    if (!found)
+        return trk_fail(err, TRK_E_USAGE, "%s: this bundle holds no trace", folder);
+    pipeline->unpacked = strdup(found);
+    return pipeline->unpacked ? TRK_OK : trk_fail_memory(err);
+}
+
+/* Some files of a trace are optional, so its reader would not miss them. */
+static trk_status check_skipped(const trk_pipeline *pipeline, const trk_names *skipped,
+                                trk_error *err)
+{
+    const trk_layout *layout = &pipeline->format->layout;
+    char *trace = strdup(pipeline->unpacked);
+    trk_status st = trace ? TRK_OK : trk_fail_memory(err);
+
+    if (trace && layout->key)
+        *strrchr(trace, '/') = '\0';
+    for (size_t i = 0; layout->owns && i < skipped->count && st == TRK_OK; i++) {
+        const char *name = trk_base_name(trace), *path = skipped->items[i];
+        size_t folder = (size_t)(name - trace);
+        if (strncmp(path, trace, folder) == 0 && layout->owns(name, path + folder))
+            st = trk_fail(err, TRK_E_CORRUPT,
+                          "%s: this part of the trace is a link or a device; pack the file itself",
+                          path);
+    }
+    free(trace);
+    return st;
+}
+
+static trk_status read_bundle(trk_pipeline *pipeline, trk_source *source,
+                              trk_bundle_listing *listing, trk_error *err)
+{
+    const char *folder;
+
+    TRK_TRY(trk_context_add_folder(pipeline->ctx, pipeline->name, &folder, err));
+    TRK_TRY(trk_bundle_unpack(source, folder, listing, err));
+    trk_source_close(source);
+    TRK_TRY(find_main_member(pipeline, folder, &listing->files, err));
+    TRK_TRY(look_at(pipeline->unpacked, source, err));
+    TRK_TRY(read_main_file(pipeline, pipeline->unpacked, source, err));
+    return check_skipped(pipeline, &listing->skipped, err);
 }
 
 trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const char *path,
@@ -95,7 +168,14 @@ trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const cha
     pipeline->name = standard ? "standard input" : pipeline->path;
 
     trk_source source = { 0 };
-    trk_status st = read_main_file(pipeline, &source, err);
+    trk_bundle_listing listing = { 0 };
+    trk_status st = look_at(pipeline->path, &source, err);
+    if (st == TRK_OK)
+        st = trk_is_bundle(source.data, source.len)
+                 ? read_bundle(pipeline, &source, &listing, err)
+                 : read_main_file(pipeline, pipeline->path, &source, err);
+    trk_names_free(&listing.files);
+    trk_names_free(&listing.skipped);
     trk_source_close(&source);
     return st;
 }

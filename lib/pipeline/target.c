@@ -15,10 +15,11 @@ static bool has_own_suffix(const trk_format *format, const char *name, size_t le
     return false;
 }
 
-static trk_status format_by_name(const char *path, const trk_codec *codec, const trk_format **out,
+/* wrapping is the suffix of the bundle or the codec, or "". */
+static trk_status format_by_name(const char *path, const char *wrapping, const trk_format **out,
                                  trk_error *err)
 {
-    size_t end = strlen(path) - (codec ? strlen(codec->suffix) : 0), start;
+    size_t end = strlen(path) - strlen(wrapping), start;
 
     while (end > 1 && path[end - 1] == '/')
         end--;
@@ -26,7 +27,9 @@ static trk_status format_by_name(const char *path, const trk_codec *codec, const
         start--;
     for (const trk_format *const *format = trk_formats; *format; format++) {
         const char *prefix = (*format)->prefix;
-        if ((*format)->write && has_own_suffix(*format, path + start, end - start)) {
+        if (!(*format)->write)
+            continue;
+        if (has_own_suffix(*format, path + start, end - start)) {
             *out = *format;
             return TRK_OK;
         }
@@ -40,7 +43,7 @@ static trk_status format_by_name(const char *path, const trk_codec *codec, const
     trk_error_set(err, TRK_E_USAGE, "%s: the name tells no format; give -t, or end it in", path);
     for (const trk_format *const *format = trk_formats; *format; format++)
         if ((*format)->write && (*format)->suffixes[0])
-            trk_error_append(err, " %s", (*format)->suffixes[0]);
+            trk_error_append(err, " %s%s", (*format)->suffixes[0], wrapping);
     return TRK_ERROR;
 }
 
@@ -60,12 +63,15 @@ static trk_status check_options(const trk_format *chosen, const trk_settings *se
     return TRK_OK;
 }
 
-static trk_status read_level(const trk_context *ctx, trk_output_request *request, trk_error *err)
+static trk_status read_level(const trk_context *ctx, const trk_bundle_kind *bundle,
+                             trk_output_request *request, trk_error *err)
 {
     const char *text = trk_settings_get(&ctx->settings, "level"), *end = text;
     uint64_t highest = (uint64_t)(request->codec ? request->codec : &trk_codec_zstd)->highest_level;
     uint64_t level = 0;
 
+    if (bundle && bundle->shape != TRK_BUNDLE_TAR)
+        highest = TRK_BUNDLE_HIGHEST_LEVEL;
     if (text && (!trk_parse_u64(&end, &level) || *end || level < 1 || level > highest))
         return trk_fail(err, TRK_E_USAGE, "--level '%s': expected a number from 1 to %u", text,
                         (unsigned)highest);
@@ -82,8 +88,10 @@ static trk_status check_name(const trk_format *format, const char *path, const t
     if (!format->layout.owns)
         return TRK_OK;
     if (codec)
-        return trk_fail(err, TRK_E_USAGE, "%s: an %s trace has several files, and %s holds one",
-                        path, format->name, codec->name);
+        return trk_fail(
+            err, TRK_E_USAGE,
+            "%s: an %s trace has several files, and %s holds one; end the name in .tar%s", path,
+            format->name, codec->name, codec->suffix);
     if (strcmp(path, "-") == 0)
         return trk_fail(err, TRK_E_USAGE,
                         "an %s trace has several files and cannot go to a pipe; name it with -o",
@@ -95,21 +103,10 @@ static trk_status check_name(const trk_format *format, const char *path, const t
     return TRK_OK;
 }
 
-trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *path,
-                           const char *format, const char *input, trk_error *err)
+static trk_status open_plain(trk_target *target, const char *path, trk_output_request request,
+                             trk_error *err)
 {
-    trk_output_request request = { .force = trk_settings_get(&ctx->settings, "force") != NULL,
-                                   .input = input,
-                                   .codec = trk_codec_by_name(path) };
-
-    *target = (trk_target){ 0 };
-    TRK_TRY(format ? trk_format_find(format, true, &target->format, err)
-                   : format_by_name(path, request.codec, &target->format, err));
-    TRK_TRY(check_options(target->format, &ctx->settings, err));
-    if (target->format->discards)
-        return TRK_OK;
     TRK_TRY(check_name(target->format, path, request.codec, err));
-    TRK_TRY(read_level(ctx, &request, err));
     request.layout = &target->format->layout;
     TRK_TRY(trk_output_open(&target->output, path, &request, err));
 
@@ -123,14 +120,80 @@ trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *pat
     return TRK_OK;
 }
 
+/* The trace in a bundle has the bundle's name, with the format's suffix in place of that one's. */
+static trk_status open_bundle(trk_target *target, trk_context *ctx, const char *path,
+                              trk_output_request request, trk_error *err)
+{
+    static const trk_layout single_file;
+    const trk_format *format = target->format;
+    const char *name = trk_base_name(path), *suffix = format->suffixes[0];
+    size_t len = strlen(name) - strlen(target->bundle_kind->suffix);
+
+    if (strspn(name, ".") >= len)
+        return trk_fail(err, TRK_E_USAGE, "%s: the trace in a bundle needs a name", path);
+    request.layout = &single_file;
+    TRK_TRY(trk_output_open(&target->bundle, path, &request, err));
+    TRK_TRY(trk_context_add_folder(ctx, path, &target->folder, err));
+
+    char *inner = trk_strf("%s/%.*s%s", target->folder, (int)len, name,
+                           suffix && !has_own_suffix(format, name, len) ? suffix : "");
+    trk_status st =
+        inner ? open_plain(target, inner, (trk_output_request){ .level = request.level }, err)
+              : trk_fail_memory(err);
+    free(inner);
+    return st;
+}
+
+trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *path,
+                           const char *format, const char *input, trk_error *err)
+{
+    const trk_bundle_kind *bundle = trk_bundle_by_name(path);
+    trk_output_request request = { .force = trk_settings_get(&ctx->settings, "force") != NULL,
+                                   .input = input,
+                                   .codec = bundle ? bundle->codec : trk_codec_by_name(path) };
+    const char *wrapping = bundle ? bundle->suffix : request.codec ? request.codec->suffix : "";
+
+    *target = (trk_target){ .bundle_kind = bundle };
+    TRK_TRY(format ? trk_format_find(format, true, &target->format, err)
+                   : format_by_name(path, wrapping, &target->format, err));
+    TRK_TRY(check_options(target->format, &ctx->settings, err));
+    if (target->format->discards)
+        return TRK_OK;
+    TRK_TRY(read_level(ctx, bundle, &request, err));
+    return bundle ? open_bundle(target, ctx, path, request, err)
+                  : open_plain(target, path, request, err);
+}
+
+static trk_status write_bundle(trk_target *target, trk_error *err)
+{
+    trk_sink sink;
+
+    TRK_TRY(trk_output_create(&target->bundle, NULL, &sink, err));
+    if (trk_bundle_pack(target->bundle_kind, target->bundle.request.level, target->folder, &sink,
+                        err) != TRK_OK) {
+        trk_sink_close(&sink);
+        return TRK_ERROR;
+    }
+    TRK_TRY(trk_sink_finish(&sink, err));
+    return trk_output_commit(&target->bundle, err);
+}
+
 trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err)
 {
     TRK_TRY(target->format->write(pipeline, &target->output, err));
     TRK_TRY(trk_check_loss(pipeline->ctx, err));
-    return target->format->discards ? TRK_OK : trk_output_commit(&target->output, err);
+    if (target->format->discards)
+        return TRK_OK;
+    TRK_TRY(trk_output_commit(&target->output, err));
+    if (!target->bundle_kind)
+        return TRK_OK;
+    /* This removes the output's empty staging folder, which is not to be packed. */
+    trk_output_close(&target->output);
+    return write_bundle(target, err);
 }
 
 void trk_target_close(trk_target *target)
 {
     trk_output_close(&target->output);
+    trk_output_close(&target->bundle);
 }
