@@ -180,8 +180,18 @@ END
     done
 }
 
-@test "a trace equals the same one in the other byte order" {
+@test "a trace equals its conversion to any format that holds its events" {
+    for format in $(tconv --list-formats | awk '$2 == "yes" && $3 == "yes" { print $1 }'); do
+        tconv -q "$DATA/demo" -t "$format" -o "$format.tar"
+        tdiff "$DATA/demo" "$format.tar"
+    done
+}
+
+@test "what other tools wrote of one run in two shapes is equal" {
     needs_shared
-    cd "$TRACES/recorded/epilog/all-records"
-    tdiff all.elg all-big-endian.elg
+    cd "$TRACES/recorded"
+    tdiff epilog/all-records/{all,all-big-endian}.elg
+    tdiff epilog/mpi-coll/{coll.elg,epik_coll}
+    tdiff epilog/hybrid/{hybrid.elg,epik_hybrid}
+    tdiff otf1/every-record-{long,compressed}
 }
