@@ -5,12 +5,12 @@
 
 typedef struct {
     trk_stage stage;
-    bool drop[TRK_EV_COUNT];
+    uint32_t marks[TRK_EV_COUNT]; /* TRK_CUT or 0 */
     atomic_bool seen[TRK_EV_COUNT];
 } kinds_stage;
 
 typedef struct {
-    bool seen[TRK_EV_COUNT];
+    bool seen[TRK_CUT + TRK_EV_COUNT]; /* by kind, plus TRK_CUT if it came marked */
 } kinds_lane;
 
 /* MPI_SEND, MpiSend and mpi-send all name mpi_send. */
@@ -75,11 +75,9 @@ static trk_status kinds_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch
 
     (void)err;
     for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
-        if (trk_is_cut(ev))
-            continue;
-        state->seen[trk_kind(ev)] = true;
-        if (k->drop[trk_kind(ev)])
-            trk_cut(ev);
+        uint32_t head = ev->head;
+        state->seen[head & (TRK_CUT | (TRK_WIDE - 1))] = true;
+        ev->head = head | k->marks[head & (TRK_WIDE - 1)];
     }
     return TRK_OK;
 }
@@ -97,7 +95,7 @@ static trk_status kinds_conclude(trk_stage *stage, trk_error *err)
     bool any = false;
 
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++) {
-        if (k->seen[kind] && !k->drop[kind])
+        if (k->seen[kind] && !k->marks[kind])
             return TRK_OK;
         any |= k->seen[kind];
     }
@@ -144,8 +142,8 @@ static trk_status add_kinds(trk_filtering *filtering, trk_error *err)
             filtering->cuts[kind] = TRK_CUTS_ALL;
 
     kinds_stage *k = trk_stage_new(sizeof *k, &kinds_ops, TRK_BY_LOCATION);
-    if (k)
-        memcpy(k->drop, drop, sizeof drop);
+    for (trk_event_kind kind = 0; k && kind < TRK_EV_COUNT; kind++)
+        k->marks[kind] = drop[kind] ? TRK_CUT : 0;
     return trk_pipeline_add(filtering->pipeline, (trk_stage *)k, err);
 }
 

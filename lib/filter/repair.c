@@ -140,8 +140,9 @@ static trk_status link_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch,
     trk_links *links = lane->state;
 
     for (trk_event *ev = batch->events, *end = ev + batch->count; repairs && ev < end; ev++) {
-        trk_link *link =
-            trk_is_linked(trk_kind(ev)) ? trk_links_step(links, lane, batch, ev) : NULL;
+        if (!trk_is_wide(ev) || !trk_is_linked(trk_kind(ev)))
+            continue;
+        trk_link *link = trk_links_step(links, lane, batch, ev);
         if (!link)
             continue;
         if (link->condemned || (link->marked && !link->added_to))

@@ -54,7 +54,8 @@ static trk_status isolate_apply(trk_stage *stage, trk_lane *lane, trk_batch *bat
     for (size_t i = 0, count = batch->count; i < count; i++) {
         bool passes = trk_is_wide(&events[i]) ? isolate(s, batch, &events[i])
                                               : fates[trk_location(&events[i])] & TRK_CHOSEN;
-        events[kept] = events[i];
+        if (kept != i)
+            events[kept] = events[i];
         kept += passes;
     }
     batch->count = kept;
@@ -75,6 +76,7 @@ trk_status trk_add_isolation(trk_filtering *filtering, trk_repairs *repairs, trk
     const trk_defs *defs = filtering->pipeline->input->defs;
     trk_selection *selection = filtering->selection;
 
+    trk_subset_free(selection->subset);
     if (!(selection->subset = trk_subset_new(selection, defs)))
         return trk_fail_memory(err);
     if (trk_subset_shrinks_comms(selection->subset) || has_witness(defs, selection))

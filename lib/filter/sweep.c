@@ -106,11 +106,14 @@ static void unwind(const trk_defs *defs, unwinding *u, trk_batch *batch, const t
 static void remove_marked(trk_batch *batch)
 {
     trk_event *events = batch->events;
-    size_t kept = 0;
+    size_t kept = 0, count = batch->count;
 
-    for (size_t i = 0, count = batch->count; i < count; i++) {
+    while (kept < count && !trk_is_cut(&events[kept]))
+        kept++;
+    for (size_t i = kept; i < count; i++) {
+        bool stays = !trk_is_cut(&events[i]);
         events[kept] = events[i];
-        kept += !trk_is_cut(&events[i]);
+        kept += stays;
     }
     batch->count = kept;
 }

@@ -1,67 +1,15 @@
-/* Each link votes for the ordinals that it shares: cut, or kept. Votes add up across lanes. Where
- * an ordinal has both, the next round condemns the links that kept it. */
 #include "lib/filter/verdict.h"
 
 #include "lib/filter/window.h"
 #include "lib/track/collectives.h"
 
-typedef struct {
-    uint32_t family, words[4];
-} series_key;
-
-typedef struct trk_ballot {
-    trk_ordinals cut, kept;
-    /* In a lane only. */
-    const trk_ordinals *decided; /* what earlier rounds cut, or NULL */
-} ballot;
-
-/* The number of a series, which is added if it is new. TRK_NONE if memory runs out. */
-static uint32_t add_series(trk_poll *poll, const void *key)
-{
-    if (!trk_vec_reserve(&poll->ballots, 1))
-        return TRK_NONE;
-
-    uint32_t number = trk_intern_add(&poll->series, key, sizeof(series_key));
-    if (number == poll->ballots.count)
-        poll->ballots.items[poll->ballots.count++] = (ballot){ 0 };
-    return number;
-}
-
-static const trk_ordinals *cut_of(const trk_poll *poll, const series_key *key)
-{
-    uint32_t number = trk_intern_find(&poll->series, key, sizeof *key);
-
-    return number == TRK_NONE ? NULL : &poll->ballots.items[number].cut;
-}
-
-static bool add_votes(trk_poll *to, const trk_poll *from, bool with_kept)
-{
-    for (size_t i = 0; i < from->ballots.count; i++) {
-        const ballot *votes = &from->ballots.items[i];
-        if (!with_kept && votes->cut.count == 0)
-            continue;
-        uint32_t number = add_series(to, from->series.keys.items[i].bytes);
-        if (number == TRK_NONE ||
-            !trk_ordinals_unite(&to->ballots.items[number].cut, &votes->cut) ||
-            (with_kept && !trk_ordinals_unite(&to->ballots.items[number].kept, &votes->kept)))
-            return false;
-    }
-    return true;
-}
-
-static void free_poll(trk_poll *poll)
-{
-    for (size_t i = 0; i < poll->ballots.count; i++) {
-        trk_vec_free(&poll->ballots.items[i].cut);
-        trk_vec_free(&poll->ballots.items[i].kept);
-    }
-    trk_vec_free(&poll->ballots);
-    trk_intern_free(&poll->series);
-}
+/* The trails of a round get this part of the memory budget. */
+enum { TRAIL_SHARE = 64 };
 
 typedef struct {
     trk_verdict *verdict;
     bool first;
+    _Atomic int64_t *room; /* for trails */
     trk_poll poll;
     bool again;
     uint64_t horizon; /* when the last link with an unmarked event was settled */
@@ -104,14 +52,16 @@ static void judge(trk_links *links, const trk_link *link)
         s->round.again |= link->is_needed;
     }
     /* Later rounds end at the horizon, so they may miscount the links that are marked. */
-    for (unsigned i = 0; i < link->share_count && (s->round.first || !link->marked); i++) {
-        ballot *votes = &s->round.poll.ballots.items[link->shares[i].series];
-        links->failed |=
-            !trk_ordinals_add(cut ? &votes->cut : &votes->kept, link->shares[i].ordinal);
-    }
+    if (link->marked && !s->round.first)
+        return;
+    if (!cut && link->share_count == 1 && !link->is_needed)
+        trk_poll_trace(&s->round.poll, link, s->round.room);
+    else
+        for (unsigned i = 0; i < link->share_count; i++)
+            trk_poll_vote(&s->round.poll, link->shares[i], cut);
 }
 
-static void share(survey_lane *s, trk_link *link, series_key key, uint64_t ordinal)
+static void share(survey_lane *s, trk_link *link, trk_series_key key, uint64_t ordinal)
 {
     trk_poll *poll = &s->round.poll;
     size_t known = poll->ballots.count;
@@ -119,13 +69,11 @@ static void share(survey_lane *s, trk_link *link, series_key key, uint64_t ordin
     if (ordinal == TRK_NO_ORDINAL || link->share_count == TRK_COUNT(link->shares))
         return;
 
-    uint32_t number = add_series(poll, &key);
-    if (number == TRK_NONE) {
-        s->links.failed = true;
+    uint32_t number = trk_poll_series(poll, &key);
+    if (number == TRK_NONE)
         return;
-    }
     if (number == known)
-        poll->ballots.items[number].decided = cut_of(&s->round.verdict->decided, &key);
+        poll->ballots.items[number].decided = trk_poll_cuts(&s->round.verdict->decided, &key);
     link->shares[link->share_count++] = (trk_share){ number, ordinal };
 }
 
@@ -138,7 +86,7 @@ static void attach(survey_lane *s, trk_post *post, trk_link *link)
     }
 }
 
-static void detach(survey_lane *s, const trk_post *post, series_key key, uint64_t ordinal)
+static void detach(survey_lane *s, const trk_post *post, trk_series_key key, uint64_t ordinal)
 {
     if (post->user[0]) {
         trk_link *link = &s->links.pool.items[post->user[0] - 1];
@@ -152,7 +100,7 @@ static void take_messages(survey_lane *s)
     for (const trk_end *end; (end = trk_messages_next(&s->messages));) {
         trk_channel c = end->channel;
         detach(s, &end->post,
-               (series_key){ TRK_LINK_REQUEST, { c.comm, c.sender, c.receiver, c.tag } },
+               (trk_series_key){ TRK_LINK_REQUEST, { c.comm, c.sender, c.receiver, c.tag } },
                end->ordinal);
     }
 }
@@ -163,7 +111,8 @@ static void take_collectives(survey_lane *s)
          (call = trk_collectives_next(&s->collectives, s->links.defs));) {
         trk_series series = call->series;
         detach(s, &call->post,
-               (series_key){ TRK_LINK_COLLECTIVE, { series.family, series.scope, series.process } },
+               (trk_series_key){ TRK_LINK_COLLECTIVE,
+                                 { series.family, series.scope, series.process } },
                call->ordinal);
     }
 }
@@ -197,20 +146,22 @@ static void share_by_fields(survey_lane *s, trk_link *link, const trk_event *ev,
         uint64_t *begun = trk_map_slot_for(&s->teams, fields[0] << 32 | trk_location(ev));
         s->links.failed |= !begun;
         if (begun)
-            share(s, link, (series_key){ family, { process, (uint32_t)fields[0] } }, (*begun)++);
+            share(s, link, (trk_series_key){ family, { process, (uint32_t)fields[0] } },
+                  (*begun)++);
     } else if (family == TRK_LINK_THREAD) {
         bool starts = kind == TRK_EV_THREAD_CREATE || kind == TRK_EV_THREAD_BEGIN;
         share(s, link,
-              (series_key){ family, { process, (uint32_t)fields[TRK_THREAD_CONTINGENT], starts } },
+              (trk_series_key){ family,
+                                { process, (uint32_t)fields[TRK_THREAD_CONTINGENT], starts } },
               fields[TRK_THREAD_SEQUENCE]);
     } else if (kind == TRK_EV_IO_DUPLICATE_HANDLE) {
         note_origin(s->round.verdict, fields[1], DUPLICATED, fields[0], fields[2]);
-        share(s, link, (series_key){ .family = family }, fields[1]);
+        share(s, link, (trk_series_key){ .family = family }, fields[1]);
     } else if (family == TRK_LINK_COMM_LIFE || family == TRK_LINK_WIN_LIFE ||
                family == TRK_LINK_HANDLE_LIFE) {
         if (kind == TRK_EV_IO_CREATE_HANDLE)
             note_origin(s->round.verdict, fields[0], CREATED, fields[1], fields[3]);
-        share(s, link, (series_key){ .family = family }, fields[0]);
+        share(s, link, (trk_series_key){ .family = family }, fields[0]);
     }
 }
 
@@ -251,7 +202,8 @@ static void take_event(survey_lane *s, const trk_lane *lane, const trk_batch *ba
 
 static trk_status check_memory(const survey_lane *s, trk_error *err)
 {
-    bool failed = s->links.failed || s->messages.failed || s->collectives.failed;
+    bool failed =
+        s->links.failed || s->round.poll.failed || s->messages.failed || s->collectives.failed;
 
     return failed ? trk_fail_memory(err) : TRK_OK;
 }
@@ -262,7 +214,8 @@ static trk_status survey_begin(void *self, trk_lane *lane, trk_error *err)
     survey_lane *s = lane->state;
 
     (void)err;
-    s->round = (survey_round){ .verdict = round->verdict, .first = round->first };
+    s->round =
+        (survey_round){ .verdict = round->verdict, .first = round->first, .room = round->room };
     s->links = (trk_links){ .defs = round->verdict->defs,
                             .condemned = round->verdict->condemned,
                             .settled = judge };
@@ -273,7 +226,7 @@ static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk
 {
     (void)self;
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++)
-        if (trk_is_linked(trk_kind(ev)))
+        if (trk_is_wide(ev) && trk_is_linked(trk_kind(ev)))
             take_event(lane->state, lane, batch, ev);
     return check_memory(lane->state, err);
 }
@@ -302,7 +255,8 @@ static trk_status survey_gather(void *self, trk_lane *lane, trk_error *err)
     round->verdict->has_stragglers |= s->links.has_stragglers;
     for (unsigned family = 0; family < TRK_LINK_FAMILIES; family++)
         round->verdict->loses[family] |= s->loses[family];
-    return add_votes(&round->poll, &s->round.poll, true) ? TRK_OK : trk_fail_memory(err);
+    trk_poll_add(&round->poll, &s->round.poll, false);
+    return round->poll.failed ? trk_fail_memory(err) : TRK_OK;
 }
 
 static void survey_end(void *self, trk_lane *lane)
@@ -311,7 +265,7 @@ static void survey_end(void *self, trk_lane *lane)
 
     (void)self;
     trk_links_free(&s->links);
-    free_poll(&s->round.poll);
+    trk_poll_free(&s->round.poll);
     trk_messages_free(&s->messages);
     trk_collectives_free(&s->collectives);
     trk_map_free(&s->teams);
@@ -328,13 +282,12 @@ static trk_status hold_round(survey_round *round, trk_pipeline *pipeline, trk_er
                                            .end = survey_end };
     trk_status st = trk_pipeline_survey(pipeline, &consumer, round, err);
 
-    for (size_t i = 0; i < round->poll.ballots.count; i++) {
-        const ballot *votes = &round->poll.ballots.items[i];
-        round->again |= trk_ordinals_overlap(&votes->cut, &votes->kept);
+    if (st == TRK_OK) {
+        round->again |= !trk_poll_settle(&round->poll, round->verdict->condemned);
+        trk_poll_add(&round->verdict->decided, &round->poll, true);
+        st = round->verdict->decided.failed ? trk_fail_memory(err) : TRK_OK;
     }
-    if (st == TRK_OK && !add_votes(&round->verdict->decided, &round->poll, false))
-        st = trk_fail_memory(err);
-    free_poll(&round->poll);
+    trk_poll_free(&round->poll);
     return st;
 }
 
@@ -348,7 +301,8 @@ trk_status trk_verdict_find(trk_verdict *verdict, trk_pipeline *pipeline, trk_er
     if (!verdict->condemned || !verdict->origins)
         return trk_fail_memory(err);
     for (bool first = true, again = true; again; first = false) {
-        survey_round round = { .verdict = verdict, .first = first };
+        _Atomic int64_t room = (int64_t)(pipeline->ctx->memory / TRAIL_SHARE);
+        survey_round round = { .verdict = verdict, .first = first, .room = &room };
         TRK_TRY(hold_round(&round, pipeline, err));
         trk_windows_read_until(pipeline, round.horizon);
         again = round.again;
@@ -358,7 +312,8 @@ trk_status trk_verdict_find(trk_verdict *verdict, trk_pipeline *pipeline, trk_er
 
 bool trk_verdict_cuts_life(const trk_verdict *verdict, trk_link_family family, uint32_t ref)
 {
-    const trk_ordinals *cut = cut_of(&verdict->decided, &(series_key){ .family = family });
+    const trk_ordinals *cut =
+        trk_poll_cuts(&verdict->decided, &(trk_series_key){ .family = family });
 
     return cut && trk_ordinals_has(cut, ref);
 }
@@ -395,5 +350,5 @@ void trk_verdict_free(trk_verdict *verdict)
         trk_vec_free(&verdict->condemned[i]);
     free(verdict->condemned);
     free(verdict->origins);
-    free_poll(&verdict->decided);
+    trk_poll_free(&verdict->decided);
 }

@@ -3,13 +3,7 @@
 #ifndef TRK_FILTER_VERDICT_H
 #define TRK_FILTER_VERDICT_H
 
-#include "lib/filter/links.h"
-
-/* By series, such as a channel: the ordinals that some link loses, and those that some link has. */
-typedef struct {
-    trk_intern series;
-    TRK_VEC(struct trk_ballot) ballots;
-} trk_poll;
+#include "lib/filter/poll.h"
 
 /* A zeroed one condemns nothing. */
 typedef struct {
@@ -22,7 +16,8 @@ typedef struct {
     _Atomic uint64_t *origins; /* by I/O handle: how it was created */
 } trk_verdict;
 
-/* Reads the trace once, and again for as long as the links of one series disagree. Call
+/* Reads the trace, as a rule once. It takes another round if the trails run out of room, or if
+ * a condemned link takes others with it. Call
  * trk_verdict_free whatever the result. */
 trk_status trk_verdict_find(trk_verdict *verdict, trk_pipeline *pipeline, trk_error *err);
 

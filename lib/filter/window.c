@@ -4,6 +4,8 @@
 #include "lib/filter/madeup.h"
 #include "lib/model/ranks.h"
 
+enum { PENDING_CALLS = 128 };
+
 typedef struct {
     trk_stage stage;
     trk_window window;
@@ -235,72 +237,97 @@ static void pass_marked(trk_batch *batch, trk_event ev)
     }
 }
 
-static void take_other(const trk_defs *defs, place *p, trk_batch *batch, trk_event ev, bool before)
+static void take_wide(const trk_defs *defs, place *p, trk_batch *batch, const trk_event *ev,
+                      bool before)
 {
-    trk_event_kind kind = trk_kind(&ev);
-    trk_step step = trk_activity_step(&p->activity, defs, batch, &ev);
-    bool scoped = opens_scope(kind) || closes_scope(kind);
+    trk_event_kind kind = trk_kind(ev);
+    trk_step step = trk_activity_step(&p->activity, defs, batch, ev);
 
-    if (scoped)
-        follow_scopes(p, batch, &ev, before);
-    if (before) {
-        if (!scoped)
-            pass_marked(batch, ev);
-        return;
-    }
-    if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE) {
-        trk_limit_unwinding(&p->activity.stack, step, trk_fields(batch, &ev), p->shown_frames);
+    if (opens_scope(kind) || closes_scope(kind)) {
+        follow_scopes(p, batch, ev, before);
+    } else if (before) {
+        pass_marked(batch, *ev);
+    } else if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE) {
+        trk_limit_unwinding(&p->activity.stack, step, trk_fields(batch, ev), p->shown_frames);
         p->shown_frames = SIZE_MAX;
     }
-    trk_put_entry(batch, ev);
 }
 
-/* Takes the events from `at` that lie in the same phase, and returns where the rest starts. */
-static size_t take_phase(const window_stage *w, const trk_lane *lane, trk_batch *batch, size_t at)
+/* A plain enter or leave without its time, as a number. That of a leave is its enter's plus 1. */
+static uint64_t call_code(const trk_event *ev)
+{
+    return (uint64_t)ev->data << 32 | ev->head;
+}
+
+_Static_assert(TRK_EV_LEAVE == TRK_EV_ENTER + 1, "for call_code");
+
+static void take_calls(const window_stage *w, const trk_lane *lane, const uint64_t *codes,
+                       size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        trk_event ev = { 0, (uint32_t)codes[i], (uint32_t)(codes[i] >> 32) };
+        place *p = &((window_lane *)lane->state)->places[trk_slot(lane, &ev)];
+        trk_stack_step(&p->activity.stack, w->stage.input_defs, NULL, &ev);
+    }
+}
+
+/* Follows the events from `ev` on that lie in the same phase, and returns where the rest starts.
+ * Most leaves close the enter before them. Such pairs cancel here, with no branch to mispredict,
+ * and never reach the stacks. */
+static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane, trk_batch *batch,
+                                     const trk_event *ev, const trk_event *end)
 {
     window_lane *state = lane->state;
-    const trk_defs *defs = w->stage.input_defs;
     bool before = state->phase == BEFORE;
     uint64_t last = before ? w->window.from - 1 : w->window.to - (w->window.to != UINT64_MAX);
+    uint64_t codes[1 + PENDING_CALLS] = { 0 }; /* the first matches nothing */
+    size_t pending = 0;
 
-    for (; at < state->old.count && state->old.events[at].time <= last; at++) {
-        trk_event ev = state->old.events[at];
-        place *p = &state->places[trk_slot(lane, &ev)];
-        if (trk_is_call(trk_kind(&ev))) {
-            trk_stack_step(&p->activity.stack, defs, batch, &ev);
-            if (!before)
-                trk_put_entry(batch, ev);
-        } else {
-            take_other(defs, p, batch, ev, before);
+    for (; ev < end && ev->time <= last; ev++) {
+        if (!trk_is_wide(ev)) {
+            uint64_t code = codes[pending + 1] = call_code(ev);
+            pending += 1 - 2 * (size_t)(codes[pending] + 1 == code);
+            if (pending < PENDING_CALLS)
+                continue;
         }
+        if (trk_stack_heeds(trk_kind(ev))) {
+            take_calls(w, lane, codes + 1, pending);
+            pending = 0;
+        }
+        if (trk_is_wide(ev))
+            take_wide(w->stage.input_defs, &state->places[trk_slot(lane, ev)], batch, ev, before);
     }
-    return at;
+    take_calls(w, lane, codes + 1, pending);
+    return ev;
 }
 
 static trk_status window_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
     const window_stage *w = (window_stage *)stage;
     window_lane *state = lane->state;
-    const trk_batch *old = &state->old;
-    size_t at = 0;
+    const trk_event *ev = batch->events, *end = ev + batch->count;
 
     (void)err;
-    state->first_seen = TRK_MIN(state->first_seen, batch->events[0].time);
-    state->last_seen = TRK_MAX(state->last_seen, batch->events[batch->count - 1].time);
+    state->first_seen = TRK_MIN(state->first_seen, ev->time);
+    state->last_seen = TRK_MAX(state->last_seen, end[-1].time);
     trk_take_entries(batch, &state->old);
-    while (at < old->count) {
-        advance(w, lane, batch, old->events[at].time);
+    while (ev < end) {
+        advance(w, lane, batch, ev->time);
         if (state->phase == AFTER)
             break;
-        state->shows_events |= state->phase == INSIDE;
-        at = take_phase(w, lane, batch, at);
+        const trk_event *first = ev;
+        ev = follow_phase(w, lane, batch, first, end);
+        size_t count = (size_t)(ev - first);
+        if (state->phase == INSIDE && trk_batch_reserve(batch, count, 0)) {
+            memcpy(batch->events + batch->count, first, count * sizeof *first);
+            batch->count += count;
+            state->shows_events = true;
+        }
     }
-    for (; at < old->count; at++) {
-        if (old->events[at].time > w->read_until)
-            return TRK_END;
-        pass_marked(batch, old->events[at]);
-    }
-    return TRK_OK;
+    for (; ev < end && ev->time <= w->read_until; ev++)
+        if (trk_is_wide(ev))
+            pass_marked(batch, *ev);
+    return ev < end ? TRK_END : TRK_OK;
 }
 
 static trk_status window_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
@@ -360,9 +387,11 @@ static trk_status window_conclude(trk_stage *stage, trk_error *err)
                         w->option, since_start(w, w->window.from).text, w->trace,
                         since_start(w, w->first_seen).text, since_start(w, w->last_seen).text);
     if (!w->shows_events)
-        return trk_fail(err, TRK_E_USAGE,
-                        "%s: nothing happens in the window; the first event of %s is at %s",
-                        w->option, w->trace, since_start(w, w->first_seen).text);
+        return trk_fail(
+            err, TRK_E_USAGE,
+            "%s: %s has no event and no open call from %s to %s; its first event is at %s",
+            w->option, w->trace, since_start(w, w->window.from).text,
+            since_start(w, w->window.to).text, since_start(w, w->first_seen).text);
     return TRK_OK;
 }
 
