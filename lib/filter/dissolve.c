@@ -30,7 +30,7 @@ static void judge_switch(dissolve_stage *d, place *p, trk_event *ev, bool implic
                          bool was_dissolved)
 {
     if (implicit && p->away)
-        ev->head &= ~(uint32_t)TRK_CUT;
+        trk_uncut(ev);
     else if (implicit && was_dissolved)
         trk_cut_to_repair(d->repairs, &d->stage, ev);
     if (!trk_is_cut(ev))

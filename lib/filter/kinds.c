@@ -3,9 +3,12 @@
 
 #include "lib/filter/filter.h"
 
+static const char calls_note[] = "enters and leaves go together; --raw keeps one without the other";
+
 typedef struct {
     trk_stage stage;
     uint32_t marks[TRK_EV_COUNT]; /* TRK_CUT or 0 */
+    bool splits_calls;            /* the options do */
     atomic_bool seen[TRK_EV_COUNT];
 } kinds_stage;
 
@@ -106,6 +109,8 @@ static trk_status kinds_conclude(trk_stage *stage, trk_error *err)
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
         if (k->seen[kind])
             trk_error_append(err, " %s", trk_event_schema[kind].name);
+    if (k->splits_calls)
+        trk_error_append(err, "; %s", calls_note);
     return TRK_ERROR;
 }
 
@@ -116,9 +121,13 @@ static const trk_stage_ops kinds_ops = {
     .conclude = kinds_conclude,
 };
 
-static void drop_together(bool *drop, trk_event_kind enter, trk_event_kind leave)
+/* Returns whether that changes anything. */
+static bool drop_together(bool *drop, trk_event_kind enter, trk_event_kind leave)
 {
+    bool split = drop[enter] != drop[leave];
+
     drop[enter] = drop[leave] = drop[enter] || drop[leave];
+    return split;
 }
 
 static trk_status add_kinds(trk_filtering *filtering, trk_error *err)
@@ -133,18 +142,24 @@ static trk_status add_kinds(trk_filtering *filtering, trk_error *err)
     TRK_TRY(read_lists(settings, "drop", drop, err));
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
         drop[kind] |= keeping && !keep[kind];
-    if (!trk_settings_get(settings, "raw")) {
-        drop_together(drop, TRK_EV_ENTER, TRK_EV_LEAVE);
-        drop_together(drop, TRK_EV_CALLING_CONTEXT_ENTER, TRK_EV_CALLING_CONTEXT_LEAVE);
-    }
-    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
-        if (drop[kind])
-            filtering->cuts[kind] = TRK_CUTS_ALL;
 
     kinds_stage *k = trk_stage_new(sizeof *k, &kinds_ops, TRK_BY_LOCATION);
-    for (trk_event_kind kind = 0; k && kind < TRK_EV_COUNT; kind++)
-        k->marks[kind] = drop[kind] ? TRK_CUT : 0;
-    return trk_pipeline_add(filtering->pipeline, (trk_stage *)k, err);
+    if (!k)
+        return trk_fail_memory(err);
+    if (!trk_settings_get(settings, "raw")) {
+        k->splits_calls = drop_together(drop, TRK_EV_ENTER, TRK_EV_LEAVE);
+        k->splits_calls |=
+            drop_together(drop, TRK_EV_CALLING_CONTEXT_ENTER, TRK_EV_CALLING_CONTEXT_LEAVE);
+    }
+    if (k->splits_calls)
+        trk_note(filtering->pipeline->ctx, "%s", calls_note);
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++) {
+        if (drop[kind]) {
+            k->marks[kind] = TRK_CUT;
+            filtering->cuts[kind] = TRK_CUTS_ALL;
+        }
+    }
+    return trk_pipeline_add(filtering->pipeline, &k->stage, err);
 }
 
 static const trk_option options[] = {

@@ -33,6 +33,8 @@ void trk_activity_note_metric(trk_activity *activity, const trk_defs *defs, cons
     }
     payload.attribute_count = 0;
     trk_batch_add(metrics, ev->time, trk_location(ev), TRK_EV_METRIC, payload);
+    if (trk_is_cut(ev) && !metrics->failed)
+        trk_cut(&metrics->events[metrics->count - 1]);
 }
 
 void trk_activity_free(trk_activity *activity)

@@ -18,7 +18,7 @@ static inline void trk_put_entry(trk_batch *batch, trk_event ev)
 /* What is going on at a location. A zeroed one is empty. */
 typedef struct {
     trk_stack stack;
-    trk_batch metrics; /* the last event of each strictly synchronous class */
+    trk_batch metrics; /* of each strictly synchronous class, with its last values */
 } trk_activity;
 
 void trk_activity_note_metric(trk_activity *activity, const trk_defs *defs, const trk_batch *batch,

@@ -16,6 +16,11 @@ static inline void trk_cut_to_repair(trk_repairs *repairs, const trk_stage *stag
     trk_cut(ev);
 }
 
+static inline void trk_uncut(trk_event *ev)
+{
+    ev->head &= ~(uint32_t)TRK_CUT;
+}
+
 /* Removes the events of the locations that go, and marks those that refer to them. Without
  * `repairs` it only removes. */
 trk_status trk_add_isolation(trk_filtering *filtering, trk_repairs *repairs, trk_error *err);

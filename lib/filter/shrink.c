@@ -48,16 +48,17 @@ static trk_status isolate_apply(trk_stage *stage, trk_lane *lane, trk_batch *bat
     const subset_stage *s = (subset_stage *)stage;
     const uint8_t *fates = s->selection->fates;
     trk_event *events = batch->events;
-    size_t kept = 0;
+    size_t kept = 0, count = batch->count;
 
-    (void)lane, (void)err;
-    for (size_t i = 0, count = batch->count; i < count; i++) {
-        bool passes = trk_is_wide(&events[i]) ? isolate(s, batch, &events[i])
-                                              : fates[trk_location(&events[i])] & TRK_CHOSEN;
-        if (kept != i)
-            events[kept] = events[i];
-        kept += passes;
-    }
+    (void)err;
+    /* In the usual lane, a location that stays, the first loop does it all. */
+    if (lane->count == 1 && fates[lane->locations[0]] & TRK_CHOSEN)
+        while (kept < count && (!trk_is_wide(&events[kept]) || isolate(s, batch, &events[kept])))
+            kept++;
+    for (size_t i = kept; i < count; i++)
+        if (trk_is_wide(&events[i]) ? isolate(s, batch, &events[i])
+                                    : fates[trk_location(&events[i])] & TRK_CHOSEN)
+            events[kept++] = events[i];
     batch->count = kept;
     return TRK_OK;
 }

@@ -286,15 +286,15 @@ static void rescope_instance(const trk_subset *s, uint64_t *words)
     words[TRK_INSTANCE_TARGET] = group ? group->words[TRK_LOCATION_GROUP_NODE] : TRK_NONE;
 }
 
-static bool has_original_ranks(const trk_defs *defs, uint32_t name)
+static void remove_group_properties(trk_def_vec *details, uint32_t name)
 {
-    const trk_def_vec *details = &defs->tables[TRK_DETAILS];
+    size_t kept = 0;
 
     for (size_t i = 0; i < details->count; i++)
-        if (details->items[i].kind == TRK_DEF_LOCATION_GROUP_PROPERTY &&
-            details->items[i].words[TRK_PROPERTY_NAME] == name)
-            return true;
-    return false;
+        if (details->items[i].kind != TRK_DEF_LOCATION_GROUP_PROPERTY ||
+            details->items[i].words[TRK_PROPERTY_NAME] != name)
+            details->items[kept++] = details->items[i];
+    details->count = kept;
 }
 
 /* trk_defs_select drops the properties of the processes that go. */
@@ -310,8 +310,7 @@ static void record_ranks(const trk_subset *s, trk_defs *defs)
         return;
 
     uint32_t name = trk_defs_add_string(defs, TRK_ORIGINAL_RANK_PROPERTY);
-    if (has_original_ranks(defs, name))
-        return;
+    remove_group_properties(&defs->tables[TRK_DETAILS], name);
     for (uint32_t i = 0; i < ranks->process_count; i++)
         if (ranks->processes[i].group != TRK_NONE && ranks->processes[i].rank != TRK_NONE)
             trk_defs_emit(defs, TRK_DEF_LOCATION_GROUP_PROPERTY, 0, ranks->processes[i].group, name,

@@ -21,7 +21,7 @@ typedef struct {
 } unwinding;
 
 typedef struct {
-    trk_batch held;        /* synchronous metrics whose call may open the next batch */
+    trk_batch held;        /* metrics whose call may open the next batch */
     unwinding *unwindings; /* by slot */
 } sweep_lane;
 
@@ -31,20 +31,13 @@ static bool is_synchronous(const trk_def *class)
            class->words[TRK_METRIC_CLASS_OCCURRENCE] != TRK_OCCURRENCE_ASYNCHRONOUS;
 }
 
-static bool is_synchronous_metric(const trk_defs *defs, const trk_batch *batch, const trk_event *ev)
-{
-    return trk_kind(ev) == TRK_EV_METRIC &&
-           is_synchronous(trk_metric_class(defs, trk_fields(batch, ev)[TRK_METRIC_REF]));
-}
-
-/* The first of the synchronous metrics that stand directly before the position `end`, at the time
- * and on the location of `ev`. */
-static size_t first_metric(const trk_defs *defs, const trk_batch *batch, size_t end,
-                           const trk_event *ev)
+/* The first of the metrics that stand directly before the position `end`, at the time and on the
+ * location of `ev`. */
+static size_t first_metric(const trk_batch *batch, size_t end, const trk_event *ev)
 {
     for (; end > 0; end--) {
         const trk_event *before = &batch->events[end - 1];
-        if (!is_synchronous_metric(defs, batch, before) || before->time != ev->time ||
+        if (trk_kind(before) != TRK_EV_METRIC || before->time != ev->time ||
             trk_location(before) != trk_location(ev))
             break;
     }
@@ -65,15 +58,18 @@ static void bind_metrics(sweep_stage *s, sweep_lane *state, trk_batch *batch)
         const trk_event *call = &batch->events[i];
         if (!(trk_event_schema[trk_kind(call)].classes & TRK_CLASS_REGION))
             continue;
-        for (size_t k = first_metric(defs, batch, i, call); k < i; k++) {
+        for (size_t k = first_metric(batch, i, call); k < i; k++) {
+            trk_event *metric = &batch->events[k];
+            if (!is_synchronous(trk_metric_class(defs, trk_fields(batch, metric)[TRK_METRIC_REF])))
+                continue;
             if (trk_is_cut(call))
-                trk_cut_to_repair(s->repairs, &s->stage, &batch->events[k]);
+                trk_cut_to_repair(s->repairs, &s->stage, metric);
             else
-                batch->events[k].head &= ~(uint32_t)TRK_CUT;
+                trk_uncut(metric);
         }
     }
 
-    size_t first = first_metric(defs, batch, batch->count, &batch->events[batch->count - 1]);
+    size_t first = first_metric(batch, batch->count, &batch->events[batch->count - 1]);
     for (size_t i = first; i < batch->count; i++)
         trk_batch_copy(&state->held, batch, &batch->events[i]);
     batch->count = first;

@@ -136,16 +136,22 @@ static trk_window resolve(const trk_filtering *filtering, const range *r)
     return window;
 }
 
+/* A typing error is not worth reading a large trace for, if that declares its end. */
 static trk_status reject(trk_filtering *filtering, const char *text, const char *problem,
                          trk_error *err)
 {
-    TRK_TRY(measure(filtering, err));
-
     const trk_clock *clock = &filtering->pipeline->input->defs->clock;
-    uint64_t length = filtering->last_event - TRK_MIN(clock->start, filtering->last_event);
-    return trk_fail(err, TRK_E_USAGE, "--time '%s': %s; %s runs from 0s to %s", text, problem,
+    bool declared = !filtering->measured && clock->declared_end != UINT64_MAX &&
+                    clock->declared_end > clock->start;
+
+    if (!declared)
+        TRK_TRY(measure(filtering, err));
+
+    uint64_t end = TRK_MAX(declared ? clock->declared_end : filtering->last_event, clock->start);
+    return trk_fail(err, TRK_E_USAGE, "--time '%s': %s; %s runs from 0s to %s%s", text, problem,
                     filtering->pipeline->name,
-                    trk_describe_duration(length, clock->resolution).text);
+                    trk_describe_duration(end - clock->start, clock->resolution).text,
+                    declared ? ", by its own account" : "");
 }
 
 static trk_status add_time(trk_filtering *filtering, trk_error *err)

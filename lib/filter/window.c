@@ -1,8 +1,7 @@
 #include "lib/filter/window.h"
 
+#include "lib/filter/edge.h"
 #include "lib/filter/links.h"
-#include "lib/filter/madeup.h"
-#include "lib/model/ranks.h"
 
 enum { PENDING_CALLS = 128 };
 
@@ -17,166 +16,13 @@ typedef struct {
     bool shows_events;
 } window_stage;
 
-/* A fork or a thread team that is open. It nests with the calls. */
-typedef struct {
-    trk_event_kind kind;
-    uint64_t fields[2];
-    uint64_t task_id; /* with task_team, the task whose frames it is among */
-    uint32_t task_team;
-    size_t depth; /* the frames around it */
-} scope;
-
-typedef struct {
-    trk_activity activity;
-    TRK_VEC(scope) scopes; /* outermost first */
-    /* Until the first calling context inside the window: the frames that the output has. */
-    size_t shown_frames;
-} place;
-
 typedef struct {
     enum { BEFORE, INSIDE, AFTER } phase;
-    place *places; /* by slot */
+    trk_edge *edges; /* by slot */
     trk_batch old;
     uint64_t first_seen, last_seen;
     bool shows_events;
 } window_lane;
-
-/* For each kind that opens a scope, the next kind closes it. */
-static bool opens_scope(trk_event_kind kind)
-{
-    return kind == TRK_EV_THREAD_FORK || kind == TRK_EV_THREAD_TEAM_BEGIN ||
-           kind == TRK_EV_OMP_FORK;
-}
-
-static bool closes_scope(trk_event_kind kind)
-{
-    return kind > 0 && opens_scope(kind - 1);
-}
-
-static void make_scope_event(trk_spot spot, const scope *s, bool closing)
-{
-    trk_event_kind kind = s->kind + closing;
-
-    trk_batch_add(
-        spot.batch, spot.time, spot.location, kind,
-        (trk_payload){ s->fields, trk_schema_fixed_words(&trk_event_schema[kind]), NULL, 0 });
-}
-
-static bool is_among(const scope *s, const trk_task *task)
-{
-    return s->task_id == task->id && (task->id == 0 || s->task_team == task->team);
-}
-
-static void open_task(trk_spot spot, place *p, const trk_task *task)
-{
-    size_t next = 0;
-
-    p->shown_frames = 0;
-    for (size_t depth = 0; depth <= task->frames.count; depth++) {
-        bool last = depth == task->frames.count;
-        for (; next < p->scopes.count; next++) {
-            const scope *s = &p->scopes.items[next];
-            if (is_among(s, task) && s->depth > depth && !last)
-                break;
-            if (is_among(s, task))
-                make_scope_event(spot, s, false);
-        }
-        if (!last && !task->frames.items[depth].implied) {
-            trk_make_enter(spot, &task->frames.items[depth], depth + 2 - p->shown_frames);
-            p->shown_frames = depth + 1;
-        }
-    }
-}
-
-static void close_task(trk_spot spot, const place *p, const trk_task *task)
-{
-    size_t next = p->scopes.count;
-
-    for (size_t depth = task->frames.count + 1; depth-- > 0;) {
-        for (; next > 0; next--) {
-            const scope *s = &p->scopes.items[next - 1];
-            if (is_among(s, task) && s->depth < depth)
-                break;
-            if (is_among(s, task))
-                make_scope_event(spot, s, true);
-        }
-        if (depth > 0)
-            trk_make_leave(spot, &task->frames.items[depth - 1]);
-    }
-}
-
-/* The location's own frames are the implicit task of the innermost team among them. */
-static void make_switch(trk_spot spot, const trk_defs *defs, const place *p, const trk_task *from,
-                        const trk_task *to)
-{
-    uint64_t id = to->id;
-    uint32_t team = id ? to->team : from->team;
-
-    if (from == to)
-        return;
-    if (team == TRK_NONE) {
-        trk_batch_emit(spot.batch, spot.time, spot.location, TRK_EV_OMP_TASK_SWITCH, id);
-        return;
-    }
-    for (size_t i = 0; !id && i < p->scopes.count; i++)
-        if (p->scopes.items[i].kind == TRK_EV_THREAD_TEAM_BEGIN && !p->scopes.items[i].task_id)
-            team = (uint32_t)p->scopes.items[i].fields[0];
-
-    uint64_t creator =
-        id ? id >> 32 : trk_location_rank(defs->ranks, team, spot.location, spot.location);
-    trk_batch_emit(spot.batch, spot.time, spot.location, TRK_EV_THREAD_TASK_SWITCH, team, creator,
-                   (uint32_t)id);
-}
-
-/* The suspended tasks of a location, and last the running one. */
-static const trk_task *task_at(const trk_stack *stack, size_t at)
-{
-    return at < stack->suspended.count ? &stack->suspended.items[at] : &stack->task;
-}
-
-static const trk_task *own_task(const trk_stack *stack)
-{
-    size_t at = 0;
-
-    while (at < stack->suspended.count && task_at(stack, at)->id)
-        at++;
-    return task_at(stack, at);
-}
-
-/* Leaves the tasks in the order that they had, since that says which goes on when one completes. */
-static void open_place(trk_spot spot, const trk_defs *defs, place *p)
-{
-    const trk_stack *stack = &p->activity.stack;
-    const trk_task *running = own_task(stack);
-
-    open_task(spot, p, running);
-    for (size_t at = 0; at <= stack->suspended.count; at++) {
-        const trk_task *task = task_at(stack, at);
-        if (task->id && !task->frames.count && !task->teams && task != &stack->task)
-            continue;
-        make_switch(spot, defs, p, running, task);
-        running = task;
-        if (task->id)
-            open_task(spot, p, task);
-    }
-}
-
-static void close_place(trk_spot spot, const trk_defs *defs, const place *p)
-{
-    const trk_stack *stack = &p->activity.stack;
-    const trk_task *running = &stack->task;
-
-    for (size_t at = stack->suspended.count + 1; at-- > 0;) {
-        const trk_task *task = task_at(stack, at);
-        if (!task->id || (!task->frames.count && !task->teams))
-            continue;
-        make_switch(spot, defs, p, running, task);
-        running = task;
-        close_task(spot, p, task);
-    }
-    make_switch(spot, defs, p, running, own_task(stack));
-    close_task(spot, p, own_task(stack));
-}
 
 /* Passes the edges of the window up to this time. */
 static void advance(const window_stage *w, const trk_lane *lane, trk_batch *batch, uint64_t time)
@@ -186,43 +32,23 @@ static void advance(const window_stage *w, const trk_lane *lane, trk_batch *batc
 
     if (state->phase == BEFORE && time >= w->window.from) {
         for (uint32_t slot = 0; slot < lane->count; slot++) {
-            place *p = &state->places[slot];
-            open_place((trk_spot){ batch, w->window.from, lane->locations[slot], &p->activity },
-                       w->stage.input_defs, p);
+            trk_edge *edge = &state->edges[slot];
+            trk_edge_open(
+                (trk_spot){ batch, w->window.from, lane->locations[slot], &edge->activity },
+                w->stage.input_defs, edge);
         }
         state->phase = INSIDE;
     }
     if (state->phase == INSIDE && time >= w->window.to && w->window.to != UINT64_MAX) {
         for (uint32_t slot = 0; slot < lane->count; slot++) {
-            const place *p = &state->places[slot];
-            close_place((trk_spot){ batch, w->window.to, lane->locations[slot], &p->activity },
-                        w->stage.input_defs, p);
+            const trk_edge *edge = &state->edges[slot];
+            trk_edge_close(
+                (trk_spot){ batch, w->window.to, lane->locations[slot], &edge->activity },
+                w->stage.input_defs, edge);
         }
         state->phase = AFTER;
     }
     state->shows_events |= batch->count > count;
-}
-
-/* Whether a scope reaches into the window shows only at its end. So the repair gets one that lies
- * before the window as a marked pair there. */
-static void follow_scopes(place *p, trk_batch *batch, const trk_event *ev, bool before)
-{
-    const trk_task *task = &p->activity.stack.task;
-    trk_event_kind kind = trk_kind(ev);
-
-    if (opens_scope(kind)) {
-        scope s = { kind, { 0 }, task->id, task->team, task->frames.count };
-        memcpy(s.fields, trk_fields(batch, ev),
-               trk_schema_fixed_words(&trk_event_schema[kind]) * sizeof *s.fields);
-        batch->failed |= !trk_vec_push(&p->scopes, s);
-    } else if (p->scopes.count && p->scopes.items[p->scopes.count - 1].kind + 1 == kind) {
-        const scope *s = &p->scopes.items[--p->scopes.count];
-        for (int closing = 0; before && closing <= 1; closing++) {
-            make_scope_event((trk_spot){ batch, ev->time, trk_location(ev), NULL }, s, closing);
-            if (!batch->failed)
-                trk_cut(&batch->events[batch->count - 1]);
-        }
-    }
 }
 
 /* Outside the window the repair needs only the events that belong to others. The switches of tasks
@@ -237,19 +63,20 @@ static void pass_marked(trk_batch *batch, trk_event ev)
     }
 }
 
-static void take_wide(const trk_defs *defs, place *p, trk_batch *batch, const trk_event *ev,
+static void take_wide(const trk_defs *defs, trk_edge *edge, trk_batch *batch, const trk_event *ev,
                       bool before)
 {
     trk_event_kind kind = trk_kind(ev);
-    trk_step step = trk_activity_step(&p->activity, defs, batch, ev);
+    trk_step step = trk_activity_step(&edge->activity, defs, batch, ev);
 
-    if (opens_scope(kind) || closes_scope(kind)) {
-        follow_scopes(p, batch, ev, before);
-    } else if (before) {
+    /* Whether a fork or a team reaches into the window shows only at its end. */
+    if (trk_edge_follow_scopes(edge, batch, ev, before))
+        return;
+    if (before) {
         pass_marked(batch, *ev);
     } else if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE) {
-        trk_limit_unwinding(&p->activity.stack, step, trk_fields(batch, ev), p->shown_frames);
-        p->shown_frames = SIZE_MAX;
+        trk_limit_unwinding(&edge->activity.stack, step, trk_fields(batch, ev), edge->shown_frames);
+        edge->shown_frames = SIZE_MAX;
     }
 }
 
@@ -266,8 +93,8 @@ static void take_calls(const window_stage *w, const trk_lane *lane, const uint64
 {
     for (size_t i = 0; i < count; i++) {
         trk_event ev = { 0, (uint32_t)codes[i], (uint32_t)(codes[i] >> 32) };
-        place *p = &((window_lane *)lane->state)->places[trk_slot(lane, &ev)];
-        trk_stack_step(&p->activity.stack, w->stage.input_defs, NULL, &ev);
+        trk_edge *edge = &((window_lane *)lane->state)->edges[trk_slot(lane, &ev)];
+        trk_stack_step(&edge->activity.stack, w->stage.input_defs, NULL, &ev);
     }
 }
 
@@ -295,7 +122,7 @@ static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane
             pending = 0;
         }
         if (trk_is_wide(ev))
-            take_wide(w->stage.input_defs, &state->places[trk_slot(lane, ev)], batch, ev, before);
+            take_wide(w->stage.input_defs, &state->edges[trk_slot(lane, ev)], batch, ev, before);
     }
     take_calls(w, lane, codes + 1, pending);
     return ev;
@@ -335,7 +162,7 @@ static trk_status window_flush(trk_stage *stage, trk_lane *lane, trk_batch *batc
     const window_lane *state = lane->state;
 
     for (uint32_t slot = 0; slot < lane->count; slot++)
-        if (!trk_activity_ok(&state->places[slot].activity))
+        if (!trk_activity_ok(&state->edges[slot].activity))
             return trk_fail_memory(err);
     advance((window_stage *)stage, lane, batch, UINT64_MAX);
     return TRK_END;
@@ -347,8 +174,8 @@ static trk_status window_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
 
     (void)stage;
     state->first_seen = UINT64_MAX;
-    state->places = trk_zeroed(lane->count, sizeof *state->places);
-    return state->places ? TRK_OK : trk_fail_memory(err);
+    state->edges = trk_zeroed(lane->count, sizeof *state->edges);
+    return state->edges ? TRK_OK : trk_fail_memory(err);
 }
 
 static void window_end(trk_stage *stage, trk_lane *lane)
@@ -361,11 +188,9 @@ static void window_end(trk_stage *stage, trk_lane *lane)
     w->last_seen = TRK_MAX(w->last_seen, state->last_seen);
     w->shows_events |= state->shows_events;
     pthread_mutex_unlock(&w->lock);
-    for (uint32_t slot = 0; state->places && slot < lane->count; slot++) {
-        trk_activity_free(&state->places[slot].activity);
-        trk_vec_free(&state->places[slot].scopes);
-    }
-    free(state->places);
+    for (uint32_t slot = 0; state->edges && slot < lane->count; slot++)
+        trk_edge_free(&state->edges[slot]);
+    free(state->edges);
     trk_batch_free(&state->old);
 }
 

@@ -1,0 +1,177 @@
+#include "lib/filter/edge.h"
+
+#include "lib/model/ranks.h"
+
+/* A fork or a thread team that is open. It nests with the calls. */
+typedef struct trk_scope {
+    trk_event_kind kind;
+    uint64_t fields[2];
+    uint64_t task_id; /* with task_team, the task whose frames it is among */
+    uint32_t task_team;
+    size_t depth; /* the frames around it */
+} scope;
+
+/* For each kind that opens a scope, the next kind closes it. */
+static bool opens_scope(trk_event_kind kind)
+{
+    return kind == TRK_EV_THREAD_FORK || kind == TRK_EV_THREAD_TEAM_BEGIN ||
+           kind == TRK_EV_OMP_FORK;
+}
+
+static bool closes_scope(trk_event_kind kind)
+{
+    return kind > 0 && opens_scope(kind - 1);
+}
+
+static void make_scope_event(trk_spot spot, const scope *s, bool closing)
+{
+    trk_event_kind kind = s->kind + closing;
+
+    trk_batch_add(
+        spot.batch, spot.time, spot.location, kind,
+        (trk_payload){ s->fields, trk_schema_fixed_words(&trk_event_schema[kind]), NULL, 0 });
+}
+
+static bool is_among(const scope *s, const trk_task *task)
+{
+    return s->task_id == task->id && (task->id == 0 || s->task_team == task->team);
+}
+
+static void open_task(trk_spot spot, trk_edge *edge, const trk_task *task)
+{
+    size_t next = 0;
+
+    edge->shown_frames = 0;
+    for (size_t depth = 0; depth <= task->frames.count; depth++) {
+        bool last = depth == task->frames.count;
+        for (; next < edge->scopes.count; next++) {
+            const scope *s = &edge->scopes.items[next];
+            if (is_among(s, task) && s->depth > depth && !last)
+                break;
+            if (is_among(s, task))
+                make_scope_event(spot, s, false);
+        }
+        if (!last && !task->frames.items[depth].implied) {
+            trk_make_enter(spot, &task->frames.items[depth], depth + 2 - edge->shown_frames);
+            edge->shown_frames = depth + 1;
+        }
+    }
+}
+
+static void close_task(trk_spot spot, const trk_edge *edge, const trk_task *task)
+{
+    size_t next = edge->scopes.count;
+
+    for (size_t depth = task->frames.count + 1; depth-- > 0;) {
+        for (; next > 0; next--) {
+            const scope *s = &edge->scopes.items[next - 1];
+            if (is_among(s, task) && s->depth < depth)
+                break;
+            if (is_among(s, task))
+                make_scope_event(spot, s, true);
+        }
+        if (depth > 0)
+            trk_make_leave(spot, &task->frames.items[depth - 1]);
+    }
+}
+
+/* The location's own frames are the implicit task of the innermost team among them. */
+static void make_switch(trk_spot spot, const trk_defs *defs, const trk_edge *edge,
+                        const trk_task *from, const trk_task *to)
+{
+    uint64_t id = to->id;
+    uint32_t team = id ? to->team : from->team;
+
+    if (from == to)
+        return;
+    if (team == TRK_NONE) {
+        trk_batch_emit(spot.batch, spot.time, spot.location, TRK_EV_OMP_TASK_SWITCH, id);
+        return;
+    }
+    for (size_t i = 0; !id && i < edge->scopes.count; i++)
+        if (edge->scopes.items[i].kind == TRK_EV_THREAD_TEAM_BEGIN &&
+            !edge->scopes.items[i].task_id)
+            team = (uint32_t)edge->scopes.items[i].fields[0];
+
+    uint64_t creator =
+        id ? id >> 32 : trk_location_rank(defs->ranks, team, spot.location, spot.location);
+    trk_batch_emit(spot.batch, spot.time, spot.location, TRK_EV_THREAD_TASK_SWITCH, team, creator,
+                   (uint32_t)id);
+}
+
+/* The suspended tasks of a location, and last the running one. */
+static const trk_task *task_at(const trk_stack *stack, size_t at)
+{
+    return at < stack->suspended.count ? &stack->suspended.items[at] : &stack->task;
+}
+
+static const trk_task *own_task(const trk_stack *stack)
+{
+    size_t at = 0;
+
+    while (at < stack->suspended.count && task_at(stack, at)->id)
+        at++;
+    return task_at(stack, at);
+}
+
+/* Leaves the tasks in the order that they had, since that says which goes on when one completes. */
+void trk_edge_open(trk_spot spot, const trk_defs *defs, trk_edge *edge)
+{
+    const trk_stack *stack = &edge->activity.stack;
+    const trk_task *running = own_task(stack);
+
+    open_task(spot, edge, running);
+    for (size_t at = 0; at <= stack->suspended.count; at++) {
+        const trk_task *task = task_at(stack, at);
+        if (task->id && !task->frames.count && !task->teams && task != &stack->task)
+            continue;
+        make_switch(spot, defs, edge, running, task);
+        running = task;
+        if (task->id)
+            open_task(spot, edge, task);
+    }
+}
+
+void trk_edge_close(trk_spot spot, const trk_defs *defs, const trk_edge *edge)
+{
+    const trk_stack *stack = &edge->activity.stack;
+    const trk_task *running = &stack->task;
+
+    for (size_t at = stack->suspended.count + 1; at-- > 0;) {
+        const trk_task *task = task_at(stack, at);
+        if (!task->id || (!task->frames.count && !task->teams))
+            continue;
+        make_switch(spot, defs, edge, running, task);
+        running = task;
+        close_task(spot, edge, task);
+    }
+    make_switch(spot, defs, edge, running, own_task(stack));
+    close_task(spot, edge, own_task(stack));
+}
+
+bool trk_edge_follow_scopes(trk_edge *edge, trk_batch *batch, const trk_event *ev, bool before)
+{
+    const trk_task *task = &edge->activity.stack.task;
+    trk_event_kind kind = trk_kind(ev);
+
+    if (opens_scope(kind)) {
+        scope s = { kind, { 0 }, task->id, task->team, task->frames.count };
+        memcpy(s.fields, trk_fields(batch, ev),
+               trk_schema_fixed_words(&trk_event_schema[kind]) * sizeof *s.fields);
+        batch->failed |= !trk_vec_push(&edge->scopes, s);
+    } else if (edge->scopes.count && edge->scopes.items[edge->scopes.count - 1].kind + 1 == kind) {
+        const scope *s = &edge->scopes.items[--edge->scopes.count];
+        for (int closing = 0; before && closing <= 1; closing++) {
+            make_scope_event((trk_spot){ batch, ev->time, trk_location(ev), NULL }, s, closing);
+            if (!batch->failed)
+                trk_cut(&batch->events[batch->count - 1]);
+        }
+    }
+    return opens_scope(kind) || closes_scope(kind);
+}
+
+void trk_edge_free(trk_edge *edge)
+{
+    trk_activity_free(&edge->activity);
+    trk_vec_free(&edge->scopes);
+}
