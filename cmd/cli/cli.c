@@ -10,11 +10,12 @@
 static void print_remarks(cli_call *call)
 {
     const char *name = call->command->name;
+    const char *verb = call->command->writes_trace ? "lost" : "passed over";
 
     for (size_t i = 0; i < call->ctx.remarks.count; i++) {
         const trk_remark *remark = &call->ctx.remarks.items[i];
         if (remark->count)
-            fprintf(stderr, "%s: lost %" PRIu64 " %s\n", name, remark->count, remark->text);
+            fprintf(stderr, "%s: %s %" PRIu64 " %s\n", name, verb, remark->count, remark->text);
         else
             fprintf(stderr, "%s: %s\n", name, remark->text);
     }
