@@ -12,7 +12,6 @@ packages_for() {
     test) echo "${oracles[@]}" "${tools[@]}" bats python3-otf2 strace unzip zip ;;
     lint) echo "${oracles[@]}" clang clang-format clang-tidy mandoc shellcheck ;;
     bench) echo "${oracles[@]}" "${tools[@]}" ;;
-    sanitizers) echo clang libclang-rt-dev llvm ;;
     esac
 }
 
