@@ -1,5 +1,6 @@
 /* EPILOG, the format of KOJAK and Scalasca 1, in its two shapes. */
 #include "formats/epilog/reader.h"
+#include "formats/epilog/writer.h"
 #include "lib/pipeline/format.h"
 
 static bool has_magic(const uint8_t *head, size_t len)
@@ -35,6 +36,16 @@ static trk_status read_directory(trk_context *ctx, const char *path, trk_source 
     return trk_elg_read(ctx, path, source, true, out, err);
 }
 
+static trk_status write_merged(trk_pipeline *pipeline, trk_output *out, trk_error *err)
+{
+    return trk_elg_write(pipeline, out, true, err);
+}
+
+static trk_status write_directory(trk_pipeline *pipeline, trk_output *out, trk_error *err)
+{
+    return trk_elg_write(pipeline, out, false, err);
+}
+
 static bool directory_owns(const char *name, const char *member)
 {
     static const char *const members[] = { "/", "/" EPIK_DEFINITIONS, "/" EPIK_MAP };
@@ -60,15 +71,17 @@ const trk_format trk_format_epilog = {
     .binary = true,
     .probe = probe_merged,
     .read = read_merged,
+    .write = write_merged,
 };
 
 const trk_format trk_format_epik = {
     .name = "epik",
     .summary = "EPILOG experiment directory of Scalasca 1",
-    .prefix = "epik_",
+    .prefix = EPIK_PREFIX,
     .main_file = EPIK_DEFINITIONS,
     .layout = { directory_owns, EPIK_DEFINITIONS },
     .binary = true,
     .probe = probe_directory,
     .read = read_directory,
+    .write = write_directory,
 };

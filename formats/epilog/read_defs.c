@@ -243,13 +243,16 @@ static trk_status add_metric_class(trk_elg_builder *b, trk_error *err)
 
 static trk_elg_call call_of(const trk_defs *defs, const trk_def *region, const char *name)
 {
-    if (region->words[TRK_REGION_ROLE] == TRK_ROLE_PARALLEL)
+    uint64_t role = region->words[TRK_REGION_ROLE];
+
+    if (role == TRK_ROLE_PARALLEL)
         return ELG_TEAM_CALL;
     if (region->words[TRK_REGION_PARADIGM] != TRK_PARADIGM_MPI)
         return ELG_PLAIN;
     if (trk_elg_is_window_collective(name))
-        return trk_defs_count(defs, TRK_RMA_WINS) ? ELG_WINDOW_CALL : ELG_PLAIN;
-    return trk_elg_is_collective(region->words[TRK_REGION_ROLE]) ? ELG_MPI_CALL : ELG_PLAIN;
+        return trk_defs_count(defs, TRK_RMA_WINS) && role != TRK_ROLE_UNKNOWN ? ELG_WINDOW_CALL
+                                                                              : ELG_PLAIN;
+    return trk_elg_is_collective(role) ? ELG_MPI_CALL : ELG_PLAIN;
 }
 
 static trk_status classify_regions(trk_elg_reader *r, trk_error *err)

@@ -40,7 +40,8 @@ typedef struct {
     uint64_t request_at;  /* this offset */
     uint64_t attributes;  /* ATTR_UI4 records that no event has used */
     uint64_t issued_gets; /* MPI_GET_1TO records that no MPI_GET_1TS has followed */
-    trk_map lock_orders;  /* by process << 32 | lock: its acquisitions */
+    trk_map acquisitions; /* by process << 32 | lock */
+    trk_map lock_orders;  /* by location << 32 | lock: that of the acquisition it holds, or 0 */
     trk_map losses;       /* by loss << 8 | type */
 } event_stream;
 
@@ -313,19 +314,25 @@ static void add_message(event_stream *s, const record *rec)
                   (trk_payload){ words, TRK_COUNT(words) - !requested, NULL, 0 });
 }
 
+/* A release may be recorded after the next thread's acquisition, so each thread keeps its order. */
 static void add_lock(event_stream *s, const record *rec)
 {
     bool acquire = rec->type == ELG_OMP_ALOCK;
-    uint64_t *order =
-        trk_map_slot_for(&s->lock_orders, (uint64_t)process_of(s, rec) << 32 | rec->fields[0]);
+    uint64_t lock = rec->fields[0];
+    uint64_t *count = trk_map_slot_for(&s->acquisitions, (uint64_t)process_of(s, rec) << 32 | lock);
+    uint64_t *order = trk_map_slot_for(&s->lock_orders, (uint64_t)rec->location << 32 | lock);
 
-    if (!order) {
+    if (!count || !order) {
         s->batch->failed = true;
         return;
     }
-    *order += acquire;
+    *count += acquire;
+    if (acquire || *order == 0)
+        *order = *count;
     emit(s, rec, acquire ? TRK_EV_THREAD_ACQUIRE_LOCK : TRK_EV_THREAD_RELEASE_LOCK,
-         TRK_PARADIGM_OPENMP, rec->fields[0], (uint32_t)*order);
+         TRK_PARADIGM_OPENMP, lock, (uint32_t)*order);
+    if (!acquire)
+        *order = 0;
 }
 
 /* A merged file has two records of a transfer on its target, where the model has all events on the
@@ -614,6 +621,7 @@ static void close_stream(trk_stream *stream)
         trk_stack_free(&s->stacks[slot]);
     free(s->stacks);
     trk_source_close(&s->file.source);
+    trk_map_free(&s->acquisitions);
     trk_map_free(&s->lock_orders);
     trk_map_free(&s->losses);
     free(s);

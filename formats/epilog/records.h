@@ -9,7 +9,8 @@
 #define ELG_MAGIC "EPILOG" /* with its terminator */
 #define ELG_NO_ID UINT32_MAX
 
-/* The members of an experiment directory. */
+/* The name and the members of an experiment directory. */
+#define EPIK_PREFIX "epik_"
 #define EPIK_DEFINITIONS "epik.esd"
 #define EPIK_MAP "epik.map"
 #define EPIK_RANK_FOLDER "ELG"

@@ -1,0 +1,129 @@
+/* The events of one lane, in time order, on their way into their files. */
+#ifndef TRK_EPILOG_ENCODER_H
+#define TRK_EPILOG_ENCODER_H
+
+#include "formats/epilog/writer.h"
+
+/* What an event lost, or why it is left out. Each is counted by the kind of event. */
+typedef enum {
+    ELG_LOST_WHOLE,
+    ELG_LOST_UNBALANCED,
+    ELG_LOST_NO_SEND,
+    ELG_LOST_NO_RECEIVE,
+    ELG_LOST_OTHER_THREAD,
+    ELG_LOST_ATTRIBUTES,
+    ELG_LOST_REQUEST,
+    ELG_LOST_SIZE,
+    ELG_LOST_TIME,
+    ELG_LOST_TEAM,
+    ELG_LOST_OPERATION
+} trk_elg_loss;
+
+/* The types of record that are written among events. */
+enum { ELG_FIRST_COUNTED = ELG_ATTR_UI4, ELG_COUNTED = ELG_MPI_CANCELLED - ELG_FIRST_COUNTED + 1 };
+
+/* A file of events. While its sink is closed, the records are only counted. */
+typedef struct {
+    trk_sink sink;
+    trk_buf buf;
+    uint64_t written;         /* the bytes before those in buf */
+    uint64_t time, time_bits; /* of the latest event */
+    uint64_t instant_at;      /* the offset of the first record with that time */
+    uint32_t counts[ELG_COUNTED];
+} trk_elg_event_file;
+
+typedef struct {
+    trk_elg_event_file *file; /* set by the owner of the encoder, unless lid is TRK_NONE */
+    trk_stack stack; /* a frame's user[0] is the type of its exit, or 0 if it is left out */
+    uint32_t lid, pid;
+    uint64_t enters, leaves;
+    trk_u64_vec unclosed;    /* borrowed */
+    size_t dropped;          /* how many of those have come */
+    uint32_t forks, teams;   /* the open ones, and the open parallel regions */
+    uint32_t window_calls;   /* so far */
+    uint64_t exit_fields[4]; /* of the one frame whose exit has some */
+    bool has_exit_fields;
+
+    /* A sample may stand just before or just after its call. The sets have a bit for each column.
+     */
+    uint64_t *metrics;
+    uint64_t sample_time, call_time;
+    uint32_t fresh;     /* sampled at sample_time, and not written yet */
+    uint32_t stale;     /* what the last call record repeats from before */
+    uint64_t values_at; /* the offset of its values in the file */
+} trk_elg_thread_state;
+
+typedef struct {
+    const trk_elg_writer *w;
+    const trk_lane *lane;
+    size_t buffer_size;       /* for each file */
+    trk_elg_event_file *file; /* of the latest event */
+    bool failed;              /* memory ran out */
+    trk_status status;
+    trk_error error;
+
+    trk_elg_thread_state *threads; /* by slot */
+    uint64_t *metrics;
+    uint64_t records;
+    uint8_t sizes[ELG_TYPES];
+    uint64_t unwritten_values;
+    bool has_loose_messages;
+    trk_map losses;
+
+    trk_map transfers;             /* that have not ended, by location << 32 | id */
+    struct trk_elg_put_list *puts; /* for a merged file, by the pid of their target */
+} trk_elg_encoder;
+
+/* The lane has to outlive the encoder. Free it whatever the result. */
+trk_status trk_elg_encoder_init(trk_elg_encoder *e, const trk_elg_writer *w, const trk_lane *lane,
+                                size_t files, trk_error *err);
+void trk_elg_encoder_free(trk_elg_encoder *e);
+
+/* Takes events of a batch. Messages get the peers that a directory has. Failure sticks. */
+void trk_elg_encode(trk_elg_encoder *e, const trk_batch *batch, const trk_event *first,
+                    const trk_event *end);
+
+/* Takes a send or a receive of a merged file, whose peer is a thread. */
+void trk_elg_encode_message(trk_elg_encoder *e, const trk_batch *batch, const trk_event *ev,
+                            uint32_t peer_location);
+
+/* Reports a failure so far. */
+trk_status trk_elg_encoder_check(const trk_elg_encoder *e, trk_error *err);
+
+/* Writes what a file's buffer holds. */
+void trk_elg_drain(trk_elg_encoder *e, trk_elg_event_file *file);
+
+/* Counts the losses, and reports a failure. */
+trk_status trk_elg_encoder_finish(trk_elg_encoder *e, trk_error *err);
+
+void trk_elg_lose(trk_elg_encoder *e, trk_elg_loss what, trk_event_kind kind);
+
+/* For encode_rma.c. */
+
+/* Writes a record without metrics at the time of the latest event. */
+void trk_elg_put(trk_elg_encoder *e, unsigned type, uint32_t lid, const uint64_t *fields);
+
+#define trk_elg_emit(e, type, lid, ...) trk_elg_put(e, type, lid, (const uint64_t[]){ __VA_ARGS__ })
+
+/* A size as far as it fits into its field. */
+uint32_t trk_elg_size(trk_elg_encoder *e, trk_event_kind kind, uint64_t bytes);
+
+/* The peer field for a process: its master's id, or its rank in a group. TRK_NONE if it has none.
+ */
+uint32_t trk_elg_peer_field(const trk_elg_writer *w, uint32_t group, uint32_t pid);
+
+/* Makes the exit of the innermost call a record of this type. False if it cannot be. */
+bool trk_elg_set_exit(trk_elg_thread_state *t, unsigned type, const uint64_t *fields, size_t count);
+
+/* Takes an event of the class RMA. False if it has no record. */
+bool trk_elg_encode_rma(trk_elg_encoder *e, trk_elg_thread_state *t, const trk_batch *batch,
+                        const trk_event *ev);
+
+/* Called before a thread's exit that ends an exposure epoch of the window. */
+void trk_elg_end_exposure(trk_elg_encoder *e, const trk_elg_thread_state *t, uint64_t wid);
+
+/* Counts the ends of transfers that have found no place. */
+void trk_elg_finish_transfers(trk_elg_encoder *e);
+void trk_elg_free_transfers(trk_elg_encoder *e);
+
+#endif
