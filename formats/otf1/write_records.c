@@ -196,8 +196,10 @@ static bool end_transfer(draft *d)
     otf1_outlet *o = d->outlet;
 
     address_window(d, TRK_NONE);
-    if (!trk_map_find(&o->transfers, otf1_transfer_key(&d->record)))
-        return d->time == o->transfers_ended_at || lose(d, OTF1_LOST_COMPLETION);
+    if (!trk_map_find(&o->transfers, otf1_transfer_key(&d->record))) {
+        bool says_more = d->payload.attribute_count && !o->writer->from_otf1;
+        return (d->time == o->transfers_ended_at && !says_more) || lose(d, OTF1_LOST_COMPLETION);
+    }
     trk_map_remove(&o->transfers, otf1_transfer_key(&d->record));
     o->transfers_ended_at = d->time;
     return put(d, OTF1_RMA_END);
