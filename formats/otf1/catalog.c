@@ -102,6 +102,9 @@ static bool note_file(loader *l, otf1_file file)
 {
     const uint64_t *position = trk_map_find(&l->position_of, file.stream);
 
+    if (!position && file.kind == OTF1_EVENT_FILES)
+        trk_note(l->ctx, "%s does not list all events files of its name; those are not read",
+                 l->catalog->master);
     if (!position && file.stream != 0)
         return true;
     l->counts[file.kind]++;

@@ -99,7 +99,7 @@ static trk_status take_time(otf1_stream *s, const char *at)
                          "; a file with several processes has to be in time order",
                          time, s->time);
     trk_otf1_end_due(s, time);
-    s->tail = time == s->time || !s->timed ? TAIL_SAME_TIME : TAIL_NEW_TIME;
+    s->tail = time == s->time ? TAIL_SAME_TIME : TAIL_NEW_TIME;
     s->time = time;
     s->timed = true;
     return TRK_OK;

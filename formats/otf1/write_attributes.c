@@ -70,20 +70,20 @@ static uint8_t take_byte(const char **text, bool escaped)
     return (uint8_t)strtoul((char[]){ at[1], at[2], '\0' }, NULL, 16);
 }
 
-static void put_bytes(otf1_outlet *o, otf1_record *pair, const char *text)
+static void put_bytes(otf1_outlet *o, otf1_record pair, const char *text)
 {
     bool escaped = o->writer->from_otf1;
     char digits[2 * BYTES_A_LINE + 8];
 
-    for (const char *rest = text; *rest; pair->at[OTF1_BYTES]++)
+    for (const char *rest = text; *rest; pair.at[OTF1_BYTES]++)
         take_byte(&rest, escaped);
     while (*text) {
         size_t count = 0;
         for (; count < BYTES_A_LINE && *text; count++)
             otf1_put_digits(digits + 2 * count, take_byte(&text, escaped), 2);
-        pair->strings[OTF1_TEXT] = (otf1_string){ digits, 2 * count };
-        trk_otf1_format(&o->text, pair);
-        pair->at[OTF1_BYTES] -= count;
+        pair.strings[OTF1_TEXT] = (otf1_string){ digits, 2 * count };
+        trk_otf1_format(&o->text, &pair);
+        pair.at[OTF1_BYTES] -= count;
     }
 }
 
@@ -103,7 +103,7 @@ static bool put_pair(otf1_outlet *o, const uint64_t *attribute)
     if (type == TRK_NONE)
         return false;
     if (type == OTF1_KEY_BYTES) {
-        put_bytes(o, &pair, otf1_name(defs, value));
+        put_bytes(o, pair, otf1_name(defs, value));
         return *otf1_name(defs, value);
     }
     value &= UINT64_MAX >> (64 - trk_otf1_key_widths[type]);

@@ -122,6 +122,7 @@ static void start_outlet(otf1_outlet *o, otf1_writer *w, uint32_t location, otf1
 static trk_status finish_outlet(otf1_outlet *o, trk_error *err)
 {
     trk_otf1_abandon_gap(o);
+    trk_otf1_stamp(o, o->time);
     write_state(o);
     TRK_TRY(drain(o, err));
     return trk_sink_finish(&o->sink, err);

@@ -225,20 +225,20 @@ END
 @test "a rank subset opens only its own events files" {
     tconv -q "$DATA/demo" t.otf
     rm t.[134].events
-    tfilter -q --ranks 1 t.otf | grep -q enter
+    tfilter -q --ranks 1 t.otf | grep -c enter
     fails_with 't.1.events: cannot open' tconv -t null t.otf
 }
 
 @test "an events file that is cut anywhere is an error" {
     trace '1 *1 PB E1 a *1 K1Y8V5 E2 14 *1 L L 1e *1 PE 1e *1' 'DV1.c.5"salmon" DK1Y8NM"k"T""'
     mv t.1.events whole
-    for ((size = 5; size < $(wc -c <whole); size++)); do
+    for ((size = 0; size < $(wc -c <whole); size++)); do
         head -c "$size" whole >t.1.events
-        case $(tail -n1 t.1.events)$(tail -c1 t.1.events) in
-        '*1') [ "$size" -eq 5 ] || fails_with 't.1.events: line' tconv -t null t.otf ;;
-        PE) tconv -t null t.otf 2>&1 | grep 'may have been cut short' ;;
-        *) fails_with 't.1.events: line' tconv -t null t.otf ;;
-        esac
+        if [ "$(tail -c3 t.1.events)" = PE ]; then
+            tconv -t null t.otf 2>&1 | grep 'may have been cut short'
+        else
+            fails_with 't.1.events: line' tconv -t null t.otf
+        fi
     done
     : >t.1.events
     fails_with 'ends before its first time' tconv t.otf out/t.otf2
@@ -252,6 +252,8 @@ END
         head -c -$lacking whole >t.2.events.z
         fails_with 't.2.events.z: byte' tconv -t null t.otf
     done
+    sed -i 1q t.otf
+    tconv -t null t.otf 2>&1 | grep 'does not list all events files'
     trace '1 *1 E1'
     truncate -s -3 t.0.def
     fails_with 't.0.def: line 5: the file ends inside this line' tconv -t null t.otf
@@ -319,4 +321,14 @@ END
     events t.otf | grep -c '^0.002 1 io_operation_' | grep -x 2
     tconv --strict t.otf back/t.otf
     diff t.1.events <(head -n -2 back/t.1.events)
+}
+
+@test "windows and subsets of a recording, also empty ones, suit the tools" {
+    needs_shared
+    for cut in '--time 90%:97%' '--time 0:1ns' '--ranks 1,3' '--threads 1'; do
+        read -ra options <<<"$cut"
+        tfilter -q --force "${options[@]}" "$TRACES/recorded/otf1/vampirtrace-mpi-omp" cut/t.otf
+        tools_accept cut/t.otf
+        tcheck -q cut
+    done
 }

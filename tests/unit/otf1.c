@@ -68,7 +68,7 @@ static void records_parse_as_they_were_written(void)
             CHECK_EQ(got.list[k], list[k]);
     }
     trk_buf_free(&text);
-    trk_otf1_lines_close(&lines);
+    trk_vec_free(&lines.list);
 }
 
 static void write_file(const trk_codec *codec, const void *bytes, size_t size)
