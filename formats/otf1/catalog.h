@@ -49,24 +49,24 @@ static inline uint32_t otf1_count(const otf1_catalog *catalog, otf1_kind kind)
     return (uint32_t)catalog->kinds[kind].entries.count;
 }
 
-/* The position of a definition among those of its kind, or TRK_NONE. */
-static inline uint32_t otf1_position(const otf1_catalog *catalog, otf1_kind kind, uint64_t id)
-{
-    const otf1_entries *all = &catalog->kinds[kind];
-
-    if (TRK_LIKELY(id - 1 < all->entries.count && all->entries.items[id - 1].id == id))
-        return (uint32_t)id - 1;
-
-    const uint64_t *position = trk_map_find(&all->position_of, id);
-    return position ? (uint32_t)*position : TRK_NONE;
-}
-
 /* NULL for a position past the end, such as TRK_NONE. */
 static inline const otf1_entry *otf1_at(const otf1_catalog *catalog, otf1_kind kind,
                                         uint32_t position)
 {
     return position < otf1_count(catalog, kind) ? &catalog->kinds[kind].entries.items[position]
                                                 : NULL;
+}
+
+/* The position of a definition among those of its kind, or TRK_NONE. Most ids count from 1. */
+static inline uint32_t otf1_position(const otf1_catalog *catalog, otf1_kind kind, uint64_t id)
+{
+    const otf1_entry *guess = otf1_at(catalog, kind, (uint32_t)id - 1);
+
+    if (TRK_LIKELY(guess && guess->id == id))
+        return (uint32_t)id - 1;
+
+    const uint64_t *position = trk_map_find(&catalog->kinds[kind].position_of, id);
+    return position ? (uint32_t)*position : TRK_NONE;
 }
 
 static inline const otf1_entry *otf1_find(const otf1_catalog *catalog, otf1_kind kind, uint64_t id)

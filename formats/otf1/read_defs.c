@@ -282,8 +282,7 @@ static void add_markers(otf1_reader *r)
     trk_defs *defs = r->input.defs;
     const otf1_entry *entry;
 
-    for (uint32_t i = 0; i < otf1_count(catalog, OTF1_DEF_MARKER); i++) {
-        entry = otf1_at(catalog, OTF1_DEF_MARKER, i);
+    for (uint32_t i = 0; (entry = otf1_at(catalog, OTF1_DEF_MARKER, i)); i++) {
         uint32_t group = trk_defs_add_text(defs, OTF1_OWN_NAME);
         trk_defs_emit(
             defs, TRK_DEF_MARKER_CLASS, entry->id, group, trk_defs_add_text(defs, entry->name),
