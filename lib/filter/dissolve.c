@@ -11,8 +11,9 @@ typedef struct {
 
 typedef struct {
     trk_activity activity;
-    trk_map dissolved; /* by task_key */
-    bool away;         /* the output has switched to an explicit task since its last implicit one */
+    trk_map dissolved;  /* by task_key */
+    uint64_t cut_teams; /* a bit for each open thread team, the innermost lowest */
+    bool away;          /* the output may be running an explicit task */
 } place;
 
 typedef struct {
@@ -29,18 +30,20 @@ static uint64_t task_key(const trk_task *task)
 static void judge_switch(dissolve_stage *d, place *p, trk_event *ev, bool implicit,
                          bool was_dissolved)
 {
-    if (implicit && p->away)
+    bool lost_team = p->cut_teams & 1;
+
+    if (implicit && p->away && !lost_team)
         trk_uncut(ev);
-    else if (implicit && was_dissolved)
+    else if (implicit && (was_dissolved || lost_team))
         trk_cut_to_repair(d->repairs, &d->stage, ev);
     if (!trk_is_cut(ev))
-        p->away = !implicit;
+        p->away = p->activity.stack.task.id != 0;
 }
 
 static void take_task_event(dissolve_stage *d, place *p, trk_batch *batch, trk_event ev)
 {
     const trk_stack *stack = &p->activity.stack;
-    trk_spot spot = { batch, ev.time, trk_location(&ev), &p->activity };
+    trk_site site = { batch, ev.time, trk_location(&ev), &p->activity };
     uint64_t old_key = task_key(&stack->task);
     bool was_dissolved = trk_map_find(&p->dissolved, old_key);
     trk_step step = trk_activity_step(&p->activity, d->stage.input_defs, batch, &ev);
@@ -56,14 +59,14 @@ static void take_task_event(dissolve_stage *d, place *p, trk_batch *batch, trk_e
     if (step.switched && was_dissolved) {
         const trk_frame *frames = step.suspended ? step.suspended->frames.items : step.closed;
         for (size_t i = step.suspended ? step.suspended->frames.count : step.closed_count; i-- > 0;)
-            trk_make_leave(spot, &frames[i]);
+            trk_make_leave(site, &frames[i]);
         if (!step.suspended)
             trk_map_remove(&p->dissolved, old_key);
     }
     trk_put_entry(batch, ev);
     if (step.switched && trk_map_find(&p->dissolved, task_key(&stack->task)))
         for (size_t i = 0; i < trk_stack_depth(stack); i++)
-            trk_make_enter(spot, &stack->task.frames.items[i], UINT32_MAX);
+            trk_make_enter(site, &stack->task.frames.items[i], UINT32_MAX);
 }
 
 static trk_status dissolve_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
@@ -75,6 +78,9 @@ static trk_status dissolve_apply(trk_stage *stage, trk_lane *lane, trk_batch *ba
         trk_event ev = state->old.events[i];
         place *p = &state->places[trk_slot(lane, &ev)];
         unsigned classes = trk_event_schema[trk_kind(&ev)].classes;
+        if (trk_kind(&ev) == TRK_EV_THREAD_TEAM_BEGIN)
+            p->cut_teams = p->cut_teams << 1 | trk_is_cut(&ev);
+        p->cut_teams >>= trk_kind(&ev) == TRK_EV_THREAD_TEAM_END;
         if (classes & TRK_CLASS_TASK) {
             take_task_event((dissolve_stage *)stage, p, batch, ev);
         } else {

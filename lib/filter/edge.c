@@ -23,12 +23,12 @@ static bool closes_scope(trk_event_kind kind)
     return kind > 0 && opens_scope(kind - 1);
 }
 
-static void make_scope_event(trk_spot spot, const scope *s, bool closing)
+static void make_scope_event(trk_site site, const scope *s, bool closing)
 {
     trk_event_kind kind = s->kind + closing;
 
     trk_batch_add(
-        spot.batch, spot.time, spot.location, kind,
+        site.batch, site.time, site.location, kind,
         (trk_payload){ s->fields, trk_schema_fixed_words(&trk_event_schema[kind]), NULL, 0 });
 }
 
@@ -37,7 +37,7 @@ static bool is_among(const scope *s, const trk_task *task)
     return s->task_id == task->id && (task->id == 0 || s->task_team == task->team);
 }
 
-static void open_task(trk_spot spot, trk_edge *edge, const trk_task *task)
+static void open_task(trk_site site, trk_edge *edge, const trk_task *task)
 {
     size_t next = 0;
 
@@ -49,16 +49,16 @@ static void open_task(trk_spot spot, trk_edge *edge, const trk_task *task)
             if (is_among(s, task) && s->depth > depth && !last)
                 break;
             if (is_among(s, task))
-                make_scope_event(spot, s, false);
+                make_scope_event(site, s, false);
         }
         if (!last && !task->frames.items[depth].implied) {
-            trk_make_enter(spot, &task->frames.items[depth], depth + 2 - edge->shown_frames);
+            trk_make_enter(site, &task->frames.items[depth], depth + 2 - edge->shown_frames);
             edge->shown_frames = depth + 1;
         }
     }
 }
 
-static void close_task(trk_spot spot, const trk_edge *edge, const trk_task *task)
+static void close_task(trk_site site, const trk_edge *edge, const trk_task *task)
 {
     size_t next = edge->scopes.count;
 
@@ -68,15 +68,15 @@ static void close_task(trk_spot spot, const trk_edge *edge, const trk_task *task
             if (is_among(s, task) && s->depth < depth)
                 break;
             if (is_among(s, task))
-                make_scope_event(spot, s, true);
+                make_scope_event(site, s, true);
         }
         if (depth > 0)
-            trk_make_leave(spot, &task->frames.items[depth - 1]);
+            trk_make_leave(site, &task->frames.items[depth - 1]);
     }
 }
 
 /* The location's own frames are the implicit task of the innermost team among them. */
-static void make_switch(trk_spot spot, const trk_defs *defs, const trk_edge *edge,
+static void make_switch(trk_site site, const trk_defs *defs, const trk_edge *edge,
                         const trk_task *from, const trk_task *to)
 {
     uint64_t id = to->id;
@@ -85,7 +85,7 @@ static void make_switch(trk_spot spot, const trk_defs *defs, const trk_edge *edg
     if (from == to)
         return;
     if (team == TRK_NONE) {
-        trk_batch_emit(spot.batch, spot.time, spot.location, TRK_EV_OMP_TASK_SWITCH, id);
+        trk_batch_emit(site.batch, site.time, site.location, TRK_EV_OMP_TASK_SWITCH, id);
         return;
     }
     for (size_t i = 0; !id && i < edge->scopes.count; i++)
@@ -94,8 +94,8 @@ static void make_switch(trk_spot spot, const trk_defs *defs, const trk_edge *edg
             team = (uint32_t)edge->scopes.items[i].fields[0];
 
     uint64_t creator =
-        id ? id >> 32 : trk_location_rank(defs->ranks, team, spot.location, spot.location);
-    trk_batch_emit(spot.batch, spot.time, spot.location, TRK_EV_THREAD_TASK_SWITCH, team, creator,
+        id ? id >> 32 : trk_location_rank(defs->ranks, team, site.location, site.location);
+    trk_batch_emit(site.batch, site.time, site.location, TRK_EV_THREAD_TASK_SWITCH, team, creator,
                    (uint32_t)id);
 }
 
@@ -115,24 +115,24 @@ static const trk_task *own_task(const trk_stack *stack)
 }
 
 /* Leaves the tasks in the order that they had, since that says which goes on when one completes. */
-void trk_edge_open(trk_spot spot, const trk_defs *defs, trk_edge *edge)
+void trk_edge_open(trk_site site, const trk_defs *defs, trk_edge *edge)
 {
     const trk_stack *stack = &edge->activity.stack;
     const trk_task *running = own_task(stack);
 
-    open_task(spot, edge, running);
+    open_task(site, edge, running);
     for (size_t at = 0; at <= stack->suspended.count; at++) {
         const trk_task *task = task_at(stack, at);
         if (task->id && !task->frames.count && !task->teams && task != &stack->task)
             continue;
-        make_switch(spot, defs, edge, running, task);
+        make_switch(site, defs, edge, running, task);
         running = task;
         if (task->id)
-            open_task(spot, edge, task);
+            open_task(site, edge, task);
     }
 }
 
-void trk_edge_close(trk_spot spot, const trk_defs *defs, const trk_edge *edge)
+void trk_edge_close(trk_site site, const trk_defs *defs, const trk_edge *edge)
 {
     const trk_stack *stack = &edge->activity.stack;
     const trk_task *running = &stack->task;
@@ -141,12 +141,12 @@ void trk_edge_close(trk_spot spot, const trk_defs *defs, const trk_edge *edge)
         const trk_task *task = task_at(stack, at);
         if (!task->id || (!task->frames.count && !task->teams))
             continue;
-        make_switch(spot, defs, edge, running, task);
+        make_switch(site, defs, edge, running, task);
         running = task;
-        close_task(spot, edge, task);
+        close_task(site, edge, task);
     }
-    make_switch(spot, defs, edge, running, own_task(stack));
-    close_task(spot, edge, own_task(stack));
+    make_switch(site, defs, edge, running, own_task(stack));
+    close_task(site, edge, own_task(stack));
 }
 
 bool trk_edge_follow_scopes(trk_edge *edge, trk_batch *batch, const trk_event *ev, bool before)
@@ -162,7 +162,7 @@ bool trk_edge_follow_scopes(trk_edge *edge, trk_batch *batch, const trk_event *e
     } else if (edge->scopes.count && edge->scopes.items[edge->scopes.count - 1].kind + 1 == kind) {
         const scope *s = &edge->scopes.items[--edge->scopes.count];
         for (int closing = 0; before && closing <= 1; closing++) {
-            make_scope_event((trk_spot){ batch, ev->time, trk_location(ev), NULL }, s, closing);
+            make_scope_event((trk_site){ batch, ev->time, trk_location(ev), NULL }, s, closing);
             if (!batch->failed)
                 trk_cut(&batch->events[batch->count - 1]);
         }

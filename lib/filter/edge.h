@@ -16,8 +16,8 @@ typedef struct {
  * one that it closes is appended to the batch as a marked pair. */
 bool trk_edge_follow_scopes(trk_edge *edge, trk_batch *batch, const trk_event *ev, bool before);
 
-void trk_edge_open(trk_spot spot, const trk_defs *defs, trk_edge *edge);
-void trk_edge_close(trk_spot spot, const trk_defs *defs, const trk_edge *edge);
+void trk_edge_open(trk_site site, const trk_defs *defs, trk_edge *edge);
+void trk_edge_close(trk_site site, const trk_defs *defs, const trk_edge *edge);
 
 void trk_edge_free(trk_edge *edge);
 

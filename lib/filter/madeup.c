@@ -43,38 +43,38 @@ void trk_activity_free(trk_activity *activity)
     trk_batch_free(&activity->metrics);
 }
 
-static void repeat_metrics(trk_spot spot)
+static void repeat_metrics(trk_site site)
 {
-    const trk_batch *metrics = &spot.activity->metrics;
+    const trk_batch *metrics = &site.activity->metrics;
 
     for (size_t i = 0; i < metrics->count; i++) {
         trk_event ev = metrics->events[i];
-        ev.time = spot.time;
-        trk_batch_copy(spot.batch, metrics, &ev);
+        ev.time = site.time;
+        trk_batch_copy(site.batch, metrics, &ev);
     }
 }
 
-void trk_make_enter(trk_spot spot, const trk_frame *frame, uint64_t unwind_distance)
+void trk_make_enter(trk_site site, const trk_frame *frame, uint64_t unwind_distance)
 {
     if (frame->implied)
         return;
-    repeat_metrics(spot);
+    repeat_metrics(site);
     if (frame->context == TRK_NONE)
-        trk_batch_add_call(spot.batch, spot.time, spot.location, TRK_EV_ENTER, frame->region);
+        trk_batch_add_call(site.batch, site.time, site.location, TRK_EV_ENTER, frame->region);
     else
-        trk_batch_emit(spot.batch, spot.time, spot.location, TRK_EV_CALLING_CONTEXT_ENTER,
+        trk_batch_emit(site.batch, site.time, site.location, TRK_EV_CALLING_CONTEXT_ENTER,
                        frame->context, unwind_distance);
 }
 
-void trk_make_leave(trk_spot spot, const trk_frame *frame)
+void trk_make_leave(trk_site site, const trk_frame *frame)
 {
     if (frame->implied)
         return;
-    repeat_metrics(spot);
+    repeat_metrics(site);
     if (frame->context == TRK_NONE)
-        trk_batch_add_call(spot.batch, spot.time, spot.location, TRK_EV_LEAVE, frame->region);
+        trk_batch_add_call(site.batch, site.time, site.location, TRK_EV_LEAVE, frame->region);
     else
-        trk_batch_emit(spot.batch, spot.time, spot.location, TRK_EV_CALLING_CONTEXT_LEAVE,
+        trk_batch_emit(site.batch, site.time, site.location, TRK_EV_CALLING_CONTEXT_LEAVE,
                        frame->context);
 }
 

@@ -47,11 +47,11 @@ typedef struct {
     uint64_t time;
     uint32_t location;
     const trk_activity *activity;
-} trk_spot;
+} trk_site;
 
 /* Neither adds anything for an implied frame. The distance is for a calling context. */
-void trk_make_enter(trk_spot spot, const trk_frame *frame, uint64_t unwind_distance);
-void trk_make_leave(trk_spot spot, const trk_frame *frame);
+void trk_make_enter(trk_site site, const trk_frame *frame, uint64_t unwind_distance);
+void trk_make_leave(trk_site site, const trk_frame *frame);
 
 /* After the step for a calling context's enter or sample: raises its unwind distance, so that it
  * continues at most that many frames of the stack before. */

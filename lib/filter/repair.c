@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-#include "lib/filter/verdict.h"
+#include "lib/filter/ruling.h"
 #include "lib/filter/window.h"
 
 /* The first stage does nothing but own the counts that the others share. */
@@ -16,7 +16,7 @@ typedef struct {
     trk_stage stage;
     const trk_cuts *cuts; /* while it is prepared */
     trk_repairs *repairs;
-    trk_verdict verdict;
+    trk_ruling ruling;
 } link_stage;
 
 static bool cuts_all_of(const trk_cuts *cuts, unsigned classes)
@@ -81,7 +81,7 @@ static void extend_lives(link_stage *l, trk_table table, trk_link_family family,
 
     for (uint32_t ref = 0; ref < entries->count; ref++) {
         const trk_def *def = &entries->items[ref];
-        if (l->cuts[creation] == TRK_CUTS_ALL || trk_verdict_cuts_life(&l->verdict, family, ref))
+        if (l->cuts[creation] == TRK_CUTS_ALL || trk_ruling_cuts_life(&l->ruling, family, ref))
             def->words[trk_schema_field(&trk_def_schema[def->kind], "flags").at] &=
                 ~(uint64_t)TRK_COMM_FLAG_CREATE_DESTROY_EVENTS;
     }
@@ -95,8 +95,8 @@ static void precreate_handles(link_stage *l)
     for (uint32_t handle = 0; handle < trk_defs_count(defs, TRK_IO_HANDLES); handle++) {
         uint64_t *flags = &defs->tables[TRK_IO_HANDLES].items[handle].words[TRK_HANDLE_FLAGS];
         if (*flags & TRK_IO_HANDLE_FLAG_PRE_CREATED ||
-            !trk_verdict_cuts_life(&l->verdict, TRK_LINK_HANDLE_LIFE, handle) ||
-            !trk_verdict_handle_state(&l->verdict, handle, &mode, &status))
+            !trk_ruling_cuts_life(&l->ruling, TRK_LINK_HANDLE_LIFE, handle) ||
+            !trk_ruling_handle_state(&l->ruling, handle, &mode, &status))
             continue;
         *flags |= TRK_IO_HANDLE_FLAG_PRE_CREATED;
         trk_defs_emit(defs, TRK_DEF_IO_HANDLE_STATE, 0, handle, mode, status);
@@ -108,13 +108,13 @@ static trk_status link_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_err
     link_stage *l = (link_stage *)stage;
 
     if (l->repairs && needs_survey(l->cuts))
-        TRK_TRY(trk_verdict_find(&l->verdict, pipeline, err));
+        TRK_TRY(trk_ruling_find(&l->ruling, pipeline, err));
     else
         for (unsigned family = 0; family < TRK_LINK_FAMILIES; family++)
-            l->verdict.loses[family] = may_cut_family(l->cuts, family);
+            l->ruling.loses[family] = may_cut_family(l->cuts, family);
     if (!(stage->defs = trk_defs_copy(stage->input_defs)))
         return trk_fail_memory(err);
-    withdraw_promises(stage->defs, l->verdict.loses);
+    withdraw_promises(stage->defs, l->ruling.loses);
     if (l->repairs) {
         extend_lives(l, TRK_COMMS, TRK_LINK_COMM_LIFE, TRK_EV_COMM_CREATE);
         extend_lives(l, TRK_RMA_WINS, TRK_LINK_WIN_LIFE, TRK_EV_RMA_WIN_CREATE);
@@ -125,12 +125,12 @@ static trk_status link_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_err
 
 static trk_status link_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
 {
-    const trk_verdict *verdict = &((link_stage *)stage)->verdict;
+    const trk_ruling *ruling = &((link_stage *)stage)->ruling;
 
     (void)err;
     *(trk_links *)lane->state = (trk_links){ .defs = stage->input_defs,
-                                             .condemned = verdict->condemned,
-                                             .expects_stragglers = verdict->has_stragglers };
+                                             .condemned = ruling->condemned,
+                                             .expects_stragglers = ruling->has_stragglers };
     return TRK_OK;
 }
 
@@ -160,7 +160,7 @@ static void link_end(trk_stage *stage, trk_lane *lane)
 
 static void link_release(trk_stage *stage)
 {
-    trk_verdict_free(&((link_stage *)stage)->verdict);
+    trk_ruling_free(&((link_stage *)stage)->ruling);
 }
 
 static trk_status add_links(trk_filtering *filtering, trk_repairs *repairs, trk_error *err)
@@ -178,8 +178,8 @@ static trk_status add_links(trk_filtering *filtering, trk_repairs *repairs, trk_
     l->cuts = filtering->cuts;
     l->repairs = repairs;
     TRK_TRY(trk_pipeline_add(filtering->pipeline, &l->stage, err));
-    return repairs && l->verdict.loses[TRK_LINK_TASK] ? trk_add_dissolution(filtering, repairs, err)
-                                                      : TRK_OK;
+    return repairs && l->ruling.loses[TRK_LINK_TASK] ? trk_add_dissolution(filtering, repairs, err)
+                                                     : TRK_OK;
 }
 
 static bool may_cut(const trk_filtering *filtering, bool links_only)

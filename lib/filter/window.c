@@ -34,7 +34,7 @@ static void advance(const window_stage *w, const trk_lane *lane, trk_batch *batc
         for (uint32_t slot = 0; slot < lane->count; slot++) {
             trk_edge *edge = &state->edges[slot];
             trk_edge_open(
-                (trk_spot){ batch, w->window.from, lane->locations[slot], &edge->activity },
+                (trk_site){ batch, w->window.from, lane->locations[slot], &edge->activity },
                 w->stage.input_defs, edge);
         }
         state->phase = INSIDE;
@@ -43,7 +43,7 @@ static void advance(const window_stage *w, const trk_lane *lane, trk_batch *batc
         for (uint32_t slot = 0; slot < lane->count; slot++) {
             const trk_edge *edge = &state->edges[slot];
             trk_edge_close(
-                (trk_spot){ batch, w->window.to, lane->locations[slot], &edge->activity },
+                (trk_site){ batch, w->window.to, lane->locations[slot], &edge->activity },
                 w->stage.input_defs, edge);
         }
         state->phase = AFTER;

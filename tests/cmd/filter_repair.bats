@@ -94,6 +94,12 @@ irregular() {
     stays_valid "$SMALL/threads.txt" --keep region
 }
 
+@test "any pattern of marks leaves a valid trace" {
+    for trace in "$SMALL"/*.txt; do
+        "$BUILD/tests/cut_at_random" "$trace" 300
+    done
+}
+
 @test "the result is the same with little memory, any threads, and from a pipe" {
     irregular | tconv -o in/traces.otf2
     tfilter -q in --time 500:3500 >want

@@ -1,7 +1,7 @@
 /* The repair's survey: which links have to go, because one of their events is marked, or because
  * they share a message, a collective or a team with such a link. */
-#ifndef TRK_FILTER_VERDICT_H
-#define TRK_FILTER_VERDICT_H
+#ifndef TRK_FILTER_RULING_H
+#define TRK_FILTER_RULING_H
 
 #include "lib/filter/poll.h"
 
@@ -14,21 +14,21 @@ typedef struct {
 
     trk_poll decided;
     _Atomic uint64_t *origins; /* by I/O handle: how it was created */
-} trk_verdict;
+} trk_ruling;
 
 /* Reads the trace, as a rule once. It takes another round if the trails run out of room, or if
  * a condemned link takes others with it. Call
- * trk_verdict_free whatever the result. */
-trk_status trk_verdict_find(trk_verdict *verdict, trk_pipeline *pipeline, trk_error *err);
+ * trk_ruling_free whatever the result. */
+trk_status trk_ruling_find(trk_ruling *ruling, trk_pipeline *pipeline, trk_error *err);
 
 /* Whether the events go that create and destroy a communicator, a window or an I/O handle. */
-bool trk_verdict_cuts_life(const trk_verdict *verdict, trk_link_family family, uint32_t ref);
+bool trk_ruling_cuts_life(const trk_ruling *ruling, trk_link_family family, uint32_t ref);
 
 /* The access mode and the status flags that an I/O handle was created with. False if no event
  * creates it. */
-bool trk_verdict_handle_state(const trk_verdict *verdict, uint32_t handle, uint64_t *mode,
-                              uint64_t *status);
+bool trk_ruling_handle_state(const trk_ruling *ruling, uint32_t handle, uint64_t *mode,
+                             uint64_t *status);
 
-void trk_verdict_free(trk_verdict *verdict);
+void trk_ruling_free(trk_ruling *ruling);
 
 #endif

@@ -1,4 +1,4 @@
-#include "lib/filter/verdict.h"
+#include "lib/filter/ruling.h"
 
 #include "lib/filter/window.h"
 #include "lib/track/collectives.h"
@@ -7,7 +7,7 @@
 enum { TRAIL_SHARE = 64 };
 
 typedef struct {
-    trk_verdict *verdict;
+    trk_ruling *ruling;
     bool first;
     _Atomic int64_t *room; /* for trails */
     trk_poll poll;
@@ -47,7 +47,7 @@ static void judge(trk_links *links, const trk_link *link)
         return;
     if (cut && link->unmarked && !link->condemned) {
         links->failed |=
-            !trk_ordinals_add(&s->round.verdict->condemned[link->location], link->serial);
+            !trk_ordinals_add(&s->round.ruling->condemned[link->location], link->serial);
         s->loses[trk_link_rules[link->last_kind].family] = true;
         s->round.again |= link->is_needed;
     }
@@ -73,7 +73,7 @@ static void share(survey_lane *s, trk_link *link, trk_series_key key, uint64_t o
     if (number == TRK_NONE)
         return;
     if (number == known)
-        poll->ballots.items[number].decided = trk_poll_cuts(&s->round.verdict->decided, &key);
+        poll->ballots.items[number].decided = trk_poll_cuts(&s->round.ruling->decided, &key);
     link->shares[link->share_count++] = (trk_share){ number, ordinal };
 }
 
@@ -123,14 +123,14 @@ static void take_collectives(survey_lane *s)
 #define DUPLICATED ((uint64_t)1 << 62)
 enum { ORIGIN_MASK = (1 << 30) - 1 };
 
-static void note_origin(trk_verdict *verdict, uint64_t handle, uint64_t how, uint64_t source,
+static void note_origin(trk_ruling *ruling, uint64_t handle, uint64_t how, uint64_t source,
                         uint64_t status)
 {
     uint64_t origin = how | (source & ORIGIN_MASK) << 32 | (uint32_t)status, old = 0;
 
-    if (handle < trk_defs_count(verdict->defs, TRK_IO_HANDLES))
+    if (handle < trk_defs_count(ruling->defs, TRK_IO_HANDLES))
         while (old < origin &&
-               !atomic_compare_exchange_weak(&verdict->origins[handle], &old, origin))
+               !atomic_compare_exchange_weak(&ruling->origins[handle], &old, origin))
             continue;
 }
 
@@ -155,12 +155,12 @@ static void share_by_fields(survey_lane *s, trk_link *link, const trk_event *ev,
                                 { process, (uint32_t)fields[TRK_THREAD_CONTINGENT], starts } },
               fields[TRK_THREAD_SEQUENCE]);
     } else if (kind == TRK_EV_IO_DUPLICATE_HANDLE) {
-        note_origin(s->round.verdict, fields[1], DUPLICATED, fields[0], fields[2]);
+        note_origin(s->round.ruling, fields[1], DUPLICATED, fields[0], fields[2]);
         share(s, link, (trk_series_key){ .family = family }, fields[1]);
     } else if (family == TRK_LINK_COMM_LIFE || family == TRK_LINK_WIN_LIFE ||
                family == TRK_LINK_HANDLE_LIFE) {
         if (kind == TRK_EV_IO_CREATE_HANDLE)
-            note_origin(s->round.verdict, fields[0], CREATED, fields[1], fields[3]);
+            note_origin(s->round.ruling, fields[0], CREATED, fields[1], fields[3]);
         share(s, link, (trk_series_key){ .family = family }, fields[0]);
     }
 }
@@ -215,9 +215,9 @@ static trk_status survey_begin(void *self, trk_lane *lane, trk_error *err)
 
     (void)err;
     s->round =
-        (survey_round){ .verdict = round->verdict, .first = round->first, .room = round->room };
-    s->links = (trk_links){ .defs = round->verdict->defs,
-                            .condemned = round->verdict->condemned,
+        (survey_round){ .ruling = round->ruling, .first = round->first, .room = round->room };
+    s->links = (trk_links){ .defs = round->ruling->defs,
+                            .condemned = round->ruling->condemned,
                             .settled = judge };
     return TRK_OK;
 }
@@ -252,9 +252,9 @@ static trk_status survey_gather(void *self, trk_lane *lane, trk_error *err)
 
     round->again |= s->round.again;
     round->horizon = TRK_MAX(round->horizon, s->round.horizon);
-    round->verdict->has_stragglers |= s->links.has_stragglers;
+    round->ruling->has_stragglers |= s->links.has_stragglers;
     for (unsigned family = 0; family < TRK_LINK_FAMILIES; family++)
-        round->verdict->loses[family] |= s->loses[family];
+        round->ruling->loses[family] |= s->loses[family];
     trk_poll_add(&round->poll, &s->round.poll, false);
     return round->poll.failed ? trk_fail_memory(err) : TRK_OK;
 }
@@ -283,26 +283,26 @@ static trk_status hold_round(survey_round *round, trk_pipeline *pipeline, trk_er
     trk_status st = trk_pipeline_survey(pipeline, &consumer, round, err);
 
     if (st == TRK_OK) {
-        round->again |= !trk_poll_settle(&round->poll, round->verdict->condemned);
-        trk_poll_add(&round->verdict->decided, &round->poll, true);
-        st = round->verdict->decided.failed ? trk_fail_memory(err) : TRK_OK;
+        round->again |= !trk_poll_settle(&round->poll, round->ruling->condemned);
+        trk_poll_add(&round->ruling->decided, &round->poll, true);
+        st = round->ruling->decided.failed ? trk_fail_memory(err) : TRK_OK;
     }
     trk_poll_free(&round->poll);
     return st;
 }
 
-trk_status trk_verdict_find(trk_verdict *verdict, trk_pipeline *pipeline, trk_error *err)
+trk_status trk_ruling_find(trk_ruling *ruling, trk_pipeline *pipeline, trk_error *err)
 {
     const trk_defs *defs = pipeline->input->defs;
 
-    verdict->defs = defs;
-    verdict->condemned = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof(trk_ordinals));
-    verdict->origins = trk_zeroed(trk_defs_count(defs, TRK_IO_HANDLES), sizeof *verdict->origins);
-    if (!verdict->condemned || !verdict->origins)
+    ruling->defs = defs;
+    ruling->condemned = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof(trk_ordinals));
+    ruling->origins = trk_zeroed(trk_defs_count(defs, TRK_IO_HANDLES), sizeof *ruling->origins);
+    if (!ruling->condemned || !ruling->origins)
         return trk_fail_memory(err);
     for (bool first = true, again = true; again; first = false) {
         _Atomic int64_t room = (int64_t)(pipeline->ctx->memory / TRAIL_SHARE);
-        survey_round round = { .verdict = verdict, .first = first, .room = &room };
+        survey_round round = { .ruling = ruling, .first = first, .room = &room };
         TRK_TRY(hold_round(&round, pipeline, err));
         trk_windows_read_until(pipeline, round.horizon);
         again = round.again;
@@ -310,19 +310,19 @@ trk_status trk_verdict_find(trk_verdict *verdict, trk_pipeline *pipeline, trk_er
     return TRK_OK;
 }
 
-bool trk_verdict_cuts_life(const trk_verdict *verdict, trk_link_family family, uint32_t ref)
+bool trk_ruling_cuts_life(const trk_ruling *ruling, trk_link_family family, uint32_t ref)
 {
     const trk_ordinals *cut =
-        trk_poll_cuts(&verdict->decided, &(trk_series_key){ .family = family });
+        trk_poll_cuts(&ruling->decided, &(trk_series_key){ .family = family });
 
     return cut && trk_ordinals_has(cut, ref);
 }
 
-bool trk_verdict_handle_state(const trk_verdict *verdict, uint32_t handle, uint64_t *mode,
-                              uint64_t *status)
+bool trk_ruling_handle_state(const trk_ruling *ruling, uint32_t handle, uint64_t *mode,
+                             uint64_t *status)
 {
-    uint32_t handles = trk_defs_count(verdict->defs, TRK_IO_HANDLES);
-    uint64_t origin = verdict->origins[handle];
+    uint32_t handles = trk_defs_count(ruling->defs, TRK_IO_HANDLES);
+    uint64_t origin = ruling->origins[handle];
 
     *status = (uint32_t)origin;
     *mode = TRK_IO_ACCESS_READ_WRITE;
@@ -330,12 +330,12 @@ bool trk_verdict_handle_state(const trk_verdict *verdict, uint32_t handle, uint6
         return false;
     for (uint32_t steps = 0; origin & DUPLICATED && steps < handles; steps++) {
         handle = origin >> 32 & ORIGIN_MASK;
-        origin = handle < handles ? verdict->origins[handle] : 0;
+        origin = handle < handles ? ruling->origins[handle] : 0;
     }
     if (origin & CREATED)
         *mode = origin >> 32 & ORIGIN_MASK;
 
-    const trk_def_vec *details = &verdict->defs->tables[TRK_DETAILS];
+    const trk_def_vec *details = &ruling->defs->tables[TRK_DETAILS];
     for (size_t i = 0; !origin && i < details->count; i++)
         if (details->items[i].kind == TRK_DEF_IO_HANDLE_STATE &&
             details->items[i].words[0] == handle)
@@ -343,12 +343,11 @@ bool trk_verdict_handle_state(const trk_verdict *verdict, uint32_t handle, uint6
     return true;
 }
 
-void trk_verdict_free(trk_verdict *verdict)
+void trk_ruling_free(trk_ruling *ruling)
 {
-    for (uint32_t i = 0; verdict->condemned && i < trk_defs_count(verdict->defs, TRK_LOCATIONS);
-         i++)
-        trk_vec_free(&verdict->condemned[i]);
-    free(verdict->condemned);
-    free(verdict->origins);
-    trk_poll_free(&verdict->decided);
+    for (uint32_t i = 0; ruling->condemned && i < trk_defs_count(ruling->defs, TRK_LOCATIONS); i++)
+        trk_vec_free(&ruling->condemned[i]);
+    free(ruling->condemned);
+    free(ruling->origins);
+    trk_poll_free(&ruling->decided);
 }
