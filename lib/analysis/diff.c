@@ -77,7 +77,7 @@ static bool same_field(const comparison *c, const event_at at[2], const trk_payl
         if (in_a != TRK_NONE && in_b != TRK_NONE)
             return c->sides[0].partner_of[in_a] == in_b;
     }
-    return a[0] == b[0] && (trk_field_words(walk.field) == 1 || a[1] == b[1]);
+    return memcmp(a, b, trk_field_words(walk.field) * sizeof *a) == 0;
 }
 
 /* A sum of hashes, because attributes have no order. */

@@ -42,17 +42,20 @@ static bool ids_are_sound(const trk_defs *a, const trk_defs *b)
     return true;
 }
 
-/* Stores each location under its id, or its rank and thread. A process without a rank of its own
- * goes by its position among such processes. */
+/* Stores each location under its id, or its rank and thread. Processes without a rank of their
+ * own count on from the highest, since a format may know only the first of several worlds. */
 static bool seat_locations(const trk_defs *defs, bool by_id, trk_map *seats)
 {
     const trk_ranks *ranks = defs->ranks;
-    uint32_t unranked = TRK_NONE;
+    uint32_t unranked = 0;
 
+    for (uint32_t i = 0; i < ranks->process_count; i++)
+        if (ranks->processes[i].rank != TRK_NONE)
+            unranked = TRK_MAX(unranked, ranks->processes[i].rank + 1);
     for (const trk_process *p = ranks->processes; p < ranks->processes + ranks->process_count;
          p++) {
         bool ranked = p->rank != TRK_NONE && !trk_map_find(seats, (uint64_t)p->rank << 32);
-        uint64_t rank = ranked ? p->rank : unranked--;
+        uint64_t rank = ranked ? p->rank : unranked++;
         for (const uint32_t *location = p->locations; location < p->locations + p->count;
              location++) {
             uint64_t seat =

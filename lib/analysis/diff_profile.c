@@ -17,18 +17,16 @@ typedef TRK_VEC(region) region_vec;
 /* Takes the next name from two sorted lists, of which at least one has a row left. */
 static region next_region(const trk_profile profiles[2], size_t next[2])
 {
+    int order = next[0] == profiles[0].rows.count ? 1 : -1;
     region r = { 0 };
 
-    for (int s = 0; s < 2; s++) {
-        const char *name =
-            next[s] < profiles[s].rows.count ? profiles[s].rows.items[next[s]].name : NULL;
-        if (name && (!r.name || strcmp(name, r.name) < 0))
-            r.name = name;
-    }
-    for (int s = 0; s < 2; s++)
-        if (next[s] < profiles[s].rows.count &&
-            strcmp(profiles[s].rows.items[next[s]].name, r.name) == 0)
-            r.sides[s] = profiles[s].rows.items[next[s]++];
+    if (next[0] < profiles[0].rows.count && next[1] < profiles[1].rows.count)
+        order = strcmp(profiles[0].rows.items[next[0]].name, profiles[1].rows.items[next[1]].name);
+    if (order <= 0)
+        r.sides[0] = profiles[0].rows.items[next[0]++];
+    if (order >= 0)
+        r.sides[1] = profiles[1].rows.items[next[1]++];
+    r.name = r.sides[order > 0].name;
     r.change = trk_profile_seconds(&profiles[1], r.sides[1].exclusive) -
                trk_profile_seconds(&profiles[0], r.sides[0].exclusive);
     return r;

@@ -100,6 +100,15 @@ with otf2.reader.open("all/t.otf2") as trace:
     tmerge "$DATA/demo" "$DATA/demo" | tdiff - m
 }
 
+@test "a merge holds the same events in every format" {
+    tmerge "$DATA/demo" "$DATA/demo" -o m/t.otf2
+    for format in $(tconv --list-formats | awk '$2 == "yes" && $3 == "yes" { print $1 }'); do
+        tmerge -q "$DATA/demo" "$DATA/demo" -t "$format" -o "$format.tar"
+        tdiff m "$format.tar"
+        tcheck "$format.tar"
+    done
+}
+
 @test "the clock is a common multiple, and the traces start together" {
     calls 'resolution=4 offset=100' 0 >a.txt
     calls 'resolution=10 offset=7' 1 >b.txt
