@@ -82,21 +82,19 @@ static uint32_t add_world(trk_union_part *parts, size_t count, trk_defs *united,
         const trk_def *world = part->defs->ranks->worlds[paradigm];
         if (!world)
             continue;
-        united->failed |= !trk_vec_reserve(&words, world->count);
-        if (united->failed)
-            break;
-        if (words.count == 0) {
-            memcpy(words.items, world->words, TRK_GROUP_MEMBERS * sizeof *words.items);
-            words.items[TRK_GROUP_NAME] =
-                trk_remap_ref(&part->remap, TRK_STRINGS, world->words[TRK_GROUP_NAME]);
-            words.count = TRK_GROUP_MEMBERS;
+        /* The first trace to have this world gives the fields before the members too. */
+        uint32_t from = words.count ? TRK_GROUP_MEMBERS : 0;
+        part->first_position[paradigm] = (uint32_t)words.count - from;
+        for (uint32_t at = from; at < world->count; at++) {
+            uint64_t word = world->words[at];
+            if (at == TRK_GROUP_NAME)
+                word = trk_remap_ref(&part->remap, TRK_STRINGS, word);
+            else if (at >= TRK_GROUP_MEMBERS)
+                word = trk_remap_ref(&part->remap, TRK_LOCATIONS, word);
+            united->failed |= !trk_vec_push(&words, word);
         }
-        part->first_position[paradigm] = (uint32_t)(words.count - TRK_GROUP_MEMBERS);
-        for (uint32_t at = TRK_GROUP_MEMBERS; at < world->count; at++)
-            words.items[words.count++] =
-                trk_remap_ref(&part->remap, TRK_LOCATIONS, world->words[at]);
     }
-    if (words.count)
+    if (words.count && !united->failed)
         index = trk_defs_add(united, TRK_DEF_GROUP, trk_defs_count(united, TRK_GROUPS), words.items,
                              words.count);
     trk_vec_free(&words);

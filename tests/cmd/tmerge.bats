@@ -104,7 +104,7 @@ with otf2.reader.open("all/t.otf2") as trace:
     tmerge "$DATA/demo" "$DATA/demo" -o m/t.otf2
     for format in $(tconv --list-formats | awk '$2 == "yes" && $3 == "yes" { print $1 }'); do
         tmerge -q "$DATA/demo" "$DATA/demo" -t "$format" -o "$format.tar"
-        tdiff m "$format.tar"
+        tdiff --tolerance 1us m "$format.tar" # EPILOG moves a collective's begin
         tcheck "$format.tar"
     done
 }
