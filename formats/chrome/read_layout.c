@@ -1,0 +1,242 @@
+/* From sorted records to events. A slice goes to the first lane of its track in which it nests. */
+#include "formats/chrome/reader.h"
+#include "lib/base/number.h"
+
+typedef struct {
+    uint64_t end, family;
+    uint32_t region;
+} open_slice;
+
+typedef TRK_VEC(open_slice) lane;
+
+typedef struct {
+    trk_stream stream;
+    chrome_reader *reader;
+    trk_stream *source;
+    trk_batch records;
+    trk_batch *out; /* NULL while the lanes are counted */
+    uint32_t track, lanes_used;
+    TRK_VEC(lane) lanes;
+    bool failed;
+} layout;
+
+/* The file does not say on which side of an enter or a leave an event with the same time stood.
+ * This is the order that Score-P has: at one time, metrics come before the leaves, and the events
+ * of threads and programs between leaves and enters. All others are inside a call. */
+enum { BEFORE_LEAVES, BETWEEN_CALLS, ENTERING, INSIDE };
+
+static unsigned side_of(trk_event_kind kind)
+{
+    if (kind >= TRK_EV_COUNT)
+        return kind == CHROME_SLICE ? ENTERING : BEFORE_LEAVES;
+
+    unsigned classes = trk_event_schema[kind].classes;
+    return classes == TRK_CLASS_THREAD || classes == TRK_CLASS_PROGRAM ? BETWEEN_CALLS : INSIDE;
+}
+
+/* Of slices that start together, the longest is the outermost. */
+trk_u128 trk_chrome_record_tie(const trk_batch *batch, const trk_event *ev)
+{
+    const uint64_t *fields = trk_fields(batch, ev);
+    chrome_head head = { .word = fields[CHROME_HEAD] };
+    trk_u128 tie = (trk_u128)(head.start_rest * 4U + side_of(trk_kind(ev))) << 96;
+
+    if (trk_kind(ev) != CHROME_SLICE)
+        return tie;
+    return tie | (trk_u128)~fields[CHROME_SLICE_END] << 32 | (999U - head.end_rest) << 16 |
+           head.depth;
+}
+
+static uint64_t ticks(const chrome_reader *r, uint64_t nanoseconds, unsigned rest)
+{
+    nanoseconds -= r->base;
+    return r->input.defs->clock.resolution == TRK_NANOSECONDS ? nanoseconds
+                                                              : nanoseconds * 1000 + rest;
+}
+
+static uint32_t location_of(const layout *l, uint32_t index)
+{
+    return (uint32_t)l->reader->lanes.items[l->reader->tracks.items[l->track].first_lane + index];
+}
+
+/* Leaves the slices of a lane that end before the limit. */
+static void leave_before(layout *l, uint32_t index, uint64_t limit)
+{
+    lane *open = &l->lanes.items[index];
+
+    for (; open->count && open->items[open->count - 1].end < limit; open->count--) {
+        const open_slice *top = &open->items[open->count - 1];
+        if (l->out)
+            trk_batch_add_call(l->out, top->end, location_of(l, index), TRK_EV_LEAVE,
+                               trk_ids_find(&l->reader->ids, TRK_REGIONS, top->region));
+    }
+}
+
+static void finish_track(layout *l)
+{
+    if (!l->out && l->lanes_used)
+        l->reader->tracks.items[l->track].lanes = l->lanes_used;
+    for (uint32_t i = 0; i < l->lanes_used; i++)
+        leave_before(l, i, UINT64_MAX);
+    l->lanes_used = 0;
+}
+
+static bool use_lane(layout *l, uint32_t index)
+{
+    l->failed |= index == l->lanes.count && !trk_vec_push(&l->lanes, (lane){ 0 });
+    if (!l->failed)
+        l->lanes_used = TRK_MAX(l->lanes_used, index + 1);
+    return !l->failed;
+}
+
+static uint32_t place_slice(layout *l, uint64_t start, open_slice slice)
+{
+    for (uint32_t index = 0; use_lane(l, index); index++) {
+        lane *open = &l->lanes.items[index];
+        leave_before(l, index, start + 1);
+
+        const open_slice *top = open->count ? &open->items[open->count - 1] : NULL;
+        if (!top || (slice.end <= top->end && slice.family == top->family)) {
+            l->failed = !trk_vec_push(open, slice);
+            return index;
+        }
+    }
+    return 0;
+}
+
+static void resolve(const chrome_reader *r, trk_table table, uint64_t *ref)
+{
+    if (table == TRK_STRINGS)
+        *ref = (uint32_t)*ref;
+    else if (table != TRK_NO_TABLE)
+        *ref = trk_ids_find(&r->ids, table, *ref);
+}
+
+/* Adds an event whose references are ids. */
+static void emit(layout *l, uint64_t time, uint32_t index, trk_event_kind kind, trk_payload payload)
+{
+    const trk_schema *schema = &trk_event_schema[kind];
+
+    trk_batch_add(l->out, time, location_of(l, index), kind, payload);
+    if (l->out->failed)
+        return;
+
+    trk_event *ev = &l->out->events[l->out->count - 1];
+    if (!trk_is_wide(ev)) {
+        ev->data = trk_ids_find(&l->reader->ids, TRK_REGIONS, ev->data);
+        return;
+    }
+
+    uint64_t *words = trk_fields(l->out, ev), *attribute = words + payload.field_words;
+    TRK_EACH_FIELD(walk, schema, payload.field_words)
+        resolve(l->reader, trk_walk_table(schema, walk, words), &words[trk_walk_last(walk)]);
+    for (size_t i = 0; i < payload.attribute_count; i++, attribute += TRK_ATTR_WORDS) {
+        resolve(l->reader, TRK_ATTRIBUTES, &attribute[TRK_ATTR_REF]);
+        resolve(l->reader, trk_type_table(attribute[TRK_ATTR_TYPE]), &attribute[TRK_ATTR_VALUE]);
+    }
+}
+
+static void take_slice(layout *l, uint64_t time, chrome_head head, trk_payload payload)
+{
+    open_slice slice = { ticks(l->reader, payload.fields[CHROME_SLICE_END], head.end_rest),
+                         payload.field_words > CHROME_FAMILY ? payload.fields[CHROME_FAMILY] : 0,
+                         head.id };
+    uint32_t index = place_slice(l, time, slice);
+    uint64_t region = head.id;
+
+    if (l->out && !l->failed)
+        emit(l, time, index, TRK_EV_ENTER,
+             (trk_payload){ &region, 1, payload.attributes, payload.attribute_count });
+}
+
+static void emit_counter(layout *l, uint64_t time, uint32_t member, const uint64_t *fields)
+{
+    const chrome_counter *counter = &l->reader->counters.items[member];
+    uint64_t type = fields[CHROME_COUNTER_TYPE], bits = fields[CHROME_COUNTER_BITS];
+
+    if (counter->type == TRK_TYPE_DOUBLE && type != TRK_TYPE_DOUBLE)
+        bits = trk_double_to_bits(type == TRK_TYPE_INT64 ? (double)(int64_t)bits : (double)bits);
+    emit(l, time, 0, TRK_EV_METRIC,
+         (trk_payload){ (uint64_t[]){ counter->metric, counter->type, bits }, 3, NULL, 0 });
+}
+
+static void take_record(layout *l, const trk_event *ev)
+{
+    uint64_t scratch;
+    trk_payload payload = trk_event_payload(&l->records, ev, &scratch);
+    chrome_head head = { .word = payload.fields[CHROME_HEAD] };
+    uint64_t time = ticks(l->reader, ev->time, head.start_rest);
+    trk_event_kind kind = trk_kind(ev);
+
+    if (trk_location(ev) != l->track)
+        finish_track(l);
+    l->track = trk_location(ev);
+    if (kind == CHROME_SLICE) {
+        take_slice(l, time, head, payload);
+    } else if (use_lane(l, 0) && l->out) {
+        leave_before(l, 0, time + (side_of(kind) == BETWEEN_CALLS));
+        if (kind == CHROME_COUNTER)
+            emit_counter(l, time, head.id, payload.fields);
+        else
+            emit(l, time, 0, kind,
+                 (trk_payload){ payload.fields + 1, payload.field_words - 1, payload.attributes,
+                                payload.attribute_count });
+    }
+}
+
+/* batch is NULL to count. */
+static trk_status layout_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
+{
+    layout *l = (layout *)stream;
+
+    l->out = batch;
+    l->records.limit = batch ? batch->limit / 2 + 1 : 1024;
+
+    trk_status st = trk_stream_next(l->source, &l->records, err);
+    for (size_t i = 0; st == TRK_OK && i < l->records.count; i++)
+        take_record(l, &l->records.events[i]);
+    if (st == TRK_END)
+        finish_track(l);
+    return l->failed ? trk_fail_memory(err) : st;
+}
+
+static void layout_close(trk_stream *stream)
+{
+    layout *l = (layout *)stream;
+
+    for (size_t i = 0; i < l->lanes.count; i++)
+        trk_vec_free(&l->lanes.items[i]);
+    trk_vec_free(&l->lanes);
+    trk_stream_close(l->source);
+    trk_batch_free(&l->records);
+    free(l);
+}
+
+trk_status trk_chrome_open_events(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
+                                  trk_error *err)
+{
+    layout *l = calloc(1, sizeof *l);
+
+    (void)index, (void)memory;
+    if (!l)
+        return trk_fail_memory(err);
+    l->stream = (trk_stream){ layout_fill, layout_close, false };
+    l->reader = (chrome_reader *)input;
+    if (trk_sorter_open(l->reader->records, &l->source, err) != TRK_OK) {
+        free(l);
+        return TRK_ERROR;
+    }
+    *out = &l->stream;
+    return TRK_OK;
+}
+
+trk_status trk_chrome_count_lanes(chrome_reader *r, trk_error *err)
+{
+    trk_stream *stream = NULL;
+    trk_status st = trk_chrome_open_events(&r->input, 0, 0, &stream, err);
+
+    while (st == TRK_OK)
+        st = layout_fill(stream, NULL, err);
+    trk_stream_close(stream);
+    return st == TRK_ERROR ? TRK_ERROR : TRK_OK;
+}

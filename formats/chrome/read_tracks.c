@@ -1,0 +1,236 @@
+/* Processes and tracks, and the location groups and locations that they become. */
+#include "formats/chrome/reader.h"
+#include "lib/base/number.h"
+
+static trk_status find_process(chrome_reader *r, const char *pid, uint32_t *process, trk_error *err)
+{
+    *process = trk_intern_add(&r->process_keys, pid, strlen(pid));
+    if (*process == TRK_NONE)
+        return trk_fail_memory(err);
+    if (*process < r->processes.count)
+        return TRK_OK;
+
+    chrome_process fresh = { .identity = { r->process_keys.keys.items[*process].bytes, TRK_NONE,
+                                           0 },
+                             .labels = TRK_NONE,
+                             .group = TRK_NO_ID };
+    return trk_vec_push(&r->processes, fresh) ? TRK_OK : trk_fail_memory(err);
+}
+
+trk_status trk_chrome_find_track(chrome_reader *r, const char *pid, chrome_track_kind kind,
+                                 const char *id, uint32_t *track, trk_error *err)
+{
+    size_t pid_size = strlen(pid) + 1;
+
+    r->key.len = 0;
+    trk_buf_add(&r->key, pid, pid_size);
+    trk_buf_char(&r->key, (char)kind);
+    trk_buf_text(&r->key, id);
+    *track = r->key.failed ? TRK_NONE : trk_intern_add(&r->track_keys, r->key.data, r->key.len);
+    if (*track == TRK_NONE)
+        return trk_fail_memory(err);
+    if (*track < r->tracks.count)
+        return TRK_OK;
+    if (*track >= TRK_MAX_LOCATIONS)
+        return trk_fail(err, TRK_E_CORRUPT, "%s: there are over %u threads", r->file,
+                        TRK_MAX_LOCATIONS);
+
+    chrome_track fresh = { .identity = { r->track_keys.keys.items[*track].bytes + pid_size + 1,
+                                         TRK_NONE, 0 },
+                           .kind = kind,
+                           .location = TRK_NO_ID };
+    TRK_TRY(find_process(r, pid, &fresh.process, err));
+    return trk_vec_push(&r->tracks, fresh) ? TRK_OK : trk_fail_memory(err);
+}
+
+trk_status trk_chrome_find_thread(chrome_reader *r, const chrome_object *object, uint32_t *track,
+                                  trk_error *err)
+{
+    return trk_chrome_find_track(r, trk_chrome_member(object, CHROME_PID, "0"), CHROME_THREAD,
+                                 trk_chrome_member(object, CHROME_TID, "0"), track, err);
+}
+
+static const char *arg_text(const chrome_object *object, const char *key)
+{
+    const chrome_arg *arg = trk_chrome_find_arg(object, key);
+
+    return arg && arg->type != CHROME_NULL && *arg->text ? arg->text : NULL;
+}
+
+/* rocprof puts a sort index beside the arguments of a name. */
+static void describe(chrome_reader *r, const chrome_object *object, chrome_identity *identity)
+{
+    const char *name = arg_text(object, "name"), *index = arg_text(object, "sort_index");
+
+    index = index ? index : object->members[CHROME_SORT_INDEX];
+    if (name)
+        identity->name = trk_defs_add_string(r->input.defs, name);
+    if (index)
+        identity->sort_index = strtoll(index, NULL, 10);
+}
+
+/* Gives a thread of ours its location, unless another has it, and its process that one's group. */
+static void claim_location(chrome_reader *r, chrome_track *track, const char *text)
+{
+    uint64_t id;
+    const trk_def *def =
+        trk_parse_u64(&text, &id) ? trk_chrome_defined(r, TRK_LOCATIONS, id) : NULL;
+    chrome_process *process = &r->processes.items[track->process];
+
+    if (!def || trk_map_find(&r->claimed, id))
+        return;
+    r->input.defs->failed |= !trk_map_put(&r->claimed, id, 1);
+    track->location = id;
+    if (process->group == TRK_NO_ID)
+        process->group = def->words[TRK_LOCATION_GROUP];
+}
+
+trk_status trk_chrome_read_metadata(chrome_reader *r, const chrome_object *object, trk_error *err)
+{
+    const char *what = trk_chrome_member(object, CHROME_NAME, "");
+    const char *pid = trk_chrome_member(object, CHROME_PID, "0");
+    const char *labels = arg_text(object, "labels"), *location = arg_text(object, "location");
+    uint32_t index;
+
+    if (strcmp(what, "thread_name") == 0 || strcmp(what, "thread_sort_index") == 0) {
+        TRK_TRY(trk_chrome_find_thread(r, object, &index, err));
+        describe(r, object, &r->tracks.items[index].identity);
+        if (location)
+            claim_location(r, &r->tracks.items[index], location);
+    } else if (strcmp(what, "process_name") == 0 || strcmp(what, "process_sort_index") == 0 ||
+               strcmp(what, "process_labels") == 0) {
+        TRK_TRY(find_process(r, pid, &index, err));
+        describe(r, object, &r->processes.items[index].identity);
+        if (labels)
+            r->processes.items[index].labels = trk_defs_add_string(r->input.defs, labels);
+    } else {
+        r->lost.phases['M']++;
+    }
+    return TRK_OK;
+}
+
+/* By sort index, then numbers in their order, then the other ids. */
+static int compare_identities(const chrome_identity *a, const chrome_identity *b)
+{
+    bool a_counts = *a->id >= '0' && *a->id <= '9', b_counts = *b->id >= '0' && *b->id <= '9';
+
+    if (a->sort_index != b->sort_index)
+        return a->sort_index < b->sort_index ? -1 : 1;
+    if (a_counts != b_counts)
+        return a_counts ? -1 : 1;
+    if (a_counts && strlen(a->id) != strlen(b->id))
+        return strlen(a->id) < strlen(b->id) ? -1 : 1;
+    return strcmp(a->id, b->id);
+}
+
+typedef struct {
+    chrome_process *process;
+    chrome_track *track;
+} row;
+
+static int compare_rows(const void *first, const void *second)
+{
+    const row *a = first, *b = second;
+
+    if (a->process != b->process)
+        return compare_identities(&a->process->identity, &b->process->identity);
+    if (a->track->kind != b->track->kind)
+        return a->track->kind < b->track->kind ? -1 : 1;
+    return compare_identities(&a->track->identity, &b->track->identity);
+}
+
+static uint64_t take_name(chrome_reader *r)
+{
+    uint64_t name = trk_chrome_id(r, TRK_STRINGS, trk_buf_string(&r->key));
+
+    r->input.defs->failed |= r->key.failed;
+    r->key.len = 0;
+    return name;
+}
+
+static void add_property(chrome_reader *r, trk_def_kind kind, uint64_t owner, const char *name,
+                         const char *value)
+{
+    uint64_t key = trk_chrome_id(r, TRK_STRINGS, name);
+
+    trk_defs_emit(r->input.defs, kind, 0, owner, key, TRK_TYPE_STRING,
+                  trk_chrome_id(r, TRK_STRINGS, value));
+}
+
+static void define_group(chrome_reader *r, chrome_process *process, uint64_t *node)
+{
+    const trk_defs *defs = r->input.defs;
+
+    if (*node == TRK_NO_ID) {
+        uint64_t machine = trk_chrome_id(r, TRK_STRINGS, "machine");
+        *node = trk_chrome_new_id(r, TRK_NODES);
+        trk_chrome_define(r, TRK_DEF_NODE, *node, (uint64_t[]){ machine, machine, TRK_NO_ID }, 3);
+    }
+    if (process->identity.name != TRK_NONE)
+        trk_buf_text(&r->key, trk_defs_string(defs, process->identity.name));
+    else
+        trk_buf_printf(&r->key, "process %s", process->identity.id);
+    if (process->labels != TRK_NONE)
+        trk_buf_printf(&r->key, " (%s)", trk_defs_string(defs, process->labels));
+
+    uint64_t words[] = { take_name(r), TRK_LOCATION_GROUP_IS_PROCESS, *node, TRK_NO_ID };
+    process->group = trk_chrome_new_id(r, TRK_LOCATION_GROUPS);
+    trk_chrome_define(r, TRK_DEF_LOCATION_GROUP, process->group, words, TRK_COUNT(words));
+    add_property(r, TRK_DEF_LOCATION_GROUP_PROPERTY, process->group, "chrome::pid",
+                 process->identity.id);
+}
+
+static uint64_t name_lane(chrome_reader *r, const chrome_track *track, uint32_t lane)
+{
+    static const char *const kinds[] = { "thread", "async", "counters" };
+    const char *id = track->identity.id;
+
+    if (track->identity.name != TRK_NONE)
+        trk_buf_text(&r->key, trk_defs_string(r->input.defs, track->identity.name));
+    else
+        trk_buf_printf(&r->key, "%s%s%s", kinds[track->kind], *id ? " " : "", id);
+    if (lane)
+        trk_buf_printf(&r->key, " (overlap %u)", lane);
+    return take_name(r);
+}
+
+/* *next is no greater than the least id that is free. */
+static uint64_t define_lane(chrome_reader *r, const row *at, uint32_t lane, uint64_t *next)
+{
+    uint64_t type =
+        at->track->kind == CHROME_COUNTERS ? TRK_LOCATION_IS_METRIC : TRK_LOCATION_IS_CPU_THREAD;
+    uint64_t words[] = { name_lane(r, at->track, lane), type, 0, at->process->group };
+
+    while (trk_chrome_defined(r, TRK_LOCATIONS, *next))
+        ++*next;
+    trk_chrome_define(r, TRK_DEF_LOCATION, *next, words, TRK_COUNT(words));
+    if (at->track->kind == CHROME_THREAD)
+        add_property(r, TRK_DEF_LOCATION_PROPERTY, *next, "chrome::tid", at->track->identity.id);
+    return *next;
+}
+
+trk_status trk_chrome_define_locations(chrome_reader *r, trk_error *err)
+{
+    row *rows = trk_zeroed(r->tracks.count, sizeof *rows);
+    uint64_t node = TRK_NO_ID, next = 0;
+
+    if (!rows)
+        return trk_fail_memory(err);
+    for (size_t i = 0; i < r->tracks.count; i++)
+        rows[i] = (row){ &r->processes.items[r->tracks.items[i].process], &r->tracks.items[i] };
+    qsort(rows, r->tracks.count, sizeof *rows, compare_rows);
+    r->key.len = 0;
+    for (const row *at = rows; at < rows + r->tracks.count; at++) {
+        at->track->first_lane = r->lanes.count;
+        for (uint32_t lane = 0; lane < at->track->lanes; lane++) {
+            uint64_t id = lane ? TRK_NO_ID : at->track->location;
+            if (id == TRK_NO_ID && at->process->group == TRK_NO_ID)
+                define_group(r, at->process, &node);
+            if (id == TRK_NO_ID)
+                id = define_lane(r, at, lane, &next);
+            r->input.defs->failed |= !trk_vec_push(&r->lanes, id);
+        }
+    }
+    free(rows);
+    return r->input.defs->failed ? trk_fail_memory(err) : TRK_OK;
+}

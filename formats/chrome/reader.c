@@ -1,0 +1,148 @@
+#include "formats/chrome/reader.h"
+
+/* Nanoseconds since 1970 in the year 2001. No machine has been up for that long. */
+#define EARLIEST_DATE 1000000000000000000U
+
+static trk_u128 edge_tie(const trk_batch *batch, const trk_event *ev)
+{
+    return (chrome_head){ .word = trk_fields(batch, ev)[CHROME_HEAD] }.start_rest;
+}
+
+/* Ticks are the file's own times if they can be, and otherwise count from the first event. */
+static void choose_clock(chrome_reader *r)
+{
+    const uint64_t zero = (uint64_t)(CHROME_TIME_ZERO / 1000);
+    trk_clock *clock = &r->input.defs->clock;
+    chrome_time first = r->own || r->first > r->last ? CHROME_TIME_ZERO : r->first;
+    bool fine = r->fine_times && !r->own && r->last - first < INT64_MAX;
+    uint64_t start = (uint64_t)(first / 1000);
+
+    r->base = start < zero || (fine && r->last - CHROME_TIME_ZERO >= INT64_MAX) ? start : zero;
+    clock->resolution = fine ? 1000 * (uint64_t)TRK_NANOSECONDS : TRK_NANOSECONDS;
+    clock->start = fine ? (uint64_t)(first - (chrome_time)r->base * 1000) : start - r->base;
+    clock->settled = true;
+    if (start >= zero + EARLIEST_DATE)
+        clock->date = start - zero;
+    trk_lose(r->input.ctx, r->lost.digits + (fine ? 0 : r->fine_times),
+             "times' digits below the %ssecond", fine || !r->fine_times ? "pico" : "nano");
+}
+
+/* The type that the definitions give a counter, if it holds all values, or else one that does. */
+static uint64_t counter_type(const chrome_counter *counter, const trk_def *member)
+{
+    uint64_t declared = member ? member->words[TRK_MEMBER_VALUE_TYPE] : TRK_TYPE_INT64;
+
+    if (declared == TRK_TYPE_DOUBLE || counter->fractional || (counter->negative && counter->huge))
+        return TRK_TYPE_DOUBLE;
+    return counter->huge || (declared == TRK_TYPE_UINT64 && !counter->negative) ? TRK_TYPE_UINT64
+                                                                                : TRK_TYPE_INT64;
+}
+
+static void define_counter(chrome_reader *r, uint32_t id)
+{
+    chrome_counter *counter = &r->counters.items[id];
+    const trk_def *member = trk_chrome_defined(r, TRK_METRIC_MEMBERS, id);
+
+    counter->type = counter_type(counter, member);
+    if (member) {
+        member->words[TRK_MEMBER_VALUE_TYPE] = counter->type;
+    } else {
+        const char *name = r->tables[TRK_METRIC_MEMBERS].labels.keys.items[id].bytes;
+        uint64_t empty = trk_chrome_id(r, TRK_STRINGS, "");
+        uint64_t words[] = { [TRK_MEMBER_NAME] = trk_chrome_id(r, TRK_STRINGS, name),
+                             [TRK_MEMBER_DESCRIPTION] = empty,
+                             [TRK_MEMBER_TYPE] = TRK_METRIC_TYPE_USER,
+                             [TRK_MEMBER_MODE] = TRK_MODE_ABSOLUTE_NEXT,
+                             [TRK_MEMBER_VALUE_TYPE] = counter->type,
+                             [TRK_MEMBER_BASE] = TRK_BASE_DECIMAL,
+                             [TRK_MEMBER_UNIT] = empty };
+        trk_chrome_define(r, TRK_DEF_METRIC_MEMBER, id, words, TRK_COUNT(words));
+    }
+    counter->metric = trk_chrome_new_id(r, TRK_METRICS);
+    trk_chrome_define(r, TRK_DEF_METRIC_CLASS, counter->metric,
+                      (uint64_t[]){ TRK_OCCURRENCE_ASYNCHRONOUS, TRK_RECORDER_ABSTRACT, id }, 3);
+}
+
+static trk_status finish_definitions(chrome_reader *r, trk_error *err)
+{
+    trk_defs *defs = r->input.defs;
+
+    for (uint32_t id = 0; id < r->counters.count; id++)
+        if (r->counters.items[id].used)
+            define_counter(r, id);
+    TRK_TRY(trk_chrome_define_locations(r, err));
+    trk_chrome_define_rest(r);
+    if (defs->failed)
+        return trk_fail_memory(err);
+    TRK_TRY(trk_defs_link(defs, &r->ids, err));
+    TRK_TRY(trk_defs_seal(defs, err));
+    for (size_t i = 0; i < r->lanes.count; i++)
+        r->lanes.items[i] = trk_find_location(defs, r->lanes.items[i]);
+    return TRK_OK;
+}
+
+static void report_loss(const chrome_reader *r)
+{
+    trk_context *ctx = r->input.ctx;
+
+    trk_lose(ctx, r->lost.flows, "flow events");
+    trk_lose(ctx, r->lost.durations, "negative durations, which became 0");
+    trk_lose(ctx, r->lost.arguments, "arguments that are repeated or too many");
+    trk_lose(ctx, r->lost.values, "counter values that are no numbers");
+    trk_lose(ctx, r->lost.tasks, "task events, whose calls the file has flattened");
+    trk_lose(ctx, r->lost.phases[' '], "events without a valid phase");
+    for (char phase = '!'; phase <= '~'; phase++)
+        trk_lose(ctx, r->lost.phases[(int)phase], "events of the phase '%c'", phase);
+}
+
+static void reader_release(trk_input *input)
+{
+    chrome_reader *r = (chrome_reader *)input;
+
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
+        trk_intern_free(&r->tables[table].labels);
+        trk_map_free(&r->tables[table].index_of);
+    }
+    trk_ids_free(&r->ids);
+    trk_map_free(&r->claimed);
+    trk_vec_free(&r->counters);
+    trk_intern_free(&r->process_keys);
+    trk_intern_free(&r->track_keys);
+    trk_vec_free(&r->processes);
+    trk_vec_free(&r->tracks);
+    trk_vec_free(&r->lanes);
+    trk_sorter_free(r->records);
+    trk_sorter_free(r->edges);
+    trk_buf_free(&r->key);
+    trk_vec_free(&r->fields);
+    trk_vec_free(&r->attributes);
+    trk_defs_free(input->defs);
+}
+
+trk_status trk_chrome_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
+                           trk_error *err)
+{
+    static const trk_input_ops ops = { trk_chrome_open_events, reader_release, NULL };
+    chrome_reader *r = trk_input_new(sizeof *r, &ops, ctx);
+
+    (void)path;
+    if (!r)
+        return trk_fail_memory(err);
+    *out = &r->input;
+    r->input.unordered = true;
+    r->file = source->file.name;
+    r->first = ~(chrome_time)0;
+    if (!(r->input.defs = trk_defs_new()))
+        return trk_fail_memory(err);
+    TRK_TRY(trk_sorter_new(ctx, trk_chrome_record_tie, &r->records, err));
+    TRK_TRY(trk_sorter_new(ctx, edge_tie, &r->edges, err));
+    TRK_TRY(trk_chrome_parse(source, trk_chrome_read_object, r, err));
+    choose_clock(r);
+    TRK_TRY(trk_chrome_pair_edges(r, err));
+    trk_sorter_free(r->edges);
+    r->edges = NULL;
+    TRK_TRY(trk_chrome_count_lanes(r, err));
+    TRK_TRY(finish_definitions(r, err));
+    report_loss(r);
+    return trk_input_set_one_stream(&r->input, err);
+}

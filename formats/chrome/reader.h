@@ -1,0 +1,153 @@
+/* The reader parses the whole file into records, sorts them by track and time, and lays each track
+ * out on as many locations as its slices need. It does that last step twice: first only to count
+ * the locations, and then for the events. */
+#ifndef TRK_CHROME_READER_H
+#define TRK_CHROME_READER_H
+
+#include "formats/chrome/parse.h"
+#include "lib/model/link.h"
+#include "lib/pipeline/sort.h"
+
+/* Records have a track for a location, ids for references, and these kinds or those of the schema.
+ * Their time is in nanoseconds plus 2^63. Their first word is a chrome_head. */
+#define CHROME_SLICE TRK_EV_COUNT
+#define CHROME_BEGIN ((trk_event_kind)(TRK_EV_COUNT + 1))
+#define CHROME_END ((trk_event_kind)(TRK_EV_COUNT + 2))
+#define CHROME_COUNTER ((trk_event_kind)(TRK_EV_COUNT + 3))
+
+typedef union {
+    struct {
+        uint32_t id;                             /* of a region, or of a counter's member */
+        unsigned start_rest : 10, end_rest : 10; /* picoseconds */
+        unsigned depth : 12; /* tells the outer of two slices with the same times, if known */
+    };
+    uint64_t word;
+} chrome_head;
+
+/* Only slices of one family nest, and a slice has that word only on an asynchronous track. A begin
+ * or an end shares its run with those next to it in the file that have its time. */
+enum { CHROME_HEAD, CHROME_SLICE_END, CHROME_RUN = CHROME_SLICE_END, CHROME_FAMILY };
+enum { CHROME_COUNTER_TYPE = 1, CHROME_COUNTER_BITS };
+
+/* Picoseconds plus 1000 * 2^63. */
+typedef trk_u128 chrome_time;
+#define CHROME_TIME_ZERO ((chrome_time)1000 << 63)
+
+typedef enum { CHROME_THREAD, CHROME_ASYNC, CHROME_COUNTERS } chrome_track_kind;
+
+/* What processes and tracks have in common. Names are strings of the definitions, or TRK_NONE. */
+typedef struct {
+    const char *id;
+    uint32_t name;
+    long long sort_index;
+} chrome_identity;
+
+typedef struct {
+    chrome_identity identity;
+    uint32_t labels;
+    uint64_t group; /* its id, or TRK_NO_ID */
+} chrome_process;
+
+typedef struct {
+    chrome_identity identity; /* the id of an asynchronous track is its category */
+    chrome_track_kind kind;
+    uint32_t process;
+    uint64_t location; /* the id that the definitions have for it, or TRK_NO_ID */
+    uint32_t lanes;    /* the locations that it needs */
+    size_t first_lane; /* in the reader's `lanes` */
+    chrome_time last_edge;
+    uint64_t run;
+} chrome_track;
+
+/* The labels of a table. The number of a label is the id of its definition. */
+typedef struct {
+    trk_intern labels;
+    trk_map index_of; /* by id, for those that are defined */
+} chrome_table;
+
+typedef struct {
+    bool used;
+    bool negative, huge, fractional; /* what occurs among its values */
+    uint32_t metric;                 /* the id of its class */
+    uint64_t type;
+} chrome_counter;
+
+typedef struct {
+    trk_input input;
+    const char *file;
+    bool own; /* the file has definitions */
+    chrome_table tables[TRK_TABLE_COUNT];
+    trk_ids ids;
+    trk_map claimed;                  /* the ids of the locations that have a track */
+    TRK_VEC(chrome_counter) counters; /* by the id of a member */
+
+    trk_intern process_keys, track_keys;
+    TRK_VEC(chrome_process) processes;
+    TRK_VEC(chrome_track) tracks;
+    trk_u64_vec lanes; /* the ids of locations, and later their indices */
+
+    trk_sorter *records;
+    trk_sorter *edges; /* begins and ends, which have to be in order to become slices */
+    chrome_time first, last;
+    uint64_t fine_times; /* that are no whole nanoseconds */
+    uint64_t base;       /* the time of a record at tick 0 */
+
+    trk_buf key; /* scratch, as are the next two */
+    trk_u64_vec fields, attributes;
+    struct {
+        uint64_t digits, durations, flows, arguments, values, tasks, phases[128];
+    } lost;
+} chrome_reader;
+
+#define trk_chrome_fail(r, object, err, ...) \
+    trk_fail_at(err, TRK_E_CORRUPT, (r)->file, (object)->offset, __VA_ARGS__)
+
+/* read_values.c. Running out of memory sticks in the definitions. */
+uint64_t trk_chrome_id(chrome_reader *r, trk_table table, const char *label);
+/* One that no label in the file can name. */
+uint32_t trk_chrome_new_id(chrome_reader *r, trk_table table);
+const chrome_arg *trk_chrome_find_arg(const chrome_object *object, const char *key);
+/* Stores a number, also one in a string, as an int64, a uint64 or a double. */
+bool trk_chrome_number(const char *text, uint64_t *type, uint64_t *bits);
+/* The definition that an id has so far, or NULL. */
+const trk_def *trk_chrome_defined(const chrome_reader *r, trk_table table, uint64_t id);
+void trk_chrome_define(chrome_reader *r, trk_def_kind kind, uint64_t id, const uint64_t *words,
+                       size_t count);
+/* Appends to r->fields. */
+trk_status trk_chrome_read_fields(chrome_reader *r, const chrome_object *object,
+                                  const trk_schema *schema, trk_error *err);
+/* Adds one to r->attributes, or replaces its value there. */
+void trk_chrome_set_attribute(chrome_reader *r, const uint64_t *attribute);
+/* Fills r->attributes with the arguments that are no fields. schema may be NULL. */
+void trk_chrome_read_attributes(chrome_reader *r, const chrome_object *object,
+                                const trk_schema *schema);
+trk_status trk_chrome_read_definition(chrome_reader *r, const chrome_object *object,
+                                      trk_error *err);
+/* Gives a definition to each label that is only referred to. */
+void trk_chrome_define_rest(chrome_reader *r);
+
+/* read_events.c */
+trk_status trk_chrome_read_object(void *self, const chrome_object *object, trk_error *err);
+trk_status trk_chrome_add_slice(chrome_reader *r, uint32_t track, chrome_head head,
+                                chrome_time start, chrome_time end, uint64_t family,
+                                trk_error *err);
+
+/* read_tracks.c */
+trk_status trk_chrome_find_track(chrome_reader *r, const char *pid, chrome_track_kind kind,
+                                 const char *id, uint32_t *track, trk_error *err);
+trk_status trk_chrome_find_thread(chrome_reader *r, const chrome_object *object, uint32_t *track,
+                                  trk_error *err);
+trk_status trk_chrome_read_metadata(chrome_reader *r, const chrome_object *object, trk_error *err);
+/* Fills in r->lanes. */
+trk_status trk_chrome_define_locations(chrome_reader *r, trk_error *err);
+
+/* read_pairs.c: turns the edges into slices. */
+trk_status trk_chrome_pair_edges(chrome_reader *r, trk_error *err);
+
+/* read_layout.c */
+trk_sort_tie trk_chrome_record_tie;
+trk_status trk_chrome_count_lanes(chrome_reader *r, trk_error *err);
+trk_status trk_chrome_open_events(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
+                                  trk_error *err);
+
+#endif

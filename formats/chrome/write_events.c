@@ -1,0 +1,266 @@
+#include <math.h>
+
+#include "formats/chrome/writer.h"
+#include "lib/base/json.h"
+#include "lib/pipeline/slices.h"
+
+/* What the viewers cope with. */
+#define TRACING_MOST_BYTES (256 * TRK_MIB)
+#define PERFETTO_MOST_BYTES (1024 * TRK_MIB)
+enum { PERFETTO_LEVELS = 512 };
+
+/* An opening is copied in pieces of this size, and has room for that. */
+enum { PIECE = 64 };
+
+static void add_opening(const chrome_writer *w, trk_buf *out, uint64_t region)
+{
+    const trk_def *def = trk_defs_get(w->defs, TRK_REGIONS, region);
+    const char *name = trk_defs_name(w->defs, TRK_REGIONS, region);
+    const char *category =
+        def ? trk_enum_name(TRK_ENUM_PARADIGM, def->words[TRK_REGION_PARADIGM]) : NULL;
+
+    trk_buf_printf(out,
+                   ",\n{\"ph\":\"X\",\"cat\":\"%s\",\"name\":", category ? category : "unknown");
+    if (name && *name)
+        trk_json_string(out, name);
+    else if (def)
+        trk_chrome_add_label(w, out, TRK_REGIONS, region);
+    else
+        trk_buf_text(out, "\"<no region>\"");
+}
+
+static bool make_openings(chrome_writer *w)
+{
+    uint32_t count = trk_defs_count(w->defs, TRK_REGIONS), made = 0;
+    trk_buf text = { 0 };
+
+    w->openings = trk_zeroed(count, sizeof *w->openings);
+    for (; w->openings && made < count; made++) {
+        text.len = 0;
+        add_opening(w, &text, made);
+
+        char *copy = trk_arena_alloc(&w->arena, text.len + PIECE);
+        if (!copy || text.failed)
+            break;
+        w->openings[made] =
+            (trk_interned){ .bytes = memcpy(copy, text.data, text.len), .len = (uint32_t)text.len };
+    }
+    trk_buf_free(&text);
+    return w->openings && made == count;
+}
+
+static inline void add_slice(chrome_writer *w, trk_buf *out, uint32_t location,
+                             const trk_payload *slice)
+{
+    static const trk_interned nothing = { "", 0, 0 };
+    const uint64_t *fields = slice->fields;
+    const chrome_place *place = &w->places[location];
+    const trk_interned *opening = &nothing;
+    uint64_t start = trk_chrome_nanoseconds(w, fields[TRK_SLICE_START]);
+    uint64_t end = trk_chrome_nanoseconds(w, fields[TRK_SLICE_END]);
+
+    if (TRK_LIKELY(fields[TRK_SLICE_REGION] < trk_defs_count(w->defs, TRK_REGIONS)))
+        opening = &w->openings[fields[TRK_SLICE_REGION]];
+    else
+        add_opening(w, out, fields[TRK_SLICE_REGION]);
+
+    char *at =
+        trk_buf_room(out, opening->len + PIECE + sizeof *place + 3 * (size_t)CHROME_TIME_MAX);
+    if (!at)
+        return;
+    for (size_t done = 0; done < opening->len; done += PIECE)
+        memcpy(at + done, opening->bytes + done, PIECE);
+    memcpy(at += opening->len, place->text, sizeof place->text);
+    at = trk_chrome_put_time(at + place->len, start);
+    memcpy(at, ",\"dur\":", 8);
+    trk_buf_commit(out, trk_chrome_put_time(at + 7, end - start));
+    if (slice->attribute_count)
+        trk_chrome_add_args(w, out, NULL, slice);
+    trk_buf_char(out, '}');
+    if (TRK_UNLIKELY(fields[TRK_SLICE_DEPTH] == PERFETTO_LEVELS))
+        w->too_deep = true;
+}
+
+static void add_arrow_end(const chrome_writer *w, trk_buf *out, const char *phase, uint64_t number,
+                          uint64_t location, uint64_t time)
+{
+    trk_buf_text(out, phase);
+    trk_buf_text(out, ",\"cat\":\"" CHROME_EVENT_CATEGORY "\",\"name\":\"message\",\"id\":");
+    trk_buf_u64(out, number + 1);
+    trk_chrome_add_place(w, out, (uint32_t)location, time);
+    trk_buf_char(out, '}');
+}
+
+static void add_arrow(chrome_writer *w, trk_buf *out, const uint64_t *message)
+{
+    uint64_t sent = message[TRK_MESSAGE_SENT], received = message[TRK_MESSAGE_RECEIVED];
+
+    if (message[TRK_MESSAGE_FROM] == TRK_NONE || message[TRK_MESSAGE_TO] == TRK_NONE) {
+        w->unmatched++;
+    } else if (received < sent) {
+        w->backward++;
+    } else {
+        add_arrow_end(w, out, ",\n{\"ph\":\"s\"", message[TRK_MESSAGE_NUMBER],
+                      message[TRK_MESSAGE_FROM], sent);
+        add_arrow_end(w, out, ",\n{\"ph\":\"f\",\"bp\":\"e\"", message[TRK_MESSAGE_NUMBER],
+                      message[TRK_MESSAGE_TO], received);
+    }
+}
+
+/* One location may record instances of a class for several targets. */
+static void add_target(const chrome_writer *w, trk_buf *out, const trk_def *instance)
+{
+    const trk_schema *schema = &trk_def_schema[TRK_DEF_METRIC_INSTANCE];
+    trk_table table = trk_walk_table(schema, trk_schema_field(schema, "target"), instance->words);
+
+    if (table == TRK_NO_TABLE || instance->words[TRK_INSTANCE_TARGET] == TRK_NONE)
+        return;
+    trk_chrome_reopen_string(out);
+    trk_buf_text(out, table == TRK_LOCATIONS ? " of location" : " of");
+
+    size_t quote = out->len;
+    trk_chrome_add_label(w, out, table, instance->words[TRK_INSTANCE_TARGET]);
+    if (!out->failed)
+        out->data[quote] = ' ';
+}
+
+static void add_counter_name(const chrome_writer *w, trk_buf *out, uint64_t metric, size_t position)
+{
+    const trk_def *def = trk_defs_get(w->defs, TRK_METRICS, metric);
+    const trk_def *class = trk_metric_class(w->defs, metric);
+    size_t word = TRK_METRIC_CLASS_MEMBERS + position;
+
+    if (class && word < class->count && class->words[word] != TRK_NONE)
+        trk_chrome_add_label(w, out, TRK_METRIC_MEMBERS, class->words[word]);
+    else
+        trk_buf_printf(out, "\"metric %llu value %zu\"", def ? (unsigned long long)def->id : 0,
+                       position);
+    if (def && def->kind == TRK_DEF_METRIC_INSTANCE)
+        add_target(w, out, def);
+}
+
+/* A viewer has one track for each name in a process, and gives up on what is no number. */
+static void add_counters(chrome_writer *w, trk_buf *out, const trk_event *ev,
+                         const trk_payload *metric)
+{
+    for (size_t at = TRK_METRIC_VALUES; at + 1 < metric->field_words; at += 2) {
+        uint64_t type = metric->fields[at], bits = metric->fields[at + 1];
+        if (type == TRK_TYPE_DOUBLE ? !isfinite(trk_bits_to_double(bits))
+                                    : type == TRK_TYPE_FLOAT && (bits >> 23 & 0xff) == 0xff) {
+            w->not_finite++;
+            continue;
+        }
+        trk_buf_text(out, ",\n{\"ph\":\"C\",\"cat\":\"metric\",\"name\":");
+        add_counter_name(w, out, metric->fields[TRK_METRIC_REF], (at - TRK_METRIC_VALUES) / 2);
+        trk_chrome_end_name(w, out, trk_location(ev));
+        trk_chrome_add_place(w, out, trk_location(ev), ev->time);
+        trk_buf_text(out, ",\"args\":{\"value\":");
+        trk_chrome_add_value(w, out, type < TRK_TYPE_STRING ? type : TRK_TYPE_UINT64, bits);
+        trk_buf_text(out, "}}");
+    }
+}
+
+/* The end of a message is a slice, for the arrow to hold on to. Perfetto draws an arrow from the
+ * slice that starts first, so the receiving call would not do. */
+static void add_point(const chrome_writer *w, trk_buf *out, const trk_event *ev,
+                      const trk_payload *payload)
+{
+    trk_event_kind kind = trk_kind(ev);
+
+    if (kind == TRK_EV_MPI_SEND || kind == TRK_EV_MPI_ISEND || kind == TRK_EV_MPI_RECV ||
+        kind == TRK_EV_MPI_IRECV)
+        trk_buf_text(out, ",\n{\"ph\":\"X\",\"dur\":0");
+    else
+        trk_buf_text(out, ",\n{\"ph\":\"i\",\"s\":\"t\"");
+    trk_buf_text(out, ",\"cat\":\"" CHROME_EVENT_CATEGORY "\",\"name\":\"");
+    trk_buf_text(out, trk_event_schema[kind].name);
+    trk_buf_char(out, '"');
+    trk_chrome_add_place(w, out, trk_location(ev), ev->time);
+    trk_chrome_add_args(w, out, &trk_event_schema[kind], payload);
+    trk_buf_char(out, '}');
+}
+
+static trk_status write_batch(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
+{
+    chrome_writer *w = self;
+
+    (void)err;
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        trk_event_kind kind = trk_kind(ev);
+        uint64_t region;
+        trk_payload payload = trk_event_payload(batch, ev, &region);
+
+        if (kind == TRK_EV_SLICE)
+            add_slice(w, out, trk_location(ev), &payload);
+        else if (kind == TRK_EV_MESSAGE)
+            add_arrow(w, out, payload.fields);
+        else if (kind == TRK_EV_METRIC)
+            add_counters(w, out, ev, &payload);
+        else if (kind != TRK_EV_CALLING_CONTEXT_SAMPLE)
+            add_point(w, out, ev, &payload);
+        if (kind == TRK_EV_METRIC || kind == TRK_EV_CALLING_CONTEXT_SAMPLE)
+            w->bare_attributes += payload.attribute_count;
+    }
+    return TRK_OK;
+}
+
+static trk_status count_bytes(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
+{
+    (void)batch, (void)err;
+    ((chrome_writer *)self)->bytes += out->len;
+    return TRK_OK;
+}
+
+static void give_advice(const chrome_writer *w)
+{
+    if (w->unmatched)
+        trk_note(w->ctx, "%llu sends or receives have no partner, and so no arrow",
+                 (unsigned long long)w->unmatched);
+    if (w->too_deep)
+        trk_note(w->ctx, "Perfetto shows only %d levels of calls; tfilter --max-depth cuts them",
+                 PERFETTO_LEVELS);
+    if (w->bytes > TRACING_MOST_BYTES)
+        trk_note(w->ctx,
+                 "%llu MiB of JSON is too much for chrome://tracing%s; tfilter makes it smaller "
+                 "with --time, --ranks, --min-duration, --drop or --max-size",
+                 (unsigned long long)(w->bytes / TRK_MIB),
+                 w->bytes > PERFETTO_MOST_BYTES ? " and for Perfetto in a browser" : "");
+}
+
+static trk_status write_tail(void *self, trk_buf *out, trk_error *err)
+{
+    const chrome_writer *w = self;
+
+    trk_buf_text(out, "\n]}\n");
+    if (w->ctx->surveying)
+        return TRK_OK;
+    give_advice(w);
+    trk_lose(w->ctx, w->backward, "arrows of messages that arrive before they are sent");
+    trk_lose(w->ctx, w->not_finite, "metric values that are not finite");
+    trk_lose(w->ctx, w->bare_attributes, "attributes of metrics and samples");
+    return trk_check_loss(w->ctx, err);
+}
+
+trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
+{
+    static const trk_encoder encoder = { .head = trk_chrome_write_head,
+                                         .batch = write_batch,
+                                         .in_turn = count_bytes,
+                                         .tail = write_tail };
+
+    TRK_TRY(trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_MESSAGES, err));
+
+    chrome_writer w = { .ctx = pipeline->ctx, .defs = pipeline->input->defs };
+    trk_status st = trk_chrome_make_labels(&w) && trk_chrome_make_places(&w) && make_openings(&w)
+                        ? trk_pipeline_encode(pipeline, &encoder, &w, out, err)
+                        : trk_fail_memory(err);
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
+        free(w.labels[table]);
+        trk_intern_free(&w.label_texts[table]);
+    }
+    free(w.openings);
+    trk_arena_free(&w.arena);
+    free(w.places);
+    free(w.by_tid);
+    return st;
+}

@@ -1,0 +1,226 @@
+/* All that comes before the events: definitions, the names of processes and threads, markers. */
+#include <stdio.h>
+
+#include "formats/chrome/writer.h"
+#include "lib/base/json.h"
+#include "lib/model/ranks.h"
+
+static void place_process(chrome_writer *w, const trk_process *process, uint32_t pid,
+                          uint32_t first)
+{
+    for (uint32_t i = 0; i < process->count; i++) {
+        uint32_t location = process->locations[i];
+        chrome_place *place = &w->places[location];
+        place->pid = pid;
+        place->tid = first + w->defs->ranks->thread_of[location] + 1;
+        place->len = (uint8_t)snprintf(place->text, sizeof place->text,
+                                       ",\"pid\":%u,\"tid\":%u,\"ts\":", pid, place->tid);
+        w->by_tid[place->tid - 1] = location;
+    }
+}
+
+/* Processes go by rank. No two threads share a tid, which Perfetto would take for one thread. */
+bool trk_chrome_make_places(chrome_writer *w)
+{
+    const trk_ranks *ranks = w->defs->ranks;
+    uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS), placed = 0;
+    uint64_t *order = trk_zeroed(ranks->process_count, sizeof *order);
+
+    w->places = trk_zeroed(locations, sizeof *w->places);
+    w->by_tid = trk_zeroed(locations, sizeof *w->by_tid);
+
+    bool ok = order && w->places && w->by_tid;
+    for (uint32_t i = 0; ok && i < ranks->process_count; i++)
+        order[i] = (uint64_t)ranks->processes[i].rank << 32 | i;
+    if (ok)
+        qsort(order, ranks->process_count, sizeof *order, trk_compare_u64);
+    for (uint32_t i = 0; ok && i < ranks->process_count; i++) {
+        const trk_process *process = &ranks->processes[(uint32_t)order[i]];
+        place_process(w, process, i + 1, placed);
+        placed += process->count;
+    }
+    free(order);
+    return ok;
+}
+
+static uint64_t marker_nanoseconds(const chrome_writer *w, const uint64_t *marker)
+{
+    uint64_t time = marker[TRK_MARKER_TIME];
+
+    return trk_chrome_nanoseconds(w, time + TRK_MIN(marker[TRK_MARKER_DURATION], ~time)) -
+           trk_chrome_nanoseconds(w, time);
+}
+
+static void add_definition(const chrome_writer *w, trk_buf *out, trk_table table, uint32_t index)
+{
+    const trk_def *def = &w->defs->tables[table].items[index];
+    trk_payload payload = { def->words, def->count, NULL, 0 };
+    uint64_t marker[TRK_MAX_FIELDS];
+
+    /* Each value of a metric is an event of its own, so the classes are no longer true. */
+    if (table == TRK_METRICS || def->kind == TRK_DEF_METRIC_RECORDER)
+        return;
+    if (def->kind == TRK_DEF_MARKER) {
+        payload.fields = memcpy(marker, def->words, def->count * sizeof *marker);
+        marker[TRK_MARKER_DURATION] = marker_nanoseconds(w, def->words);
+    }
+    trk_buf_printf(out, ",\n{\"name\":\"%s\"", trk_def_schema[def->kind].name);
+    if (table != TRK_DETAILS) {
+        trk_buf_text(out, ",\"id\":");
+        trk_chrome_add_label(w, out, table, index);
+    }
+    trk_chrome_add_args(w, out, &trk_def_schema[def->kind], &payload);
+    trk_buf_char(out, '}');
+}
+
+static void add_definitions(const chrome_writer *w, trk_buf *out)
+{
+    trk_buf_printf(out, "{\"name\":\"tracekit\",\"args\":{\"version\":%d", CHROME_VERSION);
+    if (w->defs->clock.date != UINT64_MAX)
+        trk_buf_printf(out, ",\"date\":%llu", (unsigned long long)w->defs->clock.date);
+    trk_buf_text(out, "}}");
+    for (trk_table table = TRK_STRINGS + 1; table < TRK_TABLE_COUNT; table++)
+        for (uint32_t i = 0; i < trk_defs_count(w->defs, table); i++)
+            add_definition(w, out, table, i);
+}
+
+static void begin_metadata(trk_buf *out, const char *name, const chrome_place *place)
+{
+    trk_buf_printf(out, ",\n{\"ph\":\"M\",\"cat\":\"__metadata\",\"name\":\"%s\"%s0,\"args\":{",
+                   name, place->text);
+}
+
+/* Whether a name such as "MPI Rank 3" has the number in it already. */
+static bool ends_with_number(const char *name, uint32_t number)
+{
+    const char *digits = name + strlen(name);
+    uint64_t value;
+
+    while (digits > name && digits[-1] >= '0' && digits[-1] <= '9')
+        digits--;
+    return trk_parse_u64(&digits, &value) && value == number;
+}
+
+static void name_process(const chrome_writer *w, trk_buf *out, const trk_process *process)
+{
+    const chrome_place *place = &w->places[process->master];
+    const char *name = trk_defs_name(w->defs, TRK_LOCATION_GROUPS, process->group);
+
+    name = name && *name ? name : "process";
+    begin_metadata(out, "process_name", place);
+    trk_buf_text(out, "\"name\":");
+    trk_json_string(out, name);
+    if (w->defs->ranks->worlds[TRK_PARADIGM_MPI] && process->rank != TRK_NONE &&
+        !ends_with_number(name, process->rank)) {
+        trk_chrome_reopen_string(out);
+        trk_buf_printf(out, " (rank %u)\"", process->rank);
+    }
+    trk_buf_text(out, "}}");
+    begin_metadata(out, "process_sort_index", place);
+    trk_buf_printf(out, "\"sort_index\":%u}}", place->pid);
+}
+
+/* A stream is shown in the process that created its device, so its name has that of the device. */
+static void name_thread(const chrome_writer *w, trk_buf *out, const trk_process *process,
+                        uint32_t location)
+{
+    const trk_def *def = trk_defs_get(w->defs, TRK_LOCATIONS, location);
+    const char *name = trk_defs_name(w->defs, TRK_LOCATIONS, location);
+    const char *device =
+        def->words[TRK_LOCATION_GROUP] == process->group
+            ? NULL
+            : trk_defs_name(w->defs, TRK_LOCATION_GROUPS, def->words[TRK_LOCATION_GROUP]);
+    char *text = trk_strf("%s%s%s", device ? device : "", device ? ": " : "",
+                          name && *name ? name : "thread");
+
+    begin_metadata(out, "thread_name", &w->places[location]);
+    trk_buf_text(out, "\"name\":");
+    trk_json_string(out, text);
+    trk_chrome_end_name(w, out, location);
+    trk_buf_printf(out, ",\"location\":\"%llu\"}}", (unsigned long long)def->id);
+    begin_metadata(out, "thread_sort_index", &w->places[location]);
+    trk_buf_printf(out, "\"sort_index\":%u}}", w->places[location].tid);
+    out->failed |= !text;
+    free(text);
+}
+
+/* The location that shows a marker, and the scope of an instant there. */
+static uint32_t marker_home(const chrome_writer *w, const uint64_t *marker, char *scope)
+{
+    const trk_def_vec *locations = &w->defs->tables[TRK_LOCATIONS];
+    uint64_t target = marker[TRK_MARKER_TARGET];
+
+    *scope = 't';
+    if (marker[TRK_MARKER_SCOPE] == TRK_MARKER_SCOPE_LOCATION && target < locations->count)
+        return (uint32_t)target;
+    *scope = 'p';
+    if (marker[TRK_MARKER_SCOPE] == TRK_MARKER_SCOPE_LOCATION_GROUP)
+        for (uint32_t i = 0; i < locations->count; i++)
+            if (locations->items[i].words[TRK_LOCATION_GROUP] == target)
+                return i;
+    *scope = 'g';
+    return w->by_tid[0];
+}
+
+static void begin_marker(trk_buf *out, char phase, const char *text)
+{
+    trk_buf_printf(out,
+                   ",\n{\"ph\":\"%c\",\"cat\":\"" CHROME_MARKER_CATEGORY "\",\"name\":", phase);
+    trk_json_string(out, text);
+}
+
+/* One with a duration need not nest with the calls, so it is an asynchronous slice. */
+static void add_marker(const chrome_writer *w, trk_buf *out, const uint64_t *marker, uint32_t id)
+{
+    const trk_def *class = trk_defs_get(w->defs, TRK_MARKER_CLASSES, marker[TRK_MARKER_CLASS]);
+    const char *text = trk_defs_text(w->defs, marker[TRK_MARKER_TEXT]);
+    uint64_t time = marker[TRK_MARKER_TIME];
+    bool lasts = marker_nanoseconds(w, marker) > 0;
+    char scope;
+    uint32_t home = marker_home(w, marker, &scope);
+
+    begin_marker(out, lasts ? 'b' : 'i', text);
+    trk_chrome_add_place(w, out, home, time);
+    if (class)
+        trk_chrome_add_args(w, out, &trk_def_schema[class->kind],
+                            &(trk_payload){ class->words, class->count, NULL, 0 });
+    if (!lasts) {
+        trk_buf_printf(out, ",\"s\":\"%c\"}", scope);
+        return;
+    }
+    trk_buf_printf(out, ",\"id\":%u}", id);
+    begin_marker(out, 'e', text);
+    trk_chrome_add_place(w, out, home, time + TRK_MIN(marker[TRK_MARKER_DURATION], ~time));
+    trk_buf_printf(out, ",\"id\":%u}", id);
+}
+
+trk_status trk_chrome_write_head(void *self, trk_buf *out, trk_error *err)
+{
+    chrome_writer *w = self;
+    const trk_ranks *ranks = w->defs->ranks;
+    const trk_def_vec *details = &w->defs->tables[TRK_DETAILS];
+    uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS);
+
+    (void)err;
+    trk_buf_text(out, "{\"displayTimeUnit\":\"ns\",\"" CHROME_DEFINITIONS "\":[\n");
+    add_definitions(w, out);
+    trk_buf_text(out, "\n],\"" CHROME_EVENTS "\":");
+
+    /* Every event starts with a comma, and the first one's becomes the bracket. */
+    size_t bracket = out->len;
+    for (uint32_t i = 0; i < locations; i++) {
+        const trk_process *process = &ranks->processes[ranks->process_of[w->by_tid[i]]];
+        if (w->by_tid[i] == process->master)
+            name_process(w, out, process);
+        name_thread(w, out, process, w->by_tid[i]);
+    }
+    for (uint32_t i = 0; locations && i < details->count; i++)
+        if (details->items[i].kind == TRK_DEF_MARKER)
+            add_marker(w, out, details->items[i].words, i + 1);
+    if (!locations)
+        trk_buf_char(out, ',');
+    if (!out->failed)
+        out->data[bracket] = '[';
+    w->bytes = out->len;
+    return TRK_OK;
+}
