@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Installs the locked npm packages into build/devtools, for every build, unless they are there.
+set -euo pipefail
+cd "$(dirname "$0")"
+target=../../build/devtools
+
+if ! command -v npm >/dev/null; then
+    echo "There is no npm, so the tests that need Chrome DevTools will be skipped." >&2
+elif ! cmp -s package-lock.json "$target/package-lock.json" ||
+    [ ! -f "$target/node_modules/.package-lock.json" ]; then
+    echo "Installing the trace engine of Chrome DevTools"
+    mkdir -p "$target"
+    cp package.json package-lock.json "$target"
+    npm ci --prefix "$target" --ignore-scripts --no-audit --no-fund --loglevel=error
+fi
