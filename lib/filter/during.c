@@ -43,30 +43,42 @@ static bool is_wanted(const search *s, const trk_frame *frame)
     return frame->user[NUMBER] >= s->first && frame->user[NUMBER] <= s->last;
 }
 
-static inline void follow_step(const search *s, search_lane *state, place *p, trk_step step,
-                               uint64_t time)
+static inline void close_frame(const search *s, search_lane *state, place *p,
+                               const trk_frame *frame, uint64_t time)
 {
-    trk_frame *frames = p->stack.task.frames.items;
-    findings *found = &state->found;
+    if (!is_wanted(s, frame))
+        return;
+    state->found.window.to = TRK_MAX(state->found.window.to, time);
+    state->done += --p->open == 0 && p->calls >= s->last;
+}
 
-    for (uint32_t i = 0; i < step.closed_count; i++) {
-        if (!is_wanted(s, &step.closed[i]))
-            continue;
-        found->window.to = TRK_MAX(found->window.to, time);
-        state->done += --p->open == 0 && p->calls >= s->last;
+/* Takes the frame at this position of the stack. */
+static inline void open_frame(const search *s, search_lane *state, place *p, size_t at)
+{
+    trk_frame *frame = &p->stack.task.frames.items[at];
+
+    frame->user[WITHIN] = at && frame[-1].user[WITHIN];
+    if (frame->user[WITHIN] || frame->region >= trk_defs_count(s->defs, TRK_REGIONS) ||
+        !s->matched[frame->region])
+        return;
+    frame->user[WITHIN] = true;
+    frame->user[NUMBER] = ++p->calls;
+    if (is_wanted(s, frame)) {
+        state->found.window.from = TRK_MIN(state->found.window.from, frame->time);
+        p->open++;
     }
-    for (size_t depth = trk_stack_depth(&p->stack), i = depth - step.opened_count; i < depth; i++) {
-        frames[i].user[WITHIN] = i && frames[i - 1].user[WITHIN];
-        if (frames[i].user[WITHIN] || frames[i].region >= trk_defs_count(s->defs, TRK_REGIONS) ||
-            !s->matched[frames[i].region])
-            continue;
-        frames[i].user[WITHIN] = true;
-        frames[i].user[NUMBER] = ++p->calls;
-        if (is_wanted(s, &frames[i])) {
-            found->window.from = TRK_MIN(found->window.from, time);
-            p->open++;
-        }
-    }
+}
+
+static void take_event(const search *s, search_lane *state, place *p, const trk_batch *batch,
+                       const trk_event *ev)
+{
+    trk_step step = trk_stack_step(&p->stack, s->defs, batch, ev);
+    size_t depth = trk_stack_depth(&p->stack);
+
+    for (uint32_t i = 0; i < step.closed_count; i++)
+        close_frame(s, state, p, &step.closed[i], ev->time);
+    for (size_t at = depth - step.opened_count; at < depth; at++)
+        open_frame(s, state, p, at);
 }
 
 static trk_status search_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
@@ -77,8 +89,15 @@ static trk_status search_batch(void *self, trk_lane *lane, trk_batch *batch, trk
     (void)err;
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
         place *p = &state->places[trk_slot(lane, ev)];
-        if (!trk_is_void(ev))
-            follow_step(s, state, p, trk_stack_step(&p->stack, s->defs, batch, ev), ev->time);
+        const trk_frame *frame;
+        if (trk_plain_kind(ev) == TRK_EV_ENTER) {
+            if (trk_stack_enter(&p->stack, ev->time, ev->data).opened_count)
+                open_frame(s, state, p, trk_stack_depth(&p->stack) - 1);
+        } else if ((frame = trk_take_plain_leave(&p->stack, ev))) {
+            close_frame(s, state, p, frame, ev->time);
+        } else if (!trk_is_void(ev)) {
+            take_event(s, state, p, batch, ev);
+        }
     }
     return state->done == lane->count ? TRK_END : TRK_OK;
 }
