@@ -213,7 +213,7 @@ static trk_status add_size(trk_filtering *filtering, trk_error *err)
 
 static const trk_option options[] = {
     { "min-duration", "TIME", "remove shorter calls, unless they hold communication", 0 },
-    { "max-depth", "N", "remove calls below level N, unless they hold communication", 0 },
+    { "max-depth", "N", "remove calls deeper than N, unless they hold communication", 0 },
     { "max-size", "SIZE", "pick the least --min-duration with which the output fits", 0 },
     { 0 },
 };
