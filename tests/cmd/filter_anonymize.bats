@@ -1,0 +1,127 @@
+load common
+load calls
+
+# A secret in each place that can hold text.
+secrets() {
+    trace >in.txt <<'END'
+#tracekit 1
+#clock resolution=1 offset=0
+#attribute id=0 name=secret_attribute type=string description=secret_about
+#node id=0 name=secret.example.org class=node
+#location_group id=0 name=MPI~Rank~0 type=process node=secret.example.org
+#location_group id=1 name=Rank~1~on~secret type=process node=secret.example.org
+#location id=0 name=Master~thread type=cpu_thread group=MPI~Rank~0
+#location id=1 name=secret_thread type=cpu_thread group=Rank~1~on~secret
+#region id=0 name=secret_solver paradigm=compiler file=/home/secret/a.c canonical=_Z6secret description=secret~text
+#region id=1 name=MPI_Send paradigm=mpi file=MPI description=secret_note
+#region id=2 name=!$omp~critical(secret)~@secret.c:3 paradigm=openmp file=/home/secret/a.c
+#region id=3 name=MPI_Secret_helper paradigm=compiler
+#region id=4 name=cudaSecretKernel role=function paradigm=cuda
+#region id=5 name=cudaMalloc role=wrapper paradigm=cuda
+#region id=6 name=omp_set_lock paradigm=openmp
+#region id=7 name=secret_program role=artificial paradigm=measurement_system
+#region id=8 name=MPI_Bcast paradigm=user
+#region id=9 name=function_1 paradigm=user
+#metric_member id=0 name=secret_counter type=user value_type=uint64 unit=secret_unit
+#metric_member id=1 name=PAPI_TOT_CYC type=papi value_type=uint64 unit=#
+#group id=0 name= type=comm_locations paradigm=mpi member=0 member=1
+#group id=1 name=secret_group type=comm_group paradigm=mpi member=0 member=1
+#comm id=0 name=MPI_COMM_WORLD group=secret_group
+#comm id=1 name=secret_comm group=secret_group
+#parameter id=0 name=secret_parameter type=string
+#source_location id=0 file=/home/secret/b.c line=1
+#io_regular_file id=0 name=/scratch/secret.h5
+#marker_class id=0 group=secret_markers category=secret_category severity=none
+#trace machine=secret_machine creator=secret_tool description=./secret~--run uid=1
+#trace_property name=SECRET::NAME value=true
+#trace_property name=OTF2::HOST value=secret
+#trace_property name=OTF2::MPI_COMMUNICATION_COMPLETE value=true
+#node_property node=secret.example.org name=secret_property value:string=secret_value
+#marker time=1 duration=0 class=#0 scope=global text=secret_marker
+#string value=secret_unused
+#string value=secret_in_attribute
+#string value=secret_in_parameter
+#string value=./secret
+#string value=424242
+#events order=time unit=seconds locations=0-1
+0 0 program_begin name=./secret argument=424242 argument=/home/secret/a.c
+1 0 enter region=secret_solver @secret_attribute=secret_in_attribute
+1 0 parameter_string parameter=secret_parameter value=secret_in_parameter
+2 0 leave region=secret_solver
+3 0 program_end status=0
+#eof
+END
+}
+
+@test "no byte of a secret is left, in any format" {
+    secrets
+    for name in t.otf2 t.txt t.otf t.trk; do
+        tfilter -q in.txt --anonymize -o "out/$name"
+    done
+    valid out/t.otf2
+    tconv -q out/t.otf -o out/otf.txt
+    tconv -q out/t.trk -o out/trk.txt
+    run -1 grep -rilaE 'secret|424242' out
+}
+
+# shellcheck disable=SC2016 # the name of a construct
+@test "names of APIs and of tools stay" {
+    secrets
+    tfilter -q in.txt --anonymize >out.txt
+    [ "$(grep '^#region' out.txt | cut -f3 | cut -c6- | sed 's/_[0-9]*$//' | paste -sd,)" = \
+        'function,MPI_Send,!$omp critical @place,function,function,cudaMalloc,omp_set_lock,function,MPI_Bcast,function' ]
+    for name in 'MPI Rank 0' 'Master thread' MPI_COMM_WORLD PAPI_TOT_CYC OTF2::MPI_COMMUNICATION_COMPLETE; do
+        grep -qF "name=$name"$'\t' out.txt
+    done
+}
+
+@test "equal names stay equal, and different ones different" {
+    secrets
+    tfilter -q in.txt --anonymize >out.txt
+    file=$(grep -oP '^#region\tid=0\t.*\tfile=\K[^\t]+' out.txt)
+    [[ $file == file_* ]]
+    [ "$(grep -cP "=$file(\t|$)" out.txt)" -eq 3 ]
+    [ "$(grep '^#region' out.txt | cut -f3 | sort -u | wc -l)" -eq 10 ]
+    tconv in.txt | tfilter -q --anonymize | cmp - out.txt
+}
+
+@test "a name that only an event has is replaced too" {
+    secrets
+    sed -i -E '/^[0-9]/ { s/secret_solver/secret_undefined/; s/secret_in_parameter/secret_late/ }' in.txt
+    tfilter -q in.txt --anonymize -o out/t.otf2
+    otf2-print out/t.otf2 | grep -E '^LEAVE.*"<missing [0-9]+>"'
+    run -1 grep -rila secret out
+}
+
+@test "--ranks still finds the original ranks" {
+    trace >in.txt <<'END'
+0 0 mpi_send receiver=2 comm=world tag=1 bytes=4
+1 1 enter region=f
+2 2 mpi_recv sender=0 comm=world tag=1 bytes=4
+2 2 enter region=f
+END
+    tfilter -q in.txt --ranks 1-2 --anonymize -o out.txt
+    gives out.txt --ranks 2 <<<'2 2 enter function_1'
+}
+
+@test "real traces lose their hosts, paths and functions, and nothing else" {
+    needs_shared
+    while read -r name words; do
+        in=$TRACES/public/$name out=${name#*/}
+        tconv -q "$in" >in.txt
+        for word in ${words//|/ }; do
+            grep -qF "$word" in.txt
+        done
+        tfilter -q "$in" --anonymize -o "$out/traces.otf2"
+        otf2-print -G "$out/traces.otf2" >/dev/null
+        run -1 grep -rlaE "$words" "$out"
+        tconv -q "$out" >out.txt
+        cmp <(grep -v '^#' in.txt | cut -f1-3) <(grep -v '^#' out.txt | cut -f1-3)
+        [ "$(grep -c 'region=MPI_' out.txt)" = "$(grep -c 'region=MPI_' in.txt)" ]
+    done <<'END'
+otf2/mpi-thread-multiple /home/|bin4
+otf2/xeonphi-tasks ferry|stolle|jacobi
+otf2/hip-mi300 faraday|ornl|heavy_kernel|GPU-a705|/home/
+otf1/jacobi-mpi-cuda jacobi
+END
+}

@@ -1,0 +1,99 @@
+load common
+load calls
+
+# Rank 0 makes step N from 10N to 10N+4, and rank 1 two seconds later. Location 2 makes none.
+steps() {
+    for n in 1 2 3 4; do
+        trace <<END
+${n}0 0 enter region=${1:-step}
+${n}1 0 enter region=${1:-step}
+${n}1 0 leave region=${1:-step}
+${n}2 1 enter region=${1:-step}
+${n}3 2 enter region=other
+${n}4 0 leave region=${1:-step}
+${n}6 1 leave region=${1:-step}
+${n}8 2 leave region=other
+END
+    done >in.txt
+}
+
+# span ARGUMENT...: the first and the last time of the output, in whole seconds.
+span() {
+    events in.txt "$@" | sed -n '1p; $p' | cut -d' ' -f1 | cut -d. -f1 | paste -sd-
+}
+
+@test "the window runs from the first enter of call N to the last leave of call M" {
+    steps
+    gives in.txt --during step:2 <<'END'
+20 0 enter step
+21 0 enter step
+21 0 leave step
+22 1 enter step
+23 2 enter other
+24 0 leave step
+26 1 leave step
+26.000000001 2 leave other
+END
+    [ "$(span --during step:2-3)" = 20-36 ]
+    [ "$(span --during 'st*:3-')" = 30-46 ]
+    [ "$(span --during step)" = 10-46 ]
+}
+
+@test "the window is the same for any selection of locations, and from a pipe" {
+    steps
+    gives in.txt --during step:2 --locations 2 <<<$'23 2 enter other\n26.000000001 2 leave other'
+    tconv in.txt | tfilter -q --during step:2-3 | cmp - <(tfilter -q in.txt --during step:2-3)
+}
+
+@test "--time takes its percent from the whole trace" {
+    steps
+    [ "$(span --during step:2-4 --time :50%)" = 20-24 ]
+}
+
+@test "a name may hold colons" {
+    steps 'ns::for~@a.c:3'
+    [ "$(span --during 'ns::for @a.c:3')" = 10-46 ]
+    [ "$(span --during 'ns::for @a.c:3:3')" = 30-36 ]
+}
+
+@test "a call that never ends lasts to the end of the trace" {
+    steps
+    sed -i '/^44/d' in.txt
+    [ "$(span --during step:4)" = 40-48 ]
+}
+
+@test "calling contexts count as calls" {
+    in_contexts >in.txt <<'END'
+0 enter main unwind=2
+2 sample b unwind=3
+4 sample main unwind=1
+6 sample x unwind=3
+7 sample x unwind=0
+8 sample main unwind=1
+12 leave main
+END
+    [ "$(span --during a:2)" = 6-9 ]
+    tfilter -q in.txt --during a:2 | tcheck
+}
+
+@test "calls that are not there are named" {
+    steps
+    fails_with "no region matches 'stop'" tfilter in.txt --during stop:1
+    fails_with 'no region has this name, and it does not end in :N' tfilter in.txt --during step:x
+    fails_with 'calls count from 1' tfilter in.txt --during step:0
+    fails_with 'the last call comes before the first' tfilter in.txt --during step:3-2
+    fails_with 'the last call in in.txt is number 4' tfilter in.txt --during step:5
+    run -0 tfilter in.txt --during step:3-9 -t null
+    [[ $output == *'the last call is number 4'* ]]
+}
+
+@test "a real trace gives a valid window with those calls" {
+    needs_shared
+    in=$TRACES/public/otf2/pingpong-papi/traces.otf2
+    sends() {
+        otf2-print -L 0 "$1" | awk '$1 == "ENTER" && $5 == "\"MPI_Send\"" { print $3 }'
+    }
+    tfilter -q "$in" --during MPI_Send:3-5 -o out/traces.otf2
+    valid out/traces.otf2
+    [ "$(sends out/traces.otf2 | head -n 3)" = "$(sends "$in" | sed -n 3,5p)" ]
+}
