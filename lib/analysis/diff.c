@@ -139,6 +139,39 @@ static void describe_place(trk_buf *out, const trk_defs *defs, uint32_t location
     trk_buf_printf(out, ", event %" PRIu64 ": ", equal + 1);
 }
 
+/* An event's line from its kind on. */
+static const char *content_of(trk_buf *line)
+{
+    const char *time_end = strchr(trk_buf_string(line), '\t');
+
+    return time_end ? time_end + 1 + strcspn(time_end + 1, "\t") : "";
+}
+
+static void describe_difference(trk_buf *out, const comparison *c, const event_at at[2],
+                                const char *what)
+{
+    int present = at[0].ev ? 0 : 1;
+    bool paired = c->sides[present].partner_of[trk_location(at[present].ev)] != TRK_NONE;
+    trk_buf lines[2] = { 0 };
+
+    for (int s = 0; s < 2; s++)
+        if (at[s].ev)
+            trk_diff_describe(&lines[s], c->sides[s].defs, at[s].batch, at[s].ev);
+    if (!what)
+        trk_buf_printf(out, "%c has no %s\n", "BA"[present],
+                       paired ? "more events" : "such location");
+    else if (strcmp(what, "time") != 0 && strcmp(content_of(&lines[0]), content_of(&lines[1])) == 0)
+        trk_buf_printf(out, "differs in %s, by the definitions behind it\n", what);
+    else
+        trk_buf_printf(out, "differs in %s\n", what);
+    for (int s = 0; s < 2; s++) {
+        if (at[s].ev)
+            trk_buf_printf(out, "%c %s\n", "<>"[s], trk_buf_string(&lines[s]));
+        out->failed |= lines[s].failed;
+        trk_buf_free(&lines[s]);
+    }
+}
+
 /* Keeps a pair's first difference. what is NULL if only one side has an event. */
 static trk_status record(comparison *c, pair *p, const event_at at[2], const char *what,
                          trk_error *err)
@@ -149,17 +182,7 @@ static trk_status record(comparison *c, pair *p, const event_at at[2], const cha
     trk_buf text = { 0 };
 
     describe_place(&text, defs, location, p->equal);
-    if (what)
-        trk_buf_printf(&text, "differs in %s\n", what);
-    else
-        trk_buf_printf(&text, "%c has no %s\n", "BA"[s],
-                       c -> sides[s].partner_of[location] == TRK_NONE ? "such location"
-                                                                      : "more events");
-    for (int side = s; side < 2 && at[side].ev; side++) {
-        trk_buf_text(&text, side ? "> " : "< ");
-        trk_diff_describe(&text, c->sides[side].defs, at[side].batch, at[side].ev);
-        trk_buf_char(&text, '\n');
-    }
+    describe_difference(&text, c, at, what);
     trk_buf_char(&text, '\0');
 
     double ticks = (double)((trk_i128)at[s].ev->time - defs->clock.start);

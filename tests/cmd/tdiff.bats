@@ -71,7 +71,7 @@ END
     differs "$one 1: differs in time" 's/^0.002/0.003/'
     differs "$one 1: differs in kind" '/^0.002/s/enter/leave/'
     differs "$one 1: differs in region" '/^0.002/s/main/helper#1/'
-    differs "$one 3: differs in region" 's/helper#1/helper#2/'
+    differs "$one 3: differs in region, by the definitions behind it" 's/helper#1/helper#2/'
     differs "$zero 2: differs in receiver" 's/receiver=1/receiver=0/'
     differs "$zero 2: differs in comm" 's/comm=world/comm=copy/'
     differs "$zero 3: differs in stop" 's/stop=0.009/stop=0.010/'
@@ -89,7 +89,8 @@ END
     same 's/\tfile=.\.c//'
     same 's/=world/=unnamed/'
     same '/^#comm/s/plain/reversed/; s/receiver=1/receiver=0/; s/sender=0/sender=1/'
-    differs 'location 0 (rank 0, thread 0), event 2: differs in receiver' '/^#comm/s/plain/reversed/'
+    differs 'location 0 (rank 0, thread 0), event 2: differs in receiver, by the definitions behind it' \
+        '/^#comm/s/plain/reversed/'
 }
 
 @test "locations pair by rank where ids have moved" {
