@@ -88,13 +88,13 @@ static uint64_t call_code(const trk_event *ev)
 
 _Static_assert(TRK_EV_LEAVE == TRK_EV_ENTER + 1, "for call_code");
 
-static void take_calls(const window_stage *w, const trk_lane *lane, const uint64_t *codes,
-                       size_t count)
+static void take_calls(const window_stage *w, const trk_lane *lane, const trk_batch *batch,
+                       const uint64_t *codes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         trk_event ev = { 0, (uint32_t)codes[i], (uint32_t)(codes[i] >> 32) };
         trk_edge *edge = &((window_lane *)lane->state)->edges[trk_slot(lane, &ev)];
-        trk_stack_step(&edge->activity.stack, w->stage.input_defs, NULL, &ev);
+        trk_stack_step(&edge->activity.stack, w->stage.input_defs, batch, &ev);
     }
 }
 
@@ -118,13 +118,13 @@ static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane
                 continue;
         }
         if (trk_stack_heeds(trk_kind(ev))) {
-            take_calls(w, lane, codes + 1, pending);
+            take_calls(w, lane, batch, codes + 1, pending);
             pending = 0;
         }
         if (trk_is_wide(ev))
             take_wide(w->stage.input_defs, &state->edges[trk_slot(lane, ev)], batch, ev, before);
     }
-    take_calls(w, lane, codes + 1, pending);
+    take_calls(w, lane, batch, codes + 1, pending);
     return ev;
 }
 

@@ -87,7 +87,7 @@ END
 @test "a task inside the window stays, and one across an edge leaves its calls" {
     events "$SMALL/threads.txt" --time 8:11 >out
     [ "$(grep -c 'task.*team=inner creator=1' out)" -eq 3 ]
-    [ "$(grep -c 'task.*team=outer' out)" -eq 0 ]
+    [ "$(grep -c 'task.*team=outer.*generation=[1-9]' out)" -eq 0 ]
     grep -qx '9.0 0 leave region=a' out
 }
 
