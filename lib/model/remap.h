@@ -15,7 +15,9 @@ typedef struct {
 /* Other late placeholders and TRK_NONE stay as they are. */
 static inline uint64_t trk_remap_ref(const trk_remap *remap, trk_table table, uint64_t ref)
 {
-    if (remap->index_of[table] && ref < remap->counts[table])
+    if (!remap->index_of[table])
+        return ref;
+    if (ref < remap->counts[table])
         return remap->index_of[table][ref];
     if (ref - TRK_LATE_FIRST < remap->lates[table])
         return remap->index_of[table][ref - TRK_LATE_FIRST + remap->counts[table]];
