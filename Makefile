@@ -10,7 +10,7 @@ WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 # Without errno, llrint is one instruction in the clock correction of each event.
 REQUIRED = -std=c11 -I. -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -pthread -fno-math-errno
 C_RULES  = $(REQUIRED) $(WARNINGS) $(CPPFLAGS)
-LIBS     = -larchive -lzstd -lz -lm -pthread
+LIBS     = -larchive -lyajl -lzstd -lz -lm -pthread
 
 # libotf2 and libotf judge tests and are the peers in benchmarks. Only those recipes expand these.
 ORACLE_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags otf2; otfconfig --includes))
@@ -38,6 +38,7 @@ PEERS    = $(BENCH_SOURCES:tests/bench/%.c=$(BUILD)/tests/%)
 
 # `make deps GOAL` installs what GOAL needs before anything else runs, also under -j.
 DEPS = $(filter deps,$(MAKECMDGOALS))
+DEPS_FOR = $(or $(filter-out deps,$(MAKECMDGOALS)),test)
 # These goals use all cores, unless one beside them needs the machine or an order to itself.
 ifeq ($(if $(filter test lint demo,$(MAKECMDGOALS)),$(filter bench clean,$(MAKECMDGOALS)),no),)
 MAKEFLAGS += -j$(JOBS)
@@ -54,7 +55,8 @@ clean:
 	rm -rf $(BUILD)
 
 deps:
-	@tests/deps.sh build $(or $(filter-out deps,$(MAKECMDGOALS)),test)
+	@tests/deps.sh build $(DEPS_FOR)
+	@$(if $(filter test,$(DEPS_FOR)),tests/devtools/install.sh)
 
 demo: all
 	@$(PLACES) tests/demo.sh

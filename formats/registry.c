@@ -1,6 +1,7 @@
 /* Detection, the options, the help text and the round-trip tests all walk this table. */
 #include "lib/pipeline/format.h"
 
+extern const trk_format trk_format_chrome;
 extern const trk_format trk_format_epik;
 extern const trk_format trk_format_epilog;
 extern const trk_format trk_format_null;
@@ -10,14 +11,9 @@ extern const trk_format trk_format_text;
 extern const trk_format trk_format_trk;
 
 const trk_format *const trk_formats[] = {
-    &trk_format_otf2,
-    &trk_format_otf1,
-    &trk_format_text,
-    &trk_format_trk,
-    &trk_format_epilog,
-    &trk_format_epik,
-    &trk_format_null,
-    NULL,
+    &trk_format_otf2,   &trk_format_otf1,   &trk_format_text,
+    &trk_format_trk,    &trk_format_epilog, &trk_format_epik,
+    &trk_format_chrome, &trk_format_null,   NULL,
 };
 
 const trk_format *const trk_default_format = &trk_format_text;

@@ -2,14 +2,18 @@
 # deps.sh GOAL...: installs the Debian packages that these goals of make need and the system lacks.
 set -euo pipefail
 
-build=(gcc libc6-dev libarchive-dev libzstd-dev zlib1g-dev)
+build=(gcc libc6-dev libarchive-dev libyajl-dev libzstd-dev zlib1g-dev)
 oracles=(pkg-config libopen-trace-format2-dev libopen-trace-format-dev otf2-tools otf-trace)
 tools=(time zstd xz-utils)
 
 packages_for() {
     case $1 in
     build) echo "${build[@]}" ;;
-    test) echo "${oracles[@]}" "${tools[@]}" bats python3-otf2 strace unzip zip ;;
+    test)
+        # A Node.js from elsewhere conflicts with Debian's npm.
+        command -v npm >/dev/null || echo npm
+        echo "${oracles[@]}" "${tools[@]}" bats python3-otf2 strace unzip zip
+        ;;
     lint) echo "${oracles[@]}" clang clang-format clang-tidy mandoc shellcheck ;;
     bench) echo "${oracles[@]}" "${tools[@]}" ;;
     esac
