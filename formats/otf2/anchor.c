@@ -153,7 +153,8 @@ static void add_properties(trk_buf *buf, const trk_input *input)
     trk_buf pairs = { 0 };
     trk_intern seen = { 0 };
 
-    for (const trk_def *def = details->items; def != details->items + details->count; def++) {
+    for (size_t i = 0; i < details->count; i++) {
+        const trk_def *def = &details->items[i];
         if (def->kind != TRK_DEF_TRACE_PROPERTY)
             continue;
         const char *name = trk_defs_text(input->defs, def->words[TRK_TRACE_PROPERTY_NAME]);
