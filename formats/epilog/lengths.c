@@ -1,4 +1,5 @@
-/* A receive record has no length, so it gets that of its send.
+/* A receive record has no length, so it gets that of its send: from a table of all sends if that is
+ * small, which leaves the ranks of a directory apart, and else from a matcher in one lane.
  *
  * The send may come later, where clocks disagree, and the order of non-blocking receives is known
  * only when the earlier ones complete. So a second stream runs ahead as far as a receive needs it.
@@ -7,7 +8,7 @@
 #include <inttypes.h>
 
 #include "formats/epilog/reader.h"
-#include "lib/track/messages.h"
+#include "formats/epilog/sends.h"
 
 /* How many message events a receive waits for its send. This bounds the memory. */
 enum { REACH = 1 << 18, REACH_PER_LOCATION = 64, AHEAD_BATCH = 1024 };
@@ -15,15 +16,17 @@ enum { REACH = 1 << 18, REACH_PER_LOCATION = 64, AHEAD_BATCH = 1024 };
 typedef struct {
     trk_stage stage;
     trk_input *source;
+    trk_elg_sends *sends; /* or NULL */
+    _Atomic uint64_t unmatched;
 } lengths_stage;
 
 typedef struct {
+    const trk_elg_sends *sends;
     trk_messages messages;
     trk_matcher matcher;
     uint64_t fed;    /* message events that the matcher has had */
     uint64_t passed; /* message events that have left the stage */
     trk_map lengths; /* by the number of a receive that has not left */
-    uint64_t unmatched;
     bool failed;
 
     trk_stream *ahead;
@@ -43,17 +46,20 @@ static bool is_message(const trk_event *ev)
     return trk_is_wide(ev) && trk_messages_heed(trk_kind(ev));
 }
 
+static void settle(lengths_lane *l, const trk_end *receive, uint64_t bytes)
+{
+    if (receive->post.user[0] >= l->passed)
+        l->failed |= !trk_map_put(&l->lengths, receive->post.user[0], bytes);
+}
+
 static void match_settled(lengths_lane *l)
 {
-    for (const trk_end *end; (end = trk_messages_next(&l->messages));) {
-        const trk_end *partner = trk_matcher_add(&l->matcher, &l->messages, end);
-        if (!partner)
-            continue;
-
-        const trk_end *send = end->side == TRK_SEND ? end : partner;
-        uint64_t number = (end->side == TRK_SEND ? partner : end)->post.user[0];
-        if (number >= l->passed)
-            l->failed |= !trk_map_put(&l->lengths, number, send->bytes);
+    for (const trk_end *end, *partner; (end = trk_messages_next(&l->messages));) {
+        if (l->sends && end->side == TRK_RECEIVE && end->ordinal != TRK_NO_ORDINAL)
+            settle(l, end, trk_elg_sent_length(l->sends, end));
+        else if (!l->sends && (partner = trk_matcher_add(&l->matcher, &l->messages, end)))
+            settle(l, end->side == TRK_SEND ? partner : end,
+                   (end->side == TRK_SEND ? end : partner)->bytes);
     }
 }
 
@@ -74,7 +80,7 @@ static trk_status look_ahead(const lengths_stage *s, trk_lane *lane, trk_error *
 
     /* The memory of a lane is a seventh of what its source has. */
     if (!l->ahead)
-        TRK_TRY(s->source->ops->open(s->source, 0, lane->memory * 4, &l->ahead, err));
+        TRK_TRY(s->source->ops->open(s->source, lane->index, lane->memory * 4, &l->ahead, err));
     if (l->ahead_next == l->ahead_batch.count) {
         trk_status st = trk_stream_next(l->ahead, &l->ahead_batch, err);
         l->ahead_next = 0;
@@ -92,8 +98,7 @@ static trk_status look_ahead(const lengths_stage *s, trk_lane *lane, trk_error *
     return TRK_OK;
 }
 
-static trk_status find_length(const lengths_stage *s, trk_lane *lane, uint64_t *bytes,
-                              trk_error *err)
+static trk_status find_length(lengths_stage *s, trk_lane *lane, uint64_t *bytes, trk_error *err)
 {
     lengths_lane *l = lane->state;
     const uint64_t *length = trk_map_find(&l->lengths, l->passed);
@@ -104,8 +109,10 @@ static trk_status find_length(const lengths_stage *s, trk_lane *lane, uint64_t *
         if (l->fed != fed || l->ahead_ended)
             length = trk_map_find(&l->lengths, l->passed);
     }
-    *bytes = length ? *length : 0;
-    l->unmatched += !length;
+    bool sent = length && *length != ELG_NOT_SENT;
+    *bytes = sent ? *length : 0;
+    if (!sent && !s->stage.ctx->surveying)
+        s->unmatched++;
     trk_map_remove(&l->lengths, l->passed);
     return TRK_OK;
 }
@@ -131,21 +138,27 @@ static trk_status begin(trk_stage *stage, trk_lane *lane, trk_error *err)
 {
     lengths_lane *l = lane->state;
 
-    (void)stage, (void)err;
+    (void)err;
+    l->sends = ((lengths_stage *)stage)->sends;
     l->matcher.limit = REACH + (size_t)REACH_PER_LOCATION * lane->count;
     l->ahead_batch.limit = AHEAD_BATCH;
     return TRK_OK;
 }
 
-static trk_status flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status conclude(trk_stage *stage, trk_error *err)
 {
-    const lengths_lane *l = lane->state;
+    uint64_t unmatched = ((lengths_stage *)stage)->unmatched;
 
-    (void)batch, (void)err;
-    if (l->unmatched && !stage->ctx->surveying)
+    (void)err;
+    if (unmatched)
         trk_note(stage->ctx, "found no send for %" PRIu64 " receives, which have the length 0",
-                 l->unmatched);
-    return TRK_END;
+                 unmatched);
+    return TRK_OK;
+}
+
+static void release(trk_stage *stage)
+{
+    trk_elg_sends_free(((lengths_stage *)stage)->sends);
 }
 
 static void end(trk_stage *stage, trk_lane *lane)
@@ -160,21 +173,35 @@ static void end(trk_stage *stage, trk_lane *lane)
     trk_map_free(&l->lengths);
 }
 
-trk_status trk_elg_add_lengths(trk_pipeline *pipeline, trk_error *err)
+static trk_status arrange(lengths_stage *s, trk_pipeline *pipeline, trk_elg_reader *r,
+                          trk_error *err)
+{
+    /* This spools a pipe, which could not be read by two streams. */
+    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    if (r->directory && r->input.stream_count > 1) {
+        r->skimming = true;
+        TRK_TRY(trk_elg_survey_sends(pipeline, &s->sends, err));
+        r->skimming = false;
+    }
+    if (!s->sends && pipeline->input->stream_count > 1)
+        TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_TIME, err));
+    s->source = pipeline->input;
+    return TRK_OK;
+}
+
+trk_status trk_elg_add_lengths(trk_pipeline *pipeline, trk_elg_reader *r, trk_error *err)
 {
     static const trk_stage_ops ops = { .lane_size = sizeof(lengths_lane),
                                        .begin = begin,
                                        .apply = apply,
-                                       .flush = flush,
-                                       .end = end };
-
-    /* This spools a pipe, which could not be read by two streams. */
-    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
-    if (pipeline->input->stream_count > 1)
-        TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_TIME, err));
-
+                                       .end = end,
+                                       .conclude = conclude,
+                                       .release = release };
     lengths_stage *s = trk_stage_new(sizeof *s, &ops, TRK_BY_LOCATION);
-    if (s)
-        s->source = pipeline->input;
+
+    if (s && arrange(s, pipeline, r, err) != TRK_OK) {
+        trk_stage_free(&s->stage);
+        return TRK_ERROR;
+    }
     return trk_pipeline_add(pipeline, (trk_stage *)s, err);
 }

@@ -209,6 +209,8 @@ static void add_enter(event_stream *s, const record *rec, uint32_t region, uint6
     trk_elg_call call = call_of(s, region);
     const uint64_t field = region, attribute[TRK_ATTR_WORDS] = { 0, TRK_TYPE_UINT32, call_site };
 
+    if (s->r->skimming)
+        return;
     s->batch->failed |=
         !trk_stack_enter(stack_of(s, rec->location), rec->time, region).opened_count;
     if (call == ELG_TEAM_CALL)
@@ -438,29 +440,9 @@ static trk_status add_record(event_stream *s, record *rec, trk_error *err)
     return TRK_OK;
 }
 
-/* Takes the plain enters and exits of a trace without metrics, which are most of most traces. */
-static inline bool add_plain_call(event_stream *s, unsigned type, uint32_t location, uint64_t time,
-                                  const uint8_t *at)
+static inline double ticks_of(const trk_elg_part *part, double origin, double local)
 {
-    trk_stack *stack = stack_of(s, location);
-    uint32_t region;
-
-    if (type == ELG_ENTER) {
-        region = (uint32_t)trk_load(at, 4, s->file.big_endian);
-        region = trk_elg_map_id(&s->part->maps[ELG_REGION_IDS], region);
-    } else {
-        region =
-            type == ELG_EXIT && trk_stack_depth(stack) ? trk_stack_top(stack)->region : TRK_NONE;
-    }
-    if (region >= s->r->dense_ids[ELG_REGION_IDS] || s->r->calls[region] || s->r->metric_count)
-        return false;
-    if (type == ELG_EXIT)
-        trk_stack_leave(stack, region);
-    else if (!trk_stack_enter(stack, time, region).opened_count)
-        s->batch->failed = true;
-    trk_batch_add_call(s->batch, time, location, type == ELG_EXIT ? TRK_EV_LEAVE : TRK_EV_ENTER,
-                       region);
-    return true;
+    return (trk_elg_common_time(part, local) - origin) * TRK_NANOSECONDS;
 }
 
 static trk_status odd_time(event_stream *s, unsigned type, double ticks, double local,
@@ -510,7 +492,7 @@ static trk_status add_other(event_stream *s, const uint8_t *bytes, trk_error *er
     return TRK_OK;
 }
 
-static inline trk_status decode(event_stream *s, const uint8_t *bytes, trk_error *err)
+static trk_status decode(event_stream *s, const uint8_t *bytes, trk_error *err)
 {
     const trk_elg_reader *r = s->r;
     const uint8_t *at = bytes + 2;
@@ -543,7 +525,7 @@ static inline trk_status decode(event_stream *s, const uint8_t *bytes, trk_error
                          trk_location_id(r->input.defs, location));
 
     double local = trk_bits_to_double(trk_load(at, 8, s->file.big_endian));
-    double ticks = (trk_elg_common_time(s->part, local) - r->origin) * TRK_NANOSECONDS;
+    double ticks = ticks_of(s->part, r->origin, local);
     uint64_t time = 0;
     if (TRK_LIKELY(ticks >= 0 && ticks < (double)INT64_MAX))
         time = (uint64_t)llrint(ticks);
@@ -556,11 +538,92 @@ static inline trk_status decode(event_stream *s, const uint8_t *bytes, trk_error
         TRK_TRY(check_order(s, location, err));
     }
 
-    if (TRK_LIKELY(add_plain_call(s, type, location, time, at + 8)))
-        return TRK_OK;
     record rec = { .type = type, .location = location, .time = time };
     TRK_TRY(read_fields(s, &rec, at + 8, err));
     return add_record(s, &rec, err);
+}
+
+/* Takes a run of plain enters and exits without metrics, which are most of most traces. It stops at
+ * anything out of the ordinary, and leaves that to decode. */
+static TRK_ALWAYS_INLINE void decode_calls(event_stream *s, unsigned lid_size, bool big_endian)
+{
+    const trk_elg_reader *r = s->r;
+    const trk_elg_part part = *s->part;
+    const double origin = r->origin;
+    const uint32_t regions = r->dense_ids[ELG_REGION_IDS],
+                   locations = r->dense_ids[ELG_LOCATION_IDS];
+    trk_source *source = &s->file.source;
+    const uint8_t *at = source->data + source->pos, *end = source->data + source->len;
+    trk_event *first = s->batch->events + s->batch->count, *out = first;
+    const trk_event *full = s->batch->events + s->batch->limit;
+    uint32_t location = lid_size ? 0 : r->input.defs->ranks->processes[s->lane.index].master;
+    uint64_t latest = s->latest;
+
+    for (; out < full && end - at >= ELG_MAX_RECORD; at += 2 + at[0]) {
+        bool enter = at[1] == ELG_ENTER;
+        if ((!enter && at[1] != ELG_EXIT) || at[0] != lid_size + (enter ? 12 : 8))
+            break;
+        if (lid_size) {
+            location = trk_elg_map_id(&part.maps[ELG_LOCATION_IDS],
+                                      (uint32_t)trk_load(at + 2, 4, big_endian));
+            if (location >= locations || r->input.stream_of[location] != s->lane.index)
+                break;
+        }
+
+        double ticks =
+            ticks_of(&part, origin, trk_bits_to_double(trk_load(at + 2 + lid_size, 8, big_endian)));
+        if (!(ticks >= 0 && ticks < (double)INT64_MAX) || (uint64_t)llrint(ticks) < latest)
+            break;
+
+        trk_stack *stack = stack_of(s, location);
+        uint32_t region = trk_stack_depth(stack) ? trk_stack_top(stack)->region : TRK_NONE;
+        if (enter)
+            region = trk_elg_map_id(&part.maps[ELG_REGION_IDS],
+                                    (uint32_t)trk_load(at + 10 + lid_size, 4, big_endian));
+        if (region >= regions || r->calls[region] != ELG_PLAIN)
+            break;
+        latest = (uint64_t)llrint(ticks);
+        if (!enter)
+            trk_stack_leave(stack, region);
+        else if (!trk_stack_enter(stack, latest, region).opened_count)
+            s->batch->failed = true;
+        *out++ = (trk_event){ latest, trk_event_head(location, enter ? TRK_EV_ENTER : TRK_EV_LEAVE),
+                              region };
+    }
+    if (out > first)
+        s->latest_on = trk_location(out - 1);
+    s->latest = latest;
+    s->events += (size_t)(out - first);
+    s->batch->count += (size_t)(out - first);
+    source->pos = (size_t)(at - source->data);
+}
+
+static void skip_calls(event_stream *s)
+{
+    trk_source *source = &s->file.source;
+    const uint8_t *at = source->data + source->pos, *end = source->data + source->len;
+    uint64_t events = 0;
+
+    for (; end - at >= ELG_MAX_RECORD && (at[1] == ELG_ENTER || at[1] == ELG_EXIT); at += 2 + at[0])
+        events++;
+    s->events += events;
+    source->pos = (size_t)(at - source->data);
+}
+
+static void take_calls(event_stream *s)
+{
+    const uint8_t *next = s->file.source.data + s->file.source.pos;
+    bool has_lid = !s->r->directory || next[0] == s->r->event_sizes[next[1]];
+
+    if (s->r->skimming)
+        skip_calls(s);
+    else if (s->r->metric_count ||
+             !trk_batch_reserve(s->batch, s->batch->limit - s->batch->count, 0))
+        return;
+    else if (has_lid && !s->file.big_endian)
+        decode_calls(s, ELG_LID_SIZE, false);
+    else
+        decode_calls(s, has_lid ? ELG_LID_SIZE : 0, s->file.big_endian);
 }
 
 static void report_losses(const event_stream *s)
@@ -600,7 +663,8 @@ static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
 
     s->batch = batch;
     while (!trk_batch_full(batch)) {
-        if (TRK_UNLIKELY(trk_source_left(source) < ELG_MAX_RECORD)) {
+        take_calls(s);
+        if (trk_source_left(source) < ELG_MAX_RECORD) {
             trk_status st = trk_elg_peek(&s->file, 0, err);
             if (st != TRK_OK)
                 return st == TRK_END ? finish(s, err) : st;

@@ -158,7 +158,7 @@ trk_status trk_elg_read(trk_context *ctx, const char *path, trk_source *source, 
 
     trk_pipeline chain;
     trk_pipeline_start(&chain, &r->input, path);
-    trk_status st = trk_elg_add_lengths(&chain, err);
+    trk_status st = trk_elg_add_lengths(&chain, r, err);
     *out = chain.input;
     return st;
 }

@@ -55,6 +55,7 @@ typedef struct {
     uint64_t first_event;  /* its offset in a merged file */
     bool needs_map;        /* epik.esd points into epik.map */
     bool local;            /* epik.map has id maps or clock offsets */
+    bool skimming;         /* a pass wants only the messages, and the calls may be wrong */
     double origin;         /* the time of tick 0 */
     trk_elg_part *parts;   /* by stream */
     trk_intern map_values; /* most ranks have equal maps */
@@ -105,6 +106,6 @@ trk_status trk_elg_open_events(trk_input *input, uint32_t index, size_t memory, 
                                trk_error *err);
 
 /* Appends what gives each receive the length of its send. */
-trk_status trk_elg_add_lengths(trk_pipeline *pipeline, trk_error *err);
+trk_status trk_elg_add_lengths(trk_pipeline *pipeline, trk_elg_reader *r, trk_error *err);
 
 #endif

@@ -262,6 +262,9 @@ static void describe_region(trk_elg_writer *w, uint32_t index)
  * MPI_Win_fence too, and a parallel region for that of a fork. */
 static void revise_type(const trk_elg_writer *w, trk_elg_region *info)
 {
+    if (info->plain && info->type == ELG_REGION_PARALLEL && !w->has_forks && !w->merged)
+        trk_note(w->pipeline->ctx,
+                 "the trace has parallel regions without forks, which SCOUT refuses");
     if (info->shape)
         set_type(w, info, info->shape);
 
@@ -285,7 +288,7 @@ static void find_uneven_teams(trk_elg_writer *w)
         if (!w->merged)
             trk_note(w->pipeline->ctx,
                      "some threads or accelerator streams are not in every OpenMP team of their "
-                     "process, which SCOUT refuses; tfilter can leave them out");
+                     "process, which SCOUT refuses; tfilter --drop-locations can leave them out");
     }
 }
 
