@@ -1,0 +1,32 @@
+#include "formats/csv/csv.h"
+
+#include "formats/csv/header.h"
+
+static int csv_probe(const char *path, const uint8_t *head, size_t len)
+{
+    trk_csv_header header = trk_csv_find_header((const char *)head, len);
+
+    (void)path;
+    /* An archive may have such a table inside. */
+    if (memchr(head, '\0', len))
+        return TRK_PROBE_NO;
+    if (!trk_csv_missing_column(&header))
+        return TRK_PROBE_SURE;
+    /* The reader has more to say about a missing column than "unknown format". */
+    return header.known >= 2 ? TRK_PROBE_MAYBE + 1 : TRK_PROBE_NO;
+}
+
+static const trk_option csv_options[] = {
+    { "table", "NAME", "write events (the default), calls, messages or metrics", 0 },
+    { 0 },
+};
+
+const trk_format trk_format_csv = {
+    .name = "csv",
+    .summary = "a table of events, calls, messages or metrics, for pandas",
+    .suffixes = { ".csv" },
+    .options = csv_options,
+    .probe = csv_probe,
+    .read = trk_csv_read,
+    .write = trk_csv_write,
+};

@@ -1,0 +1,36 @@
+/* The rows of an events table, checked and as numbers. */
+#ifndef TRK_CSV_TABLE_H
+#define TRK_CSV_TABLE_H
+
+#include "formats/csv/header.h"
+#include "lib/io/source.h"
+#include "lib/pipeline/input.h"
+
+typedef struct {
+    trk_context *ctx;
+    trk_source *source;
+    trk_csv_header header;
+    size_t width; /* the cells of the header */
+    trk_csv_row row;
+    uint64_t line, next_line;
+    char mark; /* the decimal mark of the times, or 0 until one needs it */
+    uint64_t rounded;
+    bool shortened;
+} trk_csv_table;
+
+typedef struct {
+    uint64_t time; /* in nanoseconds */
+    uint64_t process, thread;
+    trk_event_kind kind; /* TRK_EV_PARAMETER_STRING for an instant */
+    const char *name;    /* until the next row */
+} trk_csv_event;
+
+/* Reads the header. Call trk_csv_close whatever the result. */
+trk_status trk_csv_open(trk_csv_table *table, trk_context *ctx, trk_source *source, trk_error *err);
+
+/* Returns TRK_END after the last event. */
+trk_status trk_csv_next(trk_csv_table *table, trk_csv_event *event, trk_error *err);
+
+void trk_csv_close(trk_csv_table *table);
+
+#endif

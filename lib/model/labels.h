@@ -1,0 +1,46 @@
+/* For a writer: the text of each entry of a table, spelled once, so that writing one is a copy. */
+#ifndef TRK_MODEL_LABELS_H
+#define TRK_MODEL_LABELS_H
+
+#include "lib/base/buf.h"
+#include "lib/model/defs.h"
+
+/* Adds the text for any reference, TRK_NONE and late placeholders included. */
+typedef void trk_speller(const void *self, trk_buf *out, trk_table table, uint64_t ref);
+
+typedef struct {
+    trk_speller *spell;
+    const void *self;
+    trk_table table;
+    uint32_t count;
+    size_t *starts; /* in `text`, by entry and one more */
+    trk_buf text;
+} trk_labels;
+
+/* Labels are copied in blocks of this size. */
+enum { TRK_LABELS_BLOCK = 32 };
+
+/* Call trk_labels_free whatever the result; it also takes zeroed labels. */
+trk_status trk_labels_init(trk_labels *labels, const trk_defs *defs, trk_table table,
+                           trk_speller *spell, const void *self, trk_error *err);
+void trk_labels_free(trk_labels *labels);
+
+/* Any thread may call this. */
+static inline void trk_buf_label(trk_buf *out, const trk_labels *labels, uint64_t ref)
+{
+    if (TRK_UNLIKELY(ref >= labels->count)) {
+        labels->spell(labels->self, out, labels->table, ref);
+        return;
+    }
+
+    const char *text = labels->text.data + labels->starts[ref];
+    size_t len = labels->starts[ref + 1] - labels->starts[ref];
+    char *at = trk_buf_room(out, len + TRK_LABELS_BLOCK);
+    if (!at)
+        return;
+    for (size_t done = 0; done < len; done += TRK_LABELS_BLOCK)
+        memcpy(at + done, text + done, TRK_LABELS_BLOCK);
+    out->len += len;
+}
+
+#endif

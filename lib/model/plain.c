@@ -1,0 +1,97 @@
+#include "lib/model/plain.h"
+
+#include <math.h>
+
+#include "lib/base/number.h"
+#include "lib/base/utf8.h"
+#include "lib/model/ranks.h"
+
+#define UNNAMED "(unnamed)"
+
+uint64_t *trk_plain_processes(const trk_defs *defs)
+{
+    const trk_process *first = defs->ranks->processes, *end = first + defs->ranks->process_count;
+    uint64_t *numbers = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof *numbers);
+    uint64_t next = 0;
+
+    for (const trk_process *process = first; process < end; process++)
+        if (process->rank != TRK_NONE)
+            next = TRK_MAX(next, (uint64_t)process->rank + 1);
+    for (const trk_process *process = first; numbers && process < end; process++) {
+        uint64_t number = process->rank == TRK_NONE ? next++ : process->rank;
+        for (uint32_t i = 0; i < process->count; i++)
+            numbers[process->locations[i]] = number;
+    }
+    return numbers;
+}
+
+const char *trk_plain_name(const trk_defs *defs, trk_table table, uint64_t ref)
+{
+    const char *name = trk_defs_name(defs, table, ref);
+
+    return name ? name : UNNAMED;
+}
+
+void trk_plain_text(trk_buf *out, const char *name, char banned, char substitute)
+{
+    for (const char *at = *name ? name : UNNAMED; *at;) {
+        size_t length = trk_utf8_length(at);
+        if (length == 0)
+            trk_buf_text(out, "\ufffd");
+        else if (!trk_utf8_printable(at))
+            trk_buf_char(out, ' ');
+        else
+            trk_buf_add(out, *at == banned ? &substitute : at, length);
+        at += TRK_MAX(length, 1);
+    }
+}
+
+uint32_t trk_plain_member(const trk_defs *defs, trk_payload metric, size_t sample)
+{
+    const trk_def *class = trk_metric_class(defs, metric.fields[TRK_METRIC_REF]);
+    size_t place = TRK_METRIC_CLASS_MEMBERS + sample;
+
+    return class && place < class->count ? (uint32_t) class->words[place] : TRK_NONE;
+}
+
+double trk_plain_scale(const trk_defs *defs, uint64_t member)
+{
+    const trk_def *def = trk_defs_get(defs, TRK_METRIC_MEMBERS, member);
+
+    if (!def)
+        return 1;
+    return pow(def->words[TRK_MEMBER_BASE] == TRK_BASE_BINARY ? 2 : 10,
+               (double)(int64_t)def->words[TRK_MEMBER_EXPONENT]);
+}
+
+static bool is_signed(uint64_t type)
+{
+    return type >= TRK_TYPE_INT8 && type <= TRK_TYPE_INT64;
+}
+
+double trk_plain_double(const uint64_t *typed)
+{
+    if (typed[0] == TRK_TYPE_FLOAT) {
+        float value;
+        memcpy(&value, &(uint32_t){ (uint32_t)typed[1] }, sizeof value);
+        return value;
+    }
+    if (typed[0] == TRK_TYPE_DOUBLE)
+        return trk_bits_to_double(typed[1]);
+    return is_signed(typed[0]) ? (double)(int64_t)typed[1] : (double)typed[1];
+}
+
+void trk_plain_number(trk_buf *out, const uint64_t *typed)
+{
+    char *at = trk_buf_room(out, TRK_NUMBER_MAX);
+
+    if (!at)
+        return;
+    if (typed[0] == TRK_TYPE_FLOAT || typed[0] == TRK_TYPE_DOUBLE) {
+        double value = trk_plain_double(typed);
+        at = trk_put_double(at, isnan(value) ? fabs(value) : value);
+    } else {
+        at = is_signed(typed[0]) ? trk_put_i64(at, (int64_t)typed[1]) : trk_put_u64(at, typed[1]);
+    }
+    trk_buf_commit(out, at);
+}

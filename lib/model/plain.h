@@ -1,0 +1,35 @@
+/* The model in the plain terms of formats that have no definitions, so that they all agree. */
+#ifndef TRK_MODEL_PLAIN_H
+#define TRK_MODEL_PLAIN_H
+
+#include "lib/base/buf.h"
+#include "lib/model/batch.h"
+#include "lib/model/defs.h"
+
+/* By location, the number of its process: the rank that users know, and for the processes without
+ * one the numbers after the highest. For free(); NULL if memory runs out. */
+uint64_t *trk_plain_processes(const trk_defs *defs);
+
+/* The name of a definition, or "(unnamed)" if it has none. */
+const char *trk_plain_name(const trk_defs *defs, trk_table table, uint64_t ref);
+
+/* Adds a name for a line of a format without escapes. A control character becomes a space, invalid
+ * UTF-8 U+FFFD, and the character `banned` becomes `substitute`. An empty name is "(unnamed)". */
+void trk_plain_text(trk_buf *out, const char *name, char banned, char substitute);
+
+/* The number of samples in a metric event, and the member that one of them measures or TRK_NONE. */
+static inline size_t trk_plain_samples(trk_payload metric)
+{
+    return (metric.field_words - TRK_METRIC_VALUES) / 2;
+}
+
+uint32_t trk_plain_member(const trk_defs *defs, trk_payload metric, size_t sample);
+
+/* What a member's values are multiplied by to be in its unit. */
+double trk_plain_scale(const trk_defs *defs, uint64_t member);
+
+/* A typed value as a number: rounded to a double, or added as exact text such as "-3" or "nan". */
+double trk_plain_double(const uint64_t *typed);
+void trk_plain_number(trk_buf *out, const uint64_t *typed);
+
+#endif
