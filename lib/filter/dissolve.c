@@ -1,8 +1,8 @@
 /* Calls nest by task. Once the events of a task are gone, its calls run on the frames of the task
  * that it interrupted, so they are left whenever it is suspended, and entered when it goes on. */
-#include "lib/filter/links.h"
 #include "lib/filter/madeup.h"
 #include "lib/filter/repair.h"
+#include "lib/track/links.h"
 
 typedef struct {
     trk_stage stage;

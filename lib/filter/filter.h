@@ -10,6 +10,7 @@
 #define TRK_FILTER_FILTER_H
 
 #include "lib/pipeline/format.h"
+#include "lib/track/links.h"
 
 /* How many events of a kind the filters mark. */
 typedef enum { TRK_CUTS_NONE, TRK_CUTS_SOME, TRK_CUTS_ALL } trk_cuts;
@@ -24,6 +25,7 @@ typedef struct {
     struct trk_selection *selection; /* the locations that stay, or NULL for all */
     uint64_t last_event;             /* its time, if `measured`; see window.h */
     bool measured;
+    bool windowed;
 } trk_filtering;
 
 typedef struct {
@@ -46,14 +48,12 @@ static inline void trk_may_cut(trk_filtering *filtering, unsigned classes)
             filtering->cuts[kind] = TRK_CUTS_SOME;
 }
 
-static inline void trk_cut(trk_event *ev)
+/* The same for all kinds that are linked. */
+static inline void trk_may_cut_links(trk_filtering *filtering)
 {
-    ev->head |= TRK_CUT;
-}
-
-static inline bool trk_is_cut(const trk_event *ev)
-{
-    return ev->head & TRK_CUT;
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        if (trk_is_linked(kind) && filtering->cuts[kind] == TRK_CUTS_NONE)
+            filtering->cuts[kind] = TRK_CUTS_SOME;
 }
 
 #endif

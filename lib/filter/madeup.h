@@ -3,7 +3,7 @@
 #define TRK_FILTER_MADEUP_H
 
 #include "lib/filter/filter.h"
-#include "lib/track/stack.h"
+#include "lib/track/activity.h"
 
 /* Moves the entries of a batch to `old`, and leaves its arena. The stage then puts back those that
  * stay, with new events between them. Fields are still read through the batch. */
@@ -14,32 +14,6 @@ static inline void trk_put_entry(trk_batch *batch, trk_event ev)
     if (trk_batch_reserve(batch, 1, 0))
         batch->events[batch->count++] = ev;
 }
-
-/* What is going on at a location. A zeroed one is empty. */
-typedef struct {
-    trk_stack stack;
-    trk_batch metrics; /* of each strictly synchronous class, with its last values */
-} trk_activity;
-
-void trk_activity_note_metric(trk_activity *activity, const trk_defs *defs, const trk_batch *batch,
-                              const trk_event *ev);
-
-/* Takes an event of any kind. */
-static TRK_ALWAYS_INLINE trk_step trk_activity_step(trk_activity *activity, const trk_defs *defs,
-                                                    const trk_batch *batch, const trk_event *ev)
-{
-    if (trk_kind(ev) == TRK_EV_METRIC)
-        trk_activity_note_metric(activity, defs, batch, ev);
-    return trk_stack_step(&activity->stack, defs, batch, ev);
-}
-
-/* False if memory ran out at any time. */
-static inline bool trk_activity_ok(const trk_activity *activity)
-{
-    return !activity->stack.failed && !activity->metrics.failed;
-}
-
-void trk_activity_free(trk_activity *activity);
 
 /* Where made-up events go. */
 typedef struct {

@@ -5,11 +5,7 @@
 #define TRK_FILTER_POLL_H
 
 #include "lib/base/intern.h"
-#include "lib/filter/links.h"
-
-typedef struct {
-    uint32_t family, words[4];
-} trk_series_key;
+#include "lib/track/shares.h"
 
 typedef struct {
     trk_ordinals cut;

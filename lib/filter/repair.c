@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     trk_stage stage;
     const trk_cuts *cuts; /* while it is prepared */
+    bool windowed;
     trk_repairs *repairs;
     trk_ruling ruling;
 } link_stage;
@@ -48,8 +49,9 @@ static bool needs_survey(const trk_cuts *cuts)
     return false;
 }
 
-/* Traces promise in these properties that no event of a family is missing. */
-static void withdraw_promises(trk_defs *defs, const bool *loses)
+/* Traces promise in these properties that no event of a family is missing. A window cannot keep
+ * any such promise, since it may not have read what lies outside it. */
+static void withdraw_promises(trk_defs *defs, const bool *loses, bool windowed)
 {
     static const struct {
         const char *name;
@@ -67,7 +69,7 @@ static void withdraw_promises(trk_defs *defs, const bool *loses)
         const trk_def *detail = &defs->tables[TRK_DETAILS].items[i];
         for (size_t k = 0; detail->kind == TRK_DEF_TRACE_PROPERTY && k < TRK_COUNT(promises); k++) {
             const char *name = trk_defs_text(defs, detail->words[TRK_TRACE_PROPERTY_NAME]);
-            if (loses[promises[k].family] && strcasecmp(name, promises[k].name) == 0)
+            if ((windowed || loses[promises[k].family]) && strcasecmp(name, promises[k].name) == 0)
                 detail->words[TRK_TRACE_PROPERTY_VALUE] = trk_defs_add_text(defs, "false");
         }
     }
@@ -114,7 +116,7 @@ static trk_status link_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_err
             l->ruling.loses[family] = may_cut_family(l->cuts, family);
     if (!(stage->defs = trk_defs_copy(stage->input_defs)))
         return trk_fail_memory(err);
-    withdraw_promises(stage->defs, l->ruling.loses);
+    withdraw_promises(stage->defs, l->ruling.loses, l->windowed);
     if (l->repairs) {
         extend_lives(l, TRK_COMMS, TRK_LINK_COMM_LIFE, TRK_EV_COMM_CREATE);
         extend_lives(l, TRK_RMA_WINS, TRK_LINK_WIN_LIFE, TRK_EV_RMA_WIN_CREATE);
@@ -129,6 +131,8 @@ static trk_status link_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
 
     (void)err;
     *(trk_links *)lane->state = (trk_links){ .defs = stage->input_defs,
+                                             .slots = lane->count,
+                                             .slot_of = lane->slot_of,
                                              .condemned = ruling->condemned,
                                              .expects_stragglers = ruling->has_stragglers };
     return TRK_OK;
@@ -142,7 +146,7 @@ static trk_status link_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch,
     for (trk_event *ev = batch->events, *end = ev + batch->count; repairs && ev < end; ev++) {
         if (!trk_is_wide(ev) || !trk_is_linked(trk_kind(ev)))
             continue;
-        trk_link *link = trk_links_step(links, lane, batch, ev);
+        trk_link *link = trk_links_step(links, batch, ev);
         if (!link)
             continue;
         if (link->condemned || (link->marked && !link->added_to))
@@ -176,6 +180,7 @@ static trk_status add_links(trk_filtering *filtering, trk_repairs *repairs, trk_
     if (!l)
         return trk_fail_memory(err);
     l->cuts = filtering->cuts;
+    l->windowed = filtering->windowed;
     l->repairs = repairs;
     TRK_TRY(trk_pipeline_add(filtering->pipeline, &l->stage, err));
     return repairs && l->ruling.loses[TRK_LINK_TASK] ? trk_add_dissolution(filtering, repairs, err)

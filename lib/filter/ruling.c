@@ -1,7 +1,6 @@
 #include "lib/filter/ruling.h"
 
 #include "lib/filter/window.h"
-#include "lib/track/collectives.h"
 
 /* The trails of a round get this part of the memory budget. */
 enum { TRAIL_SHARE = 64 };
@@ -16,13 +15,10 @@ typedef struct {
 } survey_round;
 
 typedef struct {
-    trk_links links;
+    trk_sharing sharing;
     survey_round round; /* this lane's part */
     uint64_t now;
     bool loses[TRK_LINK_FAMILIES];
-    trk_messages messages;
-    trk_collectives collectives;
-    trk_map teams; /* by team and location: how often it began */
 } survey_lane;
 
 static bool shares_a_cut(const survey_lane *s, const trk_link *link)
@@ -61,60 +57,15 @@ static void judge(trk_links *links, const trk_link *link)
             trk_poll_vote(&s->round.poll, link->shares[i], cut);
 }
 
-static void share(survey_lane *s, trk_link *link, trk_series_key key, uint64_t ordinal)
+static uint32_t number_series(trk_sharing *sharing, const trk_series_key *key)
 {
-    trk_poll *poll = &s->round.poll;
-    size_t known = poll->ballots.count;
+    survey_round *round = &((survey_lane *)sharing)->round;
+    size_t known = round->poll.ballots.count;
+    uint32_t number = trk_poll_series(&round->poll, key);
 
-    if (ordinal == TRK_NO_ORDINAL || link->share_count == TRK_COUNT(link->shares))
-        return;
-
-    uint32_t number = trk_poll_series(poll, &key);
-    if (number == TRK_NONE)
-        return;
     if (number == known)
-        poll->ballots.items[number].decided = trk_poll_cuts(&s->round.ruling->decided, &key);
-    link->shares[link->share_count++] = (trk_share){ number, ordinal };
-}
-
-/* An operation holds its link until the tracker has given it an ordinal. */
-static void attach(survey_lane *s, trk_post *post, trk_link *link)
-{
-    if (post && !post->user[0]) {
-        post->user[0] = (uint64_t)(link - s->links.pool.items) + 1;
-        link->holds++;
-    }
-}
-
-static void detach(survey_lane *s, const trk_post *post, trk_series_key key, uint64_t ordinal)
-{
-    if (post->user[0]) {
-        trk_link *link = &s->links.pool.items[post->user[0] - 1];
-        share(s, link, key, ordinal);
-        trk_links_release(&s->links, link);
-    }
-}
-
-static void take_messages(survey_lane *s)
-{
-    for (const trk_end *end; (end = trk_messages_next(&s->messages));) {
-        trk_channel c = end->channel;
-        detach(s, &end->post,
-               (trk_series_key){ TRK_LINK_REQUEST, { c.comm, c.sender, c.receiver, c.tag } },
-               end->ordinal);
-    }
-}
-
-static void take_collectives(survey_lane *s)
-{
-    for (const trk_collective *call;
-         (call = trk_collectives_next(&s->collectives, s->links.defs));) {
-        trk_series series = call->series;
-        detach(s, &call->post,
-               (trk_series_key){ TRK_LINK_COLLECTIVE,
-                                 { series.family, series.scope, series.process } },
-               call->ordinal);
-    }
+        round->poll.ballots.items[number].decided = trk_poll_cuts(&round->ruling->decided, key);
+    return number;
 }
 
 /* An origin has the status flags in its low half. Above them is the mode, or the duplicated handle.
@@ -134,41 +85,10 @@ static void note_origin(trk_ruling *ruling, uint64_t handle, uint64_t how, uint6
             continue;
 }
 
-/* What the trackers of messages and collectives do not cover. */
-static void share_by_fields(survey_lane *s, trk_link *link, const trk_event *ev,
-                            const uint64_t *fields)
-{
-    trk_event_kind kind = trk_kind(ev);
-    uint32_t family = trk_link_rules[kind].family;
-    uint32_t process = s->links.defs->ranks->process_of[trk_location(ev)];
-
-    if (kind == TRK_EV_THREAD_TEAM_BEGIN) {
-        uint64_t *begun = trk_map_slot_for(&s->teams, fields[0] << 32 | trk_location(ev));
-        s->links.failed |= !begun;
-        if (begun)
-            share(s, link, (trk_series_key){ family, { process, (uint32_t)fields[0] } },
-                  (*begun)++);
-    } else if (family == TRK_LINK_THREAD) {
-        bool starts = kind == TRK_EV_THREAD_CREATE || kind == TRK_EV_THREAD_BEGIN;
-        share(s, link,
-              (trk_series_key){ family,
-                                { process, (uint32_t)fields[TRK_THREAD_CONTINGENT], starts } },
-              fields[TRK_THREAD_SEQUENCE]);
-    } else if (kind == TRK_EV_IO_DUPLICATE_HANDLE) {
-        note_origin(s->round.ruling, fields[1], DUPLICATED, fields[0], fields[2]);
-        share(s, link, (trk_series_key){ .family = family }, fields[1]);
-    } else if (family == TRK_LINK_COMM_LIFE || family == TRK_LINK_WIN_LIFE ||
-               family == TRK_LINK_HANDLE_LIFE) {
-        if (kind == TRK_EV_IO_CREATE_HANDLE)
-            note_origin(s->round.ruling, fields[0], CREATED, fields[1], fields[3]);
-        share(s, link, (trk_series_key){ .family = family }, fields[0]);
-    }
-}
-
 static void inherit(survey_lane *s, trk_link *link, const trk_event *ev)
 {
     trk_link_family needs = trk_link_rules[trk_kind(ev)].needs;
-    trk_link *around = needs ? trk_links_around(&s->links, needs, trk_location(ev)) : NULL;
+    trk_link *around = needs ? trk_links_around(&s->sharing.links, needs, trk_location(ev)) : NULL;
 
     if (around && (around->marked || around->condemned))
         link->inherits_cut = true;
@@ -176,36 +96,27 @@ static void inherit(survey_lane *s, trk_link *link, const trk_event *ev)
         around->is_needed = true;
 }
 
-static void take_event(survey_lane *s, const trk_lane *lane, const trk_batch *batch,
-                       const trk_event *ev)
+static void take_event(survey_lane *s, const trk_batch *batch, const trk_event *ev)
 {
-    const trk_defs *defs = s->links.defs;
+    const uint64_t *fields = trk_fields(batch, ev);
 
     s->now = ev->time;
     s->loses[trk_link_rules[trk_kind(ev)].family] |= trk_is_cut(ev);
+    if (trk_kind(ev) == TRK_EV_IO_CREATE_HANDLE)
+        note_origin(s->round.ruling, fields[0], CREATED, fields[1], fields[3]);
+    if (trk_kind(ev) == TRK_EV_IO_DUPLICATE_HANDLE)
+        note_origin(s->round.ruling, fields[1], DUPLICATED, fields[0], fields[2]);
 
-    trk_link *link = trk_links_step(&s->links, lane, batch, ev);
-    if (!link)
-        return;
-    if (trk_messages_heed(trk_kind(ev))) {
-        attach(s, (trk_post *)trk_messages_step(&s->messages, defs, batch, ev).end, link);
-        take_messages(s);
+    trk_link *link = trk_sharing_step(&s->sharing, batch, ev);
+    if (link) {
+        inherit(s, link, ev);
+        trk_links_release(&s->sharing.links, link);
     }
-    if (trk_collectives_heed(trk_kind(ev))) {
-        attach(s, (trk_post *)trk_collectives_step(&s->collectives, defs, batch, ev).call, link);
-        take_collectives(s);
-    }
-    inherit(s, link, ev);
-    share_by_fields(s, link, ev, trk_fields(batch, ev));
-    trk_links_release(&s->links, link);
 }
 
 static trk_status check_memory(const survey_lane *s, trk_error *err)
 {
-    bool failed =
-        s->links.failed || s->round.poll.failed || s->messages.failed || s->collectives.failed;
-
-    return failed ? trk_fail_memory(err) : TRK_OK;
+    return trk_sharing_failed(&s->sharing) || s->round.poll.failed ? trk_fail_memory(err) : TRK_OK;
 }
 
 static trk_status survey_begin(void *self, trk_lane *lane, trk_error *err)
@@ -216,9 +127,12 @@ static trk_status survey_begin(void *self, trk_lane *lane, trk_error *err)
     (void)err;
     s->round =
         (survey_round){ .ruling = round->ruling, .first = round->first, .room = round->room };
-    s->links = (trk_links){ .defs = round->ruling->defs,
-                            .condemned = round->ruling->condemned,
-                            .settled = judge };
+    s->sharing.links = (trk_links){ .defs = round->ruling->defs,
+                                    .slots = lane->count,
+                                    .slot_of = lane->slot_of,
+                                    .condemned = round->ruling->condemned,
+                                    .settled = judge };
+    s->sharing.number_series = number_series;
     return TRK_OK;
 }
 
@@ -227,7 +141,7 @@ static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk
     (void)self;
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++)
         if (trk_is_wide(ev) && trk_is_linked(trk_kind(ev)))
-            take_event(lane->state, lane, batch, ev);
+            take_event(lane->state, batch, ev);
     return check_memory(lane->state, err);
 }
 
@@ -237,11 +151,7 @@ static trk_status survey_finish(void *self, trk_lane *lane, trk_error *err)
 
     (void)self;
     s->now = UINT64_MAX;
-    trk_messages_finish(&s->messages);
-    take_messages(s);
-    trk_collectives_finish(&s->collectives);
-    take_collectives(s);
-    trk_links_finish(&s->links);
+    trk_sharing_finish(&s->sharing);
     return check_memory(s, err);
 }
 
@@ -252,7 +162,7 @@ static trk_status survey_gather(void *self, trk_lane *lane, trk_error *err)
 
     round->again |= s->round.again;
     round->horizon = TRK_MAX(round->horizon, s->round.horizon);
-    round->ruling->has_stragglers |= s->links.has_stragglers;
+    round->ruling->has_stragglers |= s->sharing.links.has_stragglers;
     for (unsigned family = 0; family < TRK_LINK_FAMILIES; family++)
         round->ruling->loses[family] |= s->loses[family];
     trk_poll_add(&round->poll, &s->round.poll, false);
@@ -264,11 +174,8 @@ static void survey_end(void *self, trk_lane *lane)
     survey_lane *s = lane->state;
 
     (void)self;
-    trk_links_free(&s->links);
+    trk_sharing_free(&s->sharing);
     trk_poll_free(&s->round.poll);
-    trk_messages_free(&s->messages);
-    trk_collectives_free(&s->collectives);
-    trk_map_free(&s->teams);
 }
 
 static trk_status hold_round(survey_round *round, trk_pipeline *pipeline, trk_error *err)

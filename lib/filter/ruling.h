@@ -3,6 +3,7 @@
 #ifndef TRK_FILTER_RULING_H
 #define TRK_FILTER_RULING_H
 
+#include "lib/filter/filter.h"
 #include "lib/filter/poll.h"
 
 /* A zeroed one condemns nothing. */

@@ -1,8 +1,8 @@
 /* The two stages of a subset. Between them the repair sees the ranks as they were. */
-#include "lib/filter/links.h"
 #include "lib/filter/repair.h"
 #include "lib/filter/subset.h"
 #include "lib/model/ranks.h"
+#include "lib/track/links.h"
 
 typedef struct {
     trk_stage stage;

@@ -103,6 +103,10 @@ static trk_status measure(trk_filtering *filtering, trk_error *err)
     if (filtering->measured)
         return TRK_OK;
     filtering->measured = true;
+    if (filtering->pipeline->input->index) {
+        filtering->last_event = filtering->pipeline->input->index->profile.last;
+        return TRK_OK;
+    }
     return trk_pipeline_survey(filtering->pipeline, &consumer, filtering, err);
 }
 

@@ -1,7 +1,7 @@
 #include "lib/filter/window.h"
 
 #include "lib/filter/edge.h"
-#include "lib/filter/links.h"
+#include "lib/track/links.h"
 
 enum { PENDING_CALLS = 128 };
 
@@ -267,6 +267,10 @@ static const trk_stage_ops window_ops = {
 trk_status trk_window_add(trk_filtering *filtering, trk_window window, const char *option,
                           trk_error *err)
 {
+    const trk_index *index;
+
+    TRK_TRY(trk_pipeline_narrow(filtering->pipeline, window.from, window.to, &index, err));
+
     window_stage *w = trk_stage_new(sizeof *w, &window_ops, TRK_BY_LANE);
 
     if (w)
@@ -277,9 +281,11 @@ trk_status trk_window_add(trk_filtering *filtering, trk_window window, const cha
             .trace = filtering->selection ? "the selection" : filtering->pipeline->name,
             .read_until = UINT64_MAX,
             .lock = PTHREAD_MUTEX_INITIALIZER,
-            .first_seen = UINT64_MAX,
+            .first_seen = index ? index->profile.first : UINT64_MAX,
+            .last_seen = index ? index->profile.last : 0,
         };
     trk_may_cut_links(filtering);
+    filtering->windowed = true;
     return trk_pipeline_add(filtering->pipeline, (trk_stage *)w, err);
 }
 

@@ -60,6 +60,16 @@ static inline bool trk_is_wide(const trk_event *ev)
     return ev->head & TRK_WIDE;
 }
 
+static inline void trk_cut(trk_event *ev)
+{
+    ev->head |= TRK_CUT;
+}
+
+static inline bool trk_is_cut(const trk_event *ev)
+{
+    return ev->head & TRK_CUT;
+}
+
 static inline bool trk_is_call(trk_event_kind kind)
 {
     return kind == TRK_EV_ENTER || kind == TRK_EV_LEAVE;

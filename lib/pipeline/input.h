@@ -9,6 +9,7 @@
 #include "lib/model/batch.h"
 #include "lib/model/defs.h"
 #include "lib/pipeline/context.h"
+#include "lib/track/profiler.h"
 
 /* The first member of whatever implements it. One thread uses it at a time. */
 typedef struct trk_stream trk_stream;
@@ -34,6 +35,15 @@ static inline size_t trk_buffer_size(size_t memory)
 
 typedef struct trk_input trk_input;
 
+/* What a reader knows from an index, without reading the events. */
+typedef struct {
+    trk_profile profile;
+    /* Optional. From then on the streams may leave out events outside the ticks from `from` up to
+     * `to`. They still give what a window needs of those: events that bring about its first call
+     * stacks, and all that belongs together with an event inside it. */
+    trk_status (*narrow)(trk_input *input, uint64_t from, uint64_t to, trk_error *err);
+} trk_index;
+
 typedef struct {
     /* Opens a stream from its start, within about `memory` bytes. Threads call this at the same
      * time for different streams. A stream may be opened again after it was closed. */
@@ -51,6 +61,7 @@ struct trk_input {
     trk_context *ctx;
     trk_input *upstream; /* the input that this one reads, or NULL */
     trk_defs *defs;      /* sealed */
+    trk_index *index;    /* of a reader, or NULL */
     bool once;           /* a pipe: each stream can be opened one time only */
     bool unordered;      /* within a stream, only each location by itself is in time order */
     /* Set by the planner on a reader once the plan counts on the time order of its streams. Until

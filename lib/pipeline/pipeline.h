@@ -39,6 +39,12 @@ trk_status trk_pipeline_add(trk_pipeline *pipeline, trk_stage *stage, trk_error 
  * stage, surveying and encoding all do this. */
 trk_status trk_pipeline_settle_start(trk_pipeline *pipeline, trk_error *err);
 
+/* Tells the reader that a window follows, and that no stage so far moves an event or depends on
+ * events outside it. Stores the index that lets the reader skip the rest in *index, or NULL. Only
+ * the first call has an effect. */
+trk_status trk_pipeline_narrow(trk_pipeline *pipeline, uint64_t from, uint64_t to,
+                               const trk_index **index, trk_error *err);
+
 /* Appends what it takes for the streams to have this order. */
 trk_status trk_pipeline_arrange(trk_pipeline *pipeline, trk_order order, trk_error *err);
 

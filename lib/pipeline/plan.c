@@ -59,6 +59,20 @@ trk_status trk_pipeline_arrange(trk_pipeline *pipeline, trk_order order, trk_err
                                 : trk_regroup(pipeline->input, order, &pipeline->input, err);
 }
 
+trk_status trk_pipeline_narrow(trk_pipeline *pipeline, uint64_t from, uint64_t to,
+                               const trk_index **index, trk_error *err)
+{
+    trk_input *reader = reader_of(pipeline);
+
+    *index = NULL;
+    if (!reader->index || !reader->index->narrow)
+        return TRK_OK;
+    TRK_TRY(reader->index->narrow(reader, from, to, err));
+    reader->index->narrow = NULL;
+    *index = reader->index;
+    return TRK_OK;
+}
+
 void trk_plan_undo_order(trk_pipeline *pipeline, trk_order order)
 {
     if (order > TRK_BY_LANE)

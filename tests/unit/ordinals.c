@@ -1,4 +1,4 @@
-#include "lib/filter/ordinals.h"
+#include "lib/track/ordinals.h"
 
 #include "tests/unit/check.h"
 

@@ -5,12 +5,13 @@
  * Links are numbered on the location of their first event, the same in every pass. So a survey can
  * name those that have to go, and the final pass knows at the first event. It needs lanes that
  * hold whole processes. */
-#ifndef TRK_FILTER_LINKS_H
-#define TRK_FILTER_LINKS_H
+#ifndef TRK_TRACK_LINKS_H
+#define TRK_TRACK_LINKS_H
 
 #include "lib/base/map.h"
-#include "lib/filter/filter.h"
-#include "lib/filter/ordinals.h"
+#include "lib/model/batch.h"
+#include "lib/model/defs.h"
+#include "lib/track/ordinals.h"
 
 typedef enum {
     TRK_LINK_NONE,
@@ -56,9 +57,6 @@ static inline bool trk_is_linked(trk_event_kind kind)
     return trk_link_rules[kind].family != TRK_LINK_NONE;
 }
 
-/* Like trk_may_cut, for all kinds that are linked. */
-void trk_may_cut_links(trk_filtering *filtering);
-
 static inline bool trk_is_task_switch(trk_event_kind kind)
 {
     return kind == TRK_EV_THREAD_TASK_SWITCH || kind == TRK_EV_OMP_TASK_SWITCH;
@@ -97,6 +95,8 @@ typedef struct {
 typedef struct trk_links trk_links;
 struct trk_links {
     const trk_defs *defs;
+    uint32_t slots;
+    const uint32_t *slot_of;       /* by location */
     const trk_ordinals *condemned; /* by location; may be NULL */
     /* Optional. Called for a link when it is closed or abandoned, and no longer held. */
     void (*settled)(trk_links *links, const trk_link *link);
@@ -114,8 +114,7 @@ struct trk_links {
 
 /* Adds an event of a linked kind to its link, and returns that with a hold for the caller. The
  * pointer lasts until the next step. NULL for an implicit task, and if memory runs out. */
-trk_link *trk_links_step(trk_links *links, const trk_lane *lane, const trk_batch *batch,
-                         const trk_event *ev);
+trk_link *trk_links_step(trk_links *links, const trk_batch *batch, const trk_event *ev);
 
 void trk_links_release(trk_links *links, trk_link *link);
 

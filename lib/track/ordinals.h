@@ -1,8 +1,8 @@
 /* A set of numbers that come in long runs or in short regular patterns, such as the messages of a
  * channel that a filter cuts. It is a bitmap whose equal words are run-length coded, so the worst
  * case is three bits a number. A zeroed one is empty. */
-#ifndef TRK_FILTER_ORDINALS_H
-#define TRK_FILTER_ORDINALS_H
+#ifndef TRK_TRACK_ORDINALS_H
+#define TRK_TRACK_ORDINALS_H
 
 #include "lib/base/vec.h"
 

@@ -1,4 +1,4 @@
-#include "lib/filter/links.h"
+#include "lib/track/links.h"
 
 #include "lib/model/ranks.h"
 
@@ -84,13 +84,6 @@ const trk_link_rule trk_link_rules[TRK_EV_COUNT] = {
 };
 /* clang-format on */
 
-void trk_may_cut_links(trk_filtering *filtering)
-{
-    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
-        if (trk_is_linked(kind) && filtering->cuts[kind] == TRK_CUTS_NONE)
-            filtering->cuts[kind] = TRK_CUTS_SOME;
-}
-
 /* Names are 64-bit hashes. Only those of open links meet, so a collision is too rare to count. */
 static uint64_t plain_name(unsigned family, uint32_t owner)
 {
@@ -136,10 +129,10 @@ trk_link *trk_links_around(trk_links *links, trk_link_family family, uint32_t lo
     return find_open(links, plain_name(family, location), location);
 }
 
-static trk_link *new_link(trk_links *links, const trk_lane *lane, uint32_t location)
+static trk_link *new_link(trk_links *links, uint32_t location)
 {
     if (!links->serials)
-        links->serials = trk_zeroed(lane->count, sizeof *links->serials);
+        links->serials = trk_zeroed(links->slots, sizeof *links->serials);
     if (!links->first_free && links->pool.count < INT32_MAX &&
         trk_vec_push(&links->pool, (trk_link){ 0 }))
         links->first_free = (uint32_t)links->pool.count;
@@ -150,7 +143,8 @@ static trk_link *new_link(trk_links *links, const trk_lane *lane, uint32_t locat
         return NULL;
     }
     links->first_free = link->outer;
-    *link = (trk_link){ .serial = links->serials[lane->slot_of[location]]++, .location = location };
+    *link =
+        (trk_link){ .serial = links->serials[links->slot_of[location]]++, .location = location };
     link->condemned =
         links->condemned && trk_ordinals_has(&links->condemned[location], link->serial);
     return link;
@@ -226,8 +220,7 @@ static void remember_transfer(trk_links *links, const trk_link *link, uint64_t n
         links->failed = true;
 }
 
-trk_link *trk_links_step(trk_links *links, const trk_lane *lane, const trk_batch *batch,
-                         const trk_event *ev)
+trk_link *trk_links_step(trk_links *links, const trk_batch *batch, const trk_event *ev)
 {
     trk_link_rule rule = trk_link_rules[trk_kind(ev)];
     const uint64_t *fields = trk_fields(batch, ev);
@@ -239,7 +232,7 @@ trk_link *trk_links_step(trk_links *links, const trk_lane *lane, const trk_batch
     uint64_t name = alone ? 0 : name_of(links, rule, trk_location(ev), fields);
     trk_link *link = alone ? NULL : continued_link(links, ev, name);
     if (!link) {
-        if (!(link = new_link(links, lane, trk_location(ev))))
+        if (!(link = new_link(links, trk_location(ev))))
             return NULL;
         if (!alone && rule.role < TRK_FOLLOWS) {
             open_link(links, link, name);
