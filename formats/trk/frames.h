@@ -14,6 +14,7 @@ enum {
     TRKF_PLACEHOLDERS = 'P',
     TRKF_EVENTS = 'E',
     TRKF_SLAB_END = 'S',
+    TRKF_TOTALS = 'T',
     TRKF_INDEX = 'I',
     TRKF_END = 'Z' /* its payload is the offset of the index, in 8 bytes */
 };

@@ -2,12 +2,21 @@
 
 enum { END_FRAME_SIZE = TRKF_HEADER_SIZE + 8 };
 
+static void get_lead(trk_cursor *c, trkf_entry *entry)
+{
+    if (entry->type == TRKF_EVENTS)
+        entry->extent = trkf_get_extent(c);
+    if (entry->type == TRKF_SLAB_END)
+        entry->reach = trk_trk_get_reach(c);
+}
+
 bool trk_trk_index_frame(trkf_index *index, trkf_frame frame)
 {
-    trkf_entry entry = { frame.type, frame.band, frame.offset, frame.payload.len, { 0 } };
+    trkf_entry entry = {
+        .type = frame.type, .band = frame.band, .offset = frame.offset, .size = frame.payload.len
+    };
 
-    if (frame.type == TRKF_EVENTS)
-        entry.extent = trkf_get_extent(&frame.payload);
+    get_lead(&frame.payload, &entry);
     return trk_vec_push(index, entry);
 }
 
@@ -22,9 +31,21 @@ void trk_trk_add_index(trk_buf *out, const trkf_index *index)
         trkf_add(&content, entry->size);
         if (entry->type == TRKF_EVENTS)
             trkf_add_extent(&content, entry->extent);
+        if (entry->type == TRKF_SLAB_END)
+            trk_trk_add_reach(&content, entry->reach);
     }
     trk_trk_add_section(out, &content, 0);
     trk_buf_free(&content);
+}
+
+trk_status trk_trk_read_entry(trk_source *source, const trkf_entry *entry, trkf_frame *frame,
+                              trk_error *err)
+{
+    TRK_TRY(trk_source_seek(source, entry->offset, err));
+    TRK_TRY(trk_trk_read_frame(source, frame, err));
+    if (frame->type != entry->type || frame->payload.len != entry->size)
+        return trk_trk_bad_frame(source, frame, "what the index says", err);
+    return TRK_OK;
 }
 
 trk_status trk_trk_read_end(trk_source *source, uint64_t *index_offset, trk_error *err)
@@ -64,8 +85,7 @@ static void get_entries(trk_cursor *c, uint64_t offset, uint64_t end, trkf_index
         entry.type = (unsigned)trkf_get_up_to(c, UINT16_MAX);
         entry.band = (unsigned)trkf_get_up_to(c, UINT16_MAX);
         entry.size = trkf_get_up_to(c, UINT32_MAX);
-        if (entry.type == TRKF_EVENTS)
-            entry.extent = trkf_get_extent(c);
+        get_lead(c, &entry);
         offset += TRKF_HEADER_SIZE + entry.size;
         c->failed |= offset > end;
         *failed = !trk_vec_push(index, entry);

@@ -5,7 +5,7 @@ static uint64_t band_size(const trk_input *input, uint32_t band)
     const trkf_reader *reader = (const trkf_reader *)input;
     uint64_t size = 0;
 
-    for (size_t i = 0; i < reader->index.count; i++)
+    for (size_t i = reader->first_entry; i < reader->end_entry; i++)
         size += reader->index.items[i].band == band ? reader->index.items[i].size : 0;
     return size;
 }
@@ -17,6 +17,9 @@ static void release(trk_input *input)
     trk_source_close(&reader->source);
     free(reader->index.items);
     trk_map_free(&reader->late);
+    trk_profile_free(&reader->offered.profile);
+    trk_batch_free(&reader->before);
+    trk_batch_free(&reader->after);
     trk_defs_free(input->defs);
 }
 
@@ -83,20 +86,38 @@ trk_status trk_trk_read_placeholders(trkf_reader *reader, trkf_frame *frame, trk
                                  : TRK_OK;
 }
 
+static trk_status read_totals(trkf_reader *reader, trkf_frame *frame, trk_error *err)
+{
+    trk_buf room = { 0 };
+    trk_cursor c = trk_trk_get_section(&frame->payload, &room);
+    bool complete = false;
+    bool stored = trk_trk_get_totals(&c, reader->input.defs, &reader->late,
+                                     &reader->offered.profile, &complete) &&
+                  !room.failed;
+
+    trk_buf_free(&room);
+    if (!stored)
+        return trk_fail_memory(err);
+    reader->offered.narrow = complete && reader->offered.profile.events ? trk_trk_narrow : NULL;
+    reader->input.index = &reader->offered;
+    return c.failed ? trk_trk_bad_frame(&reader->source, frame, "valid totals", err) : TRK_OK;
+}
+
 /* Bands run side by side, so all placeholders are added now, in the order of the file. */
 static trk_status read_index(trkf_reader *reader, trk_error *err)
 {
     TRK_TRY(trk_trk_read_index(&reader->source, reader->first_frame, &reader->index, err));
+    reader->end_entry = reader->index.count;
     for (size_t i = 0; i < reader->index.count; i++) {
         const trkf_entry *entry = &reader->index.items[i];
         trkf_frame frame = { .offset = entry->offset };
         if (entry->band >= reader->input.stream_count)
             return trk_trk_bad_frame(&reader->source, &frame, "a band that exists", err);
-        if (entry->type != TRKF_PLACEHOLDERS)
+        if (entry->type != TRKF_PLACEHOLDERS && entry->type != TRKF_TOTALS)
             continue;
-        TRK_TRY(trk_source_seek(&reader->source, entry->offset, err));
-        TRK_TRY(trk_trk_read_frame(&reader->source, &frame, err));
-        TRK_TRY(trk_trk_read_placeholders(reader, &frame, err));
+        TRK_TRY(trk_trk_read_entry(&reader->source, entry, &frame, err));
+        TRK_TRY(entry->type == TRKF_TOTALS ? read_totals(reader, &frame, err)
+                                           : trk_trk_read_placeholders(reader, &frame, err));
     }
     return TRK_OK;
 }

@@ -13,10 +13,18 @@ typedef struct {
     bool indexed;
     trkf_index index;
     trk_map late;
+
+    trk_index offered;
+    /* What the streams give: these events, those of these entries, and these events. */
+    trk_batch before;
+    size_t first_entry, end_entry;
+    trk_batch after;
 } trkf_reader;
 
 trk_status trk_trk_open_stream(trk_input *input, uint32_t band, size_t memory, trk_stream **out,
                                trk_error *err);
+
+trk_status trk_trk_narrow(trk_input *input, uint64_t from, uint64_t to, trk_error *err);
 
 trk_status trk_trk_read_placeholders(trkf_reader *reader, trkf_frame *frame, trk_error *err);
 

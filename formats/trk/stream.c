@@ -7,6 +7,7 @@ typedef struct {
     trkf_reader *reader;
     uint32_t band;
     size_t next_entry;
+    bool started;
     trk_source own; /* a view of the reader's file, if that has an index */
     trkf_decoder decoder;
     trk_batch slab;
@@ -32,15 +33,12 @@ static trk_status read_listed_slab(slab_stream *s, trk_error *err)
 {
     const trkf_index *index = &s->reader->index;
 
-    while (s->next_entry < index->count) {
+    while (s->next_entry < s->reader->end_entry) {
         const trkf_entry *entry = &index->items[s->next_entry++];
         trkf_frame frame;
         if (entry->band != s->band)
             continue;
-        TRK_TRY(trk_source_seek(&s->own, entry->offset, err));
-        TRK_TRY(trk_trk_read_frame(&s->own, &frame, err));
-        if (frame.type != entry->type || frame.payload.len != entry->size)
-            return trk_trk_bad_frame(&s->own, &frame, "what the index says", err);
+        TRK_TRY(trk_trk_read_entry(&s->own, entry, &frame, err));
         if (frame.type == TRKF_EVENTS)
             return decode_block(s, &s->own, &frame, err);
     }
@@ -69,10 +67,22 @@ static trk_status read_next_slab(slab_stream *s, trk_error *err)
     return TRK_END;
 }
 
+static void add_own(const slab_stream *s, const trk_batch *from, trk_batch *batch)
+{
+    for (size_t i = 0; i < from->count; i++)
+        if (s->reader->input.stream_of[trk_location(&from->events[i])] == s->band)
+            trk_batch_copy(batch, from, &from->events[i]);
+}
+
 static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
 {
     slab_stream *s = (slab_stream *)stream;
 
+    if (!s->started) {
+        s->started = true;
+        add_own(s, &s->reader->before, batch);
+        return TRK_OK;
+    }
     if (s->merged) {
         trk_status st = trk_stream_next(s->merged, batch, err);
         if (st != TRK_END)
@@ -83,6 +93,8 @@ static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
     trk_batch_clear(&s->slab);
 
     trk_status st = s->reader->indexed ? read_listed_slab(s, err) : read_next_slab(s, err);
+    if (st == TRK_END)
+        add_own(s, &s->reader->after, batch);
     if (st != TRK_OK)
         return st;
     if (s->reader->input.order_matters)
@@ -113,6 +125,7 @@ trk_status trk_trk_open_stream(trk_input *input, uint32_t band, size_t memory, t
     s->stream = (trk_stream){ .fill = fill, .close = close_stream };
     s->reader = reader;
     s->band = band;
+    s->next_entry = reader->first_entry;
     s->decoder = (trkf_decoder){ .defs = input->defs, .late = &reader->late };
     if ((reader->indexed
              ? trk_source_view(&s->own, &reader->source.file, trk_buffer_size(memory) / 2, err)

@@ -14,6 +14,7 @@ static int probe(const char *path, const uint8_t *head, size_t len)
 
 static const trk_option options[] = {
     { "precision", "TIME", "round timestamps to multiples of TIME, for a smaller file", 0 },
+    { "slab", "N", "write N events at a time: fewer for finer seeks and prompter pipes", 0 },
     { 0 },
 };
 

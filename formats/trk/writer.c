@@ -1,10 +1,12 @@
 /* Threads encode whole slabs; each slab's frames then get their offsets in turn. */
 #include "formats/trk/index.h"
 #include "formats/trk/trk.h"
+#include "lib/base/number.h"
 #include "lib/model/ranks.h"
 
 /* More bands make a subset of ranks cheaper to read, and larger blocks compress better. */
 enum { LOCATIONS_PER_BAND = 16, MOST_BANDS = 16, EVENTS_PER_BLOCK = 1 << 17, DEFAULT_LEVEL = 6 };
+enum { LARGEST_SLAB = MOST_BANDS * EVENTS_PER_BLOCK };
 
 typedef struct {
     const trk_defs *defs;
@@ -15,6 +17,8 @@ typedef struct {
     uint64_t offset;
     trkf_index index;
     trk_map announced;
+    trk_checkpoints checkpoints;
+    trk_u64_vec reported[MOST_BANDS];
 } writer;
 
 /* A band is whole processes, so that a stage that needs those can still take bands as lanes. */
@@ -127,6 +131,14 @@ static void prepend_placeholders(writer *w, const trk_batch *slab, trk_buf *out)
     }
 }
 
+static void add_slab_end(writer *w, trk_buf *out)
+{
+    size_t start = trk_trk_begin_frame(out, TRKF_SLAB_END, 0);
+
+    trk_trk_add_checkpoint(out, &w->checkpoints, w->reported);
+    trk_trk_end_frame(out, start);
+}
+
 static trk_status place_slab(void *self, const trk_batch *slab, trk_buf *out, trk_error *err)
 {
     writer *w = self;
@@ -134,28 +146,56 @@ static trk_status place_slab(void *self, const trk_batch *slab, trk_buf *out, tr
     if (slab->arena.count > TRKF_MOST_WORDS / 2)
         return trk_fail(err, TRK_E_UNSUPPORTED, "an event is past the limit of trk, 64 MiB");
     prepend_placeholders(w, slab, out);
-    trk_trk_end_frame(out, trk_trk_begin_frame(out, TRKF_SLAB_END, 0));
+    TRK_TRY(trk_checkpoints_add(&w->checkpoints, slab, err));
+    add_slab_end(w, out);
     return place_frames(w, out, 0, true, err);
+}
+
+static trk_status add_totals(writer *w, trk_buf *out, trk_error *err)
+{
+    trk_profile profile = { 0 };
+    trk_buf content = { 0 };
+    trk_status st = trk_checkpoints_finish(&w->checkpoints, &profile, err);
+
+    if (st == TRK_OK) {
+        add_slab_end(w, out);
+        trk_trk_add_totals(&content, &profile, w->checkpoints.complete);
+        size_t start = trk_trk_begin_frame(out, TRKF_TOTALS, 0);
+        trk_trk_add_section(out, &content, w->level);
+        trk_trk_end_frame(out, start);
+        st = place_frames(w, out, 0, true, err);
+    }
+    trk_buf_free(&content);
+    trk_profile_free(&profile);
+    return st;
 }
 
 static trk_status write_tail(void *self, trk_buf *out, trk_error *err)
 {
     writer *w = self;
     char index_offset[8];
-    size_t start = trk_trk_begin_frame(out, TRKF_INDEX, 0);
 
+    TRK_TRY(add_totals(w, out, err));
+
+    size_t index = trk_trk_begin_frame(out, TRKF_INDEX, 0);
     trk_trk_add_index(out, &w->index);
-    trk_trk_end_frame(out, start);
+    trk_trk_end_frame(out, index);
 
     trk_store(index_offset, w->offset, 8);
-    start = trk_trk_begin_frame(out, TRKF_END, 0);
+    size_t start = trk_trk_begin_frame(out, TRKF_END, 0);
     trk_buf_add(out, index_offset, sizeof index_offset);
     trk_trk_end_frame(out, start);
-    return place_frames(w, out, 0, false, err);
+    return place_frames(w, out, index, false, err);
 }
 
 trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {
+    const char *text = trk_settings_get(&pipeline->ctx->settings, "slab"), *end = text;
+    uint64_t slab = 0;
+
+    if (text && (!trk_parse_u64(&end, &slab) || *end || slab == 0 || slab > LARGEST_SLAB))
+        return trk_fail(err, TRK_E_USAGE, "--slab '%s': expected a number of events up to %d", text,
+                        LARGEST_SLAB);
     TRK_TRY(trk_trk_add_rounding(pipeline, err));
 
     writer w = { .defs = pipeline->input->defs,
@@ -165,12 +205,18 @@ trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
         return trk_fail_memory(err);
     assign_bands(&w);
 
-    trk_encoder encoder = { .slab = (size_t)EVENTS_PER_BLOCK * TRK_MAX(w.bands, 2),
+    trk_encoder encoder = { .slab = slab ? (size_t)slab
+                                         : (size_t)EVENTS_PER_BLOCK * TRK_MAX(w.bands, 2),
                             .head = write_head,
                             .batch = encode_slab,
                             .in_turn = place_slab,
                             .tail = write_tail };
-    trk_status st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
+    trk_status st = trk_checkpoints_init(&w.checkpoints, w.defs, w.bands, w.band_of, err);
+    if (st == TRK_OK)
+        st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
+    trk_checkpoints_free(&w.checkpoints);
+    for (uint32_t band = 0; band < w.bands; band++)
+        free(w.reported[band].items);
     free(w.band_of);
     free(w.index.items);
     trk_map_free(&w.announced);

@@ -1,0 +1,134 @@
+/* Reading for a window: its slabs, and of the others only the checkpoints' events that it needs. */
+#include "formats/trk/reader.h"
+
+typedef struct {
+    uint64_t slab;
+    size_t entry;   /* the first of that slab in the index */
+    uint64_t event; /* the number of its first event */
+} slab_start;
+
+/* The window lies in the slabs from `first` up to `end`. The one before `first` ends in a state. */
+static void find_slabs(const trkf_index *index, uint64_t from, uint64_t to, slab_start *first,
+                       slab_start *end)
+{
+    slab_start next = { 0 };
+    uint64_t earliest = UINT64_MAX, latest = 0;
+
+    *first = *end = next;
+    for (size_t i = 0; i < index->count; i++) {
+        const trkf_entry *entry = &index->items[i];
+        if (entry->type == TRKF_EVENTS) {
+            earliest = TRK_MIN(earliest, entry->extent.earliest);
+            latest = TRK_MAX(latest, entry->extent.latest);
+            next.event += entry->extent.events;
+        }
+        if (entry->type != TRKF_SLAB_END)
+            continue;
+        next.slab++;
+        next.entry = i + 1;
+        if (latest < from && entry->reach.has_state)
+            *first = next;
+        if (earliest < to || to == UINT64_MAX || latest < from)
+            *end = next;
+        earliest = UINT64_MAX;
+    }
+}
+
+/* Appends a slab's crossing events, and after them its state if that is wanted. Stores where the
+ * state starts in *state. */
+static trk_status load(trkf_reader *reader, const trkf_entry *entry, trk_excerpt *all,
+                       size_t *state, trk_error *err)
+{
+    trkf_frame frame;
+    trk_buf room = { 0 };
+
+    TRK_TRY(trk_trk_read_entry(&reader->source, entry, &frame, err));
+    trk_trk_get_reach(&frame.payload);
+
+    trk_cursor c = trk_trk_get_section(&frame.payload, &room);
+    trk_trk_get_excerpt(&c, reader->input.defs, &reader->late, all);
+    if (state) {
+        *state = all->spans.count;
+        trk_trk_get_excerpt(&c, reader->input.defs, &reader->late, all);
+    }
+
+    bool out_of_memory = room.failed || all->events.failed;
+    trk_buf_free(&room);
+    if (out_of_memory)
+        return trk_fail_memory(err);
+    return c.failed ? trk_trk_bad_frame(&reader->source, &frame, "a valid checkpoint", err)
+                    : TRK_OK;
+}
+
+static bool reaches(uint64_t first_slab, uint64_t last_slab, slab_start first, slab_start end)
+{
+    return first_slab <= last_slab && first_slab < end.slab && last_slab >= first.slab;
+}
+
+static trk_status load_all(trkf_reader *reader, slab_start first, slab_start end, trk_excerpt *all,
+                           trk_error *err)
+{
+    for (size_t i = 0; i < reader->index.count; i++) {
+        const trkf_entry *entry = &reader->index.items[i];
+        size_t state = SIZE_MAX;
+        if (i + 1 == first.entry ||
+            (entry->type == TRKF_SLAB_END &&
+             reaches(entry->reach.first_slab, entry->reach.last_slab, first, end)))
+            TRK_TRY(load(reader, entry, all, i + 1 == first.entry ? &state : NULL, err));
+        for (; state < all->spans.count; state++)
+            all->spans.items[state].last_slab = UINT64_MAX;
+    }
+    return TRK_OK;
+}
+
+typedef struct {
+    uint64_t number, position;
+} place;
+
+static int in_trace_order(const void *a, const void *b)
+{
+    const place *x = a, *y = b;
+
+    return x->number != y->number ? trk_compare_u64(&x->number, &y->number)
+                                  : trk_compare_u64(&x->position, &y->position);
+}
+
+/* Puts what the window needs of them before and after its slabs. */
+static trk_status deal(trkf_reader *reader, const trk_excerpt *all, slab_start first,
+                       slab_start end, trk_error *err)
+{
+    place *places = trk_zeroed(all->spans.count, sizeof *places);
+    size_t count = 0;
+
+    if (!places)
+        return trk_fail_memory(err);
+    for (size_t i = 0; i < all->spans.count; i++) {
+        const trk_span *span = &all->spans.items[i];
+        if (reaches(span->first_slab, span->last_slab, first, end) &&
+            (span->number < first.event || span->number >= end.event))
+            places[count++] = (place){ span->number, i };
+    }
+    qsort(places, count, sizeof *places, in_trace_order);
+    for (size_t i = 0; i < count; i++)
+        trk_batch_copy(places[i].number < first.event ? &reader->before : &reader->after,
+                       &all->events, &all->events.events[places[i].position]);
+    free(places);
+    return reader->before.failed || reader->after.failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+trk_status trk_trk_narrow(trk_input *input, uint64_t from, uint64_t to, trk_error *err)
+{
+    trkf_reader *reader = (trkf_reader *)input;
+    trk_excerpt all = { 0 };
+    slab_start first, end;
+
+    find_slabs(&reader->index, from, to, &first, &end);
+    reader->first_entry = first.entry;
+    reader->end_entry = end.entry;
+
+    trk_status st = load_all(reader, first, end, &all, err);
+    if (st == TRK_OK)
+        st = deal(reader, &all, first, end, err);
+    trk_excerpt_free(&all);
+    return st;
+}
