@@ -6,7 +6,7 @@
 /* Microseconds as picoseconds, without a double, which has too few digits for the Unix epoch. */
 static bool parse_time(chrome_reader *r, const char *text, trk_i128 *picoseconds)
 {
-    const trk_u128 most = CHROME_TIME_ZERO / 2;
+    const trk_u128 most = CHROME_TIME_ZERO - 1000;
     bool negative = *text == '-', rounds_up = false, exact = true;
     trk_decimal value;
 
@@ -35,7 +35,7 @@ static trk_status read_time(chrome_reader *r, const chrome_object *object, chrom
         return trk_chrome_fail(r, object, err, "the event has no \"%s\"", key);
     if (!parse_time(r, text, picoseconds))
         return trk_chrome_fail(r, object, err,
-                               "\"%s\" is '%.40s', not a number of microseconds within 146 years",
+                               "\"%s\" is '%.40s', not a number of microseconds within 292 years",
                                key, text);
     return TRK_OK;
 }
@@ -174,6 +174,8 @@ static trk_status read_slice(chrome_reader *r, const chrome_object *object, char
         return add_edge(r, object, CHROME_BEGIN, track, time, never_ends, err);
     if (phase == 'X')
         TRK_TRY(read_time(r, object, CHROME_DUR, &duration, err));
+    if (duration > 0 && time + (trk_u128)duration >= 2 * CHROME_TIME_ZERO - 1000)
+        return trk_chrome_fail(r, object, err, "the slice ends after more than 292 years");
     r->lost.durations += duration < 0;
     return trk_chrome_add_slice(r, track, (chrome_head){ .id = find_region(r, object) }, time,
                                 time + (trk_u128)TRK_MAX(duration, 0), family, err);

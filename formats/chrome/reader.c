@@ -24,7 +24,7 @@ static void choose_clock(chrome_reader *r)
     if (start >= zero + EARLIEST_DATE)
         clock->date = start - zero;
     trk_lose(r->input.ctx, r->lost.digits + (fine ? 0 : r->fine_times),
-             "times' digits below the %ssecond", fine || !r->fine_times ? "pico" : "nano");
+             "times, in their digits below the %ssecond", fine || !r->fine_times ? "pico" : "nano");
 }
 
 /* The type that the definitions give a counter, if it holds all values, or else one that does. */

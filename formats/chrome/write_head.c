@@ -43,12 +43,17 @@ bool trk_chrome_make_places(chrome_writer *w)
     return ok;
 }
 
+static uint64_t marker_end(const uint64_t *marker)
+{
+    uint64_t time = marker[TRK_MARKER_TIME], duration = marker[TRK_MARKER_DURATION];
+
+    return time + (duration == UINT64_MAX ? 0 : TRK_MIN(duration, ~time));
+}
+
 static uint64_t marker_nanoseconds(const chrome_writer *w, const uint64_t *marker)
 {
-    uint64_t time = marker[TRK_MARKER_TIME];
-
-    return trk_chrome_nanoseconds(w, time + TRK_MIN(marker[TRK_MARKER_DURATION], ~time)) -
-           trk_chrome_nanoseconds(w, time);
+    return trk_chrome_nanoseconds(w, marker_end(marker)) -
+           trk_chrome_nanoseconds(w, marker[TRK_MARKER_TIME]);
 }
 
 static void add_definition(const chrome_writer *w, trk_buf *out, trk_table table, uint32_t index)
@@ -60,7 +65,7 @@ static void add_definition(const chrome_writer *w, trk_buf *out, trk_table table
     /* Each value of a metric is an event of its own, so the classes are no longer true. */
     if (table == TRK_METRICS || def->kind == TRK_DEF_METRIC_RECORDER)
         return;
-    if (def->kind == TRK_DEF_MARKER) {
+    if (def->kind == TRK_DEF_MARKER && def->words[TRK_MARKER_DURATION] != UINT64_MAX) {
         payload.fields = memcpy(marker, def->words, def->count * sizeof *marker);
         marker[TRK_MARKER_DURATION] = marker_nanoseconds(w, def->words);
     }
@@ -190,7 +195,7 @@ static void add_marker(const chrome_writer *w, trk_buf *out, const uint64_t *mar
     }
     trk_buf_printf(out, ",\"id\":%u}", id);
     begin_marker(out, 'e', text);
-    trk_chrome_add_place(w, out, home, time + TRK_MIN(marker[TRK_MARKER_DURATION], ~time));
+    trk_chrome_add_place(w, out, home, marker_end(marker));
     trk_buf_printf(out, ",\"id\":%u}", id);
 }
 

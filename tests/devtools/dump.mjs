@@ -31,8 +31,9 @@ function visit({ entry, children }, depth) {
   for (const child of children) visit(child, depth + isCall);
 }
 
-for (const { threads } of Renderer.data().processes.values()) {
-  for (const { tree } of threads.values()) for (const root of tree.roots) visit(root, 0);
+const threads = [...Renderer.data().processes.values()].flatMap((one) => [...one.threads]);
+for (const [, { tree }] of threads.sort(([a], [b]) => a - b)) {
+  for (const root of tree.roots) visit(root, 0);
 }
 for (const [from, to] of Flows.data().flows) {
   lines.push(`message ${locationOf(from)} ${ns(from.ts)} ${locationOf(to)} ${ns(to.ts)}`);
