@@ -25,7 +25,7 @@ typedef struct {
     struct trk_selection *selection; /* the locations that stay, or NULL for all */
     uint64_t last_event;             /* its time, if `measured`; see window.h */
     bool measured;
-    bool windowed;
+    bool windowed; /* a window may leave out a part of the trace */
 } trk_filtering;
 
 typedef struct {

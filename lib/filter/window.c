@@ -285,7 +285,8 @@ trk_status trk_window_add(trk_filtering *filtering, trk_window window, const cha
             .last_seen = index ? index->profile.last : 0,
         };
     trk_may_cut_links(filtering);
-    filtering->windowed = true;
+    filtering->windowed |=
+        window.from > filtering->pipeline->input->defs->clock.start || window.to != UINT64_MAX;
     return trk_pipeline_add(filtering->pipeline, (trk_stage *)w, err);
 }
 

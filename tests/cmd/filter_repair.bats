@@ -58,9 +58,9 @@ irregular() {
 }
 
 @test "a trace no longer promises a family that lost events" {
-    [ "$(text "$SMALL/mpi.txt" --time 5: | grep -o '[A-Z_]* value=[a-z]*' | paste -s -d ' ')" = \
+    [ "$(text "$SMALL/mpi.txt" --drop p2p | grep -o '[A-Z_]* value=[a-z]*' | paste -s -d ' ')" = \
         'MPI_COMMUNICATION_COMPLETE value=false THREAD_LOCK_EVENT_COMPLETE value=true' ]
-    text "$SMALL/mpi.txt" --time 0.5: | grep 'MPI_COMMUNICATION_COMPLETE value=true'
+    [ "$(text "$SMALL/mpi.txt" --time 5: | grep -c '_COMPLETE value=false')" -eq 2 ]
 }
 
 @test "the summary says what the repair removed, and --raw removes no more" {

@@ -40,9 +40,10 @@ brief() {
 }
 
 @test "open ends and 100% hold the last event" {
-    for window in : 0: :100% 0%:100% -1h: :1h; do
+    for window in : 0: :100% 0%:100% -1h:; do
         diff <(tconv "$SMALL/mpi.txt") <(tfilter -q "$SMALL/mpi.txt" --time "$window")
     done
+    diff <(tconv --no-header "$SMALL/mpi.txt") <(tfilter -q --no-header "$SMALL/mpi.txt" --time :1h)
 }
 
 @test "times count from the clock's offset, also after an earlier window" {
