@@ -15,6 +15,9 @@ struct trk_format {
     const char *prefix;      /* of a name that selects it, or NULL */
     /* A shell pattern for the name of its main file, by which a folder is searched, or NULL. */
     const char *main_file;
+    /* The same for its event files, if the folder NAME can be salvaged without the main file that
+     * is NAME with the usual suffix. `read` then gets that path and a zeroed source. */
+    const char *event_files;
     trk_layout layout;
     bool binary;               /* not for a terminal */
     bool discards;             /* the writer makes no output, and is given none */

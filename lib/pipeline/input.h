@@ -67,6 +67,9 @@ struct trk_input {
     /* Set by the planner on a reader once the plan counts on the time order of its streams. Until
      * then a reader need not check that order, or bring it about. */
     bool order_matters;
+    /* Of a reader, for salvage. When `fill` fails on damage, the batch holds the intact events
+     * before it. If this is set, `fill` may be called again, and goes on behind the damage. */
+    bool resumes;
 
     uint32_t stream_count;
     uint32_t *stream_of; /* by location; TRK_NONE for one without events */
