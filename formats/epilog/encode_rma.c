@@ -1,8 +1,9 @@
 /* One-sided communication of MPI.
  *
- * A directory has the start and the end of a transfer on its origin, like the model. A merged file
- * has the end of a put on the target, and EXPERT wants it inside the target's exposure epoch. So,
- * as in elg_merge, it waits for the call that closes that epoch. */
+ * SCOUT takes the record before the end of a transfer for its start, so in a directory a transfer
+ * ends with its thread's next event. EXPERT wants the end of a put on the target, inside its
+ * exposure epoch, and that of a get after the call. So in a merged file an end waits for the call
+ * that closes the epoch. */
 #include "formats/epilog/encoder.h"
 
 /* What `transfers` holds: these bits, the target's pid, and the leaves of the origin before
@@ -11,11 +12,14 @@ enum { IS_GET = 1, IS_COMPLETE = 2, TARGET_SHIFT = 2, LEAVES_SHIFT = 32 };
 
 typedef struct {
     uint32_t origin, id, wid;
-    uint32_t window_calls; /* of the origin before the put */
-} pending_put;
+    uint32_t window_calls; /* of the origin before the transfer */
+} pending_end;
 
-struct trk_elg_put_list {
-    TRK_VEC(pending_put) list;
+typedef TRK_VEC(pending_end) pending_ends;
+
+/* The ends that will be records of one process. */
+struct trk_elg_pending {
+    pending_ends puts, gets;
 };
 
 /* An event's window, and the process that it names there. */
@@ -54,14 +58,38 @@ static bool find_target(const trk_elg_writer *w, const trk_elg_thread_state *t, 
     return a->peer != TRK_NONE;
 }
 
-static void await_end(trk_elg_encoder *e, uint32_t pid, pending_put put)
+static void await_end(trk_elg_encoder *e, uint32_t pid, bool get, pending_end end)
 {
-    if (!e->puts)
-        e->puts = trk_zeroed(e->w->masters.count, sizeof *e->puts);
-    e->failed |= !e->puts || !trk_vec_push(&e->puts[pid].list, put);
+    if (!e->pending)
+        e->pending = trk_zeroed(e->w->masters.count, sizeof *e->pending);
+    e->failed |=
+        !e->pending || !trk_vec_push(get ? &e->pending[pid].gets : &e->pending[pid].puts, end);
 }
 
-static bool start_transfer(trk_elg_encoder *e, const trk_elg_thread_state *t, const trk_event *ev,
+static void start_in_directory(trk_elg_encoder *e, trk_elg_thread_state *t, bool get,
+                               const uint64_t *fields)
+{
+    trk_elg_put(e, get ? ELG_MPI_GET_1TS_REMOTE : ELG_MPI_PUT_1TS, t->lid, fields);
+    t->end_type = get ? ELG_MPI_GET_1TE : ELG_MPI_PUT_1TE_REMOTE;
+    memcpy(t->end_fields, fields, sizeof t->end_fields);
+}
+
+static bool is_completion(trk_event_kind kind)
+{
+    return kind == TRK_EV_RMA_OP_COMPLETE_BLOCKING || kind == TRK_EV_RMA_OP_COMPLETE_NON_BLOCKING ||
+           kind == TRK_EV_RMA_OP_COMPLETE_REMOTE;
+}
+
+bool trk_elg_end_in_directory(trk_elg_encoder *e, trk_elg_thread_state *t, const trk_batch *batch,
+                              const trk_event *next)
+{
+    trk_elg_put(e, t->end_type, t->lid, t->end_fields);
+    t->end_type = 0;
+    return is_completion(trk_kind(next)) &&
+           (uint32_t)trk_fields(batch, next)[TRK_RMA_OP_MATCH] == t->end_fields[2];
+}
+
+static bool start_transfer(trk_elg_encoder *e, trk_elg_thread_state *t, const trk_event *ev,
                            const uint64_t *f)
 {
     trk_event_kind kind = trk_kind(ev);
@@ -71,26 +99,30 @@ static bool start_transfer(trk_elg_encoder *e, const trk_elg_thread_state *t, co
 
     if (!find_target(e->w, t, location, f, &a))
         return false;
+    if (atomic)
+        trk_elg_lose(e, ELG_LOST_OPERATION, kind);
 
     uint32_t id = (uint32_t)(atomic ? f[TRK_ATOMIC_MATCH] : f[TRK_RMA_MATCH]);
     uint32_t bytes = trk_elg_size(e, kind, atomic ? f[TRK_ATOMIC_SENT] : f[TRK_RMA_BYTES]);
-    uint64_t state = t->leaves << LEAVES_SHIFT | (uint64_t)a.pid << TARGET_SHIFT | get;
-    e->failed |= !trk_map_put(&e->transfers, transfer_key(location, id), state);
-    if (atomic)
-        trk_elg_lose(e, ELG_LOST_OPERATION, kind);
-    if (get && e->w->merged) {
-        trk_elg_emit(e, ELG_MPI_GET_1TO, t->lid, id);
-        trk_elg_emit(e, ELG_MPI_GET_1TS, a.peer, t->lid, a.wid, id, bytes);
+    if (!e->w->merged) {
+        start_in_directory(e, t, get, (const uint64_t[]){ a.peer, a.wid, id, bytes });
         return true;
     }
-    trk_elg_emit(e, get ? ELG_MPI_GET_1TS_REMOTE : ELG_MPI_PUT_1TS, t->lid, a.peer, a.wid, id,
-                 bytes);
-    if (e->w->merged && e->w->has_epochs)
-        await_end(e, a.pid, (pending_put){ location, id, a.wid, t->window_calls });
+
+    uint64_t state = t->leaves << LEAVES_SHIFT | (uint64_t)a.pid << TARGET_SHIFT | get;
+    e->failed |= !trk_map_put(&e->transfers, transfer_key(location, id), state);
+    if (get) {
+        trk_elg_emit(e, ELG_MPI_GET_1TO, t->lid, id);
+        trk_elg_emit(e, ELG_MPI_GET_1TS, a.peer, t->lid, a.wid, id, bytes);
+    } else {
+        trk_elg_emit(e, ELG_MPI_PUT_1TS, t->lid, a.peer, a.wid, id, bytes);
+        if (e->w->has_epochs)
+            await_end(e, a.pid, false, (pending_end){ location, id, a.wid, t->window_calls });
+    }
     return true;
 }
 
-/* The first completion of a transfer is its end. */
+/* In a merged file, the first completion of a transfer is its end. */
 static bool end_transfer(trk_elg_encoder *e, const trk_elg_thread_state *t, const trk_event *ev,
                          const uint64_t *f)
 {
@@ -98,20 +130,21 @@ static bool end_transfer(trk_elg_encoder *e, const trk_elg_thread_state *t, cons
     uint64_t key = transfer_key(trk_location(ev), id), *state = trk_map_find(&e->transfers, key);
     access a;
 
-    if (!find_window(e->w, t, f[TRK_RMA_OP_WIN], &a))
+    if (!e->w->merged || !find_window(e->w, t, f[TRK_RMA_OP_WIN], &a))
         return false;
-    /* In a merged file, the target has had the end already. */
+    /* The target has had the end already. */
     if (!state)
-        return e->w->merged && e->w->has_epochs;
+        return e->w->has_epochs;
 
     uint32_t peer = trk_elg_peer_field(e->w, a.group, (uint32_t)*state >> TARGET_SHIFT);
     bool in_same_call = *state >> LEAVES_SHIFT == (uint32_t)t->leaves;
-    if (peer == TRK_NONE)
-        return false;
+    if (*state & IS_GET && in_same_call) {
+        *state |= IS_COMPLETE;
+        await_end(e, t->pid, true, (pending_end){ trk_location(ev), id, a.wid, t->window_calls });
+        return true;
+    }
     if (*state & IS_GET) {
         trk_elg_emit(e, ELG_MPI_GET_1TE, t->lid, peer, a.wid, id);
-    } else if (!e->w->merged) {
-        trk_elg_emit(e, ELG_MPI_PUT_1TE_REMOTE, t->lid, peer, a.wid, id);
     } else if (!e->w->has_epochs ||
                (trk_kind(ev) == TRK_EV_RMA_OP_COMPLETE_REMOTE && !in_same_call)) {
         trk_elg_emit(e, ELG_MPI_PUT_1TE, peer, t->lid, a.wid, id);
@@ -131,8 +164,8 @@ static void end_puts(trk_elg_encoder *e, uint32_t pid, uint64_t wid, uint32_t un
     uint32_t target = w->lids[w->masters.items[pid]];
     size_t kept = 0;
 
-    for (size_t i = 0; i < e->puts[pid].list.count; i++) {
-        pending_put put = e->puts[pid].list.items[i];
+    for (size_t i = 0; i < e->pending[pid].puts.count; i++) {
+        pending_end put = e->pending[pid].puts.items[i];
         uint64_t key = transfer_key(put.origin, put.id);
         const uint64_t *state = trk_map_find(&e->transfers, key);
         const trk_elg_thread_state *origin = &e->threads[e->lane->slot_of[put.origin]];
@@ -144,15 +177,39 @@ static void end_puts(trk_elg_encoder *e, uint32_t pid, uint64_t wid, uint32_t un
             trk_elg_emit(e, ELG_MPI_PUT_1TE, target, origin->lid, wid, put.id);
             trk_map_remove(&e->transfers, key);
         } else {
-            e->puts[pid].list.items[kept++] = put;
+            e->pending[pid].puts.items[kept++] = put;
         }
     }
-    e->puts[pid].list.count = kept;
+    e->pending[pid].puts.count = kept;
 }
 
-void trk_elg_end_exposure(trk_elg_encoder *e, const trk_elg_thread_state *t, uint64_t wid)
+static void end_gets(trk_elg_encoder *e, const trk_elg_thread_state *t, uint64_t wid)
 {
-    if (e->puts)
+    pending_ends *gets = &e->pending[t->pid].gets;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < gets->count; i++) {
+        pending_end get = gets->items[i];
+        uint64_t key = transfer_key(get.origin, get.id);
+        const uint64_t *state = trk_map_find(&e->transfers, key);
+        if (get.wid != wid) {
+            gets->items[kept++] = get;
+        } else if (state && *state & IS_GET) {
+            uint32_t target = e->w->masters.items[(uint32_t)*state >> TARGET_SHIFT];
+            trk_elg_emit(e, ELG_MPI_GET_1TE, e->w->lids[get.origin], e->w->lids[target], wid,
+                         get.id);
+            trk_map_remove(&e->transfers, key);
+        }
+    }
+    gets->count = kept;
+}
+
+void trk_elg_end_epoch(trk_elg_encoder *e, const trk_elg_thread_state *t, uint64_t wid,
+                       bool exposure)
+{
+    if (e->pending)
+        end_gets(e, t, wid);
+    if (e->pending && exposure)
         end_puts(e, t->pid, wid, TRK_NONE);
 }
 
@@ -169,8 +226,10 @@ static bool add_lock(trk_elg_encoder *e, const trk_elg_thread_state *t, const tr
                      shared ? ELG_LOCK_SHARED : ELG_LOCK_EXCLUSIVE);
         return true;
     }
-    if (e->puts)
+    if (e->pending) {
         end_puts(e, a.pid, a.wid, trk_location(ev));
+        end_gets(e, t, a.wid);
+    }
     trk_elg_emit(e, ELG_MPI_WIN_UNLOCK, t->lid, a.peer, a.wid);
     return true;
 }
@@ -243,13 +302,15 @@ void trk_elg_finish_transfers(trk_elg_encoder *e)
 
     for (size_t i = 0; i < e->transfers.capacity; i++)
         count += e->transfers.slots[i].used && e->transfers.slots[i].value & IS_COMPLETE;
-    trk_lose(e->w->pipeline->ctx, count, "completions of puts whose epoch never closes");
+    trk_lose(e->w->pipeline->ctx, count, "completions of transfers whose epoch never closes");
 }
 
 void trk_elg_free_transfers(trk_elg_encoder *e)
 {
-    for (size_t pid = 0; e->puts && pid < e->w->masters.count; pid++)
-        trk_vec_free(&e->puts[pid].list);
-    free(e->puts);
+    for (size_t pid = 0; e->pending && pid < e->w->masters.count; pid++) {
+        trk_vec_free(&e->pending[pid].puts);
+        trk_vec_free(&e->pending[pid].gets);
+    }
+    free(e->pending);
     trk_map_free(&e->transfers);
 }

@@ -219,9 +219,8 @@ static unsigned prepare_exit(trk_elg_encoder *e, trk_elg_thread_state *t, const 
         t->teams -= info->type == ELG_REGION_PARALLEL;
     else
         t->has_exit_fields = false;
-    if (type == ELG_MPI_WINCOLLEXIT ||
-        (type == ELG_MPI_WINEXIT && t->exit_fields[2] && !info->completion))
-        trk_elg_end_exposure(e, t, t->exit_fields[0]);
+    if (type == ELG_MPI_WINCOLLEXIT || (type == ELG_MPI_WINEXIT && t->exit_fields[2]))
+        trk_elg_end_epoch(e, t, t->exit_fields[0], !info->completion);
     if (type != ELG_OMP_COLLEXIT || !e->w->uneven[t->pid])
         return type;
     trk_elg_lose(e, ELG_LOST_TEAM, TRK_EV_LEAVE);
@@ -427,7 +426,9 @@ void trk_elg_encode(trk_elg_encoder *e, const trk_batch *batch, const trk_event 
             continue;
         }
         set_time(e, t, ev);
-        if (kind == TRK_EV_ENTER)
+        if (TRK_UNLIKELY(t->end_type) && trk_elg_end_in_directory(e, t, batch, ev))
+            lose_attributes(e, batch, ev);
+        else if (kind == TRK_EV_ENTER)
             add_enter(e, t, batch, ev, region);
         else if (kind == TRK_EV_LEAVE)
             add_leave(e, t, batch, ev, region);

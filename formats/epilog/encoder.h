@@ -43,6 +43,8 @@ typedef struct {
     uint32_t window_calls;   /* so far */
     uint64_t exit_fields[4]; /* of the one frame whose exit has some */
     bool has_exit_fields;
+    uint8_t end_type; /* of the record that has to come next, or 0 */
+    uint64_t end_fields[3];
 
     /* A sample may stand just before or just after its call. The sets have a bit for each column.
      */
@@ -70,8 +72,8 @@ typedef struct {
     bool has_loose_messages;
     trk_map losses;
 
-    trk_map transfers;             /* that have not ended, by location << 32 | id */
-    struct trk_elg_put_list *puts; /* for a merged file, by the pid of their target */
+    trk_map transfers;               /* that have not ended, by location << 32 | id */
+    struct trk_elg_pending *pending; /* for a merged file, by pid */
 } trk_elg_encoder;
 
 /* The lane has to outlive the encoder. Free it whatever the result. */
@@ -119,8 +121,13 @@ bool trk_elg_set_exit(trk_elg_thread_state *t, unsigned type, const uint64_t *fi
 bool trk_elg_encode_rma(trk_elg_encoder *e, trk_elg_thread_state *t, const trk_batch *batch,
                         const trk_event *ev);
 
-/* Called before a thread's exit that ends an exposure epoch of the window. */
-void trk_elg_end_exposure(trk_elg_encoder *e, const trk_elg_thread_state *t, uint64_t wid);
+/* Writes the record of t->end_type. True if it stands for the next event. */
+bool trk_elg_end_in_directory(trk_elg_encoder *e, trk_elg_thread_state *t, const trk_batch *batch,
+                              const trk_event *next);
+
+/* Called before a thread's exit that ends an epoch of the window. */
+void trk_elg_end_epoch(trk_elg_encoder *e, const trk_elg_thread_state *t, uint64_t wid,
+                       bool exposure);
 
 /* Counts the ends of transfers that have found no place. */
 void trk_elg_finish_transfers(trk_elg_encoder *e);

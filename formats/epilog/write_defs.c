@@ -303,9 +303,16 @@ static void put_call_sites(def_writer *d)
     d->held[TRK_DEF_ATTRIBUTE] += d->w->call_site_attribute != TRK_NONE;
 }
 
-/* They are written up to the first that is not sound, so that none lacks its parent. */
+/* SCOUT leaves path 0 out of its report, taking it for the measurement system's dummy. So only
+ * paths that start with that are written, up to the first that is not sound. */
 static void put_call_paths(def_writer *d)
 {
+    const trk_def *first = get(d, TRK_CALLPATHS, 0);
+    const char *name =
+        first ? trk_defs_name(d->defs, TRK_REGIONS, first->words[TRK_CALLPATH_REGION]) : NULL;
+
+    if (!name || strcmp(name, "UNKNOWN") != 0)
+        return;
     for (uint32_t i = 0; i < trk_defs_count(d->defs, TRK_CALLPATHS); i++) {
         const uint64_t *words = get(d, TRK_CALLPATHS, i)->words;
         uint64_t parent = words[TRK_CALLPATH_PARENT], region = words[TRK_CALLPATH_REGION];

@@ -102,9 +102,10 @@ function definition(  id) {
     else if (type == 15) { id = define("site"); at += 8; entered[id] = use("region") }
     else if (type == 16) { if (merged && b[8] > 3) fail("too many dimensions") }
     else if (type == 18) { define("window"); use("comm") }
+    else if (type == 20) { if (!define("path") && name[use("region")] != "UNKNOWN") fail("no dummy") }
     else if (type == 27 && !merged) group()
     else if (type == 29 && !merged) { id = define("comm"); members[id] = group_size[use("group")] }
-    else if (type !~ /^(5|6|17|19|20|24|28)$/) fail("unexpected definition")
+    else if (type !~ /^(5|6|17|19|24|28)$/) fail("unexpected definition")
 }
 
 function fields(layout,  i, letter, n, line, values) {
@@ -162,6 +163,11 @@ function event(  lid, time, line) {
         fail("receive without an earlier send")
     if (!merged && (type == 103 || type == 104) && f[1] >= members[f[2]])
         fail("the peer is no rank of the communicator")
+    if (!merged && (type == 115 || type == 121) && previous[lid] != (type == 115 ? 122 : 112))
+        fail("the end of a transfer does not follow its start")
+    if (merged && type == 115 && name[stack[lid, depth[lid]]] == "MPI_Get")
+        fail("a get ends inside its call")
+    previous[lid] = type
     events++
     printf "%d %.0f %d%s\n", lid, time * 1e9, type, line
 }

@@ -211,11 +211,18 @@ for name in sys.argv[1:]:
         tconv -q --force "$RECORDED/$name"/epik_* out.elg
         diff <(records_of "$RECORDED/$name"/*.elg | sort) <(records_of out.elg | sort)
     done
-    # The ends of puts move to the target's fence or wait. Window 2 has locks, where elg_merge errs.
+    # The ends of transfers move to a fence or a wait. Window 2 has locks, where elg_merge errs.
     tconv -q --force "$RECORDED/mpi-rma/epik_rma" out.elg
-    records_of "$RECORDED/mpi-rma/rma.elg" | awk '$3 == 113 && $5 != 2' | sort >want
+    records_of "$RECORDED/mpi-rma/rma.elg" | awk '($3 == 113 || $3 == 115) && $5 != 2' | sort >want
     [ -s want ]
-    records_of out.elg | awk '$3 == 113 && $5 != 2' | sort | diff want -
+    records_of out.elg | awk '($3 == 113 || $3 == 115) && $5 != 2' | sort | diff want -
+}
+
+@test "in a directory the ends of transfers move next to their starts" {
+    needs_shared
+    tconv "$RECORDED/mpi-rma/rma.elg" epik_out 2>notes
+    [ "$(records_of epik_out | awk '$3 == 115' | wc -l)" -eq 4 ]
+    grep 'lost 4 rma_op_complete_non_blocking events' notes
 }
 
 @test "every record of the every-record samples is kept or reported" {
