@@ -76,12 +76,34 @@ static void bind_metrics(sweep_stage *s, sweep_lane *state, trk_batch *batch)
     batch->failed |= state->held.failed;
 }
 
+static uint64_t parent_context(const trk_defs *defs, uint64_t context)
+{
+    const trk_def *def = trk_defs_get(defs, TRK_CALLING_CONTEXTS, context);
+
+    return def ? def->words[TRK_CONTEXT_PARENT] : TRK_NONE;
+}
+
+/* A sample that was moved out of a marked call has closed its frame already. The marked leave must
+ * not close an outer call of the same region instead. */
+static bool is_innermost_call(const trk_defs *defs, const trk_stack *stack, uint64_t context)
+{
+    const trk_frame *frames = stack->task.frames.items;
+    size_t depth = trk_stack_depth(stack);
+
+    while (depth && frames[depth - 1].implied)
+        depth--;
+    return depth &&
+           parent_context(defs, frames[depth - 1].context) == parent_context(defs, context);
+}
+
 /* An unwind distance counts from the event before, so it has to span those that are cut. */
 static void unwind(const trk_defs *defs, unwinding *u, trk_batch *batch, const trk_event *ev)
 {
     uint64_t *fields = trk_fields(batch, ev);
     bool leaves = trk_kind(ev) == TRK_EV_CALLING_CONTEXT_LEAVE;
-    trk_step step = trk_stack_step(&u->stack, defs, batch, ev);
+    bool closed =
+        leaves && trk_is_cut(ev) && !is_innermost_call(defs, &u->stack, fields[TRK_UNWIND_CONTEXT]);
+    trk_step step = closed ? (trk_step){ 0 } : trk_stack_step(&u->stack, defs, batch, ev);
     size_t untouched = trk_stack_depth(&u->stack) - step.opened_count;
 
     batch->failed |= u->stack.failed;

@@ -83,7 +83,7 @@ END
 
 @test "random calls and calling contexts agree with a naive model" {
     for seed in $(seq "${SEEDS:-6}"); do
-        for style in ${STYLES:-plain}; do
+        for style in plain contexts; do
             random_calls "$seed" "$style" min=$((seed % 6 * 4 + 3))
             agrees --min-duration $((seed % 6 * 4 + 3))s
             random_calls "$seed" "$style" depth=$((seed % 4 + 1))
