@@ -29,7 +29,7 @@ static trk_status cut_short(const otf2_chunk_reader *reader, const char *where, 
                        "the file ends %s; it is truncated", where);
 }
 
-static trk_status begin_chunk(otf2_chunk_reader *reader, trk_error *err)
+static trk_status begin_chunk(otf2_chunk_reader *reader, bool skipping, trk_error *err)
 {
     TRK_TRY(trk_source_seek(&reader->source, reader->chunk_end, err));
     TRK_TRY(trk_source_need(&reader->source, OTF2_CHUNK_HEADER_SIZE, err));
@@ -44,6 +44,8 @@ static trk_status begin_chunk(otf2_chunk_reader *reader, trk_error *err)
     if (type != OTF2_CHUNK_HEADER || (order != OTF2_LITTLE_ENDIAN && order != OTF2_BIG_ENDIAN))
         return fail_here(reader, TRK_E_CORRUPT, err,
                          "found %02x %02x; expected a chunk header, 03 42 or 03 23", type, order);
+    if (skipping)
+        reader->events = first_event - 1;
     if (reader->holds_events && first_event != reader->events + 1)
         return fail_here(reader, TRK_E_CORRUPT, err,
                          "the chunk starts with event %" PRIu64 "; expected event %" PRIu64,
@@ -51,6 +53,15 @@ static trk_status begin_chunk(otf2_chunk_reader *reader, trk_error *err)
     reader->source.pos += c.pos;
     reader->chunk_end += reader->chunk_size;
     return TRK_OK;
+}
+
+trk_status trk_otf2_skip_to_tail(otf2_chunk_reader *reader, trk_error *err)
+{
+    uint64_t size = trk_file_size(reader->source.file.name);
+
+    size -= TRK_MIN(size, 4 * TRK_KIB);
+    reader->chunk_end = size - size % reader->chunk_size;
+    return reader->chunk_end ? begin_chunk(reader, true, err) : TRK_OK;
 }
 
 /* Zeroed or shifted bytes look like an early end, which only the header's count gives away. */
@@ -100,7 +111,7 @@ static trk_status frame(otf2_chunk_reader *reader, trk_cursor *c, otf2_record *r
 trk_status trk_otf2_next_record(otf2_chunk_reader *reader, otf2_record *record, trk_error *err)
 {
     if (reader->chunk_end == 0)
-        TRK_TRY(begin_chunk(reader, err));
+        TRK_TRY(begin_chunk(reader, false, err));
     for (;;) {
         TRK_TRY(trk_source_need(&reader->source, LONGEST_FRAME, err));
 
@@ -117,7 +128,7 @@ trk_status trk_otf2_next_record(otf2_chunk_reader *reader, otf2_record *record, 
         TRK_TRY(check_count(reader, err));
         if (record->type == OTF2_END_OF_FILE)
             return TRK_END;
-        TRK_TRY(begin_chunk(reader, err));
+        TRK_TRY(begin_chunk(reader, false, err));
     }
 }
 

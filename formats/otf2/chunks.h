@@ -35,6 +35,9 @@ typedef struct {
     trk_cursor body; /* valid until the next record is read */
 } otf2_record;
 
+/* Instead of the first chunk, begins the last one that is sure to hold an event. */
+trk_status trk_otf2_skip_to_tail(otf2_chunk_reader *reader, trk_error *err);
+
 /* Returns TRK_END at the end marker. */
 trk_status trk_otf2_next_record(otf2_chunk_reader *reader, otf2_record *record, trk_error *err);
 

@@ -199,6 +199,8 @@ static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
 
     if (!trk_batch_reserve(batch, batch->limit, 0))
         return trk_fail_memory(err);
+    if (s->chunks.chunk_end == 0 && s->reader->input.ends_suffice && !s->scanning)
+        st = trk_otf2_skip_to_tail(&s->chunks, err);
     while (st == TRK_OK) {
         if (s->attributes.count == 0 && s->chunks.big_endian)
             decode_calls(s, batch, true);

@@ -74,31 +74,54 @@ static trk_status parse_range(const char *text, range *out, trk_error *err)
     return TRK_OK;
 }
 
+/* The trace ends with the latest of the locations' last events, even where their time falls. */
+typedef struct {
+    uint64_t *times; /* by slot */
+} last_lane;
+
+static trk_status begin_last(void *self, trk_lane *lane, trk_error *err)
+{
+    last_lane *last = lane->state;
+
+    (void)self;
+    last->times = trk_zeroed(lane->count, sizeof *last->times);
+    return last->times ? TRK_OK : trk_fail_memory(err);
+}
+
 static trk_status note_last(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
-    uint64_t last = *(uint64_t *)lane->state;
+    uint64_t *times = ((last_lane *)lane->state)->times;
 
     (void)self, (void)err;
-    for (size_t i = 0; i < batch->count; i++)
-        last = TRK_MAX(last, batch->events[i].time);
-    *(uint64_t *)lane->state = last;
+    for (size_t i = lane->count == 1 ? batch->count - 1 : 0; i < batch->count; i++)
+        times[trk_slot(lane, &batch->events[i])] = batch->events[i].time;
     return TRK_OK;
 }
 
 static trk_status gather_last(void *self, trk_lane *lane, trk_error *err)
 {
+    const uint64_t *times = ((last_lane *)lane->state)->times;
     trk_filtering *filtering = self;
 
     (void)err;
-    filtering->last_event = TRK_MAX(filtering->last_event, *(uint64_t *)lane->state);
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        filtering->last_event = TRK_MAX(filtering->last_event, times[slot]);
     return TRK_OK;
+}
+
+static void end_last(void *self, trk_lane *lane)
+{
+    (void)self;
+    free(((last_lane *)lane->state)->times);
 }
 
 static trk_status measure(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_consumer consumer = { .lane_size = sizeof(uint64_t),
+    static const trk_consumer consumer = { .lane_size = sizeof(last_lane),
+                                           .begin = begin_last,
                                            .batch = note_last,
-                                           .gather = gather_last };
+                                           .gather = gather_last,
+                                           .end = end_last };
 
     if (filtering->measured)
         return TRK_OK;
@@ -107,7 +130,13 @@ static trk_status measure(trk_filtering *filtering, trk_error *err)
         filtering->last_event = filtering->pipeline->input->index->profile.last;
         return TRK_OK;
     }
-    return trk_pipeline_survey(filtering->pipeline, &consumer, filtering, err);
+    TRK_TRY(trk_pipeline_settle_start(filtering->pipeline, err));
+
+    trk_input *input = filtering->pipeline->input;
+    input->ends_suffice = !input->once;
+    trk_status st = trk_pipeline_survey(filtering->pipeline, &consumer, filtering, err);
+    input->ends_suffice = false;
+    return st;
 }
 
 trk_status trk_measure_for_time(trk_filtering *filtering, trk_error *err)

@@ -70,6 +70,9 @@ struct trk_input {
     /* Of a reader, for salvage. When `fill` fails on damage, the batch holds the intact events
      * before it. If this is set, `fill` may be called again, and goes on behind the damage. */
     bool resumes;
+    /* Set for a survey that needs only the last event of each location. A reader may then start a
+     * stream anywhere before those. */
+    bool ends_suffice;
 
     uint32_t stream_count;
     uint32_t *stream_of; /* by location; TRK_NONE for one without events */

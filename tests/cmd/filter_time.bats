@@ -122,3 +122,12 @@ END
     tfilter ring --time :5ms --raw -t null
     tfilter ring --time :5ms --keep region -t null
 }
+
+@test "the end of an archive is found in the last chunks of its files" {
+    "$BUILD/tests/gen_otf2" ring 2 2000
+    tconv ring | events --time -1%: --ranks 0 >want
+    grep -q mpi_collective_end want
+    poke ring/traces/1.evt $((1 << 20)) ff
+    fails_with 1.evt tconv -t null ring
+    events ring --time -1%: --ranks 0 | cmp want -
+}
