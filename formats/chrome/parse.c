@@ -121,8 +121,13 @@ static int on_boolean(void *p, int value)
     return on_scalar(p, value ? "true" : "false", value ? 4 : 5, CHROME_OTHER);
 }
 
-static int on_number(void *p, const char *text, size_t len)
+/* An id of 2.0 is the id 2, as in a file that has been through a data frame. */
+static int on_number(void *self, const char *text, size_t len)
 {
+    parser *p = self;
+
+    if (p->place < IN_ARGS && len > 2 && memcmp(text + len - 2, ".0", 2) == 0)
+        len -= 2;
     return on_scalar(p, text, len, CHROME_NUMBER);
 }
 
@@ -136,7 +141,7 @@ static unsigned find_key(const parser *p, const unsigned char *text, size_t len)
     unsigned first = p->place == IN_ID2 ? CHROME_LOCAL_ID : 0;
     unsigned end = p->place == IN_ID2 ? CHROME_MEMBER_COUNT : CHROME_LOCAL_ID;
 
-    if (p->place == IN_FILE && is(text, len, CHROME_DEFINITIONS) && !p->has_events)
+    if (p->place == IN_FILE && is(text, len, CHROME_DEFINITIONS))
         return KEY_DEFINITIONS;
     if (p->place == IN_FILE)
         return is(text, len, CHROME_EVENTS) ? KEY_EVENTS : KEY_OTHER;
@@ -160,6 +165,8 @@ static int on_key(void *self, const unsigned char *text, size_t len)
         p->arg_key = keep(&p->texts, (const char *)text, len);
     } else {
         p->key = find_key(p, text, len);
+        if (p->key == KEY_DEFINITIONS && p->has_events)
+            return refuse(p, "\"" CHROME_DEFINITIONS "\" has to come before \"" CHROME_EVENTS "\"");
     }
     return 1;
 }
@@ -270,12 +277,16 @@ static int on_close_array(void *p)
 
 static trk_status fail_syntax(const parser *p, trk_error *err)
 {
+    enum { SHOWN = 16 };
     unsigned char *text = yajl_get_error(p->yajl, 0, NULL, 0);
+    size_t at = TRK_MIN(yajl_get_bytes_consumed(p->yajl), trk_source_left(p->source));
+    const uint8_t *near = p->source->data + p->source->pos + at - TRK_MIN(at, SHOWN);
 
     if (!text)
         return trk_fail_memory(err);
     trk_error_place(err, TRK_E_CORRUPT, p->source->file.name, "byte", offset_of(p),
-                    "this is not JSON: %.*s", (int)strcspn((char *)text, "\n"), text);
+                    "this is not JSON near '%.*s': %.*s", 2 * SHOWN, near,
+                    (int)strcspn((char *)text, "\n"), text);
     yajl_free_error(p->yajl, text);
     return TRK_ERROR;
 }

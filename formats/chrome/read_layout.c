@@ -89,14 +89,21 @@ static bool use_lane(layout *l, uint32_t index)
     return !l->failed;
 }
 
+static bool nests(const lane *open, open_slice slice)
+{
+    if (open->count == 0)
+        return true;
+
+    open_slice top = open->items[open->count - 1];
+    return slice.end <= top.end && slice.family == top.family;
+}
+
 static uint32_t place_slice(layout *l, uint64_t start, open_slice slice)
 {
     for (uint32_t index = 0; use_lane(l, index); index++) {
         lane *open = &l->lanes.items[index];
         leave_before(l, index, start + 1);
-
-        const open_slice *top = open->count ? &open->items[open->count - 1] : NULL;
-        if (!top || (slice.end <= top->end && slice.family == top->family)) {
+        if (nests(open, slice)) {
             l->failed = !trk_vec_push(open, slice);
             return index;
         }

@@ -10,9 +10,7 @@ static trk_status find_process(chrome_reader *r, const char *pid, uint32_t *proc
     if (*process < r->processes.count)
         return TRK_OK;
 
-    chrome_process fresh = { .identity = { r->process_keys.keys.items[*process].bytes, TRK_NONE,
-                                           0 },
-                             .labels = TRK_NONE,
+    chrome_process fresh = { .identity = { r->process_keys.keys.items[*process].bytes, NULL, 0 },
                              .group = TRK_NO_ID };
     return trk_vec_push(&r->processes, fresh) ? TRK_OK : trk_fail_memory(err);
 }
@@ -36,7 +34,7 @@ trk_status trk_chrome_find_track(chrome_reader *r, const char *pid, chrome_track
                         TRK_MAX_LOCATIONS);
 
     chrome_track fresh = { .identity = { r->track_keys.keys.items[*track].bytes + pid_size + 1,
-                                         TRK_NONE, 0 },
+                                         NULL, 0 },
                            .kind = kind,
                            .location = TRK_NO_ID };
     TRK_TRY(find_process(r, pid, &fresh.process, err));
@@ -57,6 +55,14 @@ static const char *arg_text(const chrome_object *object, const char *key)
     return arg && arg->type != CHROME_NULL && *arg->text ? arg->text : NULL;
 }
 
+static const char *keep_name(chrome_reader *r, const char *name)
+{
+    uint32_t number = trk_intern_add(&r->names, name, strlen(name));
+
+    r->input.defs->failed |= number == TRK_NONE;
+    return number == TRK_NONE ? NULL : r->names.keys.items[number].bytes;
+}
+
 /* rocprof puts a sort index beside the arguments of a name. */
 static void describe(chrome_reader *r, const chrome_object *object, chrome_identity *identity)
 {
@@ -64,7 +70,7 @@ static void describe(chrome_reader *r, const chrome_object *object, chrome_ident
 
     index = index ? index : object->members[CHROME_SORT_INDEX];
     if (name)
-        identity->name = trk_defs_add_string(r->input.defs, name);
+        identity->name = keep_name(r, name);
     if (index)
         identity->sort_index = strtoll(index, NULL, 10);
 }
@@ -102,7 +108,7 @@ trk_status trk_chrome_read_metadata(chrome_reader *r, const chrome_object *objec
         TRK_TRY(find_process(r, pid, &index, err));
         describe(r, object, &r->processes.items[index].identity);
         if (labels)
-            r->processes.items[index].labels = trk_defs_add_string(r->input.defs, labels);
+            r->processes.items[index].labels = keep_name(r, labels);
     } else {
         r->lost.phases['M']++;
     }
@@ -159,19 +165,17 @@ static void add_property(chrome_reader *r, trk_def_kind kind, uint64_t owner, co
 
 static void define_group(chrome_reader *r, chrome_process *process, uint64_t *node)
 {
-    const trk_defs *defs = r->input.defs;
-
     if (*node == TRK_NO_ID) {
         uint64_t machine = trk_chrome_id(r, TRK_STRINGS, "machine");
         *node = trk_chrome_new_id(r, TRK_NODES);
         trk_chrome_define(r, TRK_DEF_NODE, *node, (uint64_t[]){ machine, machine, TRK_NO_ID }, 3);
     }
-    if (process->identity.name != TRK_NONE)
-        trk_buf_text(&r->key, trk_defs_string(defs, process->identity.name));
+    if (process->identity.name)
+        trk_buf_text(&r->key, process->identity.name);
     else
         trk_buf_printf(&r->key, "process %s", process->identity.id);
-    if (process->labels != TRK_NONE)
-        trk_buf_printf(&r->key, " (%s)", trk_defs_string(defs, process->labels));
+    if (process->labels)
+        trk_buf_printf(&r->key, " (%s)", process->labels);
 
     uint64_t words[] = { take_name(r), TRK_LOCATION_GROUP_IS_PROCESS, *node, TRK_NO_ID };
     process->group = trk_chrome_new_id(r, TRK_LOCATION_GROUPS);
@@ -185,8 +189,8 @@ static uint64_t name_lane(chrome_reader *r, const chrome_track *track, uint32_t 
     static const char *const kinds[] = { "thread", "async", "counters" };
     const char *id = track->identity.id;
 
-    if (track->identity.name != TRK_NONE)
-        trk_buf_text(&r->key, trk_defs_string(r->input.defs, track->identity.name));
+    if (track->identity.name)
+        trk_buf_text(&r->key, track->identity.name);
     else
         trk_buf_printf(&r->key, "%s%s%s", kinds[track->kind], *id ? " " : "", id);
     if (lane)

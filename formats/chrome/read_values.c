@@ -165,14 +165,16 @@ trk_status trk_chrome_read_fields(chrome_reader *r, const chrome_object *object,
     while (repeating->name && !(repeating->flags & TRK_REPEATS))
         repeating++;
 
-    const chrome_arg *repeats = period ? trk_chrome_find_arg(object, repeating->name) : NULL;
+    const chrome_arg *repeats =
+        repeating->name ? trk_chrome_find_arg(object, repeating->name) : NULL;
     size_t count = fixed + run_length(object, repeats);
     if (period && (count - fixed) % period)
         return trk_chrome_fail(r, object, err, "\"%s\" of %s needs a multiple of %zu values",
                                repeating->name, schema->name, period);
     if (!trk_vec_reserve(&r->fields, count + 1))
         return trk_fail_memory(err);
-    TRK_EACH_FIELD(walk, schema, count) {
+    for (trk_walk walk = { schema->fields, 0 }; walk.at < count && walk.field->name;
+         trk_walk_next(&walk)) {
         const chrome_arg *arg = walk.at < fixed ? trk_chrome_find_arg(object, walk.field->name)
                                                 : repeats + (walk.at - fixed);
         if (!arg || (walk.at < fixed && run_length(object, arg) != trk_field_words(walk.field)) ||

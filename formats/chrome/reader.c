@@ -91,8 +91,8 @@ static void report_loss(const chrome_reader *r)
     trk_lose(ctx, r->lost.values, "counter values that are no numbers");
     trk_lose(ctx, r->lost.tasks, "task events, whose calls the file has flattened");
     trk_lose(ctx, r->lost.phases[' '], "events without a valid phase");
-    for (char phase = '!'; phase <= '~'; phase++)
-        trk_lose(ctx, r->lost.phases[(int)phase], "events of the phase '%c'", phase);
+    for (int phase = '!'; phase <= '~'; phase++)
+        trk_lose(ctx, r->lost.phases[phase], "events of the phase '%c'", phase);
 }
 
 static void reader_release(trk_input *input)
@@ -108,6 +108,7 @@ static void reader_release(trk_input *input)
     trk_vec_free(&r->counters);
     trk_intern_free(&r->process_keys);
     trk_intern_free(&r->track_keys);
+    trk_intern_free(&r->names);
     trk_vec_free(&r->processes);
     trk_vec_free(&r->tracks);
     trk_vec_free(&r->lanes);

@@ -35,17 +35,16 @@ typedef trk_u128 chrome_time;
 
 typedef enum { CHROME_THREAD, CHROME_ASYNC, CHROME_COUNTERS } chrome_track_kind;
 
-/* What processes and tracks have in common. Names are strings of the definitions, or TRK_NONE. */
+/* What processes and tracks have in common. */
 typedef struct {
-    const char *id;
-    uint32_t name;
+    const char *id, *name; /* the name may be NULL */
     long long sort_index;
 } chrome_identity;
 
 typedef struct {
     chrome_identity identity;
-    uint32_t labels;
-    uint64_t group; /* its id, or TRK_NO_ID */
+    const char *labels; /* or NULL */
+    uint64_t group;     /* its id, or TRK_NO_ID */
 } chrome_process;
 
 typedef struct {
@@ -81,7 +80,7 @@ typedef struct {
     trk_map claimed;                  /* the ids of the locations that have a track */
     TRK_VEC(chrome_counter) counters; /* by the id of a member */
 
-    trk_intern process_keys, track_keys;
+    trk_intern process_keys, track_keys, names;
     TRK_VEC(chrome_process) processes;
     TRK_VEC(chrome_track) tracks;
     trk_u64_vec lanes; /* the ids of locations, and later their indices */

@@ -126,7 +126,7 @@ static void resume_task(slicer *s, timeline *t)
         close_down_to(s, t, top->user[0] + 1, &no_payload);
     else if (!top && t->stack.task.id == 0)
         close_down_to(s, t, 0, &no_payload);
-    else
+    else if (top)
         for (size_t i = 0; i < trk_stack_depth(&t->stack); i++)
             open_slice(s, t, &t->stack.task.frames.items[i], &no_payload);
 }

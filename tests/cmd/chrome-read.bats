@@ -34,7 +34,7 @@ locations() {
 
 @test "slices nest in any order, and those that overlap get a location" {
     json "ph:'X',name:'in',ts:0,dur:2,pid:'1',tid:2" "ph:'X',name:'cross',ts:'3',dur:'4',pid:1,tid:2" \
-        "ph:'X',name:'out',ts:0,dur:5,pid:1,tid:'2'" "ph:'i',name:'now',ts:4,pid:1,tid:2" \
+        "ph:'X',name:'out',ts:0,dur:5,pid:1,tid:'2'" "ph:'i',name:'now',ts:4,pid:1.0,tid:2" \
         "ph:'M',name:'thread_name',pid:1,tid:2,args:{name:'main'}" ""
     gives '0 0 enter out' '0 0 enter in' '2 0 leave in' '3 1 enter cross' '4 0 enter now' \
         '4 0 leave now' '5 0 leave out' '7 1 leave cross'
@@ -117,6 +117,8 @@ locations() {
     refuses 'no array "traceEvents"' '{"name":[1]}'
     refuses 'this is not JSON' '[{"ts":1,,}]'
     refuses 'this is not JSON' '[{}][{}]'
+    refuses '"n":NaN' '[{"args":{"n":NaN}}]'
+    refuses 'has to come before' '{"traceEvents":[],"_tracekit":[]}'
     refuses 'has to be an object' '[{},3]'
     refuses 'byte 1: the event has no "ts"' '[{"ph":"X"}]'
     refuses "\"ts\" is '1,5'" '[{"ph":"X","ts":"1,5"}]'
