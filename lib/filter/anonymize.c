@@ -81,7 +81,8 @@ static void apply_rule(const trk_defs *defs, const struct rule *rule, disguise *
 {
     const trk_def_vec *table = &defs->tables[trk_def_schema[rule->kind].table];
 
-    for (const trk_def *def = table->items; def != table->items + table->count; def++) {
+    for (size_t i = 0; i < table->count; i++) {
+        const trk_def *def = &table->items[i];
         if (def->kind != rule->kind ||
             (def->kind == TRK_DEF_PARADIGM_PROPERTY && def->words[2] != TRK_TYPE_STRING))
             continue;
