@@ -426,13 +426,13 @@ void trk_elg_encode(trk_elg_encoder *e, const trk_batch *batch, const trk_event 
             continue;
         }
         set_time(e, t, ev);
-        if (TRK_UNLIKELY(t->end_type) && trk_elg_end_in_directory(e, t, batch, ev))
-            lose_attributes(e, batch, ev);
-        else if (kind == TRK_EV_ENTER)
+
+        bool taken = TRK_UNLIKELY(t->end_type) && trk_elg_end_in_directory(e, t, batch, ev);
+        if (kind == TRK_EV_ENTER)
             add_enter(e, t, batch, ev, region);
         else if (kind == TRK_EV_LEAVE)
             add_leave(e, t, batch, ev, region);
-        else if (add_other(e, t, batch, ev))
+        else if (taken || add_other(e, t, batch, ev))
             lose_attributes(e, batch, ev);
         else
             trk_elg_lose(e, ELG_LOST_WHOLE, kind);

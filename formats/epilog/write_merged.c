@@ -49,10 +49,10 @@ static bool waits(const merged_lane *l, uint32_t location)
 
 static void queue_send(merged_lane *l, flow *f, uint32_t location)
 {
-    send_run *last = f->sends.count ? &f->sends.items[f->sends.count - 1] : NULL;
+    size_t count = f->sends.count;
 
-    if (last && last->location == location)
-        last->count++;
+    if (count && f->sends.items[count - 1].location == location)
+        f->sends.items[count - 1].count++;
     else
         l->encoder.failed |= !trk_vec_push(&f->sends, (send_run){ location, 1 });
 }

@@ -460,6 +460,19 @@ for name in sys.argv[1:]:
     records_of new.elg | grep -x '0 1000000000 111 0'
 }
 
+@test "a merged file out of time order is sorted from a pipe, and says so" {
+    {
+        small_definitions 09
+        record 7 $ONE $ZERO $ZERO $ONE $ZERO
+        record 13
+        record 101 $ONE $TWO_SECONDS $ZERO
+        record 101 $ZERO $SECOND $ZERO
+    } >grouped.elg
+    fails_with 'pass the file through a pipe' tconv grouped.elg
+    [ "$(gzip -c grouped.elg | tconv --no-header | cut -f2 | xargs)" = '0 1' ]
+    tconv grouped.elg out/t.otf2
+}
+
 @test "a damaged record is an error that names its place" {
     { small_definitions 09 && record 13; } >start
     { cat start && record 101 $ZERO $SECOND; } >bad.elg
