@@ -244,6 +244,22 @@ static trk_status move_old_trace(const trk_output *out, const trk_names *members
     return change_folders(out->folder, members, false, err);
 }
 
+/* Takes back what has arrived of the new trace. False if some of it may still be there. */
+static bool withdraw(const trk_output *out)
+{
+    trk_names members = { 0 };
+    trk_error ignored;
+    bool gone = find_members(out, &members, &ignored) == TRK_OK;
+
+    for (size_t i = 0; i < members.count; i++) {
+        char *path = trk_join_path(out->folder, members.items[i]);
+        gone &= path && (remove(path) == 0 || trk_has_suffix(path, "/"));
+        free(path);
+    }
+    trk_names_free(&members);
+    return gone;
+}
+
 static trk_status replace(const trk_output *out, const trk_names *members, trk_error *err)
 {
     char *backup = trk_strf("%s" TRK_REPLACED_MARK "XXXXXX", out->path);
@@ -259,8 +275,8 @@ static trk_status replace(const trk_output *out, const trk_names *members, trk_e
     trk_error ignored;
     bool moved_away = move_old_trace(out, members, backup, err) == TRK_OK;
     st = moved_away ? move_all(out->staging.path, out->folder, key_name(out), err) : TRK_ERROR;
-    if (st == TRK_OK ||
-        (!moved_away && move_all(backup, out->folder, key_name(out), &ignored) == TRK_OK))
+    if (st == TRK_OK || ((!moved_away || withdraw(out)) &&
+                         move_all(backup, out->folder, key_name(out), &ignored) == TRK_OK))
         trk_remove_tree(backup);
     else
         trk_error_append(err, "; the earlier trace is in %s", backup);
@@ -279,10 +295,13 @@ trk_status trk_output_commit(trk_output *out, trk_error *err)
     trk_status st = find_members(out, &members, err);
     if (st == TRK_OK)
         st = check_replaceable(out, &members, err);
-    if (st == TRK_OK && members.count && out->request.layout->owns)
+    if (st == TRK_OK && members.count && out->request.layout->owns) {
         st = replace(out, &members, err);
-    else if (st == TRK_OK)
+    } else if (st == TRK_OK) {
         st = move_all(out->staging.path, out->folder, key_name(out), err);
+        if (st != TRK_OK && out->request.layout->owns)
+            withdraw(out);
+    }
     trk_workdirs_unlock();
     trk_names_free(&members);
     return st;
