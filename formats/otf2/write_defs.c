@@ -17,6 +17,7 @@ typedef struct {
     size_t largest;
     uint32_t written[TRK_TABLE_COUNT];
     bool busy[TRK_TABLE_COUNT];
+    bool has_blank;       /* an empty string, numbered after all others */
     const char *too_long; /* the kind of a record whose fields repeat more often than it can say */
 } encoder;
 
@@ -46,6 +47,21 @@ static void add_text(trk_buf *buf, const char *text)
     trk_buf_add(buf, text, strlen(text) + 1);
 }
 
+static uint32_t full_count(const trk_defs *defs, trk_table table)
+{
+    return trk_defs_count(defs, table) + trk_late_count(defs, table);
+}
+
+/* otf2-print builds a label from the strings of these kinds, and crashes on an undefined one. */
+static bool lacks_label(const trk_def *def, trk_walk walk)
+{
+    unsigned table = trk_def_schema[def->kind].table;
+
+    return (table == TRK_NODES || table == TRK_SOURCE_LOCATIONS || table == TRK_IO_FILES) &&
+           walk.field->type == TRK_F_REF && walk.field->of == TRK_STRINGS &&
+           def->words[walk.at] == TRK_NONE;
+}
+
 static void add_field(const encoder *e, trk_buf *buf, uint64_t ref, const trk_def *def,
                       trk_walk walk)
 {
@@ -55,6 +71,8 @@ static void add_field(const encoder *e, trk_buf *buf, uint64_t ref, const trk_de
         add_text(buf, trk_defs_text(e->defs, def->words[walk.at]));
     else if (def->kind == TRK_DEF_LOCATION && walk.at == TRK_LOCATION_EVENTS)
         add_number(buf, trk_is_late(ref) ? 0 : e->writer->events[ref]);
+    else if (lacks_label(def, walk))
+        add_number(buf, full_count(e->defs, TRK_STRINGS));
     else if ((at = trk_buf_room(buf, 2 * (size_t)OTF2_BYTES_PER_WORD)))
         trk_buf_commit(
             buf, trk_otf2_put_field(at, e->defs, &trk_def_schema[def->kind], walk, def->words));
@@ -99,14 +117,25 @@ static void add_definition(encoder *e, uint64_t ref, const trk_def *def)
     end_record(e, list, start);
 }
 
-static void add_string(encoder *e, uint64_t ref)
+static void add_string(encoder *e, uint32_t id, const char *text)
 {
     trk_buf *buf = &e->definitions.bytes;
     size_t start = trk_otf2_begin_record(buf, OTF2_STRING);
 
-    add_reference(e, buf, TRK_STRINGS, ref);
-    add_text(buf, trk_defs_string(e->defs, ref));
+    add_number(buf, id);
+    add_text(buf, text);
     end_record(e, &e->definitions, start);
+}
+
+/* otf2-print crashes on an inter-communicator that lacks a group, and not on a plain one. */
+static void add_without_groups(encoder *e, uint64_t ref, const trk_def *inter)
+{
+    uint64_t words[] = { inter->words[TRK_INTER_NAME], TRK_NONE, inter->words[TRK_INTER_COMMON],
+                         inter->words[TRK_INTER_FLAGS] };
+
+    add_definition(e, ref,
+                   &(trk_def){ .words = words, .count = TRK_COUNT(words), .kind = TRK_DEF_COMM });
+    trk_lose(e->writer->pipeline->ctx, 1, "sides of inter-communicators that lack the other side");
 }
 
 static void add_table_until(encoder *e, trk_table table, uint32_t count);
@@ -119,11 +148,19 @@ static void add_with_dependencies(encoder *e, uint64_t ref, const trk_def *def)
         return;
     TRK_EACH_FIELD(walk, schema, def->count) {
         trk_table target = trk_walk_table(schema, walk, def->words);
+        if (lacks_label(def, walk) && !e->has_blank) {
+            add_string(e, full_count(e->defs, TRK_STRINGS), "");
+            e->has_blank = true;
+        }
         if (target != TRK_NO_TABLE && def->words[trk_walk_last(walk)] != TRK_NONE)
             add_table_until(e, target,
                             trk_dense_ref(e->defs, target, def->words[trk_walk_last(walk)]) + 1);
     }
-    add_definition(e, ref, def);
+    if (def->kind == TRK_DEF_INTER_COMM &&
+        (def->words[TRK_INTER_GROUP_A] == TRK_NONE || def->words[TRK_INTER_GROUP_B] == TRK_NONE))
+        add_without_groups(e, ref, def);
+    else
+        add_definition(e, ref, def);
 }
 
 /* Adds the first count entries of a table, late placeholders included. A table that is waiting
@@ -138,16 +175,11 @@ static void add_table_until(encoder *e, trk_table table, uint32_t count)
     for (uint32_t *next = &e->written[table]; *next < count; ++*next) {
         uint64_t ref = *next < sealed ? *next : TRK_LATE_FIRST + (*next - sealed);
         if (table == TRK_STRINGS)
-            add_string(e, ref);
+            add_string(e, *next, trk_defs_string(e->defs, ref));
         else
             add_with_dependencies(e, ref, trk_defs_get(e->defs, table, ref));
     }
     e->busy[table] = false;
-}
-
-static uint32_t full_count(const trk_defs *defs, trk_table table)
-{
-    return trk_defs_count(defs, table) + trk_late_count(defs, table);
 }
 
 static void add_clock(encoder *e)
