@@ -19,6 +19,7 @@ typedef struct {
     trk_bundle_listing *listing;
     char *piece;
     trk_error *err;
+    uint64_t written;   /* of all members */
     bool source_failed; /* err says why, and better than libarchive could */
 } unpacker;
 
@@ -114,12 +115,22 @@ static void make_parents(const unpacker *u, char *path)
     }
 }
 
-static trk_status copy_data(const unpacker *u, trk_file *file)
+/* A sparse member is larger than its bytes in the tar stream, and an empty one is smaller. */
+static trk_status check_expansion(const unpacker *u)
+{
+    uint64_t stream = (uint64_t)archive_filter_bytes(u->archive, 0);
+
+    return trk_source_check_expansion(u->source, TRK_MAX(u->written, stream), u->err);
+}
+
+static trk_status copy_data(unpacker *u, trk_file *file)
 {
     for (uint64_t offset = 0;;) {
         la_ssize_t got = archive_read_data(u->archive, u->piece, PIECE);
         if (got <= 0)
             return got < 0 ? fail_damaged(u, file->name) : trk_file_finish(file, u->err);
+        u->written += (uint64_t)got;
+        TRK_TRY(check_expansion(u));
         if (trk_file_write(file, offset, u->piece, (size_t)got, u->err) != TRK_OK) {
             trk_error_append(u->err, "; set TMPDIR to a folder with room for the unpacked trace");
             return TRK_ERROR;
@@ -128,7 +139,7 @@ static trk_status copy_data(const unpacker *u, trk_file *file)
     }
 }
 
-static trk_status create_file(const unpacker *u, const char *path)
+static trk_status create_file(unpacker *u, const char *path)
 {
     trk_file file = { 0 };
     trk_status st = trk_file_create(&file, path, path, u->err);
@@ -150,8 +161,7 @@ static bool link_to_member(const unpacker *u, const char *name, const char *path
 }
 
 /* Stores the list that the member belongs in, if any. */
-static trk_status create(const unpacker *u, struct archive_entry *entry, char *path,
-                         trk_names **list)
+static trk_status create(unpacker *u, struct archive_entry *entry, char *path, trk_names **list)
 {
     const char *first_name = archive_entry_hardlink(entry);
 
@@ -170,13 +180,15 @@ static trk_status create(const unpacker *u, struct archive_entry *entry, char *p
     return TRK_OK;
 }
 
-static trk_status unpack_member(const unpacker *u, struct archive_entry *entry)
+static trk_status unpack_member(unpacker *u, struct archive_entry *entry)
 {
     const char *name = archive_entry_pathname(entry);
     char *path = NULL;
     trk_names *list = NULL;
     trk_status st = name ? find_place(u, name, &path) : fail_damaged(u, NULL);
 
+    if (st == TRK_OK)
+        st = check_expansion(u);
     if (st == TRK_OK)
         st = create(u, entry, path, &list);
     if (st == TRK_OK && list)
@@ -232,7 +244,7 @@ trk_status trk_bundle_unpack(trk_source *source, const char *folder, trk_bundle_
                              trk_error *err)
 {
     locale_t before = trk_enter_utf8();
-    unpacker u = { archive_read_new(), source, folder, listing, malloc(PIECE), err, false };
+    unpacker u = { archive_read_new(), source, folder, listing, malloc(PIECE), err, 0, false };
     trk_status st = u.archive && u.piece ? unpack(&u) : trk_fail_memory(err);
 
     archive_read_free(u.archive);

@@ -123,6 +123,18 @@ static trk_status read_more(trk_source *window, trk_file *file, trk_error *err)
     return TRK_OK;
 }
 
+trk_status trk_source_check_expansion(const trk_source *source, uint64_t size, trk_error *err)
+{
+    uint64_t packed = trk_source_offset(source->decoding ? &source->decoding->raw : source);
+
+    if (size <= TRK_FREE_EXPANSION || size / TRK_MAX_EXPANSION <= packed)
+        return TRK_OK;
+    return trk_fail_at(err, TRK_E_UNSUPPORTED, source->file.name, packed,
+                       "the data expands past the limit of %d times its size; if it is a trace, "
+                       "unpack it first",
+                       TRK_MAX_EXPANSION);
+}
+
 static trk_status decode_more(trk_source *source, trk_error *err)
 {
     struct trk_decoding *decoding = source->decoding;
@@ -146,7 +158,7 @@ static trk_status decode_more(trk_source *source, trk_error *err)
             decoding->complete = step.complete;
         if (step.out_left < room || (!moved && raw->ended && decoding->complete)) {
             extend(source, room - step.out_left);
-            return TRK_OK;
+            return trk_source_check_expansion(source, source->base + source->len, err);
         }
         if (!moved && raw->ended)
             return trk_fail_at(err, TRK_E_TRUNCATED, source->file.name, raw->base + raw->len,

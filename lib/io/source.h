@@ -13,6 +13,10 @@
 /* The longest line that trk_source_line returns. */
 #define TRK_MAX_LINE (256 * TRK_MIB)
 
+/* Packed input may grow to this size, and beyond it to this many times its own. */
+#define TRK_FREE_EXPANSION (512 * TRK_MIB)
+#define TRK_MAX_EXPANSION 10000
+
 /* A zeroed source is closed. An open one may be moved by assignment. */
 typedef struct trk_source {
     uint8_t *data;
@@ -38,6 +42,9 @@ trk_status trk_source_decode(trk_source *source, const trk_codec *codec, trk_err
 
 /* The same if the content starts as gzip or zstd does. */
 trk_status trk_source_decompress(trk_source *source, trk_error *err);
+
+/* Fails if that many bytes are too many to have come of the file up to the source's position. */
+trk_status trk_source_check_expansion(const trk_source *source, uint64_t size, trk_error *err);
 
 static inline size_t trk_source_left(const trk_source *source)
 {

@@ -4,6 +4,9 @@
 #include "lib/model/placeholder.h"
 #include "lib/model/ranks.h"
 
+#define MOST_DEFINITIONS (1u << 28) /* in one table */
+#define LONGEST_STRING (32 * TRK_MIB)
+
 trk_defs *trk_defs_new(void)
 {
     trk_defs *defs = calloc(1, sizeof *defs);
@@ -50,11 +53,33 @@ trk_defs *trk_defs_copy(const trk_defs *defs)
     return copy;
 }
 
+static trk_status check_counts(const trk_defs *defs, trk_error *err)
+{
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
+        uint32_t limit = table == TRK_LOCATIONS ? TRK_MAX_LOCATIONS : MOST_DEFINITIONS;
+        if (trk_defs_count(defs, table) > limit)
+            return trk_fail(err, TRK_E_UNSUPPORTED,
+                            "the trace has %u %s definitions; the limit is %u",
+                            trk_defs_count(defs, table), trk_table_names[table], limit);
+    }
+    return TRK_OK;
+}
+
+static trk_status check_lengths(const trk_intern *strings, trk_error *err)
+{
+    for (size_t i = 0; i < strings->keys.count; i++)
+        if (strings->keys.items[i].len > LONGEST_STRING)
+            return trk_fail(err, TRK_E_UNSUPPORTED,
+                            "the string '%.20s...' is longer than the limit of %zu MiB",
+                            strings->keys.items[i].bytes, LONGEST_STRING / TRK_MIB);
+    return TRK_OK;
+}
+
 trk_status trk_defs_seal(trk_defs *defs, trk_error *err)
 {
-    if (trk_defs_count(defs, TRK_LOCATIONS) > TRK_MAX_LOCATIONS)
-        return trk_fail(err, TRK_E_UNSUPPORTED, "the trace has %u locations; the limit is %u",
-                        trk_defs_count(defs, TRK_LOCATIONS), TRK_MAX_LOCATIONS);
+    TRK_TRY(check_counts(defs, err));
+    TRK_TRY(check_lengths(&defs->strings, err));
+    TRK_TRY(check_lengths(&defs->texts, err));
     trk_ranks_free(defs->ranks);
     defs->ranks = defs->failed ? NULL : trk_ranks_new(defs);
     return defs->ranks ? TRK_OK : trk_fail_memory(err);
