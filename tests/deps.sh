@@ -9,12 +9,13 @@ tools=(time zstd xz-utils)
 packages_for() {
     case $1 in
     build) echo "${build[@]}" ;;
-    test)
+    test | torture | races)
         # A Node.js from elsewhere conflicts with Debian's npm.
         command -v npm >/dev/null || echo npm
         echo "${oracles[@]}" "${tools[@]}" bats python3-otf2 strace unzip zip
         ;;
     lint) echo "${oracles[@]}" clang clang-format clang-tidy mandoc shellcheck ;;
+    fuzz) echo clang libclang-rt-dev ;;
     bench) echo "${oracles[@]}" "${tools[@]}" ;;
     esac
 }

@@ -1,0 +1,200 @@
+/* Runs one case through a reader, the filters and a writer. It runs in the project's top folder.
+ *
+ * A case is a line of settings, as in "from=otf2 to=text time=10%:90% prune", and then files as
+ * `tail -v` prints them. The one called "rules" is the filter file, and the first of the others is
+ * the trace's main file. "to=check" and "to=profile" analyse the trace instead of writing it. */
+#include "tests/fuzz/driver.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "formats/trk/frames.h"
+#include "lib/analysis/check.h"
+#include "lib/analysis/profile.h"
+#include "lib/filter/filter.h"
+
+#define DEFAULT_TRACE "tests/data/filter/mpi.txt"
+#define RULES "rules"
+#define NAME_START "\n==> "
+#define NAME_END " <==\n"
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./"
+
+enum { MOST_FILES = 32, LONGEST_NAME = 64 };
+
+typedef struct {
+    trk_context ctx;
+    const char *folder;
+    char *line, *rules, *trace, *output;
+} fuzz_case;
+
+static void *must(void *pointer)
+{
+    if (!pointer)
+        abort();
+    return pointer;
+}
+
+static const char *find(const char *at, const char *end, const char *text)
+{
+    for (size_t len = strlen(text); (at = memchr(at, text[0], (size_t)(end - at))); at++)
+        if ((size_t)(end - at) >= len && memcmp(at, text, len) == 0)
+            return at;
+    return end;
+}
+
+/* Gives each frame the right checksums, or no change would reach the parsers behind them. */
+static void mend_trk(trk_buf *out, const char *at, const char *end)
+{
+    trk_buf_add(out, at, TRKF_START_SIZE);
+    for (at += TRKF_START_SIZE; end - at >= TRKF_HEADER_SIZE;) {
+        const uint8_t *header = (const uint8_t *)at;
+        size_t size = trk_load(header + 4, 4, false);
+        size_t start = trk_trk_begin_frame(out, (unsigned)trk_load(header, 2, false),
+                                           (unsigned)trk_load(header + 2, 2, false));
+        at += TRKF_HEADER_SIZE;
+        size = TRK_MIN(size, (size_t)(end - at));
+        trk_buf_add(out, at, size);
+        trk_trk_end_frame(out, start);
+        trk_trk_place_frame(out, start, start);
+        at += size;
+    }
+}
+
+static void write_file(char *path, const char *at, const char *end)
+{
+    trk_buf content = { 0 };
+    char *slash = strrchr(path, '/');
+
+    *slash = '\0';
+    mkdir(path, 0700);
+    *slash = '/';
+    if (end - at >= TRKF_START_SIZE && memcmp(at, TRKF_SIGNATURE, TRKF_SIGNATURE_SIZE) == 0)
+        mend_trk(&content, at, end);
+    else
+        trk_buf_add(&content, at, (size_t)(end - at));
+
+    FILE *file = fopen(path, "w");
+    if (file) {
+        fwrite(trk_buf_string(&content), 1, content.len, file);
+        fclose(file);
+    }
+    trk_buf_free(&content);
+}
+
+static void unpack(fuzz_case *c, const char *at, const char *end)
+{
+    for (int files = 0; files < MOST_FILES && (at = find(at, end, NAME_START)) < end; files++) {
+        const char *start = at + strlen(NAME_START), *stop = find(start, end, NAME_END);
+        char name[LONGEST_NAME + 1] = "";
+        if (stop == end || stop - start > LONGEST_NAME)
+            return;
+        memcpy(name, start, (size_t)(stop - start));
+        if (name[strspn(name, NAME_LETTERS)] || strstr(name, ".."))
+            return;
+
+        char *path = must(trk_strf("%s/%s", c->folder, name));
+        at = stop + strlen(NAME_END);
+        write_file(path, at, find(at, end, NAME_START));
+        if (!c->trace && strcmp(name, RULES) != 0)
+            c->trace = path;
+        else
+            free(path);
+    }
+}
+
+/* No setting may name a file outside the case's folder. */
+static void read_settings(fuzz_case *c)
+{
+    char *rest;
+
+    for (char *name = strtok_r(c->line, " ", &rest); name; name = strtok_r(NULL, " ", &rest)) {
+        char *equals = strchr(name, '=');
+        trk_setting setting = { name, equals ? equals + 1 : "" };
+        if (equals)
+            *equals = '\0';
+        if (strcmp(name, "filter-file") == 0)
+            setting.value = c->rules;
+        if (!trk_vec_push(&c->ctx.settings, setting))
+            abort();
+    }
+}
+
+static trk_status convert(fuzz_case *c, trk_pipeline *pipeline, const char *to, trk_error *err)
+{
+    const trk_format *format;
+    trk_target target;
+    trk_buf summary = { 0 };
+
+    TRK_TRY(trk_format_find(to, true, &format, err));
+    c->output = must(trk_strf("%s/out/%sout%s", c->folder, format->prefix ? format->prefix : "",
+                              format->suffixes[0] ? format->suffixes[0] : ""));
+
+    trk_status st = trk_target_open(&target, &c->ctx, c->output, to, NULL, err);
+    trk_filtering filtering = {
+        .pipeline = pipeline, .format = format, .target = &target, .summary = &summary
+    };
+    for (const trk_filter *const *filter = trk_filters; *filter && st == TRK_OK; filter++)
+        st = (*filter)->add(&filtering, err);
+    if (st == TRK_OK)
+        st = trk_target_write(&target, pipeline, err);
+    trk_target_close(&target);
+    trk_buf_free(&summary);
+    return st;
+}
+
+static trk_status consume(fuzz_case *c, trk_pipeline *pipeline, trk_error *err)
+{
+    const char *to = trk_settings_get(&c->ctx.settings, "to");
+    trk_verdict verdict;
+    trk_profile profile;
+    trk_status st;
+
+    if (!to || strcmp(to, "check") == 0) {
+        st = trk_check_run(pipeline, 3, &verdict, err);
+        trk_verdict_free(&verdict);
+    } else if (strcmp(to, "profile") == 0) {
+        st = trk_profile_run(pipeline, &profile, err);
+        trk_profile_free(&profile);
+    } else {
+        st = convert(c, pipeline, to, err);
+    }
+    return st;
+}
+
+/* A failure has to come with a message of one line. */
+static void run(fuzz_case *c)
+{
+    trk_pipeline pipeline;
+    trk_error err = { 0 };
+    trk_status st = trk_pipeline_open(&pipeline, &c->ctx, c->trace ? c->trace : DEFAULT_TRACE,
+                                      trk_settings_get(&c->ctx.settings, "from"), &err);
+
+    if (st == TRK_OK)
+        st = consume(c, &pipeline, &err);
+    if (st == TRK_ERROR && (!err.message[0] || strchr(err.message, '\n')))
+        abort();
+    trk_pipeline_close(&pipeline);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const char *at = (const char *)data, *end = at + size, *feed = find(at, end, "\n");
+    fuzz_case c = { .line = must(strndup(at, (size_t)(feed - at))) };
+    trk_error err;
+
+    trk_context_init(&c.ctx);
+    c.ctx.threads = 1;
+    c.ctx.memory = TRK_LEAST_MEMORY;
+    if (trk_context_add_folder(&c.ctx, "case", &c.folder, &err) != TRK_OK)
+        abort();
+    c.rules = must(trk_join_path(c.folder, RULES));
+    read_settings(&c);
+    unpack(&c, feed, end);
+    run(&c);
+    trk_context_free(&c.ctx);
+    free(c.line);
+    free(c.rules);
+    free(c.trace);
+    free(c.output);
+    return 0;
+}

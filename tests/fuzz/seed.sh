@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# seed.sh FOLDER: makes a folder of first cases in it for each target. driver.c describes a case.
+set -euo pipefail
+data=$(cd "$(dirname "$0")/../data" && pwd)
+mkdir -p "$1"
+corpus=$(cd "$1" && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+PATH=$BUILD/bin:$PATH
+
+declare -A main_files=([otf2]=t.otf2 [otf1]=t.otf [epilog]=t.elg [epik]=epik_t [text]=t.txt
+    [trk]=t.trk [chrome]=t.json [csv]=t.csv)
+plans=(to=check to=profile to=otf2 to=otf1 to=epilog to=epik to=trk to=chrome to=text
+    to=csv to=jsonl to=paje to=folded to=otf2-print
+    'to=otf2 time=20%:70% prune' 'to=text locations=0 anonymize' 'to=trk drop=p2p,metric rebase'
+    'to=text max-depth=1 drop-subtree=s*' 'to=null min-duration=1us shift=1s' 'to=text salvage')
+count=0
+
+# add TARGET SETTINGS [FILE]...
+add() {
+    mkdir -p "$corpus/$1"
+    {
+        echo "$2"
+        [ $# -eq 2 ] || tail -v -n +1 "${@:3}"
+    } >"$corpus/$1/seed-$((count += 1))"
+}
+
+# add_trace FORMAT MAIN_FILE: the trace in the current folder, with the next few plans.
+add_trace() {
+    local others
+    mapfile -t others < <(find . -type f ! -name "$2" ! -name '*.md' -printf '%P\n' | sort)
+    for _ in 1 2 3; do
+        add "$1" "from=$1 ${plans[count % ${#plans[@]}]}" "$2" "${others[@]}"
+    done
+}
+
+for format in "${!main_files[@]}"; do
+    for trace in "$data"/filter/*.txt "$data/text/version-1.txt" "$data/otf1/every-record-multi"; do
+        cd "$(mktemp -d -p "$work")"
+        main=${main_files[$format]}
+        tconv -q "$trace" "$main"
+        if [ -d "$main" ]; then
+            cd "$main"
+            main=$(echo ./*.esd)
+        fi
+        add_trace "$format" "${main#./}"
+    done
+done
+for folder in "$data"/otf1/*/; do
+    cd "$folder"
+    add_trace otf1 trace.otf
+done
+cd "$data/demo"
+add_trace otf2 traces.otf2
+
+cd "$(mktemp -d -p "$work")"
+grep -v '^#' "$data/filter/mpi.txt" >t.txt
+add_trace text t.txt
+
+printf '%s\n' '# comment' SCOREP_FILE_NAMES_BEGIN 'EXCLUDE *.c INCLUDE m?in.c' \
+    SCOREP_FILE_NAMES_END SCOREP_REGION_NAMES_BEGIN 'EXCLUDE * a\ b\#c' \
+    'INCLUDE MANGLED [a-m]* DEMANGLED main' SCOREP_REGION_NAMES_END >rules
+add filter-file 'to=null filter-file' rules
+
+for options in time=1.5us:2e-3s time=10%:+50% time=-2ms: 'ranks=0-1,2 threads=0' drop-ranks=1- \
+    'locations=0,M*,cpu_thread' drop-locations=1-2 'during=*:1-2' keep=p2p,enter drop=collective \
+    shift=-1ns min-duration=0.5min max-depth=2 max-size=1.5KiB 'keep-region=[a-m]*' level=3; do
+    add options "to=text $options"
+done
