@@ -7,9 +7,6 @@ static int csv_probe(const char *path, const uint8_t *head, size_t len)
     trk_csv_header header = trk_csv_find_header((const char *)head, len);
 
     (void)path;
-    /* An archive may have such a table inside. */
-    if (memchr(head, '\0', len))
-        return TRK_PROBE_NO;
     if (!trk_csv_missing_column(&header))
         return TRK_PROBE_SURE;
     /* The reader has more to say about a missing column than "unknown format". */

@@ -76,6 +76,8 @@ trk_csv_header trk_csv_find_header(const char *bytes, size_t size)
     trk_csv_header best = trk_csv_as_header(&row);
     size_t offset = size >= 3 && memcmp(bytes, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 
+    /* An archive may have such a table inside. */
+    size = strnlen(bytes, size);
     for (uint64_t line = 1; offset < size && trk_csv_missing_column(&best); line++) {
         for (const char *separator = ",;\t|"; *separator; separator++) {
             if (trk_csv_split(&row, bytes + offset, size - offset, *separator) > TRK_CSV_OPEN_ROW)

@@ -4,17 +4,18 @@
 
 #define DIGITS "0123456789"
 
-/* The length of the separator of thousands at the start of the text, or 0. */
-static size_t group_separator(const char *text, char mark)
+/* The separator of thousands that follows the first digits, or NULL. */
+static const char *group_separator(const char *text, char mark)
 {
     static const char *const separators[] = { ".", ",", " ", "'", "\u00a0", "\u202f", "\u2019" };
+    size_t lead = strspn(text, DIGITS);
 
-    for (size_t i = 0; i < TRK_COUNT(separators) && *text && *text != mark; i++) {
-        size_t len = strlen(separators[i]);
-        if (strncmp(text, separators[i], len) == 0 && strspn(text + len, DIGITS) == 3)
-            return len;
-    }
-    return 0;
+    if (lead < 1 || lead > 3 || *text == '0' || text[lead] == mark)
+        return NULL;
+    for (size_t i = 0; i < TRK_COUNT(separators); i++)
+        if (strncmp(text + lead, separators[i], strlen(separators[i])) == 0)
+            return separators[i];
+    return NULL;
 }
 
 static bool read_whole(const char *text, trk_decimal *value)
@@ -33,13 +34,15 @@ bool trk_csv_numeral(const char *text, char mark, trk_decimal *value)
     if (strlen(text) >= sizeof plain)
         return false;
 
-    size_t lead = strspn(text, DIGITS);
-    bool grouped = lead >= 1 && lead <= 3 && *text != '0';
+    const char *separator = group_separator(text, mark);
+    size_t gap = separator ? strlen(separator) : 0;
     for (; *text; text++) {
-        text += grouped ? group_separator(text, mark) : 0;
+        if (gap && strncmp(text, separator, gap) == 0 && strspn(text + gap, DIGITS) == 3)
+            text += gap;
         if (*text == '.' && mark != '.')
             return false;
-        grouped &= *text >= '0' && *text <= '9';
+        if (*text == mark)
+            gap = 0;
         plain[len++] = (char)(*text == mark ? '.' : *text);
     }
     plain[len] = '\0';

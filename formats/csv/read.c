@@ -10,7 +10,7 @@
 /* A process and thread that rows name. */
 typedef struct {
     uint64_t process, thread, events;
-    uint64_t id;
+    uint64_t id, latest;
     uint32_t number; /* in order of appearance, which is what the sorter knows */
     uint32_t group;
 } place;
@@ -22,6 +22,7 @@ typedef struct {
     TRK_VEC(place) places;
     uint32_t *location_of; /* by a place's number */
     trk_intern region_names;
+    bool shuffled;
 } reader;
 
 static trk_status find_place(reader *r, const trk_csv_event *event, uint32_t *number,
@@ -36,7 +37,11 @@ static trk_status find_place(reader *r, const trk_csv_event *event, uint32_t *nu
         (*number == r->places.count &&
          !trk_vec_push(&r->places, (place){ key[0], key[1], .number = *number })))
         return trk_fail_memory(err);
-    r->places.items[*number].events++;
+
+    place *p = &r->places.items[*number];
+    r->shuffled |= event->time < p->latest;
+    p->latest = event->time;
+    p->events++;
     return TRK_OK;
 }
 
@@ -67,6 +72,10 @@ static trk_status add_events(reader *r, trk_source *source, trk_error *err)
 
     while (st == TRK_OK && (st = trk_csv_next(&table, &event, err)) == TRK_OK)
         st = add_event(r, &event, err);
+    if (r->shuffled)
+        trk_note(r->input.ctx,
+                 "%s: sorted the rows by time; those of one time and thread keep their order",
+                 source->file.name);
     trk_csv_close(&table);
     return st;
 }
