@@ -81,11 +81,13 @@ static void restore_carried(trk_elg_def_writer *d, hosts *machines, hosts *nodes
                        : rate || strcmp(name, ELG_CARRIED_CPUS) == 0 ? nodes
                                                                      : NULL;
         const uint64_t *id = level ? trk_map_find(&level->ids, words[TRK_PROPERTY_OWNER]) : NULL;
-        if (id && rate)
+        if (!id || *id >= level->list.count)
+            continue;
+        if (rate)
             level->list.items[*id].clock_rate = words[TRK_PROPERTY_VALUE];
-        else if (id)
+        else
             level->list.items[*id].count = (uint32_t)words[TRK_PROPERTY_VALUE];
-        d->held[TRK_DEF_NODE_PROPERTY] += id != NULL;
+        d->held[TRK_DEF_NODE_PROPERTY]++;
     }
 }
 
