@@ -13,6 +13,7 @@ packages_for() {
         # A Node.js from elsewhere conflicts with Debian's npm.
         command -v npm >/dev/null || echo npm
         echo "${oracles[@]}" "${tools[@]}" bats python3-otf2 strace unzip zip
+        echo jq libdevel-nytprof-perl pajeng python3-pandas
         ;;
     lint) echo "${oracles[@]}" clang clang-format clang-tidy mandoc shellcheck ;;
     fuzz) echo clang libclang-rt-dev ;;
