@@ -106,11 +106,23 @@ static size_t kept_by_distance(const trk_stack *stack, size_t common, uint32_t d
     return kept;
 }
 
+static void disregard_tasks(trk_stack *stack)
+{
+    trk_task *suspended = stack->suspended.items;
+
+    stack->has_contexts = true;
+    stack->task.id = 0;
+    while (stack->suspended.count && !suspended[stack->suspended.count - 1].frames.count)
+        free(suspended[--stack->suspended.count].frames.items);
+}
+
 static trk_step follow_context(trk_stack *stack, const trk_defs *defs, uint64_t time,
                                const uint64_t *fields, bool enters)
 {
     uint32_t distance = (uint32_t)fields[TRK_UNWIND_DISTANCE];
 
+    if (!stack->has_contexts)
+        disregard_tasks(stack);
     trace_path(stack, defs, (uint32_t)fields[TRK_UNWIND_CONTEXT]);
     if (stack->failed || !trk_vec_reserve(&stack->task.frames, stack->path.count)) {
         stack->failed = true;
@@ -169,7 +181,7 @@ static trk_step switch_task(trk_stack *stack, uint64_t time, uint32_t team, uint
 {
     trk_step step = { 0 };
 
-    if (is_task(&stack->task, team, id))
+    if (stack->has_contexts || is_task(&stack->task, team, id))
         return step;
     if (!trk_vec_reserve(&stack->suspended, 1)) {
         stack->failed = true;

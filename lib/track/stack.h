@@ -8,7 +8,10 @@
  * Each task has frames of its own, and `task` is the one that runs. Generation 0, or an OpenMP task
  * id whose low 32 bits are 0, is the implicit task: the frames on which the thread team began. When
  * the running task completes, the one that it interrupted goes on, with or without a switch. A task
- * does not take its frames along to another location. */
+ * does not take its frames along to another location.
+ *
+ * A calling context is all of a location's stack, and follows on the one before whichever task
+ * runs. So from its first calling context on, a location has no frames but its own. */
 #ifndef TRK_TRACK_STACK_H
 #define TRK_TRACK_STACK_H
 
@@ -40,6 +43,7 @@ typedef struct {
     TRK_VEC(trk_task) suspended; /* the latest last */
     TRK_VEC(trk_frame) closed;
     trk_u32_vec path;
+    bool has_contexts;
     bool failed; /* running out of memory sticks, so test this once for a batch */
 } trk_stack;
 

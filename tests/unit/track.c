@@ -124,6 +124,19 @@ static void tasks_have_frames_of_their_own(void)
     trk_stack_free(&stack);
 }
 
+static void calling_contexts_continue_across_tasks(void)
+{
+    define();
+    CHECK_STR(STEP(THREAD_TASK_SWITCH, WORLD, 0, 1), "//");
+    CHECK_STR(STEP(CALLING_CONTEXT_ENTER, AT_01, 3), "/+01/");
+    CHECK_STR(STEP(THREAD_TASK_SWITCH, WORLD, 0, 2), "/01/");
+    CHECK_STR(STEP(CALLING_CONTEXT_SAMPLE, AT_012, 2, 0), "/01+2/");
+    CHECK_STR(STEP(THREAD_TASK_COMPLETE, WORLD, 0, 2), "/012/");
+    CHECK_STR(STEP(THREAD_TASK_COMPLETE, WORLD, 0, 1), "/012/");
+    CHECK(!trk_stack_drain(&stack, now).switched);
+    trk_stack_free(&stack);
+}
+
 static void unwind_distances_say_which_frames_are_new(void)
 {
     define();
@@ -368,6 +381,7 @@ static void collectives_count_by_process_and_series(void)
 
 CHECK_MAIN(CASE(a_leave_closes_the_innermost_frame_of_its_region),
            CASE(tasks_have_frames_of_their_own), CASE(unwind_distances_say_which_frames_are_new),
-           CASE(channels_join_processes), CASE(messages_match_in_order_of_posting),
+           CASE(calling_contexts_continue_across_tasks), CASE(channels_join_processes),
+           CASE(messages_match_in_order_of_posting),
            CASE(an_open_request_holds_up_only_so_many_ends),
            CASE(collectives_count_by_process_and_series))
