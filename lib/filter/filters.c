@@ -15,7 +15,9 @@ extern const trk_filter trk_filter_time;
 const trk_filter *const trk_filters[] = {
     &trk_filter_during,    /* counts the calls of all locations */
     &trk_filter_locations, /* early, so that the files of the others stay closed */
-    &trk_filter_time, &trk_filter_kinds, &trk_filter_regions,
+    &trk_filter_time,
+    &trk_filter_regions,   /* needs the calls, even if their kind goes */
+    &trk_filter_kinds,
     &trk_filter_size,      /* tries out all that follow */
     &trk_filter_repair,    /* after all that mark events */
     &trk_filter_shift, &trk_filter_prune, &trk_filter_anonymize,
