@@ -22,6 +22,7 @@ static inline char *trk_buf_room(trk_buf *buf, size_t size)
 {
     if (TRK_UNLIKELY(size >= buf->capacity - buf->len) && !trk_buf_grow(buf, size))
         return NULL;
+    (void)TRK_ASSUME(buf->data);
     return buf->data + buf->len;
 }
 

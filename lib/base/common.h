@@ -21,6 +21,8 @@
 
 #define TRK_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define TRK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* An expression that is true, and tells compilers and analysers that the condition is. */
+#define TRK_ASSUME(condition) ((condition) || (__builtin_unreachable(), false))
 #define TRK_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define TRK_ALWAYS_INLINE inline __attribute__((always_inline))
 

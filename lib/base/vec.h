@@ -16,10 +16,11 @@ typedef TRK_VEC(uint32_t) trk_u32_vec;
 typedef TRK_VEC(uint64_t) trk_u64_vec;
 
 /* Makes room for extra more items. False if memory runs out, which leaves the vector as it was. */
-#define trk_vec_reserve(vec, extra)                                       \
-    (TRK_LIKELY((extra) <= (vec)->capacity - (vec)->count) ||             \
-     trk_vec_grow(&(vec)->items, &(vec)->capacity, (vec)->count, (extra), \
-                  sizeof(__typeof__(*(vec)->items))))
+#define trk_vec_reserve(vec, extra)                                        \
+    ((TRK_LIKELY((extra) <= (vec)->capacity - (vec)->count) ||             \
+      trk_vec_grow(&(vec)->items, &(vec)->capacity, (vec)->count, (extra), \
+                   sizeof(__typeof__(*(vec)->items)))) &&                  \
+     TRK_ASSUME((vec)->items || (extra) == 0))
 
 /* Appends a value. False if memory runs out. */
 #define trk_vec_push(vec, ...) \
