@@ -91,7 +91,7 @@ static void report_loss(const chrome_reader *r)
     trk_lose(ctx, r->lost.values, "counter values that are no numbers");
     trk_lose(ctx, r->lost.tasks, "task events, whose calls the file has flattened");
     trk_lose(ctx, r->lost.phases[' '], "events without a valid phase");
-    for (int phase = '!'; phase <= '~'; phase++)
+    for (unsigned char phase = '!'; phase <= (unsigned char)'~'; phase++)
         trk_lose(ctx, r->lost.phases[phase], "events of the phase '%c'", phase);
 }
 

@@ -26,7 +26,7 @@ static bool otf1_owns(const char *name, const char *member)
 
 static const trk_option otf1_options[] = {
     { "compress", NULL, "write the files of an otf1 trace as .z", 0 },
-    { NULL },
+    { 0 },
 };
 
 const trk_format trk_format_otf1 = {

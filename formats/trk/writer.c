@@ -28,6 +28,8 @@ static void assign_bands(writer *w)
     uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS), done = 0;
 
     w->bands = TRK_CLAMP(locations / LOCATIONS_PER_BAND, 1, MOST_BANDS);
+    if (locations == 0)
+        return;
     for (const trk_process *p = ranks->processes; p < ranks->processes + ranks->process_count;
          p++) {
         for (uint32_t k = 0; k < p->count; k++)
@@ -200,8 +202,9 @@ trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
 
     writer w = { .defs = pipeline->input->defs,
                  .level = out->request.level ? out->request.level : DEFAULT_LEVEL };
-    w.band_of = trk_zeroed(trk_defs_count(w.defs, TRK_LOCATIONS), sizeof *w.band_of);
-    if (!w.band_of)
+    uint32_t *band_of = w.band_of =
+        trk_zeroed(trk_defs_count(w.defs, TRK_LOCATIONS), sizeof *w.band_of);
+    if (!band_of)
         return trk_fail_memory(err);
     assign_bands(&w);
 
@@ -211,13 +214,13 @@ trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
                             .batch = encode_slab,
                             .in_turn = place_slab,
                             .tail = write_tail };
-    trk_status st = trk_checkpoints_init(&w.checkpoints, w.defs, w.bands, w.band_of, err);
+    trk_status st = trk_checkpoints_init(&w.checkpoints, w.defs, w.bands, band_of, err);
     if (st == TRK_OK)
         st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
     trk_checkpoints_free(&w.checkpoints);
     for (uint32_t band = 0; band < w.bands; band++)
         free(w.reported[band].items);
-    free(w.band_of);
+    free(band_of);
     free(w.index.items);
     trk_map_free(&w.announced);
     return st;
