@@ -68,10 +68,10 @@ flip() {
 }
 
 @test "every format goes into a bundle and comes out again" {
-    for format in $(tconv --list-formats | awk '$2 == "yes" && $3 == "yes" { print $1 }'); do
+    for format in $(formats_with_messages); do
         tconv -q scorep-1 -t "$format" -o "$format.tgz"
         unpack "$format.tgz" "$format"
-        main=$(find "$format" -maxdepth 1 \( -name '*.otf*' -o -name '*.txt' \))
+        main=$(find "$format" -maxdepth 1 \( -name '*.otf*' -o -name '*.txt' -o -name '*.json' \))
         tconv -q "${main:-$format}" | tee got | grep -c mpi_send
         tconv -q "$format.tgz" | cmp - got
     done

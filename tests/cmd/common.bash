@@ -35,6 +35,11 @@ fails_with() {
         grep -qF -- "$text" "$BATS_TEST_TMPDIR/.stderr"
 }
 
+# The formats that are read and written, but for csv, whose table of events has no envelopes.
+formats_with_messages() {
+    tconv --list-formats | awk '$2 == "yes" && $3 == "yes" && $1 != "csv" { print $1 }'
+}
+
 # poke FILE OFFSET HEX...: overwrites bytes of a file.
 poke() {
     local file=$1 offset=$2

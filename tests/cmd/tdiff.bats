@@ -182,7 +182,7 @@ END
 }
 
 @test "a trace equals its conversion to any format that holds its events" {
-    for format in $(tconv --list-formats | awk '$2 == "yes" && $3 == "yes" { print $1 }'); do
+    for format in $(formats_with_messages); do
         tconv -q "$DATA/demo" -t "$format" -o "$format.tar"
         # EPILOG has no times of its own for a collective's begin and end.
         tolerance=$([[ $format == epi* ]] && echo 1us || echo 0)

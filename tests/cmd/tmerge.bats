@@ -102,7 +102,7 @@ with otf2.reader.open("all/t.otf2") as trace:
 
 @test "a merge holds the same events in every format" {
     tmerge "$DATA/demo" "$DATA/demo" -o m/t.otf2
-    for format in $(tconv --list-formats | awk '$2 == "yes" && $3 == "yes" { print $1 }'); do
+    for format in $(formats_with_messages); do
         tmerge -q "$DATA/demo" "$DATA/demo" -t "$format" -o "$format.tar"
         tdiff --tolerance 1us m "$format.tar" # EPILOG moves a collective's begin
         tcheck "$format.tar"
