@@ -198,7 +198,9 @@ trk_status trk_file_write(trk_file *file, uint64_t offset, const void *bytes, si
 {
     uint64_t before = file->length;
 
-    file->length = TRK_MAX(before, offset + size);
+    /* Threads may share a scratch file, and nobody asks for its length. */
+    if (!file->scratch)
+        file->length = TRK_MAX(before, offset + size);
     if (file->tally) {
         *file->tally += file->length - before;
         return TRK_OK;
