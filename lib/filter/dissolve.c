@@ -1,5 +1,6 @@
 /* Calls nest by task. Once the events of a task are gone, its calls run on the frames of the task
- * that it interrupted, so they are left whenever it is suspended, and entered when it goes on. */
+ * that it interrupted, so they are left whenever it is suspended, and entered when it goes on.
+ * Those around a thread team stay open, as on an implicit task. */
 #include "lib/filter/madeup.h"
 #include "lib/filter/repair.h"
 #include "lib/track/links.h"
@@ -14,6 +15,7 @@ typedef struct {
     trk_map dissolved;  /* by task_key */
     uint64_t cut_teams; /* a bit for each open thread team, the innermost lowest */
     bool away;          /* the output may be running an explicit task */
+    bool owes_enters;   /* for the calls of the running task */
 } place;
 
 typedef struct {
@@ -37,9 +39,30 @@ static void judge_switch(dissolve_stage *d, place *p, trk_event *ev, bool implic
     else if (implicit && (was_dissolved || lost_team))
         trk_cut_to_repair(d->repairs, &d->stage, ev);
     if (!trk_is_cut(ev))
-        p->away = p->activity.stack.task.id != 0;
+        p->away = !implicit || p->activity.stack.task.id != 0;
 }
 
+static void resume_calls(place *p, trk_batch *batch, const trk_event *ev)
+{
+    const trk_stack *stack = &p->activity.stack;
+    trk_site site = { batch, ev->time, trk_location(ev), &p->activity };
+
+    for (size_t i = 0; p->owes_enters && i < trk_stack_depth(stack); i++)
+        trk_make_enter(site, &stack->task.frames.items[i], UINT32_MAX);
+    p->owes_enters = false;
+}
+
+static void suspend_calls(trk_site site, trk_step step)
+{
+    const trk_frame *frames = step.suspended ? step.suspended->frames.items : step.closed;
+
+    if (step.suspended && step.suspended->teams)
+        return;
+    for (size_t i = step.suspended ? step.suspended->frames.count : step.closed_count; i-- > 0;)
+        trk_make_leave(site, &frames[i]);
+}
+
+/* After a completion, only the next event tells whether the interrupted task goes on. */
 static void take_task_event(dissolve_stage *d, place *p, trk_batch *batch, trk_event ev)
 {
     const trk_stack *stack = &p->activity.stack;
@@ -56,17 +79,16 @@ static void take_task_event(dissolve_stage *d, place *p, trk_batch *batch, trk_e
         else if (!implicit)
             trk_map_remove(&p->dissolved, task_key(&stack->task));
     }
-    if (step.switched && was_dissolved) {
-        const trk_frame *frames = step.suspended ? step.suspended->frames.items : step.closed;
-        for (size_t i = step.suspended ? step.suspended->frames.count : step.closed_count; i-- > 0;)
-            trk_make_leave(site, &frames[i]);
+    if (step.switched) {
+        if (was_dissolved && !p->owes_enters)
+            suspend_calls(site, step);
         if (!step.suspended)
             trk_map_remove(&p->dissolved, old_key);
+        p->owes_enters = !stack->task.teams && trk_map_find(&p->dissolved, task_key(&stack->task));
     }
     trk_put_entry(batch, ev);
-    if (step.switched && trk_map_find(&p->dissolved, task_key(&stack->task)))
-        for (size_t i = 0; i < trk_stack_depth(stack); i++)
-            trk_make_enter(site, &stack->task.frames.items[i], UINT32_MAX);
+    if (trk_is_task_switch(trk_kind(&ev)))
+        resume_calls(p, batch, &ev);
 }
 
 static trk_status dissolve_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
@@ -84,6 +106,7 @@ static trk_status dissolve_apply(trk_stage *stage, trk_lane *lane, trk_batch *ba
         if (classes & TRK_CLASS_TASK) {
             take_task_event((dissolve_stage *)stage, p, batch, ev);
         } else {
+            resume_calls(p, batch, &ev);
             if (!trk_is_cut(&ev) || !(classes & TRK_CLASS_REGION))
                 trk_activity_step(&p->activity, stage->input_defs, batch, &ev);
             trk_put_entry(batch, ev);

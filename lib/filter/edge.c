@@ -32,9 +32,10 @@ static void make_scope_event(trk_site site, const scope *s, bool closing)
         (trk_payload){ s->fields, trk_schema_fixed_words(&trk_event_schema[kind]), NULL, 0 });
 }
 
-static bool is_among(const scope *s, const trk_task *task)
+static bool is_among(const trk_edge *edge, const scope *s, const trk_task *task)
 {
-    return s->task_id == task->id && (task->id == 0 || s->task_team == task->team);
+    return edge->activity.stack.has_contexts ||
+           (s->task_id == task->id && (task->id == 0 || s->task_team == task->team));
 }
 
 static void open_task(trk_site site, trk_edge *edge, const trk_task *task)
@@ -46,9 +47,9 @@ static void open_task(trk_site site, trk_edge *edge, const trk_task *task)
         bool last = depth == task->frames.count;
         for (; next < edge->scopes.count; next++) {
             const scope *s = &edge->scopes.items[next];
-            if (is_among(s, task) && s->depth > depth && !last)
+            if (is_among(edge, s, task) && s->depth > depth && !last)
                 break;
-            if (is_among(s, task))
+            if (is_among(edge, s, task))
                 make_scope_event(site, s, false);
         }
         if (!last && !task->frames.items[depth].implied) {
@@ -65,9 +66,9 @@ static void close_task(trk_site site, const trk_edge *edge, const trk_task *task
     for (size_t depth = task->frames.count + 1; depth-- > 0;) {
         for (; next > 0; next--) {
             const scope *s = &edge->scopes.items[next - 1];
-            if (is_among(s, task) && s->depth < depth)
+            if (is_among(edge, s, task) && s->depth < depth)
                 break;
-            if (is_among(s, task))
+            if (is_among(edge, s, task))
                 make_scope_event(site, s, true);
         }
         if (depth > 0)
