@@ -14,22 +14,27 @@
 enum { PROCESSES = 5, TAGS = 2, REQUESTS = 6, TASKS = 4, DEPTH = 5, LOCKS = 2, HANDLES = 2 };
 enum { MASTER, WORKER, HELPER, PTHREAD, THREADS }; /* the first three can form a team */
 enum { WORLD, SHUFFLED, GLOBAL, BRIDGE, WINDOW, COMMS };
-enum { FUNCTIONS = 4, MPI_CALL = FUNCTIONS, FORK, TEAM }; /* what a frame is */
+enum { FUNCTIONS = 4, MPI_CALL = FUNCTIONS, FORK, TEAM, INNER_TEAM, INNER_TASK }; /* frames */
 enum { CHANNELS = COMMS * TAGS * PROCESSES * PROCESSES, START = 1000 };
+/* The calling contexts of functions are a binary tree, numbered from 2 as in a heap. Number n +
+ * CONTEXTS is MPI_Call within n. The root, 1, stands for an empty stack. */
+enum { CONTEXTS = 64, ROOT = 1 };
 
 static const char *const comm_names[] = { "MPI_COMM_WORLD", "shuffled", "global", "bridge", "win" };
 static const char *const regions[] = { "main", "solve", "sort", "kernel", "MPI_Call" };
 
 typedef struct {
     int creator, generation; /* 0 for the implicit task, and for a free slot */
-    int depth, frames[DEPTH + 3];
+    int depth, frames[DEPTH + 4];
+    int contexts[DEPTH + 4]; /* by frame */
 } task;
 
 typedef struct {
     int rank, index;
     bool is_active, has_joined_team;
-    int running, generations, cycles;
+    int running, generations, cycles, nested;
     task tasks[TASKS]; /* the implicit one first */
+    int sampled;       /* the context of the last event, if that was a sample */
     int transfer;      /* the id of an open put, or 0 */
     char lines[8192];  /* of this tick */
     size_t used;
@@ -66,7 +71,7 @@ static struct {
 static process processes[PROCESSES];
 static int process_count, serial;
 static uint64_t seed, state, now = START;
-static bool has_metrics;
+static bool has_metrics, has_contexts;
 
 static uint64_t mix(uint64_t x)
 {
@@ -135,12 +140,96 @@ static thread *later(thread *t)
 
 /* Calls, teams and tasks */
 
-static void emit_call(thread *t, const char *kind, int region)
+static int region_of(int context)
+{
+    return context > CONTEXTS ? MPI_CALL : (int)(mix(seed + (uint64_t)context) % FUNCTIONS);
+}
+
+static int parent_of(int context)
+{
+    return context > CONTEXTS ? context - CONTEXTS : context / 2;
+}
+
+/* In a trace of calling contexts, a task's calls stand on those of the implicit task. */
+static int innermost_context(const thread *t)
+{
+    const task *k = &t->tasks[t->tasks[t->running].depth ? t->running : 0];
+
+    return k->depth ? k->contexts[k->depth - 1] : ROOT;
+}
+
+/* Up to so many levels below a context. */
+static int descend(int context, int levels)
+{
+    for (levels = draw(levels + 1); levels && 2 * context < CONTEXTS; levels--)
+        context = 2 * context + draw(2);
+    return context;
+}
+
+/* A context continues the frames that it shares with the last one, or only the entered ones. */
+static int unwind_distance(const thread *t, int context)
+{
+    int last = t->sampled && draw(3) ? t->sampled : innermost_context(t), distance = 1;
+
+    for (;; context = parent_of(context), distance++)
+        for (int shared = last; shared; shared = parent_of(shared))
+            if (shared == context)
+                return distance;
+}
+
+static thread *after_metric(thread *t)
 {
     later(t);
     if (has_metrics)
         emit(t, "metric metric=#0 cycles=%d", t->cycles += 1 + draw(9));
-    emit(t, "%s %s", kind, regions[region]);
+    return t;
+}
+
+static void emit_call(thread *t, const char *kind, int region)
+{
+    const char *attribute = draw(10) ? "" : " @note=1";
+
+    emit(after_metric(t), "%s %s%s", kind, regions[region], attribute);
+}
+
+static void enter(thread *t, task *k, int region)
+{
+    int context = innermost_context(t);
+
+    if (has_contexts) {
+        context = descend(context, draw(2));
+        context = region == MPI_CALL || 2 * context >= CONTEXTS ? context + CONTEXTS
+                                                                : 2 * context + draw(2);
+        int distance = unwind_distance(t, context);
+        emit(after_metric(t), "calling_context_enter context=#%d unwind=%d", context,
+             distance + (distance == 1));
+    } else {
+        emit_call(t, "enter", region);
+    }
+    t->sampled = 0;
+    k->contexts[k->depth] = context;
+}
+
+static void leave(thread *t, task *k)
+{
+    if (has_contexts)
+        emit(after_metric(t), "calling_context_leave context=#%d", k->contexts[k->depth]);
+    else
+        emit_call(t, "leave", k->frames[k->depth]);
+    t->sampled = 0;
+}
+
+static void sample(thread *t)
+{
+    int context = descend(innermost_context(t), 2);
+
+    if (!has_contexts || context == ROOT)
+        return;
+
+    int distance = unwind_distance(t, context);
+    emit(after_metric(t), "calling_context_sample context=#%d unwind=%d generator=timer", context,
+         distance);
+    t->sampled = context;
 }
 
 static void emit_task(thread *t, const char *verb, const task *k)
@@ -149,17 +238,34 @@ static void emit_task(thread *t, const char *verb, const task *k)
          k->generation ? k->creator : t->index, k->generation);
 }
 
+/* A thread can fork an inner team of itself alone, which runs one task at a time. */
+static void emit_inner_task(thread *t, const char *verb, int generation)
+{
+    emit(later(t), "thread_task_%s team=solo%d creator=0 generation=%d", verb,
+         location(t->rank, t->index), generation);
+}
+
 static void push(thread *t, int frame)
 {
     task *k = &t->tasks[t->running];
 
-    k->frames[k->depth++] = frame;
-    if (frame == FORK)
+    k->contexts[k->depth] = innermost_context(t);
+    if (frame == FORK) {
         emit(later(t), "thread_fork threads=%d", process_of(t)->team_size);
-    else if (frame == TEAM)
+    } else if (frame == TEAM) {
         emit(later(t), "thread_team_begin team%d", t->rank);
-    else
-        emit_call(t, "enter", frame);
+    } else if (frame == INNER_TEAM) {
+        emit(later(t), "thread_fork threads=1");
+        emit(later(t), "thread_team_begin solo%d", location(t->rank, t->index));
+    } else if (frame == INNER_TASK) {
+        emit_inner_task(t, "create", ++t->generations);
+        emit_inner_task(t, "switch", t->generations);
+    } else {
+        enter(t, k, frame);
+    }
+    if (frame >= INNER_TEAM)
+        t->nested++;
+    k->frames[k->depth++] = frame;
 }
 
 static void join_team(thread *t)
@@ -168,11 +274,16 @@ static void join_team(thread *t)
     push(t, TEAM);
 }
 
+static void let_go(thread *t);
+static void pop(thread *t);
+
 /* To a task that the thread has begun, or for a free slot to one that waits. */
 static void switch_to(thread *t, int slot)
 {
     process *p = process_of(t);
 
+    while (has_contexts && t->running && t->running != slot && t->tasks[t->running].depth)
+        pop(t);
     if (slot && !t->tasks[slot].generation) {
         if (!p->waiting_count)
             return;
@@ -181,9 +292,6 @@ static void switch_to(thread *t, int slot)
     if (slot != t->running)
         emit_task(t, "switch", &t->tasks[t->running = slot]);
 }
-
-static void let_go(thread *t);
-static void pop(thread *t);
 
 static void finish_tasks(thread *t)
 {
@@ -240,8 +348,16 @@ static void pop(thread *t)
     if (!k->depth) {
         if (t->running)
             complete_task(t);
-    } else if (k->frames[--k->depth] != TEAM) {
-        emit_call(t, "leave", k->frames[k->depth]);
+    } else if (k->frames[--k->depth] <= MPI_CALL) {
+        leave(t, k);
+    } else if (k->frames[k->depth] == INNER_TASK) {
+        emit_inner_task(t, "complete", t->generations);
+        emit_inner_task(t, "switch", 0);
+        t->nested--;
+    } else if (k->frames[k->depth] == INNER_TEAM) {
+        emit(later(t), "thread_team_end solo%d", location(t->rank, t->index));
+        emit(later(t), "thread_join");
+        t->nested--;
     } else {
         end_team(t);
         if (t->index == MASTER) {
@@ -253,7 +369,9 @@ static void pop(thread *t)
 
 static void call(thread *t)
 {
-    if (t->tasks[t->running].depth >= DEPTH)
+    const task *k = &t->tasks[t->running];
+
+    if (k->depth >= DEPTH || innermost_context(t) > CONTEXTS)
         return;
     push(t, draw(FUNCTIONS));
     if (!draw(6))
@@ -264,7 +382,10 @@ static void use_team(thread *t)
 {
     process *p = process_of(t);
 
-    if (t->index == MASTER && !p->is_forked && t->tasks[0].depth < DEPTH) {
+    if (t->nested || (t->has_joined_team && !draw(8))) {
+        if (t->nested < 2 && t->tasks[t->running].depth < DEPTH)
+            push(t, t->nested ? INNER_TASK : INNER_TEAM);
+    } else if (t->index == MASTER && !p->is_forked && t->tasks[0].depth < DEPTH) {
         p->is_forked = true;
         push(t, FORK);
         join_team(t);
@@ -624,24 +745,44 @@ static void define_comms(void)
          "#rma_win name=win comm=win flags=create_destroy_events");
 }
 
-/* A communicator for each process, of those of its threads that have a bit in `indices`. */
-static void define_teams(const char *name, const char *paradigm, unsigned indices)
+/* A communicator for each process, of its threads that have a bit in `indices`. With `solo` each
+ * of those gets one too. */
+static void define_teams(const char *name, const char *paradigm, unsigned indices, bool solo)
 {
-    int locations[PROCESSES * THREADS], count = 0;
+    int locations[PROCESSES * THREADS] = { 0 }, count = 0;
     char more[64];
 
-    for (int rank = 0; rank < process_count; rank++) {
-        printf("#comm name=%s%d group=%s%d\n", name, rank, name, rank);
-        printf("#group name=%s%d type=comm_group paradigm=%s", name, rank, paradigm);
+    for (int rank = 0; rank < process_count; rank++)
         for (int index = 0; index < THREADS; index++)
-            if (indices >> index & 1 && exists(rank, index)) {
-                printf(" member=%d", count);
+            if (indices >> index & 1 && exists(rank, index))
                 locations[count++] = location(rank, index);
-            }
-        putchar('\n');
-    }
     snprintf(more, sizeof more, "type=comm_locations paradigm=%s", paradigm);
     define_group(paradigm, more, locations, count);
+    for (int rank = 0, at = 0; rank < process_count; rank++) {
+        printf("#comm name=%s%d group=%s%d\n", name, rank, name, rank);
+        printf("#group name=%s%d type=comm_group paradigm=%s", name, rank, paradigm);
+        for (; at < count && locations[at] % 10 == rank; at++)
+            printf(" member=%d", at);
+        putchar('\n');
+    }
+    for (int at = 0; solo && at < count; at++) {
+        printf("#comm name=solo%d group=solo%d\n", locations[at], locations[at]);
+        printf("#group name=solo%d type=comm_group paradigm=%s member=%d\n", locations[at],
+               paradigm, at);
+    }
+}
+
+static void define_contexts(void)
+{
+    puts("#interrupt_generator name=timer period=1");
+    for (int context = ROOT + 1; context < 2 * CONTEXTS; context++) {
+        if (context == CONTEXTS)
+            continue;
+        printf("#calling_context id=%d region=%s", context, regions[region_of(context)]);
+        if (parent_of(context) != ROOT)
+            printf(" parent=#%d", parent_of(context));
+        putchar('\n');
+    }
 }
 
 static void define_process(int rank)
@@ -661,6 +802,8 @@ static void define_all(void)
 {
     printf("#tracekit 1\n#clock resolution=1000000000 offset=%d\n", START);
     puts("#node name=host class=node\n"
+         "#string value=a.out\n"
+         "#attribute name=note type=uint64\n"
          "#parameter name=size type=int64\n"
          "#metric_member name=cycles mode=accumulated_start\n"
          "#metric_class id=0 occurrence=synchronous_strict member=cycles\n"
@@ -670,8 +813,10 @@ static void define_all(void)
         printf("#region name=%s file=%s.c\n", regions[region], regions[region]);
     for (int rank = 0; rank < process_count; rank++)
         define_process(rank);
-    define_teams("team", "openmp", 1 << MASTER | 1 << WORKER | 1 << HELPER);
-    define_teams("pool", "pthread", 1 << MASTER | 1 << PTHREAD);
+    define_teams("team", "openmp", 1 << MASTER | 1 << WORKER | 1 << HELPER, true);
+    define_teams("pool", "pthread", 1 << MASTER | 1 << PTHREAD, false);
+    if (has_contexts)
+        define_contexts();
     define_comms();
     puts("#events order=time unit=ticks");
 }
@@ -688,13 +833,14 @@ static struct {
     { use_lock, 2, false },    { use_file, 3, false },
     { send_message, 5, true }, { receive_message, 6, true },
     { poll_request, 8, true }, { use_collective, 2, true },
-    { use_window, 2, true },
+    { use_window, 2, true },   { sample, 5, false },
 };
 
 static void draw_program(void)
 {
     process_count = 2 + draw(PROCESSES - 1);
     has_metrics = !draw(3);
+    has_contexts = !draw(4);
     for (int rank = 0; rank < process_count; rank++) {
         process *p = &processes[rank];
         p->team_size = 1 + draw(PTHREAD);
@@ -723,7 +869,7 @@ static void step(void)
     for (int left = draw(total); i < COUNT(actions) - 1 && left >= actions[i].weight; i++)
         left -= actions[i].weight;
 
-    bool wrapped = actions[i].is_mpi && draw(2);
+    bool wrapped = actions[i].is_mpi && draw(2) && innermost_context(t) < CONTEXTS;
     if (wrapped)
         push(t, MPI_CALL);
     actions[i].act(t);

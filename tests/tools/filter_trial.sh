@@ -1,0 +1,90 @@
+#!/usr/bin/env bash
+# filter_trial.sh SEED: filters a random trace with random options, in the current folder, and fails
+# if tfilter breaks a promise. The commands and random_trace have to be in PATH.
+set -euo pipefail
+seed=$1
+tools=$(dirname "$0")
+filters=() changes=() formats=(text trk)
+trap '[ $? -eq 0 ] || echo "seed $seed: $doing: tfilter ${filters[*]} ${changes[*]}" >&2' EXIT
+
+# The names of the kinds of fault that a trace has.
+faults() {
+    { tcheck --strict "$1" || [ $? -eq 1 ]; } | awk '/^[a-z]/ { print $2 }'
+}
+
+keeps_the_promise() {
+    [[ " ${filters[*]} " == *" --raw "* ]] && return
+    faults "$1" >found
+    [ ! -s found ] || cmp -s found given || { tcheck --strict "$1"; }
+}
+
+# The time since `zero`, the location, the kind and the numbers of each event.
+outline() {
+    awk -F '\t' -v OFS='\t' -v zero="$1" '/^#/ { next }
+        { zero = zero == "first" ? $1 : zero; $1 -= zero }
+        { gsub(/\t[^\t=]*=([^0-9\t][^\t]*)?/, "\t"); print }' "$2"
+}
+
+doing="drawing"
+rm -rf in by-file by-pipe
+random_trace "$seed" $((20 + seed % 7 * 60)) | tconv -q --ticks >in.txt
+tconv -q in.txt in/traces.otf2
+faults in >given
+[ ! -s given ] || [ "$((seed % 8)) $(<given)" = "0 unmatched-send:" ]
+awk -v seed="$seed" -f "$tools/random_filters.awk" in.txt >options
+shift_by=0 zero=0
+while read -r option; do
+    case $option in
+    --shift=*) changes+=("$option") shift_by=${option//[^0-9]/} ;;
+    --rebase) changes+=("$option") zero=first ;;
+    --prune | --anonymize) changes+=("$option") ;;
+    *) filters+=("$option") ;;
+    esac
+done <options
+
+doing="comparing with the model"
+status=0
+tfilter -q --ticks in "${filters[@]}" >out.txt 2>error || status=$?
+if [ "$status" -ne 0 ]; then
+    # That is right if nothing is left.
+    if [ "$status" -eq 2 ] && awk -f "$tools/filter_model.awk" options in.txt /dev/null; then
+        exit 0
+    fi
+    cat error
+    exit 1
+fi
+awk -f "$tools/filter_model.awk" options in.txt out.txt
+doing="checking"
+keeps_the_promise out.txt
+
+if ((seed % 4 == 1)); then
+    doing="fitting a size"
+    size=$(($(wc -c <out.txt) * 9 / 10))
+    if tfilter --ticks in "${filters[@]}" --max-size "$size" >fitted.txt 2>notes; then
+        [ "$(wc -c <fitted.txt)" -le "$size" ]
+        { grep -v min-duration options || true; } >picked
+        grep -o -- '--min-duration [0-9.]*[mun]*s' notes | tr ' ' = >>picked
+        awk -f "$tools/filter_model.awk" picked in.txt fitted.txt
+        keeps_the_promise fitted.txt
+    else
+        grep -qE 'nothing fits|no events' notes
+    fi
+fi
+
+doing="changing what stays"
+all=(-q "${filters[@]}" "${changes[@]}")
+tfilter --ticks in "${all[@]}" -j 3 >changed.txt
+diff <(outline "$zero" out.txt) <(outline "$shift_by" changed.txt)
+keeps_the_promise changed.txt
+
+doing="reading a pipe"
+tconv -q in | tfilter --ticks "${all[@]}" -j $((1 + seed % 4)) | diff changed.txt -
+tconv -q in -t trk | tfilter --ticks "${all[@]}" -j $((1 + seed % 3)) --memory 1M |
+    diff changed.txt -
+
+doing="writing OTF2"
+tfilter in "${all[@]}" -j $((1 + seed % 5)) -o by-file/traces.otf2
+tconv -q in -t "${formats[seed % 2]}" | tfilter "${all[@]}" -j 2 -o by-pipe/traces.otf2
+diff -r by-file by-pipe
+tdiff -q by-file changed.txt
+otf2-print -Werror --silent by-file/traces.otf2 >/dev/null
