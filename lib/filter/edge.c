@@ -157,6 +157,9 @@ bool trk_edge_follow_scopes(trk_edge *edge, trk_batch *batch, const trk_event *e
 
     if (opens_scope(kind)) {
         scope s = { kind, { 0 }, task->id, task->team, task->frames.count };
+        /* Frames that only a sample showed may give way to calls that lie inside the scope. */
+        while (s.depth && task->frames.items[s.depth - 1].implied)
+            s.depth--;
         memcpy(s.fields, trk_fields(batch, ev),
                trk_schema_fixed_words(&trk_event_schema[kind]) * sizeof *s.fields);
         batch->failed |= !trk_vec_push(&edge->scopes, s);

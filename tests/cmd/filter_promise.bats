@@ -80,3 +80,18 @@ END
     [ "$(grep -vc '^#' cut.txt)" -eq 4 ]
     stays_valid in.txt --time 3.5:
 }
+
+@test "a sample before a fork does not move the fork into a later call" {
+    cat >in.txt <<END
+#region name=main
+#calling_context id=0 region=main
+#interrupt_generator name=timer
+1 0 calling_context_sample context=#0 unwind=2 generator=timer
+2 0 omp_fork threads=1
+3 0 calling_context_enter context=#0 unwind=2
+5 0 calling_context_leave context=#0
+6 0 omp_join
+END
+    events in.txt --time 4:4.5 | cut -d ' ' -f 3 | paste -s -d ' ' >out
+    [ "$(<out)" = "omp_fork calling_context_enter calling_context_leave omp_join" ]
+}
