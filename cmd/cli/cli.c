@@ -6,6 +6,7 @@
 
 #include "cmd/cli/options.h"
 #include "cmd/cli/watch.h"
+#include "lib/salvage/salvage.h"
 
 static void print_remarks(cli_call *call)
 {
@@ -35,6 +36,8 @@ int cli_main(const cli_command *command, int argc, char **argv)
         st = command->run(&call, &err);
         cli_stop_progress();
     }
+    if (st == TRK_ERROR && trk_is_damage(&err) && call.ctx.salvage_helps && !call.ctx.salvage)
+        trk_error_append(&err, "; --salvage keeps what is intact");
     if (st == TRK_ERROR)
         trk_context_show_paths(&call.ctx, &err);
     /* A full disk may show only on the last flush. */
@@ -63,7 +66,11 @@ trk_status cli_open_input(cli_call *call, size_t operand, trk_pipeline *pipeline
             fprintf(stderr, "%s: reading a trace from the terminal; see %s --help\n",
                     call->command->name, call->command->name);
     }
-    return trk_pipeline_open(pipeline, &call->ctx, path, trk_settings_get(settings, "from"), err);
+    /* While a trace opens, its reader says what can be salvaged. Later, everything can. */
+    call->ctx.salvage_helps = false;
+    TRK_TRY(trk_pipeline_open(pipeline, &call->ctx, path, trk_settings_get(settings, "from"), err));
+    call->ctx.salvage_helps = true;
+    return call->ctx.salvage ? trk_pipeline_salvage(pipeline, err) : TRK_OK;
 }
 
 trk_status cli_convert(cli_call *call, cli_steps steps, trk_error *err)

@@ -16,6 +16,7 @@ static const trk_option output_options[] = {
 
 static const trk_option common_options[] = {
     { "from", "FORMAT", "read this format, whatever the content", 'f' },
+    { "salvage", NULL, "read past damage, and repair what is left", 0 },
     { "jobs", "N", "use N threads (default: the CPUs available)", 'j' },
     { "memory", "SIZE", "the budget for buffers (default: 512M)", 0 },
     { "quiet", NULL, "print no notes and no progress", 'q' },
@@ -120,6 +121,7 @@ static trk_status set_limits(trk_context *ctx, trk_error *err)
     if (memory)
         ctx->memory = (size_t)number;
     ctx->strict = trk_settings_get(&ctx->settings, "strict") != NULL;
+    ctx->salvage = trk_settings_get(&ctx->settings, "salvage") != NULL;
     return TRK_OK;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/io/path.h"
+#include "lib/pipeline/gaps.h"
 
 #define DEFINITIONS_PIECE (64 * TRK_KIB)
 
@@ -10,8 +11,7 @@ trk_status trk_otf1_open_lines(const otf1_catalog *catalog, otf1_file file, size
                                otf1_lines *lines, trk_error *err)
 {
     char *path = trk_otf1_file_name(catalog->master, file);
-    trk_status st =
-        path ? trk_source_open(&lines->source, path, piece, NULL, err) : trk_fail_memory(err);
+    trk_status st = path ? trk_open_member(&lines->source, path, piece, err) : trk_fail_memory(err);
 
     free(path);
     if (st == TRK_OK && file.compressed)
@@ -202,15 +202,17 @@ static trk_status read_definitions(loader *l, otf1_file file, otf1_lines *lines,
 
     TRK_TRY(trk_otf1_open_lines(l->catalog, file, DEFINITIONS_PIECE, lines, err));
     while ((st = trk_otf1_next_line(lines, &text, err)) == TRK_OK) {
-        TRK_TRY(trk_otf1_parse(lines, text, &record, err));
-        if (record.kind >= OTF1_EVENT_KINDS && record.kind < OTF1_SNAPSHOT)
+        if (trk_otf1_parse(lines, text, &record, err) != TRK_OK) {
+            if (!trk_salvages(l->ctx, err))
+                return TRK_ERROR;
+        } else if (record.kind >= OTF1_EVENT_KINDS && record.kind < OTF1_SNAPSHOT)
             TRK_TRY(define(l, &record, file.stream, lines, err));
         else if (record.kind == OTF1_PAIR)
             trk_lose(l->ctx, 1, "key-value pairs on OTF1 definitions and markers");
         else if (record.kind != OTF1_BLANK)
             trk_lose(l->ctx, 1, "unknown OTF1 records");
     }
-    return st == TRK_END ? TRK_OK : st;
+    return st == TRK_END || trk_salvages(l->ctx, err) ? TRK_OK : st;
 }
 
 static trk_status read_texts(loader *l, trk_error *err)

@@ -202,6 +202,16 @@ static trk_status finish(otf1_stream *s)
     return TRK_END;
 }
 
+/* A damaged line may have swallowed a time or a process, so the next records wait for new ones. */
+static trk_status lose_place(otf1_stream *s)
+{
+    s->timed = false;
+    if (s->lane.count > 1)
+        s->process = NULL;
+    s->attributes.count = s->bytes.len = 0;
+    return TRK_ERROR;
+}
+
 static trk_status stream_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
 {
     otf1_stream *s = (otf1_stream *)stream;
@@ -217,9 +227,11 @@ static trk_status stream_fill(trk_stream *stream, trk_batch *batch, trk_error *e
         if (batch->count >= batch->limit)
             break;
         trk_status st = trk_otf1_next_line(&s->lines, &text, err);
+        stream->ended = st == TRK_ERROR; /* there is no next line to resume at */
         if (st != TRK_OK)
             return st == TRK_END ? finish(s) : st;
-        TRK_TRY(take_line(s, text));
+        if (take_line(s, text) != TRK_OK)
+            return lose_place(s);
     }
     return TRK_OK;
 }
@@ -306,8 +318,9 @@ static void scout(otf1_reader *r)
         if (trk_otf1_open_stream(&r->input, index, TRK_MIB, &stream, &err) != TRK_OK)
             continue;
         ((otf1_stream *)stream)->scout = true;
-        while (trk_stream_next(stream, &batch, &err) == TRK_OK)
-            continue;
+        for (trk_status st; (st = trk_stream_next(stream, &batch, &err)) != TRK_END;)
+            if (st == TRK_ERROR && !(r->input.ctx->salvage && err.code == TRK_E_CORRUPT))
+                break;
         trk_stream_close(stream);
     }
     trk_batch_free(&batch);

@@ -67,6 +67,7 @@ trk_status trk_otf1_read(trk_context *ctx, const char *path, trk_source *source,
     if (!r)
         return trk_fail_memory(err);
     *out = &r->input;
+    r->input.resumes = true;
     pthread_mutex_init(&r->lock, NULL);
     if (!(r->input.defs = trk_defs_new()))
         return trk_fail_memory(err);

@@ -132,6 +132,16 @@ trk_status trk_otf2_next_record(otf2_chunk_reader *reader, otf2_record *record, 
     }
 }
 
+trk_status trk_otf2_skip_damage(otf2_chunk_reader *reader, trk_error *err)
+{
+    while (begin_chunk(reader, true, err) != TRK_OK) {
+        if (err->code != TRK_E_CORRUPT)
+            return err->code == TRK_E_TRUNCATED ? TRK_END : TRK_ERROR;
+        reader->chunk_end += reader->chunk_size;
+    }
+    return TRK_OK;
+}
+
 trk_status trk_otf2_bad_record(const otf2_chunk_reader *reader, const otf2_record *record,
                                const char *name, trk_error *err)
 {

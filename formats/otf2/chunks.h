@@ -41,6 +41,9 @@ trk_status trk_otf2_skip_to_tail(otf2_chunk_reader *reader, trk_error *err);
 /* Returns TRK_END at the end marker. */
 trk_status trk_otf2_next_record(otf2_chunk_reader *reader, otf2_record *record, trk_error *err);
 
+/* After TRK_E_CORRUPT: goes to the next chunk that has a sound header, or returns TRK_END. */
+trk_status trk_otf2_skip_damage(otf2_chunk_reader *reader, trk_error *err);
+
 /* The error for a record whose body has failed. name is that of its kind. */
 trk_status trk_otf2_bad_record(const otf2_chunk_reader *reader, const otf2_record *record,
                                const char *name, trk_error *err);

@@ -66,6 +66,7 @@ const trk_format trk_format_otf2 = {
     .summary = "OTF2 archive, as from Score-P; library versions 1.0 to 3.1",
     .suffixes = { SUFFIX },
     .main_file = "*" SUFFIX,
+    .event_files = "[0-9]*.evt",
     .layout = { .owns = owns },
     .binary = true,
     .probe = trk_otf2_probe,

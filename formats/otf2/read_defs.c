@@ -8,7 +8,7 @@ typedef struct {
     trk_defs *defs;
     otf2_layout layouts[TRK_DEF_COUNT];
     trk_u64_vec words;
-    bool has_clock;
+    bool has_clock, damaged;
 } parser;
 
 static void get_field(parser *p, trk_cursor *c, const trk_field *field, uint64_t *word)
@@ -162,10 +162,13 @@ static trk_status read_records(parser *p, otf2_chunk_reader *chunks, bool in_mar
         if (record.body.failed)
             return trk_otf2_bad_record(chunks, &record, name, err);
     }
-    if (st == TRK_END && !in_marker_file && count != declared)
+    if (st == TRK_END && !in_marker_file && count != declared && !p->damaged &&
+        declared != UINT64_MAX) {
         trk_note(p->reader->input.ctx,
                  "%s: found %" PRIu64 " definitions; the anchor says %" PRIu64,
                  chunks->source.file.name, count, declared);
+        p->damaged = true;
+    }
     return st == TRK_END ? TRK_OK : st;
 }
 
@@ -179,8 +182,14 @@ static trk_status read_file(parser *p, bool markers, trk_error *err)
 
     if (st == TRK_OK && !missing)
         st = read_records(p, &chunks, markers, err);
+    while (st == TRK_ERROR && trk_salvages(p->reader->input.ctx, err)) {
+        p->damaged = true;
+        st = err->code == TRK_E_CORRUPT ? trk_otf2_skip_damage(&chunks, err) : TRK_END;
+        if (st == TRK_OK)
+            st = read_records(p, &chunks, markers, err);
+    }
     trk_source_close(&chunks.source);
-    return st;
+    return st == TRK_END ? TRK_OK : st;
 }
 
 trk_status trk_otf2_read_definitions(otf2_reader *reader, trk_error *err)
@@ -194,6 +203,8 @@ trk_status trk_otf2_read_definitions(otf2_reader *reader, trk_error *err)
                                                                   : trk_fail_memory(err);
     if (st == TRK_OK)
         st = read_file(&p, true, err);
+    if (st == TRK_OK && p.damaged && reader->input.ctx->salvage)
+        st = trk_otf2_guess_locations(reader, err);
     if (!p.has_clock)
         trk_note(reader->input.ctx, "%s.def: no usable clock; taking a tick as a nanosecond",
                  reader->stem);

@@ -16,7 +16,9 @@ typedef struct {
     uint64_t time;             /* corrected */
     trk_u64_vec attributes;    /* of the next event */
     uint64_t unknown_events;
-    bool scanning; /* this is the search for missing definitions */
+    trk_error *bad_local; /* for salvage: the damage in its own definitions, until it is told */
+    bool damaged;         /* the last call has failed */
+    bool scanning;        /* this is the search for missing definitions */
 } event_stream;
 
 static TRK_ALWAYS_INLINE void decode_calls(event_stream *s, trk_batch *batch, bool big_endian)
@@ -192,24 +194,67 @@ static trk_status decode_record(event_stream *s, trk_batch *batch, trk_error *er
     return record.body.failed ? trk_otf2_bad_record(&s->chunks, &record, name, err) : TRK_OK;
 }
 
-static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
+/* Takes back the event that was just read if it ends in zeros that go on where the chunk should not
+ * end. They have overwritten part of it. */
+static trk_status drop_torn(event_stream *s, trk_batch *batch, trk_error *err)
 {
-    event_stream *s = (event_stream *)stream;
+    trk_source *source = &s->chunks.source;
+
+    if (source->data[source->pos - 1] != 0 || s->chunks.events == s->chunks.last_event ||
+        batch->events[batch->count - 1].time != s->time)
+        return TRK_OK;
+    TRK_TRY(trk_source_need(source, 1, err));
+    batch->count -= trk_source_left(source) && source->data[source->pos] == OTF2_END_OF_CHUNK;
+    return TRK_OK;
+}
+
+static trk_status decode(event_stream *s, trk_batch *batch, trk_error *err)
+{
+    const bool salvage = s->reader->input.ctx->salvage;
     trk_status st = TRK_OK;
 
-    if (!trk_batch_reserve(batch, batch->limit, 0))
-        return trk_fail_memory(err);
-    if (s->chunks.chunk_end == 0 && s->reader->input.ends_suffice && !s->scanning)
+    /* The stages of a salvage count the events, so they need them all. */
+    if (s->chunks.chunk_end == 0 && s->reader->input.ends_suffice && !s->scanning && !salvage)
         st = trk_otf2_skip_to_tail(&s->chunks, err);
-    while (st == TRK_OK) {
+    while (st == TRK_OK && !trk_batch_full(batch)) {
+        size_t count = batch->count;
         if (s->attributes.count == 0 && s->chunks.big_endian)
             decode_calls(s, batch, true);
         else if (s->attributes.count == 0)
             decode_calls(s, batch, false);
+        if (TRK_UNLIKELY(salvage) && batch->count > count)
+            TRK_TRY(drop_torn(s, batch, err));
         if (trk_batch_full(batch))
             break;
+        count = batch->count;
         st = decode_record(s, batch, err);
+        if (st == TRK_ERROR)
+            batch->count = count;
+        else if (TRK_UNLIKELY(salvage) && batch->count > count)
+            st = drop_torn(s, batch, err);
     }
+    return st;
+}
+
+static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
+{
+    event_stream *s = (event_stream *)stream;
+
+    if (s->bad_local) {
+        trk_error_set(err, TRK_E_CORRUPT, "%s; ids and times may be wrong", s->bad_local->message);
+        free(s->bad_local);
+        s->bad_local = NULL;
+        return TRK_ERROR;
+    }
+    if (!trk_batch_reserve(batch, batch->limit, 0))
+        return trk_fail_memory(err);
+
+    trk_status st = s->damaged ? trk_otf2_skip_damage(&s->chunks, err) : TRK_OK;
+    if (st == TRK_OK)
+        st = decode(s, batch, err);
+    s->damaged = st == TRK_ERROR;
+    if (s->damaged)
+        s->attributes.count = 0;
     return st;
 }
 
@@ -224,6 +269,7 @@ static void close_events(trk_stream *stream)
     trk_otf2_free_local(&s->local);
     trk_source_close(&s->chunks.source);
     free(s->attributes.items);
+    free(s->bad_local);
     free(s);
 }
 
@@ -235,7 +281,13 @@ static trk_status open_files(event_stream *s, size_t memory, trk_error *err)
     s->stream.ended = reader->input.defs->tables[TRK_LOCATIONS].items[s->location].placeholder;
     if (s->stream.ended)
         return TRK_OK;
-    TRK_TRY(trk_otf2_read_local(reader, s->location, memory, &s->local, err));
+    if (trk_otf2_read_local(reader, s->location, memory, &s->local, err) != TRK_OK) {
+        if (!reader->input.ctx->salvage || !trk_is_damage(err))
+            return TRK_ERROR;
+        if (!(s->bad_local = malloc(sizeof *err)))
+            return trk_fail_memory(err);
+        *s->bad_local = *err;
+    }
     if (!s->local.mappings[TRK_REGIONS])
         s->regions = reader->regions;
     else if (!trk_otf2_region_table(reader, s->local.mappings[TRK_REGIONS], &s->regions))
@@ -278,8 +330,9 @@ static void scan_for_missing(otf2_reader *reader)
         if (trk_otf2_open_events(&reader->input, location, TRK_MIB, &stream, &ignored) != TRK_OK)
             continue;
         ((event_stream *)stream)->scanning = true;
-        while (trk_stream_next(stream, &batch, &ignored) == TRK_OK)
-            continue;
+        for (trk_status st; (st = trk_stream_next(stream, &batch, &ignored)) != TRK_END;)
+            if (st == TRK_ERROR && !(reader->input.ctx->salvage && ignored.code == TRK_E_CORRUPT))
+                break;
         trk_stream_close(stream);
     }
     reader->scanned = true;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/otf2/local.h"
+#include "lib/pipeline/gaps.h"
 
 char *trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const char *suffix)
 {
@@ -13,9 +14,10 @@ char *trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const
 trk_status trk_otf2_open_chunks(otf2_chunk_reader *chunks, char *path, uint64_t chunk_size,
                                 size_t memory, bool *missing, trk_error *err)
 {
-    trk_status st =
-        path ? trk_source_open(&chunks->source, path, trk_buffer_size(memory), missing, err)
-             : trk_fail_memory(err);
+    size_t piece = trk_buffer_size(memory);
+    trk_status st = !path     ? trk_fail_memory(err)
+                    : missing ? trk_source_open(&chunks->source, path, piece, missing, err)
+                              : trk_open_member(&chunks->source, path, piece, err);
 
     chunks->chunk_size = chunk_size;
     free(path);
@@ -44,6 +46,18 @@ static void release(trk_input *input)
 
 static const trk_input_ops reader_ops = { trk_otf2_open_events, release, events_size };
 
+static trk_status read_anchor(otf2_reader *reader, const char *path, trk_source *source,
+                              trk_error *err)
+{
+    TRK_TRY(trk_otf2_read_anchor(source, &reader->anchor, reader->input.defs, err));
+    if (strcmp(path, "-") == 0 || !source->file.seekable)
+        return trk_fail(err, TRK_E_USAGE,
+                        "%s: an OTF2 archive has several files and cannot come from a pipe; name "
+                        "its .otf2 file",
+                        source->file.name);
+    return TRK_OK;
+}
+
 trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                          trk_error *err)
 {
@@ -60,12 +74,9 @@ trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source,
     trk_defs *defs = reader->input.defs = trk_defs_new();
     if (!defs || !reader->stem)
         return trk_fail_memory(err);
-    TRK_TRY(trk_otf2_read_anchor(source, &reader->anchor, defs, err));
-    if (strcmp(path, "-") == 0 || !source->file.seekable)
-        return trk_fail(err, TRK_E_USAGE,
-                        "%s: an OTF2 archive has several files and cannot come from a pipe; name "
-                        "its .otf2 file",
-                        source->file.name);
+    reader->input.resumes = true;
+    TRK_TRY(source->file.name ? read_anchor(reader, path, source, err)
+                              : trk_otf2_guess_anchor(reader, err));
     trk_lose(ctx, reader->anchor.snapshots, "snapshots, which otf2-snapshots can make anew");
     trk_lose(ctx, reader->anchor.thumbnails, "thumbnails, which otf2-snapshots can make anew");
 

@@ -36,6 +36,10 @@ trk_status trk_otf2_open_chunks(otf2_chunk_reader *chunks, char *path, uint64_t 
 /* Adds the global definitions and the markers, with the ids of their files. */
 trk_status trk_otf2_read_definitions(otf2_reader *reader, trk_error *err);
 
+/* For salvage, from the event files: the chunk sizes, and the locations that lack a definition. */
+trk_status trk_otf2_guess_anchor(otf2_reader *reader, trk_error *err);
+trk_status trk_otf2_guess_locations(otf2_reader *reader, trk_error *err);
+
 trk_status trk_otf2_open_events(trk_input *input, uint32_t location, size_t memory,
                                 trk_stream **out, trk_error *err);
 

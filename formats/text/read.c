@@ -173,9 +173,12 @@ static trk_status text_fill(trk_stream *stream, trk_batch *batch, trk_error *err
     text_event ev;
 
     while (!trk_batch_full(batch) && !(batch->count && trk_source_line_pending(&r->source))) {
+        uint64_t line = r->line;
         trk_status st = read_line(r, &ev, &found, err);
-        if (st != TRK_OK)
+        if (st != TRK_OK) {
+            stream->ended = r->line == line; /* there is no next line to resume at */
             return st;
+        }
         if (!found)
             continue;
         if (r->input.order_matters && !r->input.unordered)
@@ -238,7 +241,16 @@ static trk_status survey_pass(reader *r, trk_text_survey *survey, trk_error *err
 
     p->retyped = p->clock.changed = r->input.unordered = false;
     while (st == TRK_OK && !p->retyped && !p->clock.changed) {
-        if ((st = read_line(r, &ev, &found, err)) != TRK_OK || !found)
+        uint64_t line = r->line;
+        st = read_line(r, &ev, &found, err);
+        if (st == TRK_ERROR && trk_is_damage(err)) {
+            /* The pass over the events comes to the same damage, and reports it. */
+            r->input.ctx->salvage_helps = r->latest_of.count > 0;
+            if (r->input.ctx->salvage)
+                st = r->line > line && err->code == TRK_E_CORRUPT ? TRK_OK : TRK_END;
+            continue;
+        }
+        if (st != TRK_OK || !found)
             continue;
         TRK_TRY(track_order(r, &ev, &r->input.unordered, err));
         if (!trk_is_call(ev.kind))
@@ -295,6 +307,7 @@ trk_status trk_text_read(trk_context *ctx, const char *path, trk_source *source,
 
     TRK_TRY(trk_text_read_header(&r->parser, &r->source, &r->header, err));
     r->input.unordered = !r->header.ordered;
+    r->input.resumes = true;
     if (!r->header.complete)
         TRK_TRY(survey_events(r, err));
     r->input.once = !r->source.file.seekable;

@@ -99,6 +99,18 @@ trk_status trk_trk_read_frame(trk_source *source, trkf_frame *frame, trk_error *
     return TRK_OK;
 }
 
+trk_status trk_trk_find_frame(trk_source *source, trk_error *err)
+{
+    for (;; source->pos++) {
+        TRK_TRY(need(source, TRKF_HEADER_SIZE, err));
+
+        const uint8_t *header = source->data + source->pos;
+        if (header[0] && trk_load(header + AT_HEADER_SUM, 4, false) ==
+                             header_checksum(header, trk_source_offset(source)))
+            return TRK_OK;
+    }
+}
+
 trk_status trk_trk_bad_frame(const trk_source *source, const trkf_frame *frame,
                              const char *expected, trk_error *err)
 {

@@ -35,6 +35,9 @@ trkf_frame trk_trk_place_frame(trk_buf *buf, size_t start, uint64_t offset);
 /* Reads and checks the frame at the source's position. It is valid until the source next moves. */
 trk_status trk_trk_read_frame(trk_source *source, trkf_frame *frame, trk_error *err);
 
+/* Moves on to the next place that has a sound header. */
+trk_status trk_trk_find_frame(trk_source *source, trk_error *err);
+
 /* The error for a frame that has the right checksum and the wrong type or content. */
 trk_status trk_trk_bad_frame(const trk_source *source, const trkf_frame *frame,
                              const char *expected, trk_error *err);

@@ -122,6 +122,20 @@ static trk_status read_index(trkf_reader *reader, trk_error *err)
     return TRK_OK;
 }
 
+/* The frames are then taken as they come, like those of a pipe. */
+static trk_status forget_index(trkf_reader *reader, trk_error *err)
+{
+    trk_input *input = &reader->input;
+
+    reader->indexed = false;
+    input->index = NULL;
+    free(input->stream_of);
+    free(input->slot_of);
+    free(input->first);
+    free(input->members);
+    return trk_input_set_one_stream(input, err);
+}
+
 trk_status trk_trk_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                         trk_error *err)
 {
@@ -142,5 +156,8 @@ trk_status trk_trk_read(trk_context *ctx, const char *path, trk_source *source, 
 
     trk_status st = read_definitions(reader, &room, err);
     trk_buf_free(&room);
-    return st == TRK_OK && reader->indexed ? read_index(reader, err) : st;
+    reader->input.resumes = true;
+    if (st != TRK_OK || !reader->indexed || read_index(reader, err) == TRK_OK)
+        return st;
+    return trk_salvages(ctx, err) ? forget_index(reader, err) : TRK_ERROR;
 }

@@ -8,6 +8,7 @@ typedef struct {
     uint32_t band;
     size_t next_entry;
     bool started;
+    bool lost;      /* without an index: the source is at damage */
     trk_source own; /* a view of the reader's file, if that has an index */
     trkf_decoder decoder;
     trk_batch slab;
@@ -18,6 +19,7 @@ static trk_status decode_block(slab_stream *s, const trk_source *source, trkf_fr
                                trk_error *err)
 {
     const uint32_t *stream_of = s->reader->input.stream_of;
+    size_t sound = s->slab.count;
     bool valid = trk_trk_get_block(&s->decoder, &frame->payload, &s->slab) &&
                  s->slab.count <= TRKF_MOST_EVENTS && s->slab.arena.count <= TRKF_MOST_WORDS;
 
@@ -25,7 +27,10 @@ static trk_status decode_block(slab_stream *s, const trk_source *source, trkf_fr
         return trk_fail_memory(err);
     for (size_t i = 0; valid && i < s->decoder.runs.count; i++)
         valid = stream_of[s->decoder.runs.items[i].location] == s->band;
-    return valid ? TRK_OK : trk_trk_bad_frame(source, frame, "a valid block of events", err);
+    if (valid)
+        return TRK_OK;
+    s->slab.count = sound;
+    return trk_trk_bad_frame(source, frame, "a valid block of events", err);
 }
 
 /* The frames without events are in band 0, so reading all bands checks every byte. */
@@ -52,8 +57,16 @@ static trk_status read_next_slab(slab_stream *s, trk_error *err)
     trkf_frame frame = { 0 };
     uint64_t index_offset;
 
+    if (s->lost) {
+        s->stream.ended = true; /* unless a frame follows */
+        source->pos += trk_source_left(source) > 0;
+        TRK_TRY(trk_trk_find_frame(source, err));
+        s->stream.ended = false;
+    }
     while (frame.type != TRKF_INDEX) {
-        TRK_TRY(trk_trk_read_frame(source, &frame, err));
+        s->lost = trk_trk_read_frame(source, &frame, err) != TRK_OK;
+        if (s->lost)
+            return TRK_ERROR;
         if (frame.type == TRKF_SLAB_END)
             return TRK_OK;
         if (frame.type == TRKF_PLACEHOLDERS)
@@ -95,6 +108,8 @@ static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
     trk_status st = s->reader->indexed ? read_listed_slab(s, err) : read_next_slab(s, err);
     if (st == TRK_END)
         add_own(s, &s->reader->after, batch);
+    if (st == TRK_ERROR)
+        trk_batch_swap(batch, &s->slab); /* its sound blocks, for salvage */
     if (st != TRK_OK)
         return st;
     if (s->reader->input.order_matters)

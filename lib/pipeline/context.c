@@ -143,6 +143,19 @@ void trk_note(trk_context *ctx, const char *format, ...)
     va_end(args);
 }
 
+bool trk_salvages(trk_context *ctx, const trk_error *err)
+{
+    ctx->salvage_helps = trk_is_damage(err);
+    if (!ctx->salvage || !trk_is_damage(err))
+        return false;
+    if (ctx->damage_notes++ < TRK_MOST_DAMAGE_NOTES)
+        trk_note(ctx, "damage: %s", err->message);
+    else
+        trk_note(ctx, TRK_MORE_DAMAGE);
+    trk_lose(ctx, 1, "damaged parts outside the events");
+    return true;
+}
+
 trk_status trk_check_loss(trk_context *ctx, trk_error *err)
 {
     size_t listed = 0;

@@ -11,6 +11,8 @@
 #define TRK_DEFAULT_MEMORY (512 * TRK_MIB)
 #define TRK_LEAST_MEMORY TRK_MIB
 #define TRK_MAX_THREADS 64
+#define TRK_MOST_DAMAGE_NOTES 20u
+#define TRK_MORE_DAMAGE "there is more damage than is listed"
 
 /* A line of the loss ledger, or a note, which has no count. */
 typedef struct {
@@ -22,7 +24,12 @@ typedef struct {
     unsigned threads;
     size_t memory; /* for all buffers together */
     bool strict;   /* loss is failure */
+    bool salvage;  /* read on past damage */
     trk_settings settings;
+
+    /* Whether the damage that ended the run is of a kind that `salvage` gets past. */
+    atomic_bool salvage_helps;
+    unsigned damage_notes; /* from trk_salvages */
 
     /* Set during a pass whose events will come again, so that nothing is counted twice. */
     bool surveying;
@@ -56,6 +63,15 @@ void trk_lose(trk_context *ctx, uint64_t count, const char *format, ...) TRK_PRI
 
 /* Adds a sentence for the user, once. */
 void trk_note(trk_context *ctx, const char *format, ...) TRK_PRINTF(2, 3);
+
+static inline bool trk_is_damage(const trk_error *err)
+{
+    return err->code == TRK_E_TRUNCATED || err->code == TRK_E_CORRUPT;
+}
+
+/* For a reader that has met an error while it opens a trace, and knows a way to go on: whether to
+ * take that way. If so, the error has become a note. For damage among the events see gaps.h. */
+bool trk_salvages(trk_context *ctx, const trk_error *err);
 
 /* Fails if the run is strict and has lost something. */
 trk_status trk_check_loss(trk_context *ctx, trk_error *err);

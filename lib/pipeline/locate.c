@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-#include "lib/pipeline/format.h"
+#include "lib/pipeline/remains.h"
 
 enum { MOST_LISTED = 8 };
 
@@ -93,6 +93,75 @@ static trk_status search_folder(search *s, const char *folder, trk_error *err)
         st = search_entries(s, folder, &names, err);
     trk_names_free(&names);
     return st;
+}
+
+/* The format that has such event files, or NULL. */
+static const trk_format *heir_of(const search *s, const char *name)
+{
+    for (const trk_format *const *format = trk_formats; *format; format++)
+        if ((*format)->event_files && (!s->format || s->format == *format) &&
+            fnmatch((*format)->event_files, name, 0) == 0)
+            return *format;
+    return NULL;
+}
+
+static trk_status search_remains(search *s, const char *folder, trk_error *err)
+{
+    trk_names names = { 0 };
+    trk_status st = trk_list_folder(folder, &names, err);
+    const trk_format *format = NULL;
+
+    for (size_t i = 0; i < names.count && !format && st == TRK_OK; i++) {
+        if ((format = heir_of(s, names.items[i]))) {
+            s->format = format;
+            st = trk_names_add(&s->found, trk_join_path(folder, names.items[i]), err);
+        }
+    }
+    for (size_t i = 0; i < names.count && !format && st == TRK_OK; i++) {
+        char *path = trk_join_path(folder, names.items[i]);
+        if (!path)
+            st = trk_fail_memory(err);
+        else if (!strstr(names.items[i], TRK_PARTIAL_MARK) &&
+                 !strstr(names.items[i], TRK_REPLACED_MARK) && is_real_folder(path))
+            st = search_remains(s, path, err);
+        free(path);
+    }
+    trk_names_free(&names);
+    return st;
+}
+
+/* The path of the main file that goes with an event file, for free(). */
+static char *main_file_for(const trk_format *format, const char *event_file)
+{
+    size_t len = (size_t)(trk_base_name(event_file) - event_file);
+
+    while (len > 1 && event_file[len - 1] == '/')
+        len--;
+    return trk_strf("%.*s%s", (int)len, event_file, format->suffixes[0]);
+}
+
+bool trk_locate_remains(const char *name, const trk_format *format, trk_remains *remains)
+{
+    search s = { .format = format };
+    const char *suffix = trk_is_folder(name) ? NULL : strrchr(trk_base_name(name), '.');
+    char *folder = strndup(name, suffix ? (size_t)(suffix - name) : strlen(name));
+    /* "." and ".." do not say what the folder is called. */
+    char *named = folder && *trk_base_name(folder) == '.' ? realpath(folder, NULL) : NULL;
+    trk_error ignored;
+    bool found = folder && trk_is_folder(folder) &&
+                 search_remains(&s, named ? named : folder, &ignored) == TRK_OK &&
+                 s.found.count == 1;
+    char *main_file = found ? main_file_for(s.format, s.found.items[0]) : NULL;
+
+    found = main_file && (!suffix || strcmp(main_file, name) == 0);
+    if (found)
+        *remains = (trk_remains){ s.format, main_file, s.found.items[--s.found.count] };
+    else
+        free(main_file);
+    trk_names_free(&s.found);
+    free(named);
+    free(folder);
+    return found;
 }
 
 trk_status trk_locate_trace(const char *folder, const trk_format *format, char **path,

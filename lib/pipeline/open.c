@@ -1,7 +1,8 @@
 /* From a name to a reader: finding the format by content, and the trace in a bundle. */
 #include <strings.h>
+#include <unistd.h>
 
-#include "lib/pipeline/format.h"
+#include "lib/pipeline/remains.h"
 
 #define PROBE_SIZE (4 * TRK_KIB)
 #define MAIN_FILE_PIECE (128 * TRK_KIB)
@@ -153,14 +154,10 @@ static trk_status read_bundle(trk_pipeline *pipeline, trk_source *source,
     return check_skipped(pipeline, &listing->skipped, err);
 }
 
-trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const char *path,
-                             const char *format, trk_error *err)
+static trk_status open_trace(trk_pipeline *pipeline, const char *path, trk_error *err)
 {
     bool standard = strcmp(path, "-") == 0;
 
-    *pipeline = (trk_pipeline){ .ctx = ctx };
-    if (format)
-        TRK_TRY(trk_format_find(format, false, &pipeline->format, err));
     if (!standard && trk_is_folder(path))
         TRK_TRY(trk_locate_trace(path, pipeline->format, &pipeline->path, err));
     else if (!(pipeline->path = strdup(path)))
@@ -178,4 +175,45 @@ trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const cha
     trk_names_free(&listing.skipped);
     trk_source_close(&source);
     return st;
+}
+
+/* After *err has kept a trace from opening: its event files may still be there. */
+static trk_status open_remains(trk_pipeline *pipeline, const char *name, const trk_format *format,
+                               trk_error *err)
+{
+    trk_context *ctx = pipeline->ctx;
+    trk_source none = { 0 };
+    trk_remains found;
+
+    if (!trk_locate_remains(name, format, &found))
+        return TRK_ERROR;
+    if (access(found.main_file, F_OK) != 0)
+        trk_error_set(err, TRK_E_TRUNCATED,
+                      "%s: this main file is missing beside its event files, as after a killed job",
+                      found.main_file);
+    trk_pipeline_close(pipeline);
+    /* It is `path` that keeps an output from replacing the input, so that has to exist. */
+    *pipeline = (trk_pipeline){ .ctx = ctx,
+                                .format = found.format,
+                                .path = found.event_file,
+                                .unpacked = found.main_file,
+                                .name = found.main_file };
+    if (!trk_salvages(ctx, err))
+        return TRK_ERROR;
+    return found.format->read(ctx, found.main_file, &none, &pipeline->input, err);
+}
+
+trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const char *path,
+                             const char *format, trk_error *err)
+{
+    *pipeline = (trk_pipeline){ .ctx = ctx };
+    if (format)
+        TRK_TRY(trk_format_find(format, false, &pipeline->format, err));
+
+    const trk_format *wanted = pipeline->format;
+    if (open_trace(pipeline, path, err) == TRK_OK)
+        return TRK_OK;
+    return err->code == TRK_E_MEMORY || ctx->salvage_helps
+               ? TRK_ERROR
+               : open_remains(pipeline, path, wanted, err);
 }

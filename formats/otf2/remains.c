@@ -1,0 +1,130 @@
+/* What the files of an archive tell about it when its anchor or its definitions are lost. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "formats/otf2/reader.h"
+#include "lib/base/number.h"
+
+/* Adds the ids of the event files, and stores that of the largest one in *largest. */
+static trk_status list_event_files(const otf2_reader *reader, trk_u64_vec *ids, uint64_t *largest,
+                                   trk_error *err)
+{
+    trk_names names = { 0 };
+    trk_status st = trk_list_folder(reader->stem, &names, err);
+    uint64_t most = 0;
+
+    for (size_t i = 0; i < names.count && st == TRK_OK; i++) {
+        const char *rest = names.items[i];
+        uint64_t id;
+        if (!trk_parse_u64(&rest, &id) || id == TRK_NO_ID || strcmp(rest, ".evt") != 0)
+            continue;
+        char *path = trk_join_path(reader->stem, names.items[i]);
+        uint64_t size = path && most <= OTF2_LARGEST_CHUNK ? trk_file_size(path) : 0;
+        if (size > most) {
+            most = size;
+            *largest = id;
+        }
+        if (!path || !trk_vec_push(ids, id))
+            st = trk_fail_memory(err);
+        free(path);
+    }
+    trk_names_free(&names);
+    return st;
+}
+
+/* The second chunk's header has the first one's byte order, and goes on with its event numbers. A
+ * file without one may as well have the largest size. Frees path, which may be NULL. */
+static trk_status measure_chunks(char *path, uint64_t *chunk_size, trk_error *err)
+{
+    enum { AT_FIRST = 2, AT_LAST = 10 };
+    otf2_chunk_reader chunks = { 0 };
+    const trk_source *s = &chunks.source;
+    bool missing = false;
+    trk_status st = trk_otf2_open_chunks(&chunks, path, 0, TRK_MIB, &missing, err);
+
+    if (st == TRK_OK && !missing)
+        st = trk_source_need(&chunks.source, OTF2_LARGEST_CHUNK + OTF2_CHUNK_HEADER_SIZE, err);
+    for (*chunk_size = OTF2_LEAST_CHUNK; *chunk_size < OTF2_LARGEST_CHUNK; ++*chunk_size) {
+        if (*chunk_size + OTF2_CHUNK_HEADER_SIZE > s->len) {
+            *chunk_size = OTF2_LARGEST_CHUNK;
+            break;
+        }
+        const uint8_t *header = s->data + *chunk_size;
+        bool big_endian = s->data[1] == OTF2_BIG_ENDIAN;
+        if (header[0] == OTF2_CHUNK_HEADER && header[1] == s->data[1] &&
+            trk_load(header + AT_FIRST, 8, big_endian) ==
+                trk_load(s->data + AT_LAST, 8, big_endian) + 1)
+            break;
+    }
+    trk_source_close(&chunks.source);
+    return st;
+}
+
+trk_status trk_otf2_guess_anchor(otf2_reader *reader, trk_error *err)
+{
+    otf2_anchor *anchor = &reader->anchor;
+    trk_u64_vec ids = { 0 };
+    uint64_t largest = 0;
+    trk_status st = list_event_files(reader, &ids, &largest, err);
+
+    trk_vec_free(&ids);
+    TRK_TRY(st);
+    *anchor = (otf2_anchor){ .major = 3, .definitions = UINT64_MAX };
+    TRK_TRY(measure_chunks(trk_strf("%s.def", reader->stem), &anchor->definition_chunk, err));
+    return measure_chunks(trk_strf("%s/%" PRIu64 ".evt", reader->stem, largest),
+                          &anchor->event_chunk, err);
+}
+
+/* An id for a new string, past those that a file can have. */
+static uint64_t add_string(otf2_reader *reader, const char *word, uint64_t number)
+{
+    trk_map *index_of = &reader->ids.index_of[TRK_STRINGS];
+    trk_defs *defs = reader->input.defs;
+    uint64_t id = (uint64_t)UINT32_MAX + 1 + index_of->count;
+    char name[64];
+
+    snprintf(name, sizeof name, "%s %" PRIu64, word, number);
+    defs->failed |= !trk_map_put(index_of, id, trk_defs_add_string(defs, name));
+    return id;
+}
+
+static bool list_ids(const trk_defs *defs, trk_table table, trk_map *ids)
+{
+    for (size_t i = 0; i < defs->tables[table].count; i++)
+        if (!trk_map_put(ids, defs->tables[table].items[i].id, 1))
+            return false;
+    return true;
+}
+
+/* Score-P's location ids are thread << 32 | rank, and a process's group has its rank as id. */
+static void add_location(otf2_reader *reader, uint64_t id, trk_map *groups)
+{
+    trk_defs *defs = reader->input.defs;
+    uint64_t rank = id & UINT32_MAX;
+
+    if (!trk_map_find(groups, rank))
+        trk_defs_emit(defs, TRK_DEF_LOCATION_GROUP, rank, add_string(reader, "Process", rank),
+                      TRK_LOCATION_GROUP_IS_PROCESS, 0, TRK_NO_ID);
+    defs->failed |= !trk_map_put(groups, rank, 1);
+    trk_defs_emit(defs, TRK_DEF_LOCATION, id, add_string(reader, "Thread", id >> 32),
+                  TRK_LOCATION_IS_CPU_THREAD, UINT64_MAX, rank);
+}
+
+trk_status trk_otf2_guess_locations(otf2_reader *reader, trk_error *err)
+{
+    trk_defs *defs = reader->input.defs;
+    trk_map locations = { 0 }, groups = { 0 };
+    trk_u64_vec ids = { 0 };
+    uint64_t largest;
+    trk_status st = list_event_files(reader, &ids, &largest, err);
+
+    defs->failed |=
+        !list_ids(defs, TRK_LOCATIONS, &locations) || !list_ids(defs, TRK_LOCATION_GROUPS, &groups);
+    for (size_t i = 0; i < ids.count && !defs->failed; i++)
+        if (!trk_map_find(&locations, ids.items[i]))
+            add_location(reader, ids.items[i], &groups);
+    trk_map_free(&locations);
+    trk_map_free(&groups);
+    trk_vec_free(&ids);
+    return st == TRK_OK && defs->failed ? trk_fail_memory(err) : st;
+}

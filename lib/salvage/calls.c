@@ -1,0 +1,330 @@
+/* Calls are balanced by the rule of lib/track/stack.h. A call that is open at a gap and never left
+ * ends where the gap begins, so that it does not swallow all that follows. */
+#include "lib/filter/edge.h"
+#include "lib/salvage/stages.h"
+#include "lib/track/ordinals.h"
+
+/* In trk_frame.user: the number of its enter among the location's events, and whether a gap came
+ * while it was open. */
+enum { FRAME_NUMBER, FRAME_AT_GAP };
+
+typedef struct {
+    trk_stage stage;
+    bool has_gaps;
+    trk_ordinals *stale; /* by location: the enters whose leaves lay in a gap */
+} calls_stage;
+
+typedef struct {
+    trk_edge edge;
+    trk_u64_vec scope_ends; /* for each scope of the edge, the event that would close it */
+    trk_batch out;
+    trk_batch waiting; /* the metrics since the last other event, all of one time */
+    uint64_t number, time;
+    bool unwinds_anew; /* the stack is not the one that the next unwind distance counts from */
+    uint64_t strays, closed, lone_metrics, lone_ends;
+} calls_lane;
+
+static trk_step follow(calls_lane *state, const trk_defs *defs, const trk_batch *batch,
+                       const trk_event *ev)
+{
+    trk_step step = trk_activity_step(&state->edge.activity, defs, batch, ev);
+
+    if (step.opened_count)
+        trk_stack_top(&state->edge.activity.stack)->user[FRAME_NUMBER] = state->number;
+    return step;
+}
+
+static bool is_leave(trk_event_kind kind)
+{
+    return kind == TRK_EV_LEAVE || kind == TRK_EV_CALLING_CONTEXT_LEAVE;
+}
+
+static trk_status note_stale(calls_stage *c, const trk_lane *lane, trk_step step, uint32_t first,
+                             trk_error *err)
+{
+    for (uint32_t i = first; i < step.closed_count; i++)
+        if (step.closed[i].user[FRAME_AT_GAP] &&
+            !trk_ordinals_add(&c->stale[lane->locations[0]], step.closed[i].user[FRAME_NUMBER]))
+            return trk_fail_memory(err);
+    return TRK_OK;
+}
+
+static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    calls_stage *c = self;
+    calls_lane *state = lane->state;
+    trk_task *task = &state->edge.activity.stack.task;
+
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        state->number++;
+        if (!trk_is_gap(ev)) {
+            trk_step step = follow(state, c->stage.input_defs, batch, ev);
+            TRK_TRY(note_stale(c, lane, step, is_leave(trk_kind(ev)), err));
+            continue;
+        }
+        /* The outermost call is likely to last, even if a later cut hides its leave. */
+        for (size_t i = task->frames.count; i-- > 1 && !task->frames.items[i].user[FRAME_AT_GAP];)
+            task->frames.items[i].user[FRAME_AT_GAP] = true;
+    }
+    return trk_activity_ok(&state->edge.activity) ? TRK_OK : trk_fail_memory(err);
+}
+
+static trk_status survey_finish(void *self, trk_lane *lane, trk_error *err)
+{
+    trk_stack *stack = &((calls_lane *)lane->state)->edge.activity.stack;
+    trk_step step;
+
+    do {
+        step = trk_stack_drain(stack, 0);
+        TRK_TRY(note_stale(self, lane, step, 0, err));
+    } while (step.switched);
+    return stack->failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+static void free_lane(void *self, trk_lane *lane)
+{
+    calls_lane *state = lane->state;
+
+    (void)self;
+    trk_edge_free(&state->edge);
+    trk_vec_free(&state->scope_ends);
+    trk_batch_free(&state->out);
+    trk_batch_free(&state->waiting);
+}
+
+static trk_status calls_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_consumer survey = { .lane_size = sizeof(calls_lane),
+                                         .batch = survey_batch,
+                                         .finish = survey_finish,
+                                         .end = free_lane };
+    calls_stage *c = (calls_stage *)stage;
+
+    c->stale = trk_zeroed(trk_defs_count(stage->input_defs, TRK_LOCATIONS), sizeof *c->stale);
+    if (!c->stale)
+        return trk_fail_memory(err);
+    return c->has_gaps ? trk_pipeline_survey(pipeline, &survey, c, err) : TRK_OK;
+}
+
+static uint64_t occurrence_of(const trk_defs *defs, const trk_batch *batch, const trk_event *ev)
+{
+    return trk_metric_class(defs, trk_fields(batch, ev)[TRK_METRIC_REF])
+        ->words[TRK_METRIC_CLASS_OCCURRENCE];
+}
+
+/* Passes on the waiting metrics, the synchronous ones only if a call follows. */
+static void release_metrics(calls_lane *state, const trk_defs *defs, bool call_follows)
+{
+    trk_batch *waiting = &state->waiting;
+
+    for (size_t i = 0; i < waiting->count; i++) {
+        const trk_event *ev = &waiting->events[i];
+        if (call_follows || occurrence_of(defs, waiting, ev) > TRK_OCCURRENCE_SYNCHRONOUS)
+            trk_batch_copy(&state->out, waiting, ev);
+        else
+            state->lone_metrics++;
+    }
+    trk_batch_clear(waiting);
+}
+
+/* Repeats the last values of the strictly synchronous metrics that a call lacks. */
+static void complete_metrics(calls_lane *state)
+{
+    const trk_batch *known = &state->edge.activity.metrics, *waiting = &state->waiting;
+
+    for (size_t i = 0; i < known->count; i++) {
+        trk_event ev = known->events[i];
+        size_t at = 0;
+        while (at < waiting->count && trk_fields(waiting, &waiting->events[at])[TRK_METRIC_REF] !=
+                                          trk_fields(known, &ev)[TRK_METRIC_REF])
+            at++;
+        ev.time = state->time;
+        if (at == waiting->count)
+            trk_batch_copy(&state->out, known, &ev);
+    }
+}
+
+static trk_site site_of(calls_lane *state, const trk_lane *lane)
+{
+    return (trk_site){ &state->out, state->time, lane->locations[0], &state->edge.activity };
+}
+
+static trk_task *own_task(trk_stack *stack)
+{
+    for (size_t i = 0; i < stack->suspended.count; i++)
+        if (stack->suspended.items[i].id == 0)
+            return &stack->suspended.items[i];
+    return &stack->task;
+}
+
+/* Closes all teams, forks and tasks, and the location's own calls down to the innermost one that
+ * is not stale. Without `stale` it closes them all. */
+static void close_open(calls_lane *state, const trk_lane *lane, const trk_defs *defs,
+                       const trk_ordinals *stale)
+{
+    trk_stack *stack = &state->edge.activity.stack;
+    trk_task *own = own_task(stack);
+    trk_stack kept = { 0 };
+    size_t depth = stale ? own->frames.count : 0, first = state->out.count;
+
+    while (depth && trk_ordinals_has(stale, own->frames.items[depth - 1].user[FRAME_NUMBER]))
+        depth--;
+    for (size_t i = 0; i < depth; i++) {
+        kept.failed |= !trk_vec_push(&kept.task.frames, own->frames.items[i]);
+        own->frames.items[i].implied = true; /* so that it gets no leave */
+    }
+    trk_edge_close(site_of(state, lane), defs, &state->edge);
+    for (size_t i = first; i < state->out.count; i++)
+        state->closed += is_leave(trk_kind(&state->out.events[i]));
+    kept.failed |= stack->failed;
+    trk_stack_free(stack);
+    *stack = kept;
+    state->edge.scopes.count = state->scope_ends.count = 0;
+    state->unwinds_anew = true;
+}
+
+/* Makes the fields of a call agree with the step that it took. */
+static void amend_call(calls_lane *state, trk_batch *batch, trk_event *ev, trk_step step)
+{
+    trk_event_kind kind = trk_kind(ev);
+
+    state->unwinds_anew |= step.fault != TRK_NESTING_OK;
+    if (kind == TRK_EV_LEAVE && trk_is_wide(ev)) {
+        trk_fields(batch, ev)[0] = step.closed->region;
+    } else if (kind == TRK_EV_LEAVE) {
+        ev->data = step.closed->region;
+    } else if (kind != TRK_EV_ENTER && !is_leave(kind) && state->unwinds_anew) {
+        trk_fields(batch, ev)[TRK_UNWIND_DISTANCE] = UINT32_MAX;
+        state->unwinds_anew = false;
+    }
+}
+
+/* False for the end of a fork or a team that is not the innermost open one. The kind that ends a
+ * scope follows the kind that opens it. */
+static bool nests(calls_lane *state, trk_batch *batch, const trk_event *ev)
+{
+    trk_event_kind kind = trk_kind(ev);
+    trk_u64_vec *ends = &state->scope_ends;
+    bool opens =
+        kind == TRK_EV_OMP_FORK || kind == TRK_EV_THREAD_FORK || kind == TRK_EV_THREAD_TEAM_BEGIN;
+
+    if (!opens && kind != TRK_EV_OMP_JOIN && kind != TRK_EV_THREAD_JOIN &&
+        kind != TRK_EV_THREAD_TEAM_END)
+        return true;
+
+    uint64_t end = (kind > TRK_EV_OMP_JOIN ? trk_fields(batch, ev)[0] << 8 : 0) | (kind + opens);
+    if (opens)
+        batch->failed |= !trk_vec_push(ends, end);
+    else if (ends->count && ends->items[ends->count - 1] == end)
+        ends->count--;
+    else
+        return false;
+    trk_edge_follow_scopes(&state->edge, batch, ev, false);
+    return true;
+}
+
+static void take_event(calls_lane *state, const trk_lane *lane, const trk_defs *defs,
+                       trk_batch *batch, trk_event *ev)
+{
+    trk_event_kind kind = trk_kind(ev);
+    bool is_call = trk_event_schema[kind].classes & TRK_CLASS_REGION;
+
+    if (!is_call && !nests(state, batch, ev)) {
+        state->lone_ends++;
+        return;
+    }
+
+    trk_step step = follow(state, defs, batch, ev);
+    if (kind == TRK_EV_METRIC) {
+        trk_batch_copy(&state->waiting, batch, ev);
+        return;
+    }
+    if (step.fault == TRK_NESTING_STRAY) {
+        release_metrics(state, defs, false);
+        state->strays++;
+        return;
+    }
+    for (uint32_t i = step.closed_count; step.fault && i-- > is_leave(kind);) {
+        trk_make_leave(site_of(state, lane), &step.closed[i]);
+        state->closed += !step.closed[i].implied;
+    }
+    if (is_call)
+        amend_call(state, batch, ev, step);
+    if (is_call && kind != TRK_EV_CALLING_CONTEXT_SAMPLE)
+        complete_metrics(state);
+    release_metrics(state, defs, is_call);
+    trk_batch_copy(&state->out, batch, ev);
+}
+
+static trk_status hand_on(calls_lane *state, trk_batch *batch, trk_error *err)
+{
+    if (batch->failed || state->out.failed || state->waiting.failed ||
+        !trk_activity_ok(&state->edge.activity))
+        return trk_fail_memory(err);
+    trk_batch_swap(batch, &state->out);
+    trk_batch_clear(&state->out);
+    return TRK_OK;
+}
+
+static trk_status calls_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    const trk_defs *defs = stage->input_defs;
+    calls_lane *state = lane->state;
+
+    for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        state->number++;
+        if (ev->time != state->time || trk_is_gap(ev))
+            release_metrics(state, defs, false);
+        state->time = ev->time;
+        if (!trk_is_gap(ev)) {
+            take_event(state, lane, defs, batch, ev);
+            continue;
+        }
+        close_open(state, lane, defs, &((calls_stage *)stage)->stale[lane->locations[0]]);
+        trk_put_entry(&state->out, *ev);
+    }
+    return hand_on(state, batch, err);
+}
+
+static trk_status calls_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    release_metrics(lane->state, stage->input_defs, false);
+    close_open(lane->state, lane, stage->input_defs, NULL);
+    TRK_TRY(hand_on(lane->state, batch, err));
+    return TRK_END;
+}
+
+static void calls_end(trk_stage *stage, trk_lane *lane)
+{
+    const calls_lane *state = lane->state;
+
+    trk_lose(stage->ctx, state->strays, "leaves without an open call");
+    trk_lose(stage->ctx, state->closed, "ends of calls; a leave was made up for each");
+    trk_lose(stage->ctx, state->lone_metrics, "synchronous metrics without their call");
+    trk_lose(stage->ctx, state->lone_ends, "ends of forks and teams that are not open");
+    free_lane(stage, lane);
+}
+
+static void calls_release(trk_stage *stage)
+{
+    calls_stage *c = (calls_stage *)stage;
+
+    for (uint32_t i = 0; c->stale && i < trk_defs_count(stage->input_defs, TRK_LOCATIONS); i++)
+        trk_vec_free(&c->stale[i]);
+    free(c->stale);
+}
+
+trk_status trk_salvage_calls(trk_pipeline *pipeline, bool has_gaps, trk_error *err)
+{
+    static const trk_stage_ops ops = { .lane_size = sizeof(calls_lane),
+                                       .prepare = calls_prepare,
+                                       .apply = calls_apply,
+                                       .flush = calls_flush,
+                                       .end = calls_end,
+                                       .release = calls_release };
+    calls_stage *c = trk_stage_new(sizeof *c, &ops, TRK_BY_LOCATION);
+
+    if (c)
+        c->has_gaps = has_gaps;
+    return trk_pipeline_add(pipeline, (trk_stage *)c, err);
+}

@@ -1,0 +1,393 @@
+/* Placeholders become ordinary definitions, shaped by what the events show of them. */
+#include "lib/model/ranks.h"
+#include "lib/model/remap.h"
+#include "lib/salvage/stages.h"
+#include "lib/track/collectives.h"
+
+/* The shape of a metric: the number of values, and two bits each for the types of the first. */
+enum { SHAPE_COUNT_SHIFT = 56, SHAPE_TYPES = SHAPE_COUNT_SHIFT / 2, MOST_VALUES = 255 };
+
+static const uint64_t value_types[4] = { TRK_TYPE_UINT64, TRK_TYPE_INT64, TRK_TYPE_DOUBLE,
+                                         TRK_TYPE_UINT64 };
+
+/* By definition, the greatest that was seen, so that the order of lanes does not matter: the type
+ * of an attribute, the shape of a missing metric, the ranks that a communicator needs, and 1 for
+ * a metric that began later than its location's calls. */
+typedef struct {
+    trk_map of;
+    bool failed;
+} evidence;
+
+typedef struct {
+    trk_stage stage;
+    evidence seen;
+    uint64_t events, first_time;
+    trk_remap remap;
+} definitions_stage;
+
+typedef struct {
+    evidence seen;
+    trk_map early_metrics;
+    uint64_t events, first_time;
+    bool has_calls;
+} survey_lane;
+
+static uint64_t key_of(trk_table table, uint64_t ref)
+{
+    return (uint64_t)table << 32 | ref;
+}
+
+static void witness(evidence *e, uint64_t key, uint64_t value)
+{
+    uint64_t *most = trk_map_slot_for(&e->of, key);
+
+    e->failed |= !most;
+    if (most)
+        *most = TRK_MAX(*most, value);
+}
+
+static bool is_placeholder(const trk_defs *defs, trk_table table, uint64_t ref)
+{
+    const trk_def *def = trk_defs_get(defs, table, ref);
+
+    return def && def->placeholder;
+}
+
+static void survey_metric(const trk_defs *defs, survey_lane *s, trk_payload metric)
+{
+    uint64_t ref = metric.fields[TRK_METRIC_REF];
+    uint64_t count = TRK_MIN((metric.field_words - TRK_METRIC_VALUES) / 2, MOST_VALUES);
+    uint64_t shape = count << SHAPE_COUNT_SHIFT;
+
+    if (is_placeholder(defs, TRK_METRICS, ref)) {
+        for (size_t i = 0; i < TRK_MIN(count, SHAPE_TYPES); i++)
+            for (uint64_t code = 1; code <= 2; code++)
+                shape |= (metric.fields[TRK_METRIC_VALUES + 2 * i] == value_types[code]) * code
+                         << 2 * i;
+        witness(&s->seen, key_of(TRK_METRICS, ref), shape);
+    } else if (!s->has_calls) {
+        s->seen.failed |= !trk_map_put(&s->early_metrics, ref, 1);
+    } else if (!trk_map_find(&s->early_metrics, ref)) {
+        witness(&s->seen, key_of(TRK_METRICS, ref), 1);
+    }
+}
+
+static void survey_wide(const trk_defs *defs, survey_lane *s, trk_event_kind kind, trk_payload p)
+{
+    bool is_message = trk_event_schema[kind].classes & TRK_CLASS_P2P && p.field_words > 1;
+
+    if (kind == TRK_EV_METRIC)
+        survey_metric(defs, s, p);
+    if (is_message && is_placeholder(defs, TRK_COMMS, p.fields[TRK_MSG_COMM]) &&
+        p.fields[TRK_MSG_PEER] != UINT32_MAX)
+        witness(&s->seen, key_of(TRK_COMMS, p.fields[TRK_MSG_COMM]), p.fields[TRK_MSG_PEER] + 1);
+    for (size_t i = 0; i < p.attribute_count; i++) {
+        const uint64_t *attribute = p.attributes + i * TRK_ATTR_WORDS;
+        if (is_placeholder(defs, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]))
+            witness(&s->seen, key_of(TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]),
+                    attribute[TRK_ATTR_TYPE]);
+    }
+}
+
+static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    const trk_defs *defs = ((trk_stage *)self)->input_defs;
+    survey_lane *s = lane->state;
+    uint64_t unused;
+
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        if (trk_is_gap(ev))
+            continue;
+        if (s->events++ == 0)
+            s->first_time = ev->time;
+        if (trk_is_wide(ev))
+            survey_wide(defs, s, trk_kind(ev), trk_event_payload(batch, ev, &unused));
+        s->has_calls |= trk_event_schema[trk_kind(ev)].classes & TRK_CLASS_REGION;
+    }
+    return s->seen.failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+static trk_status survey_gather(void *self, trk_lane *lane, trk_error *err)
+{
+    definitions_stage *d = self;
+    const survey_lane *s = lane->state;
+
+    for (size_t i = 0; i < s->seen.of.capacity; i++)
+        if (s->seen.of.slots[i].used)
+            witness(&d->seen, s->seen.of.slots[i].key, s->seen.of.slots[i].value);
+    d->events += s->events;
+    if (s->events)
+        d->first_time = TRK_MIN(d->first_time, s->first_time);
+    return d->seen.failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+static void survey_end(void *self, trk_lane *lane)
+{
+    survey_lane *s = lane->state;
+
+    (void)self;
+    trk_map_free(&s->seen.of);
+    trk_map_free(&s->early_metrics);
+}
+
+/* A string has no flag, so it is its text that makes it a placeholder. */
+static uint32_t adopt_string(trk_defs *defs, const char *string)
+{
+    static const char stand_in[] = "<missing string ";
+
+    if (strncmp(string, stand_in, sizeof stand_in - 1) != 0)
+        return trk_defs_add_string(defs, string);
+
+    char *text = trk_strf("<string %s", string + sizeof stand_in - 1);
+    uint32_t index = text ? trk_defs_add_string(defs, text) : TRK_NONE;
+    defs->failed |= !text;
+    free(text);
+    return index;
+}
+
+/* Appends the late placeholders to their table. A location has no place there: it would have to be
+ * in order of id. */
+static bool adopt_table(definitions_stage *d, trk_table table)
+{
+    const trk_defs *old = d->stage.input_defs;
+    uint32_t count = d->remap.counts[table] = trk_defs_count(old, table);
+    uint32_t lates = d->remap.lates[table] = trk_late_count(old, table);
+    uint32_t *index_of = d->remap.index_of[table] = trk_nones((size_t)count + lates);
+
+    for (uint32_t i = 0; index_of && i < count + lates; i++) {
+        uint64_t ref = i < count ? i : TRK_LATE_FIRST + (i - count);
+        const trk_def *def = table == TRK_STRINGS ? NULL : trk_defs_get(old, table, ref);
+        if (!def)
+            index_of[i] = adopt_string(d->stage.defs, trk_defs_string(old, ref));
+        else if (i < count)
+            index_of[i] = i;
+        else if (table != TRK_LOCATIONS)
+            index_of[i] = trk_defs_add(d->stage.defs, def->kind, def->id, def->words, def->count);
+        if (def && index_of[i] != TRK_NONE)
+            d->stage.defs->tables[table].items[index_of[i]].placeholder = def->placeholder;
+    }
+    return index_of != NULL;
+}
+
+/* Other tools crash on some undefined strings. */
+static void fill_blanks(trk_defs *defs, trk_def *def)
+{
+    TRK_EACH_FIELD(walk, &trk_def_schema[def->kind], def->count)
+        if (walk.field->type == TRK_F_REF && walk.field->of == TRK_STRINGS &&
+            def->words[walk.at] == TRK_NONE)
+            def->words[walk.at] = trk_defs_add_string(defs, "");
+    if (def->kind == TRK_DEF_REGION)
+        def->words[TRK_REGION_CANONICAL] = def->words[TRK_REGION_NAME];
+    def->placeholder = false;
+}
+
+static void shape_metric(trk_defs *defs, uint32_t index, uint64_t shape)
+{
+    size_t count = shape >> SHAPE_COUNT_SHIFT, size = TRK_METRIC_CLASS_MEMBERS + count;
+    uint64_t *words = trk_arena_alloc(&defs->arena, size * sizeof *words);
+    trk_def *class = &defs->tables[TRK_METRICS].items[index];
+    uint64_t empty = trk_defs_add_string(defs, "");
+
+    defs->failed |= !words;
+    for (size_t i = 0; words && i < count; i++) {
+        uint32_t id = trk_defs_count(defs, TRK_METRIC_MEMBERS);
+        words[TRK_METRIC_CLASS_MEMBERS + i] =
+            trk_defs_emit(defs, TRK_DEF_METRIC_MEMBER, id,
+                          trk_defs_add_string(defs, trk_name_missing(TRK_METRIC_MEMBERS, id).text),
+                          empty, TRK_METRIC_TYPE_OTHER, TRK_MODE_ABSOLUTE_POINT,
+                          value_types[i < SHAPE_TYPES ? shape >> 2 * i & 3 : 0], 0, 0, empty);
+    }
+    if (words) {
+        words[TRK_METRIC_CLASS_OCCURRENCE] = TRK_OCCURRENCE_ASYNCHRONOUS;
+        words[TRK_METRIC_CLASS_RECORDER] = TRK_RECORDER_UNKNOWN;
+        class->words = words;
+        class->count = (uint32_t)size;
+    }
+}
+
+/* Returns the group of a communicator of all processes. */
+static uint32_t add_world(trk_defs *defs, const trk_ranks *ranks)
+{
+    size_t size = TRK_GROUP_MEMBERS + (size_t)ranks->process_count;
+    uint64_t *words = trk_zeroed(size, sizeof *words);
+    uint32_t group = TRK_NONE;
+
+    defs->failed |= !words;
+    for (int listing = 1; words && listing >= 0; listing--) {
+        words[TRK_GROUP_NAME] = trk_defs_add_string(defs, "");
+        words[TRK_GROUP_TYPE] = listing ? TRK_GROUP_OF_COMM_LOCATIONS : TRK_GROUP_OF_COMM_GROUP;
+        words[TRK_GROUP_PARADIGM] = TRK_PARADIGM_MPI;
+        for (uint32_t i = 0; i < ranks->process_count; i++)
+            words[TRK_GROUP_MEMBERS + i] = listing ? ranks->processes[i].master : i;
+        group = trk_defs_add(defs, TRK_DEF_GROUP, trk_defs_count(defs, TRK_GROUPS), words, size);
+    }
+    free(words);
+    return group;
+}
+
+static void apply_evidence(definitions_stage *d, trk_table table)
+{
+    const trk_defs *old = d->stage.input_defs;
+    trk_defs *defs = d->stage.defs;
+    uint32_t count = d->remap.counts[table], world = TRK_NONE;
+
+    for (uint32_t i = 0; i < count + d->remap.lates[table] && !defs->failed; i++) {
+        uint64_t ref = i < count ? i : TRK_LATE_FIRST + (i - count);
+        const uint64_t *found = trk_map_find(&d->seen.of, key_of(table, ref));
+        uint64_t seen = found ? *found : 0, *words = defs->tables[table].items[i].words;
+        if (table == TRK_METRICS && is_placeholder(old, table, ref)) {
+            shape_metric(defs, i, seen);
+        } else if (table == TRK_METRICS && seen) {
+            const trk_def *class = trk_metric_class(defs, i);
+            if (class && class->words[TRK_METRIC_CLASS_OCCURRENCE] < TRK_OCCURRENCE_SYNCHRONOUS)
+                class->words[TRK_METRIC_CLASS_OCCURRENCE] = TRK_OCCURRENCE_SYNCHRONOUS;
+        } else if (table == TRK_ATTRIBUTES && seen) {
+            words[TRK_ATTRIBUTE_TYPE] = seen;
+        } else if (seen == old->ranks->process_count && !old->ranks->worlds[TRK_PARADIGM_MPI]) {
+            world = world == TRK_NONE ? add_world(defs, old->ranks) : world;
+            words[TRK_COMM_GROUP] = world;
+            trk_note(d->stage.ctx,
+                     "a communicator without a definition names as many ranks as there are "
+                     "processes; taking it for all of them, in their order");
+        }
+    }
+}
+
+static trk_status definitions_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_consumer survey = { .lane_size = sizeof(survey_lane),
+                                         .batch = survey_batch,
+                                         .gather = survey_gather,
+                                         .end = survey_end };
+    definitions_stage *d = (definitions_stage *)stage;
+
+    d->first_time = UINT64_MAX;
+    TRK_TRY(trk_pipeline_survey(pipeline, &survey, d, err));
+    if (d->events == 0)
+        return trk_fail(err, TRK_E_EMPTY, "%s: there is no intact event to salvage",
+                        pipeline->name);
+
+    trk_defs *defs = stage->defs = trk_defs_copy(stage->input_defs);
+    if (!defs || !(defs->late = trk_late_new()))
+        return trk_fail_memory(err);
+    defs->owns_late = true;
+    if (d->first_time < defs->clock.start)
+        trk_clock_move_start(&defs->clock, d->first_time);
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+        if (!adopt_table(d, table) || defs->failed)
+            return trk_fail_memory(err);
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
+        for (size_t i = 0; i < defs->tables[table].count; i++) {
+            trk_def *def = &defs->tables[table].items[i];
+            trk_remap_record(&d->remap, &trk_def_schema[def->kind], def->words, def->count);
+            if (def->placeholder)
+                fill_blanks(defs, def);
+        }
+    }
+    apply_evidence(d, TRK_ATTRIBUTES);
+    apply_evidence(d, TRK_METRICS);
+    apply_evidence(d, TRK_COMMS);
+    return trk_defs_seal(defs, err);
+}
+
+static bool metric_fits(const trk_defs *defs, trk_payload metric)
+{
+    const trk_def *class = trk_metric_class(defs, metric.fields[TRK_METRIC_REF]);
+    size_t values = (metric.field_words - TRK_METRIC_VALUES) / 2;
+
+    if (!class || values != class->count - TRK_METRIC_CLASS_MEMBERS)
+        return false;
+    for (size_t i = 0; i < values; i++) {
+        const trk_def *member =
+            trk_defs_get(defs, TRK_METRIC_MEMBERS, class->words[TRK_METRIC_CLASS_MEMBERS + i]);
+        if (member &&
+            member->words[TRK_MEMBER_VALUE_TYPE] != metric.fields[TRK_METRIC_VALUES + 2 * i])
+            return false;
+    }
+    return true;
+}
+
+/* A collective that went would take the later ones out of step, so it only loses a bad root. */
+static bool rank_fits(const trk_defs *defs, const trk_event *ev, trk_walk walk, uint64_t *fields)
+{
+    trk_event_kind kind = trk_kind(ev);
+    uint32_t comm = trk_rank_comm(defs, &trk_event_schema[kind], walk.field, fields);
+    uint64_t *rank = &fields[walk.at];
+
+    if (trk_rank_location(defs->ranks, comm, trk_location(ev), *rank) != TRK_NONE)
+        return true;
+    if (!trk_collectives_heed(kind))
+        return *rank == UINT32_MAX && kind >= TRK_EV_RMA_REQUEST_LOCK && kind <= TRK_EV_RMA_SYNC;
+    if (*rank < TRK_ROOT_THIS_GROUP)
+        *rank = TRK_ROOT_NONE;
+    return true;
+}
+
+/* A leave of no region closes the innermost call. */
+static bool may_be_undefined(trk_event_kind kind, trk_table table)
+{
+    return kind == TRK_EV_LEAVE || table == TRK_STRINGS || table == TRK_GROUPS ||
+           table == TRK_INTERRUPT_GENERATORS ||
+           (kind >= TRK_EV_THREAD_CREATE && kind <= TRK_EV_THREAD_END);
+}
+
+static bool event_fits(const trk_defs *defs, trk_batch *batch, const trk_event *ev)
+{
+    trk_event_kind kind = trk_kind(ev);
+    uint64_t region;
+    trk_payload payload = trk_event_payload(batch, ev, &region);
+
+    for (size_t i = 0; i < payload.attribute_count; i++)
+        if (payload.attributes[i * TRK_ATTR_WORDS + TRK_ATTR_REF] == TRK_NONE)
+            return false;
+    if (kind == TRK_EV_METRIC)
+        return metric_fits(defs, payload);
+    TRK_EACH_FIELD(walk, &trk_event_schema[kind], payload.field_words) {
+        if (walk.field->type == TRK_F_RANK && !rank_fits(defs, ev, walk, trk_fields(batch, ev)))
+            return false;
+        if (walk.field->type == TRK_F_REF && payload.fields[walk.at] == TRK_NONE &&
+            !may_be_undefined(kind, (trk_table)walk.field->of))
+            return false;
+    }
+    return true;
+}
+
+static trk_status definitions_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch,
+                                    trk_error *err)
+{
+    size_t kept = 0;
+
+    (void)err;
+    trk_remap_batch(&((definitions_stage *)stage)->remap, batch);
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++)
+        if ((!trk_is_wide(ev) && ev->data != TRK_NONE) || trk_is_gap(ev) ||
+            event_fits(stage->defs, batch, ev))
+            batch->events[kept++] = *ev;
+    *(uint64_t *)lane->state += batch->count - kept;
+    batch->count = kept;
+    return TRK_OK;
+}
+
+static void definitions_end(trk_stage *stage, trk_lane *lane)
+{
+    trk_lose(stage->ctx, *(uint64_t *)lane->state,
+             "events whose ranks or values do not fit the definitions");
+}
+
+static void definitions_release(trk_stage *stage)
+{
+    trk_map_free(&((definitions_stage *)stage)->seen.of);
+    trk_remap_free(&((definitions_stage *)stage)->remap);
+}
+
+trk_status trk_salvage_definitions(trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_stage_ops ops = { .lane_size = sizeof(uint64_t),
+                                       .prepare = definitions_prepare,
+                                       .apply = definitions_apply,
+                                       .end = definitions_end,
+                                       .release = definitions_release };
+
+    return trk_pipeline_add(pipeline,
+                            trk_stage_new(sizeof(definitions_stage), &ops, TRK_BY_LOCATION), err);
+}

@@ -1,0 +1,444 @@
+/* One survey counts what each process has of each channel and series, and a second judges each
+ * link (lib/track/links.h). One that cannot be paired is removed here, which brings the counts of
+ * all partners back into step. One that lacks an event of its own is only marked, and the repair
+ * of the filters removes it with its partners. A lane is one process. */
+#include "lib/filter/filter.h"
+#include "lib/salvage/pairing.h"
+#include "lib/salvage/stages.h"
+
+extern const trk_filter trk_filter_repair;
+
+/* In trk_post.user. */
+enum { POST_LINK, POST_UNCOUNTED };
+
+typedef struct {
+    trk_stage stage;
+    trk_pairing pairing;
+    bool judging;                   /* the counts are complete */
+    trk_ordinals *removed, *marked; /* by location */
+    atomic_bool *unopened;          /* by I/O handle: it is used while it is not open */
+    trk_buf summary;
+} links_stage;
+
+typedef struct {
+    bool communicates, in_gap;
+} thread_state;
+
+typedef struct {
+    /* Of a link, `inherits_cut` means "remove", `is_needed` that it has its first event, and
+     * `share_count` is the kind of that event. */
+    trk_links links;
+    links_stage *stage;
+    uint32_t process;
+    trk_messages messages;
+    trk_collectives collectives;
+    trk_roll roll;
+    thread_state *threads; /* by slot */
+    uint32_t threads_in_gap;
+    trk_map handles; /* how often each is open */
+    uint64_t dropped;
+} links_lane;
+
+/* Real traces leave RMA operations and file locks open, or close them twice. */
+static bool must_be_whole(const trk_link *link)
+{
+    unsigned family = trk_link_rules[link->last_kind].family;
+
+    return family != TRK_LINK_RMA_TRANSFER && family != TRK_LINK_RMA_LOCK &&
+           family != TRK_LINK_IO_LOCK;
+}
+
+static void judge(trk_links *links, const trk_link *link)
+{
+    links_stage *l = ((links_lane *)links)->stage;
+    bool broken = link->marked || (must_be_whole(link) && (!link->is_needed || link->depth));
+
+    if (l->judging && (link->inherits_cut || broken))
+        links->failed |= !trk_ordinals_add(
+            &(link->inherits_cut ? l->removed : l->marked)[link->location], link->serial);
+}
+
+static uint64_t hash_words(uint64_t a, uint64_t b, uint64_t c)
+{
+    return trk_hash_u64(trk_hash_u64(trk_hash_u64(a) ^ b) ^ c);
+}
+
+static trk_party pair_party(uint64_t name, unsigned side)
+{
+    return (trk_party){ name, side, { .family = TRK_NONE } };
+}
+
+/* Counts one more for the party, and says whether it has its partners. */
+static bool is_paired(links_lane *s, trk_party party)
+{
+    uint64_t ordinal = trk_roll_count(&s->roll, &party);
+
+    return !s->stage->judging || trk_pairing_keeps(&s->stage->pairing, &party, ordinal);
+}
+
+/* An operation that was posted in a gap is one of those that the gap has swallowed. */
+static void attach(links_lane *s, trk_post *post, trk_link *link, bool lacks_start)
+{
+    if (post && !post->user[POST_LINK]) {
+        post->user[POST_LINK] = (uint64_t)(link - s->links.pool.items) + 1;
+        post->user[POST_UNCOUNTED] = lacks_start && s->roll.epoch;
+        link->holds++;
+    }
+}
+
+static void detach(links_lane *s, const trk_post *post, trk_party party, uint64_t ordinal)
+{
+    bool counts = ordinal != TRK_NO_ORDINAL && !post->user[POST_UNCOUNTED];
+    bool stays = counts ? is_paired(s, party) : post->state == TRK_POST_CANCELLED;
+
+    if (post->user[POST_LINK]) {
+        trk_link *link = &s->links.pool.items[post->user[POST_LINK] - 1];
+        link->inherits_cut |= !stays;
+        trk_links_release(&s->links, link);
+    }
+}
+
+static bool is_member(const trk_defs *defs, const trk_collective *call)
+{
+    const trk_def *comm = trk_defs_get(defs, TRK_COMMS, trk_series_comm(defs, call->series));
+
+    if (call->series.process != TRK_NONE || call->ordinal == TRK_NO_ORDINAL)
+        return true;
+    for (size_t at = TRK_COMM_GROUP;
+         comm && at <= TRK_COMM_GROUP + (size_t)(comm->kind == TRK_DEF_INTER_COMM); at++)
+        if (trk_group_position(defs->ranks, comm->words[at], call->location) != TRK_NONE)
+            return true;
+    return false;
+}
+
+/* Only its completion says what a request was. If a gap has swallowed that, those that were posted
+ * after it are in doubt. */
+static void take_settled(links_lane *s, bool at_gap)
+{
+    for (const trk_end *end; (end = trk_messages_next(&s->messages));) {
+        trk_channel c = end->channel;
+        uint64_t name =
+            hash_words(0, (uint64_t)c.comm << 32 | c.tag, (uint64_t)c.sender << 32 | c.receiver);
+        s->roll.epoch += at_gap && end->post.state == TRK_POST_ABANDONED && end->side != TRK_SEND;
+        detach(s, &end->post, pair_party(name, end->side), end->ordinal);
+    }
+    for (const trk_collective *call;
+         (call = trk_collectives_next(&s->collectives, s->links.defs));) {
+        trk_series series = call->series;
+        uint64_t name = hash_words(1 + series.family, series.scope, series.process);
+        s->roll.epoch += at_gap && call->post.state == TRK_POST_ABANDONED;
+        detach(s, &call->post, (trk_party){ name, s->process, series },
+               is_member(s->links.defs, call) ? call->ordinal : TRK_NO_ORDINAL);
+    }
+}
+
+static void settle_all(links_lane *s, bool at_gap)
+{
+    trk_messages_finish(&s->messages);
+    trk_collectives_finish(&s->collectives);
+    take_settled(s, at_gap);
+    s->links.failed |= s->messages.failed || s->collectives.failed;
+    trk_messages_free(&s->messages);
+    trk_collectives_free(&s->collectives);
+    s->messages = (trk_messages){ 0 };
+    s->collectives = (trk_collectives){ 0 };
+}
+
+/* A gap on a thread that has never communicated leaves the counts of its process alone. */
+static void cross_edge(links_lane *s, thread_state *thread, uint32_t location, bool in_gap)
+{
+    bool is_master = s->links.defs->ranks->processes[s->process].master == location;
+
+    if (thread->in_gap == in_gap || !(thread->communicates || is_master))
+        return;
+    settle_all(s, true);
+    s->roll.epoch++;
+    s->threads_in_gap = in_gap ? s->threads_in_gap + 1 : s->threads_in_gap - 1;
+    thread->in_gap = in_gap;
+}
+
+/* A creation needs its begin and the reverse. A wait needs its end, but not the reverse. */
+static void pair_threads(links_lane *s, trk_link *link, trk_event_kind kind, const uint64_t *fields)
+{
+    bool starts = kind == TRK_EV_THREAD_CREATE || kind == TRK_EV_THREAD_BEGIN;
+    bool own = kind == TRK_EV_THREAD_BEGIN || kind == TRK_EV_THREAD_END;
+    uint64_t contingent = fields[TRK_THREAD_CONTINGENT], sequence = fields[TRK_THREAD_SEQUENCE];
+    trk_party party = pair_party(hash_words(UINT64_MAX - starts, contingent, sequence), own);
+    uint64_t epoch = s->roll.epoch;
+
+    if (sequence == UINT64_MAX || contingent == TRK_NONE)
+        return;
+    /* These pair by their number, which no gap puts in doubt. */
+    s->roll.epoch = 0;
+    link->marked |= !is_paired(s, party) && kind != TRK_EV_THREAD_END;
+    s->roll.epoch = epoch;
+}
+
+static void change_handle(links_lane *s, uint64_t handle, int change)
+{
+    uint64_t *open = trk_map_slot_for(&s->handles, handle);
+
+    s->links.failed |= !open;
+    if (open && (*open || change > 0))
+        *open += (uint64_t)change;
+    else if (open)
+        s->stage->unopened[handle] = true;
+}
+
+static void follow_handles(links_lane *s, trk_event_kind kind, const uint64_t *fields)
+{
+    if (kind == TRK_EV_IO_DELETE_FILE || trk_link_rules[kind].role > TRK_NESTS)
+        return;
+    change_handle(s, fields[0],
+                  (kind == TRK_EV_IO_CREATE_HANDLE) - (kind == TRK_EV_IO_DESTROY_HANDLE));
+    if (kind == TRK_EV_IO_DUPLICATE_HANDLE)
+        change_handle(s, fields[1], 1);
+}
+
+/* Requests of all kinds share their ids. */
+static const uint8_t completes[TRK_EV_COUNT] = {
+    [TRK_EV_MPI_ISEND_COMPLETE] = TRK_EV_MPI_ISEND,
+    [TRK_EV_MPI_IRECV] = TRK_EV_MPI_IRECV_REQUEST,
+    [TRK_EV_NON_BLOCKING_COLLECTIVE_COMPLETE] = TRK_EV_NON_BLOCKING_COLLECTIVE_REQUEST,
+};
+
+static void take_link(links_lane *s, thread_state *thread, const trk_batch *batch,
+                      const trk_event *ev)
+{
+    const trk_defs *defs = s->links.defs;
+    trk_event_kind kind = trk_kind(ev);
+    trk_link *link = trk_links_step(&s->links, batch, ev);
+
+    if (!link)
+        return;
+    if (trk_link_rules[kind].role <= TRK_ADDS || kind == TRK_EV_THREAD_TASK_CREATE ||
+        kind == TRK_EV_OMP_TASK_CREATE) {
+        link->is_needed = true;
+        link->share_count = (uint8_t)kind;
+    }
+    link->marked |= completes[kind] && completes[kind] != link->share_count;
+    if (trk_link_rules[kind].family == TRK_LINK_THREAD)
+        pair_threads(s, link, kind, trk_fields(batch, ev));
+    if (trk_messages_heed(kind) || trk_collectives_heed(kind)) {
+        trk_message_step message = trk_messages_step(&s->messages, defs, batch, ev);
+        trk_collective_step collective = trk_collectives_step(&s->collectives, defs, batch, ev);
+        attach(s, (trk_post *)message.end, link, message.unknown);
+        attach(s, (trk_post *)collective.call, link, collective.unknown);
+        take_settled(s, false);
+        thread->communicates = true;
+    }
+    trk_links_release(&s->links, link);
+}
+
+static trk_status check_memory(const links_lane *s, trk_error *err)
+{
+    bool failed = s->links.failed || s->roll.failed || s->messages.failed || s->collectives.failed;
+
+    return failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+static trk_status survey_begin(void *self, trk_lane *lane, trk_error *err)
+{
+    links_lane *s = lane->state;
+    const trk_defs *defs = ((trk_stage *)self)->input_defs;
+
+    s->stage = self;
+    s->process = defs->ranks->process_of[lane->locations[0]];
+    s->links = (trk_links){
+        .defs = defs, .slots = lane->count, .slot_of = lane->slot_of, .settled = judge
+    };
+    s->threads = trk_zeroed(lane->count, sizeof *s->threads);
+    return s->threads ? TRK_OK : trk_fail_memory(err);
+}
+
+static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    links_lane *s = lane->state;
+
+    (void)self;
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        thread_state *thread = &s->threads[trk_slot(lane, ev)];
+        /* The leaves that close a location after its last gap do not end that gap. */
+        if (trk_is_gap(ev) || (thread->in_gap && trk_is_linked(trk_kind(ev))))
+            cross_edge(s, thread, trk_location(ev), trk_is_gap(ev));
+        if (trk_event_schema[trk_kind(ev)].classes & TRK_CLASS_IO)
+            follow_handles(s, trk_kind(ev), trk_fields(batch, ev));
+        if (trk_is_linked(trk_kind(ev)))
+            take_link(s, thread, batch, ev);
+    }
+    return check_memory(s, err);
+}
+
+static trk_status survey_finish(void *self, trk_lane *lane, trk_error *err)
+{
+    (void)self;
+    settle_all(lane->state, false);
+    trk_links_finish(lane->state);
+    return check_memory(lane->state, err);
+}
+
+static trk_status survey_gather(void *self, trk_lane *lane, trk_error *err)
+{
+    links_stage *l = self;
+    const links_lane *s = lane->state;
+
+    return l->judging || trk_pairing_add(&l->pairing, s->links.defs, &s->roll, !s->threads_in_gap)
+               ? TRK_OK
+               : trk_fail_memory(err);
+}
+
+static void free_lane(void *self, trk_lane *lane)
+{
+    links_lane *s = lane->state;
+
+    (void)self;
+    trk_links_free(&s->links);
+    trk_messages_free(&s->messages);
+    trk_collectives_free(&s->collectives);
+    trk_roll_free(&s->roll);
+    trk_map_free(&s->handles);
+    free(s->threads);
+}
+
+/* A handle whose creation is lost was open from the start. */
+static trk_status precreate_handles(links_stage *l, trk_error *err)
+{
+    trk_defs *defs = l->stage.defs = trk_defs_copy(l->stage.input_defs);
+
+    if (!defs)
+        return trk_fail_memory(err);
+    for (uint32_t handle = 0; handle < trk_defs_count(defs, TRK_IO_HANDLES); handle++) {
+        uint64_t *flags = &defs->tables[TRK_IO_HANDLES].items[handle].words[TRK_HANDLE_FLAGS];
+        if (!l->unopened[handle] || *flags & TRK_IO_HANDLE_FLAG_PRE_CREATED)
+            continue;
+        *flags |= TRK_IO_HANDLE_FLAG_PRE_CREATED;
+        trk_defs_emit(defs, TRK_DEF_IO_HANDLE_STATE, 0, handle, TRK_IO_ACCESS_READ_WRITE, 0);
+    }
+    return trk_defs_seal(defs, err);
+}
+
+static trk_status links_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_consumer survey = { .order = TRK_BY_PROCESS,
+                                         .lane_size = sizeof(links_lane),
+                                         .begin = survey_begin,
+                                         .batch = survey_batch,
+                                         .finish = survey_finish,
+                                         .gather = survey_gather,
+                                         .end = free_lane };
+    links_stage *l = (links_stage *)stage;
+    uint32_t locations = trk_defs_count(stage->input_defs, TRK_LOCATIONS);
+
+    l->removed = trk_zeroed(locations, sizeof *l->removed);
+    l->marked = trk_zeroed(locations, sizeof *l->marked);
+    l->unopened =
+        trk_zeroed(trk_defs_count(stage->input_defs, TRK_IO_HANDLES), sizeof *l->unopened);
+    if (!l->removed || !l->marked || !l->unopened)
+        return trk_fail_memory(err);
+    TRK_TRY(trk_pipeline_survey(pipeline, &survey, l, err));
+    l->judging = true;
+    TRK_TRY(trk_pipeline_survey(pipeline, &survey, l, err));
+    return precreate_handles(l, err);
+}
+
+static trk_status links_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
+{
+    (void)err;
+    ((links_lane *)lane->state)->links =
+        (trk_links){ .defs = stage->input_defs,
+                     .slots = lane->count,
+                     .slot_of = lane->slot_of,
+                     .condemned = ((links_stage *)stage)->removed };
+    return TRK_OK;
+}
+
+static trk_status links_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    const trk_ordinals *marked = ((links_stage *)stage)->marked;
+    links_lane *s = lane->state;
+    size_t kept = 0;
+
+    for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        trk_link *link = trk_is_linked(trk_kind(ev)) ? trk_links_step(&s->links, batch, ev) : NULL;
+        bool goes = link ? link->condemned : trk_is_gap(ev);
+        if (link && trk_ordinals_has(&marked[link->location], link->serial))
+            trk_cut(ev);
+        if (link) {
+            s->dropped += goes || trk_is_cut(ev);
+            trk_links_release(&s->links, link);
+        }
+        if (!goes)
+            batch->events[kept++] = *ev;
+    }
+    batch->count = kept;
+    return check_memory(s, err);
+}
+
+static void links_end(trk_stage *stage, trk_lane *lane)
+{
+    trk_lose(stage->ctx, ((links_lane *)lane->state)->dropped,
+             "events whose counterparts are missing or in doubt");
+    free_lane(stage, lane);
+}
+
+static void links_release(trk_stage *stage)
+{
+    links_stage *l = (links_stage *)stage;
+    uint32_t locations = trk_defs_count(stage->input_defs, TRK_LOCATIONS);
+
+    for (uint32_t i = 0; l->removed && l->marked && i < locations; i++) {
+        trk_vec_free(&l->removed[i]);
+        trk_vec_free(&l->marked[i]);
+    }
+    free(l->removed);
+    free(l->marked);
+    free(l->unopened);
+    trk_pairing_free(&l->pairing);
+    trk_buf_free(&l->summary);
+}
+
+/* It follows the repair, and passes on what that has to say. */
+typedef struct {
+    trk_stage stage;
+    trk_buf *summary;
+} report_stage;
+
+static trk_status report_conclude(trk_stage *stage, trk_error *err)
+{
+    trk_buf *summary = ((report_stage *)stage)->summary;
+
+    if (summary->len && !summary->failed)
+        trk_note(stage->ctx, "with those, %s", trk_buf_string(summary) + strlen("; "));
+    return summary->failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+static trk_status add_repair(links_stage *l, trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_stage_ops ops = { .conclude = report_conclude };
+    trk_filtering filtering = { .pipeline = pipeline, .summary = &l->summary };
+
+    trk_may_cut_links(&filtering);
+    TRK_TRY(trk_filter_repair.add(&filtering, err));
+
+    report_stage *report = trk_stage_new(sizeof *report, &ops, TRK_BY_LOCATION);
+    if (report)
+        report->summary = &l->summary;
+    return trk_pipeline_add(pipeline, (trk_stage *)report, err);
+}
+
+trk_status trk_salvage_links(trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_stage_ops ops = { .lane_size = sizeof(links_lane),
+                                       .prepare = links_prepare,
+                                       .begin = links_begin,
+                                       .apply = links_apply,
+                                       .end = links_end,
+                                       .release = links_release };
+    links_stage *l = trk_stage_new(sizeof *l, &ops, TRK_BY_PROCESS);
+
+    TRK_TRY(trk_pipeline_add(pipeline, (trk_stage *)l, err));
+    for (uint32_t i = 0; i < trk_defs_count(l->stage.input_defs, TRK_LOCATIONS); i++)
+        if (l->marked[i].count)
+            return add_repair(l, pipeline, err);
+    return TRK_OK;
+}

@@ -1,0 +1,17 @@
+#include "lib/salvage/salvage.h"
+
+#include "lib/pipeline/follow.h"
+#include "lib/salvage/stages.h"
+
+trk_status trk_pipeline_salvage(trk_pipeline *pipeline, trk_error *err)
+{
+    trk_gaps *gaps;
+
+    TRK_TRY(trk_pipeline_bridge_gaps(pipeline, &gaps, err));
+    TRK_TRY(trk_pipeline_separate(pipeline, err));
+    TRK_TRY(trk_salvage_times(pipeline, gaps, err));
+    TRK_TRY(trk_salvage_definitions(pipeline, err));
+    trk_gaps_report(gaps, &pipeline->input->defs->clock);
+    TRK_TRY(trk_salvage_calls(pipeline, trk_gaps_found(gaps), err));
+    return trk_salvage_links(pipeline, err);
+}

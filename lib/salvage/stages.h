@@ -1,0 +1,20 @@
+/* The stages of the salvage, in their order. Each stream is one location, and has the marks of its
+ * gaps until the last stage. */
+#ifndef TRK_SALVAGE_STAGES_H
+#define TRK_SALVAGE_STAGES_H
+
+#include "lib/pipeline/gaps.h"
+
+/* Replaces wild timestamps, so that each location is in time order. */
+trk_status trk_salvage_times(trk_pipeline *pipeline, trk_gaps *gaps, trk_error *err);
+
+/* Defines what is missing, and removes the events that do not fit the definitions. */
+trk_status trk_salvage_definitions(trk_pipeline *pipeline, trk_error *err);
+
+/* Balances calls, forks and thread teams, with their synchronous metrics. */
+trk_status trk_salvage_calls(trk_pipeline *pipeline, bool has_gaps, trk_error *err);
+
+/* Removes the events whose counterparts are lost or in doubt. */
+trk_status trk_salvage_links(trk_pipeline *pipeline, trk_error *err);
+
+#endif
