@@ -45,8 +45,9 @@ static void find_date(trk_clock *clock, const char *comment)
     const char *at = strncmp(comment, " Start: ", 8) == 0 ? strchr(comment, '(') : NULL;
     uint64_t microseconds;
 
-    if (!at++ || clock->start == UINT64_MAX)
+    if (!at || clock->start == UINT64_MAX)
         return;
+    at++;
     if (trk_parse_u64(&at, &microseconds) && microseconds < UINT64_MAX / 1000)
         clock->date = microseconds * 1000;
 }
