@@ -179,7 +179,7 @@ static trk_status arrange(lengths_stage *s, trk_pipeline *pipeline, trk_elg_read
     /* This spools a pipe, which could not be read by two streams. */
     TRK_TRY(trk_pipeline_settle_start(pipeline, err));
     if (r->directory && r->input.stream_count > 1) {
-        r->skimming = true;
+        r->skimming = !r->input.ctx->salvage; /* a gap is known by the events around it */
         TRK_TRY(trk_elg_survey_sends(pipeline, &s->sends, err));
         r->skimming = false;
     }

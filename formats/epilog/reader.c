@@ -6,6 +6,7 @@
 #include "lib/base/number.h"
 #include "lib/io/path.h"
 #include "lib/model/ranks.h"
+#include "lib/pipeline/gaps.h"
 
 /* The path of a stream's file, for free(). NULL if memory runs out. */
 static char *part_path(const trk_elg_reader *r, uint32_t index)
@@ -91,7 +92,9 @@ static trk_status find_origin(trk_elg_reader *r, trk_error *err)
         if (st == TRK_OK)
             st = peek_time(r, &r->parts[index], &file, &least, err);
         trk_source_close(&file.source);
-        TRK_TRY(st);
+        /* A salvage comes to the same damage among the events, and reports it there. */
+        if (st != TRK_OK && !(r->input.ctx->salvage && trk_is_damage(err)))
+            return TRK_ERROR;
     }
     r->origin = least;
     r->input.defs->clock.start = 0;
@@ -136,6 +139,7 @@ static trk_status open_trace(trk_elg_reader *r, const char *path, trk_error *err
         TRK_TRY(trk_elg_read_map(r, err));
     else
         *r->parts = (trk_elg_part){ .counted = declared > 0, .events = declared };
+    r->input.ctx->salvage_helps = true;
     TRK_TRY(find_origin(r, err));
     if (!r->input.once)
         trk_source_close(&r->main.source);
@@ -158,7 +162,11 @@ trk_status trk_elg_read(trk_context *ctx, const char *path, trk_source *source, 
 
     trk_pipeline chain;
     trk_pipeline_start(&chain, &r->input, path);
-    trk_status st = trk_elg_add_lengths(&chain, r, err);
+
+    trk_gaps *gaps;
+    trk_status st = ctx->salvage ? trk_pipeline_bridge_gaps(&chain, &gaps, err) : TRK_OK;
+    if (st == TRK_OK)
+        st = trk_elg_add_lengths(&chain, r, err);
     *out = chain.input;
     return st;
 }

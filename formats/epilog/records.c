@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "lib/pipeline/gaps.h"
+
 /* clang-format off */
 #define ROW(type, letters)         [ELG_##type] = { #type, letters, 0, 0, NULL }
 #define LIST(type, letters)        [ELG_##type] = { #type, letters, ELG_##type##_CNT, 0, NULL }
@@ -117,7 +119,8 @@ trk_status trk_elg_read_header(trk_elg_file *file, trk_error *err)
 trk_status trk_elg_open(trk_elg_file *file, const char *path, size_t piece, bool *missing,
                         trk_error *err)
 {
-    TRK_TRY(trk_source_open(&file->source, path, piece, missing, err));
+    TRK_TRY(missing ? trk_source_open(&file->source, path, piece, missing, err)
+                    : trk_open_member(&file->source, path, piece, err));
     if (missing && *missing)
         return TRK_OK;
     TRK_TRY(trk_source_decompress(&file->source, err));

@@ -189,7 +189,7 @@ static trk_status open_remains(trk_pipeline *pipeline, const char *name, const t
         return TRK_ERROR;
     if (access(found.main_file, F_OK) != 0)
         trk_error_set(err, TRK_E_TRUNCATED,
-                      "%s: this main file is missing beside its event files, as after a killed job",
+                      "%s: cannot open: No such file or directory; only event files are there",
                       found.main_file);
     trk_pipeline_close(pipeline);
     /* It is `path` that keeps an output from replacing the input, so that has to exist. */

@@ -146,7 +146,7 @@ long_run() {
 }
 
 @test "cut files of the other formats" {
-    for name in t.txt t.txt.gz t.trk t.otf; do
+    for name in t.txt t.txt.gz t.trk t.otf t.elg; do
         # shellcheck disable=SC2046
         tconv -q "$DATA/demo" "$name" $([ "$name" != t.trk ] || echo --slab 100)
         if [ "$name" = t.otf ]; then halve t.2.events*; else
@@ -159,6 +159,11 @@ long_run() {
     cat t.trk | tconv --salvage | cmp - <(tconv --salvage t.trk)
     rm t.2.events*
     rescued t.otf
+    tconv -q "$DATA/demo" -t epik epik_t
+    halve epik_t/ELG/00001
+    rm epik_t/ELG/00002
+    rescued epik_t
+    [ "$(grep -c 'damage on location [12] ' notes)" -eq 2 ]
 }
 
 @test "a trk file without its index loses nothing, and a bad frame only its block" {
