@@ -24,7 +24,7 @@ static void add_excerpt(trk_buf *out, const trk_excerpt *excerpt)
     trkf_add(out, excerpt->events.count);
     for (size_t i = 0; i < excerpt->events.count; i++) {
         const trk_event *ev = &excerpt->events.events[i];
-        const trk_span *span = &excerpt->spans.items[i];
+        const trk_slab_span *span = &excerpt->spans.items[i];
         trk_payload payload = trk_event_payload(&excerpt->events, ev, &region);
         trkf_add(out, trkf_fold(span->number - number));
         trkf_add(out, trkf_fold(ev->time - time));
@@ -44,7 +44,7 @@ void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *lat
                          trk_excerpt *excerpt)
 {
     trk_u64_vec words = { 0 };
-    trk_span span = { 0 };
+    trk_slab_span span = { 0 };
     uint64_t time = 0;
 
     for (size_t left = trkf_get_count(c); left && !c->failed && !excerpt->events.failed; left--) {
@@ -55,8 +55,8 @@ void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *lat
 
         uint64_t location = trkf_get(c);
         trk_event_kind kind = (trk_event_kind)trkf_get_up_to(c, TRK_EV_COUNT - 1);
-        size_t count = trkf_get_count(c);
-        if (!trk_vec_reserve(&words, count + 1)) {
+        uint32_t count = (uint32_t)trkf_get_count(c);
+        if (!trk_vec_reserve(&words, (size_t)count + 1) || !words.items) {
             excerpt->events.failed = true;
             break;
         }
@@ -99,7 +99,7 @@ void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c, trk_u64_vec 
     trk_buf content = { 0 };
 
     for (size_t i = 0; i < c->crossing.spans.count; i++) {
-        const trk_span *span = &c->crossing.spans.items[i];
+        const trk_slab_span *span = &c->crossing.spans.items[i];
         reach.first_slab = i ? TRK_MIN(reach.first_slab, span->first_slab) : span->first_slab;
         reach.last_slab = TRK_MAX(reach.last_slab, span->last_slab);
     }

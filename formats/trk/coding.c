@@ -9,7 +9,7 @@ void trk_trk_add_section(trk_buf *out, trk_buf *content, int level)
 
     content->len = 0;
     out->failed |= content->failed || size > TRKF_LARGEST_SECTION;
-    if (out->failed)
+    if (!at || out->failed)
         return;
 
     char *place = at + 2 * (size_t)TRKF_LONGEST_NUMBER;

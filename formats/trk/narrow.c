@@ -103,7 +103,7 @@ static trk_status deal(trkf_reader *reader, const trk_excerpt *all, slab_start f
     if (!places)
         return trk_fail_memory(err);
     for (size_t i = 0; i < all->spans.count; i++) {
-        const trk_span *span = &all->spans.items[i];
+        const trk_slab_span *span = &all->spans.items[i];
         if (reaches(span->first_slab, span->last_slab, first, end) &&
             (span->number < first.event || span->number >= end.event))
             places[count++] = (place){ span->number, i };

@@ -108,7 +108,7 @@ static void get_definition(trk_cursor *c, trk_defs *defs, trk_u64_vec *words)
 
     size_t count = (size_t)trkf_get_up_to(c, trk_cursor_left(c) + TRK_MAX_FIELDS);
     c->failed |= !has_form(schema, count);
-    defs->failed |= !trk_vec_reserve(words, count + 1);
+    defs->failed |= !trk_vec_reserve(words, count + 1) || !words->items;
     if (c->failed || defs->failed)
         return;
     TRK_EACH_FIELD(walk, schema, count)

@@ -38,7 +38,7 @@ static void add_frames(trk_excerpt *state, uint32_t location, const trk_stack *s
                            frame->context, UINT32_MAX);
         else
             trk_batch_add_call(&state->events, frame->time, location, TRK_EV_ENTER, frame->region);
-        trk_excerpt_span(state, (trk_span){ .number = frame->user[1] });
+        trk_excerpt_span(state, (trk_slab_span){ .number = frame->user[1] });
     }
 }
 
@@ -48,7 +48,7 @@ static void add_metrics(trk_checkpoints *c, const trk_batch *metrics)
         trk_event ev = metrics->events[i];
         ev.time = c->now;
         trk_batch_copy(&c->state.events, metrics, &ev);
-        trk_excerpt_span(&c->state, (trk_span){ .number = c->events - 1 });
+        trk_excerpt_span(&c->state, (trk_slab_span){ .number = c->events - 1 });
     }
     c->state.events.failed |= metrics->failed;
 }

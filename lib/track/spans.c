@@ -46,7 +46,8 @@ static size_t field_words(trk_event_kind kind)
 /* Lets a complete group's events go. One whose shares go by name belongs to every slab. */
 static void release(trk_spans *s, chain *events, bool everywhere)
 {
-    trk_span span = { 0, everywhere ? 0 : events->first_slab, everywhere ? UINT64_MAX : s->slab };
+    trk_slab_span span = { 0, everywhere ? 0 : events->first_slab,
+                           everywhere ? UINT64_MAX : s->slab };
 
     if (!events->first)
         return;

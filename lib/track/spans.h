@@ -12,16 +12,16 @@
 typedef struct {
     uint64_t number;                /* of the event in the trace, from 0 */
     uint64_t first_slab, last_slab; /* of its group */
-} trk_span;
+} trk_slab_span;
 
 /* Some events of a trace, without attributes and in no order. A zeroed one is empty. */
 typedef struct {
     trk_batch events;
-    TRK_VEC(trk_span) spans; /* one for each event */
+    TRK_VEC(trk_slab_span) spans; /* one for each event */
 } trk_excerpt;
 
 /* Gives the event that was added last its span. Running out of memory shows in events.failed. */
-static inline void trk_excerpt_span(trk_excerpt *excerpt, trk_span span)
+static inline void trk_excerpt_span(trk_excerpt *excerpt, trk_slab_span span)
 {
     excerpt->events.failed |= !trk_vec_push(&excerpt->spans, span);
 }
