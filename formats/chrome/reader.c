@@ -137,7 +137,10 @@ trk_status trk_chrome_read(trk_context *ctx, const char *path, trk_source *sourc
         return trk_fail_memory(err);
     TRK_TRY(trk_sorter_new(ctx, trk_chrome_record_tie, &r->records, err));
     TRK_TRY(trk_sorter_new(ctx, edge_tie, &r->edges, err));
-    TRK_TRY(trk_chrome_parse(source, trk_chrome_read_object, r, err));
+    /* JSON has no place to resume at, so a salvage keeps the events before the damage, if any. */
+    if (trk_chrome_parse(source, trk_chrome_read_object, r, err) != TRK_OK &&
+        (r->first > r->last || !trk_salvages(ctx, err)))
+        return TRK_ERROR;
     choose_clock(r);
     TRK_TRY(trk_chrome_pair_edges(r, err));
     trk_sorter_free(r->edges);

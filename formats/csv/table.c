@@ -218,9 +218,15 @@ trk_status trk_csv_next(trk_csv_table *t, trk_csv_event *event, trk_error *err)
 {
     trk_status st;
 
-    while ((st = next_row(t, err)) == TRK_OK)
-        if (!is_filler(t))
-            return read_event(t, event, err);
+    while ((st = next_row(t, err)) == TRK_OK) {
+        if (is_filler(t))
+            continue;
+        if ((st = read_event(t, event, err)) == TRK_OK || !trk_salvages(t->ctx, err))
+            return st;
+    }
+    /* Nobody knows where a row ends whose quotes are broken. */
+    if (st == TRK_ERROR && trk_salvages(t->ctx, err))
+        st = TRK_END;
     if (st == TRK_END)
         trk_lose(t->ctx, t->rounded, "times' fractions of a nanosecond");
     return st;

@@ -193,13 +193,13 @@ static void bridged_release(trk_input *input)
 trk_status trk_pipeline_bridge_gaps(trk_pipeline *pipeline, trk_gaps **gaps, trk_error *err)
 {
     static const trk_input_ops ops = { .open = bridged_open, .release = bridged_release };
-    trk_input *reader = pipeline->input;
+    trk_input *reader = pipeline->input, *found = reader;
 
-    for (trk_input *input = reader; input; input = input->upstream) {
-        *gaps = (trk_gaps *)input;
-        if (input->ops == &ops)
-            return TRK_OK;
-    }
+    while (found->ops != &ops && found->upstream)
+        found = found->upstream;
+    *gaps = (trk_gaps *)found;
+    if (found->ops == &ops)
+        return TRK_OK;
     if (!(*gaps = trk_input_over(sizeof **gaps, &ops, reader)))
         return trk_fail_memory(err);
     pthread_mutex_init(&(*gaps)->lock, NULL);

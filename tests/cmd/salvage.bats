@@ -146,7 +146,7 @@ long_run() {
 }
 
 @test "cut files of the other formats" {
-    for name in t.txt t.txt.gz t.trk t.otf t.elg; do
+    for name in t.txt t.txt.gz t.trk t.otf t.elg t.json; do
         # shellcheck disable=SC2046
         tconv -q "$DATA/demo" "$name" $([ "$name" != t.trk ] || echo --slab 100)
         if [ "$name" = t.otf ]; then halve t.2.events*; else
@@ -164,6 +164,13 @@ long_run() {
     rm epik_t/ELG/00002
     rescued epik_t
     [ "$(grep -c 'damage on location [12] ' notes)" -eq 2 ]
+}
+
+@test "a bad row of a table is skipped" {
+    tconv -q "$DATA/demo" t.csv
+    awk 'NR == 30 { print "what,Enter,f,0,0" } 1' t.csv >bad.csv
+    rescued bad.csv
+    tconv t.csv | cmp - out.txt
 }
 
 @test "a trk file without its index loses nothing, and a bad frame only its block" {
