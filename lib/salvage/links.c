@@ -17,12 +17,11 @@ typedef struct {
     bool judging;                   /* the counts are complete */
     trk_ordinals *removed, *marked; /* by location */
     atomic_bool *unopened;          /* by I/O handle: it is used while it is not open */
+    /* Unless some thread other than a master communicates, only the masters' gaps hide messages. */
+    atomic_bool workers_communicate;
+    bool workers_count;
     trk_buf summary;
 } links_stage;
-
-typedef struct {
-    bool communicates, in_gap;
-} thread_state;
 
 typedef struct {
     /* Of a link, `inherits_cut` means "remove", `is_needed` that it has its first event, and
@@ -33,7 +32,7 @@ typedef struct {
     trk_messages messages;
     trk_collectives collectives;
     trk_roll roll;
-    thread_state *threads; /* by slot */
+    bool *in_gap; /* by slot */
     uint32_t threads_in_gap;
     trk_map handles; /* how often each is open */
     uint64_t dropped;
@@ -111,16 +110,18 @@ static bool is_member(const trk_defs *defs, const trk_collective *call)
     return false;
 }
 
-/* Only its completion says what a request was. If a gap has swallowed that, those that were posted
- * after it are in doubt. */
+/* Only its completion says what a request was, or that it was cancelled. If a gap may have
+ * swallowed that, those that were posted after it are in doubt. */
 static void take_settled(links_lane *s, bool at_gap)
 {
     for (const trk_end *end; (end = trk_messages_next(&s->messages));) {
         trk_channel c = end->channel;
         uint64_t name =
             hash_words(0, (uint64_t)c.comm << 32 | c.tag, (uint64_t)c.sender << 32 | c.receiver);
-        s->roll.epoch += at_gap && end->post.state == TRK_POST_ABANDONED && end->side != TRK_SEND;
-        detach(s, &end->post, pair_party(name, end->side), end->ordinal);
+        bool in_doubt = at_gap && end->post.state == TRK_POST_ABANDONED;
+        s->roll.epoch += in_doubt;
+        detach(s, &end->post, pair_party(name, end->side),
+               in_doubt ? TRK_NO_ORDINAL : end->ordinal);
     }
     for (const trk_collective *call;
          (call = trk_collectives_next(&s->collectives, s->links.defs));) {
@@ -144,17 +145,20 @@ static void settle_all(links_lane *s, bool at_gap)
     s->collectives = (trk_collectives){ 0 };
 }
 
-/* A gap on a thread that has never communicated leaves the counts of its process alone. */
-static void cross_edge(links_lane *s, thread_state *thread, uint32_t location, bool in_gap)
+static bool is_master(const links_lane *s, const trk_event *ev)
 {
-    bool is_master = s->links.defs->ranks->processes[s->process].master == location;
+    return s->links.defs->ranks->processes[s->process].master == trk_location(ev);
+}
 
-    if (thread->in_gap == in_gap || !(thread->communicates || is_master))
+/* For a gap's mark, or the first linked event after it. */
+static void cross_edge(links_lane *s, bool *in_gap, const trk_event *ev)
+{
+    if (*in_gap == trk_is_gap(ev) || !(s->stage->workers_count || is_master(s, ev)))
         return;
     settle_all(s, true);
     s->roll.epoch++;
-    s->threads_in_gap = in_gap ? s->threads_in_gap + 1 : s->threads_in_gap - 1;
-    thread->in_gap = in_gap;
+    *in_gap = trk_is_gap(ev);
+    s->threads_in_gap = *in_gap ? s->threads_in_gap + 1 : s->threads_in_gap - 1;
 }
 
 /* A creation needs its begin and the reverse. A wait needs its end, but not the reverse. */
@@ -202,8 +206,7 @@ static const uint8_t completes[TRK_EV_COUNT] = {
     [TRK_EV_NON_BLOCKING_COLLECTIVE_COMPLETE] = TRK_EV_NON_BLOCKING_COLLECTIVE_REQUEST,
 };
 
-static void take_link(links_lane *s, thread_state *thread, const trk_batch *batch,
-                      const trk_event *ev)
+static void take_link(links_lane *s, const trk_batch *batch, const trk_event *ev)
 {
     const trk_defs *defs = s->links.defs;
     trk_event_kind kind = trk_kind(ev);
@@ -224,8 +227,9 @@ static void take_link(links_lane *s, thread_state *thread, const trk_batch *batc
         trk_collective_step collective = trk_collectives_step(&s->collectives, defs, batch, ev);
         attach(s, (trk_post *)message.end, link, message.unknown);
         attach(s, (trk_post *)collective.call, link, collective.unknown);
-        take_settled(s, false);
-        thread->communicates = true;
+        take_settled(s, s->threads_in_gap > 0);
+        if (!s->stage->workers_communicate && !is_master(s, ev))
+            s->stage->workers_communicate = true;
     }
     trk_links_release(&s->links, link);
 }
@@ -247,8 +251,8 @@ static trk_status survey_begin(void *self, trk_lane *lane, trk_error *err)
     s->links = (trk_links){
         .defs = defs, .slots = lane->count, .slot_of = lane->slot_of, .settled = judge
     };
-    s->threads = trk_zeroed(lane->count, sizeof *s->threads);
-    return s->threads ? TRK_OK : trk_fail_memory(err);
+    s->in_gap = trk_zeroed(lane->count, sizeof *s->in_gap);
+    return s->in_gap ? TRK_OK : trk_fail_memory(err);
 }
 
 static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
@@ -257,14 +261,12 @@ static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk
 
     (void)self;
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
-        thread_state *thread = &s->threads[trk_slot(lane, ev)];
-        /* The leaves that close a location after its last gap do not end that gap. */
-        if (trk_is_gap(ev) || (thread->in_gap && trk_is_linked(trk_kind(ev))))
-            cross_edge(s, thread, trk_location(ev), trk_is_gap(ev));
+        if (trk_is_gap(ev) || (s->threads_in_gap && trk_is_linked(trk_kind(ev))))
+            cross_edge(s, &s->in_gap[trk_slot(lane, ev)], ev);
         if (trk_event_schema[trk_kind(ev)].classes & TRK_CLASS_IO)
             follow_handles(s, trk_kind(ev), trk_fields(batch, ev));
         if (trk_is_linked(trk_kind(ev)))
-            take_link(s, thread, batch, ev);
+            take_link(s, batch, ev);
     }
     return check_memory(s, err);
 }
@@ -272,7 +274,7 @@ static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk
 static trk_status survey_finish(void *self, trk_lane *lane, trk_error *err)
 {
     (void)self;
-    settle_all(lane->state, false);
+    settle_all(lane->state, ((links_lane *)lane->state)->threads_in_gap > 0);
     trk_links_finish(lane->state);
     return check_memory(lane->state, err);
 }
@@ -297,7 +299,7 @@ static void free_lane(void *self, trk_lane *lane)
     trk_collectives_free(&s->collectives);
     trk_roll_free(&s->roll);
     trk_map_free(&s->handles);
-    free(s->threads);
+    free(s->in_gap);
 }
 
 /* A handle whose creation is lost was open from the start. */
@@ -336,6 +338,12 @@ static trk_status links_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_er
     if (!l->removed || !l->marked || !l->unopened)
         return trk_fail_memory(err);
     TRK_TRY(trk_pipeline_survey(pipeline, &survey, l, err));
+    if (l->workers_communicate) {
+        trk_pairing_free(&l->pairing);
+        l->pairing = (trk_pairing){ 0 };
+        l->workers_count = true;
+        TRK_TRY(trk_pipeline_survey(pipeline, &survey, l, err));
+    }
     l->judging = true;
     TRK_TRY(trk_pipeline_survey(pipeline, &survey, l, err));
     return precreate_handles(l, err);

@@ -200,6 +200,16 @@ long_run() {
     [ "$(awk '{ n += $1 } END { print n }' kept)" -gt 500 ]
 }
 
+@test "so do cuts on threads that communicate side by side" {
+    for seed in 1 2 3 4 5 6 7 9 10 11; do
+        "$BUILD/tests/random_trace" "$seed" 800 | tconv -o "$seed/t.otf2"
+        files=("$seed"/t/*.evt)
+        halve "${files[seed % ${#files[@]}]}"
+        truncate -s 100 "${files[(seed + 3) % ${#files[@]}]}"
+        tconv -q --salvage "$seed" | tcheck --strict
+    done
+}
+
 @test "the report is bounded, and surveys do not repeat it" {
     awk 'BEGIN { for (i = 1; i <= 50; i++) print i " 0 enter region=a\nx\n" i " 0 leave region=a" }' >in.txt
     tfilter --salvage --time 10%:90% in.txt -t null 2>notes
