@@ -73,11 +73,26 @@ static void resolve_other(trk_defs *defs, trk_ids *ids, trk_table table, uint64_
         *ref = *ref == TRK_NO_ID ? TRK_NONE : trk_ids_find(ids, table, *ref);
 }
 
-/* The definition of its own table that def refers to, or TRK_NONE. No kind has two such fields. */
-static uint32_t parent_of(const trk_ids *ids, const trk_def *def)
+enum { PARADIGMS = UINT8_MAX + 1 };
+
+/* Stores, by paradigm, the first group that lists all its locations. */
+static void find_worlds(const trk_def_vec *groups, uint32_t worlds[PARADIGMS])
+{
+    for (size_t paradigm = 0; paradigm < PARADIGMS; paradigm++)
+        worlds[paradigm] = TRK_NONE;
+    for (size_t i = groups->count; i-- > 0;)
+        if (groups->items[i].words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_LOCATIONS)
+            worlds[(uint8_t)groups->items[i].words[TRK_GROUP_PARADIGM]] = (uint32_t)i;
+}
+
+/* The definition of its own table that def refers to, or TRK_NONE. No kind has two such fields.
+ * A communicator's group counts in the world of its paradigm. */
+static uint32_t parent_of(const trk_ids *ids, const uint32_t worlds[PARADIGMS], const trk_def *def)
 {
     const trk_schema *schema = &trk_def_schema[def->kind];
 
+    if (def->kind == TRK_DEF_GROUP && def->words[TRK_GROUP_TYPE] >= TRK_GROUP_OF_COMM_GROUP)
+        return worlds[(uint8_t)def->words[TRK_GROUP_PARADIGM]];
     TRK_EACH_FIELD(walk, schema, trk_schema_fixed_words(schema))
         if (walk.field->type == TRK_F_REF && walk.field->of == schema->table)
             return trk_ids_find(ids, schema->table, def->words[walk.at]);
@@ -101,6 +116,7 @@ static void order_table(trk_defs *defs, trk_ids *ids, trk_table table)
     trk_def_vec *old = &defs->tables[table], sorted = { 0 };
     sort_key *keys = trk_zeroed(old->count, sizeof *keys);
     uint32_t *chain = trk_zeroed(old->count, sizeof *chain), *moved_to = trk_nones(old->count);
+    uint32_t worlds[PARADIGMS];
 
     if (!keys || !chain || !moved_to || !trk_vec_reserve(&sorted, old->count)) {
         defs->failed = true;
@@ -108,6 +124,7 @@ static void order_table(trk_defs *defs, trk_ids *ids, trk_table table)
     }
     for (size_t i = 0; i < old->count; i++)
         keys[i] = (sort_key){ old->items[i].id, i };
+    find_worlds(&defs->tables[TRK_GROUPS], worlds);
     qsort(keys, old->count, sizeof *keys, by_id_then_index);
 
     for (size_t i = 0; i < old->count; i++) {
@@ -119,7 +136,7 @@ static void order_table(trk_defs *defs, trk_ids *ids, trk_table table)
         for (; next != TRK_NONE && moved_to[next] == TRK_NONE; length++) {
             moved_to[next] = 0;
             chain[length] = next;
-            next = parent_of(ids, &old->items[next]);
+            next = parent_of(ids, worlds, &old->items[next]);
         }
         while (length--) {
             moved_to[chain[length]] = (uint32_t)sorted.count;

@@ -240,3 +240,10 @@ copy_demo() {
     grep -q 'lost 1 trace properties' notes
     otf2-print --silent -Werror out/t.otf2
 }
+
+@test "a communicator's group follows the world that it counts in, whatever the ids" {
+    tconv "$DEMO" | sed -E '/^#group.*comm_locations/s/id=0/id=7/' >in.txt
+    grep -q $'^#group\tid=7' in.txt
+    tconv in.txt out/t.otf2
+    otf2-print --silent -Werror out/t.otf2
+}
