@@ -137,7 +137,7 @@ static void merge_close(trk_stream *stream)
 {
     merge *m = (merge *)stream;
 
-    for (uint32_t i = 0; i < m->count; i++) {
+    for (uint32_t i = 0; m->contestants && i < m->count; i++) {
         trk_stream_close(m->contestants[i].stream);
         trk_batch_free(&m->contestants[i].batch);
     }

@@ -82,6 +82,7 @@ static inline trk_frame *trk_stack_top(const trk_stack *stack)
 /* The outermost of the frames that a step opened. */
 static inline trk_frame *trk_stack_opened(const trk_stack *stack, trk_step step)
 {
+    (void)TRK_ASSUME(stack->task.frames.items || step.opened_count == 0);
     return stack->task.frames.items + trk_stack_depth(stack) - step.opened_count;
 }
 
