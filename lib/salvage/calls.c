@@ -164,7 +164,7 @@ static void close_open(calls_lane *state, const trk_lane *lane, const trk_defs *
 {
     trk_stack *stack = &state->edge.activity.stack;
     trk_task *own = own_task(stack);
-    trk_stack kept = { 0 };
+    trk_stack kept = { .has_contexts = stack->has_contexts };
     size_t depth = stale ? own->frames.count : 0, first = state->out.count;
 
     while (depth && trk_ordinals_has(stale, own->frames.items[depth - 1].user[FRAME_NUMBER]))
