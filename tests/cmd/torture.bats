@@ -4,7 +4,7 @@
 load common
 
 campaign() {
-    BUILD=$BUILD SHARED=$SHARED SHARE=$1 TMPDIR=$PWD run -0 "$ROOT/tests/torture/run.sh" "$2"
+    BUILD=$BUILD SHARED=$SHARED SHARE=$1 TMPDIR=$PWD run -0 "$ROOT/tests/torture/run.sh" "${@:2}"
     [[ $output == ok* ]]
 }
 
@@ -17,7 +17,7 @@ campaign() {
 }
 
 @test "a failed allocation or write leaves all as it was" {
-    campaign 61 failures
+    campaign 61 failures commands replacing
 }
 
 @test "a signal during --force leaves a whole trace" {

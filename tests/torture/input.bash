@@ -23,7 +23,7 @@ ABNORMAL='!($3 == 0 || $3 == 2 && $5 == 1)' REFUSED='$3 == 2' ACCEPTED='$3 == 0'
 part_damage() {
     local name events kind abnormal silent
     "$BUILD/tests/random_trace" 1 >whole.txt
-    for name in t.otf2 t.otf t.elg epik_t t.txt t.trk t.json t.csv t.txt.gz t.otf2.zip; do
+    for name in $NAMES; do
         tconv -q whole.txt "in-$name/$name"
         events=$(tconv -q "in-$name/$name" | grep -vc '^#')
         for kind in cut byte; do

@@ -49,12 +49,19 @@ sweep() {
 part_failures() {
     local name kind
     mkdir old
-    cp "$DATA/filter/mpi.txt" t.txt
-    for name in t.otf2 t.otf t.elg epik_t t.trk t.json t.csv t.txt.gz t.otf2.zip; do
-        tconv -q t.txt "$name"
+    for name in $NAMES; do
+        tconv -q "$DATA/filter/mpi.txt" "$name"
         for kind in memory disk; do
             sweep $kind tconv "$name" "out/$name"
         done
+    done
+}
+
+part_commands() {
+    local name
+    mkdir old
+    for name in t.otf2 t.elg t.trk t.txt; do
+        tconv -q "$DATA/filter/mpi.txt" "$name"
     done
     sweep memory tfilter t.otf2 --time 20%:70% --ranks 0-1 --prune --anonymize -o out/t.otf2
     sweep memory tfilter t.trk --min-duration 1ns --drop p2p --max-depth 2 --rebase -o out/t.txt
@@ -63,6 +70,11 @@ part_failures() {
     sweep memory tinfo t.otf2
     sweep memory tdiff t.otf2 t.elg
     sweep disk tfilter t.txt --min-duration 1ns --time 20%:70% -o out/t.otf2
+}
+
+part_replacing() {
+    local name kind
+    tconv -q "$DATA/filter/mpi.txt" t.trk
     for name in t.otf2 epik_t t.trk; do
         rm -rf old
         tconv -q "$DATA/demo" "old/$name"

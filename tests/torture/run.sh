@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # run.sh [PART]...: runs these parts of the campaign, or all, and prints a row for each result.
 # `make torture` calls it, with BUILD and SHARED. SHARE=N runs about one case in N, drawn by SEED.
+# NAMES="t.otf2 t.trk" picks the formats for the parts "damage" and "failures".
 # shellcheck disable=SC2317 # the parts are called by their names
 set -euo pipefail
 shopt -s nullglob dotglob
 DATA=$(cd "$(dirname "$0")/../data" && pwd)
 SHARE=${SHARE:-1} SEED=${SEED:-1} missed=0
+NAMES=${NAMES:-t.otf2 t.otf t.elg epik_t t.txt t.trk t.json t.csv t.txt.gz t.otf2.zip}
 PATH=$BUILD/bin:$PATH
 
 work=$(mktemp -d)
@@ -40,7 +42,7 @@ source "$(dirname "$0")/input.bash"
 # shellcheck source=tests/torture/machine.bash
 source "$(dirname "$0")/machine.bash"
 
-[ $# -gt 0 ] || set -- damage detection pages failures kills
+[ $# -gt 0 ] || set -- damage detection pages failures commands replacing kills
 for part; do
     mkdir "$work/$part"
     cd "$work/$part"
