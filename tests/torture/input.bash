@@ -39,6 +39,20 @@ $abnormal crashed or hung"
     done
 }
 
+part_salvage() {
+    local name kind abnormal
+    "$BUILD/tests/random_trace" 1 >whole.txt
+    for name in $NAMES; do
+        tconv -q whole.txt "in-$name/$name"
+        for kind in cut byte; do
+            damage "$kind" 100 "in-$name" '*' tconv -q -j 2 --salvage "in-$name/$name"
+            abnormal=$(misses_with "!($ACCEPTED || $REFUSED)")
+            row "$abnormal" "$name, $kind, --salvage: $(cases_with 1) cases, \
+$(cases_with "$REFUSED") refused, $abnormal crashed or hung"
+        done
+    done
+}
+
 # A crash or a hang counts as a find for otf2-print, and as a miss for tcheck.
 # shellcheck disable=SC2016
 part_detection() {
@@ -61,7 +75,6 @@ part_pages() {
     row "$(misses_with "!($REFUSED)")" \
         "OTF2, $(cases_with 1) zeroed pages: $(cases_with "$REFUSED") refused"
 
-    tconv --help | grep -e --salvage >/dev/null || return 0
     chunk=$(($(od -A n -t u8 -j 10 -N 8 in/t/0.evt))) # the number of the first chunk's last event
     damage page 100 in '*.evt' tconv -q --salvage in/t.otf2
     lost=$((events - $(cut -d ' ' -f 4 cases | sort -n | sed -n 1p)))

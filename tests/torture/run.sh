@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # run.sh [PART]...: runs these parts of the campaign, or all, and prints a row for each result.
 # `make torture` calls it, with BUILD and SHARED. SHARE=N runs about one case in N, drawn by SEED.
-# NAMES="t.otf2 t.trk" picks the formats for the parts "damage" and "failures".
+# NAMES="t.otf2 t.trk" picks the formats for the parts "damage", "salvage" and "failures".
 # shellcheck disable=SC2317 # the parts are called by their names
 set -euo pipefail
 shopt -s nullglob dotglob
@@ -42,7 +42,7 @@ source "$(dirname "$0")/input.bash"
 # shellcheck source=tests/torture/machine.bash
 source "$(dirname "$0")/machine.bash"
 
-[ $# -gt 0 ] || set -- damage detection pages failures commands replacing kills
+[ $# -gt 0 ] || set -- damage salvage detection pages failures commands replacing kills
 for part; do
     mkdir "$work/$part"
     cd "$work/$part"
