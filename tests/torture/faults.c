@@ -34,6 +34,7 @@ __attribute__((constructor)) static void read_fault(void)
     stays_full = fault[0] == 'f';
     signal_to_send = (int)strtol(fault, NULL, 10);
     chosen = strtol(strchr(fault, ' '), NULL, 10);
+    calls = 0;
     if (chosen == 0)
         atexit(print_calls);
 }
@@ -46,7 +47,8 @@ static bool memory_fails(void)
     return true;
 }
 
-static bool disk_fails(bool needs_room)
+/* A static ASan makes the folder for its log through here, before its shadow memory exists. */
+__attribute__((no_sanitize("address", "undefined"))) static bool disk_fails(bool needs_room)
 {
     long call = of_memory ? 0 : ++calls;
 
