@@ -126,7 +126,15 @@ static trk_status take_line(parser *p, char *at, trk_error *err)
 {
     static const char blanks[] = " \t\r\n\f\v";
 
-    while (*(at += strspn(at, blanks)) && *at != '#') {
+    /* Rules that were copied from a web page have no-break spaces. */
+    for (char *space = at; (space = strstr(space, "\xc2\xa0")); *space = ' ')
+        memmove(space, space + 1, strlen(space));
+    while (*(at += strspn(at, blanks))) {
+        if (*at == '#') {
+            at += strcspn(at, "\r"); /* which may be all that ends a line */
+            continue;
+        }
+
         char *word = at;
         for (; *at && *at != '#' && !strchr(blanks, *at); at++)
             if (*at == '\\' && strchr("\r\n", *++at))

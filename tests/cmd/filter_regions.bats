@@ -143,6 +143,7 @@ END
 @test "a filter file may come from Windows, or lack its last word" {
     named
     [ "$(with_rules '\xef\xbb\xbfSCOREP_REGION_NAMES_BEGIN\r\n\tEXCLUDE main\r\n')" = 1234 ]
+    [ "$(with_rules '# mine\rSCOREP_REGION_NAMES_BEGIN\r\xc2\xa0EXCLUDE\xc2\xa0main\r')" = 1234 ]
 }
 
 @test "a filter file leaves MPI as Score-P does, and says so" {
