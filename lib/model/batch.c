@@ -25,6 +25,7 @@ void trk_batch_add(trk_batch *batch, uint64_t time, uint32_t location, trk_event
     uint64_t sizes = trk_wide_sizes(payload.field_words, payload.attribute_count);
     if (!trk_batch_reserve(batch, 1, trk_wide_words(sizes)))
         return;
+    (void)TRK_ASSUME(batch->arena.items);
 
     uint64_t *word = batch->arena.items + batch->arena.count;
     batch->events[batch->count++] = (trk_event){ time, trk_event_head(location, kind) | TRK_WIDE,
