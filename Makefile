@@ -3,14 +3,29 @@
 BUILD  ?= build
 SHARED ?= ../shared
 CFLAGS ?= -O2 -g
+MPICC  ?= mpicc
 JOBS   ?= $(shell getconf _NPROCESSORS_ONLN)
+
+# `make deps GOAL` installs what GOAL needs before anything else runs, also under -j.
+DEPS     = $(filter deps,$(MAKECMDGOALS))
+DEPS_FOR = $(or $(filter-out deps,$(MAKECMDGOALS)),test)
+
+# WITH_YAJL, WITH_MICROHTTPD and WITH_MPI are 1 or 0: as given to make, or else as found here.
+FEATURES = $(BUILD)/features.mk
+include $(FEATURES)
 
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
            -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
 # Without errno, llrint is one instruction in the clock correction of each event.
 REQUIRED = -std=c11 -I. -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -pthread -fno-math-errno
-C_RULES  = $(REQUIRED) $(WARNINGS) $(CPPFLAGS)
-LIBS     = -larchive -lyajl -lzstd -lz -lm -pthread
+OPTIONAL = -DTRK_WITH_YAJL=$(HAS_YAJL) -DTRK_WITH_MICROHTTPD=$(HAS_MICROHTTPD)
+C_RULES  = $(REQUIRED) $(OPTIONAL) -I$(BUILD)/embedded $(WARNINGS) $(CPPFLAGS)
+with     = $(if $(filter 1,$(HAS_$(1))),$(2))
+LIBS     = -larchive $(call with,YAJL,-lyajl) -lzstd -lz -lm -pthread
+
+# What the wrapper of Open MPI or MPICH adds to the compiler.
+MPI_FLAGS   = $(wordlist 2,999,$(shell $(MPICC) -show))
+MPI_HEADERS = $(patsubst -I%,-isystem %,$(filter -I%,$(MPI_FLAGS)))
 
 FUZZ_FLAGS = -O1 -g -fsanitize=fuzzer-no-link,address,undefined
 
@@ -21,12 +36,15 @@ ORACLE_LIBS  = $(shell pkg-config --libs otf2; otfconfig --libs)
 LIB_SOURCES   = $(sort $(wildcard lib/*.c lib/*/*.c formats/*.c formats/*/*.c))
 CLI_SOURCES   = $(sort $(wildcard cmd/cli/*.c))
 CMD_SOURCES   = $(sort $(wildcard cmd/*.c))
+MPI_SOURCES   = $(sort $(wildcard cmd/mpi/*.c))
 UNIT_SOURCES  = $(sort $(wildcard tests/unit/*.c))
 TOOL_SOURCES  = $(sort $(wildcard tests/tools/*.c))
 BENCH_SOURCES = $(sort $(wildcard tests/bench/*.c))
 FUZZ_SOURCES  = tests/fuzz/driver.c tests/fuzz/replay.c
-SOURCES       = $(LIB_SOURCES) $(CLI_SOURCES) $(CMD_SOURCES) $(UNIT_SOURCES) $(TOOL_SOURCES) \
-                $(BENCH_SOURCES) $(FUZZ_SOURCES) tests/torture/damage.c tests/torture/faults.c
+SOURCES       = $(LIB_SOURCES) $(sort $(wildcard cmd/*.c cmd/*/*.c tests/*/*.c))
+ASSETS        = $(wildcard cmd/*/*.html cmd/*/*.css cmd/*/*.js)
+JAVASCRIPT    = $(wildcard cmd/*/*.js tests/*/*.mjs)
+PAGES         = $(patsubst %/,%,$(sort $(dir $(wildcard cmd/*/*.js))))
 HEADERS       = $(wildcard $(addsuffix *.h,$(sort $(dir $(SOURCES)))))
 SCRIPTS       = .ci/run $(wildcard tests/*.sh tests/*/*.sh tests/*/*.bash tests/*/*.bats \
                                    tests/bench/*.bench)
@@ -34,6 +52,8 @@ MANUALS       = $(wildcard man/*.[1-8])
 
 objects  = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY  = $(BUILD)/libtracekit.a
+EMBEDDED = $(ASSETS:%=$(BUILD)/embedded/%.inc)
+PARALLEL = $(if $(MPI_SOURCES),$(call with,MPI,$(BUILD)/bin/tconv-mpi $(BUILD)/bin/tfilter-mpi))
 COMMANDS = $(CMD_SOURCES:cmd/%.c=$(BUILD)/bin/%)
 UNITS    = $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 TOOLS    = $(TOOL_SOURCES:tests/tools/%.c=$(BUILD)/tests/%)
@@ -43,27 +63,25 @@ DAMAGE   = $(BUILD)/tests/damage
 FAULTY   = $(CMD_SOURCES:cmd/%.c=$(BUILD)/faulty/%)
 RACES    = $(BUILD)/races
 
-# `make deps GOAL` installs what GOAL needs before anything else runs, also under -j.
-DEPS = $(filter deps,$(MAKECMDGOALS))
-DEPS_FOR = $(or $(filter-out deps,$(MAKECMDGOALS)),test)
 # These goals use all cores, unless one beside them needs the machine or an order to itself.
 ifeq ($(if $(filter test lint demo fuzz torture races,$(MAKECMDGOALS)),$(filter bench clean,$(MAKECMDGOALS)),no),)
 MAKEFLAGS += -j$(JOBS)
 endif
 PLACES = BUILD='$(abspath $(BUILD))' SHARED='$(abspath $(SHARED))'
 
-.PHONY: all clean deps demo test test-programs lint bench fuzz torture races
+.PHONY: all clean deps demo test test-programs lint bench fuzz torture races FORCE
+.SECONDEXPANSION:
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(COMMANDS)
+all: $(COMMANDS) $(PARALLEL)
 
 clean:
 	rm -rf $(BUILD)
 
 deps:
 	@tests/deps.sh build $(DEPS_FOR)
-	@$(if $(filter test,$(DEPS_FOR)),tests/devtools/install.sh)
+	@$(if $(filter test lint,$(DEPS_FOR)),tests/devtools/install.sh)
 
 demo: all
 	@$(PLACES) tests/demo.sh
@@ -89,9 +107,21 @@ fuzz: all
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_FLAGS)' $(BUILD)/fuzz/fuzzer
 	@$(PLACES) tests/fuzz/run.sh $(ONLY)
 
-lint: $(patsubst %,$(BUILD)/lint/%.ok,$(SOURCES) $(HEADERS) $(SCRIPTS) $(MANUALS))
+lint: $(patsubst %,$(BUILD)/lint/%.ok,$(SOURCES) $(HEADERS) $(JAVASCRIPT) $(PAGES:=/types) \
+                                   $(SCRIPTS) $(MANUALS))
 
 # Building
+
+found  = $(shell $(1) >/dev/null 2>&1 && echo 1 || echo 0)
+header = $(call found,$(CC) $(CPPFLAGS) $(CFLAGS) -E -include $(1) -x c /dev/null)
+
+# The file keeps its date while its contents stay, so only a change rebuilds.
+$(FEATURES): FORCE | $(DEPS)
+	@mkdir -p $(@D)
+	@printf 'HAS_%s = %s\n' YAJL $(or $(WITH_YAJL),$(call header,yajl/yajl_parse.h)) \
+	    MICROHTTPD $(or $(WITH_MICROHTTPD),$(call header,microhttpd.h)) \
+	    MPI $(or $(WITH_MPI),$(call found,$(MPICC) -show)) >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 define link
 @mkdir -p $(@D)
@@ -100,8 +130,15 @@ endef
 
 $(BUILD)/obj/tests/tools/%.o $(BUILD)/lint/tests/tools/%.c.ok: C_RULES += $(ORACLE_FLAGS)
 $(BUILD)/lint/tests/bench/%.c.ok: C_RULES += $(ORACLE_FLAGS)
+$(BUILD)/obj/cmd/mpi/%.o $(BUILD)/lint/cmd/mpi/%.c.ok: C_RULES += $(MPI_HEADERS)
+$(BUILD)/bin/tview $(BUILD)/faulty/tview: LIBS += $(call with,MICROHTTPD,-lmicrohttpd)
 
-$(BUILD)/obj/%.o: %.c | $(DEPS)
+# A file of a page becomes the bytes of an initialiser.
+$(BUILD)/embedded/%.inc: %
+	@mkdir -p $(@D)
+	od -An -v -to1 $< | sed "s/ \([0-7]*\)/,'\\\\\1'/g; 1s/,//" >$@
+
+$(BUILD)/obj/%.o: %.c $(FEATURES) | $(EMBEDDED)
 	@mkdir -p $(@D)
 	$(CC) $(C_RULES) $(CFLAGS) -MMD -MP -c $< -o $@
 
@@ -109,8 +146,14 @@ $(LIBRARY): $(call objects,$(LIB_SOURCES))
 	rm -f $@
 	$(AR) qcs $@ $^
 
-$(COMMANDS): $(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(call objects,$(CLI_SOURCES)) $(LIBRARY)
+# A command is its main, its own folder, and what all commands share.
+command = $(call objects,cmd/$(1).c $(sort $(wildcard cmd/$(1)/*.c)) $(CLI_SOURCES))
+
+$(COMMANDS): $(BUILD)/bin/%: $$(call command,$$*) $(LIBRARY)
 	$(call link)
+
+$(PARALLEL): $(BUILD)/bin/%-mpi: $$(call command,$$*) $(call objects,$(MPI_SOURCES)) $(LIBRARY)
+	$(call link,$(MPI_FLAGS))
 
 $(UNITS): $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 	$(call link)
@@ -129,12 +172,11 @@ $(DAMAGE): $(call objects,tests/torture/damage.c)
 
 WRAPPERS = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9]*\),.*/-Wl,--wrap=\1/p' tests/torture/faults.c)
 
-$(FAULTY): $(BUILD)/faulty/%: $(BUILD)/obj/cmd/%.o \
-                              $(call objects,$(CLI_SOURCES) tests/torture/faults.c) $(LIBRARY)
+$(FAULTY): $(BUILD)/faulty/%: $$(call command,$$*) $(call objects,tests/torture/faults.c) $(LIBRARY)
 	$(call link,$(WRAPPERS))
 
 # A peer is the same in every build, so CFLAGS does not apply.
-$(PEERS): $(BUILD)/tests/%: tests/bench/%.c $(wildcard tests/bench/*.h) | $(DEPS)
+$(PEERS): $(BUILD)/tests/%: tests/bench/%.c $(wildcard tests/bench/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(C_RULES) $(ORACLE_FLAGS) -O2 $< $(ORACLE_LIBS) -o $@
 
@@ -142,7 +184,7 @@ $(PEERS): $(BUILD)/tests/%: tests/bench/%.c $(wildcard tests/bench/*.h) | $(DEPS
 
 STAMP = @mkdir -p $(@D) && touch $@
 
-$(BUILD)/lint/%.c.ok: %.c .clang-format .clang-tidy | $(DEPS)
+$(BUILD)/lint/%.c.ok: %.c .clang-format .clang-tidy | $(EMBEDDED)
 	@mkdir -p $(@D)
 	@echo lint $<
 	@clang-format --dry-run -Werror $<
@@ -151,17 +193,24 @@ $(BUILD)/lint/%.c.ok: %.c .clang-format .clang-tidy | $(DEPS)
 	@clang-tidy --quiet $< -- $(C_RULES) -fno-caret-diagnostics
 	$(STAMP)
 
-$(BUILD)/lint/%.h.ok: %.h .clang-format | $(DEPS)
+$(patsubst %,$(BUILD)/lint/%.ok,$(HEADERS) $(JAVASCRIPT)): $(BUILD)/lint/%.ok: % .clang-format
 	@clang-format --dry-run -Werror $<
 	$(STAMP)
 
-$(SCRIPTS:%=$(BUILD)/lint/%.ok): $(BUILD)/lint/%.ok: % $(filter %.bash,$(SCRIPTS)) | $(DEPS)
+# The scripts of a page share one scope.
+$(BUILD)/lint/%/types.ok: $$(wildcard %/*.js)
+	@echo lint $*
+	@build/devtools/node_modules/.bin/tsc --allowJs --checkJs --noEmit --strict --target es2022 \
+	    --lib es2022,dom,dom.iterable $^
+	$(STAMP)
+
+$(SCRIPTS:%=$(BUILD)/lint/%.ok): $(BUILD)/lint/%.ok: % $(filter %.bash,$(SCRIPTS))
 	@echo lint $<
 	@shellcheck --external-sources $(if $(filter %.bench,$<),--shell=bash) $<
 	$(STAMP)
 
 # mandoc looks for the pages that one refers to in its working directory.
-$(BUILD)/lint/man/%.ok: man/% | $(DEPS)
+$(BUILD)/lint/man/%.ok: man/%
 	@echo lint $<
 	@cd man && mandoc -T lint -W style $*
 	$(STAMP)

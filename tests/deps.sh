@@ -2,22 +2,25 @@
 # deps.sh GOAL...: installs the Debian packages that these goals of make need and the system lacks.
 set -euo pipefail
 
-build=(gcc libc6-dev libarchive-dev libyajl-dev libzstd-dev zlib1g-dev)
+build=(gcc libc6-dev libarchive-dev libzstd-dev zlib1g-dev libyajl-dev libmicrohttpd-dev)
+mpi=(libopenmpi-dev openmpi-bin)
 oracles=(pkg-config libopen-trace-format2-dev libopen-trace-format-dev otf2-tools otf-trace)
 tools=(time zstd xz-utils)
+
+# A Node.js from elsewhere conflicts with Debian's npm.
+node=()
+command -v npm >/dev/null || node=(npm)
 
 packages_for() {
     case $1 in
     build) echo "${build[@]}" ;;
     test | torture | races)
-        # A Node.js from elsewhere conflicts with Debian's npm.
-        command -v npm >/dev/null || echo npm
-        echo "${oracles[@]}" "${tools[@]}" bats python3-otf2 strace unzip zip
-        echo jq libdevel-nytprof-perl pajeng python3-pandas
+        echo "${oracles[@]}" "${tools[@]}" "${mpi[@]}" "${node[@]}" bats python3-otf2 strace unzip zip
+        echo chromium jq libdevel-nytprof-perl pajeng python3-pandas
         ;;
-    lint) echo "${oracles[@]}" clang clang-format clang-tidy mandoc shellcheck ;;
+    lint) echo "${oracles[@]}" "${mpi[@]}" "${node[@]}" clang clang-format clang-tidy mandoc shellcheck ;;
     fuzz) echo clang libclang-rt-dev ;;
-    bench) echo "${oracles[@]}" "${tools[@]}" ;;
+    bench) echo "${oracles[@]}" "${tools[@]}" "${mpi[@]}" strace ;;
     esac
 }
 

@@ -1,5 +1,7 @@
 #include "formats/chrome/parse.h"
 
+#if TRK_WITH_YAJL
+
 #include <yajl/yajl_parse.h>
 
 #include "lib/base/json.h"
@@ -356,3 +358,15 @@ trk_status trk_chrome_parse(trk_source *source, chrome_handler *handler, void *s
     trk_vec_free(&p.args);
     return st;
 }
+
+#else
+
+trk_status trk_chrome_parse(trk_source *source, chrome_handler *handler, void *self, trk_error *err)
+{
+    (void)handler, (void)self;
+    return trk_fail(err, TRK_E_UNSUPPORTED,
+                    "%s: this build cannot read Chrome JSON; install yajl and build again",
+                    source->file.name);
+}
+
+#endif

@@ -46,3 +46,9 @@ poke() {
     shift 2
     printf '%b' "$(printf '\\x%s' "$@")" | dd of="$file" bs=1 seek="$offset" conv=notrunc status=none
 }
+
+needs_browser() {
+    if ! command -v chromium >/dev/null || [ ! -d "$ROOT/build/devtools/node_modules/playwright-core" ]; then
+        lacks "chromium and the npm packages of make deps"
+    fi
+}

@@ -5,10 +5,10 @@ cd "$(dirname "$0")"
 target=../../build/devtools
 
 if ! command -v npm >/dev/null; then
-    echo "There is no npm, so the tests that need Chrome DevTools will be skipped." >&2
+    echo "There is no npm, so the tests that need a browser or its trace engine will be skipped." >&2
 elif ! cmp -s package-lock.json "$target/package-lock.json" ||
     [ ! -f "$target/node_modules/.package-lock.json" ]; then
-    echo "Installing the trace engine of Chrome DevTools"
+    echo "Installing the npm packages of the tests"
     mkdir -p "$target"
     cp package.json package-lock.json "$target"
     npm ci --prefix "$target" --ignore-scripts --no-audit --no-fund --loglevel=error

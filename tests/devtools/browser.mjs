@@ -1,0 +1,27 @@
+// Headless Chromium for the tests of the pages.
+import {execFileSync} from 'node:child_process';
+import {createRequire} from 'node:module';
+
+const require = createRequire(new URL('../../build/devtools/', import.meta.url));
+const { chromium } = require('playwright-core');
+
+// Calls use(page), and fails if the page logged an error or threw one meanwhile.
+export async function withPage(use, width = 1400, height = 850) {
+    const browser = await chromium.launch({
+        executablePath: execFileSync('sh', ['-c', 'command -v chromium']).toString().trim(),
+        args: ['--disable-gpu', '--disable-quic'],
+    });
+    const errors = [];
+
+    try {
+        const page = await browser.newPage({ viewport: { width, height } });
+        page.setDefaultTimeout(120000);
+        page.on('console', (entry) => entry.type() === 'error' && errors.push(entry.text()));
+        page.on('pageerror', (error) => errors.push(error.stack));
+        await use(page);
+    } finally {
+        await browser.close();
+    }
+    if (errors.length)
+        throw new Error(`the page reported:\n${errors.join('\n')}`);
+}
