@@ -189,7 +189,7 @@ END
     diff <(records_of ring.otf) <(records_of z/t.otf)
     window=(--nodef --time 300000000 310000000)
     [ "$(otfprint "${window[@]}" z/t.otf | wc -l)" -gt 100 ]
-    diff <(otfprint "${window[@]}" ring.otf | cut -f2- | sort) <(otfprint "${window[@]}" z/t.otf | cut -f2- | sort)
+    diff <(otfprint "${window[@]}" ring.otf | cut -s -f2- | sort) <(otfprint "${window[@]}" z/t.otf | cut -s -f2- | sort)
     tools_accept z/t.otf
     cmp <(events ring.otf) <(events z)
     tconv --compress --level 1 ring.otf fast/t.otf
