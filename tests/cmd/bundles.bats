@@ -19,8 +19,11 @@ teardown() {
     [ "$(find deep)" = $'deep\ndeep/tmp' ] && [ -z "$(find . -name '*.partial-*')" ]
 }
 
+# A tar file has the same bytes in every run, so a test damages the same place in it.
 pack() {
-    if [[ $1 == *.zip ]]; then zip -qry "$@"; else tar -caf "$@"; fi
+    if [[ $1 == *.zip ]]; then zip -qry "$@"; else
+        tar --sort=name --mtime=@0 --owner=:0 --group=:0 --mode=755 -caf "$@"
+    fi
 }
 
 unpack() {
@@ -211,12 +214,12 @@ flip() {
     pack b.tar scorep-1
     mkfifo pipe
     for signal in HUP TERM USR1 USR2 ALRM; do
-        tconv pipe -o out/t.otf2 3>&- &
+        env --default-signal tconv pipe -o out/t.otf2 3>&- & # nohup would pass on an ignored HUP
         exec 4>pipe
         head -c 8192 b.tar >&4
-        for _ in $(seq 500); do
+        for _ in $(seq 6000); do
             compgen -G "$TMPDIR/*/scorep-1" && break
-            sleep 0.01
+            sleep 0.02
         done
         ls "$TMPDIR"/tracekit-*/scorep-1
         kill -$signal $!

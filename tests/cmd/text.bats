@@ -192,7 +192,7 @@ END
     tconv <in >out 3>&- &
     exec 5>in 6<out
     grep -v '^#eof' "$SAMPLE" >&5
-    timeout 20 grep -q mpi_recv <&6
+    timeout 120 grep -q mpi_recv <&6
     echo '#eof' >&5
     exec 5>&-
     [ "$(tail -1 <&6)" = '#eof' ]

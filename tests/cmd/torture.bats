@@ -136,7 +136,7 @@ END
 #eof
 END
     for name in t.otf2 t.otf t.elg t.json t.trk; do
-        timeout 60 tfilter -q cycle.txt --prune --anonymize -o "out/$name"
+        prlimit --cpu=10 tfilter -q cycle.txt --prune --anonymize -o "out/$name"
     done
     otf2-print -A out/t.otf2 | grep -c ^CALLING_CONTEXT_LEAVE
 }

@@ -11,11 +11,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SECONDS = 10, PAGE = 4096 };
+/* The clock only ends a run that sleeps, since a busy machine can make any run slow. */
+enum { CPU_SECONDS = 10, WALL_SECONDS = 120, PAGE = 4096 };
 
 typedef struct {
     const char *path;
@@ -105,17 +107,18 @@ static void run(char **command)
     if (child == 0) {
         dup2(fileno(out), STDOUT_FILENO);
         dup2(fileno(err), STDERR_FILENO);
+        setrlimit(RLIMIT_CPU, &(struct rlimit){ CPU_SECONDS, CPU_SECONDS });
         execvp(command[0], command);
         _exit(127);
     }
-    alarm(SECONDS);
+    alarm(WALL_SECONDS);
     if (waitpid(child, &status, 0) < 0) {
         require(errno == EINTR && kill(child, SIGKILL) == 0 && wait(NULL) == child, "wait");
         printf("hang");
     } else if (WIFEXITED(status)) {
         printf("%d", WEXITSTATUS(status));
     } else {
-        printf("crash");
+        fputs(WTERMSIG(status) == SIGKILL ? "hang" : "crash", stdout);
     }
     alarm(0);
     printf(" %zu", count_lines(out, '#'));

@@ -3,8 +3,8 @@
 # with_fault KIND N COMMAND ARGUMENT...: sets status, and leaves the files "stdout" and "stderr".
 with_fault() {
     status=0
-    { FAULT="$1 $2" timeout -s KILL 10 "$BUILD/faulty/$3" -q -j 1 "${@:4}" >stdout 2>stderr; } \
-        2>/dev/null || status=$?
+    { FAULT="$1 $2" timeout -s KILL 120 prlimit --cpu=10 "$BUILD/faulty/$3" -q -j 1 "${@:4}" \
+        >stdout 2>stderr; } 2>/dev/null || status=$?
 }
 
 # Makes the folder "out" like the folder "old".
