@@ -17,7 +17,8 @@ include $(FEATURES)
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
            -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
 # Without errno, llrint is one instruction in the clock correction of each event.
-REQUIRED = -std=c11 -I. -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -pthread -fno-math-errno
+REQUIRED = -std=c11 -I. -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -pthread -fno-math-errno \
+           -fPIC -fvisibility=hidden
 OPTIONAL = -DTRK_WITH_YAJL=$(HAS_YAJL) -DTRK_WITH_MICROHTTPD=$(HAS_MICROHTTPD)
 C_RULES  = $(REQUIRED) $(OPTIONAL) -I$(BUILD)/embedded $(WARNINGS) $(CPPFLAGS)
 with     = $(if $(filter 1,$(HAS_$(1))),$(2))
