@@ -198,7 +198,7 @@ static uint64_t group_for(grouping *g, const trk_def *comm, uint32_t position, s
     }
 
     size_t size = g->words.count - TRK_GROUP_MEMBERS;
-    bool all = g->failed || size == 0 || size == g->size || strcmp(name, TRK_TEXT_WORLD) == 0;
+    bool all = g->failed || size == 0 || size == g->size || strcmp(name, TRK_WORLD_NAME) == 0;
     return all || size < g->survey->comms.items[position].ranks ? group_of_everyone(g)
                                                                 : end_group(g);
 }

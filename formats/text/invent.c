@@ -26,8 +26,8 @@ static trk_status add_essentials(trk_text_catalog *c, trk_error *err)
         const char *name;
     } essentials[] = {
         { TRK_DEF_LOCATION_GROUP, TRK_LOCATION_GROUP_NODE, "machine" },
-        { TRK_DEF_RMA_WIN, TRK_WIN_COMM, TRK_TEXT_WORLD },
-        { TRK_DEF_CART_TOPOLOGY, TRK_TOPOLOGY_COMM, TRK_TEXT_WORLD },
+        { TRK_DEF_RMA_WIN, TRK_WIN_COMM, TRK_WORLD_NAME },
+        { TRK_DEF_CART_TOPOLOGY, TRK_TOPOLOGY_COMM, TRK_WORLD_NAME },
         { TRK_DEF_CALLING_CONTEXT, TRK_CONTEXT_REGION, "unknown" },
         { TRK_DEF_CALLPATH, TRK_CALLPATH_REGION, "unknown" },
         { TRK_DEF_IO_HANDLE, TRK_HANDLE_PARADIGM, "POSIX" },
@@ -119,7 +119,7 @@ static void promote(trk_text_catalog *c, trk_def *def)
     def->placeholder = false;
     TRK_EACH_FIELD(walk, schema, trk_schema_fixed_words(schema)) {
         const trk_field *field = walk.field;
-        trk_span usual = trk_text_default(schema, field, name);
+        trk_span usual = trk_field_default(schema, field, name);
         uint64_t *word = &def->words[walk.at];
         if (field->type == TRK_F_ENUM && *word == 0)
             *word = trk_enum_find(field->of, usual.at, usual.len);

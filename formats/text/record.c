@@ -14,7 +14,7 @@ static bool is_attribute(const trk_text_field *field)
 static bool has_key(const trk_field *field, trk_span key)
 {
     if (field->type == TRK_F_VALUE)
-        trk_text_split_type(&key);
+        trk_split_type(&key);
     return trk_span_is(key, field->name);
 }
 
@@ -81,7 +81,7 @@ trk_span trk_text_find_name(trk_text_fields *fields, const trk_schema *schema)
 
 static uint32_t guess_type(trk_span value, bool sample)
 {
-    uint32_t type = trk_text_guess_type(value);
+    uint32_t type = trk_guess_type(value);
 
     return sample && type == TRK_TYPE_STRING ? TRK_TYPE_DOUBLE : type;
 }
@@ -115,9 +115,9 @@ static trk_status parse_typed(trk_text_parser *p, trk_def *owner, uint64_t type,
     if (type == TRK_NONE)
         type = *declared == TRK_TYPE_NONE ? guess_type(value, sample) : *declared;
 
-    uint64_t spelled = sample ? trk_text_sample_type(type) : type;
+    uint64_t spelled = sample ? trk_sample_type(type) : type;
     trk_table table = trk_type_table(spelled);
-    TRK_TRY(table == TRK_NO_TABLE ? trk_text_parse_number(spelled, value, &bits, err)
+    TRK_TRY(table == TRK_NO_TABLE ? trk_parse_number(spelled, value, &bits, err)
                                   : trk_text_resolve(&p->catalog, table, value, &bits, err));
     return trk_vec_push(out, type) && trk_vec_push(out, bits) ? TRK_OK : trk_fail_memory(err);
 }
@@ -130,8 +130,7 @@ static trk_status parse_field(trk_text_parser *p, const trk_schema *schema, trk_
     uint64_t word = UINT64_MAX;
 
     if (field->type == TRK_F_VALUE)
-        return parse_typed(p, NULL, trk_text_split_type(&given.key), given.value, false, &p->words,
-                           err);
+        return parse_typed(p, NULL, trk_split_type(&given.key), given.value, false, &p->words, err);
 
     trk_table table = trk_walk_table(schema, walk, p->words.items);
     if (table != TRK_NO_TABLE) {
@@ -140,7 +139,7 @@ static trk_status parse_field(trk_text_parser *p, const trk_schema *schema, trk_
         TRK_TRY(trk_text_unescape(&p->scratch, given.value, err));
         word = trk_defs_add_text(p->catalog.defs, p->scratch.data);
     } else if (field->type != TRK_F_TIME) {
-        TRK_TRY(trk_text_parse_scalar(field, given.value, &word, err));
+        TRK_TRY(trk_parse_scalar(field, given.value, &word, err));
     } else if (!trk_span_is(given.value, "-")) {
         TRK_TRY(trk_text_parse_time(&p->clock, given.value, &word, err));
     }
@@ -150,7 +149,7 @@ static trk_status parse_field(trk_text_parser *p, const trk_schema *schema, trk_
 static trk_status parse_attribute(trk_text_parser *p, trk_text_field field, trk_error *err)
 {
     trk_span label = { field.key.at + 1, field.key.len - 1 };
-    uint32_t type = trk_text_split_type(&label);
+    uint32_t type = trk_split_type(&label);
     uint64_t ref;
 
     TRK_TRY(trk_text_resolve(&p->catalog, TRK_ATTRIBUTES, label, &ref, err));
@@ -181,7 +180,7 @@ static trk_span member_key(const trk_text_field *sample)
 {
     trk_span key = sample->key.at ? sample->key : trk_span_of("value");
 
-    trk_text_split_type(&key);
+    trk_split_type(&key);
     return key;
 }
 
@@ -240,8 +239,7 @@ static trk_status parse_sample(trk_text_parser *p, trk_def *member, trk_text_fie
             return trk_fail(err, TRK_E_CORRUPT, "the metric has the member '%s' in this place",
                             name);
     }
-    return parse_typed(p, member, trk_text_split_type(&sample.key), sample.value, true, &p->words,
-                       err);
+    return parse_typed(p, member, trk_split_type(&sample.key), sample.value, true, &p->words, err);
 }
 
 static trk_status parse_metric(trk_text_parser *p, trk_error *err)
@@ -284,7 +282,7 @@ static trk_status parse_fields(trk_text_parser *p, const trk_schema *schema, trk
         if (i >= a.fixed && given.key.at && !has_key(walk.field, given.key))
             return fail_field(schema, &given, err);
         if (!given.value.at)
-            given.value = trk_text_default(schema, walk.field, name_in(schema, &a));
+            given.value = trk_field_default(schema, walk.field, name_in(schema, &a));
         if (!given.value.at)
             break;
         if (parse_field(p, schema, walk, given, err) != TRK_OK)

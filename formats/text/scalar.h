@@ -1,28 +1,13 @@
-/* Numbers, enumerations and times, in both directions. */
+/* Times, in both directions. */
 #ifndef TRK_TEXT_SCALAR_H
 #define TRK_TEXT_SCALAR_H
 
 #include "formats/text/syntax.h"
 
-/* For any field that is no reference, text, time or typed value. */
-void trk_text_put_scalar(trk_buf *out, const trk_field *field, uint64_t word);
-trk_status trk_text_parse_scalar(const trk_field *field, trk_span text, uint64_t *word,
-                                 trk_error *err);
-
-/* For a typed value that is no reference. One of an unknown type is its bits, in decimal. */
-void trk_text_put_number(trk_buf *out, uint64_t type, uint64_t bits);
-trk_status trk_text_parse_number(uint64_t type, trk_span text, uint64_t *bits, trk_error *err);
-
-/* The first of uint64, int64, double and string that can hold a value. */
-uint32_t trk_text_guess_type(trk_span text);
-
-/* The type by which a metric's sample is spelled: all 64 bits count, whatever it claims to be. */
-static inline uint64_t trk_text_sample_type(uint64_t type)
-{
-    if (type >= TRK_TYPE_INT8 && type <= TRK_TYPE_INT64)
-        return TRK_TYPE_INT64;
-    return type == TRK_TYPE_DOUBLE ? TRK_TYPE_DOUBLE : TRK_TYPE_UINT64;
-}
+#define trk_text_sample_type trk_sample_type
+#define trk_text_put_number trk_spell_number
+#define trk_text_put_scalar trk_spell_scalar
+#define trk_text_default trk_field_default
 
 /* How times are spelled. */
 typedef struct {

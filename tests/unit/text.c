@@ -42,7 +42,7 @@ static void names_survive_as_keys_and_values(void)
         CHECK_EQ(fields.count, 1);
 
         trk_text_field field = fields.items[0];
-        CHECK_EQ(trk_text_split_type(&field.key), TRK_NONE);
+        CHECK_EQ(trk_split_type(&field.key), TRK_NONE);
         CHECK(field.key.at[0] != '@' && !trk_span_is(field.value, "-"));
         CHECK_OK(trk_text_unescape(&got, field.key, &err), &err);
         CHECK_STR(got.data, trk_buf_string(&key));
@@ -70,8 +70,8 @@ static void reals_keep_every_bit(void)
         bits |= check_below(3) ? 0 : exponent;
 
         text.len = 0;
-        trk_text_put_number(&text, type, bits);
-        CHECK_OK(trk_text_parse_number(type, content(&text), &got, &err), &err);
+        trk_spell_number(&text, type, bits);
+        CHECK_OK(trk_parse_number(type, content(&text), &got, &err), &err);
         CHECK_EQ(got, bits);
     }
     trk_buf_free(&text);
