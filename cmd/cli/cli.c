@@ -8,11 +8,13 @@
 #include "cmd/cli/watch.h"
 #include "lib/salvage/salvage.h"
 
-static void print_remarks(cli_call *call)
+void cli_print_remarks(cli_call *call)
 {
     const char *name = call->command->name;
     const char *verb = call->command->writes_trace ? "lost" : "passed over";
 
+    if (trk_settings_get(&call->ctx.settings, "quiet"))
+        return;
     for (size_t i = 0; i < call->ctx.remarks.count; i++) {
         const trk_remark *remark = &call->ctx.remarks.items[i];
         if (remark->count)
@@ -48,8 +50,8 @@ int cli_main(const cli_command *command, int argc, char **argv)
     bool failed = st == TRK_ERROR && err.code != TRK_E_CLOSED;
     if (failed)
         fprintf(stderr, "%s: %s\n", command->name, err.message);
-    else if (st != TRK_ERROR && !trk_settings_get(&call.ctx.settings, "quiet"))
-        print_remarks(&call);
+    else if (st != TRK_ERROR)
+        cli_print_remarks(&call);
     trk_buf_free(&call.summary);
     trk_context_free(&call.ctx);
     return failed ? CLI_EXIT_FAILURE : call.exit_status;

@@ -35,6 +35,9 @@ struct cli_command {
 
 int cli_main(const cli_command *command, int argc, char **argv);
 
+/* Prints the notes and losses, as cli_main does at the end. For a run that has no end. */
+void cli_print_remarks(cli_call *call);
+
 /* Opens the trace that an operand names, or the standard input if there is no such operand. Call
  * trk_pipeline_close whatever the result. */
 trk_status cli_open_input(cli_call *call, size_t operand, trk_pipeline *pipeline, trk_error *err);

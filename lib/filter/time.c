@@ -187,15 +187,13 @@ static trk_status reject(trk_filtering *filtering, const char *text, const char 
                     declared ? ", by its own account" : "");
 }
 
-static trk_status add_time(trk_filtering *filtering, trk_error *err)
+trk_status trk_read_time(trk_filtering *filtering, trk_window *window, trk_error *err)
 {
     const trk_settings *settings = &filtering->pipeline->ctx->settings;
     trk_window all = { 0, UINT64_MAX };
     size_t position = 0;
     range r;
 
-    if (!trk_settings_get(settings, "time"))
-        return TRK_OK;
     TRK_TRY(trk_measure_for_time(filtering, err));
     TRK_TRY(trk_pipeline_settle_start(filtering->pipeline, err));
     for (const char *text; (text = trk_settings_next(settings, "time", &position));) {
@@ -211,7 +209,18 @@ static trk_status add_time(trk_filtering *filtering, trk_error *err)
         if (all.from >= all.to)
             return reject(filtering, text, "it has nothing in common with the earlier --time", err);
     }
-    return trk_window_add(filtering, all, "--time", err);
+    *window = all;
+    return TRK_OK;
+}
+
+static trk_status add_time(trk_filtering *filtering, trk_error *err)
+{
+    trk_window window;
+
+    if (!trk_settings_get(&filtering->pipeline->ctx->settings, "time"))
+        return TRK_OK;
+    TRK_TRY(trk_read_time(filtering, &window, err));
+    return trk_window_add(filtering, window, "--time", err);
 }
 
 static const trk_option options[] = {
