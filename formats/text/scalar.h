@@ -4,11 +4,6 @@
 
 #include "formats/text/syntax.h"
 
-#define trk_text_sample_type trk_sample_type
-#define trk_text_put_number trk_spell_number
-#define trk_text_put_scalar trk_spell_scalar
-#define trk_text_default trk_field_default
-
 /* How times are spelled. */
 typedef struct {
     uint64_t origin; /* the tick of 0 seconds */

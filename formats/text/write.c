@@ -43,13 +43,13 @@ static void put_reference(const writer *w, trk_buf *out, trk_table table, uint64
 static void put_typed(const writer *w, trk_buf *out, const uint64_t *words, uint64_t expected,
                       bool sample)
 {
-    uint64_t type = sample ? trk_text_sample_type(words[0]) : words[0];
+    uint64_t type = sample ? trk_sample_type(words[0]) : words[0];
 
     if (words[0] != expected || expected == TRK_TYPE_NONE)
         trk_text_put_type(out, words[0]);
     trk_buf_char(out, '=');
     if (trk_type_table(type) == TRK_NO_TABLE)
-        trk_text_put_number(out, type, words[1]);
+        trk_spell_number(out, type, words[1]);
     else
         put_reference(w, out, trk_type_table(type), words[1]);
 }
@@ -67,7 +67,7 @@ static void put_plain(const writer *w, trk_buf *out, const trk_schema *schema, t
     else if (walk.field->type == TRK_F_TEXT)
         trk_text_escape(out, trk_defs_text(w->defs, word), false);
     else if (walk.field->type != TRK_F_TIME)
-        trk_text_put_scalar(out, walk.field, word);
+        trk_spell_scalar(out, walk.field, word);
     else if (word == UINT64_MAX)
         trk_buf_char(out, '-');
     else
@@ -87,7 +87,7 @@ static bool is_default(const writer *w, const trk_buf *out, size_t start, const 
     trk_span name = trk_span_of("-");
     if (def->kind == TRK_DEF_REGION && def->words[TRK_REGION_NAME] != TRK_NONE)
         name = w->labels.of[TRK_STRINGS][def->words[TRK_REGION_NAME]];
-    trk_span usual = trk_text_default(&trk_def_schema[def->kind], field, name);
+    trk_span usual = trk_field_default(&trk_def_schema[def->kind], field, name);
     return usual.len == out->len - start && memcmp(usual.at, out->data + start, usual.len) == 0;
 }
 
