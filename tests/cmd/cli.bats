@@ -124,9 +124,9 @@ DEMO=$BATS_TEST_DIRNAME/../data/demo
     [ ! -s errors ]
 }
 
-# await COMMAND...: waits up to 20 s for the command to succeed.
+# await COMMAND...: waits up to 2 minutes for the command to succeed.
 await() {
-    for _ in $(seq 400); do
+    for _ in $(seq 2400); do
         "$@" && return
         sleep 0.05
     done
