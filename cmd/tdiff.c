@@ -10,15 +10,15 @@ static trk_status read_options(const trk_settings *settings, trk_diff_options *o
                                trk_error *err)
 {
     const char *tolerance = trk_settings_get(settings, "tolerance"), *end = tolerance;
-    const char *limit = trk_settings_get(settings, "limit");
+    const char *top = trk_settings_get(settings, "top");
 
     if (tolerance && (!trk_parse_seconds(&end, &options->tolerance) || *end))
         return trk_fail(err, TRK_E_USAGE, "--tolerance '%s': expected a time such as 1us or 0.5s",
                         tolerance);
     options->hide_equal = tolerance != NULL;
-    end = limit;
-    if (limit && (!trk_parse_u64(&end, &options->limit) || *end))
-        return trk_fail(err, TRK_E_USAGE, "--limit '%s': expected a number", limit);
+    end = top;
+    if (top && (!trk_parse_u64(&end, &options->limit) || *end))
+        return trk_fail(err, TRK_E_USAGE, "--top '%s': expected a number", top);
     return TRK_OK;
 }
 
@@ -62,7 +62,7 @@ int main(int argc, char **argv)
     static const trk_option options[] = {
         { "tolerance", "TIME", "let times differ by this much, such as 1us", 0 },
         { "profile", NULL, "compare calls and times region by region", 0 },
-        { "limit", "N", "list N locations (default: 10) or regions (default: all)", 0 },
+        { "top", "N", "list N locations (default: 10) or regions (default: all)", 0 },
         { 0 },
     };
     static const cli_option_group groups[] = { { "Comparison", options }, { 0 } };
@@ -74,9 +74,9 @@ int main(int argc, char **argv)
         .about = "Tell whether two traces, in any formats, hold the same events, and show the\n"
                  "first difference of each location. One of them may be -, the standard input.\n"
                  "The exit status is 0 if they agree, 1 if they differ, and 2 after an error.\n",
-        .examples = "  tdiff run/traces.otf2 copy/traces.otf2\n"
-                    "  tdiff --tolerance 1us run/traces.otf2 run.elg\n"
-                    "  tdiff --profile --limit 20 before/traces.otf2 after/traces.otf2\n",
+        .examples = "  tconv run | tdiff run -\n"
+                    "  tdiff --tolerance 1us run/traces.otf2 run.otf\n"
+                    "  tdiff --profile --top 20 before/traces.otf2 after/traces.otf2\n",
         .groups = groups,
         .run = run,
     };

@@ -70,7 +70,7 @@ static trk_status run(cli_call *call, trk_error *err)
 int main(int argc, char **argv)
 {
     static const trk_option options[] = {
-        { "align", "HOW", "start: all begin together (default); clock: as they ran", 0 },
+        { "align", "start|clock", "let all begin together (default), or as they ran", 0 },
         { 0 },
     };
     static const cli_option_group groups[] = { { "Merging", options }, { 0 } };

@@ -14,7 +14,7 @@ static int csv_probe(const char *path, const uint8_t *head, size_t len)
 }
 
 static const trk_option csv_options[] = {
-    { "table", "NAME", "write events (the default), calls, messages or metrics", 0 },
+    { "table", "events|calls|messages|metrics", "the table to write (default: events)", 0 },
     { 0 },
 };
 

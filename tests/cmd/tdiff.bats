@@ -133,7 +133,7 @@ END
     [ "$(tdiff -j4 "$DATA/demo" b)" = "$output" ]
     [ "$(tdiff --memory 1M "$DATA/demo" - < <(cat b.txt))" = "$output" ]
     [ "$(tconv "$DATA/demo" | tdiff - b.txt)" = "$output" ]
-    [ "$(tdiff --limit 1 "$DATA/demo" b)" = "$(head -3 <<<"$output")" ]
+    [ "$(tdiff --top 1 "$DATA/demo" b)" = "$(head -3 <<<"$output")" ]
 }
 
 @test "a pipe that is cut short is an error, not a difference" {
@@ -165,7 +165,7 @@ END
     fails_with 'expected A B' tdiff "$DATA/demo"
     fails_with 'only one trace' tdiff - -
     fails_with "--tolerance 'soon'" tdiff --tolerance soon "$DATA/demo" "$DATA/demo"
-    fails_with "--limit '-1'" tdiff --limit -1 "$DATA/demo" "$DATA/demo"
+    fails_with "--top '-1'" tdiff --top -1 "$DATA/demo" "$DATA/demo"
     fails_with 'missing: cannot open' tdiff "$DATA/demo" missing
 }
 
