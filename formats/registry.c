@@ -15,7 +15,7 @@ extern const trk_format trk_format_paje;
 extern const trk_format trk_format_text;
 extern const trk_format trk_format_trk;
 
-const trk_format *const trk_formats[] = {
+const trk_format *trk_formats[TRK_MOST_FORMATS + 1] = {
     &trk_format_otf2,   &trk_format_otf1,
     &trk_format_text,   &trk_format_trk,
     &trk_format_epilog, &trk_format_epik,

@@ -3,7 +3,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "lib/base/number.h"
+#include "lib/pipeline/limits.h"
 
 static const trk_option output_options[] = {
     { "output", "FILE", "write to FILE; its suffix tells the format", 'o' },
@@ -105,26 +105,6 @@ static trk_status read_options(cli_call *call, getopt_tables *tables, int argc, 
     return TRK_OK;
 }
 
-static trk_status set_limits(trk_context *ctx, trk_error *err)
-{
-    const char *jobs = trk_settings_get(&ctx->settings, "jobs"), *end = jobs;
-    const char *memory = trk_settings_get(&ctx->settings, "memory");
-    uint64_t number = 0;
-
-    if (jobs && (!trk_parse_u64(&end, &number) || *end || number == 0))
-        return trk_fail(err, TRK_E_USAGE, "-j '%s': expected a number of threads, from 1", jobs);
-    if (jobs)
-        ctx->threads = (unsigned)TRK_MIN(number, TRK_MAX_THREADS);
-    if (memory && (!trk_parse_size(memory, &number) || number < TRK_LEAST_MEMORY))
-        return trk_fail(err, TRK_E_USAGE, "--memory '%s': expected a size from 1M, such as 2G",
-                        memory);
-    if (memory)
-        ctx->memory = (size_t)number;
-    ctx->strict = trk_settings_get(&ctx->settings, "strict") != NULL;
-    ctx->salvage = trk_settings_get(&ctx->settings, "salvage") != NULL;
-    return TRK_OK;
-}
-
 static bool answer_question(const cli_call *call)
 {
     const trk_settings *settings = &call->ctx.settings;
@@ -156,7 +136,7 @@ trk_status cli_parse(cli_call *call, int argc, char **argv, trk_error *err)
         st = trk_fail(err, TRK_E_USAGE, "expected %s, but there are %zu names", command->operands,
                       call->operand_count);
     if (st == TRK_OK)
-        return set_limits(&call->ctx, err);
+        return trk_set_limits(&call->ctx, err);
     trk_error_append(err, "; see %s --help", command->name);
     return TRK_ERROR;
 }

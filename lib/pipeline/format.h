@@ -36,8 +36,9 @@ struct trk_format {
     trk_status (*write)(trk_pipeline *pipeline, trk_output *out, trk_error *err);
 };
 
-/* From formats/registry.c; ends with NULL. */
-extern const trk_format *const trk_formats[];
+/* From formats/registry.c. It ends with NULL, and has room for those that a program registers. */
+enum { TRK_MOST_FORMATS = 128 };
+extern const trk_format *trk_formats[TRK_MOST_FORMATS + 1];
 
 /* The format for an output without a name. */
 extern const trk_format *const trk_default_format;

@@ -1,4 +1,6 @@
 /* Passes that hand whole lanes to a pool of threads. */
+#include <locale.h>
+
 #include "lib/pipeline/plan.h"
 
 /* 64 KiB of entries, which stay in the cache from the reader to the consumer. */
@@ -19,14 +21,29 @@ typedef struct {
     trk_error *err;
 } pass;
 
+typedef struct {
+    void *(*work)(void *);
+    void *shared;
+    locale_t locale; /* of the thread that starts it; a new one would have that of the program */
+} errand;
+
+static void *run_errand(void *argument)
+{
+    const errand *e = argument;
+
+    uselocale(e->locale);
+    return e->work(e->shared);
+}
+
 void trk_run_threads(unsigned threads, void *(*work)(void *), void *shared)
 {
+    errand e = { work, shared, uselocale((locale_t)0) };
     pthread_t others[TRK_MAX_THREADS];
     unsigned started = 0;
 
     /* Login nodes limit threads. With fewer the work only takes longer. */
     while (started + 1 < TRK_MIN(threads, TRK_MAX_THREADS) &&
-           pthread_create(&others[started], NULL, work, shared) == 0)
+           pthread_create(&others[started], NULL, run_errand, &e) == 0)
         started++;
     work(shared);
     while (started)
