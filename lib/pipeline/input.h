@@ -35,9 +35,22 @@ static inline size_t trk_buffer_size(size_t memory)
 
 typedef struct trk_input trk_input;
 
+/* A run of a stream's events that can be read by itself. */
+typedef struct {
+    uint32_t stream;
+    uint64_t events, latest;
+    size_t key; /* the reader's own */
+} trk_block;
+
 /* What a reader knows from an index, without reading the events. */
 typedef struct {
     trk_profile profile;
+    uint64_t *ends;            /* by location: the latest time of its events */
+    TRK_VEC(trk_block) blocks; /* all, in about the order of time, and each stream's exactly so */
+    /* Replaces the batch's content by a block's events, location by location, ascending. It uses
+     * the buffers of any open stream. */
+    trk_status (*read_block)(trk_stream *stream, const trk_block *block, trk_batch *batch,
+                             trk_error *err);
     /* Optional. From then on the streams may leave out events outside the ticks from `from` up to
      * `to`. They still give what a window needs of those: events that bring about its first call
      * stacks, and all that belongs together with an event inside it. */
