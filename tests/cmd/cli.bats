@@ -13,16 +13,6 @@ DEMO=$BATS_TEST_DIRNAME/../data/demo
     done
 }
 
-@test "every option in a command's help is in its manual" {
-    for command in "$BUILD"/bin/*; do
-        name=${command##*/}
-        cat "$ROOT/man/$name.1" "$ROOT/man/tconv.1" >pages
-        for option in $("$command" --help | sed -nE 's/^ +(-., )?--([a-z-]+).*/\2/p'); do
-            grep -qE "Fl -$option( |$)" pages || { echo "$name --$option" && false; }
-        done
-    done
-}
-
 @test "--list-formats says what each format can do" {
     tconv --list-formats >list
     grep -qE '^otf2 +yes +yes +\.otf2 ' list

@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# Runs the examples of the manual, of --help and of the README, with the commands that are in PATH.
+# A list of examples is shell text, in which a line that holds only NEXT starts over in a new folder.
+
+# make_example_traces FOLDER: the traces that examples may take for granted.
+make_example_traces() (
+    mkdir "$1" && cd "$1" || return
+    awk -v skew=0.005 -f "$ROOT/tests/cmd/examples.awk" | tconv -o run/traces.otf2
+    awk -v skew=0.001 -f "$ROOT/tests/cmd/examples.awk" | tconv -o after/traces.otf2
+    for name in before ocean killed-job; do cp -R run "$name"; done
+    rm killed-job/traces.otf2 killed-job/traces.def killed-job/traces/*.def
+    for name in run.otf ice.otf epik_run rank-0.pt.trace.json.gz measured.csv; do
+        tconv -q run "$name"
+    done
+)
+
+# The displays under EXAMPLES as a reader sees them, since roff takes quotes and backslashes away.
+page_examples() {
+    awk '/^\.Sh / { elsewhere = $2 != "EXAMPLES" }
+        elsewhere { next }
+        /^\.(Pp|Ss)/ { print ".Dl NEXT" }
+        { print }' "$1" | mandoc -mdoc -T markdown | sed -n 's/^\t//p'
+}
+
+help_examples() {
+    "$1" --help | sed -n '/^Examples:/,/^$/s/^  \(.*\)/NEXT\n\1/p'
+}
+
+# The lines of the shell blocks that start with a command of tracekit; the others build it.
+readme_examples() {
+    local names
+    names=$(cd "$BUILD/bin" && printf '%s|' *)
+    awk '/^```/ { shell = /sh$/ } shell' "$ROOT/README.md" | grep -E "^(${names}mpirun) "
+}
+
+# What an example needs in order to run unattended.
+# shellcheck disable=SC2317 # the examples call these
+example_stand_ins() {
+    less() { cat; }
+    python3() { /usr/bin/python3 "$@"; }
+    flamegraph.pl() { perl /usr/share/perl5/Devel/NYTProf/flamegraph.pl "$@"; }
+    tcheck() { command tcheck "$@" || [ $? -eq 1 ]; }
+    tdiff() { command tdiff "$@" || [ $? -eq 1 ]; }
+}
+
+# run_examples TRACES: runs the list on the standard input, in which every command has to succeed.
+run_examples() {
+    local traces=$1 work script
+    work=$(mktemp -d "$BATS_TEST_TMPDIR/examples.XXXXXX")
+    awk -v work="$work" '$0 == "NEXT" { n++; next } { print >(work "/" n + 0 ".sh") }'
+    for script in "$work"/*.sh; do
+        cp -R "$traces" "${script%.sh}"
+        if ! (cd "${script%.sh}" &&
+            bash -e -o pipefail -c "$(declare -f example_stand_ins); example_stand_ins; . $script") \
+            </dev/null >"$script.out"; then
+            echo "this example fails:" && cat "$script" && return 1
+        fi
+    done
+}
