@@ -140,13 +140,18 @@ static trk_status check_skipped(const trk_pipeline *pipeline, const trk_names *s
     return st;
 }
 
+/* Stores the folder that holds the members in *unpacked_to. */
 static trk_status read_bundle(trk_pipeline *pipeline, trk_source *source,
-                              trk_bundle_listing *listing, trk_error *err)
+                              trk_bundle_listing *listing, const char **unpacked_to, trk_error *err)
 {
     const char *folder;
 
     TRK_TRY(trk_context_add_folder(pipeline->ctx, pipeline->name, &folder, err));
-    TRK_TRY(trk_bundle_unpack(source, folder, listing, err));
+    if (trk_bundle_unpack(source, folder, listing, err) != TRK_OK &&
+        (listing->files.count == 0 || !trk_salvages(pipeline->ctx, err)))
+        return TRK_ERROR;
+    pipeline->ctx->salvage_helps = false;
+    *unpacked_to = folder;
     trk_source_close(source);
     TRK_TRY(find_main_member(pipeline, folder, &listing->files, err));
     TRK_TRY(look_at(pipeline->unpacked, source, err));
@@ -154,7 +159,8 @@ static trk_status read_bundle(trk_pipeline *pipeline, trk_source *source,
     return check_skipped(pipeline, &listing->skipped, err);
 }
 
-static trk_status open_trace(trk_pipeline *pipeline, const char *path, trk_error *err)
+static trk_status open_trace(trk_pipeline *pipeline, const char *path, const char **unpacked_to,
+                             trk_error *err)
 {
     bool standard = strcmp(path, "-") == 0;
 
@@ -169,7 +175,7 @@ static trk_status open_trace(trk_pipeline *pipeline, const char *path, trk_error
     trk_status st = look_at(pipeline->path, &source, err);
     if (st == TRK_OK)
         st = trk_is_bundle(source.data, source.len)
-                 ? read_bundle(pipeline, &source, &listing, err)
+                 ? read_bundle(pipeline, &source, &listing, unpacked_to, err)
                  : read_main_file(pipeline, pipeline->path, &source, err);
     trk_names_free(&listing.files);
     trk_names_free(&listing.skipped);
@@ -178,8 +184,8 @@ static trk_status open_trace(trk_pipeline *pipeline, const char *path, trk_error
 }
 
 /* After *err has kept a trace from opening: its event files may still be there. */
-static trk_status open_remains(trk_pipeline *pipeline, const char *name, const trk_format *format,
-                               trk_error *err)
+static trk_status open_remains(trk_pipeline *pipeline, const char *name, bool is_bundle,
+                               const trk_format *format, trk_error *err)
 {
     trk_context *ctx = pipeline->ctx;
     trk_source none = { 0 };
@@ -191,11 +197,14 @@ static trk_status open_remains(trk_pipeline *pipeline, const char *name, const t
         trk_error_set(err, TRK_E_TRUNCATED,
                       "%s: cannot open: No such file or directory; only event files are there",
                       found.main_file);
-    trk_pipeline_close(pipeline);
     /* It is `path` that keeps an output from replacing the input, so that has to exist. */
+    char *path = is_bundle ? pipeline->path : found.event_file;
+    if (is_bundle)
+        pipeline->path = found.event_file;
+    trk_pipeline_close(pipeline);
     *pipeline = (trk_pipeline){ .ctx = ctx,
                                 .format = found.format,
-                                .path = found.event_file,
+                                .path = path,
                                 .unpacked = found.main_file,
                                 .name = found.main_file };
     if (!trk_salvages(ctx, err))
@@ -211,9 +220,10 @@ trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const cha
         TRK_TRY(trk_format_find(format, false, &pipeline->format, err));
 
     const trk_format *wanted = pipeline->format;
-    if (open_trace(pipeline, path, err) == TRK_OK)
+    const char *folder = NULL;
+    if (open_trace(pipeline, path, &folder, err) == TRK_OK)
         return TRK_OK;
     return err->code == TRK_E_MEMORY || ctx->salvage_helps
                ? TRK_ERROR
-               : open_remains(pipeline, path, wanted, err);
+               : open_remains(pipeline, folder ? folder : path, folder != NULL, wanted, err);
 }
