@@ -96,6 +96,11 @@ static void make_switch(trk_site site, const trk_defs *defs, const trk_edge *edg
 
     uint64_t creator =
         id ? id >> 32 : trk_location_rank(defs->ranks, team, site.location, site.location);
+    /* In a damaged trace, the location may be no member of the team. */
+    if (creator == TRK_NONE) {
+        team = from->team;
+        creator = from->id >> 32;
+    }
     trk_batch_emit(site.batch, site.time, site.location, TRK_EV_THREAD_TASK_SWITCH, team, creator,
                    (uint32_t)id);
 }

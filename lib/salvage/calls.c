@@ -157,6 +157,14 @@ static trk_task *own_task(trk_stack *stack)
     return &stack->task;
 }
 
+static bool has_task_frames(const trk_stack *stack)
+{
+    for (size_t i = 0; i < stack->suspended.count; i++)
+        if (stack->suspended.items[i].frames.count)
+            return true;
+    return false;
+}
+
 /* Closes all teams, forks and tasks, and the location's own calls down to the innermost one that
  * is not stale. Without `stale` it closes them all. */
 static void close_open(calls_lane *state, const trk_lane *lane, const trk_defs *defs,
@@ -233,6 +241,12 @@ static void take_event(calls_lane *state, const trk_lane *lane, const trk_defs *
         state->lone_ends++;
         return;
     }
+
+    /* From the first calling context on, nothing could leave the calls of a task. */
+    const trk_stack *stack = &state->edge.activity.stack;
+    if (is_call && kind != TRK_EV_ENTER && !is_leave(kind) && !stack->has_contexts &&
+        has_task_frames(stack))
+        close_open(state, lane, defs, &(trk_ordinals){ 0 });
 
     trk_step step = follow(state, defs, batch, ev);
     if (kind == TRK_EV_METRIC) {

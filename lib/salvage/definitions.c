@@ -253,6 +253,50 @@ static void apply_evidence(definitions_stage *d, trk_table table)
     }
 }
 
+/* To remove a member that names no location would renumber the others, so it becomes the first one
+ * that its group lacks. If there is none, the group ends before it. */
+static void mend_members(definitions_stage *d, trk_def *group, const trk_def *world)
+{
+    uint64_t *members = group->words + TRK_GROUP_MEMBERS;
+    uint32_t size = world ? trk_group_size(world) : 0, next = 0;
+    bool *taken = trk_zeroed(size, sizeof *taken);
+
+    d->stage.defs->failed |= !taken;
+    for (uint32_t i = 0; taken && i < trk_group_size(group); i++)
+        if (members[i] < size)
+            taken[members[i]] = true;
+    for (uint32_t i = 0; taken && i < trk_group_size(group); i++) {
+        if (members[i] < size && world->words[TRK_GROUP_MEMBERS + members[i]] != TRK_NONE)
+            continue;
+        while (next < size && (taken[next] || world->words[TRK_GROUP_MEMBERS + next] == TRK_NONE))
+            next++;
+        if (next < size)
+            members[i] = next++;
+        else
+            group->count = TRK_GROUP_MEMBERS + i;
+        trk_lose(d->stage.ctx, 1, "members of groups that name no location");
+    }
+    free(taken);
+}
+
+/* It needs the tables of ranks, so the definitions are sealed before it and after it. */
+static void mend_groups(definitions_stage *d)
+{
+    const trk_ranks *ranks = d->stage.defs->ranks;
+    const trk_def_vec *groups = &d->stage.defs->tables[TRK_GROUPS];
+
+    for (uint32_t index = 0; index < groups->count; index++) {
+        trk_def *group = &groups->items[index];
+        uint32_t sound = 0;
+        if (group->words[TRK_GROUP_TYPE] != TRK_GROUP_OF_COMM_GROUP)
+            continue;
+        while (trk_group_location(ranks, group, sound) != TRK_NONE)
+            sound++;
+        if (sound < trk_group_size(group))
+            mend_members(d, group, ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]]);
+    }
+}
+
 static trk_status definitions_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
 {
     static const trk_consumer survey = { .lane_size = sizeof(survey_lane),
@@ -287,6 +331,8 @@ static trk_status definitions_prepare(trk_stage *stage, trk_pipeline *pipeline, 
     apply_evidence(d, TRK_ATTRIBUTES);
     apply_evidence(d, TRK_METRICS);
     apply_evidence(d, TRK_COMMS);
+    TRK_TRY(trk_defs_seal(defs, err));
+    mend_groups(d);
     return trk_defs_seal(defs, err);
 }
 

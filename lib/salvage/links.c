@@ -2,11 +2,9 @@
  * link (lib/track/links.h). One that cannot be paired is removed here, which brings the counts of
  * all partners back into step. One that lacks an event of its own is only marked, and the repair
  * of the filters removes it with its partners. A lane is one process. */
-#include "lib/filter/filter.h"
+#include "lib/track/links.h"
 #include "lib/salvage/pairing.h"
 #include "lib/salvage/stages.h"
-
-extern const trk_filter trk_filter_repair;
 
 /* In trk_post.user. */
 enum { POST_LINK, POST_UNCOUNTED };
@@ -17,10 +15,10 @@ typedef struct {
     bool judging;                   /* the counts are complete */
     trk_ordinals *removed, *marked; /* by location */
     atomic_bool *unopened;          /* by I/O handle: it is used while it is not open */
-    /* Unless some thread other than a master communicates, only the masters' gaps hide messages. */
-    atomic_bool workers_communicate;
+    /* Only the masters' gaps hide messages, unless some other thread communicates, or has a gap
+     * and is needed to explain the counts. */
+    atomic_bool workers_communicate, workers_have_gaps;
     bool workers_count;
-    trk_buf summary;
 } links_stage;
 
 typedef struct {
@@ -153,8 +151,12 @@ static bool is_master(const links_lane *s, const trk_event *ev)
 /* For a gap's mark, or the first linked event after it. */
 static void cross_edge(links_lane *s, bool *in_gap, const trk_event *ev)
 {
-    if (*in_gap == trk_is_gap(ev) || !(s->stage->workers_count || is_master(s, ev)))
+    if (*in_gap == trk_is_gap(ev))
         return;
+    if (!s->stage->workers_count && !is_master(s, ev)) {
+        s->stage->workers_have_gaps = true;
+        return;
+    }
     settle_all(s, true);
     s->roll.epoch++;
     *in_gap = trk_is_gap(ev);
@@ -338,7 +340,7 @@ static trk_status links_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_er
     if (!l->removed || !l->marked || !l->unopened)
         return trk_fail_memory(err);
     TRK_TRY(trk_pipeline_survey(pipeline, &survey, l, err));
-    if (l->workers_communicate) {
+    if (l->workers_have_gaps && (l->workers_communicate || l->pairing.has_unexplained_loss)) {
         trk_pairing_free(&l->pairing);
         l->pairing = (trk_pairing){ 0 };
         l->workers_count = true;
@@ -402,36 +404,6 @@ static void links_release(trk_stage *stage)
     free(l->marked);
     free(l->unopened);
     trk_pairing_free(&l->pairing);
-    trk_buf_free(&l->summary);
-}
-
-/* It follows the repair, and passes on what that has to say. */
-typedef struct {
-    trk_stage stage;
-    trk_buf *summary;
-} report_stage;
-
-static trk_status report_conclude(trk_stage *stage, trk_error *err)
-{
-    trk_buf *summary = ((report_stage *)stage)->summary;
-
-    if (summary->len && !summary->failed)
-        trk_note(stage->ctx, "with those, %s", trk_buf_string(summary) + strlen("; "));
-    return summary->failed ? trk_fail_memory(err) : TRK_OK;
-}
-
-static trk_status add_repair(links_stage *l, trk_pipeline *pipeline, trk_error *err)
-{
-    static const trk_stage_ops ops = { .conclude = report_conclude };
-    trk_filtering filtering = { .pipeline = pipeline, .summary = &l->summary };
-
-    trk_may_cut_links(&filtering);
-    TRK_TRY(trk_filter_repair.add(&filtering, err));
-
-    report_stage *report = trk_stage_new(sizeof *report, &ops, TRK_BY_LOCATION);
-    if (report)
-        report->summary = &l->summary;
-    return trk_pipeline_add(pipeline, (trk_stage *)report, err);
 }
 
 trk_status trk_salvage_links(trk_pipeline *pipeline, trk_error *err)
@@ -447,6 +419,6 @@ trk_status trk_salvage_links(trk_pipeline *pipeline, trk_error *err)
     TRK_TRY(trk_pipeline_add(pipeline, (trk_stage *)l, err));
     for (uint32_t i = 0; i < trk_defs_count(l->stage.input_defs, TRK_LOCATIONS); i++)
         if (l->marked[i].count)
-            return add_repair(l, pipeline, err);
+            return trk_salvage_repair(pipeline, err);
     return TRK_OK;
 }

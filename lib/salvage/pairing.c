@@ -9,7 +9,7 @@ typedef struct trk_party_count {
 typedef struct trk_agreement {
     uint64_t partners, seen;
     uint64_t front, back, least, most; /* over the partners */
-    bool has_witness;                  /* a partner without a gap */
+    uint64_t witnessed;                /* the least total of a partner without a gap */
 } agreement;
 
 static uint64_t party_key(const trk_party *party)
@@ -45,9 +45,11 @@ void trk_roll_free(trk_roll *roll)
 static agreement *agreement_for(trk_pairing *pairing, const trk_defs *defs, const trk_party *party)
 {
     uint64_t *position = trk_map_slot_for(&pairing->position_of, party->name);
-    agreement fresh = {
-        .partners = 2, .front = UINT64_MAX, .back = UINT64_MAX, .least = UINT64_MAX
-    };
+    agreement fresh = { .partners = 2,
+                        .front = UINT64_MAX,
+                        .back = UINT64_MAX,
+                        .least = UINT64_MAX,
+                        .witnessed = UINT64_MAX };
 
     if (!position || *position)
         return position ? &pairing->agreements.items[*position - 1] : NULL;
@@ -75,7 +77,9 @@ bool trk_pairing_add(trk_pairing *pairing, const trk_defs *defs, const trk_roll 
         a->back = TRK_MIN(a->back, finished && count->epoch == roll->epoch ? count->after : 0);
         a->least = TRK_MIN(a->least, count->total);
         a->most = TRK_MAX(a->most, count->total);
-        a->has_witness |= roll->epoch == 0;
+        if (roll->epoch == 0)
+            a->witnessed = TRK_MIN(a->witnessed, count->total);
+        pairing->has_unexplained_loss |= a->witnessed < a->most;
     }
     return true;
 }
@@ -90,7 +94,7 @@ bool trk_pairing_keeps(const trk_pairing *pairing, const trk_party *party, uint6
 
     const agreement *a = &pairing->agreements.items[*position - 1];
     return a->seen == a->partners &&
-           ((a->has_witness && a->least == a->most) || ordinal < a->front ||
+           ((a->witnessed != UINT64_MAX && a->least == a->most) || ordinal < a->front ||
             *total - ordinal <= TRK_MIN(a->back, a->least - a->front));
 }
 

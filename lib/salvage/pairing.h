@@ -33,7 +33,8 @@ void trk_roll_free(trk_roll *roll);
 typedef struct {
     TRK_VEC(struct trk_agreement) agreements;
     trk_map position_of, totals;
-    trk_u64_vec members; /* scratch */
+    trk_u64_vec members;       /* scratch */
+    bool has_unexplained_loss; /* a partner without a gap has fewer than another */
 } trk_pairing;
 
 /* `finished` says that the process does not end in a gap. False if memory runs out. */

@@ -104,6 +104,35 @@ long_run() {
     fails_with 'this is the input' tconv --salvage --force run run/traces.otf2
 }
 
+@test "a bundle of a killed job, and a bundle that is cut short" {
+    demo
+    tar --sort=name -cf cut.tar run/traces.{otf2,def} run/traces
+    rm run/traces.otf2 run/traces.def
+    tconv --salvage run want.txt
+    tar -czf run.tgz run
+    rescued run.tgz
+    cmp want.txt out.txt
+    tconv --salvage <run.tgz | cmp want.txt -
+    fails_with 'this is the input' tconv --salvage --force run.tgz -t text -o run.tgz
+
+    truncate -s $(($(tar -tRf cut.tar | sed -n 's/^block \(.*\): .*3.evt/\1/p') * 512 + 700)) cut.tar
+    rescued cut.tar
+    [ "$(count '\t[012]\tenter' out.txt)" -eq "$(count '\t[012]\tenter' want.txt)" ]
+}
+
+@test "a window from the end counts from the last event that is salvaged" {
+    long_run
+    zero run/traces/0.evt $((1048576 + 524288)) 4096
+    halve run/traces/0.evt
+    halve run/traces/1.evt
+    tconv -q --salvage run whole.trk
+    for window in 99%: -20s:; do
+        tfilter -q --salvage run --time $window >got
+        tfilter -q whole.trk --time $window | cmp - got
+        [ "$(count enter got)" -gt 0 ]
+    done
+}
+
 @test "a cut OTF2 anchor, or cut global or local definitions" {
     tconv "$DATA/demo" whole.txt
     for file in traces.def traces/2.def traces.otf2; do
@@ -208,6 +237,53 @@ long_run() {
         truncate -s 100 "${files[(seed + 3) % ${#files[@]}]}"
         tconv -q --salvage "$seed" | tcheck --strict
     done
+}
+
+@test "a worker thread that loses all its messages puts those of its master in doubt" {
+    awk 'BEGIN { for (i = 1; i <= 6; i++)
+        printf "%d %s mpi_send receiver=1 tag=0 bytes=%d\n%d 1 mpi_recv sender=0 tag=0 bytes=%d\n" \
+            "%d 0 mpi_send receiver=1 tag=1 bytes=9\n%d 1 mpi_recv sender=0 tag=1 bytes=9\n",
+            i, i % 2 ? "4294967296" : 0, i, i, i, i, i }' | tconv -o run/t.otf2
+    tcheck --strict run
+    rm run/t/4294967296.evt
+    rescued run
+    tcheck --strict out.txt
+    [ "$(count tag=1 out.txt)" -eq 12 ]
+}
+
+@test "records that contradict each other go, and no others" {
+    tconv "$DATA/demo" whole.txt
+    awk '/mpi_collective_end/ && ++n == 6 { sub(/op=[a-z_]*/, "op=scan") } 1' whole.txt >in.txt
+    run -1 tcheck in.txt
+    tconv --salvage in.txt out.txt 2>notes
+    grep 'events that contradict others' notes
+    tcheck out.txt
+    [ "$(count . out.txt)" -eq $(($(count . whole.txt) - 8)) ]
+}
+
+@test "a member of a group that names no location becomes the one that is lacking" {
+    tconv "$DATA/demo" whole.txt
+    sed '/^#group.*type=comm_group/s/member=2/member=77/' whole.txt >in.txt
+    run -1 tcheck in.txt
+    tconv --salvage in.txt | cmp - whole.txt
+}
+
+@test "with any one record lost, repeated or on the wrong location, the result passes tcheck" {
+    "$BUILD/tests/random_trace" 3 600 | tconv >whole.txt
+    # Each kind of record meets each kind of damage.
+    for kind in $(grep -v '^#' whole.txt | cut -f 3 | sort -u); do
+        # shellcheck disable=SC2016 # for awk
+        for change in next print '$2 = !$2'; do
+            awk -F '\t' -v OFS='\t' "\$3 == \"$kind\" && ++n == 2 { $change } 1" whole.txt |
+                tcheck -q -j 1 --salvage
+        done
+    done
+}
+
+@test "so does a trace whose records are all drawn at random" {
+    needs_shared
+    tconv -q --salvage "$TRACES/recorded/otf2/every-record" out/t.otf2
+    tcheck out
 }
 
 @test "the report is bounded, and surveys do not repeat it" {

@@ -12,6 +12,10 @@ campaign() {
     campaign 100 damage
 }
 
+@test "what is salvaged of them passes tcheck" {
+    campaign 100 salvage
+}
+
 @test "a zeroed page is an error" {
     campaign 34 pages
 }

@@ -2,7 +2,8 @@
  *
  * A case is a line of settings, as in "from=otf2 to=text time=10%:90% prune", and then files as
  * `tail -v` prints them. The one called "rules" is the filter file, and the first of the others is
- * the trace's main file. "to=check" and "to=profile" analyse the trace instead of writing it. */
+ * the trace's main file. "to=check" and "to=profile" analyse the trace instead of writing it.
+ * With "salvage", the check has to find no fault. */
 #include "tests/fuzz/driver.h"
 
 #include <stdio.h>
@@ -12,6 +13,7 @@
 #include "lib/analysis/check.h"
 #include "lib/analysis/profile.h"
 #include "lib/filter/filter.h"
+#include "lib/salvage/salvage.h"
 
 #define DEFAULT_TRACE "tests/data/filter/mpi.txt"
 #define RULES "rules"
@@ -151,6 +153,9 @@ static trk_status consume(fuzz_case *c, trk_pipeline *pipeline, trk_error *err)
 
     if (!to || strcmp(to, "check") == 0) {
         st = trk_check_run(pipeline, 3, &verdict, err);
+        for (trk_fault fault = 0; fault < TRK_FIRST_WARNING; fault++)
+            if (st == TRK_OK && c->ctx.salvage && verdict.findings[fault].count)
+                abort();
         trk_verdict_free(&verdict);
     } else if (strcmp(to, "profile") == 0) {
         st = trk_profile_run(pipeline, &profile, err);
@@ -169,6 +174,8 @@ static void run(fuzz_case *c)
     trk_status st = trk_pipeline_open(&pipeline, &c->ctx, c->trace ? c->trace : DEFAULT_TRACE,
                                       trk_settings_get(&c->ctx.settings, "from"), &err);
 
+    if (st == TRK_OK && c->ctx.salvage)
+        st = trk_pipeline_salvage(&pipeline, &err);
     if (st == TRK_OK)
         st = consume(c, &pipeline, &err);
     if (st == TRK_ERROR && (!err.message[0] || strchr(err.message, '\n')))
@@ -189,6 +196,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     c.rules = must(trk_join_path(c.folder, RULES));
     read_settings(&c);
+    c.ctx.salvage = trk_settings_get(&c.ctx.settings, "salvage") != NULL;
     unpack(&c, feed, end);
     run(&c);
     trk_context_free(&c.ctx);

@@ -25,10 +25,12 @@ add() {
     } >"$corpus/$1/seed-$((count += 1))"
 }
 
-# add_trace FORMAT MAIN_FILE: the trace in the current folder, with the next few plans.
+# add_trace FORMAT MAIN_FILE: the trace in the current folder, to be salvaged, and with the next
+# few plans.
 add_trace() {
     local others
     mapfile -t others < <(find . -type f ! -name "$2" ! -name '*.md' -printf '%P\n' | sort)
+    add salvage "from=$1 salvage" "$2" "${others[@]}"
     for _ in 1 2 3; do
         add "$1" "from=$1 ${plans[count % ${#plans[@]}]}" "$2" "${others[@]}"
     done
@@ -66,4 +68,7 @@ for options in time=1.5us:2e-3s time=10%:+50% time=-2ms: 'ranks=0-1,2 threads=0'
     'locations=0,M*,cpu_thread' drop-locations=1-2 'during=*:1-2' keep=p2p,enter drop=collective \
     shift=-1ns min-duration=0.5min max-depth=2 max-size=1.5KiB 'keep-region=[a-m]*' level=3; do
     add options "to=text $options"
+done
+for options in precision=1.5us slab=10; do
+    add options "to=trk $options"
 done

@@ -18,7 +18,8 @@ misses_with() {
 }
 
 # shellcheck disable=SC2016 # these are for awk
-ABNORMAL='!($3 == 0 || $3 == 2 && $5 == 1)' REFUSED='$3 == 2' ACCEPTED='$3 == 0' EVENTS='$4'
+ABNORMAL='!($3 == 0 || $3 == 2 && $5 == 1)' ACCEPTED='$3 == 0' FAULTY='$3 == 1' REFUSED='$3 == 2' \
+    EVENTS='$4'
 
 part_damage() {
     local name events kind abnormal silent
@@ -39,16 +40,22 @@ $abnormal crashed or hung"
     done
 }
 
+# Exits with 2 if nothing can be salvaged, and with 1 if tcheck does not accept what was.
+# shellcheck disable=SC2016
+SALVAGE_AND_CHECK='tconv -q -j 2 --salvage --force "$0" out.otf2 || exit; tcheck -q out.otf2 || exit 1'
+
 part_salvage() {
-    local name kind abnormal
-    "$BUILD/tests/random_trace" 1 >whole.txt
+    local name options kind faulty abnormal
+    "$BUILD/tests/random_trace" "$SEED" >whole.txt
     for name in $NAMES; do
-        tconv -q whole.txt "in-$name/$name"
+        # A block of trk is intact or lost as a whole, and this trace would be a single one.
+        [[ $name == *.trk ]] && options=(--slab 50) || options=()
+        tconv -q whole.txt "in-$name/$name" "${options[@]}"
         for kind in cut byte; do
-            damage "$kind" 100 "in-$name" '*' tconv -q -j 2 --salvage "in-$name/$name"
-            abnormal=$(misses_with "!($ACCEPTED || $REFUSED)")
-            row "$abnormal" "$name, $kind, --salvage: $(cases_with 1) cases, \
-$(cases_with "$REFUSED") refused, $abnormal crashed or hung"
+            damage "$kind" 300 "in-$name" '*' sh -c "$SALVAGE_AND_CHECK" "in-$name/$name"
+            faulty=$(misses_with "$FAULTY") abnormal=$(misses_with "!($ACCEPTED || $FAULTY || $REFUSED)")
+            row $((faulty + abnormal)) "$name, $kind, --salvage: $(cases_with 1) cases, \
+$(cases_with "$REFUSED") refused, $faulty fail tcheck, $abnormal crashed or hung"
         done
     done
 }

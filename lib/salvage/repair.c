@@ -1,0 +1,40 @@
+/* The repair of the filters, with its summary as a note. */
+#include "lib/filter/filter.h"
+#include "lib/salvage/stages.h"
+
+extern const trk_filter trk_filter_repair;
+
+typedef struct {
+    trk_stage stage;
+    trk_buf summary;
+} report_stage;
+
+static trk_status report_conclude(trk_stage *stage, trk_error *err)
+{
+    trk_buf *summary = &((report_stage *)stage)->summary;
+
+    if (summary->len && !summary->failed)
+        trk_note(stage->ctx, "with those, %s", trk_buf_string(summary) + strlen("; "));
+    return summary->failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+static void report_release(trk_stage *stage)
+{
+    trk_buf_free(&((report_stage *)stage)->summary);
+}
+
+trk_status trk_salvage_repair(trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_stage_ops ops = { .conclude = report_conclude, .release = report_release };
+    report_stage *report = trk_stage_new(sizeof *report, &ops, TRK_BY_LOCATION);
+
+    if (!report)
+        return trk_fail_memory(err);
+
+    trk_filtering filtering = { .pipeline = pipeline, .summary = &report->summary };
+    trk_may_cut_links(&filtering);
+    if (trk_filter_repair.add(&filtering, err) == TRK_OK)
+        return trk_pipeline_add(pipeline, &report->stage, err);
+    trk_stage_free(&report->stage);
+    return TRK_ERROR;
+}
