@@ -1,5 +1,6 @@
 #include "lib/io/output.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -137,6 +138,18 @@ trk_status trk_output_open(trk_output *out, const char *path, const trk_output_r
     return st;
 }
 
+trk_status trk_output_join(trk_output *out, const char *path, const trk_output_request *request,
+                           const char *staging, trk_error *err)
+{
+    *out = (trk_output){ .request = *request, .joined = true, .staging.path = strdup(staging) };
+    if (!out->staging.path)
+        return trk_fail_memory(err);
+    if (!trk_is_folder(staging))
+        return trk_fail(err, TRK_E_SYSTEM, "%s: this is not on a file system that all ranks share",
+                        path);
+    return set_path(out, path, err);
+}
+
 trk_status trk_output_create(trk_output *out, const char *member, trk_sink *sink, trk_error *err)
 {
     trk_status st;
@@ -168,7 +181,7 @@ trk_status trk_output_make_folder(trk_output *out, const char *member, trk_error
     char *path = trk_join_path(out->staging.path, member);
     trk_status st = path ? TRK_OK : trk_fail_memory(err);
 
-    if (path && mkdir(path, 0777) != 0)
+    if (path && mkdir(path, 0777) != 0 && errno != EEXIST)
         st = trk_fail_errno(err, path, "create the folder");
     free(path);
     return st;
@@ -309,7 +322,10 @@ trk_status trk_output_commit(trk_output *out, trk_error *err)
 
 void trk_output_close(trk_output *out)
 {
-    trk_workdir_remove(&out->staging);
+    if (out->joined)
+        free(out->staging.path);
+    else
+        trk_workdir_remove(&out->staging);
     free(out->path);
     free(out->folder);
     *out = (trk_output){ 0 };

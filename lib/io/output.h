@@ -36,6 +36,7 @@ typedef struct {
     char *folder;     /* that it is in; may be empty */
     const char *name; /* within that folder */
     bool stream;      /* a pipe or a device, which is written directly */
+    bool joined;      /* another process opened it, and will commit or discard it */
     trk_workdir staging;
     _Atomic uint64_t *tally; /* if set, nothing is written, and the sizes add up there */
 } trk_output;
@@ -43,6 +44,10 @@ typedef struct {
 /* "-" is the standard output. Call trk_output_close whatever the result. */
 trk_status trk_output_open(trk_output *out, const char *path, const trk_output_request *request,
                            trk_error *err);
+
+/* The same for a process that adds members to another's output, in that one's staging folder. */
+trk_status trk_output_join(trk_output *out, const char *path, const trk_output_request *request,
+                           const char *staging, trk_error *err);
 
 /* Opens a sink on a new member, which the caller finishes or closes. A NULL member is the output
  * itself, compressed with the request's codec. Any thread may call this. */
