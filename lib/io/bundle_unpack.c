@@ -123,10 +123,18 @@ static trk_status check_expansion(const unpacker *u)
     return trk_source_check_expansion(u->source, TRK_MAX(u->written, stream), u->err);
 }
 
-static trk_status copy_data(unpacker *u, trk_file *file)
+static trk_status copy_data(unpacker *u, trk_file *file, uint64_t size)
 {
+    bool ended = false;
+
     for (uint64_t offset = 0;;) {
-        la_ssize_t got = archive_read_data(u->archive, u->piece, PIECE);
+        la_ssize_t got = ended ? 0 : archive_read_data(u->archive, u->piece, PIECE);
+        /* libarchive fills only the holes that data follows. */
+        if (got == 0 && offset < size) {
+            got = (la_ssize_t)TRK_MIN(size - offset, PIECE);
+            memset(u->piece, 0, (size_t)got);
+            ended = true;
+        }
         if (got <= 0)
             return got < 0 ? fail_damaged(u, file->name) : trk_file_finish(file, u->err);
         u->written += (uint64_t)got;
@@ -139,13 +147,13 @@ static trk_status copy_data(unpacker *u, trk_file *file)
     }
 }
 
-static trk_status create_file(unpacker *u, const char *path)
+static trk_status create_file(unpacker *u, const char *path, uint64_t size)
 {
     trk_file file = { 0 };
     trk_status st = trk_file_create(&file, path, path, u->err);
 
     if (st == TRK_OK)
-        st = copy_data(u, &file);
+        st = copy_data(u, &file, size);
     trk_file_close(&file);
     return st;
 }
@@ -174,7 +182,7 @@ static trk_status create(unpacker *u, struct archive_entry *entry, char *path, t
     if (unlink(path) != 0)
         *list = &u->listing->files;
     if (!first_name && archive_entry_filetype(entry) == AE_IFREG)
-        return create_file(u, path);
+        return create_file(u, path, (uint64_t)archive_entry_size(entry));
     if (!first_name || !link_to_member(u, first_name, path))
         *list = &u->listing->skipped;
     return TRK_OK;
