@@ -6,6 +6,17 @@ CFLAGS ?= -O2 -g
 MPICC  ?= mpicc
 JOBS   ?= $(shell getconf _NPROCESSORS_ONLN)
 
+PREFIX     ?= /usr/local
+BINDIR      = $(PREFIX)/bin
+LIBDIR      = $(PREFIX)/lib
+INCLUDEDIR  = $(PREFIX)/include
+DATADIR     = $(PREFIX)/share
+MANDIR      = $(DATADIR)/man
+
+VERSION := $(shell sed -n 's/^.define TRK_VERSION "\(.*\)"/\1/p' lib/tracekit.h)
+# The number changes only if programs that were linked before would break.
+SONAME   = libtracekit.so.0
+
 # `make deps GOAL` installs what GOAL needs before anything else runs, also under -j.
 DEPS     = $(filter deps,$(MAKECMDGOALS))
 DEPS_FOR = $(or $(filter-out deps,$(MAKECMDGOALS)),test)
@@ -47,14 +58,16 @@ ASSETS        = $(wildcard cmd/*/*.html cmd/*/*.css cmd/*/*.js)
 JAVASCRIPT    = $(wildcard cmd/*/*.js tests/*/*.mjs)
 PAGES         = $(patsubst %/,%,$(sort $(dir $(wildcard cmd/*/*.js))))
 HEADERS       = $(wildcard $(addsuffix *.h,$(sort $(dir $(SOURCES)))))
-SCRIPTS       = .ci/run $(wildcard tests/*.sh tests/*/*.sh tests/*/*.bash tests/*/*.bats \
-                                   tests/bench/*.bench)
+SCRIPTS       = .ci/run $(wildcard cmd/*/*.sh cmd/*/*.bash tests/*.sh tests/*/*.sh tests/*/*.bash \
+                                   tests/*/*.bats tests/bench/*.bench)
 MANUALS       = $(wildcard man/*.[1-8])
 
 objects  = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY  = $(BUILD)/libtracekit.a
+DYNAMIC  = $(BUILD)/libtracekit.so.$(VERSION)
 EMBEDDED = $(ASSETS:%=$(BUILD)/embedded/%.inc)
-PARALLEL = $(if $(MPI_SOURCES),$(call with,MPI,$(BUILD)/bin/tconv-mpi $(BUILD)/bin/tfilter-mpi))
+MPI_NAMES = $(if $(MPI_SOURCES),tconv-mpi tfilter-mpi)
+PARALLEL = $(call with,MPI,$(MPI_NAMES:%=$(BUILD)/bin/%))
 COMMANDS = $(CMD_SOURCES:cmd/%.c=$(BUILD)/bin/%)
 UNITS    = $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 TOOLS    = $(TOOL_SOURCES:tests/tools/%.c=$(BUILD)/tests/%)
@@ -70,12 +83,13 @@ MAKEFLAGS += -j$(JOBS)
 endif
 PLACES = BUILD='$(abspath $(BUILD))' SHARED='$(abspath $(SHARED))'
 
-.PHONY: all clean deps demo test test-programs lint bench fuzz torture races FORCE
+.PHONY: all clean deps demo install uninstall dist test test-programs lint bench fuzz torture \
+        races FORCE
 .SECONDEXPANSION:
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(COMMANDS) $(PARALLEL)
+all: $(COMMANDS) $(PARALLEL) $(DYNAMIC) $(BUILD)/completion.bash $(BUILD)/completion.zsh
 
 clean:
 	rm -rf $(BUILD)
@@ -119,10 +133,10 @@ header = $(call found,$(CC) $(CPPFLAGS) $(CFLAGS) -E -include $(1) -x c /dev/nul
 # The file keeps its date while its contents stay, so only a change rebuilds.
 $(FEATURES): FORCE | $(DEPS)
 	@mkdir -p $(@D)
-	@printf 'HAS_%s = %s\n' YAJL $(or $(WITH_YAJL),$(call header,yajl/yajl_parse.h)) \
+	@text=$$(printf 'HAS_%s = %s\n' YAJL $(or $(WITH_YAJL),$(call header,yajl/yajl_parse.h)) \
 	    MICROHTTPD $(or $(WITH_MICROHTTPD),$(call header,microhttpd.h)) \
-	    MPI $(or $(WITH_MPI),$(call found,$(MPICC) -show)) >$@.new
-	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+	    MPI $(or $(WITH_MPI),$(call found,$(MPICC) -show))); \
+	echo "$$text" | cmp -s - $@ || echo "$$text" >$@
 
 define link
 @mkdir -p $(@D)
@@ -146,6 +160,9 @@ $(BUILD)/obj/%.o: %.c $(FEATURES) | $(EMBEDDED)
 $(LIBRARY): $(call objects,$(LIB_SOURCES))
 	rm -f $@
 	$(AR) qcs $@ $^
+
+$(DYNAMIC): $(call objects,$(LIB_SOURCES))
+	$(call link,-shared -Xlinker -soname=$(SONAME))
 
 # A command is its main, its own folder, and what all commands share.
 command = $(call objects,cmd/$(1).c $(sort $(wildcard cmd/$(1)/*.c)) $(CLI_SOURCES))
@@ -180,6 +197,53 @@ $(FAULTY): $(BUILD)/faulty/%: $$(call command,$$*) $(call objects,tests/torture/
 $(PEERS): $(BUILD)/tests/%: tests/bench/%.c $(wildcard tests/bench/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(C_RULES) $(ORACLE_FLAGS) -O2 $< $(ORACLE_LIBS) -o $@
+
+# Installing. The commands hold the static library, so they run wherever they are put.
+
+NAMES = $(notdir $(COMMANDS)) $(MPI_NAMES)
+BASH_COMPLETIONS = $(DATADIR)/bash-completion/completions
+ZSH_COMPLETIONS  = $(DATADIR)/zsh/site-functions
+
+# $(call installed,ACTION) calls ACTION,MODE,SOURCE,DESTINATION for each file, a line each.
+define installed
+$(if $(filter /%,$(firstword $(LIBDIR))),,$(error PREFIX must be an absolute path, not $(PREFIX)))
+$(foreach name,$(NAMES),
+$(call $(1),755,$(or $(filter %/$(name),$(COMMANDS) $(PARALLEL)),cmd/cli/without-mpi.sh),$(BINDIR)/$(name))
+$(call $(1),644,$(BUILD)/completion.bash,$(BASH_COMPLETIONS)/$(name)))
+$(call $(1),644,$(BUILD)/completion.zsh,$(ZSH_COMPLETIONS)/_tracekit)
+$(foreach page,$(MANUALS),
+$(call $(1),644,$(page),$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(notdir $(page))))
+$(call $(1),644,lib/tracekit.h,$(INCLUDEDIR)/tracekit.h)
+$(call $(1),644,$(LIBRARY),$(LIBDIR)/libtracekit.a)
+$(call $(1),755,$(DYNAMIC),$(LIBDIR)/$(notdir $(DYNAMIC)))
+endef
+
+copy   = install -D -m $(1) $(2) "$(DESTDIR)$(3)"
+remove = rm -f "$(DESTDIR)$(3)"
+LINKS  = "$(DESTDIR)$(LIBDIR)/$(SONAME)" "$(DESTDIR)$(LIBDIR)/libtracekit.so"
+PKG_CONFIG_FILE = $(LIBDIR)/pkgconfig/tracekit.pc
+
+$(BUILD)/completion.%: cmd/cli/completion.% $(CMD_SOURCES) $(MPI_SOURCES)
+	@mkdir -p $(@D)
+	sed 's/@COMMANDS@/$(NAMES)/' $< >$@
+
+install: all
+	$(call installed,copy)
+	for link in $(LINKS); do ln -sf $(notdir $(DYNAMIC)) "$$link"; done
+	printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR)' 'includedir=$(INCLUDEDIR)' '' \
+	    'Name: tracekit' 'Description: Read, filter and write the event traces of parallel programs' \
+	    'Version: $(VERSION)' 'Cflags: -I"$${includedir}"' 'Libs: -L"$${libdir}" -ltracekit' \
+	    'Libs.private: $(LIBS)' | $(call copy,644,/dev/stdin,$(PKG_CONFIG_FILE))
+
+uninstall:
+	$(call installed,remove)
+	rm -f $(LINKS) "$(DESTDIR)$(PKG_CONFIG_FILE)"
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/tracekit-$(VERSION).tar.gz --transform 's,^,tracekit-$(VERSION)/,S' \
+	    --sort=name --owner=0 --group=0 --mode=go=u,go-w --exclude=__pycache__ \
+	    Makefile README.md LICENSE lib cmd formats man tests .ci .clang-format .clang-tidy .gitignore
 
 # Lint: a stamp for each file that passed
 

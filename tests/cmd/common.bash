@@ -1,6 +1,6 @@
 # Loaded by every Bats file. BUILD and SHARED may come from the environment.
 
-bats_require_minimum_version 1.5.0
+bats_require_minimum_version 1.8.0
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
