@@ -26,15 +26,17 @@ judge() {
 
 # A sanitizer writes its report to a file, so that it counts whatever the test makes of the exit.
 run_file() {
-    local name=${1#tests/} status=0 report
+    local name=${1#tests/} status=0 report chosen=()
     export LOG=$LOGS/${name/\//-}
     export ASAN_OPTIONS=log_path=$LOG.report:exitcode=99:allocator_may_return_null=1
     export UBSAN_OPTIONS=log_path=$LOG.report:exitcode=99:print_stacktrace=1
     export TSAN_OPTIONS=log_path=$LOG.report:exitcode=99
     unset MAKEFLAGS MAKELEVEL MFLAGS
+    # A test that compiles the project for itself would do the same again under the sanitizers.
+    [[ ${CFLAGS:-} != *-fsanitize* ]] || chosen=(--filter-tags '!own-build')
 
     case $name in
-    *.bats) bats --tap --print-output-on-failure "$1" ;;
+    *.bats) bats --tap --print-output-on-failure "${chosen[@]}" "$1" ;;
     *.c) "$BUILD/${name%.c}" ;;
     esac </dev/null >"$LOG" 2>&1 || status=$?
     for report in "$LOG".report.*; do
