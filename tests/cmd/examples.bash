@@ -41,6 +41,24 @@ example_stand_ins() {
     flamegraph.pl() { perl /usr/share/perl5/Devel/NYTProf/flamegraph.pl "$@"; }
     tcheck() { command tcheck "$@" || [ $? -eq 1 ]; }
     tdiff() { command tdiff "$@" || [ $? -eq 1 ]; }
+    srun() { mpirun "$@"; }
+    mpirun() {
+        until [[ $1 == t*-mpi ]]; do shift || return; done
+        "$ROOT/tests/team/mpirun.sh" -n 2 "$@"
+    }
+    # A server has done its part once it prints its address.
+    tview() {
+        local line
+        exec 4< <(exec tview "$@" <&0)
+        while IFS= read -r line <&4; do
+            echo "$line"
+            if [[ $line == http://* ]]; then
+                kill $!
+                wait $! || return 0
+            fi
+        done
+        wait $!
+    }
 }
 
 # run_examples TRACES: runs the list on the standard input, in which every command has to succeed.
@@ -51,7 +69,7 @@ run_examples() {
     for script in "$work"/*.sh; do
         cp -R "$traces" "${script%.sh}"
         if ! (cd "${script%.sh}" &&
-            bash -e -o pipefail -c "$(declare -f example_stand_ins); example_stand_ins; . $script") \
+            ROOT=$ROOT bash -e -o pipefail -c "$(declare -f example_stand_ins); example_stand_ins; . $script") \
             </dev/null >"$script.out"; then
             echo "this example fails:" && cat "$script" && return 1
         fi
