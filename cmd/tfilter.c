@@ -40,7 +40,7 @@ static void summarise(cli_call *call, const trk_pipeline *pipeline)
         if (trk_input_stage(input))
             events_in = trk_input_stage(input)->events_in;
     add_amounts(&line, "read", events_in, pipeline->bytes);
-    add_amounts(&line, ", wrote", pipeline->events, trk_bytes_written());
+    add_amounts(&line, ", wrote", pipeline->events, pipeline->written);
     trk_buf_add(&line, call->summary.data, call->summary.len);
     trk_buf_free(&call->summary);
     call->summary = line;

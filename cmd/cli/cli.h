@@ -31,9 +31,13 @@ struct cli_command {
     const cli_option_group *groups; /* its own options, up to a NULL title; may be NULL */
     bool writes_trace;              /* it takes the options of the output and of the formats */
     trk_status (*run)(cli_call *call, trk_error *err);
+    /* Optional: sets ctx->team if the program is one of several ranks. */
+    void (*join_team)(trk_context *ctx);
 };
 
+/* The first only calls the second, unless the program has another cli_main, as in cmd/mpi/. */
 int cli_main(const cli_command *command, int argc, char **argv);
+int cli_run(const cli_command *command, int argc, char **argv);
 
 /* Prints the notes and losses, as cli_main does at the end. For a run that has no end. */
 void cli_print_remarks(cli_call *call);

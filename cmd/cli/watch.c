@@ -94,8 +94,8 @@ void cli_start_watch(cli_call *call)
         if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&fatal_signals, signals[i]);
     }
-    call->ctx.wants_progress =
-        !trk_settings_get(&call->ctx.settings, "quiet") && terminal_is_free(call);
+    call->ctx.wants_progress = !trk_settings_get(&call->ctx.settings, "quiet") &&
+                               trk_leads(&call->ctx) && terminal_is_free(call);
     progress.call = call->ctx.wants_progress ? call : NULL;
 
     pthread_sigmask(SIG_BLOCK, &fatal_signals, NULL);

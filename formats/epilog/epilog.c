@@ -81,6 +81,7 @@ const trk_format trk_format_epik = {
     .main_file = EPIK_DEFINITIONS,
     .layout = { directory_owns, EPIK_DEFINITIONS },
     .binary = true,
+    .divisible = true,
     .probe = probe_directory,
     .read = read_directory,
     .write = write_directory,

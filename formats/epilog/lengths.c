@@ -145,6 +145,13 @@ static trk_status begin(trk_stage *stage, trk_lane *lane, trk_error *err)
     return TRK_OK;
 }
 
+static void combine(trk_stage *stage, trk_parcel *parcel)
+{
+    lengths_stage *s = (lengths_stage *)stage;
+
+    s->unmatched = trk_combine_sum(parcel, s->unmatched);
+}
+
 static trk_status conclude(trk_stage *stage, trk_error *err)
 {
     uint64_t unmatched = ((lengths_stage *)stage)->unmatched;
@@ -183,8 +190,14 @@ static trk_status arrange(lengths_stage *s, trk_pipeline *pipeline, trk_elg_read
         TRK_TRY(trk_elg_survey_sends(pipeline, &s->sends, err));
         r->skimming = false;
     }
-    if (!s->sends && pipeline->input->stream_count > 1)
+    if (!s->sends && pipeline->input->stream_count > 1) {
+        if (pipeline->ctx->team)
+            return trk_fail(err, TRK_E_UNSUPPORTED,
+                            "%s: the table of message lengths that several ranks need does not "
+                            "fit; raise --memory, or run this on one",
+                            pipeline->name);
         TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_TIME, err));
+    }
     s->source = pipeline->input;
     return TRK_OK;
 }
@@ -195,6 +208,7 @@ trk_status trk_elg_add_lengths(trk_pipeline *pipeline, trk_elg_reader *r, trk_er
                                        .begin = begin,
                                        .apply = apply,
                                        .end = end,
+                                       .combine = combine,
                                        .conclude = conclude,
                                        .release = release };
     lengths_stage *s = trk_stage_new(sizeof *s, &ops, TRK_BY_LOCATION);

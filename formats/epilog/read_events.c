@@ -116,11 +116,18 @@ static void add_call_site_enter(trk_elg_stream *s, const trk_elg_record *rec)
               site && !site->placeholder ? rec->fields[0] : TRK_NONE);
 }
 
+/* The files of a directory are read in no fixed order, so there one placeholder brings the other.
+ */
 static trk_status add_measurement_enter(trk_elg_stream *s, const trk_elg_record *rec,
                                         uint32_t region, const char *name, trk_error *err)
 {
+    const trk_defs *defs = s->r->input.defs;
+    uint32_t first;
+
+    if (region == TRK_NONE && s->r->directory && s->r->tracing == TRK_NONE)
+        TRK_TRY(trk_late_add(defs, TRK_REGIONS, ELG_NO_ID, "TRACING", &first, err));
     if (region == TRK_NONE)
-        TRK_TRY(trk_late_add(s->r->input.defs, TRK_REGIONS, ELG_NO_ID, name, &region, err));
+        TRK_TRY(trk_late_add(defs, TRK_REGIONS, ELG_NO_ID, name, &region, err));
     add_enter(s, rec, region, TRK_NONE);
     return TRK_OK;
 }

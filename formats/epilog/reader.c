@@ -78,6 +78,14 @@ static trk_status peek_time(const trk_elg_reader *r, const trk_elg_part *part, t
     return st == TRK_ERROR ? TRK_ERROR : TRK_OK;
 }
 
+static void combine_origin(void *self, trk_parcel *parcel)
+{
+    double *least = self;
+    const double *passed = trk_pass_bytes(parcel, least, sizeof *least);
+
+    *least = fmin(*least, passed ? *passed : *least);
+}
+
 /* A measurement's clocks have no zero worth keeping, so its time starts at its first event, as in
  * the merged file. Any other trace keeps its times, unless they are negative. */
 static trk_status find_origin(trk_elg_reader *r, trk_error *err)
@@ -88,14 +96,17 @@ static trk_status find_origin(trk_elg_reader *r, trk_error *err)
         TRK_TRY(peek_time(r, r->parts, &r->main, &least, err));
     for (uint32_t index = 0; r->directory && index < r->input.stream_count; index++) {
         trk_elg_file file = { 0 };
+        if (!trk_takes_stream(&r->input, index))
+            continue;
         trk_status st = trk_elg_open_part(r, index, TRK_KIB, &file, err);
         if (st == TRK_OK)
             st = peek_time(r, &r->parts[index], &file, &least, err);
         trk_source_close(&file.source);
         /* A salvage comes to the same damage among the events, and reports it there. */
         if (st != TRK_OK && !(r->input.ctx->salvage && trk_is_damage(err)))
-            return TRK_ERROR;
+            return trk_team_meet(r->input.ctx, TRK_ERROR, index, NULL, NULL, err);
     }
+    TRK_TRY(trk_team_combine(r->input.ctx, combine_origin, &least, err));
     r->origin = least;
     r->input.defs->clock.start = 0;
     r->input.defs->clock.settled = !r->input.once;

@@ -2,7 +2,7 @@
 
 /* The most runs in all: about 20 MiB if each has a channel of its own. Whether a trace has more
  * depends on nothing but the trace. */
-enum { MOST_RUNS = 1 << 17, MOST_RUNS_PER_STREAM = 16 };
+enum { MOST_RUNS = 1 << 17, MOST_RUNS_PER_STREAM = 16, MEMORY_PER_RUN = 256 };
 
 /* Sends in a row on one channel that have the same length. */
 typedef struct {
@@ -101,13 +101,42 @@ static void end(void *self, trk_lane *lane)
     trk_vec_free(&l->last_runs);
 }
 
+/* One rank has read the process, so the others have nothing of it, or all. */
+static void combine_sender(sender *s, trk_parcel *parcel)
+{
+    size_t count = s->runs.count;
+    const run *runs = trk_pass_items(parcel, s->runs.items, &count, sizeof *runs);
+
+    for (size_t i = s->runs.count; i < count; i++)
+        parcel->failed |= !trk_vec_push(&s->runs, runs[i]);
+    count = (size_t)trk_pass_word(parcel, s->channels.keys.count);
+    for (size_t i = 0; i < count; i++) {
+        const void *own = parcel->use == TRK_PACKING ? s->channels.keys.items[i].bytes : NULL;
+        const trk_channel *channel = trk_pass_bytes(parcel, own, sizeof *channel);
+        if (!channel)
+            return;
+        parcel->failed |= trk_intern_add(&s->channels, channel, sizeof *channel) == TRK_NONE;
+    }
+}
+
+static void combine(void *self, trk_parcel *parcel)
+{
+    trk_elg_sends *sends = self;
+
+    sends->runs = trk_combine_sum(parcel, sends->runs);
+    if (trk_pass_word(parcel, sends->runs <= sends->most_runs))
+        for (uint32_t i = 0; i < sends->count; i++)
+            combine_sender(&sends->senders[i], parcel);
+}
+
 trk_status trk_elg_survey_sends(trk_pipeline *pipeline, trk_elg_sends **out, trk_error *err)
 {
     static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
                                            .lane_size = sizeof(sends_lane),
                                            .batch = take_batch,
                                            .finish = finish,
-                                           .end = end };
+                                           .end = end,
+                                           .combine = combine };
     uint32_t count = pipeline->input->stream_count;
     trk_elg_sends *sends = calloc(1, sizeof *sends);
 
@@ -119,6 +148,9 @@ trk_status trk_elg_survey_sends(trk_pipeline *pipeline, trk_elg_sends **out, trk
     sends->defs = pipeline->input->defs;
     sends->count = count;
     sends->most_runs = MOST_RUNS + (uint64_t)MOST_RUNS_PER_STREAM * count;
+    /* A team has no other way to find the lengths. */
+    if (pipeline->ctx->team)
+        sends->most_runs = TRK_MAX(sends->most_runs, pipeline->ctx->memory / MEMORY_PER_RUN);
 
     trk_status st = trk_pipeline_survey(pipeline, &consumer, sends, err);
     if (st == TRK_OK && sends->runs <= sends->most_runs)

@@ -205,6 +205,22 @@ static trk_status gather(void *self, trk_lane *lane, trk_error *err)
     return trk_tally_add(&w->channels, &l->channels) ? TRK_OK : trk_fail_memory(err);
 }
 
+/* The channels are for a merged file, which no team writes. */
+static void combine(void *self, trk_parcel *parcel)
+{
+    trk_elg_writer *w = self;
+
+    w->has_forks = trk_combine_any(parcel, w->has_forks);
+    w->has_epochs = trk_combine_any(parcel, w->has_epochs);
+    trk_combine_flags(parcel, w->used_comms, trk_defs_count(w->defs, TRK_COMMS));
+    trk_combine_flags(parcel, w->used_groups, trk_defs_count(w->defs, TRK_GROUPS));
+    trk_combine_sums(parcel, w->team_exits, trk_defs_count(w->defs, TRK_LOCATIONS));
+    for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_REGIONS); i++) {
+        w->regions[i].plain = trk_combine_any(parcel, w->regions[i].plain);
+        w->regions[i].shape = (uint8_t)trk_combine_max(parcel, w->regions[i].shape);
+    }
+}
+
 static void end(void *self, trk_lane *lane)
 {
     survey_lane *l = lane->state;
@@ -295,7 +311,7 @@ static void find_uneven_teams(trk_elg_writer *w)
 trk_status trk_elg_survey(trk_elg_writer *w, trk_error *err)
 {
     static const trk_consumer consumer = {
-        TRK_BY_LOCATION, sizeof(survey_lane), begin, take_batch, finish, gather, end
+        TRK_BY_LOCATION, sizeof(survey_lane), begin, take_batch, finish, gather, end, combine
     };
     uint32_t regions = trk_defs_count(w->defs, TRK_REGIONS);
 

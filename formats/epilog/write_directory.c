@@ -119,6 +119,19 @@ static void end(void *self, trk_lane *lane)
     free(l->files);
 }
 
+static void combine(void *self, trk_parcel *parcel)
+{
+    const directory *d = self;
+
+    for (trk_buf *counts = d->counts; counts < d->counts + d->w->masters.count; counts++) {
+        size_t len = counts->len;
+        const char *passed = trk_pass_items(parcel, counts->data, &len, 1);
+        if (len && counts->len == 0)
+            trk_buf_add(counts, passed, len);
+        parcel->failed |= counts->failed;
+    }
+}
+
 /* A process without a stream is in no lane. */
 static trk_status write_silent_ranks(const directory *d, trk_error *err)
 {
@@ -177,12 +190,15 @@ static trk_status write_members(directory *d, const char *rank_folder, trk_error
                                            .begin = begin,
                                            .batch = take_batch,
                                            .finish = finish,
-                                           .end = end };
+                                           .end = end,
+                                           .combine = combine };
     trk_output *out = d->w->out;
 
     TRK_TRY(trk_output_make_folder(out, out->name, err));
     TRK_TRY(trk_output_make_folder(out, rank_folder, err));
     TRK_TRY(trk_pipeline_run(d->w->pipeline, &consumer, d, err));
+    if (!trk_leads(d->w->pipeline->ctx))
+        return TRK_OK;
     TRK_TRY(write_silent_ranks(d, err));
     return write_definitions(d, err);
 }

@@ -35,6 +35,7 @@ const trk_format trk_format_otf1 = {
     .suffixes = { OTF1_SUFFIX },
     .main_file = "*" OTF1_SUFFIX,
     .layout = { .owns = otf1_owns },
+    .divisible = true,
     .options = otf1_options,
     .probe = otf1_probe,
     .read = trk_otf1_read,

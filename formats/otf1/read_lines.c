@@ -305,25 +305,9 @@ trk_status trk_otf1_open_stream(trk_input *input, uint32_t index, size_t memory,
     return TRK_OK;
 }
 
-/* Late references count up in order of arrival, which must not depend on the threads. So the first
- * that is needed has all of them made, stream by stream. A fault shows when a stream is read for
- * its events. */
-static void scout(otf1_reader *r)
+void trk_otf1_enlist(trk_stream *stream)
 {
-    trk_batch batch = { .limit = 1024 };
-    trk_error err;
-
-    for (uint32_t index = 0; index < r->input.stream_count; index++) {
-        trk_stream *stream;
-        if (trk_otf1_open_stream(&r->input, index, TRK_MIB, &stream, &err) != TRK_OK)
-            continue;
-        ((otf1_stream *)stream)->scout = true;
-        for (trk_status st; (st = trk_stream_next(stream, &batch, &err)) != TRK_END;)
-            if (st == TRK_ERROR && !(r->input.ctx->salvage && err.code == TRK_E_CORRUPT))
-                break;
-        trk_stream_close(stream);
-    }
-    trk_batch_free(&batch);
+    ((otf1_stream *)stream)->scout = true;
 }
 
 uint32_t trk_otf1_late(otf1_stream *s, trk_table table, uint64_t id, const char *name)
@@ -331,14 +315,8 @@ uint32_t trk_otf1_late(otf1_stream *s, trk_table table, uint64_t id, const char 
     otf1_reader *r = s->reader;
     uint32_t ref = TRK_NONE;
 
-    if (!s->scout) {
-        pthread_mutex_lock(&r->lock);
-        if (!r->scouted)
-            scout(r);
-        r->scouted = true;
-        pthread_mutex_unlock(&r->lock);
-    }
     s->failed |=
+        (!s->scout && trk_scout_ahead(&r->scout, s->err) != TRK_OK) ||
         trk_late_add(r->input.defs, table, id, name ? name : trk_name_missing(table, id).text, &ref,
                      s->err) != TRK_OK;
     return ref;

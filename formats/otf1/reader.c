@@ -8,7 +8,6 @@ static void reader_release(trk_input *input)
     trk_defs_free(input->defs);
     free(r->comm_of);
     free(r->op_of);
-    pthread_mutex_destroy(&r->lock);
 }
 
 static uint64_t stream_size(const trk_input *input, uint32_t index)
@@ -68,7 +67,6 @@ trk_status trk_otf1_read(trk_context *ctx, const char *path, trk_source *source,
         return trk_fail_memory(err);
     *out = &r->input;
     r->input.resumes = true;
-    pthread_mutex_init(&r->lock, NULL);
     if (!(r->input.defs = trk_defs_new()))
         return trk_fail_memory(err);
     TRK_TRY(trk_otf1_catalog_load(&r->catalog, ctx, path, source, err));
@@ -76,5 +74,6 @@ trk_status trk_otf1_read(trk_context *ctx, const char *path, trk_source *source,
     trk_otf1_add_processes(r);
     trk_otf1_add_definitions(r);
     TRK_TRY(trk_defs_seal(r->input.defs, err));
-    return set_streams(r, err);
+    TRK_TRY(set_streams(r, err));
+    return trk_scout_start(&r->scout, &r->input, trk_otf1_enlist, err);
 }

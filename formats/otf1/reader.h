@@ -5,7 +5,7 @@
 
 #include "formats/otf1/catalog.h"
 #include "formats/otf1/mapping.h"
-#include "lib/pipeline/input.h"
+#include "lib/pipeline/scout.h"
 
 /* A process, function, counter, source location, file, key or marker class has the same index in
  * the model as in the catalog. A communicator's window has the index of the communicator. */
@@ -22,8 +22,7 @@ typedef struct {
     uint32_t offset_key, whence_key; /* VampirTrace's attributes of a seek, or TRK_NONE */
     bool closed_files; /* its version ends each events file with the last time and process */
 
-    pthread_mutex_t lock;
-    bool scouted; /* all late placeholders have been made */
+    trk_scout scout;
 } otf1_reader;
 
 enum { OTF1_RECORD_REF, OTF1_COMMENT_REF }; /* the two parameters */
@@ -37,6 +36,7 @@ void trk_otf1_add_definitions(otf1_reader *r);
 
 trk_status trk_otf1_open_stream(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                 trk_error *err);
+void trk_otf1_enlist(trk_stream *stream);
 
 /* The last record of a kind that a trace has once, or NULL. */
 static inline const otf1_entry *otf1_last(const otf1_catalog *catalog, otf1_kind kind)

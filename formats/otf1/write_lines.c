@@ -203,17 +203,28 @@ static void lane_end(void *self, trk_lane *lane)
     free(state->outlets);
 }
 
+static void combine(void *self, trk_parcel *parcel)
+{
+    otf1_writer *w = self;
+
+    trk_combine_flags(parcel, w->uses_self, trk_defs_count(w->defs, TRK_LOCATIONS));
+    w->used_ops |= (unsigned)trk_pass_word(parcel, w->used_ops);
+    w->uses_no_region = trk_combine_any(parcel, w->uses_no_region);
+    w->last_time = trk_combine_max(parcel, w->last_time);
+}
+
 trk_status trk_otf1_write_events(otf1_writer *w, trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_consumer consumer = { TRK_BY_LOCATION, sizeof(lane_state), lane_begin,
-                                           lane_batch,      lane_finish,        lane_gather,
-                                           lane_end };
+    static const trk_consumer consumer = { TRK_BY_LOCATION, sizeof(lane_state),
+                                           lane_begin,      lane_batch,
+                                           lane_finish,     lane_gather,
+                                           lane_end,        combine };
     trk_status st = trk_pipeline_run(pipeline, &consumer, w, err);
     otf1_tally unused = { 0 };
 
     for (uint32_t i = 0; st == TRK_OK && i < trk_defs_count(w->defs, TRK_LOCATIONS); i++) {
         otf1_outlet o;
-        if (pipeline->input->stream_of[i] != TRK_NONE)
+        if (pipeline->input->stream_of[i] != TRK_NONE || !trk_leads(w->ctx))
             continue;
         start_outlet(&o, w, i, &unused);
         st = finish_outlet(&o, err);

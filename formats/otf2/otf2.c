@@ -38,6 +38,8 @@ static trk_status write_archive(otf2_writer *w, trk_error *err)
         return trk_fail(err, TRK_E_EMPTY, "%s: the trace has no location, and OTF2 needs one",
                         w->pipeline->name);
     TRK_TRY(trk_otf2_write_events(w, err));
+    if (!trk_leads(w->pipeline->ctx))
+        return TRK_OK;
     TRK_TRY(trk_otf2_write_definitions(w, err));
     return trk_otf2_write_anchor(&w->anchor, w->pipeline->input, w->out, err);
 }
@@ -69,6 +71,7 @@ const trk_format trk_format_otf2 = {
     .event_files = "[0-9]*.evt",
     .layout = { .owns = owns },
     .binary = true,
+    .divisible = true,
     .probe = trk_otf2_probe,
     .read = trk_otf2_read,
     .write = otf2_write,

@@ -243,6 +243,15 @@ static void end_lane(void *self, trk_lane *lane)
     trk_buf_free(&state->record);
 }
 
+static void combine(void *self, trk_parcel *parcel)
+{
+    otf2_writer *w = self;
+
+    w->earliest = trk_combine_min(parcel, w->earliest);
+    w->latest = trk_combine_max(parcel, w->latest);
+    trk_combine_sums(parcel, w->events, trk_defs_count(w->defs, TRK_LOCATIONS));
+}
+
 static trk_status write_empty_location(const otf2_writer *w, uint64_t ref, trk_error *err)
 {
     uint64_t id = trk_otf2_id(w->defs, TRK_LOCATIONS, ref);
@@ -259,10 +268,13 @@ trk_status trk_otf2_write_events(otf2_writer *w, trk_error *err)
                                            .batch = write_batch,
                                            .finish = finish_lane,
                                            .gather = gather_lane,
-                                           .end = end_lane };
+                                           .end = end_lane,
+                                           .combine = combine };
 
     TRK_TRY(trk_output_make_folder(w->out, w->stem, err));
     TRK_TRY(trk_pipeline_run(w->pipeline, &consumer, w, err));
+    if (!trk_leads(w->pipeline->ctx))
+        return TRK_OK;
     for (uint32_t location = 0; location < trk_defs_count(w->defs, TRK_LOCATIONS); location++)
         if (w->events[location] == 0)
             TRK_TRY(write_empty_location(w, location, err));

@@ -127,6 +127,15 @@ static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
     return trk_places_check(lane, state->places, sizeof(place), err);
 }
 
+static void combine(void *self, trk_parcel *parcel)
+{
+    findings *all = &((search *)self)->found;
+
+    all->window.from = trk_combine_min(parcel, all->window.from);
+    all->window.to = trk_combine_max(parcel, all->window.to);
+    all->most_calls = trk_combine_max(parcel, all->most_calls);
+}
+
 static void end_lane(void *self, trk_lane *lane)
 {
     (void)self;
@@ -175,7 +184,8 @@ static trk_status find_calls(search *s, trk_pipeline *pipeline, const char *text
                                            .begin = begin_lane,
                                            .batch = search_batch,
                                            .gather = gather_lane,
-                                           .end = end_lane };
+                                           .end = end_lane,
+                                           .combine = combine };
 
     TRK_TRY(parse_request(s, text, err));
     TRK_TRY(trk_pipeline_survey(pipeline, &consumer, s, err));

@@ -153,6 +153,11 @@ static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
     return TRK_OK;
 }
 
+static void combine(void *self, trk_parcel *parcel)
+{
+    trk_combine_sums(parcel, ((grading *)self)->grades->events, TRK_GRADE_TOP + 1);
+}
+
 static void end_lane(void *self, trk_lane *lane)
 {
     grading_lane *state = lane->state;
@@ -172,7 +177,8 @@ trk_status trk_grade_calls(trk_pipeline *pipeline, const trk_criteria *criteria,
                                            .batch = grade_batch,
                                            .finish = finish_lane,
                                            .gather = gather_lane,
-                                           .end = end_lane };
+                                           .end = end_lane,
+                                           .combine = combine };
     grading g = { pipeline->input->defs, criteria, grades, { 0 } };
 
     for (unsigned bits = 1, reached = 0; bits <= 64; bits++) {

@@ -92,6 +92,14 @@ static void kinds_end(trk_stage *stage, trk_lane *lane)
             ((kinds_stage *)stage)->seen[kind] = true;
 }
 
+static void kinds_combine(trk_stage *stage, trk_parcel *parcel)
+{
+    kinds_stage *k = (kinds_stage *)stage;
+
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        k->seen[kind] = trk_combine_any(parcel, k->seen[kind]);
+}
+
 static trk_status kinds_conclude(trk_stage *stage, trk_error *err)
 {
     const kinds_stage *k = (kinds_stage *)stage;
@@ -118,6 +126,7 @@ static const trk_stage_ops kinds_ops = {
     .lane_size = sizeof(kinds_lane),
     .apply = kinds_apply,
     .end = kinds_end,
+    .combine = kinds_combine,
     .conclude = kinds_conclude,
 };
 

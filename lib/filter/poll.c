@@ -86,6 +86,20 @@ void trk_poll_add(trk_poll *to, const trk_poll *from, bool cuts_only)
     }
 }
 
+void trk_poll_combine(trk_poll *poll, trk_parcel *parcel)
+{
+    for (uint64_t i = 0, count = trk_pass_word(parcel, poll->ballots.count); i < count; i++) {
+        const void *own = parcel->use == TRK_PACKING ? poll->series.keys.items[i].bytes : NULL;
+        const trk_series_key *key = trk_pass_bytes(parcel, own, sizeof *key);
+        uint32_t number = key ? trk_poll_series(poll, key) : TRK_NONE;
+        if (number == TRK_NONE)
+            break;
+        trk_combine_ordinals(parcel, &poll->ballots.items[number].cut);
+        trk_combine_ordinals(parcel, &poll->ballots.items[number].kept);
+    }
+    parcel->failed |= poll->failed;
+}
+
 static int compare_trails(const void *first, const void *second)
 {
     const trail *a = first, *b = second;

@@ -5,6 +5,7 @@
 #define TRK_FILTER_POLL_H
 
 #include "lib/base/intern.h"
+#include "lib/pipeline/team.h"
 #include "lib/track/shares.h"
 
 typedef struct {
@@ -35,6 +36,9 @@ void trk_poll_vote(trk_poll *poll, trk_share share, bool cut);
 void trk_poll_trace(trk_poll *poll, const trk_link *link, _Atomic int64_t *room);
 
 void trk_poll_add(trk_poll *to, const trk_poll *from, bool cuts_only);
+
+/* Adds up the votes of a team's ranks. The trails stay with their locations. */
+void trk_poll_combine(trk_poll *poll, trk_parcel *parcel);
 
 /* Adds to `condemned`, by location, the links on trails whose ordinal another link cuts. Returns
  * whether that settles it: no other link keeps such an ordinal. */

@@ -50,6 +50,14 @@ static trk_status mark_events(void *self, trk_lane *lane, trk_batch *batch, trk_
     return TRK_OK;
 }
 
+static void combine_marks(void *self, trk_parcel *parcel)
+{
+    const usage *u = self;
+
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+        trk_combine_flags(parcel, u->used[table], u->counts[table]);
+}
+
 static void queue(usage *u, trk_table table, uint64_t ref)
 {
     u->used[table][ref] = true;
@@ -167,7 +175,9 @@ static void follow_references(usage *u)
 
 static trk_status select_used(prune_stage *p, usage *u, trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_consumer marker = { .order = TRK_BY_LOCATION, .batch = mark_events };
+    static const trk_consumer marker = { .order = TRK_BY_LOCATION,
+                                         .batch = mark_events,
+                                         .combine = combine_marks };
 
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
         u->counts[table] = trk_defs_count(u->defs, table);

@@ -169,6 +169,20 @@ static trk_status survey_gather(void *self, trk_lane *lane, trk_error *err)
     return round->poll.failed ? trk_fail_memory(err) : TRK_OK;
 }
 
+static void survey_combine(void *self, trk_parcel *parcel)
+{
+    survey_round *round = self;
+    trk_ruling *ruling = round->ruling;
+
+    round->again = trk_combine_any(parcel, round->again);
+    round->horizon = trk_combine_max(parcel, round->horizon);
+    ruling->has_stragglers = trk_combine_any(parcel, ruling->has_stragglers);
+    trk_combine_flags(parcel, ruling->loses, TRK_LINK_FAMILIES);
+    for (uint32_t i = 0; i < trk_defs_count(ruling->defs, TRK_IO_HANDLES); i++)
+        ruling->origins[i] = trk_combine_max(parcel, ruling->origins[i]);
+    trk_poll_combine(&round->poll, parcel);
+}
+
 static void survey_end(void *self, trk_lane *lane)
 {
     survey_lane *s = lane->state;
@@ -186,7 +200,8 @@ static trk_status hold_round(survey_round *round, trk_pipeline *pipeline, trk_er
                                            .batch = survey_batch,
                                            .finish = survey_finish,
                                            .gather = survey_gather,
-                                           .end = survey_end };
+                                           .end = survey_end,
+                                           .combine = survey_combine };
     trk_status st = trk_pipeline_survey(pipeline, &consumer, round, err);
 
     if (st == TRK_OK) {

@@ -81,7 +81,8 @@ static trk_status find_origin(shift_stage *s, trk_pipeline *pipeline, trk_error 
     static const trk_consumer firsts = { .order = TRK_BY_LANE,
                                          .lane_size = sizeof(uint64_t),
                                          .batch = note_first,
-                                         .gather = gather_first };
+                                         .gather = gather_first,
+                                         .combine = trk_combine_least };
 
     s->origin = UINT64_MAX;
     TRK_TRY(trk_pipeline_survey(pipeline, &firsts, &s->origin, err));

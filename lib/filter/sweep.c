@@ -222,6 +222,14 @@ static uint64_t report(const trk_repairs *repairs, trk_buf *summary)
     return total;
 }
 
+static void sweep_combine(trk_stage *stage, trk_parcel *parcel)
+{
+    trk_repairs *repairs = ((sweep_stage *)stage)->repairs;
+
+    for (trk_event_kind kind = 0; repairs && kind < TRK_EV_COUNT; kind++)
+        repairs->of[kind] = trk_combine_sum(parcel, repairs->of[kind]);
+}
+
 static trk_status sweep_conclude(trk_stage *stage, trk_error *err)
 {
     const sweep_stage *s = (sweep_stage *)stage;
@@ -253,6 +261,7 @@ trk_status trk_add_sweep(trk_filtering *filtering, trk_repairs *repairs, trk_err
                                        .apply = sweep_apply,
                                        .flush = sweep_flush,
                                        .end = sweep_end,
+                                       .combine = sweep_combine,
                                        .conclude = sweep_conclude };
     const trk_defs *defs = filtering->pipeline->input->defs;
     const trk_cuts *cuts = filtering->cuts;

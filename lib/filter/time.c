@@ -109,6 +109,13 @@ static trk_status gather_last(void *self, trk_lane *lane, trk_error *err)
     return TRK_OK;
 }
 
+static void combine_last(void *self, trk_parcel *parcel)
+{
+    trk_filtering *filtering = self;
+
+    filtering->last_event = trk_combine_max(parcel, filtering->last_event);
+}
+
 static void end_last(void *self, trk_lane *lane)
 {
     (void)self;
@@ -121,7 +128,8 @@ static trk_status measure(trk_filtering *filtering, trk_error *err)
                                            .begin = begin_last,
                                            .batch = note_last,
                                            .gather = gather_last,
-                                           .end = end_last };
+                                           .end = end_last,
+                                           .combine = combine_last };
 
     if (filtering->measured)
         return TRK_OK;

@@ -194,6 +194,15 @@ static void window_end(trk_stage *stage, trk_lane *lane)
     trk_batch_free(&state->old);
 }
 
+static void window_combine(trk_stage *stage, trk_parcel *parcel)
+{
+    window_stage *w = (window_stage *)stage;
+
+    w->first_seen = trk_combine_min(parcel, w->first_seen);
+    w->last_seen = trk_combine_max(parcel, w->last_seen);
+    w->shows_events = trk_combine_any(parcel, w->shows_events);
+}
+
 static trk_duration_text since_start(const window_stage *w, uint64_t time)
 {
     const trk_clock *clock = &w->stage.input_defs->clock;
@@ -261,6 +270,7 @@ static const trk_stage_ops window_ops = {
     .apply = window_apply,
     .flush = window_flush,
     .end = window_end,
+    .combine = window_combine,
     .conclude = window_conclude,
 };
 

@@ -12,6 +12,7 @@
 #include "lib/base/utf8.h"
 #include "lib/io/file.h"
 #include "lib/io/workdir.h"
+#include "lib/pipeline/team.h"
 
 struct trk_context_folder {
     trk_workdir dir;
@@ -39,16 +40,24 @@ void trk_context_init(trk_context *ctx)
     pthread_mutex_init(&ctx->lock, NULL);
 }
 
-void trk_context_free(trk_context *ctx)
+void trk_context_forget(trk_context *ctx)
 {
     for (size_t i = 0; i < ctx->remarks.count; i++)
         free(ctx->remarks.items[i].text);
     trk_vec_free(&ctx->remarks);
+    ctx->damage_notes = 0;
+}
+
+void trk_context_free(trk_context *ctx)
+{
+    trk_context_forget(ctx);
     trk_vec_free(&ctx->settings);
     for (struct trk_context_folder *folder; (folder = ctx->folders); free(folder)) {
         ctx->folders = folder->next;
         trk_workdir_remove(&folder->dir);
     }
+    if (ctx->team)
+        trk_map_free(&ctx->team->own);
     pthread_mutex_destroy(&ctx->lock);
 }
 
@@ -127,7 +136,8 @@ void trk_lose(trk_context *ctx, uint64_t count, const char *format, ...)
 {
     va_list args;
 
-    if (count == 0 || ctx->surveying)
+    /* Outside a pass, every rank of a team finds the same losses. */
+    if (count == 0 || ctx->surveying || !(trk_leads(ctx) || ctx->team->in_pass))
         return;
     va_start(args, format);
     remark(ctx, count, format, args);
@@ -154,6 +164,22 @@ bool trk_salvages(trk_context *ctx, const trk_error *err)
         trk_note(ctx, TRK_MORE_DAMAGE);
     trk_lose(ctx, 1, "damaged parts outside the events");
     return true;
+}
+
+void trk_combine_remarks(trk_context *ctx, trk_parcel *parcel)
+{
+    bool packing = parcel->use == TRK_PACKING;
+
+    for (size_t i = 0; parcel->use == TRK_ADOPTING && i < ctx->remarks.count; i++)
+        ctx->remarks.items[i].count = 0;
+    for (uint64_t i = 0, count = trk_pass_word(parcel, ctx->remarks.count); i < count; i++) {
+        trk_remark own = packing ? ctx->remarks.items[i] : (trk_remark){ 0 };
+        uint64_t lost = trk_pass_word(parcel, own.count);
+        const char *text = trk_pass_text(parcel, own.text);
+        if (!text)
+            return;
+        parcel->failed |= !packing && !add_remark(ctx, text, lost);
+    }
 }
 
 trk_status trk_check_loss(trk_context *ctx, trk_error *err)

@@ -20,12 +20,16 @@ typedef struct {
     uint64_t count;
 } trk_remark;
 
+typedef struct trk_team trk_team;
+typedef struct trk_parcel trk_parcel;
+
 typedef struct {
     unsigned threads;
     size_t memory; /* for all buffers together */
     bool strict;   /* loss is failure */
     bool salvage;  /* read on past damage */
     trk_settings settings;
+    trk_team *team; /* NULL for a run in one process; see team.h */
 
     /* Whether the damage that ended the run is of a kind that `salvage` gets past. */
     atomic_bool salvage_helps;
@@ -50,6 +54,9 @@ typedef struct {
 void trk_context_init(trk_context *ctx);
 void trk_context_free(trk_context *ctx);
 
+/* Drops all losses and notes. */
+void trk_context_forget(trk_context *ctx);
+
 /* Makes a folder in TMPDIR that lasts as long as the context, and stands for the file `shown`. */
 trk_status trk_context_add_folder(trk_context *ctx, const char *shown, const char **path,
                                   trk_error *err);
@@ -72,6 +79,9 @@ static inline bool trk_is_damage(const trk_error *err)
 /* For a reader that has met an error while it opens a trace, and knows a way to go on: whether to
  * take that way. If so, the error has become a note. For damage among the events see gaps.h. */
 bool trk_salvages(trk_context *ctx, const trk_error *err);
+
+/* Adds up the ledgers and notes of a team's ranks. */
+void trk_combine_remarks(trk_context *ctx, trk_parcel *parcel);
 
 /* Fails if the run is strict and has lost something. */
 trk_status trk_check_loss(trk_context *ctx, trk_error *err);

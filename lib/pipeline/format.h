@@ -19,8 +19,11 @@ struct trk_format {
      * is NAME with the usual suffix. `read` then gets that path and a zeroed source. */
     const char *event_files;
     trk_layout layout;
-    bool binary;               /* not for a terminal */
-    bool discards;             /* the writer makes no output, and is given none */
+    bool binary;   /* not for a terminal */
+    bool discards; /* the writer makes no output, and is given none */
+    /* The ranks of a team can share out the reading, and the writing too if it has several files.
+     * Then `write` leaves to the leader what is not in a lane. */
+    bool divisible;
     const trk_option *options; /* of the writer, which finds them in ctx->settings */
 
     /* Scores the start of a file, after decompression. It sees 4 KiB of a file, and what has come
@@ -45,6 +48,11 @@ extern const trk_format *const trk_default_format;
 
 /* The format of that name that can write, or read. Fails with a list of those that can. */
 trk_status trk_format_find(const char *name, bool writing, const trk_format **out, trk_error *err);
+
+/* Fails if the run has a team, and its ranks cannot share out such an input or output. A NULL
+ * format stands for a bundle. */
+trk_status trk_team_check_format(const trk_context *ctx, const char *path, const trk_format *format,
+                                 bool writing, trk_error *err);
 
 /* The main file of the one trace in a folder, at any depth, for free(). format may be NULL. */
 trk_status trk_locate_trace(const char *folder, const trk_format *format, char **path,

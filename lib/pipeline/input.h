@@ -8,7 +8,7 @@
 
 #include "lib/model/batch.h"
 #include "lib/model/defs.h"
-#include "lib/pipeline/context.h"
+#include "lib/pipeline/team.h"
 #include "lib/track/profiler.h"
 
 /* The first member of whatever implements it. One thread uses it at a time. */
@@ -86,6 +86,8 @@ struct trk_input {
     /* Set for a survey that needs only the last event of each location. A reader may then start a
      * stream anywhere before those. */
     bool ends_suffice;
+    /* Optional, for a team: combines what the streams have found out, after each pass. */
+    trk_combiner *combine;
 
     uint32_t stream_count;
     uint32_t *stream_of; /* by location; TRK_NONE for one without events */
@@ -123,6 +125,9 @@ typedef struct {
 } trk_lane;
 
 trk_lane trk_input_lane(const trk_input *input, uint32_t index, size_t memory);
+
+/* Whether a stream is for this rank of a team to read. Each is for one. */
+bool trk_takes_stream(const trk_input *input, uint32_t index);
 
 static inline uint32_t trk_slot(const trk_lane *lane, const trk_event *ev)
 {

@@ -20,6 +20,8 @@ struct trk_pipeline {
     _Atomic uint64_t events;
     /* The bytes that it and the spool took from the input. */
     uint64_t bytes;
+    /* The size of the output, once that is in place. */
+    uint64_t written;
 };
 
 /* Opens the trace at path: a file, a folder or bundle with one trace, or "-". format is a name, or
@@ -61,6 +63,9 @@ typedef struct {
     trk_status (*gather)(void *self, trk_lane *lane, trk_error *err);
     /* Frees what lane->state holds, whether or not all went well. */
     void (*end)(void *self, trk_lane *lane);
+    /* For a team, after the pass: combines what the lanes have left in self. What only the same
+     * location's lanes will need can stay with its rank. A team refuses `gather` without this. */
+    trk_combiner *combine;
 } trk_consumer;
 
 /* A pass that leaves the events to be read again. A pipe goes to the spool first. */

@@ -26,7 +26,7 @@ void trk_pipeline_close(trk_pipeline *pipeline)
     pipeline->path = pipeline->unpacked = NULL;
 }
 
-static trk_input *reader_of(const trk_pipeline *pipeline)
+trk_input *trk_plan_reader(const trk_pipeline *pipeline)
 {
     trk_input *input = pipeline->input;
 
@@ -54,7 +54,7 @@ trk_status trk_pipeline_arrange(trk_pipeline *pipeline, trk_order order, trk_err
         return TRK_OK;
     if (pipeline->input->unordered)
         TRK_TRY(spool(pipeline, err));
-    reader_of(pipeline)->order_matters = true;
+    trk_plan_reader(pipeline)->order_matters = true;
     return order == TRK_BY_LANE ? TRK_OK
                                 : trk_regroup(pipeline->input, order, &pipeline->input, err);
 }
@@ -62,7 +62,7 @@ trk_status trk_pipeline_arrange(trk_pipeline *pipeline, trk_order order, trk_err
 trk_status trk_pipeline_narrow(trk_pipeline *pipeline, uint64_t from, uint64_t to,
                                const trk_index **index, trk_error *err)
 {
-    trk_input *reader = reader_of(pipeline);
+    trk_input *reader = trk_plan_reader(pipeline);
 
     *index = NULL;
     if (!reader->index || !reader->index->narrow)
@@ -95,11 +95,12 @@ static trk_status peek(trk_input *input, const uint32_t *location_map, bool kept
 {
     trk_batch batch = { .limit = 1 };
     trk_status st = TRK_OK;
+    uint32_t index = 0;
 
     input->ctx->surveying = true;
-    for (uint32_t index = 0; index < input->stream_count && st != TRK_ERROR; index++) {
+    for (; index < input->stream_count && st != TRK_ERROR; index++) {
         trk_stream *stream = NULL;
-        if (lane_is_kept(input, index, location_map) != kept)
+        if (lane_is_kept(input, index, location_map) != kept || !trk_takes_stream(input, index))
             continue;
         st = input->ops->open(input, index, 0, &stream, err);
         if (st == TRK_OK && (st = trk_stream_next(stream, &batch, err)) == TRK_OK)
@@ -108,7 +109,8 @@ static trk_status peek(trk_input *input, const uint32_t *location_map, bool kept
     }
     input->ctx->surveying = false;
     trk_batch_free(&batch);
-    return st == TRK_ERROR ? TRK_ERROR : TRK_OK;
+    return trk_team_meet(input->ctx, st == TRK_ERROR ? TRK_ERROR : TRK_OK, index, trk_combine_least,
+                         first, err);
 }
 
 /* The files of dropped locations stay closed, unless those of the kept ones show that the clock's
@@ -157,24 +159,31 @@ trk_status trk_pipeline_add(trk_pipeline *pipeline, trk_stage *stage, trk_error 
     return TRK_ERROR;
 }
 
+bool trk_plan_reads(const trk_pipeline *pipeline, const trk_input *reader, uint32_t index)
+{
+    const trk_input *last = pipeline->input;
+    trk_lane lane = trk_input_lane(reader, index, 0);
+
+    for (uint32_t slot = 0; slot < lane.count; slot++) {
+        uint64_t id = trk_location_id(reader->defs, lane.locations[slot]);
+        uint32_t location = trk_find_location(last->defs, id);
+        if (location != TRK_NONE && last->stream_of[location] != TRK_NONE)
+            return true;
+    }
+    return lane.count == 0;
+}
+
 void trk_plan_begin_pass(const trk_pipeline *pipeline)
 {
-    const trk_input *reader = reader_of(pipeline), *last = pipeline->input;
+    const trk_input *reader = trk_plan_reader(pipeline);
     uint64_t bytes = 0;
 
     pipeline->ctx->pass_first_byte = trk_bytes_read();
     if (!pipeline->ctx->wants_progress || !reader->ops->size)
         return;
-    for (uint32_t index = 0; index < reader->stream_count; index++) {
-        trk_lane lane = trk_input_lane(reader, index, 0);
-        bool read = lane.count != 1;
-        if (!read) {
-            uint64_t id = trk_location_id(reader->defs, lane.locations[0]);
-            uint32_t location = trk_find_location(last->defs, id);
-            read = location != TRK_NONE && last->stream_of[location] != TRK_NONE;
-        }
-        bytes += read ? reader->ops->size(reader, index) : 0;
-    }
+    for (uint32_t index = 0; index < reader->stream_count; index++)
+        if (trk_takes_stream(reader, index) && trk_plan_reads(pipeline, reader, index))
+            bytes += reader->ops->size(reader, index);
     pipeline->ctx->pass_bytes = bytes;
 }
 

@@ -103,7 +103,8 @@ static void *take_lanes(void *shared)
 
     for (uint32_t index;
          (index = p->next_lane++) < p->pipeline->input->stream_count && index < p->failed_lane;) {
-        if (run_lane(p, index, &batch, &err) != TRK_ERROR)
+        if (!trk_takes_stream(p->pipeline->input, index) ||
+            run_lane(p, index, &batch, &err) != TRK_ERROR)
             continue;
         pthread_mutex_lock(&p->lock);
         if (index < p->failed_lane) {
@@ -121,7 +122,10 @@ static trk_status run_pass(trk_pipeline *pipeline, const trk_consumer *consumer,
 {
     trk_context *ctx = pipeline->ctx;
 
+    if (ctx->team && (consumer->order == TRK_BY_TIME || (consumer->gather && !consumer->combine)))
+        return trk_fail(err, TRK_E_USAGE, "several ranks cannot share this job; run it on one");
     TRK_TRY(trk_pipeline_arrange(pipeline, consumer->order, err));
+    TRK_TRY(trk_plan_split(pipeline, err));
     trk_plan_begin_pass(pipeline);
 
     size_t useful = TRK_MIN(pipeline->input->stream_count, ctx->memory / MEMORY_PER_THREAD);
@@ -138,7 +142,13 @@ static trk_status run_pass(trk_pipeline *pipeline, const trk_consumer *consumer,
     trk_run_threads(threads, take_lanes, &p);
     ctx->surveying = in_trial;
     trk_plan_undo_order(pipeline, consumer->order);
-    return p.failed_lane == TRK_NONE ? TRK_OK : TRK_ERROR;
+
+    trk_pass_result result = { .status = p.failed_lane == TRK_NONE ? TRK_OK : TRK_ERROR,
+                               .failed_lane = p.failed_lane,
+                               .final = !survey && !in_trial,
+                               .combine = consumer->combine,
+                               .self = self };
+    return trk_plan_rejoin(pipeline, result, err);
 }
 
 trk_status trk_pipeline_survey(trk_pipeline *pipeline, const trk_consumer *consumer, void *self,

@@ -26,6 +26,8 @@ typedef struct {
     trk_status (*flush)(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err);
     /* Frees what lane->state holds, whether or not all went well. */
     void (*end)(trk_stage *stage, trk_lane *lane);
+    /* For a team: combines what the lanes have left in the stage for `conclude`. */
+    void (*combine)(trk_stage *stage, trk_parcel *parcel);
     /* Called after the last event of the final pass, before the output is complete. */
     trk_status (*conclude)(trk_stage *stage, trk_error *err);
     /* Frees what the implementation holds. */

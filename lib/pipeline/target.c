@@ -103,12 +103,64 @@ static trk_status check_name(const trk_format *format, const char *path, const t
     return TRK_OK;
 }
 
-static trk_status open_plain(trk_target *target, const char *path, trk_output_request request,
-                             trk_error *err)
+static bool is_divisible(const trk_format *format, bool writing)
+{
+    return writing ? format->discards || (format->divisible && format->layout.owns)
+                   : format->divisible;
+}
+
+trk_status trk_team_check_format(const trk_context *ctx, const char *path, const trk_format *format,
+                                 bool writing, trk_error *err)
+{
+    if (!ctx->team || (format && is_divisible(format, writing)))
+        return TRK_OK;
+    trk_error_set(err, TRK_E_USAGE, "%s: several ranks cannot %s %s; run this on one, or %s",
+                  strcmp(path, "-") == 0 ? "standard output" : path, writing ? "write" : "read",
+                  format ? format->name : "a bundle",
+                  format    ? "use one of:"
+                  : writing ? "pack the trace afterwards"
+                            : "unpack it first");
+    for (const trk_format *const *other = trk_formats; format && *other; other++)
+        if (is_divisible(*other, writing) && !(*other)->discards)
+            trk_error_append(err, " %s", (*other)->name);
+    return TRK_ERROR;
+}
+
+/* The leader's folder for unfinished members; empty on the other ranks. */
+static void combine_staging(void *self, trk_parcel *parcel)
+{
+    trk_buf *staging = self;
+    const char *passed = trk_pass_text(parcel, trk_buf_string(staging));
+
+    if (passed && parcel->use == TRK_ADOPTING)
+        trk_buf_text(staging, passed);
+    parcel->failed |= staging->failed;
+}
+
+static trk_status open_output(trk_context *ctx, trk_output *out, const char *path,
+                              const trk_output_request *request, trk_error *err)
+{
+    trk_buf staging = { 0 };
+
+    if (trk_leads(ctx))
+        TRK_TRY(trk_output_open(out, path, request, err));
+    if (out->stream || !ctx->team)
+        return TRK_OK;
+    trk_buf_text(&staging, trk_leads(ctx) ? out->staging.path : "");
+
+    trk_status st = trk_team_combine(ctx, combine_staging, &staging, err);
+    if (st == TRK_OK && !trk_leads(ctx))
+        st = trk_output_join(out, path, request, trk_buf_string(&staging), err);
+    trk_buf_free(&staging);
+    return st;
+}
+
+static trk_status open_plain(trk_target *target, trk_context *ctx, const char *path,
+                             trk_output_request request, trk_error *err)
 {
     TRK_TRY(check_name(target->format, path, request.codec, err));
     request.layout = &target->format->layout;
-    TRK_TRY(trk_output_open(&target->output, path, &request, err));
+    TRK_TRY(open_output(ctx, &target->output, path, &request, err));
 
     if (target->output.stream && request.layout->owns)
         return trk_fail(err, TRK_E_USAGE, "%s: an %s trace has several files; this is a stream",
@@ -138,7 +190,7 @@ static trk_status open_bundle(trk_target *target, trk_context *ctx, const char *
     char *inner = trk_strf("%s/%.*s%s", target->folder, (int)len, name,
                            suffix && !has_own_suffix(format, name, len) ? suffix : "");
     trk_status st =
-        inner ? open_plain(target, inner, (trk_output_request){ .level = request.level }, err)
+        inner ? open_plain(target, ctx, inner, (trk_output_request){ .level = request.level }, err)
               : trk_fail_memory(err);
     free(inner);
     return st;
@@ -159,9 +211,10 @@ trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *pat
     TRK_TRY(check_options(target->format, &ctx->settings, err));
     if (target->format->discards)
         return TRK_OK;
+    TRK_TRY(trk_team_check_format(ctx, path, bundle ? NULL : target->format, true, err));
     TRK_TRY(read_level(ctx, bundle, &request, err));
     return bundle ? open_bundle(target, ctx, path, request, err)
-                  : open_plain(target, path, request, err);
+                  : open_plain(target, ctx, path, request, err);
 }
 
 static trk_status write_bundle(trk_target *target, trk_error *err)
@@ -180,16 +233,23 @@ static trk_status write_bundle(trk_target *target, trk_error *err)
 
 trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err)
 {
+    uint64_t before = trk_bytes_written();
+
     TRK_TRY(target->format->write(pipeline, &target->output, err));
     TRK_TRY(trk_check_loss(pipeline->ctx, err));
-    if (target->format->discards)
+    /* This meeting also shows that all ranks have finished their files. */
+    pipeline->written = trk_bytes_written() - before;
+    TRK_TRY(trk_team_sum(pipeline->ctx, &pipeline->written, err));
+    if (target->format->discards || !trk_leads(pipeline->ctx))
         return TRK_OK;
     TRK_TRY(trk_output_commit(&target->output, err));
     if (!target->bundle_kind)
         return TRK_OK;
     /* This removes the output's empty staging folder, which is not to be packed. */
     trk_output_close(&target->output);
-    return write_bundle(target, err);
+    TRK_TRY(write_bundle(target, err));
+    pipeline->written = trk_bytes_written() - before;
+    return TRK_OK;
 }
 
 void trk_target_close(trk_target *target)

@@ -23,6 +23,8 @@ trk_status trk_target_try(const trk_target *target, trk_pipeline *pipeline,
     if (st == TRK_OK)
         st = target->format->write(pipeline, &counter, err);
     *bytes = tally;
+    if (st == TRK_OK)
+        st = trk_team_sum(ctx, bytes, err);
 
     while (pipeline->input != end) {
         trk_input *last = pipeline->input;
