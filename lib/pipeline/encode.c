@@ -3,10 +3,11 @@
  * Each thread goes round three steps: it takes the next batch, encodes it, and writes it when its
  * turn comes. The first and the last step are for one thread at a time, so merging, encoding and
  * writing overlap without a queue, and a batch stays in one thread's cache. */
+#include "lib/base/crew.h"
 #include "lib/pipeline/plan.h"
 
-/* More threads than this only wait for the merge. */
-enum { MOST_THREADS = 6 };
+/* More threads than this only wait for their turns. The others merge and compress. */
+enum { MOST_THREADS = 8 };
 
 /* Large batches make a thread's wait for its turn rare. Each event takes this much with its text.
  */
@@ -19,15 +20,12 @@ typedef struct {
     trk_sink sink;
     size_t limit;
 
-    pthread_mutex_t read_lock;
+    _Atomic uint64_t turns; /* that have been handed out */
+    uint64_t read, written; /* whose turn it is */
+
     trk_stream *stream;
-    uint64_t taken;
     trk_batch rest; /* from rest_start on, the events that did not fit into the last slab */
     size_t rest_start;
-
-    pthread_mutex_t turn_lock;
-    pthread_cond_t turn_over;
-    uint64_t written;
 
     atomic_bool stopped; /* no more batches are to be taken */
     /* These belong to the thread whose turn it is. */
@@ -90,49 +88,35 @@ static trk_status next_slab(encoding *e, trk_batch *slab, trk_error *err)
     return st == TRK_END && slab->count ? TRK_OK : st;
 }
 
-static trk_status take_batch(encoding *e, trk_batch *batch, uint64_t *turn, trk_error *err)
+static trk_status take_batch(encoding *e, trk_batch *batch, uint64_t turn, trk_error *err)
 {
-    pthread_mutex_lock(&e->read_lock);
     trk_status st = TRK_END;
+
+    trk_turn_await(&e->read, turn);
     if (!e->stopped)
         st = e->encoder->slab ? next_slab(e, batch, err) : trk_stream_next(e->stream, batch, err);
-    if (st != TRK_END)
-        *turn = e->taken++;
     if (st != TRK_OK)
         e->stopped = true;
-    pthread_mutex_unlock(&e->read_lock);
+    trk_turn_end(&e->read);
     return st;
 }
 
-static void await_turn(encoding *e, uint64_t turn)
-{
-    pthread_mutex_lock(&e->turn_lock);
-    while (e->written != turn)
-        pthread_cond_wait(&e->turn_over, &e->turn_lock);
-    pthread_mutex_unlock(&e->turn_lock);
-}
-
-static void end_turn(encoding *e)
-{
-    pthread_mutex_lock(&e->turn_lock);
-    e->written++;
-    pthread_cond_broadcast(&e->turn_over);
-    pthread_mutex_unlock(&e->turn_lock);
-}
-
-static void *go_round(void *shared)
+static void go_round(void *shared)
 {
     encoding *e = shared;
     trk_batch batch = { .limit = e->limit };
     trk_buf buf = { 0 };
     trk_error err;
-    uint64_t turn = 0;
 
-    for (trk_status st; (st = take_batch(e, &batch, &turn, &err)) != TRK_END;) {
+    for (;;) {
+        uint64_t turn = e->turns++;
+        trk_status st = take_batch(e, &batch, turn, &err);
+        if (st == TRK_END)
+            break;
         if (st == TRK_OK && !e->encoder->serial)
             st = encode_batch(e, &batch, &buf, &err);
         /* An error waits for its turn too, so all that came before it is written. */
-        await_turn(e, turn);
+        trk_turn_await(&e->written, turn);
         if (st == TRK_OK && !e->failed)
             st = write_batch(e, &batch, &buf, &err);
         if (st == TRK_ERROR && !e->failed) {
@@ -140,11 +124,10 @@ static void *go_round(void *shared)
             e->failed = true;
             e->stopped = true;
         }
-        end_turn(e);
+        trk_turn_end(&e->written);
     }
     trk_batch_free(&batch);
     trk_buf_free(&buf);
-    return NULL;
 }
 
 static trk_status encode_all(encoding *e, unsigned threads, trk_error *err)
@@ -152,7 +135,7 @@ static trk_status encode_all(encoding *e, unsigned threads, trk_error *err)
     trk_input *input = e->pipeline->input;
 
     TRK_TRY(input->ops->open(input, 0, input->ctx->memory / 2, &e->stream, err));
-    trk_run_threads(threads, go_round, e);
+    trk_crew_run(threads, go_round, e);
     trk_stream_close(e->stream);
     trk_batch_free(&e->rest);
     if (e->failed)
@@ -176,17 +159,18 @@ trk_status trk_pipeline_encode(trk_pipeline *pipeline, const trk_encoder *encode
                    .self = self,
                    .limit = encoder->slab ? encoder->slab : limit,
                    .rest = { .limit = SHORTEST_BATCH * 8 },
-                   .read_lock = PTHREAD_MUTEX_INITIALIZER,
-                   .turn_lock = PTHREAD_MUTEX_INITIALIZER,
-                   .turn_over = PTHREAD_COND_INITIALIZER,
                    .err = err };
 
     TRK_TRY(trk_pipeline_settle_start(pipeline, err));
     TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_TIME, err));
     trk_plan_begin_pass(pipeline);
-    TRK_TRY(trk_output_create(out, NULL, &e.sink, err));
 
-    trk_status st = encode_all(&e, threads, err);
+    trk_crew crew;
+    trk_crew_begin(&crew, pipeline->ctx->threads);
+    trk_status st = trk_output_create(out, NULL, &e.sink, err);
+    if (st == TRK_OK)
+        st = encode_all(&e, threads, err);
     trk_sink_close(&e.sink);
+    trk_crew_end(&crew);
     return st;
 }

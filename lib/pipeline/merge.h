@@ -8,7 +8,7 @@
 #include "lib/pipeline/input.h"
 
 /* Opens that many streams of an input as one. If memory is short for so many, it first merges
- * parts of them into the spool. */
+ * parts of them into the spool. The list has to outlast the result. */
 trk_status trk_merge_open(trk_input *input, const uint32_t *streams, uint32_t count, size_t memory,
                           trk_stream **out, trk_error *err);
 
