@@ -25,16 +25,16 @@ static inline trkf_extent trkf_get_extent(trk_cursor *c)
     trkf_extent extent;
 
     extent.events = trkf_get_up_to(c, TRKF_MOST_EVENTS);
-    extent.earliest = trkf_get(c);
-    extent.latest = extent.earliest + trkf_get(c);
+    extent.earliest = trk_get_num(c);
+    extent.latest = extent.earliest + trk_get_num(c);
     return extent;
 }
 
 static inline void trkf_add_extent(trk_buf *out, trkf_extent extent)
 {
-    trkf_add(out, extent.events);
-    trkf_add(out, extent.earliest);
-    trkf_add(out, extent.latest - extent.earliest);
+    trk_add_num(out, extent.events);
+    trk_add_num(out, extent.earliest);
+    trk_add_num(out, extent.latest - extent.earliest);
 }
 
 /* Appends the positions of the plain numbers among the words of an event, from its sizes on. */

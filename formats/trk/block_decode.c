@@ -51,7 +51,7 @@ static void get_shape(trkf_decoder *d, trk_cursor *c)
     uint64_t *words = d->templates.items + d->templates.count;
     words[0] = sizes;
     for (size_t at = 1; at < count; at++)
-        words[at] = trkf_get(c);
+        words[at] = trk_get_num(c);
     c->failed |= !trk_trk_accept_event(d->defs, d->late, kind, words);
     if (c->failed || !room_for(d, c, trk_trk_find_numbers(kind, words, &d->positions)))
         return;
@@ -79,7 +79,7 @@ static void get_steps(trkf_decoder *d, trk_cursor *c, uint64_t events)
         return;
     for (size_t from = 0; from < d->shapes.count; from++) {
         for (uint32_t i = 0; i < shapes[from].successors; i++) {
-            uint64_t to = from + trkf_unfold(trkf_get(c));
+            uint64_t to = from + trk_unfold(trk_get_num(c));
             uint32_t uses = (uint32_t)trkf_get_up_to(c, events - times);
             c->failed |= to == 0 || to >= d->shapes.count;
             if (c->failed)
@@ -146,7 +146,7 @@ static bool replay_run(trkf_decoder *d, trkf_run r, uint64_t time, trk_cursor *s
     uint32_t successors = d->shapes.items[0].successors;
 
     for (trk_event *out = batch->events + batch->count, *end = out + r.events; out < end; out++) {
-        uint64_t choice = trkf_get(&c);
+        uint64_t choice = trk_get_num(&c);
         if (TRK_UNLIKELY(choice >= successors ||
                          choices[choice].next_time == choices[choice].end_time))
             return false;

@@ -132,7 +132,7 @@ static void find_steps(encoder *e, const trk_event *events, size_t count, uint32
         step *s = &e->steps.items[taken];
         s->uses++;
         step_of_event[i] = e->shapes.items[from].last_step = taken;
-        trkf_add(&e->sections[TRKF_SEQUENCE], s->choice);
+        trk_add_num(&e->sections[TRKF_SEQUENCE], s->choice);
         from = s->to;
     }
 }
@@ -142,8 +142,8 @@ static void add_locations(trk_buf *out, const trk_event *events, size_t count)
     for (size_t first = 0, next = 0, i = 1; i <= count; i++) {
         if (i < count && !starts_location(events, i))
             continue;
-        trkf_add(out, trk_location(&events[first]) - next);
-        trkf_add(out, i - first);
+        trk_add_num(out, trk_location(&events[first]) - next);
+        trk_add_num(out, i - first);
         next = trk_location(&events[first]) + 1;
         first = i;
     }
@@ -153,14 +153,14 @@ static void add_shapes(encoder *e)
 {
     trk_buf *out = &e->sections[TRKF_STRUCTURE];
 
-    trkf_add(out, e->keys.keys.count);
+    trk_add_num(out, e->keys.keys.count);
     for (size_t i = 0; i < e->keys.keys.count; i++) {
         const uint64_t *key = (const uint64_t *)e->keys.keys.items[i].bytes;
-        trkf_add(out, key[0]);
-        trkf_add(out, (uint32_t)key[1]);
-        trkf_add(out, key[1] >> 32);
+        trk_add_num(out, key[0]);
+        trk_add_num(out, (uint32_t)key[1]);
+        trk_add_num(out, key[1] >> 32);
         for (size_t at = 1; at < trk_wide_words(key[1]); at++)
-            trkf_add(out, key[1 + at]);
+            trk_add_num(out, key[1 + at]);
     }
 }
 
@@ -172,7 +172,7 @@ static size_t add_steps(encoder *e, uint32_t *order)
     size_t place = 0, times = 0, values = 0;
 
     for (shape *s = e->shapes.items; s < e->shapes.items + e->shapes.count; s++) {
-        trkf_add(out, s->successors);
+        trk_add_num(out, s->successors);
         s->values = place;
         place += s->successors;
     }
@@ -180,8 +180,8 @@ static size_t add_steps(encoder *e, uint32_t *order)
         order[e->shapes.items[e->steps.items[i].from].values + e->steps.items[i].choice] = i;
     for (size_t i = 0; i < e->steps.count; i++) {
         step *s = &e->steps.items[order[i]];
-        trkf_add(out, trkf_fold((uint64_t)s->to - s->from));
-        trkf_add(out, s->uses);
+        trk_add_num(out, trk_fold((uint64_t)s->to - s->from));
+        trk_add_num(out, s->uses);
         s->next_time = times;
         times += s->uses;
         e->shapes.items[s->to].uses += s->uses;

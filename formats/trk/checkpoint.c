@@ -5,36 +5,36 @@ trkf_reach trk_trk_get_reach(trk_cursor *c)
     trkf_reach reach;
 
     reach.has_state = trkf_get_up_to(c, 1);
-    reach.first_slab = trkf_get(c);
-    reach.last_slab = trkf_get(c);
+    reach.first_slab = trk_get_num(c);
+    reach.last_slab = trk_get_num(c);
     return reach;
 }
 
 void trk_trk_add_reach(trk_buf *out, trkf_reach reach)
 {
-    trkf_add(out, reach.has_state);
-    trkf_add(out, reach.first_slab);
-    trkf_add(out, reach.last_slab);
+    trk_add_num(out, reach.has_state);
+    trk_add_num(out, reach.first_slab);
+    trk_add_num(out, reach.last_slab);
 }
 
 static void add_excerpt(trk_buf *out, const trk_excerpt *excerpt)
 {
     uint64_t number = 0, time = 0, region;
 
-    trkf_add(out, excerpt->events.count);
+    trk_add_num(out, excerpt->events.count);
     for (size_t i = 0; i < excerpt->events.count; i++) {
         const trk_event *ev = &excerpt->events.events[i];
         const trk_slab_span *span = &excerpt->spans.items[i];
         trk_payload payload = trk_event_payload(&excerpt->events, ev, &region);
-        trkf_add(out, trkf_fold(span->number - number));
-        trkf_add(out, trkf_fold(ev->time - time));
-        trkf_add(out, span->first_slab);
-        trkf_add(out, span->last_slab + 1);
-        trkf_add(out, trk_location(ev));
-        trkf_add(out, trk_kind(ev));
-        trkf_add(out, payload.field_words);
+        trk_add_num(out, trk_fold(span->number - number));
+        trk_add_num(out, trk_fold(ev->time - time));
+        trk_add_num(out, span->first_slab);
+        trk_add_num(out, span->last_slab + 1);
+        trk_add_num(out, trk_location(ev));
+        trk_add_num(out, trk_kind(ev));
+        trk_add_num(out, payload.field_words);
         for (size_t at = 0; at < payload.field_words; at++)
-            trkf_add(out, payload.fields[at]);
+            trk_add_num(out, payload.fields[at]);
         number = span->number;
         time = ev->time;
     }
@@ -48,12 +48,12 @@ void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *lat
     uint64_t time = 0;
 
     for (size_t left = trkf_get_count(c); left && !c->failed && !excerpt->events.failed; left--) {
-        span.number += trkf_unfold(trkf_get(c));
-        time += trkf_unfold(trkf_get(c));
-        span.first_slab = trkf_get(c);
-        span.last_slab = trkf_get(c) - 1;
+        span.number += trk_unfold(trk_get_num(c));
+        time += trk_unfold(trk_get_num(c));
+        span.first_slab = trk_get_num(c);
+        span.last_slab = trk_get_num(c) - 1;
 
-        uint64_t location = trkf_get(c);
+        uint64_t location = trk_get_num(c);
         trk_event_kind kind = (trk_event_kind)trkf_get_up_to(c, TRK_EV_COUNT - 1);
         uint32_t count = (uint32_t)trkf_get_count(c);
         if (!trk_vec_reserve(&words, (size_t)count + 1) || !words.items) {
@@ -62,7 +62,7 @@ void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *lat
         }
         words.items[0] = trk_wide_sizes(count, 0);
         for (size_t at = 1; at <= count; at++)
-            words.items[at] = trkf_get(c);
+            words.items[at] = trk_get_num(c);
         c->failed |= location >= trk_defs_count(defs, TRK_LOCATIONS) ||
                      !trk_trk_accept_event(defs, late, kind, words.items);
         if (c->failed)
@@ -74,26 +74,7 @@ void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *lat
     free(words.items);
 }
 
-/* The regions that a block called or spent time in, up to a 0. */
-static void add_block_profile(trk_buf *out, const trk_profile *profile, trk_u64_vec *reported)
-{
-    while (reported->count < 2 * profile->rows.count && !out->failed)
-        out->failed = !trk_vec_push(reported, 0);
-    for (size_t i = 0; i < profile->rows.count && !out->failed; i++) {
-        const trk_profile_row *row = &profile->rows.items[i];
-        uint64_t *calls = &reported->items[2 * i], *exclusive = calls + 1;
-        if (row->calls == *calls && (uint64_t)row->exclusive == *exclusive)
-            continue;
-        trkf_add(out, (uint64_t)row->region + 1);
-        trkf_add(out, row->calls - *calls);
-        trkf_add(out, (uint64_t)row->exclusive - *exclusive);
-        *calls = row->calls;
-        *exclusive = (uint64_t)row->exclusive;
-    }
-    trkf_add(out, 0);
-}
-
-void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c, trk_u64_vec *reported)
+void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c)
 {
     trkf_reach reach = { c->has_state, 1, 0 };
     trk_buf content = { 0 };
@@ -106,54 +87,44 @@ void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c, trk_u64_vec 
     trk_trk_add_reach(out, reach);
     add_excerpt(&content, &c->crossing);
     add_excerpt(&content, &c->state);
-    for (uint32_t band = 0; band < c->bands; band++)
-        add_block_profile(&content, &c->profilers[band].profile, &reported[band]);
     trk_trk_add_section(out, &content, 0);
     trk_buf_free(&content);
 }
 
-static void add_wide(trk_buf *out, trk_u128 value)
+void trk_trk_add_totals(trk_buf *out, const trk_checkpoints *c, const trk_profile *profile)
 {
-    trkf_add(out, (uint64_t)value);
-    trkf_add(out, (uint64_t)(value >> 64));
-}
-
-static trk_u128 get_wide(trk_cursor *c)
-{
-    uint64_t low = trkf_get(c);
-
-    return (trk_u128)trkf_get(c) << 64 | low;
-}
-
-void trk_trk_add_totals(trk_buf *out, const trk_profile *profile, bool complete)
-{
-    trkf_add(out, complete);
-    trkf_add(out, profile->first);
-    trkf_add(out, profile->last);
-    trkf_add(out, TRK_EV_COUNT);
+    trk_add_num(out, c->complete);
+    trk_add_num(out, profile->first);
+    trk_add_num(out, profile->last);
+    trk_add_num(out, TRK_EV_COUNT);
     for (size_t kind = 0; kind < TRK_EV_COUNT; kind++)
-        trkf_add(out, profile->kinds[kind]);
-    trkf_add(out, profile->rows.count);
+        trk_add_num(out, profile->kinds[kind]);
+    trk_add_num(out, profile->rows.count);
     for (size_t i = 0; i < profile->rows.count; i++) {
         const trk_profile_row *row = &profile->rows.items[i];
-        trkf_add(out, row->region);
-        trkf_add(out, row->calls);
-        trkf_add(out, row->events);
-        add_wide(out, row->inclusive);
-        add_wide(out, row->exclusive);
+        trk_add_num(out, row->region);
+        trk_add_num(out, row->calls);
+        trk_add_num(out, row->events);
+        trk_add_wide(out, row->inclusive);
+        trk_add_wide(out, row->exclusive);
     }
+    for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++)
+        trk_add_num(out, profile->last - trk_checkpoints_of(c, location)->now);
 }
 
-bool trk_trk_get_totals(trk_cursor *c, const trk_defs *defs, const trk_map *late,
-                        trk_profile *profile, bool *complete)
+bool trk_trk_get_totals(trk_cursor *c, const trk_defs *defs, const trk_map *late, trk_index *index,
+                        bool *complete)
 {
+    trk_profile *profile = &index->profile;
+    uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
+
     *complete = trkf_get_up_to(c, 1);
-    profile->first = trkf_get(c);
-    profile->last = trkf_get(c);
+    profile->first = trk_get_num(c);
+    profile->last = trk_get_num(c);
     for (size_t kind = 0, count = trkf_get_up_to(c, TRK_EV_COUNT); kind < count; kind++)
-        profile->events += profile->kinds[kind] = trkf_get(c);
+        profile->events += profile->kinds[kind] = trk_get_num(c);
     for (size_t left = trkf_get_count(c); left && !c->failed; left--) {
-        uint64_t enter[] = { trk_wide_sizes(1, 0), trkf_get(c) };
+        uint64_t enter[] = { trk_wide_sizes(1, 0), trk_get_num(c) };
         c->failed |= !trk_trk_accept_event(defs, late, TRK_EV_ENTER, enter);
         if (c->failed)
             break;
@@ -162,11 +133,15 @@ bool trk_trk_get_totals(trk_cursor *c, const trk_defs *defs, const trk_map *late
         if (number == TRK_NONE)
             return false;
         trk_profile_row *row = &profile->rows.items[number];
-        row->calls = trkf_get(c);
-        row->events = trkf_get(c);
-        row->inclusive = get_wide(c);
-        row->exclusive = get_wide(c);
+        row->calls = trk_get_num(c);
+        row->events = trk_get_num(c);
+        row->inclusive = trk_get_wide(c);
+        row->exclusive = trk_get_wide(c);
         c->failed |= row->calls == 0;
     }
+    if (!index->ends && !(index->ends = trk_zeroed(locations, sizeof *index->ends)))
+        return false;
+    for (uint32_t location = 0; location < locations; location++)
+        index->ends[location] = profile->last - trkf_get_up_to(c, profile->last);
     return true;
 }

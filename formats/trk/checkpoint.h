@@ -3,6 +3,7 @@
 #define TRK_TRK_CHECKPOINT_H
 
 #include "formats/trk/records.h"
+#include "lib/pipeline/input.h"
 #include "lib/track/checkpoints.h"
 
 /* The start of a slab's end, which the index repeats. */
@@ -15,18 +16,17 @@ typedef struct {
 trkf_reach trk_trk_get_reach(trk_cursor *c);
 void trk_trk_add_reach(trk_buf *out, trkf_reach reach);
 
-/* Appends the payload for the last slab. For each band, `reported` has the calls and the exclusive
- * time of each row up to the slab before, and is brought up to date. */
-void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c, trk_u64_vec *reported);
+/* Appends the payload for the last slab. */
+void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c);
 
 /* Appends a list of events of such a payload. The cursor or the excerpt's events may fail. */
 void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *late,
                          trk_excerpt *excerpt);
 
-void trk_trk_add_totals(trk_buf *out, const trk_profile *profile, bool complete);
+void trk_trk_add_totals(trk_buf *out, const trk_checkpoints *c, const trk_profile *profile);
 
 /* False if memory runs out. The cursor may fail. */
-bool trk_trk_get_totals(trk_cursor *c, const trk_defs *defs, const trk_map *late,
-                        trk_profile *profile, bool *complete);
+bool trk_trk_get_totals(trk_cursor *c, const trk_defs *defs, const trk_map *late, trk_index *index,
+                        bool *complete);
 
 #endif

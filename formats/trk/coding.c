@@ -5,19 +5,19 @@
 void trk_trk_add_section(trk_buf *out, trk_buf *content, int level)
 {
     size_t size = content->len, bound = ZSTD_compressBound(size), packed = size;
-    char *at = trk_buf_room(out, 2 * (size_t)TRKF_LONGEST_NUMBER + bound);
+    char *at = trk_buf_room(out, 2 * (size_t)TRK_LONGEST_NUM + bound);
 
     content->len = 0;
     out->failed |= content->failed || size > TRKF_LARGEST_SECTION;
     if (!at || out->failed)
         return;
 
-    char *place = at + 2 * (size_t)TRKF_LONGEST_NUMBER;
+    char *place = at + 2 * (size_t)TRK_LONGEST_NUM;
     if (size && level != TRKF_STORE)
         packed = ZSTD_compress(place, bound, content->data, size, level);
     out->failed = ZSTD_isError(packed);
     packed = TRK_MIN(packed, size);
-    at = trkf_put(trkf_put(at, size), packed);
+    at = trk_put_num(trk_put_num(at, size), packed);
     if (size)
         memmove(at, packed < size ? place : content->data, packed);
     trk_buf_commit(out, at + packed);
@@ -25,7 +25,7 @@ void trk_trk_add_section(trk_buf *out, trk_buf *content, int level)
 
 trk_cursor trk_trk_get_section(trk_cursor *c, trk_buf *room)
 {
-    size_t size = (size_t)trkf_get_up_to(c, TRKF_LARGEST_SECTION), packed = (size_t)trkf_get(c);
+    size_t size = (size_t)trkf_get_up_to(c, TRKF_LARGEST_SECTION), packed = (size_t)trk_get_num(c);
     const trk_cursor nothing = { .data = c->data, .failed = true };
     const uint8_t *bytes = c->data + c->pos;
 

@@ -49,9 +49,9 @@ void trk_trk_add_times(trk_buf sections[TRKF_SECTIONS], uint64_t *column, size_t
     uint64_t centre = median_distance(column, count, 0);
     unsigned spread = bit_length(median_distance(column, count, centre));
     unsigned bits = TRK_CLAMP(spread, 2, MOST_LOW_BITS) - 2;
-    trkf_add(&sections[TRKF_STRUCTURE], unit);
-    trkf_add(&sections[TRKF_STRUCTURE], centre);
-    trkf_add(&sections[TRKF_STRUCTURE], bits);
+    trk_add_num(&sections[TRKF_STRUCTURE], unit);
+    trk_add_num(&sections[TRKF_STRUCTURE], centre);
+    trk_add_num(&sections[TRKF_STRUCTURE], bits);
 
     char *high = trk_buf_room(&sections[TRKF_HIGH_BITS], count);
     char *low = trk_buf_room(&sections[TRKF_LOW_BITS], count * bits / 8 + 16);
@@ -65,7 +65,7 @@ void trk_trk_add_times(trk_buf sections[TRKF_SECTIONS], uint64_t *column, size_t
         bool fits = top + HIGH_CENTRE < HIGH_ESCAPE;
         high[i] = (char)(fits ? top + HIGH_CENTRE : HIGH_ESCAPE);
         if (TRK_UNLIKELY(!fits))
-            trkf_add(&sections[TRKF_VALUES], trkf_fold(top));
+            trk_add_num(&sections[TRKF_VALUES], trk_fold(top));
         pending |= (noise & mask) << held;
         held += bits;
         low = trk_store(low, pending, held / 8);
@@ -80,7 +80,7 @@ void trk_trk_get_times(trk_cursor sections[TRKF_SECTIONS], uint64_t *column, siz
 {
     trk_cursor *structure = &sections[TRKF_STRUCTURE];
     trk_cursor *highs = &sections[TRKF_HIGH_BITS], *lows = &sections[TRKF_LOW_BITS];
-    uint64_t unit = trkf_get(structure), centre = trkf_get(structure);
+    uint64_t unit = trk_get_num(structure), centre = trk_get_num(structure);
     unsigned bits = (unsigned)trkf_get_up_to(structure, MOST_LOW_BITS);
     size_t low_bytes = (count * bits + 7) / 8;
 
@@ -93,7 +93,7 @@ void trk_trk_get_times(trk_cursor sections[TRKF_SECTIONS], uint64_t *column, siz
     for (size_t i = 0, bit = 0; i < count; i++, bit += bits) {
         uint64_t top = (uint64_t)high[i] - HIGH_CENTRE;
         if (TRK_UNLIKELY(high[i] == HIGH_ESCAPE))
-            top = trkf_unfold(trkf_get(&sections[TRKF_VALUES]));
+            top = trk_unfold(trk_get_num(&sections[TRKF_VALUES]));
         column[i] =
             ((top << bits | (trk_load(low + bit / 8, 8, false) >> bit % 8 & mask)) + centre) * unit;
     }
@@ -107,15 +107,15 @@ void trk_trk_add_values(trk_buf sections[TRKF_SECTIONS], const uint64_t *column,
 
     for (size_t i = 1; i < count; i++) {
         whole_bits += bit_length(column[i]);
-        difference_bits += bit_length(trkf_fold(column[i] - column[i - 1]));
+        difference_bits += bit_length(trk_fold(column[i] - column[i - 1]));
     }
 
     /* Differences hide the repetition of values, so they have to be much shorter to pay. */
     bool differences = difference_bits < whole_bits / 4 * 3;
-    trkf_add(&sections[TRKF_STRUCTURE], differences);
+    trk_add_num(&sections[TRKF_STRUCTURE], differences);
     for (size_t i = 0; i < count; i++)
-        trkf_add(&sections[TRKF_VALUES],
-                 differences && i ? trkf_fold(column[i] - column[i - 1]) : column[i]);
+        trk_add_num(&sections[TRKF_VALUES],
+                    differences && i ? trk_fold(column[i] - column[i - 1]) : column[i]);
 }
 
 void trk_trk_get_values(trk_cursor sections[TRKF_SECTIONS], uint64_t *column, size_t count)
@@ -123,7 +123,7 @@ void trk_trk_get_values(trk_cursor sections[TRKF_SECTIONS], uint64_t *column, si
     bool differences = trkf_get_up_to(&sections[TRKF_STRUCTURE], 1);
 
     for (size_t i = 0; i < count; i++) {
-        uint64_t value = trkf_get(&sections[TRKF_VALUES]);
-        column[i] = differences && i ? column[i - 1] + trkf_unfold(value) : value;
+        uint64_t value = trk_get_num(&sections[TRKF_VALUES]);
+        column[i] = differences && i ? column[i - 1] + trk_unfold(value) : value;
     }
 }

@@ -26,9 +26,9 @@ void trk_trk_add_index(trk_buf *out, const trkf_index *index)
 
     for (size_t i = 0; i < index->count; i++) {
         const trkf_entry *entry = &index->items[i];
-        trkf_add(&content, entry->type);
-        trkf_add(&content, entry->band);
-        trkf_add(&content, entry->size);
+        trk_add_num(&content, entry->type);
+        trk_add_num(&content, entry->band);
+        trk_add_num(&content, entry->size);
         if (entry->type == TRKF_EVENTS)
             trkf_add_extent(&content, entry->extent);
         if (entry->type == TRKF_SLAB_END)

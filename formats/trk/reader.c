@@ -18,6 +18,8 @@ static void release(trk_input *input)
     free(reader->index.items);
     trk_map_free(&reader->late);
     trk_profile_free(&reader->offered.profile);
+    free(reader->offered.ends);
+    trk_vec_free(&reader->offered.blocks);
     trk_batch_free(&reader->before);
     trk_batch_free(&reader->after);
     trk_defs_free(input->defs);
@@ -91,14 +93,15 @@ static trk_status read_totals(trkf_reader *reader, trkf_frame *frame, trk_error 
     trk_buf room = { 0 };
     trk_cursor c = trk_trk_get_section(&frame->payload, &room);
     bool complete = false;
-    bool stored = trk_trk_get_totals(&c, reader->input.defs, &reader->late,
-                                     &reader->offered.profile, &complete) &&
-                  !room.failed;
+    bool stored =
+        trk_trk_get_totals(&c, reader->input.defs, &reader->late, &reader->offered, &complete) &&
+        !room.failed;
 
     trk_buf_free(&room);
     if (!stored)
         return trk_fail_memory(err);
     reader->offered.narrow = complete && reader->offered.profile.events ? trk_trk_narrow : NULL;
+    reader->offered.read_block = trk_trk_read_block;
     reader->input.index = &reader->offered;
     return c.failed ? trk_trk_bad_frame(&reader->source, frame, "valid totals", err) : TRK_OK;
 }
@@ -113,6 +116,10 @@ static trk_status read_index(trkf_reader *reader, trk_error *err)
         trkf_frame frame = { .offset = entry->offset };
         if (entry->band >= reader->input.stream_count)
             return trk_trk_bad_frame(&reader->source, &frame, "a band that exists", err);
+        if (entry->type == TRKF_EVENTS &&
+            !trk_vec_push(&reader->offered.blocks, (trk_block){ entry->band, entry->extent.events,
+                                                                entry->extent.latest, i }))
+            return trk_fail_memory(err);
         if (entry->type != TRKF_PLACEHOLDERS && entry->type != TRKF_TOTALS)
             continue;
         TRK_TRY(trk_trk_read_entry(&reader->source, entry, &frame, err));

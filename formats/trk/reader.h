@@ -24,6 +24,9 @@ typedef struct {
 trk_status trk_trk_open_stream(trk_input *input, uint32_t band, size_t memory, trk_stream **out,
                                trk_error *err);
 
+trk_status trk_trk_read_block(trk_stream *stream, const trk_block *block, trk_batch *batch,
+                              trk_error *err);
+
 trk_status trk_trk_narrow(trk_input *input, uint64_t from, uint64_t to, trk_error *err);
 
 trk_status trk_trk_read_placeholders(trkf_reader *reader, trkf_frame *frame, trk_error *err);

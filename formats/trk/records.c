@@ -4,7 +4,7 @@
 
 static void add_strings(trk_buf *out, const trk_intern *strings)
 {
-    trkf_add(out, strings->keys.count);
+    trk_add_num(out, strings->keys.count);
     for (size_t i = 0; i < strings->keys.count; i++)
         trk_buf_add(out, strings->keys.items[i].bytes, strings->keys.items[i].len + 1);
 }
@@ -20,28 +20,28 @@ static uint64_t predicted(const trk_def *previous, const uint64_t *words, size_t
 
 static void add_definition(trk_buf *out, trk_def def, const trk_def *previous)
 {
-    trkf_add(out, (uint64_t)def.kind << 1 | def.placeholder);
+    trk_add_num(out, (uint64_t)def.kind << 1 | def.placeholder);
     if (def.kind == TRK_DEF_LOCATION)
-        trkf_add(out, def.id - (previous ? previous->id : 0));
-    trkf_add(out, def.count);
+        trk_add_num(out, def.id - (previous ? previous->id : 0));
+    trk_add_num(out, def.count);
     TRK_EACH_FIELD(walk, &trk_def_schema[def.kind], def.count)
         for (size_t at = walk.at; at <= trk_walk_last(walk); at++)
             if (!(walk.field->flags & TRK_DERIVED))
-                trkf_add(out, trkf_fold(def.words[at] - predicted(previous, def.words, at)));
+                trk_add_num(out, trk_fold(def.words[at] - predicted(previous, def.words, at)));
 }
 
 void trk_trk_add_definitions(trk_buf *out, const trk_defs *defs)
 {
     size_t count = 0;
 
-    trkf_add(out, defs->clock.resolution);
-    trkf_add(out, defs->clock.start);
-    trkf_add(out, defs->clock.date);
+    trk_add_num(out, defs->clock.resolution);
+    trk_add_num(out, defs->clock.start);
+    trk_add_num(out, defs->clock.date);
     add_strings(out, &defs->strings);
     add_strings(out, &defs->texts);
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
         count += defs->tables[table].count;
-    trkf_add(out, count);
+    trk_add_num(out, count);
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
         const trk_def_vec *entries = &defs->tables[table];
         for (size_t i = 0; i < entries->count; i++)
@@ -102,7 +102,7 @@ static void get_definition(trk_cursor *c, trk_defs *defs, trk_u64_vec *words)
     uint64_t id = table->count;
 
     if (kind == TRK_DEF_LOCATION) {
-        id = trkf_get(c) + (previous ? previous->id : 0);
+        id = trk_get_num(c) + (previous ? previous->id : 0);
         c->failed |= previous && id <= previous->id;
     }
 
@@ -116,7 +116,7 @@ static void get_definition(trk_cursor *c, trk_defs *defs, trk_u64_vec *words)
             words->items[at] =
                 walk.field->flags & TRK_DERIVED
                     ? UINT64_MAX
-                    : trkf_unfold(trkf_get(c)) + predicted(previous, words->items, at);
+                    : trk_unfold(trk_get_num(c)) + predicted(previous, words->items, at);
     if (trk_defs_add(defs, kind, id, words->items, count) != TRK_NONE)
         table->items[table->count - 1].placeholder = tag & 1;
 }
@@ -126,8 +126,8 @@ void trk_trk_get_definitions(trk_cursor *c, trk_defs *defs)
     trk_u64_vec words = { 0 };
 
     defs->clock.resolution = trkf_get_up_to(c, TRK_MAX_RESOLUTION);
-    defs->clock.start = trkf_get(c);
-    defs->clock.date = trkf_get(c);
+    defs->clock.start = trk_get_num(c);
+    defs->clock.date = trk_get_num(c);
     defs->clock.settled = true;
     c->failed |= defs->clock.resolution == 0;
     get_strings(c, defs, trk_defs_add_string);
@@ -159,9 +159,9 @@ static void announce(announcer *a, trk_table table, uint64_t ref)
 
     const char *name = trk_late_name(a->defs, table, ref);
     a->out->failed |= !trk_map_put(a->announced, trkf_late_key(table, ref), 0);
-    trkf_add(a->out, table);
-    trkf_add(a->out, ref - TRK_LATE_FIRST);
-    trkf_add(a->out, table == TRK_STRINGS ? 0 : trk_late_def(a->defs, table, ref)->id);
+    trk_add_num(a->out, table);
+    trk_add_num(a->out, ref - TRK_LATE_FIRST);
+    trk_add_num(a->out, table == TRK_STRINGS ? 0 : trk_late_def(a->defs, table, ref)->id);
     trk_buf_add(a->out, name, strlen(name) + 1);
 }
 
@@ -192,7 +192,8 @@ trk_status trk_trk_get_placeholders(trk_cursor *c, const trk_defs *defs, trk_map
 {
     while (trk_cursor_left(c) && !c->failed) {
         trk_table table = (trk_table)trkf_get_up_to(c, TRK_IO_HANDLES);
-        uint64_t written = TRK_LATE_FIRST + trkf_get_up_to(c, TRK_LATE_MAX - 1), id = trkf_get(c);
+        uint64_t written = TRK_LATE_FIRST + trkf_get_up_to(c, TRK_LATE_MAX - 1),
+                 id = trk_get_num(c);
         const char *name = trk_get_string(c);
         uint32_t ref;
         if (c->failed)

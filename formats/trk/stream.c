@@ -16,21 +16,32 @@ typedef struct {
 } slab_stream;
 
 static trk_status decode_block(slab_stream *s, const trk_source *source, trkf_frame *frame,
-                               trk_error *err)
+                               uint32_t band, trk_batch *slab, trk_error *err)
 {
     const uint32_t *stream_of = s->reader->input.stream_of;
-    size_t sound = s->slab.count;
-    bool valid = trk_trk_get_block(&s->decoder, &frame->payload, &s->slab) &&
-                 s->slab.count <= TRKF_MOST_EVENTS && s->slab.arena.count <= TRKF_MOST_WORDS;
+    size_t sound = slab->count;
+    bool valid = trk_trk_get_block(&s->decoder, &frame->payload, slab) &&
+                 slab->count <= TRKF_MOST_EVENTS && slab->arena.count <= TRKF_MOST_WORDS;
 
     if (s->decoder.failed)
         return trk_fail_memory(err);
     for (size_t i = 0; valid && i < s->decoder.runs.count; i++)
-        valid = stream_of[s->decoder.runs.items[i].location] == s->band;
+        valid = stream_of[s->decoder.runs.items[i].location] == band;
     if (valid)
         return TRK_OK;
-    s->slab.count = sound;
+    slab->count = sound;
     return trk_trk_bad_frame(source, frame, "a valid block of events", err);
+}
+
+trk_status trk_trk_read_block(trk_stream *stream, const trk_block *block, trk_batch *batch,
+                              trk_error *err)
+{
+    slab_stream *s = (slab_stream *)stream;
+    trkf_frame frame;
+
+    trk_batch_clear(batch);
+    TRK_TRY(trk_trk_read_entry(&s->own, &s->reader->index.items[block->key], &frame, err));
+    return decode_block(s, &s->own, &frame, block->stream, batch, err);
 }
 
 /* The frames without events are in band 0, so reading all bands checks every byte. */
@@ -45,7 +56,7 @@ static trk_status read_listed_slab(slab_stream *s, trk_error *err)
             continue;
         TRK_TRY(trk_trk_read_entry(&s->own, entry, &frame, err));
         if (frame.type == TRKF_EVENTS)
-            return decode_block(s, &s->own, &frame, err);
+            return decode_block(s, &s->own, &frame, s->band, &s->slab, err);
     }
     return TRK_END;
 }
@@ -72,7 +83,7 @@ static trk_status read_next_slab(slab_stream *s, trk_error *err)
         if (frame.type == TRKF_PLACEHOLDERS)
             TRK_TRY(trk_trk_read_placeholders(s->reader, &frame, err));
         if (frame.type == TRKF_EVENTS)
-            TRK_TRY(decode_block(s, source, &frame, err));
+            TRK_TRY(decode_block(s, source, &frame, 0, &s->slab, err));
     }
     TRK_TRY(trk_trk_read_end(source, &index_offset, err));
     if (index_offset != frame.offset || s->slab.count)

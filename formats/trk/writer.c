@@ -18,7 +18,6 @@ typedef struct {
     trkf_index index;
     trk_map announced;
     trk_checkpoints checkpoints;
-    trk_u64_vec reported[MOST_BANDS];
 } writer;
 
 /* A band is whole processes, so that a stage that needs those can still take bands as lanes. */
@@ -61,9 +60,9 @@ static trk_status write_head(void *self, trk_buf *out, trk_error *err)
     w->offset = TRKF_START_SIZE;
 
     trk_trk_add_definitions(&content, w->defs);
-    trkf_add(&content, w->bands);
+    trk_add_num(&content, w->bands);
     for (uint32_t location = 0; location < trk_defs_count(w->defs, TRK_LOCATIONS); location++)
-        trkf_add(&content, w->band_of[location]);
+        trk_add_num(&content, w->band_of[location]);
 
     size_t start = trk_trk_begin_frame(out, TRKF_DEFINITIONS, 0);
     trk_trk_add_section(out, &content, w->level);
@@ -137,7 +136,7 @@ static void add_slab_end(writer *w, trk_buf *out)
 {
     size_t start = trk_trk_begin_frame(out, TRKF_SLAB_END, 0);
 
-    trk_trk_add_checkpoint(out, &w->checkpoints, w->reported);
+    trk_trk_add_checkpoint(out, &w->checkpoints);
     trk_trk_end_frame(out, start);
 }
 
@@ -161,7 +160,7 @@ static trk_status add_totals(writer *w, trk_buf *out, trk_error *err)
 
     if (st == TRK_OK) {
         add_slab_end(w, out);
-        trk_trk_add_totals(&content, &profile, w->checkpoints.complete);
+        trk_trk_add_totals(&content, &w->checkpoints, &profile);
         size_t start = trk_trk_begin_frame(out, TRKF_TOTALS, 0);
         trk_trk_add_section(out, &content, w->level);
         trk_trk_end_frame(out, start);
@@ -218,8 +217,6 @@ trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
     if (st == TRK_OK)
         st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
     trk_checkpoints_free(&w.checkpoints);
-    for (uint32_t band = 0; band < w.bands; band++)
-        free(w.reported[band].items);
     free(band_of);
     free(w.index.items);
     trk_map_free(&w.announced);

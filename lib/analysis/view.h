@@ -2,8 +2,8 @@
  *
  * Times are ticks since the trace's start, and a window runs from `from` up to but without `to`.
  * Locations and processes are indices, not ids or ranks. Calls are those of lib/track/stack.h, so
- * calling contexts, tasks and broken nesting need no care. A time that falls is raised to the one
- * before it, and calls that are still open end with their location's last event.
+ * calling contexts, tasks and broken nesting need no care. A call's time that falls is raised to
+ * the one before it, and calls that are still open end with their location's last event.
  *
  * One thread uses a view at a time. A query fails only if a file cannot be read or memory runs out,
  * and the view stays usable. It replaces the content of a vector, which starts zeroed and is the
@@ -15,10 +15,12 @@
 
 typedef struct trk_view trk_view;
 
-/* The values of one member of a metric on one location. Each holds up to the next, and the last up
- * to the location's last event. */
+/* The values of one member of a metric on one location. Each holds up to the next one or the
+ * location's end, or back to the one before if the member's mode says so. */
 typedef struct {
     uint32_t location;
+    uint32_t metric; /* a reference, as in an event */
+    uint32_t place;  /* among the metric's values */
     uint32_t member; /* in TRK_METRIC_MEMBERS, which has its name and unit */
     bool is_rate;    /* it accumulates, so the values are its growth in a second */
 } trk_view_counter;
@@ -32,7 +34,7 @@ typedef struct {
     const trk_profile *profile;
     const uint64_t *events;           /* by location */
     uint64_t messages;                /* that have both ends */
-    const trk_view_counter *counters; /* by location, and then by member */
+    const trk_view_counter *counters; /* by location, metric and place */
     size_t counter_count;
 } trk_view_facts;
 
@@ -135,7 +137,8 @@ typedef struct {
     float least, mean, greatest;
 } trk_view_range;
 
-/* Fills bins.count ranges for the counter with this number. */
+/* Fills bins.count ranges for the counter with this number. The first query for a location reads
+ * the blocks of that location, and keeps the values of all its counters. */
 trk_status trk_view_track(trk_view *view, trk_bins bins, size_t counter, trk_view_range *ranges,
                           trk_error *err);
 

@@ -57,8 +57,7 @@ static void take_state(trk_checkpoints *c)
 {
     c->has_state = true;
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++) {
-        const trk_stack *stack =
-            &c->profilers[c->band_of[location]].locations[c->slot_of[location]].stack;
+        const trk_stack *stack = &trk_checkpoints_of(c, location)->stack;
         c->has_state &= stack->task.id == 0 && stack->suspended.count == 0;
         add_frames(&c->state, location, stack);
         add_metrics(c, &c->metrics[location]);

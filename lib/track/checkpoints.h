@@ -29,6 +29,12 @@ typedef struct {
     uint64_t events, slabs, now;
 } trk_checkpoints;
 
+static inline const trk_profiled_location *trk_checkpoints_of(const trk_checkpoints *c,
+                                                              uint32_t location)
+{
+    return &c->profilers[c->band_of[location]].locations[c->slot_of[location]];
+}
+
 /* It must not move afterwards. Call trk_checkpoints_free whatever the result. */
 trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, uint32_t bands,
                                 const uint32_t *band_of, trk_error *err);

@@ -71,7 +71,7 @@ static TRK_ALWAYS_INLINE uint32_t row_of_region(trk_profiler *p, uint32_t region
 
 static trk_profile_row *row_of_frame(trk_profiler *p, const trk_frame *frame)
 {
-    return &p->profile.rows.items[(uint32_t)frame->user[FRAME_ROW]];
+    return &p->profile.rows.items[trk_profiled_row(frame)];
 }
 
 /* Counts a frame in or out, and returns how many others of its row run on the location. */
@@ -102,7 +102,7 @@ static TRK_ALWAYS_INLINE void set_running(trk_profiler *p, uint32_t slot, trk_fr
         if ((frame->user[FRAME_ROW] >= RUNS) == runs)
             continue;
         frame->user[FRAME_ROW] ^= RUNS;
-        if (count_running(p, slot, (uint32_t)frame->user[FRAME_ROW], runs) == 0)
+        if (count_running(p, slot, trk_profiled_row(frame), runs) == 0)
             row_of_frame(p, frame)->inclusive += runs ? 0 - now : now;
     }
 }
@@ -188,6 +188,46 @@ void trk_profiler_init(trk_profiler *p, const trk_defs *defs, uint32_t slots)
                          .table_slots = TRK_MIN(slots, MOST_TABLE_SLOTS) };
     p->slots = p->locations ? slots : 0;
     p->failed = !p->locations || !p->row_of;
+}
+
+void trk_profiler_adopt_rows(trk_profiler *p, const trk_profile *profile)
+{
+    for (size_t i = 0; i < profile->rows.count && !p->failed; i++)
+        p->failed = add_row(p, profile->rows.items[i].region) == TRK_NONE;
+}
+
+/* The frames keep their RUNS. */
+static void count_stack(trk_profiler *p, uint32_t slot, bool runs)
+{
+    const trk_stack *stack = &p->locations[slot].stack;
+    trk_u128 now = p->locations[slot].now;
+
+    for (size_t k = 0; k <= stack->suspended.count && !p->failed; k++) {
+        const trk_task *task = k ? &stack->suspended.items[k - 1] : &stack->task;
+        for (size_t i = 0; i < task->frames.count; i++) {
+            const trk_frame *frame = &task->frames.items[i];
+            if (frame->user[FRAME_ROW] >= RUNS &&
+                count_running(p, slot, trk_profiled_row(frame), runs) == 0)
+                row_of_frame(p, frame)->inclusive += runs ? 0 - now : now;
+        }
+    }
+}
+
+void trk_profiler_pause(trk_profiler *p, uint32_t slot, uint64_t now)
+{
+    trk_profiled_location *at = &p->locations[slot];
+    const trk_frame *top = trk_stack_top(&at->stack);
+
+    if (top && !p->failed)
+        row_of_frame(p, top)->exclusive += now - at->now;
+    at->now = now;
+    count_stack(p, slot, false);
+}
+
+void trk_profiler_resume(trk_profiler *p, uint32_t slot, uint64_t now)
+{
+    p->locations[slot].now = now;
+    count_stack(p, slot, true);
 }
 
 void trk_profiler_finish(trk_profiler *p)

@@ -41,6 +41,12 @@ typedef struct {
     uint64_t metrics; /* at `now`, which belong to the event after them */
 } trk_profiled_location;
 
+/* The row of a frame on such a stack. */
+static inline uint32_t trk_profiled_row(const trk_frame *frame)
+{
+    return (uint32_t)frame->user[0];
+}
+
 /* Makes the profile of some locations, which it knows by their slots, from 0. */
 typedef struct {
     const trk_defs *defs;
@@ -61,6 +67,14 @@ void trk_profiler_init(trk_profiler *profiler, const trk_defs *defs, uint32_t sl
 /* Takes an event of any kind, with whatever number the caller gives it. */
 void trk_profiler_take(trk_profiler *profiler, uint32_t slot, const trk_batch *batch,
                        const trk_event *ev, uint64_t number);
+
+/* Gives a new profiler the rows of another profile, with their numbers but no counts. */
+void trk_profiler_adopt_rows(trk_profiler *profiler, const trk_profile *profile);
+
+/* Brings all times of a location up to `now`, and counts no more. Its stack may then be put aside,
+ * for any slot of a profiler with the same rows to go on with at any time. */
+void trk_profiler_pause(trk_profiler *profiler, uint32_t slot, uint64_t now);
+void trk_profiler_resume(trk_profiler *profiler, uint32_t slot, uint64_t now);
 
 /* After the last event. */
 void trk_profiler_finish(trk_profiler *profiler);
