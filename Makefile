@@ -75,6 +75,7 @@ PEERS    = $(BENCH_SOURCES:tests/bench/%.c=$(BUILD)/tests/%)
 REPLAY   = $(BUILD)/tests/replay
 DAMAGE   = $(BUILD)/tests/damage
 FAULTY   = $(CMD_SOURCES:cmd/%.c=$(BUILD)/faulty/%)
+FORKING  = $(BUILD)/tests/tconv-forks $(BUILD)/tests/tfilter-forks
 RACES    = $(BUILD)/races
 
 # These goals use all cores, unless one beside them needs the machine or an order to itself.
@@ -101,7 +102,7 @@ deps:
 demo: all
 	@$(PLACES) tests/demo.sh
 
-test-programs: all $(UNITS) $(TOOLS) $(PEERS) $(REPLAY) $(DAMAGE) $(FAULTY)
+test-programs: all $(UNITS) $(TOOLS) $(PEERS) $(REPLAY) $(DAMAGE) $(FAULTY) $(FORKING)
 
 test: test-programs
 	@$(PLACES) JOBS=$(JOBS) tests/run.sh $(ONLY)
@@ -172,6 +173,9 @@ $(COMMANDS): $(BUILD)/bin/%: $$(call command,$$*) $(LIBRARY)
 
 $(PARALLEL): $(BUILD)/bin/%-mpi: $$(call command,$$*) $(call objects,$(MPI_SOURCES)) $(LIBRARY)
 	$(call link,$(MPI_FLAGS))
+
+$(FORKING): $(BUILD)/tests/%-forks: $$(call command,$$*) $(call objects,tests/team/forks.c) $(LIBRARY)
+	$(call link)
 
 $(UNITS): $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 	$(call link)

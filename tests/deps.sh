@@ -3,7 +3,7 @@
 set -euo pipefail
 
 build=(gcc libc6-dev libarchive-dev libzstd-dev zlib1g-dev libyajl-dev libmicrohttpd-dev)
-mpi=(libopenmpi-dev openmpi-bin)
+mpi=(libopenmpi-dev openmpi-bin iproute2)
 oracles=(pkg-config libopen-trace-format2-dev libopen-trace-format-dev otf2-tools otf-trace)
 tools=(time zstd xz-utils)
 

@@ -60,8 +60,6 @@ static TRK_ALWAYS_INLINE void decode_calls(event_stream *s, trk_batch *batch, bo
     source->pos = (size_t)(at - source->data);
 }
 
-static void scan_for_missing(otf2_reader *reader);
-
 /* Turns an id of the event file into a reference, in place. */
 static trk_status resolve(event_stream *s, trk_table table, uint64_t *word, trk_error *err)
 {
@@ -70,7 +68,7 @@ static trk_status resolve(event_stream *s, trk_table table, uint64_t *word, trk_
 
     if (TRK_UNLIKELY(ref == TRK_NONE && id != TRK_NO_ID)) {
         if (!s->scanning)
-            scan_for_missing(s->reader);
+            TRK_TRY(trk_scout_ahead(&s->reader->scout, err));
         TRK_TRY(trk_late_add(s->reader->input.defs, table, id, trk_name_missing(table, id).text,
                              &ref, err));
     }
@@ -314,27 +312,7 @@ trk_status trk_otf2_open_events(trk_input *input, uint32_t location, size_t memo
     return TRK_OK;
 }
 
-/* Placeholders are numbered as they arrive. So that threads and merges have no say in that, the
- * first one to be needed makes one thread read all events in order. Damage is left to the real
- * pass, which may not even come to it. */
-static void scan_for_missing(otf2_reader *reader)
+void trk_otf2_enlist(trk_stream *stream)
 {
-    trk_batch batch = { .limit = 4096 };
-    trk_error ignored;
-
-    pthread_mutex_lock(&reader->scan_lock);
-    for (uint32_t location = 0; !reader->scanned && location < reader->input.stream_count;
-         location++) {
-        trk_stream *stream;
-        if (trk_otf2_open_events(&reader->input, location, TRK_MIB, &stream, &ignored) != TRK_OK)
-            continue;
-        ((event_stream *)stream)->scanning = true;
-        for (trk_status st; (st = trk_stream_next(stream, &batch, &ignored)) != TRK_END;)
-            if (st == TRK_ERROR && !(reader->input.ctx->salvage && ignored.code == TRK_E_CORRUPT))
-                break;
-        trk_stream_close(stream);
-    }
-    reader->scanned = true;
-    pthread_mutex_unlock(&reader->scan_lock);
-    trk_batch_free(&batch);
+    ((event_stream *)stream)->scanning = true;
 }

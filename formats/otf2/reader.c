@@ -37,7 +37,6 @@ static void release(trk_input *input)
 {
     otf2_reader *reader = (otf2_reader *)input;
 
-    pthread_mutex_destroy(&reader->scan_lock);
     free(reader->regions.index_of);
     free(reader->stem);
     trk_ids_free(&reader->ids);
@@ -67,7 +66,6 @@ trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source,
     if (!reader)
         return trk_fail_memory(err);
     *out = &reader->input;
-    pthread_mutex_init(&reader->scan_lock, NULL);
     reader->stem = strndup(path, suffix ? (size_t)(suffix - path) : strlen(path));
     reader->ids.numbered_strings = true;
 
@@ -75,6 +73,7 @@ trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source,
     if (!defs || !reader->stem)
         return trk_fail_memory(err);
     reader->input.resumes = true;
+    reader->input.combine = trk_otf2_combine_local;
     TRK_TRY(source->file.name ? read_anchor(reader, path, source, err)
                               : trk_otf2_guess_anchor(reader, err));
     trk_lose(ctx, reader->anchor.snapshots, "snapshots, which otf2-snapshots can make anew");
@@ -85,5 +84,6 @@ trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source,
     TRK_TRY(trk_defs_seal(defs, err));
     if (!trk_otf2_region_table(reader, NULL, &reader->regions))
         return trk_fail_memory(err);
-    return trk_input_set_own_streams(&reader->input, err);
+    TRK_TRY(trk_input_set_own_streams(&reader->input, err));
+    return trk_scout_start(&reader->scout, &reader->input, trk_otf2_enlist, err);
 }

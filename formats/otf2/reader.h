@@ -4,6 +4,7 @@
 
 #include "formats/otf2/anchor.h"
 #include "formats/otf2/chunks.h"
+#include "lib/pipeline/scout.h"
 
 /* From a region's id in an event file straight to its index, or TRK_NONE where that takes more. */
 typedef struct {
@@ -18,8 +19,7 @@ typedef struct {
     trk_ids ids;
     otf2_region_table regions; /* for a location that maps no regions */
 
-    pthread_mutex_t scan_lock;
-    bool scanned; /* all events have been searched for missing definitions */
+    trk_scout scout;
     atomic_bool found_local_file, missed_local_file;
 } otf2_reader;
 
@@ -42,5 +42,6 @@ trk_status trk_otf2_guess_locations(otf2_reader *reader, trk_error *err);
 
 trk_status trk_otf2_open_events(trk_input *input, uint32_t location, size_t memory,
                                 trk_stream **out, trk_error *err);
+void trk_otf2_enlist(trk_stream *stream);
 
 #endif
