@@ -5,12 +5,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "lib/base/crew.h"
 #include "lib/base/error.h"
 #include "lib/pipeline/settings.h"
 
 #define TRK_DEFAULT_MEMORY (512 * TRK_MIB)
 #define TRK_LEAST_MEMORY TRK_MIB
-#define TRK_MAX_THREADS 64
 #define TRK_MOST_DAMAGE_NOTES 20u
 #define TRK_MORE_DAMAGE "there is more damage than is listed"
 

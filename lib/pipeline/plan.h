@@ -35,7 +35,4 @@ trk_status trk_plan_rejoin(trk_pipeline *pipeline, trk_pass_result result, trk_e
 /* Ends the final pass: asks each stage for its verdict, and checks the loss. */
 trk_status trk_plan_conclude(trk_pipeline *pipeline, trk_error *err);
 
-/* Runs work on the calling thread and on up to threads - 1 others, and waits for all. */
-void trk_run_threads(unsigned threads, void *(*work)(void *), void *shared);
-
 #endif

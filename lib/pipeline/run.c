@@ -1,6 +1,6 @@
 /* Passes that hand whole lanes to a pool of threads. */
-#include <locale.h>
-
+#include "lib/base/crew.h"
+#include "lib/pipeline/ahead.h"
 #include "lib/pipeline/plan.h"
 
 /* 64 KiB of entries, which stay in the cache from the reader to the consumer. */
@@ -20,35 +20,6 @@ typedef struct {
     _Atomic uint32_t failed_lane;
     trk_error *err;
 } pass;
-
-typedef struct {
-    void *(*work)(void *);
-    void *shared;
-    locale_t locale; /* of the thread that starts it; a new one would have that of the program */
-} errand;
-
-static void *run_errand(void *argument)
-{
-    const errand *e = argument;
-
-    uselocale(e->locale);
-    return e->work(e->shared);
-}
-
-void trk_run_threads(unsigned threads, void *(*work)(void *), void *shared)
-{
-    errand e = { work, shared, uselocale((locale_t)0) };
-    pthread_t others[TRK_MAX_THREADS];
-    unsigned started = 0;
-
-    /* Login nodes limit threads. With fewer the work only takes longer. */
-    while (started + 1 < TRK_MIN(threads, TRK_MAX_THREADS) &&
-           pthread_create(&others[started], NULL, run_errand, &e) == 0)
-        started++;
-    work(shared);
-    while (started)
-        pthread_join(others[--started], NULL);
-}
 
 static trk_status consume(pass *p, trk_lane *lane, trk_stream *stream, trk_batch *batch,
                           trk_error *err)
@@ -85,6 +56,8 @@ static trk_status run_lane(pass *p, uint32_t index, trk_batch *batch, trk_error 
     trk_stream *stream;
 
     TRK_TRY(input->ops->open(input, index, p->memory / 2, &stream, err));
+    /* Threads that find no lane left help with those that still run. */
+    TRK_TRY(trk_read_ahead(input, &stream, p->memory / 4, err));
     lane.state = trk_zeroed(1, p->consumer->lane_size);
 
     trk_status st = lane.state ? consume(p, &lane, stream, batch, err) : trk_fail_memory(err);
@@ -95,7 +68,7 @@ static trk_status run_lane(pass *p, uint32_t index, trk_batch *batch, trk_error 
     return st;
 }
 
-static void *take_lanes(void *shared)
+static void take_lanes(void *shared)
 {
     pass *p = shared;
     trk_batch batch = { .limit = LANE_BATCH };
@@ -114,7 +87,6 @@ static void *take_lanes(void *shared)
         pthread_mutex_unlock(&p->lock);
     }
     trk_batch_free(&batch);
-    return NULL;
 }
 
 static trk_status run_pass(trk_pipeline *pipeline, const trk_consumer *consumer, void *self,
@@ -139,7 +111,10 @@ static trk_status run_pass(trk_pipeline *pipeline, const trk_consumer *consumer,
                .err = err };
     bool in_trial = ctx->surveying;
     ctx->surveying = survey || in_trial;
-    trk_run_threads(threads, take_lanes, &p);
+    trk_crew crew;
+    trk_crew_begin(&crew, ctx->threads);
+    trk_crew_run(threads, take_lanes, &p);
+    trk_crew_end(&crew);
     ctx->surveying = in_trial;
     trk_plan_undo_order(pipeline, consumer->order);
 

@@ -2,6 +2,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "lib/base/crew.h"
 #include "lib/base/number.h"
 #include "lib/pipeline/format.h"
 
@@ -217,18 +218,21 @@ trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *pat
                   : open_plain(target, ctx, path, request, err);
 }
 
-static trk_status write_bundle(trk_target *target, trk_error *err)
+static trk_status write_bundle(trk_target *target, unsigned threads, trk_error *err)
 {
-    trk_sink sink;
+    trk_sink sink = { 0 };
+    trk_crew crew;
 
-    TRK_TRY(trk_output_create(&target->bundle, NULL, &sink, err));
-    if (trk_bundle_pack(target->bundle_kind, target->bundle.request.level, target->folder, &sink,
-                        err) != TRK_OK) {
-        trk_sink_close(&sink);
-        return TRK_ERROR;
-    }
-    TRK_TRY(trk_sink_finish(&sink, err));
-    return trk_output_commit(&target->bundle, err);
+    trk_crew_begin(&crew, threads);
+    trk_status st = trk_output_create(&target->bundle, NULL, &sink, err);
+    if (st == TRK_OK)
+        st = trk_bundle_pack(target->bundle_kind, target->bundle.request.level, target->folder,
+                             &sink, err);
+    if (st == TRK_OK)
+        st = trk_sink_finish(&sink, err);
+    trk_sink_close(&sink);
+    trk_crew_end(&crew);
+    return st == TRK_OK ? trk_output_commit(&target->bundle, err) : st;
 }
 
 trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err)
@@ -247,7 +251,7 @@ trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_erro
         return TRK_OK;
     /* This removes the output's empty staging folder, which is not to be packed. */
     trk_output_close(&target->output);
-    TRK_TRY(write_bundle(target, err));
+    TRK_TRY(write_bundle(target, pipeline->ctx->threads, err));
     pipeline->written = trk_bytes_written() - before;
     return TRK_OK;
 }
