@@ -24,6 +24,7 @@ const trk_format trk_format_trk = {
     .suffixes = { ".trk" },
     .main_file = "*.trk",
     .binary = true,
+    .divisible = true,
     .options = options,
     .probe = probe,
     .read = trk_trk_read,
