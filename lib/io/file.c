@@ -14,12 +14,15 @@
 static atomic_size_t descriptors_held;
 static _Atomic uint64_t bytes_read, bytes_written;
 
-/* Half of the limit stays free, for the threads' passing opens and for the rest of the program. */
-static bool descriptors_to_spare(void)
+/* Half of the limit goes to files that keep their descriptors, and an eighth to those that keep
+ * them for their first call. The rest is for the threads' passing opens and for the program. */
+enum { EIGHTHS_FOR_GOOD = 4, EIGHTHS_FOR_ONE_CALL = 5 };
+
+static uint64_t descriptor_limit(void)
 {
     struct rlimit limit;
 
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && descriptors_held < limit.rlim_cur / 2;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
 }
 
 static void hold(trk_file *file, int fd)
@@ -29,25 +32,41 @@ static void hold(trk_file *file, int fd)
     descriptors_held++;
 }
 
-static bool is_regular(int fd)
+static bool release(trk_file *file)
+{
+    if (!file->held)
+        return true;
+    file->held = false;
+    descriptors_held--;
+    return close(file->fd) == 0;
+}
+
+static bool is_regular(int fd, uint64_t *length)
 {
     struct stat info;
 
-    return fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
+    if (fstat(fd, &info) != 0 || !S_ISREG(info.st_mode))
+        return false;
+    *length = (uint64_t)info.st_size;
+    return true;
 }
 
 /* Takes over fd, which is open on path with these flags, and gives it up if descriptors are few. */
 static trk_status adopt(trk_file *file, int fd, int flags, const char *path, const char *name,
                         trk_error *err)
 {
-    *file = (trk_file){ .name = strdup(name), .flags = flags, .seekable = is_regular(fd) };
-    if (!file->seekable || descriptors_to_spare()) {
-        hold(file, fd);
-    } else {
+    uint64_t eighth = descriptor_limit() / 8, held = descriptors_held;
+
+    *file = (trk_file){ .name = strdup(name), .flags = flags };
+    file->seekable = is_regular(fd, &file->length);
+    hold(file, fd);
+
+    bool for_good = !file->seekable || held < eighth * EIGHTHS_FOR_GOOD;
+    if (!for_good)
         file->path = strdup(path);
-        close(fd);
-    }
-    if (file->name && (file->held || file->path))
+    if (!for_good && held >= eighth * EIGHTHS_FOR_ONE_CALL)
+        release(file);
+    if (file->name && (for_good || file->path))
         return TRK_OK;
     trk_file_close(file);
     return trk_fail_memory(err);
@@ -56,7 +75,8 @@ static trk_status adopt(trk_file *file, int fd, int flags, const char *path, con
 static trk_status adopt_standard(trk_file *file, int fd, const char *name, trk_error *err)
 {
     *file = (trk_file){ .name = strdup(name), .fd = fd };
-    file->seekable = fd == STDIN_FILENO && is_regular(fd) && lseek(fd, 0, SEEK_CUR) == 0;
+    file->seekable =
+        fd == STDIN_FILENO && lseek(fd, 0, SEEK_CUR) == 0 && is_regular(fd, &file->length);
     return file->name ? TRK_OK : trk_fail_memory(err);
 }
 
@@ -147,17 +167,22 @@ trk_status trk_file_scratch(trk_file *file, trk_error *err)
 
 static int borrow(const trk_file *file)
 {
-    return file->path ? open(file->path, file->flags) : file->fd;
+    return file->path && !file->held ? open(file->path, file->flags) : file->fd;
 }
 
-static bool give_back(const trk_file *file, int fd)
+static bool give_back(trk_file *file, int fd)
 {
-    return !file->path || close(fd) == 0;
+    return !file->path || (file->held ? release(file) : close(fd) == 0);
 }
 
 trk_status trk_file_read(trk_file *file, uint64_t offset, void *bytes, size_t size, size_t *got,
                          trk_error *err)
 {
+    /* That a file has ended is not worth opening it. Some of the system's claim to be empty. */
+    *got = 0;
+    if (file->path && file->length && offset >= file->length)
+        return TRK_OK;
+
     int fd = borrow(file);
     ssize_t count;
 
@@ -225,15 +250,6 @@ trk_status trk_file_write(trk_file *file, uint64_t offset, const void *bytes, si
     if (!file->scratch)
         bytes_written += file->length - before;
     return st;
-}
-
-static bool release(trk_file *file)
-{
-    if (!file->held)
-        return true;
-    file->held = false;
-    descriptors_held--;
-    return close(file->fd) == 0;
 }
 
 trk_status trk_file_finish(trk_file *file, trk_error *err)

@@ -1,8 +1,8 @@
 /* Files that are read and written at explicit offsets, within the limit on descriptors.
  *
  * A file keeps its descriptor while the process has some to spare. Past that it is opened again
- * for each call, so any number can be in use at once. Access to many files goes round in circles,
- * where evicting the oldest descriptor would only add to the opens. */
+ * for each call but the first, so any number can be in use at once. Access to many files goes round
+ * in circles, where evicting the oldest descriptor would only add to the opens. */
 #ifndef TRK_IO_FILE_H
 #define TRK_IO_FILE_H
 
@@ -11,13 +11,13 @@
 /* A zeroed file is closed. */
 typedef struct {
     char *name; /* for messages */
-    char *path; /* set while the file has no descriptor of its own */
+    char *path; /* set if the file is not to keep a descriptor */
     int fd, flags;
     bool held;     /* fd is ours to close */
     bool seekable; /* otherwise offsets are ignored, and calls have to come in order */
     bool scratch;
     _Atomic uint64_t *tally; /* set for a file that only has its size added to this */
-    uint64_t length;         /* that writing has reached */
+    uint64_t length;         /* when it was opened, or that writing has reached */
 } trk_file;
 
 /* "-" is the standard input. If missing is not NULL, a file that does not exist is no error:

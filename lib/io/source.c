@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* For a short file, which may yet be compressed. */
+#define LEAST_WINDOW (2 * TRK_KIB)
+
 struct trk_decoding {
     const trk_codec *codec;
     void *state;
@@ -28,6 +31,8 @@ trk_status trk_source_open(trk_source *source, const char *path, size_t piece, b
 {
     *source = (trk_source){ 0 };
     TRK_TRY(trk_file_open(&source->file, path, missing, err));
+    if (source->file.length)
+        piece = (size_t)TRK_MIN(piece, TRK_MAX(source->file.length + 1, LEAST_WINDOW));
     if ((missing && *missing) || resize(source, piece, err) == TRK_OK)
         return TRK_OK;
     trk_source_close(source);
