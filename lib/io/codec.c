@@ -7,9 +7,14 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "lib/base/crew.h"
+#include "lib/io/gzip.h"
 #include "lib/io/path.h"
 
-enum { GZIP_WINDOW_BITS = 15 + 16, GZIP_MEMORY_LEVEL = 8 };
+enum { GZIP_WINDOW_BITS = 15 + 16 };
+
+/* At the default level a thread of zstd takes about 8 MiB. */
+enum { MOST_ZSTD_THREADS = 8 };
 
 static void advance(trk_codec_step *step, size_t taken, size_t given)
 {
@@ -17,26 +22,6 @@ static void advance(trk_codec_step *step, size_t taken, size_t given)
     step->in_left -= taken;
     step->out += given;
     step->out_left -= given;
-}
-
-static int run_zlib(z_stream *z, int (*run)(z_stream *, int), int flush, trk_codec_step *step)
-{
-    z->next_in = step->in;
-    z->avail_in = (uInt)TRK_MIN(step->in_left, UINT_MAX);
-    z->next_out = step->out;
-    z->avail_out = (uInt)TRK_MIN(step->out_left, UINT_MAX);
-
-    int result = run(z, flush);
-    advance(step, (size_t)(z->next_in - step->in), (size_t)(z->next_out - step->out));
-    step->complete = result == Z_STREAM_END;
-    return result;
-}
-
-static const char *zlib_fault(const z_stream *z, int result)
-{
-    if (result == Z_OK || result == Z_STREAM_END || result == Z_BUF_ERROR)
-        return NULL;
-    return z->msg ? z->msg : zError(result);
 }
 
 static void *gunzip_open(int level)
@@ -52,37 +37,26 @@ static void *gunzip_open(int level)
 
 static const char *gunzip_step(void *state, trk_codec_step *step)
 {
-    int result = run_zlib(state, inflate, Z_NO_FLUSH, step);
+    z_stream *z = state;
 
-    /* Another member may follow. */
-    return zlib_fault(state, result == Z_STREAM_END ? inflateReset(state) : result);
+    z->next_in = step->in;
+    z->avail_in = (uInt)TRK_MIN(step->in_left, UINT_MAX);
+    z->next_out = step->out;
+    z->avail_out = (uInt)TRK_MIN(step->out_left, UINT_MAX);
+
+    int result = inflate(z, Z_NO_FLUSH);
+    advance(step, (size_t)(z->next_in - step->in), (size_t)(z->next_out - step->out));
+    step->complete = result == Z_STREAM_END;
+    if (step->complete)
+        result = inflateReset(z); /* another member may follow */
+    if (result == Z_OK || result == Z_BUF_ERROR)
+        return NULL;
+    return z->msg ? z->msg : zError(result);
 }
 
 static void gunzip_close(void *state)
 {
     inflateEnd(state);
-    free(state);
-}
-
-static void *gzip_open(int level)
-{
-    z_stream *z = calloc(1, sizeof *z);
-
-    if (z && deflateInit2(z, level ? level : Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
-                          GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK)
-        return z;
-    free(z);
-    return NULL;
-}
-
-static const char *gzip_step(void *state, trk_codec_step *step)
-{
-    return zlib_fault(state, run_zlib(state, deflate, step->last ? Z_FINISH : Z_NO_FLUSH, step));
-}
-
-static void gzip_close(void *state)
-{
-    deflateEnd(state);
     free(state);
 }
 
@@ -120,6 +94,10 @@ static void *zstd_open(int level)
     if (context) {
         ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
         ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+        /* The bytes are the same for any number of workers, but differ for none. */
+        ZSTD_CCtx_setParameter(context, ZSTD_c_nbWorkers,
+                               (int)TRK_MIN(trk_crew_size(), MOST_ZSTD_THREADS));
+        ZSTD_CCtx_setParameter(context, ZSTD_c_jobSize, (int)(2 * TRK_MIB));
     }
     return context;
 }
@@ -144,7 +122,7 @@ const trk_codec trk_codec_gzip = {
     .magic = "\x1f\x8b",
     .highest_level = 9,
     .decoder = { gunzip_open, gunzip_step, gunzip_close },
-    .encoder = { gzip_open, gzip_step, gzip_close },
+    .encoder = { trk_gzip_open, trk_gzip_step, trk_gzip_close },
 };
 
 const trk_codec trk_codec_zstd = {

@@ -3,7 +3,7 @@
 #include "lib/pipeline/ahead.h"
 #include "lib/pipeline/merge.h"
 
-enum { LOCATION_BITS = 23 };
+enum { LOCATION_BITS = 23, PREFETCH_DISTANCE = 6 };
 _Static_assert(TRK_MAX_LOCATIONS == 1u << LOCATION_BITS, "a key holds a location");
 
 typedef struct {
@@ -147,6 +147,8 @@ static trk_status take_winners(tournament *t, trk_batch *batch, trk_error *err)
         uint64_t key;
         if (TRK_LIKELY(ev + 1 < c->end)) {
             key = key_of(&keys, ev + 1, index);
+            /* The processor does not follow so many sequences by itself. */
+            __builtin_prefetch(ev + TRK_MIN(c->end - ev, PREFETCH_DISTANCE));
         } else {
             TRK_TRY(refill(c, err));
             key = next_key(t, index);
