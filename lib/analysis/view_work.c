@@ -1,6 +1,6 @@
 /* A view's threads and its scratch file. */
 #include "lib/analysis/view_parts.h"
-#include "lib/pipeline/plan.h"
+#include "lib/base/crew.h"
 
 /* A read takes at least this much, which serves the next parts of a sheet too. */
 enum { READ_AHEAD = 4096 };
@@ -13,7 +13,7 @@ typedef struct {
     atomic_uint next_worker, next_job;
     atomic_bool failed;
     trk_error *err;
-} crew;
+} job_list;
 
 static trk_status equip(trk_view_worker *w, trk_view *view, trk_error *err)
 {
@@ -35,9 +35,9 @@ void trk_view_free_worker(trk_view_worker *w)
     *w = (trk_view_worker){ 0 };
 }
 
-static void *take_jobs(void *shared)
+static void take_jobs(void *shared)
 {
-    crew *c = shared;
+    job_list *c = shared;
     trk_view_worker *w = &c->view->workers[c->next_worker++];
     trk_error err;
     trk_status st = w->view ? TRK_OK : equip(w, c->view, &err);
@@ -45,19 +45,22 @@ static void *take_jobs(void *shared)
     for (uint32_t number; st == TRK_OK && !c->failed && (number = c->next_job++) < c->count;)
         st = c->job(w, number, c->task, &err);
     if (st == TRK_OK)
-        return NULL;
+        return;
     trk_view_free_worker(w);
     if (!atomic_exchange(&c->failed, true))
         *c->err = err;
-    return NULL;
 }
 
 trk_status trk_view_run(trk_view *view, uint32_t count, trk_view_job *job, void *task,
                         trk_error *err)
 {
-    crew c = { .view = view, .job = job, .task = task, .count = count, .err = err };
+    job_list c = { .view = view, .job = job, .task = task, .count = count, .err = err };
+    unsigned threads = TRK_MIN(view->input->ctx->threads, count);
+    trk_crew crew;
 
-    trk_run_threads(TRK_MIN(view->input->ctx->threads, count), take_jobs, &c);
+    trk_crew_begin(&crew, threads);
+    trk_crew_run(threads, take_jobs, &c);
+    trk_crew_end(&crew);
     return c.failed ? TRK_ERROR : TRK_OK;
 }
 
