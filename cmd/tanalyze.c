@@ -1,0 +1,195 @@
+#include <strings.h>
+
+#include "cmd/cli/cli.h"
+#include "cmd/cli/watch.h"
+#include "cmd/tanalyze/report.h"
+#include "lib/base/number.h"
+
+enum { TEXT_FINDINGS = 5 };
+
+typedef struct {
+    const char *name, *suffix;
+    report_writer *write;
+    bool states_doubts;
+} report_format;
+
+static const report_format formats[] = {
+    { "text", ".txt", report_text, true },  { "tsv", ".tsv", report_tsv, false },
+    { "json", ".json", report_json, true }, { "cube", ".cube", report_cube, false },
+    { "html", ".html", report_html, true }, { "gcc", NULL, report_gcc, false },
+};
+
+static bool has_suffix(const char *path, size_t len, const char *suffix)
+{
+    return suffix && len >= strlen(suffix) &&
+           strncasecmp(path + len - strlen(suffix), suffix, strlen(suffix)) == 0;
+}
+
+static trk_status choose_format(const char *name, const char *path, const report_format **out,
+                                trk_error *err)
+{
+    const trk_codec *codec = trk_codec_by_name(path);
+    size_t len = strlen(path) - (codec ? strlen(codec->suffix) : 0);
+
+    for (*out = formats; *out < formats + TRK_COUNT(formats); ++*out)
+        if (name ? strcmp(name, (*out)->name) == 0 : has_suffix(path, len, (*out)->suffix))
+            return TRK_OK;
+    *out = formats;
+    if (name)
+        return trk_fail(err, TRK_E_USAGE, "-t '%s': expected text, tsv, json, cube, html or gcc",
+                        name);
+    if (strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0)
+        return TRK_OK;
+    return trk_fail(
+        err, TRK_E_USAGE,
+        "%s: the name tells no format; give -t, or end it in .txt .tsv .json .cube .html", path);
+}
+
+static trk_status read_options(const trk_settings *settings, const report_format *format, report *r,
+                               trk_error *err)
+{
+    const char *threshold = trk_settings_get(settings, "threshold"), *end = threshold;
+    trk_decimal percent;
+    uint64_t millionths = 1000000;
+
+    if (threshold && (!trk_parse_decimal(&end, &percent) || (*end && strcmp(end, "%") != 0) ||
+                      !trk_decimal_scale(percent, 1000000, &millionths) || millionths > 100000000))
+        return trk_fail(err, TRK_E_USAGE, "--threshold '%s': expected a percentage from 0 to 100",
+                        threshold);
+    r->threshold = (double)millionths / 1000000;
+
+    const char *top = end = trk_settings_get(settings, "top");
+    r->top = format->write == report_text ? TEXT_FINDINGS : UINT64_MAX;
+    if (top && (!trk_parse_u64(&end, &r->top) || *end))
+        return trk_fail(err, TRK_E_USAGE, "--top '%s': expected a number of findings", top);
+
+    r->counts = trk_settings_get(settings, "counts");
+    if (r->counts && format->write != report_tsv)
+        return trk_fail(err, TRK_E_USAGE, "--counts is for tsv output, and this output is %s",
+                        format->name);
+    return TRK_OK;
+}
+
+static trk_status add_category(trk_context *ctx, trk_waits *w, const char *text, trk_error *err)
+{
+    const char *equals = strchr(text, '=');
+    uint32_t matches = 0;
+
+    if (!equals)
+        return trk_fail(err, TRK_E_USAGE, "--category '%s': expected NAME=GLOB", text);
+
+    char *name = strndup(text, (size_t)(equals - text));
+    trk_status st =
+        name ? trk_waits_add_category(w, name, equals + 1, &matches, err) : trk_fail_memory(err);
+    if (matches == 0)
+        trk_note(ctx, "--category '%s' matches no region", text);
+    free(name);
+    return st;
+}
+
+static trk_status analyze(trk_context *ctx, trk_waits *w, trk_pipeline *pipeline, trk_error *err)
+{
+    size_t position = 0;
+
+    TRK_TRY(trk_waits_init(w, pipeline->input->defs, err));
+    for (const char *text; (text = trk_settings_next(&ctx->settings, "category", &position));)
+        TRK_TRY(add_category(ctx, w, text, err));
+    return trk_waits_run(w, pipeline, err);
+}
+
+static trk_status write_report(report *r, const report_format *format, trk_output *output,
+                               trk_error *err)
+{
+    r->totals = trk_zeroed(r->w->properties.count, sizeof *r->totals);
+    if (!r->totals || !trk_row_init(&r->row, r->w))
+        return trk_fail_memory(err);
+    report_summarize(r);
+    if (r->out.failed)
+        return trk_fail_memory(err);
+    cli_stop_progress();
+    TRK_TRY(trk_output_create(output, NULL, &r->sink, err));
+    TRK_TRY(format->write(r, err));
+    TRK_TRY(trk_sink_drain(&r->sink, &r->out, err));
+    TRK_TRY(trk_sink_finish(&r->sink, err));
+    return trk_output_commit(output, err);
+}
+
+static void free_report(report *r)
+{
+    trk_sink_close(&r->sink);
+    trk_buf_free(&r->out);
+    trk_arena_free(&r->arena);
+    trk_vec_free(&r->findings.shown);
+    trk_vec_free(&r->imbalances.shown);
+    free(r->row.values);
+    free(r->totals);
+}
+
+static trk_status run(cli_call *call, trk_error *err)
+{
+    static const trk_layout one_file = { 0 };
+    const trk_settings *settings = &call->ctx.settings;
+    const char *path = trk_settings_get(settings, "output");
+    const report_format *format;
+    trk_pipeline pipeline;
+    trk_output output = { 0 };
+    trk_waits w = { 0 };
+    report r = { .w = &w };
+
+    path = path ? path : "-";
+    TRK_TRY(choose_format(trk_settings_get(settings, "to"), path, &format, err));
+    TRK_TRY(read_options(settings, format, &r, err));
+
+    trk_status st = cli_open_input(call, 0, &pipeline, err);
+    r.name = pipeline.name;
+    if (st == TRK_OK)
+        st = trk_output_open(&output, path,
+                             &(trk_output_request){ .layout = &one_file,
+                                                    .force = trk_settings_get(settings, "force"),
+                                                    .input = pipeline.path,
+                                                    .codec = trk_codec_by_name(path) },
+                             err);
+    if (st == TRK_OK)
+        st = analyze(&call->ctx, &w, &pipeline, err);
+    if (st == TRK_OK)
+        st = write_report(&r, format, &output, err);
+    if (!format->states_doubts)
+        trk_waits_note_doubts(&w, &call->ctx);
+    free_report(&r);
+    trk_output_close(&output);
+    trk_waits_free(&w);
+    trk_pipeline_close(&pipeline);
+    return st;
+}
+
+int main(int argc, char **argv)
+{
+    static const trk_option options[] = {
+        { "output", "FILE", "write to FILE; its suffix tells the format", 'o' },
+        { "to", "text|tsv|json|cube|html|gcc", "write this report (default: text)", 't' },
+        { "force", NULL, "replace an existing file", 0 },
+        { "threshold", "PERCENT", "leave out findings up to this share of time (default: 1)", 0 },
+        { "top", "N", "list N findings (default: 5 in text, else all)", 0 },
+        { "category", "NAME=GLOB", "add a property for the own time of these regions", 0 },
+        { "counts", NULL, "in tsv, list visits, messages and bytes instead of times", 0 },
+        { 0 },
+    };
+    static const cli_option_group groups[] = { { "Report", options }, { 0 } };
+    static const cli_command tanalyze = {
+        .name = "tanalyze",
+        .operands = "[INPUT]",
+        .most_operands = 1,
+        .about = "Say why the ranks and threads of an MPI or OpenMP program wait, where, and for\n"
+                 "whom. INPUT is a trace's main file or its folder. A missing name or - is the\n"
+                 "standard input.\n",
+        .examples =
+            "  tanalyze run/traces.otf2\n"
+            "  tanalyze run/traces.otf2 -o report.html\n"
+            "  tanalyze run/traces.otf2 -t tsv | grep ^mpi_latesender\n"
+            "  tfilter run/traces.otf2 --time 1s:2s | tanalyze --category 'solver=solve*'\n",
+        .groups = groups,
+        .run = run,
+    };
+
+    return cli_main(&tanalyze, argc, argv);
+}
