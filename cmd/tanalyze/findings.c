@@ -219,6 +219,14 @@ static bool in_init_or_exit(const trk_waits *w, uint32_t path)
     return path != TRK_NONE;
 }
 
+static void consider(report *r, ranking *list, finding f)
+{
+    if (report_percent(r, f.seconds) > r->threshold)
+        r->out.failed |= !trk_vec_push(&list->shown, f);
+    else
+        list->largest_left_out = TRK_MAX(list->largest_left_out, f.seconds);
+}
+
 void report_summarize(report *r)
 {
     const trk_waits *w = r->w;
@@ -230,10 +238,8 @@ void report_summarize(report *r)
                 continue;
             r->rows++;
             r->totals[property] += r->row.sum;
-            if (list && report_percent(r, r->row.sum) > r->threshold && !in_init_or_exit(w, path))
-                r->out.failed |= !trk_vec_push(
-                    &list->shown,
-                    (finding){ .property = property, .path = path, .seconds = r->row.sum });
+            if (list && !in_init_or_exit(w, path))
+                consider(r, list, (finding){ property, path, .seconds = r->row.sum });
         }
     }
     rank_findings(r, &r->findings);

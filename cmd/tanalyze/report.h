@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     TRK_VEC(finding) shown; /* the largest first */
     size_t count;           /* above the threshold */
+    double largest_left_out; /* in seconds, of those that are not */
 } ranking;
 
 typedef struct {

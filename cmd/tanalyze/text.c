@@ -188,8 +188,13 @@ trk_status report_text(report *r, trk_error *err)
         add_finding(r, &list->shown.items[i], i + 1);
         TRK_TRY(report_flush(r, err));
     }
-    if (list->count == 0)
-        trk_buf_printf(&r->out, "\nNo finding is above %g%% of the time.\n", r->threshold);
+    if (list->count == 0 && list->largest_left_out > 0)
+        trk_buf_printf(&r->out,
+                       "\nNo finding is above %g%% of the time. The largest has %.2g%%; "
+                       "--threshold 0 shows it.\n",
+                       r->threshold, report_percent(r, list->largest_left_out));
+    else if (list->count == 0)
+        trk_buf_text(&r->out, "\nNo wait was found.\n");
     if (list->count > list->shown.count)
         trk_buf_printf(&r->out, "\n%zu more above %g%%; --top %zu shows all.\n",
                        list->count - list->shown.count, r->threshold, list->count);

@@ -160,12 +160,13 @@ static void wait_for_last(trk_instance *in)
 static void completion(trk_instance *in)
 {
     const trk_call *last = last_to_enter(in);
-    uint64_t done = last ? TRK_MAX(first_leave(in), last->enter) : UINT64_MAX;
+    uint64_t first = first_leave(in);
 
-    for (const trk_call *c = in->calls; c < in->calls + in->count; c++)
-        if (last && gives(in, c) && takes(in, c))
-            trk_charge(in, c, TRK_MIN(excess(c->leave, done), c->own - until(c, last->enter)),
-                       NULL);
+    for (const trk_call *c = in->calls; last && c < in->calls + in->count; c++) {
+        uint64_t rest = excess(c->leave, TRK_MAX(first, last->enter));
+        if (gives(in, c) && takes(in, c) && excess(last->enter, first) <= rest)
+            trk_charge(in, c, TRK_MIN(rest, c->own - until(c, last->enter)), NULL);
+    }
 }
 
 static void barrier_wait(trk_instance *in)

@@ -42,3 +42,63 @@ cube_cells() {
         /<matrix /   { m = attribute("metricId") }
         /<row /      { c = attribute("cnodeId"); t = 0 }'
 }
+
+# at LOCATION TIME 'KIND FIELD...': an event in the text format.
+at() {
+    printf '%s\t%s\t%s\n' "$2" "$1" "${3// /$'\t'}"
+}
+
+# call LOCATION ENTER LEAVE REGION [EVENT]...: sends and requests stand at the enter, and all other
+# events at the leave.
+call() {
+    local event
+    printf '%s\t%s\tenter\tregion=%s\n' "$2" "$1" "$4"
+    for event in "${@:5}"; do
+        case $event in
+        mpi_send\ * | mpi_isend\ * | mpi_irecv_request\ * | *_begin) at "$1" "$2" "$event" ;;
+        *) at "$1" "$3" "$event" ;;
+        esac
+    done
+    printf '%s\t%s\tleave\tregion=%s\n' "$3" "$1" "$4"
+}
+
+# collective LOCATION ENTER LEAVE REGION FIELDS
+collective() {
+    call "$1" "$2" "$3" "$4" mpi_collective_begin "mpi_collective_end $5"
+}
+
+# in_main END RANK...: puts the events of the standard input into main, in order of time.
+in_main() {
+    local rank
+    {
+        for rank in "${@:2}"; do at "$rank" 0 'enter region=main'; done
+        cat
+        for rank in "${@:2}"; do at "$rank" "$1" 'leave region=main'; done
+    } | LC_ALL=C sort -s -n -k1,1
+}
+
+# Three ranks for 100 s. The waits add up to 10 s in MPI_Recv, 2 s in MPI_Ssend, 7 s in MPI_Barrier
+# and 3 s in MPI_Bcast.
+planted() {
+    printf '#region\tname=main\tfile=src/planted.c\tbegin=12\n'
+    {
+        call 0 0 11 "${1:-work}"
+        call 0 11 12 MPI_Send 'mpi_send receiver=1 tag=1 bytes=8'
+        call 1 1 12 MPI_Recv 'mpi_recv sender=0 tag=1 bytes=8'
+        call 2 20 23 MPI_Ssend 'mpi_send receiver=1 tag=2 bytes=8'
+        call 1 22 23 MPI_Recv 'mpi_recv sender=2 tag=2 bytes=8'
+        collective 0 30 35 MPI_Barrier op=barrier
+        collective 1 31 35 MPI_Barrier op=barrier
+        collective 2 34 35.5 MPI_Barrier op=barrier
+        collective 0 40 44 MPI_Bcast 'op=bcast root=1 sent=0 received=4'
+        collective 1 43 44 MPI_Bcast 'op=bcast root=1 sent=12 received=4'
+        collective 2 44 45 MPI_Bcast 'op=bcast root=1 sent=0 received=4'
+    } | in_main 100 0 1 2
+}
+
+# cells PATTERN ARGUMENT...: the cells of the properties that match, with spaces between the columns.
+cells() {
+    tanalyze -t tsv "${@:2}" | awk -F'\t' -v pattern="^($1)\$" '$1 ~ pattern { $1 = $1; print }'
+}
+
+export WAITS='mpi_(late|early|lswo|wait|nxn|barrier|rma_(late|early|wait)).*|omp_.*(wait|contention).*'

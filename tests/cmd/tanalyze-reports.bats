@@ -1,0 +1,97 @@
+# The reports of tanalyze.
+
+load common
+load tanalyze
+
+@test "the text report has the tree and all parts of a finding" {
+    planted >in.txt
+    tanalyze in.txt --top 2 | diff - "$DATA/tanalyze/planted.txt"
+    tanalyze in.txt --threshold 2.5% | grep -c '^ *[0-9]\. ' | grep -qx 1
+    tanalyze in.txt --threshold 50 | grep -F 'No finding is above 50% of the time. The largest has 3.3%'
+}
+
+@test "the window of the worst instance holds it" {
+    planted >in.txt
+    window=$(tanalyze in.txt -t json | jq -r '.findings[0].worst.window')
+    tfilter -q in.txt --time "$window" | cells mpi_latesender | grep -x 'mpi_latesender main/MPI_Recv 1 0 10'
+}
+
+@test "similar ranks are grouped" {
+    for rank in {0..9}; do
+        case $rank in 3) enter=90 ;; 5 | 6) enter=80 ;; 8) enter=89 ;; *) enter=$rank ;; esac
+        collective "$rank" "$enter" 90 MPI_Barrier op=barrier
+    done | in_main 100 {0..9} >in.txt
+    tanalyze in.txt |
+        grep -Fx '    ranks  0-2,4,7,9 (86.2s each), 5-6 (10.0s each), 8 (1.00s); most waited for: rank 3 (100%)'
+    tanalyze in.txt -t json | jq -e '.findings[0].ranks == "0-2,4-9"'
+}
+
+@test "the start and end of MPI make no finding" {
+    needs_shared
+    tanalyze "$TRACES/recorded/epilog/hybrid/epik_hybrid" -t json |
+        jq -e '[.findings[].call_path[]] | length > 0 and all(test("MPI_Init|MPI_Finalize") | not)'
+}
+
+@test "gcc gives an editor a file and a line for each finding" {
+    planted >in.txt
+    tanalyze in.txt -t gcc >got
+    [ "$(grep -c '^src/planted.c:12: warning: .* \[mpi_[a-z_]*\]$' got)" -eq 2 ]
+    grep -v '^#' in.txt >bare.txt
+    tanalyze bare.txt -t gcc | grep '^bare.txt: warning: Late sender takes 3.3% of the time in main/MPI_Recv'
+}
+
+@test "cube has the cells of tsv" {
+    planted 'a<b>&c' >in.txt
+    { tanalyze in.txt -t tsv && tanalyze in.txt -t tsv --counts; } >want
+    tanalyze in.txt -o out.cube.gz
+    gzip -dc out.cube.gz | cube_cells >got
+    same_cells want got
+}
+
+@test "any name stays text in every report" {
+    planted '</script>"&\t\n\x1b\xff\xef\xbf\xbf\\é' >in.txt
+    tanalyze in.txt -t tsv | awk -F'\t' 'NR > 1 && NF != 5 { exit 1 }'
+    tanalyze in.txt -t tsv | grep -F 'main/</script>"&\x09\x0a\x1b\xff'
+    tanalyze in.txt -t json | jq -e '.call_paths[1].region | startswith("</script>\"&\t\n\u001b")'
+    tanalyze in.txt -t cube | /usr/bin/python3 -c 'import sys, xml.dom.minidom as x; x.parse(sys.stdin.buffer)'
+    tanalyze in.txt | grep -F 'main/</script>"&????'
+}
+
+@test "every report takes a trace without calls" {
+    at 0 1 'mpi_send receiver=1 tag=0 bytes=1' >one.txt
+    printf '#tracekit 1\n#eof\n' >none.txt
+    for format in text tsv json cube html gcc; do
+        tanalyze -q one.txt -t $format >out
+        tanalyze -q none.txt -t $format >out
+    done
+    tanalyze one.txt -t json | jq -e '.properties | .time.total == 0 and .bytes_sent.total == 1'
+}
+
+@test "the suffix chooses the report, and no file is replaced unasked" {
+    planted >in.txt
+    for format in tsv json cube html; do
+        tanalyze in.txt -o "out.$format"
+        tanalyze in.txt -t $format | cmp - "out.$format"
+    done
+    fails_with 'out.tsv' tanalyze in.txt -o out.tsv --counts
+    tanalyze in.txt -o out.tsv --counts --force
+    grep -q ^visits out.tsv
+    fails_with 'in.txt' tanalyze in.txt -o in.txt --force
+    planted | cmp - in.txt
+}
+
+@test "mistakes in the options are named" {
+    planted >in.txt
+    fails_with 'expected text, tsv' tanalyze in.txt -t xml
+    fails_with 'the name tells no format' tanalyze in.txt -o out.xml
+    fails_with 'a percentage from 0 to 100' tanalyze in.txt --threshold 101
+    fails_with 'a percentage from 0 to 100' tanalyze in.txt --threshold 1,5
+    fails_with 'a number of findings' tanalyze in.txt --top -1
+    fails_with '--counts is for tsv' tanalyze in.txt --counts
+}
+
+@test "the page links its three trees, and shows markup in a name as text" {
+    needs_browser
+    planted '</script><b>' | tanalyze -o report.html
+    node "$ROOT/tests/cmd/tanalyze.mjs" "$PWD/report.html"
+}
