@@ -59,7 +59,7 @@ load tanalyze
 
 @test "every report takes a trace without calls" {
     at 0 1 'mpi_send receiver=1 tag=0 bytes=1' >one.txt
-    printf '#tracekit 1\n#eof\n' >none.txt
+    tconv one.txt | grep '^#' >none.txt
     for format in text tsv json cube html gcc; do
         tanalyze -q one.txt -t $format >out
         tanalyze -q none.txt -t $format >out
