@@ -69,7 +69,8 @@ page_options() {
 
 @test "the examples of each page work" {
     for page in "$ROOT"/man/*.[157]; do
-        grep -qx '.Sh EXAMPLES' "$page" || continue
+        [ ! -L "$page" ] && grep -qx '.Sh EXAMPLES' "$page" || continue
+        [[ $page != *.1 || -x $BUILD/bin/$(basename "$page" .1) ]] || continue # as without MPI
         echo "${page##*/}"
         page_examples "$page" | run_examples "$BATS_FILE_TMPDIR/traces"
     done
