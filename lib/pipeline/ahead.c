@@ -3,7 +3,7 @@
 #include "lib/base/crew.h"
 
 /* A batch from another thread has to be long, to be worth handing over. */
-enum { LONGEST_BATCH = 16384, SHORTEST_BATCH = 64 };
+enum { LONGEST_BATCH = 65536, SHORTEST_BATCH = 64 };
 
 typedef struct {
     trk_job job;

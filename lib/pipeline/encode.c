@@ -11,7 +11,7 @@ enum { MOST_THREADS = 8 };
 
 /* Large batches make a thread's wait for its turn rare. Each event takes this much with its text.
  */
-enum { LONGEST_BATCH = 32768, SHORTEST_BATCH = 256, BYTES_PER_EVENT = 192 };
+enum { LONGEST_BATCH = 65536, SHORTEST_BATCH = 256, BYTES_PER_EVENT = 192 };
 
 typedef struct {
     trk_pipeline *pipeline;

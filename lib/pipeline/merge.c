@@ -10,10 +10,12 @@
 /* With less than this for each location, reads get so small that a second pass is cheaper. */
 #define LEAST_MEMORY_PER_LOCATION (8 * TRK_KIB)
 
-enum { MOST_CONTESTANTS = 64, GROUPS_PER_THREAD = 2 };
+#define MOST_AHEAD (2 * TRK_MIB)
+
+enum { MOST_CONTESTANTS = 64 };
 
 /* Long enough to make a refill cheap, and short enough for many of them to stay in the cache. */
-enum { LONGEST_STREAM_BATCH = 256, LONGEST_GROUP_BATCH = 4096, SHORTEST_BATCH = 16 };
+enum { LONGEST_STREAM_BATCH = 64, LONGEST_GROUP_BATCH = 4096, SHORTEST_BATCH = 16 };
 
 /* Streams that are dealt out evenly to the contestants of one tournament. */
 typedef struct {
@@ -65,7 +67,7 @@ static trk_status open_part(void *self, uint32_t index, trk_stream **out, size_t
 
     *limit = batch_limit(own, count > 1 || g->ahead ? LONGEST_GROUP_BATCH : LONGEST_STREAM_BATCH);
     TRK_TRY(open_group(g->input, g->streams + first, count, memory - own, 1, out, err));
-    return g->ahead ? trk_read_ahead(g->input, out, own, err) : TRK_OK;
+    return g->ahead ? trk_read_ahead(g->input, out, TRK_MIN(own, MOST_AHEAD), err) : TRK_OK;
 }
 
 static trk_status open_group(trk_input *input, const uint32_t *streams, uint32_t count,
@@ -79,14 +81,15 @@ static trk_status open_group(trk_input *input, const uint32_t *streams, uint32_t
         return trk_fail_memory(err);
 
     uint32_t groups = (count + MOST_CONTESTANTS - 1) / MOST_CONTESTANTS;
-    if (threads > 1)
-        groups = TRK_MAX(groups, TRK_MIN(threads * GROUPS_PER_THREAD, count));
+    /* Handing events to another thread has its price. With two, one can merge all by itself. */
+    if (threads > 2)
+        groups = TRK_MAX(groups, TRK_MIN(threads - 1, count));
     *g = (group){ .input = input,
                   .streams = streams,
                   .count = count,
                   .contestants = groups > 1 ? TRK_MIN(groups, MOST_CONTESTANTS) : count,
                   .share = count ? memory / weight(input, streams, count) : 0,
-                  .ahead = threads > 1 };
+                  .ahead = threads > 1 && groups > 1 };
     return trk_tournament_open(g->contestants, open_part, g, free, out, err);
 }
 

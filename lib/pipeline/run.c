@@ -57,7 +57,7 @@ static trk_status run_lane(pass *p, uint32_t index, trk_batch *batch, trk_error 
 
     TRK_TRY(input->ops->open(input, index, p->memory / 2, &stream, err));
     /* Threads that find no lane left help with those that still run. */
-    TRK_TRY(trk_read_ahead(input, &stream, p->memory / 4, err));
+    TRK_TRY(trk_read_ahead(input, &stream, TRK_MIN(p->memory / 4, 2 * TRK_MIB), err));
     lane.state = trk_zeroed(1, p->consumer->lane_size);
 
     trk_status st = lane.state ? consume(p, &lane, stream, batch, err) : trk_fail_memory(err);
