@@ -262,6 +262,12 @@ static void take_event(calls_lane *state, const trk_lane *lane, const trk_defs *
         trk_make_leave(site_of(state, lane), &step.closed[i]);
         state->closed += !step.closed[i].implied;
     }
+    if (kind == TRK_EV_LEAVE && step.closed->region == TRK_NONE) {
+        /* Only its calling context can name this frame. */
+        release_metrics(state, defs, false);
+        trk_make_leave(site_of(state, lane), step.closed);
+        return;
+    }
     if (is_call)
         amend_call(state, batch, ev, step);
     if (is_call && kind != TRK_EV_CALLING_CONTEXT_SAMPLE)

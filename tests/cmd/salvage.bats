@@ -284,6 +284,10 @@ long_run() {
     needs_shared
     tconv -q --salvage "$TRACES/recorded/otf2/every-record" out/t.otf2
     tcheck out
+
+    cp -r --no-preserve=mode "$TRACES/recorded/otf2/every-record" run
+    truncate -s 100 run/traces.def
+    rescued run
 }
 
 @test "the report is bounded, and surveys do not repeat it" {
