@@ -72,8 +72,10 @@ static trk_status look_at(const char *path, trk_source *source, trk_error *err)
 static trk_status read_main_file(trk_pipeline *pipeline, const char *path, trk_source *source,
                                  trk_error *err)
 {
-    if (pipeline->format || best_probe(path, source, &pipeline->format) > TRK_PROBE_NO)
+    if (pipeline->format || best_probe(path, source, &pipeline->format) > TRK_PROBE_NO) {
+        TRK_TRY(trk_team_check_format(pipeline->ctx, path, pipeline->format, false, err));
         return pipeline->format->read(pipeline->ctx, path, source, &pipeline->input, err);
+    }
     trk_error_place(err, TRK_E_CORRUPT, source->file.name, "byte", 0,
                     "this is not the start of a trace in a known format: ");
     list_formats(false, err);
@@ -146,6 +148,7 @@ static trk_status read_bundle(trk_pipeline *pipeline, trk_source *source,
 {
     const char *folder;
 
+    TRK_TRY(trk_team_check_format(pipeline->ctx, pipeline->name, NULL, false, err));
     TRK_TRY(trk_context_add_folder(pipeline->ctx, pipeline->name, &folder, err));
     if (trk_bundle_unpack(source, folder, listing, err) != TRK_OK &&
         (listing->files.count == 0 || !trk_salvages(pipeline->ctx, err)))
@@ -216,6 +219,7 @@ trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const cha
                              const char *format, trk_error *err)
 {
     *pipeline = (trk_pipeline){ .ctx = ctx };
+    TRK_TRY(trk_team_check_file(ctx, path, err));
     if (format)
         TRK_TRY(trk_format_find(format, false, &pipeline->format, err));
 
