@@ -119,6 +119,16 @@ flip() {
     tconv b.tar | cmp - want
 }
 
+@test "a sparse member keeps the hole at its end" {
+    for kept in 0 100; do
+        truncate -s $kept scorep-1/traces/2.evt
+        truncate -s 1M scorep-1/traces/2.evt
+        tar --sparse -cf b.tar scorep-1
+        run -2 tconv scorep-1 -t null
+        fails_with "${output#tconv: }" tconv b.tar -t null
+    done
+}
+
 @test "a name with .. is refused" {
     echo x >x
     for name in ../x ../../x scorep-1/../../x; do
