@@ -116,8 +116,9 @@ torture: all $(BUILD)/tests/random_trace $(DAMAGE) $(FAULTY)
 # Not optimised, because building takes longer than these tests do.
 races:
 	@$(MAKE) BUILD=$(RACES) CFLAGS='-O0 -g -fsanitize=thread' all $(RACES)/unit/pipeline \
+	    $(RACES)/unit/crew $(RACES)/tests/gen_otf2 \
 	    $(RACES)/tests/random_trace
-	@$(PLACES) BUILD='$(abspath $(RACES))' JOBS=$(JOBS) tests/run.sh pipeline threads
+	@$(PLACES) BUILD='$(abspath $(RACES))' JOBS=$(JOBS) tests/run.sh crew pipeline threads
 
 fuzz: all
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_FLAGS)' $(BUILD)/fuzz/fuzzer

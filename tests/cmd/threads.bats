@@ -45,3 +45,14 @@ same_on_threads() {
     fails_with 2.evt tconv -j 4 in out/t.otf2
     [ ! -e out ]
 }
+
+@test "gzip and zstd of several pieces, as their own tools read them" {
+    local tool
+    "$BUILD/tests/gen_otf2" ring 3 300 >/dev/null
+    tconv -q ring plain.txt
+    [ "$(wc -c <plain.txt)" -gt 2500000 ]
+    for tool in gzip:gz zstd:zst; do
+        same_on_threads "t.txt.${tool#*:}" tconv ring --level 1
+        "${tool%:*}" -dc "4/t.txt.${tool#*:}" | cmp - plain.txt
+    done
+}

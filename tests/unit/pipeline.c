@@ -346,6 +346,21 @@ static void any_plan_merges_by_time_and_location(void)
     }
 }
 
+/* More than one tournament holds, and gaps in time that no key does. */
+static void many_locations_and_long_gaps_merge_the_same_way(void)
+{
+    for (int round = 0; round < 40; round++) {
+        model m = random_model(round ? 1 + check_below(300) : 4200, 12, round % 2);
+        uint64_t stretch = UINT64_MAX / 1400 >> check_below(30);
+        for (sample *s = m.events.items; s < m.events.items + m.events.count; s++)
+            *s = (sample){ s->time * stretch, s->due * stretch, s->location, s->serial };
+        start(m, random_offer());
+        ctx.memory <<= check_below(8);
+        check_encoding();
+        stop();
+    }
+}
+
 static void the_locations_within_a_batch_merge_the_same_way(void)
 {
     for (int round = 0; round < 100; round++) {
@@ -525,6 +540,7 @@ static void a_pipe_is_read_to_its_end_when_a_stage_has_had_enough(void)
 }
 
 CHECK_MAIN(CASE(any_plan_merges_by_time_and_location),
+           CASE(many_locations_and_long_gaps_merge_the_same_way),
            CASE(the_locations_within_a_batch_merge_the_same_way),
            CASE(lanes_have_the_order_asked_for_in_every_pass),
            CASE(any_chain_of_stages_gives_the_same_events),
