@@ -12,11 +12,11 @@
 /* An enter or a leave without attributes, the bulk of most traces, has its region in `data`. Any
  * other event is wide, and `data` is its place in the arena. There it has a word with the sizes of
  * what follows, then its fields, then its attributes. */
-struct trk_event {
+typedef struct {
     uint64_t time;
     uint32_t head; /* location index << 9 | TRK_CUT | TRK_WIDE | kind */
     uint32_t data;
-};
+} trk_event;
 
 /* TRK_CUT marks an event that a filter has rejected; see lib/filter/filter.h. */
 enum { TRK_WIDE = 0x80, TRK_CUT = 0x100 };

@@ -19,13 +19,19 @@ static size_t draw(size_t below)
 static bool converts(size_t size)
 {
     FILE *file = fopen(COPY, "wb");
+    trk_config *config;
     trk_error err;
 
-    if (!file || fwrite(bytes, 1, size, file) != size || fclose(file) != 0) {
+    if (!file || fwrite(bytes, 1, size, file) != size || fclose(file) != 0 ||
+        trk_config_new(&config, &err) != TRK_OK) {
         perror(COPY);
         exit(2);
     }
-    return trk_convert(COPY, "-", "null", &err) == TRK_OK;
+    trk_config_set(config, "to", "null");
+
+    trk_status st = trk_convert(COPY, "-", config, &err);
+    trk_config_free(config);
+    return st == TRK_OK;
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,175 @@
+/* Formats from outside the tree. One reads by writing a draft, and writes by using a reader. */
+#include <strings.h>
+
+#include "lib/api/callback.h"
+#include "lib/api/reader.h"
+#include "lib/api/streams.h"
+#include "lib/api/writer.h"
+
+typedef struct {
+    trk_format format;
+    trk_read_fn *read;
+    trk_write_fn *write;
+    char strings[]; /* the name, and "*" with the suffix */
+} user_format;
+
+/* A program that registers a format has no context but those of its sessions. */
+static const trk_session *session_of(const trk_context *ctx)
+{
+    return (const trk_session *)ctx;
+}
+
+static trk_status fill_draft(trk_draft *draft, trk_source *source, trk_error *err)
+{
+    const user_format *user = (const user_format *)session_of(draft->input.ctx)->pipeline.format;
+    trk_writer writer = { .draft = draft };
+    trk_stdio from = { .source = source };
+
+    TRK_TRY(trk_stdio_open(&from, err));
+    trk_callback_begin(err);
+
+    trk_status st = trk_callback_end(user->read(from.file, &writer, err), user->format.name, err);
+    if (st == TRK_OK)
+        st = trk_draft_settle(draft, err);
+    if (st != TRK_OK)
+        trk_raise(err, err->code, "%s: %s", source->file.name, err->message);
+    return trk_stdio_close(&from, st, err);
+}
+
+static trk_status user_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
+                            trk_error *err)
+{
+    trk_draft *draft;
+    trk_error ignored;
+
+    (void)path;
+    TRK_TRY(trk_draft_new(ctx, &draft, err));
+    *out = &draft->input;
+    if (fill_draft(draft, source, err) != TRK_OK) {
+        if (!ctx->salvage || !trk_is_damage(err) || !draft->latest)
+            return TRK_ERROR;
+        draft->damage = *err;
+        trk_draft_settle(draft, &ignored);
+    }
+    return trk_draft_seal(draft, err);
+}
+
+static void report_losses(trk_context *ctx, const trk_map *losses, const trk_schema *schemas,
+                          size_t count)
+{
+    for (const trk_schema *schema = schemas; schema < schemas + count; schema++) {
+        const uint64_t *lost = trk_map_find(losses, (uintptr_t)schema);
+        if (lost)
+            trk_lose(ctx, *lost, "%s %s", schema->name, schema->classes ? "events" : "definitions");
+    }
+}
+
+/* Events that the format does not ask for are lost. */
+static trk_status drain(trk_reader *reader, trk_error *err)
+{
+    const trk_record *event;
+    trk_status st;
+
+    while ((st = trk_reader_next(reader, &event, err)) == TRK_OK)
+        trk_record_lose(event);
+    return st == TRK_END ? TRK_OK : st;
+}
+
+static trk_status call_writer(trk_reader *reader, trk_sink *sink, trk_error *err)
+{
+    const user_format *user = (const user_format *)session_of(reader->pipeline->ctx)->target.format;
+    trk_stdio to = { .sink = sink };
+
+    TRK_TRY(trk_stdio_open(&to, err));
+    trk_callback_begin(err);
+
+    trk_status st = user->write(reader, to.file, err);
+    /* It is natural to hand on the last result of trk_reader_next. */
+    st = trk_callback_end(st == TRK_END ? TRK_OK : st, user->format.name, err);
+    TRK_TRY(trk_stdio_close(&to, st, err));
+    TRK_TRY(drain(reader, err));
+    return trk_sink_finish(sink, err);
+}
+
+static trk_status user_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
+{
+    trk_map losses = { 0 };
+    trk_reader reader = { .event.losses = &losses, .definition.losses = &losses };
+    trk_sink sink = { 0 };
+    trk_status st = trk_reader_start(&reader, pipeline, err);
+
+    if (st == TRK_OK)
+        st = trk_output_create(out, NULL, &sink, err);
+    if (st == TRK_OK)
+        st = call_writer(&reader, &sink, err);
+    report_losses(pipeline->ctx, &losses, trk_event_schema, TRK_EV_COUNT);
+    report_losses(pipeline->ctx, &losses, trk_def_schema, TRK_DEF_COUNT);
+    report_losses(pipeline->ctx, &losses, &trk_clock_schema, 1);
+    trk_sink_close(&sink);
+    trk_reader_stop(&reader);
+    trk_map_free(&losses);
+    return st;
+}
+
+static bool has_suffix(const trk_format *format, const char *suffix)
+{
+    for (size_t i = 0; suffix && i < TRK_COUNT(format->suffixes) && format->suffixes[i]; i++)
+        if (strcasecmp(format->suffixes[i], suffix) == 0)
+            return true;
+    return false;
+}
+
+static trk_status check_names(const char *name, const char *suffix, trk_error *err)
+{
+    if (!name || !*name)
+        return trk_fail(err, TRK_E_USAGE, "a format needs a name");
+    if (suffix && (*suffix != '.' || !suffix[1] || strpbrk(suffix, "/*?[\\")))
+        return trk_fail(err, TRK_E_USAGE, "%s: '%s' is not a suffix such as .log", name, suffix);
+    if (suffix && (trk_codec_by_name(suffix) || trk_bundle_by_name(suffix)))
+        return trk_fail(err, TRK_E_USAGE, "%s: the suffix %s stands for compression or a bundle",
+                        name, suffix);
+    for (const trk_format *const *format = trk_formats; *format; format++) {
+        if (strcasecmp((*format)->name, name) == 0)
+            return trk_fail(err, TRK_E_USAGE, "%s: there is a format of this name already", name);
+        if (has_suffix(*format, suffix))
+            return trk_fail(err, TRK_E_USAGE, "%s: the suffix %s belongs to %s", name, suffix,
+                            (*format)->name);
+    }
+    if (trk_formats[TRK_MOST_FORMATS - 1])
+        return trk_fail(err, TRK_E_UNSUPPORTED, "%s: the limit is %d formats", name,
+                        TRK_MOST_FORMATS);
+    return TRK_OK;
+}
+
+trk_status trk_register_format(const char *name, const char *suffix, trk_probe_fn *probe,
+                               trk_read_fn *read, trk_write_fn *write, trk_error *err)
+{
+    locale_t before = trk_enter_c_locale();
+    trk_status st = check_names(name, suffix, err);
+
+    trk_leave_locale(before);
+    TRK_TRY(st);
+    if (!read && !write)
+        return trk_fail(err, TRK_E_USAGE, "%s: a format has to read or to write", name);
+
+    user_format *user = calloc(1, sizeof *user + strlen(name) + (suffix ? strlen(suffix) : 0) + 3);
+    if (!user)
+        return trk_fail_memory(err);
+
+    char *pattern = stpcpy(user->strings, name) + 1;
+    stpcpy(stpcpy(pattern, "*"), suffix ? suffix : "");
+    user->read = read;
+    user->write = write;
+    user->format = (trk_format){ .name = user->strings,
+                                 .summary = "",
+                                 .suffixes = { suffix ? pattern + 1 : NULL },
+                                 .main_file = suffix && read && probe ? pattern : NULL,
+                                 .probe = read ? probe : NULL,
+                                 .read = read ? user_read : NULL,
+                                 .write = write ? user_write : NULL };
+    /* In front it wins a tie of probes, and ".my.json" is looked at before ".json". */
+    for (size_t i = TRK_MOST_FORMATS - 1; i > 0; i--)
+        trk_formats[i] = trk_formats[i - 1];
+    trk_formats[0] = &user->format;
+    return TRK_OK;
+}

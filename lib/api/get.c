@@ -1,0 +1,217 @@
+/* Reading the fields of a record. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "lib/api/c_locale.h"
+#include "lib/api/field.h"
+#include "lib/model/plain.h"
+#include "lib/model/spelling.h"
+
+/* Whether the value is defined. A mistake sticks. */
+static bool fetch(const trk_record *record, const char *field, trk_field_value *value)
+{
+    trk_error err;
+
+    *value = (trk_field_value){ 0 };
+    if (!record)
+        return false;
+    if (trk_find_value(record, field, value, &err) == TRK_OK)
+        return trk_value_is_defined(*value);
+    trk_record_blame(record, field, &err);
+    return false;
+}
+
+/* The same without a mistake. The value is zeroed where there is no such field. */
+static trk_field_value peek(const trk_record *record, const char *field)
+{
+    trk_field_value value;
+    trk_error ignored;
+
+    return record && trk_find_value(record, field, &value, &ignored) == TRK_OK
+               ? value
+               : (trk_field_value){ 0 };
+}
+
+bool trk_record_has(const trk_record *record, const char *field)
+{
+    return trk_value_is_defined(peek(record, field));
+}
+
+static void misread(const trk_record *record, const char *field, const char *cause)
+{
+    trk_error err;
+
+    trk_error_set(&err, TRK_E_USAGE, "%s", cause);
+    trk_record_blame(record, field, &err);
+}
+
+/* Stores a defined number or id as a typed value. */
+static bool fetch_number(const trk_record *record, const char *field, uint64_t typed[2])
+{
+    trk_field_value value;
+
+    if (!fetch(record, field, &value))
+        return false;
+    if (value.table == TRK_STRINGS || value.field->type == TRK_F_TEXT) {
+        misread(record, field, "this is a string; read it with trk_record_text");
+        return false;
+    }
+
+    bool refers = value.table != TRK_NO_TABLE;
+    typed[0] = refers ? TRK_TYPE_UINT64 : trk_value_encoding(value);
+    typed[1] = refers ? trk_catalog_id(record->catalog, value.table, value.bits) : value.bits;
+    return true;
+}
+
+static bool fetch_integer(const trk_record *record, const char *field, bool wants_sign,
+                          uint64_t *bits)
+{
+    uint64_t typed[2];
+
+    if (!fetch_number(record, field, typed))
+        return false;
+    *bits = typed[1];
+    if (typed[0] == TRK_TYPE_FLOAT || typed[0] == TRK_TYPE_DOUBLE)
+        misread(record, field, "this is a real number; read it with trk_record_real");
+    else if (*bits <= INT64_MAX || wants_sign == (trk_sample_type(typed[0]) == TRK_TYPE_INT64))
+        return true;
+    else if (wants_sign)
+        misread(record, field, "the value is too large; read it with trk_record_uint");
+    else
+        misread(record, field, "the value is negative; read it with trk_record_int");
+    return false;
+}
+
+uint64_t trk_record_uint(const trk_record *record, const char *field)
+{
+    uint64_t bits;
+
+    return fetch_integer(record, field, false, &bits) ? bits : TRK_UNDEFINED;
+}
+
+int64_t trk_record_int(const trk_record *record, const char *field)
+{
+    uint64_t bits;
+
+    return fetch_integer(record, field, true, &bits) ? (int64_t)bits : INT64_MIN;
+}
+
+double trk_record_real(const trk_record *record, const char *field)
+{
+    uint64_t typed[2];
+
+    return fetch_number(record, field, typed) ? trk_plain_double(typed) : (double)NAN;
+}
+
+/* Frees a buffer, and returns a copy of its text that lasts as long as the record's view. */
+static const char *hand_out(const trk_record *record, trk_buf *text)
+{
+    /* A record is const to say that its fields are. */
+    trk_arena *texts = &((trk_record *)record)->texts;
+    char *copy = text->failed ? NULL : trk_arena_alloc(texts, text->len + 1);
+
+    if (copy && text->len)
+        memcpy(copy, text->data, text->len);
+    if (!copy)
+        trk_catalog_keep(record->catalog, &trk_no_memory);
+    trk_buf_free(text);
+    return copy ? copy : "";
+}
+
+/* The text of a value that has one without being spelled, or NULL. */
+static const char *name_of(const trk_defs *defs, trk_field_value value)
+{
+    if (value.table != TRK_NO_TABLE)
+        return trk_defs_name(defs, value.table, value.bits);
+    if (value.field->type == TRK_F_TEXT)
+        return trk_defs_text(defs, value.bits);
+    return value.field->type == TRK_F_ENUM ? trk_enum_name(value.field->of, value.bits) : NULL;
+}
+
+const char *trk_record_text(const trk_record *record, const char *field)
+{
+    trk_field_value value;
+
+    if (!fetch(record, field, &value))
+        return "";
+
+    const char *name = name_of(record->catalog->defs, value);
+    if (name)
+        return name;
+
+    locale_t before = trk_enter_c_locale();
+    trk_buf text = { 0 };
+    if (value.table != TRK_NO_TABLE)
+        trk_buf_printf(&text, "#%" PRIu64,
+                       trk_catalog_id(record->catalog, value.table, value.bits));
+    else if (value.field->type == TRK_F_FLAGS)
+        trk_spell_scalar(&text, value.field, value.bits);
+    else
+        trk_spell_number(&text, trk_value_encoding(value), value.bits);
+    trk_leave_locale(before);
+    return hand_out(record, &text);
+}
+
+const char *trk_record_type(const trk_record *record, const char *field)
+{
+    trk_field_value value = peek(record, field);
+    trk_buf text = { 0 };
+
+    if (!value.field)
+        return "";
+    if (value.field->type == TRK_F_ENUM || value.field->type == TRK_F_FLAGS)
+        return value.field->type == TRK_F_ENUM ? "enum" : "flags";
+    if (value.table != TRK_NO_TABLE && value.field->type != TRK_F_VALUE)
+        return trk_table_names[value.table];
+    if (trk_enum_name(TRK_ENUM_TYPE, value.type))
+        return trk_enum_name(TRK_ENUM_TYPE, value.type);
+    trk_buf_printf(&text, "type%" PRIu64, value.type);
+    return hand_out(record, &text);
+}
+
+/* By its name, if that leads back to it. */
+static const char *attribute_key(const trk_record *record, uint64_t attribute)
+{
+    trk_catalog *c = record->catalog;
+    const char *name = trk_defs_name(c->defs, TRK_ATTRIBUTES, attribute);
+    trk_buf key = { 0 };
+    trk_error ignored;
+    uint64_t found;
+
+    if (name && trk_catalog_by_name(c, TRK_ATTRIBUTES, name, &found, &ignored) == TRK_OK)
+        trk_buf_printf(&key, "@%s", name);
+    else
+        trk_buf_printf(&key, "@#%" PRIu64, trk_catalog_id(c, TRK_ATTRIBUTES, attribute));
+    return hand_out(record, &key);
+}
+
+const char *trk_record_field(const trk_record *record, size_t index)
+{
+    if (!record || record->home >= TRK_IN_WRITER)
+        return NULL;
+
+    const trk_schema *schema = record->view.schema;
+    trk_payload payload = record->view.payload;
+    const trk_field *field = schema->fields;
+    size_t group = 0, stride = trk_schema_repeat_words(schema);
+
+    if (trk_schema_has_id(schema) && index-- == 0)
+        return "id";
+    for (; field->name && !(field->flags & TRK_REPEATS); field++)
+        if (!(field->flags & TRK_DERIVED) && index-- == 0)
+            return field->name;
+    while (field[group].name)
+        group++;
+
+    size_t repeated =
+        group ? (payload.field_words - trk_schema_fixed_words(schema)) / stride * group : 0;
+    if (group && index < repeated) {
+        trk_buf key = { 0 };
+        trk_buf_printf(&key, "%s[%zu]", field[index % group].name, index / group);
+        return hand_out(record, &key);
+    }
+    index -= repeated;
+    return index < payload.attribute_count
+               ? attribute_key(record, payload.attributes[index * TRK_ATTR_WORDS + TRK_ATTR_REF])
+               : NULL;
+}

@@ -1,0 +1,155 @@
+#include "lib/api/reader.h"
+
+#include "lib/pipeline/plan.h"
+
+enum { BATCH_EVENTS = 4096 };
+
+trk_status trk_reader_start(trk_reader *reader, trk_pipeline *pipeline, trk_error *err)
+{
+    reader->pipeline = pipeline;
+    reader->batch.limit = BATCH_EVENTS;
+    reader->event.catalog = reader->definition.catalog = &reader->catalog;
+    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    reader->catalog.defs = pipeline->input->defs;
+    return TRK_OK;
+}
+
+void trk_reader_stop(trk_reader *reader)
+{
+    trk_stream_close(reader->stream);
+    trk_batch_free(&reader->batch);
+    trk_record_free(&reader->event);
+    trk_record_free(&reader->definition);
+    trk_catalog_free(&reader->catalog);
+}
+
+static trk_status open_trace(trk_reader *reader, const char *path, const trk_config *config,
+                             trk_error *err)
+{
+    trk_session *s = reader->session;
+
+    TRK_TRY(trk_session_init(s, config, err));
+    TRK_TRY(trk_session_open_input(s, path, err));
+    TRK_TRY(trk_session_add_filters(s, err));
+    return trk_reader_start(reader, &s->pipeline, err);
+}
+
+trk_status trk_reader_open(const char *path, const trk_config *config, trk_reader **out,
+                           trk_error *err)
+{
+    trk_reader *reader = calloc(1, sizeof *reader);
+
+    *out = NULL;
+    if (!reader || !(reader->session = malloc(sizeof *reader->session))) {
+        free(reader);
+        return trk_fail_memory(err);
+    }
+
+    locale_t before = trk_enter_c_locale();
+    trk_status st = open_trace(reader, path, config, err);
+    if (st == TRK_OK) {
+        *out = reader;
+    } else {
+        trk_session_report(reader->session, st, err);
+        trk_reader_close(reader);
+    }
+    trk_leave_locale(before);
+    return st;
+}
+
+void trk_reader_close(trk_reader *reader)
+{
+    if (!reader || !reader->session)
+        return;
+    trk_reader_stop(reader);
+    trk_session_free(reader->session);
+    free(reader->session);
+    free(reader);
+}
+
+static trk_status open_stream(trk_reader *reader, trk_error *err)
+{
+    trk_pipeline *pipeline = reader->pipeline;
+
+    TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_TIME, err));
+    trk_plan_begin_pass(pipeline);
+    return pipeline->input->ops->open(pipeline->input, 0, pipeline->ctx->memory / 2,
+                                      &reader->stream, err);
+}
+
+static trk_status next_batch(trk_reader *reader, trk_error *err)
+{
+    if (!reader->stream)
+        TRK_TRY(open_stream(reader, err));
+
+    trk_status st = trk_stream_next(reader->stream, &reader->batch, err);
+    if (st != TRK_END)
+        return st;
+    /* Stages add up what they have seen as their lanes close. */
+    trk_stream_close(reader->stream);
+    reader->stream = NULL;
+    reader->ended = true;
+    TRK_TRY(trk_plan_conclude(reader->pipeline, err));
+    return TRK_END;
+}
+
+static trk_status refill(trk_reader *reader, trk_error *err)
+{
+    locale_t before = trk_enter_c_locale();
+    trk_status st = next_batch(reader, err);
+
+    reader->next = 0;
+    if (st != TRK_OK && reader->session)
+        trk_session_report(reader->session, st, err);
+    if (st == TRK_ERROR)
+        trk_catalog_keep(&reader->catalog, err);
+    trk_leave_locale(before);
+    return st;
+}
+
+trk_status trk_reader_next(trk_reader *reader, const trk_record **event, trk_error *err)
+{
+    trk_status st = TRK_OK;
+
+    *event = NULL;
+    if (!reader)
+        return trk_fail(err, TRK_E_USAGE, "the reader is not open");
+    TRK_TRY(trk_catalog_check(&reader->catalog, err));
+    if (reader->next >= reader->batch.count)
+        st = reader->ended ? TRK_END : refill(reader, err);
+    if (st != TRK_OK)
+        return st;
+    trk_record_view_event(&reader->event, &reader->batch, &reader->batch.events[reader->next++]);
+    *event = &reader->event;
+    return TRK_OK;
+}
+
+/* A position is a table << 32 and an index. The clock stands in the place of the strings. */
+const trk_record *trk_reader_definition(trk_reader *reader, const char *kind, uint64_t *position)
+{
+    const trk_schema *wanted = NULL;
+    trk_error err;
+
+    if (!reader)
+        return NULL;
+    if (kind && trk_find_kind(kind, false, &wanted, &err) != TRK_OK) {
+        trk_catalog_keep(&reader->catalog, &err);
+        return NULL;
+    }
+    if (*position == 0 && (!wanted || wanted == &trk_clock_schema)) {
+        ++*position;
+        trk_record_view_clock(&reader->definition);
+        return &reader->definition;
+    }
+    for (uint64_t table; (table = *position >> 32) < TRK_TABLE_COUNT;) {
+        const trk_def_vec *entries = &reader->catalog.defs->tables[table];
+        uint32_t index = (uint32_t)(*position)++;
+        if (index >= entries->count) {
+            *position = (table + 1) << 32;
+        } else if (!wanted || wanted == &trk_def_schema[entries->items[index].kind]) {
+            trk_record_view_definition(&reader->definition, (trk_table)table, index);
+            return &reader->definition;
+        }
+    }
+    return NULL;
+}
