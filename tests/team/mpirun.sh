@@ -1,13 +1,24 @@
 #!/usr/bin/env bash
 # mpirun.sh ARGUMENT...: Open MPI's mpirun for the tests and the benchmarks. It stays on this machine,
 # starts more ranks than there are cores, adds nothing to their messages, and has a time limit.
+# Without an argument it only tests whether it can run here.
 set -euo pipefail
 
 # mpirun listens on every interface, whichever it uses. So it gets a network that has only the
-# loopback, where the system lets a user make one.
-if [ -z "${MPIRUN_APART:-}" ] && unshare -rn ip link set lo up 2>/dev/null; then
-    MPIRUN_APART=1 exec unshare -rn bash -c 'ip link set lo up && exec "$@"' bash "$0" "$@"
+# loopback. Root needs no user namespace for that, and cannot have one in a chroot.
+if [ "${1:-}" != --apart ]; then
+    PATH=$PATH:/usr/sbin:/sbin
+    apart=(unshare -n)
+    [ "$(id -u)" -eq 0 ] || apart+=(-r)
+    if ! "${apart[@]}" ip link set lo up 2>/dev/null; then
+        echo "mpirun.sh: '${apart[*]} ip link set lo up' fails, so mpirun has no private network" >&2
+        exit 125
+    fi
+    [ $# -gt 0 ] || exit 0
+    exec "${apart[@]}" "$0" --apart "$@"
 fi
+shift
+ip link set lo up
 
 export OMPI_MCA_plm=isolated OMPI_MCA_oob_tcp_if_include=lo PMIX_MCA_ptl_tcp_if_include=lo
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none
@@ -16,7 +27,8 @@ export OMPI_MCA_osc=sm OMPI_MCA_mpi_yield_when_idle=1
 export HWLOC_COMPONENTS=linux,stop
 # Open MPI leaks. The commands that forks.c makes show whether tracekit does.
 export ASAN_OPTIONS=${ASAN_OPTIONS:+$ASAN_OPTIONS:}detect_leaks=0
-[ "$(id -u)" -ne 0 ] || export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+# In that network everyone is root.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 # Where two runs share a folder, one may remove it under the other.
 session=$(mktemp -d)
