@@ -147,6 +147,7 @@ endef
 
 $(BUILD)/obj/tests/tools/%.o $(BUILD)/lint/tests/tools/%.c.ok: C_RULES += $(ORACLE_FLAGS)
 $(BUILD)/lint/tests/bench/%.c.ok: C_RULES += $(ORACLE_FLAGS)
+$(BUILD)/lint/tests/examples/%.c.ok: C_RULES += -Ilib
 $(BUILD)/obj/cmd/mpi/%.o $(BUILD)/lint/cmd/mpi/%.c.ok: C_RULES += $(MPI_HEADERS)
 $(BUILD)/bin/tview $(BUILD)/faulty/tview: LIBS += $(call with,MICROHTTPD,-lmicrohttpd)
 

@@ -16,7 +16,7 @@ packages_for() {
     build) echo "${build[@]}" ;;
     test | torture | races)
         echo "${oracles[@]}" "${tools[@]}" "${mpi[@]}" "${node[@]}" bats python3-otf2 strace unzip zip
-        echo chromium jq libdevel-nytprof-perl mandoc pajeng python3-pandas zsh
+        echo chromium g++ jq libdevel-nytprof-perl locales mandoc pajeng python3-pandas zsh
         ;;
     lint) echo "${oracles[@]}" "${mpi[@]}" "${node[@]}" clang clang-format clang-tidy mandoc shellcheck ;;
     fuzz) echo clang libclang-rt-dev ;;
