@@ -69,21 +69,30 @@ page_options() {
 
 @test "the examples of each page work" {
     for page in "$ROOT"/man/*.[157]; do
-        [ ! -L "$page" ] && grep -qx '.Sh EXAMPLES' "$page" || continue
-        [[ $page != *.1 || -x $BUILD/bin/$(basename "$page" .1) ]] || continue # as without MPI
+        if [[ $page == *-mpi.1 ]] || ! grep -qx '.Sh EXAMPLES' "$page"; then continue; fi
         echo "${page##*/}"
         page_examples "$page" | run_examples "$BATS_FILE_TMPDIR/traces"
     done
 }
 
 @test "the examples of each help work" {
-    for name in $(commands); do
+    for name in $(commands | grep -v -e -mpi); do
         help_examples "$name" | run_examples "$BATS_FILE_TMPDIR/traces"
     done
 }
 
 @test "the examples of the README work" {
-    readme_examples | run_examples "$BATS_FILE_TMPDIR/traces"
+    readme_examples | grep -v -e -mpi | run_examples "$BATS_FILE_TMPDIR/traces"
+}
+
+@test "the examples for MPI work" {
+    [ -x "$BUILD/bin/tconv-mpi" ] || lacks "MPI"
+    "$ROOT/tests/team/mpirun.sh" || lacks "a network namespace for mpirun"
+    {
+        page_examples "$ROOT/man/tconv-mpi.1"
+        for name in $(commands | grep -e -mpi); do help_examples "$name"; done
+        readme_examples | sed -n '/-mpi/s/^/NEXT\n/p'
+    } | run_examples "$BATS_FILE_TMPDIR/traces"
 }
 
 @test "an example that fails, or a list without one, is noticed" {
