@@ -1,0 +1,233 @@
+#include <pwd.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cmd/cli/cli.h"
+#include "cmd/cli/watch.h"
+#include "cmd/tview/site.h"
+#include "cmd/tview/svg.h"
+#include "lib/base/number.h"
+#include "lib/filter/lists.h"
+#include "lib/filter/window.h"
+
+enum { DEFAULT_WIDTH = 1200 };
+
+typedef struct {
+    cli_call *call;
+    const trk_settings *settings;
+    trk_pipeline pipeline;
+    bool indexed_here;
+    tview_scene scene;
+    tview_part part;
+} viewer;
+
+static trk_status read_number(const viewer *v, const char *option, uint32_t least, uint32_t most,
+                              uint32_t *value, trk_error *err)
+{
+    const char *text = trk_settings_get(v->settings, option), *end = text;
+    uint64_t number;
+
+    if (!text)
+        return TRK_OK;
+    if (!trk_parse_u64(&end, &number) || *end || number < least || number > most)
+        return trk_fail(err, TRK_E_USAGE, "--%s '%s': expected a number from %u to %u", option,
+                        text, least, most);
+    *value = (uint32_t)number;
+    return TRK_OK;
+}
+
+static trk_status choose_ranks(viewer *v, trk_error *err)
+{
+    if (!trk_settings_get(v->settings, "ranks"))
+        return TRK_OK;
+    v->scene.chosen =
+        trk_zeroed(trk_defs_count(v->pipeline.input->defs, TRK_LOCATIONS), sizeof(bool));
+    if (!v->scene.chosen)
+        return trk_fail_memory(err);
+    return trk_read_lists(&v->pipeline, "ranks", TRK_LIST_OF_RANKS, v->scene.chosen, err);
+}
+
+/* Replaces the pipeline by one on a copy of its trace, in a folder that goes with the context. */
+static trk_status make_index(viewer *v, trk_error *err)
+{
+    trk_context *ctx = &v->call->ctx;
+    trk_target target = { 0 };
+    const char *folder;
+
+    TRK_TRY(trk_context_add_folder(ctx, trk_scratch_folder(), &folder, err));
+
+    char *path = trk_join_path(folder, "index.trk");
+    trk_status st =
+        path ? trk_target_open(&target, ctx, path, NULL, NULL, err) : trk_fail_memory(err);
+    if (st == TRK_OK)
+        st = trk_target_write(&target, &v->pipeline, err);
+    trk_target_close(&target);
+    if (st == TRK_OK) {
+        trk_pipeline_close(&v->pipeline);
+        st = trk_pipeline_open(&v->pipeline, ctx, path, NULL, err);
+    }
+    free(path);
+    v->indexed_here = true;
+    return st;
+}
+
+/* The options come first, so that a mistake in them shows before the work. */
+static trk_status open_scene(viewer *v, trk_error *err)
+{
+    trk_window window;
+
+    TRK_TRY(choose_ranks(v, err));
+    TRK_TRY(trk_read_time(&(trk_filtering){ .pipeline = &v->pipeline }, &window, err));
+    if (!trk_view_possible(&v->pipeline))
+        TRK_TRY(make_index(v, err));
+    TRK_TRY(tview_scene_open(&v->scene, &v->pipeline, err));
+
+    const trk_clock *clock = &v->scene.defs->clock;
+    uint64_t length = v->scene.facts->length;
+    v->part = (tview_part){ window.from - TRK_MIN(clock->start, window.from),
+                            TRK_MIN(window.to - TRK_MIN(clock->start, window.to), length), 0,
+                            v->scene.row_count };
+    if (!v->scene.facts->profile->events)
+        return trk_fail(err, TRK_E_EMPTY, "the trace has no events, so there is nothing to show");
+    if (v->part.from >= v->part.to)
+        return trk_fail(err, TRK_E_USAGE,
+                        "--time: the window misses the trace, which runs from 0s to %s",
+                        trk_describe_duration(length - 1, clock->resolution).text);
+    return TRK_OK;
+}
+
+static trk_status write_picture(viewer *v, trk_output *output, uint32_t width, trk_error *err)
+{
+    trk_buf picture = { 0 };
+    trk_sink sink = { 0 };
+    trk_status st = tview_draw_svg(&v->scene, v->part, width, &picture, err);
+
+    cli_stop_progress();
+    if (st == TRK_OK)
+        st = trk_output_create(output, NULL, &sink, err);
+    if (st == TRK_OK)
+        st = trk_sink_drain(&sink, &picture, err);
+    if (st == TRK_OK)
+        st = trk_sink_finish(&sink, err);
+    trk_sink_close(&sink);
+    trk_buf_free(&picture);
+    return st == TRK_OK ? trk_output_commit(output, err) : st;
+}
+
+static trk_status draw(viewer *v, const char *path, trk_error *err)
+{
+    static const trk_layout one_file;
+    uint32_t width = DEFAULT_WIDTH;
+    trk_output output;
+
+    if (trk_settings_get(v->settings, "port"))
+        return trk_fail(err, TRK_E_USAGE, "--port is for the server, which -o does not start");
+    if (strchr(trk_base_name(path), '.') && !trk_has_suffix(path, ".svg"))
+        return trk_fail(err, TRK_E_USAGE, "%s: the picture is SVG, so its name ends in .svg", path);
+    TRK_TRY(read_number(v, "width", TVIEW_LEAST_WIDTH, TVIEW_MOST_PIXELS, &width, err));
+    TRK_TRY(cli_open_input(v->call, 0, &v->pipeline, err));
+
+    trk_output_request request = { .layout = &one_file,
+                                   .force = trk_settings_get(v->settings, "force"),
+                                   .input = v->pipeline.path };
+    trk_status st = trk_output_open(&output, path, &request, err);
+    if (st == TRK_OK)
+        st = open_scene(v, err);
+    if (st == TRK_OK)
+        st = write_picture(v, &output, width, err);
+    trk_output_close(&output);
+    return st;
+}
+
+/* The address comes last, so that whoever waits for it has all the rest. */
+static trk_status announce(viewer *v, const tview_server *server, trk_error *err)
+{
+    const struct passwd *user = getpwuid(geteuid());
+    char host[256] = "HOST";
+
+    if (v->indexed_here)
+        trk_note(&v->call->ctx, "the index is temporary; tconv can keep one as a .trk file");
+    cli_stop_progress();
+    cli_print_remarks(v->call);
+    gethostname(host, sizeof host - 1);
+    if (!trk_settings_get(v->settings, "quiet"))
+        fprintf(stderr,
+                "tview: to view from another machine, first run this there:\n"
+                "    ssh -L %u:127.0.0.1:%u -CN %s%s%s\n"
+                "tview: open this address; Ctrl-C ends the server\n",
+                server->port, server->port, user ? user->pw_name : "", user ? "@" : "", host);
+    printf("http://127.0.0.1:%u/%s/\n", server->port, server->token);
+    return fflush(stdout) == 0 ? TRK_OK : trk_fail_errno(err, "standard output", "write");
+}
+
+static trk_status serve(viewer *v, trk_error *err)
+{
+    const char *operand = v->call->operand_count ? v->call->operands[0] : "-";
+    uint32_t port = 0;
+
+    if (trk_settings_get(v->settings, "width"))
+        return trk_fail(err, TRK_E_USAGE, "--width is for a picture; add -o FILE.svg");
+    TRK_TRY(read_number(v, "port", 0, UINT16_MAX, &port, err));
+
+    tview_site site = { .scene = &v->scene };
+    tview_server server = { .handle = tview_route, .self = &site, .port = (uint16_t)port };
+    TRK_TRY(tview_listen(&server, err));
+    TRK_TRY(cli_open_input(v->call, 0, &v->pipeline, err));
+    TRK_TRY(open_scene(v, err));
+    TRK_TRY(announce(v, &server, err));
+
+    char *absolute = realpath(operand, NULL);
+    site.path = absolute ? absolute : operand;
+    site.first_view = v->part;
+    trk_status st = tview_serve(&server, err);
+    free(absolute);
+    return st;
+}
+
+static trk_status run(cli_call *call, trk_error *err)
+{
+    viewer v = { .call = call, .settings = &call->ctx.settings };
+    const char *output = trk_settings_get(v.settings, "output");
+    trk_status st = output ? draw(&v, output, err) : serve(&v, err);
+
+    tview_scene_close(&v.scene);
+    trk_pipeline_close(&v.pipeline);
+    return st;
+}
+
+int main(int argc, char **argv)
+{
+    static const trk_option view_options[] = {
+        { "time", "FROM:TO", "show this window, as in 1.5s:2s, 10%:20%, -2s:", 0 },
+        { "ranks", "LIST", "show only these ranks, as in 0-3,8", 0 },
+        { 0 },
+    };
+    static const trk_option server_options[] = {
+        { "port", "N", "listen on this port of 127.0.0.1 (default: any free one)", 0 },
+        { 0 },
+    };
+    static const trk_option picture_options[] = {
+        { "output", "FILE", "draw an SVG picture to FILE, and start no server", 'o' },
+        { "width", "N", "make it N pixels wide (default: 1200)", 0 },
+        { "force", NULL, "replace an existing picture", 0 },
+        { 0 },
+    };
+    static const cli_option_group groups[] = { { "View", view_options },
+                                               { "Server", server_options },
+                                               { "Picture", picture_options },
+                                               { 0 } };
+    static const cli_command tview = {
+        .name = "tview",
+        .operands = "[INPUT]",
+        .most_operands = 1,
+        .about = "Show the timeline of an event trace of any size, in a browser or as a picture.\n"
+                 "INPUT is a trace's main file or its folder. A missing name or - is the standard\n"
+                 "input.\n",
+        .examples = "  tview run/traces.otf2\n"
+                    "  tview run/traces.otf2 --time 1.5s:2s --ranks 0-3 -o timeline.svg\n",
+        .groups = groups,
+        .run = run,
+    };
+
+    return cli_main(&tview, argc, argv);
+}

@@ -1,0 +1,43 @@
+// What the tooltip says about a place in the timeline.
+'use strict';
+
+/** @type {Feed<Frame[]>} */
+const hoverFeed = new Feed('stack', () => {
+    const point =
+        hover?.describe === describePlace && pointAt(hover.event.offsetX, hover.event.offsetY);
+    return point ? { row: point.row, time: point.time } : null;
+}, { patient: true });
+
+/**
+ * The call that gives the hovered pixel its colour, if that is on the stack under the pointer.
+ * @param {number} region
+ */
+function hoveredCall(region) {
+    const frames = hoverFeed.isCurrent() && hoverFeed.answer || [];
+    return frames.filter((frame) => frame.region === region).pop();
+}
+
+/** @type {Describer} */
+function describePlace(x, y) {
+    const point = pointAt(x, y), row = trace.rows[Math.floor(rowAt(y))];
+    if (!point)
+        return x < plot.x && y >= plot.y && row ? [fullName(row), `location ${row.id}`] : [];
+
+    const message = messageAt(x, y);
+    if (message)
+        return describeMessage(message);
+
+    const place =
+        `${fullName(trace.rows[point.row])} at ${formatMoment(point.time, ticksPerPixel())}`;
+    if (point.region === IDLE)
+        return ['In no region', place];
+
+    const { name, group, fill } = trace.regions[point.region], call = hoveredCall(point.region);
+    return [
+        make('span', {}, swatch(fill), name),
+        call ? `${group}, a call of ${formatDuration(call.end - call.start)}` : group,
+        place,
+    ];
+}
+
+addTooltip(timelineCanvas, describePlace);

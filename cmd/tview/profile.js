@@ -1,0 +1,48 @@
+// The calls and the time of each region in the visible time.
+'use strict';
+
+/** @typedef {{region: number, calls: number, inclusive: number, exclusive: number}} ProfileLine */
+
+const MOST_PROFILE_LINES = 100;
+const orderButtons = [...element('profile-panel', HTMLElement).querySelectorAll('button')];
+
+/** @type {'calls'|'inclusive'|'exclusive'} */
+let profileOrder = 'exclusive';
+
+/** @type {Feed<ProfileLine[]>} */
+const profileFeed = new Feed('profile', () => ({ from: extent().from, to: extent().to }),
+                             { patient: true, show: showProfile });
+
+/** @type {(line: ProfileLine, largest: number) => HTMLElement} */
+function profileRow(line, largest) {
+    const { name, fill } = trace.regions[line.region];
+    const bar = make('div', { className: 'bar' });
+    bar.style.background = fill;
+    bar.style.width = `${100 * line[profileOrder] / largest}%`;
+    const numbers =
+        [formatNumber(line.calls), formatDuration(line.inclusive), formatDuration(line.exclusive)];
+    return make('tr', { onclick: () => toggleSearch(name) },
+                make('td', { title: name }, swatch(fill), fittingName(line.region, 20), bar),
+                ...numbers.map((text) => make('td', {}, text)));
+}
+
+function showProfile() {
+    const lines = (profileFeed.answer ?? [])
+                      .filter((line) => isSought(line.region))
+                      .sort((a, b) => b[profileOrder] - a[profileOrder]);
+    const shown = lines.slice(0, MOST_PROFILE_LINES);
+    const part = shown.length < lines.length ? `the first ${shown.length} of ` : '';
+
+    element('profile-scope', HTMLElement).textContent =
+        `${part}${counted(lines.length, 'region')}, over all locations`;
+    element('profile', HTMLElement)
+        .replaceChildren(...shown.map((line) => profileRow(line, lines[0][profileOrder] || 1)));
+    for (const button of orderButtons)
+        button.ariaPressed = String(button.dataset.order === profileOrder);
+}
+
+for (const button of orderButtons)
+    button.onclick = () => {
+        profileOrder = /** @type {typeof profileOrder} */ (button.dataset.order);
+        showProfile();
+    };
