@@ -16,11 +16,12 @@ packages_for() {
     build) echo "${build[@]}" ;;
     test | torture | races)
         echo "${oracles[@]}" "${tools[@]}" "${mpi[@]}" "${node[@]}" bats python3-otf2 strace unzip zip
-        echo chromium g++ jq libdevel-nytprof-perl locales mandoc pajeng python3-pandas zsh
+        echo chromium curl g++ jq libdevel-nytprof-perl libxml2-utils locales mandoc pajeng
+        echo python3-pandas zsh
         ;;
     lint) echo "${oracles[@]}" "${mpi[@]}" "${node[@]}" clang clang-format clang-tidy mandoc shellcheck ;;
     fuzz) echo clang libclang-rt-dev ;;
-    bench) echo "${oracles[@]}" "${tools[@]}" "${mpi[@]}" strace ;;
+    bench) echo "${oracles[@]}" "${tools[@]}" "${mpi[@]}" curl jq strace ;;
     esac
 }
 
