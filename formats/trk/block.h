@@ -40,10 +40,16 @@ static inline void trkf_add_extent(trk_buf *out, trkf_extent extent)
 /* Appends the positions of the plain numbers among the words of an event, from its sizes on. */
 bool trk_trk_find_numbers(trk_event_kind kind, const uint64_t *words, trk_u32_vec *positions);
 
+/* The larger arrays of an encoder, to be used again from block to block. They start zeroed. */
+typedef struct {
+    trk_u32_vec steps;
+    trk_u64_vec columns;
+} trkf_room;
+
 /* Appends a block of these events, which are grouped by location, ascending, and have their words
  * in the arena of batch. */
 void trk_trk_add_block(trk_buf *out, const trk_batch *batch, const trk_event *events, size_t count,
-                       int level);
+                       int level, trkf_room *room);
 
 typedef struct {
     uint32_t location, events;

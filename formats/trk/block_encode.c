@@ -1,5 +1,7 @@
 #include "formats/trk/block.h"
 
+enum { KIND_BITS = TRK_WIDE | (TRK_WIDE - 1) };
+
 typedef struct {
     uint32_t uses;
     uint32_t successors;            /* the steps that start here */
@@ -12,7 +14,8 @@ typedef struct {
     uint32_t from, to;
     uint32_t choice; /* its number among the steps from its shape */
     uint32_t uses;
-    size_t next_time; /* in `times` */
+    uint32_t kind, data; /* of the event that first took it; the kind with TRK_WIDE */
+    size_t next_time;    /* in `times` */
 } step;
 
 typedef struct {
@@ -92,20 +95,38 @@ static uint32_t find_step(encoder *e, uint32_t from, const trk_event *ev)
     uint64_t *known = to ? trk_map_slot_for(&e->step_of, (uint64_t)from << 32 | to) : NULL;
 
     if (known && *known == 0 &&
-        trk_vec_push(
-            &e->steps,
-            (step){ .from = from, .to = to, .choice = e->shapes.items[from].successors++ }))
+        trk_vec_push(&e->steps, (step){ .from = from,
+                                        .to = to,
+                                        .choice = e->shapes.items[from].successors++,
+                                        .kind = ev->head & KIND_BITS,
+                                        .data = ev->data }))
         *known = e->steps.count;
     return known ? (uint32_t)*known - 1 : TRK_NONE;
 }
 
-static bool repeats_last_step(const encoder *e, uint32_t taken, const trk_event *ev)
+/* Whether two wide events differ in nothing but the plain numbers of this shape. */
+static bool have_shape(const encoder *e, const shape *s, const uint64_t *a, const uint64_t *b)
 {
-    if (taken == TRK_NONE || trk_is_wide(ev))
-        return false;
+    size_t count = a[0] == b[0] ? trk_wide_words(a[0]) : 0, passed = 0;
 
-    const uint64_t *key = (const uint64_t *)e->keys.keys.items[e->steps.items[taken].to - 1].bytes;
-    return key[0] == trk_kind(ev) && key[1] == trk_wide_sizes(1, 0) && key[2] == ev->data;
+    for (size_t at = 1; at < count; at++) {
+        if (passed < s->numbers && e->positions.items[s->first_number + passed] == at)
+            passed++;
+        else if (a[at] != b[at])
+            return false;
+    }
+    return count > 0;
+}
+
+static bool takes_step(const encoder *e, const step *s, const trk_event *ev)
+{
+    const uint64_t *arena = e->batch->arena.items;
+
+    if (s->kind != (ev->head & KIND_BITS))
+        return false;
+    return trk_is_wide(ev)
+               ? have_shape(e, &e->shapes.items[s->to], arena + s->data, arena + ev->data)
+               : s->data == ev->data;
 }
 
 static bool starts_location(const trk_event *events, size_t i)
@@ -123,7 +144,7 @@ static void find_steps(encoder *e, const trk_event *events, size_t count, uint32
             from = 0;
 
         uint32_t taken = e->shapes.items[from].last_step;
-        if (!repeats_last_step(e, taken, &events[i]))
+        if (taken == TRK_NONE || !takes_step(e, &e->steps.items[taken], &events[i]))
             taken = find_step(e, from, &events[i]);
         if (taken == TRK_NONE) {
             e->failed = true;
@@ -211,23 +232,21 @@ static void fill_columns(encoder *e, const trk_event *events, trkf_extent extent
     }
 }
 
-static void add_columns(encoder *e, const trk_event *events, trkf_extent extent,
-                        const uint32_t *step_of_event)
+static void add_columns(encoder *e, const trk_event *events, trkf_extent extent, trkf_room *room)
 {
     uint32_t *order = trk_zeroed(e->steps.count, sizeof *order);
-    uint64_t *times = order ? malloc((extent.events + add_steps(e, order)) * sizeof *times) : NULL;
+    size_t numbers = order ? extent.events + add_steps(e, order) : 0;
 
-    e->failed = !times;
-    if (times) {
-        uint64_t *column = times;
-        fill_columns(e, events, extent, step_of_event, times, times + extent.events);
+    e->failed = !order || !trk_vec_reserve(&room->columns, numbers);
+    if (!e->failed) {
+        uint64_t *column = room->columns.items;
+        fill_columns(e, events, extent, room->steps.items, column, column + extent.events);
         for (size_t i = 0; i < e->steps.count; column += e->steps.items[order[i++]].uses)
             trk_trk_add_times(e->sections, column, e->steps.items[order[i]].uses);
         for (const shape *s = e->shapes.items; s < e->shapes.items + e->shapes.count; s++)
             for (size_t k = 0; k < s->numbers; k++, column += s->uses)
                 trk_trk_add_values(e->sections, column, s->uses);
     }
-    free(times);
     free(order);
 }
 
@@ -243,21 +262,21 @@ static trkf_extent measure(const trk_event *events, size_t count)
 }
 
 void trk_trk_add_block(trk_buf *out, const trk_batch *batch, const trk_event *events, size_t count,
-                       int level)
+                       int level, trkf_room *room)
 {
     /* Noise has no repetition for a higher level to find. */
     const int levels[TRKF_SECTIONS] = { level, level, 1, TRKF_STORE, level };
     encoder e = { .batch = batch };
     trkf_extent extent = measure(events, count);
-    uint32_t *step_of_event = malloc(count * sizeof *step_of_event);
 
-    e.failed = !step_of_event || !trk_vec_push(&e.shapes, (shape){ .last_step = TRK_NONE });
+    e.failed = !trk_vec_reserve(&room->steps, count) ||
+               !trk_vec_push(&e.shapes, (shape){ .last_step = TRK_NONE });
     if (!e.failed)
-        find_steps(&e, events, count, step_of_event);
+        find_steps(&e, events, count, room->steps.items);
     if (!e.failed) {
         add_locations(&e.sections[TRKF_STRUCTURE], events, count);
         add_shapes(&e);
-        add_columns(&e, events, extent, step_of_event);
+        add_columns(&e, events, extent, room);
     }
     out->failed |= e.failed;
     trkf_add_extent(out, extent);
@@ -272,5 +291,4 @@ void trk_trk_add_block(trk_buf *out, const trk_batch *batch, const trk_event *ev
     free(e.steps.items);
     free(e.positions.items);
     free(e.key.items);
-    free(step_of_event);
 }

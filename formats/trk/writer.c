@@ -8,11 +8,24 @@
 enum { LOCATIONS_PER_BAND = 16, MOST_BANDS = 16, EVENTS_PER_BLOCK = 1 << 17, DEFAULT_LEVEL = 6 };
 enum { LARGEST_SLAB = MOST_BANDS * EVENTS_PER_BLOCK };
 
+/* What a thread needs for a slab. It is used again, since fresh pages cost as much as encoding. */
+typedef struct workspace {
+    trk_u32_vec place_of; /* by location: where its next event goes in its block */
+    trk_u32_vec by_band;  /* the positions of the events in the slab */
+    uint32_t sizes[MOST_BANDS];
+    TRK_VEC(trk_event) block;
+    trkf_room room;
+    struct workspace *next;
+} workspace;
+
 typedef struct {
     const trk_defs *defs;
     int level;
     uint32_t bands;
     uint32_t *band_of; /* by location */
+
+    pthread_mutex_t lock;
+    workspace *spare;
 
     uint64_t offset;
     trkf_index index;
@@ -71,48 +84,81 @@ static trk_status write_head(void *self, trk_buf *out, trk_error *err)
     return place_frames(w, out, start, false, err);
 }
 
-/* Groups a slab's events by band and then location, and stores where each band ends. */
-static void group_events(const writer *w, const trk_batch *slab, uint32_t *place_of,
-                         trk_event *grouped, uint32_t *band_ends)
+/* A slab's events are sorted by band and then by location. Only the second step moves them, so a
+ * slab is never held twice and a band stays in the cache. */
+static void sort_by_band(const writer *w, const trk_batch *slab, workspace *g)
 {
-    uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS), total = 0;
+    uint32_t next[MOST_BANDS] = { 0 }, locations = trk_defs_count(w->defs, TRK_LOCATIONS);
 
+    memset(g->sizes, 0, sizeof g->sizes);
+    for (uint32_t location = 0; location < locations; location++)
+        g->place_of.items[location] = 0;
     for (size_t i = 0; i < slab->count; i++)
-        place_of[trk_location(&slab->events[i])]++;
-    for (uint32_t band = 0; band < w->bands; band_ends[band++] = total) {
-        for (uint32_t location = 0; location < locations; location++) {
-            if (w->band_of[location] == band) {
-                uint32_t count = place_of[location];
-                place_of[location] = total;
-                total += count;
-            }
-        }
+        g->place_of.items[trk_location(&slab->events[i])]++;
+    for (uint32_t location = 0; location < locations; location++) {
+        uint32_t count = g->place_of.items[location];
+        g->place_of.items[location] = g->sizes[w->band_of[location]];
+        g->sizes[w->band_of[location]] += count;
     }
-    for (size_t i = 0; i < slab->count; i++)
-        grouped[place_of[trk_location(&slab->events[i])]++] = slab->events[i];
+    for (uint32_t band = 1; band < w->bands; band++)
+        next[band] = next[band - 1] + g->sizes[band - 1];
+    for (uint32_t i = 0; i < slab->count; i++)
+        g->by_band.items[next[w->band_of[trk_location(&slab->events[i])]]++] = i;
+}
+
+static void add_blocks(const writer *w, const trk_batch *slab, workspace *g, trk_buf *out)
+{
+    const uint32_t *position = g->by_band.items;
+
+    for (uint32_t band = 0; band < w->bands && !out->failed; band++) {
+        out->failed = !trk_vec_reserve(&g->block, g->sizes[band]);
+        if (g->sizes[band] == 0 || out->failed)
+            continue;
+        for (const uint32_t *end = position + g->sizes[band]; position < end; position++) {
+            const trk_event *ev = &slab->events[*position];
+            g->block.items[g->place_of.items[trk_location(ev)]++] = *ev;
+        }
+
+        size_t start = trk_trk_begin_frame(out, TRKF_EVENTS, band);
+        trk_trk_add_block(out, slab, g->block.items, g->sizes[band], w->level, &g->room);
+        trk_trk_end_frame(out, start);
+    }
 }
 
 static trk_status encode_slab(void *self, const trk_batch *slab, trk_buf *out, trk_error *err)
 {
-    const writer *w = self;
-    uint32_t *place_of = trk_zeroed(trk_defs_count(w->defs, TRK_LOCATIONS), sizeof *place_of);
-    trk_event *grouped = malloc(slab->count * sizeof *grouped);
-    uint32_t band_ends[MOST_BANDS];
+    writer *w = self;
 
-    if (place_of && grouped)
-        group_events(w, slab, place_of, grouped, band_ends);
-    for (uint32_t band = 0, first = 0; place_of && grouped && band < w->bands;
-         first = band_ends[band++]) {
-        if (band_ends[band] == first)
-            continue;
-        size_t start = trk_trk_begin_frame(out, TRKF_EVENTS, band);
-        trk_trk_add_block(out, slab, grouped + first, band_ends[band] - first, w->level);
-        trk_trk_end_frame(out, start);
+    pthread_mutex_lock(&w->lock);
+    workspace *g = w->spare ? w->spare : calloc(1, sizeof *g);
+    w->spare = g ? g->next : NULL;
+    pthread_mutex_unlock(&w->lock);
+    if (!g)
+        return trk_fail_memory(err);
+
+    out->failed |= !trk_vec_reserve(&g->place_of, trk_defs_count(w->defs, TRK_LOCATIONS)) ||
+                   !trk_vec_reserve(&g->by_band, slab->count);
+    if (!out->failed) {
+        sort_by_band(w, slab, g);
+        add_blocks(w, slab, g, out);
     }
-    out->failed |= !place_of || !grouped;
-    free(place_of);
-    free(grouped);
+    pthread_mutex_lock(&w->lock);
+    g->next = w->spare;
+    w->spare = g;
+    pthread_mutex_unlock(&w->lock);
     return out->failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+static void free_workspaces(writer *w)
+{
+    for (workspace *g; (g = w->spare); free(g)) {
+        w->spare = g->next;
+        trk_vec_free(&g->place_of);
+        trk_vec_free(&g->by_band);
+        trk_vec_free(&g->block);
+        trk_vec_free(&g->room.steps);
+        trk_vec_free(&g->room.columns);
+    }
 }
 
 /* Placeholders have to come before the blocks that use them. */
@@ -200,6 +246,7 @@ trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
     TRK_TRY(trk_trk_add_rounding(pipeline, err));
 
     writer w = { .defs = pipeline->input->defs,
+                 .lock = PTHREAD_MUTEX_INITIALIZER,
                  .level = out->request.level ? out->request.level : DEFAULT_LEVEL };
     uint32_t *band_of = w.band_of =
         trk_zeroed(trk_defs_count(w.defs, TRK_LOCATIONS), sizeof *w.band_of);
@@ -217,6 +264,7 @@ trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
     if (st == TRK_OK)
         st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
     trk_checkpoints_free(&w.checkpoints);
+    free_workspaces(&w);
     free(band_of);
     free(w.index.items);
     trk_map_free(&w.announced);

@@ -150,7 +150,7 @@ trk_status trk_replay_begin(trk_view_worker *w, const trk_view_band *band, size_
                             uint32_t location, trk_error *err);
 
 /* Takes the next event, if there is one before that time. */
-static inline bool trk_replay_step(trk_view_worker *w, uint64_t before)
+static TRK_ALWAYS_INLINE bool trk_replay_step(trk_view_worker *w, uint64_t before)
 {
     if (w->next == w->last)
         return false;

@@ -7,7 +7,7 @@
 
 /* A block has about a bin for each event of a location, within these bounds. Its neighbours are at
  * most so many levels finer, so a bin that reaches into one of them ends there. */
-enum { FEWEST_BINS = 16, MOST_BINS = 4096, STEEPEST_SLOPE = 3 };
+enum { FEWEST_BINS = 16, MOST_BINS = 8192, STEEPEST_SLOPE = 3 };
 
 /* A level's cells wait until they have this size for each location. */
 enum { SHEET_BYTES = 128 };

@@ -52,7 +52,7 @@ static void save_task(const trk_task *task, uint64_t now, trk_buf *out)
         trk_add_num(out, now - frame->time);
         trk_add_num(out, (uint32_t)(frame->region + 1));
         trk_add_num(out, (uint64_t)(uint32_t)(frame->context + 1) << 1 | frame->implied);
-        trk_add_num(out, frame->user[0]);
+        trk_add_num(out, frame->user[TRK_FRAME_ROW]);
     }
 }
 
@@ -68,7 +68,7 @@ static bool restore_task(trk_task *task, uint64_t now, trk_cursor *c)
         uint64_t context = trk_get_num(c);
         frame.context = (uint32_t)(context >> 1) - 1;
         frame.implied = context & 1;
-        frame.user[0] = trk_get_num(c);
+        frame.user[TRK_FRAME_ROW] = trk_get_num(c);
         if (!trk_vec_push(&task->frames, frame))
             return false;
     }

@@ -38,7 +38,7 @@ static void add_frames(trk_excerpt *state, uint32_t location, const trk_stack *s
                            frame->context, UINT32_MAX);
         else
             trk_batch_add_call(&state->events, frame->time, location, TRK_EV_ENTER, frame->region);
-        trk_excerpt_span(state, (trk_slab_span){ .number = frame->user[1] });
+        trk_excerpt_span(state, (trk_slab_span){ .number = frame->user[TRK_FRAME_NUMBER] });
     }
 }
 

@@ -1,10 +1,7 @@
 #include "lib/track/profiler.h"
 
-/* The words of a frame. The first is its row, with RUNS while its task is not suspended. */
-enum { FRAME_ROW, FRAME_NUMBER };
-#define RUNS ((uint64_t)1 << 32)
-
-enum { MOST_TABLE_SLOTS = 64 };
+/* The table of running frames has this many slots, or more if it then has at most so many cells. */
+enum { TABLE_SLOTS = 64, TABLE_CELLS = 1 << 18 };
 
 uint32_t trk_profile_row_for(trk_profile *profile, const trk_defs *defs, uint32_t region)
 {
@@ -57,14 +54,14 @@ static uint32_t add_row(trk_profiler *p, uint32_t region)
         return TRK_NONE;
     while (p->running.count < p->profile.rows.count * p->table_slots)
         p->running.items[p->running.count++] = 0;
-    if (region < trk_defs_count(p->defs, TRK_REGIONS))
+    if (region < p->regions)
         p->row_of[region] = row;
     return row;
 }
 
 static TRK_ALWAYS_INLINE uint32_t row_of_region(trk_profiler *p, uint32_t region)
 {
-    bool known = region < trk_defs_count(p->defs, TRK_REGIONS) && p->row_of[region] != TRK_NONE;
+    bool known = region < p->regions && p->row_of[region] != TRK_NONE;
 
     return TRK_LIKELY(known) ? p->row_of[region] : add_row(p, region);
 }
@@ -99,9 +96,9 @@ static TRK_ALWAYS_INLINE void set_running(trk_profiler *p, uint32_t slot, trk_fr
     trk_u128 now = p->locations[slot].now;
 
     for (trk_frame *frame = frames; count--; frame++) {
-        if ((frame->user[FRAME_ROW] >= RUNS) == runs)
+        if ((frame->user[TRK_FRAME_ROW] >= TRK_FRAME_RUNS) == runs)
             continue;
-        frame->user[FRAME_ROW] ^= RUNS;
+        frame->user[TRK_FRAME_ROW] ^= TRK_FRAME_RUNS;
         if (count_running(p, slot, trk_profiled_row(frame), runs) == 0)
             row_of_frame(p, frame)->inclusive += runs ? 0 - now : now;
     }
@@ -119,9 +116,9 @@ static TRK_ALWAYS_INLINE void follow(trk_profiler *p, uint32_t slot, trk_step st
         set_running(p, slot, stack->task.frames.items, trk_stack_depth(stack), true);
     for (uint32_t i = 0; i < step.opened_count; i++) {
         trk_frame *frame = trk_stack_opened(stack, step) + i;
-        frame->user[FRAME_NUMBER] = number;
-        frame->user[FRAME_ROW] = row_of_region(p, frame->region);
-        if (frame->user[FRAME_ROW] == TRK_NONE) {
+        frame->user[TRK_FRAME_NUMBER] = number;
+        frame->user[TRK_FRAME_ROW] = row_of_region(p, frame->region);
+        if (frame->user[TRK_FRAME_ROW] == TRK_NONE) {
             p->failed = true;
             return;
         }
@@ -150,8 +147,8 @@ static TRK_ALWAYS_INLINE void take_step(trk_profiler *p, uint32_t slot, trk_step
                       1);
 }
 
-void trk_profiler_take(trk_profiler *p, uint32_t slot, const trk_batch *batch, const trk_event *ev,
-                       uint64_t number)
+void trk_profiler_take_any(trk_profiler *p, uint32_t slot, const trk_batch *batch,
+                           const trk_event *ev, uint64_t number)
 {
     if (TRK_UNLIKELY(p->failed))
         return;
@@ -168,11 +165,7 @@ void trk_profiler_take(trk_profiler *p, uint32_t slot, const trk_batch *batch, c
             charge_events(p, at, top, 0);
         at->now = ev->time;
     }
-    /* With a branch of its own, what an enter's step cannot hold costs nothing. */
-    if (kind == TRK_EV_ENTER)
-        take_step(p, slot, trk_stack_enter(&at->stack, ev->time, trk_region(batch, ev)), false,
-                  number);
-    else if (kind == TRK_EV_METRIC)
+    if (kind == TRK_EV_METRIC)
         at->metrics++;
     else
         take_step(p, slot, trk_stack_step(&at->stack, p->defs, batch, ev),
@@ -181,11 +174,15 @@ void trk_profiler_take(trk_profiler *p, uint32_t slot, const trk_batch *batch, c
 
 void trk_profiler_init(trk_profiler *p, const trk_defs *defs, uint32_t slots)
 {
+    uint32_t regions = trk_defs_count(defs, TRK_REGIONS);
+
     *p = (trk_profiler){ .defs = defs,
                          .profile = { .first = UINT64_MAX },
                          .locations = trk_zeroed(slots, sizeof *p->locations),
-                         .row_of = trk_nones(trk_defs_count(defs, TRK_REGIONS)),
-                         .table_slots = TRK_MIN(slots, MOST_TABLE_SLOTS) };
+                         .row_of = trk_nones(regions),
+                         .regions = regions,
+                         .table_slots = TRK_MIN(
+                             slots, TRK_MAX(TABLE_SLOTS, TABLE_CELLS / TRK_MAX(regions, 1))) };
     p->slots = p->locations ? slots : 0;
     p->failed = !p->locations || !p->row_of;
 }
@@ -196,7 +193,7 @@ void trk_profiler_adopt_rows(trk_profiler *p, const trk_profile *profile)
         p->failed = add_row(p, profile->rows.items[i].region) == TRK_NONE;
 }
 
-/* The frames keep their RUNS. */
+/* The frames keep their TRK_FRAME_RUNS. */
 static void count_stack(trk_profiler *p, uint32_t slot, bool runs)
 {
     const trk_stack *stack = &p->locations[slot].stack;
@@ -206,7 +203,7 @@ static void count_stack(trk_profiler *p, uint32_t slot, bool runs)
         const trk_task *task = k ? &stack->suspended.items[k - 1] : &stack->task;
         for (size_t i = 0; i < task->frames.count; i++) {
             const trk_frame *frame = &task->frames.items[i];
-            if (frame->user[FRAME_ROW] >= RUNS &&
+            if (frame->user[TRK_FRAME_ROW] >= TRK_FRAME_RUNS &&
                 count_running(p, slot, trk_profiled_row(frame), runs) == 0)
                 row_of_frame(p, frame)->inclusive += runs ? 0 - now : now;
         }

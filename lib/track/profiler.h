@@ -36,22 +36,26 @@ bool trk_profile_add(trk_profile *whole, const trk_defs *defs, const trk_profile
 void trk_profile_free(trk_profile *profile);
 
 typedef struct {
-    trk_stack stack;  /* user[1] of a frame is the number of the event that opened it */
+    trk_stack stack;
     uint64_t now;     /* never goes back, even if the events do */
     uint64_t metrics; /* at `now`, which belong to the event after them */
 } trk_profiled_location;
 
-/* The row of a frame on such a stack. */
+/* The words of a frame on such a stack: its row, with TRK_FRAME_RUNS while it counts, and the
+ * number of the event that opened it. */
+enum { TRK_FRAME_ROW, TRK_FRAME_NUMBER };
+#define TRK_FRAME_RUNS ((uint64_t)1 << 32)
+
 static inline uint32_t trk_profiled_row(const trk_frame *frame)
 {
-    return (uint32_t)frame->user[0];
+    return (uint32_t)frame->user[TRK_FRAME_ROW];
 }
 
 /* Makes the profile of some locations, which it knows by their slots, from 0. */
 typedef struct {
     const trk_defs *defs;
     trk_profile profile; /* until the end, only calls and exclusive times are those so far */
-    uint32_t slots;
+    uint32_t slots, regions;
     trk_profiled_location *locations;
     uint32_t *row_of; /* by region, once it was called */
     /* How many frames of a row run on a location: in a table for the first slots, which are all
@@ -64,9 +68,55 @@ typedef struct {
 
 void trk_profiler_init(trk_profiler *profiler, const trk_defs *defs, uint32_t slots);
 
+void trk_profiler_take_any(trk_profiler *profiler, uint32_t slot, const trk_batch *batch,
+                           const trk_event *ev, uint64_t number);
+
+/* The same for the bulk of most traces: a plain enter or leave within another call. False, and no
+ * change, for any other. */
+static TRK_ALWAYS_INLINE bool trk_profiler_take_plain(trk_profiler *p, uint32_t slot, trk_event ev,
+                                                      uint64_t number)
+{
+    trk_profiled_location *at = &p->locations[slot];
+    trk_frame *top = trk_stack_top(&at->stack);
+    bool enters = trk_kind(&ev) == TRK_EV_ENTER;
+
+    if (trk_is_wide(&ev) || !top || at->metrics || ev.time < at->now || slot >= p->table_slots ||
+        p->failed)
+        return false;
+    if (enters
+            ? ev.data >= p->regions || p->row_of[ev.data] == TRK_NONE ||
+                  trk_stack_depth(&at->stack) == at->stack.task.frames.capacity
+            : top->region != ev.data || top->implied || top->user[TRK_FRAME_ROW] < TRK_FRAME_RUNS)
+        return false;
+
+    trk_profile_row *rows = p->profile.rows.items;
+    uint32_t row = enters ? p->row_of[ev.data] : trk_profiled_row(top);
+    uint32_t *running = &p->running.items[(size_t)row * p->table_slots + slot];
+    rows[trk_profiled_row(top)].exclusive += ev.time - at->now;
+    rows[row].events++;
+    at->now = ev.time;
+    if (enters) {
+        top[1] = (trk_frame){ ev.time, ev.data, TRK_NONE, false, { row | TRK_FRAME_RUNS, number } };
+        at->stack.task.frames.count++;
+        p->profile.kinds[TRK_EV_ENTER]++;
+        rows[row].calls++;
+        rows[row].inclusive -= (*running)++ ? 0 : ev.time;
+    } else {
+        at->stack.task.frames.count--;
+        p->profile.kinds[TRK_EV_LEAVE]++;
+        rows[row].inclusive += --*running ? 0 : ev.time;
+    }
+    return true;
+}
+
 /* Takes an event of any kind, with whatever number the caller gives it. */
-void trk_profiler_take(trk_profiler *profiler, uint32_t slot, const trk_batch *batch,
-                       const trk_event *ev, uint64_t number);
+static TRK_ALWAYS_INLINE void trk_profiler_take(trk_profiler *profiler, uint32_t slot,
+                                                const trk_batch *batch, const trk_event *ev,
+                                                uint64_t number)
+{
+    if (!trk_profiler_take_plain(profiler, slot, *ev, number))
+        trk_profiler_take_any(profiler, slot, batch, ev, number);
+}
 
 /* Gives a new profiler the rows of another profile, with their numbers but no counts. */
 void trk_profiler_adopt_rows(trk_profiler *profiler, const trk_profile *profile);
