@@ -91,8 +91,10 @@ void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c)
     trk_buf_free(&content);
 }
 
-void trk_trk_add_totals(trk_buf *out, const trk_checkpoints *c, const trk_profile *profile)
+void trk_trk_add_totals(trk_buf *out, const trk_checkpoints *c)
 {
+    const trk_profile *profile = &c->profiler.profile;
+
     trk_add_num(out, c->complete);
     trk_add_num(out, profile->first);
     trk_add_num(out, profile->last);
@@ -109,7 +111,7 @@ void trk_trk_add_totals(trk_buf *out, const trk_checkpoints *c, const trk_profil
         trk_add_wide(out, row->exclusive);
     }
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++)
-        trk_add_num(out, profile->last - trk_checkpoints_of(c, location)->now);
+        trk_add_num(out, profile->last - c->profiler.locations[location].now);
 }
 
 bool trk_trk_get_totals(trk_cursor *c, const trk_defs *defs, const trk_map *late, trk_index *index,

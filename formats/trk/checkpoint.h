@@ -23,7 +23,7 @@ void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c);
 void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *late,
                          trk_excerpt *excerpt);
 
-void trk_trk_add_totals(trk_buf *out, const trk_checkpoints *c, const trk_profile *profile);
+void trk_trk_add_totals(trk_buf *out, const trk_checkpoints *c);
 
 /* False if memory runs out. The cursor may fail. */
 bool trk_trk_get_totals(trk_cursor *c, const trk_defs *defs, const trk_map *late, trk_index *index,

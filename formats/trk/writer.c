@@ -200,20 +200,18 @@ static trk_status place_slab(void *self, const trk_batch *slab, trk_buf *out, tr
 
 static trk_status add_totals(writer *w, trk_buf *out, trk_error *err)
 {
-    trk_profile profile = { 0 };
     trk_buf content = { 0 };
-    trk_status st = trk_checkpoints_finish(&w->checkpoints, &profile, err);
+    trk_status st = trk_checkpoints_finish(&w->checkpoints, err);
 
     if (st == TRK_OK) {
         add_slab_end(w, out);
-        trk_trk_add_totals(&content, &w->checkpoints, &profile);
+        trk_trk_add_totals(&content, &w->checkpoints);
         size_t start = trk_trk_begin_frame(out, TRKF_TOTALS, 0);
         trk_trk_add_section(out, &content, w->level);
         trk_trk_end_frame(out, start);
         st = place_frames(w, out, 0, true, err);
     }
     trk_buf_free(&content);
-    trk_profile_free(&profile);
     return st;
 }
 
@@ -260,7 +258,7 @@ trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
                             .batch = encode_slab,
                             .in_turn = place_slab,
                             .tail = write_tail };
-    trk_status st = trk_checkpoints_init(&w.checkpoints, w.defs, w.bands, band_of, err);
+    trk_status st = trk_checkpoints_init(&w.checkpoints, w.defs, err);
     if (st == TRK_OK)
         st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
     trk_checkpoints_free(&w.checkpoints);

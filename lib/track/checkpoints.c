@@ -3,23 +3,20 @@
 #include "lib/track/activity.h"
 #include "lib/track/links.h"
 
-trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, uint32_t bands,
-                                const uint32_t *band_of, trk_error *err)
+/* In time order, with more locations than this, nearly every event finds its stack out of the
+ * cache. */
+enum { CACHED_LOCATIONS = 1024 };
+#define LOOKAHEAD ((size_t)8)
+
+trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, trk_error *err)
 {
     uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
 
-    *c = (trk_checkpoints){ .defs = defs, .band_of = band_of, .complete = true };
-    c->profilers = trk_zeroed(bands, sizeof *c->profilers);
-    c->slot_of = trk_zeroed(locations, sizeof *c->slot_of);
+    *c = (trk_checkpoints){ .defs = defs, .complete = true };
     c->metrics = trk_zeroed(locations, sizeof *c->metrics);
     c->spans = trk_spans_new(defs, &c->crossing);
-    if (!c->profilers || !c->slot_of || !c->metrics || !c->spans)
-        return trk_fail_memory(err);
-    for (uint32_t location = 0; location < locations; location++)
-        c->slot_of[location] = c->profilers[band_of[location]].slots++;
-    for (; c->bands < bands; c->bands++)
-        trk_profiler_init(&c->profilers[c->bands], defs, c->profilers[c->bands].slots);
-    return TRK_OK;
+    trk_profiler_init(&c->profiler, defs, locations);
+    return c->metrics && c->spans && !c->profiler.failed ? TRK_OK : trk_fail_memory(err);
 }
 
 /* A frame that only a calling context implies comes back with the context of one inside it. */
@@ -57,7 +54,7 @@ static void take_state(trk_checkpoints *c)
 {
     c->has_state = true;
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++) {
-        const trk_stack *stack = &trk_checkpoints_of(c, location)->stack;
+        const trk_stack *stack = &c->profiler.locations[location].stack;
         c->has_state &= stack->task.id == 0 && stack->suspended.count == 0;
         add_frames(&c->state, location, stack);
         add_metrics(c, &c->metrics[location]);
@@ -75,11 +72,22 @@ static void begin_slab(trk_checkpoints *c)
 
 static trk_status check_memory(const trk_checkpoints *c, trk_error *err)
 {
-    bool failed = c->crossing.events.failed || c->state.events.failed;
+    bool failed = c->crossing.events.failed || c->state.events.failed || c->profiler.failed;
 
-    for (uint32_t band = 0; band < c->bands; band++)
-        failed |= c->profilers[band].failed;
     return failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+static TRK_ALWAYS_INLINE void prefetch(const trk_profiler *p, const trk_event *soon,
+                                       const trk_event *later)
+{
+    const trk_frame *top = trk_stack_top(&p->locations[trk_location(soon)].stack);
+
+    __builtin_prefetch(&p->locations[trk_location(later)].stack);
+    __builtin_prefetch(&p->locations[trk_location(later)].now);
+    if (top) {
+        __builtin_prefetch(top);
+        __builtin_prefetch(top + 1);
+    }
 }
 
 trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_error *err)
@@ -88,8 +96,9 @@ trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_er
     for (size_t i = 0; i < slab->count; i++) {
         const trk_event *ev = &slab->events[i];
         uint32_t location = trk_location(ev);
-        trk_profiler_take(&c->profilers[c->band_of[location]], c->slot_of[location], slab, ev,
-                          c->events + i);
+        if (c->profiler.slots > CACHED_LOCATIONS && i + 2 * LOOKAHEAD < slab->count)
+            prefetch(&c->profiler, ev + LOOKAHEAD, ev + 2 * LOOKAHEAD);
+        trk_profiler_take(&c->profiler, location, slab, ev, c->events + i);
         if (TRK_UNLIKELY(ev->time < (i ? ev[-1].time : c->now)))
             c->complete = false;
         if (trk_kind(ev) == TRK_EV_METRIC)
@@ -105,27 +114,21 @@ trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_er
     return check_memory(c, err);
 }
 
-trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_profile *profile, trk_error *err)
+trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_error *err)
 {
     begin_slab(c);
     c->complete &= trk_spans_finish(c->spans, c->slabs);
-    for (trk_profiler *band = c->profilers; band < c->profilers + c->bands; band++) {
-        trk_profiler_finish(band);
-        band->failed |= !trk_profile_add(profile, c->defs, &band->profile);
-    }
+    trk_profiler_finish(&c->profiler);
     return check_memory(c, err);
 }
 
 void trk_checkpoints_free(trk_checkpoints *c)
 {
-    for (uint32_t band = 0; band < c->bands; band++)
-        trk_profiler_free(&c->profilers[band]);
+    trk_profiler_free(&c->profiler);
     for (uint32_t i = 0; c->metrics && i < trk_defs_count(c->defs, TRK_LOCATIONS); i++)
         trk_batch_free(&c->metrics[i]);
     trk_spans_free(c->spans);
     trk_excerpt_free(&c->crossing);
     trk_excerpt_free(&c->state);
-    free(c->profilers);
-    free(c->slot_of);
     free(c->metrics);
 }

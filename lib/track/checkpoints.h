@@ -1,6 +1,6 @@
 /* What an index keeps of a trace that it takes a slab at a time, so that a window or a profile
  * need not read the rest: the state of every location after each slab, the events that belong
- * together across slabs (spans.h), and the profile of each band of locations. */
+ * together across slabs (spans.h), and the profile. */
 #ifndef TRK_TRACK_CHECKPOINTS_H
 #define TRK_TRACK_CHECKPOINTS_H
 
@@ -15,36 +15,26 @@ typedef struct {
     trk_excerpt state;
     bool has_state;
 
-    trk_profiler *profilers; /* by band */
+    trk_profiler profiler; /* its slots are the locations */
     /* After the end: times never fell and no crossing event is missing, so windows may rely on the
      * rest. */
     bool complete;
 
     const trk_defs *defs;
-    uint32_t bands;
-    const uint32_t *band_of;
-    uint32_t *slot_of;
     trk_batch *metrics; /* by location */
     trk_spans *spans;
     uint64_t events, slabs, now;
 } trk_checkpoints;
 
-static inline const trk_profiled_location *trk_checkpoints_of(const trk_checkpoints *c,
-                                                              uint32_t location)
-{
-    return &c->profilers[c->band_of[location]].locations[c->slot_of[location]];
-}
-
 /* It must not move afterwards. Call trk_checkpoints_free whatever the result. */
-trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, uint32_t bands,
-                                const uint32_t *band_of, trk_error *err);
+trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, trk_error *err);
 
 /* Takes the next slab of the whole trace, in time order. */
 trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_error *err);
 
 /* Adds a last slab without events, whose crossing events are those of the groups that never
- * closed, and adds up the profile. */
-trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_profile *profile, trk_error *err);
+ * closed, and completes the profile. */
+trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_error *err);
 
 void trk_checkpoints_free(trk_checkpoints *c);
 

@@ -1,7 +1,7 @@
 #include "lib/track/profiler.h"
 
 /* The table of running frames has this many slots, or more if it then has at most so many cells. */
-enum { TABLE_SLOTS = 64, TABLE_CELLS = 1 << 18 };
+enum { TABLE_SLOTS = 64, TABLE_CELLS = 1 << 22 };
 
 uint32_t trk_profile_row_for(trk_profile *profile, const trk_defs *defs, uint32_t region)
 {
