@@ -5,13 +5,13 @@
 #include <math.h>
 
 #include "lib/analysis/view_parts.h"
-#include "lib/model/enums.h"
 #include "lib/model/plain.h"
 
 enum { LEAF_STEPS = 256 };
 
-/* A metric's mode is what its values are, and for which time. */
-enum { MODE_PROPERTY = 15, MODE_ACCUMULATED = 0 };
+/* A metric's mode is what its values are, and for which time. Accumulated ones are running totals
+ * whatever their timing: lo2s writes those as accumulated_last. */
+enum { MODE_PROPERTY = 15, MODE_ACCUMULATED = 0, TIMING_LAST = 32 };
 
 /* Finite values, each for some ticks. A zeroed one has none. */
 typedef struct {
@@ -115,7 +115,7 @@ static summary summary_of(double value, uint64_t ticks)
 /* One counter of the location that is being gathered. */
 typedef struct {
     const trk_view_counter *counter;
-    uint64_t timing; /* its mode, as if it accumulated */
+    bool looks_back; /* a sample is about the time since the one before */
     double scale;
     bool has_sample;
     uint64_t time; /* of the last sample */
@@ -148,16 +148,14 @@ static trk_status add_step(trk_view *view, series *s, uint64_t end, double value
 static trk_status add_sample(trk_view *view, series *s, uint64_t time, double sample,
                              trk_error *err)
 {
-    bool is_total = s->counter->is_rate && s->timing < TRK_MODE_ACCUMULATED_LAST;
-    double value = is_total                                 ? sample - s->sample
-                   : s->timing == TRK_MODE_ACCUMULATED_LAST ? sample
-                                                            : s->sample;
+    double value = s->looks_back ? sample : s->sample;
 
-    /* What a total gains within one tick counts for the next step. */
-    if (is_total && s->has_sample && time == s->time)
-        return TRK_OK;
-    if (s->counter->is_rate && time > s->time)
-        value *= (double)view->profile.resolution / (double)(time - s->time);
+    if (s->counter->is_rate && s->has_sample) {
+        /* What a total gains within one tick counts for the next step. */
+        if (time == s->time)
+            return TRK_OK;
+        value = (sample - s->sample) * (double)view->profile.resolution / (double)(time - s->time);
+    }
     TRK_TRY(add_step(view, s, time, value, err));
     s->has_sample = true;
     s->time = time;
@@ -197,7 +195,7 @@ static trk_status finish_series(trk_view *view, series *s, uint64_t end, trk_err
 {
     trk_stored leaves;
 
-    if (!s->counter->is_rate && s->timing != TRK_MODE_ACCUMULATED_LAST)
+    if (!s->counter->is_rate && !s->looks_back)
         TRK_TRY(add_step(view, s, end, s->sample, err));
     TRK_TRY(close_leaf(view, s, err));
     TRK_TRY(trk_view_store(view, &s->leaves, &leaves, err));
@@ -235,8 +233,9 @@ static trk_status gather_location(trk_view_worker *w, size_t counter, trk_error 
         return trk_fail_memory(err);
     for (size_t i = 0; i < g.count; i++) {
         const trk_view_counter *own = &counters[g.first + i];
-        g.all[i] = (series){ own, mode_of(defs, own->member) & ~(uint64_t)MODE_PROPERTY,
-                             .scale = trk_plain_scale(defs, own->member) };
+        g.all[i] =
+            (series){ own, (mode_of(defs, own->member) & ~(uint64_t)MODE_PROPERTY) == TIMING_LAST,
+                      .scale = trk_plain_scale(defs, own->member) };
     }
 
     trk_status st = gather_blocks(w, &g, location, err);

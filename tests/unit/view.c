@@ -363,11 +363,9 @@ static double value_between(uint64_t mode, const sample *a, const sample *b, dou
     switch (mode) {
     case TRK_MODE_ACCUMULATED_START:
     case TRK_MODE_ACCUMULATED_POINT:
-        return (b->value - a->value) / seconds;
     case TRK_MODE_ACCUMULATED_LAST:
-        return b->value / seconds;
     case TRK_MODE_ACCUMULATED_NEXT:
-        return a->value / seconds;
+        return (b->value - a->value) / seconds;
     case TRK_MODE_ABSOLUTE_LAST:
     case TRK_MODE_RELATIVE_LAST:
         return b->value;
@@ -392,7 +390,7 @@ static void spread_samples(const truth *t, const trk_view_counter *c, trk_bins b
         if (last && s->time > last->time)
             add_value(want, bins, last->time, s->time,
                       value_between(mode, last, s, resolution) * scale);
-        if (!last || s->time > last->time || !c->is_rate || mode > TRK_MODE_ACCUMULATED_POINT)
+        if (!last || s->time > last->time || !c->is_rate)
             last = s;
     }
     CHECK(last);
