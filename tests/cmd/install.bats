@@ -113,8 +113,10 @@ END
     readelf -d "$home"/kit/bin/* "$home/kit/lib/libtracekit.so" >needed 2>/dev/null || true
     grep -qF /from/ldflags needed
     run ! grep -E 'NEEDED.*(tracekit|yajl|microhttpd|mpi)' needed
-    readme_examples | grep -v -e -mpi | run_examples traces
+    readme_examples | awk '!/-mpi/ && (!/tview/ || / -o /)' | run_examples traces
 
     fails_with "install yajl" tconv traces/rank-0.pt.trace.json.gz
+    fails_with "libmicrohttpd" tview traces/run
+    tview traces/run -o - | grep -c "</svg>"
     fails_with "built without MPI" tfilter-mpi traces/run out.otf
 }
