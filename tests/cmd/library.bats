@@ -44,7 +44,9 @@ declared_functions() {
 @test "the shared library exports the functions of the header and no more" {
     declared_functions >want
     grep -qx trk_reader_next want
-    nm -D --defined-only "$PREFIX/lib/libtracekit.so" | awk '{ print $3 }' | sort | diff want -
+    # The compiler's own names start with an underscore; a sanitizer's runtime exports some.
+    nm -D --defined-only "$PREFIX/lib/libtracekit.so" | awk '$3 !~ /^_/ { print $3 }' | sort |
+        diff want -
 }
 
 @test "the static library defines only trk_ names" {
