@@ -79,7 +79,7 @@ function colour(share) {
 
 /** @param {HTMLElement} parent @param {string} text @param {number} share */
 function addValue(parent, text, share) {
-    const element = add(parent, 'span', text, share > 0 ? 'value' : 'value nothing');
+    const element = add(parent, 'span', text, text === '0' ? 'value nothing' : 'value');
 
     if (share > 0) {
         element.style.background = colour(share);
@@ -127,6 +127,7 @@ class Tree {
         this.selected = items[0];
         /** @type {Item[]} */
         this.visible = [];
+        this.smallest = this.largest = 0;
         this.element.addEventListener('keydown', (event) => this.press(event));
     }
 
@@ -183,11 +184,26 @@ class Tree {
         this.element.querySelector('[aria-selected=true]')?.scrollIntoView({ block: 'nearest' });
     }
 
+    /** Counts are no loss, and locations compare with each other. @param {Item} item */
+    heat(item) {
+        if (!item.value || (this === properties && item.unit !== 's'))
+            return 0;
+        if (this === system)
+            return (item.value - this.smallest) / this.largest + Number.MIN_VALUE;
+        return item.value / item.whole;
+    }
+
+    /** @param {Item} item @returns {Item[]} */
+    unfolded(item) {
+        return [item, ...(item.open ? item.children : []).flatMap((child) => this.unfolded(child))];
+    }
+
     /** @param {Item} item */
     drawItem(item) {
         const row = add(this.element, 'div'), share = item.whole ? item.value / item.whole : 0;
         const absolute = amount(item.value, item.unit);
-        const inPercent = mode.value === 'percent' && (item.unit === 's' || this !== properties);
+        const inPercent = mode.value === 'percent' &&
+                          (this === paths || (this === properties && item.unit === 's'));
 
         row.setAttribute('role', 'treeitem');
         row.setAttribute('aria-level', `${item.depth + 1}`);
@@ -197,7 +213,11 @@ class Tree {
         row.style.paddingLeft = `${4 + 14 * item.depth}px`;
         row.title = `${item.hint}\n${absolute}, ${percent(share)}`.trim();
         add(row, 'span', '', 'toggle');
-        addValue(row, inPercent ? percent(share) : absolute, share);
+        addValue(row,
+                 item.open && !share ? ''
+                 : inPercent         ? percent(share)
+                                     : absolute,
+                 this.heat(item));
         add(row, 'span', item.label, item.inclusive ? 'label' : 'label nothing');
         row.addEventListener('click', (event) => {
             if (event.target === row.firstChild || event.detail === 2)
@@ -206,17 +226,17 @@ class Tree {
                 this.selected = item;
             update();
         });
-        this.visible.push(item);
-        if (item.open)
-            item.children.forEach((child) => this.drawItem(child));
     }
 
     /** @param {string} caption */
     draw(caption) {
         this.caption.textContent = caption;
         this.element.replaceChildren();
-        this.visible = [];
-        this.items.filter((item) => !item.parent).forEach((root) => this.drawItem(root));
+        this.visible = this.items.flatMap((item) => item.parent ? [] : this.unfolded(item));
+        this.largest = this.visible.reduce((most, item) => Math.max(most, item.value), 0);
+        this.smallest = this.visible.reduce(
+            (least, item) => item.open ? least : Math.min(least, item.value), this.largest);
+        this.visible.forEach((item) => this.drawItem(item));
     }
 }
 
@@ -365,10 +385,16 @@ function start() {
     mode.addEventListener('change', update);
     for (const item of system.items)
         item.open = item.children.length > 0 && (!item.parent || system.items.length <= 40);
-    if (rows.length)
-        rows[0].click();
-    else
-        update();
+    for (const item of rows.length ? [] : properties.items)
+        item.open =
+            item.unit === 's' && item.children.length > 0 && item.inclusive > item.whole / 10;
+    // The way to the largest few stays open, and the first is selected last.
+    rows.slice(0, 5).reverse().forEach((row) => row.click());
+    if (!rows.length) {
+        properties.selected = properties.items[1] ?? properties.selected;
+        paths.selected.open = paths.selected.children.length > 0;
+    }
+    update();
 }
 
 start();

@@ -31,8 +31,8 @@ typedef struct {
 } finding;
 
 typedef struct {
-    TRK_VEC(finding) shown; /* the largest first */
-    size_t count;           /* above the threshold */
+    TRK_VEC(finding) shown;  /* the largest first */
+    size_t count;            /* above the threshold */
     double largest_left_out; /* in seconds, of those that are not */
 } ranking;
 

@@ -5,7 +5,7 @@
 #include "lib/base/utf8.h"
 #include "lib/model/ranks.h"
 
-enum { LONGEST_RANK_LIST = 28, LONGEST_PATH = 72, IMBALANCES_SHOWN = 3, BAR_WIDTH = 20 };
+enum { ROOM_FOR_RANKS = 28, LONGEST_PATH = 72, IMBALANCES_SHOWN = 3, BAR_WIDTH = 20 };
 
 static void add_tame(trk_buf *out, const char *name)
 {
@@ -15,6 +15,16 @@ static void add_tame(trk_buf *out, const char *name)
     trk_buf_string(out);
     if (!out->failed)
         trk_utf8_tame(out->data + start);
+}
+
+static void add_percent(report *r, int width, double seconds)
+{
+    double percent = report_percent(r, seconds);
+
+    if (percent > 0 && percent < 0.05)
+        trk_buf_printf(&r->out, "%*s%%", width, "<0.1");
+    else
+        trk_buf_printf(&r->out, "%*.1f%%", width, percent);
 }
 
 static void add_duration(trk_buf *out, double seconds)
@@ -53,17 +63,23 @@ static void add_location(report *r, uint32_t location)
         trk_buf_printf(&r->out, " thread %" PRIu32, ranks->thread_of[location]);
 }
 
+/* The groups share the room, and one whose list is cut short says how many ranks it has. */
 static void add_ranks(report *r, const finding *f)
 {
+    size_t room = ROOM_FOR_RANKS;
+
     for (const rank_group *g = f->groups; g < f->groups + RANK_GROUPS && g->count; g++) {
         size_t len = strlen(g->list);
-        bool cut = len > LONGEST_RANK_LIST;
-        for (len = cut ? LONGEST_RANK_LIST : len; cut && g->list[len - 1] != ',';)
+        bool cut = len > room && g->count > 1;
+        for (len = cut ? room : len; cut && len && g->list[len - 1] != ',';)
             len--;
-        trk_buf_printf(&r->out, "%s%.*s%s (", g > f->groups ? ", " : "", (int)len, g->list,
-                       cut ? "..." : "");
+        room -= cut ? room : TRK_MIN(len, room);
+        trk_buf_printf(&r->out, "%s%.*s", g > f->groups ? ", " : "", (int)len, g->list);
         if (cut)
-            trk_buf_printf(&r->out, "%" PRIu32 " ranks, ", g->count);
+            trk_buf_printf(&r->out, "%s%" PRIu32 "%s", len ? "... (" : "", g->count,
+                           len ? " ranks, " : " more (");
+        else
+            trk_buf_text(&r->out, " (");
         add_duration(&r->out, g->mean);
         trk_buf_text(&r->out, g->count > 1 ? " each)" : ")");
     }
@@ -113,8 +129,9 @@ static void add_finding(report *r, const finding *f, size_t number)
     const trk_property *property = &r->w->properties.items[f->property];
     trk_buf *out = &r->out;
 
-    trk_buf_printf(out, "\n%2zu. %.1f%%  %s (%s): ", number, report_percent(r, f->seconds),
-                   property->title, property->name);
+    trk_buf_printf(out, "\n%2zu. ", number);
+    add_percent(r, 0, f->seconds);
+    trk_buf_printf(out, "  %s (%s): ", property->title, property->name);
     add_amount(r, f);
     trk_buf_text(out, "\n    in     ");
     add_place(r, f);
@@ -155,7 +172,8 @@ static void add_tree(report *r)
         bool repeats = strncmp(p->name, "imbalance_", 10) == 0;
         if (p->unit != TRK_IN_SECONDS || (!p->added && (percent <= r->threshold || repeats)))
             continue;
-        trk_buf_printf(&r->out, "%5.1f%%  %-*.*s  %*s%s\n", percent, BAR_WIDTH,
+        add_percent(r, 5, r->totals[w->order.items[i]]);
+        trk_buf_printf(&r->out, "  %-*.*s  %*s%s\n", BAR_WIDTH,
                        (int)(TRK_MIN(percent, 100) * BAR_WIDTH / 100 + 0.5), "####################",
                        2 * (int)p->depth, "", p->name);
     }
@@ -170,7 +188,8 @@ static void add_imbalances(report *r)
     for (size_t i = 0; i < count; i++) {
         finding f = r->imbalances.shown.items[i];
         f.groups[1].count = 0;
-        trk_buf_printf(&r->out, "%7.1f%%  ", report_percent(r, f.seconds));
+        add_percent(r, 7, f.seconds);
+        trk_buf_text(&r->out, "  ");
         add_place(r, &f);
         trk_buf_printf(&r->out, ", most on rank%s ", f.groups[0].count > 1 ? "s" : "");
         add_ranks(r, &f);
@@ -210,8 +229,9 @@ trk_status report_gcc(report *r, trk_error *err)
         add_tame(&r->out, f->source ? f->source->file : r->name);
         if (f->source)
             trk_buf_printf(&r->out, ":%" PRIu32, f->source->begin);
-        trk_buf_printf(&r->out, ": warning: %s takes %.1f%% of the time in ", property->title,
-                       report_percent(r, f->seconds));
+        trk_buf_printf(&r->out, ": warning: %s takes ", property->title);
+        add_percent(r, 0, f->seconds);
+        trk_buf_text(&r->out, " of the time in ");
         add_path(r, f->path, LONGEST_PATH);
         trk_buf_text(&r->out, "; ranks ");
         add_ranks(r, f);

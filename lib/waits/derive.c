@@ -207,13 +207,3 @@ bool trk_row_load(trk_row *row, const trk_waits *w, uint32_t property, uint32_t 
     row->sum /= divisor;
     return row->sum > 0;
 }
-
-double trk_waits_total(const trk_waits *w, uint32_t property, trk_row *row)
-{
-    double total = 0;
-
-    for (uint32_t path = 0; path < w->paths.count; path++)
-        if (trk_row_load(row, w, property, path))
-            total += row->sum;
-    return total;
-}

@@ -95,8 +95,7 @@ typedef struct {
     uint32_t parent, first_child, next_sibling; /* or TRK_NONE */
     bool added;                                 /* by the user */
     bool *members;                              /* of the user's category, by region */
-    void (*user_pattern)(trk_instance *in, void *data);
-    void *user_data;
+    const void *user;                           /* for the user's pattern */
 } trk_property;
 
 /* In the order of the tree, up to a NULL name. */

@@ -254,8 +254,7 @@ static bool begin(trk_replay *r)
 
     r->threads = trk_zeroed(w->locations, sizeof *r->threads);
     w->leader = trk_nones(w->locations);
-    w->rank = trk_nones(w->locations);
-    if (!r->threads || !w->leader || !w->rank)
+    if (!r->threads || !w->leader)
         return false;
     for (uint32_t l = 0; l < w->locations; l++)
         r->threads[l].base = r->threads[l].anchor = TRK_NONE;
@@ -282,22 +281,11 @@ static void end_calls(trk_replay *r, uint32_t location)
     r->w->last = TRK_MAX(r->w->last, t->now);
 }
 
-static void name_processes(trk_replay *r)
+static void find_masters(trk_replay *r)
 {
-    const trk_ranks *ranks = r->defs->ranks;
-    const trk_process *end = ranks->processes + ranks->process_count;
-    uint32_t spare = 0;
-
-    for (const trk_process *p = ranks->processes; p < end; p++)
-        if (p->rank != TRK_NONE)
-            spare = TRK_MAX(spare, p->rank + 1);
-    for (const trk_process *p = ranks->processes; p < end; p++) {
-        uint32_t rank = p->rank == TRK_NONE ? spare++ : p->rank;
-        for (uint32_t i = 0; i < p->count; i++)
-            r->w->rank[p->locations[i]] = rank;
-        if (p->master != TRK_NONE && r->threads[p->master].stack.task.frames.capacity)
-            r->w->leader[p->master] = p->master;
-    }
+    for (uint32_t l = 0; l < r->w->locations; l++)
+        if (r->defs->ranks->thread_of[l] == 0 && r->threads[l].stack.task.frames.capacity)
+            r->w->leader[l] = l;
 }
 
 static void finish(trk_replay *r)
@@ -306,7 +294,7 @@ static void finish(trk_replay *r)
         end_calls(r, l);
     for (size_t i = 0; i < TRK_COUNT(parts) && !r->w->failed; i++)
         parts[i]->finish(r);
-    name_processes(r);
+    find_masters(r);
     trk_waits_arrange_paths(r->w);
     trk_waits_arrange_properties(r->w);
     r->w->start = TRK_MIN(r->w->start, r->w->last);

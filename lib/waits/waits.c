@@ -51,6 +51,22 @@ static bool append_property(trk_waits *w, trk_property property, uint32_t parent
     return true;
 }
 
+static void number_ranks(trk_waits *w)
+{
+    const trk_ranks *ranks = w->defs->ranks;
+    uint32_t spare = 0;
+
+    for (uint32_t i = 0; i < ranks->process_count; i++)
+        if (ranks->processes[i].rank != TRK_NONE)
+            spare = TRK_MAX(spare, ranks->processes[i].rank + 1);
+    for (uint32_t i = 0; i < ranks->process_count; i++) {
+        const trk_process *p = &ranks->processes[i];
+        uint32_t rank = p->rank == TRK_NONE ? spare++ : p->rank;
+        for (uint32_t thread = 0; thread < p->count; thread++)
+            w->rank[p->locations[thread]] = rank;
+    }
+}
+
 trk_status trk_waits_init(trk_waits *w, const trk_defs *defs, trk_error *err)
 {
     *w = (trk_waits){ .defs = defs, .locations = trk_defs_count(defs, TRK_LOCATIONS) };
@@ -61,6 +77,9 @@ trk_status trk_waits_init(trk_waits *w, const trk_defs *defs, trk_error *err)
         if (!append_property(w, *row, parent))
             return trk_fail_memory(err);
     }
+    if (!(w->rank = trk_nones(w->locations)))
+        return trk_fail_memory(err);
+    number_ranks(w);
     w->execution = trk_waits_property(w, "execution");
     w->management = trk_waits_property(w, "omp_management");
     return TRK_OK;

@@ -77,6 +77,7 @@ extern const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT];
 struct trk_waits {
     const trk_defs *defs;
     uint32_t locations;
+    uint32_t *rank; /* by location; processes outside MPI's world are numbered after it */
     TRK_VEC(trk_property) properties; /* `time` is the first */
     uint32_t execution, management;   /* two of them */
 
@@ -87,13 +88,13 @@ struct trk_waits {
     /* By location, the thread for whose OpenMP teams it works; itself for the master of a process
      * that has calls; otherwise TRK_NONE. */
     uint32_t *leader;
-    uint32_t *rank; /* by location; processes outside MPI's world are numbered after it */
+
     bool has_openmp;
     uint64_t start, last; /* of the trace, and its last event */
     uint64_t doubts[TRK_DOUBT_COUNT];
 
     trk_arena arena;
-    bool failed; /* running out of memory sticks */
+    bool failed; /* running out of memory sticks; a user's pattern may end the run by it too */
 };
 
 /* Call trk_waits_free whatever the result. */
@@ -134,9 +135,6 @@ bool trk_row_init(trk_row *row, const trk_waits *w);
 
 /* Replaces the row's content, and returns whether any cell is above 0. */
 bool trk_row_load(trk_row *row, const trk_waits *w, uint32_t property, uint32_t path);
-
-/* The sum of all cells of a property. It uses the row as scratch space. */
-double trk_waits_total(const trk_waits *w, uint32_t property, trk_row *row);
 
 /* What a pattern found on a path, or NULL. */
 trk_found *trk_waits_found(const trk_waits *w, uint32_t property, uint32_t path);
