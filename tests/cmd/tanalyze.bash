@@ -102,3 +102,20 @@ cells() {
 }
 
 export WAITS='mpi_(late|early|lswo|wait|nxn|barrier|rma_(late|early|wait)).*|omp_.*(wait|contention).*'
+
+# parents_hold_children TRACE: no cell is less than those of its sub-properties together.
+parents_hold_children() {
+    tanalyze "$1" -t json | jq -r '.properties | to_entries[] | [.key, .value.parent] | @tsv' >tree
+    { tanalyze -q "$1" -t tsv && tanalyze -q "$1" -t tsv --counts; } >table
+    awk -F'\t' 'FNR == NR { parent[$1] = $2; next }
+        $1 in parent { at = FS $2 FS $3 FS $4; room[$1 at] += $5; cells++ }
+        parent[$1] != "" { room[parent[$1] at] -= $5 }
+        END {
+            for (cell in room)
+                if (room[cell] < -1e-8) {
+                    print cell, room[cell]
+                    cells = 0
+                }
+            exit !cells
+        }' tree table
+}

@@ -44,14 +44,16 @@ load tanalyze
     needs_shared
     for name in pingpong-papi sst-mpi-calls stencil4d-64 partdiff-hybrid mpi-thread-multiple \
         mpi-pthreads cuda-openmp xeonphi-tasks cloverleaf-openacc hip-mi300; do
-        trace=$TRACES/public/otf2/$name
-        tanalyze "$trace" -t json | jq -r '.properties | to_entries[] | [.key, .value.parent] | @tsv' >tree
-        { tanalyze -q "$trace" -t tsv && tanalyze -q "$trace" -t tsv --counts; } >got
-        awk -F'\t' 'FNR == NR { parent[$1] = $2; next }
-            $1 in parent { at = FS $2 FS $3 FS $4; room[$1 at] += $5; cells++ }
-            parent[$1] != "" { room[parent[$1] at] -= $5 }
-            END { for (cell in room) if (room[cell] < -1e-8) { print cell; cells = 0 }; exit !cells }
-            ' tree got
+        parents_hold_children "$TRACES/public/otf2/$name"
+    done
+}
+
+@test "nor on random traces, with all their events or with some missing" {
+    for seed in {1..6}; do
+        "$BUILD/tests/random_trace" "$seed" 1500 >whole.txt
+        parents_hold_children whole.txt
+        awk -v seed="$seed" '/^#/ || (NR * NR + seed) % 23 > 1' whole.txt >holes.txt
+        parents_hold_children holes.txt
     done
 }
 
