@@ -53,7 +53,7 @@ static int by_rank(const void *left, const void *right)
                               : (a->location > b->location) - (a->location < b->location);
 }
 
-/* A fence synchronises each member with each, in both directions. */
+/* MPI's fence synchronises each member with each, in both directions. */
 static void offer_pairs(trk_replay *r, const operation *o)
 {
     trk_map needed = { 0 };
@@ -68,8 +68,9 @@ static void offer_pairs(trk_replay *r, const operation *o)
     for (const trk_call *c = o->calls.items; c < o->calls.items + o->calls.count; c++) {
         const uint64_t *count = trk_map_find(&needed, r->defs->ranks->process_of[c->location]);
         uint64_t mark = count ? *count : 0;
-        trk_replay_offer(r, TRK_AT_PAIRS,
-                         (trk_instance){ c, 1, .amount = 2 * o->calls.count, .marks = &mark });
+        if (trk_path_region(r->w, c->path)->mpi)
+            trk_replay_offer(r, TRK_AT_PAIRS,
+                             (trk_instance){ c, 1, .amount = 2 * o->calls.count, .marks = &mark });
     }
     trk_map_free(&needed);
 }
@@ -174,8 +175,7 @@ static void note_call(trk_replay *r, const trk_collective *c, bool settled)
     bool fence = c->series.family == TRK_RMA_COLLECTIVES;
     trk_call call = trk_replay_call(r, c->location, false);
 
-    if (r->w->failed || c->op > (fence ? TRK_OP_BARRIER : TRK_OP_REDUCE_SCATTER_BLOCK) ||
-        (fence && !trk_path_region(r->w, call.path)->mpi))
+    if (r->w->failed || c->op > (fence ? TRK_OP_BARRIER : TRK_OP_REDUCE_SCATTER_BLOCK))
         return;
     call.sent = c->sent == UINT64_MAX ? 0 : c->sent;
     call.received = c->received == UINT64_MAX ? 0 : c->received;

@@ -198,7 +198,9 @@ bool trk_row_load(trk_row *row, const trk_waits *w, uint32_t property, uint32_t 
 
     if (row->used)
         memset(row->values, 0, w->locations * sizeof *row->values);
-    row->used = trk_waits_add_row(w, property, path, row->values);
+    row->used = path != TRK_NONE && trk_waits_add_row(w, property, path, row->values);
+    for (uint32_t each = 0; path == TRK_NONE && each < w->paths.count; each++)
+        row->used |= trk_waits_add_row(w, property, each, row->values);
     row->sum = 0;
     for (uint32_t l = 0; row->used && l < w->locations; l++) {
         row->sum += row->values[l];

@@ -133,7 +133,8 @@ typedef struct {
 /* False if memory runs out. Free row->values afterwards. */
 bool trk_row_init(trk_row *row, const trk_waits *w);
 
-/* Replaces the row's content, and returns whether any cell is above 0. */
+/* Replaces the row's content by that of a path, or of all paths together for TRK_NONE. Returns
+ * whether any cell is above 0. */
 bool trk_row_load(trk_row *row, const trk_waits *w, uint32_t property, uint32_t path);
 
 /* What a pattern found on a path, or NULL. */

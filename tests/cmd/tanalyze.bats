@@ -52,9 +52,23 @@ load tanalyze
     for seed in {1..6}; do
         "$BUILD/tests/random_trace" "$seed" 1500 >whole.txt
         parents_hold_children whole.txt
+        tanalyze whole.txt -t json | jq -e '.warnings | .unmatched_collectives + .unmatched_receives == 0'
         awk -v seed="$seed" '/^#/ || (NR * NR + seed) % 23 > 1' whole.txt >holes.txt
         parents_hold_children holes.txt
     done
+}
+
+@test "random events inside calls of MPI and OpenMP give the same waits from any plan" {
+    for seed in {1..4}; do
+        # shellcheck disable=SC2016
+        "$BUILD/tests/random_trace" "$seed" 3000 |
+            sed 's/=solve/=MPI_Wait/; s/=sort/=!$omp parallel/; s/=kernel/=!$omp barrier/' >in.txt
+        tanalyze in.txt -t tsv | tee -a all >want
+        tconv -q in.txt out/traces.otf2 --force
+        tanalyze out -j3 --memory 4M -t tsv | diff want -
+    done
+    grep -q ^mpi_latesender all
+    grep -q ^omp_management all
 }
 
 @test "time is that of tinfo's profile where there are no teams of threads" {
