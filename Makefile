@@ -57,7 +57,7 @@ SOURCES       = $(LIB_SOURCES) $(sort $(wildcard cmd/*.c cmd/*/*.c tests/*/*.c))
 ASSETS        = $(wildcard cmd/*/*.html cmd/*/*.css cmd/*/*.js)
 JAVASCRIPT    = $(wildcard cmd/*/*.js tests/*/*.mjs)
 PAGES         = $(patsubst %/,%,$(sort $(dir $(wildcard cmd/*/*.js))))
-HEADERS       = $(wildcard $(addsuffix *.h,$(sort $(dir $(SOURCES)))))
+HEADERS       = $(wildcard lib/*.h $(addsuffix *.h,$(sort $(dir $(SOURCES)))))
 SCRIPTS       = .ci/run $(wildcard cmd/*/*.sh cmd/*/*.bash tests/*.sh tests/*/*.sh tests/*/*.bash \
                                    tests/*/*.bats tests/bench/*.bench)
 MANUALS       = $(wildcard man/*.[1-8])
