@@ -1,6 +1,6 @@
 /* time_view TRACE.trk SECONDS...: for windows of each length, prints the mean microseconds of each
  * query of a view. The windows lie at the same shares of any trace, and each counts with its best
- * of three runs. A timeline has 2,000 pixels, and up to 1,000 evenly spread rows. */
+ * of two runs. A timeline has 2,000 pixels, and up to 1,000 evenly spread rows. */
 #include <math.h>
 #include <stdio.h>
 #include <time.h>
@@ -8,7 +8,7 @@
 #include "lib/analysis/view.h"
 #include "lib/model/ranks.h"
 
-enum { PIXELS = 2000, MOST_ROWS = 1000, GROUPS = 64, WINDOWS = 8, RUNS = 3 };
+enum { PIXELS = 2000, MOST_ROWS = 1000, GROUPS = 64, WINDOWS = 21, RUNS = 2 };
 enum { TIMELINE, PROFILE, ARROWS, MATRIX, STACK, QUERIES };
 
 static const char *const names[QUERIES] = { "timeline", "profile", "arrows", "matrix", "stack" };
@@ -59,8 +59,9 @@ static trk_status time_query(display *d, int query, const char *seconds)
     double length = (double)facts->length, sum = 0;
     double width = fmin(strtod(seconds, NULL) * (double)facts->defs->clock.resolution, length);
 
+    /* Evenly spaced windows would keep step with the blocks. */
     for (int window = 0; window < WINDOWS; window++) {
-        double from = (length - width) * (window + 0.5) / WINDOWS, best = INFINITY;
+        double from = (length - width) * fmod(sqrt(window + 0.5) * 1000, 1), best = INFINITY;
         for (int run = 0; run < RUNS; run++) {
             double start = microseconds();
             TRK_TRY(ask(d, query, (uint64_t)from, (uint64_t)(from + width)));

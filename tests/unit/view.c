@@ -7,6 +7,7 @@
 #include "lib/model/ranks.h"
 #include "lib/pipeline/format.h"
 #include "lib/track/messages.h"
+#include "tests/unit/files.h"
 #include "tests/unit/view_trace.h"
 
 static trk_error err;
@@ -449,13 +450,12 @@ static void check_any_window(const truth *t)
     check_window(t, from, from + width);
 }
 
-/* Writes a trace with slabs of that size, and closes it. Returns the number of counters. */
-static size_t check_trace(trk_pipeline *pipeline, uint32_t slab, int windows)
+/* Writes a trace to t.trk with slabs of that size, and makes the pipeline one of that file. */
+static void index_trace(trk_pipeline *pipeline, uint32_t slab)
 {
     trk_context *ctx = pipeline->ctx;
     char text[16];
     trk_target target;
-    truth t = { 0 };
 
     snprintf(text, sizeof text, "%u", slab);
     CHECK(trk_vec_push(&ctx->settings, (trk_setting){ "slab", text }));
@@ -463,9 +463,18 @@ static size_t check_trace(trk_pipeline *pipeline, uint32_t slab, int windows)
     CHECK_OK(trk_target_write(&target, pipeline, &err), &err);
     trk_target_close(&target);
     trk_pipeline_close(pipeline);
-
+    ctx->settings.count = 0;
     ctx->threads = 1 + check_below(3);
     CHECK_OK(trk_pipeline_open(pipeline, ctx, "t.trk", NULL, &err), &err);
+}
+
+/* Closes the pipeline and its context. Returns the number of counters. */
+static size_t check_trace(trk_pipeline *pipeline, uint32_t slab, int windows)
+{
+    trk_context *ctx = pipeline->ctx;
+    truth t = { 0 };
+
+    index_trace(pipeline, slab);
     CHECK_OK(trk_view_open(pipeline, &t.view, &err), &err);
     learn(&t, pipeline);
     check_window(&t, 0, t.facts->length);
@@ -530,6 +539,46 @@ static void real_traces_give_what_a_naive_pass_gives(void)
     }
 }
 
+static void invert_blocks(void)
+{
+    trk_buf bytes = { 0 };
+
+    load("t.trk", &bytes);
+    for (size_t i = bytes.len / 4; i < bytes.len / 4 * 3; i++)
+        bytes.data[i] = (char)~bytes.data[i];
+    save_bytes("t.trk", bytes.data, bytes.len);
+    trk_buf_free(&bytes);
+}
+
+static void damage_fails_a_query_and_leaves_the_view_usable(void)
+{
+    trk_context ctx;
+    trk_pipeline pipeline;
+    trk_view_cost costs[NAMES + 1];
+    trk_view *other;
+    truth t = { 0 };
+    int failures = 0;
+
+    trk_context_init(&ctx);
+    trk_pipeline_start(&pipeline, random_input(&ctx, (recipe){ 4, 1, 200000, 1 }), "random");
+    index_trace(&pipeline, 2000);
+    CHECK_OK(trk_view_open(&pipeline, &t.view, &err), &err);
+    learn(&t, &pipeline);
+    invert_blocks();
+    CHECK_EQ(trk_view_open(&pipeline, &other, &err), TRK_ERROR);
+    CHECK_HAS(err.message, "t.trk: byte ");
+    for (size_t i = 0; i < t.calls.count; i += t.calls.count / 20)
+        failures += trk_view_profile(t.view, 0, t.calls.items[i].start, costs, &err) == TRK_ERROR;
+    CHECK(failures > 0 && err.code == TRK_E_CORRUPT);
+    invert_blocks();
+    for (int i = 0; i < 10; i++)
+        check_any_window(&t);
+    forget(&t);
+    trk_view_close(t.view);
+    trk_pipeline_close(&pipeline);
+    trk_context_free(&ctx);
+}
+
 static void an_input_without_an_index_is_refused(void)
 {
     trk_context ctx;
@@ -548,4 +597,5 @@ static void an_input_without_an_index_is_refused(void)
 CHECK_MAIN(CASE(random_traces_give_what_a_naive_pass_gives),
            CASE(messages_between_more_pairs_than_a_node_holds),
            CASE(real_traces_give_what_a_naive_pass_gives),
+           CASE(damage_fails_a_query_and_leaves_the_view_usable),
            CASE(an_input_without_an_index_is_refused))
