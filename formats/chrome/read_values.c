@@ -110,7 +110,7 @@ static bool parse_value(chrome_reader *r, uint64_t type, const chrome_arg *arg, 
         return ok;
     }
 
-    bool is_signed = type >= TRK_TYPE_INT8 && type <= TRK_TYPE_INT64;
+    bool is_signed = trk_type_is_signed(type);
     unsigned width = type && type < TRK_TYPE_FLOAT ? 8U << (type - TRK_TYPE_UINT8) % 4 : 64;
     if (!(is_signed ? parse_signed : parse_unsigned)(arg->text, bits))
         return false;

@@ -86,9 +86,9 @@ void trk_chrome_add_value(const chrome_writer *w, trk_buf *out, uint64_t type, u
     memcpy(&single, &low, sizeof single);
     if (trk_type_table(type) != TRK_NO_TABLE)
         trk_chrome_add_label(w, out, trk_type_table(type), bits);
-    else if (type == TRK_TYPE_FLOAT || type == TRK_TYPE_DOUBLE)
+    else if (trk_type_is_real(type))
         add_double(out, type == TRK_TYPE_FLOAT ? single : trk_bits_to_double(bits));
-    else if (type >= TRK_TYPE_INT8 && type <= TRK_TYPE_INT64)
+    else if (trk_type_is_signed(type))
         trk_buf_i64(out, (int64_t)bits);
     else
         trk_buf_u64(out, bits);

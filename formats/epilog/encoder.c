@@ -294,8 +294,7 @@ static void put_message(trk_elg_encoder *e, const trk_elg_thread_state *t, const
 {
     const uint64_t *f = trk_fields(batch, ev);
     trk_event_kind kind = trk_kind(ev);
-    bool send = trk_elg_is_send(kind),
-         requested = kind == TRK_EV_MPI_ISEND || kind == TRK_EV_MPI_IRECV;
+    bool send = trk_is_send(kind), requested = kind == TRK_EV_MPI_ISEND || kind == TRK_EV_MPI_IRECV;
 
     e->has_loose_messages |= trk_stack_depth(&t->stack) == 0;
     if (requested && e->w->merged) {
@@ -387,7 +386,7 @@ static bool add_other(trk_elg_encoder *e, trk_elg_thread_state *t, const trk_bat
     trk_event_kind kind = trk_kind(ev);
     unsigned type = types[kind];
 
-    if (trk_elg_is_message(kind))
+    if (trk_has_envelope(kind))
         return add_message(e, t, batch, ev);
     if (trk_event_schema[kind].classes & TRK_CLASS_RMA)
         return trk_elg_encode_rma(e, t, batch, ev);

@@ -142,7 +142,7 @@ static bool try_event(merged_lane *l, const trk_batch *batch, const trk_event *e
 
     if (is_join(ev) && has_busy_workers(l, trk_location(ev)))
         return false;
-    if (!trk_elg_is_message(trk_kind(ev))) {
+    if (!trk_has_envelope(trk_kind(ev))) {
         trk_elg_encode(&l->encoder, batch, ev, ev + 1);
         return true;
     }
@@ -150,7 +150,7 @@ static bool try_event(merged_lane *l, const trk_batch *batch, const trk_event *e
     uint32_t number = find_channel(l, batch, ev, &channel);
     if (number == TRK_NONE) {
         trk_elg_lose(&l->encoder, ELG_LOST_WHOLE, trk_kind(ev));
-    } else if (trk_elg_is_send(trk_kind(ev))) {
+    } else if (trk_is_send(trk_kind(ev))) {
         add_send(l, batch, ev, number, channel.receiver);
     } else if (trk_location(ev) != l->w->receivers.items[number]) {
         drop_receive(l, ev, number, ELG_LOST_OTHER_THREAD);
@@ -246,7 +246,7 @@ static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_e
     (void)self;
     while (ev < end) {
         const trk_event *first = ev;
-        while (!l->waiting.count && ev < end && !trk_elg_is_message(trk_kind(ev)) && !is_join(ev))
+        while (!l->waiting.count && ev < end && !trk_has_envelope(trk_kind(ev)) && !is_join(ev))
             ev++;
         trk_elg_encode(&l->encoder, batch, first, ev);
         if (ev < end)

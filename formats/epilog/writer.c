@@ -32,7 +32,7 @@ bool trk_elg_channel(const trk_elg_writer *w, const trk_batch *batch, const trk_
     const uint64_t *f = trk_fields(batch, ev);
     uint32_t location = trk_location(ev), own = w->pids[location];
     uint32_t peer = trk_elg_peer(w, f[TRK_MSG_COMM], location, f[TRK_MSG_PEER]);
-    bool send = trk_elg_is_send(trk_kind(ev));
+    bool send = trk_is_send(trk_kind(ev));
 
     *channel = (trk_channel){ (uint32_t)f[TRK_MSG_COMM], send ? own : peer, send ? peer : own,
                               (uint32_t)f[TRK_MSG_TAG] };

@@ -43,7 +43,7 @@ static bool lose(draft *d, otf1_write_loss loss)
 static bool put_call(draft *d)
 {
     otf1_outlet *o = d->outlet;
-    bool enters = d->kind == TRK_EV_ENTER || d->kind == TRK_EV_CALLING_CONTEXT_ENTER;
+    bool enters = trk_is_enter(d->kind);
     uint64_t region =
         trk_is_call(d->kind) ? d->fields[0] : trk_context_region(d->defs, d->fields[0]);
 

@@ -168,7 +168,7 @@ static void put_typed(const writer *w, trk_buf *out, trk_table owners, uint64_t 
     if (owners == TRK_METRIC_MEMBERS && type != TRK_TYPE_UINT64 && type != TRK_TYPE_INT64 &&
         type != TRK_TYPE_DOUBLE)
         trk_buf_printf(out, "%08" PRIx64, typed[1]);
-    else if (type == TRK_TYPE_FLOAT || type == TRK_TYPE_DOUBLE)
+    else if (trk_type_is_real(type))
         trk_buf_printf(out, "%g", trk_plain_double(typed));
     else if (trk_type_table(type) != TRK_NO_TABLE)
         trk_buf_label(out, &w->references[trk_type_table(type)], typed[1]);

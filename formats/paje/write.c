@@ -315,8 +315,7 @@ static trk_status put_all(writer *w, trk_sink *sink, trk_error *err)
 static bool is_shown(trk_event_kind kind)
 {
     return trk_event_schema[kind].classes & (TRK_CLASS_REGION | TRK_CLASS_METRIC) ||
-           kind == TRK_EV_MPI_SEND || kind == TRK_EV_MPI_ISEND || kind == TRK_EV_MPI_RECV ||
-           kind == TRK_EV_MPI_IRECV;
+           trk_has_envelope(kind);
 }
 
 static void free_vocabulary(vocabulary *v)

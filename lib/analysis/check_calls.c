@@ -19,7 +19,7 @@ static const trk_frame *unclosed_frame(trk_step step)
 void trk_check_nesting(trk_checker *c, const trk_event *ev, uint32_t region, trk_step step)
 {
     const trk_frame *top = trk_stack_top(&c->locations[trk_location(ev)].stack);
-    bool leaves = trk_kind(ev) == TRK_EV_LEAVE || trk_kind(ev) == TRK_EV_CALLING_CONTEXT_LEAVE;
+    bool leaves = trk_is_leave(trk_kind(ev));
 
     if (step.fault == TRK_NESTING_STRAY)
         trk_check_report(c, TRK_FAULT_STRAY_LEAVE, trk_spot_of(ev), "%s of %s %s%s",

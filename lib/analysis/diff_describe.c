@@ -48,10 +48,10 @@ static void put_number(trk_buf *out, uint64_t type, uint64_t bits)
     float single;
 
     memcpy(&single, &low, sizeof single);
-    if (type == TRK_TYPE_FLOAT || type == TRK_TYPE_DOUBLE) {
+    if (trk_type_is_real(type)) {
         double value = type == TRK_TYPE_FLOAT ? single : trk_bits_to_double(bits);
         trk_buf_add(out, text, (size_t)(trk_put_double(text, value) - text));
-    } else if (type >= TRK_TYPE_INT8 && type <= TRK_TYPE_INT64) {
+    } else if (trk_type_is_signed(type)) {
         trk_buf_i64(out, (int64_t)bits);
     } else {
         trk_buf_u64(out, bits);

@@ -58,9 +58,4 @@ static inline void trk_cut_if(trk_event *ev, bool condition)
     ev->head |= condition ? TRK_CUT : 0;
 }
 
-static inline bool trk_is_leave(trk_event_kind kind)
-{
-    return kind == TRK_EV_LEAVE || kind == TRK_EV_CALLING_CONTEXT_LEAVE;
-}
-
 #endif

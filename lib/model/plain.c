@@ -64,11 +64,6 @@ double trk_plain_scale(const trk_defs *defs, uint64_t member)
                (double)(int64_t)def->words[TRK_MEMBER_EXPONENT]);
 }
 
-static bool is_signed(uint64_t type)
-{
-    return type >= TRK_TYPE_INT8 && type <= TRK_TYPE_INT64;
-}
-
 double trk_plain_double(const uint64_t *typed)
 {
     if (typed[0] == TRK_TYPE_FLOAT) {
@@ -78,7 +73,7 @@ double trk_plain_double(const uint64_t *typed)
     }
     if (typed[0] == TRK_TYPE_DOUBLE)
         return trk_bits_to_double(typed[1]);
-    return is_signed(typed[0]) ? (double)(int64_t)typed[1] : (double)typed[1];
+    return trk_type_is_signed(typed[0]) ? (double)(int64_t)typed[1] : (double)typed[1];
 }
 
 void trk_plain_number(trk_buf *out, const uint64_t *typed)
@@ -87,11 +82,12 @@ void trk_plain_number(trk_buf *out, const uint64_t *typed)
 
     if (!at)
         return;
-    if (typed[0] == TRK_TYPE_FLOAT || typed[0] == TRK_TYPE_DOUBLE) {
+    if (trk_type_is_real(typed[0])) {
         double value = trk_plain_double(typed);
         at = trk_put_double(at, isnan(value) ? fabs(value) : value);
     } else {
-        at = is_signed(typed[0]) ? trk_put_i64(at, (int64_t)typed[1]) : trk_put_u64(at, typed[1]);
+        at = trk_type_is_signed(typed[0]) ? trk_put_i64(at, (int64_t)typed[1])
+                                          : trk_put_u64(at, typed[1]);
     }
     trk_buf_commit(out, at);
 }

@@ -68,6 +68,32 @@ extern const trk_schema trk_def_schema[TRK_DEF_COUNT];
 extern const char *const trk_class_names[TRK_CLASS_COUNT]; /* by bit number */
 extern const char *const trk_table_names[TRK_TABLE_COUNT]; /* singular, for messages */
 
+/* Each of these covers both forms: with a calling context or a region, blocking or not. */
+static inline bool trk_is_enter(trk_event_kind kind)
+{
+    return kind == TRK_EV_ENTER || kind == TRK_EV_CALLING_CONTEXT_ENTER;
+}
+
+static inline bool trk_is_leave(trk_event_kind kind)
+{
+    return kind == TRK_EV_LEAVE || kind == TRK_EV_CALLING_CONTEXT_LEAVE;
+}
+
+static inline bool trk_is_send(trk_event_kind kind)
+{
+    return kind == TRK_EV_MPI_SEND || kind == TRK_EV_MPI_ISEND;
+}
+
+static inline bool trk_is_receive(trk_event_kind kind)
+{
+    return kind == TRK_EV_MPI_RECV || kind == TRK_EV_MPI_IRECV;
+}
+
+static inline bool trk_has_envelope(trk_event_kind kind)
+{
+    return trk_is_send(kind) || trk_is_receive(kind);
+}
+
 static inline size_t trk_field_words(const trk_field *field)
 {
     return field->type >= TRK_F_VALUE ? 2 : 1;
@@ -100,6 +126,16 @@ size_t trk_schema_repeat_words(const trk_schema *schema);
 
 /* The first occurrence of the field of that name. Its `field` is NULL if there is none. */
 trk_walk trk_schema_field(const trk_schema *schema, const char *name);
+
+static inline bool trk_type_is_signed(uint64_t type)
+{
+    return type >= TRK_TYPE_INT8 && type <= TRK_TYPE_INT64;
+}
+
+static inline bool trk_type_is_real(uint64_t type)
+{
+    return type == TRK_TYPE_FLOAT || type == TRK_TYPE_DOUBLE;
+}
 
 /* The table that a typed value refers to, or TRK_NO_TABLE if it is a number. */
 trk_table trk_type_table(uint64_t type);

@@ -182,16 +182,11 @@ static bool read_real(trk_span text, bool single, uint64_t *bits)
     return end == trk_span_end(text);
 }
 
-static bool is_signed_type(uint64_t type)
-{
-    return type >= TRK_TYPE_INT8 && type <= TRK_TYPE_INT64;
-}
-
 void trk_spell_number(trk_buf *out, uint64_t type, uint64_t bits)
 {
-    if (type == TRK_TYPE_FLOAT || type == TRK_TYPE_DOUBLE)
+    if (trk_type_is_real(type))
         put_real(out, type == TRK_TYPE_FLOAT, bits);
-    else if (is_signed_type(type))
+    else if (trk_type_is_signed(type))
         trk_buf_i64(out, (int64_t)bits);
     else
         trk_buf_u64(out, bits);
@@ -215,8 +210,8 @@ trk_status trk_parse_number(uint64_t type, trk_span text, uint64_t *bits, trk_er
     };
 
     if (type != TRK_TYPE_FLOAT && type != TRK_TYPE_DOUBLE)
-        return parse_integer(text, is_signed_type(type), most[type < TRK_COUNT(most) ? type : 0],
-                             bits, err);
+        return parse_integer(text, trk_type_is_signed(type),
+                             most[type < TRK_COUNT(most) ? type : 0], bits, err);
     if (read_real(text, type == TRK_TYPE_FLOAT, bits))
         return TRK_OK;
     return trk_fail(err, TRK_E_CORRUPT, "'%.*s' is not a number%s", TRK_SPAN_ARGS(text),

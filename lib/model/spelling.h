@@ -63,7 +63,7 @@ uint32_t trk_guess_type(trk_span text);
 /* The type by which a metric's sample is spelled: all 64 bits count, whatever it claims to be. */
 static inline uint64_t trk_sample_type(uint64_t type)
 {
-    if (type >= TRK_TYPE_INT8 && type <= TRK_TYPE_INT64)
+    if (trk_type_is_signed(type))
         return TRK_TYPE_INT64;
     return type == TRK_TYPE_DOUBLE ? TRK_TYPE_DOUBLE : TRK_TYPE_UINT64;
 }

@@ -7,7 +7,7 @@ static const trk_post_type end_types[2] = {
 
 static unsigned side_of(trk_event_kind kind)
 {
-    return kind == TRK_EV_MPI_SEND || kind == TRK_EV_MPI_ISEND ? TRK_SEND : TRK_RECEIVE;
+    return trk_is_send(kind) ? TRK_SEND : TRK_RECEIVE;
 }
 
 static uint32_t process_of(const trk_defs *defs, const trk_event *ev)

@@ -280,9 +280,9 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
     trk_end *end = trk_messages_step(&r->messages->tracker, r->defs, batch, ev).end;
     trk_event_kind kind = trk_kind(ev);
 
-    if (end && (kind == TRK_EV_MPI_SEND || kind == TRK_EV_MPI_ISEND))
+    if (end && trk_is_send(kind))
         note_send(r, end);
-    else if (end && (kind == TRK_EV_MPI_RECV || kind == TRK_EV_MPI_IRECV))
+    else if (end && trk_is_receive(kind))
         end->post.user[COMPLETED] = enqueue(r, end);
     else if (end && kind == TRK_EV_MPI_IRECV_REQUEST)
         end->post.user[POSTED_IN] = trk_replay_hold(r, trk_location(ev));
