@@ -32,18 +32,14 @@ static uint64_t transfer_key(uint32_t location, uint64_t id)
     return (uint64_t)location << 32 | (uint32_t)id;
 }
 
-static uint64_t window_comm(const trk_elg_writer *w, uint64_t window)
-{
-    return trk_defs_get(w->defs, TRK_RMA_WINS, window)->words[TRK_WIN_COMM];
-}
-
 /* False if the output lacks the window, or the thread is no member of it. */
 static bool find_window(const trk_elg_writer *w, const trk_elg_thread_state *t, uint64_t window,
                         access *a)
 {
     if (window >= trk_defs_count(w->defs, TRK_RMA_WINS) || w->wids[window] == TRK_NONE)
         return false;
-    *a = (access){ w->wids[window], w->comms[window_comm(w, window)].group, TRK_NONE, TRK_NONE };
+    *a = (access){ w->wids[window], w->comms[trk_window_comm(w->defs, window)].group, TRK_NONE,
+                   TRK_NONE };
     return trk_elg_rank(w, a->group, t->pid) != TRK_NONE;
 }
 
@@ -53,7 +49,7 @@ static bool find_target(const trk_elg_writer *w, const trk_elg_thread_state *t, 
 {
     if (!find_window(w, t, f[TRK_RMA_WIN], a))
         return false;
-    a->pid = trk_elg_peer(w, window_comm(w, f[TRK_RMA_WIN]), location, f[TRK_RMA_REMOTE]);
+    a->pid = trk_elg_peer(w, trk_window_comm(w->defs, f[TRK_RMA_WIN]), location, f[TRK_RMA_REMOTE]);
     a->peer = trk_elg_peer_field(w, a->group, a->pid);
     return a->peer != TRK_NONE;
 }

@@ -18,9 +18,7 @@ typedef struct {
 
 static inline const char *trk_elg_text(const trk_elg_def_writer *d, uint64_t string)
 {
-    const char *text = trk_defs_string(d->defs, string);
-
-    return text ? text : "";
+    return trk_name_or_empty(d->defs, TRK_STRINGS, string);
 }
 
 /* The id of a string, which is written if it is new. */

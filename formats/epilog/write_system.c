@@ -294,9 +294,8 @@ static void put_windows(trk_elg_def_writer *d)
     for (uint32_t i = 0; i < trk_defs_count(d->defs, TRK_RMA_WINS); i++) {
         if (d->w->wids[i] == TRK_NONE)
             continue;
-        trk_elg_emit_def(
-            &d->body, ELG_MPI_WIN, d->w->wids[i],
-            d->w->comms[trk_defs_get(d->defs, TRK_RMA_WINS, i)->words[TRK_WIN_COMM]].id);
+        trk_elg_emit_def(&d->body, ELG_MPI_WIN, d->w->wids[i],
+                         d->w->comms[trk_window_comm(d->defs, i)].id);
         d->held[TRK_DEF_RMA_WIN]++;
     }
 }

@@ -47,13 +47,6 @@ static const uint64_t *words_of(const lister *l, trk_table table, uint64_t ref)
     return trk_defs_get(l->defs, table, ref)->words;
 }
 
-static const char *name_of(const lister *l, trk_table table, uint64_t ref)
-{
-    const char *name = trk_defs_name(l->defs, table, ref);
-
-    return name ? name : "";
-}
-
 static void put_comments(lister *l, const char *text)
 {
     for (bool more = *text; more; text++) {
@@ -95,8 +88,8 @@ static void add_process(lister *l, uint64_t location)
 /* A location's own name, such as "Master thread", may say nothing without that of its process. */
 static const char *process_name(lister *l, uint32_t location, const trk_process *process)
 {
-    const char *own = name_of(l, TRK_LOCATIONS, location);
-    const char *group = name_of(l, TRK_LOCATION_GROUPS, process->group);
+    const char *own = trk_name_or_empty(l->defs, TRK_LOCATIONS, location);
+    const char *group = trk_name_or_empty(l->defs, TRK_LOCATION_GROUPS, process->group);
 
     if (*group && !l->writer->from_otf1 && strcmp(own, group) != 0)
         trk_buf_printf(&l->name, "%s%s", group, *own ? ": " : "");
@@ -150,7 +143,7 @@ static void put_comms(lister *l)
         add_ranks(l, comm->words[TRK_COMM_GROUP]);
         if (comm->kind == TRK_DEF_INTER_COMM)
             add_ranks(l, comm->words[TRK_INTER_GROUP_B]);
-        put_comm(l, OTF1_FIRST_COMM + i, name_of(l, TRK_COMMS, i));
+        put_comm(l, OTF1_FIRST_COMM + i, trk_name_or_empty(l->defs, TRK_COMMS, i));
     }
     for (uint32_t i = 0; i < ranks->process_count; i++) {
         const trk_process *process = &ranks->processes[i];
@@ -182,7 +175,8 @@ static void put_hosts(lister *l)
         uint64_t node = keys[i] >> 32;
         add_process(l, (uint32_t)keys[i]);
         if (i + 1 == count || keys[i + 1] >> 32 != node)
-            PUT(l, DEF_GROUP, .id = OTF1_FIRST_NODE + node, .name = name_of(l, TRK_NODES, node));
+            PUT(l, DEF_GROUP, .id = OTF1_FIRST_NODE + node,
+                .name = trk_name_or_empty(l->defs, TRK_NODES, node));
     }
     free(keys);
 }
@@ -195,7 +189,8 @@ static void put_location_groups(lister *l)
             continue;
         for (size_t k = TRK_GROUP_MEMBERS; k < group->count; k++)
             add_process(l, group->words[k]);
-        PUT(l, DEF_GROUP, .id = OTF1_FIRST_GROUP + i, .name = name_of(l, TRK_GROUPS, i));
+        PUT(l, DEF_GROUP, .id = OTF1_FIRST_GROUP + i,
+            .name = trk_name_or_empty(l->defs, TRK_GROUPS, i));
     }
 }
 
@@ -208,7 +203,8 @@ static uint32_t put_groups(lister *l, uint64_t type, otf1_kind kind, trk_map *gr
         const trk_def *group = trk_defs_get(l->defs, TRK_GROUPS, i);
         if (group->words[TRK_GROUP_TYPE] != type)
             continue;
-        put(l, kind, (definition){ .id = ++count, .name = name_of(l, TRK_GROUPS, i) });
+        put(l, kind,
+            (definition){ .id = ++count, .name = trk_name_or_empty(l->defs, TRK_GROUPS, i) });
         for (size_t k = TRK_GROUP_MEMBERS; k < group->count; k++)
             if (!trk_map_find(group_of, group->words[k]))
                 l->text.failed |= !trk_map_put(group_of, group->words[k], count);
@@ -275,7 +271,7 @@ static void put_functions(lister *l)
             group = by_paradigm[paradigm];
         }
         PUT(l, DEF_FUNCTION, .id = i + 1, .ref = group, .value = source,
-            .name = name_of(l, TRK_REGIONS, i));
+            .name = trk_name_or_empty(l->defs, TRK_REGIONS, i));
     }
     trk_map_free(&group_of);
 
@@ -284,7 +280,7 @@ static void put_functions(lister *l)
         PUT(l, DEF_FUNCTION, .id = otf1_id(l->defs, TRK_REGIONS, TRK_NONE), .name = "<no region>");
     for (uint32_t i = 0; i < trk_late_count(l->defs, TRK_REGIONS); i++)
         PUT(l, DEF_FUNCTION, .id = otf1_id(l->defs, TRK_REGIONS, TRK_LATE_FIRST + i),
-            .name = name_of(l, TRK_REGIONS, TRK_LATE_FIRST + i));
+            .name = trk_name_or_empty(l->defs, TRK_REGIONS, TRK_LATE_FIRST + i));
 }
 
 static void put_ops(lister *l)
@@ -317,7 +313,8 @@ static void put_counters(lister *l)
                            (int64_t)member[TRK_MEMBER_EXPONENT]);
         trk_buf_text(&l->name, otf1_name(l->defs, member[TRK_MEMBER_UNIT]));
         PUT(l, DEF_COUNTER, .id = i + 1, .ref = lookup(&group_of, i),
-            .name = name_of(l, TRK_METRIC_MEMBERS, i), .text = trk_buf_string(&l->name),
+            .name = trk_name_or_empty(l->defs, TRK_METRIC_MEMBERS, i),
+            .text = trk_buf_string(&l->name),
             .type = trk_otf1_counter_properties(member[TRK_MEMBER_MODE],
                                                 member[TRK_MEMBER_VALUE_TYPE]));
     }
@@ -331,8 +328,8 @@ static void put_counters(lister *l)
 /* The file group for an I/O paradigm, or 0. */
 static uint64_t file_group(const lister *l, uint64_t paradigm)
 {
-    bool none =
-        paradigm == TRK_NONE || strcmp(name_of(l, TRK_IO_PARADIGMS, paradigm), OTF1_OWN_NAME) == 0;
+    bool none = paradigm == TRK_NONE ||
+                strcmp(trk_name_or_empty(l->defs, TRK_IO_PARADIGMS, paradigm), OTF1_OWN_NAME) == 0;
 
     return none ? 0 : paradigm + 1;
 }
@@ -344,19 +341,20 @@ static void put_files(lister *l)
 
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_IO_PARADIGMS); i++)
         if (file_group(l, i))
-            PUT(l, DEF_FILE_GROUP, .id = i + 1, .name = name_of(l, TRK_IO_PARADIGMS, i));
+            PUT(l, DEF_FILE_GROUP, .id = i + 1,
+                .name = trk_name_or_empty(l->defs, TRK_IO_PARADIGMS, i));
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_IO_HANDLES); i++) {
         const uint64_t *handle = words_of(l, TRK_IO_HANDLES, i);
         uint64_t group = file_group(l, handle[TRK_HANDLE_PARADIGM]);
         if (handle[TRK_HANDLE_FILE] == TRK_NONE)
             PUT(l, DEF_FILE, .id = OTF1_FIRST_HANDLE + i + 1, .ref = group,
-                .name = name_of(l, TRK_IO_HANDLES, i));
+                .name = trk_name_or_empty(l->defs, TRK_IO_HANDLES, i));
         else if (!lookup(&group_of, handle[TRK_HANDLE_FILE]))
             l->text.failed |= !trk_map_put(&group_of, handle[TRK_HANDLE_FILE], group);
     }
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_IO_FILES); i++)
         PUT(l, DEF_FILE, .id = i + 1, .ref = lookup(&group_of, i),
-            .name = name_of(l, TRK_IO_FILES, i));
+            .name = trk_name_or_empty(l->defs, TRK_IO_FILES, i));
     trk_map_free(&group_of);
 }
 
@@ -366,7 +364,8 @@ static void put_keys(lister *l)
         const uint64_t *attribute = words_of(l, TRK_ATTRIBUTES, i);
         uint32_t type = trk_otf1_key_type(attribute[TRK_ATTRIBUTE_TYPE]);
         if (type != TRK_NONE && l->writer->slot_of[i] == TRK_NONE)
-            PUT(l, DEF_KEY, .id = i + 1, .type = type, .name = name_of(l, TRK_ATTRIBUTES, i),
+            PUT(l, DEF_KEY, .id = i + 1, .type = type,
+                .name = trk_name_or_empty(l->defs, TRK_ATTRIBUTES, i),
                 .text = otf1_name(l->defs, attribute[TRK_ATTRIBUTE_DESCRIPTION]));
     }
 }

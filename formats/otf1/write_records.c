@@ -115,13 +115,6 @@ static bool begin_collective(draft *d)
     return true;
 }
 
-static uint64_t comm_of_window(const draft *d, uint64_t window)
-{
-    const trk_def *def = trk_defs_get(d->defs, TRK_RMA_WINS, window);
-
-    return def ? def->words[TRK_WIN_COMM] : TRK_NONE;
-}
-
 static void describe_collective(draft *d)
 {
     otf1_writer *w = d->outlet->writer;
@@ -131,7 +124,7 @@ static void describe_collective(draft *d)
     uint64_t op = d->fields[TRK_COLL_OP] < OTF1_OP_COUNT ? d->fields[TRK_COLL_OP] : TRK_OP_BARRIER;
     uint64_t *at = d->record.at, comm = fields[TRK_COLL_COMM];
 
-    address(d, on_window ? comm_of_window(d, comm) : comm, OTF1_ROOT, fields[TRK_COLL_ROOT]);
+    address(d, on_window ? trk_window_comm(d->defs, comm) : comm, OTF1_ROOT, fields[TRK_COLL_ROOT]);
     if (fields[TRK_COLL_ROOT] == TRK_ROOT_SELF)
         at[OTF1_ROOT] = trk_otf1_process_id(d->outlet, d->outlet->location);
     if (!w->op_ids[op] && !(w->used_ops >> op & 1))
@@ -168,7 +161,7 @@ static bool end_collective(draft *d)
 static bool address_window(draft *d, uint64_t rank)
 {
     uint64_t window = d->fields[TRK_RMA_WIN];
-    bool found = address(d, comm_of_window(d, window), OTF1_PEER, rank);
+    bool found = address(d, trk_window_comm(d->defs, window), OTF1_PEER, rank);
 
     if (!d->outlet->writer->from_otf1)
         d->record.at[OTF1_TAG] = otf1_id(d->defs, TRK_RMA_WINS, window);

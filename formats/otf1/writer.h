@@ -81,9 +81,7 @@ static inline bool otf1_is_self(const trk_defs *defs, const trk_def *comm)
 
 static inline const char *otf1_name(const trk_defs *defs, uint64_t string)
 {
-    const char *name = trk_defs_string(defs, string);
-
-    return name ? name : "";
+    return trk_name_or_empty(defs, TRK_STRINGS, string);
 }
 
 #endif

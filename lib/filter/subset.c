@@ -26,11 +26,6 @@ uint32_t trk_first_chosen_thread(const trk_selection *selection, const trk_defs 
     return TRK_NONE;
 }
 
-static const trk_def *def_at(const trk_defs *defs, trk_table table, uint64_t ref)
-{
-    return ref < defs->tables[table].count ? &defs->tables[table].items[ref] : NULL;
-}
-
 static bool stays(const trk_subset *s, trk_table table, uint64_t ref)
 {
     return !s->keep[table] || ref >= trk_defs_count(s->defs, table) || s->keep[table][ref];
@@ -66,14 +61,15 @@ static uint32_t successor(const trk_subset *s, const trk_def *group, uint32_t lo
     uint32_t world = world_of(s->defs, group);
     uint32_t heir = trk_first_chosen_thread(s->selection, s->defs, location);
     uint32_t place = trk_group_position(ranks, world, heir);
-    bool has_rank = trk_group_location(ranks, def_at(s->defs, TRK_GROUPS, world), place) == heir;
+    bool has_rank =
+        trk_group_location(ranks, trk_defs_listed(s->defs, TRK_GROUPS, world), place) == heir;
     return has_rank ? TRK_NONE : heir;
 }
 
 /* A member that the definitions do not resolve stays. */
 static bool number_members(trk_subset *s, uint32_t index)
 {
-    const trk_def *group = def_at(s->defs, TRK_GROUPS, index);
+    const trk_def *group = trk_defs_listed(s->defs, TRK_GROUPS, index);
     uint32_t *positions = trk_arena_alloc(&s->arena, trk_group_size(group) * sizeof *positions);
 
     for (uint32_t i = 0; positions && i < trk_group_size(group); i++) {
@@ -89,7 +85,7 @@ static bool number_members(trk_subset *s, uint32_t index)
 /* The new number of a position. One that is out of range, or no rank at all, stays as it is. */
 static uint64_t new_position(const trk_subset *s, uint64_t group, uint64_t position)
 {
-    const trk_def *def = def_at(s->defs, TRK_GROUPS, group);
+    const trk_def *def = trk_defs_listed(s->defs, TRK_GROUPS, group);
 
     return def && s->positions[group] && position < trk_group_size(def)
                ? s->positions[group][position]
@@ -99,10 +95,9 @@ static uint64_t new_position(const trk_subset *s, uint64_t group, uint64_t posit
 static uint64_t new_rank(const trk_subset *s, uint64_t comm, uint32_t from, uint64_t rank)
 {
     uint32_t peers = trk_comm_peers(s->defs->ranks, comm, from);
-    const trk_def *group = def_at(s->defs, TRK_GROUPS, peers);
+    const trk_def *group = trk_defs_listed(s->defs, TRK_GROUPS, peers);
 
-    if (group && group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_GROUP &&
-        group->words[TRK_GROUP_FLAGS] & TRK_GROUP_FLAG_GLOBAL_MEMBERS)
+    if (trk_counts_in_world(group))
         peers = world_of(s->defs, group);
     return new_position(s, peers, rank);
 }
@@ -112,7 +107,7 @@ static void keep_locations(trk_subset *s)
     const trk_defs *defs = s->defs;
 
     for (uint32_t location = 0; location < trk_defs_count(defs, TRK_LOCATIONS); location++) {
-        uint64_t own = def_at(defs, TRK_LOCATIONS, location)->words[TRK_LOCATION_GROUP];
+        uint64_t own = trk_defs_listed(defs, TRK_LOCATIONS, location)->words[TRK_LOCATION_GROUP];
         uint32_t home = defs->ranks->processes[defs->ranks->process_of[location]].group;
         if (!(s->selection->fates[location] & TRK_STAYS))
             continue;
@@ -129,24 +124,24 @@ static bool keep_comms(trk_subset *s)
     const trk_defs *defs = s->defs;
 
     for (uint32_t i = 0; i < trk_defs_count(defs, TRK_GROUPS); i++) {
-        const trk_def *group = def_at(defs, TRK_GROUPS, i);
+        const trk_def *group = trk_defs_listed(defs, TRK_GROUPS, i);
         if (lists_ranks(group) && !number_members(s, i))
             return false;
         s->keep[TRK_GROUPS][i] = group->words[TRK_GROUP_TYPE] != TRK_GROUP_OF_COMM_GROUP ||
                                  s->sizes[i] || !trk_group_size(group);
     }
     for (uint32_t i = 0; i < trk_defs_count(defs, TRK_COMMS); i++) {
-        const trk_def *comm = def_at(defs, TRK_COMMS, i);
+        const trk_def *comm = trk_defs_listed(defs, TRK_COMMS, i);
         s->keep[TRK_COMMS][i] =
             stays(s, TRK_GROUPS, comm->words[TRK_COMM_GROUP]) &&
             (comm->kind == TRK_DEF_COMM || stays(s, TRK_GROUPS, comm->words[TRK_INTER_GROUP_B]));
     }
     for (uint32_t i = 0; i < trk_defs_count(defs, TRK_RMA_WINS); i++)
         s->keep[TRK_RMA_WINS][i] =
-            stays(s, TRK_COMMS, def_at(defs, TRK_RMA_WINS, i)->words[TRK_WIN_COMM]);
+            stays(s, TRK_COMMS, trk_defs_listed(defs, TRK_RMA_WINS, i)->words[TRK_WIN_COMM]);
     for (uint32_t i = 0; i < trk_defs_count(defs, TRK_CART_TOPOLOGIES); i++)
-        s->keep[TRK_CART_TOPOLOGIES][i] =
-            stays(s, TRK_COMMS, def_at(defs, TRK_CART_TOPOLOGIES, i)->words[TRK_TOPOLOGY_COMM]);
+        s->keep[TRK_CART_TOPOLOGIES][i] = stays(
+            s, TRK_COMMS, trk_defs_listed(defs, TRK_CART_TOPOLOGIES, i)->words[TRK_TOPOLOGY_COMM]);
     return true;
 }
 
@@ -255,10 +250,10 @@ static void shrink_topologies(const trk_subset *s, trk_def_vec *details)
 
     for (size_t i = 0; i < details->count; i++) {
         trk_def detail = details->items[i];
-        const trk_def *topology =
-            detail.kind == TRK_DEF_CART_COORDINATE
-                ? def_at(s->defs, TRK_CART_TOPOLOGIES, detail.words[TRK_COORDINATE_TOPOLOGY])
-                : NULL;
+        const trk_def *topology = detail.kind == TRK_DEF_CART_COORDINATE
+                                      ? trk_defs_listed(s->defs, TRK_CART_TOPOLOGIES,
+                                                        detail.words[TRK_COORDINATE_TOPOLOGY])
+                                      : NULL;
         if (topology) {
             uint64_t *rank = &detail.words[TRK_COORDINATE_RANK];
             *rank = new_rank(s, topology->words[TRK_TOPOLOGY_COMM], TRK_NONE, *rank);
@@ -279,9 +274,9 @@ static void rescope_instance(const trk_subset *s, uint64_t *words)
     if (scope > TRK_METRIC_SCOPE_LOCATION_GROUP || stays(s, table, target))
         return;
     if (table == TRK_LOCATIONS)
-        target = def_at(s->defs, TRK_LOCATIONS, target)->words[TRK_LOCATION_GROUP];
+        target = trk_defs_listed(s->defs, TRK_LOCATIONS, target)->words[TRK_LOCATION_GROUP];
 
-    const trk_def *group = def_at(s->defs, TRK_LOCATION_GROUPS, target);
+    const trk_def *group = trk_defs_listed(s->defs, TRK_LOCATION_GROUPS, target);
     words[TRK_INSTANCE_SCOPE] = TRK_METRIC_SCOPE_SYSTEM_TREE_NODE;
     words[TRK_INSTANCE_TARGET] = group ? group->words[TRK_LOCATION_GROUP_NODE] : TRK_NONE;
 }

@@ -162,6 +162,13 @@ const char *trk_defs_name(const trk_defs *defs, trk_table table, uint64_t ref)
     return trk_defs_string(defs, def->words[name.at]);
 }
 
+const char *trk_name_or_empty(const trk_defs *defs, trk_table table, uint64_t ref)
+{
+    const char *name = trk_defs_name(defs, table, ref);
+
+    return name ? name : "";
+}
+
 uint32_t trk_find_location(const trk_defs *defs, uint64_t id)
 {
     const trk_def_vec *table = &defs->tables[TRK_LOCATIONS];
@@ -182,6 +189,13 @@ const trk_def *trk_metric_class(const trk_defs *defs, uint64_t metric)
     if (def && def->kind == TRK_DEF_METRIC_INSTANCE)
         def = trk_defs_get(defs, TRK_METRICS, def->words[TRK_INSTANCE_CLASS]);
     return def && def->kind == TRK_DEF_METRIC_CLASS ? def : NULL;
+}
+
+uint32_t trk_window_comm(const trk_defs *defs, uint64_t window)
+{
+    const trk_def *def = trk_defs_get(defs, TRK_RMA_WINS, window);
+
+    return def ? (uint32_t)def->words[TRK_WIN_COMM] : TRK_NONE;
 }
 
 const trk_def *trk_find_detail(const trk_defs *defs, trk_def_kind kind)

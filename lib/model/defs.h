@@ -66,6 +66,12 @@ static inline uint32_t trk_defs_count(const trk_defs *defs, trk_table table)
 /* What any reference outside TRK_STRINGS stands for; NULL for TRK_NONE. */
 const trk_def *trk_defs_get(const trk_defs *defs, trk_table table, uint64_t ref);
 
+/* The same, but NULL for a late placeholder too. */
+static inline const trk_def *trk_defs_listed(const trk_defs *defs, trk_table table, uint64_t ref)
+{
+    return ref < defs->tables[table].count ? &defs->tables[table].items[ref] : NULL;
+}
+
 /* The string behind any reference; NULL for TRK_NONE. */
 const char *trk_defs_string(const trk_defs *defs, uint64_t ref);
 
@@ -77,6 +83,9 @@ static inline const char *trk_defs_text(const trk_defs *defs, uint64_t text)
 /* The "name" field of a definition, or the string itself. NULL if there is none. */
 const char *trk_defs_name(const trk_defs *defs, trk_table table, uint64_t ref);
 
+/* The same with "" for none. */
+const char *trk_name_or_empty(const trk_defs *defs, trk_table table, uint64_t ref);
+
 static inline uint64_t trk_location_id(const trk_defs *defs, uint32_t location)
 {
     return defs->tables[TRK_LOCATIONS].items[location].id;
@@ -87,6 +96,9 @@ uint32_t trk_find_location(const trk_defs *defs, uint64_t id);
 
 /* The class of a metric, which may be an instance. NULL if it has none. */
 const trk_def *trk_metric_class(const trk_defs *defs, uint64_t metric);
+
+/* The communicator of an RMA window, or TRK_NONE. */
+uint32_t trk_window_comm(const trk_defs *defs, uint64_t window);
 
 /* The first of the details that has this kind, or NULL. */
 const trk_def *trk_find_detail(const trk_defs *defs, trk_def_kind kind);

@@ -7,11 +7,6 @@ typedef struct trk_ranks_member {
     uint32_t position;
 } member;
 
-static const trk_def *defined(const trk_defs *defs, trk_table table, uint64_t ref)
-{
-    return ref < defs->tables[table].count ? &defs->tables[table].items[ref] : NULL;
-}
-
 static void *table_for(trk_ranks *ranks, size_t count, size_t item_size)
 {
     return trk_arena_alloc(&ranks->arena, count * item_size);
@@ -20,8 +15,8 @@ static void *table_for(trk_ranks *ranks, size_t count, size_t item_size)
 /* The location group that stands for a location's process, or TRK_NONE. */
 static uint32_t home_group(const trk_defs *defs, uint32_t location)
 {
-    uint64_t home = defined(defs, TRK_LOCATIONS, location)->words[TRK_LOCATION_GROUP];
-    const trk_def *group = defined(defs, TRK_LOCATION_GROUPS, home);
+    uint64_t home = trk_defs_listed(defs, TRK_LOCATIONS, location)->words[TRK_LOCATION_GROUP];
+    const trk_def *group = trk_defs_listed(defs, TRK_LOCATION_GROUPS, home);
 
     if (group && group->words[TRK_LOCATION_GROUP_TYPE] == TRK_LOCATION_GROUP_IS_ACCELERATOR &&
         group->words[TRK_LOCATION_GROUP_CREATOR] != TRK_NONE)
@@ -52,7 +47,7 @@ static void number_processes(trk_ranks *ranks, uint32_t *process_of_group)
 
 static bool is_cpu_thread(const trk_defs *defs, uint32_t location)
 {
-    return defined(defs, TRK_LOCATIONS, location)->words[TRK_LOCATION_TYPE] ==
+    return trk_defs_listed(defs, TRK_LOCATIONS, location)->words[TRK_LOCATION_TYPE] ==
            TRK_LOCATION_IS_CPU_THREAD;
 }
 
@@ -125,7 +120,7 @@ static uint64_t member_key(const trk_ranks *ranks, uint32_t location)
 
 static bool sort_members(trk_ranks *ranks, uint32_t index)
 {
-    const trk_def *group = defined(ranks->defs, TRK_GROUPS, index);
+    const trk_def *group = trk_defs_listed(ranks->defs, TRK_GROUPS, index);
     uint64_t type = group->words[TRK_GROUP_TYPE];
 
     if (type != TRK_GROUP_OF_COMM_GROUP && type != TRK_GROUP_OF_COMM_LOCATIONS)
@@ -156,7 +151,7 @@ static bool fill_tables(trk_ranks *ranks, uint32_t *process_of_group)
         return false;
 
     for (uint32_t i = groups; i-- > 0;) {
-        const trk_def *group = defined(defs, TRK_GROUPS, i);
+        const trk_def *group = trk_defs_listed(defs, TRK_GROUPS, i);
         if (group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_LOCATIONS)
             ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]] = group;
     }
@@ -200,7 +195,7 @@ uint32_t trk_rank_comm(const trk_defs *defs, const trk_schema *schema, const trk
     if (table == TRK_COMMS)
         return (uint32_t)words[field->of];
 
-    const trk_def *via = defined(defs, table, words[field->of]);
+    const trk_def *via = trk_defs_listed(defs, table, words[field->of]);
     size_t comm = table == TRK_RMA_WINS ? (size_t)TRK_WIN_COMM : (size_t)TRK_TOPOLOGY_COMM;
     return via ? (uint32_t)via->words[comm] : TRK_NONE;
 }
@@ -238,7 +233,7 @@ static const member *lower_bound(const member *first, size_t count, uint64_t key
 
 uint32_t trk_group_position(const trk_ranks *ranks, uint64_t group, uint32_t location)
 {
-    const trk_def *def = defined(ranks->defs, TRK_GROUPS, group);
+    const trk_def *def = trk_defs_listed(ranks->defs, TRK_GROUPS, group);
 
     if (!def || !ranks->members[group] || location >= trk_defs_count(ranks->defs, TRK_LOCATIONS))
         return TRK_NONE;
@@ -253,7 +248,7 @@ uint32_t trk_group_position(const trk_ranks *ranks, uint64_t group, uint32_t loc
 
 uint32_t trk_comm_peers(const trk_ranks *ranks, uint64_t comm, uint32_t location)
 {
-    const trk_def *def = defined(ranks->defs, TRK_COMMS, comm);
+    const trk_def *def = trk_defs_listed(ranks->defs, TRK_COMMS, comm);
 
     if (!def)
         return TRK_NONE;
@@ -262,35 +257,30 @@ uint32_t trk_comm_peers(const trk_ranks *ranks, uint64_t comm, uint32_t location
 
     /* A self group lists nobody, so whoever is not on the other side is in it. */
     uint64_t a = def->words[TRK_INTER_GROUP_A], b = def->words[TRK_INTER_GROUP_B];
-    const trk_def *group = defined(ranks->defs, TRK_GROUPS, a);
+    const trk_def *group = trk_defs_listed(ranks->defs, TRK_GROUPS, a);
     bool in_a = group && group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF
                     ? trk_group_position(ranks, b, location) == TRK_NONE
                     : trk_group_position(ranks, a, location) != TRK_NONE;
     return (uint32_t)(in_a ? b : a);
 }
 
-/* Events on such a group count in the world, and its members only say who belongs. */
-static bool has_world_ranks(const trk_def *group)
-{
-    return group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_GROUP &&
-           group->words[TRK_GROUP_FLAGS] & TRK_GROUP_FLAG_GLOBAL_MEMBERS;
-}
-
 uint32_t trk_rank_location(const trk_ranks *ranks, uint64_t comm, uint32_t from, uint64_t rank)
 {
-    const trk_def *group = defined(ranks->defs, TRK_GROUPS, trk_comm_peers(ranks, comm, from));
+    const trk_def *group =
+        trk_defs_listed(ranks->defs, TRK_GROUPS, trk_comm_peers(ranks, comm, from));
 
     if (!group)
         return TRK_NONE;
     if (group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF)
         return rank == 0 ? from : TRK_NONE;
-    return trk_group_location(ranks, has_world_ranks(group) ? world_of(ranks, group) : group, rank);
+    return trk_group_location(ranks, trk_counts_in_world(group) ? world_of(ranks, group) : group,
+                              rank);
 }
 
 uint32_t trk_location_rank(const trk_ranks *ranks, uint64_t comm, uint32_t from, uint32_t to)
 {
     uint32_t peers = trk_comm_peers(ranks, comm, from);
-    const trk_def *group = defined(ranks->defs, TRK_GROUPS, peers);
+    const trk_def *group = trk_defs_listed(ranks->defs, TRK_GROUPS, peers);
 
     if (!group || to >= trk_defs_count(ranks->defs, TRK_LOCATIONS))
         return TRK_NONE;
@@ -298,7 +288,7 @@ uint32_t trk_location_rank(const trk_ranks *ranks, uint64_t comm, uint32_t from,
         return ranks->process_of[from] == ranks->process_of[to] ? 0 : TRK_NONE;
 
     uint32_t position = trk_group_position(ranks, peers, to);
-    if (position != TRK_NONE && has_world_ranks(group))
+    if (position != TRK_NONE && trk_counts_in_world(group))
         return (uint32_t)group->words[TRK_GROUP_MEMBERS + position];
     return position;
 }

@@ -60,4 +60,11 @@ static inline uint32_t trk_group_size(const trk_def *group)
     return group->count - TRK_GROUP_MEMBERS;
 }
 
+/* Events on such a group count in the world, and its members only say who belongs. */
+static inline bool trk_counts_in_world(const trk_def *group)
+{
+    return group && group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_GROUP &&
+           group->words[TRK_GROUP_FLAGS] & TRK_GROUP_FLAG_GLOBAL_MEMBERS;
+}
+
 #endif

@@ -50,12 +50,6 @@ static uint64_t move_position(const trk_union_part *part, const trk_def *group, 
     return TRK_MAX(position, trk_defs_count(part->united, TRK_LOCATIONS));
 }
 
-static bool counts_in_world(const trk_def *group)
-{
-    return group && group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_GROUP &&
-           group->words[TRK_GROUP_FLAGS] & TRK_GROUP_FLAG_GLOBAL_MEMBERS;
-}
-
 void trk_union_translate(const trk_union_part *part, const trk_schema *schema, uint32_t location,
                          uint64_t *words, size_t count)
 {
@@ -69,7 +63,7 @@ void trk_union_translate(const trk_union_part *part, const trk_schema *schema, u
         uint32_t comm = trk_rank_comm(defs, schema, walk.field, words);
         const trk_def *group =
             trk_defs_get(defs, TRK_GROUPS, trk_comm_peers(defs->ranks, comm, location));
-        if (counts_in_world(group))
+        if (trk_counts_in_world(group))
             words[walk.at] = move_position(part, group, words[walk.at]);
     }
 }
@@ -96,7 +90,7 @@ static void translate_group(trk_union_part *part, const trk_def *group, uint64_t
 {
     bool world = is_world(part->defs, group);
 
-    part->counts_in_world |= counts_in_world(group);
+    part->counts_in_world |= trk_counts_in_world(group);
     if (world) {
         words[TRK_GROUP_TYPE] = TRK_GROUP_OF_COMM_GROUP;
         words[TRK_GROUP_FLAGS] = 0;

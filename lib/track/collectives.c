@@ -4,11 +4,8 @@ static const trk_post_type call_type = { sizeof(trk_collective), false };
 
 uint32_t trk_series_comm(const trk_defs *defs, trk_series series)
 {
-    if (series.family != TRK_RMA_COLLECTIVES)
-        return series.scope;
-
-    const trk_def *win = trk_defs_get(defs, TRK_RMA_WINS, series.scope);
-    return win ? (uint32_t)win->words[TRK_WIN_COMM] : TRK_NONE;
+    return series.family == TRK_RMA_COLLECTIVES ? trk_window_comm(defs, series.scope)
+                                                : series.scope;
 }
 
 static const trk_def *comm_of(const trk_defs *defs, trk_series series)

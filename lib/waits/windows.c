@@ -234,8 +234,7 @@ static void note_transfer(trk_replay *r, trk_call call, const uint64_t *fields, 
                           uint64_t received)
 {
     const trk_ranks *ranks = r->defs->ranks;
-    const trk_def *window = trk_defs_get(r->defs, TRK_RMA_WINS, fields[TRK_RMA_WIN]);
-    uint32_t remote = trk_rank_location(ranks, window ? window->words[TRK_WIN_COMM] : TRK_NONE,
+    uint32_t remote = trk_rank_location(ranks, trk_window_comm(r->defs, fields[TRK_RMA_WIN]),
                                         call.location, fields[TRK_RMA_REMOTE]);
     uint32_t number = view_for(r, (uint32_t)fields[TRK_RMA_WIN], ranks->process_of[call.location]);
 
