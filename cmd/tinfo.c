@@ -73,12 +73,7 @@ static void collect(facts *f, const trk_pipeline *pipeline)
 
 static void add_last_column(trk_buf *out, const char *name)
 {
-    size_t start = out->len;
-
-    trk_buf_text(out, name);
-    trk_buf_string(out);
-    if (!out->failed)
-        trk_utf8_tame(out->data + start);
+    trk_buf_tame(out, name);
     trk_buf_char(out, '\n');
 }
 

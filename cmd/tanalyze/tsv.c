@@ -7,15 +7,7 @@
 
 static void add_escaped(trk_buf *out, const char *name)
 {
-    for (size_t len; *name; name += TRK_MAX(len, 1)) {
-        len = trk_utf8_printable(name);
-        if (*name == '\\')
-            trk_buf_text(out, "\\\\");
-        else if (len)
-            trk_buf_add(out, name, len);
-        else
-            trk_buf_printf(out, "\\x%02x", (unsigned char)*name);
-    }
+    trk_buf_escaped(out, name, "\\\\");
 }
 
 static trk_status add_cells(report *r, const trk_buf *label, bool seconds, trk_error *err)

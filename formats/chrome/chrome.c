@@ -1,5 +1,7 @@
 #include "formats/chrome/chrome.h"
 
+#include "lib/base/utf8.h"
+
 static size_t skip_space(const uint8_t *head, size_t at, size_t len)
 {
     while (at < len && head[at] && strchr(" \t\r\n", head[at]))
@@ -18,7 +20,7 @@ static bool holds(const uint8_t *head, size_t len, const char *text)
 /* Any number of other members may come before the events. */
 static int chrome_probe(const char *path, const uint8_t *head, size_t len)
 {
-    size_t first = skip_space(head, len >= 3 && memcmp(head, "\xef\xbb\xbf", 3) == 0 ? 3 : 0, len);
+    size_t first = skip_space(head, trk_bom_length(head, len), len);
     size_t second = skip_space(head, first + 1, len);
 
     (void)path;

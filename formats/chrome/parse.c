@@ -5,6 +5,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "lib/base/json.h"
+#include "lib/base/utf8.h"
 
 static const char *const member_names[CHROME_MEMBER_COUNT] = {
     "ph", "name", "cat", "pid", "tid", "ts", "dur", "id", "scope", "sort_index", "local", "global",
@@ -316,8 +317,7 @@ static trk_status feed(parser *p, trk_error *err)
     trk_source *source = p->source;
 
     TRK_TRY(trk_source_need(source, 3, err));
-    if (trk_source_left(source) >= 3 && memcmp(source->data + source->pos, "\xef\xbb\xbf", 3) == 0)
-        source->pos += 3;
+    source->pos += trk_bom_length(source->data + source->pos, trk_source_left(source));
     for (;;) {
         yajl_status st = yajl_parse(p->yajl, source->data + source->pos, trk_source_left(source));
         if (st != yajl_status_ok)

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "lib/base/utf8.h"
+
 static bool is_blank(char c)
 {
     return c == ' ' || c == '\t';
@@ -25,8 +27,7 @@ trk_span trk_text_trim(trk_span line)
 {
     const char *end = trk_span_end(line);
 
-    if (line.len >= 3 && memcmp(line.at, "\xef\xbb\xbf", 3) == 0)
-        line.at += 3;
+    line.at += trk_bom_length(line.at, line.len);
     while (end > line.at && (end[-1] == '\n' || end[-1] == '\r' || is_blank(end[-1])))
         end--;
     return trk_span_between(line.at, end);

@@ -5,17 +5,6 @@
 #include "lib/base/number.h"
 #include "lib/base/utf8.h"
 
-void trk_diff_put_name(trk_buf *out, const char *name)
-{
-    for (size_t len; *name; name += TRK_MAX(len, 1)) {
-        len = trk_utf8_printable(name);
-        if (len)
-            trk_buf_add(out, name, len);
-        else
-            trk_buf_printf(out, "\\x%02x", (unsigned char)*name);
-    }
-}
-
 static void put_time(trk_buf *out, const trk_clock *clock, uint64_t time)
 {
     char text[TRK_SECONDS_MAX];
@@ -34,7 +23,7 @@ static void put_reference(trk_buf *out, const trk_defs *defs, trk_table table, u
     if (def && table == TRK_CALLING_CONTEXTS)
         put_reference(out, defs, TRK_REGIONS, def->words[TRK_CONTEXT_REGION]);
     if (name && (*name || !def))
-        trk_diff_put_name(out, name);
+        trk_buf_escaped(out, name, "\\");
     else if (def)
         trk_buf_printf(out, "#%" PRIu64, def->id);
     else

@@ -56,7 +56,4 @@ static inline bool trk_diff_agree(const trk_diff_ruler *ruler, trk_u128 a, trk_u
 void trk_diff_describe(trk_buf *out, const trk_defs *defs, const trk_batch *batch,
                        const trk_event *ev);
 
-/* Appends a name from a trace, fit for a terminal. */
-void trk_diff_put_name(trk_buf *out, const char *name);
-
 #endif

@@ -5,6 +5,7 @@
 #include "lib/analysis/diff.h"
 #include "lib/analysis/diff_match.h"
 #include "lib/analysis/profile.h"
+#include "lib/base/utf8.h"
 
 typedef struct {
     const char *name;
@@ -54,7 +55,7 @@ static void put_row(trk_buf *out, const trk_profile profiles[2], const region *r
         trk_buf_printf(out, "%+8.1f%%  ", 100 * r->change / before);
     else
         trk_buf_printf(out, "%9s  ", "-");
-    trk_diff_put_name(out, r->name);
+    trk_buf_escaped(out, r->name, "\\");
     trk_buf_char(out, '\n');
 }
 

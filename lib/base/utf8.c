@@ -38,3 +38,24 @@ void trk_utf8_tame(char *text)
         text += length;
     }
 }
+
+void trk_buf_tame(trk_buf *out, const char *text)
+{
+    for (size_t len; *text; text += TRK_MAX(len, 1)) {
+        len = trk_utf8_printable(text);
+        trk_buf_add(out, len ? text : "?", TRK_MAX(len, 1));
+    }
+}
+
+void trk_buf_escaped(trk_buf *out, const char *text, const char *backslash)
+{
+    for (size_t len; *text; text += TRK_MAX(len, 1)) {
+        len = trk_utf8_printable(text);
+        if (*text == '\\')
+            trk_buf_text(out, backslash);
+        else if (len)
+            trk_buf_add(out, text, len);
+        else
+            trk_buf_printf(out, "\\x%02x", (unsigned char)*text);
+    }
+}

@@ -2,7 +2,7 @@
 #ifndef TRK_BASE_UTF8_H
 #define TRK_BASE_UTF8_H
 
-#include "lib/base/common.h"
+#include "lib/base/buf.h"
 
 /* The length of the valid UTF-8 sequence at the start of a terminated string, or 0. */
 size_t trk_utf8_length(const char *text);
@@ -12,5 +12,17 @@ size_t trk_utf8_printable(const char *text);
 
 /* Replaces each byte that is not part of a printable character by '?'. */
 void trk_utf8_tame(char *text);
+
+/* Adds a text in that way. */
+void trk_buf_tame(trk_buf *out, const char *text);
+
+/* Adds a text with \xHH for each such byte, and with `backslash` for each backslash. */
+void trk_buf_escaped(trk_buf *out, const char *text, const char *backslash);
+
+/* The length of the byte order mark that these bytes start with, or 0. */
+static inline size_t trk_bom_length(const void *bytes, size_t len)
+{
+    return len >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
 
 #endif
