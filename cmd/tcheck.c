@@ -9,18 +9,16 @@ enum { DEFAULT_PLACES = 3 };
 
 static void add_place(trk_buf *out, const trk_defs *defs, uint64_t start, const trk_place *place)
 {
-    uint64_t resolution = defs->clock.resolution;
-    bool early = place->time < start;
-    char seconds[TRK_SECONDS_MAX + 1];
+    trk_clock clock = { .resolution = defs->clock.resolution, .start = start };
 
     if (place->location == TRK_NONE) {
         trk_buf_printf(out, "  definitions: %s\n", place->text);
         return;
     }
-    *trk_put_seconds(seconds, early ? start - place->time : place->time - start, resolution,
-                     trk_seconds_decimals(resolution)) = '\0';
-    trk_buf_printf(out, "  %s%s location %" PRIu64 ": %s\n", early ? "-" : "", seconds,
-                   trk_location_id(defs, place->location), place->text);
+    trk_buf_text(out, "  ");
+    trk_buf_time(out, &clock, place->time, trk_seconds_decimals(clock.resolution));
+    trk_buf_printf(out, " location %" PRIu64 ": %s\n", trk_location_id(defs, place->location),
+                   place->text);
 }
 
 static trk_status print_verdict(cli_call *call, const trk_defs *defs, const trk_verdict *verdict,

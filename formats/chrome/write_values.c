@@ -3,6 +3,7 @@
 
 #include "formats/chrome/writer.h"
 #include "lib/base/json.h"
+#include "lib/model/plain.h"
 
 static void add_plain_label(const trk_defs *defs, trk_buf *out, trk_table table, uint64_t ref)
 {
@@ -70,28 +71,12 @@ void trk_chrome_add_label(const chrome_writer *w, trk_buf *out, trk_table table,
     }
 }
 
-static void add_double(trk_buf *out, double value)
-{
-    if (isfinite(value))
-        trk_json_double(out, value);
-    else
-        trk_buf_text(out, isnan(value) ? "\"nan\"" : value < 0 ? "\"-inf\"" : "\"inf\"");
-}
-
 void trk_chrome_add_value(const chrome_writer *w, trk_buf *out, uint64_t type, uint64_t bits)
 {
-    uint32_t low = (uint32_t)bits;
-    float single;
-
-    memcpy(&single, &low, sizeof single);
     if (trk_type_table(type) != TRK_NO_TABLE)
         trk_chrome_add_label(w, out, trk_type_table(type), bits);
-    else if (trk_type_is_real(type))
-        add_double(out, type == TRK_TYPE_FLOAT ? single : trk_bits_to_double(bits));
-    else if (trk_type_is_signed(type))
-        trk_buf_i64(out, (int64_t)bits);
     else
-        trk_buf_u64(out, bits);
+        trk_plain_json(out, (const uint64_t[]){ type, bits });
 }
 
 static void add_enum(trk_buf *out, trk_enum set, uint64_t value)

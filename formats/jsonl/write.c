@@ -64,20 +64,6 @@ static void put_optional(trk_buf *out, uint64_t value, bool defined)
         trk_buf_text(out, "null");
 }
 
-static void put_time(const writer *w, trk_buf *out, uint64_t time)
-{
-    const trk_clock *clock = &w->defs->clock;
-    char *at = trk_buf_room(out, TRK_SECONDS_MAX + 1);
-    bool early = time < clock->start;
-
-    if (!at)
-        return;
-    *at = '-';
-    trk_buf_commit(out,
-                   trk_put_seconds(at + early, early ? clock->start - time : time - clock->start,
-                                   clock->resolution, w->decimals));
-}
-
 static void put_enum(trk_buf *out, trk_enum set, uint64_t value, uint64_t otherwise)
 {
     if (trk_enum_name(set, value))
@@ -142,22 +128,13 @@ static void put_field(const writer *w, trk_buf *out, const trk_event *ev, trk_wa
     else if (field->type == TRK_F_FLAGS)
         put_flags(out, field->of, word);
     else if (field->type == TRK_F_TIME && word != UINT64_MAX)
-        put_time(w, out, word);
+        trk_buf_time(out, &w->defs->clock, word, w->decimals);
     else if (trk_kind(ev) == TRK_EV_PROGRAM_END && word == (uint64_t)INT64_MIN)
         trk_buf_text(out, "null");
     else if (field->type == TRK_F_I64)
         trk_buf_i64(out, (int64_t)word);
     else
         put_optional(out, word, word != (field->type == TRK_F_U32 ? UINT32_MAX : UINT64_MAX));
-}
-
-static void put_number(trk_buf *out, const uint64_t *typed)
-{
-    const char *quote = isfinite(trk_plain_double(typed)) ? "" : "\"";
-
-    trk_buf_text(out, quote);
-    trk_plain_number(out, typed);
-    trk_buf_text(out, quote);
 }
 
 /* The attribute or the member that an event's entry number i belongs to. */
@@ -208,7 +185,7 @@ static void put_entries(const writer *w, trk_buf *out, trk_table owners, trk_pay
             trk_buf_char(out, ',');
         put_entry_key(w, out, owners, event, i);
         if (samples || trk_type_table(typed[0]) == TRK_NO_TABLE)
-            put_number(out, typed);
+            trk_plain_json(out, typed);
         else
             trk_buf_label(out, &w->names[trk_type_table(typed[0])], typed[1]);
     }
@@ -231,7 +208,7 @@ static void put_event(const writer *w, trk_buf *out, const trk_event *ev, trk_pa
     const trk_schema *schema = &trk_event_schema[trk_kind(ev)];
 
     trk_buf_text(out, "{\"time\":");
-    put_time(w, out, ev->time);
+    trk_buf_time(out, &w->defs->clock, ev->time, w->decimals);
     trk_buf_label(out, &w->places, trk_location(ev));
     trk_buf_text(out, schema->name);
     trk_buf_char(out, '"');

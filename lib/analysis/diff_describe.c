@@ -1,18 +1,14 @@
 /* An event in words. Unlike the text format, this need not read back. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "lib/analysis/diff_match.h"
-#include "lib/base/number.h"
 #include "lib/base/utf8.h"
+#include "lib/model/plain.h"
 
 static void put_time(trk_buf *out, const trk_clock *clock, uint64_t time)
 {
-    char text[TRK_SECONDS_MAX];
-    uint64_t ticks = time < clock->start ? clock->start - time : time - clock->start;
-    const char *end =
-        trk_put_seconds(text, ticks, clock->resolution, trk_seconds_decimals(clock->resolution));
-
-    trk_buf_printf(out, "%s%.*s", time < clock->start ? "-" : "", (int)(end - text), text);
+    trk_buf_time(out, clock, time, trk_seconds_decimals(clock->resolution));
 }
 
 static void put_reference(trk_buf *out, const trk_defs *defs, trk_table table, uint64_t ref)
@@ -30,21 +26,15 @@ static void put_reference(trk_buf *out, const trk_defs *defs, trk_table table, u
         trk_buf_text(out, "undefined");
 }
 
+/* The sign of a NaN shows, since two events may differ in nothing else. */
 static void put_number(trk_buf *out, uint64_t type, uint64_t bits)
 {
-    char text[TRK_NUMBER_MAX];
-    uint32_t low = (uint32_t)bits;
-    float single;
+    const uint64_t typed[] = { type, bits };
+    double value = trk_plain_double(typed);
 
-    memcpy(&single, &low, sizeof single);
-    if (trk_type_is_real(type)) {
-        double value = type == TRK_TYPE_FLOAT ? single : trk_bits_to_double(bits);
-        trk_buf_add(out, text, (size_t)(trk_put_double(text, value) - text));
-    } else if (trk_type_is_signed(type)) {
-        trk_buf_i64(out, (int64_t)bits);
-    } else {
-        trk_buf_u64(out, bits);
-    }
+    if (isnan(value) && signbit(value))
+        trk_buf_char(out, '-');
+    trk_plain_number(out, typed);
 }
 
 static void put_field(trk_buf *out, const trk_defs *defs, const trk_field *field,

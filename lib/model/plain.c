@@ -91,3 +91,12 @@ void trk_plain_number(trk_buf *out, const uint64_t *typed)
     }
     trk_buf_commit(out, at);
 }
+
+void trk_plain_json(trk_buf *out, const uint64_t *typed)
+{
+    bool quoted = trk_type_is_real(typed[0]) && !isfinite(trk_plain_double(typed));
+
+    trk_buf_add(out, "\"", quoted);
+    trk_plain_number(out, typed);
+    trk_buf_add(out, "\"", quoted);
+}

@@ -32,4 +32,7 @@ double trk_plain_scale(const trk_defs *defs, uint64_t member);
 double trk_plain_double(const uint64_t *typed);
 void trk_plain_number(trk_buf *out, const uint64_t *typed);
 
+/* The same for JSON, which needs quotes around a number that is not finite. */
+void trk_plain_json(trk_buf *out, const uint64_t *typed);
+
 #endif

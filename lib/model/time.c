@@ -61,6 +61,18 @@ char *trk_put_seconds(char *at, uint64_t ticks, uint64_t resolution, unsigned de
     return trk_put_padded(at + 1, carry ? 0 : fraction, decimals);
 }
 
+void trk_buf_time(trk_buf *out, const trk_clock *clock, uint64_t time, unsigned decimals)
+{
+    char *at = trk_buf_room(out, TRK_SECONDS_MAX + 1);
+    bool early = time < clock->start;
+    uint64_t ticks = early ? clock->start - time : time - clock->start;
+
+    if (!at)
+        return;
+    *at = '-';
+    trk_buf_commit(out, trk_put_seconds(at + early, ticks, clock->resolution, decimals));
+}
+
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';

@@ -2,7 +2,7 @@
 #ifndef TRK_MODEL_TIME_H
 #define TRK_MODEL_TIME_H
 
-#include "lib/base/common.h"
+#include "lib/base/buf.h"
 
 #define TRK_NANOSECONDS 1000000000u
 
@@ -36,6 +36,9 @@ unsigned trk_seconds_decimals(uint64_t resolution);
  * the end. With trk_seconds_decimals(resolution) decimals, trk_decimal_scale gives them back. */
 #define TRK_SECONDS_MAX 64
 char *trk_put_seconds(char *at, uint64_t ticks, uint64_t resolution, unsigned decimals);
+
+/* Adds a point in time as such seconds since the start, with a sign if it lies before. */
+void trk_buf_time(trk_buf *out, const trk_clock *clock, uint64_t time, unsigned decimals);
 
 /* The number digits * 10^exponent, as a user typed it. */
 typedef struct {
