@@ -188,9 +188,7 @@ static trk_status run(cli_call *call, trk_error *err)
     if (st == TRK_OK) {
         collect(&f, &pipeline);
         f.shown = (size_t)TRK_MIN(most, f.profile.rows.count);
-        if (f.shown)
-            qsort(f.profile.rows.items, f.profile.rows.count, sizeof(trk_profile_row),
-                  times ? by_exclusive_time : by_events);
+        trk_vec_sort(&f.profile.rows, times ? by_exclusive_time : by_events);
         (json ? add_json : times ? add_profile : add_summary)(&out, &f);
         st = cli_print(&out, err);
     }

@@ -161,8 +161,7 @@ void trk_elg_add_processes(trk_elg_builder *b, trk_elg_def *none)
                         "the file ends without having defined a location");
         return;
     }
-    if (count)
-        qsort(b->threads.items, count, sizeof *b->threads.items, trk_compare_u64);
+    trk_vec_sort(&b->threads, trk_compare_u64);
     for (size_t first = 0, end = 1; first < count; end++) {
         if (end == count || is_master(b, end)) {
             add_process(b, first, end);

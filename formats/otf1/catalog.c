@@ -219,8 +219,7 @@ static trk_status read_texts(loader *l, trk_error *err)
 {
     trk_status st = TRK_OK;
 
-    if (l->texts.count)
-        qsort(l->texts.items, l->texts.count, sizeof *l->texts.items, trk_compare_u64);
+    trk_vec_sort(&l->texts, trk_compare_u64);
     for (size_t i = 0; st == TRK_OK && i < l->texts.count; i++) {
         uint64_t key = l->texts.items[i];
         otf1_file file = { (uint32_t)(key >> 8), (otf1_file_kind)((key & 255) >> 1), key & 1 };
@@ -242,8 +241,7 @@ static bool finish(otf1_catalog *catalog)
     }
     for (otf1_kind kind = OTF1_EVENT_KINDS; kind < OTF1_DEF_TRAITS_OF; kind++) {
         otf1_entries *all = &catalog->kinds[kind];
-        if (all->entries.count)
-            qsort(all->entries.items, all->entries.count, sizeof(otf1_entry), trk_compare_u64);
+        trk_vec_sort(&all->entries, trk_compare_u64);
         for (size_t i = 0; i < all->entries.count; i++)
             *trk_map_find(&all->position_of, all->entries.items[i].id) = i;
     }

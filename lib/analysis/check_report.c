@@ -62,8 +62,7 @@ void trk_check_trim(trk_checker *c, trk_fault fault)
 {
     trk_finding *finding = &c->verdict->findings[fault];
 
-    if (finding->places.count)
-        qsort(finding->places.items, finding->places.count, sizeof(trk_place), compare_places);
+    trk_vec_sort(&finding->places, compare_places);
     while (finding->places.count > c->places)
         free(finding->places.items[--finding->places.count].text);
 }

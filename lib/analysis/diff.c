@@ -340,8 +340,7 @@ trk_status trk_diff_events(trk_pipeline pipelines[2], const trk_diff_options *op
 
     diff->compared = c.compared;
     diff->differing = c.findings.count;
-    if (c.findings.count)
-        qsort(c.findings.items, c.findings.count, sizeof *c.findings.items, earliest_first);
+    trk_vec_sort(&c.findings, earliest_first);
     for (size_t i = 0; i < c.findings.count; i++) {
         if (i < options->limit)
             trk_buf_text(&diff->report, c.findings.items[i].text);

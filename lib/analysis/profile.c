@@ -69,7 +69,6 @@ trk_status trk_profile_run(trk_pipeline *pipeline, trk_profile *profile, trk_err
         st = trk_profile_add(profile, p.defs, &index->profile) ? TRK_OK : trk_fail_memory(err);
     else
         st = trk_pipeline_run(pipeline, &consumer, &p, err);
-    if (profile->rows.count)
-        qsort(profile->rows.items, profile->rows.count, sizeof(trk_profile_row), compare_names);
+    trk_vec_sort(&profile->rows, compare_names);
     return st;
 }

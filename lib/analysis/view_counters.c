@@ -88,9 +88,7 @@ trk_status trk_view_list_counters(trk_view *view, trk_error *err)
                 return trk_fail_memory(err);
         trk_map_free(&band->metrics);
     }
-    if (view->counters.count)
-        qsort(view->counters.items, view->counters.count, sizeof *view->counters.items,
-              compare_counters);
+    trk_vec_sort(&view->counters, compare_counters);
     view->facts.counters = view->counters.items;
     view->facts.counter_count = view->counters.count;
     view->tracks = trk_zeroed(view->counters.count, sizeof *view->tracks);

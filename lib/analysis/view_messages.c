@@ -288,8 +288,7 @@ trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const boo
     messages->count = 0;
     if (from < to)
         TRK_TRY(trk_view_run(view, 1, collect, &q, err));
-    if (messages->count)
-        qsort(messages->items, messages->count, sizeof *messages->items, compare_lots);
+    trk_vec_sort(messages, compare_lots);
     messages->count = TRK_MIN(messages->count, most);
     *total = q.total;
     return TRK_OK;

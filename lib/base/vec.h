@@ -26,6 +26,11 @@ typedef TRK_VEC(uint64_t) trk_u64_vec;
 #define trk_vec_push(vec, ...) \
     (trk_vec_reserve(vec, 1) && ((vec)->items[(vec)->count++] = (__VA_ARGS__), true))
 
+/* qsort must not be given the null pointer of an empty vector. */
+#define trk_vec_sort(vec, compare)                                                                \
+    ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare) \
+                  : (void)0)
+
 #define trk_vec_free(vec) \
     (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 

@@ -43,8 +43,7 @@ static bool make_directory(const trk_defs *defs, trk_list_type type, directory *
     for (entry e = { 0, 0 }; e.location < trk_defs_count(defs, TRK_LOCATIONS); e.location++)
         if (number_of(defs, type, e.location, &e.number) && !trk_vec_push(out, e))
             return false;
-    if (out->count)
-        qsort(out->items, out->count, sizeof *out->items, trk_compare_u64);
+    trk_vec_sort(out, trk_compare_u64);
     return true;
 }
 

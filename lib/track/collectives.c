@@ -234,8 +234,7 @@ bool trk_series_members(const trk_defs *defs, trk_series series, trk_u64_vec *pr
     if (comm && comm->kind == TRK_DEF_INTER_COMM &&
         !add_members(defs, comm->words[TRK_INTER_GROUP_B], processes))
         return false;
-    if (processes->count)
-        qsort(processes->items, processes->count, sizeof *processes->items, trk_compare_u64);
+    trk_vec_sort(processes, trk_compare_u64);
     for (size_t i = 0; i < processes->count; i++)
         if (i == 0 || processes->items[i] != processes->items[i - 1])
             processes->items[distinct++] = processes->items[i];
