@@ -1,5 +1,4 @@
 /* Fields and attributes as JSON. A reference is a label: the name, made unique if need be. */
-#include <math.h>
 
 #include "formats/chrome/writer.h"
 #include "lib/base/json.h"

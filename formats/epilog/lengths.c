@@ -36,11 +36,6 @@ typedef struct {
     bool ahead_ended;
 } lengths_lane;
 
-static bool is_receive(trk_event_kind kind)
-{
-    return kind == TRK_EV_MPI_RECV || kind == TRK_EV_MPI_IRECV;
-}
-
 static bool is_message(const trk_event *ev)
 {
     return trk_is_wide(ev) && trk_messages_heed(trk_kind(ev));
@@ -67,7 +62,7 @@ static void feed(lengths_lane *l, const trk_defs *defs, const trk_batch *batch, 
 {
     trk_message_step step = trk_messages_step(&l->messages, defs, batch, ev);
 
-    if (step.end && is_receive(trk_kind(ev)))
+    if (step.end && trk_is_receive(trk_kind(ev)))
         step.end->post.user[0] = l->fed;
     l->fed++;
     match_settled(l);
@@ -126,7 +121,7 @@ static trk_status apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_
             continue;
         if (l->passed == l->fed)
             feed(l, stage->input_defs, batch, ev);
-        if (is_receive(trk_kind(ev)))
+        if (trk_is_receive(trk_kind(ev)))
             TRK_TRY(find_length((lengths_stage *)stage, lane, &trk_fields(batch, ev)[TRK_MSG_BYTES],
                                 err));
         l->passed++;

@@ -51,13 +51,6 @@ static uint32_t peer_rank(const trk_elg_stream *s, const trk_elg_record *rec, ui
     return rank_of(s, comm, rec->location, r->input.defs->ranks->processes[process].master);
 }
 
-static uint64_t window_comm(const trk_elg_stream *s, uint64_t window)
-{
-    const trk_def *def = trk_defs_get(s->r->input.defs, TRK_RMA_WINS, window);
-
-    return def ? def->words[TRK_WIN_COMM] : TRK_NONE;
-}
-
 static uint32_t process_of(const trk_elg_stream *s, const trk_elg_record *rec)
 {
     return s->r->input.defs->ranks->process_of[rec->location];
@@ -243,15 +236,16 @@ static void add_target_record(trk_elg_stream *s, trk_elg_record *rec)
         emit(s, rec, TRK_EV_RMA_OP_COMPLETE_REMOTE, f[1], f[2]);
     } else {
         s->issued_gets -= s->issued_gets > 0;
-        emit(s, rec, TRK_EV_RMA_GET, f[1], rank_of(s, window_comm(s, f[1]), rec->location, target),
-             f[3], f[2]);
+        emit(s, rec, TRK_EV_RMA_GET, f[1],
+             rank_of(s, trk_window_comm(s->r->input.defs, f[1]), rec->location, target), f[3],
+             f[2]);
     }
 }
 
 static void add_window_event(trk_elg_stream *s, const trk_elg_record *rec)
 {
     const uint64_t *f = rec->fields;
-    uint64_t remote = peer_rank(s, rec, window_comm(s, f[1]));
+    uint64_t remote = peer_rank(s, rec, trk_window_comm(s->r->input.defs, f[1]));
 
     if (rec->type == ELG_MPI_WIN_LOCK)
         emit(s, rec, TRK_EV_RMA_REQUEST_LOCK, f[1], remote, 0,

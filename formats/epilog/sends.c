@@ -87,8 +87,7 @@ static trk_status finish(void *self, trk_lane *lane, trk_error *err)
 
     trk_messages_finish(&((sends_lane *)lane->state)->messages);
     TRK_TRY(add_settled(sends, lane, err));
-    if (own->runs.count)
-        qsort(own->runs.items, own->runs.count, sizeof(run), compare_runs);
+    trk_vec_sort(&own->runs, compare_runs);
     return TRK_OK;
 }
 

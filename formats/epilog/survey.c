@@ -38,7 +38,7 @@ static bool add_receiver(trk_u32_vec *receivers, uint32_t channel, uint32_t loca
 static void count_message(const trk_elg_writer *w, survey_lane *l, const trk_batch *batch,
                           const trk_event *ev)
 {
-    bool send = trk_elg_is_send(trk_kind(ev));
+    bool send = trk_is_send(trk_kind(ev));
     trk_channel channel;
 
     mark(l, &l->comms, trk_fields(batch, ev)[TRK_MSG_COMM]);
@@ -84,7 +84,7 @@ static void see_other(const trk_elg_writer *w, survey_lane *l, const thread *t,
 
     l->has_epochs |= kind == TRK_EV_RMA_COLLECTIVE_END || kind == TRK_EV_RMA_GROUP_SYNC ||
                      kind == TRK_EV_RMA_RELEASE_LOCK;
-    if (trk_elg_is_message(kind))
+    if (trk_has_envelope(kind))
         count_message(w, l, batch, ev);
     else if (kind == TRK_EV_MPI_COLLECTIVE_END)
         see_collective(w, l, t, trk_location(ev), trk_fields(batch, ev));
@@ -167,8 +167,7 @@ static trk_status finish(void *self, trk_lane *lane, trk_error *err)
         const trk_stack *stack = &l->threads[slot].stack;
         trk_u64_vec *unclosed = &w->unclosed[lane->locations[slot]];
         add_unclosed(w, l, lane->locations[slot], stack->task.frames.items, trk_stack_depth(stack));
-        if (unclosed->count)
-            qsort(unclosed->items, unclosed->count, sizeof *unclosed->items, trk_compare_u64);
+        trk_vec_sort(unclosed, trk_compare_u64);
         l->failed |= stack->failed;
     }
     return l->failed ? trk_fail_memory(err) : TRK_OK;

@@ -89,16 +89,6 @@ uint32_t trk_elg_peer(const trk_elg_writer *w, uint64_t comm, uint32_t location,
 /* The position of a process in a group, or TRK_NONE. */
 uint32_t trk_elg_rank(const trk_elg_writer *w, uint32_t group, uint32_t pid);
 
-static inline bool trk_elg_is_send(trk_event_kind kind)
-{
-    return kind == TRK_EV_MPI_SEND || kind == TRK_EV_MPI_ISEND;
-}
-
-static inline bool trk_elg_is_message(trk_event_kind kind)
-{
-    return trk_elg_is_send(kind) || kind == TRK_EV_MPI_RECV || kind == TRK_EV_MPI_IRECV;
-}
-
 /* The channel of a send or a receive, between pids. False if the output cannot name both of its
  * ends. */
 bool trk_elg_channel(const trk_elg_writer *w, const trk_batch *batch, const trk_event *ev,

@@ -1,5 +1,4 @@
 /* JSON Lines: an object for each event, with the schema's names as keys. */
-#include <math.h>
 
 #include "lib/base/json.h"
 #include "lib/model/labels.h"

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
+#include "lib/base/utf8.h"
 #include "lib/filter/region_globs.h"
 #include "lib/io/source.h"
 #include "lib/model/collective_ops.h"
@@ -156,7 +157,7 @@ static trk_status take_lines(parser *p, trk_source *source, trk_error *err)
     trk_status st;
 
     while ((st = trk_source_line(source, &line, &len, err)) == TRK_OK) {
-        size_t mark = p->line++ == 0 && len >= 3 && memcmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+        size_t mark = p->line++ == 0 ? trk_bom_length(line, len) : 0;
         if (memchr(line, 0, len))
             return trk_fail_line(err, TRK_E_USAGE, p->path, p->line,
                                  "found a zero byte; a filter file is text in ASCII or UTF-8");

@@ -97,7 +97,7 @@ static inline bool event_goes(const region_stage *r, trk_stack *stack, const trk
         return step.closed_count ? step.closed[0].user[0] & CALL_GONE
                                  : stray_leave_goes(r, stack, batch, ev);
     label_opened(r, stack, step);
-    if (kind == TRK_EV_ENTER || kind == TRK_EV_CALLING_CONTEXT_ENTER)
+    if (trk_is_enter(kind))
         return top_bits(stack) & CALL_GONE;
     return other_event_goes(r, top_bits(stack), batch, ev);
 }
