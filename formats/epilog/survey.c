@@ -12,9 +12,8 @@ typedef struct {
 } thread;
 
 typedef struct {
-    thread *threads; /* by slot */
-    bool *plain;     /* by region, and one more for all others */
-    trk_map shapes;  /* by region */
+    bool *plain;    /* by region, and one more for all others */
+    trk_map shapes; /* by region */
     trk_map comms, groups;
     bool has_forks, has_epochs, failed;
     trk_tally channels;
@@ -122,10 +121,11 @@ static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_e
 {
     const trk_elg_writer *w = self;
     survey_lane *l = lane->state;
+    thread *threads = lane->slots;
     const uint32_t regions = trk_defs_count(w->defs, TRK_REGIONS);
 
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
-        thread *t = &l->threads[trk_slot(lane, ev)];
+        thread *t = &threads[trk_slot(lane, ev)];
         uint32_t region;
         trk_event_kind kind = trk_elg_flatten(w->defs, batch, ev, &region);
         if (kind == TRK_EV_ENTER) {
@@ -153,18 +153,18 @@ static trk_status begin(void *self, trk_lane *lane, trk_error *err)
     const trk_elg_writer *w = self;
     survey_lane *l = lane->state;
 
-    l->threads = trk_zeroed(lane->count, sizeof *l->threads);
     l->plain = trk_zeroed((size_t)trk_defs_count(w->defs, TRK_REGIONS) + 1, sizeof *l->plain);
-    return l->threads && l->plain ? TRK_OK : trk_fail_memory(err);
+    return l->plain ? TRK_OK : trk_fail_memory(err);
 }
 
 static trk_status finish(void *self, trk_lane *lane, trk_error *err)
 {
     const trk_elg_writer *w = self;
     survey_lane *l = lane->state;
+    thread *threads = lane->slots;
 
     for (uint32_t slot = 0; slot < lane->count; slot++) {
-        const trk_stack *stack = &l->threads[slot].stack;
+        const trk_stack *stack = &threads[slot].stack;
         trk_u64_vec *unclosed = &w->unclosed[lane->locations[slot]];
         add_unclosed(w, l, lane->locations[slot], stack->task.frames.items, trk_stack_depth(stack));
         trk_vec_sort(unclosed, trk_compare_u64);
@@ -223,11 +223,11 @@ static void combine(void *self, trk_parcel *parcel)
 static void end(void *self, trk_lane *lane)
 {
     survey_lane *l = lane->state;
+    thread *threads = lane->slots;
 
     (void)self;
-    for (uint32_t slot = 0; l->threads && slot < lane->count; slot++)
-        trk_stack_free(&l->threads[slot].stack);
-    free(l->threads);
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        trk_stack_free(&threads[slot].stack);
     free(l->plain);
     trk_map_free(&l->shapes);
     trk_map_free(&l->comms);
@@ -309,9 +309,15 @@ static void find_uneven_teams(trk_elg_writer *w)
 
 trk_status trk_elg_survey(trk_elg_writer *w, trk_error *err)
 {
-    static const trk_consumer consumer = {
-        TRK_BY_LOCATION, sizeof(survey_lane), begin, take_batch, finish, gather, end, combine
-    };
+    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
+                                           .lane_size = sizeof(survey_lane),
+                                           .slot_size = sizeof(thread),
+                                           .begin = begin,
+                                           .batch = take_batch,
+                                           .finish = finish,
+                                           .gather = gather,
+                                           .end = end,
+                                           .combine = combine };
     uint32_t regions = trk_defs_count(w->defs, TRK_REGIONS);
 
     w->regions = trk_zeroed(regions, sizeof *w->regions);

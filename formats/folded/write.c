@@ -19,7 +19,6 @@ typedef struct {
 
 typedef struct {
     tree tree;
-    uint32_t *current; /* by slot */
     trk_census census;
 } lane_state;
 
@@ -53,8 +52,7 @@ static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
     lane_state *s = lane->state;
 
     (void)self;
-    s->current = trk_zeroed(lane->count, sizeof *s->current);
-    return s->current && trk_vec_push(&s->tree.nodes, (node){ 0 }) ? TRK_OK : trk_fail_memory(err);
+    return trk_vec_push(&s->tree.nodes, (node){ 0 }) ? TRK_OK : trk_fail_memory(err);
 }
 
 static trk_status add_calls(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
@@ -65,7 +63,7 @@ static trk_status add_calls(void *self, trk_lane *lane, trk_batch *batch, trk_er
     trk_census_count(&s->census, batch);
     for (size_t i = 0; i < batch->count; i++) {
         const trk_event *ev = &batch->events[i];
-        uint32_t *current = &s->current[trk_slot(lane, ev)];
+        uint32_t *current = (uint32_t *)lane->slots + trk_slot(lane, ev);
         if (trk_kind(ev) == TRK_EV_ENTER) {
             *current = child_of(&s->tree, *current, trk_region(batch, ev));
             if (*current == TRK_NONE)
@@ -118,7 +116,6 @@ static void end_lane(void *self, trk_lane *lane)
 
     (void)self;
     free_tree(&s->tree);
-    free(s->current);
 }
 
 /* A node in the order of the output. */
@@ -225,6 +222,7 @@ static trk_status write_stacks(trk_pipeline *pipeline, trk_output *out, trk_erro
 {
     static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
                                            .lane_size = sizeof(lane_state),
+                                           .slot_size = sizeof(uint32_t), /* the current node */
                                            .begin = begin_lane,
                                            .batch = add_calls,
                                            .gather = gather_lane,

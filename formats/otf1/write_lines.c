@@ -137,7 +137,6 @@ static void free_outlet(otf1_outlet *o)
 }
 
 typedef struct {
-    otf1_outlet *outlets;
     size_t drain_at;
     otf1_tally tally;
 } lane_state;
@@ -145,22 +144,23 @@ typedef struct {
 static trk_status lane_begin(void *self, trk_lane *lane, trk_error *err)
 {
     lane_state *state = lane->state;
+    otf1_outlet *outlets = lane->slots;
 
+    (void)err;
     state->drain_at = TRK_CLAMP(lane->memory / 2 / TRK_MAX(lane->count, 1), 512, 64 * TRK_KIB);
-    if (!(state->outlets = trk_zeroed(lane->count, sizeof *state->outlets)))
-        return trk_fail_memory(err);
     for (uint32_t i = 0; i < lane->count; i++)
-        start_outlet(&state->outlets[i], self, lane->locations[i], &state->tally);
+        start_outlet(&outlets[i], self, lane->locations[i], &state->tally);
     return TRK_OK;
 }
 
 static trk_status lane_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
     lane_state *state = lane->state;
+    otf1_outlet *outlets = lane->slots;
 
     (void)self;
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end;) {
-        otf1_outlet *o = &state->outlets[trk_slot(lane, ev)];
+        otf1_outlet *o = &outlets[trk_slot(lane, ev)];
         const trk_event *next = put_calls(o, ev, end);
         if (next == ev)
             trk_otf1_put_event(o, batch, next++);
@@ -173,34 +173,34 @@ static trk_status lane_batch(void *self, trk_lane *lane, trk_batch *batch, trk_e
 
 static trk_status lane_finish(void *self, trk_lane *lane, trk_error *err)
 {
-    lane_state *state = lane->state;
+    otf1_outlet *outlets = lane->slots;
 
     (void)self;
     for (uint32_t i = 0; i < lane->count; i++)
-        TRK_TRY(finish_outlet(&state->outlets[i], err));
+        TRK_TRY(finish_outlet(&outlets[i], err));
     return TRK_OK;
 }
 
 static trk_status lane_gather(void *self, trk_lane *lane, trk_error *err)
 {
     const lane_state *state = lane->state;
+    otf1_outlet *outlets = lane->slots;
     otf1_writer *w = self;
 
     (void)err;
     for (uint32_t i = 0; i < lane->count; i++)
-        w->last_time = TRK_MAX(w->last_time, state->outlets[i].time);
+        w->last_time = TRK_MAX(w->last_time, outlets[i].time);
     trk_otf1_report_events(w, &state->tally);
     return TRK_OK;
 }
 
 static void lane_end(void *self, trk_lane *lane)
 {
-    lane_state *state = lane->state;
+    otf1_outlet *outlets = lane->slots;
 
     (void)self;
-    for (uint32_t i = 0; state->outlets && i < lane->count; i++)
-        free_outlet(&state->outlets[i]);
-    free(state->outlets);
+    for (uint32_t i = 0; i < lane->count; i++)
+        free_outlet(&outlets[i]);
 }
 
 static void combine(void *self, trk_parcel *parcel)
@@ -215,10 +215,15 @@ static void combine(void *self, trk_parcel *parcel)
 
 trk_status trk_otf1_write_events(otf1_writer *w, trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_consumer consumer = { TRK_BY_LOCATION, sizeof(lane_state),
-                                           lane_begin,      lane_batch,
-                                           lane_finish,     lane_gather,
-                                           lane_end,        combine };
+    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
+                                           .lane_size = sizeof(lane_state),
+                                           .slot_size = sizeof(otf1_outlet),
+                                           .begin = lane_begin,
+                                           .batch = lane_batch,
+                                           .finish = lane_finish,
+                                           .gather = lane_gather,
+                                           .end = lane_end,
+                                           .combine = combine };
     trk_status st = trk_pipeline_run(pipeline, &consumer, w, err);
     otf1_tally unused = { 0 };
 

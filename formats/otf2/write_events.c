@@ -12,8 +12,7 @@ typedef struct {
 } event_file;
 
 typedef struct {
-    event_file *files; /* by slot */
-    trk_buf record;    /* the event that is being placed */
+    trk_buf record; /* the event that is being placed */
     uint64_t earliest, latest;
 } lane_state;
 
@@ -179,9 +178,10 @@ static trk_status place_event(const otf2_writer *w, lane_state *state, event_fil
 static trk_status write_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
     lane_state *state = lane->state;
+    event_file *files = lane->slots;
 
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end;) {
-        event_file *file = &state->files[trk_slot(lane, ev)];
+        event_file *file = &files[trk_slot(lane, ev)];
         const trk_event *next =
             file->chunks.events && !trk_is_wide(ev) ? encode_calls(self, state, file, ev, end) : ev;
         if (next == ev)
@@ -194,24 +194,22 @@ static trk_status write_batch(void *self, trk_lane *lane, trk_batch *batch, trk_
 static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
 {
     lane_state *state = lane->state;
+    event_file *files = lane->slots;
 
-    (void)self;
+    (void)self, (void)err;
     state->earliest = UINT64_MAX;
-    state->files = trk_zeroed(lane->count, sizeof *state->files);
-    if (!state->files)
-        return trk_fail_memory(err);
     for (uint32_t slot = 0; slot < lane->count; slot++)
-        state->files[slot].chunks.buffer_size = trk_buffer_size(lane->memory / lane->count);
+        files[slot].chunks.buffer_size = trk_buffer_size(lane->memory / lane->count);
     return TRK_OK;
 }
 
 static trk_status finish_lane(void *self, trk_lane *lane, trk_error *err)
 {
     const otf2_writer *w = self;
-    lane_state *state = lane->state;
+    event_file *files = lane->slots;
 
     for (uint32_t slot = 0; slot < lane->count; slot++) {
-        otf2_chunk_writer *chunks = &state->files[slot].chunks;
+        otf2_chunk_writer *chunks = &files[slot].chunks;
         if (chunks->events == 0)
             continue;
         w->events[lane->locations[slot]] = chunks->events;
@@ -235,11 +233,11 @@ static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
 static void end_lane(void *self, trk_lane *lane)
 {
     lane_state *state = lane->state;
+    event_file *files = lane->slots;
 
     (void)self;
-    for (uint32_t slot = 0; state->files && slot < lane->count; slot++)
-        trk_otf2_close_chunks(&state->files[slot].chunks);
-    free(state->files);
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        trk_otf2_close_chunks(&files[slot].chunks);
     trk_buf_free(&state->record);
 }
 
@@ -264,6 +262,7 @@ trk_status trk_otf2_write_events(otf2_writer *w, trk_error *err)
 {
     static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
                                            .lane_size = sizeof(lane_state),
+                                           .slot_size = sizeof(event_file),
                                            .begin = begin_lane,
                                            .batch = write_batch,
                                            .finish = finish_lane,

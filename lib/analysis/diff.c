@@ -227,18 +227,11 @@ static trk_status finish_pair(comparison *c, pair *p, trk_error *err)
     return st;
 }
 
-static pair *pairs_of(const trk_lane *lane)
-{
-    return *(pair **)lane->state;
-}
-
 static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
 {
     comparison *c = self;
-    pair *pairs = *(pair **)lane->state = trk_zeroed(lane->count, sizeof *pairs);
+    pair *pairs = lane->slots;
 
-    if (!pairs)
-        return trk_fail_memory(err);
     for (uint32_t slot = 0; slot < lane->count; slot++) {
         uint32_t partner = c->sides[c->leader].partner_of[lane->locations[slot]];
         if (partner != TRK_NONE)
@@ -251,7 +244,7 @@ static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
 static trk_status compare_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
     comparison *c = self;
-    pair *pairs = pairs_of(lane);
+    pair *pairs = lane->slots;
 
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         pair *p = &pairs[trk_slot(lane, ev)];
@@ -266,18 +259,17 @@ static trk_status compare_batch(void *self, trk_lane *lane, trk_batch *batch, tr
 static trk_status finish_lane(void *self, trk_lane *lane, trk_error *err)
 {
     for (uint32_t slot = 0; slot < lane->count; slot++)
-        TRK_TRY(finish_pair(self, &pairs_of(lane)[slot], err));
+        TRK_TRY(finish_pair(self, (pair *)lane->slots + slot, err));
     return TRK_OK;
 }
 
 static void end_lane(void *self, trk_lane *lane)
 {
-    pair *pairs = pairs_of(lane);
+    pair *pairs = lane->slots;
 
     (void)self;
-    for (uint32_t slot = 0; pairs && slot < lane->count; slot++)
+    for (uint32_t slot = 0; slot < lane->count; slot++)
         trk_follower_close(&pairs[slot].partner);
-    free(pairs);
 }
 
 /* Looks for events on the locations that the pass has not come to. */
@@ -302,7 +294,7 @@ static trk_status visit_unled(comparison *c, trk_error *err)
 static trk_status compare(comparison *c, const trk_diff_options *options, trk_error *err)
 {
     static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
-                                           .lane_size = sizeof(pair *),
+                                           .slot_size = sizeof(pair),
                                            .begin = begin_lane,
                                            .batch = compare_batch,
                                            .finish = finish_lane,

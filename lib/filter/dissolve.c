@@ -18,11 +18,6 @@ typedef struct {
     bool owes_enters;   /* for the calls of the running task */
 } place;
 
-typedef struct {
-    place *places; /* by slot */
-    trk_batch old;
-} dissolve_lane;
-
 static uint64_t task_key(const trk_task *task)
 {
     return task->id ? trk_hash_u64(task->id) ^ task->team : 0;
@@ -93,12 +88,13 @@ static void take_task_event(dissolve_stage *d, place *p, trk_batch *batch, trk_e
 
 static trk_status dissolve_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
-    dissolve_lane *state = lane->state;
+    trk_batch *old = lane->state;
+    place *places = lane->slots;
 
-    trk_take_entries(batch, &state->old);
-    for (size_t i = 0; i < state->old.count; i++) {
-        trk_event ev = state->old.events[i];
-        place *p = &state->places[trk_slot(lane, &ev)];
+    trk_take_entries(batch, old);
+    for (size_t i = 0; i < old->count; i++) {
+        trk_event ev = old->events[i];
+        place *p = &places[trk_slot(lane, &ev)];
         unsigned classes = trk_event_schema[trk_kind(&ev)].classes;
         if (trk_kind(&ev) == TRK_EV_THREAD_TEAM_BEGIN)
             p->cut_teams = p->cut_teams << 1 | trk_is_cut(&ev);
@@ -117,32 +113,23 @@ static trk_status dissolve_apply(trk_stage *stage, trk_lane *lane, trk_batch *ba
     return TRK_OK;
 }
 
-static trk_status dissolve_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
-{
-    dissolve_lane *state = lane->state;
-
-    (void)stage;
-    state->places = trk_zeroed(lane->count, sizeof *state->places);
-    return state->places ? TRK_OK : trk_fail_memory(err);
-}
-
 static void dissolve_end(trk_stage *stage, trk_lane *lane)
 {
-    dissolve_lane *state = lane->state;
+    trk_batch *old = lane->state;
+    place *places = lane->slots;
 
     (void)stage;
-    for (uint32_t slot = 0; state->places && slot < lane->count; slot++) {
-        trk_activity_free(&state->places[slot].activity);
-        trk_map_free(&state->places[slot].dissolved);
+    for (uint32_t slot = 0; slot < lane->count; slot++) {
+        trk_activity_free(&places[slot].activity);
+        trk_map_free(&places[slot].dissolved);
     }
-    free(state->places);
-    trk_batch_free(&state->old);
+    trk_batch_free(old);
 }
 
 trk_status trk_add_dissolution(trk_filtering *filtering, trk_repairs *repairs, trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(dissolve_lane),
-                                       .begin = dissolve_begin,
+    static const trk_stage_ops ops = { .lane_size = sizeof(trk_batch),
+                                       .slot_size = sizeof(place),
                                        .apply = dissolve_apply,
                                        .end = dissolve_end };
     dissolve_stage *d = trk_stage_new(sizeof *d, &ops, TRK_BY_LOCATION);

@@ -31,7 +31,6 @@ typedef struct {
 } place;
 
 typedef struct {
-    place *places; /* by slot */
     uint32_t done; /* places that are past their last wanted call */
     findings found;
 } search_lane;
@@ -85,10 +84,11 @@ static trk_status search_batch(void *self, trk_lane *lane, trk_batch *batch, trk
 {
     const search *s = self;
     search_lane *state = lane->state;
+    place *places = lane->slots;
 
     (void)err;
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
-        place *p = &state->places[trk_slot(lane, ev)];
+        place *p = &places[trk_slot(lane, ev)];
         const trk_frame *frame;
         if (trk_plain_kind(ev) == TRK_EV_ENTER) {
             if (trk_stack_enter(&p->stack, ev->time, ev->data).opened_count)
@@ -106,25 +106,25 @@ static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
 {
     search_lane *state = lane->state;
 
-    (void)self;
+    (void)self, (void)err;
     state->found = nothing;
-    state->places = trk_zeroed(lane->count, sizeof *state->places);
-    return state->places ? TRK_OK : trk_fail_memory(err);
+    return TRK_OK;
 }
 
 static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
 {
     findings *all = &((search *)self)->found;
     const search_lane *state = lane->state;
+    place *places = lane->slots;
 
     all->window.from = TRK_MIN(all->window.from, state->found.window.from);
     all->window.to = TRK_MAX(all->window.to, state->found.window.to);
-    for (const place *p = state->places; p < state->places + lane->count; p++) {
+    for (const place *p = places; p < places + lane->count; p++) {
         all->most_calls = TRK_MAX(all->most_calls, p->calls);
         if (p->open)
             all->window.to = UINT64_MAX;
     }
-    return trk_places_check(lane, state->places, sizeof(place), err);
+    return trk_places_check(lane, err);
 }
 
 static void combine(void *self, trk_parcel *parcel)
@@ -139,7 +139,7 @@ static void combine(void *self, trk_parcel *parcel)
 static void end_lane(void *self, trk_lane *lane)
 {
     (void)self;
-    trk_places_free(lane, ((search_lane *)lane->state)->places, sizeof(place));
+    trk_places_free(lane);
 }
 
 /* Reads all of "N", "N-" or "N-M". */
@@ -181,6 +181,7 @@ static trk_status find_calls(search *s, trk_pipeline *pipeline, const char *text
 {
     static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
                                            .lane_size = sizeof(search_lane),
+                                           .slot_size = sizeof(place),
                                            .begin = begin_lane,
                                            .batch = search_batch,
                                            .gather = gather_lane,

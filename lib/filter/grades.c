@@ -19,7 +19,6 @@ typedef struct {
 } place;
 
 typedef struct {
-    place *places; /* by slot */
     uint64_t events, calls[TRK_GRADE_TOP + 1];
 } grading_lane;
 
@@ -94,10 +93,11 @@ static trk_status grade_event(const grading *g, grading_lane *state, place *p,
 static trk_status grade_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
     grading_lane *state = lane->state;
+    place *places = lane->slots;
 
     state->events += batch->count;
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
-        place *p = &state->places[trk_slot(lane, ev)];
+        place *p = &places[trk_slot(lane, ev)];
         const trk_frame *frame;
         if (trk_plain_kind(ev) == TRK_EV_ENTER) {
             if (trk_stack_enter(&p->stack, ev->time, ev->data).opened_count)
@@ -113,21 +113,13 @@ static trk_status grade_batch(void *self, trk_lane *lane, trk_batch *batch, trk_
     return TRK_OK;
 }
 
-static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
-{
-    grading_lane *state = lane->state;
-
-    (void)self;
-    state->places = trk_zeroed(lane->count, sizeof *state->places);
-    return state->places ? TRK_OK : trk_fail_memory(err);
-}
-
 static trk_status finish_lane(void *self, trk_lane *lane, trk_error *err)
 {
     const grading *g = self;
     grading_lane *state = lane->state;
+    place *places = lane->slots;
 
-    for (place *p = state->places; p < state->places + lane->count; p++) {
+    for (place *p = places; p < places + lane->count; p++) {
         trk_step step;
         do {
             step = trk_stack_drain(&p->stack, UINT64_MAX);
@@ -135,7 +127,7 @@ static trk_status finish_lane(void *self, trk_lane *lane, trk_error *err)
         } while (step.switched);
         TRK_TRY(trk_tape_finish(&g->grades->tape, &p->head, err));
     }
-    return trk_places_check(lane, state->places, sizeof(place), err);
+    return trk_places_check(lane, err);
 }
 
 static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
@@ -160,12 +152,12 @@ static void combine(void *self, trk_parcel *parcel)
 
 static void end_lane(void *self, trk_lane *lane)
 {
-    grading_lane *state = lane->state;
+    place *places = lane->slots;
 
     (void)self;
-    for (uint32_t slot = 0; state->places && slot < lane->count; slot++)
-        trk_tape_head_free(&state->places[slot].head);
-    trk_places_free(lane, state->places, sizeof(place));
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        trk_tape_head_free(&places[slot].head);
+    trk_places_free(lane);
 }
 
 trk_status trk_grade_calls(trk_pipeline *pipeline, const trk_criteria *criteria, trk_grades *grades,
@@ -173,7 +165,7 @@ trk_status trk_grade_calls(trk_pipeline *pipeline, const trk_criteria *criteria,
 {
     static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
                                            .lane_size = sizeof(grading_lane),
-                                           .begin = begin_lane,
+                                           .slot_size = sizeof(place),
                                            .batch = grade_batch,
                                            .finish = finish_lane,
                                            .gather = gather_lane,

@@ -5,28 +5,25 @@
 #include "lib/filter/filter.h"
 #include "lib/track/stack.h"
 
-/* Each entry has `size` bytes and starts with a trk_stack. */
-static inline trk_stack *trk_place_stack(void *places, size_t size, uint32_t slot)
+/* For a lane whose slots each start with a trk_stack. */
+static inline trk_stack *trk_place_stack(const trk_lane *lane, uint32_t slot)
 {
-    return (trk_stack *)((char *)places + slot * size);
+    return (trk_stack *)((char *)lane->slots + slot * lane->slot_size);
 }
 
 /* Fails if one of the stacks ran out of memory. */
-static inline trk_status trk_places_check(const trk_lane *lane, void *places, size_t size,
-                                          trk_error *err)
+static inline trk_status trk_places_check(const trk_lane *lane, trk_error *err)
 {
     for (uint32_t slot = 0; slot < lane->count; slot++)
-        if (trk_place_stack(places, size, slot)->failed)
+        if (trk_place_stack(lane, slot)->failed)
             return trk_fail_memory(err);
     return TRK_OK;
 }
 
-/* places may be NULL. */
-static inline void trk_places_free(const trk_lane *lane, void *places, size_t size)
+static inline void trk_places_free(const trk_lane *lane)
 {
-    for (uint32_t slot = 0; places && slot < lane->count; slot++)
-        trk_stack_free(trk_place_stack(places, size, slot));
-    free(places);
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        trk_stack_free(trk_place_stack(lane, slot));
 }
 
 /* Whether an event is as good as gone. One of threads and tasks still acts on the stack. */

@@ -24,10 +24,6 @@ typedef struct {
     trk_thinning thinning;
 } region_stage;
 
-typedef struct {
-    trk_stack *stacks; /* by slot */
-} region_lane;
-
 static inline uint64_t frame_bits(const region_stage *r, uint64_t outer, uint32_t region,
                                   bool implied)
 {
@@ -115,7 +111,7 @@ static void take_event(const region_stage *r, trk_stack *stack, trk_batch *batch
 static trk_status regions_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
     const region_stage *r = (region_stage *)stage;
-    trk_stack *stacks = ((region_lane *)lane->state)->stacks;
+    trk_stack *stacks = lane->slots;
 
     (void)err;
     for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
@@ -135,26 +131,17 @@ static trk_status regions_apply(trk_stage *stage, trk_lane *lane, trk_batch *bat
     return TRK_OK;
 }
 
-static trk_status regions_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
-{
-    region_lane *state = lane->state;
-
-    (void)stage;
-    state->stacks = trk_zeroed(lane->count, sizeof *state->stacks);
-    return state->stacks ? TRK_OK : trk_fail_memory(err);
-}
-
 static trk_status regions_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
     (void)stage, (void)batch;
-    TRK_TRY(trk_places_check(lane, ((region_lane *)lane->state)->stacks, sizeof(trk_stack), err));
+    TRK_TRY(trk_places_check(lane, err));
     return TRK_END;
 }
 
 static void regions_end(trk_stage *stage, trk_lane *lane)
 {
     (void)stage;
-    trk_places_free(lane, ((region_lane *)lane->state)->stacks, sizeof(trk_stack));
+    trk_places_free(lane);
 }
 
 static trk_status regions_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
@@ -202,9 +189,8 @@ static const trk_option options[] = {
 
 static trk_status add_regions(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(region_lane),
+    static const trk_stage_ops ops = { .slot_size = sizeof(trk_stack),
                                        .prepare = regions_prepare,
-                                       .begin = regions_begin,
                                        .apply = regions_apply,
                                        .flush = regions_flush,
                                        .end = regions_end,

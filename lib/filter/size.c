@@ -21,10 +21,6 @@ typedef struct {
     size_t shown;
 } place;
 
-typedef struct {
-    place *places; /* by slot */
-} size_lane;
-
 /* A sample moves out of the calls that go, and out of those past the depth limit. */
 static size_t sample_depth(const size_stage *s, const trk_stack *stack)
 {
@@ -101,7 +97,7 @@ static trk_status take_event(size_stage *s, place *p, trk_batch *batch, trk_even
 static trk_status size_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
     size_stage *s = (size_stage *)stage;
-    place *places = ((size_lane *)lane->state)->places;
+    place *places = lane->slots;
 
     for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
         place *p = &places[trk_slot(lane, ev)];
@@ -118,30 +114,21 @@ static trk_status size_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch,
     return TRK_OK;
 }
 
-static trk_status size_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
-{
-    size_lane *state = lane->state;
-
-    (void)stage;
-    state->places = trk_zeroed(lane->count, sizeof *state->places);
-    return state->places ? TRK_OK : trk_fail_memory(err);
-}
-
 static trk_status size_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
     (void)stage, (void)batch;
-    TRK_TRY(trk_places_check(lane, ((size_lane *)lane->state)->places, sizeof(place), err));
+    TRK_TRY(trk_places_check(lane, err));
     return TRK_END;
 }
 
 static void size_end(trk_stage *stage, trk_lane *lane)
 {
-    size_lane *state = lane->state;
+    place *places = lane->slots;
 
     (void)stage;
-    for (uint32_t slot = 0; state->places && slot < lane->count; slot++)
-        trk_tape_head_free(&state->places[slot].head);
-    trk_places_free(lane, state->places, sizeof(place));
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        trk_tape_head_free(&places[slot].head);
+    trk_places_free(lane);
 }
 
 static trk_status size_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
@@ -180,9 +167,8 @@ extern const trk_filter trk_filter_size;
 
 static trk_status add_size(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(size_lane),
+    static const trk_stage_ops ops = { .slot_size = sizeof(place),
                                        .prepare = size_prepare,
-                                       .begin = size_begin,
                                        .apply = size_apply,
                                        .flush = size_flush,
                                        .end = size_end,

@@ -75,22 +75,9 @@ static trk_status parse_range(const char *text, range *out, trk_error *err)
 }
 
 /* The trace ends with the latest of the locations' last events, even where their time falls. */
-typedef struct {
-    uint64_t *times; /* by slot */
-} last_lane;
-
-static trk_status begin_last(void *self, trk_lane *lane, trk_error *err)
-{
-    last_lane *last = lane->state;
-
-    (void)self;
-    last->times = trk_zeroed(lane->count, sizeof *last->times);
-    return last->times ? TRK_OK : trk_fail_memory(err);
-}
-
 static trk_status note_last(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
-    uint64_t *times = ((last_lane *)lane->state)->times;
+    uint64_t *times = lane->slots;
 
     (void)self, (void)err;
     for (size_t i = lane->count == 1 ? batch->count - 1 : 0; i < batch->count; i++)
@@ -100,7 +87,7 @@ static trk_status note_last(void *self, trk_lane *lane, trk_batch *batch, trk_er
 
 static trk_status gather_last(void *self, trk_lane *lane, trk_error *err)
 {
-    const uint64_t *times = ((last_lane *)lane->state)->times;
+    const uint64_t *times = lane->slots;
     trk_filtering *filtering = self;
 
     (void)err;
@@ -116,19 +103,11 @@ static void combine_last(void *self, trk_parcel *parcel)
     filtering->last_event = trk_combine_max(parcel, filtering->last_event);
 }
 
-static void end_last(void *self, trk_lane *lane)
-{
-    (void)self;
-    free(((last_lane *)lane->state)->times);
-}
-
 static trk_status measure(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_consumer consumer = { .lane_size = sizeof(last_lane),
-                                           .begin = begin_last,
+    static const trk_consumer consumer = { .slot_size = sizeof(uint64_t),
                                            .batch = note_last,
                                            .gather = gather_last,
-                                           .end = end_last,
                                            .combine = combine_last };
 
     if (filtering->measured)

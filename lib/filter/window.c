@@ -18,7 +18,6 @@ typedef struct {
 
 typedef struct {
     enum { BEFORE, INSIDE, AFTER } phase;
-    trk_edge *edges; /* by slot */
     trk_batch old;
     uint64_t first_seen, last_seen;
     bool shows_events;
@@ -28,11 +27,12 @@ typedef struct {
 static void advance(const window_stage *w, const trk_lane *lane, trk_batch *batch, uint64_t time)
 {
     window_lane *state = lane->state;
+    trk_edge *edges = lane->slots;
     size_t count = batch->count;
 
     if (state->phase == BEFORE && time >= w->window.from) {
         for (uint32_t slot = 0; slot < lane->count; slot++) {
-            trk_edge *edge = &state->edges[slot];
+            trk_edge *edge = &edges[slot];
             trk_edge_open(
                 (trk_site){ batch, w->window.from, lane->locations[slot], &edge->activity },
                 w->stage.input_defs, edge);
@@ -41,7 +41,7 @@ static void advance(const window_stage *w, const trk_lane *lane, trk_batch *batc
     }
     if (state->phase == INSIDE && time >= w->window.to && w->window.to != UINT64_MAX) {
         for (uint32_t slot = 0; slot < lane->count; slot++) {
-            const trk_edge *edge = &state->edges[slot];
+            const trk_edge *edge = &edges[slot];
             trk_edge_close(
                 (trk_site){ batch, w->window.to, lane->locations[slot], &edge->activity },
                 w->stage.input_defs, edge);
@@ -93,7 +93,7 @@ static void take_calls(const window_stage *w, const trk_lane *lane, const trk_ba
 {
     for (size_t i = 0; i < count; i++) {
         trk_event ev = { 0, (uint32_t)codes[i], (uint32_t)(codes[i] >> 32) };
-        trk_edge *edge = &((window_lane *)lane->state)->edges[trk_slot(lane, &ev)];
+        trk_edge *edge = (trk_edge *)lane->slots + trk_slot(lane, &ev);
         trk_stack_step(&edge->activity.stack, w->stage.input_defs, batch, &ev);
     }
 }
@@ -105,6 +105,7 @@ static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane
                                      const trk_event *ev, const trk_event *end)
 {
     window_lane *state = lane->state;
+    trk_edge *edges = lane->slots;
     bool before = state->phase == BEFORE;
     uint64_t last = before ? w->window.from - 1 : w->window.to - (w->window.to != UINT64_MAX);
     uint64_t codes[1 + PENDING_CALLS] = { 0 }; /* the first matches nothing */
@@ -122,7 +123,7 @@ static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane
             pending = 0;
         }
         if (trk_is_wide(ev))
-            take_wide(w->stage.input_defs, &state->edges[trk_slot(lane, ev)], batch, ev, before);
+            take_wide(w->stage.input_defs, &edges[trk_slot(lane, ev)], batch, ev, before);
     }
     take_calls(w, lane, batch, codes + 1, pending);
     return ev;
@@ -159,10 +160,10 @@ static trk_status window_apply(trk_stage *stage, trk_lane *lane, trk_batch *batc
 
 static trk_status window_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
 {
-    const window_lane *state = lane->state;
+    trk_edge *edges = lane->slots;
 
     for (uint32_t slot = 0; slot < lane->count; slot++)
-        if (!trk_activity_ok(&state->edges[slot].activity))
+        if (!trk_activity_ok(&edges[slot].activity))
             return trk_fail_memory(err);
     advance((window_stage *)stage, lane, batch, UINT64_MAX);
     return TRK_END;
@@ -172,25 +173,24 @@ static trk_status window_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
 {
     window_lane *state = lane->state;
 
-    (void)stage;
+    (void)stage, (void)err;
     state->first_seen = UINT64_MAX;
-    state->edges = trk_zeroed(lane->count, sizeof *state->edges);
-    return state->edges ? TRK_OK : trk_fail_memory(err);
+    return TRK_OK;
 }
 
 static void window_end(trk_stage *stage, trk_lane *lane)
 {
     window_stage *w = (window_stage *)stage;
     window_lane *state = lane->state;
+    trk_edge *edges = lane->slots;
 
     pthread_mutex_lock(&w->lock);
     w->first_seen = TRK_MIN(w->first_seen, state->first_seen);
     w->last_seen = TRK_MAX(w->last_seen, state->last_seen);
     w->shows_events |= state->shows_events;
     pthread_mutex_unlock(&w->lock);
-    for (uint32_t slot = 0; state->edges && slot < lane->count; slot++)
-        trk_edge_free(&state->edges[slot]);
-    free(state->edges);
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        trk_edge_free(&edges[slot]);
     trk_batch_free(&state->old);
 }
 
@@ -265,6 +265,7 @@ static trk_status window_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_e
 
 static const trk_stage_ops window_ops = {
     .lane_size = sizeof(window_lane),
+    .slot_size = sizeof(trk_edge),
     .prepare = window_prepare,
     .begin = window_begin,
     .apply = window_apply,

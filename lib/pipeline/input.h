@@ -122,9 +122,27 @@ typedef struct {
     const uint32_t *slot_of;   /* by location: its position in `locations` */
     size_t memory;             /* for buffers that this lane's state holds */
     void *state;               /* zeroed bytes, as many as the stage or consumer asked for */
+    void *slots;               /* the same for each location, as an array by slot */
+    size_t slot_size;
 } trk_lane;
 
 trk_lane trk_input_lane(const trk_input *input, uint32_t index, size_t memory);
+
+/* For the planner. If memory runs out, `state` is NULL. Call trk_lane_free whatever the result. */
+static inline trk_status trk_lane_allocate(trk_lane *lane, size_t lane_size, size_t slot_size,
+                                           trk_error *err)
+{
+    lane->slot_size = slot_size;
+    lane->slots = trk_zeroed(lane->count * slot_size, 1);
+    lane->state = lane->slots ? trk_zeroed(lane_size, 1) : NULL;
+    return lane->state ? TRK_OK : trk_fail_memory(err);
+}
+
+static inline void trk_lane_free(trk_lane *lane)
+{
+    free(lane->state);
+    free(lane->slots);
+}
 
 /* Whether a stream is for this rank of a team to read. Each is for one. */
 bool trk_takes_stream(const trk_input *input, uint32_t index);

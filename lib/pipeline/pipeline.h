@@ -54,6 +54,7 @@ trk_status trk_pipeline_arrange(trk_pipeline *pipeline, trk_order order, trk_err
 typedef struct {
     trk_order order;
     size_t lane_size; /* of lane->state */
+    size_t slot_size; /* of an entry of lane->slots */
     trk_status (*begin)(void *self, trk_lane *lane, trk_error *err);
     /* It may change the batch. TRK_END says that it needs no more of this lane. */
     trk_status (*batch)(void *self, trk_lane *lane, trk_batch *batch, trk_error *err);
@@ -61,7 +62,7 @@ typedef struct {
     trk_status (*finish)(void *self, trk_lane *lane, trk_error *err);
     /* After that, for one lane at a time but in no fixed order: adds its results to the whole. */
     trk_status (*gather)(void *self, trk_lane *lane, trk_error *err);
-    /* Frees what lane->state holds, whether or not all went well. */
+    /* Frees what the state and the slots hold, whether or not all went well. */
     void (*end)(void *self, trk_lane *lane);
     /* For a team, after the pass: combines what the lanes have left in self. What only the same
      * location's lanes will need can stay with its rank. A team refuses `gather` without this. */

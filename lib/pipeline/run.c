@@ -58,12 +58,13 @@ static trk_status run_lane(pass *p, uint32_t index, trk_batch *batch, trk_error 
     TRK_TRY(input->ops->open(input, index, p->memory / 2, &stream, err));
     /* Threads that find no lane left help with those that still run. */
     TRK_TRY(trk_read_ahead(input, &stream, TRK_MIN(p->memory / 4, 2 * TRK_MIB), err));
-    lane.state = trk_zeroed(1, p->consumer->lane_size);
 
-    trk_status st = lane.state ? consume(p, &lane, stream, batch, err) : trk_fail_memory(err);
+    trk_status st = trk_lane_allocate(&lane, p->consumer->lane_size, p->consumer->slot_size, err);
+    if (st == TRK_OK)
+        st = consume(p, &lane, stream, batch, err);
     if (lane.state && p->consumer->end)
         p->consumer->end(p->self, &lane);
-    free(lane.state);
+    trk_lane_free(&lane);
     trk_stream_close(stream);
     return st;
 }

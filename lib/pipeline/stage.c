@@ -100,7 +100,7 @@ static void staged_close(trk_stream *stream)
     if (s->lane.state && s->stage->ops->end)
         s->stage->ops->end(s->stage, &s->lane);
     trk_stream_close(s->source);
-    free(s->lane.state);
+    trk_lane_free(&s->lane);
     free(s);
 }
 
@@ -118,11 +118,10 @@ static trk_status staged_open(trk_input *input, uint32_t index, size_t memory, t
     s->stage = stage;
     s->from_pipe = upstream->once;
     s->lane = trk_input_lane(upstream, staged->sources[index], memory / 8);
-    s->lane.state = trk_zeroed(1, stage->ops->lane_size);
     for (uint32_t slot = 0; stage->location_map && slot < s->lane.count; slot++)
         s->mapped |= stage->location_map[s->lane.locations[slot]] != s->lane.locations[slot];
 
-    trk_status st = s->lane.state ? TRK_OK : trk_fail_memory(err);
+    trk_status st = trk_lane_allocate(&s->lane, stage->ops->lane_size, stage->ops->slot_size, err);
     if (st == TRK_OK && stage->ops->begin)
         st = stage->ops->begin(stage, &s->lane, err);
     if (st == TRK_OK)

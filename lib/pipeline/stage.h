@@ -15,6 +15,7 @@ typedef struct trk_pipeline trk_pipeline;
 /* Every function is optional. Those with a lane run on many threads at once. */
 typedef struct {
     size_t lane_size; /* of lane->state */
+    size_t slot_size; /* of an entry of lane->slots */
     /* Called once, before any event. It may survey the pipeline, which ends just before the stage,
      * and set the stage's `order`, `defs` and `location_map`. */
     trk_status (*prepare)(trk_stage *stage, trk_pipeline *pipeline, trk_error *err);
@@ -24,7 +25,7 @@ typedef struct {
     trk_status (*apply)(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err);
     /* Adds a lane's remaining events to an empty batch. Called until it returns TRK_END. */
     trk_status (*flush)(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err);
-    /* Frees what lane->state holds, whether or not all went well. */
+    /* Frees what the state and the slots hold, whether or not all went well. */
     void (*end)(trk_stage *stage, trk_lane *lane);
     /* For a team: combines what the lanes have left in the stage for `conclude`. */
     void (*combine)(trk_stage *stage, trk_parcel *parcel);
