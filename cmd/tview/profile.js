@@ -22,7 +22,7 @@ function profileRow(line, largest) {
     const numbers =
         [formatNumber(line.calls), formatDuration(line.inclusive), formatDuration(line.exclusive)];
     return make('tr', { onclick: () => toggleSearch(name) },
-                make('td', { title: name }, swatch(fill), fittingName(line.region, 20), bar),
+                make('td', { title: name }, swatch(fill), fittingName(line.region, 18), bar),
                 ...numbers.map((text) => make('td', {}, text)));
 }
 
