@@ -127,15 +127,21 @@ static trk_status draw(viewer *v, const char *path, trk_error *err)
     TRK_TRY(read_number(v, "width", TVIEW_LEAST_WIDTH, TVIEW_MOST_PIXELS, &width, err));
     TRK_TRY(cli_open_input(v->call, 0, &v->pipeline, err));
 
+    /* The output needs this name for longer than the pipeline lasts, if an index replaces that. */
+    char *input = strdup(v->pipeline.path);
+    if (!input)
+        return trk_fail_memory(err);
+
     trk_output_request request = { .layout = &one_file,
                                    .force = trk_settings_get(v->settings, "force"),
-                                   .input = v->pipeline.path };
+                                   .input = input };
     trk_status st = trk_output_open(&output, path, &request, err);
     if (st == TRK_OK)
         st = open_scene(v, err);
     if (st == TRK_OK)
         st = write_picture(v, &output, width, err);
     trk_output_close(&output);
+    free(input);
     return st;
 }
 
