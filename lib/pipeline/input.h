@@ -77,6 +77,7 @@ struct trk_input {
     trk_index *index;    /* of a reader, or NULL */
     bool once;           /* a pipe: each stream can be opened one time only */
     bool unordered;      /* within a stream, only each location by itself is in time order */
+    size_t overhead;     /* bytes that an open stream takes, however little it is given */
     /* Set by the planner on a reader once the plan counts on the time order of its streams. Until
      * then a reader need not check that order, or bring it about. */
     bool order_matters;
