@@ -69,6 +69,8 @@ part_commands() {
     sweep memory tcheck t.otf2
     sweep memory tinfo t.otf2
     sweep memory tdiff t.otf2 t.elg
+    sed '0,/op=[a-z_]*/s//op=scan/; /^#eof/d' t.txt >damaged.txt
+    sweep memory tconv --salvage damaged.txt out/t.txt
     sweep disk tfilter t.txt --min-duration 1ns --time 20%:70% -o out/t.otf2
 }
 
