@@ -271,7 +271,9 @@ long_run() {
 @test "with any one record lost, repeated or on the wrong location, the result passes tcheck" {
     "$BUILD/tests/random_trace" 3 600 | tconv >whole.txt
     # Each kind of record meets each kind of damage.
-    for kind in $(grep -v '^#' whole.txt | cut -f 3 | sort -u); do
+    mapfile -t kinds < <(grep -v '^#' whole.txt | cut -f 3 | sort -u)
+    [ ${#kinds[@]} -gt 30 ]
+    for kind in "${kinds[@]}"; do
         # shellcheck disable=SC2016 # for awk
         for change in next print '$2 = !$2'; do
             awk -F '\t' -v OFS='\t' "\$3 == \"$kind\" && ++n == 2 { $change } 1" whole.txt |
