@@ -175,7 +175,7 @@ static const char *take_part(const trk_catalog *c, const trk_view *view, const c
     return match.rest;
 }
 
-trk_status trk_fail_field(const trk_schema *schema, trk_error *err)
+static trk_status fail_field(const trk_schema *schema, trk_error *err)
 {
     trk_error_set(err, TRK_E_USAGE, "no such field; %s has%s%s", schema->name,
                   schema->classes ? " time seconds location clock" : "",
@@ -186,6 +186,11 @@ trk_status trk_fail_field(const trk_schema *schema, trk_error *err)
     if (schema->table == TRK_LOCATIONS)
         trk_error_append(err, " rank thread");
     return TRK_ERROR;
+}
+
+static trk_status fail_with(const char *cause, trk_error *err)
+{
+    return err ? trk_fail(err, TRK_E_USAGE, "%s", cause) : TRK_ERROR;
 }
 
 /* A rank in an event leads to the location that it names. */
@@ -208,7 +213,7 @@ trk_status trk_find_value(const trk_record *record, const char *name, trk_field_
     uint64_t clock[TRK_CLOCK_WORDS];
 
     if (record->home >= TRK_IN_WRITER)
-        return trk_fail(err, TRK_E_USAGE, "a record in a writer can only be set");
+        return fail_with("a record in a writer can only be set", err);
     if (name && view.schema->classes && *name == 'c' && strncmp(name, "clock.", 6) == 0) {
         view = trk_view_of_clock(defs, clock);
         name += 6;
@@ -216,12 +221,12 @@ trk_status trk_find_value(const trk_record *record, const char *name, trk_field_
     for (;; name++) {
         name = name ? take_part(record->catalog, &view, name, value) : NULL;
         if (!name || (*name && *name != '.'))
-            return trk_fail_field(view.schema, err);
+            return err ? fail_field(view.schema, err) : TRK_ERROR;
         if (!*name)
             return TRK_OK;
         *value = destination(defs, &view, *value);
         if (value->field && (value->table == TRK_NO_TABLE || value->table == TRK_STRINGS))
-            return trk_fail(err, TRK_E_USAGE, "only a reference or a rank has fields of its own");
+            return fail_with("only a reference or a rank has fields of its own", err);
         if (!trk_value_is_defined(*value)) {
             *value = (trk_field_value){ 0 };
             return TRK_OK;

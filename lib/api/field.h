@@ -34,9 +34,7 @@ trk_field_match trk_match_field(const trk_view *view, const char *name);
 /* The same for the sample of a metric whose member a name starts with. */
 trk_field_match trk_match_sample(const trk_defs *defs, const trk_view *view, const char *name);
 
-/* Fails with the fields that a kind has. */
-trk_status trk_fail_field(const trk_schema *schema, trk_error *err);
-
+/* err may be NULL, which saves the wording where a missing field is no mistake. */
 trk_status trk_find_value(const trk_record *record, const char *name, trk_field_value *value,
                           trk_error *err);
 

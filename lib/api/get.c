@@ -25,11 +25,9 @@ static bool fetch(const trk_record *record, const char *field, trk_field_value *
 static trk_field_value peek(const trk_record *record, const char *field)
 {
     trk_field_value value;
-    trk_error ignored;
 
-    return record && trk_find_value(record, field, &value, &ignored) == TRK_OK
-               ? value
-               : (trk_field_value){ 0 };
+    return record && trk_find_value(record, field, &value, NULL) == TRK_OK ? value
+                                                                           : (trk_field_value){ 0 };
 }
 
 bool trk_record_has(const trk_record *record, const char *field)
@@ -175,13 +173,14 @@ static const char *attribute_key(const trk_record *record, uint64_t attribute)
     trk_catalog *c = record->catalog;
     const char *name = trk_defs_name(c->defs, TRK_ATTRIBUTES, attribute);
     trk_buf key = { 0 };
-    trk_error ignored;
+    trk_error err = { 0 };
     uint64_t found;
 
-    if (name && trk_catalog_by_name(c, TRK_ATTRIBUTES, name, &found, &ignored) == TRK_OK)
+    if (name && trk_catalog_by_name(c, TRK_ATTRIBUTES, name, &found, &err) == TRK_OK)
         trk_buf_printf(&key, "@%s", name);
     else
         trk_buf_printf(&key, "@#%" PRIu64, trk_catalog_id(c, TRK_ATTRIBUTES, attribute));
+    key.failed |= err.code == TRK_E_MEMORY;
     return hand_out(record, &key);
 }
 

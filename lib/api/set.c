@@ -170,7 +170,7 @@ static trk_status refuse(const trk_record *r, const char *name, trk_error *err)
 
     if (strchr(name, '.'))
         return trk_fail(err, TRK_E_USAGE, "no such field; one behind a dot can only be read");
-    if (r->home == TRK_IN_STAGE && trk_find_value(r, name, &value, err) == TRK_OK)
+    if (r->home == TRK_IN_STAGE && trk_find_value(r, name, &value, NULL) == TRK_OK)
         return trk_fail(err, TRK_E_USAGE, "this field can only be read");
     trk_error_set(err, TRK_E_USAGE, "no such field to set; %s has", r->view.schema->name);
     for (const trk_field *field = r->view.schema->fields; field->name; field++)
