@@ -230,6 +230,66 @@ TRK_API TRK_MUST_CHECK trk_status trk_register_format(const char *name, const ch
                                                       trk_probe_fn *probe, trk_read_fn *read,
                                                       trk_write_fn *write, trk_error *err);
 
+/* Wait states -------------------------------------------------------------------------------- */
+
+/* What tanalyze(1) computes: a value for each property, call path and location. */
+typedef struct trk_analysis trk_analysis;
+
+/* Some calls that belong together, numbered from 0. It lasts until the pattern returns. */
+typedef struct trk_instance trk_instance;
+
+/* Looks at an instance, and charges what was lost. Returns TRK_OK, or TRK_ERROR with *err set. */
+typedef trk_status trk_pattern_fn(void *self, trk_instance *instance, trk_error *err);
+
+/* Opens a trace in any format, to be analysed through the filters and stages of config. Returns
+ * TRK_OK with a handle in *out for trk_analysis_close, or TRK_ERROR. */
+TRK_API TRK_MUST_CHECK trk_status trk_analysis_open(const char *path, const trk_config *config,
+                                                    trk_analysis **out, trk_error *err);
+
+/* Before the run: adds a property in seconds, as a part of parent, or as a root for NULL. Its
+ * pattern sees each instance of one kind, in no promised order:
+ *
+ *     "call"             one call of any region
+ *     "message"          the calls that post the send, complete the receive, complete the send and
+ *                        post the receive; a blocking call is there twice
+ *     "collective"       the calls of a blocking collective operation with several members
+ *     "thread_barrier"   the calls of an OpenMP barrier with several threads */
+TRK_API void trk_analysis_add_pattern(trk_analysis *analysis, const char *name, const char *parent,
+                                      const char *kind, trk_pattern_fn *pattern, void *self);
+
+/* Reads the trace, once. Returns TRK_OK, or TRK_ERROR, after which there are no results. */
+TRK_API TRK_MUST_CHECK trk_status trk_analysis_run(trk_analysis *analysis, trk_error *err);
+
+/* The properties in turn, for an index from 0, and then NULL. */
+TRK_API const char *trk_analysis_property(const trk_analysis *analysis, size_t index);
+
+/* After the run: the region of each call path, for a number from 0, and then NULL; and the number
+ * of its caller, which is lower, or TRK_UNDEFINED. Names last as long as the handle. */
+TRK_API const char *trk_analysis_region(const trk_analysis *analysis, uint64_t path);
+TRK_API uint64_t trk_analysis_caller(const trk_analysis *analysis, uint64_t path);
+
+/* The ids of the locations in turn, for an index from 0, and then TRK_UNDEFINED. */
+TRK_API uint64_t trk_analysis_location(const trk_analysis *analysis, size_t index);
+
+/* After the run: seconds or a count, without callees and with sub-properties, for a call path and a
+ * location id. TRK_UNDEFINED for either gives the sum over all. NaN if one does not exist. */
+TRK_API double trk_analysis_value(trk_analysis *analysis, const char *property, uint64_t path,
+                                  uint64_t location);
+
+TRK_API void trk_analysis_close(trk_analysis *analysis);
+
+/* The number of calls, and the region of one. To name a call past the last is a mistake. */
+TRK_API size_t trk_instance_calls(const trk_instance *instance);
+TRK_API const char *trk_instance_region(const trk_instance *instance, size_t call);
+
+/* A fact of a call: "enter" and "leave" in seconds since the start, "own" seconds without callees,
+ * bytes "sent" and "received", "rank" in the world, "thread", and "root" as 1 or 0. After a mistake
+ * it is NaN. An event outside any MPI call stands for a call that takes no time. */
+TRK_API double trk_instance_value(const trk_instance *instance, size_t call, const char *field);
+
+/* Adds seconds, from 0 up to the call's own time, to the call's path and location. */
+TRK_API void trk_instance_charge(trk_instance *instance, size_t call, double seconds);
+
 #ifdef __cplusplus
 }
 #endif

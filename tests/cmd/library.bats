@@ -122,6 +122,7 @@ END
     printf 'MPI_%s Tag: %s, Length: %s\n' SEND 3 70000 RECV 3 70000 SEND 4 80000 RECV 4 80000 |
         diff - got
     otf2-print all/traces.otf2 | grep '^PROGRAM_BEGIN .*"a.out".* 1 Argument: "hidden"'
+    run ! grep -r secret all
     tcheck --strict all
 
     tconv in | example stage-static - late/traces.otf2 time 4.5s: 2>notes
@@ -235,4 +236,16 @@ END
     LC_ALL=C.UTF-8 through_library convert in - drop-region '?' >got
     grep -q 'enter.region=é' got
     tfilter -q in --drop-region '?' | cmp - got
+}
+
+@test "pattern finds its part of the late senders" {
+    load tanalyze
+    {
+        call 0 1 5 MPI_Recv 'mpi_recv sender=1 tag=1 bytes=8'
+        call 1 4 5 MPI_Send 'mpi_send receiver=0 tag=1 bytes=8'
+        call 0 6 9 MPI_Recv 'mpi_recv sender=1 tag=1 bytes=4096'
+        call 1 8 9 MPI_Send 'mpi_send receiver=0 tag=1 bytes=4096'
+    } | in_main 10 0 1 >in.txt
+    [ "$(example pattern in.txt)" = '3.000000 of 5.000000 s in main/MPI_Recv' ]
+    [ "$(example pattern-static in.txt)" = '3.000000 of 5.000000 s in main/MPI_Recv' ]
 }

@@ -48,6 +48,7 @@ int main(int argc, char **argv)
             trk_config_set(config, argv[i], argv[i + 1]);
         trk_config_add_stage(config, "mpi_send,mpi_isend", keep_large, &dropped);
         trk_config_add_stage(config, "program_begin", hide_arguments, NULL);
+        trk_config_set(config, "prune", NULL); /* or the old strings stay among the definitions */
         trk_config_on_note(config, print_note, NULL);
         st = trk_convert(argc > 1 ? argv[1] : "-", argc > 2 ? argv[2] : "-", config, &err);
     }
