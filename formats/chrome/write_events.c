@@ -167,8 +167,7 @@ static void add_point(const chrome_writer *w, trk_buf *out, const trk_event *ev,
 {
     trk_event_kind kind = trk_kind(ev);
 
-    if (kind == TRK_EV_MPI_SEND || kind == TRK_EV_MPI_ISEND || kind == TRK_EV_MPI_RECV ||
-        kind == TRK_EV_MPI_IRECV)
+    if (trk_has_envelope(kind))
         trk_buf_text(out, ",\n{\"ph\":\"X\",\"dur\":0");
     else
         trk_buf_text(out, ",\n{\"ph\":\"i\",\"s\":\"t\"");

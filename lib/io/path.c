@@ -67,8 +67,7 @@ trk_status trk_list_folder(const char *folder, trk_names *names, trk_error *err)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             st = trk_names_add(names, strdup(entry->d_name), err);
     closedir(dir);
-    if (names->count)
-        qsort(names->items, names->count, sizeof *names->items, by_name);
+    trk_vec_sort(names, by_name);
     return st;
 }
 

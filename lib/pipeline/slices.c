@@ -144,8 +144,8 @@ static uint64_t count_entered(const trk_frame *frames, size_t count)
 static bool follow_calls(slicer *s, timeline *t, const trk_batch *batch, const trk_event *ev)
 {
     trk_event_kind kind = trk_kind(ev);
-    bool enters = kind == TRK_EV_ENTER || kind == TRK_EV_CALLING_CONTEXT_ENTER;
-    bool leaves = kind == TRK_EV_LEAVE || kind == TRK_EV_CALLING_CONTEXT_LEAVE;
+    bool enters = trk_is_enter(kind);
+    bool leaves = trk_is_leave(kind);
     uint64_t region;
     trk_payload payload = trk_event_payload(batch, ev, &region);
     trk_step step = trk_stack_step(&t->stack, s->defs, batch, ev);
