@@ -298,7 +298,7 @@ static trk_status build(trk_elg_builder *b, trk_error *err)
     for (size_t i = 0; i < TRK_COUNT(steps); i++) {
         if (steps[i].type)
             take_all(b, steps[i].type, steps[i].take);
-        else if (b->status == TRK_OK)
+        else if (b->status == TRK_OK && !b->defs->failed)
             steps[i].take(b, NULL);
     }
     TRK_TRY(b->status);

@@ -101,6 +101,8 @@ static trk_status find_origin(trk_elg_reader *r, trk_error *err)
         trk_status st = trk_elg_open_part(r, index, TRK_KIB, &file, err);
         if (st == TRK_OK)
             st = peek_time(r, &r->parts[index], &file, &least, err);
+        if (file.source.decoding)
+            r->input.overhead = TRK_DECODER_SIZE;
         trk_source_close(&file.source);
         /* A salvage comes to the same damage among the events, and reports it there. */
         if (st != TRK_OK && !(r->input.ctx->salvage && trk_is_damage(err)))

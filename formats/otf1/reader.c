@@ -51,6 +51,9 @@ static trk_status set_streams(otf1_reader *r, trk_error *err)
         if (stream)
             stream_of[i] = (uint32_t)*stream;
     }
+    for (size_t i = 0; i < catalog->streams.count; i++)
+        if (catalog->streams.items[i].compressed)
+            r->input.overhead = TRK_DECODER_SIZE;
     return trk_input_set_streams(&r->input, (uint32_t)catalog->streams.count, stream_of, err);
 }
 

@@ -4,6 +4,9 @@
 
 #include "lib/base/common.h"
 
+/* The state and the window of zlib's decoder. */
+#define TRK_DECODER_SIZE (48 * TRK_KIB)
+
 /* One step of a codec, which moves both windows past what it has used. */
 typedef struct {
     const uint8_t *in;

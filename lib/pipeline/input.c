@@ -38,6 +38,7 @@ void *trk_input_over(size_t size, const trk_input_ops *ops, trk_input *upstream)
     if (input) {
         input->upstream = upstream;
         input->defs = upstream->defs;
+        input->overhead = upstream->overhead;
         input->once = upstream->once;
         input->unordered = upstream->unordered;
     }

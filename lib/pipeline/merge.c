@@ -34,7 +34,7 @@ static size_t batch_limit(size_t memory, size_t longest)
 /* The claim of streams on memory. Each may be a merge of as many streams as it has locations. */
 static size_t weight(const trk_input *input, const uint32_t *streams, uint32_t count)
 {
-    size_t total = 0;
+    size_t total = count * (input->overhead / LEAST_MEMORY_PER_LOCATION);
 
     for (uint32_t i = 0; i < count; i++)
         total += TRK_MAX(trk_input_lane(input, streams[i], 0).count, 1);
@@ -44,7 +44,8 @@ static size_t weight(const trk_input *input, const uint32_t *streams, uint32_t c
 static trk_status open_one(trk_input *input, uint32_t stream, size_t memory, trk_stream **out,
                            trk_error *err)
 {
-    if (weight(input, &stream, 1) == 1)
+    memory -= TRK_MIN(input->overhead, memory / 4 * 3);
+    if (trk_input_lane(input, stream, 0).count <= 1)
         return input->ops->open(input, stream, memory, out, err);
     TRK_TRY(input->ops->open(input, stream, memory / 4 * 3, out, err));
     if (trk_order_ties(out, memory / 4, err) == TRK_OK)

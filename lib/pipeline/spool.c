@@ -181,6 +181,7 @@ trk_status trk_spool_input(trk_input *upstream, trk_input **out, trk_error *err)
     if (!s)
         return trk_fail_memory(err);
     s->input.once = s->input.unordered = false;
+    s->input.overhead = 0;
 
     trk_status st = trk_input_set_own_streams(&s->input, err);
     if (st == TRK_OK)

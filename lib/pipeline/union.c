@@ -145,6 +145,7 @@ static trk_status set_streams(union_input *u, trk_error *err)
             if (own->stream_of[location] != TRK_NONE)
                 stream_of[part->remap.index_of[TRK_LOCATIONS][location]] =
                     streams + own->stream_of[location];
+        u->input.overhead = TRK_MAX(u->input.overhead, own->overhead);
         part->first_stream = streams;
         streams += own->stream_count;
     }

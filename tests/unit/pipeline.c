@@ -450,6 +450,13 @@ static void a_small_budget_keeps_few_streams_open(void)
     check_encoding();
     CHECK(reader->most_open > 1 && reader->most_open <= 128);
     stop();
+
+    start(random_model(1000, 30, true), (offer){ 0 });
+    ctx.memory = TRK_LEAST_MEMORY;
+    reader->input.overhead = 64 * TRK_KIB;
+    check_encoding();
+    CHECK(reader->most_open > 1 && reader->most_open <= 8);
+    stop();
 }
 
 static void a_pipe_streams_without_a_temporary_file(void)
