@@ -54,12 +54,13 @@ static void add_path(report *r, uint32_t path, size_t room)
     add_tame(&r->out, name);
 }
 
-static void add_location(report *r, uint32_t location)
+/* Outside OpenMP, a master goes by its rank alone. */
+static void add_location(report *r, const finding *f, uint32_t location)
 {
     const trk_ranks *ranks = r->w->defs->ranks;
 
     trk_buf_printf(&r->out, "rank %" PRIu32, r->w->rank[location]);
-    if (ranks->processes[ranks->process_of[location]].count > 1)
+    if (ranks->thread_of[location] || trk_path_region(r->w, f->path)->openmp)
         trk_buf_printf(&r->out, " thread %" PRIu32, ranks->thread_of[location]);
 }
 
@@ -90,7 +91,7 @@ static void add_cause(report *r, const finding *f)
     if (f->cause == TRK_NONE)
         return;
     trk_buf_text(&r->out, "; most waited for: ");
-    add_location(r, f->cause);
+    add_location(r, f, f->cause);
     trk_buf_printf(&r->out, " (%.0f%%)", 100 * f->cause_seconds / f->seconds);
 }
 
@@ -109,7 +110,7 @@ static void add_worst(report *r, const finding *f)
 {
     add_duration(&r->out, report_seconds(r, f->worst.amount));
     trk_buf_text(&r->out, " on ");
-    add_location(r, f->worst.location);
+    add_location(r, f, f->worst.location);
     trk_buf_printf(&r->out, ": tfilter --time %s", f->window);
 }
 

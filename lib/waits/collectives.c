@@ -84,6 +84,8 @@ static void offer(trk_replay *r, const sequence *q, operation *o)
     } else if (q->series.family == TRK_RMA_COLLECTIVES) {
         trk_replay_offer(r, TRK_AT_FENCE, in);
         offer_pairs(r, o);
+    } else if (o->op == TRK_OP_BARRIER && o->marks.count == in.count) {
+        trk_replay_offer(r, TRK_AT_FENCE, in);
     } else if (in.count > 1) {
         if (o->op == TRK_OP_SCAN || o->op == TRK_OP_EXSCAN)
             qsort(o->calls.items, o->calls.count, sizeof *o->calls.items, by_rank);
@@ -138,6 +140,9 @@ void trk_replay_join_collective(trk_replay *r, const trk_call *call, trk_duty du
         uint64_t last = trk_replay_fence(r, q->series.scope,
                                          r->defs->ranks->process_of[call->location], &o->pairs);
         r->w->failed |= !trk_vec_push(&o->marks, last);
+    } else if (call->kind == TRK_REGION_IS_FENCE) {
+        /* A format without windows has a barrier in its place. */
+        r->w->failed |= !trk_vec_push(&o->marks, 0);
     }
     r->w->failed |= !trk_vec_push(&o->calls, *call);
     s->waiting++;

@@ -156,13 +156,6 @@ bool trk_derive_single_participant(const trk_waits *w, uint32_t path, double *va
     return s.visitors == 1 && add_by_visit(s, true, s.mean * (s.sharers - 1), values);
 }
 
-static bool holds(const trk_waits *w, uint32_t property, uint32_t descendant)
-{
-    while (descendant != TRK_NONE && descendant != property)
-        descendant = w->properties.items[descendant].parent;
-    return descendant == property;
-}
-
 bool trk_waits_add_row(const trk_waits *w, uint32_t property, uint32_t path, double *values)
 {
     const trk_property *all = w->properties.items, *p = &all[property];
@@ -176,7 +169,7 @@ bool trk_waits_add_row(const trk_waits *w, uint32_t property, uint32_t path, dou
         return found && add_cells(w, found->amounts, values);
     }
     if (p->members ? region->ref < trk_defs_count(w->defs, TRK_REGIONS) && p->members[region->ref]
-                   : holds(w, property, region->category))
+                   : trk_property_holds(w, property, region->category))
         return add_cells(w, w->paths.items[path].own, values);
     if (property == region->counter)
         return trk_derive_visits(w, path, values);

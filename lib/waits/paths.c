@@ -55,6 +55,7 @@ static trk_region_kind kind_of(const region_key *key)
     static const char *const globs[] = {
         [TRK_REGION_IS_TEST] = "mpi_test*",
         [TRK_REGION_IS_RENDEZVOUS] = "mpi_send mpi_ssend mpi_wait mpi_waitany",
+        [TRK_REGION_IS_FENCE] = "mpi_win_fence",
         [TRK_REGION_IS_POST] = "mpi_win_post",
         [TRK_REGION_IS_START] = "mpi_win_start",
         [TRK_REGION_IS_COMPLETE] = "mpi_win_complete",

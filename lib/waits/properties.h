@@ -11,6 +11,7 @@ typedef enum {
     TRK_REGION_IS_OTHER,
     TRK_REGION_IS_TEST,       /* completes requests without waiting */
     TRK_REGION_IS_RENDEZVOUS, /* may wait for the receiver of one message */
+    TRK_REGION_IS_FENCE,
     TRK_REGION_IS_POST,
     TRK_REGION_IS_START,
     TRK_REGION_IS_COMPLETE,

@@ -151,28 +151,24 @@ static TRK_ALWAYS_INLINE void close_frame(trk_replay *r, uint32_t location, cons
 }
 
 /* A worker's outermost frame continues the path of its team, which it may join only now. */
-static uint32_t open_parallel(trk_replay *r, uint32_t location, uint32_t parent)
+static uint32_t find_path(trk_replay *r, uint32_t location, uint32_t region)
 {
-    const trk_thread *t = &r->threads[location];
-    uint32_t base = t->base;
+    uint32_t number = trk_replay_region(r, region);
 
-    trk_replay_enter_parallel(r, location);
-    return trk_stack_depth(&t->stack) == 1 && parent == base ? t->base : parent;
+    if (number != TRK_NONE && r->w->regions.items[number].kind == TRK_REGION_IS_PARALLEL)
+        trk_replay_enter_parallel(r, location);
+    return trk_replay_path(r, trk_thread_path(&r->threads[location]), region);
 }
 
-static TRK_ALWAYS_INLINE void open_frame(trk_replay *r, uint32_t location, uint32_t parent,
-                                         trk_frame *frame)
+/* The path of a frame that is about to be opened. */
+static TRK_ALWAYS_INLINE uint32_t next_path(trk_replay *r, uint32_t location, uint32_t region)
 {
-    const uint64_t *known = trk_map_find(&r->path_of, (uint64_t)parent << 32 | frame->region);
-    uint32_t path = known ? (uint32_t)*known : TRK_NONE;
+    uint64_t parent = trk_thread_path(&r->threads[location]);
+    const uint64_t *known = trk_map_find(&r->path_of, parent << 32 | region);
 
-    if (TRK_UNLIKELY(!known || r->w->paths.items[path].kind == TRK_REGION_IS_PARALLEL)) {
-        uint32_t region = trk_replay_region(r, frame->region);
-        if (region != TRK_NONE && r->w->regions.items[region].kind == TRK_REGION_IS_PARALLEL)
-            parent = open_parallel(r, location, parent);
-        path = trk_replay_path(r, parent, frame->region);
-    }
-    frame->user[TRK_FRAME_PATH] = path;
+    if (TRK_LIKELY(known && r->w->paths.items[*known].kind != TRK_REGION_IS_PARALLEL))
+        return (uint32_t)*known;
+    return find_path(r, location, region);
 }
 
 static void follow(trk_replay *r, uint32_t location, trk_step step)
@@ -188,12 +184,12 @@ static void follow(trk_replay *r, uint32_t location, trk_step step)
             depth ? (uint32_t)suspended->frames.items[depth - 1].user[TRK_FRAME_PATH] : t->base;
     }
     if (step.opened_count) {
+        /* Each path continues the one before, so the frames come back one by one. */
         trk_frame *frame = trk_stack_opened(&t->stack, step);
         t->stack.task.frames.count -= step.opened_count;
         for (uint32_t i = 0; i < step.opened_count && !r->w->failed; i++) {
-            uint32_t parent = trk_thread_path(t);
+            frame[i].user[TRK_FRAME_PATH] = next_path(r, location, frame[i].region);
             t->stack.task.frames.count++;
-            open_frame(r, location, parent, frame + i);
         }
     }
 }
@@ -231,9 +227,9 @@ static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_e
         t->now = now;
 
         if (trk_kind(ev) == TRK_EV_ENTER) {
-            uint32_t parent = trk_thread_path(t);
-            if (trk_stack_enter(&t->stack, now, trk_region(batch, ev)).opened_count)
-                open_frame(r, location, parent, trk_stack_top(&t->stack));
+            uint32_t region = trk_region(batch, ev), path = next_path(r, location, region);
+            if (trk_stack_enter(&t->stack, now, region).opened_count)
+                trk_stack_top(&t->stack)->user[TRK_FRAME_PATH] = path;
             else
                 w->failed = true;
         } else if (trk_kind(ev) == TRK_EV_LEAVE && top && !top->implied &&

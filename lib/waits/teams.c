@@ -1,7 +1,8 @@
 /* From OpenMP's teams, barriers and locks to instances.
  *
  * A thread is in a team from its thread_team_begin to its thread_team_end or, in a trace without
- * those, while it is in the parallel region. */
+ * those, while it is in the parallel region. In a trace without forks, the first thread to enter
+ * that region implies the fork, and the first to leave it the join. */
 #include "lib/waits/replay.h"
 
 /* How many of a master's open forks a worker looks through for its own. */
@@ -16,7 +17,8 @@ typedef struct {
     uint64_t own_at_fork; /* of the master's frame */
     uint64_t master_time; /* that the join took from that frame */
     bool entered, joined; /* by the master */
-    call_vec regions;     /* the parallel regions that were left before the join */
+    bool implied;
+    call_vec regions; /* the parallel regions that were left before the join */
     /* Once a thread has left a barrier, all have left the one before it. */
     struct {
         uint64_t ordinal;
@@ -87,17 +89,18 @@ static void release(trk_replay *r, uint32_t number)
     trk_pool_give(r->w, &r->teams->pool, number);
 }
 
-static void fork_team(trk_replay *r, uint32_t location)
+static uint32_t fork_team(trk_replay *r, uint32_t location, bool implied)
 {
     const trk_thread *thread = &r->threads[location];
     const trk_frame *top = trk_stack_top(&thread->stack);
     uint32_t number = trk_pool_take(r->w, &r->teams->pool);
 
     if (!number)
-        return;
+        return 0;
 
     team *t = trk_pool_at(&r->teams->pool, number);
     *t = (team){ .master = location,
+                 .implied = implied,
                  .path = trk_thread_path(thread),
                  .comm = TRK_NONE,
                  .holders = 1,
@@ -106,6 +109,7 @@ static void fork_team(trk_replay *r, uint32_t location)
                  .regions = t->regions,
                  .barriers = { { 0, t->barriers[0].calls }, { 0, t->barriers[1].calls } } };
     r->w->failed |= !trk_vec_push(&r->teams->members[location].forks, number);
+    return number;
 }
 
 /* What the master's frame has gained since the fork belongs to the parallel region. */
@@ -168,14 +172,30 @@ static uint32_t find_team(const trk_replay *r, uint32_t location, uint32_t comm)
     return forks->count ? forks->items[forks->count - 1] : 0;
 }
 
+static membership *innermost(const trk_replay *r, uint32_t location)
+{
+    const member *m = &r->teams->members[location];
+
+    return m->memberships.count ? &m->memberships.items[m->memberships.count - 1] : NULL;
+}
+
+static uint32_t imply_team(trk_replay *r, uint32_t location)
+{
+    const trk_ranks *ranks = r->defs->ranks;
+    bool nested = r->teams->members[location].memberships.count;
+
+    return fork_team(r, nested ? location : ranks->processes[ranks->process_of[location]].master,
+                     true);
+}
+
 static membership *begin_team(trk_replay *r, uint32_t location, uint32_t comm, bool by_event)
 {
     member *m = &r->teams->members[location];
     trk_thread *thread = &r->threads[location];
     uint32_t number = find_team(r, location, comm), *leader = r->w->leader;
 
-    if (!number && !by_event)
-        return NULL;
+    if (!by_event && (!number || (m->memberships.count && innermost(r, location)->team == number)))
+        number = imply_team(r, location);
     if (!trk_vec_push(&m->memberships, (membership){ number, 0, thread->base, by_event, 0 })) {
         r->w->failed = true;
         return NULL;
@@ -192,13 +212,6 @@ static membership *begin_team(trk_replay *r, uint32_t location, uint32_t comm, b
         }
     }
     return &m->memberships.items[m->memberships.count - 1];
-}
-
-static membership *innermost(const trk_replay *r, uint32_t location)
-{
-    const member *m = &r->teams->members[location];
-
-    return m->memberships.count ? &m->memberships.items[m->memberships.count - 1] : NULL;
 }
 
 static void end_team(trk_replay *r, uint32_t location)
@@ -221,7 +234,7 @@ void trk_replay_enter_parallel(trk_replay *r, uint32_t location)
     if (!in || in->depth)
         in = type <= TRK_LOCATION_IS_CPU_THREAD ? begin_team(r, location, TRK_NONE, false) : NULL;
     if (in)
-        in->depth = (uint32_t)trk_stack_depth(&r->threads[location].stack);
+        in->depth = (uint32_t)trk_stack_depth(&r->threads[location].stack) + 1;
 }
 
 static void leave_barrier(trk_replay *r, team *t, uint64_t ordinal, const trk_call *call)
@@ -251,9 +264,11 @@ void trk_replay_leave_construct(trk_replay *r, const trk_call *call)
     if (in->depth == TRK_NONE || trk_stack_depth(&r->threads[call->location].stack) >= in->depth)
         return;
     in->depth = TRK_NONE;
-    if (t->joined)
+    if (t->implied && !t->joined)
+        join_team(r, t->master, false);
+    else if (!t->implied && t->joined)
         offer_region(r, t, *call);
-    else
+    else if (!t->implied)
         r->w->failed |= !trk_vec_push(&t->regions, *call);
     if (!in->by_event)
         end_team(r, call->location);
@@ -290,7 +305,7 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
     switch (kind) {
     case TRK_EV_OMP_FORK:
     case TRK_EV_THREAD_FORK:
-        fork_team(r, location);
+        fork_team(r, location, false);
         break;
     case TRK_EV_OMP_JOIN:
     case TRK_EV_THREAD_JOIN:

@@ -227,6 +227,10 @@ void trk_charge(trk_instance *in, const trk_call *call, uint64_t amount, const t
         amount = amount > 0;
     if (amount == 0)
         return;
+    /* A barrier inside MPI_Finalize would count twice under `mpi`. */
+    if (property->unit == TRK_IN_SECONDS && !property->added &&
+        !trk_property_holds(w, trk_path_region(w, call->path)->category, in->property))
+        return;
 
     trk_found *found = trk_waits_found(w, in->property, call->path);
     if (!found && !(found = add_found(w, in->property, call->path)))

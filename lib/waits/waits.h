@@ -147,6 +147,14 @@ static inline uint64_t trk_cell(trk_cells cells, uint32_t location)
     return page ? page[location % TRK_PAGE_CELLS] : 0;
 }
 
+/* Whether a property is another one, or above it. */
+static inline bool trk_property_holds(const trk_waits *w, uint32_t property, uint32_t other)
+{
+    while (other != TRK_NONE && other != property)
+        other = w->properties.items[other].parent;
+    return other == property;
+}
+
 static inline const trk_waits_region *trk_path_region(const trk_waits *w, uint32_t path)
 {
     return &w->regions.items[w->paths.items[path].region];

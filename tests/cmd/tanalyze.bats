@@ -29,6 +29,17 @@ load tanalyze
     same_cells want got
 }
 
+@test "OTF1, which has neither forks nor windows, still gives the waits at barriers and fences" {
+    needs_shared
+    for name in hybrid mpi-rma; do
+        sample=$TRACES/recorded/epilog/$name
+        tconv -q "$sample"/epik_* "$name.otf"
+        grep -E '^[a-z_]*(barrier|fence)' "$sample/expected-analysis.tsv" >want
+        tanalyze "$name.otf" -t tsv | grep -E '^[a-z_]*(barrier|fence)' >got
+        same_cells want got
+    done
+}
+
 @test "lock contention equals EXPERT's" {
     needs_shared
     sample=$TRACES/recorded/epilog/hybrid
@@ -269,6 +280,17 @@ mpi_rma_early_transfer main/MPI_Put 0 0 5
 END
     )
     grep -q 'unmatched one-sided epochs.*: 1$' notes
+}
+
+@test "a wait counts only in a call of its own category" {
+    {
+        collective 0 1 5 MPI_Finalize op=barrier
+        collective 1 4 5 MPI_Finalize op=barrier
+        call 0 6 9 receive 'mpi_recv sender=1 tag=1 bytes=8'
+        call 1 8 9 send 'mpi_send receiver=0 tag=1 bytes=8'
+    } | in_main 10 0 1 >in.txt
+    [ -z "$(cells "$WAITS" in.txt)" ]
+    [ "$(cells bytes_rcvd in.txt --counts)" = 'bytes_rcvd main/receive 0 0 8' ]
 }
 
 @test "a recursion has a bounded number of call paths, and loses no time" {

@@ -26,7 +26,8 @@ await withPage(async (page) => {
 
     await page.locator('#findings tr').nth(1).click();
     assert.deepEqual(await ranks(), ['4 s', '3 s', '0']);
-    assert.equal(new Set([await colour('Rank 0'), await colour('Rank 1'), await colour('Rank 2')]).size, 3);
+    assert.equal(
+        new Set([await colour('Rank 0'), await colour('Rank 1'), await colour('Rank 2')]).size, 3);
 
     // An open property is what its children leave, and a closed one includes them.
     await item('properties', 'Execution').click();
