@@ -5,8 +5,8 @@
 
 #include "lib/base/number.h"
 #include "lib/filter/places.h"
-#include "lib/filter/region_globs.h"
 #include "lib/filter/window.h"
+#include "lib/model/globs.h"
 
 /* A frame's user words: whether it is or lies within a call of the region, and its number if it is
  * an outermost one. */

@@ -2,8 +2,9 @@
  *
  * A leave shares the fate of the frame that it closes. One that closes none goes by its region. */
 #include "lib/filter/contexts.h"
+#include "lib/filter/filter_file.h"
 #include "lib/filter/places.h"
-#include "lib/filter/region_globs.h"
+#include "lib/model/globs.h"
 
 /* What a dropped subtree takes with it. The structure of threads and tasks stays, because calls on
  * other stacks stand within it. */
@@ -144,6 +145,21 @@ static void regions_end(trk_stage *stage, trk_lane *lane)
     trk_places_free(lane);
 }
 
+/* Matches each value of an option, and returns whether it was given. */
+static bool match_option(trk_context *ctx, const trk_defs *defs, const char *option, bool *matched)
+{
+    size_t position = 0;
+    bool given = false;
+
+    for (const char *glob; (glob = trk_settings_next(&ctx->settings, option, &position));) {
+        given = true;
+        if (trk_match_regions(defs, glob, matched) == 0)
+            trk_note(ctx, "--%s '%s' matches no region%s", option, glob,
+                     strchr(glob, ',') ? "; give the option once for each pattern" : "");
+    }
+    return given;
+}
+
 static trk_status regions_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
 {
     region_stage *r = (region_stage *)stage;
@@ -156,11 +172,11 @@ static trk_status regions_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_
     r->roots = trk_zeroed((size_t)r->last + 1, sizeof *r->roots);
     if (!r->gone || !r->roots)
         return trk_fail_memory(err);
-    if (trk_match_region_option(ctx, defs, "keep-region", r->gone))
+    if (match_option(ctx, defs, "keep-region", r->gone))
         for (size_t region = 0; region <= r->last; region++)
             r->gone[region] = !r->gone[region];
-    trk_match_region_option(ctx, defs, "drop-region", r->gone);
-    trk_match_region_option(ctx, defs, "drop-subtree", r->roots);
+    match_option(ctx, defs, "drop-region", r->gone);
+    match_option(ctx, defs, "drop-subtree", r->roots);
     for (const char *path; (path = trk_settings_next(&ctx->settings, "filter-file", &position));) {
         if (strcmp(path, "-") == 0 && pipeline->path && strcmp(pipeline->path, "-") == 0)
             return trk_fail(err, TRK_E_USAGE, "--filter-file -: the standard input is the trace");

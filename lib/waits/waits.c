@@ -1,7 +1,7 @@
 /* The tree of properties, and the cells that patterns charge. */
 #include <inttypes.h>
 
-#include "lib/filter/region_globs.h"
+#include "lib/model/globs.h"
 #include "lib/waits/replay.h"
 
 const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT] = {

@@ -12,7 +12,7 @@ lib/track     lib/model
 lib/pipeline  lib/io lib/track
 lib/filter    lib/pipeline
 lib/analysis  lib/pipeline
-lib/waits     lib/filter
+lib/waits     lib/pipeline
 lib/salvage   lib/filter lib/analysis
 lib/api       lib/salvage
 formats/*     lib/pipeline
