@@ -7,16 +7,6 @@
 
 enum { ROOM_FOR_RANKS = 28, LONGEST_PATH = 72, IMBALANCES_SHOWN = 3, BAR_WIDTH = 20 };
 
-static void add_tame(trk_buf *out, const char *name)
-{
-    size_t start = out->len;
-
-    trk_buf_text(out, name);
-    trk_buf_string(out);
-    if (!out->failed)
-        trk_utf8_tame(out->data + start);
-}
-
 static void add_percent(report *r, int width, double seconds)
 {
     double percent = report_percent(r, seconds);
@@ -51,7 +41,7 @@ static void add_path(report *r, uint32_t path, size_t room)
             trk_buf_text(&r->out, "...");
         trk_buf_char(&r->out, '/');
     }
-    add_tame(&r->out, name);
+    trk_buf_tame(&r->out, name);
 }
 
 /* Outside OpenMP, a master goes by its rank alone. */
@@ -120,7 +110,7 @@ static void add_place(report *r, const finding *f)
     if (f->source) {
         const char *slash = strrchr(f->source->file, '/');
         trk_buf_text(&r->out, "  (");
-        add_tame(&r->out, slash ? slash + 1 : f->source->file);
+        trk_buf_tame(&r->out, slash ? slash + 1 : f->source->file);
         trk_buf_printf(&r->out, ":%" PRIu32 ")", f->source->begin);
     }
 }
@@ -149,7 +139,7 @@ static void add_heading(report *r)
     const trk_waits *w = r->w;
     uint32_t ranks = w->defs->ranks->process_count;
 
-    add_tame(&r->out, r->name);
+    trk_buf_tame(&r->out, r->name);
     trk_buf_printf(&r->out, ": %" PRIu32 " rank%s, %" PRIu32 " location%s, ", ranks,
                    ranks == 1 ? "" : "s", w->locations, w->locations == 1 ? "" : "s");
     add_duration(&r->out, report_seconds(r, w->last - w->start));
@@ -227,7 +217,7 @@ trk_status report_gcc(report *r, trk_error *err)
     for (size_t i = 0; i < r->findings.shown.count; i++) {
         const finding *f = &r->findings.shown.items[i];
         const trk_property *property = &r->w->properties.items[f->property];
-        add_tame(&r->out, f->source ? f->source->file : r->name);
+        trk_buf_tame(&r->out, f->source ? f->source->file : r->name);
         if (f->source)
             trk_buf_printf(&r->out, ":%" PRIu32, f->source->begin);
         trk_buf_printf(&r->out, ": warning: %s takes ", property->title);
