@@ -168,8 +168,8 @@ void trk_profiler_take_any(trk_profiler *p, uint32_t slot, const trk_batch *batc
     if (kind == TRK_EV_METRIC)
         at->metrics++;
     else
-        take_step(p, slot, trk_stack_step(&at->stack, p->defs, batch, ev),
-                  kind == TRK_EV_LEAVE || kind == TRK_EV_CALLING_CONTEXT_LEAVE, number);
+        take_step(p, slot, trk_stack_step(&at->stack, p->defs, batch, ev), trk_is_leave(kind),
+                  number);
 }
 
 void trk_profiler_init(trk_profiler *p, const trk_defs *defs, uint32_t slots)
