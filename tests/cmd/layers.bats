@@ -13,10 +13,11 @@ lib/pipeline  lib/io lib/track
 lib/filter    lib/pipeline
 lib/analysis  lib/pipeline
 lib/waits     lib/pipeline
+lib/view      lib/pipeline
 lib/salvage   lib/filter lib/analysis
-lib/api       lib/salvage
+lib/api       lib/salvage lib/waits
 formats/*     lib/pipeline
-cmd/cli       lib/api lib/waits
+cmd/cli       lib/api lib/view
 cmd/*         cmd/cli
 '
 

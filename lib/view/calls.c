@@ -1,6 +1,6 @@
 /* The profile of a window, which is that up to its end less that up to its start, and the call
  * stack at a point. */
-#include "lib/analysis/view_parts.h"
+#include "lib/view/parts.h"
 
 void trk_view_clear_costs(trk_view_worker *w)
 {

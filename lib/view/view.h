@@ -8,8 +8,8 @@
  * One thread uses a view at a time. A query fails only if a file cannot be read or memory runs out,
  * and the view stays usable. It replaces the content of a vector, which starts zeroed and is the
  * caller's to free. */
-#ifndef TRK_ANALYSIS_VIEW_H
-#define TRK_ANALYSIS_VIEW_H
+#ifndef TRK_VIEW_VIEW_H
+#define TRK_VIEW_VIEW_H
 
 #include "lib/pipeline/pipeline.h"
 

@@ -1,6 +1,6 @@
 /* A view's threads and its scratch file. */
-#include "lib/analysis/view_parts.h"
 #include "lib/base/crew.h"
+#include "lib/view/parts.h"
 
 /* A read takes at least this much, which serves the next parts of a sheet too. */
 enum { READ_AHEAD = 4096 };

@@ -2,10 +2,10 @@
  *
  * The nodes of grade 0 have them all, and each further grade the quarter of the one before with the
  * lowest lots. Above grade 0 stands a tree of sums by pair of processes. */
-#include "lib/analysis/view_parts.h"
+#include "lib/track/messages.h"
 #include "lib/model/ranks.h"
 #include "lib/pipeline/merge.h"
-#include "lib/track/messages.h"
+#include "lib/view/parts.h"
 
 enum { NODE_MESSAGES = 1024, NODE_CHILDREN = 16, GRADE_BITS = 2 };
 

@@ -4,8 +4,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "lib/analysis/view_parts.h"
 #include "lib/model/plain.h"
+#include "lib/view/parts.h"
 
 enum { LEAF_STEPS = 256 };
 

@@ -4,11 +4,11 @@
  * keeps the call stacks and the profile between any two blocks, so that any block can be replayed
  * alone. It also keeps a pyramid of the timeline's cells, and the matched messages. All of that is
  * in a scratch file; memory has a few words for each block. */
-#ifndef TRK_ANALYSIS_VIEW_PARTS_H
-#define TRK_ANALYSIS_VIEW_PARTS_H
+#ifndef TRK_VIEW_PARTS_H
+#define TRK_VIEW_PARTS_H
 
-#include "lib/analysis/view.h"
 #include "lib/base/varint.h"
+#include "lib/view/view.h"
 
 enum { TRK_VIEW_LEVELS = 64, TRK_VIEW_GRADES = 20, TRK_VIEW_HEIGHTS = 10 };
 
@@ -95,7 +95,7 @@ static inline uint64_t trk_view_end_of(const trk_view *view, uint32_t location)
     return trk_view_time(view, view->input->index->ends[location]);
 }
 
-/* view_work.c */
+/* work.c */
 
 typedef trk_status trk_view_job(trk_view_worker *w, uint32_t number, void *task, trk_error *err);
 
@@ -117,7 +117,7 @@ void trk_sheet_end_part(trk_buf *sheet, uint32_t part);
 trk_status trk_sheet_load(trk_view_worker *w, trk_stored sheet, uint32_t part, trk_cursor *c,
                           trk_error *err);
 
-/* view_replay.c */
+/* replay.c */
 
 /* The number of the band's first block that ends at this time or later, or else of its blocks. */
 size_t trk_view_find_block(const trk_view_band *band, uint64_t time);
@@ -167,7 +167,7 @@ static TRK_ALWAYS_INLINE bool trk_replay_step(trk_view_worker *w, uint64_t befor
 /* Counts the time up to `until` for the profile. Each replay has to end so. */
 trk_status trk_replay_end(trk_view_worker *w, uint64_t until, trk_error *err);
 
-/* view_calls.c */
+/* calls.c */
 
 /* Sets the counts of the worker's profile to 0. */
 void trk_view_clear_costs(trk_view_worker *w);
@@ -175,7 +175,7 @@ void trk_view_clear_costs(trk_view_worker *w);
 /* Appends them as the last part of a block's `after`. */
 void trk_view_save_costs(const trk_view_worker *w, trk_buf *sheet);
 
-/* view_pyramid.c */
+/* pyramid.c */
 
 typedef struct trk_pyramid trk_pyramid;
 
@@ -191,10 +191,10 @@ trk_status trk_pyramid_end_block(trk_pyramid *p, trk_view *view, const trk_view_
 /* p may be NULL. */
 void trk_pyramid_free(trk_pyramid *p);
 
-/* view_messages.c */
+/* messages.c */
 trk_status trk_view_match_messages(trk_view_worker *w, trk_error *err);
 
-/* view_counters.c */
+/* counters.c */
 
 /* Notes the metrics of the block that the worker has read. False if memory runs out. */
 bool trk_view_note_metrics(const trk_view_worker *w, trk_view_band *band);

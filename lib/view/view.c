@@ -1,6 +1,6 @@
 /* Opening a view: one pass over each band, and beside those one over the messages. */
-#include "lib/analysis/view_parts.h"
 #include "lib/pipeline/plan.h"
+#include "lib/view/parts.h"
 
 bool trk_view_possible(const trk_pipeline *pipeline)
 {

@@ -2,10 +2,10 @@
  *
  * Only a bin that holds a change gets a cell. The bins from there to the next such one are wholly
  * the region that ran at its end. */
-#ifndef TRK_ANALYSIS_VIEW_BINNER_H
-#define TRK_ANALYSIS_VIEW_BINNER_H
+#ifndef TRK_VIEW_BINNER_H
+#define TRK_VIEW_BINNER_H
 
-#include "lib/analysis/view_parts.h"
+#include "lib/view/parts.h"
 
 /* What a location did in the bins that are still open: stretches of time, one after the other, each
  * with its ticks by region. A zeroed one is at the time 0. */

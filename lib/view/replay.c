@@ -1,5 +1,5 @@
 /* Going through the events of one location in one block, from the stack that it had before. */
-#include "lib/analysis/view_parts.h"
+#include "lib/view/parts.h"
 
 size_t trk_view_find_block(const trk_view_band *band, uint64_t time)
 {

@@ -3,7 +3,7 @@
  * The pyramid's finest level follows the density of the events, block by block, so a query below it
  * spans few blocks wherever it is. The start of a block counts as a change on every location. So
  * each sheet begins with a cell that says what goes on, however long that has lasted. */
-#include "lib/analysis/view_binner.h"
+#include "lib/view/binner.h"
 
 /* A block has about a bin for each event of a location, within these bounds. Its neighbours are at
  * most so many levels finer, so a bin that reaches into one of them ends there. */
