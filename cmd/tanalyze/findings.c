@@ -193,8 +193,7 @@ static int by_size(const void *left, const void *right)
 static void rank_findings(report *r, ranking *list)
 {
     list->count = list->shown.count;
-    if (list->count)
-        qsort(list->shown.items, list->count, sizeof(finding), by_size);
+    trk_vec_sort(&list->shown, by_size);
     list->shown.count = (size_t)TRK_MIN(list->count, r->top);
     for (size_t i = 0; i < list->shown.count; i++)
         describe(r, &list->shown.items[i]);
