@@ -129,5 +129,7 @@ trk_status trk_salvage_times(trk_pipeline *pipeline, trk_gaps *gaps, trk_error *
 
     if (t)
         t->gaps = gaps;
-    return trk_pipeline_add(pipeline, (trk_stage *)t, err);
+    TRK_TRY(trk_pipeline_add(pipeline, (trk_stage *)t, err));
+    pipeline->input->overhead += 8 * TRK_KIB; /* the events that a lane holds back */
+    return TRK_OK;
 }
