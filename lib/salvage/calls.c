@@ -34,11 +34,6 @@ static trk_step follow(calls_lane *state, const trk_defs *defs, const trk_batch 
     return step;
 }
 
-static bool is_leave(trk_event_kind kind)
-{
-    return kind == TRK_EV_LEAVE || kind == TRK_EV_CALLING_CONTEXT_LEAVE;
-}
-
 static trk_status note_stale(calls_stage *c, const trk_lane *lane, trk_step step, uint32_t first,
                              trk_error *err)
 {
@@ -59,7 +54,7 @@ static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk
         state->number++;
         if (!trk_is_gap(ev)) {
             trk_step step = follow(state, c->stage.input_defs, batch, ev);
-            TRK_TRY(note_stale(c, lane, step, is_leave(trk_kind(ev)), err));
+            TRK_TRY(note_stale(c, lane, step, trk_is_leave(trk_kind(ev)), err));
             continue;
         }
         /* The outermost call is likely to last, even if a later cut hides its leave. */
@@ -183,7 +178,7 @@ static void close_open(calls_lane *state, const trk_lane *lane, const trk_defs *
     }
     trk_edge_close(site_of(state, lane), defs, &state->edge);
     for (size_t i = first; i < state->out.count; i++)
-        state->closed += is_leave(trk_kind(&state->out.events[i]));
+        state->closed += trk_is_leave(trk_kind(&state->out.events[i]));
     kept.failed |= stack->failed;
     trk_stack_free(stack);
     *stack = kept;
@@ -201,7 +196,7 @@ static void amend_call(calls_lane *state, trk_batch *batch, trk_event *ev, trk_s
         trk_fields(batch, ev)[0] = step.closed->region;
     } else if (kind == TRK_EV_LEAVE) {
         ev->data = step.closed->region;
-    } else if (kind != TRK_EV_ENTER && !is_leave(kind) && state->unwinds_anew) {
+    } else if (kind != TRK_EV_ENTER && !trk_is_leave(kind) && state->unwinds_anew) {
         trk_fields(batch, ev)[TRK_UNWIND_DISTANCE] = UINT32_MAX;
         state->unwinds_anew = false;
     }
@@ -244,7 +239,7 @@ static void take_event(calls_lane *state, const trk_lane *lane, const trk_defs *
 
     /* From the first calling context on, nothing could leave the calls of a task. */
     const trk_stack *stack = &state->edge.activity.stack;
-    if (is_call && kind != TRK_EV_ENTER && !is_leave(kind) && !stack->has_contexts &&
+    if (is_call && kind != TRK_EV_ENTER && !trk_is_leave(kind) && !stack->has_contexts &&
         has_task_frames(stack))
         close_open(state, lane, defs, &(trk_ordinals){ 0 });
 
@@ -258,7 +253,7 @@ static void take_event(calls_lane *state, const trk_lane *lane, const trk_defs *
         state->strays++;
         return;
     }
-    for (uint32_t i = step.closed_count; step.fault && i-- > is_leave(kind);) {
+    for (uint32_t i = step.closed_count; step.fault && i-- > trk_is_leave(kind);) {
         trk_make_leave(site_of(state, lane), &step.closed[i]);
         state->closed += !step.closed[i].implied;
     }
