@@ -5,28 +5,10 @@
 #include "lib/base/utf8.h"
 #include "lib/model/ranks.h"
 
-/* XML has no way to write a control character, or U+FFFE and U+FFFF. */
-static void add_escaped(trk_buf *out, const char *text)
-{
-    static const char special[] = "<>&\"";
-    static const char *const entities[] = { "&lt;", "&gt;", "&amp;", "&quot;" };
-
-    for (size_t len; text && *text; text += TRK_MAX(len, 1)) {
-        const char *found = strchr(special, *text);
-        len = trk_utf8_printable(text);
-        if (found)
-            trk_buf_text(out, entities[found - special]);
-        else if (len == 0 || (strncmp(text, "\xef\xbf", 2) == 0 && (unsigned char)text[2] >= 0xbe))
-            trk_buf_char(out, '?');
-        else
-            trk_buf_add(out, text, len);
-    }
-}
-
 static void add_element(trk_buf *out, const char *tag, const char *text)
 {
     trk_buf_printf(out, "<%s>", tag);
-    add_escaped(out, text);
+    trk_buf_xml(out, text);
     trk_buf_printf(out, "</%s>\n", tag);
 }
 
@@ -71,7 +53,7 @@ static void add_program(report *r)
     for (size_t i = 0; i < w->regions.count; i++) {
         const trk_waits_region *region = &w->regions.items[i];
         trk_buf_printf(out, "<region id=\"%zu\" mod=\"", i);
-        add_escaped(out, region->file);
+        trk_buf_xml(out, region->file);
         trk_buf_printf(out, "\" begin=\"%" PRId64 "\" end=\"%" PRId64 "\">\n",
                        region->begin ? (int64_t)region->begin : -1,
                        region->end ? (int64_t)region->end : -1);

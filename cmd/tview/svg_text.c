@@ -32,20 +32,12 @@ void tview_add_text(trk_buf *out, const char *text, double room)
 {
     bool fits = tview_text_width(text) <= room;
 
-    for (size_t size; *text; text += size) {
-        size = letter_size(text);
+    for (; *text; text += trk_buf_xml_char(out, text)) {
         room -= letter_width(text);
         if (!fits && room < ELLIPSIS_WIDTH) {
             trk_buf_text(out, u8"\u2026");
             return;
         }
-        /* XML has no way to write a control character, U+FFFE or U+FFFF. */
-        if (!trk_utf8_printable(text) || (size == 3 && memcmp(text, "\xef\xbf\xbe", 3) >= 0))
-            trk_buf_char(out, '?');
-        else if (strchr("<>&", *text))
-            trk_buf_printf(out, "&#%d;", *text);
-        else
-            trk_buf_add(out, text, size);
     }
 }
 

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "lib/api/c_locale.h"
 #include "lib/api/field.h"
+#include "lib/base/locale.h"
 #include "lib/model/plain.h"
 #include "lib/model/spelling.h"
 

@@ -3,8 +3,8 @@
 #ifndef TRK_API_SESSION_H
 #define TRK_API_SESSION_H
 
-#include "lib/api/c_locale.h"
 #include "lib/api/config.h"
+#include "lib/base/locale.h"
 
 /* It must not move. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* Setting the fields of a record. */
 #include "lib/api/argument.h"
-#include "lib/api/c_locale.h"
+#include "lib/base/locale.h"
 #include "lib/base/number.h"
 #include "lib/model/plain.h"
 #include "lib/model/spelling.h"

@@ -59,3 +59,26 @@ void trk_buf_escaped(trk_buf *out, const char *text, const char *backslash)
             trk_buf_printf(out, "\\x%02x", (unsigned char)*text);
     }
 }
+
+size_t trk_buf_xml_char(trk_buf *out, const char *text)
+{
+    static const char special[] = "<>&\"";
+    static const char *const entities[] = { "&lt;", "&gt;", "&amp;", "&quot;" };
+    const char *found = *text ? strchr(special, *text) : NULL;
+    size_t len = trk_utf8_printable(text);
+    bool no_character = len == 3 && memcmp(text, "\xef\xbf\xbe", 3) >= 0; /* U+FFFE and U+FFFF */
+
+    if (found)
+        trk_buf_text(out, entities[found - special]);
+    else if (len == 0 || no_character)
+        trk_buf_char(out, '?');
+    else
+        trk_buf_add(out, text, len);
+    return TRK_MAX(trk_utf8_length(text), 1);
+}
+
+void trk_buf_xml(trk_buf *out, const char *text)
+{
+    while (text && *text)
+        text += trk_buf_xml_char(out, text);
+}

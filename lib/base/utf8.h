@@ -19,6 +19,11 @@ void trk_buf_tame(trk_buf *out, const char *text);
 /* Adds a text with \xHH for each such byte, and with `backslash` for each backslash. */
 void trk_buf_escaped(trk_buf *out, const char *text, const char *backslash);
 
+/* Adds the first character of a text, or all, for the content of an XML element or attribute. What
+ * XML has no way to write becomes '?'. The first returns the number of bytes that it took. */
+size_t trk_buf_xml_char(trk_buf *out, const char *text);
+void trk_buf_xml(trk_buf *out, const char *text);
+
 /* The length of the byte order mark that these bytes start with, or 0. */
 static inline size_t trk_bom_length(const void *bytes, size_t len)
 {

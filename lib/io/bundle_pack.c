@@ -3,8 +3,8 @@
 #include <archive_entry.h>
 #include <stdio.h>
 
+#include "lib/base/locale.h"
 #include "lib/io/bundle.h"
-#include "lib/io/bundle_locale.h"
 
 #define PIECE (256 * TRK_KIB)
 
@@ -137,6 +137,6 @@ trk_status trk_bundle_pack(const trk_bundle_kind *kind, int level, const char *f
     p.failed = true;
     archive_write_free(p.archive);
     archive_entry_free(p.entry);
-    trk_leave_utf8(before);
+    trk_leave_locale(before);
     return st;
 }

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/base/locale.h"
 #include "lib/io/bundle.h"
-#include "lib/io/bundle_locale.h"
 
 #define PIECE (256 * TRK_KIB)
 
@@ -257,6 +257,6 @@ trk_status trk_bundle_unpack(trk_source *source, const char *folder, trk_bundle_
 
     archive_read_free(u.archive);
     free(u.piece);
-    trk_leave_utf8(before);
+    trk_leave_locale(before);
     return st;
 }
