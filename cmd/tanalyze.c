@@ -5,7 +5,7 @@
 #include "cmd/tanalyze/report.h"
 #include "lib/base/number.h"
 
-enum { TEXT_FINDINGS = 5 };
+enum { TEXT_FINDINGS = 3 };
 
 typedef struct {
     const char *name, *suffix;
@@ -169,7 +169,7 @@ int main(int argc, char **argv)
         { "to", "text|tsv|json|cube|html|gcc", "write this report (default: text)", 't' },
         { "force", NULL, "replace an existing file", 0 },
         { "threshold", "PERCENT", "leave out findings up to this share of time (default: 1)", 0 },
-        { "top", "N", "list N findings (default: 5 in text, else all)", 0 },
+        { "top", "N", "list N findings (default: 3 in text, else all)", 0 },
         { "category", "NAME=GLOB", "add a property for the own time of these regions", 0 },
         { "counts", NULL, "in tsv, list visits, messages and bytes instead of times", 0 },
         { 0 },
