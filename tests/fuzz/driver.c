@@ -2,8 +2,8 @@
  *
  * A case is a line of settings, as in "from=otf2 to=text time=10%:90% prune", and then files as
  * `tail -v` prints them. The one called "rules" is the filter file, and the first of the others is
- * the trace's main file. "to=check" and "to=profile" analyse the trace instead of writing it.
- * With "salvage", the check has to find no fault. */
+ * the trace's main file. "to=check", "to=profile", "to=waits" and "to=view" analyse the trace
+ * instead of writing it. With "salvage", the check has to find no fault. */
 #include "tests/fuzz/driver.h"
 
 #include <stdio.h>
@@ -14,6 +14,8 @@
 #include "lib/analysis/profile.h"
 #include "lib/filter/filter.h"
 #include "lib/salvage/salvage.h"
+#include "lib/view/view.h"
+#include "lib/waits/waits.h"
 
 #define DEFAULT_TRACE "tests/data/filter/mpi.txt"
 #define RULES "rules"
@@ -144,6 +146,56 @@ static trk_status convert(fuzz_case *c, trk_pipeline *pipeline, const char *to, 
     return st;
 }
 
+static trk_status find_waits(trk_pipeline *pipeline, trk_error *err)
+{
+    trk_waits waits;
+    trk_status st = trk_waits_init(&waits, pipeline->input->defs, err);
+
+    if (st == TRK_OK)
+        st = trk_waits_run(&waits, pipeline, err);
+    trk_waits_free(&waits);
+    return st;
+}
+
+static trk_status query(trk_view *view, uint64_t from, uint64_t to, trk_error *err)
+{
+    enum { BINS = 16 };
+    const trk_view_facts *facts = trk_view_about(view);
+    trk_bins bins = trk_view_bins(from, to, BINS);
+    trk_view_cost *costs = must(trk_zeroed(facts->profile->rows.count, sizeof *costs));
+    trk_view_cell cells[BINS];
+    trk_view_range ranges[BINS];
+    trk_view_calls calls = { 0 };
+    trk_view_messages messages = { 0 };
+    uint32_t location = 0;
+    uint64_t total;
+    trk_status st = trk_view_profile(view, from, to, costs, err);
+
+    if (st == TRK_OK)
+        st = trk_view_arrows(view, from, to, NULL, 5, &messages, &total, err);
+    if (st == TRK_OK && facts->counter_count)
+        st = trk_view_track(view, bins, 0, ranges, err);
+    if (st == TRK_OK && trk_defs_count(facts->defs, TRK_LOCATIONS) &&
+        (st = trk_view_timeline(view, bins, &location, 1, cells, err)) == TRK_OK)
+        st = trk_view_stack(view, location, from, &calls, err);
+    trk_vec_free(&calls);
+    trk_vec_free(&messages);
+    free(costs);
+    return st;
+}
+
+static trk_status zoom_in(trk_pipeline *pipeline, trk_error *err)
+{
+    trk_view *view = NULL;
+    trk_status st = trk_view_open(pipeline, &view, err);
+    uint64_t length = st == TRK_OK ? trk_view_about(view)->length : 0;
+
+    for (uint64_t span = length; span && st == TRK_OK; span /= 64)
+        st = query(view, (length - span) / 2, (length - span) / 2 + span, err);
+    trk_view_close(view);
+    return st;
+}
+
 static trk_status consume(fuzz_case *c, trk_pipeline *pipeline, trk_error *err)
 {
     const char *to = trk_settings_get(&c->ctx.settings, "to");
@@ -160,6 +212,10 @@ static trk_status consume(fuzz_case *c, trk_pipeline *pipeline, trk_error *err)
     } else if (strcmp(to, "profile") == 0) {
         st = trk_profile_run(pipeline, &profile, err);
         trk_profile_free(&profile);
+    } else if (strcmp(to, "waits") == 0) {
+        st = find_waits(pipeline, err);
+    } else if (strcmp(to, "view") == 0 && !c->ctx.salvage && trk_view_possible(pipeline)) {
+        st = zoom_in(pipeline, err);
     } else {
         st = convert(c, pipeline, to, err);
     }

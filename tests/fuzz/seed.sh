@@ -59,6 +59,13 @@ cd "$(mktemp -d -p "$work")"
 grep -v '^#' "$data/filter/mpi.txt" >t.txt
 add_trace text t.txt
 
+for trace in "$data"/filter/*.txt "$data/text/version-1.txt"; do
+    tconv -q --force "$trace" t.txt
+    add analysis 'from=text to=waits' t.txt
+    tconv -q --force --slab 20 "$trace" t.trk
+    add analysis 'from=trk to=view' t.trk
+done
+
 printf '%s\n' '# comment' SCOREP_FILE_NAMES_BEGIN 'EXCLUDE *.c INCLUDE m?in.c' \
     SCOREP_FILE_NAMES_END SCOREP_REGION_NAMES_BEGIN 'EXCLUDE * a\ b\#c' \
     'INCLUDE MANGLED [a-m]* DEMANGLED main' SCOREP_REGION_NAMES_END >rules

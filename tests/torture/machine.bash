@@ -68,6 +68,7 @@ part_commands() {
     sweep memory tmerge t.otf2 t.trk -o out/t.trk
     sweep memory tcheck t.otf2
     sweep memory tinfo t.otf2
+    sweep memory tanalyze t.otf2
     sweep memory tdiff t.otf2 t.elg
     sed '0,/op=[a-z_]*/s//op=scan/; /^#eof/d' t.txt >damaged.txt
     sweep memory tconv --salvage damaged.txt out/t.txt
