@@ -38,13 +38,14 @@ static trk_status ahead_fill(trk_stream *stream, trk_batch *batch, trk_error *er
     trk_job_finish(&r->job);
     a->offered = false;
     trk_batch_swap(batch, &r->batch);
-    if (r->st == TRK_ERROR)
+    if (r->st == TRK_ERROR) {
         *err = r->err;
-    else if (r->source->ended)
+        return TRK_ERROR;
+    }
+    if (r->source->ended)
         return TRK_END;
-    else
-        trk_stream_prepare(stream);
-    return r->st;
+    trk_stream_prepare(stream); /* from here on, r is another thread's */
+    return TRK_OK;
 }
 
 static void ahead_close(trk_stream *stream)
