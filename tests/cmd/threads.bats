@@ -37,6 +37,15 @@ same_on_threads() {
     tcheck -j 4 "$trace"
     diff <(tinfo -j 1 "$trace") <(tinfo -j 4 "$trace")
     same_on_threads t.otf2 tmerge "$trace" "$trace"
+    same_on_threads waits.json tanalyze "$trace"
+    same_on_threads timeline.svg tview "$trace"
+}
+
+@test "stages under a merge of many locations" {
+    "$BUILD/tests/gen_otf2" many 70 3 >/dev/null
+    same_on_threads t.txt tfilter many --time 20%:80% --min-duration 1us --anonymize
+    truncate -s 2000 many/traces/2.evt
+    same_on_threads t.json tconv many --salvage
 }
 
 @test "an error in one lane ends the others" {
