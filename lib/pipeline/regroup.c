@@ -1,6 +1,5 @@
 /* Which streams have to be merged so that each process, or the whole trace, is in one. */
 #include "lib/model/ranks.h"
-#include "lib/pipeline/ahead.h"
 #include "lib/pipeline/merge.h"
 
 typedef struct {
@@ -14,9 +13,8 @@ static trk_status regrouped_open(trk_input *input, uint32_t index, size_t memory
 {
     const regrouped *r = (regrouped *)input;
 
-    TRK_TRY(trk_merge_open(input->upstream, r->parts + r->first[index],
-                           r->first[index + 1] - r->first[index], memory / 8 * 7, out, err));
-    return input->stream_count == 1 ? trk_read_ahead(input, out, memory / 8, err) : TRK_OK;
+    return trk_merge_open(input->upstream, r->parts + r->first[index],
+                          r->first[index + 1] - r->first[index], memory, out, err);
 }
 
 static void regrouped_release(trk_input *input)

@@ -57,7 +57,8 @@ static trk_status run_lane(pass *p, uint32_t index, trk_batch *batch, trk_error 
 
     TRK_TRY(input->ops->open(input, index, p->memory / 2, &stream, err));
     /* Threads that find no lane left help with those that still run. */
-    TRK_TRY(trk_read_ahead(input, &stream, TRK_MIN(p->memory / 4, 2 * TRK_MIB), err));
+    size_t ahead = TRK_MIN(p->memory / 4, input->stream_count > 1 ? 2 * TRK_MIB : SIZE_MAX);
+    TRK_TRY(trk_read_ahead(input, &stream, ahead, err));
 
     trk_status st = trk_lane_allocate(&lane, p->consumer->lane_size, p->consumer->slot_size, err);
     if (st == TRK_OK)

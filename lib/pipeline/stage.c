@@ -1,5 +1,7 @@
 #include "lib/pipeline/stage.h"
 
+#include "lib/pipeline/ahead.h"
+
 typedef struct {
     trk_input input;
     trk_stage *stage;
@@ -126,6 +128,9 @@ static trk_status staged_open(trk_input *input, uint32_t index, size_t memory, t
         st = stage->ops->begin(stage, &s->lane, err);
     if (st == TRK_OK)
         st = upstream->ops->open(upstream, s->lane.index, memory / 8 * 7, &s->source, err);
+    /* Otherwise the merge and the stage would be one thread's work. */
+    if (st == TRK_OK && stage->order == TRK_BY_TIME)
+        st = trk_read_ahead(upstream, &s->source, memory / 8, err);
     if (st == TRK_OK)
         *out = &s->stream;
     else
