@@ -50,7 +50,7 @@ trk_status trk_pipeline_narrow(trk_pipeline *pipeline, uint64_t from, uint64_t t
 /* Appends what it takes for the streams to have this order. */
 trk_status trk_pipeline_arrange(trk_pipeline *pipeline, trk_order order, trk_error *err);
 
-/* Takes the events of a pass, in lanes that run on the thread pool. Every function is optional. */
+/* Takes the events of a pass, in lanes that the crew's threads run. Every function is optional. */
 typedef struct {
     trk_order order;
     size_t lane_size; /* of lane->state */
