@@ -45,7 +45,7 @@ FUZZ_FLAGS = -O1 -g -fsanitize=fuzzer-no-link,address,undefined
 ORACLE_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags otf2; otfconfig --includes))
 ORACLE_LIBS  = $(shell pkg-config --libs otf2; otfconfig --libs)
 
-LIB_SOURCES   = $(sort $(wildcard lib/*.c lib/*/*.c formats/*.c formats/*/*.c))
+LIB_SOURCES   = $(sort $(wildcard lib/*.c lib/*/*.c lib/*/*/*.c formats/*.c formats/*/*.c))
 CLI_SOURCES   = $(sort $(wildcard cmd/cli/*.c))
 CMD_SOURCES   = $(sort $(wildcard cmd/*.c))
 MPI_SOURCES   = $(sort $(wildcard cmd/mpi/*.c))
@@ -116,9 +116,9 @@ torture: all $(BUILD)/tests/random_trace $(DAMAGE) $(FAULTY)
 # Not optimised, because building takes longer than these tests do.
 races:
 	@$(MAKE) BUILD=$(RACES) CFLAGS='-O0 -g -fsanitize=thread' all $(RACES)/unit/pipeline \
-	    $(RACES)/unit/crew $(RACES)/tests/gen_otf2 \
+	    $(RACES)/unit/thread_pool $(RACES)/tests/gen_otf2 \
 	    $(RACES)/tests/random_trace
-	@$(PLACES) BUILD='$(abspath $(RACES))' JOBS=$(JOBS) tests/run.sh crew pipeline threads
+	@$(PLACES) BUILD='$(abspath $(RACES))' JOBS=$(JOBS) tests/run.sh thread_pool pipeline threads
 
 fuzz: all
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_FLAGS)' $(BUILD)/fuzz/fuzzer
@@ -176,7 +176,7 @@ $(COMMANDS): $(BUILD)/bin/%: $$(call command,$$*) $(LIBRARY)
 $(PARALLEL): $(BUILD)/bin/%-mpi: $$(call command,$$*) $(call objects,$(MPI_SOURCES)) $(LIBRARY)
 	$(call link,$(MPI_FLAGS))
 
-$(FORKING): $(BUILD)/tests/%-forks: $$(call command,$$*) $(call objects,tests/team/forks.c) $(LIBRARY)
+$(FORKING): $(BUILD)/tests/%-forks: $$(call command,$$*) $(call objects,tests/cluster/forks.c) $(LIBRARY)
 	$(call link)
 
 $(UNITS): $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)

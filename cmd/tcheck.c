@@ -2,7 +2,7 @@
 
 #include "cmd/cli/cli.h"
 #include "cmd/cli/print.h"
-#include "lib/analysis/check.h"
+#include "lib/analysis/check/check.h"
 #include "lib/base/number.h"
 
 enum { DEFAULT_PLACES = 3 };

@@ -3,7 +3,7 @@
 
 #include "cmd/cli/cli.h"
 #include "cmd/cli/watch.h"
-#include "lib/analysis/diff.h"
+#include "lib/analysis/diff/diff.h"
 #include "lib/base/number.h"
 
 static trk_status read_options(const trk_settings *settings, trk_diff_options *options,

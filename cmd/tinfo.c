@@ -2,7 +2,7 @@
 
 #include "cmd/cli/cli.h"
 #include "cmd/cli/print.h"
-#include "lib/analysis/profile.h"
+#include "lib/analysis/profile/profile.h"
 #include "lib/base/json.h"
 #include "lib/base/number.h"
 #include "lib/base/utf8.h"

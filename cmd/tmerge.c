@@ -1,5 +1,5 @@
 #include "cmd/cli/cli.h"
-#include "lib/pipeline/union.h"
+#include "lib/merge/join.h"
 
 static trk_status check_call(const cli_call *call, trk_alignment *alignment, trk_error *err)
 {
@@ -37,7 +37,7 @@ static trk_status merge(cli_call *call, trk_pipeline *inputs, trk_alignment alig
     trk_input *united = NULL;
     trk_pipeline pipeline;
 
-    if (trk_union_open(inputs, call->operand_count, alignment, &united, err) != TRK_OK) {
+    if (trk_join_open(inputs, call->operand_count, alignment, &united, err) != TRK_OK) {
         trk_input_close(united);
         return TRK_ERROR;
     }

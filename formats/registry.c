@@ -1,5 +1,5 @@
 /* Detection, the options, the help text and the round-trip tests all walk this table. */
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 
 extern const trk_format trk_format_chrome;
 extern const trk_format trk_format_csv;

@@ -6,7 +6,7 @@
 
 #include "cmd/cli/options.h"
 #include "cmd/cli/watch.h"
-#include "lib/pipeline/scout.h"
+#include "lib/pipeline/placeholder_scan.h"
 #include "lib/salvage/salvage.h"
 
 void cli_print_remarks(cli_call *call)
@@ -39,14 +39,14 @@ int cli_run(const cli_command *command, int argc, char **argv)
 
     trk_context_init(&call.ctx);
     trk_status st = cli_parse(&call, argc, argv, &err);
-    if (st != TRK_END && command->join_team)
-        command->join_team(&call.ctx);
+    if (st != TRK_END && command->join_cluster)
+        command->join_cluster(&call.ctx);
     if (st == TRK_OK) {
         cli_start_watch(&call);
         st = command->run(&call, &err);
         cli_stop_progress();
     }
-    st = trk_team_meet(&call.ctx, st, TRK_NONE, NULL, NULL, &err);
+    st = trk_allreduce_status(&call.ctx, st, TRK_NONE, NULL, NULL, &err);
     if (st == TRK_ERROR && trk_is_damage(&err) && call.ctx.salvage_helps && !call.ctx.salvage)
         trk_error_append(&err, "; --salvage keeps what is intact");
     if (st == TRK_ERROR)
@@ -57,9 +57,9 @@ int cli_run(const cli_command *command, int argc, char **argv)
 
     /* Whoever closes the pipe, as head does, has all that they want. */
     bool failed = st == TRK_ERROR && err.code != TRK_E_CLOSED;
-    if (failed && trk_leads(&call.ctx))
+    if (failed && trk_is_root_rank(&call.ctx))
         fprintf(stderr, "%s: %s\n", command->name, err.message);
-    else if (st != TRK_ERROR && trk_leads(&call.ctx))
+    else if (st != TRK_ERROR && trk_is_root_rank(&call.ctx))
         cli_print_remarks(&call);
     trk_buf_free(&call.summary);
     trk_context_free(&call.ctx);
@@ -71,13 +71,13 @@ trk_status cli_open_input(cli_call *call, size_t operand, trk_pipeline *pipeline
     const trk_settings *settings = &call->ctx.settings;
     const char *path = operand < call->operand_count ? call->operands[operand] : "-";
 
-    if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO) && !call->ctx.team) {
+    if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO) && !call->ctx.cluster) {
         cli_stop_progress();
         if (!trk_settings_get(settings, "quiet"))
             fprintf(stderr, "%s: reading a trace from the terminal; see %s --help\n",
                     call->command->name, call->command->name);
     }
-    if (call->ctx.salvage && call->ctx.team)
+    if (call->ctx.salvage && call->ctx.cluster)
         return trk_fail(err, TRK_E_USAGE,
                         "--salvage checks the whole trace in time order, which several ranks "
                         "cannot share; salvage it on one first");
@@ -113,7 +113,7 @@ static trk_status convert(cli_call *call, cli_steps steps, trk_error *err)
         steps.after(call, &pipeline);
     /* The leader must not discard the output while other ranks still write to it. */
     if (st == TRK_ERROR)
-        st = trk_team_meet(&call->ctx, st, TRK_NONE, NULL, NULL, err);
+        st = trk_allreduce_status(&call->ctx, st, TRK_NONE, NULL, NULL, err);
     trk_target_close(&target);
     trk_pipeline_close(&pipeline);
     return st;

@@ -3,7 +3,7 @@
 #ifndef TRK_CLI_H
 #define TRK_CLI_H
 
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 
 enum { CLI_EXIT_SUCCESS = 0, CLI_EXIT_FOUND = 1, CLI_EXIT_FAILURE = 2 };
 
@@ -31,8 +31,8 @@ struct cli_command {
     const cli_option_group *groups; /* its own options, up to a NULL title; may be NULL */
     bool writes_trace;              /* it takes the options of the output and of the formats */
     trk_status (*run)(cli_call *call, trk_error *err);
-    /* Optional: sets ctx->team if the program is one of several ranks. */
-    void (*join_team)(trk_context *ctx);
+    /* Optional: sets ctx->cluster if the program is one of several ranks. */
+    void (*join_cluster)(trk_context *ctx);
 };
 
 /* The first only calls the second, unless the program has another cli_main, as in cmd/mpi/. */

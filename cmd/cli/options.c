@@ -3,7 +3,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "lib/pipeline/limits.h"
+#include "lib/stream/limits.h"
 
 static const trk_option output_options[] = {
     { "output", "FILE", "write to FILE; its suffix tells the format", 'o' },

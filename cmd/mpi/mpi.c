@@ -1,4 +1,4 @@
-/* Linked into a command, this makes NAME-mpi of it: the ranks of MPI_COMM_WORLD are its team. */
+/* Linked into a command, this makes NAME-mpi of it: the ranks of MPI_COMM_WORLD are its cluster. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -25,21 +25,21 @@ static void doze_until_done(MPI_Request request)
 }
 
 /* An error in MPI ends the job, by its default handler. */
-static void send_bytes(trk_team *team, unsigned to, const void *bytes, size_t size)
+static void send_bytes(trk_cluster *cluster, unsigned to, const void *bytes, size_t size)
 {
     MPI_Request request;
 
-    (void)team;
+    (void)cluster;
     MPI_Isend(bytes, (int)size, MPI_BYTE, (int)to, 0, MPI_COMM_WORLD, &request);
     doze_until_done(request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-static void receive_bytes(trk_team *team, unsigned from, void *bytes, size_t size)
+static void receive_bytes(trk_cluster *cluster, unsigned from, void *bytes, size_t size)
 {
     MPI_Request request;
 
-    (void)team;
+    (void)cluster;
     MPI_Irecv(bytes, (int)size, MPI_BYTE, (int)from, 0, MPI_COMM_WORLD, &request);
     doze_until_done(request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -72,17 +72,17 @@ static unsigned share_of_cpus(void)
     return (unsigned)TRK_MAX(share, 1);
 }
 
-static void join_team(trk_context *ctx)
+static void join_cluster(trk_context *ctx)
 {
-    static trk_team team = { .send = send_bytes, .receive = receive_bytes };
+    static trk_cluster cluster = { .send = send_bytes, .receive = receive_bytes };
     int rank, size;
 
     start_mpi();
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    team.rank = (unsigned)rank;
-    team.size = (unsigned)size;
-    ctx->team = size > 1 ? &team : NULL;
+    cluster.rank = (unsigned)rank;
+    cluster.size = (unsigned)size;
+    ctx->cluster = size > 1 ? &cluster : NULL;
 
     unsigned cpus = share_of_cpus();
     if (!trk_settings_get(&ctx->settings, "jobs"))
@@ -105,7 +105,7 @@ int cli_main(const cli_command *command, int argc, char **argv)
     parallel.name = name;
     parallel.about = about;
     parallel.examples = examples;
-    parallel.join_team = join_team;
+    parallel.join_cluster = join_cluster;
 
     int status = cli_run(&parallel, argc, argv);
     if (started) {

@@ -2,7 +2,7 @@
 #ifndef TRK_TANALYZE_REPORT_H
 #define TRK_TANALYZE_REPORT_H
 
-#include "lib/waits/waits.h"
+#include "lib/analysis/waits/waits.h"
 
 enum { RANK_GROUPS = 3 };
 

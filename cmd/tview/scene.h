@@ -3,7 +3,7 @@
 #define TRK_TVIEW_SCENE_H
 
 #include "cmd/tview/colours.h"
-#include "lib/view/view.h"
+#include "lib/analysis/view/view.h"
 
 enum { TVIEW_MOST_PIXELS = 8192 };
 

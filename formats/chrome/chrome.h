@@ -2,7 +2,7 @@
 #ifndef TRK_CHROME_CHROME_H
 #define TRK_CHROME_CHROME_H
 
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 
 /* The reader needs these before the events. The name keeps them there in a file with sorted keys.
  */

@@ -6,7 +6,7 @@
 
 #include "formats/chrome/parse.h"
 #include "lib/model/link.h"
-#include "lib/pipeline/sort.h"
+#include "lib/order/sort.h"
 
 /* Records have a track for a location, ids for references, and these kinds or those of the schema.
  * Their time is in nanoseconds plus 2^63. Their first word is a chrome_head. */

@@ -2,7 +2,7 @@
 
 #include "formats/chrome/writer.h"
 #include "lib/base/json.h"
-#include "lib/pipeline/slices.h"
+#include "lib/export/slices.h"
 
 /* What the viewers cope with. */
 #define TRACING_MOST_BYTES (256 * TRK_MIB)

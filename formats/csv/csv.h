@@ -1,7 +1,7 @@
 #ifndef TRK_CSV_CSV_H
 #define TRK_CSV_CSV_H
 
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 
 /* An Instant row is read as a parameter of this name, and such a parameter is written as one. */
 #define TRK_CSV_INSTANT "csv::instant"

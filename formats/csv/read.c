@@ -5,7 +5,7 @@
 #include "formats/csv/csv.h"
 #include "formats/csv/table.h"
 #include "lib/model/ranks.h"
-#include "lib/pipeline/sort.h"
+#include "lib/order/sort.h"
 
 /* A process and thread that rows name. */
 typedef struct {

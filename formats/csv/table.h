@@ -4,7 +4,7 @@
 
 #include "formats/csv/header.h"
 #include "lib/io/source.h"
-#include "lib/pipeline/input.h"
+#include "lib/stream/input.h"
 
 typedef struct {
     trk_context *ctx;

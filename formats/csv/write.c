@@ -4,11 +4,11 @@
 #include "formats/csv/csv.h"
 #include "lib/base/number.h"
 #include "lib/base/utf8.h"
+#include "lib/export/omissions.h"
+#include "lib/export/slices.h"
 #include "lib/model/labels.h"
 #include "lib/model/plain.h"
 #include "lib/model/ranks.h"
-#include "lib/pipeline/census.h"
-#include "lib/pipeline/slices.h"
 
 typedef struct {
     const trk_defs *defs;
@@ -17,7 +17,7 @@ typedef struct {
     uint32_t instant; /* the parameter TRK_CSV_INSTANT, or TRK_NONE */
     trk_labels regions, comms, members, units;
     trk_labels threads; /* ",THREAD,PROCESS" */
-    trk_census census;
+    trk_omissions census;
     _Atomic uint64_t instants, lone_ends;
 } writer;
 
@@ -232,7 +232,7 @@ static trk_status put_header(void *self, trk_buf *out, trk_error *err)
 static trk_status count_events(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
 {
     (void)out, (void)err;
-    trk_census_count(&((writer *)self)->census, batch);
+    trk_omissions_count(&((writer *)self)->census, batch);
     return TRK_OK;
 }
 
@@ -321,7 +321,7 @@ trk_status trk_csv_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
     /* The other tables are a choice of the user's, as a filter is. */
     if (st == TRK_OK && table == events_table) {
         w.census.events[TRK_EV_PARAMETER_STRING] -= w.instants;
-        trk_census_lose(&w.census, pipeline, has_no_fields, "events' fields");
+        trk_omissions_lose(&w.census, pipeline, has_no_fields, "events' fields");
     }
     trk_lose(pipeline->ctx, w.lone_ends, "messages that lack their send or their receive");
     trk_labels_free(&w.regions);

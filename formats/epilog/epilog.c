@@ -1,7 +1,7 @@
 /* EPILOG, the format of KOJAK and Scalasca 1, in its two shapes. */
 #include "formats/epilog/reader.h"
 #include "formats/epilog/writer.h"
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 
 static bool has_magic(const uint8_t *head, size_t len)
 {

@@ -140,7 +140,7 @@ static trk_status begin(trk_stage *stage, trk_lane *lane, trk_error *err)
     return TRK_OK;
 }
 
-static void combine(trk_stage *stage, trk_parcel *parcel)
+static void combine(trk_stage *stage, trk_reduce_buffer *parcel)
 {
     lengths_stage *s = (lengths_stage *)stage;
 
@@ -186,7 +186,7 @@ static trk_status arrange(lengths_stage *s, trk_pipeline *pipeline, trk_elg_read
         r->skimming = false;
     }
     if (!s->sends && pipeline->input->stream_count > 1) {
-        if (pipeline->ctx->team)
+        if (pipeline->ctx->cluster)
             return trk_fail(err, TRK_E_UNSUPPORTED,
                             "%s: the table of message lengths that several ranks need does not "
                             "fit; raise --memory, or run this on one",

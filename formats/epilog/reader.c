@@ -6,7 +6,7 @@
 #include "lib/base/number.h"
 #include "lib/io/path.h"
 #include "lib/model/ranks.h"
-#include "lib/pipeline/gaps.h"
+#include "lib/open/gaps.h"
 
 /* The path of a stream's file, for free(). NULL if memory runs out. */
 static char *part_path(const trk_elg_reader *r, uint32_t index)
@@ -78,10 +78,10 @@ static trk_status peek_time(const trk_elg_reader *r, const trk_elg_part *part, t
     return st == TRK_ERROR ? TRK_ERROR : TRK_OK;
 }
 
-static void combine_origin(void *self, trk_parcel *parcel)
+static void combine_origin(void *self, trk_reduce_buffer *parcel)
 {
     double *least = self;
-    const double *passed = trk_pass_bytes(parcel, least, sizeof *least);
+    const double *passed = trk_transfer_bytes(parcel, least, sizeof *least);
 
     *least = fmin(*least, passed ? *passed : *least);
 }
@@ -106,9 +106,9 @@ static trk_status find_origin(trk_elg_reader *r, trk_error *err)
         trk_source_close(&file.source);
         /* A salvage comes to the same damage among the events, and reports it there. */
         if (st != TRK_OK && !(r->input.ctx->salvage && trk_is_damage(err)))
-            return trk_team_meet(r->input.ctx, TRK_ERROR, index, NULL, NULL, err);
+            return trk_allreduce_status(r->input.ctx, TRK_ERROR, index, NULL, NULL, err);
     }
-    TRK_TRY(trk_team_combine(r->input.ctx, combine_origin, &least, err));
+    TRK_TRY(trk_allreduce(r->input.ctx, combine_origin, &least, err));
     r->origin = least;
     r->input.defs->clock.start = 0;
     r->input.defs->clock.settled = !r->input.once;

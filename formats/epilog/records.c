@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "lib/pipeline/gaps.h"
+#include "lib/open/gaps.h"
 
 /* clang-format off */
 #define ROW(type, letters)         [ELG_##type] = { #type, letters, 0, 0, NULL }

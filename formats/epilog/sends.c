@@ -101,29 +101,29 @@ static void end(void *self, trk_lane *lane)
 }
 
 /* One rank has read the process, so the others have nothing of it, or all. */
-static void combine_sender(sender *s, trk_parcel *parcel)
+static void combine_sender(sender *s, trk_reduce_buffer *parcel)
 {
     size_t count = s->runs.count;
-    const run *runs = trk_pass_items(parcel, s->runs.items, &count, sizeof *runs);
+    const run *runs = trk_transfer_items(parcel, s->runs.items, &count, sizeof *runs);
 
     for (size_t i = s->runs.count; i < count; i++)
         parcel->failed |= !trk_vec_push(&s->runs, runs[i]);
-    count = (size_t)trk_pass_word(parcel, s->channels.keys.count);
+    count = (size_t)trk_transfer_word(parcel, s->channels.keys.count);
     for (size_t i = 0; i < count; i++) {
         const void *own = parcel->use == TRK_PACKING ? s->channels.keys.items[i].bytes : NULL;
-        const trk_channel *channel = trk_pass_bytes(parcel, own, sizeof *channel);
+        const trk_channel *channel = trk_transfer_bytes(parcel, own, sizeof *channel);
         if (!channel)
             return;
         parcel->failed |= trk_intern_add(&s->channels, channel, sizeof *channel) == TRK_NONE;
     }
 }
 
-static void combine(void *self, trk_parcel *parcel)
+static void combine(void *self, trk_reduce_buffer *parcel)
 {
     trk_elg_sends *sends = self;
 
     sends->runs = trk_combine_sum(parcel, sends->runs);
-    if (trk_pass_word(parcel, sends->runs <= sends->most_runs))
+    if (trk_transfer_word(parcel, sends->runs <= sends->most_runs))
         for (uint32_t i = 0; i < sends->count; i++)
             combine_sender(&sends->senders[i], parcel);
 }
@@ -148,7 +148,7 @@ trk_status trk_elg_survey_sends(trk_pipeline *pipeline, trk_elg_sends **out, trk
     sends->count = count;
     sends->most_runs = MOST_RUNS + (uint64_t)MOST_RUNS_PER_STREAM * count;
     /* A team has no other way to find the lengths. */
-    if (pipeline->ctx->team)
+    if (pipeline->ctx->cluster)
         sends->most_runs = TRK_MAX(sends->most_runs, pipeline->ctx->memory / MEMORY_PER_RUN);
 
     trk_status st = trk_pipeline_survey(pipeline, &consumer, sends, err);

@@ -4,7 +4,7 @@
 #define TRK_EPILOG_STREAM_H
 
 #include "formats/epilog/reader.h"
-#include "lib/track/stack.h"
+#include "lib/calls/stack.h"
 
 /* Why a record is not in the model. */
 typedef enum {

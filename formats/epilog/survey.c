@@ -205,7 +205,7 @@ static trk_status gather(void *self, trk_lane *lane, trk_error *err)
 }
 
 /* The channels are for a merged file, which no team writes. */
-static void combine(void *self, trk_parcel *parcel)
+static void combine(void *self, trk_reduce_buffer *parcel)
 {
     trk_elg_writer *w = self;
 

@@ -119,13 +119,13 @@ static void end(void *self, trk_lane *lane)
     free(l->files);
 }
 
-static void combine(void *self, trk_parcel *parcel)
+static void combine(void *self, trk_reduce_buffer *parcel)
 {
     const directory *d = self;
 
     for (trk_buf *counts = d->counts; counts < d->counts + d->w->masters.count; counts++) {
         size_t len = counts->len;
-        const char *passed = trk_pass_items(parcel, counts->data, &len, 1);
+        const char *passed = trk_transfer_items(parcel, counts->data, &len, 1);
         if (len && counts->len == 0)
             trk_buf_add(counts, passed, len);
         parcel->failed |= counts->failed;
@@ -197,7 +197,7 @@ static trk_status write_members(directory *d, const char *rank_folder, trk_error
     TRK_TRY(trk_output_make_folder(out, out->name, err));
     TRK_TRY(trk_output_make_folder(out, rank_folder, err));
     TRK_TRY(trk_pipeline_run(d->w->pipeline, &consumer, d, err));
-    if (!trk_leads(d->w->pipeline->ctx))
+    if (!trk_is_root_rank(d->w->pipeline->ctx))
         return TRK_OK;
     TRK_TRY(write_silent_ranks(d, err));
     return write_definitions(d, err);

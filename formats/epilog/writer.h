@@ -5,10 +5,10 @@
 
 #include "formats/epilog/conventions.h"
 #include "formats/epilog/records.h"
+#include "lib/calls/stack.h"
 #include "lib/model/placeholder.h"
 #include "lib/pipeline/pipeline.h"
 #include "lib/track/messages.h"
-#include "lib/track/stack.h"
 
 typedef struct {
     uint8_t paradigm; /* as the tools will see it */

@@ -1,9 +1,9 @@
 /* Folded stacks: a line for each call path, with its exclusive nanoseconds on all locations. */
 #include "lib/base/map.h"
+#include "lib/export/omissions.h"
+#include "lib/export/slices.h"
 #include "lib/model/plain.h"
-#include "lib/pipeline/census.h"
-#include "lib/pipeline/format.h"
-#include "lib/pipeline/slices.h"
+#include "lib/open/format.h"
 
 typedef struct {
     trk_u128 ticks;
@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     tree tree;
-    trk_census census;
+    trk_omissions census;
 } lane_state;
 
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     tree tree;
     trk_intern names;
     trk_buf text;
-    trk_census census;
+    trk_omissions census;
 } writer;
 
 /* Finds or adds a node. TRK_NONE if memory runs out. */
@@ -60,7 +60,7 @@ static trk_status add_calls(void *self, trk_lane *lane, trk_batch *batch, trk_er
     lane_state *s = lane->state;
 
     (void)self;
-    trk_census_count(&s->census, batch);
+    trk_omissions_count(&s->census, batch);
     for (size_t i = 0; i < batch->count; i++) {
         const trk_event *ev = &batch->events[i];
         uint32_t *current = (uint32_t *)lane->slots + trk_slot(lane, ev);
@@ -98,7 +98,7 @@ static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
     lane_state *s = lane->state;
     node *nodes = s->tree.nodes.items;
 
-    trk_census_merge(&w->census, &s->census);
+    trk_omissions_merge(&w->census, &s->census);
     /* Each node's frame gives way to its place in the whole, where its children look for it. */
     for (node *n = nodes + 1; n < nodes + s->tree.nodes.count; n++) {
         uint32_t name = name_frame(w, n->frame);
@@ -236,7 +236,7 @@ static trk_status write_stacks(trk_pipeline *pipeline, trk_output *out, trk_erro
                         : trk_fail_memory(err);
     if (st == TRK_OK)
         st = write_tree(&w, out, err);
-    trk_census_lose(&w.census, pipeline, shapes_stacks, "events");
+    trk_omissions_lose(&w.census, pipeline, shapes_stacks, "events");
     free_tree(&w.tree);
     trk_intern_free(&w.names);
     trk_buf_free(&w.text);

@@ -1,13 +1,13 @@
 /* JSON Lines: an object for each event, with the schema's names as keys. */
 
 #include "lib/base/json.h"
+#include "lib/calls/stack.h"
+#include "lib/export/omissions.h"
 #include "lib/model/labels.h"
 #include "lib/model/placeholder.h"
 #include "lib/model/plain.h"
 #include "lib/model/ranks.h"
-#include "lib/pipeline/census.h"
-#include "lib/pipeline/format.h"
-#include "lib/track/stack.h"
+#include "lib/open/format.h"
 
 typedef struct {
     const trk_defs *defs;

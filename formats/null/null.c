@@ -1,5 +1,5 @@
 /* Decodes every event and writes nothing: a check that a trace reads, and a measure of speed. */
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 
 static trk_status null_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {

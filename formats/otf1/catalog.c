@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/io/path.h"
-#include "lib/pipeline/gaps.h"
+#include "lib/open/gaps.h"
 
 #define DEFINITIONS_PIECE (64 * TRK_KIB)
 

@@ -6,7 +6,7 @@
 #include "formats/otf1/records.h"
 #include "lib/base/intern.h"
 #include "lib/base/map.h"
-#include "lib/pipeline/context.h"
+#include "lib/stream/context.h"
 
 /* A record, with the slots that definitions use. */
 typedef struct {

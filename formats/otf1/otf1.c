@@ -1,7 +1,7 @@
 /* The Open Trace Format, version 1, as libotf and VampirTrace write it. */
 #include "formats/otf1/reader.h"
 #include "formats/otf1/writer.h"
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 
 /* No file has a magic number, and fonts share the suffix. */
 static int otf1_probe(const char *path, const uint8_t *head, size_t len)

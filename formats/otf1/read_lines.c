@@ -316,7 +316,7 @@ uint32_t trk_otf1_late(otf1_stream *s, trk_table table, uint64_t id, const char 
     uint32_t ref = TRK_NONE;
 
     s->failed |=
-        (!s->scout && trk_scout_ahead(&r->scout, s->err) != TRK_OK) ||
+        (!s->scout && trk_placeholder_scan_now(&r->scout, s->err) != TRK_OK) ||
         trk_late_add(r->input.defs, table, id, name ? name : trk_name_missing(table, id).text, &ref,
                      s->err) != TRK_OK;
     return ref;

@@ -78,5 +78,5 @@ trk_status trk_otf1_read(trk_context *ctx, const char *path, trk_source *source,
     trk_otf1_add_definitions(r);
     TRK_TRY(trk_defs_seal(r->input.defs, err));
     TRK_TRY(set_streams(r, err));
-    return trk_scout_start(&r->scout, &r->input, trk_otf1_enlist, err);
+    return trk_placeholder_scan_start(&r->scout, &r->input, trk_otf1_enlist, err);
 }

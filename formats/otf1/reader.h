@@ -5,7 +5,7 @@
 
 #include "formats/otf1/catalog.h"
 #include "formats/otf1/mapping.h"
-#include "lib/pipeline/scout.h"
+#include "lib/pipeline/placeholder_scan.h"
 
 /* A process, function, counter, source location, file, key or marker class has the same index in
  * the model as in the catalog. A communicator's window has the index of the communicator. */
@@ -22,7 +22,7 @@ typedef struct {
     uint32_t offset_key, whence_key; /* VampirTrace's attributes of a seek, or TRK_NONE */
     bool closed_files; /* its version ends each events file with the last time and process */
 
-    trk_scout scout;
+    trk_placeholder_scan scout;
 } otf1_reader;
 
 enum { OTF1_RECORD_REF, OTF1_COMMENT_REF }; /* the two parameters */

@@ -4,7 +4,7 @@
 #define TRK_OTF1_STREAM_H
 
 #include "formats/otf1/reader.h"
-#include "lib/track/stack.h"
+#include "lib/calls/stack.h"
 
 /* The end of an operation that has begun. It is open while it has a kind other than 0. */
 typedef struct {

@@ -203,12 +203,12 @@ static void lane_end(void *self, trk_lane *lane)
         free_outlet(&outlets[i]);
 }
 
-static void combine(void *self, trk_parcel *parcel)
+static void combine(void *self, trk_reduce_buffer *parcel)
 {
     otf1_writer *w = self;
 
     trk_combine_flags(parcel, w->uses_self, trk_defs_count(w->defs, TRK_LOCATIONS));
-    w->used_ops |= (unsigned)trk_pass_word(parcel, w->used_ops);
+    w->used_ops |= (unsigned)trk_transfer_word(parcel, w->used_ops);
     w->uses_no_region = trk_combine_any(parcel, w->uses_no_region);
     w->last_time = trk_combine_max(parcel, w->last_time);
 }
@@ -229,7 +229,7 @@ trk_status trk_otf1_write_events(otf1_writer *w, trk_pipeline *pipeline, trk_err
 
     for (uint32_t i = 0; st == TRK_OK && i < trk_defs_count(w->defs, TRK_LOCATIONS); i++) {
         otf1_outlet o;
-        if (pipeline->input->stream_of[i] != TRK_NONE || !trk_leads(w->ctx))
+        if (pipeline->input->stream_of[i] != TRK_NONE || !trk_is_root_rank(w->ctx))
             continue;
         start_outlet(&o, w, i, &unused);
         st = finish_outlet(&o, err);

@@ -1,7 +1,7 @@
 /* From events to records. */
 #include "formats/otf1/outlet.h"
+#include "lib/calls/stack.h"
 #include "lib/model/ranks.h"
-#include "lib/track/stack.h"
 
 /* An event, and the record that is made of it. */
 typedef struct {

@@ -185,7 +185,7 @@ static trk_status write_all(otf1_writer *w, trk_pipeline *pipeline, trk_error *e
     TRK_TRY(prepare(w, err));
     trk_otf1_report_definitions(w);
     TRK_TRY(trk_otf1_write_events(w, pipeline, err));
-    if (!trk_leads(w->ctx))
+    if (!trk_is_root_rank(w->ctx))
         return TRK_OK;
     TRK_TRY(trk_otf1_write_definitions(w, err));
     return write_master(w, err);

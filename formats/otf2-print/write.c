@@ -3,12 +3,12 @@
 
 #include "formats/otf2-print/lines.h"
 #include "lib/base/number.h"
+#include "lib/export/omissions.h"
 #include "lib/model/labels.h"
 #include "lib/model/placeholder.h"
 #include "lib/model/plain.h"
 #include "lib/model/ranks.h"
-#include "lib/pipeline/census.h"
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 
 enum { KIND_WIDTH = 32, LOCATION_WIDTH = 15, TIME_WIDTH = 20 };
 

@@ -2,7 +2,7 @@
 #ifndef TRK_OTF2_ANCHOR_H
 #define TRK_OTF2_ANCHOR_H
 
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 
 /* What the anchor holds beside the trace's description and properties, which are definitions. */
 typedef struct {

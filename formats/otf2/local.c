@@ -127,7 +127,7 @@ trk_status trk_otf2_read_local(otf2_reader *reader, uint32_t location, size_t me
     return st;
 }
 
-void trk_otf2_combine_local(void *self, trk_parcel *parcel)
+void trk_otf2_combine_local(void *self, trk_reduce_buffer *parcel)
 {
     otf2_reader *reader = self;
 

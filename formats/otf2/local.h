@@ -34,7 +34,7 @@ typedef struct {
 trk_status trk_otf2_read_local(otf2_reader *reader, uint32_t location, size_t memory,
                                otf2_local *local, trk_error *err);
 /* The reader's `combine`. */
-void trk_otf2_combine_local(void *self, trk_parcel *parcel);
+void trk_otf2_combine_local(void *self, trk_reduce_buffer *parcel);
 
 void trk_otf2_free_local(otf2_local *local);
 

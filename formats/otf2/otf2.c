@@ -38,7 +38,7 @@ static trk_status write_archive(otf2_writer *w, trk_error *err)
         return trk_fail(err, TRK_E_EMPTY, "%s: the trace has no location, and OTF2 needs one",
                         w->pipeline->name);
     TRK_TRY(trk_otf2_write_events(w, err));
-    if (!trk_leads(w->pipeline->ctx))
+    if (!trk_is_root_rank(w->pipeline->ctx))
         return TRK_OK;
     TRK_TRY(trk_otf2_write_definitions(w, err));
     return trk_otf2_write_anchor(&w->anchor, w->pipeline->input, w->out, err);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/otf2/local.h"
-#include "lib/pipeline/gaps.h"
+#include "lib/open/gaps.h"
 
 char *trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const char *suffix)
 {
@@ -85,5 +85,5 @@ trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source,
     if (!trk_otf2_region_table(reader, NULL, &reader->regions))
         return trk_fail_memory(err);
     TRK_TRY(trk_input_set_own_streams(&reader->input, err));
-    return trk_scout_start(&reader->scout, &reader->input, trk_otf2_enlist, err);
+    return trk_placeholder_scan_start(&reader->scout, &reader->input, trk_otf2_enlist, err);
 }

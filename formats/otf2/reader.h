@@ -4,7 +4,7 @@
 
 #include "formats/otf2/anchor.h"
 #include "formats/otf2/chunks.h"
-#include "lib/pipeline/scout.h"
+#include "lib/pipeline/placeholder_scan.h"
 
 /* From a region's id in an event file straight to its index, or TRK_NONE where that takes more. */
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
     trk_ids ids;
     otf2_region_table regions; /* for a location that maps no regions */
 
-    trk_scout scout;
+    trk_placeholder_scan scout;
     atomic_bool found_local_file, missed_local_file;
 } otf2_reader;
 

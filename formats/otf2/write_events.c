@@ -241,7 +241,7 @@ static void end_lane(void *self, trk_lane *lane)
     trk_buf_free(&state->record);
 }
 
-static void combine(void *self, trk_parcel *parcel)
+static void combine(void *self, trk_reduce_buffer *parcel)
 {
     otf2_writer *w = self;
 
@@ -272,7 +272,7 @@ trk_status trk_otf2_write_events(otf2_writer *w, trk_error *err)
 
     TRK_TRY(trk_output_make_folder(w->out, w->stem, err));
     TRK_TRY(trk_pipeline_run(w->pipeline, &consumer, w, err));
-    if (!trk_leads(w->pipeline->ctx))
+    if (!trk_is_root_rank(w->pipeline->ctx))
         return TRK_OK;
     for (uint32_t location = 0; location < trk_defs_count(w->defs, TRK_LOCATIONS); location++)
         if (w->events[location] == 0)

@@ -7,12 +7,12 @@
 
 #include "lib/base/map.h"
 #include "lib/base/number.h"
+#include "lib/export/omissions.h"
+#include "lib/export/slices.h"
 #include "lib/model/plain.h"
 #include "lib/model/ranks.h"
-#include "lib/pipeline/census.h"
-#include "lib/pipeline/format.h"
-#include "lib/pipeline/slices.h"
-#include "lib/pipeline/sort.h"
+#include "lib/open/format.h"
+#include "lib/order/sort.h"
 
 /* The numbers that start the lines. */
 typedef enum {
@@ -80,7 +80,7 @@ typedef struct {
     uint64_t *processes;
     vocabulary regions, members;
     trk_buf text;
-    trk_census census;
+    trk_omissions census;
     uint64_t lone_ends, not_finite;
 } writer;
 
@@ -168,7 +168,7 @@ static trk_status record_batch(void *self, trk_lane *lane, trk_batch *batch, trk
     writer *w = self;
 
     (void)lane;
-    trk_census_count(&w->census, batch);
+    trk_omissions_count(&w->census, batch);
     for (size_t i = 0; i < batch->count; i++)
         TRK_TRY(record_event(w, &batch->events[i],
                              trk_event_payload(batch, &batch->events[i], &(uint64_t){ 0 }), err));
@@ -336,7 +336,7 @@ static trk_status write_paje(trk_pipeline *pipeline, trk_output *out, trk_error 
         st = trk_output_create(out, NULL, &sink, err);
     if (st == TRK_OK)
         st = put_all(&w, &sink, err);
-    trk_census_lose(&w.census, pipeline, is_shown, "events");
+    trk_omissions_lose(&w.census, pipeline, is_shown, "events");
     trk_lose(pipeline->ctx, w.lone_ends, "messages that lack their send or their receive");
     trk_lose(pipeline->ctx, w.not_finite, "metric values that are not finite");
     trk_sink_close(&sink);

@@ -7,7 +7,7 @@
 #define TRK_TEXT_CATALOG_H
 
 #include "formats/text/syntax.h"
-#include "lib/pipeline/context.h"
+#include "lib/stream/context.h"
 
 typedef struct {
     trk_context *ctx;

@@ -2,7 +2,7 @@
 #ifndef TRK_TEXT_TEXT_H
 #define TRK_TEXT_TEXT_H
 
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 
 extern const trk_format trk_format_text;
 

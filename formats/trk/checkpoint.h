@@ -1,10 +1,11 @@
-/* The frames that hold what lib/track/checkpoints.h finds: the end of each slab, and the totals. */
+/* The frames that hold what lib/stream/checkpoints.h finds: the end of each slab, and the totals.
+ */
 #ifndef TRK_TRK_CHECKPOINT_H
 #define TRK_TRK_CHECKPOINT_H
 
 #include "formats/trk/records.h"
-#include "lib/pipeline/input.h"
-#include "lib/track/checkpoints.h"
+#include "lib/stream/checkpoints.h"
+#include "lib/stream/input.h"
 
 /* The start of a slab's end, which the index repeats. */
 typedef struct {

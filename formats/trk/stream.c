@@ -1,6 +1,6 @@
 /* The events of a band, or of all bands, a slab at a time. */
 #include "formats/trk/reader.h"
-#include "lib/pipeline/merge.h"
+#include "lib/order/merge.h"
 
 typedef struct {
     trk_stream stream;

@@ -1,7 +1,7 @@
 #ifndef TRK_TRK_TRK_H
 #define TRK_TRK_TRK_H
 
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 
 trk_status trk_trk_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                         trk_error *err);

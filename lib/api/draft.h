@@ -4,7 +4,7 @@
 #define TRK_API_DRAFT_H
 
 #include "lib/api/record.h"
-#include "lib/pipeline/spool.h"
+#include "lib/order/spool.h"
 
 typedef struct {
     trk_input input;

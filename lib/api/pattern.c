@@ -1,10 +1,10 @@
 /* The search for wait states, with a user's patterns among those of the table. */
 #include <math.h>
 
+#include "lib/analysis/waits/waits.h"
 #include "lib/api/callback.h"
 #include "lib/api/session.h"
 #include "lib/model/ranks.h"
-#include "lib/waits/waits.h"
 
 typedef struct {
     trk_analysis *analysis;

@@ -1,7 +1,7 @@
 #include "lib/api/session.h"
 
-#include "lib/pipeline/limits.h"
 #include "lib/salvage/salvage.h"
+#include "lib/stream/limits.h"
 
 extern const trk_filter trk_filter_size;
 

@@ -3,7 +3,7 @@
 #include "lib/api/config.h"
 #include "lib/api/record.h"
 #include "lib/filter/places.h"
-#include "lib/filter/subset.h"
+#include "lib/repair/subset.h"
 
 /* A frame's user words: whether its enter went, and the region that this came out with. */
 enum { GONE, REGION };

@@ -1,4 +1,4 @@
-/* The locale of one thread, which its crew inherits. What enters one returns what
+/* The locale of one thread, which its pool inherits. What enters one returns what
  * trk_leave_locale takes. */
 #ifndef TRK_BASE_LOCALE_H
 #define TRK_BASE_LOCALE_H

@@ -127,7 +127,7 @@ static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
     return trk_places_check(lane, err);
 }
 
-static void combine(void *self, trk_parcel *parcel)
+static void combine(void *self, trk_reduce_buffer *parcel)
 {
     findings *all = &((search *)self)->found;
 

@@ -2,7 +2,7 @@
 #ifndef TRK_FILTER_EDGE_H
 #define TRK_FILTER_EDGE_H
 
-#include "lib/filter/madeup.h"
+#include "lib/calls/synthetic.h"
 
 /* A zeroed one has nothing open. */
 typedef struct {

@@ -9,7 +9,7 @@
 #ifndef TRK_FILTER_FILTER_H
 #define TRK_FILTER_FILTER_H
 
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 #include "lib/track/links.h"
 
 /* How many events of a kind the filters mark. */

@@ -1,7 +1,7 @@
 #ifndef TRK_FILTER_FILTER_FILE_H
 #define TRK_FILTER_FILTER_FILE_H
 
-#include "lib/pipeline/input.h"
+#include "lib/stream/input.h"
 
 /* Sets the entries of the regions that Score-P would not have recorded with this filter file. The
  * array has an entry for each region of the definitions. */

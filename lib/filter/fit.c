@@ -4,7 +4,7 @@
 
 #include "lib/filter/grades.h"
 #include "lib/filter/window.h"
-#include "lib/pipeline/trial.h"
+#include "lib/open/dry_run.h"
 
 /* 1ns, 1.5ns, 2ns, 3ns, 5ns, 7ns, 10ns and so on, up to 700000s. */
 static const unsigned tenths[] = { 10, 15, 20, 30, 50, 70 };
@@ -114,8 +114,7 @@ static trk_status measure(const trk_filtering *filtering, const trk_filter *afte
 
     r.filtering.summary = &unheard;
 
-    trk_status st =
-        trk_target_try(filtering->target, filtering->pipeline, add_rest, &r, bytes, err);
+    trk_status st = trk_dry_run(filtering->target, filtering->pipeline, add_rest, &r, bytes, err);
     /* The next repair has to see all events again. */
     trk_windows_read_until(filtering->pipeline, UINT64_MAX);
     trk_buf_free(&unheard);

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     trk_stack stack;
-    trk_tape_head head;
+    trk_side_cursor head;
 } place;
 
 typedef struct {
@@ -51,7 +51,7 @@ static TRK_ALWAYS_INLINE trk_status grade_frame(const grading *g, grading_lane *
     if (grade == TRK_GRADE_TOP)
         return TRK_OK;
     state->calls[grade]++;
-    return trk_tape_set(&g->grades->tape, &p->head, frame->user[POSITION], grade, err);
+    return trk_side_file_set(&g->grades->tape, &p->head, frame->user[POSITION], grade, err);
 }
 
 static trk_status grade_closed(const grading *g, grading_lane *state, place *p, trk_step step,
@@ -72,8 +72,8 @@ static void note_communication(trk_stack *stack)
 
 static inline trk_status open_call(const grading *g, place *p, const trk_event *ev, trk_error *err)
 {
-    return trk_tape_put(&g->grades->tape, &p->head, trk_location(ev), TRK_GRADE_TOP,
-                        &trk_stack_top(&p->stack)->user[POSITION], err);
+    return trk_side_file_put(&g->grades->tape, &p->head, trk_location(ev), TRK_GRADE_TOP,
+                             &trk_stack_top(&p->stack)->user[POSITION], err);
 }
 
 static trk_status grade_event(const grading *g, grading_lane *state, place *p,
@@ -125,7 +125,7 @@ static trk_status finish_lane(void *self, trk_lane *lane, trk_error *err)
             step = trk_stack_drain(&p->stack, UINT64_MAX);
             TRK_TRY(grade_closed(g, state, p, step, 0, UINT64_MAX, err));
         } while (step.switched);
-        TRK_TRY(trk_tape_finish(&g->grades->tape, &p->head, err));
+        TRK_TRY(trk_side_file_finish(&g->grades->tape, &p->head, err));
     }
     return trk_places_check(lane, err);
 }
@@ -145,7 +145,7 @@ static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
     return TRK_OK;
 }
 
-static void combine(void *self, trk_parcel *parcel)
+static void combine(void *self, trk_reduce_buffer *parcel)
 {
     trk_combine_sums(parcel, ((grading *)self)->grades->events, TRK_GRADE_TOP + 1);
 }
@@ -156,7 +156,7 @@ static void end_lane(void *self, trk_lane *lane)
 
     (void)self;
     for (uint32_t slot = 0; slot < lane->count; slot++)
-        trk_tape_head_free(&places[slot].head);
+        trk_side_cursor_free(&places[slot].head);
     trk_places_free(lane);
 }
 
@@ -179,7 +179,7 @@ trk_status trk_grade_calls(trk_pipeline *pipeline, const trk_criteria *criteria,
             reached++;
         g.steps_below[bits] = (uint8_t)reached;
     }
-    TRK_TRY(
-        trk_tape_open(&grades->tape, pipeline->ctx, trk_defs_count(g.defs, TRK_LOCATIONS), err));
+    TRK_TRY(trk_side_file_open(&grades->tape, pipeline->ctx, trk_defs_count(g.defs, TRK_LOCATIONS),
+                               err));
     return trk_pipeline_survey(pipeline, &consumer, &g, err);
 }

@@ -4,7 +4,7 @@
 #define TRK_FILTER_GRADES_H
 
 #include "lib/filter/filter.h"
-#include "lib/pipeline/tape.h"
+#include "lib/io/side_file.h"
 
 /* A call that is too short or too deep has the lowest grade, and one that has to stay the highest.
  * Any other has TRK_GRADE_PASS, plus 1 for each of the steps that its duration reaches. */
@@ -17,7 +17,7 @@ typedef struct {
 } trk_criteria;
 
 typedef struct {
-    trk_tape tape;                      /* a location's grades, in the order of its enters */
+    trk_side_file tape;                 /* a location's grades, in the order of its enters */
     uint64_t events[TRK_GRADE_TOP + 1]; /* by grade; those of other kinds count as the highest */
 } trk_grades;
 

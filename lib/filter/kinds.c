@@ -92,7 +92,7 @@ static void kinds_end(trk_stage *stage, trk_lane *lane)
             ((kinds_stage *)stage)->seen[kind] = true;
 }
 
-static void kinds_combine(trk_stage *stage, trk_parcel *parcel)
+static void kinds_combine(trk_stage *stage, trk_reduce_buffer *parcel)
 {
     kinds_stage *k = (kinds_stage *)stage;
 

@@ -5,8 +5,8 @@
 #include <strings.h>
 
 #include "lib/base/number.h"
-#include "lib/filter/subset.h"
 #include "lib/model/ranks.h"
+#include "lib/repair/subset.h"
 
 /* A message shows at most this many ranges or names. */
 enum { MOST_SHOWN = 12 };

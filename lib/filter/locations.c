@@ -1,9 +1,9 @@
 /* --ranks, --threads and --locations. The stage here only keeps the files of other locations shut.
  * The repair removes those locations, once it has seen what depends on them. */
 #include "lib/filter/lists.h"
-#include "lib/filter/subset.h"
 #include "lib/filter/window.h"
 #include "lib/model/ranks.h"
+#include "lib/repair/subset.h"
 
 enum { RANKS, THREADS, LOCATIONS, DROP_RANKS, DROP_LOCATIONS, OPTION_COUNT };
 

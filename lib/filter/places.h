@@ -2,8 +2,8 @@
 #ifndef TRK_FILTER_PLACES_H
 #define TRK_FILTER_PLACES_H
 
+#include "lib/calls/stack.h"
 #include "lib/filter/filter.h"
-#include "lib/track/stack.h"
 
 /* For a lane whose slots each start with a trk_stack. */
 static inline trk_stack *trk_place_stack(const trk_lane *lane, uint32_t slot)

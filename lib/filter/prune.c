@@ -50,7 +50,7 @@ static trk_status mark_events(void *self, trk_lane *lane, trk_batch *batch, trk_
     return TRK_OK;
 }
 
-static void combine_marks(void *self, trk_parcel *parcel)
+static void combine_marks(void *self, trk_reduce_buffer *parcel)
 {
     const usage *u = self;
 

@@ -180,7 +180,7 @@ static trk_status regions_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_
     for (const char *path; (path = trk_settings_next(&ctx->settings, "filter-file", &position));) {
         if (strcmp(path, "-") == 0 && pipeline->path && strcmp(pipeline->path, "-") == 0)
             return trk_fail(err, TRK_E_USAGE, "--filter-file -: the standard input is the trace");
-        TRK_TRY(trk_team_check_file(ctx, path, err));
+        TRK_TRY(trk_cluster_check_file(ctx, path, err));
         TRK_TRY(trk_match_filter_file(ctx, defs, path, r->gone, err));
     }
     return trk_thinning_start(&r->thinning, defs, r->gone, &stage->defs, err);

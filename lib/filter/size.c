@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     trk_stack stack;
-    trk_tape_head head;
+    trk_side_cursor head;
     /* After a sample that lost frames, until the next calling context that stays: one more than
      * the frames that it has left. Otherwise 0. */
     size_t shown;
@@ -70,7 +70,7 @@ static TRK_ALWAYS_INLINE trk_status open_call(size_stage *s, place *p, trk_event
 {
     uint8_t grade;
 
-    TRK_TRY(trk_tape_get(&s->grades.tape, &p->head, trk_location(ev), &grade, err));
+    TRK_TRY(trk_side_file_get(&s->grades.tape, &p->head, trk_location(ev), &grade, err));
     trk_stack_top(&p->stack)->user[GONE] = grade < s->bar;
     trk_cut_if(ev, grade < s->bar);
     return TRK_OK;
@@ -127,7 +127,7 @@ static void size_end(trk_stage *stage, trk_lane *lane)
 
     (void)stage;
     for (uint32_t slot = 0; slot < lane->count; slot++)
-        trk_tape_head_free(&places[slot].head);
+        trk_side_cursor_free(&places[slot].head);
     trk_places_free(lane);
 }
 
@@ -140,7 +140,7 @@ static trk_status size_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_err
 
 static void size_release(trk_stage *stage)
 {
-    trk_tape_close(&((size_stage *)stage)->grades.tape);
+    trk_side_file_close(&((size_stage *)stage)->grades.tape);
 }
 
 static trk_status read_criteria(const trk_settings *settings, uint64_t resolution,

@@ -96,7 +96,7 @@ static trk_status gather_last(void *self, trk_lane *lane, trk_error *err)
     return TRK_OK;
 }
 
-static void combine_last(void *self, trk_parcel *parcel)
+static void combine_last(void *self, trk_reduce_buffer *parcel)
 {
     trk_filtering *filtering = self;
 

@@ -194,7 +194,7 @@ static void window_end(trk_stage *stage, trk_lane *lane)
     trk_batch_free(&state->old);
 }
 
-static void window_combine(trk_stage *stage, trk_parcel *parcel)
+static void window_combine(trk_stage *stage, trk_reduce_buffer *parcel)
 {
     window_stage *w = (window_stage *)stage;
 

@@ -7,7 +7,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "lib/base/crew.h"
+#include "lib/base/thread_pool.h"
 #include "lib/io/gzip.h"
 #include "lib/io/path.h"
 
@@ -96,7 +96,7 @@ static void *zstd_open(int level)
         ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
         /* The bytes are the same for any number of workers, but differ for none. */
         ZSTD_CCtx_setParameter(context, ZSTD_c_nbWorkers,
-                               (int)TRK_MIN(trk_crew_size(), MOST_ZSTD_THREADS));
+                               (int)TRK_MIN(trk_thread_count(), MOST_ZSTD_THREADS));
         ZSTD_CCtx_setParameter(context, ZSTD_c_jobSize, (int)(2 * TRK_MIB));
     }
     return context;

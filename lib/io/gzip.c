@@ -1,4 +1,4 @@
-/* zlib has no threads, so the crew deflates pieces of a fixed size, each by itself. They form one
+/* zlib has no threads, so the pool deflates pieces of a fixed size, each by itself. They form one
  * gzip member, because browsers read no further than the first. */
 #include "lib/io/gzip.h"
 
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "lib/base/crew.h"
+#include "lib/base/thread_pool.h"
 
 enum { PIECE_SIZE = 1 << 19, PACKED_SIZE = PIECE_SIZE + PIECE_SIZE / 8, MOST_PIECES = 24 };
 enum { RAW_WINDOW_BITS = -15, MEMORY_LEVEL = 8 };
@@ -57,7 +57,7 @@ void *trk_gzip_open(int level)
 
     if (g)
         *g = (packer){ .level = level ? level : Z_DEFAULT_COMPRESSION,
-                       .count = TRK_MIN(3 * trk_crew_size() - 2, MOST_PIECES),
+                       .count = TRK_MIN(3 * trk_thread_count() - 2, MOST_PIECES),
                        .pending = header,
                        .pending_size = sizeof header };
     return g;

@@ -3,7 +3,7 @@
  * Each thread goes round three steps: it takes the next batch, encodes it, and writes it when its
  * turn comes. The first and the last step are for one thread at a time, so merging, encoding and
  * writing overlap without a queue, and a batch stays in one thread's cache. */
-#include "lib/base/crew.h"
+#include "lib/base/thread_pool.h"
 #include "lib/pipeline/plan.h"
 
 /* More threads than this only wait for their turns. The others merge and compress. */
@@ -135,7 +135,7 @@ static trk_status encode_all(encoding *e, unsigned threads, trk_error *err)
     trk_input *input = e->pipeline->input;
 
     TRK_TRY(input->ops->open(input, 0, input->ctx->memory / 2, &e->stream, err));
-    trk_crew_run(threads, go_round, e);
+    trk_run_parallel(threads, go_round, e);
     trk_stream_close(e->stream);
     trk_batch_free(&e->rest);
     if (e->failed)
@@ -165,12 +165,12 @@ trk_status trk_pipeline_encode(trk_pipeline *pipeline, const trk_encoder *encode
     TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_TIME, err));
     trk_plan_begin_pass(pipeline);
 
-    trk_crew crew;
-    trk_crew_begin(&crew, pipeline->ctx->threads);
+    trk_thread_pool pool;
+    trk_thread_pool_begin(&pool, pipeline->ctx->threads);
     trk_status st = trk_output_create(out, NULL, &e.sink, err);
     if (st == TRK_OK)
         st = encode_all(&e, threads, err);
     trk_sink_close(&e.sink);
-    trk_crew_end(&crew);
+    trk_thread_pool_end(&pool);
     return st;
 }

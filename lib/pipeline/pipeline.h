@@ -50,7 +50,7 @@ trk_status trk_pipeline_narrow(trk_pipeline *pipeline, uint64_t from, uint64_t t
 /* Appends what it takes for the streams to have this order. */
 trk_status trk_pipeline_arrange(trk_pipeline *pipeline, trk_order order, trk_error *err);
 
-/* Takes the events of a pass, in lanes that the crew's threads run. Every function is optional. */
+/* Takes the events of a pass, in lanes that the pool's threads run. Every function is optional. */
 typedef struct {
     trk_order order;
     size_t lane_size; /* of lane->state */
@@ -64,8 +64,9 @@ typedef struct {
     trk_status (*gather)(void *self, trk_lane *lane, trk_error *err);
     /* Frees what the state and the slots hold, whether or not all went well. */
     void (*end)(void *self, trk_lane *lane);
-    /* For a team, after the pass: combines what the lanes have left in self. What only the same
-     * location's lanes will need can stay with its rank. A team refuses `gather` without this. */
+    /* For a cluster, after the pass: combines what the lanes have left in self. What only the same
+     * location's lanes will need can stay with its rank. A cluster refuses `gather` without this.
+     */
     trk_combiner *combine;
 } trk_consumer;
 

@@ -1,8 +1,8 @@
 /* Building the chain of inputs. */
 #include "lib/pipeline/plan.h"
 
-#include "lib/pipeline/merge.h"
-#include "lib/pipeline/spool.h"
+#include "lib/order/merge.h"
+#include "lib/order/spool.h"
 
 void trk_pipeline_start(trk_pipeline *pipeline, trk_input *input, const char *name)
 {
@@ -109,8 +109,8 @@ static trk_status peek(trk_input *input, const uint32_t *location_map, bool kept
     }
     input->ctx->surveying = false;
     trk_batch_free(&batch);
-    return trk_team_meet(input->ctx, st == TRK_ERROR ? TRK_ERROR : TRK_OK, index, trk_combine_least,
-                         first, err);
+    return trk_allreduce_status(input->ctx, st == TRK_ERROR ? TRK_ERROR : TRK_OK, index,
+                                trk_combine_least, first, err);
 }
 
 /* The files of dropped locations stay closed, unless those of the kept ones show that the clock's

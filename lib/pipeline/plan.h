@@ -27,7 +27,7 @@ typedef struct {
     void *self;
 } trk_pass_result;
 
-/* Between these two, each rank of a team works on its own streams. The second returns the status
+/* Between these two, each rank of a cluster works on its own streams. The second returns the status
  * of the pass on all ranks. */
 trk_status trk_plan_split(const trk_pipeline *pipeline, trk_error *err);
 trk_status trk_plan_rejoin(trk_pipeline *pipeline, trk_pass_result result, trk_error *err);

@@ -1,6 +1,6 @@
 /* Passes that hand whole lanes to a pool of threads. */
-#include "lib/base/crew.h"
-#include "lib/pipeline/ahead.h"
+#include "lib/base/thread_pool.h"
+#include "lib/order/read_ahead.h"
 #include "lib/pipeline/plan.h"
 
 /* 64 KiB of entries, which stay in the cache from the reader to the consumer. */
@@ -96,7 +96,8 @@ static trk_status run_pass(trk_pipeline *pipeline, const trk_consumer *consumer,
 {
     trk_context *ctx = pipeline->ctx;
 
-    if (ctx->team && (consumer->order == TRK_BY_TIME || (consumer->gather && !consumer->combine)))
+    if (ctx->cluster &&
+        (consumer->order == TRK_BY_TIME || (consumer->gather && !consumer->combine)))
         return trk_fail(err, TRK_E_USAGE, "several ranks cannot share this job; run it on one");
     TRK_TRY(trk_pipeline_arrange(pipeline, consumer->order, err));
     TRK_TRY(trk_plan_split(pipeline, err));
@@ -113,10 +114,10 @@ static trk_status run_pass(trk_pipeline *pipeline, const trk_consumer *consumer,
                .err = err };
     bool in_trial = ctx->surveying;
     ctx->surveying = survey || in_trial;
-    trk_crew crew;
-    trk_crew_begin(&crew, ctx->threads);
-    trk_crew_run(threads, take_lanes, &p);
-    trk_crew_end(&crew);
+    trk_thread_pool pool;
+    trk_thread_pool_begin(&pool, ctx->threads);
+    trk_run_parallel(threads, take_lanes, &p);
+    trk_thread_pool_end(&pool);
     ctx->surveying = in_trial;
     trk_plan_undo_order(pipeline, consumer->order);
 

@@ -1,6 +1,6 @@
 #include "lib/pipeline/stage.h"
 
-#include "lib/pipeline/ahead.h"
+#include "lib/order/read_ahead.h"
 
 typedef struct {
     trk_input input;

@@ -7,7 +7,7 @@
 #ifndef TRK_PIPELINE_STAGE_H
 #define TRK_PIPELINE_STAGE_H
 
-#include "lib/pipeline/input.h"
+#include "lib/stream/input.h"
 
 typedef struct trk_stage trk_stage;
 typedef struct trk_pipeline trk_pipeline;
@@ -27,8 +27,8 @@ typedef struct {
     trk_status (*flush)(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err);
     /* Frees what the state and the slots hold, whether or not all went well. */
     void (*end)(trk_stage *stage, trk_lane *lane);
-    /* For a team: combines what the lanes have left in the stage for `conclude`. */
-    void (*combine)(trk_stage *stage, trk_parcel *parcel);
+    /* For a cluster: combines what the lanes have left in the stage for `conclude`. */
+    void (*combine)(trk_stage *stage, trk_reduce_buffer *buffer);
     /* Called after the last event of the final pass, before the output is complete. */
     trk_status (*conclude)(trk_stage *stage, trk_error *err);
     /* Frees what the implementation holds. */

@@ -1,4 +1,4 @@
-/* Calls are balanced by the rule of lib/track/stack.h. A call that is open at a gap and never left
+/* Calls are balanced by the rule of lib/calls/stack.h. A call that is open at a gap and never left
  * ends where the gap begins, so that it does not swallow all that follows. */
 #include "lib/filter/edge.h"
 #include "lib/salvage/stages.h"

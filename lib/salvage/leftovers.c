@@ -2,8 +2,8 @@
  * whose members disagree on its root. So the check has the last word: the events at the places that
  * it names go, with all that belongs to them. If that does not settle a kind of fault within a few
  * rounds, all events of that kind go. */
-#include "lib/analysis/check.h"
-#include "lib/pipeline/follow.h"
+#include "lib/analysis/check/check.h"
+#include "lib/pipeline/location_reader.h"
 #include "lib/salvage/stages.h"
 #include "lib/track/collectives.h"
 #include "lib/track/links.h"

@@ -1,6 +1,6 @@
 #include "lib/salvage/salvage.h"
 
-#include "lib/pipeline/follow.h"
+#include "lib/pipeline/location_reader.h"
 #include "lib/salvage/stages.h"
 
 trk_status trk_pipeline_salvage(trk_pipeline *pipeline, trk_error *err)

@@ -3,7 +3,7 @@
 #ifndef TRK_SALVAGE_STAGES_H
 #define TRK_SALVAGE_STAGES_H
 
-#include "lib/pipeline/gaps.h"
+#include "lib/open/gaps.h"
 
 /* Replaces wild timestamps, so that each location is in time order. */
 trk_status trk_salvage_times(trk_pipeline *pipeline, trk_gaps *gaps, trk_error *err);

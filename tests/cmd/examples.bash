@@ -44,7 +44,7 @@ example_stand_ins() {
     srun() { mpirun "$@"; }
     mpirun() {
         until [[ $1 == t*-mpi ]]; do shift || return; done
-        "$ROOT/tests/team/mpirun.sh" -n 2 "$@"
+        "$ROOT/tests/cluster/mpirun.sh" -n 2 "$@"
     }
     # A server has done its part once it prints its address.
     tview() {

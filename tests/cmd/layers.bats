@@ -8,16 +8,23 @@ LAYERS='
 lib/base
 lib/model     lib/base
 lib/io        lib/base
-lib/track     lib/model
-lib/pipeline  lib/io lib/track
-lib/filter    lib/pipeline
-lib/analysis  lib/pipeline
-lib/waits     lib/pipeline
-lib/view      lib/pipeline
+lib/calls     lib/model
+lib/match     lib/io lib/calls
+lib/track     lib/match
+lib/stream    lib/track
+lib/cluster   lib/stream
+lib/order     lib/cluster
+lib/pipeline  lib/order
+lib/open      lib/pipeline
+lib/export    lib/open
+lib/repair    lib/export
+lib/filter    lib/repair
+lib/merge     lib/pipeline
+lib/analysis  lib/export
 lib/salvage   lib/filter lib/analysis
-lib/api       lib/salvage lib/waits
-formats/*     lib/pipeline
-cmd/cli       lib/api lib/view
+lib/api       lib/salvage lib/merge
+formats/*     lib/export
+cmd/cli       lib/api
 cmd/*         cmd/cli
 '
 

@@ -87,7 +87,7 @@ page_options() {
 
 @test "the examples for MPI work" {
     [ -x "$BUILD/bin/tconv-mpi" ] || lacks "MPI"
-    "$ROOT/tests/team/mpirun.sh" || lacks "a network namespace for mpirun"
+    "$ROOT/tests/cluster/mpirun.sh" || lacks "a network namespace for mpirun"
     {
         page_examples "$ROOT/man/tconv-mpi.1"
         for name in $(commands | grep -e -mpi); do help_examples "$name"; done

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Several ranks do what one process does. mpirun is slow to start, so most tests take their ranks
-# from tests/team/forks.c, which leaves out nothing but cmd/mpi/.
+# from tests/cluster/forks.c, which leaves out nothing but cmd/mpi/.
 
 load common
 
@@ -10,7 +10,7 @@ OUTPUTS=(t.otf2 t.otf epik_t)
 # on LAUNCHER RANKS COMMAND ARGUMENT...
 on() {
     if [ "$1" = mpi ]; then
-        "$ROOT/tests/team/mpirun.sh" -n "$2" "$3-mpi" "${@:4}"
+        "$ROOT/tests/cluster/mpirun.sh" -n "$2" "$3-mpi" "${@:4}"
     else
         RANKS=$2 timeout 300 "$3-forks" "${@:4}"
     fi
@@ -18,7 +18,7 @@ on() {
 
 needs_mpi() {
     [ -x "$BUILD/bin/tconv-mpi" ] || lacks "MPI"
-    "$ROOT/tests/team/mpirun.sh" || lacks "a network namespace for mpirun"
+    "$ROOT/tests/cluster/mpirun.sh" || lacks "a network namespace for mpirun"
 }
 
 # Every rank reads the definitions, and the amount that is reported is that of the first.

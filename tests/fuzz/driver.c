@@ -10,12 +10,12 @@
 #include <sys/stat.h>
 
 #include "formats/trk/frames.h"
-#include "lib/analysis/check.h"
-#include "lib/analysis/profile.h"
+#include "lib/analysis/check/check.h"
+#include "lib/analysis/profile/profile.h"
+#include "lib/analysis/view/view.h"
+#include "lib/analysis/waits/waits.h"
 #include "lib/filter/filter.h"
 #include "lib/salvage/salvage.h"
-#include "lib/view/view.h"
-#include "lib/waits/waits.h"
 
 #define DEFAULT_TRACE "tests/data/filter/mpi.txt"
 #define RULES "rules"

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "lib/analysis/check.h"
+#include "lib/analysis/check/check.h"
 #include "lib/base/map.h"
+#include "lib/calls/stack.h"
 #include "lib/filter/filter.h"
-#include "lib/track/stack.h"
 
 extern const trk_filter trk_filter_repair;
 

@@ -268,7 +268,7 @@ static void push(thread *t, int frame)
     k->frames[k->depth++] = frame;
 }
 
-static void join_team(thread *t)
+static void join_cluster(thread *t)
 {
     t->is_active = t->has_joined_team = true;
     push(t, TEAM);
@@ -323,7 +323,7 @@ static void end_fork(thread *master)
 
     for (thread *t = master + 1; t < master + p->team_size; t++) {
         if (!t->has_joined_team)
-            join_team(t);
+            join_cluster(t);
         unwind(t);
         t->has_joined_team = false;
     }
@@ -388,7 +388,7 @@ static void use_team(thread *t)
     } else if (t->index == MASTER && !p->is_forked && t->tasks[0].depth < DEPTH) {
         p->is_forked = true;
         push(t, FORK);
-        join_team(t);
+        join_cluster(t);
     } else if (t->has_joined_team && p->waiting_count < TASKS && !draw(3)) {
         task *k = &p->waiting[p->waiting_count++];
         *k = (task){ .creator = t->index, .generation = ++t->generations };
@@ -861,7 +861,7 @@ static void step(void)
     int total = 0, i = 0;
 
     if (p->is_forked && t->index < p->team_size && !t->has_joined_team)
-        join_team(t);
+        join_cluster(t);
     if (!t->is_active)
         t = p->threads;
     for (int k = 0; k < COUNT(actions); k++)

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "lib/analysis/view/view.h"
 #include "lib/model/ranks.h"
-#include "lib/view/view.h"
 
 enum { PIXELS = 2000, MOST_ROWS = 1000, GROUPS = 64, WINDOWS = 21, RUNS = 2 };
 enum { TIMELINE, PROFILE, ARROWS, MATRIX, STACK, QUERIES };

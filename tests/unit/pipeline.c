@@ -2,7 +2,7 @@
  * sorting and filtering one array gives. */
 #include "tests/unit/synthetic.h"
 
-#include "lib/pipeline/merge.h"
+#include "lib/order/merge.h"
 #include "tests/unit/files.h"
 
 static trk_error err;

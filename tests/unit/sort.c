@@ -1,5 +1,5 @@
 /* The external sort, in memory and through one and two levels of runs. */
-#include "lib/pipeline/sort.h"
+#include "lib/order/sort.h"
 #include "tests/unit/check.h"
 
 enum { SERIAL, TIE, FIELDS };

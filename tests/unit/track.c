@@ -1,6 +1,6 @@
 /* Call stacks, and the matching of messages and collectives. */
+#include "lib/calls/stack.h"
 #include "lib/track/collectives.h"
-#include "lib/track/stack.h"
 #include "tests/unit/check.h"
 
 /* Location i belongs to process i % PROCESSES, so each process has two threads. */

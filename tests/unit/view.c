@@ -1,12 +1,12 @@
 /* The queries of a view against a naive pass over the events. */
 #include <math.h>
 
+#include "lib/analysis/view/view.h"
 #include "lib/model/enums.h"
 #include "lib/model/plain.h"
 #include "lib/model/ranks.h"
-#include "lib/pipeline/format.h"
+#include "lib/open/format.h"
 #include "lib/track/messages.h"
-#include "lib/view/view.h"
 #include "tests/unit/files.h"
 #include "tests/unit/view_trace.h"
 

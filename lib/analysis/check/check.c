@@ -1,0 +1,137 @@
+/* The pass of the check, and the rules about time and declarations. */
+#include "lib/analysis/check/checker.h"
+
+static trk_duration_text between(const trk_checker *c, uint64_t a, uint64_t b)
+{
+    return trk_describe_duration(a > b ? a - b : b - a, c->defs->clock.resolution);
+}
+
+static void check_time(trk_checker *c, const trk_checked_location *at, const trk_event *ev)
+{
+    const trk_clock *clock = &c->defs->clock;
+    bool early = ev->time < clock->declared_start;
+
+    c->verdict->start = clock->settled ? clock->start : TRK_MIN(c->verdict->start, ev->time);
+    if (ev->time < at->time)
+        trk_check_report(c, TRK_FAULT_TIME_ORDER, trk_spot_of(ev), "%s goes back by %s",
+                         trk_kind_name(ev), between(c, at->time, ev->time).text);
+    if (clock->declared_end != UINT64_MAX && (early || ev->time > clock->declared_end))
+        trk_check_report(
+            c, TRK_FAULT_DECLARED_RANGE, trk_spot_of(ev), "%s is %s %s", trk_kind_name(ev),
+            between(c, ev->time, early ? clock->declared_start : clock->declared_end).text,
+            early ? "before the declared start" : "after the declared end");
+}
+
+/* A test or a cancellation may be that of a message or of a collective. */
+static void check_communication(trk_checker *c, const trk_batch *batch, const trk_event *ev)
+{
+    bool no_message = !trk_messages_heed(trk_kind(ev)) || trk_check_message(c, batch, ev);
+    bool no_collective = !trk_collectives_heed(trk_kind(ev)) || trk_check_collective(c, batch, ev);
+
+    if (no_message && no_collective) {
+        size_t request = trk_schema_field(&trk_event_schema[trk_kind(ev)], "request").at;
+        trk_check_report(c, TRK_FAULT_UNKNOWN_REQUEST, trk_spot_of(ev), "%s of request %" PRIu64,
+                         trk_kind_name(ev), trk_fields(batch, ev)[request]);
+    }
+}
+
+static uint32_t region_left(const trk_checker *c, const trk_batch *batch, const trk_event *ev)
+{
+    return trk_kind(ev) == TRK_EV_CALLING_CONTEXT_LEAVE
+               ? trk_context_region(c->defs, trk_fields(batch, ev)[TRK_UNWIND_CONTEXT])
+               : trk_region(batch, ev);
+}
+
+static trk_status check_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    trk_checker *c = self;
+    const trk_clock *clock = &c->defs->clock;
+    uint64_t earliest = clock->declared_end == UINT64_MAX ? 0 : clock->declared_start;
+
+    (void)lane;
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        trk_checked_location *at = &c->locations[trk_location(ev)];
+        if (TRK_UNLIKELY(ev->time < at->time || ev->time < earliest ||
+                         ev->time > clock->declared_end || at->events == 0))
+            check_time(c, at, ev);
+        if (trk_is_wide(ev) || !c->sound_regions || ev->data >= c->defs->tables[TRK_REGIONS].count)
+            trk_check_references(c, batch, ev);
+        if (at->metrics || at->strict_classes.count || trk_kind(ev) == TRK_EV_METRIC)
+            trk_check_metrics(c, batch, ev);
+        at->time = ev->time;
+        at->events++;
+
+        trk_step step = trk_stack_step(&at->stack, c->defs, batch, ev);
+        if (TRK_UNLIKELY(step.fault))
+            trk_check_nesting(c, ev, region_left(c, batch, ev), step);
+        if (trk_check_is_call(trk_kind(ev)))
+            at->has_calls = true;
+        else if (trk_messages_heed(trk_kind(ev)) || trk_collectives_heed(trk_kind(ev)))
+            check_communication(c, batch, ev);
+        else
+            trk_check_span(c, batch, ev);
+    }
+    c->failed |= c->messages.failed || c->matcher.failed || c->collectives.failed;
+    return c->failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+static void check_location_end(trk_checker *c, uint32_t location)
+{
+    const trk_checked_location *at = &c->locations[location];
+    const trk_def *def = trk_defs_get(c->defs, TRK_LOCATIONS, location);
+    uint64_t declared = def->words[TRK_LOCATION_EVENTS];
+
+    if (declared != UINT64_MAX && declared != at->events && !def->placeholder)
+        trk_check_report(c, TRK_FAULT_DECLARED_COUNT, ((trk_spot){ location, TRK_NONE }),
+                         "location %" PRIu64 " declares %" PRIu64 " events and has %" PRIu64,
+                         def->id, declared, at->events);
+    trk_check_calls_end(c, location);
+    c->failed |= at->stack.failed;
+}
+
+static trk_status check_all(trk_checker *c, trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_consumer consumer = { .order = TRK_BY_TIME, .batch = check_batch };
+
+    trk_check_definitions(c);
+    TRK_TRY(trk_pipeline_run(pipeline, &consumer, c, err));
+    for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++)
+        check_location_end(c, location);
+    trk_check_messages_end(c);
+    trk_check_collectives_end(c);
+    trk_check_spans_end(c);
+    for (trk_fault fault = 0; fault < TRK_FAULT_COUNT; fault++)
+        trk_check_trim(c, fault);
+    c->failed |= c->messages.failed || c->matcher.failed || c->collectives.failed;
+    return c->failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *verdict,
+                         trk_error *err)
+{
+    const trk_defs *defs = pipeline->input->defs;
+    uint32_t count = trk_defs_count(defs, TRK_LOCATIONS);
+    trk_checker c = { .defs = defs,
+                      .ctx = pipeline->ctx,
+                      .verdict = verdict,
+                      .places = places,
+                      .locations = trk_zeroed(count, sizeof *c.locations),
+                      .matcher.limit = TRK_CHECK_HELD };
+
+    *verdict = (trk_verdict){ .start = defs->clock.start };
+    if (!c.locations)
+        return trk_fail_memory(err);
+
+    trk_status st = check_all(&c, pipeline, err);
+    for (uint32_t location = 0; location < count; location++) {
+        trk_stack_free(&c.locations[location].stack);
+        trk_vec_free(&c.locations[location].strict_classes);
+    }
+    free(c.locations);
+    trk_messages_free(&c.messages);
+    trk_matcher_free(&c.matcher);
+    trk_check_collectives_free(&c);
+    trk_map_free(&c.span_of);
+    trk_vec_free(&c.spans);
+    return st;
+}

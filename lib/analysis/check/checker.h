@@ -1,0 +1,108 @@
+/* What the parts of the check share. They see the whole trace in time order, on one thread. */
+#ifndef TRK_ANALYSIS_CHECK_CHECKER_H
+#define TRK_ANALYSIS_CHECK_CHECKER_H
+
+#include <inttypes.h>
+
+#include "lib/analysis/check/check.h"
+#include "lib/calls/stack.h"
+#include "lib/track/collectives.h"
+
+/* The most message ends, and the most collective instances, that wait for the rest of theirs. Any
+ * more are still counted. It is not part of the budget, which must not change the report. */
+enum { TRK_CHECK_HELD = 1 << 18 };
+
+typedef struct {
+    trk_stack stack;
+    uint64_t events, time; /* so far, and of the latest */
+    /* Synchronous metrics that wait for their call, and how many of those are of strict classes. */
+    uint32_t metrics, strict_metrics;
+    trk_u32_vec strict_classes; /* that the location has recorded */
+    bool has_calls;
+} trk_checked_location;
+
+typedef struct {
+    const trk_defs *defs;
+    trk_context *ctx;
+    trk_verdict *verdict;
+    size_t places;
+    bool failed; /* running out of memory sticks */
+
+    trk_checked_location *locations;
+    bool sound_regions; /* none is a placeholder */
+
+    trk_messages messages;
+    trk_matcher matcher;
+    uint64_t overdue; /* sends that came out of the tracker while open, and still are */
+    trk_collectives collectives;
+    trk_tally series;                          /* only numbers them */
+    TRK_VEC(struct trk_checked_series) rounds; /* by that number */
+    size_t instances;                          /* that all rounds hold */
+    trk_u64_vec members;                       /* scratch */
+
+    trk_map span_of; /* by the hash of a key: its position in `spans` */
+    TRK_VEC(struct trk_span) spans;
+} trk_checker;
+
+typedef struct {
+    uint64_t time;
+    uint32_t location;
+} trk_spot;
+
+static inline trk_spot trk_spot_of(const trk_event *ev)
+{
+    return (trk_spot){ ev->time, trk_location(ev) };
+}
+
+static inline const char *trk_kind_name(const trk_event *ev)
+{
+    return trk_event_schema[trk_kind(ev)].name;
+}
+
+/* An enter, a leave or a sample. */
+static inline bool trk_check_is_call(trk_event_kind kind)
+{
+    return trk_is_call(kind) || trk_event_schema[kind].classes & TRK_CLASS_REGION;
+}
+
+/* Adds to the count of a fault, and says whether this place may be among its first. */
+bool trk_check_count(trk_checker *c, trk_fault fault, trk_spot spot, uint64_t count);
+void trk_check_place(trk_checker *c, trk_fault fault, trk_spot spot, const char *format, ...)
+    TRK_PRINTF(4, 5);
+
+/* Both. The arguments of the text are evaluated only for a place that is kept. */
+#define trk_check_report(c, fault, spot, ...) \
+    (trk_check_count(c, fault, spot, 1) ? trk_check_place(c, fault, spot, __VA_ARGS__) : (void)0)
+
+/* Sorts the places of a fault, and drops all but the first. */
+void trk_check_trim(trk_checker *c, trk_fault fault);
+
+/* A definition or a process as a report names it, as in `region "main"` and `rank 3`. */
+typedef struct {
+    char text[160];
+} trk_label;
+
+trk_label trk_label_def(const trk_defs *defs, trk_table table, uint64_t ref);
+trk_label trk_label_process(const trk_defs *defs, uint32_t process);
+
+/* check_references.c */
+void trk_check_definitions(trk_checker *c);
+void trk_check_references(trk_checker *c, const trk_batch *batch, const trk_event *ev);
+
+/* check_calls.c */
+void trk_check_nesting(trk_checker *c, const trk_event *ev, uint32_t region, trk_step step);
+void trk_check_metrics(trk_checker *c, const trk_batch *batch, const trk_event *ev);
+void trk_check_calls_end(trk_checker *c, uint32_t location);
+
+/* check_messages.c and check_collectives.c. The result says that the event names no request. */
+bool trk_check_message(trk_checker *c, const trk_batch *batch, const trk_event *ev);
+void trk_check_messages_end(trk_checker *c);
+bool trk_check_collective(trk_checker *c, const trk_batch *batch, const trk_event *ev);
+void trk_check_collectives_end(trk_checker *c);
+void trk_check_collectives_free(trk_checker *c);
+
+/* check_spans.c */
+void trk_check_span(trk_checker *c, const trk_batch *batch, const trk_event *ev);
+void trk_check_spans_end(trk_checker *c);
+
+#endif

@@ -1,0 +1,177 @@
+/* When time leaves a bin, its stretches become one, which is then part of the bin above. A stretch
+ * that passes over the edge of a bin has no change in it, and so can be cut there. */
+#include "lib/analysis/view/binner.h"
+
+typedef struct trk_stretch {
+    uint64_t start;
+    size_t first; /* in the history's `ticks` */
+} stretch;
+
+typedef struct trk_region_ticks {
+    uint64_t ticks;
+    uint32_t region;
+} region_ticks;
+
+void trk_binner_init(trk_binner *b, uint32_t regions)
+{
+    b->idle = regions;
+    b->ticks = trk_zeroed((size_t)regions + 1, sizeof *b->ticks);
+    b->seen = trk_zeroed((size_t)regions + 2, sizeof *b->seen);
+    b->failed = !b->ticks || !b->seen;
+}
+
+void trk_binner_free(trk_binner *b)
+{
+    free(b->ticks);
+    free(b->seen);
+}
+
+void trk_history_free(trk_history *h)
+{
+    trk_vec_free(&h->stretches);
+    trk_vec_free(&h->ticks);
+}
+
+static inline void add(trk_binner *b, uint32_t region, uint64_t ticks)
+{
+    b->seen[b->seen_count] = region;
+    b->seen_count += (b->ticks[region] == 0) & (ticks > 0);
+    b->ticks[region] += ticks;
+}
+
+/* Makes the history's last stretch part of the one in hand. */
+static void take_up(trk_binner *b, trk_history *h)
+{
+    stretch last = h->stretches.items[--h->stretches.count];
+
+    for (size_t i = last.first; i < h->ticks.count; i++)
+        add(b, h->ticks.items[i].region, h->ticks.items[i].ticks);
+    h->ticks.count = last.first;
+    b->start = last.start;
+}
+
+/* Ends the stretch in hand, and appends it to the history if that is to keep it. */
+static void put_down(trk_binner *b, trk_history *h, bool keeps, uint64_t next_start)
+{
+    if (keeps && !(trk_vec_reserve(&h->ticks, b->seen_count) &&
+                   trk_vec_push(&h->stretches, (stretch){ b->start, h->ticks.count }))) {
+        b->failed = true;
+        keeps = false;
+    }
+    for (uint32_t i = 0; i < b->seen_count; i++) {
+        uint32_t region = b->seen[i];
+        if (keeps)
+            h->ticks.items[h->ticks.count++] = (region_ticks){ b->ticks[region], region };
+        b->ticks[region] = 0;
+    }
+    b->seen_count = 0;
+    b->start = next_start;
+}
+
+static void reach_back(trk_binner *b, trk_history *h, uint64_t start)
+{
+    while (b->start > start && h->stretches.count) {
+        const stretch *last = &h->stretches.items[h->stretches.count - 1];
+        if (last->start >= start || h->ticks.count - last->first != 1) {
+            take_up(b, h);
+            continue;
+        }
+        region_ticks *only = &h->ticks.items[last->first];
+        add(b, only->region, b->start - start);
+        only->ticks -= b->start - start;
+        b->start = start;
+    }
+}
+
+static trk_view_cell cell_in_hand(const trk_binner *b, unsigned level)
+{
+    uint64_t most = 0, busy = 0;
+    uint32_t dominant = TRK_NONE;
+
+    for (uint32_t i = 0; i < b->seen_count; i++) {
+        uint32_t region = b->seen[i];
+        uint64_t ticks = region == b->idle ? 0 : b->ticks[region];
+        bool wins = (ticks > most) | ((ticks == most) & (region < dominant));
+        dominant = wins ? region : dominant;
+        most = wins ? ticks : most;
+        busy += ticks;
+    }
+    return (
+        trk_view_cell){ most ? dominant : TRK_NONE,
+                        (uint8_t)(((trk_u128)busy * 255 + ((uint64_t)1 << level) - 1) >> level) };
+}
+
+/* Closes all bins that hold the history's time and not this later one. */
+static void cross(trk_binner *b, trk_history *h, uint64_t time)
+{
+    unsigned top = TRK_MIN(63 - (unsigned)__builtin_clzll(time ^ h->now), b->coarsest);
+    uint64_t reached = h->now, next = time >> b->finest << b->finest;
+    bool keeps = top < b->coarsest;
+
+    for (unsigned level = b->finest; level <= top; level++) {
+        uint64_t bin = h->now >> level, end = (bin + 1) << level;
+        add(b, b->region, end - reached);
+        reached = end;
+        reach_back(b, h, bin << level);
+        b->put(b->self, level, bin, cell_in_hand(b, level),
+               b->region == b->idle ? TRK_NONE : b->region);
+    }
+    put_down(b, h, keeps, reached);
+    if (next > reached) {
+        add(b, b->region, next - reached);
+        put_down(b, h, keeps, next);
+    }
+    add(b, b->region, time - next);
+}
+
+static inline void advance(trk_binner *b, trk_history *h, uint64_t time)
+{
+    if (time <= h->now)
+        return;
+    if ((time ^ h->now) >> b->finest)
+        cross(b, h, time);
+    else
+        add(b, b->region, time - h->now);
+    h->now = time;
+}
+
+static void pick_up(trk_binner *b, trk_history *h)
+{
+    b->start = h->now;
+    if (h->stretches.count)
+        take_up(b, h);
+}
+
+static inline uint32_t innermost(const trk_binner *b, const trk_stack *stack)
+{
+    const trk_frame *top = trk_stack_top(stack);
+
+    return top ? TRK_MIN(trk_profiled_row(top), b->idle) : b->idle;
+}
+
+void trk_binner_replay(trk_binner *b, trk_history *h, trk_view_worker *w, uint64_t until)
+{
+    const trk_stack *stack = trk_replay_stack(w);
+
+    pick_up(b, h);
+    b->region = innermost(b, stack);
+    while (trk_replay_step(w, until + 1)) {
+        uint32_t region = innermost(b, stack);
+        if (region != b->region) {
+            advance(b, h, trk_replay_now(w));
+            b->region = region;
+        }
+    }
+    advance(b, h, TRK_MIN(w->limit, until));
+    b->region = b->idle;
+    advance(b, h, until);
+    put_down(b, h, true, until);
+}
+
+void trk_binner_rest(trk_binner *b, trk_history *h, uint64_t until)
+{
+    pick_up(b, h);
+    b->region = b->idle;
+    advance(b, h, until);
+    put_down(b, h, true, until);
+}

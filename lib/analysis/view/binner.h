@@ -1,0 +1,48 @@
+/* Turns the changes of a location's innermost region into cells, on many levels at once.
+ *
+ * Only a bin that holds a change gets a cell. The bins from there to the next such one are wholly
+ * the region that ran at its end. */
+#ifndef TRK_ANALYSIS_VIEW_BINNER_H
+#define TRK_ANALYSIS_VIEW_BINNER_H
+
+#include "lib/analysis/view/parts.h"
+
+/* What a location did in the bins that are still open: stretches of time, one after the other, each
+ * with its ticks by region. A zeroed one is at the time 0. */
+typedef struct {
+    TRK_VEC(struct trk_stretch) stretches;
+    TRK_VEC(struct trk_region_ticks) ticks;
+    uint64_t now;
+} trk_history;
+
+typedef struct trk_binner trk_binner;
+
+/* The caller sets the first part, and may change it between replays. */
+struct trk_binner {
+    unsigned finest, coarsest;
+    /* Gets each level's cells in order. `after` is the region at the bin's end, or TRK_NONE. */
+    void (*put)(void *self, unsigned level, uint64_t bin, trk_view_cell cell, uint32_t after);
+    void *self;
+
+    /* The latest stretch of the history in hand. `idle`, the number of regions, stands for none. */
+    uint32_t idle, region;
+    uint64_t start;
+    uint64_t *ticks; /* by region */
+    uint32_t *seen, seen_count;
+    bool failed; /* running out of memory sticks */
+};
+
+void trk_binner_init(trk_binner *b, uint32_t regions);
+void trk_binner_free(trk_binner *b);
+
+/* Goes on with the worker's replay, and takes the history up to the time `until` with it. Events
+ * before the history's time only build the stack. A bin that the history has entered on a coarser
+ * `finest` gets a cell that means nothing. */
+void trk_binner_replay(trk_binner *b, trk_history *h, trk_view_worker *w, uint64_t until);
+
+/* Takes a history up to that time without any call. */
+void trk_binner_rest(trk_binner *b, trk_history *h, uint64_t until);
+
+void trk_history_free(trk_history *h);
+
+#endif

@@ -1,0 +1,371 @@
+/* Messages are matched once, and kept in nodes in about the order of time.
+ *
+ * The nodes of grade 0 have them all, and each further grade the quarter of the one before with the
+ * lowest lots. Above grade 0 stands a tree of sums by pair of processes. */
+#include "lib/track/messages.h"
+#include "lib/analysis/view/parts.h"
+#include "lib/model/ranks.h"
+#include "lib/order/merge.h"
+
+enum { NODE_MESSAGES = 1024, NODE_CHILDREN = 16, GRADE_BITS = 2 };
+
+/* A node with more pairs has no content, and stands for its children. */
+enum { MOST_PAIRS = 1 << 17 };
+
+/* The bands of a slab come one after the other, so the ends of one wait for all the others. */
+enum { MOST_WAITING_ENDS = 1 << 20, MERGED_EVENTS = 4096 };
+
+typedef struct {
+    uint64_t pair; /* sender << 32 | receiver */
+    trk_view_traffic traffic;
+} pair_sum;
+
+/* A node that is not full yet. */
+typedef struct {
+    trk_message_node node;
+    uint32_t members; /* messages or children */
+    trk_buf bytes;
+
+    uint64_t last_sent;
+
+    TRK_VEC(pair_sum) sums;
+    trk_map sum_of; /* by pair: its position + 1 */
+    bool too_many;
+} open_node;
+
+typedef struct {
+    trk_view *view;
+    trk_messages tracker;
+    trk_matcher matcher;
+    trk_batch ends, merged;
+    open_node samples[TRK_VIEW_GRADES], sums[TRK_VIEW_HEIGHTS];
+} matching;
+
+static void widen(open_node *open, uint64_t earliest, uint64_t latest)
+{
+    open->node.earliest = open->members ? TRK_MIN(open->node.earliest, earliest) : earliest;
+    open->node.latest = open->members ? TRK_MAX(open->node.latest, latest) : latest;
+    open->members++;
+}
+
+static trk_status store_node(trk_view *view, open_node *open, trk_message_nodes *nodes,
+                             trk_error *err)
+{
+    open->members = 0;
+    open->last_sent = 0;
+    TRK_TRY(trk_view_store(view, &open->bytes, &open->node.content, err));
+    return trk_vec_push(nodes, open->node) ? TRK_OK : trk_fail_memory(err);
+}
+
+static void add_sum(open_node *open, pair_sum sum)
+{
+    uint64_t *place = open->too_many ? NULL : trk_map_slot_for(&open->sum_of, sum.pair);
+
+    if (place && *place) {
+        open->sums.items[*place - 1].traffic.messages += sum.traffic.messages;
+        open->sums.items[*place - 1].traffic.bytes += sum.traffic.bytes;
+    } else if (place && open->sums.count < MOST_PAIRS && trk_vec_push(&open->sums, sum)) {
+        *place = open->sums.count;
+    } else {
+        open->too_many = true;
+    }
+}
+
+static trk_status close_sums(matching *m, size_t height, trk_error *err)
+{
+    open_node *open = &m->sums[height], *above = height + 1 < TRK_VIEW_HEIGHTS ? open + 1 : NULL;
+
+    for (size_t i = 0; i < open->sums.count && !open->too_many; i++) {
+        const pair_sum *sum = &open->sums.items[i];
+        trk_add_num(&open->bytes, sum->pair >> 32);
+        trk_add_num(&open->bytes, (uint32_t)sum->pair);
+        trk_add_num(&open->bytes, sum->traffic.messages);
+        trk_add_num(&open->bytes, sum->traffic.bytes);
+        if (above)
+            add_sum(above, *sum);
+    }
+    if (above) {
+        above->too_many |= open->too_many;
+        widen(above, open->node.earliest, open->node.latest);
+    }
+    open->too_many = false;
+    trk_vec_free(&open->sums);
+    trk_map_free(&open->sum_of);
+    TRK_TRY(store_node(m->view, open, &m->view->sums[height], err));
+    return above && above->members == NODE_CHILDREN ? close_sums(m, height + 1, err) : TRK_OK;
+}
+
+static void put_message(open_node *open, const trk_view_message *message)
+{
+    trk_add_num(&open->bytes, trk_fold(message->sent - open->last_sent));
+    trk_add_num(&open->bytes, trk_fold(message->received - message->sent));
+    trk_add_num(&open->bytes, message->bytes);
+    trk_add_num(&open->bytes, message->sender);
+    trk_add_num(&open->bytes, message->receiver);
+    trk_add_num(&open->bytes, message->comm);
+    trk_add_num(&open->bytes, message->tag);
+    open->last_sent = message->sent;
+}
+
+/* *message is the one before in its node, or zeroed. */
+static void get_message(trk_cursor *c, trk_view_message *message)
+{
+    message->sent += trk_unfold(trk_get_num(c));
+    message->received = message->sent + trk_unfold(trk_get_num(c));
+    message->bytes = trk_get_num(c);
+    message->sender = (uint32_t)trk_get_num(c);
+    message->receiver = (uint32_t)trk_get_num(c);
+    message->comm = (uint32_t)trk_get_num(c);
+    message->tag = (uint32_t)trk_get_num(c);
+}
+
+static trk_status keep_message(matching *m, const trk_end *send, const trk_end *receive,
+                               trk_error *err)
+{
+    trk_view_message message = { .sent = trk_view_time(m->view, send->time),
+                                 .received = trk_view_time(m->view, receive->time),
+                                 .bytes = send->bytes,
+                                 .sender = send->location,
+                                 .receiver = receive->location,
+                                 .comm = send->channel.comm,
+                                 .tag = send->channel.tag };
+    uint64_t earliest = TRK_MIN(message.sent, message.received);
+    uint64_t latest = TRK_MAX(message.sent, message.received), lot = trk_view_lot(&message);
+
+    m->view->facts.messages++;
+    for (unsigned grade = 0; grade < TRK_VIEW_GRADES && lot <= UINT64_MAX >> grade * GRADE_BITS;
+         grade++) {
+        open_node *open = &m->samples[grade];
+        put_message(open, &message);
+        widen(open, earliest, latest);
+        if (open->members == NODE_MESSAGES)
+            TRK_TRY(store_node(m->view, open, &m->view->samples[grade], err));
+    }
+    add_sum(m->sums, (pair_sum){ (uint64_t)send->channel.sender << 32 | send->channel.receiver,
+                                 { 1, message.bytes } });
+    widen(m->sums, earliest, latest);
+    return m->sums->members == NODE_MESSAGES * NODE_CHILDREN ? close_sums(m, 0, err) : TRK_OK;
+}
+
+static trk_status pair_settled_ends(matching *m, trk_error *err)
+{
+    for (const trk_end *end; (end = trk_messages_next(&m->tracker));) {
+        const trk_end *other = trk_matcher_add(&m->matcher, &m->tracker, end);
+        if (other)
+            TRK_TRY(end->side == TRK_SEND ? keep_message(m, end, other, err)
+                                          : keep_message(m, other, end, err));
+    }
+    return m->tracker.failed || m->matcher.failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+/* A band is whole processes, so order within a block is all that the tracker needs. */
+static trk_status match_block(matching *m, const trk_batch *block, trk_error *err)
+{
+    trk_stream *stream;
+    trk_status st = TRK_OK;
+
+    trk_batch_clear(&m->ends);
+    for (size_t i = 0; i < block->count; i++)
+        if (trk_is_wide(&block->events[i]) && trk_messages_heed(trk_kind(&block->events[i])))
+            trk_batch_copy(&m->ends, block, &block->events[i]);
+    if (m->ends.failed)
+        return trk_fail_memory(err);
+    if (m->ends.count == 0)
+        return TRK_OK;
+    TRK_TRY(trk_merge_batch(&m->ends, &stream, err));
+    while (st == TRK_OK && (st = trk_stream_next(stream, &m->merged, err)) == TRK_OK) {
+        for (size_t i = 0; i < m->merged.count && st == TRK_OK; i++) {
+            trk_messages_step(&m->tracker, m->view->facts.defs, &m->merged, &m->merged.events[i]);
+            st = pair_settled_ends(m, err);
+        }
+    }
+    trk_stream_close(stream);
+    return st == TRK_ERROR ? st : TRK_OK;
+}
+
+static trk_status match_all(matching *m, trk_view_worker *w, trk_error *err)
+{
+    const trk_index *index = w->view->input->index;
+
+    for (size_t i = 0; i < index->blocks.count; i++) {
+        TRK_TRY(trk_view_read(w, &index->blocks.items[i], err));
+        TRK_TRY(match_block(m, &w->batch, err));
+    }
+    trk_messages_finish(&m->tracker);
+    TRK_TRY(pair_settled_ends(m, err));
+    for (size_t grade = 0; grade < TRK_VIEW_GRADES; grade++)
+        if (m->samples[grade].members)
+            TRK_TRY(store_node(m->view, &m->samples[grade], &m->view->samples[grade], err));
+    for (size_t height = 0; height < TRK_VIEW_HEIGHTS; height++)
+        if (m->sums[height].members)
+            TRK_TRY(close_sums(m, height, err));
+    if (m->matcher.skipped)
+        trk_note(w->view->input->ctx,
+                 "more than %d sends and receives waited for their partners at once, so some "
+                 "messages are not shown",
+                 MOST_WAITING_ENDS);
+    return TRK_OK;
+}
+
+trk_status trk_view_match_messages(trk_view_worker *w, trk_error *err)
+{
+    matching m = { w->view, .matcher.limit = MOST_WAITING_ENDS, .merged.limit = MERGED_EVENTS };
+    trk_status st = match_all(&m, w, err);
+
+    for (size_t grade = 0; grade < TRK_VIEW_GRADES; grade++)
+        trk_buf_free(&m.samples[grade].bytes);
+    for (size_t height = 0; height < TRK_VIEW_HEIGHTS; height++) {
+        trk_buf_free(&m.sums[height].bytes);
+        trk_vec_free(&m.sums[height].sums);
+        trk_map_free(&m.sums[height].sum_of);
+    }
+    trk_messages_free(&m.tracker);
+    trk_matcher_free(&m.matcher);
+    trk_batch_free(&m.ends);
+    trk_batch_free(&m.merged);
+    return st;
+}
+
+static bool overlaps(uint64_t earliest, uint64_t latest, uint64_t from, uint64_t to)
+{
+    return earliest < to && latest >= from;
+}
+
+typedef struct {
+    uint64_t from, to;
+    const bool *shown;
+    size_t most;
+    trk_view_messages *messages;
+    uint64_t total;
+} arrows;
+
+static trk_status collect_node(trk_view_worker *w, arrows *q, const trk_message_node *node,
+                               trk_error *err)
+{
+    trk_view_message m = { 0 };
+    trk_cursor c;
+
+    TRK_TRY(trk_view_load(w, node->content, &c, err));
+    while (trk_cursor_left(&c)) {
+        get_message(&c, &m);
+        if (overlaps(TRK_MIN(m.sent, m.received), TRK_MAX(m.sent, m.received), q->from, q->to) &&
+            (!q->shown || q->shown[m.sender] || q->shown[m.receiver]) &&
+            !trk_vec_push(q->messages, m))
+            return trk_fail_memory(err);
+    }
+    return TRK_OK;
+}
+
+/* Takes the thinnest grade that has more than enough. */
+static trk_status collect(trk_view_worker *w, uint32_t number, void *task, trk_error *err)
+{
+    arrows *q = task;
+
+    (void)number;
+    for (unsigned grade = TRK_VIEW_GRADES; grade-- > 0 && q->messages->count <= q->most;) {
+        const trk_message_nodes *nodes = &w->view->samples[grade];
+        q->messages->count = 0;
+        for (size_t i = 0; i < nodes->count; i++)
+            if (overlaps(nodes->items[i].earliest, nodes->items[i].latest, q->from, q->to))
+                TRK_TRY(collect_node(w, q, &nodes->items[i], err));
+        q->total =
+            TRK_MIN((uint64_t)q->messages->count << grade * GRADE_BITS, w->view->facts.messages);
+    }
+    return TRK_OK;
+}
+
+static int compare_lots(const void *a, const void *b)
+{
+    return trk_compare_u64(&(uint64_t){ trk_view_lot(a) }, &(uint64_t){ trk_view_lot(b) });
+}
+
+trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const bool *shown,
+                           size_t most, trk_view_messages *messages, uint64_t *total,
+                           trk_error *err)
+{
+    arrows q = { from, to, shown, most, messages, 0 };
+
+    messages->count = 0;
+    if (from < to)
+        TRK_TRY(trk_view_run(view, 1, collect, &q, err));
+    trk_vec_sort(messages, compare_lots);
+    messages->count = TRK_MIN(messages->count, most);
+    *total = q.total;
+    return TRK_OK;
+}
+
+typedef struct {
+    uint64_t from, to;
+    const uint32_t *group_of;
+    uint32_t groups;
+    trk_view_traffic *matrix;
+} summing;
+
+static void add_traffic(const summing *q, uint64_t sender, uint64_t receiver,
+                        trk_view_traffic traffic)
+{
+    uint32_t row = q->group_of[sender], column = q->group_of[receiver];
+
+    if (row == TRK_NONE || column == TRK_NONE)
+        return;
+    q->matrix[(size_t)row * q->groups + column].messages += traffic.messages;
+    q->matrix[(size_t)row * q->groups + column].bytes += traffic.bytes;
+}
+
+static void sum_messages(const summing *q, const uint32_t *process_of, trk_cursor *c)
+{
+    for (trk_view_message m = { 0 }; trk_cursor_left(c);) {
+        get_message(c, &m);
+        if (overlaps(m.sent, m.sent, q->from, q->to))
+            add_traffic(q, process_of[m.sender], process_of[m.receiver],
+                        (trk_view_traffic){ 1, m.bytes });
+    }
+}
+
+static void sum_pairs(const summing *q, trk_cursor *c)
+{
+    while (trk_cursor_left(c)) {
+        uint64_t sender = trk_get_num(c), receiver = trk_get_num(c), messages = trk_get_num(c);
+        add_traffic(q, sender, receiver, (trk_view_traffic){ messages, trk_get_num(c) });
+    }
+}
+
+/* The messages themselves have the height 0 here, and the lowest sums 1. */
+static trk_status sum_nodes(trk_view_worker *w, const summing *q, size_t height, size_t first,
+                            trk_error *err)
+{
+    const trk_message_nodes *nodes = height ? &w->view->sums[height - 1] : w->view->samples;
+    trk_cursor c;
+
+    for (size_t i = first; i < TRK_MIN(first + NODE_CHILDREN, nodes->count); i++) {
+        const trk_message_node *node = &nodes->items[i];
+        if (!overlaps(node->earliest, node->latest, q->from, q->to))
+            continue;
+        if (height && (node->earliest < q->from || node->latest >= q->to || !node->content.size)) {
+            TRK_TRY(sum_nodes(w, q, height - 1, i * NODE_CHILDREN, err));
+            continue;
+        }
+        TRK_TRY(trk_view_load(w, node->content, &c, err));
+        if (height)
+            sum_pairs(q, &c);
+        else
+            sum_messages(q, w->view->facts.defs->ranks->process_of, &c);
+    }
+    return TRK_OK;
+}
+
+static trk_status sum_tree(trk_view_worker *w, uint32_t number, void *task, trk_error *err)
+{
+    (void)number;
+    return sum_nodes(w, task, TRK_VIEW_HEIGHTS, 0, err);
+}
+
+trk_status trk_view_matrix(trk_view *view, uint64_t from, uint64_t to, const uint32_t *group_of,
+                           uint32_t groups, trk_view_traffic *matrix, trk_error *err)
+{
+    summing q = { from, to, group_of, groups, matrix };
+
+    for (size_t i = 0; i < (size_t)groups * groups; i++)
+        matrix[i] = (trk_view_traffic){ 0 };
+    return trk_view_run(view, 1, sum_tree, &q, err);
+}

@@ -1,0 +1,111 @@
+/* Properties, and the patterns behind them. A pattern is a function that looks at an instance, some
+ * calls that belong together, and charges what was lost to some of them. */
+#ifndef TRK_ANALYSIS_WAITS_PROPERTIES_H
+#define TRK_ANALYSIS_WAITS_PROPERTIES_H
+
+#include "lib/base/common.h"
+
+typedef struct trk_waits trk_waits;
+
+typedef enum {
+    TRK_REGION_IS_OTHER,
+    TRK_REGION_IS_TEST,       /* completes requests without waiting */
+    TRK_REGION_IS_RENDEZVOUS, /* may wait for the receiver of one message */
+    TRK_REGION_IS_FENCE,
+    TRK_REGION_IS_POST,
+    TRK_REGION_IS_START,
+    TRK_REGION_IS_COMPLETE,
+    TRK_REGION_IS_WINDOW_WAIT,
+    TRK_REGION_IS_WINDOW_TEST,
+    TRK_REGION_IS_CRITICAL,
+    TRK_REGION_IS_LOCK,
+    /* These concern a thread team. */
+    TRK_REGION_IS_PARALLEL,
+    TRK_REGION_IS_BARRIER,
+    TRK_REGION_IS_IMPLICIT_BARRIER
+} trk_region_kind;
+
+/* One visit of a call path. An event outside any MPI call stands for a call that takes no time. */
+typedef struct {
+    uint64_t enter, leave, own;
+    uint64_t sent, received; /* bytes */
+    uint32_t location, path;
+    uint32_t rank; /* in the communicator of a scan */
+    uint8_t kind;  /* of its region */
+    bool root;
+} trk_call;
+
+/* What an instance is about, with its calls and what else it sets. */
+typedef enum {
+    TRK_AT_NOTHING,
+    TRK_AT_CALL,       /* any call */
+    TRK_AT_SEND,       /* the call that sends a message; bytes */
+    TRK_AT_RECEIPT,    /* the call that completes a receive; bytes */
+    TRK_AT_MESSAGE,    /* the four calls below; bytes */
+    TRK_AT_AWAITED,    /* the same, for the message of a receiving call that was sent last */
+    TRK_AT_OVERTAKEN,  /* sender and receiver of a late message, and the sender of an older one
+                        * that is received after it; bytes, and the wait as `amount` */
+    TRK_AT_PART,       /* one call of a collective operation */
+    TRK_AT_COLLECTIVE, /* all calls of one; op */
+    TRK_AT_TRANSFER,   /* a one-sided transfer */
+    TRK_AT_FENCE,      /* all calls of a fence; marks are the ends of their last transfers */
+    TRK_AT_ACCESS,     /* start, complete, and the last post of the targets */
+    TRK_AT_EXPOSURE,   /* wait, and the last complete of the origins; the mark is the end of the
+                        * last transfer */
+    TRK_AT_TARGET,     /* a transfer, and the post of its target; the mark is its start */
+    TRK_AT_PAIRS,      /* a call that synchronises `amount` pairs; the mark is those with data */
+    TRK_AT_TEAM,       /* a parallel region from fork to join; marks are its enter and leave */
+    TRK_AT_BARRIER,    /* all calls of a barrier of threads */
+    TRK_AT_LOCK,       /* a call up to its acquisition of a lock, and one that ends when the lock
+                        * last changed hands */
+    TRK_AT_COUNT
+} trk_occasion;
+
+/* The calls that post a send and complete a receive, and the other ends of their requests. */
+enum { TRK_SENDER, TRK_RECEIVER, TRK_SEND_COMPLETION, TRK_RECEIVE_POST, TRK_MESSAGE_CALLS };
+
+typedef struct trk_instance {
+    const trk_call *calls;
+    size_t count;
+    uint64_t bytes, amount;
+    const uint64_t *marks;
+    uint32_t op;
+
+    trk_waits *waits;
+    uint32_t property; /* whose pattern runs */
+} trk_instance;
+
+/* Adds an amount to the cell of a call. Time is cut to the call's own time, and a property that
+ * counts instances gets 1. cause is the call that it waited for, or NULL. */
+void trk_charge(trk_instance *in, const trk_call *call, uint64_t amount, const trk_call *cause);
+
+typedef enum { TRK_IN_SECONDS, TRK_IN_INSTANCES, TRK_IN_NUMBERS, TRK_IN_BYTES } trk_unit;
+typedef enum { TRK_ANY_MESSAGE, TRK_WITH_DATA, TRK_WITHOUT_DATA } trk_message_filter;
+
+/* A property has a pattern, or a derivation, or else it is the sum of its children and, on the
+ * paths of its own or its children's regions, their own time or visits. */
+typedef struct {
+    uint32_t depth;
+    const char *name, *title;
+    uint8_t unit, on, only; /* a trk_unit, a trk_occasion and a trk_message_filter */
+    void (*pattern)(trk_instance *in);
+    bool (*derive)(const trk_waits *w, uint32_t path, double *values);
+    const char *regions; /* globs for the keys of regions.c, with spaces between them */
+    const char *advice;  /* for one that makes findings */
+
+    uint32_t parent, first_child, next_sibling; /* or TRK_NONE */
+    bool added;                                 /* by the user */
+    bool *members;                              /* of the user's category, by region */
+    const void *user;                           /* for the user's pattern */
+} trk_property;
+
+/* In the order of the tree, up to a NULL name. */
+extern const trk_property trk_builtin_properties[];
+
+/* How long the receiver of a message waits for its sender. */
+uint64_t trk_late_sender_wait(const trk_call *calls);
+
+/* Whether the times of a collective operation's calls contradict the flow of its data. */
+bool trk_collective_is_early(const trk_instance *in);
+
+#endif

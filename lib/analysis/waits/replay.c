@@ -1,0 +1,327 @@
+/* The pass itself: call stacks, own time, and the calls that the other parts hold on to. */
+#include "lib/analysis/waits/replay.h"
+
+/* What an end or a call that waits for its partner takes in all, roughly. */
+enum { BYTES_PER_WAITING = 512 };
+
+static const trk_replay_part *const parts[] = { &trk_replay_messages, &trk_replay_collectives,
+                                                &trk_replay_windows, &trk_replay_teams };
+
+void trk_replay_offer(trk_replay *r, trk_occasion occasion, trk_instance in)
+{
+    const trk_u32_vec *patterns = &r->patterns[occasion];
+
+    in.waits = r->w;
+    for (size_t i = 0; i < patterns->count && !r->w->failed; i++) {
+        const trk_property *property = &r->w->properties.items[in.property = patterns->items[i]];
+        if (property->only != (in.bytes ? TRK_WITHOUT_DATA : TRK_WITH_DATA))
+            property->pattern(&in);
+    }
+}
+
+static trk_call call_of(const trk_replay *r, uint32_t location, const trk_frame *frame)
+{
+    uint32_t path = (uint32_t)frame->user[TRK_FRAME_PATH];
+
+    return (trk_call){ .enter = frame->time,
+                       .leave = r->threads[location].now,
+                       .own = frame->user[TRK_FRAME_OWN],
+                       .location = location,
+                       .path = path,
+                       .kind = r->w->paths.items[path].kind };
+}
+
+static trk_frame *mpi_frame(const trk_replay *r, uint32_t location)
+{
+    trk_frame *top = trk_stack_top(&r->threads[location].stack);
+
+    return top && trk_path_region(r->w, (uint32_t)top->user[TRK_FRAME_PATH])->mpi ? top : NULL;
+}
+
+trk_call trk_replay_call(trk_replay *r, uint32_t location, bool any_region)
+{
+    const trk_thread *t = &r->threads[location];
+    const trk_frame *top = trk_stack_top(&t->stack);
+    uint32_t path = trk_thread_path(t);
+
+    if (any_region ? top : mpi_frame(r, location))
+        return call_of(r, location, top);
+    return (trk_call){ .enter = t->now,
+                       .leave = t->now,
+                       .location = location,
+                       .path = top ? path : trk_replay_path(r, path, TRK_NONE) };
+}
+
+static uint32_t held_by(const trk_frame *frame)
+{
+    return frame ? (uint32_t)(frame->user[TRK_FRAME_PATH] >> 32) : 0;
+}
+
+uint32_t trk_replay_hold(trk_replay *r, uint32_t location)
+{
+    trk_frame *frame = mpi_frame(r, location);
+    uint32_t number = held_by(frame);
+
+    if (!number && (number = trk_pool_take(r->w, &r->calls))) {
+        *trk_pool_at(&r->calls, number) = (trk_held_call){
+            .call = trk_replay_call(r, location, false), .holders = frame != NULL, .ended = !frame
+        };
+        if (frame)
+            frame->user[TRK_FRAME_PATH] |= (uint64_t)number << 32;
+    }
+    if (number)
+        trk_pool_at(&r->calls, number)->holders++;
+    return number;
+}
+
+void trk_replay_release(trk_replay *r, uint32_t call)
+{
+    if (call && --trk_pool_at(&r->calls, call)->holders == 0)
+        trk_pool_give(r->w, &r->calls, call);
+}
+
+static void do_duty(trk_replay *r, trk_held_call *held)
+{
+    static void (*const doers[])(trk_replay *, const trk_call *, trk_duty) = {
+        [TRK_DUTY_COLLECTIVE] = trk_replay_join_collective,
+        [TRK_DUTY_TRANSFER] = trk_replay_transfer,
+        [TRK_DUTY_EPOCH] = trk_replay_epoch,
+    };
+
+    if (held->duty.kind != TRK_NO_DUTY && !r->w->failed)
+        doers[held->duty.kind](r, &held->call, held->duty);
+    held->duty.kind = TRK_NO_DUTY;
+}
+
+/* A call has room for one duty. A second one cuts it in two, so that no time is charged twice. */
+void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call)
+{
+    uint32_t number = trk_replay_hold(r, call->location);
+
+    if (!number)
+        return;
+
+    trk_held_call *held = trk_pool_at(&r->calls, number);
+    uint64_t enter = held->duty.kind == TRK_NO_DUTY ? call->enter : held->call.leave;
+    do_duty(r, held);
+    held->call = *call;
+    held->call.enter = enter;
+    held->duty = duty;
+    if (held->ended)
+        do_duty(r, held);
+    trk_replay_release(r, number);
+}
+
+trk_duty *trk_replay_duty(trk_replay *r, uint32_t location)
+{
+    uint32_t number = held_by(mpi_frame(r, location));
+
+    return number ? &trk_pool_at(&r->calls, number)->duty : NULL;
+}
+
+static void end_notable_call(trk_replay *r, uint32_t location, const trk_frame *frame)
+{
+    trk_call call = call_of(r, location, frame);
+    uint32_t number = held_by(frame);
+
+    trk_replay_offer(r, TRK_AT_CALL, (trk_instance){ .calls = &call, .count = 1 });
+    if (call.kind >= TRK_REGION_IS_PARALLEL)
+        trk_replay_leave_construct(r, &call);
+    if (number) {
+        trk_held_call *held = trk_pool_at(&r->calls, number);
+        held->call.leave = call.leave;
+        held->call.own = call.own;
+        held->ended = true;
+        do_duty(r, held);
+        trk_replay_release(r, number);
+    }
+}
+
+static TRK_ALWAYS_INLINE void close_frame(trk_replay *r, uint32_t location, const trk_frame *frame)
+{
+    trk_call_path *path = &r->w->paths.items[(uint32_t)frame->user[TRK_FRAME_PATH]];
+    uint64_t own = frame->user[TRK_FRAME_OWN];
+
+    trk_cells_add(r->w, &path->own, location, own);
+    trk_cells_add(r->w, &path->visits, location, 1);
+    if (TRK_UNLIKELY(own > path->longest.amount))
+        path->longest = (trk_worst){ own, frame->time, r->threads[location].now, location };
+    if (held_by(frame) || path->kind >= TRK_REGION_IS_PARALLEL || r->patterns[TRK_AT_CALL].count)
+        end_notable_call(r, location, frame);
+}
+
+/* A worker's outermost frame continues the path of its team, which it may join only now. */
+static uint32_t find_path(trk_replay *r, uint32_t location, uint32_t region)
+{
+    uint32_t number = trk_replay_region(r, region);
+
+    if (number != TRK_NONE && r->w->regions.items[number].kind == TRK_REGION_IS_PARALLEL)
+        trk_replay_enter_parallel(r, location);
+    return trk_replay_path(r, trk_thread_path(&r->threads[location]), region);
+}
+
+/* The path of a frame that is about to be opened. */
+static TRK_ALWAYS_INLINE uint32_t next_path(trk_replay *r, uint32_t location, uint32_t region)
+{
+    uint64_t parent = trk_thread_path(&r->threads[location]);
+    const uint64_t *known = trk_map_find(&r->path_of, parent << 32 | region);
+
+    if (TRK_LIKELY(known && r->w->paths.items[*known].kind != TRK_REGION_IS_PARALLEL))
+        return (uint32_t)*known;
+    return find_path(r, location, region);
+}
+
+static void follow(trk_replay *r, uint32_t location, trk_step step)
+{
+    trk_thread *t = &r->threads[location];
+    const trk_task *suspended = step.suspended;
+
+    for (uint32_t i = step.closed_count; i-- > 0;)
+        close_frame(r, location, &step.closed[i]);
+    if (suspended && (suspended->id == 0 || suspended->teams)) {
+        size_t depth = suspended->frames.count;
+        t->anchor =
+            depth ? (uint32_t)suspended->frames.items[depth - 1].user[TRK_FRAME_PATH] : t->base;
+    }
+    if (step.opened_count) {
+        /* Each path continues the one before, so the frames come back one by one. */
+        trk_frame *frame = trk_stack_opened(&t->stack, step);
+        t->stack.task.frames.count -= step.opened_count;
+        for (uint32_t i = 0; i < step.opened_count && !r->w->failed; i++) {
+            frame[i].user[TRK_FRAME_PATH] = next_path(r, location, frame[i].region);
+            t->stack.task.frames.count++;
+        }
+    }
+}
+
+static void take_other(trk_replay *r, const trk_batch *batch, const trk_event *ev)
+{
+    trk_thread *t = &r->threads[trk_location(ev)];
+    uint16_t classes = trk_event_schema[trk_kind(ev)].classes;
+
+    if (trk_stack_heeds(trk_kind(ev))) {
+        trk_step step = trk_stack_step(&t->stack, r->defs, batch, ev);
+        r->w->doubts[TRK_BROKEN_CALLS] += trk_kind(ev) == TRK_EV_LEAVE && step.fault;
+        r->w->failed |= t->stack.failed;
+        follow(r, trk_location(ev), step);
+    }
+    for (size_t i = 0; i < TRK_COUNT(parts) && !r->w->failed; i++)
+        if (classes & parts[i]->classes)
+            parts[i]->take(r, batch, ev);
+}
+
+static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    trk_replay *r = self;
+    trk_waits *w = r->w;
+
+    (void)lane;
+    w->start = TRK_MIN(w->start, batch->events[0].time);
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        uint32_t location = trk_location(ev);
+        trk_thread *t = &r->threads[location];
+        trk_frame *top = trk_stack_top(&t->stack);
+        uint64_t now = TRK_MAX(t->now, ev->time);
+        if (top)
+            top->user[TRK_FRAME_OWN] += now - t->now;
+        t->now = now;
+
+        if (trk_kind(ev) == TRK_EV_ENTER) {
+            uint32_t region = trk_region(batch, ev), path = next_path(r, location, region);
+            if (trk_stack_enter(&t->stack, now, region).opened_count)
+                trk_stack_top(&t->stack)->user[TRK_FRAME_PATH] = path;
+            else
+                w->failed = true;
+        } else if (trk_kind(ev) == TRK_EV_LEAVE && top && !top->implied &&
+                   top->region == trk_region(batch, ev)) {
+            close_frame(r, location, trk_stack_leave(&t->stack, top->region).closed);
+        } else {
+            take_other(r, batch, ev);
+        }
+        if (TRK_UNLIKELY(w->failed))
+            return trk_fail_memory(err);
+    }
+    return TRK_OK;
+}
+
+static bool begin(trk_replay *r)
+{
+    trk_waits *w = r->w;
+
+    r->threads = trk_zeroed(w->locations, sizeof *r->threads);
+    w->leader = trk_nones(w->locations);
+    if (!r->threads || !w->leader)
+        return false;
+    for (uint32_t l = 0; l < w->locations; l++)
+        r->threads[l].base = r->threads[l].anchor = TRK_NONE;
+    for (uint32_t i = 0; i < w->properties.count; i++)
+        if (!trk_vec_push(&r->patterns[w->properties.items[i].on], i))
+            return false;
+    for (size_t i = 0; i < TRK_COUNT(parts); i++)
+        if (!parts[i]->begin(r))
+            return false;
+    return true;
+}
+
+/* Calls that are still open end with their location's last event. */
+static void end_calls(trk_replay *r, uint32_t location)
+{
+    trk_thread *t = &r->threads[location];
+    trk_step step;
+
+    do {
+        step = trk_stack_drain(&t->stack, t->now);
+        follow(r, location, step);
+    } while (step.switched && !r->w->failed);
+    r->w->failed |= t->stack.failed;
+    r->w->last = TRK_MAX(r->w->last, t->now);
+}
+
+static void find_masters(trk_replay *r)
+{
+    for (uint32_t l = 0; l < r->w->locations; l++)
+        if (r->defs->ranks->thread_of[l] == 0 && r->threads[l].stack.task.frames.capacity)
+            r->w->leader[l] = l;
+}
+
+static void finish(trk_replay *r)
+{
+    for (uint32_t l = 0; l < r->w->locations && !r->w->failed; l++)
+        end_calls(r, l);
+    for (size_t i = 0; i < TRK_COUNT(parts) && !r->w->failed; i++)
+        parts[i]->finish(r);
+    find_masters(r);
+    trk_waits_arrange_paths(r->w);
+    trk_waits_arrange_properties(r->w);
+    r->w->start = TRK_MIN(r->w->start, r->w->last);
+}
+
+static void end(trk_replay *r)
+{
+    for (size_t i = 0; i < TRK_COUNT(parts); i++)
+        parts[i]->end(r);
+    for (uint32_t l = 0; r->threads && l < r->w->locations; l++)
+        trk_stack_free(&r->threads[l].stack);
+    for (size_t i = 0; i < TRK_AT_COUNT; i++)
+        trk_vec_free(&r->patterns[i]);
+    free(r->threads);
+    trk_map_free(&r->path_of);
+    trk_intern_free(&r->region_names);
+    trk_pool_free(&r->calls);
+}
+
+trk_status trk_waits_run(trk_waits *w, trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_consumer consumer = { .order = TRK_BY_TIME, .batch = take_batch };
+    trk_replay r = { .w = w,
+                     .defs = w->defs,
+                     .budget = pipeline->ctx->memory / 8 / BYTES_PER_WAITING };
+
+    w->start = w->defs->clock.start;
+    trk_status st =
+        begin(&r) ? trk_pipeline_run(pipeline, &consumer, &r, err) : trk_fail_memory(err);
+    if (st == TRK_OK)
+        finish(&r);
+    end(&r);
+    return st == TRK_OK && w->failed ? trk_fail_memory(err) : st;
+}

@@ -1,0 +1,161 @@
+/* The pass that turns events into calls, and calls into the instances that patterns look at.
+ *
+ * Running out of memory sets w->failed. The event at hand is then abandoned, and the pass ends. */
+#ifndef TRK_ANALYSIS_WAITS_REPLAY_H
+#define TRK_ANALYSIS_WAITS_REPLAY_H
+
+#include "lib/analysis/waits/waits.h"
+#include "lib/calls/stack.h"
+#include "lib/track/collectives.h"
+
+/* Items that are known by a number from 1, which is used again once it has been given back. */
+#define TRK_POOL(type)     \
+    struct {               \
+        TRK_VEC(type) all; \
+        trk_u32_vec spare; \
+    }
+
+/* The number of an item, with whatever it held before, or zeroed if new. 0 if memory runs out. */
+#define trk_pool_take(w, pool)                                                           \
+    ((pool)->spare.count ? (pool)->spare.items[--(pool)->spare.count]                    \
+     : trk_vec_reserve(&(pool)->all, 1)                                                  \
+         ? (memset(&(pool)->all.items[(pool)->all.count], 0, sizeof *(pool)->all.items), \
+            (uint32_t)++(pool)->all.count)                                               \
+         : ((w)->failed = true, 0u))
+#define trk_pool_at(pool, number) (&(pool)->all.items[(number)-1])
+#define trk_pool_give(w, pool, number) ((w)->failed |= !trk_vec_push(&(pool)->spare, number))
+#define trk_pool_free(pool) (trk_vec_free(&(pool)->all), trk_vec_free(&(pool)->spare))
+
+/* What an event has left to be done once its call has ended. */
+typedef struct {
+    enum { TRK_NO_DUTY, TRK_DUTY_COLLECTIVE, TRK_DUTY_TRANSFER, TRK_DUTY_EPOCH } kind;
+    uint32_t scope; /* the number of a series, or of a process's view of a window */
+    uint32_t what;  /* the operation, the target process, or the group */
+    /* Of a collective: its ordinal. Of a transfer: the times of its start and, or 0, its end. */
+    uint64_t first, second;
+} trk_duty;
+
+/* An MPI call that something refers to. Its frame is one of the holders until it ends. */
+typedef struct {
+    trk_call call;
+    trk_duty duty;
+    uint32_t holders;
+    bool ended;
+} trk_held_call;
+
+typedef struct {
+    trk_stack stack;
+    uint64_t now;
+    uint32_t base;   /* the path that its outermost frames continue */
+    uint32_t anchor; /* the same for those of a task: where its own frames were interrupted */
+} trk_thread;
+
+typedef struct {
+    trk_waits *w;
+    const trk_defs *defs;
+    size_t budget; /* how many ends or calls may wait for their partners */
+    trk_thread *threads;
+    trk_map path_of; /* by parent << 32 | region reference */
+    trk_intern region_names;
+    trk_u32_vec patterns[TRK_AT_COUNT];
+    TRK_POOL(trk_held_call) calls;
+
+    struct trk_replay_messages *messages;
+    struct trk_replay_collectives *collectives;
+    struct trk_replay_windows *windows;
+    struct trk_replay_teams *teams;
+} trk_replay;
+
+/* Runs the patterns of an occasion. */
+void trk_replay_offer(trk_replay *r, trk_occasion occasion, trk_instance in);
+
+/* The call that a location is in, as far as it has come. If that is not one of MPI, or with
+ * any_region if there is none, a call that begins and ends now. */
+trk_call trk_replay_call(trk_replay *r, uint32_t location, bool any_region);
+
+/* The number of the MPI call that a location is in, for trk_replay_release; 0 if memory runs out.
+ */
+uint32_t trk_replay_hold(trk_replay *r, uint32_t location);
+void trk_replay_release(trk_replay *r, uint32_t call); /* call may be 0 */
+
+/* Leaves a duty with a call from trk_replay_call, in which the caller has set what it moves. */
+void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call);
+
+/* The duty of the call that a location is in, or NULL. */
+trk_duty *trk_replay_duty(trk_replay *r, uint32_t location);
+
+/* The words of a frame: its path, with its held call in the upper half, and its own time. */
+enum { TRK_FRAME_PATH, TRK_FRAME_OWN };
+
+/* The path that a new frame on a location would continue. */
+static inline uint32_t trk_thread_path(const trk_thread *t)
+{
+    const trk_frame *top = trk_stack_top(&t->stack);
+
+    if (top)
+        return (uint32_t)top->user[TRK_FRAME_PATH];
+    return t->stack.task.id ? t->anchor : t->base;
+}
+
+/* paths.c */
+
+/* The index into w->regions for a reference. TRK_NONE if memory runs out. */
+uint32_t trk_replay_region(trk_replay *r, uint32_t ref);
+
+/* The path of a region under a parent, which may be TRK_NONE. TRK_NONE if memory runs out. */
+uint32_t trk_replay_new_path(trk_replay *r, uint32_t parent, uint32_t region);
+
+static inline uint32_t trk_replay_path(trk_replay *r, uint32_t parent, uint32_t region)
+{
+    const uint64_t *known = trk_map_find(&r->path_of, (uint64_t)parent << 32 | region);
+
+    return TRK_LIKELY(known) ? (uint32_t)*known : trk_replay_new_path(r, parent, region);
+}
+
+void trk_waits_arrange_paths(trk_waits *w);
+
+/* waits.c */
+
+void trk_waits_arrange_properties(trk_waits *w);
+uint64_t *trk_cells_new_page(trk_waits *w, trk_cells *cells, uint32_t location);
+
+static inline void trk_cells_add(trk_waits *w, trk_cells *cells, uint32_t location, uint64_t amount)
+{
+    uint64_t *page = cells->pages ? cells->pages[location / TRK_PAGE_CELLS] : NULL;
+
+    if (TRK_LIKELY(page) || (page = trk_cells_new_page(w, cells, location)))
+        page[location % TRK_PAGE_CELLS] += amount;
+}
+
+/* The part of the pass for some classes of events. */
+typedef struct {
+    uint16_t classes;
+    bool (*begin)(trk_replay *r); /* false if memory runs out */
+    void (*take)(trk_replay *r, const trk_batch *batch, const trk_event *ev);
+    void (*finish)(trk_replay *r); /* after all calls have ended */
+    void (*end)(trk_replay *r);    /* also without `begin` */
+} trk_replay_part;
+
+extern const trk_replay_part trk_replay_messages, trk_replay_collectives, trk_replay_windows,
+    trk_replay_teams;
+
+/* collectives.c */
+
+void trk_replay_join_collective(trk_replay *r, const trk_call *call, trk_duty duty);
+
+/* windows.c */
+
+void trk_replay_transfer(trk_replay *r, const trk_call *call, trk_duty duty);
+void trk_replay_epoch(trk_replay *r, const trk_call *call, trk_duty duty);
+
+/* Ends a process's epoch on a window at a fence. Appends the process and each of its targets to
+ * *pairs, as origin << 32 | target, and returns the end of its last transfer, or 0. */
+uint64_t trk_replay_fence(trk_replay *r, uint32_t window, uint32_t process, trk_u64_vec *pairs);
+
+/* teams.c */
+
+/* Before a location enters a parallel region, and after it has left that or a barrier. */
+void trk_replay_enter_parallel(trk_replay *r, uint32_t location);
+void trk_replay_leave_construct(trk_replay *r, const trk_call *call);
+
+#endif

@@ -1,0 +1,254 @@
+/* The tree of properties, and the cells that patterns charge. */
+#include <inttypes.h>
+
+#include "lib/analysis/waits/replay.h"
+#include "lib/model/globs.h"
+
+const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT] = {
+    [TRK_EARLY_RECEIVES] = { "message_clock_violations",
+                             "clock violations: messages received before they were sent" },
+    [TRK_EARLY_COLLECTIVES] = { "collective_clock_violations",
+                                "clock violations: collectives left before their data was sent" },
+    [TRK_LONE_SENDS] = { "unmatched_sends", "unmatched sends, without a receive" },
+    [TRK_LONE_RECEIVES] = { "unmatched_receives", "unmatched receives, without a send" },
+    [TRK_PARTIAL_COLLECTIVES] = { "unmatched_collectives",
+                                  "unmatched collectives, which not all members call alike" },
+    [TRK_LONE_EPOCHS] = { "unmatched_epochs", "unmatched one-sided epochs, without a partner" },
+    [TRK_UNEXAMINED] = { "unexamined_messages",
+                         "messages not examined, since too many were under way for --memory" },
+    [TRK_BROKEN_CALLS] = { "broken_calls", "leaves that do not close the innermost call" },
+};
+
+void trk_waits_note_doubts(const trk_waits *w, trk_context *ctx)
+{
+    for (size_t i = 0; i < TRK_DOUBT_COUNT; i++)
+        if (w->doubts[i])
+            trk_note(ctx, "%s: %" PRIu64, trk_doubt_texts[i].meaning, w->doubts[i]);
+}
+
+/* Makes a property the last child of its parent. */
+static void link_property(trk_waits *w, uint32_t property)
+{
+    trk_property *all = w->properties.items;
+
+    if (all[property].parent == TRK_NONE)
+        return;
+
+    uint32_t *link = &all[all[property].parent].first_child;
+    while (*link != TRK_NONE)
+        link = &all[*link].next_sibling;
+    *link = property;
+}
+
+static bool append_property(trk_waits *w, trk_property property, uint32_t parent)
+{
+    property.parent = parent;
+    property.depth = parent == TRK_NONE ? 0 : w->properties.items[parent].depth + 1;
+    property.first_child = property.next_sibling = TRK_NONE;
+    if (!trk_vec_push(&w->properties, property))
+        return false;
+    link_property(w, (uint32_t)w->properties.count - 1);
+    return true;
+}
+
+static void number_ranks(trk_waits *w)
+{
+    const trk_ranks *ranks = w->defs->ranks;
+    uint32_t spare = 0;
+
+    for (uint32_t i = 0; i < ranks->process_count; i++)
+        if (ranks->processes[i].rank != TRK_NONE)
+            spare = TRK_MAX(spare, ranks->processes[i].rank + 1);
+    for (uint32_t i = 0; i < ranks->process_count; i++) {
+        const trk_process *p = &ranks->processes[i];
+        uint32_t rank = p->rank == TRK_NONE ? spare++ : p->rank;
+        for (uint32_t thread = 0; thread < p->count; thread++)
+            w->rank[p->locations[thread]] = rank;
+    }
+}
+
+trk_status trk_waits_init(trk_waits *w, const trk_defs *defs, trk_error *err)
+{
+    *w = (trk_waits){ .defs = defs, .locations = trk_defs_count(defs, TRK_LOCATIONS) };
+    for (const trk_property *row = trk_builtin_properties; row->name; row++) {
+        uint32_t parent = (uint32_t)w->properties.count - 1;
+        while (parent != TRK_NONE && trk_builtin_properties[parent].depth >= row->depth)
+            parent--;
+        if (!append_property(w, *row, parent))
+            return trk_fail_memory(err);
+    }
+    if (!(w->rank = trk_nones(w->locations)))
+        return trk_fail_memory(err);
+    number_ranks(w);
+    w->execution = trk_waits_property(w, "execution");
+    w->management = trk_waits_property(w, "omp_management");
+    return TRK_OK;
+}
+
+void trk_waits_free(trk_waits *w)
+{
+    trk_vec_free(&w->properties);
+    trk_vec_free(&w->order);
+    trk_vec_free(&w->regions);
+    trk_vec_free(&w->paths);
+    free(w->leader);
+    free(w->rank);
+    trk_arena_free(&w->arena);
+}
+
+uint32_t trk_waits_property(const trk_waits *w, const char *name)
+{
+    for (uint32_t i = 0; i < w->properties.count; i++)
+        if (strcmp(w->properties.items[i].name, name) == 0)
+            return i;
+    return TRK_NONE;
+}
+
+trk_status trk_waits_add_property(trk_waits *w, const char *name, uint32_t parent, trk_error *err)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+    size_t len = strlen(name);
+
+    if (len == 0 || strspn(name, allowed) < len)
+        return trk_fail(err, TRK_E_USAGE,
+                        "'%s' is no name for a property: expected letters, digits, _ and -", name);
+    if (trk_waits_property(w, name) != TRK_NONE)
+        return trk_fail(err, TRK_E_USAGE, "there is already a property '%s'", name);
+
+    char *copy = trk_arena_alloc(&w->arena, len + 1);
+    if (!copy ||
+        !append_property(w, (trk_property){ .name = copy, .title = copy, .added = true }, parent))
+        return trk_fail_memory(err);
+    memcpy(copy, name, len + 1);
+    return TRK_OK;
+}
+
+trk_status trk_waits_add_category(trk_waits *w, const char *name, const char *glob,
+                                  uint32_t *matches, trk_error *err)
+{
+    uint32_t number = trk_waits_property(w, name);
+
+    if (number == TRK_NONE || !w->properties.items[number].members) {
+        TRK_TRY(trk_waits_add_property(w, name, TRK_NONE, err));
+        number = (uint32_t)w->properties.count - 1;
+        w->properties.items[number].members =
+            trk_arena_alloc(&w->arena, (size_t)trk_defs_count(w->defs, TRK_REGIONS) + 1);
+    }
+    if (!w->properties.items[number].members)
+        return trk_fail_memory(err);
+    *matches = trk_match_regions(w->defs, glob, w->properties.items[number].members);
+    return TRK_OK;
+}
+
+/* Whether a category of the user's shares no region with another child of `execution`. */
+static bool is_apart(const trk_waits *w, const trk_property *category)
+{
+    for (size_t i = 0; i < w->regions.count; i++) {
+        const trk_waits_region *region = &w->regions.items[i];
+        if (region->ref >= trk_defs_count(w->defs, TRK_REGIONS) || !category->members[region->ref])
+            continue;
+        if (region->category != w->execution || region->kind == TRK_REGION_IS_PARALLEL)
+            return false;
+        for (const trk_property *other = w->properties.items; other < category; other++)
+            if (other->members && other->depth && other->members[region->ref])
+                return false;
+    }
+    return true;
+}
+
+static void list_subtree(trk_waits *w, uint32_t property)
+{
+    const trk_property *all = w->properties.items;
+
+    w->failed |= !trk_vec_push(&w->order, property);
+    for (uint32_t i = all[property].first_child; i != TRK_NONE; i = all[i].next_sibling)
+        list_subtree(w, i);
+}
+
+void trk_waits_arrange_properties(trk_waits *w)
+{
+    trk_property *all = w->properties.items;
+
+    for (uint32_t i = 0; i < w->properties.count; i++)
+        if (all[i].members && is_apart(w, &all[i])) {
+            all[i].parent = w->execution;
+            all[i].depth = all[w->execution].depth + 1;
+            link_property(w, i);
+        }
+    for (uint32_t i = 0; i < w->properties.count; i++)
+        if (all[i].parent == TRK_NONE)
+            list_subtree(w, i);
+}
+
+uint64_t *trk_cells_new_page(trk_waits *w, trk_cells *cells, uint32_t location)
+{
+    uint32_t page = location / TRK_PAGE_CELLS;
+    size_t size = TRK_MIN(TRK_PAGE_CELLS, w->locations - page * TRK_PAGE_CELLS);
+
+    if (!cells->pages)
+        cells->pages = trk_arena_alloc(&w->arena, ((w->locations - 1) / TRK_PAGE_CELLS + 1) *
+                                                      sizeof *cells->pages);
+    if (cells->pages && (cells->pages[page] = trk_arena_alloc(&w->arena, size * sizeof(uint64_t))))
+        return cells->pages[page];
+    w->failed = true;
+    return NULL;
+}
+
+trk_found *trk_waits_found(const trk_waits *w, uint32_t property, uint32_t path)
+{
+    trk_found *found = w->paths.items[path].found;
+
+    while (found && found->property != property)
+        found = found->next;
+    return found;
+}
+
+static trk_found *add_found(trk_waits *w, uint32_t property, uint32_t path)
+{
+    trk_found *found = trk_arena_alloc(&w->arena, sizeof *found);
+
+    if (!found) {
+        w->failed = true;
+        return NULL;
+    }
+    *found = (trk_found){ .next = w->paths.items[path].found, .property = property };
+    return w->paths.items[path].found = found;
+}
+
+void trk_charge(trk_instance *in, const trk_call *call, uint64_t amount, const trk_call *cause)
+{
+    trk_waits *w = in->waits;
+    const trk_property *property = &w->properties.items[in->property];
+
+    if (property->unit == TRK_IN_SECONDS)
+        amount = TRK_MIN(amount, call->own);
+    if (property->unit == TRK_IN_INSTANCES)
+        amount = amount > 0;
+    if (amount == 0)
+        return;
+    /* A barrier inside MPI_Finalize would count twice under `mpi`. */
+    if (property->unit == TRK_IN_SECONDS && !property->added &&
+        !trk_property_holds(w, trk_path_region(w, call->path)->category, in->property))
+        return;
+
+    trk_found *found = trk_waits_found(w, in->property, call->path);
+    if (!found && !(found = add_found(w, in->property, call->path)))
+        return;
+    found->instances++;
+    trk_cells_add(w, &found->amounts, call->location, amount);
+    if (cause && property->advice)
+        trk_cells_add(w, &found->blame, cause->location, amount);
+    if (amount > found->worst.amount)
+        found->worst = (trk_worst){ amount, call->enter, call->leave, call->location };
+}
+
+void trk_waits_spell_path(const trk_waits *w, uint32_t path, const char *separator,
+                          void (*add)(trk_buf *out, const char *name), trk_buf *out)
+{
+    if (w->paths.items[path].parent != TRK_NONE) {
+        trk_waits_spell_path(w, w->paths.items[path].parent, separator, add, out);
+        trk_buf_text(out, separator);
+    }
+    add(out, trk_path_region(w, path)->name);
+}

@@ -1,0 +1,167 @@
+/* Where a trace's time goes, along three trees: property, call path and location.
+ *
+ * A cell excludes the callees of its path and includes the sub-properties of its property. Only own
+ * time, visits and what the patterns find are stored; trk_waits_add_row derives the rest. */
+#ifndef TRK_ANALYSIS_WAITS_WAITS_H
+#define TRK_ANALYSIS_WAITS_WAITS_H
+
+#include "lib/analysis/waits/properties.h"
+#include "lib/pipeline/pipeline.h"
+
+/* A frame deeper than this counts as a callee of the last one that is not. */
+enum { TRK_DEEPEST_PATH = 256 };
+
+/* Regions of one name are one, since some producers define them anew for each process. */
+typedef struct {
+    const char *name, *file;  /* they live as long as the definitions; file may be NULL */
+    uint32_t ref, begin, end; /* lines, or 0 */
+    uint32_t category;        /* the deepest property that its own time belongs to */
+    uint32_t counter;         /* the property that counts its visits, or TRK_NONE */
+    uint8_t kind;             /* a trk_region_kind */
+    bool mpi, openmp;
+} trk_waits_region;
+
+/* A number for each location, in pages that exist once they are written to. */
+typedef struct {
+    uint64_t **pages;
+} trk_cells;
+
+enum { TRK_PAGE_CELLS = 64 };
+
+/* The call that has the largest amount of something. */
+typedef struct {
+    uint64_t amount, enter, leave;
+    uint32_t location;
+} trk_worst;
+
+/* What a pattern found on a call path. */
+typedef struct trk_found {
+    struct trk_found *next;
+    uint32_t property;
+    uint64_t instances;
+    trk_cells amounts, blame; /* by the location that waits, and by the one that it waits for */
+    trk_worst worst;
+} trk_found;
+
+typedef struct {
+    uint32_t parent, region; /* TRK_NONE for a root; an index into `regions` */
+    uint32_t depth;          /* 0 for a root */
+    uint32_t descendants;    /* after the run, when they are the paths that follow this one */
+    uint8_t kind;            /* of its region */
+    bool in_parallel;        /* it or a caller is a parallel region */
+    bool in_openmp;          /* a caller is a region of OpenMP */
+    trk_cells own, visits;
+    trk_worst longest; /* by own time */
+    trk_found *found;
+} trk_call_path;
+
+/* What the analysis could not take at face value. */
+typedef enum {
+    TRK_EARLY_RECEIVES,
+    TRK_EARLY_COLLECTIVES,
+    TRK_LONE_SENDS,
+    TRK_LONE_RECEIVES,
+    TRK_PARTIAL_COLLECTIVES,
+    TRK_LONE_EPOCHS,
+    TRK_UNEXAMINED,
+    TRK_BROKEN_CALLS,
+    TRK_DOUBT_COUNT
+} trk_doubt;
+
+typedef struct {
+    const char *name, *meaning;
+} trk_doubt_text;
+
+extern const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT];
+
+struct trk_waits {
+    const trk_defs *defs;
+    uint32_t locations;
+    uint32_t *rank; /* by location; processes outside MPI's world are numbered after it */
+    TRK_VEC(trk_property) properties; /* `time` is the first */
+    uint32_t execution, management;   /* two of them */
+
+    /* The rest comes from the run. */
+    trk_u32_vec order; /* the properties, each before its children */
+    TRK_VEC(trk_waits_region) regions;
+    TRK_VEC(trk_call_path) paths; /* each before its callees, and those in order of first visit */
+    /* By location, the thread for whose OpenMP teams it works; itself for the master of a process
+     * that has calls; otherwise TRK_NONE. */
+    uint32_t *leader;
+
+    bool has_openmp;
+    uint64_t start, last; /* of the trace, and its last event */
+    uint64_t doubts[TRK_DOUBT_COUNT];
+
+    trk_arena arena;
+    bool failed; /* running out of memory sticks; a user's pattern may end the run by it too */
+};
+
+/* Call trk_waits_free whatever the result. */
+trk_status trk_waits_init(trk_waits *w, const trk_defs *defs, trk_error *err);
+void trk_waits_free(trk_waits *w);
+
+/* The number of the property with this name, or TRK_NONE. */
+uint32_t trk_waits_property(const trk_waits *w, const char *name);
+
+/* Before the run: adds a property in seconds, with a copy of the name, under a parent or TRK_NONE.
+ * It is the last of `properties`. */
+trk_status trk_waits_add_property(trk_waits *w, const char *name, uint32_t parent, trk_error *err);
+
+/* Before the run: adds the regions that match to a category of the user's, which may be new. Stores
+ * their number in *matches. */
+trk_status trk_waits_add_category(trk_waits *w, const char *name, const char *glob,
+                                  uint32_t *matches, trk_error *err);
+
+/* The final pass of the pipeline whose definitions `w` has. */
+trk_status trk_waits_run(trk_waits *w, trk_pipeline *pipeline, trk_error *err);
+
+/* Adds a note for each doubt that there is. */
+void trk_waits_note_doubts(const trk_waits *w, trk_context *ctx);
+
+/* Adds the cells of a property and a path to values[location], in ticks or as a count. If it
+ * returns false, it has changed nothing. */
+bool trk_waits_add_row(const trk_waits *w, uint32_t property, uint32_t path, double *values);
+
+/* Cells in seconds or as counts, for one reader. */
+typedef struct {
+    double *values; /* by location */
+    double sum;
+    bool used;
+} trk_row;
+
+/* False if memory runs out. Free row->values afterwards. */
+bool trk_row_init(trk_row *row, const trk_waits *w);
+
+/* Replaces the row's content by that of a path, or of all paths together for TRK_NONE. Returns
+ * whether any cell is above 0. */
+bool trk_row_load(trk_row *row, const trk_waits *w, uint32_t property, uint32_t path);
+
+/* What a pattern found on a path, or NULL. */
+trk_found *trk_waits_found(const trk_waits *w, uint32_t property, uint32_t path);
+
+static inline uint64_t trk_cell(trk_cells cells, uint32_t location)
+{
+    const uint64_t *page = cells.pages ? cells.pages[location / TRK_PAGE_CELLS] : NULL;
+
+    return page ? page[location % TRK_PAGE_CELLS] : 0;
+}
+
+/* Whether a property is another one, or above it. */
+static inline bool trk_property_holds(const trk_waits *w, uint32_t property, uint32_t other)
+{
+    while (other != TRK_NONE && other != property)
+        other = w->properties.items[other].parent;
+    return other == property;
+}
+
+static inline const trk_waits_region *trk_path_region(const trk_waits *w, uint32_t path)
+{
+    return &w->regions.items[w->paths.items[path].region];
+}
+
+/* Adds the names of a path's regions, outermost first, as `add` spells them. */
+void trk_waits_spell_path(const trk_waits *w, uint32_t path, const char *separator,
+                          void (*add)(trk_buf *out, const char *name), trk_buf *out);
+
+#endif

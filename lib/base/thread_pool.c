@@ -1,0 +1,221 @@
+#include "lib/base/thread_pool.h"
+
+#include <sched.h>
+
+/* Waking a thread that sleeps takes about as long as a job does, so it first yields this often. */
+enum { PATIENCE = 200 };
+
+static _Thread_local trk_thread_pool *own_crew;
+static _Thread_local unsigned own_depth;
+
+static void run_nested(trk_job *job, bool by_owner)
+{
+    unsigned outer = own_depth;
+
+    own_depth = job->depth;
+    job->run(job, by_owner);
+    own_depth = outer;
+}
+
+/* The functions from here to `help` are called with the pool's lock. */
+
+static void announce(trk_thread_pool *pool)
+{
+    pool->changes++;
+    pthread_cond_broadcast(&pool->changed);
+}
+
+static bool run_queued(trk_thread_pool *pool, unsigned least_depth)
+{
+    trk_job **link = &pool->queue;
+
+    while (*link && (*link)->depth < least_depth)
+        link = &(*link)->next;
+
+    trk_job *job = *link;
+    if (!job)
+        return false;
+    *link = job->next;
+    job->state = TRK_JOB_RUNNING;
+    pthread_mutex_unlock(&pool->lock);
+    run_nested(job, false);
+    pthread_mutex_lock(&pool->lock);
+    job->state = TRK_JOB_DONE;
+    announce(pool);
+    return true;
+}
+
+static void await_change(trk_thread_pool *pool, pthread_cond_t *signal)
+{
+    unsigned seen = pool->changes;
+
+    pthread_mutex_unlock(&pool->lock);
+    for (int i = 0; i < PATIENCE && pool->changes == seen; i++)
+        sched_yield();
+    pthread_mutex_lock(&pool->lock);
+    if (pool->changes == seen)
+        pthread_cond_wait(signal, &pool->lock);
+}
+
+static void pass_time(trk_thread_pool *pool, unsigned least_depth)
+{
+    if (!run_queued(pool, least_depth))
+        await_change(pool, &pool->changed);
+}
+
+static void *help(void *shared)
+{
+    trk_thread_pool *pool = own_crew = shared;
+
+    uselocale(pool->locale);
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->ending) {
+        if (run_queued(pool, 0))
+            continue;
+        pool->idle++;
+        await_change(pool, &pool->offered);
+        pool->idle--;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+void trk_thread_pool_begin(trk_thread_pool *pool, unsigned threads)
+{
+    *pool = (trk_thread_pool){ .size = TRK_MIN(threads, TRK_MAX_THREADS),
+                               .locale = uselocale((locale_t)0),
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .offered = PTHREAD_COND_INITIALIZER,
+                               .changed = PTHREAD_COND_INITIALIZER };
+    if (!own_crew && threads > 1)
+        own_crew = pool;
+}
+
+void trk_thread_pool_end(trk_thread_pool *pool)
+{
+    if (own_crew != pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->ending = true;
+    announce(pool);
+    pthread_cond_broadcast(&pool->offered);
+    pthread_mutex_unlock(&pool->lock);
+    for (unsigned i = 0; i < pool->started; i++)
+        pthread_join(pool->helpers[i], NULL);
+    for (trk_job *job = pool->queue; job; job = job->next)
+        job->state = TRK_JOB_DUE;
+    own_crew = NULL;
+}
+
+unsigned trk_thread_count(void)
+{
+    return own_crew ? own_crew->size : 1;
+}
+
+void trk_job_offer(trk_job *job)
+{
+    trk_thread_pool *pool = own_crew;
+    unsigned queued = 1;
+
+    job->depth = own_depth + 1;
+    job->next = NULL;
+    job->state = pool ? TRK_JOB_QUEUED : TRK_JOB_DUE;
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+
+    trk_job **link = &pool->queue;
+    for (; *link; link = &(*link)->next)
+        queued++;
+    *link = job;
+    /* Login nodes limit threads. With fewer the work only takes longer. */
+    if (queued > pool->idle && pool->started + 1 < pool->size && !pool->ending)
+        pool->started += pthread_create(&pool->helpers[pool->started], NULL, help, pool) == 0;
+    pthread_cond_signal(&pool->offered);
+    announce(pool);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+/* Returns whether the job is still to be run. */
+static bool take_back(trk_job *job)
+{
+    trk_thread_pool *pool = own_crew;
+
+    if (pool) {
+        pthread_mutex_lock(&pool->lock);
+        while (job->state == TRK_JOB_RUNNING)
+            pass_time(pool, job->depth);
+        for (trk_job **link = &pool->queue; *link; link = &(*link)->next) {
+            if (*link == job) {
+                *link = job->next;
+                break;
+            }
+        }
+        pthread_mutex_unlock(&pool->lock);
+    }
+
+    bool due = job->state != TRK_JOB_DONE;
+    job->state = TRK_JOB_DONE;
+    return due;
+}
+
+void trk_job_finish(trk_job *job)
+{
+    if (take_back(job))
+        run_nested(job, true);
+}
+
+void trk_job_withdraw(trk_job *job)
+{
+    (void)take_back(job);
+}
+
+typedef struct {
+    trk_job job;
+    void (*work)(void *);
+    void *shared;
+} worker;
+
+static void run_worker(trk_job *job, bool by_owner)
+{
+    (void)by_owner;
+    ((worker *)job)->work(((worker *)job)->shared);
+}
+
+void trk_run_parallel(unsigned times, void (*work)(void *), void *shared)
+{
+    worker workers[TRK_MAX_THREADS];
+
+    times = TRK_CLAMP(times, 1, TRK_MAX_THREADS);
+    for (unsigned i = 0; i < times; i++) {
+        workers[i] = (worker){ { run_worker, TRK_JOB_DUE, own_depth + 1, NULL }, work, shared };
+        if (i > 0)
+            trk_job_offer(&workers[i].job);
+    }
+    for (unsigned i = 0; i < times; i++)
+        trk_job_finish(&workers[i].job);
+}
+
+void trk_turn_await(const uint64_t *counter, uint64_t turn)
+{
+    trk_thread_pool *pool = own_crew;
+
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    while (*counter != turn)
+        pass_time(pool, own_depth + 1);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void trk_turn_end(uint64_t *counter)
+{
+    trk_thread_pool *pool = own_crew;
+
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    ++*counter;
+    announce(pool);
+    pthread_mutex_unlock(&pool->lock);
+}

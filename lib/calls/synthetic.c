@@ -1,0 +1,56 @@
+#include "lib/calls/synthetic.h"
+
+void trk_take_entries(trk_batch *batch, trk_batch *old)
+{
+    trk_batch spare = *old;
+
+    old->events = batch->events;
+    old->count = batch->count;
+    old->capacity = batch->capacity;
+    batch->events = spare.events;
+    batch->count = 0;
+    batch->capacity = spare.capacity;
+}
+
+static void repeat_metrics(trk_site site)
+{
+    const trk_batch *metrics = &site.activity->metrics;
+
+    for (size_t i = 0; i < metrics->count; i++) {
+        trk_event ev = metrics->events[i];
+        ev.time = site.time;
+        trk_batch_copy(site.batch, metrics, &ev);
+    }
+}
+
+void trk_make_enter(trk_site site, const trk_frame *frame, uint64_t unwind_distance)
+{
+    if (frame->implied)
+        return;
+    repeat_metrics(site);
+    if (frame->context == TRK_NONE)
+        trk_batch_add_call(site.batch, site.time, site.location, TRK_EV_ENTER, frame->region);
+    else
+        trk_batch_emit(site.batch, site.time, site.location, TRK_EV_CALLING_CONTEXT_ENTER,
+                       frame->context, unwind_distance);
+}
+
+void trk_make_leave(trk_site site, const trk_frame *frame)
+{
+    if (frame->implied)
+        return;
+    repeat_metrics(site);
+    if (frame->context == TRK_NONE)
+        trk_batch_add_call(site.batch, site.time, site.location, TRK_EV_LEAVE, frame->region);
+    else
+        trk_batch_emit(site.batch, site.time, site.location, TRK_EV_CALLING_CONTEXT_LEAVE,
+                       frame->context);
+}
+
+void trk_limit_unwinding(const trk_stack *stack, trk_step step, uint64_t *fields, size_t frames)
+{
+    size_t depth = trk_stack_depth(stack);
+
+    if (fields[TRK_UNWIND_DISTANCE] != UINT32_MAX && frames < depth - step.opened_count)
+        fields[TRK_UNWIND_DISTANCE] = depth - frames + 1;
+}

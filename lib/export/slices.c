@@ -1,0 +1,327 @@
+#include "lib/export/slices.h"
+
+#include "lib/calls/stack.h"
+#include "lib/track/messages.h"
+
+/* Neither bound follows the memory budget, because the output must not. */
+enum { MOST_WAITING_ENDS = 1 << 19, MOST_WAITING_SLICES = 4096 };
+
+/* A frame on the timeline. Its user words are the position and the serial of this. */
+typedef struct {
+    uint64_t start, in_children, serial;
+    uint32_t region;
+    bool waits;
+    /* The lengths of its location's lists when it began. */
+    size_t attributes, turns, waiting_events, waiting_words;
+} slice;
+
+typedef struct {
+    trk_stack stack;
+    TRK_VEC(slice) open;
+    trk_u64_vec attributes; /* of the open slices' enters */
+    trk_batch waiting;      /* in order of their ends */
+    trk_u32_vec turns;      /* positions in `waiting`, in order of their starts */
+    uint64_t now, serials;
+    uint32_t location;
+} timeline;
+
+typedef struct {
+    unsigned wants;
+    const trk_defs *defs;
+    timeline *timelines; /* by slot */
+    trk_messages messages;
+    trk_matcher matcher;
+    trk_batch out;
+    uint64_t message_count, strays, unclosed, raised;
+    const timeline *latest;
+    uint32_t flushed;
+} slicer;
+
+typedef struct {
+    trk_stage stage;
+    unsigned wants;
+    _Atomic uint64_t unclosed, raised;
+} slice_stage;
+
+static const trk_payload no_payload;
+
+static void keep_attributes(slicer *s, timeline *t, const trk_payload *from)
+{
+    for (size_t i = 0; i < from->attribute_count * TRK_ATTR_WORDS; i++)
+        if (!trk_vec_push(&t->attributes, from->attributes[i]))
+            s->out.failed = true;
+}
+
+static void open_slice(slicer *s, timeline *t, trk_frame *frame, const trk_payload *enter)
+{
+    size_t depth = t->open.count;
+    bool waits = depth && t->open.items[depth - 1].start == t->now &&
+                 !(s->wants & TRK_WANT_ENTERS) && t->turns.count < MOST_WAITING_SLICES;
+    slice fresh = { .start = t->now,
+                    .serial = ++t->serials,
+                    .region = frame->region,
+                    .waits = waits,
+                    .attributes = t->attributes.count,
+                    .turns = t->turns.count,
+                    .waiting_events = t->waiting.count,
+                    .waiting_words = t->waiting.arena.count };
+
+    if ((waits && !trk_vec_push(&t->turns, TRK_NONE)) || !trk_vec_push(&t->open, fresh))
+        s->out.failed = true;
+    frame->user[0] = depth;
+    frame->user[1] = fresh.serial;
+    keep_attributes(s, t, enter);
+    if (s->wants & TRK_WANT_ENTERS)
+        trk_batch_add_call(&s->out, t->now, t->location, TRK_EV_ENTER, frame->region);
+}
+
+static void release_waiting(slicer *s, timeline *t, const slice *parent)
+{
+    s->out.failed |= t->waiting.failed;
+    for (size_t i = parent->turns; i < t->turns.count && !s->out.failed; i++) {
+        trk_event ev = t->waiting.events[t->turns.items[i]];
+        ev.time = t->now;
+        trk_batch_copy(&s->out, &t->waiting, &ev);
+    }
+    t->turns.count = parent->turns;
+    t->waiting.count = parent->waiting_events;
+    t->waiting.arena.count = parent->waiting_words;
+}
+
+static void close_slice(slicer *s, timeline *t, const trk_payload *leave)
+{
+    const slice *top = &t->open.items[--t->open.count];
+    uint64_t length = t->now - top->start;
+    uint64_t fields[] = { top->region, top->start, t->now, length - top->in_children,
+                          t->open.count };
+    trk_payload payload = { fields, TRK_COUNT(fields), NULL, 0 };
+
+    keep_attributes(s, t, leave);
+    payload.attribute_count = (t->attributes.count - top->attributes) / TRK_ATTR_WORDS;
+    if (payload.attribute_count)
+        payload.attributes = t->attributes.items + top->attributes;
+    if (top->waits)
+        t->turns.items[top->turns] = (uint32_t)t->waiting.count;
+    trk_batch_add(top->waits ? &t->waiting : &s->out, t->now, t->location, TRK_EV_SLICE, payload);
+    if (!top->waits && t->turns.count > top->turns)
+        release_waiting(s, t, top);
+    t->attributes.count = top->attributes;
+    if (t->open.count)
+        t->open.items[t->open.count - 1].in_children += length;
+}
+
+/* The outermost of the slices that close gets the leave's attributes. */
+static void close_down_to(slicer *s, timeline *t, size_t depth, const trk_payload *leave)
+{
+    while (t->open.count > depth)
+        close_slice(s, t, t->open.count == depth + 1 ? leave : &no_payload);
+}
+
+/* Makes the frames of the task that runs now the innermost slices. */
+static void resume_task(slicer *s, timeline *t)
+{
+    const trk_frame *top = trk_stack_top(&t->stack);
+
+    if (top && top->user[0] < t->open.count && t->open.items[top->user[0]].serial == top->user[1])
+        close_down_to(s, t, top->user[0] + 1, &no_payload);
+    else if (!top && t->stack.task.id == 0)
+        close_down_to(s, t, 0, &no_payload);
+    else if (top)
+        for (size_t i = 0; i < trk_stack_depth(&t->stack); i++)
+            open_slice(s, t, &t->stack.task.frames.items[i], &no_payload);
+}
+
+static uint64_t count_entered(const trk_frame *frames, size_t count)
+{
+    uint64_t entered = 0;
+
+    for (size_t i = 0; i < count; i++)
+        entered += !frames[i].implied;
+    return entered;
+}
+
+/* Returns whether the slices stand for the event. */
+static bool follow_calls(slicer *s, timeline *t, const trk_batch *batch, const trk_event *ev)
+{
+    trk_event_kind kind = trk_kind(ev);
+    bool enters = trk_is_enter(kind);
+    bool leaves = trk_is_leave(kind);
+    uint64_t region;
+    trk_payload payload = trk_event_payload(batch, ev, &region);
+    trk_step step = trk_stack_step(&t->stack, s->defs, batch, ev);
+
+    s->out.failed |= t->stack.failed;
+    s->strays += step.fault == TRK_NESTING_STRAY;
+    if (step.fault == TRK_NESTING_UNCLOSED)
+        s->unclosed += count_entered(step.closed + leaves, step.closed_count - leaves);
+    if (step.closed_count)
+        close_down_to(s, t, step.closed[0].user[0], leaves ? &payload : &no_payload);
+    if (step.switched)
+        resume_task(s, t);
+    for (uint32_t i = 0; i < step.opened_count; i++)
+        open_slice(s, t, trk_stack_opened(&t->stack, step) + i,
+                   enters && i + 1 == step.opened_count ? &payload : &no_payload);
+    return enters || leaves;
+}
+
+static void add_message(slicer *s, const trk_end *end, const trk_end *partner)
+{
+    static const trk_end missing = { .location = TRK_NONE };
+    const trk_end *other = partner ? partner : &missing;
+    const trk_end *send = end->side == TRK_SEND ? end : other;
+    const trk_end *receive = end->side == TRK_SEND ? other : end;
+
+    trk_batch_emit(&s->out, s->latest->now, s->latest->location, TRK_EV_MESSAGE, send->location,
+                   receive->location, send->time, receive->time, end->channel.comm,
+                   end->channel.tag, partner ? send->bytes : end->bytes, s->message_count++);
+}
+
+static void pair_settled_ends(slicer *s)
+{
+    for (const trk_end *end; (end = trk_messages_next(&s->messages));) {
+        const trk_end *partner = trk_matcher_add(&s->matcher, &s->messages, end);
+        if (partner)
+            add_message(s, end, partner);
+    }
+    s->out.failed |= s->messages.failed || s->matcher.failed;
+}
+
+static trk_status slices_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    slicer *s = lane->state;
+
+    (void)stage, (void)err;
+    trk_batch_clear(&s->out);
+    for (trk_event *ev = batch->events; ev < batch->events + batch->count && !s->out.failed; ev++) {
+        timeline *t = &s->timelines[trk_slot(lane, ev)];
+        trk_event_kind kind = trk_kind(ev);
+
+        s->raised += ev->time < t->now;
+        t->now = ev->time = TRK_MAX(ev->time, t->now);
+        s->latest = t;
+        if (s->wants & TRK_WANT_SLICES && trk_stack_heeds(kind) && follow_calls(s, t, batch, ev))
+            continue;
+        trk_batch_copy(&s->out, batch, ev);
+        if (s->wants & TRK_WANT_MESSAGES && trk_messages_heed(kind)) {
+            trk_messages_step(&s->messages, s->defs, batch, ev);
+            pair_settled_ends(s);
+        }
+    }
+    trk_batch_swap(batch, &s->out);
+    return TRK_OK;
+}
+
+static void close_timeline(slicer *s, timeline *t)
+{
+    trk_step step;
+
+    close_down_to(s, t, 0, &no_payload);
+    do {
+        step = trk_stack_drain(&t->stack, t->now);
+        s->unclosed += count_entered(step.closed, step.closed_count);
+    } while (step.switched);
+}
+
+static void report(slice_stage *stage, const slicer *s)
+{
+    trk_context *ctx = stage->stage.ctx;
+
+    if (ctx->surveying)
+        return;
+    stage->unclosed += s->unclosed;
+    stage->raised += s->raised;
+    trk_lose(ctx, s->strays, "leave events without an enter");
+    trk_lose(ctx, s->matcher.skipped, "messages, because over %d waited for their other end",
+             MOST_WAITING_ENDS);
+}
+
+static trk_status slices_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    slicer *s = lane->state;
+    const trk_end *end;
+
+    (void)err;
+    trk_batch_clear(&s->out);
+    s->out.limit = batch->limit;
+    while (s->flushed < lane->count && !trk_batch_full(&s->out))
+        close_timeline(s, &s->timelines[s->flushed++]);
+    if (s->flushed == lane->count) {
+        trk_messages_finish(&s->messages);
+        pair_settled_ends(s);
+    }
+    while (!trk_batch_full(&s->out) && (end = trk_matcher_drain(&s->matcher)))
+        add_message(s, end, NULL);
+
+    /* After all else, so that a merge gives the same order whatever the lanes are. */
+    for (size_t i = 0; i < s->out.count && !(s->wants & TRK_WANT_ENTERS); i++)
+        s->out.events[i].time = UINT64_MAX;
+
+    bool more = trk_batch_full(&s->out);
+    trk_batch_swap(batch, &s->out);
+    if (!more)
+        report((slice_stage *)stage, s);
+    return more ? TRK_OK : TRK_END;
+}
+
+static trk_status slices_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
+{
+    slicer *s = lane->state;
+
+    s->wants = ((slice_stage *)stage)->wants;
+    s->defs = stage->input_defs;
+    s->matcher.limit = MOST_WAITING_ENDS;
+    s->timelines = trk_zeroed(lane->count, sizeof *s->timelines);
+    if (!s->timelines)
+        return trk_fail_memory(err);
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        s->timelines[slot].location = lane->locations[slot];
+    return TRK_OK;
+}
+
+static void slices_end(trk_stage *stage, trk_lane *lane)
+{
+    slicer *s = lane->state;
+
+    (void)stage;
+    for (timeline *t = s->timelines; t && t < s->timelines + lane->count; t++) {
+        trk_stack_free(&t->stack);
+        trk_vec_free(&t->open);
+        trk_vec_free(&t->attributes);
+        trk_vec_free(&t->turns);
+        trk_batch_free(&t->waiting);
+    }
+    free(s->timelines);
+    trk_messages_free(&s->messages);
+    trk_matcher_free(&s->matcher);
+    trk_batch_free(&s->out);
+}
+
+static trk_status slices_conclude(trk_stage *base, trk_error *err)
+{
+    slice_stage *stage = (slice_stage *)base;
+
+    (void)err;
+    if (stage->unclosed)
+        trk_note(base->ctx, "closed %llu calls that have no leave; tcheck shows them",
+                 (unsigned long long)stage->unclosed);
+    if (stage->raised)
+        trk_note(base->ctx, "raised %llu times that go backwards; tcheck shows them",
+                 (unsigned long long)stage->raised);
+    return TRK_OK;
+}
+
+trk_status trk_pipeline_slice(trk_pipeline *pipeline, unsigned wants, trk_error *err)
+{
+    static const trk_stage_ops ops = { .lane_size = sizeof(slicer),
+                                       .begin = slices_begin,
+                                       .apply = slices_apply,
+                                       .flush = slices_flush,
+                                       .end = slices_end,
+                                       .conclude = slices_conclude };
+    slice_stage *stage = trk_stage_new(sizeof *stage, &ops,
+                                       wants & TRK_WANT_MESSAGES ? TRK_BY_TIME : TRK_BY_LOCATION);
+
+    if (stage)
+        stage->wants = wants;
+    return trk_pipeline_add(pipeline, stage ? &stage->stage : NULL, err);
+}

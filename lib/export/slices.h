@@ -1,0 +1,52 @@
+/* A last stage for writers of timelines and tables: whole calls and whole messages, as events that
+ * can be encoded each by itself. What comes out is no trace any more, so no stage may follow.
+ *
+ * The calls of a location are strictly nested, whatever the input is. Broken nesting follows the
+ * rule of lib/calls/stack.h, calling contexts become calls, and what is open at the end closes at
+ * the location's last event. A task's calls lie on top of those that it interrupts; if these go on
+ * first, the task's are cut and start anew when it resumes. A time that falls is raised to the one
+ * before it. All events but the enters and leaves of either sort pass through. */
+#ifndef TRK_EXPORT_SLICES_H
+#define TRK_EXPORT_SLICES_H
+
+#include "lib/pipeline/pipeline.h"
+
+/* Two more kinds for trk_kind. They have no row in trk_event_schema. */
+#define TRK_EV_SLICE TRK_EV_COUNT
+#define TRK_EV_MESSAGE ((trk_event_kind)(TRK_EV_COUNT + 1))
+
+/* The fields of a slice, which has the attributes of its enter and then those of its leave. The
+ * region is as in an event, times are ticks, and the outermost depth is 0. */
+enum { TRK_SLICE_REGION, TRK_SLICE_START, TRK_SLICE_END, TRK_SLICE_EXCLUSIVE, TRK_SLICE_DEPTH };
+
+/* The fields of a message. It comes once both ends are settled, on any location, and one that lacks
+ * an end comes after all else, with TRK_NONE for that location. The times are those of the events
+ * with the envelope. */
+enum {
+    TRK_MESSAGE_FROM, /* a location */
+    TRK_MESSAGE_TO,
+    TRK_MESSAGE_SENT,
+    TRK_MESSAGE_RECEIVED,
+    TRK_MESSAGE_COMM,
+    TRK_MESSAGE_TAG,
+    TRK_MESSAGE_BYTES, /* as the sender has it */
+    TRK_MESSAGE_NUMBER /* from 0, without gaps among the whole messages */
+};
+
+/* What a writer wants, as bits. */
+enum {
+    /* A slice for each call, at its end. One that starts with its parent waits for that and comes
+     * after it, as readers that sort by start need it. */
+    TRK_WANT_SLICES = 1,
+    /* With the above: also a plain enter where each slice starts, and no slice waits. */
+    TRK_WANT_ENTERS = 2,
+    /* Messages. This puts the whole trace into one lane. */
+    TRK_WANT_MESSAGES = 4
+};
+
+/* The stage reports what it mends and loses, except for the messages that lack an end. What it adds
+ * after the last event of a lane has the time UINT64_MAX, so go by the fields; with
+ * TRK_WANT_ENTERS it keeps its location's time, and is in order for that location only. */
+trk_status trk_pipeline_slice(trk_pipeline *pipeline, unsigned wants, trk_error *err);
+
+#endif

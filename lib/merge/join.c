@@ -1,0 +1,174 @@
+/* The streams of several traces side by side, translated on their way. */
+#include "lib/merge/part.h"
+
+typedef struct {
+    trk_input input;
+    trk_join_part *parts;
+    size_t count;
+} union_input;
+
+typedef struct {
+    trk_stream stream;
+    trk_stream *source;
+    const trk_join_part *part;
+} union_stream;
+
+static void translate_batch(const trk_join_part *part, trk_batch *batch)
+{
+    const uint32_t *location_map = part->remap.index_of[TRK_LOCATIONS];
+
+    for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        if (trk_is_wide(ev)) {
+            uint64_t region;
+            trk_join_translate(part, &trk_event_schema[trk_kind(ev)], trk_location(ev),
+                               trk_fields(batch, ev),
+                               trk_event_payload(batch, ev, &region).field_words);
+        }
+        ev->time = trk_join_time(part, ev->time);
+        trk_set_location(ev, location_map[trk_location(ev)]);
+    }
+    trk_remap_batch(&part->remap, batch);
+}
+
+static trk_status union_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
+{
+    union_stream *s = (union_stream *)stream;
+    trk_status st = trk_stream_next(s->source, batch, err);
+
+    if (st == TRK_OK)
+        translate_batch(s->part, batch);
+    return st;
+}
+
+static void union_close(trk_stream *stream)
+{
+    trk_stream_close(((union_stream *)stream)->source);
+    free(stream);
+}
+
+static const trk_join_part *part_of(const trk_input *input, uint32_t stream)
+{
+    const union_input *u = (const union_input *)input;
+    const trk_join_part *part = &u->parts[u->count - 1];
+
+    while (part->first_stream > stream)
+        part--;
+    return part;
+}
+
+static trk_status union_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
+                             trk_error *err)
+{
+    const trk_join_part *part = part_of(input, index);
+    trk_input *own = part->pipeline->input;
+    union_stream *s = malloc(sizeof *s);
+
+    if (!s)
+        return trk_fail_memory(err);
+    *s = (union_stream){ { union_fill, union_close, false }, NULL, part };
+    if (own->ops->open(own, index - part->first_stream, memory, &s->source, err) != TRK_OK) {
+        free(s);
+        return TRK_ERROR;
+    }
+    *out = &s->stream;
+    return TRK_OK;
+}
+
+static void union_release(trk_input *input)
+{
+    union_input *u = (union_input *)input;
+
+    for (size_t i = 0; i < u->count; i++)
+        trk_remap_free(&u->parts[i].remap);
+    free(u->parts);
+    trk_defs_free(input->defs);
+}
+
+static uint64_t union_size(const trk_input *input, uint32_t index)
+{
+    const trk_join_part *part = part_of(input, index);
+    const trk_input *own = part->pipeline->input;
+
+    return own->ops->size ? own->ops->size(own, index - part->first_stream) : 0;
+}
+
+static const trk_input_ops union_ops = { union_open, union_release, union_size };
+
+typedef struct {
+    uint64_t events, latest;
+} extent;
+
+static trk_status measure(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    extent *own = lane->state;
+    uint64_t latest = own->latest;
+
+    (void)self;
+    (void)err;
+    for (size_t i = 0; i < batch->count; i++)
+        latest = TRK_MAX(latest, batch->events[i].time);
+    *own = (extent){ own->events + batch->count, latest };
+    return TRK_OK;
+}
+
+static trk_status add_extent(void *self, trk_lane *lane, trk_error *err)
+{
+    trk_join_part *part = self;
+    const extent *own = lane->state;
+
+    (void)err;
+    part->events += own->events;
+    part->latest = TRK_MAX(part->latest, own->latest);
+    return TRK_OK;
+}
+
+/* The last event limits the resolution. The pass also brings all late placeholders to light, so
+ * that their numbers in the union do not depend on which trace comes to need one first. */
+static trk_status survey(trk_join_part *part, trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_consumer consumer = {
+        .order = TRK_BY_LANE, .lane_size = sizeof(extent), .batch = measure, .gather = add_extent
+    };
+
+    part->pipeline = pipeline;
+    part->defs = pipeline->input->defs;
+    return trk_pipeline_survey(pipeline, &consumer, part, err);
+}
+
+static trk_status set_streams(union_input *u, trk_error *err)
+{
+    uint32_t *stream_of = trk_nones(trk_defs_count(u->input.defs, TRK_LOCATIONS)), streams = 0;
+
+    for (trk_join_part *part = u->parts; stream_of && part < u->parts + u->count; part++) {
+        const trk_input *own = part->pipeline->input;
+        for (uint32_t location = 0; location < part->remap.counts[TRK_LOCATIONS]; location++)
+            if (own->stream_of[location] != TRK_NONE)
+                stream_of[part->remap.index_of[TRK_LOCATIONS][location]] =
+                    streams + own->stream_of[location];
+        u->input.overhead = TRK_MAX(u->input.overhead, own->overhead);
+        part->first_stream = streams;
+        streams += own->stream_count;
+    }
+    return trk_input_set_streams(&u->input, streams, stream_of, err);
+}
+
+trk_status trk_join_open(trk_pipeline *pipelines, size_t count, trk_alignment alignment,
+                         trk_input **out, trk_error *err)
+{
+    union_input *u = trk_input_new(sizeof *u, &union_ops, pipelines->ctx);
+
+    if (!u)
+        return trk_fail_memory(err);
+    *out = &u->input;
+    u->input.defs = trk_defs_new();
+    u->parts = trk_zeroed(count, sizeof *u->parts);
+    if (!u->input.defs || !u->parts)
+        return trk_fail_memory(err);
+    u->count = count;
+
+    for (size_t i = 0; i < count; i++)
+        TRK_TRY(survey(&u->parts[i], &pipelines[i], err));
+    trk_join_set_clock(u->parts, count, alignment, &u->input.defs->clock);
+    TRK_TRY(trk_join_set_defs(u->parts, count, u->input.defs, err));
+    return set_streams(u, err);
+}

@@ -1,0 +1,72 @@
+/* What the files of the union share: how one of its traces is translated. */
+#ifndef TRK_MERGE_PART_H
+#define TRK_MERGE_PART_H
+
+#include "lib/merge/join.h"
+#include "lib/model/ranks.h"
+#include "lib/model/remap.h"
+
+enum { TRK_PARADIGM_SLOTS = 256 };
+
+typedef struct {
+    trk_pipeline *pipeline;
+    const trk_defs *defs;
+    uint64_t events, latest; /* from the survey */
+    uint32_t first_stream;
+
+    uint64_t resolution, start; /* the union's resolution, and this trace's start in those ticks */
+
+    trk_remap remap;
+    uint32_t first_position[TRK_PARADIGM_SLOTS]; /* by paradigm: of its own in the union's world */
+    bool counts_in_world;                        /* some of its communicators use world ranks */
+    const trk_defs *united;
+} trk_join_part;
+
+/* Chooses the union's clock, and places each part on it. */
+void trk_join_set_clock(trk_join_part *parts, size_t count, trk_alignment alignment,
+                        trk_clock *clock);
+
+uint64_t trk_join_time(const trk_join_part *part, uint64_t time);
+
+/* Fills and seals empty definitions, and sets how each part's references change. */
+trk_status trk_join_set_defs(trk_join_part *parts, size_t count, trk_defs *united, trk_error *err);
+
+/* Changes the times and ranks of a record whose references are still the part's own. location is
+ * that of an event, or TRK_NONE. */
+void trk_join_translate(const trk_join_part *part, const trk_schema *schema, uint32_t location,
+                        uint64_t *words, size_t count);
+
+/* The steps of trk_join_set_defs that concern who is who. Running out of memory sticks in the
+ * united definitions. */
+
+/* Adds the locations, in order of id and with the parts' own words, and fills in their remaps. */
+void trk_join_add_locations(trk_join_part *parts, size_t count, trk_defs *united);
+
+/* Adds one group for each paradigm that lists all its participants, and stores their indices. */
+void trk_join_add_worlds(trk_join_part *parts, size_t count, trk_defs *united,
+                         uint32_t worlds[TRK_PARADIGM_SLOTS]);
+
+/* Keeps the ranks that processes had before a filter removed others, unless they collide. Needs
+ * sealed definitions without such properties. */
+void trk_join_add_original_ranks(const trk_join_part *parts, size_t count, trk_defs *united);
+
+/* Late placeholders count as the last entries of their tables, and are ordinary ones from here. */
+static inline uint32_t trk_join_count(const trk_join_part *part, trk_table table)
+{
+    return part->remap.counts[table] + part->remap.lates[table];
+}
+
+static inline uint64_t trk_join_ref(const trk_join_part *part, trk_table table, uint32_t entry)
+{
+    uint32_t listed = part->remap.counts[table];
+
+    return entry < listed ? entry : TRK_LATE_FIRST + (entry - listed);
+}
+
+static inline const trk_def *trk_join_def(const trk_join_part *part, trk_table table,
+                                          uint32_t entry)
+{
+    return trk_defs_get(part->defs, table, trk_join_ref(part, table, entry));
+}
+
+#endif

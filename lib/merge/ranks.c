@@ -1,0 +1,149 @@
+/* Who is who in the union: ids of locations, positions in the worlds, and the ranks users know. */
+#include "lib/base/map.h"
+#include "lib/merge/part.h"
+
+typedef struct {
+    uint64_t id;
+    const trk_def *def;
+    uint32_t *index; /* its entry in the remap */
+} seat;
+
+typedef struct {
+    trk_map taken;
+    uint64_t next_low;  /* above the low 32 bits of every id so far */
+    uint64_t next_free; /* no id below it is free */
+} id_pool;
+
+static bool shift_fits(const id_pool *pool, const seat *seats, size_t count, uint64_t shift)
+{
+    for (size_t i = 0; i < count; i++)
+        if (seats[i].id + shift < seats[i].id || seats[i].id + shift == UINT64_MAX ||
+            trk_map_find(&pool->taken, seats[i].id + shift))
+            return false;
+    return true;
+}
+
+/* A trace's ids move together, which keeps their order and the form thread << 32 | rank. */
+static bool choose_ids(id_pool *pool, seat *seats, size_t count)
+{
+    uint64_t shift = 0, least_low = pool->next_low;
+
+    for (size_t i = 0; i < count; i++)
+        least_low = TRK_MIN(least_low, (uint32_t)seats[i].id);
+    if (!shift_fits(pool, seats, count, shift))
+        shift = pool->next_low - least_low;
+
+    bool fits = shift_fits(pool, seats, count, shift);
+    for (size_t i = 0; i < count; i++) {
+        while (!fits && trk_map_find(&pool->taken, pool->next_free))
+            pool->next_free++;
+        seats[i].id = fits ? seats[i].id + shift : pool->next_free;
+        pool->next_low = TRK_MAX(pool->next_low, (uint64_t)(uint32_t)seats[i].id + 1);
+        if (!trk_map_put(&pool->taken, seats[i].id, true))
+            return false;
+    }
+    return true;
+}
+
+void trk_join_add_locations(trk_join_part *parts, size_t count, trk_defs *united)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < count; i++)
+        total += trk_join_count(&parts[i], TRK_LOCATIONS);
+
+    seat *seats = trk_zeroed(total, sizeof *seats), *own = seats;
+    id_pool pool = { 0 };
+    united->failed |= !seats;
+    for (trk_join_part *part = parts; part < parts + count && !united->failed; part++) {
+        uint32_t locations = trk_join_count(part, TRK_LOCATIONS);
+        for (uint32_t i = 0; i < locations; i++) {
+            const trk_def *def = trk_join_def(part, TRK_LOCATIONS, i);
+            own[i] = (seat){ def->id, def, &part->remap.index_of[TRK_LOCATIONS][i] };
+        }
+        united->failed |= !choose_ids(&pool, own, locations);
+        own += locations;
+    }
+    if (seats)
+        qsort(seats, total, sizeof *seats, trk_compare_u64);
+    for (size_t i = 0; i < total && !united->failed; i++)
+        *seats[i].index = trk_defs_add(united, TRK_DEF_LOCATION, seats[i].id, seats[i].def->words,
+                                       seats[i].def->count);
+    trk_map_free(&pool.taken);
+    free(seats);
+}
+
+static uint32_t add_world(trk_join_part *parts, size_t count, trk_defs *united, unsigned paradigm)
+{
+    trk_u64_vec words = { 0 };
+    uint32_t index = TRK_NONE;
+
+    for (trk_join_part *part = parts; part < parts + count; part++) {
+        const trk_def *world = part->defs->ranks->worlds[paradigm];
+        if (!world)
+            continue;
+        /* The first trace to have this world gives the fields before the members too. */
+        uint32_t from = words.count ? TRK_GROUP_MEMBERS : 0;
+        part->first_position[paradigm] = (uint32_t)words.count - from;
+        for (uint32_t at = from; at < world->count; at++) {
+            uint64_t word = world->words[at];
+            if (at == TRK_GROUP_NAME)
+                word = trk_remap_ref(&part->remap, TRK_STRINGS, word);
+            else if (at >= TRK_GROUP_MEMBERS)
+                word = trk_remap_ref(&part->remap, TRK_LOCATIONS, word);
+            united->failed |= !trk_vec_push(&words, word);
+        }
+    }
+    if (words.count && !united->failed)
+        index = trk_defs_add(united, TRK_DEF_GROUP, trk_defs_count(united, TRK_GROUPS), words.items,
+                             words.count);
+    trk_vec_free(&words);
+    return index;
+}
+
+void trk_join_add_worlds(trk_join_part *parts, size_t count, trk_defs *united,
+                         uint32_t worlds[TRK_PARADIGM_SLOTS])
+{
+    for (unsigned paradigm = 0; paradigm < TRK_PARADIGM_SLOTS; paradigm++)
+        worlds[paradigm] = add_world(parts, count, united, paradigm);
+}
+
+/* A process of a part as the union has it, or NULL if it has no rank there that could be set. */
+static const trk_process *ranked_process(const trk_join_part *part, const trk_process *own)
+{
+    const trk_ranks *ranks = part->united->ranks;
+    uint32_t master = part->remap.index_of[TRK_LOCATIONS][own->master];
+    const trk_process *process = &ranks->processes[ranks->process_of[master]];
+
+    return own->rank == TRK_NONE || process->rank == TRK_NONE || process->group == TRK_NONE
+               ? NULL
+               : process;
+}
+
+void trk_join_add_original_ranks(const trk_join_part *parts, size_t count, trk_defs *united)
+{
+    uint32_t name = trk_defs_add_string(united, TRK_ORIGINAL_RANK_PROPERTY);
+    trk_map taken = { 0 };
+    uint64_t next = 0;
+
+    for (const trk_join_part *part = parts; part < parts + count; part++) {
+        const trk_process *first = part->defs->ranks->processes;
+        const trk_process *end = first + part->defs->ranks->process_count;
+        uint64_t shift = 0;
+        for (const trk_process *own = first; own < end; own++)
+            if (ranked_process(part, own) && trk_map_find(&taken, own->rank))
+                shift = next;
+        for (const trk_process *own = first; own < end; own++) {
+            const trk_process *process = ranked_process(part, own);
+            uint64_t rank = own->rank + shift;
+            if (!process)
+                continue;
+            united->failed |= !trk_map_put(&taken, rank, true);
+            next = TRK_MAX(next, rank + 1);
+            if (rank != process->rank)
+                trk_defs_emit(united, TRK_DEF_LOCATION_GROUP_PROPERTY, 0, process->group, name,
+                              TRK_TYPE_UINT64, rank);
+        }
+    }
+    trk_map_free(&taken);
+}

@@ -1,0 +1,213 @@
+#include "lib/open/gaps.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct {
+    uint32_t location;
+    uint64_t from, to;
+    trk_error cause;
+} gap;
+
+struct trk_gaps {
+    trk_input input;
+    atomic_bool found;
+    pthread_mutex_t lock;
+    /* The least ones, in order, so that threads and passes have no say in which are listed. */
+    gap listed[TRK_MOST_DAMAGE_NOTES + 1];
+    size_t count;
+};
+
+typedef struct {
+    trk_stream stream;
+    trk_gaps *gaps;
+    trk_stream *source; /* NULL once nothing more can be read */
+    trk_lane lane;
+    uint64_t time; /* of the last event, or UINT64_MAX */
+    uint64_t count;
+    bool in_gap;
+    char *cause; /* the first in this gap */
+} bridged_stream;
+
+trk_status trk_open_member(trk_source *source, const char *path, size_t piece, trk_error *err)
+{
+    bool missing;
+
+    TRK_TRY(trk_source_open(source, path, piece, &missing, err));
+    return missing
+               ? trk_fail(err, TRK_E_TRUNCATED, "%s: cannot open: No such file or directory", path)
+               : TRK_OK;
+}
+
+static int compare_gaps(const gap *a, const gap *b)
+{
+    if (a->location != b->location)
+        return a->location < b->location ? -1 : 1;
+    /* The addition puts a gap at the start first. */
+    if (a->from != b->from)
+        return a->from + 1 < b->from + 1 ? -1 : 1;
+    return strcmp(a->cause.message, b->cause.message);
+}
+
+void trk_gaps_add(trk_gaps *gaps, const char *cause, uint32_t location, uint64_t from, uint64_t to)
+{
+    gap added = { .location = location, .from = from, .to = to };
+    size_t at = 0, most = TRK_COUNT(gaps->listed);
+    int order = 1;
+
+    trk_error_append(&added.cause, "%s", cause);
+    pthread_mutex_lock(&gaps->lock);
+    while (at < gaps->count && (order = compare_gaps(&gaps->listed[at], &added)) < 0)
+        at++;
+    if (order != 0 && at < most) {
+        gaps->count += gaps->count < most;
+        memmove(gaps->listed + at + 1, gaps->listed + at, (gaps->count - at - 1) * sizeof added);
+        gaps->listed[at] = added;
+    }
+    pthread_mutex_unlock(&gaps->lock);
+}
+
+bool trk_gaps_found(const trk_gaps *gaps)
+{
+    return gaps->found;
+}
+
+static trk_duration_text describe(const trk_clock *clock, uint64_t time, const char *undefined)
+{
+    trk_duration_text words;
+
+    if (time != UINT64_MAX)
+        return trk_describe_duration(time - TRK_MIN(time, clock->start), clock->resolution);
+    snprintf(words.text, sizeof words.text, "%s", undefined);
+    return words;
+}
+
+void trk_gaps_report(const trk_gaps *gaps, const trk_clock *clock)
+{
+    trk_context *ctx = gaps->input.ctx;
+
+    for (size_t i = 0; i < TRK_MIN(gaps->count, TRK_MOST_DAMAGE_NOTES); i++) {
+        const gap *g = &gaps->listed[i];
+        char where[64] = "several locations";
+        if (g->location != TRK_NONE)
+            snprintf(where, sizeof where, "location %" PRIu64,
+                     trk_location_id(gaps->input.defs, g->location));
+        trk_note(ctx, "damage on %s from %s to %s: %s", where,
+                 describe(clock, g->from, "the start").text, describe(clock, g->to, "the end").text,
+                 g->cause.message);
+    }
+    if (gaps->count > TRK_MOST_DAMAGE_NOTES)
+        trk_note(ctx, TRK_MORE_DAMAGE);
+}
+
+/* Damage with no event in between is one gap. */
+static trk_status begin_gap(bridged_stream *s, trk_error *err)
+{
+    if (!trk_is_damage(err))
+        return TRK_ERROR;
+    if (!s->in_gap && !(s->cause = strdup(err->message)))
+        return trk_fail_memory(err);
+    s->in_gap = true;
+    return TRK_OK;
+}
+
+/* Puts the marks before the events of the batch. */
+static void end_gap(bridged_stream *s, trk_batch *batch)
+{
+    uint64_t time = batch->count ? batch->events[0].time : UINT64_MAX;
+    uint32_t count = s->lane.count;
+
+    trk_gaps_add(s->gaps, s->cause, count == 1 ? s->lane.locations[0] : TRK_NONE, s->time, time);
+    free(s->cause);
+    s->cause = NULL;
+    s->in_gap = false;
+    s->gaps->found = true;
+    s->count++;
+    if (count == 0 || !trk_batch_reserve(batch, count, 0))
+        return;
+    memmove(batch->events + count, batch->events, batch->count * sizeof *batch->events);
+    batch->count += count;
+    for (uint32_t slot = 0; slot < count; slot++)
+        batch->events[slot] =
+            (trk_event){ time, trk_event_head(s->lane.locations[slot], TRK_EV_ENTER) | TRK_CUT,
+                         TRK_NONE };
+}
+
+static trk_status bridged_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
+{
+    bridged_stream *s = (bridged_stream *)stream;
+    trk_status st =
+        s->source && !s->source->ended ? s->source->fill(s->source, batch, err) : TRK_END;
+    bool has_events = batch->count > 0;
+
+    if (s->in_gap && (has_events || st == TRK_END))
+        end_gap(s, batch);
+    if (has_events)
+        s->time = batch->events[batch->count - 1].time;
+    if (st != TRK_ERROR)
+        return st;
+    TRK_TRY(begin_gap(s, err));
+    if (err->code == TRK_E_TRUNCATED || !s->gaps->input.upstream->resumes) {
+        trk_stream_close(s->source);
+        s->source = NULL;
+    }
+    return TRK_OK;
+}
+
+static void bridged_close(trk_stream *stream)
+{
+    bridged_stream *s = (bridged_stream *)stream;
+
+    trk_lose(s->gaps->input.ctx, s->count, "damaged stretches of events");
+    trk_stream_close(s->source);
+    free(s->cause);
+    free(s);
+}
+
+static trk_status bridged_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
+                               trk_error *err)
+{
+    trk_input *reader = input->upstream;
+    bridged_stream *s = malloc(sizeof *s);
+
+    if (!s)
+        return trk_fail_memory(err);
+    *s = (bridged_stream){ .stream = { .fill = bridged_fill, .close = bridged_close },
+                           .gaps = (trk_gaps *)input,
+                           .lane = trk_input_lane(input, index, 0),
+                           .time = UINT64_MAX };
+    if (reader->ops->open(reader, index, memory, &s->source, err) != TRK_OK &&
+        begin_gap(s, err) != TRK_OK) {
+        free(s);
+        return TRK_ERROR;
+    }
+    *out = &s->stream;
+    return TRK_OK;
+}
+
+static void bridged_release(trk_input *input)
+{
+    pthread_mutex_destroy(&((trk_gaps *)input)->lock);
+}
+
+trk_status trk_pipeline_bridge_gaps(trk_pipeline *pipeline, trk_gaps **gaps, trk_error *err)
+{
+    static const trk_input_ops ops = { .open = bridged_open, .release = bridged_release };
+    trk_input *reader = pipeline->input, *found = reader;
+
+    while (found->ops != &ops && found->upstream)
+        found = found->upstream;
+    *gaps = (trk_gaps *)found;
+    if (found->ops == &ops)
+        return TRK_OK;
+    if (!(*gaps = trk_input_over(sizeof **gaps, &ops, reader)))
+        return trk_fail_memory(err);
+    pthread_mutex_init(&(*gaps)->lock, NULL);
+    pipeline->input = &(*gaps)->input;
+
+    uint32_t locations = trk_defs_count(reader->defs, TRK_LOCATIONS);
+    uint32_t *stream_of = trk_nones(locations);
+    if (stream_of)
+        memcpy(stream_of, reader->stream_of, locations * sizeof *stream_of);
+    return trk_input_set_streams(pipeline->input, reader->stream_count, stream_of, err);
+}

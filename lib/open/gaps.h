@@ -1,0 +1,35 @@
+/* Reading on past damage. A reader just fails; the input here takes the events up to the failure,
+ * notes a gap, and calls the reader again if it `resumes`. It does not after TRK_E_TRUNCATED, or
+ * if the reader has set the stream's `ended`. */
+#ifndef TRK_OPEN_GAPS_H
+#define TRK_OPEN_GAPS_H
+
+#include "lib/io/source.h"
+#include "lib/pipeline/pipeline.h"
+
+/* Where events may be lost, each location of the stream gets a mark: an enter of no region, with
+ * TRK_CUT. It has the time of the stream's next event, or UINT64_MAX. */
+static inline bool trk_is_gap(const trk_event *ev)
+{
+    return ev->head & TRK_CUT;
+}
+
+/* Like trk_source_open, for a file that a trace has to have. If it is missing, that is damage. */
+trk_status trk_open_member(trk_source *source, const char *path, size_t piece, trk_error *err);
+
+typedef struct trk_gaps trk_gaps;
+
+/* Appends that input, unless the chain has it already. *gaps lasts as long as the pipeline. */
+trk_status trk_pipeline_bridge_gaps(trk_pipeline *pipeline, trk_gaps **gaps, trk_error *err);
+
+/* Adds to the report, as a gap does. The times are those of the sound events around the fault, or
+ * UINT64_MAX, and location may be TRK_NONE. Threads may call it at once, and again in each pass. */
+void trk_gaps_add(trk_gaps *gaps, const char *cause, uint32_t location, uint64_t from, uint64_t to);
+
+/* Whether any pass has met a gap. */
+bool trk_gaps_found(const trk_gaps *gaps);
+
+/* After a whole pass: turns the report into notes, with times by this clock. */
+void trk_gaps_report(const trk_gaps *gaps, const trk_clock *clock);
+
+#endif

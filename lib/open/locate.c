@@ -1,0 +1,188 @@
+/* Finding the one trace in a folder. */
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include "lib/open/event_files.h"
+
+enum { MOST_LISTED = 8 };
+
+typedef struct {
+    const trk_format *format; /* the only one to look for, or NULL */
+    trk_names found;
+} search;
+
+/* The format whose main file has such a name, also with a compressor's suffix, or NULL. */
+static const trk_format *claimant(const search *s, const char *name)
+{
+    const trk_codec *codec = trk_codec_by_name(name);
+    char plain[256];
+    size_t len = strlen(name) - (codec ? strlen(codec->suffix) : 0);
+
+    if (len >= sizeof plain)
+        return NULL;
+    memcpy(plain, name, len);
+    plain[len] = '\0';
+    for (const trk_format *const *format = trk_formats; *format; format++)
+        if ((*format)->main_file && (!s->format || s->format == *format) &&
+            fnmatch((*format)->main_file, plain, FNM_PERIOD) == 0)
+            return *format;
+    return NULL;
+}
+
+/* Looking at each of a large trace's own files would take minutes on a parallel file system. */
+static bool belongs_to(const trk_format *format, const char *main_file, const char *name)
+{
+    char folder[258];
+
+    if (!format->layout.owns || format->layout.key || strlen(name) + 2 > sizeof folder)
+        return false;
+    memcpy(stpcpy(folder, name), "/", 2);
+    return format->layout.owns(main_file, name) || format->layout.owns(main_file, folder);
+}
+
+static bool is_real_folder(const char *path)
+{
+    struct stat info;
+
+    return lstat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+static trk_status search_folder(search *s, const char *folder, trk_error *err);
+
+static trk_status search_entries(search *s, const char *folder, const trk_names *names,
+                                 trk_error *err)
+{
+    const trk_format *format = NULL;
+    const char *main_file = NULL;
+
+    /* A folder that is a trace may also hold what tools have made of it. */
+    for (size_t i = 0; i < names->count; i++) {
+        const trk_format *claim = claimant(s, names->items[i]);
+        if (claim && claim->layout.key)
+            return trk_names_add(&s->found, trk_join_path(folder, names->items[i]), err);
+    }
+    for (size_t i = 0; i < names->count; i++) {
+        const trk_format *claim = claimant(s, names->items[i]);
+        if (claim) {
+            format = claim;
+            main_file = names->items[i];
+            TRK_TRY(trk_names_add(&s->found, trk_join_path(folder, main_file), err));
+        }
+    }
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = names->items[i];
+        if (strstr(name, TRK_PARTIAL_MARK) || strstr(name, TRK_REPLACED_MARK) ||
+            (format && belongs_to(format, main_file, name)))
+            continue;
+        char *path = trk_join_path(folder, name);
+        trk_status st = path ? TRK_OK : trk_fail_memory(err);
+        if (path && is_real_folder(path))
+            st = search_folder(s, path, err);
+        free(path);
+        TRK_TRY(st);
+    }
+    return TRK_OK;
+}
+
+static trk_status search_folder(search *s, const char *folder, trk_error *err)
+{
+    trk_names names = { 0 };
+    trk_status st = trk_list_folder(folder, &names, err);
+
+    if (st == TRK_OK)
+        st = search_entries(s, folder, &names, err);
+    trk_names_free(&names);
+    return st;
+}
+
+/* The format that has such event files, or NULL. */
+static const trk_format *heir_of(const search *s, const char *name)
+{
+    for (const trk_format *const *format = trk_formats; *format; format++)
+        if ((*format)->event_files && (!s->format || s->format == *format) &&
+            fnmatch((*format)->event_files, name, 0) == 0)
+            return *format;
+    return NULL;
+}
+
+static trk_status search_remains(search *s, const char *folder, trk_error *err)
+{
+    trk_names names = { 0 };
+    trk_status st = trk_list_folder(folder, &names, err);
+    const trk_format *format = NULL;
+
+    for (size_t i = 0; i < names.count && !format && st == TRK_OK; i++) {
+        if ((format = heir_of(s, names.items[i]))) {
+            s->format = format;
+            st = trk_names_add(&s->found, trk_join_path(folder, names.items[i]), err);
+        }
+    }
+    for (size_t i = 0; i < names.count && !format && st == TRK_OK; i++) {
+        char *path = trk_join_path(folder, names.items[i]);
+        if (!path)
+            st = trk_fail_memory(err);
+        else if (!strstr(names.items[i], TRK_PARTIAL_MARK) &&
+                 !strstr(names.items[i], TRK_REPLACED_MARK) && is_real_folder(path))
+            st = search_remains(s, path, err);
+        free(path);
+    }
+    trk_names_free(&names);
+    return st;
+}
+
+/* The path of the main file that goes with an event file, for free(). */
+static char *main_file_for(const trk_format *format, const char *event_file)
+{
+    size_t len = (size_t)(trk_base_name(event_file) - event_file);
+
+    while (len > 1 && event_file[len - 1] == '/')
+        len--;
+    return trk_strf("%.*s%s", (int)len, event_file, format->suffixes[0]);
+}
+
+bool trk_locate_event_files(const char *name, const trk_format *format, trk_event_files *remains)
+{
+    search s = { .format = format };
+    const char *suffix = trk_is_folder(name) ? NULL : strrchr(trk_base_name(name), '.');
+    char *folder = strndup(name, suffix ? (size_t)(suffix - name) : strlen(name));
+    /* "." and ".." do not say what the folder is called. */
+    char *named = folder && *trk_base_name(folder) == '.' ? realpath(folder, NULL) : NULL;
+    trk_error ignored;
+    bool found = folder && trk_is_folder(folder) &&
+                 search_remains(&s, named ? named : folder, &ignored) == TRK_OK &&
+                 s.found.count == 1;
+    char *main_file = found ? main_file_for(s.format, s.found.items[0]) : NULL;
+
+    found = main_file && (!suffix || strcmp(main_file, name) == 0);
+    if (found)
+        *remains = (trk_event_files){ s.format, main_file, s.found.items[--s.found.count] };
+    else
+        free(main_file);
+    trk_names_free(&s.found);
+    free(named);
+    free(folder);
+    return found;
+}
+
+trk_status trk_locate_trace(const char *folder, const trk_format *format, char **path,
+                            trk_error *err)
+{
+    search s = { .format = format };
+    trk_status st = search_folder(&s, folder, err);
+
+    if (st == TRK_OK && s.found.count == 1) {
+        *path = s.found.items[--s.found.count];
+    } else if (st == TRK_OK && s.found.count == 0) {
+        st = trk_fail(err, TRK_E_USAGE, "%s: this folder holds no trace; name its main file",
+                      folder);
+    } else if (st == TRK_OK) {
+        st = trk_fail(err, TRK_E_USAGE, "%s: this folder holds %zu traces; name one of", folder,
+                      s.found.count);
+        for (size_t i = 0; i < TRK_MIN(s.found.count, MOST_LISTED); i++)
+            trk_error_append(err, "%s %s", i ? "," : "", s.found.items[i]);
+        if (s.found.count > MOST_LISTED)
+            trk_error_append(err, ", ...");
+    }
+    trk_names_free(&s.found);
+    return st;
+}

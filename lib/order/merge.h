@@ -1,0 +1,26 @@
+/* Streams in order of time and then location.
+ *
+ * A merge takes the least of its streams' next events. It never reorders a location, so where a
+ * location's time falls, the event follows the one before it at once. */
+#ifndef TRK_ORDER_MERGE_H
+#define TRK_ORDER_MERGE_H
+
+#include "lib/stream/input.h"
+
+/* Opens that many streams of an input as one. If memory is short for so many, it first merges
+ * parts of them into the spool. The list has to outlast the result. */
+trk_status trk_merge_open(trk_input *input, const uint32_t *streams, uint32_t count, size_t memory,
+                          trk_stream **out, trk_error *err);
+
+/* Opens a stream that merges the events of a batch, in which each location's are together. The
+ * batch has to outlast it. */
+trk_status trk_merge_batch(const trk_batch *batch, trk_stream **out, trk_error *err);
+
+/* Replaces *stream, which is in time order, by one whose equal times are in order of location.
+ * After an error *stream is as it was. */
+trk_status trk_order_equal_times(trk_stream **stream, size_t memory, trk_error *err);
+
+/* An input whose streams are those of upstream, merged by process or into one. */
+trk_status trk_regroup(trk_input *upstream, trk_order order, trk_input **out, trk_error *err);
+
+#endif

@@ -1,0 +1,196 @@
+#include "lib/order/spool.h"
+
+#include "lib/io/file.h"
+
+/* Events and arena words follow. The chain is on disk so that memory does not grow with it. */
+typedef struct {
+    uint64_t next; /* the offset of the run's next block, or NO_BLOCK */
+    uint64_t events, words;
+} block_header;
+
+#define NO_BLOCK UINT64_MAX
+
+struct trk_spool {
+    trk_file file;
+    uint64_t size;
+    struct {
+        uint64_t first, last;
+    } runs[];
+};
+
+trk_status trk_spool_new(uint32_t runs, trk_spool **out, trk_error *err)
+{
+    trk_spool *spool = calloc(1, sizeof *spool + runs * sizeof spool->runs[0]);
+
+    if (!spool)
+        return trk_fail_memory(err);
+    for (uint32_t run = 0; run < runs; run++)
+        spool->runs[run].first = NO_BLOCK;
+    if (trk_file_scratch(&spool->file, err) != TRK_OK) {
+        free(spool);
+        return TRK_ERROR;
+    }
+    *out = spool;
+    return TRK_OK;
+}
+
+void trk_spool_free(trk_spool *spool)
+{
+    if (spool)
+        trk_file_close(&spool->file);
+    free(spool);
+}
+
+static trk_status put(trk_spool *spool, const void *bytes, size_t size, trk_error *err)
+{
+    spool->size += size;
+    return trk_file_write(&spool->file, spool->size - size, bytes, size, err);
+}
+
+trk_status trk_spool_append(trk_spool *spool, uint32_t run, const trk_batch *batch, trk_error *err)
+{
+    block_header header = { NO_BLOCK, batch->count, batch->arena.count };
+    uint64_t offset = spool->size;
+
+    if (batch->failed)
+        return trk_fail_memory(err);
+    if (batch->count == 0)
+        return TRK_OK;
+    if (spool->runs[run].first == NO_BLOCK)
+        spool->runs[run].first = offset;
+    else
+        TRK_TRY(trk_file_write(&spool->file, spool->runs[run].last, &offset, sizeof offset, err));
+    spool->runs[run].last = offset;
+    TRK_TRY(put(spool, &header, sizeof header, err));
+    TRK_TRY(put(spool, batch->events, batch->count * sizeof(trk_event), err));
+    return put(spool, batch->arena.items, batch->arena.count * sizeof(uint64_t), err);
+}
+
+typedef struct {
+    trk_stream stream;
+    trk_file *file;
+    uint64_t block;
+} run_reader;
+
+static trk_status run_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
+{
+    run_reader *r = (run_reader *)stream;
+    block_header header;
+
+    if (r->block == NO_BLOCK)
+        return TRK_END;
+    TRK_TRY(trk_file_read_all(r->file, r->block, &header, sizeof header, err));
+    if (!trk_batch_reserve(batch, header.events, header.words))
+        return TRK_OK;
+
+    uint64_t events = r->block + sizeof header, words = events + header.events * sizeof(trk_event);
+    TRK_TRY(trk_file_read_all(r->file, events, batch->events, words - events, err));
+    TRK_TRY(trk_file_read_all(r->file, words, batch->arena.items, header.words * 8, err));
+    batch->count = header.events;
+    batch->arena.count = header.words;
+    r->block = header.next;
+    return TRK_OK;
+}
+
+static void run_close(trk_stream *stream)
+{
+    free(stream);
+}
+
+trk_status trk_spool_open(trk_spool *spool, uint32_t run, trk_stream **out, trk_error *err)
+{
+    run_reader *r = malloc(sizeof *r);
+
+    if (!r)
+        return trk_fail_memory(err);
+    *r = (run_reader){ { run_fill, run_close, false }, &spool->file, spool->runs[run].first };
+    *out = &r->stream;
+    return TRK_OK;
+}
+
+typedef struct {
+    trk_input input;
+    trk_spool *spool; /* with a run for each location */
+} spooled_input;
+
+static trk_status spooled_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
+                               trk_error *err)
+{
+    (void)memory;
+    return trk_spool_open(((spooled_input *)input)->spool, index, out, err);
+}
+
+static void spooled_release(trk_input *input)
+{
+    trk_spool_free(((spooled_input *)input)->spool);
+}
+
+static const trk_input_ops spooled_ops = { spooled_open, spooled_release, NULL };
+
+/* Deals a stream's events out to their locations' runs, through a batch for each. */
+static trk_status deal(trk_spool *spool, trk_stream *stream, const trk_lane *lane,
+                       trk_batch *pending, trk_batch *batch, trk_error *err)
+{
+    trk_status st;
+
+    while ((st = trk_stream_next(stream, batch, err)) == TRK_OK) {
+        for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+            trk_batch *own = &pending[trk_slot(lane, ev)];
+            trk_batch_copy(own, batch, ev);
+            if (trk_batch_full(own)) {
+                TRK_TRY(trk_spool_append(spool, trk_location(ev), own, err));
+                trk_batch_clear(own);
+            }
+        }
+    }
+    for (uint32_t slot = 0; slot < lane->count && st != TRK_ERROR; slot++)
+        st = trk_spool_append(spool, lane->locations[slot], &pending[slot], err);
+    return st == TRK_ERROR ? TRK_ERROR : TRK_OK;
+}
+
+static trk_status spool_stream(trk_spool *spool, trk_input *upstream, uint32_t index,
+                               trk_error *err)
+{
+    size_t memory = upstream->ctx->memory / 4;
+    trk_lane lane = trk_input_lane(upstream, index, memory);
+    /* A later merge holds a block of each location. */
+    size_t share = memory / ((size_t)trk_defs_count(upstream->defs, TRK_LOCATIONS) + 1);
+    trk_batch batch = { .limit = 4096 }, *pending = trk_zeroed(lane.count, sizeof *pending);
+    trk_stream *stream = NULL;
+
+    if (!pending)
+        return trk_fail_memory(err);
+    for (uint32_t slot = 0; slot < lane.count; slot++)
+        pending[slot].limit = TRK_CLAMP(share / TRK_BATCH_BYTES_PER_EVENT, 8, 2048);
+
+    trk_status st = upstream->ops->open(upstream, index, memory, &stream, err);
+    if (st == TRK_OK)
+        st = deal(spool, stream, &lane, pending, &batch, err);
+    trk_stream_close(stream);
+    for (uint32_t slot = 0; slot < lane.count; slot++)
+        trk_batch_free(&pending[slot]);
+    free(pending);
+    trk_batch_free(&batch);
+    return st;
+}
+
+trk_status trk_spool_input(trk_input *upstream, trk_input **out, trk_error *err)
+{
+    spooled_input *s = trk_input_over(sizeof *s, &spooled_ops, upstream);
+
+    if (!s)
+        return trk_fail_memory(err);
+    s->input.once = s->input.unordered = false;
+    s->input.overhead = 0;
+
+    trk_status st = trk_input_set_own_streams(&s->input, err);
+    if (st == TRK_OK)
+        st = trk_spool_new(s->input.stream_count, &s->spool, err);
+    for (uint32_t index = 0; index < upstream->stream_count && st == TRK_OK; index++)
+        st = spool_stream(s->spool, upstream, index, err);
+    if (st == TRK_OK)
+        *out = &s->input;
+    else
+        trk_input_close(&s->input);
+    return st;
+}

@@ -1,0 +1,137 @@
+/* The two stages of a subset. Between them the repair sees the ranks as they were. */
+#include "lib/model/ranks.h"
+#include "lib/repair/repair.h"
+#include "lib/repair/subset.h"
+#include "lib/track/links.h"
+
+typedef struct {
+    trk_stage stage;
+    const trk_selection *selection;
+    trk_repairs *repairs;
+    trk_remap remap;
+} subset_stage;
+
+/* A team goes with the thread that forked it, and only shrinks without any other. */
+static bool testifies(const trk_defs *defs, const trk_batch *batch, const trk_event *ev)
+{
+    trk_event_kind kind = trk_kind(ev);
+    uint32_t location = trk_location(ev);
+
+    if (kind == TRK_EV_THREAD_TEAM_BEGIN || kind == TRK_EV_THREAD_TEAM_END)
+        return trk_rank_location(defs->ranks, trk_fields(batch, ev)[0], location, 0) == location;
+    return trk_is_linked(kind);
+}
+
+/* Whether an event passes, which it may do marked. */
+static bool isolate(const subset_stage *s, const trk_batch *batch, trk_event *ev)
+{
+    const trk_defs *defs = s->stage.input_defs;
+    unsigned fate = s->selection->fates[trk_location(ev)];
+
+    if (trk_kind(ev) == TRK_EV_METRIC) {
+        uint64_t metric = trk_fields(batch, ev)[TRK_METRIC_REF];
+        if (metric < trk_defs_count(defs, TRK_METRICS) &&
+            defs->tables[TRK_METRICS].items[metric].kind == TRK_DEF_METRIC_INSTANCE)
+            return fate & TRK_STAYS && s->selection->metrics[metric];
+    }
+    if (!(fate & TRK_CHOSEN)) {
+        trk_cut(ev);
+        return fate & TRK_WITNESS && testifies(defs, batch, ev);
+    }
+    if (s->repairs && trk_is_wide(ev) && trk_subset_lacks(s->selection->subset, batch, ev))
+        trk_cut_to_repair(s->repairs, &s->stage, ev);
+    return true;
+}
+
+static trk_status isolate_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    const subset_stage *s = (subset_stage *)stage;
+    const uint8_t *fates = s->selection->fates;
+    trk_event *events = batch->events;
+    size_t kept = 0, count = batch->count;
+
+    (void)err;
+    /* In the usual lane, a location that stays, the first loop does it all. */
+    if (lane->count == 1 && fates[lane->locations[0]] & TRK_CHOSEN)
+        while (kept < count && (!trk_is_wide(&events[kept]) || isolate(s, batch, &events[kept])))
+            kept++;
+    for (size_t i = kept; i < count; i++)
+        if (trk_is_wide(&events[i]) ? isolate(s, batch, &events[i])
+                                    : fates[trk_location(&events[i])] & TRK_CHOSEN)
+            events[kept++] = events[i];
+    batch->count = kept;
+    return TRK_OK;
+}
+
+static bool has_witness(const trk_defs *defs, const trk_selection *selection)
+{
+    for (uint32_t location = 0; location < trk_defs_count(defs, TRK_LOCATIONS); location++)
+        if (selection->fates[location] & TRK_WITNESS)
+            return true;
+    return false;
+}
+
+trk_status trk_add_isolation(trk_filtering *filtering, trk_repairs *repairs, trk_error *err)
+{
+    static const trk_stage_ops ops = { .apply = isolate_apply };
+    const trk_defs *defs = filtering->pipeline->input->defs;
+    trk_selection *selection = filtering->selection;
+
+    trk_subset_free(selection->subset);
+    if (!(selection->subset = trk_subset_new(selection, defs)))
+        return trk_fail_memory(err);
+    if (trk_subset_shrinks_comms(selection->subset) || has_witness(defs, selection))
+        trk_may_cut_links(filtering);
+
+    subset_stage *s = trk_stage_new(sizeof *s, &ops, TRK_BY_LOCATION);
+    if (s) {
+        s->selection = selection;
+        s->repairs = repairs;
+    }
+    return trk_pipeline_add(filtering->pipeline, (trk_stage *)s, err);
+}
+
+static trk_status shrink_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+{
+    subset_stage *s = (subset_stage *)stage;
+    uint32_t locations = trk_defs_count(stage->input_defs, TRK_LOCATIONS);
+
+    (void)pipeline;
+    stage->defs = trk_defs_copy(stage->input_defs);
+    stage->location_map = trk_nones(locations);
+    if (!stage->defs || !stage->location_map)
+        return trk_fail_memory(err);
+    TRK_TRY(trk_subset_shrink(s->selection->subset, stage->defs, &s->remap, err));
+    memcpy(stage->location_map, s->remap.index_of[TRK_LOCATIONS],
+           locations * sizeof *stage->location_map);
+    return trk_defs_seal(stage->defs, err);
+}
+
+static trk_status shrink_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+{
+    const subset_stage *s = (subset_stage *)stage;
+
+    (void)lane, (void)err;
+    for (size_t i = 0; i < batch->count; i++)
+        if (trk_is_wide(&batch->events[i]))
+            trk_subset_renumber(s->selection->subset, batch, &batch->events[i]);
+    trk_remap_batch(&s->remap, batch);
+    return TRK_OK;
+}
+
+static void shrink_release(trk_stage *stage)
+{
+    trk_remap_free(&((subset_stage *)stage)->remap);
+}
+
+trk_status trk_add_shrinking(trk_filtering *filtering, trk_error *err)
+{
+    static const trk_stage_ops ops = { .prepare = shrink_prepare,
+                                       .apply = shrink_apply,
+                                       .release = shrink_release };
+    subset_stage *s = trk_stage_new(sizeof *s, &ops, TRK_BY_LOCATION);
+
+    if (s)
+        s->selection = filtering->selection;
+    return trk_pipeline_add(filtering->pipeline, (trk_stage *)s, err);
+}

@@ -1,0 +1,327 @@
+#include "lib/repair/subset.h"
+
+#include "lib/model/ranks.h"
+
+struct trk_subset {
+    const trk_selection *selection;
+    const trk_defs *defs;
+    /* By group, for those that list ranks: by position, the new one or TRK_NONE. */
+    uint32_t **positions;
+    uint32_t *sizes;             /* by group: how many of those stay */
+    bool *keep[TRK_TABLE_COUNT]; /* NULL for a table that stays whole */
+    bool shrinks_comms;
+    trk_walk rank_field[TRK_EV_COUNT]; /* by kind; no event has two */
+    trk_arena arena;
+};
+
+uint32_t trk_first_chosen_thread(const trk_selection *selection, const trk_defs *defs,
+                                 uint32_t location)
+{
+    const trk_process *process = &defs->ranks->processes[defs->ranks->process_of[location]];
+
+    for (uint32_t k = 0; k < process->count; k++)
+        if (selection->fates[process->locations[k]] & TRK_CHOSEN &&
+            trk_is_thread(defs, process->locations[k]))
+            return process->locations[k];
+    return TRK_NONE;
+}
+
+static bool stays(const trk_subset *s, trk_table table, uint64_t ref)
+{
+    return !s->keep[table] || ref >= trk_defs_count(s->defs, table) || s->keep[table][ref];
+}
+
+static bool lists_ranks(const trk_def *group)
+{
+    return group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_LOCATIONS ||
+           group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_GROUP;
+}
+
+static uint32_t world_of(const trk_defs *defs, const trk_def *group)
+{
+    const trk_def *world = defs->ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]];
+
+    return world ? (uint32_t)(world - defs->tables[TRK_GROUPS].items) : TRK_NONE;
+}
+
+/* The location that takes a member's place, or TRK_NONE. Where ranks are processes, another thread
+ * stands in for a master that goes. */
+static uint32_t successor(const trk_subset *s, const trk_def *group, uint32_t location)
+{
+    const trk_ranks *ranks = s->defs->ranks;
+    uint64_t paradigm = group->words[TRK_GROUP_PARADIGM];
+
+    if (s->selection->fates[location] & TRK_CHOSEN)
+        return location;
+    if ((paradigm != TRK_PARADIGM_MPI && paradigm != TRK_PARADIGM_SHMEM &&
+         paradigm != TRK_PARADIGM_GASPI && paradigm != TRK_PARADIGM_UPC) ||
+        ranks->thread_of[location] != 0)
+        return TRK_NONE;
+
+    uint32_t world = world_of(s->defs, group);
+    uint32_t heir = trk_first_chosen_thread(s->selection, s->defs, location);
+    uint32_t place = trk_group_position(ranks, world, heir);
+    bool has_rank =
+        trk_group_location(ranks, trk_defs_listed(s->defs, TRK_GROUPS, world), place) == heir;
+    return has_rank ? TRK_NONE : heir;
+}
+
+/* A member that the definitions do not resolve stays. */
+static bool number_members(trk_subset *s, uint32_t index)
+{
+    const trk_def *group = trk_defs_listed(s->defs, TRK_GROUPS, index);
+    uint32_t *positions = trk_arena_alloc(&s->arena, trk_group_size(group) * sizeof *positions);
+
+    for (uint32_t i = 0; positions && i < trk_group_size(group); i++) {
+        uint32_t location = trk_group_location(s->defs->ranks, group, i);
+        bool goes = location != TRK_NONE && successor(s, group, location) == TRK_NONE;
+        positions[i] = goes ? TRK_NONE : s->sizes[index]++;
+        s->shrinks_comms |= goes;
+    }
+    s->positions[index] = positions;
+    return positions;
+}
+
+/* The new number of a position. One that is out of range, or no rank at all, stays as it is. */
+static uint64_t new_position(const trk_subset *s, uint64_t group, uint64_t position)
+{
+    const trk_def *def = trk_defs_listed(s->defs, TRK_GROUPS, group);
+
+    return def && s->positions[group] && position < trk_group_size(def)
+               ? s->positions[group][position]
+               : position;
+}
+
+static uint64_t new_rank(const trk_subset *s, uint64_t comm, uint32_t from, uint64_t rank)
+{
+    uint32_t peers = trk_comm_peers(s->defs->ranks, comm, from);
+    const trk_def *group = trk_defs_listed(s->defs, TRK_GROUPS, peers);
+
+    if (trk_counts_in_world(group))
+        peers = world_of(s->defs, group);
+    return new_position(s, peers, rank);
+}
+
+static void keep_locations(trk_subset *s)
+{
+    const trk_defs *defs = s->defs;
+
+    for (uint32_t location = 0; location < trk_defs_count(defs, TRK_LOCATIONS); location++) {
+        uint64_t own = trk_defs_listed(defs, TRK_LOCATIONS, location)->words[TRK_LOCATION_GROUP];
+        uint32_t home = defs->ranks->processes[defs->ranks->process_of[location]].group;
+        if (!(s->selection->fates[location] & TRK_STAYS))
+            continue;
+        s->keep[TRK_LOCATIONS][location] = true;
+        if (own != TRK_NONE)
+            s->keep[TRK_LOCATION_GROUPS][own] = s->keep[TRK_LOCATION_GROUPS][home] = true;
+    }
+}
+
+/* A group that loses all its ranks goes, and so does whatever is built on it. The list of a
+ * paradigm's participants stays, since its other groups have to follow it. */
+static bool keep_comms(trk_subset *s)
+{
+    const trk_defs *defs = s->defs;
+
+    for (uint32_t i = 0; i < trk_defs_count(defs, TRK_GROUPS); i++) {
+        const trk_def *group = trk_defs_listed(defs, TRK_GROUPS, i);
+        if (lists_ranks(group) && !number_members(s, i))
+            return false;
+        s->keep[TRK_GROUPS][i] = group->words[TRK_GROUP_TYPE] != TRK_GROUP_OF_COMM_GROUP ||
+                                 s->sizes[i] || !trk_group_size(group);
+    }
+    for (uint32_t i = 0; i < trk_defs_count(defs, TRK_COMMS); i++) {
+        const trk_def *comm = trk_defs_listed(defs, TRK_COMMS, i);
+        s->keep[TRK_COMMS][i] =
+            stays(s, TRK_GROUPS, comm->words[TRK_COMM_GROUP]) &&
+            (comm->kind == TRK_DEF_COMM || stays(s, TRK_GROUPS, comm->words[TRK_INTER_GROUP_B]));
+    }
+    for (uint32_t i = 0; i < trk_defs_count(defs, TRK_RMA_WINS); i++)
+        s->keep[TRK_RMA_WINS][i] =
+            stays(s, TRK_COMMS, trk_defs_listed(defs, TRK_RMA_WINS, i)->words[TRK_WIN_COMM]);
+    for (uint32_t i = 0; i < trk_defs_count(defs, TRK_CART_TOPOLOGIES); i++)
+        s->keep[TRK_CART_TOPOLOGIES][i] = stays(
+            s, TRK_COMMS, trk_defs_listed(defs, TRK_CART_TOPOLOGIES, i)->words[TRK_TOPOLOGY_COMM]);
+    return true;
+}
+
+static bool fill_tables(trk_subset *s)
+{
+    static const trk_table tables[] = { TRK_LOCATION_GROUPS, TRK_LOCATIONS, TRK_GROUPS,
+                                        TRK_COMMS,           TRK_RMA_WINS,  TRK_CART_TOPOLOGIES };
+    uint32_t groups = trk_defs_count(s->defs, TRK_GROUPS);
+
+    s->positions = trk_arena_alloc(&s->arena, groups * sizeof *s->positions);
+    s->sizes = trk_arena_alloc(&s->arena, groups * sizeof *s->sizes);
+    if (!s->positions || !s->sizes)
+        return false;
+    for (size_t i = 0; i < TRK_COUNT(tables); i++)
+        if (!(s->keep[tables[i]] = trk_arena_alloc(&s->arena, trk_defs_count(s->defs, tables[i]))))
+            return false;
+    s->keep[TRK_METRICS] = s->selection->metrics;
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++) {
+        const trk_schema *schema = &trk_event_schema[kind];
+        TRK_EACH_FIELD(walk, schema, trk_schema_fixed_words(schema))
+            if (walk.field->type == TRK_F_RANK)
+                s->rank_field[kind] = walk;
+    }
+    keep_locations(s);
+    return keep_comms(s);
+}
+
+trk_subset *trk_subset_new(const trk_selection *selection, const trk_defs *defs)
+{
+    trk_subset *s = calloc(1, sizeof *s);
+
+    if (!s)
+        return NULL;
+    s->selection = selection;
+    s->defs = defs;
+    if (fill_tables(s))
+        return s;
+    trk_subset_free(s);
+    return NULL;
+}
+
+void trk_subset_free(trk_subset *subset)
+{
+    if (subset)
+        trk_arena_free(&subset->arena);
+    free(subset);
+}
+
+bool trk_subset_shrinks_comms(const trk_subset *subset)
+{
+    return subset->shrinks_comms;
+}
+
+static uint64_t event_rank(const trk_subset *s, const trk_event *ev, const uint64_t *fields)
+{
+    trk_walk rank = s->rank_field[trk_kind(ev)];
+    uint32_t comm = trk_rank_comm(s->defs, &trk_event_schema[trk_kind(ev)], rank.field, fields);
+
+    return new_rank(s, comm, trk_location(ev), fields[rank.at]);
+}
+
+bool trk_subset_lacks(const trk_subset *subset, const trk_batch *batch, const trk_event *ev)
+{
+    const uint64_t *fields = trk_fields(batch, ev);
+    trk_walk rank = subset->rank_field[trk_kind(ev)];
+    const trk_field *field = trk_event_schema[trk_kind(ev)].fields;
+
+    /* No field of two words comes before a reference. */
+    for (size_t at = 0; field[at].name && !(field[at].flags & TRK_REPEATS); at++)
+        if (field[at].type == TRK_F_REF && !stays(subset, field[at].of, fields[at]))
+            return true;
+    return rank.field && fields[rank.at] != TRK_NONE && event_rank(subset, ev, fields) == TRK_NONE;
+}
+
+void trk_subset_renumber(const trk_subset *subset, const trk_batch *batch, const trk_event *ev)
+{
+    trk_walk rank = subset->rank_field[trk_kind(ev)];
+    uint64_t *fields = trk_fields(batch, ev);
+
+    if (rank.field)
+        fields[rank.at] = event_rank(subset, ev, fields);
+}
+
+static void shrink_group(const trk_subset *s, uint32_t index, trk_def *group)
+{
+    uint64_t *members = group->words + TRK_GROUP_MEMBERS;
+    bool of_locations = group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_LOCATIONS;
+
+    for (uint32_t i = 0; i < trk_group_size(group); i++) {
+        uint32_t position = s->positions[index][i];
+        if (position == TRK_NONE)
+            continue;
+        if (!of_locations)
+            members[position] = new_position(s, world_of(s->defs, group), members[i]);
+        else if (members[i] == TRK_NONE)
+            members[position] = TRK_NONE;
+        else
+            members[position] = successor(s, group, (uint32_t)members[i]);
+    }
+    group->count = TRK_GROUP_MEMBERS + s->sizes[index];
+}
+
+static void shrink_topologies(const trk_subset *s, trk_def_vec *details)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < details->count; i++) {
+        trk_def detail = details->items[i];
+        const trk_def *topology = detail.kind == TRK_DEF_CART_COORDINATE
+                                      ? trk_defs_listed(s->defs, TRK_CART_TOPOLOGIES,
+                                                        detail.words[TRK_COORDINATE_TOPOLOGY])
+                                      : NULL;
+        if (topology) {
+            uint64_t *rank = &detail.words[TRK_COORDINATE_RANK];
+            *rank = new_rank(s, topology->words[TRK_TOPOLOGY_COMM], TRK_NONE, *rank);
+            if (*rank == TRK_NONE)
+                continue;
+        }
+        details->items[kept++] = detail;
+    }
+    details->count = kept;
+}
+
+/* A metric that stays without what it describes then describes that one's node. */
+static void rescope_instance(const trk_subset *s, uint64_t *words)
+{
+    uint64_t scope = words[TRK_INSTANCE_SCOPE], target = words[TRK_INSTANCE_TARGET];
+    trk_table table = scope == TRK_METRIC_SCOPE_LOCATION ? TRK_LOCATIONS : TRK_LOCATION_GROUPS;
+
+    if (scope > TRK_METRIC_SCOPE_LOCATION_GROUP || stays(s, table, target))
+        return;
+    if (table == TRK_LOCATIONS)
+        target = trk_defs_listed(s->defs, TRK_LOCATIONS, target)->words[TRK_LOCATION_GROUP];
+
+    const trk_def *group = trk_defs_listed(s->defs, TRK_LOCATION_GROUPS, target);
+    words[TRK_INSTANCE_SCOPE] = TRK_METRIC_SCOPE_SYSTEM_TREE_NODE;
+    words[TRK_INSTANCE_TARGET] = group ? group->words[TRK_LOCATION_GROUP_NODE] : TRK_NONE;
+}
+
+static void remove_group_properties(trk_def_vec *details, uint32_t name)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < details->count; i++)
+        if (details->items[i].kind != TRK_DEF_LOCATION_GROUP_PROPERTY ||
+            details->items[i].words[TRK_PROPERTY_NAME] != name)
+            details->items[kept++] = details->items[i];
+    details->count = kept;
+}
+
+/* trk_defs_select drops the properties of the processes that go. */
+static void record_ranks(const trk_subset *s, trk_defs *defs)
+{
+    const trk_ranks *ranks = s->defs->ranks;
+    bool needed = false;
+
+    for (uint32_t i = 0; i < ranks->process_count; i++)
+        needed |=
+            trk_first_chosen_thread(s->selection, s->defs, ranks->processes[i].master) == TRK_NONE;
+    if (!needed)
+        return;
+
+    uint32_t name = trk_defs_add_string(defs, TRK_ORIGINAL_RANK_PROPERTY);
+    remove_group_properties(&defs->tables[TRK_DETAILS], name);
+    for (uint32_t i = 0; i < ranks->process_count; i++)
+        if (ranks->processes[i].group != TRK_NONE && ranks->processes[i].rank != TRK_NONE)
+            trk_defs_emit(defs, TRK_DEF_LOCATION_GROUP_PROPERTY, 0, ranks->processes[i].group, name,
+                          TRK_TYPE_UINT32, ranks->processes[i].rank);
+}
+
+trk_status trk_subset_shrink(const trk_subset *subset, trk_defs *defs, trk_remap *remap,
+                             trk_error *err)
+{
+    for (uint32_t i = 0; i < trk_defs_count(defs, TRK_GROUPS); i++)
+        if (subset->positions[i])
+            shrink_group(subset, i, &defs->tables[TRK_GROUPS].items[i]);
+    for (uint32_t i = 0; i < trk_defs_count(defs, TRK_METRICS); i++)
+        if (defs->tables[TRK_METRICS].items[i].kind == TRK_DEF_METRIC_INSTANCE)
+            rescope_instance(subset, defs->tables[TRK_METRICS].items[i].words);
+    shrink_topologies(subset, &defs->tables[TRK_DETAILS]);
+    record_ranks(subset, defs);
+    return trk_defs_select(defs, subset->keep, remap, err);
+}

@@ -1,0 +1,55 @@
+/* Some of a trace's locations, and what the definitions become without the others. */
+#ifndef TRK_REPAIR_SUBSET_H
+#define TRK_REPAIR_SUBSET_H
+
+#include "lib/filter/filter.h"
+#include "lib/model/remap.h"
+
+/* What becomes of a location, as bits. One without any is not even read. */
+enum {
+    TRK_CHOSEN = 1,  /* it stays, with its events */
+    TRK_GUEST = 2,   /* it stays for the metrics that it records about a chosen one */
+    TRK_WITNESS = 4, /* a thread that goes, but whose messages count for a process that stays */
+    TRK_STAYS = TRK_CHOSEN | TRK_GUEST
+};
+
+typedef struct trk_subset trk_subset;
+
+typedef struct trk_selection {
+    uint8_t *fates;     /* by location */
+    bool *metrics;      /* by metric: false for an instance that goes */
+    trk_subset *subset; /* once the repair has made it */
+} trk_selection;
+
+/* Whether a location can run a process's code, unlike a GPU stream or a recorder of metrics. */
+static inline bool trk_is_thread(const trk_defs *defs, uint32_t location)
+{
+    uint64_t type = defs->tables[TRK_LOCATIONS].items[location].words[TRK_LOCATION_TYPE];
+
+    return type != TRK_LOCATION_IS_ACCELERATOR_STREAM && type != TRK_LOCATION_IS_METRIC;
+}
+
+/* The first chosen thread of a location's process, or TRK_NONE. */
+uint32_t trk_first_chosen_thread(const trk_selection *selection, const trk_defs *defs,
+                                 uint32_t location);
+
+/* Both arguments have to outlive it. NULL if memory runs out. */
+trk_subset *trk_subset_new(const trk_selection *selection, const trk_defs *defs);
+
+/* subset may be NULL. */
+void trk_subset_free(trk_subset *subset);
+
+/* Whether any communicator loses a member. */
+bool trk_subset_shrinks_comms(const trk_subset *subset);
+
+/* Whether a wide event names a rank or a definition that goes. */
+bool trk_subset_lacks(const trk_subset *subset, const trk_batch *batch, const trk_event *ev);
+
+/* Renumbers the rank in a wide event, if it has one. */
+void trk_subset_renumber(const trk_subset *subset, const trk_batch *batch, const trk_event *ev);
+
+/* Shrinks an unsealed copy of the definitions, as trk_defs_select does. */
+trk_status trk_subset_shrink(const trk_subset *subset, trk_defs *defs, trk_remap *remap,
+                             trk_error *err);
+
+#endif

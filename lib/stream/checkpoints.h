@@ -1,0 +1,41 @@
+/* What an index keeps of a trace that it takes a slab at a time, so that a window or a profile
+ * need not read the rest: the state of every location after each slab, the events that belong
+ * together across slabs (spans.h), and the profile. */
+#ifndef TRK_STREAM_CHECKPOINTS_H
+#define TRK_STREAM_CHECKPOINTS_H
+
+#include "lib/calls/profiler.h"
+#include "lib/track/spans.h"
+
+typedef struct {
+    /* These describe the last slab. */
+    trk_excerpt crossing;
+    /* Events that, in order of their numbers, bring about the call stacks and the values of the
+     * synchronous metrics after it. There are none such while a task is under way. */
+    trk_excerpt state;
+    bool has_state;
+
+    trk_profiler profiler; /* its slots are the locations */
+    /* After the end: times never fell and no crossing event is missing, so windows may rely on the
+     * rest. */
+    bool complete;
+
+    const trk_defs *defs;
+    trk_batch *metrics; /* by location */
+    trk_spans *spans;
+    uint64_t events, slabs, now;
+} trk_checkpoints;
+
+/* It must not move afterwards. Call trk_checkpoints_free whatever the result. */
+trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, trk_error *err);
+
+/* Takes the next slab of the whole trace, in time order. */
+trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_error *err);
+
+/* Adds a last slab without events, whose crossing events are those of the groups that never
+ * closed, and completes the profile. */
+trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_error *err);
+
+void trk_checkpoints_free(trk_checkpoints *c);
+
+#endif

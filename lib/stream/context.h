@@ -1,0 +1,89 @@
+/* What all parts of one run share: its limits, its settings, and what it has to tell the user. */
+#ifndef TRK_STREAM_CONTEXT_H
+#define TRK_STREAM_CONTEXT_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "lib/base/error.h"
+#include "lib/base/thread_pool.h"
+#include "lib/stream/settings.h"
+
+#define TRK_DEFAULT_MEMORY (512 * TRK_MIB)
+#define TRK_LEAST_MEMORY TRK_MIB
+#define TRK_MOST_DAMAGE_NOTES 20u
+#define TRK_MORE_DAMAGE "there is more damage than is listed"
+
+/* A line of the loss ledger, or a note, which has no count. */
+typedef struct {
+    char *text;
+    uint64_t count;
+} trk_remark;
+
+typedef struct trk_cluster trk_cluster;
+typedef struct trk_reduce_buffer trk_reduce_buffer;
+
+typedef struct {
+    unsigned threads;
+    size_t memory; /* for all buffers together */
+    bool strict;   /* loss is failure */
+    bool salvage;  /* read on past damage */
+    trk_settings settings;
+    trk_cluster *cluster; /* NULL for a run in one process; see cluster.h */
+
+    /* Whether the damage that ended the run is of a kind that `salvage` gets past. */
+    atomic_bool salvage_helps;
+    unsigned damage_notes; /* from trk_salvages */
+
+    /* Set during a pass whose events will come again, so that nothing is counted twice. */
+    bool surveying;
+
+    pthread_mutex_t lock;
+    TRK_VEC(trk_remark) remarks; /* sorted by text, so the same for any number of threads */
+    bool failed;                 /* a remark ran out of memory */
+
+    struct trk_context_folder *folders;
+
+    /* For a progress display: what trk_bytes_read was when the current pass began, and, only if
+     * wants_progress is set, how much the pass is likely to read. */
+    bool wants_progress;
+    _Atomic uint64_t pass_first_byte, pass_bytes;
+} trk_context;
+
+/* Sets the defaults: a thread for each CPU available, and TRK_DEFAULT_MEMORY. */
+void trk_context_init(trk_context *ctx);
+void trk_context_free(trk_context *ctx);
+
+/* Drops all losses and notes. */
+void trk_context_forget(trk_context *ctx);
+
+/* Makes a folder in TMPDIR that lasts as long as the context, and stands for the file `shown`. */
+trk_status trk_context_add_folder(trk_context *ctx, const char *shown, const char **path,
+                                  trk_error *err);
+
+/* Changes the paths into such folders in a message to SHOWN:MEMBER, for the user. */
+void trk_context_show_paths(const trk_context *ctx, trk_error *err);
+
+/* Counts what the output will lack. The text goes on from "lost 12 ", as in "mpi_request_test
+ * events", and equal texts add up. It takes a lock, so call it once for a lane's total. */
+void trk_lose(trk_context *ctx, uint64_t count, const char *format, ...) TRK_PRINTF(3, 4);
+
+/* Adds a sentence for the user, once. */
+void trk_note(trk_context *ctx, const char *format, ...) TRK_PRINTF(2, 3);
+
+static inline bool trk_is_damage(const trk_error *err)
+{
+    return err->code == TRK_E_TRUNCATED || err->code == TRK_E_CORRUPT;
+}
+
+/* For a reader that has met an error while it opens a trace, and knows a way to go on: whether to
+ * take that way. If so, the error has become a note. For damage among the events see gaps.h. */
+bool trk_salvages(trk_context *ctx, const trk_error *err);
+
+/* Adds up the ledgers and notes of a cluster's ranks. */
+void trk_combine_remarks(trk_context *ctx, trk_reduce_buffer *buffer);
+
+/* Fails if the run is strict and has lost something. */
+trk_status trk_check_loss(trk_context *ctx, trk_error *err);
+
+#endif

@@ -1,0 +1,108 @@
+#include "lib/stream/input.h"
+
+trk_status trk_stream_next(trk_stream *stream, trk_batch *batch, trk_error *err)
+{
+    do {
+        trk_batch_clear(batch);
+        if (stream->ended)
+            return TRK_END;
+        trk_status st = stream->fill(stream, batch, err);
+        if (st == TRK_ERROR)
+            return TRK_ERROR;
+        if (batch->failed)
+            return trk_fail_memory(err);
+        stream->ended = st == TRK_END;
+    } while (batch->count == 0);
+    return TRK_OK;
+}
+
+void trk_stream_close(trk_stream *stream)
+{
+    if (stream)
+        stream->close(stream);
+}
+
+void *trk_input_new(size_t size, const trk_input_ops *ops, trk_context *ctx)
+{
+    trk_input *input = calloc(1, size);
+
+    if (input)
+        *input = (trk_input){ .ops = ops, .ctx = ctx };
+    return input;
+}
+
+void *trk_input_over(size_t size, const trk_input_ops *ops, trk_input *upstream)
+{
+    trk_input *input = trk_input_new(size, ops, upstream->ctx);
+
+    if (input) {
+        input->upstream = upstream;
+        input->defs = upstream->defs;
+        input->overhead = upstream->overhead;
+        input->once = upstream->once;
+        input->unordered = upstream->unordered;
+    }
+    return input;
+}
+
+trk_status trk_input_set_streams(trk_input *input, uint32_t count, uint32_t *stream_of,
+                                 trk_error *err)
+{
+    uint32_t locations = trk_defs_count(input->defs, TRK_LOCATIONS);
+
+    input->stream_count = count;
+    input->stream_of = stream_of;
+    input->slot_of = trk_zeroed(locations, sizeof(uint32_t));
+    input->members = trk_zeroed(locations, sizeof(uint32_t));
+    input->first = trk_zeroed((size_t)count + 1, sizeof(uint32_t));
+    if (!stream_of || !input->slot_of || !input->members || !input->first)
+        return trk_fail_memory(err);
+
+    for (uint32_t location = 0; location < locations; location++)
+        if (stream_of[location] != TRK_NONE)
+            input->slot_of[location] = input->first[stream_of[location] + 1]++;
+    for (uint32_t stream = 0; stream < count; stream++)
+        input->first[stream + 1] += input->first[stream];
+    for (uint32_t location = 0; location < locations; location++)
+        if (stream_of[location] != TRK_NONE)
+            input->members[input->first[stream_of[location]] + input->slot_of[location]] = location;
+    return TRK_OK;
+}
+
+trk_status trk_input_set_one_stream(trk_input *input, trk_error *err)
+{
+    uint32_t locations = trk_defs_count(input->defs, TRK_LOCATIONS);
+
+    return trk_input_set_streams(input, 1, trk_zeroed(locations, sizeof(uint32_t)), err);
+}
+
+trk_status trk_input_set_own_streams(trk_input *input, trk_error *err)
+{
+    uint32_t locations = trk_defs_count(input->defs, TRK_LOCATIONS);
+    uint32_t *stream_of = trk_zeroed(locations, sizeof *stream_of);
+
+    for (uint32_t location = 0; stream_of && location < locations; location++)
+        stream_of[location] = location;
+    return trk_input_set_streams(input, locations, stream_of, err);
+}
+
+void trk_input_close(trk_input *input)
+{
+    if (!input)
+        return;
+    input->ops->release(input);
+    free(input->stream_of);
+    free(input->slot_of);
+    free(input->first);
+    free(input->members);
+    free(input);
+}
+
+trk_lane trk_input_lane(const trk_input *input, uint32_t index, size_t memory)
+{
+    return (trk_lane){ .index = index,
+                       .count = input->first[index + 1] - input->first[index],
+                       .locations = input->members + input->first[index],
+                       .slot_of = input->slot_of,
+                       .memory = memory };
+}

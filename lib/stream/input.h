@@ -1,0 +1,164 @@
+/* An input is a trace that can be read: definitions, and streams of events.
+ *
+ * Each location is in at most one stream, and a stream gives its events in time order. A reader
+ * makes an input of a file. Stages, merges and the spool each make one of another input, so a plan
+ * is a chain of inputs, and events are pulled through it. */
+#ifndef TRK_STREAM_INPUT_H
+#define TRK_STREAM_INPUT_H
+
+#include "lib/calls/profiler.h"
+#include "lib/cluster/cluster.h"
+#include "lib/model/batch.h"
+#include "lib/model/defs.h"
+
+/* The first member of whatever implements it. One thread uses it at a time. */
+typedef struct trk_stream trk_stream;
+struct trk_stream {
+    /* Adds events to an empty batch until trk_batch_full, or until it would have to wait for a
+     * pipe. Returns TRK_END if no event follows those; it is then not called again. */
+    trk_status (*fill)(trk_stream *stream, trk_batch *batch, trk_error *err);
+    void (*close)(trk_stream *stream);
+    bool ended;
+};
+
+/* Replaces the batch's content by the next events. Returns TRK_OK with at least one, or TRK_END. */
+trk_status trk_stream_next(trk_stream *stream, trk_batch *batch, trk_error *err);
+
+/* stream may be NULL. */
+void trk_stream_close(trk_stream *stream);
+
+/* The size for a stream's read buffer, out of the memory that it was given. */
+static inline size_t trk_buffer_size(size_t memory)
+{
+    return TRK_CLAMP(memory / 2, 2 * TRK_KIB, 128 * TRK_KIB);
+}
+
+typedef struct trk_input trk_input;
+
+/* A run of a stream's events that can be read by itself. */
+typedef struct {
+    uint32_t stream;
+    uint64_t events, latest;
+    size_t key; /* the reader's own */
+} trk_block;
+
+/* What a reader knows from an index, without reading the events. */
+typedef struct {
+    trk_profile profile;
+    uint64_t *ends;            /* by location: the latest time of its events */
+    TRK_VEC(trk_block) blocks; /* all, in about the order of time, and each stream's exactly so */
+    /* Replaces the batch's content by a block's events, location by location, ascending. It uses
+     * the buffers of any open stream. */
+    trk_status (*read_block)(trk_stream *stream, const trk_block *block, trk_batch *batch,
+                             trk_error *err);
+    /* Optional. From then on the streams may leave out events outside the ticks from `from` up to
+     * `to`. They still give what a window needs of those: events that bring about its first call
+     * stacks, and all that belongs together with an event inside it. */
+    trk_status (*narrow)(trk_input *input, uint64_t from, uint64_t to, trk_error *err);
+} trk_index;
+
+typedef struct {
+    /* Opens a stream from its start, within about `memory` bytes. Threads call this at the same
+     * time for different streams. A stream may be opened again after it was closed. */
+    trk_status (*open)(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
+                       trk_error *err);
+    /* Frees what the implementation holds, the definitions included if they are its own. */
+    void (*release)(trk_input *input);
+    /* Optional: the bytes on disk behind a stream, for the progress display. */
+    uint64_t (*size)(const trk_input *input, uint32_t index);
+} trk_input_ops;
+
+/* The first member of whatever implements it. */
+struct trk_input {
+    const trk_input_ops *ops;
+    trk_context *ctx;
+    trk_input *upstream; /* the input that this one reads, or NULL */
+    trk_defs *defs;      /* sealed */
+    trk_index *index;    /* of a reader, or NULL */
+    bool once;           /* a pipe: each stream can be opened one time only */
+    bool unordered;      /* within a stream, only each location by itself is in time order */
+    size_t overhead;     /* bytes that an open stream takes, however little it is given */
+    /* Set by the planner on a reader once the plan counts on the time order of its streams. Until
+     * then a reader need not check that order, or bring it about. */
+    bool order_matters;
+    /* Of a reader, for salvage. When `fill` fails on damage, the batch holds the intact events
+     * before it. If this is set, `fill` may be called again, and goes on behind the damage. */
+    bool resumes;
+    /* Set for a survey that needs only the last event of each location. A reader may then start a
+     * stream anywhere before those. */
+    bool ends_suffice;
+    /* Optional, for a cluster: combines what the streams have found out, after each pass. */
+    trk_combiner *combine;
+
+    uint32_t stream_count;
+    uint32_t *stream_of; /* by location; TRK_NONE for one without events */
+    uint32_t *slot_of;   /* by location: its position among those of its stream */
+    uint32_t *first;     /* by stream, and one more: where its locations start in `members` */
+    uint32_t *members;
+};
+
+/* A zeroed implementation of that size, for trk_input_close. NULL if memory runs out. */
+void *trk_input_new(size_t size, const trk_input_ops *ops, trk_context *ctx);
+
+/* The same for one that reads upstream, with its definitions and traits. */
+void *trk_input_over(size_t size, const trk_input_ops *ops, trk_input *upstream);
+
+/* Says which stream each location is in, once `defs` is set. Takes over stream_of, which is NULL
+ * if its allocation failed. */
+trk_status trk_input_set_streams(trk_input *input, uint32_t count, uint32_t *stream_of,
+                                 trk_error *err);
+
+/* The two usual cases: one stream for all locations, and stream i for location i. */
+trk_status trk_input_set_one_stream(trk_input *input, trk_error *err);
+trk_status trk_input_set_own_streams(trk_input *input, trk_error *err);
+
+/* Frees one input, not its upstream. input may be NULL. */
+void trk_input_close(trk_input *input);
+
+/* A stream as stages and consumers see it. Different lanes may run on different threads. */
+typedef struct {
+    uint32_t index;
+    uint32_t count;
+    const uint32_t *locations; /* ascending */
+    const uint32_t *slot_of;   /* by location: its position in `locations` */
+    size_t memory;             /* for buffers that this lane's state holds */
+    void *state;               /* zeroed bytes, as many as the stage or consumer asked for */
+    void *slots;               /* the same for each location, as an array by slot */
+    size_t slot_size;
+} trk_lane;
+
+trk_lane trk_input_lane(const trk_input *input, uint32_t index, size_t memory);
+
+/* For the planner. If memory runs out, `state` is NULL. Call trk_lane_free whatever the result. */
+static inline trk_status trk_lane_allocate(trk_lane *lane, size_t lane_size, size_t slot_size,
+                                           trk_error *err)
+{
+    lane->slot_size = slot_size;
+    lane->slots = trk_zeroed(lane->count * slot_size, 1);
+    lane->state = lane->slots ? trk_zeroed(lane_size, 1) : NULL;
+    return lane->state ? TRK_OK : trk_fail_memory(err);
+}
+
+static inline void trk_lane_free(trk_lane *lane)
+{
+    free(lane->state);
+    free(lane->slots);
+}
+
+/* Whether a stream is for this rank of a cluster to read. Each is for one. */
+bool trk_takes_stream(const trk_input *input, uint32_t index);
+
+static inline uint32_t trk_slot(const trk_lane *lane, const trk_event *ev)
+{
+    return lane->slot_of[trk_location(ev)];
+}
+
+/* What a stage or a consumer needs of its lanes. Each includes the ones before it. */
+typedef enum {
+    TRK_BY_LOCATION, /* each location's events in order, all in one lane */
+    TRK_BY_LANE,     /* each lane in time order */
+    TRK_BY_PROCESS,  /* a process in one lane, in order of time and then location */
+    TRK_BY_TIME      /* one lane */
+} trk_order;
+
+#endif
