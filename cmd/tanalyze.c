@@ -45,10 +45,10 @@ static trk_status choose_format(const char *name, const char *path, const report
         "%s: the name tells no format; give -t, or end it in .txt .tsv .json .cube .html", path);
 }
 
-static trk_status read_options(const trk_settings *settings, const report_format *format, report *r,
+static trk_status read_options(const cli_call *call, const report_format *format, report *r,
                                trk_error *err)
 {
-    const char *threshold = trk_settings_get(settings, "threshold"), *end = threshold;
+    const char *threshold = trk_settings_get(call->settings, "threshold"), *end = threshold;
     trk_decimal percent;
     uint64_t millionths = 1000000;
 
@@ -58,12 +58,10 @@ static trk_status read_options(const trk_settings *settings, const report_format
                         threshold);
     r->threshold = (double)millionths / 1000000;
 
-    const char *top = end = trk_settings_get(settings, "top");
     r->top = format->write == report_text ? TEXT_FINDINGS : UINT64_MAX;
-    if (top && (!trk_parse_u64(&end, &r->top) || *end))
-        return trk_fail(err, TRK_E_USAGE, "--top '%s': expected a number of findings", top);
+    TRK_TRY(cli_read_number(call, "top", "a number of findings", &r->top, err));
 
-    r->counts = trk_settings_get(settings, "counts");
+    r->counts = trk_settings_get(call->settings, "counts");
     if (r->counts && format->write != report_tsv)
         return trk_fail(err, TRK_E_USAGE, "--counts is for tsv output, and this output is %s",
                         format->name);
@@ -97,8 +95,7 @@ static trk_status analyze(trk_context *ctx, trk_waits *w, trk_pipeline *pipeline
     return trk_waits_run(w, pipeline, err);
 }
 
-static trk_status write_report(report *r, const report_format *format, trk_output *output,
-                               trk_error *err)
+static trk_status write_report(report *r, const report_format *format, trk_error *err)
 {
     r->totals = trk_zeroed(r->w->properties.count, sizeof *r->totals);
     if (!r->totals || !trk_row_init(&r->row, r->w))
@@ -107,16 +104,12 @@ static trk_status write_report(report *r, const report_format *format, trk_outpu
     if (r->out.failed)
         return trk_fail_memory(err);
     cli_stop_progress();
-    TRK_TRY(trk_output_create(output, NULL, &r->sink, err));
     TRK_TRY(format->write(r, err));
-    TRK_TRY(trk_sink_drain(&r->sink, &r->out, err));
-    TRK_TRY(trk_sink_finish(&r->sink, err));
-    return trk_output_commit(output, err);
+    return trk_driver_commit_report(r->driver, &r->out, err);
 }
 
 static void free_report(report *r)
 {
-    trk_sink_close(&r->sink);
     trk_buf_free(&r->out);
     trk_arena_free(&r->arena);
     trk_vec_free(&r->findings.shown);
@@ -127,38 +120,24 @@ static void free_report(report *r)
 
 static trk_status run(cli_call *call, trk_error *err)
 {
-    static const trk_layout one_file = { 0 };
-    const trk_settings *settings = &call->ctx.settings;
-    const char *path = trk_settings_get(settings, "output");
+    trk_driver *d = &call->driver;
     const report_format *format;
-    trk_pipeline pipeline;
-    trk_output output = { 0 };
     trk_waits w = { 0 };
-    report r = { .w = &w };
+    report r = { .driver = d, .w = &w };
 
-    path = path ? path : "-";
-    TRK_TRY(choose_format(trk_settings_get(settings, "to"), path, &format, err));
-    TRK_TRY(read_options(settings, format, &r, err));
+    TRK_TRY(choose_format(trk_settings_get(call->settings, "to"), cli_output(call), &format, err));
+    TRK_TRY(read_options(call, format, &r, err));
+    TRK_TRY(cli_open_input(call, err));
+    TRK_TRY(trk_driver_open_report(d, cli_output(call), err));
+    r.name = d->pipeline.name;
 
-    trk_status st = cli_open_input(call, 0, &pipeline, err);
-    r.name = pipeline.name;
+    trk_status st = analyze(&d->ctx, &w, &d->pipeline, err);
     if (st == TRK_OK)
-        st = trk_output_open(&output, path,
-                             &(trk_output_request){ .layout = &one_file,
-                                                    .force = trk_settings_get(settings, "force"),
-                                                    .input = pipeline.path,
-                                                    .codec = trk_codec_by_name(path) },
-                             err);
-    if (st == TRK_OK)
-        st = analyze(&call->ctx, &w, &pipeline, err);
-    if (st == TRK_OK)
-        st = write_report(&r, format, &output, err);
+        st = write_report(&r, format, err);
     if (!format->states_doubts)
-        trk_waits_note_doubts(&w, &call->ctx);
+        trk_waits_note_doubts(&w, &d->ctx);
     free_report(&r);
-    trk_output_close(&output);
     trk_waits_free(&w);
-    trk_pipeline_close(&pipeline);
     return st;
 }
 

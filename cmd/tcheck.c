@@ -1,9 +1,7 @@
 #include <inttypes.h>
 
 #include "cmd/cli/cli.h"
-#include "cmd/cli/print.h"
 #include "lib/analysis/check/check.h"
-#include "lib/base/number.h"
 
 enum { DEFAULT_PLACES = 3 };
 
@@ -28,7 +26,7 @@ static trk_status print_verdict(cli_call *call, const trk_defs *defs, const trk_
 
     for (size_t fault = 0; fault < TRK_FAULT_COUNT; fault++) {
         const trk_finding *finding = &verdict->findings[fault];
-        bool fails = fault < TRK_FIRST_WARNING || trk_settings_get(&call->ctx.settings, "strict");
+        bool fails = fault < TRK_FIRST_WARNING || trk_settings_get(call->settings, "strict");
         if (finding->count == 0)
             continue;
         if (fails)
@@ -38,31 +36,24 @@ static trk_status print_verdict(cli_call *call, const trk_defs *defs, const trk_
         for (size_t i = 0; i < finding->places.count; i++)
             add_place(&out, defs, verdict->start, &finding->places.items[i]);
     }
-
-    trk_status st = cli_print(&out, err);
-    trk_buf_free(&out);
-    return st;
+    return cli_print(&out, err);
 }
 
 static trk_status run(cli_call *call, trk_error *err)
 {
-    const char *text = trk_settings_get(&call->ctx.settings, "places"), *end = text;
+    trk_pipeline *pipeline = &call->driver.pipeline;
     uint64_t places = DEFAULT_PLACES;
     trk_verdict verdict = { 0 };
-    trk_pipeline pipeline;
 
-    if (text && (!trk_parse_u64(&end, &places) || *end))
-        return trk_fail(err, TRK_E_USAGE, "--places '%s': expected a number", text);
+    TRK_TRY(cli_read_number(call, "places", "a number", &places, err));
     /* Here --strict is about warnings. Nothing is written, so nothing can be lost. */
-    call->ctx.strict = false;
+    call->driver.ctx.strict = false;
+    TRK_TRY(cli_open_input(call, err));
 
-    trk_status st = cli_open_input(call, 0, &pipeline, err);
+    trk_status st = trk_check_run(pipeline, (size_t)places, &verdict, err);
     if (st == TRK_OK)
-        st = trk_check_run(&pipeline, (size_t)places, &verdict, err);
-    if (st == TRK_OK)
-        st = print_verdict(call, pipeline.input->defs, &verdict, err);
+        st = print_verdict(call, pipeline->input->defs, &verdict, err);
     trk_verdict_free(&verdict);
-    trk_pipeline_close(&pipeline);
     return st;
 }
 

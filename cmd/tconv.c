@@ -1,10 +1,5 @@
 #include "cmd/cli/cli.h"
 
-static trk_status run(cli_call *call, trk_error *err)
-{
-    return cli_convert(call, (cli_steps){ 0 }, err);
-}
-
 int main(int argc, char **argv)
 {
     static const cli_command tconv = {
@@ -18,7 +13,7 @@ int main(int argc, char **argv)
                     "  tconv run/traces.otf2 | grep -v MPI_Comm_rank | tconv -o out/traces.otf2\n"
                     "  tconv run/traces.otf2 -t null\n",
         .writes_trace = true,
-        .run = run,
+        .run = cli_convert,
     };
 
     return cli_main(&tconv, argc, argv);

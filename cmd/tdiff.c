@@ -1,56 +1,45 @@
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "cmd/cli/cli.h"
-#include "cmd/cli/watch.h"
 #include "lib/analysis/diff/diff.h"
-#include "lib/base/number.h"
 
-static trk_status read_options(const trk_settings *settings, trk_diff_options *options,
-                               trk_error *err)
+static trk_status read_options(const cli_call *call, trk_diff_options *options, trk_error *err)
 {
-    const char *tolerance = trk_settings_get(settings, "tolerance"), *end = tolerance;
-    const char *top = trk_settings_get(settings, "top");
+    const char *tolerance = trk_settings_get(call->settings, "tolerance"), *end = tolerance;
 
     if (tolerance && (!trk_parse_seconds(&end, &options->tolerance) || *end))
         return trk_fail(err, TRK_E_USAGE, "--tolerance '%s': expected a time such as 1us or 0.5s",
                         tolerance);
     options->hide_equal = tolerance != NULL;
-    end = top;
-    if (top && (!trk_parse_u64(&end, &options->limit) || *end))
-        return trk_fail(err, TRK_E_USAGE, "--top '%s': expected a number", top);
-    return TRK_OK;
+    return cli_read_number(call, "top", "a number", &options->limit, err);
 }
 
-static void report(cli_call *call, trk_diff *diff, const char *items)
+static trk_status report(cli_call *call, trk_diff *diff, const char *items, trk_error *err)
 {
-    cli_stop_progress();
-    fputs(trk_buf_string(&diff->report), stdout);
     if (diff->differing) {
         call->exit_status = CLI_EXIT_FOUND;
-        trk_buf_printf(&call->summary, "%" PRIu64 " of %" PRIu64 " %s differ%s", diff->differing,
-                       diff->compared, items, diff->differing == 1 ? "s" : "");
+        trk_buf_printf(&call->driver.summary, "%" PRIu64 " of %" PRIu64 " %s differ%s",
+                       diff->differing, diff->compared, items, diff->differing == 1 ? "s" : "");
     }
+    return cli_print(&diff->report, err);
 }
 
 static trk_status run(cli_call *call, trk_error *err)
 {
-    bool profile = trk_settings_get(&call->ctx.settings, "profile") != NULL;
+    bool profile = trk_settings_get(call->settings, "profile") != NULL;
     trk_diff_options options = { .limit = profile ? UINT64_MAX : 10 };
     trk_pipeline pipelines[2] = { 0 };
     trk_diff diff = { 0 };
 
-    TRK_TRY(read_options(&call->ctx.settings, &options, err));
-    if (strcmp(call->operands[0], "-") == 0 && strcmp(call->operands[1], "-") == 0)
-        return trk_fail(err, TRK_E_USAGE, "only one trace can come from the standard input");
+    TRK_TRY(read_options(call, &options, err));
 
-    trk_status st = TRK_OK;
+    trk_status st = cli_check_inputs(call, err);
     for (size_t s = 0; s < 2 && st == TRK_OK; s++)
-        st = cli_open_input(call, s, &pipelines[s], err);
+        st = trk_driver_open_input(&call->driver, &pipelines[s], call->operands[s], err);
     if (st == TRK_OK)
         st = (profile ? trk_diff_profiles : trk_diff_events)(pipelines, &options, &diff, err);
     if (st == TRK_OK)
-        report(call, &diff, profile ? "regions" : "locations");
+        st = report(call, &diff, profile ? "regions" : "locations", err);
     trk_buf_free(&diff.report);
     trk_pipeline_close(&pipelines[0]);
     trk_pipeline_close(&pipelines[1]);

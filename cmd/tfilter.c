@@ -5,19 +5,6 @@
 
 enum { MOST_FILTERS = 32 };
 
-static trk_status add_filters(cli_call *call, trk_pipeline *pipeline, const trk_target *target,
-                              trk_error *err)
-{
-    trk_filtering filtering = {
-        .pipeline = pipeline, .format = target->format, .target = target, .summary = &call->summary
-    };
-
-    pipeline->bytes = trk_bytes_read(); /* the definitions */
-    for (const trk_filter *const *filter = trk_filters; *filter; filter++)
-        TRK_TRY((*filter)->add(&filtering, err));
-    return TRK_OK;
-}
-
 static void add_amounts(trk_buf *line, const char *verb, uint64_t events, uint64_t bytes)
 {
     static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
@@ -30,25 +17,19 @@ static void add_amounts(trk_buf *line, const char *verb, uint64_t events, uint64
                    units[unit]);
 }
 
-/* Puts the amounts before what the filters have to say. */
-static void summarise(cli_call *call, const trk_pipeline *pipeline)
-{
-    uint64_t events_in = pipeline->events;
-    trk_buf line = { 0 };
-
-    for (const trk_input *input = pipeline->input; input; input = input->upstream)
-        if (trk_input_stage(input))
-            events_in = trk_input_stage(input)->events_in;
-    add_amounts(&line, "read", events_in, pipeline->bytes);
-    add_amounts(&line, ", wrote", pipeline->events, pipeline->written);
-    trk_buf_add(&line, call->summary.data, call->summary.len);
-    trk_buf_free(&call->summary);
-    call->summary = line;
-}
-
+/* The amounts go before what the filters have to say. */
 static trk_status run(cli_call *call, trk_error *err)
 {
-    return cli_convert(call, (cli_steps){ add_filters, summarise }, err);
+    trk_driver *d = &call->driver;
+    trk_buf line = { 0 };
+
+    TRK_TRY(cli_convert(call, err));
+    add_amounts(&line, "read", trk_driver_events_read(d), d->pipeline.bytes);
+    add_amounts(&line, ", wrote", d->pipeline.events, d->pipeline.written);
+    trk_buf_add(&line, d->summary.data, d->summary.len);
+    trk_buf_free(&d->summary);
+    d->summary = line;
+    return TRK_OK;
 }
 
 int main(int argc, char **argv)

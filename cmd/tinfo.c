@@ -1,7 +1,6 @@
 #include <inttypes.h>
 
 #include "cmd/cli/cli.h"
-#include "cmd/cli/print.h"
 #include "lib/analysis/profile/profile.h"
 #include "lib/base/json.h"
 #include "lib/base/number.h"
@@ -171,30 +170,25 @@ static void add_json(trk_buf *out, const facts *f)
 
 static trk_status run(cli_call *call, trk_error *err)
 {
-    const trk_settings *settings = &call->ctx.settings;
+    const trk_settings *settings = call->settings;
     bool json = trk_settings_get(settings, "json"), times = trk_settings_get(settings, "profile");
-    const char *top = trk_settings_get(settings, "top"), *end = top;
     uint64_t most = json || times ? UINT64_MAX : SUMMARY_REGIONS;
-    trk_pipeline pipeline;
+    trk_pipeline *pipeline = &call->driver.pipeline;
     facts f = { 0 };
     trk_buf out = { 0 };
 
-    if (top && (!trk_parse_u64(&end, &most) || *end))
-        return trk_fail(err, TRK_E_USAGE, "--top '%s': expected a number of regions", top);
+    TRK_TRY(cli_read_number(call, "top", "a number of regions", &most, err));
+    TRK_TRY(cli_open_input(call, err));
 
-    trk_status st = cli_open_input(call, 0, &pipeline, err);
-    if (st == TRK_OK)
-        st = trk_profile_run(&pipeline, &f.profile, err);
+    trk_status st = trk_profile_run(pipeline, &f.profile, err);
     if (st == TRK_OK) {
-        collect(&f, &pipeline);
+        collect(&f, pipeline);
         f.shown = (size_t)TRK_MIN(most, f.profile.rows.count);
         trk_vec_sort(&f.profile.rows, times ? by_exclusive_time : by_events);
         (json ? add_json : times ? add_profile : add_summary)(&out, &f);
         st = cli_print(&out, err);
     }
-    trk_buf_free(&out);
     trk_profile_free(&f.profile);
-    trk_pipeline_close(&pipeline);
     return st;
 }
 

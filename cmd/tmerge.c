@@ -1,70 +1,15 @@
 #include "cmd/cli/cli.h"
-#include "lib/merge/join.h"
-
-static trk_status check_call(const cli_call *call, trk_alignment *alignment, trk_error *err)
-{
-    const char *align = trk_settings_get(&call->ctx.settings, "align");
-    size_t piped = 0;
-
-    for (size_t i = 0; i < call->operand_count; i++)
-        piped += strcmp(call->operands[i], "-") == 0;
-    if (piped > 1)
-        return trk_fail(err, TRK_E_USAGE, "only one trace can come from the standard input");
-    *alignment = align && strcmp(align, "clock") == 0 ? TRK_ALIGN_CLOCK : TRK_ALIGN_START;
-    if (align && *alignment == TRK_ALIGN_START && strcmp(align, "start") != 0)
-        return trk_fail(err, TRK_E_USAGE, "--align '%s': expected start or clock", align);
-    return TRK_OK;
-}
-
-/* A target guards one input, so it is opened against each in turn. */
-static trk_status open_all(cli_call *call, trk_pipeline *inputs, trk_target *target, trk_error *err)
-{
-    const char *output = trk_settings_get(&call->ctx.settings, "output");
-    const char *format = trk_settings_get(&call->ctx.settings, "to");
-
-    for (size_t i = 0; i < call->operand_count; i++) {
-        TRK_TRY(cli_open_input(call, i, &inputs[i], err));
-        trk_target_close(target);
-        TRK_TRY(trk_target_open(target, &call->ctx, output ? output : "-", format, inputs[i].path,
-                                err));
-    }
-    return TRK_OK;
-}
-
-static trk_status merge(cli_call *call, trk_pipeline *inputs, trk_alignment alignment,
-                        trk_target *target, trk_error *err)
-{
-    trk_input *united = NULL;
-    trk_pipeline pipeline;
-
-    if (trk_join_open(inputs, call->operand_count, alignment, &united, err) != TRK_OK) {
-        trk_input_close(united);
-        return TRK_ERROR;
-    }
-    trk_pipeline_start(&pipeline, united, "the merged trace");
-    trk_status st = trk_target_write(target, &pipeline, err);
-    trk_pipeline_close(&pipeline);
-    return st;
-}
 
 static trk_status run(cli_call *call, trk_error *err)
 {
-    trk_alignment alignment;
-    trk_target target = { 0 };
+    const char *align = trk_settings_get(call->settings, "align");
+    bool by_clock = align && strcmp(align, "clock") == 0;
 
-    TRK_TRY(check_call(call, &alignment, err));
-
-    trk_pipeline *inputs = trk_zeroed(call->operand_count, sizeof *inputs);
-    if (!inputs)
-        return trk_fail_memory(err);
-    trk_status st = open_all(call, inputs, &target, err);
-    if (st == TRK_OK)
-        st = merge(call, inputs, alignment, &target, err);
-    trk_target_close(&target);
-    for (size_t i = 0; i < call->operand_count; i++)
-        trk_pipeline_close(&inputs[i]);
-    free(inputs);
-    return st;
+    if (align && !by_clock && strcmp(align, "start") != 0)
+        return trk_fail(err, TRK_E_USAGE, "--align '%s': expected start or clock", align);
+    TRK_TRY(cli_check_inputs(call, err));
+    return trk_driver_merge(&call->driver, call->operands, call->operand_count,
+                            by_clock ? TRK_ALIGN_CLOCK : TRK_ALIGN_START, cli_output(call), err);
 }
 
 int main(int argc, char **argv)

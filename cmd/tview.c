@@ -14,8 +14,7 @@ enum { DEFAULT_WIDTH = 1200 };
 
 typedef struct {
     cli_call *call;
-    const trk_settings *settings;
-    trk_pipeline pipeline;
+    trk_driver *driver;
     bool indexed_here;
     tview_scene scene;
     tview_part part;
@@ -24,7 +23,7 @@ typedef struct {
 static trk_status read_number(const viewer *v, const char *option, uint32_t least, uint32_t most,
                               uint32_t *value, trk_error *err)
 {
-    const char *text = trk_settings_get(v->settings, option), *end = text;
+    const char *text = trk_settings_get(v->call->settings, option), *end = text;
     uint64_t number;
 
     if (!text)
@@ -38,37 +37,13 @@ static trk_status read_number(const viewer *v, const char *option, uint32_t leas
 
 static trk_status choose_ranks(viewer *v, trk_error *err)
 {
-    if (!trk_settings_get(v->settings, "ranks"))
+    if (!trk_settings_get(v->call->settings, "ranks"))
         return TRK_OK;
     v->scene.chosen =
-        trk_zeroed(trk_defs_count(v->pipeline.input->defs, TRK_LOCATIONS), sizeof(bool));
+        trk_zeroed(trk_defs_count(v->driver->pipeline.input->defs, TRK_LOCATIONS), sizeof(bool));
     if (!v->scene.chosen)
         return trk_fail_memory(err);
-    return trk_read_lists(&v->pipeline, "ranks", TRK_LIST_OF_RANKS, v->scene.chosen, err);
-}
-
-/* Replaces the pipeline by one on a copy of its trace, in a folder that goes with the context. */
-static trk_status make_index(viewer *v, trk_error *err)
-{
-    trk_context *ctx = &v->call->ctx;
-    trk_target target = { 0 };
-    const char *folder;
-
-    TRK_TRY(trk_context_add_folder(ctx, trk_scratch_folder(), &folder, err));
-
-    char *path = trk_join_path(folder, "index.trk");
-    trk_status st =
-        path ? trk_target_open(&target, ctx, path, NULL, NULL, err) : trk_fail_memory(err);
-    if (st == TRK_OK)
-        st = trk_target_write(&target, &v->pipeline, err);
-    trk_target_close(&target);
-    if (st == TRK_OK) {
-        trk_pipeline_close(&v->pipeline);
-        st = trk_pipeline_open(&v->pipeline, ctx, path, NULL, err);
-    }
-    free(path);
-    v->indexed_here = true;
-    return st;
+    return trk_read_lists(&v->driver->pipeline, "ranks", TRK_LIST_OF_RANKS, v->scene.chosen, err);
 }
 
 /* The options come first, so that a mistake in them shows before the work. */
@@ -77,10 +52,11 @@ static trk_status open_scene(viewer *v, trk_error *err)
     trk_window window;
 
     TRK_TRY(choose_ranks(v, err));
-    TRK_TRY(trk_read_time(&(trk_filtering){ .pipeline = &v->pipeline }, &window, err));
-    if (!trk_view_possible(&v->pipeline))
-        TRK_TRY(make_index(v, err));
-    TRK_TRY(tview_scene_open(&v->scene, &v->pipeline, err));
+    TRK_TRY(trk_read_time(&(trk_filtering){ .pipeline = &v->driver->pipeline }, &window, err));
+    v->indexed_here = !trk_view_possible(&v->driver->pipeline);
+    if (v->indexed_here)
+        TRK_TRY(trk_driver_index(v->driver, err));
+    TRK_TRY(tview_scene_open(&v->scene, &v->driver->pipeline, err));
 
     const trk_clock *clock = &v->scene.defs->clock;
     uint64_t length = v->scene.facts->length;
@@ -96,52 +72,25 @@ static trk_status open_scene(viewer *v, trk_error *err)
     return TRK_OK;
 }
 
-static trk_status write_picture(viewer *v, trk_output *output, uint32_t width, trk_error *err)
-{
-    trk_buf picture = { 0 };
-    trk_sink sink = { 0 };
-    trk_status st = tview_draw_svg(&v->scene, v->part, width, &picture, err);
-
-    cli_stop_progress();
-    if (st == TRK_OK)
-        st = trk_output_create(output, NULL, &sink, err);
-    if (st == TRK_OK)
-        st = trk_sink_drain(&sink, &picture, err);
-    if (st == TRK_OK)
-        st = trk_sink_finish(&sink, err);
-    trk_sink_close(&sink);
-    trk_buf_free(&picture);
-    return st == TRK_OK ? trk_output_commit(output, err) : st;
-}
-
 static trk_status draw(viewer *v, const char *path, trk_error *err)
 {
-    static const trk_layout one_file;
     uint32_t width = DEFAULT_WIDTH;
-    trk_output output;
+    trk_buf picture = { 0 };
 
-    if (trk_settings_get(v->settings, "port"))
+    if (trk_settings_get(v->call->settings, "port"))
         return trk_fail(err, TRK_E_USAGE, "--port is for the server, which -o does not start");
     if (strchr(trk_base_name(path), '.') && !trk_has_suffix(path, ".svg"))
         return trk_fail(err, TRK_E_USAGE, "%s: the picture is SVG, so its name ends in .svg", path);
     TRK_TRY(read_number(v, "width", TVIEW_LEAST_WIDTH, TVIEW_MOST_PIXELS, &width, err));
-    TRK_TRY(cli_open_input(v->call, 0, &v->pipeline, err));
+    TRK_TRY(cli_open_input(v->call, err));
+    TRK_TRY(trk_driver_open_report(v->driver, path, err));
+    TRK_TRY(open_scene(v, err));
 
-    /* The output needs this name for longer than the pipeline lasts, if an index replaces that. */
-    char *input = strdup(v->pipeline.path);
-    if (!input)
-        return trk_fail_memory(err);
-
-    trk_output_request request = { .layout = &one_file,
-                                   .force = trk_settings_get(v->settings, "force"),
-                                   .input = input };
-    trk_status st = trk_output_open(&output, path, &request, err);
+    trk_status st = tview_draw_svg(&v->scene, v->part, width, &picture, err);
+    cli_stop_progress();
     if (st == TRK_OK)
-        st = open_scene(v, err);
-    if (st == TRK_OK)
-        st = write_picture(v, &output, width, err);
-    trk_output_close(&output);
-    free(input);
+        st = trk_driver_commit_report(v->driver, &picture, err);
+    trk_buf_free(&picture);
     return st;
 }
 
@@ -152,11 +101,11 @@ static trk_status announce(viewer *v, const tview_server *server, trk_error *err
     char host[256] = "HOST";
 
     if (v->indexed_here)
-        trk_note(&v->call->ctx, "the index is temporary; tconv can keep one as a .trk file");
+        trk_note(&v->driver->ctx, "the index is temporary; tconv can keep one as a .trk file");
     cli_stop_progress();
-    cli_print_remarks(v->call);
+    TRK_TRY(trk_driver_conclude(v->driver, TRK_OK, err));
     gethostname(host, sizeof host - 1);
-    if (!trk_settings_get(v->settings, "quiet"))
+    if (!trk_settings_get(v->call->settings, "quiet"))
         fprintf(stderr,
                 "tview: to view from another machine, first run this there:\n"
                 "    ssh -L %u:127.0.0.1:%u -CN %s%s%s\n"
@@ -171,14 +120,14 @@ static trk_status serve(viewer *v, trk_error *err)
     const char *operand = v->call->operand_count ? v->call->operands[0] : "-";
     uint32_t port = 0;
 
-    if (trk_settings_get(v->settings, "width"))
+    if (trk_settings_get(v->call->settings, "width"))
         return trk_fail(err, TRK_E_USAGE, "--width is for a picture; add -o FILE.svg");
     TRK_TRY(read_number(v, "port", 0, UINT16_MAX, &port, err));
 
     tview_site site = { .scene = &v->scene };
     tview_server server = { .handle = tview_route, .self = &site, .port = (uint16_t)port };
     TRK_TRY(tview_listen(&server, err));
-    TRK_TRY(cli_open_input(v->call, 0, &v->pipeline, err));
+    TRK_TRY(cli_open_input(v->call, err));
     TRK_TRY(open_scene(v, err));
     TRK_TRY(announce(v, &server, err));
 
@@ -192,12 +141,11 @@ static trk_status serve(viewer *v, trk_error *err)
 
 static trk_status run(cli_call *call, trk_error *err)
 {
-    viewer v = { .call = call, .settings = &call->ctx.settings };
-    const char *output = trk_settings_get(v.settings, "output");
+    viewer v = { .call = call, .driver = &call->driver };
+    const char *output = trk_settings_get(call->settings, "output");
     trk_status st = output ? draw(&v, output, err) : serve(&v, err);
 
     tview_scene_close(&v.scene);
-    trk_pipeline_close(&v.pipeline);
     return st;
 }
 

@@ -6,25 +6,17 @@
 
 #include "cmd/cli/options.h"
 #include "cmd/cli/watch.h"
-#include "lib/pipeline/placeholder_scan.h"
-#include "lib/salvage/salvage.h"
+#include "lib/base/number.h"
 
-void cli_print_remarks(cli_call *call)
+static void print_note(void *self, uint64_t lost, const char *text)
 {
-    const char *name = call->command->name;
-    const char *verb = call->command->writes_trace ? "lost" : "passed over";
+    const cli_command *command = ((const cli_call *)self)->command;
 
-    if (trk_settings_get(&call->ctx.settings, "quiet"))
-        return;
-    for (size_t i = 0; i < call->ctx.remarks.count; i++) {
-        const trk_remark *remark = &call->ctx.remarks.items[i];
-        if (remark->count)
-            fprintf(stderr, "%s: %s %" PRIu64 " %s\n", name, verb, remark->count, remark->text);
-        else
-            fprintf(stderr, "%s: %s\n", name, remark->text);
-    }
-    if (call->summary.len)
-        fprintf(stderr, "%s: %s\n", name, trk_buf_string(&call->summary));
+    if (lost)
+        fprintf(stderr, "%s: %s %" PRIu64 " %s\n", command->name,
+                command->writes_trace ? "lost" : "passed over", lost, text);
+    else
+        fprintf(stderr, "%s: %s\n", command->name, text);
 }
 
 __attribute__((weak)) int cli_main(const cli_command *command, int argc, char **argv)
@@ -34,94 +26,109 @@ __attribute__((weak)) int cli_main(const cli_command *command, int argc, char **
 
 int cli_run(const cli_command *command, int argc, char **argv)
 {
-    cli_call call = { .command = command };
+    cli_call call = { .command = command, .settings = &call.driver.ctx.settings };
+    trk_context *ctx = &call.driver.ctx;
     trk_error err;
+    trk_status st = trk_driver_init(&call.driver, NULL, &err);
 
-    trk_context_init(&call.ctx);
-    trk_status st = cli_parse(&call, argc, argv, &err);
+    if (st == TRK_OK)
+        st = cli_parse(&call, argc, argv, &err);
+    if (!trk_settings_get(call.settings, "quiet"))
+        trk_config_on_note(&call.driver.config, print_note, &call);
     if (st != TRK_END && command->join_cluster)
-        command->join_cluster(&call.ctx);
+        command->join_cluster(ctx);
     if (st == TRK_OK) {
         cli_start_watch(&call);
         st = command->run(&call, &err);
         cli_stop_progress();
     }
-    st = trk_allreduce_status(&call.ctx, st, TRK_NONE, NULL, NULL, &err);
-    if (st == TRK_ERROR && trk_is_damage(&err) && call.ctx.salvage_helps && !call.ctx.salvage)
-        trk_error_append(&err, "; --salvage keeps what is intact");
-    if (st == TRK_ERROR)
-        trk_context_show_paths(&call.ctx, &err);
     /* A full disk may show only on the last flush. */
     if (st != TRK_ERROR && (fflush(stdout) != 0 || ferror(stdout)))
         st = trk_fail_errno(&err, "standard output", "write");
+    st = trk_driver_conclude(&call.driver, st, &err);
 
     /* Whoever closes the pipe, as head does, has all that they want. */
     bool failed = st == TRK_ERROR && err.code != TRK_E_CLOSED;
-    if (failed && trk_is_root_rank(&call.ctx))
-        fprintf(stderr, "%s: %s\n", command->name, err.message);
-    else if (st != TRK_ERROR && trk_is_root_rank(&call.ctx))
-        cli_print_remarks(&call);
-    trk_buf_free(&call.summary);
-    trk_context_free(&call.ctx);
+    if (failed && trk_is_damage(&err) && ctx->salvage_helps && !ctx->salvage)
+        trk_error_append(&err, "; --salvage keeps what is intact");
+    if (failed && trk_driver_reports(&call.driver))
+        print_note(&call, 0, err.message);
+    trk_driver_free(&call.driver);
     return failed ? CLI_EXIT_FAILURE : call.exit_status;
 }
 
-trk_status cli_open_input(cli_call *call, size_t operand, trk_pipeline *pipeline, trk_error *err)
+trk_status cli_read_number(const cli_call *call, const char *option, const char *what,
+                           uint64_t *value, trk_error *err)
 {
-    const trk_settings *settings = &call->ctx.settings;
-    const char *path = operand < call->operand_count ? call->operands[operand] : "-";
+    const char *text = trk_settings_get(call->settings, option), *end = text;
 
-    if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO) && !call->ctx.cluster) {
-        cli_stop_progress();
-        if (!trk_settings_get(settings, "quiet"))
-            fprintf(stderr, "%s: reading a trace from the terminal; see %s --help\n",
-                    call->command->name, call->command->name);
-    }
-    if (call->ctx.salvage && call->ctx.cluster)
-        return trk_fail(err, TRK_E_USAGE,
-                        "--salvage checks the whole trace in time order, which several ranks "
-                        "cannot share; salvage it on one first");
-    /* While a trace opens, its reader says what can be salvaged. Later, everything can. */
-    call->ctx.salvage_helps = false;
-    TRK_TRY(trk_pipeline_open(pipeline, &call->ctx, path, trk_settings_get(settings, "from"), err));
-    call->ctx.salvage_helps = true;
-    return call->ctx.salvage ? trk_pipeline_salvage(pipeline, err) : TRK_OK;
+    if (text && (!trk_parse_u64(&end, value) || *end))
+        return trk_fail(err, TRK_E_USAGE, "--%s '%s': expected %s", option, text, what);
+    return TRK_OK;
 }
 
-static trk_status convert(cli_call *call, cli_steps steps, trk_error *err)
+static void announce_terminal(const cli_call *call)
 {
-    const trk_settings *settings = &call->ctx.settings;
-    const char *output = trk_settings_get(settings, "output");
-    trk_pipeline pipeline = { 0 };
-    trk_target target = { 0 };
+    if (!isatty(STDIN_FILENO) || !trk_driver_reports(&call->driver))
+        return;
+    cli_stop_progress();
+    if (!trk_settings_get(call->settings, "quiet"))
+        fprintf(stderr, "%s: reading a trace from the terminal; see %s --help\n",
+                call->command->name, call->command->name);
+}
 
-    if (output && call->operand_count > 1)
-        return trk_fail(err, TRK_E_USAGE, "two outputs are named, %s and %s", call->operands[1],
-                        output);
-    if (!output)
-        output = call->operand_count > 1 ? call->operands[1] : "-";
+/* The name that [INPUT] stands for. */
+static const char *choose_input(const cli_call *call)
+{
+    const char *path = call->operand_count ? call->operands[0] : "-";
 
-    trk_status st = cli_open_input(call, 0, &pipeline, err);
-    if (st == TRK_OK)
-        st = trk_target_open(&target, &call->ctx, output, trk_settings_get(settings, "to"),
-                             pipeline.path, err);
-    if (st == TRK_OK && steps.before)
-        st = steps.before(call, &pipeline, &target, err);
-    if (st == TRK_OK)
-        st = trk_target_write(&target, &pipeline, err);
-    if (st == TRK_OK && steps.after)
-        steps.after(call, &pipeline);
-    /* The leader must not discard the output while other ranks still write to it. */
-    if (st == TRK_ERROR)
-        st = trk_allreduce_status(&call->ctx, st, TRK_NONE, NULL, NULL, err);
-    trk_target_close(&target);
-    trk_pipeline_close(&pipeline);
+    if (strcmp(path, "-") == 0)
+        announce_terminal(call);
+    return path;
+}
+
+trk_status cli_check_inputs(const cli_call *call, trk_error *err)
+{
+    size_t piped = 0;
+
+    for (size_t i = 0; i < call->operand_count; i++)
+        piped += strcmp(call->operands[i], "-") == 0;
+    if (piped > 1)
+        return trk_fail(err, TRK_E_USAGE, "only one trace can come from the standard input");
+    if (piped)
+        announce_terminal(call);
+    return TRK_OK;
+}
+
+const char *cli_output(const cli_call *call)
+{
+    const char *path = trk_settings_get(call->settings, "output");
+
+    return path ? path : "-";
+}
+
+trk_status cli_open_input(cli_call *call, trk_error *err)
+{
+    return trk_driver_open_input(&call->driver, &call->driver.pipeline, choose_input(call), err);
+}
+
+trk_status cli_convert(cli_call *call, trk_error *err)
+{
+    const char *output = call->operand_count > 1 ? call->operands[1] : cli_output(call);
+
+    if (call->operand_count > 1 && trk_settings_get(call->settings, "output"))
+        return trk_fail(err, TRK_E_USAGE, "two outputs are named, %s and %s", output,
+                        cli_output(call));
+    return trk_driver_convert(&call->driver, choose_input(call), output, err);
+}
+
+trk_status cli_print(trk_buf *report, trk_error *err)
+{
+    trk_status st = report->failed ? trk_fail_memory(err) : TRK_OK;
+
+    cli_stop_progress();
+    if (st == TRK_OK && report->len && fwrite(report->data, 1, report->len, stdout) != report->len)
+        st = trk_fail_errno(err, "standard output", "write");
+    trk_buf_free(report);
     return st;
-}
-
-trk_status cli_convert(cli_call *call, cli_steps steps, trk_error *err)
-{
-    trk_status st = convert(call, steps, err);
-
-    return st == TRK_ERROR && trk_starts_over(&call->ctx, err) ? convert(call, steps, err) : st;
 }

@@ -3,7 +3,7 @@
 #ifndef TRK_CLI_H
 #define TRK_CLI_H
 
-#include "lib/open/format.h"
+#include "lib/api/driver.h"
 
 enum { CLI_EXIT_SUCCESS = 0, CLI_EXIT_FOUND = 1, CLI_EXIT_FAILURE = 2 };
 
@@ -16,11 +16,11 @@ typedef struct cli_command cli_command;
 
 typedef struct {
     const cli_command *command;
-    trk_context ctx; /* its settings are the options given */
+    trk_driver driver;
+    const trk_settings *settings; /* the options given, which are those of the driver */
     char **operands;
     size_t operand_count;
     int exit_status; /* for a run without an error */
-    trk_buf summary; /* a line for stderr after the notes, unless the run is quiet */
 } cli_call;
 
 struct cli_command {
@@ -39,21 +39,23 @@ struct cli_command {
 int cli_main(const cli_command *command, int argc, char **argv);
 int cli_run(const cli_command *command, int argc, char **argv);
 
-/* Prints the notes and losses, as cli_main does at the end. For a run that has no end. */
-void cli_print_remarks(cli_call *call);
+/* Reads an option that is a whole number, if it is given. `what` ends "expected" in the error. */
+trk_status cli_read_number(const cli_call *call, const char *option, const char *what,
+                           uint64_t *value, trk_error *err);
 
-/* Opens the trace that an operand names, or the standard input if there is no such operand. Call
- * trk_pipeline_close whatever the result. */
-trk_status cli_open_input(cli_call *call, size_t operand, trk_pipeline *pipeline, trk_error *err);
+/* For a command whose operands are all inputs. Only one of them may be the standard input. */
+trk_status cli_check_inputs(const cli_call *call, trk_error *err);
 
-/* Something to do to a pipeline on its way to a target. Either function may be NULL. */
-typedef struct {
-    trk_status (*before)(cli_call *call, trk_pipeline *pipeline, const trk_target *target,
-                         trk_error *err);
-    void (*after)(cli_call *call, const trk_pipeline *pipeline);
-} cli_steps;
+/* The value of --output, or "-". */
+const char *cli_output(const cli_call *call);
+
+/* Opens the driver's pipeline on [INPUT]. */
+trk_status cli_open_input(cli_call *call, trk_error *err);
 
 /* Carries out [INPUT [OUTPUT]]. */
-trk_status cli_convert(cli_call *call, cli_steps steps, trk_error *err);
+trk_status cli_convert(cli_call *call, trk_error *err);
+
+/* Ends the progress display, writes a finished report to the standard output, and frees it. */
+trk_status cli_print(trk_buf *report, trk_error *err);
 
 #endif

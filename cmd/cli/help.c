@@ -1,9 +1,46 @@
-/* The texts of --help and --list-formats. */
+/* The options that a command has, and the texts of --help and --list-formats. */
 #include <stdio.h>
 
 #include "cmd/cli/options.h"
 
 enum { HELP_COLUMN = 29 };
+
+static const trk_option output_options[] = {
+    { "output", "FILE", "write to FILE; its suffix tells the format", 'o' },
+    { "to", "FORMAT", "write this format, whatever the name (default: text)", 't' },
+    { "force", NULL, "replace an existing trace", 0 },
+    { "strict", NULL, "fail if the output cannot hold all of the input", 0 },
+    { "level", "N", "how hard to compress", 0 },
+    { 0 },
+};
+
+static const trk_option common_options[] = {
+    { "from", "FORMAT", "read this format, whatever the content", 'f' },
+    { "salvage", NULL, "read past damage, and repair what is left", 0 },
+    { "jobs", "N", "use N threads (default: the CPUs available)", 'j' },
+    { "memory", "SIZE", "the budget for buffers (default: 512M)", 0 },
+    { "quiet", NULL, "print no notes and no progress", 'q' },
+    { "list-formats", NULL, "list the formats and exit", 0 },
+    { "help", NULL, "show this help and exit", 'h' },
+    { "version", NULL, "show the version and exit", 0 },
+    { 0 },
+};
+
+cli_option_group cli_group_at(const cli_command *command, size_t position)
+{
+    for (const cli_option_group *own = command->groups; own && own->title; own++)
+        if (position-- == 0)
+            return *own;
+    if (command->writes_trace) {
+        if (position-- == 0)
+            return (cli_option_group){ "Output", output_options };
+        for (const trk_format *const *format = trk_formats; *format; format++)
+            if (position-- == 0)
+                return (cli_option_group){ (*format)->name, (*format)->options };
+    }
+    return position == 0 ? (cli_option_group){ "General", common_options }
+                         : (cli_option_group){ NULL, NULL };
+}
 
 static void print_option(const trk_option *option)
 {

@@ -5,43 +5,6 @@
 
 #include "lib/stream/limits.h"
 
-static const trk_option output_options[] = {
-    { "output", "FILE", "write to FILE; its suffix tells the format", 'o' },
-    { "to", "FORMAT", "write this format, whatever the name (default: text)", 't' },
-    { "force", NULL, "replace an existing trace", 0 },
-    { "strict", NULL, "fail if the output cannot hold all of the input", 0 },
-    { "level", "N", "how hard to compress", 0 },
-    { 0 },
-};
-
-static const trk_option common_options[] = {
-    { "from", "FORMAT", "read this format, whatever the content", 'f' },
-    { "salvage", NULL, "read past damage, and repair what is left", 0 },
-    { "jobs", "N", "use N threads (default: the CPUs available)", 'j' },
-    { "memory", "SIZE", "the budget for buffers (default: 512M)", 0 },
-    { "quiet", NULL, "print no notes and no progress", 'q' },
-    { "list-formats", NULL, "list the formats and exit", 0 },
-    { "help", NULL, "show this help and exit", 'h' },
-    { "version", NULL, "show the version and exit", 0 },
-    { 0 },
-};
-
-cli_option_group cli_group_at(const cli_command *command, size_t position)
-{
-    for (const cli_option_group *own = command->groups; own && own->title; own++)
-        if (position-- == 0)
-            return *own;
-    if (command->writes_trace) {
-        if (position-- == 0)
-            return (cli_option_group){ "Output", output_options };
-        for (const trk_format *const *format = trk_formats; *format; format++)
-            if (position-- == 0)
-                return (cli_option_group){ (*format)->name, (*format)->options };
-    }
-    return position == 0 ? (cli_option_group){ "General", common_options }
-                         : (cli_option_group){ NULL, NULL };
-}
-
 /* getopt_long's value for an option without a letter. */
 enum { LONG_ONLY = 256 };
 
@@ -97,7 +60,8 @@ static trk_status read_options(cli_call *call, getopt_tables *tables, int argc, 
         const struct option *option = tables->names.items + TRK_MAX(index, 0);
         while (option->val != found)
             option++;
-        if (!trk_vec_push(&call->ctx.settings, (trk_setting){ option->name, optarg ? optarg : "" }))
+        if (!trk_vec_push(&call->driver.ctx.settings,
+                          (trk_setting){ option->name, optarg ? optarg : "" }))
             return trk_fail_memory(err);
     }
     call->operands = argv + optind;
@@ -107,13 +71,11 @@ static trk_status read_options(cli_call *call, getopt_tables *tables, int argc, 
 
 static bool answer_question(const cli_call *call)
 {
-    const trk_settings *settings = &call->ctx.settings;
-
-    if (trk_settings_get(settings, "help"))
+    if (trk_settings_get(call->settings, "help"))
         cli_print_help(call->command);
-    else if (trk_settings_get(settings, "version"))
+    else if (trk_settings_get(call->settings, "version"))
         printf("%s (tracekit) %s\n", call->command->name, trk_version());
-    else if (trk_settings_get(settings, "list-formats"))
+    else if (trk_settings_get(call->settings, "list-formats"))
         cli_print_formats();
     else
         return false;
@@ -136,7 +98,7 @@ trk_status cli_parse(cli_call *call, int argc, char **argv, trk_error *err)
         st = trk_fail(err, TRK_E_USAGE, "expected %s, but there are %zu names", command->operands,
                       call->operand_count);
     if (st == TRK_OK)
-        return trk_set_limits(&call->ctx, err);
+        return trk_set_limits(&call->driver.ctx, err);
     trk_error_append(err, "; see %s --help", command->name);
     return TRK_ERROR;
 }

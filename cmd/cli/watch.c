@@ -20,7 +20,7 @@ static struct {
 /* Called once a second. */
 static void show_progress(const cli_call *call)
 {
-    uint64_t first = call->ctx.pass_first_byte;
+    uint64_t first = call->driver.ctx.pass_first_byte;
 
     if (first != progress.pass_first_byte) {
         progress.pass += progress.on_screen;
@@ -28,7 +28,7 @@ static void show_progress(const cli_call *call)
         progress.seconds = 0;
     }
 
-    double total = (double)call->ctx.pass_bytes, done = (double)(trk_bytes_read() - first);
+    double total = (double)call->driver.ctx.pass_bytes, done = (double)(trk_bytes_read() - first);
     double rate = done / ++progress.seconds;
     fprintf(stderr, WIPE_LINE "%s: ", call->command->name);
     if (progress.pass > 1)
@@ -70,7 +70,7 @@ static void *watch(void *unused)
 /* A progress line would garble data that goes to the same terminal, directly or through a pager. */
 static bool terminal_is_free(const cli_call *call)
 {
-    bool named_output = trk_settings_get(&call->ctx.settings, "output") ||
+    bool named_output = trk_settings_get(call->settings, "output") ||
                         (call->command->most_operands == 2 && call->operand_count == 2);
     bool to_file = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !isatty(STDOUT_FILENO);
 
@@ -94,9 +94,9 @@ void cli_start_watch(cli_call *call)
         if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&fatal_signals, signals[i]);
     }
-    call->ctx.wants_progress = !trk_settings_get(&call->ctx.settings, "quiet") &&
-                               trk_is_root_rank(&call->ctx) && terminal_is_free(call);
-    progress.call = call->ctx.wants_progress ? call : NULL;
+    call->driver.ctx.wants_progress = !trk_settings_get(call->settings, "quiet") &&
+                                      trk_driver_reports(&call->driver) && terminal_is_free(call);
+    progress.call = call->driver.ctx.wants_progress ? call : NULL;
 
     pthread_sigmask(SIG_BLOCK, &fatal_signals, NULL);
     if (pthread_create(&thread, NULL, watch, NULL) == 0)

@@ -29,13 +29,13 @@ static void add_metrics(report *r)
     trk_buf_text(out, "<metrics>\n");
     for (size_t i = 0; i < w->order.count; i++) {
         const trk_property *p = &w->properties.items[w->order.items[i]];
-        bool seconds = p->unit == TRK_IN_SECONDS;
+        bool seconds = p->unit == TRK_UNIT_SECONDS;
         close_elements(out, "metric", &open, p->depth);
         trk_buf_printf(out, "<metric id=\"%zu\">\n", i);
         add_element(out, "disp_name", p->title);
         add_element(out, "uniq_name", p->name);
         add_element(out, "dtype", seconds ? "FLOAT" : "INTEGER");
-        add_element(out, "uom", seconds ? "sec" : p->unit == TRK_IN_BYTES ? "bytes" : "occ");
+        add_element(out, "uom", seconds ? "sec" : p->unit == TRK_UNIT_BYTES ? "bytes" : "occ");
         add_element(out, "url", "");
         add_element(out, "descr", p->advice ? p->advice : p->title);
     }
@@ -118,7 +118,7 @@ static trk_status add_matrix(report *r, size_t id, const trk_u32_vec *columns, t
 {
     const trk_waits *w = r->w;
     uint32_t property = w->order.items[id];
-    int digits = w->properties.items[property].unit == TRK_IN_SECONDS ? 12 : 20;
+    int digits = w->properties.items[property].unit == TRK_UNIT_SECONDS ? 12 : 20;
 
     trk_buf_printf(&r->out, "<matrix metricId=\"%zu\">\n", id);
     for (uint32_t path = 0; path < w->paths.count; path++) {

@@ -4,15 +4,16 @@
 
 trk_status report_flush(report *r, trk_error *err)
 {
-    return r->out.len < 64 * TRK_KIB && !r->out.failed ? TRK_OK
-                                                       : trk_sink_drain(&r->sink, &r->out, err);
+    return r->out.len < 64 * TRK_KIB && !r->out.failed
+               ? TRK_OK
+               : trk_driver_write_report(r->driver, &r->out, err);
 }
 
 const char *report_unit(const trk_property *property)
 {
-    return property->unit == TRK_IN_SECONDS ? "s"
-           : property->unit == TRK_IN_BYTES ? "bytes"
-                                            : "count";
+    return property->unit == TRK_UNIT_SECONDS ? "s"
+           : property->unit == TRK_UNIT_BYTES ? "bytes"
+                                              : "count";
 }
 
 static int by_node(const void *left, const void *right)

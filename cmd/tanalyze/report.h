@@ -3,6 +3,7 @@
 #define TRK_TANALYZE_REPORT_H
 
 #include "lib/analysis/waits/waits.h"
+#include "lib/api/driver.h"
 
 enum { RANK_GROUPS = 3 };
 
@@ -37,6 +38,7 @@ typedef struct {
 } ranking;
 
 typedef struct {
+    trk_driver *driver;
     const trk_waits *w;
     const char *name; /* of the trace */
     double threshold; /* in percent of the total time */
@@ -50,7 +52,6 @@ typedef struct {
     trk_row row;
     trk_arena arena;
     trk_buf out; /* `failed` stands for any allocation */
-    trk_sink sink;
 } report;
 
 /* Fills in the totals and the rankings. */

@@ -161,7 +161,7 @@ static void add_tree(report *r)
         const trk_property *p = &w->properties.items[w->order.items[i]];
         double percent = report_percent(r, r->totals[w->order.items[i]]);
         bool repeats = strncmp(p->name, "imbalance_", 10) == 0;
-        if (p->unit != TRK_IN_SECONDS || (!p->added && (percent <= r->threshold || repeats)))
+        if (p->unit != TRK_UNIT_SECONDS || (!p->added && (percent <= r->threshold || repeats)))
             continue;
         add_percent(r, 5, r->totals[w->order.items[i]]);
         trk_buf_printf(&r->out, "  %-*.*s  %*s%s\n", BAR_WIDTH,

@@ -39,7 +39,7 @@ trk_status report_tsv(report *r, trk_error *err)
                    r->counts ? "count" : "seconds");
     for (size_t i = 0; i < w->order.count; i++) {
         const trk_property *property = &w->properties.items[w->order.items[i]];
-        if ((property->unit != TRK_IN_SECONDS) != r->counts)
+        if ((property->unit != TRK_UNIT_SECONDS) != r->counts)
             continue;
         for (uint32_t path = 0; path < w->paths.count && st == TRK_OK; path++) {
             if (!trk_row_load(&r->row, w, w->order.items[i], path))

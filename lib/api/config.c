@@ -41,13 +41,10 @@ static const trk_option *find_option(const char *name)
 static trk_status add_setting(trk_config *config, const char *name, const char *value,
                               trk_error *err)
 {
-    size_t size = strlen(value) + 1;
-    char *copy = trk_arena_alloc(&config->values, size);
+    trk_setting setting = { name, trk_arena_string(&config->values, value) };
 
-    if (!copy || !trk_vec_push(&config->settings, (trk_setting){ name, copy }))
-        return trk_fail_memory(err);
-    memcpy(copy, value, size);
-    return TRK_OK;
+    return setting.value && trk_vec_push(&config->settings, setting) ? TRK_OK
+                                                                     : trk_fail_memory(err);
 }
 
 static trk_status set_option(trk_config *config, const char *name, const char *value,

@@ -1,4 +1,4 @@
-/* A configuration, as a session reads it. */
+/* A configuration, as the driver reads it. */
 #ifndef TRK_API_CONFIG_H
 #define TRK_API_CONFIG_H
 

@@ -13,15 +13,15 @@ typedef struct {
     char strings[]; /* the name, and "*" with the suffix */
 } user_format;
 
-/* A program that registers a format has no context but those of its sessions. */
-static const trk_session *session_of(const trk_context *ctx)
+/* A program that registers a format has no context but those of its drivers. */
+static const trk_driver *driver_of(const trk_context *ctx)
 {
-    return (const trk_session *)ctx;
+    return (const trk_driver *)ctx;
 }
 
 static trk_status fill_draft(trk_draft *draft, trk_source *source, trk_error *err)
 {
-    const user_format *user = (const user_format *)session_of(draft->input.ctx)->pipeline.format;
+    const user_format *user = (const user_format *)driver_of(draft->input.ctx)->pipeline.format;
     trk_writer writer = { .draft = draft };
     trk_stdio from = { .source = source };
 
@@ -77,7 +77,7 @@ static trk_status drain(trk_reader *reader, trk_error *err)
 
 static trk_status call_writer(trk_reader *reader, trk_sink *sink, trk_error *err)
 {
-    const user_format *user = (const user_format *)session_of(reader->pipeline->ctx)->target.format;
+    const user_format *user = (const user_format *)driver_of(reader->pipeline->ctx)->target.format;
     trk_stdio to = { .sink = sink };
 
     TRK_TRY(trk_stdio_open(&to, err));

@@ -3,7 +3,7 @@
 
 #include "lib/analysis/waits/waits.h"
 #include "lib/api/callback.h"
-#include "lib/api/session.h"
+#include "lib/api/driver.h"
 #include "lib/model/ranks.h"
 
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
 } user_pattern;
 
 struct trk_analysis {
-    trk_session session;
+    trk_driver driver;
     trk_waits waits;
     trk_error failure; /* the first mistake, or the error of a pattern */
     bool started, done;
@@ -29,10 +29,10 @@ static const user_pattern *pattern_of(const trk_instance *instance)
 static trk_status open_trace(trk_analysis *a, const char *path, const trk_config *config,
                              trk_error *err)
 {
-    TRK_TRY(trk_session_init(&a->session, config, err));
-    TRK_TRY(trk_session_open_input(&a->session, path, err));
-    TRK_TRY(trk_session_add_filters(&a->session, err));
-    TRK_TRY(trk_waits_init(&a->waits, a->session.pipeline.input->defs, err));
+    TRK_TRY(trk_driver_init(&a->driver, config, err));
+    TRK_TRY(trk_driver_open_input(&a->driver, &a->driver.pipeline, path, err));
+    TRK_TRY(trk_driver_add_filters(&a->driver, err));
+    TRK_TRY(trk_waits_init(&a->waits, a->driver.pipeline.input->defs, err));
     a->row_property = TRK_NONE;
     return trk_row_init(&a->row, &a->waits) ? TRK_OK : trk_fail_memory(err);
 }
@@ -51,7 +51,7 @@ trk_status trk_analysis_open(const char *path, const trk_config *config, trk_ana
     if (st == TRK_OK) {
         *out = analysis;
     } else {
-        trk_session_report(&analysis->session, st, err);
+        trk_driver_conclude(&analysis->driver, st, err);
         trk_analysis_close(analysis);
     }
     trk_leave_locale(before);
@@ -64,7 +64,7 @@ void trk_analysis_close(trk_analysis *analysis)
         return;
     free(analysis->row.values);
     trk_waits_free(&analysis->waits);
-    trk_session_free(&analysis->session);
+    trk_driver_free(&analysis->driver);
     free(analysis);
 }
 
@@ -114,7 +114,7 @@ static trk_status add_pattern(user_pattern pattern, const char *name, const char
                         "'%s' is no kind of instance: expected call, message, collective or "
                         "thread_barrier",
                         kind);
-    if (parent && (above == TRK_NONE || w->properties.items[above].unit != TRK_IN_SECONDS))
+    if (parent && (above == TRK_NONE || w->properties.items[above].unit != TRK_UNIT_SECONDS))
         return trk_fail(err, TRK_E_USAGE, "there is no property '%s' in seconds", parent);
     if (!kept)
         return trk_fail_memory(err);
@@ -144,13 +144,13 @@ static trk_status run(trk_analysis *a, trk_error *err)
         return trk_fail(err, TRK_E_USAGE, "an analysis runs only once");
     a->started = true;
     if (!a->failure.code)
-        st = trk_waits_run(&a->waits, &a->session.pipeline, err);
+        st = trk_waits_run(&a->waits, &a->driver.pipeline, err);
     if (a->failure.code) {
         *err = a->failure;
         return TRK_ERROR;
     }
     a->done = st == TRK_OK;
-    trk_waits_note_doubts(&a->waits, &a->session.ctx);
+    trk_waits_note_doubts(&a->waits, &a->driver.ctx);
     return st;
 }
 
@@ -160,7 +160,7 @@ trk_status trk_analysis_run(trk_analysis *analysis, trk_error *err)
         return trk_fail(err, TRK_E_USAGE, "the analysis is not open");
 
     locale_t before = trk_enter_c_locale();
-    trk_status st = trk_session_report(&analysis->session, run(analysis, err), err);
+    trk_status st = trk_driver_conclude(&analysis->driver, run(analysis, err), err);
 
     trk_leave_locale(before);
     return st;

@@ -26,12 +26,12 @@ void trk_reader_stop(trk_reader *reader)
 static trk_status open_trace(trk_reader *reader, const char *path, const trk_config *config,
                              trk_error *err)
 {
-    trk_session *s = reader->session;
+    trk_driver *d = reader->driver;
 
-    TRK_TRY(trk_session_init(s, config, err));
-    TRK_TRY(trk_session_open_input(s, path, err));
-    TRK_TRY(trk_session_add_filters(s, err));
-    return trk_reader_start(reader, &s->pipeline, err);
+    TRK_TRY(trk_driver_init(d, config, err));
+    TRK_TRY(trk_driver_open_input(d, &d->pipeline, path, err));
+    TRK_TRY(trk_driver_add_filters(d, err));
+    return trk_reader_start(reader, &d->pipeline, err);
 }
 
 trk_status trk_reader_open(const char *path, const trk_config *config, trk_reader **out,
@@ -40,7 +40,7 @@ trk_status trk_reader_open(const char *path, const trk_config *config, trk_reade
     trk_reader *reader = calloc(1, sizeof *reader);
 
     *out = NULL;
-    if (!reader || !(reader->session = malloc(sizeof *reader->session))) {
+    if (!reader || !(reader->driver = malloc(sizeof *reader->driver))) {
         free(reader);
         return trk_fail_memory(err);
     }
@@ -50,7 +50,7 @@ trk_status trk_reader_open(const char *path, const trk_config *config, trk_reade
     if (st == TRK_OK) {
         *out = reader;
     } else {
-        trk_session_report(reader->session, st, err);
+        trk_driver_conclude(reader->driver, st, err);
         trk_reader_close(reader);
     }
     trk_leave_locale(before);
@@ -59,11 +59,11 @@ trk_status trk_reader_open(const char *path, const trk_config *config, trk_reade
 
 void trk_reader_close(trk_reader *reader)
 {
-    if (!reader || !reader->session)
+    if (!reader || !reader->driver)
         return;
     trk_reader_stop(reader);
-    trk_session_free(reader->session);
-    free(reader->session);
+    trk_driver_free(reader->driver);
+    free(reader->driver);
     free(reader);
 }
 
@@ -99,8 +99,8 @@ static trk_status refill(trk_reader *reader, trk_error *err)
     trk_status st = next_batch(reader, err);
 
     reader->next = 0;
-    if (st != TRK_OK && reader->session)
-        trk_session_report(reader->session, st, err);
+    if (st != TRK_OK && reader->driver)
+        trk_driver_conclude(reader->driver, st, err);
     if (st == TRK_ERROR)
         trk_catalog_keep(&reader->catalog, err);
     trk_leave_locale(before);

@@ -2,12 +2,12 @@
 #ifndef TRK_API_READER_H
 #define TRK_API_READER_H
 
+#include "lib/api/driver.h"
 #include "lib/api/record.h"
-#include "lib/api/session.h"
 
 /* It must not move. */
 struct trk_reader {
-    trk_session *session; /* its own, or NULL if it is lent to a format */
+    trk_driver *driver; /* its own, or NULL if it is lent to a format */
     trk_pipeline *pipeline;
     trk_stream *stream; /* from the first event on */
     trk_batch batch;

@@ -3,12 +3,12 @@
 static trk_status open_trace(trk_writer *writer, const char *path, const trk_config *config,
                              trk_error *err)
 {
-    trk_session *s = writer->session;
+    trk_driver *d = writer->driver;
 
-    TRK_TRY(trk_session_init(s, config, err));
-    TRK_TRY(trk_session_open_output(s, path, err));
-    TRK_TRY(trk_draft_new(&s->ctx, &writer->draft, err));
-    trk_pipeline_start(&s->pipeline, &writer->draft->input, "the trace");
+    TRK_TRY(trk_driver_init(d, config, err));
+    TRK_TRY(trk_driver_open_output(d, path, err));
+    TRK_TRY(trk_draft_new(&d->ctx, &writer->draft, err));
+    trk_pipeline_start(&d->pipeline, &writer->draft->input, "the trace");
     return TRK_OK;
 }
 
@@ -18,7 +18,7 @@ trk_status trk_writer_open(const char *path, const trk_config *config, trk_write
     trk_writer *writer = calloc(1, sizeof *writer);
 
     *out = NULL;
-    if (!writer || !(writer->session = malloc(sizeof *writer->session))) {
+    if (!writer || !(writer->driver = malloc(sizeof *writer->driver))) {
         free(writer);
         return trk_fail_memory(err);
     }
@@ -28,7 +28,7 @@ trk_status trk_writer_open(const char *path, const trk_config *config, trk_write
     if (st == TRK_OK) {
         *out = writer;
     } else {
-        trk_session_report(writer->session, st, err);
+        trk_driver_conclude(writer->driver, st, err);
         trk_writer_close(writer);
     }
     trk_leave_locale(before);
@@ -37,10 +37,10 @@ trk_status trk_writer_open(const char *path, const trk_config *config, trk_write
 
 void trk_writer_close(trk_writer *writer)
 {
-    if (!writer || !writer->session)
+    if (!writer || !writer->driver)
         return;
-    trk_session_free(writer->session);
-    free(writer->session);
+    trk_driver_free(writer->driver);
+    free(writer->driver);
     free(writer);
 }
 
@@ -66,12 +66,11 @@ trk_status trk_writer_check(trk_writer *writer, trk_error *err)
                   : trk_fail(err, TRK_E_USAGE, "the writer is not open");
 }
 
-static trk_status write_trace(trk_session *s, trk_draft *draft, trk_error *err)
+static trk_status write_trace(trk_driver *d, trk_draft *draft, trk_error *err)
 {
     TRK_TRY(trk_draft_settle(draft, err));
     TRK_TRY(trk_draft_seal(draft, err));
-    TRK_TRY(trk_session_add_filters(s, err));
-    return trk_target_write(&s->target, &s->pipeline, err);
+    return trk_driver_write(d, err);
 }
 
 trk_status trk_writer_finish(trk_writer *writer, trk_error *err)
@@ -80,15 +79,15 @@ trk_status trk_writer_finish(trk_writer *writer, trk_error *err)
 
     if (!writer)
         return trk_writer_check(writer, err);
-    if (!writer->session)
+    if (!writer->driver)
         return trk_fail(err, TRK_E_USAGE, "the library finishes the writer that a format is given");
 
     locale_t before = trk_enter_c_locale();
-    trk_session *s = writer->session;
-    trk_status st = trk_session_report(s, write_trace(s, writer->draft, err), err);
+    trk_driver *d = writer->driver;
+    trk_status st = trk_driver_conclude(d, write_trace(d, writer->draft, err), err);
     trk_catalog_keep(&writer->draft->catalog, st == TRK_OK ? &finished : err);
-    trk_target_close(&s->target);
-    s->target = (trk_target){ 0 };
+    trk_target_close(&d->target);
+    d->target = (trk_target){ 0 };
     trk_leave_locale(before);
     return st;
 }

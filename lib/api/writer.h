@@ -2,10 +2,10 @@
 #define TRK_API_WRITER_H
 
 #include "lib/api/draft.h"
-#include "lib/api/session.h"
+#include "lib/api/driver.h"
 
 struct trk_writer {
-    trk_session *session; /* its own, which owns the draft; or NULL if it is lent to a format */
+    trk_driver *driver; /* its own, which owns the draft; or NULL if it is lent to a format */
     trk_draft *draft;
 };
 

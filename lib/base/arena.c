@@ -1,6 +1,7 @@
 #include "lib/base/arena.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct trk_arena_block {
     struct trk_arena_block *older;
@@ -30,6 +31,14 @@ void *trk_arena_alloc(trk_arena *arena, size_t size)
     }
     block->used += words;
     return block->words + block->used - words;
+}
+
+const char *trk_arena_string(trk_arena *arena, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    char *copy = trk_arena_alloc(arena, size);
+
+    return copy ? memcpy(copy, text, size) : NULL;
 }
 
 void trk_arena_free(trk_arena *arena)

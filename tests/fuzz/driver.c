@@ -14,8 +14,7 @@
 #include "lib/analysis/profile/profile.h"
 #include "lib/analysis/view/view.h"
 #include "lib/analysis/waits/waits.h"
-#include "lib/filter/filter.h"
-#include "lib/salvage/salvage.h"
+#include "lib/api/driver.h"
 
 #define DEFAULT_TRACE "tests/data/filter/mpi.txt"
 #define RULES "rules"
@@ -26,7 +25,7 @@
 enum { MOST_FILES = 32, LONGEST_NAME = 64 };
 
 typedef struct {
-    trk_context ctx;
+    trk_driver driver;
     const char *folder;
     char *line, *rules, *trace, *output;
 } fuzz_case;
@@ -118,32 +117,20 @@ static void read_settings(fuzz_case *c)
             *equals = '\0';
         if (strcmp(name, "filter-file") == 0)
             setting.value = c->rules;
-        if (!trk_vec_push(&c->ctx.settings, setting))
+        if (!trk_vec_push(&c->driver.ctx.settings, setting))
             abort();
     }
 }
 
-static trk_status convert(fuzz_case *c, trk_pipeline *pipeline, const char *to, trk_error *err)
+static trk_status convert(fuzz_case *c, const char *to, trk_error *err)
 {
     const trk_format *format;
-    trk_target target;
-    trk_buf summary = { 0 };
 
     TRK_TRY(trk_format_find(to, true, &format, err));
     c->output = must(trk_strf("%s/out/%sout%s", c->folder, format->prefix ? format->prefix : "",
                               format->suffixes[0] ? format->suffixes[0] : ""));
-
-    trk_status st = trk_target_open(&target, &c->ctx, c->output, to, NULL, err);
-    trk_filtering filtering = {
-        .pipeline = pipeline, .format = format, .target = &target, .summary = &summary
-    };
-    for (const trk_filter *const *filter = trk_filters; *filter && st == TRK_OK; filter++)
-        st = (*filter)->add(&filtering, err);
-    if (st == TRK_OK)
-        st = trk_target_write(&target, pipeline, err);
-    trk_target_close(&target);
-    trk_buf_free(&summary);
-    return st;
+    TRK_TRY(trk_driver_open_output(&c->driver, c->output, err));
+    return trk_driver_write(&c->driver, err);
 }
 
 static trk_status find_waits(trk_pipeline *pipeline, trk_error *err)
@@ -190,15 +177,15 @@ static trk_status zoom_in(trk_pipeline *pipeline, trk_error *err)
     trk_status st = trk_view_open(pipeline, &view, err);
     uint64_t length = st == TRK_OK ? trk_view_about(view)->length : 0;
 
-    for (uint64_t span = length; span && st == TRK_OK; span /= 64)
-        st = query(view, (length - span) / 2, (length - span) / 2 + span, err);
+    for (uint64_t width = length; width && st == TRK_OK; width /= 64)
+        st = query(view, (length - width) / 2, (length - width) / 2 + width, err);
     trk_view_close(view);
     return st;
 }
 
 static trk_status consume(fuzz_case *c, trk_pipeline *pipeline, trk_error *err)
 {
-    const char *to = trk_settings_get(&c->ctx.settings, "to");
+    const char *to = trk_settings_get(&c->driver.ctx.settings, "to");
     trk_verdict verdict;
     trk_profile profile;
     trk_status st;
@@ -206,7 +193,7 @@ static trk_status consume(fuzz_case *c, trk_pipeline *pipeline, trk_error *err)
     if (!to || strcmp(to, "check") == 0) {
         st = trk_check_run(pipeline, 3, &verdict, err);
         for (trk_fault fault = 0; fault < TRK_FIRST_WARNING; fault++)
-            if (st == TRK_OK && c->ctx.salvage && verdict.findings[fault].count)
+            if (st == TRK_OK && c->driver.ctx.salvage && verdict.findings[fault].count)
                 abort();
         trk_verdict_free(&verdict);
     } else if (strcmp(to, "profile") == 0) {
@@ -214,10 +201,10 @@ static trk_status consume(fuzz_case *c, trk_pipeline *pipeline, trk_error *err)
         trk_profile_free(&profile);
     } else if (strcmp(to, "waits") == 0) {
         st = find_waits(pipeline, err);
-    } else if (strcmp(to, "view") == 0 && !c->ctx.salvage && trk_view_possible(pipeline)) {
+    } else if (strcmp(to, "view") == 0 && !c->driver.ctx.salvage && trk_view_possible(pipeline)) {
         st = zoom_in(pipeline, err);
     } else {
-        st = convert(c, pipeline, to, err);
+        st = convert(c, to, err);
     }
     return st;
 }
@@ -225,18 +212,15 @@ static trk_status consume(fuzz_case *c, trk_pipeline *pipeline, trk_error *err)
 /* A failure has to come with a message of one line. */
 static void run(fuzz_case *c)
 {
-    trk_pipeline pipeline;
+    trk_pipeline *pipeline = &c->driver.pipeline;
     trk_error err = { 0 };
-    trk_status st = trk_pipeline_open(&pipeline, &c->ctx, c->trace ? c->trace : DEFAULT_TRACE,
-                                      trk_settings_get(&c->ctx.settings, "from"), &err);
+    trk_status st =
+        trk_driver_open_input(&c->driver, pipeline, c->trace ? c->trace : DEFAULT_TRACE, &err);
 
-    if (st == TRK_OK && c->ctx.salvage)
-        st = trk_pipeline_salvage(&pipeline, &err);
     if (st == TRK_OK)
-        st = consume(c, &pipeline, &err);
+        st = consume(c, pipeline, &err);
     if (st == TRK_ERROR && (!err.message[0] || strchr(err.message, '\n')))
         abort();
-    trk_pipeline_close(&pipeline);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -245,17 +229,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fuzz_case c = { .line = must(strndup(at, (size_t)(feed - at))) };
     trk_error err;
 
-    trk_context_init(&c.ctx);
-    c.ctx.threads = 1;
-    c.ctx.memory = TRK_LEAST_MEMORY;
-    if (trk_context_add_folder(&c.ctx, "case", &c.folder, &err) != TRK_OK)
+    if (trk_driver_init(&c.driver, NULL, &err) != TRK_OK)
+        abort();
+    c.driver.ctx.threads = 1;
+    c.driver.ctx.memory = TRK_LEAST_MEMORY;
+    if (trk_context_add_folder(&c.driver.ctx, "case", &c.folder, &err) != TRK_OK)
         abort();
     c.rules = must(trk_join_path(c.folder, RULES));
     read_settings(&c);
-    c.ctx.salvage = trk_settings_get(&c.ctx.settings, "salvage") != NULL;
+    c.driver.ctx.salvage = trk_settings_get(&c.driver.ctx.settings, "salvage") != NULL;
     unpack(&c, feed, end);
     run(&c);
-    trk_context_free(&c.ctx);
+    trk_driver_free(&c.driver);
     free(c.line);
     free(c.rules);
     free(c.trace);

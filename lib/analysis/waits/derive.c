@@ -186,7 +186,7 @@ bool trk_row_init(trk_row *row, const trk_waits *w)
 
 bool trk_row_load(trk_row *row, const trk_waits *w, uint32_t property, uint32_t path)
 {
-    bool seconds = w->properties.items[property].unit == TRK_IN_SECONDS;
+    bool seconds = w->properties.items[property].unit == TRK_UNIT_SECONDS;
     double divisor = seconds ? (double)w->defs->clock.resolution : 1;
 
     if (row->used)

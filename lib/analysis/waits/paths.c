@@ -125,8 +125,8 @@ static trk_waits_region describe_region(const trk_waits *w, uint32_t ref, const 
         region.begin = line_of(def->words[TRK_REGION_BEGIN]);
         region.end = line_of(def->words[TRK_REGION_END]);
     }
-    region.category = deepest_match(w, &key, TRK_IN_SECONDS);
-    region.counter = deepest_match(w, &key, TRK_IN_NUMBERS);
+    region.category = deepest_match(w, &key, TRK_UNIT_SECONDS);
+    region.counter = deepest_match(w, &key, TRK_UNIT_NUMBERS);
     region.kind = (uint8_t)kind_of(&key);
     return region;
 }

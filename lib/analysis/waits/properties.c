@@ -384,9 +384,9 @@ static void only_receives(trk_instance *in)
 /* clang-format off */
 #define ROW(depth_, name_, title_) .depth = (depth_), .name = (name_), .title = (title_)
 #define ON(occasion, function) .on = TRK_AT_##occasion, .pattern = (function)
-#define INSTANCES .unit = TRK_IN_INSTANCES
-#define NUMBERS .unit = TRK_IN_NUMBERS
-#define BYTES .unit = TRK_IN_BYTES
+#define INSTANCES .unit = TRK_UNIT_INSTANCES
+#define NUMBERS .unit = TRK_UNIT_NUMBERS
+#define BYTES .unit = TRK_UNIT_BYTES
 #define DATA .only = TRK_WITH_DATA
 #define EMPTY .only = TRK_WITHOUT_DATA
 

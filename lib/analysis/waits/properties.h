@@ -79,7 +79,7 @@ typedef struct trk_instance {
  * counts instances gets 1. cause is the call that it waited for, or NULL. */
 void trk_charge(trk_instance *in, const trk_call *call, uint64_t amount, const trk_call *cause);
 
-typedef enum { TRK_IN_SECONDS, TRK_IN_INSTANCES, TRK_IN_NUMBERS, TRK_IN_BYTES } trk_unit;
+typedef enum { TRK_UNIT_SECONDS, TRK_UNIT_INSTANCES, TRK_UNIT_NUMBERS, TRK_UNIT_BYTES } trk_unit;
 typedef enum { TRK_ANY_MESSAGE, TRK_WITH_DATA, TRK_WITHOUT_DATA } trk_message_filter;
 
 /* A property has a pattern, or a derivation, or else it is the sum of its children and, on the

@@ -221,14 +221,14 @@ void trk_charge(trk_instance *in, const trk_call *call, uint64_t amount, const t
     trk_waits *w = in->waits;
     const trk_property *property = &w->properties.items[in->property];
 
-    if (property->unit == TRK_IN_SECONDS)
+    if (property->unit == TRK_UNIT_SECONDS)
         amount = TRK_MIN(amount, call->own);
-    if (property->unit == TRK_IN_INSTANCES)
+    if (property->unit == TRK_UNIT_INSTANCES)
         amount = amount > 0;
     if (amount == 0)
         return;
     /* A barrier inside MPI_Finalize would count twice under `mpi`. */
-    if (property->unit == TRK_IN_SECONDS && !property->added &&
+    if (property->unit == TRK_UNIT_SECONDS && !property->added &&
         !trk_property_holds(w, trk_path_region(w, call->path)->category, in->property))
         return;
 

@@ -1,0 +1,241 @@
+#include "lib/api/driver.h"
+
+#include "lib/pipeline/placeholder_scan.h"
+#include "lib/salvage/salvage.h"
+#include "lib/stream/limits.h"
+
+extern const trk_filter trk_filter_size;
+
+const char *trk_version(void)
+{
+    return TRK_VERSION;
+}
+
+trk_status trk_driver_init(trk_driver *d, const trk_config *config, trk_error *err)
+{
+    *d = (trk_driver){ 0 };
+    trk_context_init(&d->ctx);
+    TRK_TRY(trk_config_copy(&d->config, config, err));
+    for (size_t i = 0; i < d->config.settings.count; i++)
+        if (!trk_vec_push(&d->ctx.settings, d->config.settings.items[i]))
+            return trk_fail_memory(err);
+    return trk_set_limits(&d->ctx, err);
+}
+
+static void close_traces(trk_driver *d)
+{
+    trk_target_close(&d->target);
+    trk_pipeline_close(&d->pipeline);
+    trk_buf_free(&d->summary);
+    d->target = (trk_target){ 0 };
+    d->pipeline = (trk_pipeline){ 0 };
+}
+
+void trk_driver_free(trk_driver *d)
+{
+    trk_sink_close(&d->report);
+    close_traces(d);
+    trk_context_free(&d->ctx);
+    trk_config_clear(&d->config);
+}
+
+trk_status trk_driver_open_input(trk_driver *d, trk_pipeline *pipeline, const char *path,
+                                 trk_error *err)
+{
+    trk_context *ctx = &d->ctx;
+
+    if (!path)
+        return trk_fail(err, TRK_E_USAGE, "the name of the input is NULL");
+    if (ctx->salvage && ctx->cluster)
+        return trk_fail(err, TRK_E_USAGE,
+                        "--salvage checks the whole trace in time order, which several ranks "
+                        "cannot share; salvage it on one first");
+    /* While a trace opens, its reader says what can be salvaged. Later, everything can. */
+    ctx->salvage_helps = false;
+    TRK_TRY(trk_pipeline_open(pipeline, ctx, path, trk_settings_get(&ctx->settings, "from"), err));
+    ctx->salvage_helps = true;
+    return ctx->salvage ? trk_pipeline_salvage(pipeline, err) : TRK_OK;
+}
+
+trk_status trk_driver_index(trk_driver *d, trk_error *err)
+{
+    trk_target target = { 0 };
+    const char *folder;
+
+    TRK_TRY(trk_context_add_folder(&d->ctx, trk_scratch_folder(), &folder, err));
+
+    char *path = trk_join_path(folder, "index.trk");
+    trk_status st =
+        path ? trk_target_open(&target, &d->ctx, path, NULL, NULL, err) : trk_fail_memory(err);
+    if (st == TRK_OK)
+        st = trk_target_write(&target, &d->pipeline, err);
+    trk_target_close(&target);
+    if (st == TRK_OK) {
+        trk_pipeline_close(&d->pipeline);
+        st = trk_pipeline_open(&d->pipeline, &d->ctx, path, NULL, err);
+    }
+    free(path);
+    return st;
+}
+
+static trk_status open_target(trk_driver *d, const char *path, const char *input, trk_error *err)
+{
+    const char *format = trk_settings_get(&d->ctx.settings, "to");
+
+    if (!path)
+        return trk_fail(err, TRK_E_USAGE, "the name of the output is NULL");
+    return trk_target_open(&d->target, &d->ctx, path, format, input, err);
+}
+
+trk_status trk_driver_open_output(trk_driver *d, const char *path, trk_error *err)
+{
+    return open_target(d, path, d->pipeline.path, err);
+}
+
+trk_status trk_driver_add_filters(trk_driver *d, trk_error *err)
+{
+    trk_filtering filtering = { .pipeline = &d->pipeline,
+                                .format = d->target.format,
+                                .target = &d->target,
+                                .summary = &d->summary };
+
+    if (!d->target.format && trk_settings_get(&d->ctx.settings, "max-size"))
+        return trk_fail(err, TRK_E_USAGE, "the option 'max-size' needs an output to measure");
+    d->pipeline.bytes = trk_bytes_read(); /* the definitions */
+    for (const trk_filter *const *filter = trk_filters; *filter; filter++) {
+        /* That filter tries out all that follow it, and a user's stage runs only once. */
+        for (size_t i = 0; *filter == &trk_filter_size && i < d->config.stages.count; i++)
+            TRK_TRY(trk_add_user_stage(&filtering, &d->config.stages.items[i], err));
+        TRK_TRY((*filter)->add(&filtering, err));
+    }
+    return TRK_OK;
+}
+
+trk_status trk_driver_write(trk_driver *d, trk_error *err)
+{
+    TRK_TRY(trk_driver_add_filters(d, err));
+    return trk_target_write(&d->target, &d->pipeline, err);
+}
+
+static trk_status convert(trk_driver *d, const char *input, const char *output, trk_error *err)
+{
+    TRK_TRY(trk_driver_open_input(d, &d->pipeline, input, err));
+    TRK_TRY(trk_driver_open_output(d, output, err));
+    return trk_driver_write(d, err);
+}
+
+trk_status trk_driver_convert(trk_driver *d, const char *input, const char *output, trk_error *err)
+{
+    if (convert(d, input, output, err) == TRK_OK)
+        return TRK_OK;
+
+    /* The root rank must not discard the output while other ranks still write to it. */
+    trk_status st = trk_allreduce_status(&d->ctx, TRK_ERROR, TRK_NONE, NULL, NULL, err);
+    close_traces(d);
+    return trk_starts_over(&d->ctx, err) ? convert(d, input, output, err) : st;
+}
+
+static trk_status merge(trk_driver *d, trk_pipeline *parts, char *const *inputs, size_t count,
+                        trk_alignment alignment, const char *output, trk_error *err)
+{
+    trk_input *joined = NULL;
+
+    /* A target guards one input, so it is opened against each in turn. */
+    for (size_t i = 0; i < count; i++) {
+        TRK_TRY(trk_driver_open_input(d, &parts[i], inputs[i], err));
+        trk_target_close(&d->target);
+        TRK_TRY(open_target(d, output, parts[i].path, err));
+    }
+    if (trk_join_open(parts, count, alignment, &joined, err) != TRK_OK) {
+        trk_input_close(joined);
+        return TRK_ERROR;
+    }
+    trk_pipeline_start(&d->pipeline, joined, "the merged trace");
+    return trk_driver_write(d, err);
+}
+
+trk_status trk_driver_merge(trk_driver *d, char *const *inputs, size_t count,
+                            trk_alignment alignment, const char *output, trk_error *err)
+{
+    trk_pipeline *parts = trk_zeroed(count, sizeof *parts);
+
+    if (!parts)
+        return trk_fail_memory(err);
+
+    trk_status st = merge(d, parts, inputs, count, alignment, output, err);
+    close_traces(d);
+    for (size_t i = 0; i < count; i++)
+        trk_pipeline_close(&parts[i]);
+    free(parts);
+    return st;
+}
+
+uint64_t trk_driver_events_read(const trk_driver *d)
+{
+    uint64_t events = d->pipeline.events;
+
+    for (const trk_input *input = d->pipeline.input; input; input = input->upstream)
+        if (trk_input_stage(input))
+            events = trk_input_stage(input)->events_in;
+    return events;
+}
+
+trk_status trk_driver_open_report(trk_driver *d, const char *path, trk_error *err)
+{
+    static const trk_layout one_file;
+    /* The output keeps the input's name, and trk_driver_index may close the pipeline before it. */
+    trk_output_request request = { .layout = &one_file,
+                                   .force = trk_settings_get(&d->ctx.settings, "force"),
+                                   .input = trk_arena_string(&d->config.values, d->pipeline.path),
+                                   .codec = trk_codec_by_name(path) };
+
+    return request.input ? trk_output_open(&d->target.output, path, &request, err)
+                         : trk_fail_memory(err);
+}
+
+trk_status trk_driver_write_report(trk_driver *d, trk_buf *text, trk_error *err)
+{
+    if (!d->report.file.name)
+        TRK_TRY(trk_output_create(&d->target.output, NULL, &d->report, err));
+    return trk_sink_drain(&d->report, text, err);
+}
+
+trk_status trk_driver_commit_report(trk_driver *d, trk_buf *text, trk_error *err)
+{
+    TRK_TRY(trk_driver_write_report(d, text, err));
+    TRK_TRY(trk_sink_finish(&d->report, err));
+    return trk_output_commit(&d->target.output, err);
+}
+
+trk_status trk_driver_conclude(trk_driver *d, trk_status st, trk_error *err)
+{
+    const trk_config *config = &d->config;
+
+    st = trk_allreduce_status(&d->ctx, st, TRK_NONE, NULL, NULL, err);
+    if (st == TRK_ERROR)
+        trk_context_show_paths(&d->ctx, err);
+    if (st == TRK_ERROR || !config->note || !trk_driver_reports(d))
+        return st;
+    for (size_t i = 0; i < d->ctx.remarks.count; i++)
+        config->note(config->note_self, d->ctx.remarks.items[i].count,
+                     d->ctx.remarks.items[i].text);
+
+    const char *summary = trk_buf_string(&d->summary);
+    if (*summary)
+        config->note(config->note_self, 0, summary + strspn(summary, "; "));
+    return st;
+}
+
+trk_status trk_convert(const char *input, const char *output, const trk_config *config,
+                       trk_error *err)
+{
+    locale_t before = trk_enter_c_locale();
+    trk_driver d;
+    trk_status st = trk_driver_init(&d, config, err);
+
+    if (st == TRK_OK)
+        st = trk_driver_conclude(&d, trk_driver_convert(&d, input, output, err), err);
+    trk_driver_free(&d);
+    trk_leave_locale(before);
+    return st;
+}

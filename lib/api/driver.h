@@ -1,0 +1,72 @@
+/* The driver carries out one run, for a command or for a function of tracekit.h: it opens the
+ * input, salvages and filters it, writes the output, and hands over the notes. The settings of its
+ * context are the options. All functions need the "C" locale. */
+#ifndef TRK_API_DRIVER_H
+#define TRK_API_DRIVER_H
+
+#include "lib/api/config.h"
+#include "lib/base/locale.h"
+#include "lib/merge/join.h"
+
+/* It must not move. */
+typedef struct {
+    trk_context ctx;   /* the first member, by which a registered format finds the driver */
+    trk_config config; /* has the user's stages, and the function that gets the notes */
+    trk_pipeline pipeline;
+    trk_target target;
+    trk_sink report; /* on the target's output, if that is a report and not a trace */
+    trk_buf summary; /* the last note, to which the filters add */
+} trk_driver;
+
+/* config may be NULL. Call trk_driver_free whatever the result. */
+trk_status trk_driver_init(trk_driver *d, const trk_config *config, trk_error *err);
+
+/* Discards an output that is not complete. */
+void trk_driver_free(trk_driver *d);
+
+/* Opens a trace, and salvages it if that is asked for. The pipeline is d->pipeline, or a zeroed one
+ * that the caller closes whatever the result. */
+trk_status trk_driver_open_input(trk_driver *d, trk_pipeline *pipeline, const char *path,
+                                 trk_error *err);
+
+/* Replaces the pipeline by one on an indexed copy of its trace, which lasts as long as the driver.
+ */
+trk_status trk_driver_index(trk_driver *d, trk_error *err);
+
+/* Call this after the input is open, so that the output cannot replace it. */
+trk_status trk_driver_open_output(trk_driver *d, const char *path, trk_error *err);
+
+/* Appends the filters and the user's stages, after any output is open. */
+trk_status trk_driver_add_filters(trk_driver *d, trk_error *err);
+
+/* Appends those, writes the trace, and puts it in place. */
+trk_status trk_driver_write(trk_driver *d, trk_error *err);
+
+/* Opens an input and an output, and writes. The ranks of a cluster share this work. */
+trk_status trk_driver_convert(trk_driver *d, const char *input, const char *output, trk_error *err);
+
+/* The same for several inputs, which are joined into one trace. */
+trk_status trk_driver_merge(trk_driver *d, char *const *inputs, size_t count,
+                            trk_alignment alignment, const char *output, trk_error *err);
+
+/* After writing: the number of events that went into the first stage. */
+uint64_t trk_driver_events_read(const trk_driver *d);
+
+/* Opens an output that is one file and not a trace. A suffix such as .gz compresses it. */
+trk_status trk_driver_open_report(trk_driver *d, const char *path, trk_error *err);
+
+/* Appends a text to that file and empties the text. The second then puts the file in place. */
+trk_status trk_driver_write_report(trk_driver *d, trk_buf *text, trk_error *err);
+trk_status trk_driver_commit_report(trk_driver *d, trk_buf *text, trk_error *err);
+
+/* Whether this process is the one that talks to the user. In a cluster only one does. */
+static inline bool trk_driver_reports(const trk_driver *d)
+{
+    return trk_is_root_rank(&d->ctx);
+}
+
+/* Takes the result of the run in this process, and returns that of the whole run. It hands over the
+ * notes, or else puts the error into the user's terms. */
+trk_status trk_driver_conclude(trk_driver *d, trk_status st, trk_error *err);
+
+#endif
