@@ -34,7 +34,7 @@ trk_status trk_file_count(trk_file *file, _Atomic uint64_t *tally, const char *n
 /* Opens a device or a pipe for writing. "-" is the standard output. */
 trk_status trk_file_open_stream(trk_file *file, const char *path, trk_error *err);
 
-/* A file in TMPDIR without a name, which no kind of exit can leave behind. */
+/* A file in TMPDIR without a name. It is for scratch.h, which everything else uses. */
 trk_status trk_file_scratch(trk_file *file, trk_error *err);
 
 /* Another handle on a seekable file, for another thread. The original has to outlive it. */

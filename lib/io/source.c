@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/io/scratch.h"
+
 /* For a short file, which may yet be compressed. */
 #define LEAST_WINDOW (2 * TRK_KIB)
 
@@ -217,10 +219,10 @@ trk_status trk_source_seek(trk_source *source, uint64_t offset, trk_error *err)
     return TRK_OK;
 }
 
-static trk_status copy_rest(trk_source *source, trk_file *copy, trk_error *err)
+static trk_status copy_rest(trk_source *source, trk_scratch *copy, trk_error *err)
 {
     for (;;) {
-        TRK_TRY(trk_file_write(copy, source->base, source->data, source->len, err));
+        TRK_TRY(trk_scratch_write(copy, source->base, source->data, source->len, err));
         source->pos = source->len;
         if (source->ended)
             return TRK_OK;
@@ -230,15 +232,16 @@ static trk_status copy_rest(trk_source *source, trk_file *copy, trk_error *err)
 
 trk_status trk_source_retain(trk_source *source, trk_error *err)
 {
+    trk_scratch scratch = { 0 };
     trk_file copy;
 
     if (source->file.seekable)
         return TRK_OK;
-    TRK_TRY(trk_file_scratch(&copy, err));
-    if (copy_rest(source, &copy, err) != TRK_OK) {
-        trk_file_close(&copy);
+    if (copy_rest(source, &scratch, err) != TRK_OK) {
+        trk_scratch_free(&scratch);
         return TRK_ERROR;
     }
+    trk_scratch_detach(&scratch, &copy);
 
     /* Messages go on naming the pipe. */
     char *scratch_name = copy.name;

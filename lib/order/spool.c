@@ -1,74 +1,51 @@
 #include "lib/order/spool.h"
 
-#include "lib/io/file.h"
+#include "lib/io/scratch.h"
 
-/* Events and arena words follow. The chain is on disk so that memory does not grow with it. */
+/* A run is a chain of blocks. In each, events and arena words follow this. */
 typedef struct {
-    uint64_t next; /* the offset of the run's next block, or NO_BLOCK */
-    uint64_t events, words;
+    uint64_t next, events, words;
 } block_header;
 
-#define NO_BLOCK UINT64_MAX
-
 struct trk_spool {
-    trk_file file;
-    uint64_t size;
-    struct {
-        uint64_t first, last;
-    } runs[];
+    trk_scratch scratch;
+    trk_chain runs[];
 };
 
 trk_status trk_spool_new(uint32_t runs, trk_spool **out, trk_error *err)
 {
-    trk_spool *spool = calloc(1, sizeof *spool + runs * sizeof spool->runs[0]);
-
-    if (!spool)
-        return trk_fail_memory(err);
-    for (uint32_t run = 0; run < runs; run++)
-        spool->runs[run].first = NO_BLOCK;
-    if (trk_file_scratch(&spool->file, err) != TRK_OK) {
-        free(spool);
-        return TRK_ERROR;
-    }
-    *out = spool;
-    return TRK_OK;
+    *out = calloc(1, sizeof **out + runs * sizeof(trk_chain));
+    return *out ? TRK_OK : trk_fail_memory(err);
 }
 
 void trk_spool_free(trk_spool *spool)
 {
     if (spool)
-        trk_file_close(&spool->file);
+        trk_scratch_free(&spool->scratch);
     free(spool);
-}
-
-static trk_status put(trk_spool *spool, const void *bytes, size_t size, trk_error *err)
-{
-    spool->size += size;
-    return trk_file_write(&spool->file, spool->size - size, bytes, size, err);
 }
 
 trk_status trk_spool_append(trk_spool *spool, uint32_t run, const trk_batch *batch, trk_error *err)
 {
-    block_header header = { NO_BLOCK, batch->count, batch->arena.count };
-    uint64_t offset = spool->size;
+    block_header header = { 0, batch->count, batch->arena.count };
+    size_t events = header.events * sizeof(trk_event), words = header.words * sizeof(uint64_t);
+    trk_scratch *scratch = &spool->scratch;
 
     if (batch->failed)
         return trk_fail_memory(err);
     if (batch->count == 0)
         return TRK_OK;
-    if (spool->runs[run].first == NO_BLOCK)
-        spool->runs[run].first = offset;
-    else
-        TRK_TRY(trk_file_write(&spool->file, spool->runs[run].last, &offset, sizeof offset, err));
-    spool->runs[run].last = offset;
-    TRK_TRY(put(spool, &header, sizeof header, err));
-    TRK_TRY(put(spool, batch->events, batch->count * sizeof(trk_event), err));
-    return put(spool, batch->arena.items, batch->arena.count * sizeof(uint64_t), err);
+    TRK_TRY(trk_chain_extend(scratch, &spool->runs[run], sizeof header + events + words, err));
+
+    uint64_t at = spool->runs[run].last;
+    TRK_TRY(trk_scratch_write(scratch, at, &header, sizeof header, err));
+    TRK_TRY(trk_scratch_write(scratch, at + sizeof header, batch->events, events, err));
+    return trk_scratch_write(scratch, at + sizeof header + events, batch->arena.items, words, err);
 }
 
 typedef struct {
     trk_stream stream;
-    trk_file *file;
+    trk_scratch *scratch;
     uint64_t block;
 } run_reader;
 
@@ -77,15 +54,15 @@ static trk_status run_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
     run_reader *r = (run_reader *)stream;
     block_header header;
 
-    if (r->block == NO_BLOCK)
+    if (r->block == 0)
         return TRK_END;
-    TRK_TRY(trk_file_read_all(r->file, r->block, &header, sizeof header, err));
+    TRK_TRY(trk_scratch_read(r->scratch, r->block, &header, sizeof header, err));
     if (!trk_batch_reserve(batch, header.events, header.words))
         return TRK_OK;
 
     uint64_t events = r->block + sizeof header, words = events + header.events * sizeof(trk_event);
-    TRK_TRY(trk_file_read_all(r->file, events, batch->events, words - events, err));
-    TRK_TRY(trk_file_read_all(r->file, words, batch->arena.items, header.words * 8, err));
+    TRK_TRY(trk_scratch_read(r->scratch, events, batch->events, words - events, err));
+    TRK_TRY(trk_scratch_read(r->scratch, words, batch->arena.items, header.words * 8, err));
     batch->count = header.events;
     batch->arena.count = header.words;
     r->block = header.next;
@@ -103,7 +80,7 @@ trk_status trk_spool_open(trk_spool *spool, uint32_t run, trk_stream **out, trk_
 
     if (!r)
         return trk_fail_memory(err);
-    *r = (run_reader){ { run_fill, run_close, false }, &spool->file, spool->runs[run].first };
+    *r = (run_reader){ { run_fill, run_close, false }, &spool->scratch, spool->runs[run].first };
     *out = &r->stream;
     return TRK_OK;
 }
@@ -127,9 +104,9 @@ static void spooled_release(trk_input *input)
 
 static const trk_input_ops spooled_ops = { spooled_open, spooled_release, NULL };
 
-/* Deals a stream's events out to their locations' runs, through a batch for each. */
-static trk_status deal(trk_spool *spool, trk_stream *stream, const trk_lane *lane,
-                       trk_batch *pending, trk_batch *batch, trk_error *err)
+/* Distributes a stream's events to their locations' runs, through a batch for each. */
+static trk_status distribute(trk_spool *spool, trk_stream *stream, const trk_lane *lane,
+                             trk_batch *pending, trk_batch *batch, trk_error *err)
 {
     trk_status st;
 
@@ -165,7 +142,7 @@ static trk_status spool_stream(trk_spool *spool, trk_input *upstream, uint32_t i
 
     trk_status st = upstream->ops->open(upstream, index, memory, &stream, err);
     if (st == TRK_OK)
-        st = deal(spool, stream, &lane, pending, &batch, err);
+        st = distribute(spool, stream, &lane, pending, &batch, err);
     trk_stream_close(stream);
     for (uint32_t slot = 0; slot < lane.count; slot++)
         trk_batch_free(&pending[slot]);

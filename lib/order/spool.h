@@ -1,4 +1,4 @@
-/* Batches parked in a scratch file, as they are in memory, in runs that are read back apart. */
+/* Batches parked in the scratch store, as they are in memory, in runs that are read back apart. */
 #ifndef TRK_ORDER_SPOOL_H
 #define TRK_ORDER_SPOOL_H
 

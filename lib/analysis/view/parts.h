@@ -9,6 +9,7 @@
 
 #include "lib/analysis/view/view.h"
 #include "lib/base/varint.h"
+#include "lib/io/scratch.h"
 
 enum { TRK_VIEW_LEVELS = 64, TRK_VIEW_GRADES = 20, TRK_VIEW_HEIGHTS = 10 };
 
@@ -75,8 +76,7 @@ struct trk_view {
     uint64_t *events;
     trk_view_band *bands;
 
-    trk_file scratch;
-    _Atomic uint64_t scratch_size;
+    trk_scratch scratch;
     trk_view_worker workers[TRK_MAX_THREADS];
 
     trk_message_nodes samples[TRK_VIEW_GRADES], sums[TRK_VIEW_HEIGHTS];

@@ -145,7 +145,6 @@ static trk_status fill(trk_view *view, trk_pipeline *pipeline, trk_error *err)
                                     .profile = &view->profile,
                                     .events = view->events };
     TRK_TRY(list_blocks(view, err));
-    TRK_TRY(trk_file_scratch(&view->scratch, err));
     trk_plan_begin_pass(pipeline);
     if (has_messages(&view->profile))
         input->ctx->pass_bytes += input->ctx->pass_bytes;
@@ -192,7 +191,7 @@ void trk_view_close(trk_view *view)
         trk_vec_free(&view->sums[height]);
     trk_vec_free(&view->counters);
     trk_profile_free(&view->profile);
-    trk_file_close(&view->scratch);
+    trk_scratch_free(&view->scratch);
     free(view->tracks);
     free(view->events);
     free(view->bands);

@@ -68,9 +68,9 @@ trk_status trk_view_store(trk_view *view, trk_buf *bytes, trk_stored *stored, tr
 {
     if (bytes->failed)
         return trk_fail_memory(err);
-    *stored = (trk_stored){ atomic_fetch_add(&view->scratch_size, bytes->len), bytes->len };
+    stored->size = bytes->len;
     bytes->len = 0;
-    return trk_file_write(&view->scratch, stored->offset, bytes->data, stored->size, err);
+    return trk_scratch_append(&view->scratch, bytes->data, stored->size, &stored->offset, err);
 }
 
 /* Reads no further than the end of `whole`, since what follows may not be written yet. */
@@ -87,7 +87,7 @@ static trk_status load(trk_view *view, trk_view_cache *cache, trk_stored whole, 
         cache->bytes.len = 0;
         if (!trk_buf_room(&cache->bytes, wanted))
             return trk_fail_memory(err);
-        TRK_TRY(trk_file_read_all(&view->scratch, offset, cache->bytes.data, wanted, err));
+        TRK_TRY(trk_scratch_read(&view->scratch, offset, cache->bytes.data, wanted, err));
         cache->offset = offset;
         cache->bytes.len = wanted;
     }
