@@ -4,19 +4,8 @@
 
 #define DIGITS "0123456789"
 
-/* The separator of thousands that follows the first digits, or NULL. */
-static const char *group_separator(const char *text, char mark)
-{
-    static const char *const separators[] = { ".", ",", " ", "'", "\u00a0", "\u202f", "\u2019" };
-    size_t lead = strspn(text, DIGITS);
-
-    if (lead < 1 || lead > 3 || *text == '0' || text[lead] == mark)
-        return NULL;
-    for (size_t i = 0; i < TRK_COUNT(separators); i++)
-        if (strncmp(text + lead, separators[i], strlen(separators[i])) == 0)
-            return separators[i];
-    return NULL;
-}
+/* Besides the mark that is not the decimal one, spaces and apostrophes set off groups of digits. */
+#define SPACING " '\u00a0\u202f\u2019"
 
 static bool read_whole(const char *text, trk_decimal *value)
 {
@@ -26,7 +15,7 @@ static bool read_whole(const char *text, trk_decimal *value)
 bool trk_csv_numeral(const char *text, char mark, trk_decimal *value)
 {
     char plain[128];
-    size_t len = 0;
+    const char other = mark == '.' ? ',' : '.';
 
     text += *text == '+';
     if (mark == '.' && read_whole(text, value))
@@ -34,19 +23,19 @@ bool trk_csv_numeral(const char *text, char mark, trk_decimal *value)
     if (strlen(text) >= sizeof plain)
         return false;
 
-    const char *separator = group_separator(text, mark);
-    size_t gap = separator ? strlen(separator) : 0;
-    for (; *text; text++) {
-        if (gap && strncmp(text, separator, gap) == 0 && strspn(text + gap, DIGITS) == 3)
-            text += gap;
-        if (*text == '.' && mark != '.')
-            return false;
-        if (*text == mark)
-            gap = 0;
-        plain[len++] = (char)(*text == mark ? '.' : *text);
+    size_t len = strspn(text, DIGITS);
+    bool grouped = len >= 1 && len <= 3 && *text != '0', marked = text[len] == other;
+    memcpy(plain, text, len);
+    for (text += len; grouped; len += 3, text += 3) {
+        size_t gap = marked ? *text == other : strspn(text, SPACING);
+        if (gap == 0 || strspn(text + gap, DIGITS) != 3)
+            break;
+        memcpy(plain + len, text += gap, 3);
     }
-    plain[len] = '\0';
-    return read_whole(plain, value);
+    memcpy(plain + len, text, strlen(text) + 1);
+    if (*text == mark)
+        plain[len] = '.';
+    return *text != other && read_whole(plain, value);
 }
 
 char trk_csv_decimal_mark(const char *text)

@@ -1,5 +1,6 @@
 #include "formats/csv/table.h"
 
+#include <stdio.h>
 #include <strings.h>
 
 #include "formats/csv/csv.h"
@@ -63,7 +64,6 @@ static void report_unused_columns(const trk_csv_table *t)
 trk_status trk_csv_open(trk_csv_table *t, trk_context *ctx, trk_source *source, trk_error *err)
 {
     *t = (trk_csv_table){ .ctx = ctx, .source = source };
-    TRK_TRY(trk_source_retain(source, err));
     TRK_TRY(trk_source_need(source, HEADER_REACH, err));
     t->header = trk_csv_find_header((char *)source->data, TRK_MIN(source->len, HEADER_REACH));
     t->line = t->next_line = TRK_MAX(t->header.line, 1);
@@ -82,35 +82,36 @@ trk_status trk_csv_open(trk_csv_table *t, trk_context *ctx, trk_source *source, 
     return TRK_OK;
 }
 
-/* The mark that a time gives away for the others. Without groups, it is the one that they have. */
-static char mark_shown_by(const char *time, char in_doubt)
+static trk_status fail_ambiguous(const trk_csv_table *t, trk_error *err)
 {
-    size_t digits = strspn(time, "0123456789");
-
-    return (char)(digits > 3 && !time[digits] ? in_doubt : trk_csv_decimal_mark(time));
+    return trk_fail_line(
+        err, TRK_E_UNSUPPORTED, t->source->file.name, t->unsure_line,
+        "the '%c' in the time '%s' may mark decimals or thousands; save the column "
+        "without separators of thousands, or with more decimals",
+        t->mark, t->unsure_time);
 }
 
-/* Settles what the mark in a time such as "1,234" means, by the rows after it. */
-static trk_status look_ahead(trk_csv_table *t, const char *time, trk_error *err)
+/* The first time that has a mark sets the decimal mark of all. If that one could also set off
+ * thousands, a later time has to rule this out, by its own decimal mark or by having no groups. */
+static trk_status follow_mark(trk_csv_table *t, const char *time, trk_error *err)
 {
-    trk_csv_table scout = { .source = t->source, .header = t->header, .next_line = t->next_line };
-    uint64_t offset = trk_source_offset(t->source);
-    char in_doubt = strchr(time, ',') ? ',' : '.';
-    trk_status st = TRK_OK;
+    const char *mark = strpbrk(time, ".,");
+    char shown = (char)(mark ? trk_csv_decimal_mark(time) : 0);
+    trk_decimal value;
 
-    while (!t->mark && (st = next_row(&scout, err)) == TRK_OK)
-        t->mark = mark_shown_by(cell(&scout, TRK_CSV_TIME), in_doubt);
-    trk_csv_row_free(&scout.row);
-    TRK_TRY(st);
-    /* Only where the comma is the decimal mark do spreadsheets separate cells by semicolons. */
-    if (!t->mark && in_doubt == '.' && t->header.separator != ';')
-        t->mark = '.';
-    if (!t->mark)
-        return fail(t, err,
-                    "the '%c' in the time '%s' may mark decimals or thousands; save the column "
-                    "without separators of thousands, or with more decimals",
-                    in_doubt, time);
-    return trk_source_seek(t->source, offset, err);
+    if (t->unsure_line && shown && shown != t->mark)
+        return fail_ambiguous(t, err);
+    if (shown) {
+        t->mark = shown;
+        t->unsure_line = 0;
+    } else if (strlen(time) > 3 && !time[strspn(time, "0123456789")]) {
+        t->unsure_line = 0;
+    } else if (!t->mark && mark && trk_csv_numeral(time, *mark, &value)) {
+        t->mark = *mark;
+        t->unsure_line = t->line;
+        snprintf(t->unsure_time, sizeof t->unsure_time, "%s", time);
+    }
+    return TRK_OK;
 }
 
 static trk_status read_time(trk_csv_table *t, uint64_t *time, trk_error *err)
@@ -118,11 +119,8 @@ static trk_status read_time(trk_csv_table *t, uint64_t *time, trk_error *err)
     const char *text = cell(t, TRK_CSV_TIME);
     trk_decimal value;
 
-    if (!t->mark && strpbrk(text, ".,")) {
-        t->mark = trk_csv_decimal_mark(text);
-        if (!t->mark && trk_csv_numeral(text, '.', &value))
-            TRK_TRY(look_ahead(t, text, err));
-    }
+    if (!t->mark || t->unsure_line)
+        TRK_TRY(follow_mark(t, text, err));
     if (!trk_csv_numeral(text, (char)(t->mark ? t->mark : '.'), &value))
         return fail(t, err, "the time is '%.60s'; expected a number from 0 up, such as 12%c5", text,
                     t->mark ? t->mark : '.');
@@ -146,23 +144,25 @@ static trk_status read_time(trk_csv_table *t, uint64_t *time, trk_error *err)
 }
 
 /* pandas writes "3.0" in a column that has gaps. */
-static bool read_whole_number(const char *text, uint64_t *number)
+static trk_status read_id(const trk_csv_table *t, const char *what, const char *text, uint64_t *id,
+                          trk_error *err)
 {
     const char *end = text;
     trk_decimal value;
 
-    if (trk_parse_u64(&end, number) && !*end)
-        return true;
-    for (const char *mark = ".,"; *mark; mark++) {
-        if (!trk_csv_numeral(text, *mark, &value))
-            continue;
+    if (trk_parse_u64(&end, id) && !*end)
+        return TRK_OK;
+
+    char mark = (char)(strpbrk(text, ".,") ? trk_csv_decimal_mark(text) : '.');
+    if (mark && trk_csv_numeral(text, mark, &value)) {
         for (; value.exponent < 0 && value.digits % 10 == 0; value.exponent++)
             value.digits /= 10;
-        /* "1.000" is whole with either mark. */
-        if (value.exponent >= 0 && (trk_csv_decimal_mark(text) || !strstr(text, "000")))
-            return trk_decimal_scale(value, 1, number);
+        if (value.exponent >= 0 && trk_decimal_scale(value, 1, id))
+            return TRK_OK;
     }
-    return false;
+    return fail(t, err,
+                "the %s is '%.60s'; expected a whole number, without separators of thousands", what,
+                text);
 }
 
 static trk_status read_kind(const trk_csv_table *t, trk_event_kind *kind, trk_error *err)
@@ -189,11 +189,8 @@ static trk_status read_event(trk_csv_table *t, trk_csv_event *event, trk_error *
                     t->row.filled, t->width, t->header.separator);
     TRK_TRY(read_kind(t, &event->kind, err));
     TRK_TRY(read_time(t, &event->time, err));
-    if (!read_whole_number(process, &event->process))
-        return fail(t, err, "the process is '%.60s'; expected a whole number", process);
-    event->thread = 0;
-    if (*thread && !read_whole_number(thread, &event->thread))
-        return fail(t, err, "the thread is '%.60s'; expected a whole number", thread);
+    TRK_TRY(read_id(t, "process", process, &event->process, err));
+    TRK_TRY(read_id(t, "thread", *thread ? thread : "0", &event->thread, err));
     event->name = cell(t, TRK_CSV_NAME);
     event->name += *event->name == '\'' && trk_csv_is_formula(event->name);
     return TRK_OK;
@@ -227,9 +224,13 @@ trk_status trk_csv_next(trk_csv_table *t, trk_csv_event *event, trk_error *err)
     /* Nobody knows where a row ends whose quotes are broken. */
     if (st == TRK_ERROR && trk_salvages(t->ctx, err))
         st = TRK_END;
-    if (st == TRK_END)
-        trk_lose(t->ctx, t->rounded, "times' fractions of a nanosecond");
-    return st;
+    if (st != TRK_END)
+        return st;
+    /* Where the point sets off thousands, spreadsheets separate cells by semicolons. */
+    if (t->unsure_line && (t->mark == ',' || t->header.separator == ';'))
+        return fail_ambiguous(t, err);
+    trk_lose(t->ctx, t->rounded, "times' fractions of a nanosecond");
+    return TRK_END;
 }
 
 void trk_csv_close(trk_csv_table *t)

@@ -14,6 +14,9 @@ typedef struct {
     trk_csv_row row;
     uint64_t line, next_line;
     char mark; /* the decimal mark of the times, or 0 until one needs it */
+    /* The line of a time such as "1,234" that set the mark, until a later one bears it out. */
+    uint64_t unsure_line;
+    char unsure_time[16];
     uint64_t rounded;
     bool shortened;
 } trk_csv_table;

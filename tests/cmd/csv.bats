@@ -84,8 +84,38 @@ EOF
     reads_as_usual "\xef\xbb\xbf$top\r\n1,25;Enter;f, g;3\r\n1.234,5;Leave;f, g;3\r\n;;;\r\n"
     reads_as_usual "sep=;\rMy run\r\r$top\r1,250;Enter;f, g;3\r1 234,500;Leave;f, g;3\r"
     reads_as_usual "$top\n1234.5;Leave;f, g;3\n# more\n$top\n1.25;Enter;f, g;3\n"
-    reads_as_usual 'process\tname\tevent_type\tthread\ttimestamp [ms]\n3.0\tf, g\tENTER\t\t1,250\n3\tf, g\tleave\t0\t1,234,500\n'
+    reads_as_usual 'process\tname\tevent_type\tthread\ttimestamp [ms]\n3.0\tf, g\tENTER\t\t1250,0\n3\tf, g\tleave\t0\t1234500\n'
     reads_as_usual '"","Timestamp (ns)","Event Type","Name","Process"\n"0","1.25e9","Enter","f, g","3"\n"1","1234500000000.0","Leave","f, g","3"\n'
+}
+
+# read_times TIME...: the nanoseconds that these microseconds become in a table with semicolons.
+read_times() {
+    { echo 'Timestamp (us);Event Type;Name;Process' && printf '%s;Instant;f;0\n' "$@"; } |
+        tconv -q -t csv | tail -n +2 | cut -d, -f1 | paste -sd' '
+}
+
+@test "groups of thousands are read where they can be nothing else" {
+    [ "$(read_times 1,234,567 2,345)" = '2345000 1234567000' ]
+    [ "$(read_times 0,5 1,234 1.234 1.234.567,5)" = '500 1234 1234000 1234567500' ]
+    [ "$(read_times '1 234' "2'345.5" $'3\xc2\xa0456' $'4\xe2\x80\xaf567' $'5\xe2\x80\x99678')" = \
+        '1234000 2345500 3456000 4567000 5678000' ]
+    [ "$(read_times 1,234 12,5)" = '1234 12500' ]
+    [ "$(read_times 1.234 5000)" = '1234 5000000' ]
+}
+
+@test "a number whose mark may set off decimals or thousands is refused" {
+    local way_out='may mark decimals or thousands; save the column without separators of thousands'
+    refuses "line 2: the ',' in the time '1,234' $way_out" "$HEADER" '"1,234",Enter,f,0,0'
+    refuses "line 3: the ',' in the time '1,234' $way_out" "$HEADER" 999,Enter,f,0,0 \
+        '"1,234",Leave,f,0,0' '"1,234,567",Enter,f,0,0'
+    refuses "line 2: the '.' in the time '1.234' $way_out" "$HEADER" 1.234,Enter,f,0,0 \
+        1.234.567,Leave,f,0,0
+    refuses "line 2: the '.' in the time '1.234' $way_out" "${HEADER//,/;}" '1.234;Enter;f;0;0'
+    fails_with "$way_out" tconv --salvage bad.csv
+    refuses "line 2: the thread is '1,234'; expected a whole number, without separators" \
+        "$HEADER" '1,Enter,f,"1,234",0'
+    refuses "line 2: the time is '12 34'" "$HEADER" '12 34,Enter,f,0,0'
+    printf '%s\n' "${HEADER/ns/us}" 1.234,Enter,f,0,0 | tconv -t csv | grep -x 1234,Enter,f,0,0
 }
 
 @test "what the reader cannot keep is reported" {
@@ -126,8 +156,6 @@ EOF
     refuses 'line 2: a quote in this row is never closed' "$HEADER" '1,Enter,"f,0,0' 2,Leave,f,0,0
     refuses 'line 2: text follows a closing quote' "$HEADER" '1,Enter,"f("x")",0,0'
     refuses 'line 2: this row has a zero byte' "$HEADER" '1,Enter,f\0,0,0'
-    refuses "line 2: the ',' in the time '1,234' may mark decimals or thousands" \
-        "$HEADER" '"1,234",Enter,f,0,0'
     tconv -q "$AWKWARD" --table calls calls.csv
     fails_with 'only a table of events can be read' tconv calls.csv
 }
