@@ -12,7 +12,7 @@ static const char *const member_names[CHROME_MEMBER_COUNT] = {
 };
 
 /* The container that the parser is in, apart from those that it skips or copies. */
-typedef enum { OUTSIDE, IN_FILE, IN_LIST, IN_OBJECT, IN_ID2, IN_ARGS, IN_ARG_ARRAY } place;
+typedef enum { OUTSIDE, IN_FILE, IN_LIST, IN_OBJECT, IN_ID2, IN_ARGS, IN_ARG_ARRAY } container;
 
 /* What the last key announced, if it was no chrome_member. */
 enum { KEY_OTHER = CHROME_MEMBER_COUNT, KEY_EVENTS, KEY_DEFINITIONS, KEY_ARGS, KEY_ID2 };
@@ -30,7 +30,7 @@ typedef struct {
     void *self;
     trk_error *err;
 
-    place place;
+    container container;
     unsigned key;
     uint64_t skipping, copying; /* the depth within such a value */
     bool bare, has_events, has_definitions;
@@ -105,11 +105,11 @@ static int on_scalar(parser *p, const char *text, size_t len, chrome_type type)
         return 1;
     if (p->copying)
         copy_token(p, text, len, type);
-    else if (p->place >= IN_ARGS)
+    else if (p->container >= IN_ARGS)
         add_arg(p, keep(&p->texts, text, len), type);
-    else if (p->place >= IN_OBJECT && p->key < CHROME_MEMBER_COUNT && type != CHROME_NULL)
+    else if (p->container >= IN_OBJECT && p->key < CHROME_MEMBER_COUNT && type != CHROME_NULL)
         p->members[p->key] = keep(&p->texts, text, len);
-    else if (p->place == IN_LIST && type != CHROME_NULL)
+    else if (p->container == IN_LIST && type != CHROME_NULL)
         return refuse(p, "an event has to be an object");
     return 1;
 }
@@ -129,7 +129,7 @@ static int on_number(void *self, const char *text, size_t len)
 {
     parser *p = self;
 
-    if (p->place < IN_ARGS && len > 2 && memcmp(text + len - 2, ".0", 2) == 0)
+    if (p->container < IN_ARGS && len > 2 && memcmp(text + len - 2, ".0", 2) == 0)
         len -= 2;
     return on_scalar(p, text, len, CHROME_NUMBER);
 }
@@ -141,12 +141,12 @@ static int on_string(void *p, const unsigned char *text, size_t len)
 
 static unsigned find_key(const parser *p, const unsigned char *text, size_t len)
 {
-    unsigned first = p->place == IN_ID2 ? CHROME_LOCAL_ID : 0;
-    unsigned end = p->place == IN_ID2 ? CHROME_MEMBER_COUNT : CHROME_LOCAL_ID;
+    unsigned first = p->container == IN_ID2 ? CHROME_LOCAL_ID : 0;
+    unsigned end = p->container == IN_ID2 ? CHROME_MEMBER_COUNT : CHROME_LOCAL_ID;
 
-    if (p->place == IN_FILE && is(text, len, CHROME_DEFINITIONS))
+    if (p->container == IN_FILE && is(text, len, CHROME_DEFINITIONS))
         return KEY_DEFINITIONS;
-    if (p->place == IN_FILE)
+    if (p->container == IN_FILE)
         return is(text, len, CHROME_EVENTS) ? KEY_EVENTS : KEY_OTHER;
     for (unsigned member = first; member < end; member++)
         if (is(text, len, member_names[member]))
@@ -164,7 +164,7 @@ static int on_key(void *self, const unsigned char *text, size_t len)
     if (p->copying) {
         copy_token(p, (const char *)text, len, CHROME_STRING);
         replace_comma(p, ':');
-    } else if (p->place == IN_ARGS) {
+    } else if (p->container == IN_ARGS) {
         p->arg_key = keep(&p->texts, (const char *)text, len);
     } else {
         p->key = find_key(p, text, len);
@@ -176,7 +176,7 @@ static int on_key(void *self, const unsigned char *text, size_t len)
 
 static void begin_object(parser *p)
 {
-    p->place = IN_OBJECT;
+    p->container = IN_OBJECT;
     p->object.is_empty = true;
     p->object.offset = offset_of(p) - 1;
     p->texts.len = p->pending.count = 0;
@@ -188,7 +188,7 @@ static int end_object(parser *p)
 {
     const char *texts = p->texts.data;
 
-    p->place = IN_LIST;
+    p->container = IN_LIST;
     if (p->texts.failed || !trk_vec_reserve(&p->args, p->pending.count))
         return trk_fail_memory(p->err) == TRK_OK;
     for (size_t i = 0; i < CHROME_MEMBER_COUNT; i++)
@@ -204,8 +204,8 @@ static int end_object(parser *p)
 
 static void begin_list(parser *p, bool definitions)
 {
-    p->bare = p->place == OUTSIDE;
-    p->place = IN_LIST;
+    p->bare = p->container == OUTSIDE;
+    p->container = IN_LIST;
     p->object.is_definition = definitions;
     *(definitions ? &p->has_definitions : &p->has_events) = true;
 }
@@ -216,23 +216,23 @@ static int on_open(parser *p, char bracket)
 
     if (p->skipping) {
         p->skipping++;
-    } else if (p->place == IN_ARGS && array && p->has_definitions && !p->copying) {
-        p->place = IN_ARG_ARRAY;
-    } else if (p->place >= IN_ARGS) {
+    } else if (p->container == IN_ARGS && array && p->has_definitions && !p->copying) {
+        p->container = IN_ARG_ARRAY;
+    } else if (p->container >= IN_ARGS) {
         if (!p->copying++)
             add_arg(p, p->texts.len, CHROME_OTHER);
         trk_buf_char(&p->texts, bracket);
-    } else if (p->place == IN_LIST) {
+    } else if (p->container == IN_LIST) {
         if (array)
             return refuse(p, "an event has to be an object");
         begin_object(p);
     } else if (array &&
-               (p->place == OUTSIDE || p->key == KEY_EVENTS || p->key == KEY_DEFINITIONS)) {
-        begin_list(p, p->place == IN_FILE && p->key == KEY_DEFINITIONS);
-    } else if (p->place == OUTSIDE) {
-        p->place = IN_FILE;
-    } else if (p->place == IN_OBJECT && !array && (p->key == KEY_ARGS || p->key == KEY_ID2)) {
-        p->place = p->key == KEY_ARGS ? IN_ARGS : IN_ID2;
+               (p->container == OUTSIDE || p->key == KEY_EVENTS || p->key == KEY_DEFINITIONS)) {
+        begin_list(p, p->container == IN_FILE && p->key == KEY_DEFINITIONS);
+    } else if (p->container == OUTSIDE) {
+        p->container = IN_FILE;
+    } else if (p->container == IN_OBJECT && !array && (p->key == KEY_ARGS || p->key == KEY_ID2)) {
+        p->container = p->key == KEY_ARGS ? IN_ARGS : IN_ID2;
     } else {
         p->skipping = 1;
     }
@@ -241,7 +241,7 @@ static int on_open(parser *p, char bracket)
 
 static int on_close(parser *p, char bracket)
 {
-    static const place outer[] = {
+    static const container outer[] = {
         [IN_LIST] = IN_FILE, [IN_ID2] = IN_OBJECT, [IN_ARGS] = IN_OBJECT, [IN_ARG_ARRAY] = IN_ARGS
     };
 
@@ -250,10 +250,10 @@ static int on_close(parser *p, char bracket)
     } else if (p->copying) {
         replace_comma(p, bracket);
         trk_buf_char(&p->texts, --p->copying ? ',' : '\0');
-    } else if (p->place == IN_OBJECT) {
+    } else if (p->container == IN_OBJECT) {
         return end_object(p);
     } else {
-        p->place = p->place == IN_LIST && p->bare ? OUTSIDE : outer[p->place];
+        p->container = p->container == IN_LIST && p->bare ? OUTSIDE : outer[p->container];
     }
     return 1;
 }
@@ -300,11 +300,11 @@ static trk_status check_end(const parser *p, trk_error *err)
     const char *name = p->source->file.name;
     uint64_t end = trk_source_offset(p->source);
 
-    if (p->place >= IN_OBJECT)
+    if (p->container >= IN_OBJECT)
         return trk_fail_at(err, TRK_E_TRUNCATED, name, end,
                            "the file ends inside the event that starts at byte %llu",
                            (unsigned long long)p->object.offset);
-    if (p->place != OUTSIDE && !p->bare)
+    if (p->container != OUTSIDE && !p->bare)
         return trk_fail_at(err, TRK_E_TRUNCATED, name, end, "the file ends before its last '}'");
     if (!p->has_events)
         return trk_fail_at(err, TRK_E_CORRUPT, name, 0,

@@ -1,7 +1,6 @@
 /* From the objects of the file to records. */
 #include "formats/chrome/reader.h"
-#include "lib/base/map.h"
-#include "lib/base/number.h"
+#include "lib/model/spelling.h"
 
 /* Microseconds as picoseconds, without a double, which has too few digits for the Unix epoch. */
 static bool parse_time(chrome_reader *r, const char *text, trk_i128 *picoseconds)
@@ -76,7 +75,7 @@ static trk_status add_record(chrome_reader *r, uint32_t track, trk_event_kind ki
 
     head.start_rest = split_time(r, time, &nanoseconds) & 0x3ffU;
     fields[CHROME_HEAD] = head.word;
-    return trk_sorter_add(kind == CHROME_BEGIN || kind == CHROME_END ? r->edges : r->records,
+    return trk_sorter_add(kind == CHROME_BEGIN || kind == CHROME_END ? r->endpoints : r->records,
                           nanoseconds, track, kind, payload, err);
 }
 
@@ -97,18 +96,11 @@ static uint32_t find_region(chrome_reader *r, const chrome_object *object)
     const char *name = trk_chrome_member(object, CHROME_NAME, "");
     uint64_t id = trk_chrome_id(r, TRK_REGIONS, name);
 
-    if (!trk_chrome_defined(r, TRK_REGIONS, id)) {
-        uint64_t string = trk_chrome_id(r, TRK_STRINGS, name);
-        uint64_t words[] = { [TRK_REGION_NAME] = string,
-                             [TRK_REGION_ROLE] = TRK_ROLE_FUNCTION,
-                             [TRK_REGION_PARADIGM] = TRK_PARADIGM_USER,
-                             [TRK_REGION_FILE] = TRK_NO_ID,
-                             [TRK_REGION_CANONICAL] = string,
-                             [TRK_REGION_DESCRIPTION] = trk_chrome_id(
-                                 r, TRK_STRINGS, trk_chrome_member(object, CHROME_CAT, "")),
-                             [TRK_REGION_FLAGS] = 0 };
-        trk_chrome_define(r, TRK_DEF_REGION, id, words, TRK_COUNT(words));
-    }
+    if (!trk_built(&r->build, TRK_REGIONS, id))
+        trk_build_region(&r->build, id,
+                         (trk_region_fields){ name, .description = object->members[CHROME_CAT],
+                                              .role = TRK_ROLE_FUNCTION,
+                                              .paradigm = TRK_PARADIGM_USER });
     return (uint32_t)id;
 }
 
@@ -136,15 +128,15 @@ static trk_status find_operation(chrome_reader *r, const chrome_object *object, 
                                  err);
 }
 
-static trk_status add_edge(chrome_reader *r, const chrome_object *object, trk_event_kind kind,
-                           uint32_t index, chrome_time time, uint64_t family, trk_error *err)
+static trk_status add_endpoint(chrome_reader *r, const chrome_object *object, trk_event_kind kind,
+                               uint32_t index, chrome_time time, uint64_t family, trk_error *err)
 {
     chrome_track *track = &r->tracks.items[index];
     const char *name = trk_chrome_member(object, CHROME_NAME, "");
     uint32_t region = kind == CHROME_BEGIN || *name ? find_region(r, object) : TRK_NONE;
 
-    track->run += track->last_edge != time;
-    track->last_edge = time;
+    track->run += track->last_endpoint != time;
+    track->last_endpoint = time;
 
     uint64_t fields[] = { (chrome_head){ .id = region }.word, track->run, family };
     return add_record(r, index, kind, time, fields, TRK_COUNT(fields), err);
@@ -167,11 +159,11 @@ static trk_status read_slice(chrome_reader *r, const chrome_object *object, char
         TRK_TRY(trk_chrome_find_thread(r, object, &track, err));
     trk_chrome_read_attributes(r, object, NULL);
     if (phase != 'X' && strchr("BbSEeF", phase))
-        return add_edge(r, object, strchr("BbS", phase) ? CHROME_BEGIN : CHROME_END, track, time,
-                        family, err);
+        return add_endpoint(r, object, strchr("BbS", phase) ? CHROME_BEGIN : CHROME_END, track,
+                            time, family, err);
     /* These are how Chrome and Perfetto write a call that was running when the trace ended. */
     if (phase == 'X' && strcmp(trk_chrome_member(object, CHROME_DUR, "-1"), "-1") == 0)
-        return add_edge(r, object, CHROME_BEGIN, track, time, never_ends, err);
+        return add_endpoint(r, object, CHROME_BEGIN, track, time, never_ends, err);
     if (phase == 'X')
         TRK_TRY(read_time(r, object, CHROME_DUR, &duration, err));
     if (duration > 0 && time + (trk_u128)duration >= 2 * CHROME_TIME_ZERO - 1000)
@@ -239,14 +231,11 @@ static trk_status read_counters(chrome_reader *r, const chrome_object *object, t
 static trk_status read_point(chrome_reader *r, const chrome_object *object, trk_error *err)
 {
     const char *name = trk_chrome_member(object, CHROME_NAME, "");
-    trk_event_kind kind = 0;
+    trk_event_kind kind = trk_kind_named(trk_event_schema, TRK_EV_COUNT, trk_span_of(name));
+    const trk_schema *schema = &trk_event_schema[kind];
     chrome_time time;
     uint32_t track;
 
-    while (kind < TRK_EV_COUNT && strcmp(trk_event_schema[kind].name, name) != 0)
-        kind++;
-
-    const trk_schema *schema = &trk_event_schema[kind];
     if (kind == TRK_EV_COUNT || schema->classes & (TRK_CLASS_REGION | TRK_CLASS_METRIC))
         return trk_chrome_fail(
             r, object, err, "'%s' is no event of the category \"" CHROME_EVENT_CATEGORY "\"", name);

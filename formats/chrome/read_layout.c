@@ -1,22 +1,23 @@
-/* From sorted records to events. A slice goes to the first lane of its track in which it nests. */
+/* From sorted records to events. A slice goes to the first level of its track in which it nests. */
 #include "formats/chrome/reader.h"
 #include "lib/base/number.h"
+#include "lib/model/references.h"
 
 typedef struct {
     uint64_t end, family;
     uint32_t region;
 } open_slice;
 
-typedef TRK_VEC(open_slice) lane;
+typedef TRK_VEC(open_slice) level;
 
 typedef struct {
     trk_stream stream;
     chrome_reader *reader;
     trk_stream *source;
     trk_batch records;
-    trk_batch *out; /* NULL while the lanes are counted */
-    uint32_t track, lanes_used;
-    TRK_VEC(lane) lanes;
+    trk_batch *out; /* NULL while the levels are counted */
+    uint32_t track, levels_used;
+    TRK_VEC(level) levels;
     bool failed;
 } layout;
 
@@ -56,13 +57,13 @@ static uint64_t ticks(const chrome_reader *r, uint64_t nanoseconds, unsigned res
 
 static uint32_t location_of(const layout *l, uint32_t index)
 {
-    return (uint32_t)l->reader->lanes.items[l->reader->tracks.items[l->track].first_lane + index];
+    return (uint32_t)l->reader->levels.items[l->reader->tracks.items[l->track].first_level + index];
 }
 
-/* Leaves the slices of a lane that end before the limit. */
+/* Leaves the slices of a level that end before the limit. */
 static void leave_before(layout *l, uint32_t index, uint64_t limit)
 {
-    lane *open = &l->lanes.items[index];
+    level *open = &l->levels.items[index];
 
     for (; open->count && open->items[open->count - 1].end < limit; open->count--) {
         const open_slice *top = &open->items[open->count - 1];
@@ -74,22 +75,22 @@ static void leave_before(layout *l, uint32_t index, uint64_t limit)
 
 static void finish_track(layout *l)
 {
-    if (!l->out && l->lanes_used)
-        l->reader->tracks.items[l->track].lanes = l->lanes_used;
-    for (uint32_t i = 0; i < l->lanes_used; i++)
+    if (!l->out && l->levels_used)
+        l->reader->tracks.items[l->track].levels = l->levels_used;
+    for (uint32_t i = 0; i < l->levels_used; i++)
         leave_before(l, i, UINT64_MAX);
-    l->lanes_used = 0;
+    l->levels_used = 0;
 }
 
-static bool use_lane(layout *l, uint32_t index)
+static bool use_level(layout *l, uint32_t index)
 {
-    l->failed |= index == l->lanes.count && !trk_vec_push(&l->lanes, (lane){ 0 });
+    l->failed |= index == l->levels.count && !trk_vec_push(&l->levels, (level){ 0 });
     if (!l->failed)
-        l->lanes_used = TRK_MAX(l->lanes_used, index + 1);
+        l->levels_used = TRK_MAX(l->levels_used, index + 1);
     return !l->failed;
 }
 
-static bool nests(const lane *open, open_slice slice)
+static bool nests(const level *open, open_slice slice)
 {
     if (open->count == 0)
         return true;
@@ -98,10 +99,10 @@ static bool nests(const lane *open, open_slice slice)
     return slice.end <= top.end && slice.family == top.family;
 }
 
-static uint32_t place_slice(layout *l, uint64_t start, open_slice slice)
+static uint32_t choose_level(layout *l, uint64_t start, open_slice slice)
 {
-    for (uint32_t index = 0; use_lane(l, index); index++) {
-        lane *open = &l->lanes.items[index];
+    for (uint32_t index = 0; use_level(l, index); index++) {
+        level *open = &l->levels.items[index];
         leave_before(l, index, start + 1);
         if (nests(open, slice)) {
             l->failed = !trk_vec_push(open, slice);
@@ -111,36 +112,17 @@ static uint32_t place_slice(layout *l, uint64_t start, open_slice slice)
     return 0;
 }
 
-static void resolve(const chrome_reader *r, trk_table table, uint64_t *ref)
+static inline void resolve(void *ids, trk_table table, uint64_t *ref)
 {
-    if (table == TRK_STRINGS)
-        *ref = (uint32_t)*ref;
-    else if (table != TRK_NO_TABLE)
-        *ref = trk_ids_find(&r->ids, table, *ref);
+    *ref = table == TRK_STRINGS ? (uint32_t)*ref : trk_ids_find(ids, table, *ref);
 }
 
 /* Adds an event whose references are ids. */
 static void emit(layout *l, uint64_t time, uint32_t index, trk_event_kind kind, trk_payload payload)
 {
-    const trk_schema *schema = &trk_event_schema[kind];
-
     trk_batch_add(l->out, time, location_of(l, index), kind, payload);
-    if (l->out->failed)
-        return;
-
-    trk_event *ev = &l->out->events[l->out->count - 1];
-    if (!trk_is_wide(ev)) {
-        ev->data = trk_ids_find(&l->reader->ids, TRK_REGIONS, ev->data);
-        return;
-    }
-
-    uint64_t *words = trk_fields(l->out, ev), *attribute = words + payload.field_words;
-    TRK_EACH_FIELD(walk, schema, payload.field_words)
-        resolve(l->reader, trk_walk_table(schema, walk, words), &words[trk_walk_last(walk)]);
-    for (size_t i = 0; i < payload.attribute_count; i++, attribute += TRK_ATTR_WORDS) {
-        resolve(l->reader, TRK_ATTRIBUTES, &attribute[TRK_ATTR_REF]);
-        resolve(l->reader, trk_type_table(attribute[TRK_ATTR_TYPE]), &attribute[TRK_ATTR_VALUE]);
-    }
+    if (!l->out->failed)
+        trk_visit_event(l->out, &l->out->events[l->out->count - 1], resolve, &l->reader->ids);
 }
 
 static void take_slice(layout *l, uint64_t time, chrome_head head, trk_payload payload)
@@ -148,7 +130,7 @@ static void take_slice(layout *l, uint64_t time, chrome_head head, trk_payload p
     open_slice slice = { ticks(l->reader, payload.fields[CHROME_SLICE_END], head.end_rest),
                          payload.field_words > CHROME_FAMILY ? payload.fields[CHROME_FAMILY] : 0,
                          head.id };
-    uint32_t index = place_slice(l, time, slice);
+    uint32_t index = choose_level(l, time, slice);
     uint64_t region = head.id;
 
     if (l->out && !l->failed)
@@ -180,7 +162,7 @@ static void take_record(layout *l, const trk_event *ev)
     l->track = trk_location(ev);
     if (kind == CHROME_SLICE) {
         take_slice(l, time, head, payload);
-    } else if (use_lane(l, 0) && l->out) {
+    } else if (use_level(l, 0) && l->out) {
         leave_before(l, 0, time + (side_of(kind) == BETWEEN_CALLS));
         if (kind == CHROME_COUNTER)
             emit_counter(l, time, head.id, payload.fields);
@@ -211,9 +193,9 @@ static void layout_close(trk_stream *stream)
 {
     layout *l = (layout *)stream;
 
-    for (size_t i = 0; i < l->lanes.count; i++)
-        trk_vec_free(&l->lanes.items[i]);
-    trk_vec_free(&l->lanes);
+    for (size_t i = 0; i < l->levels.count; i++)
+        trk_vec_free(&l->levels.items[i]);
+    trk_vec_free(&l->levels);
     trk_stream_close(l->source);
     trk_batch_free(&l->records);
     free(l);
@@ -237,7 +219,7 @@ trk_status trk_chrome_open_events(trk_input *input, uint32_t index, size_t memor
     return TRK_OK;
 }
 
-trk_status trk_chrome_count_lanes(chrome_reader *r, trk_error *err)
+trk_status trk_chrome_count_levels(chrome_reader *r, trk_error *err)
 {
     trk_stream *stream = NULL;
     trk_status st = trk_chrome_open_events(&r->input, 0, 0, &stream, err);

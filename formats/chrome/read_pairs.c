@@ -10,25 +10,25 @@ typedef struct {
     uint64_t run, family, *attributes;
     size_t attribute_count;
     uint32_t region;
-} edge;
+} endpoint;
 
 typedef struct {
     chrome_reader *reader;
     uint32_t track;
-    TRK_VEC(edge) open;
+    TRK_VEC(endpoint) open;
     uint64_t strays, unfinished;
 } pairing;
 
 /* The innermost begin of the end's name. On a thread, any other will do if there is none. One at
  * the same time from elsewhere in the file is rather that of the next call. */
-static size_t find_begin(const pairing *p, const edge *end)
+static size_t find_begin(const pairing *p, const endpoint *end)
 {
     bool async = p->reader->tracks.items[p->track].kind == CHROME_ASYNC;
     size_t best = SIZE_MAX;
     unsigned best_score = 0;
 
     for (size_t at = p->open.count; at-- > 0 && p->open.count - at <= REACH && best_score < 4;) {
-        const edge *begin = &p->open.items[at];
+        const endpoint *begin = &p->open.items[at];
         bool named = end->region == TRK_NONE || end->region == begin->region;
         unsigned score = 1U + 2U * named + (begin->time != end->time || begin->run == end->run);
         if (begin->family == end->family && (named || !async) && score > best_score) {
@@ -44,7 +44,7 @@ static trk_status close_begin(pairing *p, size_t at, chrome_time end, const trk_
                               trk_error *err)
 {
     chrome_reader *r = p->reader;
-    edge begin = p->open.items[at];
+    endpoint begin = p->open.items[at];
     chrome_head head = { .id = begin.region,
                          .depth = (end > begin.time ? TRK_MIN(at, 0xfff) : 0) & 0xfff };
 
@@ -66,17 +66,18 @@ static trk_status finish_track(pairing *p, trk_error *err)
     return TRK_OK;
 }
 
-static trk_status take_edge(pairing *p, const trk_batch *batch, const trk_event *ev, trk_error *err)
+static trk_status take_endpoint(pairing *p, const trk_batch *batch, const trk_event *ev,
+                                trk_error *err)
 {
     uint64_t scratch;
     trk_payload payload = trk_event_payload(batch, ev, &scratch);
     size_t size = payload.attribute_count * TRK_ATTR_WORDS * sizeof(uint64_t);
     chrome_head head = { .word = payload.fields[CHROME_HEAD] };
-    edge e = { .time = (chrome_time)ev->time * 1000 + head.start_rest,
-               .run = payload.fields[CHROME_RUN],
-               .family = payload.fields[CHROME_FAMILY],
-               .attribute_count = payload.attribute_count,
-               .region = head.id };
+    endpoint e = { .time = (chrome_time)ev->time * 1000 + head.start_rest,
+                   .run = payload.fields[CHROME_RUN],
+                   .family = payload.fields[CHROME_FAMILY],
+                   .attribute_count = payload.attribute_count,
+                   .region = head.id };
 
     if (trk_location(ev) != p->track)
         TRK_TRY(finish_track(p, err));
@@ -94,16 +95,16 @@ static trk_status take_edge(pairing *p, const trk_batch *batch, const trk_event 
     return TRK_OK;
 }
 
-trk_status trk_chrome_pair_edges(chrome_reader *r, trk_error *err)
+trk_status trk_chrome_pair_endpoints(chrome_reader *r, trk_error *err)
 {
     pairing p = { .reader = r };
     trk_batch batch = { .limit = 1024 };
     trk_stream *stream = NULL;
-    trk_status st = trk_sorter_open(r->edges, &stream, err);
+    trk_status st = trk_sorter_open(r->endpoints, &stream, err);
 
     while (st == TRK_OK && (st = trk_stream_next(stream, &batch, err)) == TRK_OK)
         for (size_t i = 0; i < batch.count && st == TRK_OK; i++)
-            st = take_edge(&p, &batch, &batch.events[i], err);
+            st = take_endpoint(&p, &batch, &batch.events[i], err);
     if (st == TRK_END)
         st = finish_track(&p, err);
     trk_lose(r->input.ctx, p.strays, "ends of slices that have no begin");

@@ -79,8 +79,7 @@ static void describe(chrome_reader *r, const chrome_object *object, chrome_ident
 static void claim_location(chrome_reader *r, chrome_track *track, const char *text)
 {
     uint64_t id;
-    const trk_def *def =
-        trk_parse_u64(&text, &id) ? trk_chrome_defined(r, TRK_LOCATIONS, id) : NULL;
+    const trk_def *def = trk_parse_u64(&text, &id) ? trk_built(&r->build, TRK_LOCATIONS, id) : NULL;
     chrome_process *process = &r->processes.items[track->process];
 
     if (!def || trk_map_find(&r->claimed, id))
@@ -145,9 +144,10 @@ static int compare_rows(const void *first, const void *second)
     return compare_identities(&a->track->identity, &b->track->identity);
 }
 
-static uint64_t take_name(chrome_reader *r)
+/* The name that r->key holds, which is empty again afterwards. */
+static const char *take_name(chrome_reader *r)
 {
-    uint64_t name = trk_chrome_id(r, TRK_STRINGS, trk_buf_string(&r->key));
+    const char *name = trk_buf_string(&r->key);
 
     r->input.defs->failed |= r->key.failed;
     r->key.len = 0;
@@ -165,26 +165,21 @@ static void add_property(chrome_reader *r, trk_def_kind kind, uint64_t owner, co
 
 static void define_group(chrome_reader *r, chrome_process *process, uint64_t *node)
 {
-    if (*node == TRK_NO_ID) {
-        uint64_t machine = trk_chrome_id(r, TRK_STRINGS, "machine");
-        *node = trk_chrome_new_id(r, TRK_NODES);
-        trk_chrome_define(r, TRK_DEF_NODE, *node, (uint64_t[]){ machine, machine, TRK_NO_ID }, 3);
-    }
+    if (*node == TRK_NO_ID)
+        *node = trk_build_machine(&r->build, trk_chrome_new_id(r, TRK_NODES), "machine");
     if (process->identity.name)
         trk_buf_text(&r->key, process->identity.name);
     else
         trk_buf_printf(&r->key, "process %s", process->identity.id);
     if (process->labels)
         trk_buf_printf(&r->key, " (%s)", process->labels);
-
-    uint64_t words[] = { take_name(r), TRK_LOCATION_GROUP_IS_PROCESS, *node, TRK_NO_ID };
-    process->group = trk_chrome_new_id(r, TRK_LOCATION_GROUPS);
-    trk_chrome_define(r, TRK_DEF_LOCATION_GROUP, process->group, words, TRK_COUNT(words));
+    process->group = trk_build_process(&r->build, trk_chrome_new_id(r, TRK_LOCATION_GROUPS),
+                                       take_name(r), *node);
     add_property(r, TRK_DEF_LOCATION_GROUP_PROPERTY, process->group, "chrome::pid",
                  process->identity.id);
 }
 
-static uint64_t name_lane(chrome_reader *r, const chrome_track *track, uint32_t lane)
+static const char *name_level(chrome_reader *r, const chrome_track *track, uint32_t level)
 {
     static const char *const kinds[] = { "thread", "async", "counters" };
     const char *id = track->identity.id;
@@ -193,21 +188,20 @@ static uint64_t name_lane(chrome_reader *r, const chrome_track *track, uint32_t 
         trk_buf_text(&r->key, track->identity.name);
     else
         trk_buf_printf(&r->key, "%s%s%s", kinds[track->kind], *id ? " " : "", id);
-    if (lane)
-        trk_buf_printf(&r->key, " (overlap %u)", lane);
+    if (level)
+        trk_buf_printf(&r->key, " (overlap %u)", level);
     return take_name(r);
 }
 
 /* *next is no greater than the least id that is free. */
-static uint64_t define_lane(chrome_reader *r, const row *at, uint32_t lane, uint64_t *next)
+static uint64_t define_level(chrome_reader *r, const row *at, uint32_t level, uint64_t *next)
 {
     uint64_t type =
         at->track->kind == CHROME_COUNTERS ? TRK_LOCATION_IS_METRIC : TRK_LOCATION_IS_CPU_THREAD;
-    uint64_t words[] = { name_lane(r, at->track, lane), type, 0, at->process->group };
 
-    while (trk_chrome_defined(r, TRK_LOCATIONS, *next))
+    while (trk_built(&r->build, TRK_LOCATIONS, *next))
         ++*next;
-    trk_chrome_define(r, TRK_DEF_LOCATION, *next, words, TRK_COUNT(words));
+    trk_build_location(&r->build, *next, name_level(r, at->track, level), type, at->process->group);
     if (at->track->kind == CHROME_THREAD)
         add_property(r, TRK_DEF_LOCATION_PROPERTY, *next, "chrome::tid", at->track->identity.id);
     return *next;
@@ -225,14 +219,14 @@ trk_status trk_chrome_define_locations(chrome_reader *r, trk_error *err)
     qsort(rows, r->tracks.count, sizeof *rows, compare_rows);
     r->key.len = 0;
     for (const row *at = rows; at < rows + r->tracks.count; at++) {
-        at->track->first_lane = r->lanes.count;
-        for (uint32_t lane = 0; lane < at->track->lanes; lane++) {
-            uint64_t id = lane ? TRK_NO_ID : at->track->location;
+        at->track->first_level = r->levels.count;
+        for (uint32_t level = 0; level < at->track->levels; level++) {
+            uint64_t id = level ? TRK_NO_ID : at->track->location;
             if (id == TRK_NO_ID && at->process->group == TRK_NO_ID)
                 define_group(r, at->process, &node);
             if (id == TRK_NO_ID)
-                id = define_lane(r, at, lane, &next);
-            r->input.defs->failed |= !trk_vec_push(&r->lanes, id);
+                id = define_level(r, at, level, &next);
+            r->input.defs->failed |= !trk_vec_push(&r->levels, id);
         }
     }
     free(rows);

@@ -1,14 +1,14 @@
 /* Arguments as fields and attributes, and the definitions that they name. */
 #include "formats/chrome/reader.h"
 #include "lib/base/number.h"
-#include "lib/model/placeholder.h"
+#include "lib/model/spelling.h"
 
 /* libotf2 takes no more on one event. */
 enum { MOST_ATTRIBUTES = 1024 };
 
 static uint64_t id_of_bytes(chrome_reader *r, trk_table table, const void *label, size_t len)
 {
-    uint32_t id = trk_intern_add(&r->tables[table].labels, label, len);
+    uint32_t id = trk_intern_add(&r->labels[table], label, len);
 
     r->input.defs->failed |= id == TRK_NONE;
     return id;
@@ -22,27 +22,9 @@ uint64_t trk_chrome_id(chrome_reader *r, trk_table table, const char *label)
 
 uint32_t trk_chrome_new_id(chrome_reader *r, trk_table table)
 {
-    const uint64_t key[] = { 0, r->tables[table].labels.keys.count };
+    const uint64_t key[] = { 0, r->labels[table].keys.count };
 
     return (uint32_t)id_of_bytes(r, table, key, sizeof key);
-}
-
-const trk_def *trk_chrome_defined(const chrome_reader *r, trk_table table, uint64_t id)
-{
-    const uint64_t *index = trk_map_find(&r->tables[table].index_of, id);
-
-    return index ? &r->input.defs->tables[table].items[*index] : NULL;
-}
-
-void trk_chrome_define(chrome_reader *r, trk_def_kind kind, uint64_t id, const uint64_t *words,
-                       size_t count)
-{
-    trk_defs *defs = r->input.defs;
-    trk_table table = trk_def_schema[kind].table;
-    uint32_t index = trk_defs_add(defs, kind, id, words, count);
-
-    if (index != TRK_NONE && table != TRK_DETAILS)
-        defs->failed |= !trk_map_put(&r->tables[table].index_of, id, index);
 }
 
 const chrome_arg *trk_chrome_find_arg(const chrome_object *object, const char *key)
@@ -55,33 +37,22 @@ const chrome_arg *trk_chrome_find_arg(const chrome_object *object, const char *k
 
 static bool parse_unsigned(const char *text, uint64_t *value)
 {
-    return trk_parse_u64(&text, value) && !*text;
-}
-
-static bool parse_signed(const char *text, uint64_t *bits)
-{
-    bool negative = *text == '-';
-
-    if (!parse_unsigned(text + negative, bits) || *bits > (uint64_t)INT64_MAX + negative)
-        return false;
-    *bits = negative ? 0 - *bits : *bits;
-    return true;
-}
-
-static bool parse_double(const char *text, uint64_t *bits)
-{
-    char *end;
-
-    *bits = trk_double_to_bits(strtod(text, &end));
-    return end > text && !*end;
+    return trk_span_number(trk_span_of(text), value);
 }
 
 bool trk_chrome_number(const char *text, uint64_t *type, uint64_t *bits)
 {
-    *type = parse_signed(text, bits)     ? TRK_TYPE_INT64
-            : parse_unsigned(text, bits) ? TRK_TYPE_UINT64
-                                         : TRK_TYPE_DOUBLE;
-    return *type != TRK_TYPE_DOUBLE || parse_double(text, bits);
+    bool negative = *text == '-';
+    char *end;
+
+    if (parse_unsigned(text + negative, bits) && (!negative || *bits <= (uint64_t)INT64_MAX + 1)) {
+        *type = negative || *bits <= INT64_MAX ? TRK_TYPE_INT64 : TRK_TYPE_UINT64;
+        *bits = negative ? 0 - *bits : *bits;
+        return true;
+    }
+    *type = TRK_TYPE_DOUBLE;
+    *bits = trk_double_to_bits(strtod(text, &end));
+    return end > text && !*end;
 }
 
 static bool parse_reference(chrome_reader *r, trk_table table, const chrome_arg *arg, uint64_t *id)
@@ -97,52 +68,33 @@ static bool parse_reference(chrome_reader *r, trk_table table, const chrome_arg 
 
 static bool parse_value(chrome_reader *r, uint64_t type, const chrome_arg *arg, uint64_t *bits)
 {
+    trk_error ignored;
+
     if (trk_type_table(type) != TRK_NO_TABLE)
         return parse_reference(r, trk_type_table(type), arg, bits);
-    if (type == TRK_TYPE_DOUBLE)
-        return parse_double(arg->text, bits);
-    if (type == TRK_TYPE_FLOAT) {
-        bool ok = parse_double(arg->text, bits);
-        float single = strtof(arg->text, NULL);
-        uint32_t low;
-        memcpy(&low, &single, sizeof low);
-        *bits = low;
-        return ok;
-    }
-
-    bool is_signed = trk_type_is_signed(type);
-    unsigned width = type && type < TRK_TYPE_FLOAT ? 8U << (type - TRK_TYPE_UINT8) % 4 : 64;
-    if (!(is_signed ? parse_signed : parse_unsigned)(arg->text, bits))
-        return false;
-    return width == 64 || (*bits + ((uint64_t)is_signed << (width - 1))) >> width == 0;
-}
-
-static bool parse_enum(trk_enum set, const chrome_arg *arg, uint64_t *value)
-{
-    *value = trk_enum_find(set, arg->text, strlen(arg->text));
-    return (*value != TRK_NONE || parse_unsigned(arg->text, value)) && *value <= UINT8_MAX;
+    return trk_parse_number(type, trk_span_of(arg->text), bits, &ignored) == TRK_OK;
 }
 
 /* Takes one argument for each of the field's words. */
 static bool parse_field(chrome_reader *r, const trk_schema *schema, trk_walk walk,
                         const chrome_arg *arg, uint64_t *words)
 {
-    trk_field_type type = walk.field->type;
+    static const trk_field value_type = { "type", TRK_F_ENUM, TRK_ENUM_TYPE, 0 };
+    static const trk_field ticks = { "ticks", TRK_F_U64, 0, 0 };
+    const trk_field *field = walk.field->type == TRK_F_TIME ? &ticks : walk.field;
+    trk_span text = trk_span_of(arg->type == CHROME_NULL ? "-" : arg->text);
     uint64_t *word = &words[walk.at];
-    uint64_t most =
-        type == TRK_F_U32 || type == TRK_F_RANK || type == TRK_F_FLAGS ? UINT32_MAX : UINT64_MAX;
+    trk_error ignored;
 
-    if (trk_field_words(walk.field) == 2)
-        return parse_enum(TRK_ENUM_TYPE, arg, word) && parse_value(r, *word, arg + 1, word + 1);
+    if (trk_field_words(field) == 2)
+        return trk_parse_scalar(&value_type, text, word, &ignored) == TRK_OK &&
+               parse_value(r, *word, arg + 1, word + 1);
     if (trk_walk_table(schema, walk, words) != TRK_NO_TABLE)
         return parse_reference(r, trk_walk_table(schema, walk, words), arg, word);
-    if (type == TRK_F_ENUM)
-        return parse_enum(walk.field->of, arg, word);
-    if (type == TRK_F_I64)
-        return parse_signed(arg->text, word);
-    *word = type == TRK_F_TEXT ? trk_defs_add_text(r->input.defs, arg->text) : most;
-    return type == TRK_F_TEXT || arg->type == CHROME_NULL ||
-           (parse_unsigned(arg->text, word) && *word <= most);
+    if (field->type != TRK_F_TEXT)
+        return trk_parse_scalar(field, text, word, &ignored) == TRK_OK;
+    *word = trk_defs_add_text(r->input.defs, arg->text);
+    return true;
 }
 
 /* The length of the array that an argument starts. */
@@ -204,18 +156,15 @@ static void invent_attribute(chrome_reader *r, const chrome_arg *arg, uint64_t *
 
     uint64_t id =
         id_of_bytes(r, TRK_ATTRIBUTES, trk_buf_string(&r->key), r->key.failed ? 0 : r->key.len);
-    if (!trk_chrome_defined(r, TRK_ATTRIBUTES, id)) {
-        uint64_t words[] = { trk_chrome_id(r, TRK_STRINGS, arg->key), *type,
-                             trk_chrome_id(r, TRK_STRINGS, "") };
-        trk_chrome_define(r, TRK_DEF_ATTRIBUTE, id, words, TRK_COUNT(words));
-    }
+    if (!trk_built(&r->build, TRK_ATTRIBUTES, id))
+        trk_build_attribute(&r->build, id, arg->key, *type, "");
     attribute[TRK_ATTR_REF] = id;
 }
 
 static bool read_defined_attribute(chrome_reader *r, const chrome_arg *arg, uint64_t *attribute)
 {
-    uint32_t id = trk_intern_find(&r->tables[TRK_ATTRIBUTES].labels, arg->key, strlen(arg->key));
-    const trk_def *def = trk_chrome_defined(r, TRK_ATTRIBUTES, id);
+    uint32_t id = trk_intern_find(&r->labels[TRK_ATTRIBUTES], arg->key, strlen(arg->key));
+    const trk_def *def = trk_built(&r->build, TRK_ATTRIBUTES, id);
 
     if (!def)
         return false;
@@ -276,14 +225,12 @@ trk_status trk_chrome_read_definition(chrome_reader *r, const chrome_object *obj
 {
     const char *name = trk_chrome_member(object, CHROME_NAME, "");
     chrome_arg label = { .text = object->members[CHROME_ID], .type = CHROME_STRING };
-    trk_def_kind kind = 0;
+    trk_def_kind kind = trk_kind_named(trk_def_schema, TRK_DEF_COUNT, trk_span_of(name));
     uint64_t id = 0;
 
     r->own = true;
     if (strcmp(name, "tracekit") == 0)
         return read_version(r, object, err);
-    while (kind < TRK_DEF_COUNT && strcmp(trk_def_schema[kind].name, name) != 0)
-        kind++;
     if (kind == TRK_DEF_COUNT)
         return trk_chrome_fail(r, object, err, "'%s' is no kind of definition", name);
 
@@ -293,25 +240,22 @@ trk_status trk_chrome_read_definition(chrome_reader *r, const chrome_object *obj
         return trk_chrome_fail(r, object, err, "%s has no valid \"id\"", name);
     r->fields.count = 0;
     TRK_TRY(trk_chrome_read_fields(r, object, schema, err));
-    trk_chrome_define(r, kind, id, r->fields.items, r->fields.count);
+    trk_build_record(&r->build, kind, id, r->fields.items, r->fields.count);
     return TRK_OK;
 }
 
 void trk_chrome_define_rest(chrome_reader *r)
 {
     for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS; table++) {
-        const trk_intern *labels = &r->tables[table].labels;
+        const trk_intern *labels = &r->labels[table];
         for (uint32_t id = 0; id < labels->keys.count; id++) {
-            if (trk_chrome_defined(r, table, id))
+            if (trk_built(&r->build, table, id))
                 continue;
 
-            uint64_t words[TRK_MAX_FIELDS];
-            uint64_t name = trk_chrome_id(r, TRK_STRINGS, labels->keys.items[id].bytes);
-            trk_def blank = trk_blank_def(table, id, name, TRK_NO_ID, words);
-            TRK_EACH_FIELD(walk, &trk_def_schema[blank.kind], blank.count)
-                if (walk.field->type == TRK_F_TEXT)
-                    words[walk.at] = trk_defs_add_text(r->input.defs, "");
-            trk_chrome_define(r, blank.kind, id, words, blank.count);
+            uint32_t name = trk_defs_add_string(r->input.defs, labels->keys.items[id].bytes);
+            trk_def *def = trk_build_placeholder(&r->build, table, id, name, "");
+            if (def)
+                def->placeholder = false;
         }
     }
 }

@@ -3,7 +3,7 @@
 /* Nanoseconds since 1970 in the year 2001. No machine has been up for that long. */
 #define EARLIEST_DATE 1000000000000000000U
 
-static trk_u128 edge_tie(const trk_batch *batch, const trk_event *ev)
+static trk_u128 endpoint_tie(const trk_batch *batch, const trk_event *ev)
 {
     return (chrome_head){ .word = trk_fields(batch, ev)[CHROME_HEAD] }.start_rest;
 }
@@ -41,26 +41,19 @@ static uint64_t counter_type(const chrome_counter *counter, const trk_def *membe
 static void define_counter(chrome_reader *r, uint32_t id)
 {
     chrome_counter *counter = &r->counters.items[id];
-    const trk_def *member = trk_chrome_defined(r, TRK_METRIC_MEMBERS, id);
+    const trk_def *member = trk_built(&r->build, TRK_METRIC_MEMBERS, id);
 
     counter->type = counter_type(counter, member);
-    if (member) {
+    if (member)
         member->words[TRK_MEMBER_VALUE_TYPE] = counter->type;
-    } else {
-        const char *name = r->tables[TRK_METRIC_MEMBERS].labels.keys.items[id].bytes;
-        uint64_t empty = trk_chrome_id(r, TRK_STRINGS, "");
-        uint64_t words[] = { [TRK_MEMBER_NAME] = trk_chrome_id(r, TRK_STRINGS, name),
-                             [TRK_MEMBER_DESCRIPTION] = empty,
-                             [TRK_MEMBER_TYPE] = TRK_METRIC_TYPE_USER,
-                             [TRK_MEMBER_MODE] = TRK_MODE_ABSOLUTE_NEXT,
-                             [TRK_MEMBER_VALUE_TYPE] = counter->type,
-                             [TRK_MEMBER_BASE] = TRK_BASE_DECIMAL,
-                             [TRK_MEMBER_UNIT] = empty };
-        trk_chrome_define(r, TRK_DEF_METRIC_MEMBER, id, words, TRK_COUNT(words));
-    }
+    else
+        trk_build_metric_member(
+            &r->build, id,
+            (trk_member_fields){ r->labels[TRK_METRIC_MEMBERS].keys.items[id].bytes,
+                                 .type = TRK_METRIC_TYPE_USER, .mode = TRK_MODE_ABSOLUTE_NEXT,
+                                 .value_type = counter->type });
     counter->metric = trk_chrome_new_id(r, TRK_METRICS);
-    trk_chrome_define(r, TRK_DEF_METRIC_CLASS, counter->metric,
-                      (uint64_t[]){ TRK_OCCURRENCE_ASYNCHRONOUS, TRK_RECORDER_ABSTRACT, id }, 3);
+    trk_build_counter(&r->build, counter->metric, id);
 }
 
 static trk_status finish_definitions(chrome_reader *r, trk_error *err)
@@ -76,8 +69,8 @@ static trk_status finish_definitions(chrome_reader *r, trk_error *err)
         return trk_fail_memory(err);
     TRK_TRY(trk_defs_link(defs, &r->ids, err));
     TRK_TRY(trk_defs_seal(defs, err));
-    for (size_t i = 0; i < r->lanes.count; i++)
-        r->lanes.items[i] = trk_find_location(defs, r->lanes.items[i]);
+    for (size_t i = 0; i < r->levels.count; i++)
+        r->levels.items[i] = trk_find_location(defs, r->levels.items[i]);
     return TRK_OK;
 }
 
@@ -99,10 +92,8 @@ static void reader_release(trk_input *input)
 {
     chrome_reader *r = (chrome_reader *)input;
 
-    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
-        trk_intern_free(&r->tables[table].labels);
-        trk_map_free(&r->tables[table].index_of);
-    }
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+        trk_intern_free(&r->labels[table]);
     trk_ids_free(&r->ids);
     trk_map_free(&r->claimed);
     trk_vec_free(&r->counters);
@@ -111,9 +102,9 @@ static void reader_release(trk_input *input)
     trk_intern_free(&r->names);
     trk_vec_free(&r->processes);
     trk_vec_free(&r->tracks);
-    trk_vec_free(&r->lanes);
+    trk_vec_free(&r->levels);
     trk_sorter_free(r->records);
-    trk_sorter_free(r->edges);
+    trk_sorter_free(r->endpoints);
     trk_buf_free(&r->key);
     trk_vec_free(&r->fields);
     trk_vec_free(&r->attributes);
@@ -135,17 +126,18 @@ trk_status trk_chrome_read(trk_context *ctx, const char *path, trk_source *sourc
     r->first = ~(chrome_time)0;
     if (!(r->input.defs = trk_defs_new()))
         return trk_fail_memory(err);
+    r->build = (trk_builder){ .defs = r->input.defs, .ids = &r->ids };
     TRK_TRY(trk_sorter_new(ctx, trk_chrome_record_tie, &r->records, err));
-    TRK_TRY(trk_sorter_new(ctx, edge_tie, &r->edges, err));
+    TRK_TRY(trk_sorter_new(ctx, endpoint_tie, &r->endpoints, err));
     /* JSON has no place to resume at, so a salvage keeps the events before the damage, if any. */
     if (trk_chrome_parse(source, trk_chrome_read_object, r, err) != TRK_OK &&
         (r->first > r->last || !trk_salvages(ctx, err)))
         return TRK_ERROR;
     choose_clock(r);
-    TRK_TRY(trk_chrome_pair_edges(r, err));
-    trk_sorter_free(r->edges);
-    r->edges = NULL;
-    TRK_TRY(trk_chrome_count_lanes(r, err));
+    TRK_TRY(trk_chrome_pair_endpoints(r, err));
+    trk_sorter_free(r->endpoints);
+    r->endpoints = NULL;
+    TRK_TRY(trk_chrome_count_levels(r, err));
     TRK_TRY(finish_definitions(r, err));
     report_loss(r);
     return trk_input_set_one_stream(&r->input, err);

@@ -1,11 +1,11 @@
 /* The reader parses the whole file into records, sorts them by track and time, and lays each track
- * out on as many locations as its slices need. It does that last step twice: first only to count
- * the locations, and then for the events. */
+ * out on as many levels as its slices need to nest. Each level becomes a location. It does that
+ * last step twice: first only to count the levels, and then for the events. */
 #ifndef TRK_CHROME_READER_H
 #define TRK_CHROME_READER_H
 
 #include "formats/chrome/parse.h"
-#include "lib/model/link.h"
+#include "lib/model/builder.h"
 #include "lib/order/sort.h"
 
 /* Records have a track for a location, ids for references, and these kinds or those of the schema.
@@ -51,18 +51,12 @@ typedef struct {
     chrome_identity identity; /* the id of an asynchronous track is its category */
     chrome_track_kind kind;
     uint32_t process;
-    uint64_t location; /* the id that the definitions have for it, or TRK_NO_ID */
-    uint32_t lanes;    /* the locations that it needs */
-    size_t first_lane; /* in the reader's `lanes` */
-    chrome_time last_edge;
+    uint64_t location;  /* the id that the definitions have for it, or TRK_NO_ID */
+    uint32_t levels;    /* the locations that it needs */
+    size_t first_level; /* in the reader's `levels` */
+    chrome_time last_endpoint;
     uint64_t run;
 } chrome_track;
-
-/* The labels of a table. The number of a label is the id of its definition. */
-typedef struct {
-    trk_intern labels;
-    trk_map index_of; /* by id, for those that are defined */
-} chrome_table;
 
 typedef struct {
     bool used;
@@ -74,19 +68,20 @@ typedef struct {
 typedef struct {
     trk_input input;
     const char *file;
-    bool own; /* the file has definitions */
-    chrome_table tables[TRK_TABLE_COUNT];
+    bool own;                           /* the file has definitions */
+    trk_intern labels[TRK_TABLE_COUNT]; /* the number of a label is the id of its definition */
     trk_ids ids;
+    trk_builder build;
     trk_map claimed;                  /* the ids of the locations that have a track */
     TRK_VEC(chrome_counter) counters; /* by the id of a member */
 
     trk_intern process_keys, track_keys, names;
     TRK_VEC(chrome_process) processes;
     TRK_VEC(chrome_track) tracks;
-    trk_u64_vec lanes; /* the ids of locations, and later their indices */
+    trk_u64_vec levels; /* the ids of locations, and later their indices */
 
     trk_sorter *records;
-    trk_sorter *edges; /* begins and ends, which have to be in order to become slices */
+    trk_sorter *endpoints; /* begins and ends, which have to be in order to become slices */
     chrome_time first, last;
     uint64_t fine_times; /* that are no whole nanoseconds */
     uint64_t base;       /* the time of a record at tick 0 */
@@ -108,10 +103,6 @@ uint32_t trk_chrome_new_id(chrome_reader *r, trk_table table);
 const chrome_arg *trk_chrome_find_arg(const chrome_object *object, const char *key);
 /* Stores a number, also one in a string, as an int64, a uint64 or a double. */
 bool trk_chrome_number(const char *text, uint64_t *type, uint64_t *bits);
-/* The definition that an id has so far, or NULL. */
-const trk_def *trk_chrome_defined(const chrome_reader *r, trk_table table, uint64_t id);
-void trk_chrome_define(chrome_reader *r, trk_def_kind kind, uint64_t id, const uint64_t *words,
-                       size_t count);
 /* Appends to r->fields. */
 trk_status trk_chrome_read_fields(chrome_reader *r, const chrome_object *object,
                                   const trk_schema *schema, trk_error *err);
@@ -137,15 +128,15 @@ trk_status trk_chrome_find_track(chrome_reader *r, const char *pid, chrome_track
 trk_status trk_chrome_find_thread(chrome_reader *r, const chrome_object *object, uint32_t *track,
                                   trk_error *err);
 trk_status trk_chrome_read_metadata(chrome_reader *r, const chrome_object *object, trk_error *err);
-/* Fills in r->lanes. */
+/* Fills in r->levels. */
 trk_status trk_chrome_define_locations(chrome_reader *r, trk_error *err);
 
-/* read_pairs.c: turns the edges into slices. */
-trk_status trk_chrome_pair_edges(chrome_reader *r, trk_error *err);
+/* read_pairs.c: turns the endpoints into slices. */
+trk_status trk_chrome_pair_endpoints(chrome_reader *r, trk_error *err);
 
 /* read_layout.c */
 trk_sort_tie trk_chrome_record_tie;
-trk_status trk_chrome_count_lanes(chrome_reader *r, trk_error *err);
+trk_status trk_chrome_count_levels(chrome_reader *r, trk_error *err);
 trk_status trk_chrome_open_events(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                   trk_error *err);
 

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "lib/base/utf8.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -53,17 +55,17 @@ trk_csv_header trk_csv_as_header(const trk_csv_row *row)
         for (size_t i = 0; i < TRK_COUNT(titles); i++) {
             if (!has_title(trk_csv_cell(row, column), titles[i].title))
                 continue;
-            size_t *place = &header.columns[titles[i].role];
+            size_t *chosen = &header.columns[titles[i].role];
             /* Of two columns of time the finer is meant: Pipit's, beside one that a user added. */
             bool other_unit =
                 titles[i].role == TRK_CSV_TIME && titles[i].exponent != header.exponent;
-            if (*place != SIZE_MAX && !other_unit) {
+            if (*chosen != SIZE_MAX && !other_unit) {
                 header.repeated = column;
-            } else if (*place == SIZE_MAX || titles[i].exponent < header.exponent) {
-                header.known += *place == SIZE_MAX;
+            } else if (*chosen == SIZE_MAX || titles[i].exponent < header.exponent) {
+                header.known += *chosen == SIZE_MAX;
                 header.exponent =
                     titles[i].role == TRK_CSV_TIME ? titles[i].exponent : header.exponent;
-                *place = column;
+                *chosen = column;
             }
         }
     }
@@ -74,7 +76,7 @@ trk_csv_header trk_csv_find_header(const char *bytes, size_t size)
 {
     trk_csv_row row = { 0 };
     trk_csv_header best = trk_csv_as_header(&row);
-    size_t offset = size >= 3 && memcmp(bytes, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    size_t offset = trk_bom_length(bytes, size);
 
     /* An archive may have such a table inside. */
     size = strnlen(bytes, size);

@@ -1,47 +1,47 @@
 /* From the rows of an events table, in any order, to a trace with the definitions they imply. */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "formats/csv/csv.h"
 #include "formats/csv/table.h"
+#include "lib/model/builder.h"
 #include "lib/model/ranks.h"
 #include "lib/order/sort.h"
 
 /* A process and thread that rows name. */
 typedef struct {
-    uint64_t process, thread, events;
-    uint64_t id, latest;
-    uint32_t number; /* in order of appearance, which is what the sorter knows */
+    uint64_t id; /* of its location */
+    uint64_t process, thread, events, latest;
     uint32_t group;
-} place;
+    uint32_t number; /* in order of appearance, which is what the sorter knows */
+} csv_thread;
 
 typedef struct {
     trk_input input;
+    trk_builder build;
     trk_sorter *sorter;
-    trk_intern place_numbers;
-    TRK_VEC(place) places;
-    uint32_t *location_of; /* by a place's number */
+    trk_intern thread_numbers;
+    TRK_VEC(csv_thread) threads;
+    uint32_t *location_of; /* by a thread's number */
     trk_intern region_names;
     bool shuffled;
 } reader;
 
-static trk_status find_place(reader *r, const trk_csv_event *event, uint32_t *number,
-                             trk_error *err)
+static trk_status find_thread(reader *r, const trk_csv_event *event, uint32_t *number,
+                              trk_error *err)
 {
     uint64_t key[] = { event->process, event->thread };
 
-    *number = trk_intern_add(&r->place_numbers, key, sizeof key);
+    *number = trk_intern_add(&r->thread_numbers, key, sizeof key);
     if (*number == TRK_MAX_LOCATIONS)
         return trk_fail(err, TRK_E_UNSUPPORTED, "the table has more than %u threads", *number);
     if (*number == TRK_NONE ||
-        (*number == r->places.count &&
-         !trk_vec_push(&r->places, (place){ key[0], key[1], .number = *number })))
+        (*number == r->threads.count &&
+         !trk_vec_push(&r->threads,
+                       (csv_thread){ .process = key[0], .thread = key[1], .number = *number })))
         return trk_fail_memory(err);
 
-    place *p = &r->places.items[*number];
-    r->shuffled |= event->time < p->latest;
-    p->latest = event->time;
-    p->events++;
+    csv_thread *t = &r->threads.items[*number];
+    r->shuffled |= event->time < t->latest;
+    t->latest = event->time;
+    t->events++;
     return TRK_OK;
 }
 
@@ -59,7 +59,7 @@ static trk_status add_event(reader *r, const trk_csv_event *event, trk_error *er
     if (!call && trk_defs_count(defs, TRK_PARAMETERS) == 0)
         trk_defs_emit(defs, TRK_DEF_PARAMETER, 0, trk_defs_add_string(defs, TRK_CSV_INSTANT),
                       TRK_PARAMETER_IS_STRING);
-    TRK_TRY(find_place(r, event, &number, err));
+    TRK_TRY(find_thread(r, event, &number, err));
     return trk_sorter_add(r->sorter, event->time, number, event->kind,
                           (trk_payload){ fields, call ? 1 : 2, NULL, 0 }, err);
 }
@@ -80,88 +80,75 @@ static trk_status add_events(reader *r, trk_source *source, trk_error *err)
     return st;
 }
 
-static void define_regions(const reader *r, trk_defs *defs)
+static void define_regions(reader *r)
 {
     for (size_t i = 0; i < r->region_names.keys.count; i++) {
-        const char *text = r->region_names.keys.items[i].bytes;
-        uint32_t name = trk_defs_add_string(defs, text);
-        trk_defs_emit(defs, TRK_DEF_REGION, i, name, TRK_ROLE_FUNCTION,
-                      strncmp(text, "MPI_", 4) == 0 ? TRK_PARADIGM_MPI : TRK_PARADIGM_USER,
-                      TRK_NONE, 0, 0, name, trk_defs_add_string(defs, ""), 0);
+        const char *name = r->region_names.keys.items[i].bytes;
+        uint64_t paradigm = strncmp(name, "MPI_", 4) == 0 ? TRK_PARADIGM_MPI : TRK_PARADIGM_USER;
+        trk_build_region(
+            &r->build, i,
+            (trk_region_fields){ name, .role = TRK_ROLE_FUNCTION, .paradigm = paradigm });
     }
-}
-
-static uint32_t add_numbered_name(trk_defs *defs, const char *noun, uint64_t number)
-{
-    char name[64];
-
-    snprintf(name, sizeof name, "%s %" PRIu64, noun, number);
-    return trk_defs_add_string(defs, name);
-}
-
-static uint32_t define_process(trk_defs *defs, uint64_t process)
-{
-    uint32_t group = trk_defs_count(defs, TRK_LOCATION_GROUPS);
-
-    trk_defs_emit(defs, TRK_DEF_LOCATION_GROUP, group, add_numbered_name(defs, "Process", process),
-                  TRK_LOCATION_GROUP_IS_PROCESS, 0, TRK_NONE);
-    if (process != group && process < TRK_NONE)
-        trk_defs_emit(defs, TRK_DEF_LOCATION_GROUP_PROPERTY, 0, group,
-                      trk_defs_add_string(defs, TRK_ORIGINAL_RANK_PROPERTY), TRK_TYPE_UINT64,
-                      process);
-    return group;
 }
 
 static int by_process(const void *a, const void *b)
 {
-    const place *x = a, *y = b;
+    const csv_thread *x = a, *y = b;
     int order = trk_compare_u64(&x->process, &y->process);
 
     return order ? order : trk_compare_u64(&x->thread, &y->thread);
 }
 
-static int by_id(const void *a, const void *b)
-{
-    return trk_compare_u64(&((const place *)a)->id, &((const place *)b)->id);
-}
-
 /* Ids are thread << 32 | process, as Score-P has them, or count up if those don't fit. */
-static void define_locations(reader *r, trk_defs *defs)
+static void define_processes(reader *r, uint64_t machine)
 {
-    place *places = r->places.items;
-    size_t count = r->places.count;
+    csv_thread *threads = r->threads.items;
     bool fit = true;
 
-    if (count == 0)
-        return;
-    for (size_t i = 0; i < count; i++)
-        fit &= places[i].process < UINT32_MAX && places[i].thread < UINT32_MAX;
-    qsort(places, count, sizeof *places, by_process);
-    for (size_t i = 0; i < count; i++) {
-        bool sibling = i && places[i].process == places[i - 1].process;
-        places[i].group = sibling ? places[i - 1].group : define_process(defs, places[i].process);
-        places[i].id = fit ? places[i].thread << 32 | places[i].process : i;
+    for (size_t i = 0; i < r->threads.count; i++)
+        fit &= threads[i].process < UINT32_MAX && threads[i].thread < UINT32_MAX;
+    trk_vec_sort(&r->threads, by_process);
+    for (size_t i = 0; i < r->threads.count; i++) {
+        uint64_t process = threads[i].process,
+                 group = trk_defs_count(r->input.defs, TRK_LOCATION_GROUPS);
+        if (i == 0 || process != threads[i - 1].process) {
+            trk_build_process(&r->build, group, trk_name_by_number("Process", process).text,
+                              machine);
+            if (process != group && process < TRK_NONE)
+                trk_build_property(&r->build, TRK_DEF_LOCATION_GROUP_PROPERTY, group,
+                                   TRK_ORIGINAL_RANK_PROPERTY, TRK_TYPE_UINT64, process);
+        }
+        threads[i].group = trk_defs_count(r->input.defs, TRK_LOCATION_GROUPS) - 1;
+        threads[i].id = fit ? threads[i].thread << 32 | process : i;
     }
-    qsort(places, count, sizeof *places, by_id);
-    for (const place *p = places; p < places + count; p++)
-        r->location_of[p->number] = trk_defs_emit(defs, TRK_DEF_LOCATION, p->id,
-                                                  add_numbered_name(defs, "Thread", p->thread),
-                                                  TRK_LOCATION_IS_CPU_THREAD, p->events, p->group);
+}
+
+static void define_threads(reader *r)
+{
+    trk_vec_sort(&r->threads, trk_compare_u64);
+    for (uint32_t i = 0; i < r->threads.count; i++) {
+        const csv_thread *t = &r->threads.items[i];
+        trk_build_location(&r->build, t->id, trk_name_by_number("Thread", t->thread).text,
+                           TRK_LOCATION_IS_CPU_THREAD, t->group);
+        if (!r->input.defs->failed)
+            trk_built(&r->build, TRK_LOCATIONS, i)->words[TRK_LOCATION_EVENTS] = t->events;
+        r->location_of[t->number] = i;
+    }
 }
 
 static trk_status define_all(reader *r, trk_error *err)
 {
     trk_defs *defs = r->input.defs;
-    uint32_t machine = trk_defs_add_string(defs, "machine");
+    uint64_t machine = trk_build_machine(&r->build, 0, "machine");
 
-    r->location_of = trk_nones(r->places.count);
+    r->location_of = trk_nones(r->threads.count);
     if (!r->location_of)
         return trk_fail_memory(err);
     defs->clock.start = 0;
     defs->clock.settled = true;
-    trk_defs_emit(defs, TRK_DEF_NODE, 0, machine, machine, TRK_NONE);
-    define_regions(r, defs);
-    define_locations(r, defs);
+    define_regions(r);
+    define_processes(r, machine);
+    define_threads(r);
     return trk_defs_seal(defs, err);
 }
 
@@ -211,9 +198,9 @@ static void release(trk_input *input)
     reader *r = (reader *)input;
 
     trk_sorter_free(r->sorter);
-    trk_intern_free(&r->place_numbers);
+    trk_intern_free(&r->thread_numbers);
     trk_intern_free(&r->region_names);
-    trk_vec_free(&r->places);
+    trk_vec_free(&r->threads);
     free(r->location_of);
     trk_defs_free(input->defs);
 }
@@ -229,7 +216,7 @@ trk_status trk_csv_read(trk_context *ctx, const char *path, trk_source *source, 
         return trk_fail_memory(err);
     *out = &r->input;
     r->input.unordered = true;
-    r->input.defs = trk_defs_new();
+    r->input.defs = r->build.defs = trk_defs_new();
     if (!r->input.defs)
         return trk_fail_memory(err);
     TRK_TRY(trk_sorter_new(ctx, NULL, &r->sorter, err));

@@ -17,7 +17,7 @@ typedef struct {
     uint32_t instant; /* the parameter TRK_CSV_INSTANT, or TRK_NONE */
     trk_labels regions, comms, members, units;
     trk_labels threads; /* ",THREAD,PROCESS" */
-    trk_omissions census;
+    trk_omissions omissions;
     _Atomic uint64_t instants, lone_ends;
 } writer;
 
@@ -232,7 +232,7 @@ static trk_status put_header(void *self, trk_buf *out, trk_error *err)
 static trk_status count_events(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
 {
     (void)out, (void)err;
-    trk_omissions_count(&((writer *)self)->census, batch);
+    trk_omissions_count(&((writer *)self)->omissions, batch);
     return TRK_OK;
 }
 
@@ -320,8 +320,8 @@ trk_status trk_csv_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
         st = trk_pipeline_encode(pipeline, &table->encoder, &w, out, err);
     /* The other tables are a choice of the user's, as a filter is. */
     if (st == TRK_OK && table == events_table) {
-        w.census.events[TRK_EV_PARAMETER_STRING] -= w.instants;
-        trk_omissions_lose(&w.census, pipeline, has_no_fields, "events' fields");
+        w.omissions.events[TRK_EV_PARAMETER_STRING] -= w.instants;
+        trk_omissions_lose(&w.omissions, pipeline, has_no_fields, "events' fields");
     }
     trk_lose(pipeline->ctx, w.lone_ends, "messages that lack their send or their receive");
     trk_labels_free(&w.regions);

@@ -3,25 +3,16 @@
 #include "formats/epilog/read_defs.h"
 
 #include "lib/model/collective_ops.h"
-#include "lib/model/placeholder.h"
 
-uint64_t trk_elg_string(trk_elg_builder *b, uint64_t id)
+/* NULL for no file. */
+static const char *file_name(trk_elg_loader *l, uint64_t id)
 {
-    const uint64_t *index = trk_map_find(&b->strings, id);
-
-    if (index)
-        return *index;
-    return trk_defs_add_string(b->defs,
-                               id == ELG_NO_ID ? "" : trk_name_missing(TRK_STRINGS, id).text);
-}
-
-static uint64_t file_name(trk_elg_builder *b, uint64_t id)
-{
-    const uint64_t *name = trk_map_find(&b->files, id);
+    const uint64_t *name = trk_map_find(&l->files, id);
 
     if (id == ELG_NO_ID)
-        return TRK_NO_ID;
-    return name ? *name : trk_defs_add_string(b->defs, "<missing file>");
+        return NULL;
+    return trk_name_or_empty(l->defs, TRK_STRINGS,
+                             name ? *name : trk_defs_add_string(l->defs, "<missing file>"));
 }
 
 static uint64_t line_number(uint64_t line)
@@ -30,16 +21,17 @@ static uint64_t line_number(uint64_t line)
 }
 
 /* The cursor's padding terminates a text that lacks its zero byte. */
-static void add_string(trk_elg_builder *b, trk_elg_def *def)
+static void add_string(trk_elg_loader *l, trk_elg_def *def)
 {
     const char *text = (const char *)def->list.data + def->list.pos;
 
-    trk_elg_note(b, &b->strings, def->fields[0], trk_defs_add_string(b->defs, text));
+    trk_elg_note(l, &l->strings, def->fields[0], trk_defs_add_string(l->defs, text));
 }
 
-static void add_file(trk_elg_builder *b, trk_elg_def *def)
+static void add_file(trk_elg_loader *l, trk_elg_def *def)
 {
-    trk_elg_note(b, &b->files, def->fields[0], trk_elg_string(b, def->fields[1]));
+    trk_elg_note(l, &l->files, def->fields[0],
+                 trk_defs_add_string(l->defs, trk_elg_string(l, def->fields[1])));
 }
 
 static uint32_t paradigm_of(const char *name, const char *file, const char *description,
@@ -54,48 +46,46 @@ static uint32_t paradigm_of(const char *name, const char *file, const char *desc
     return paradigm == TRK_NONE ? trk_paradigm_of_name(name) : paradigm;
 }
 
-static void add_region(trk_elg_builder *b, trk_elg_def *def)
+static void add_region(trk_elg_loader *l, trk_elg_def *def)
 {
-    uint64_t name = trk_elg_string(b, def->fields[1]), file = file_name(b, def->fields[2]);
-    uint64_t description = trk_elg_string(b, def->fields[5]), type = def->fields[6];
+    const char *name = trk_elg_string(l, def->fields[1]), *file = file_name(l, def->fields[2]);
+    const char *description = trk_elg_string(l, def->fields[5]);
+    uint64_t type = def->fields[6];
+    uint32_t role = trk_elg_role(type), named = trk_role_of_name(name);
 
-    if (b->defs->failed)
-        return;
-
-    const char *text = trk_defs_string(b->defs, name);
-    uint32_t paradigm = paradigm_of(text, trk_defs_string(b->defs, file),
-                                    trk_defs_string(b->defs, description), type);
-    uint32_t role = trk_elg_role(type), named = trk_role_of_name(text);
     if (role == TRK_ROLE_FUNCTION && (named == TRK_ROLE_POINT2POINT || named == TRK_ROLE_RMA))
         role = named;
     if (role == TRK_NONE) {
-        trk_lose(b->r->input.ctx, 1, "unknown types of regions");
+        trk_lose(l->r->input.ctx, 1, "unknown types of regions");
         role = TRK_ROLE_UNKNOWN;
     }
-    b->has_teams |= role == TRK_ROLE_PARALLEL;
-    trk_defs_emit(b->defs, TRK_DEF_REGION, def->fields[0], name, role, paradigm, file,
-                  line_number(def->fields[3]), line_number(def->fields[4]), name, description, 0);
+    l->has_teams |= role == TRK_ROLE_PARALLEL;
+    trk_build_region(&l->build, def->fields[0],
+                     (trk_region_fields){
+                         name, file, description, role, paradigm_of(name, file, description, type),
+                         line_number(def->fields[3]), line_number(def->fields[4]) });
 }
 
-static void add_call_site(trk_elg_builder *b, trk_elg_def *def)
+static void add_call_site(trk_elg_loader *l, trk_elg_def *def)
 {
-    if (trk_defs_count(b->defs, TRK_ATTRIBUTES) == 0)
-        trk_defs_emit(b->defs, TRK_DEF_ATTRIBUTE, 0,
-                      trk_defs_add_string(b->defs, ELG_CARRIED_CALL_SITE), TRK_TYPE_UINT32,
-                      trk_defs_add_string(b->defs, "call site"));
-    trk_defs_emit(b->defs, TRK_DEF_CALLSITE, def->fields[0], file_name(b, def->fields[1]),
+    if (trk_defs_count(l->defs, TRK_ATTRIBUTES) == 0)
+        trk_build_attribute(&l->build, 0, ELG_CARRIED_CALL_SITE, TRK_TYPE_UINT32, "call site");
+
+    const char *file = file_name(l, def->fields[1]);
+    trk_defs_emit(l->defs, TRK_DEF_CALLSITE, def->fields[0],
+                  file ? trk_defs_add_string(l->defs, file) : TRK_NO_ID,
                   line_number(def->fields[2]), trk_elg_ref(def->fields[3]),
                   trk_elg_ref(def->fields[4]));
 }
 
 /* The sort key is the time of the first visit, which the events tell as well. */
-static void add_call_path(trk_elg_builder *b, trk_elg_def *def)
+static void add_call_path(trk_elg_loader *l, trk_elg_def *def)
 {
-    trk_defs_emit(b->defs, TRK_DEF_CALLPATH, def->fields[0], trk_elg_ref(def->fields[2]),
+    trk_defs_emit(l->defs, TRK_DEF_CALLPATH, def->fields[0], trk_elg_ref(def->fields[2]),
                   trk_elg_ref(def->fields[1]));
 }
 
-static void add_metric(trk_elg_builder *b, trk_elg_def *def)
+static void add_metric(trk_elg_loader *l, trk_elg_def *def)
 {
     /* Counter, rate and sample; since the start, since the last value and until the next. */
     static const uint8_t modes[3][3] = {
@@ -103,32 +93,35 @@ static void add_metric(trk_elg_builder *b, trk_elg_def *def)
         { TRK_MODE_RELATIVE_POINT, TRK_MODE_RELATIVE_LAST, TRK_MODE_RELATIVE_NEXT },
         { TRK_MODE_ABSOLUTE_POINT, TRK_MODE_ABSOLUTE_LAST, TRK_MODE_ABSOLUTE_NEXT },
     };
-    uint64_t name = trk_elg_string(b, def->fields[1]), mode = def->fields[4], span = def->fields[5];
-    bool papi = !b->defs->failed && strncmp(trk_defs_string(b->defs, name), "PAPI_", 5) == 0;
+    const char *name = trk_elg_string(l, def->fields[1]);
+    uint64_t mode = def->fields[4], interval = def->fields[5];
+    trk_member_fields member = {
+        .name = name,
+        .description = trk_elg_string(l, def->fields[2]),
+        .unit = "#",
+        .type = strncmp(name, "PAPI_", 5) == 0 ? TRK_METRIC_TYPE_PAPI : TRK_METRIC_TYPE_OTHER,
+        .mode = mode < 3 && interval < 3 ? modes[mode][interval] : TRK_MODE_ABSOLUTE_POINT,
+        .value_type = def->fields[3] ? TRK_TYPE_DOUBLE : TRK_TYPE_UINT64,
+    };
 
-    trk_defs_emit(b->defs, TRK_DEF_METRIC_MEMBER, def->fields[0], name,
-                  trk_elg_string(b, def->fields[2]),
-                  papi ? TRK_METRIC_TYPE_PAPI : TRK_METRIC_TYPE_OTHER,
-                  mode < 3 && span < 3 ? modes[mode][span] : TRK_MODE_ABSOLUTE_POINT,
-                  def->fields[3] ? TRK_TYPE_DOUBLE : TRK_TYPE_UINT64, TRK_BASE_DECIMAL, 0,
-                  trk_defs_add_string(b->defs, "#"));
+    trk_build_metric_member(&l->build, def->fields[0], member);
 }
 
-static void add_count(trk_elg_builder *b, trk_elg_def *def)
+static void add_count(trk_elg_loader *l, trk_elg_def *def)
 {
-    b->declared = (uint32_t)def->fields[0];
+    l->declared = (uint32_t)def->fields[0];
 }
 
-static void add_map_offset(trk_elg_builder *b, trk_elg_def *def)
+static void add_map_offset(trk_elg_loader *l, trk_elg_def *def)
 {
-    b->r->needs_map = true;
-    trk_lose(b->r->input.ctx, !b->r->directory, "%s records", trk_elg_type_name(def->type).text);
+    l->r->needs_map = true;
+    trk_lose(l->r->input.ctx, !l->r->directory, "%s records", trk_elg_type_name(def->type).text);
 }
 
 /* A step without a type is taken once, with no record. */
 static const struct {
     uint8_t type;
-    void (*take)(trk_elg_builder *b, trk_elg_def *def);
+    void (*take)(trk_elg_loader *l, trk_elg_def *def);
 } steps[] = {
     { ELG_STRING, add_string },
     { ELG_FILE, add_file },
@@ -159,35 +152,35 @@ static bool has_step(unsigned type)
     return type == ELG_CART_COORDS;
 }
 
-static trk_status keep(trk_elg_builder *b, trk_elg_def def, trk_error *err)
+static trk_status keep(trk_elg_loader *l, trk_elg_def def, trk_error *err)
 {
     if (!has_step(def.type)) {
-        trk_lose(b->r->input.ctx, 1, "%s records", trk_elg_type_name(def.type).text);
+        trk_lose(l->r->input.ctx, 1, "%s records", trk_elg_type_name(def.type).text);
         return TRK_OK;
     }
 
-    uint8_t *copy = trk_arena_alloc(&b->bodies, def.list.len + 8);
+    uint8_t *copy = trk_arena_alloc(&l->bodies, def.list.len + 8);
     if (copy)
         def.list.data = memcpy(copy, def.list.data, def.list.len);
-    return copy && trk_vec_push(&b->records, def) ? TRK_OK : trk_fail_memory(err);
+    return copy && trk_vec_push(&l->records, def) ? TRK_OK : trk_fail_memory(err);
 }
 
-static trk_status collect(trk_elg_builder *b, trk_error *err)
+static trk_status collect(trk_elg_loader *l, trk_error *err)
 {
-    trk_source *source = &b->r->main.source;
+    trk_source *source = &l->r->main.source;
     trk_buf body = { 0 };
     trk_elg_def def;
     trk_status st;
 
-    while ((st = trk_elg_read_def(&b->r->main, &def, &body, err)) == TRK_OK &&
-           def.type != ELG_LAST_DEF && (st = keep(b, def, err)) == TRK_OK)
+    while ((st = trk_elg_read_def(&l->r->main, &def, &body, err)) == TRK_OK &&
+           def.type != ELG_LAST_DEF && (st = keep(l, def, err)) == TRK_OK)
         continue;
     trk_buf_free(&body);
-    if (st == TRK_END && !b->r->directory && trk_source_left(source) == 0)
+    if (st == TRK_END && !l->r->directory && trk_source_left(source) == 0)
         return trk_fail_at(err, TRK_E_TRUNCATED, source->file.name, trk_source_offset(source),
                            "the file ends inside its definitions; if it is the " EPIK_DEFINITIONS
                            " of an experiment, name its directory");
-    if (st != TRK_ERROR && b->r->directory && trk_source_left(source))
+    if (st != TRK_ERROR && l->r->directory && trk_source_left(source))
         return trk_fail_at(err, TRK_E_CORRUPT, source->file.name, trk_source_offset(source),
                            "events follow the definitions; if this is a merged file, give "
                            "-f epilog");
@@ -206,38 +199,34 @@ static uint32_t find_region(const trk_defs *defs, const char *name)
 }
 
 /* Old versions have records of their own for pauses and flushes, where later ones enter regions. */
-static uint32_t measurement_region(trk_elg_builder *b, const char *text)
+static uint32_t measurement_region(trk_elg_loader *l, const char *text)
 {
-    uint32_t region = find_region(b->defs, text);
+    uint32_t region = find_region(l->defs, text);
 
-    if (region != TRK_NONE || b->r->main.version >= ELG_VERSION)
+    if (region != TRK_NONE || l->r->main.version >= ELG_VERSION)
         return region;
-
-    uint64_t name = trk_defs_add_string(b->defs, text);
-    uint64_t system = trk_defs_add_string(b->defs, "EPIK");
-    return trk_defs_emit(b->defs, TRK_DEF_REGION, ELG_MADE_UP, name, TRK_ROLE_UNKNOWN,
-                         TRK_PARADIGM_MEASUREMENT_SYSTEM, system, 0, 0, name, system, 0);
+    return (uint32_t)trk_build_region(
+        &l->build, ELG_MADE_UP,
+        (trk_region_fields){ text, "EPIK", "EPIK", .paradigm = TRK_PARADIGM_MEASUREMENT_SYSTEM });
 }
 
 /* Every enter and exit has all metrics, in the order of their ids. */
-static trk_status add_metric_class(trk_elg_builder *b, trk_error *err)
+static trk_status add_metric_class(trk_elg_loader *l, trk_error *err)
 {
-    uint64_t words[TRK_METRIC_CLASS_MEMBERS + ELG_MAX_METRICS] = {
-        TRK_OCCURRENCE_SYNCHRONOUS_STRICT, TRK_RECORDER_CPU
-    };
-    uint32_t count = trk_defs_count(b->defs, TRK_METRIC_MEMBERS);
+    uint32_t count = trk_defs_count(l->defs, TRK_METRIC_MEMBERS);
 
     if (count > ELG_MAX_METRICS)
         return trk_fail(err, TRK_E_CORRUPT, "%s: %u metrics are defined; a record holds at most %d",
-                        b->name, count, ELG_MAX_METRICS);
+                        l->name, count, ELG_MAX_METRICS);
     for (uint32_t i = 0; i < count; i++) {
-        const trk_def *member = trk_defs_get(b->defs, TRK_METRIC_MEMBERS, i);
-        words[TRK_METRIC_CLASS_MEMBERS + i] = i;
-        b->r->metric_types[i] = (uint8_t)member->words[TRK_MEMBER_VALUE_TYPE];
+        const trk_def *member = trk_defs_get(l->defs, TRK_METRIC_MEMBERS, i);
+        trk_build_push(&l->build, i);
+        l->r->metric_types[i] = (uint8_t)member->words[TRK_MEMBER_VALUE_TYPE];
     }
-    b->r->metric_count = count;
+    l->r->metric_count = count;
     if (count)
-        trk_defs_add(b->defs, TRK_DEF_METRIC_CLASS, 0, words, TRK_METRIC_CLASS_MEMBERS + count);
+        trk_build(&l->build, TRK_DEF_METRIC_CLASS, 0, TRK_OCCURRENCE_SYNCHRONOUS_STRICT,
+                  TRK_RECORDER_CPU);
     return TRK_OK;
 }
 
@@ -282,36 +271,37 @@ static uint32_t count_dense(const trk_elg_reader *r, trk_table table)
     return count;
 }
 
-static void take_all(trk_elg_builder *b, unsigned type,
-                     void (*take)(trk_elg_builder *b, trk_elg_def *def))
+static void take_all(trk_elg_loader *l, unsigned type,
+                     void (*take)(trk_elg_loader *l, trk_elg_def *def))
 {
-    for (size_t i = 0; i < b->records.count && b->status == TRK_OK && !b->defs->failed; i++)
-        if (b->records.items[i].type == type)
-            take(b, &b->records.items[i]);
+    for (size_t i = 0; i < l->records.count && l->status == TRK_OK && !l->defs->failed; i++)
+        if (l->records.items[i].type == type)
+            take(l, &l->records.items[i]);
 }
 
-static trk_status build(trk_elg_builder *b, trk_error *err)
+static trk_status build(trk_elg_loader *l, trk_error *err)
 {
-    trk_elg_reader *r = b->r;
+    trk_elg_reader *r = l->r;
 
-    TRK_TRY(collect(b, err));
+    TRK_TRY(collect(l, err));
     for (size_t i = 0; i < TRK_COUNT(steps); i++) {
         if (steps[i].type)
-            take_all(b, steps[i].type, steps[i].take);
-        else if (b->status == TRK_OK && !b->defs->failed)
-            steps[i].take(b, NULL);
+            take_all(l, steps[i].type, steps[i].take);
+        else if (l->status == TRK_OK && !l->defs->failed)
+            steps[i].take(l, NULL);
     }
-    TRK_TRY(b->status);
-    TRK_TRY(trk_defs_link(b->defs, &r->ids, err));
-    TRK_TRY(add_metric_class(b, err));
-    r->pausing = measurement_region(b, "PAUSING");
-    r->tracing = measurement_region(b, "TRACING");
-    TRK_TRY(trk_defs_seal(b->defs, err));
+    TRK_TRY(l->status);
+    TRK_TRY(trk_defs_link(l->defs, &r->ids, err));
+    l->build.ids = NULL;
+    TRK_TRY(add_metric_class(l, err));
+    r->pausing = measurement_region(l, "PAUSING");
+    r->tracing = measurement_region(l, "TRACING");
+    TRK_TRY(trk_defs_seal(l->defs, err));
 
     /* Coordinates name locations, which become ranks. The rank tables point to none of these. */
-    take_all(b, ELG_CART_COORDS, trk_elg_add_coordinates);
-    TRK_TRY(b->status);
-    if (b->defs->failed)
+    take_all(l, ELG_CART_COORDS, trk_elg_add_coordinates);
+    TRK_TRY(l->status);
+    if (l->defs->failed)
         return trk_fail_memory(err);
     r->dense_ids[ELG_LOCATION_IDS] = count_dense(r, TRK_LOCATIONS);
     r->dense_ids[ELG_REGION_IDS] = count_dense(r, TRK_REGIONS);
@@ -321,21 +311,23 @@ static trk_status build(trk_elg_builder *b, trk_error *err)
 
 trk_status trk_elg_read_definitions(trk_elg_reader *r, uint32_t *declared, trk_error *err)
 {
-    trk_elg_builder b = {
-        .r = r, .defs = r->input.defs, .name = r->main.source.file.name, .err = err
-    };
-    trk_status st = build(&b, err);
+    trk_elg_loader l = { .r = r,
+                         .defs = r->input.defs,
+                         .build = { r->input.defs, &r->ids },
+                         .name = r->main.source.file.name,
+                         .err = err };
+    trk_status st = build(&l, err);
 
-    *declared = b.declared;
-    trk_vec_free(&b.records);
-    trk_arena_free(&b.bodies);
-    trk_vec_free(&b.threads);
-    trk_vec_free(&b.words);
-    trk_map_free(&b.strings);
-    trk_map_free(&b.files);
-    trk_map_free(&b.names);
-    trk_map_free(&b.locations);
-    trk_map_free(&b.positions);
-    trk_map_free(&b.self_groups);
+    *declared = l.declared;
+    trk_vec_free(&l.records);
+    trk_arena_free(&l.bodies);
+    trk_vec_free(&l.threads);
+    trk_vec_free(&l.build.list);
+    trk_map_free(&l.strings);
+    trk_map_free(&l.files);
+    trk_map_free(&l.names);
+    trk_map_free(&l.locations);
+    trk_map_free(&l.positions);
+    trk_map_free(&l.self_groups);
     return st;
 }

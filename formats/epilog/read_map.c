@@ -59,10 +59,10 @@ static trk_status add_offset(map_reader *m, const trk_elg_def *def, trk_error *e
     m->sync[m->offsets][0] = trk_bits_to_double(def->fields[0]);
     m->sync[m->offsets++][1] = trk_bits_to_double(def->fields[1]);
 
-    double span = m->sync[1][0] - m->sync[0][0];
+    double interval = m->sync[1][0] - m->sync[0][0];
     m->part->sync_time = m->sync[0][0];
     m->part->offset = m->sync[0][1];
-    m->part->drift = span != 0 ? (m->sync[1][1] - m->sync[0][1]) / span : 0;
+    m->part->drift = interval != 0 ? (m->sync[1][1] - m->sync[0][1]) / interval : 0;
     m->r->local = true;
     return TRK_OK;
 }

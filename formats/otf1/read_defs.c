@@ -3,6 +3,7 @@
 
 #include "formats/otf1/reader.h"
 #include "lib/base/number.h"
+#include "lib/model/builder.h"
 #include "lib/model/collective_ops.h"
 
 /* Other formats keep a trace's description and properties in a header of limited size. */
@@ -113,12 +114,12 @@ static void add_ops(otf1_reader *r)
         add_property(r->input.defs, OTF1_OPS_PROPERTY, &text);
 }
 
-static uint32_t source_file(otf1_reader *r, const otf1_entry *source)
+static const char *source_file(const otf1_reader *r, const otf1_entry *source)
 {
     const otf1_entry *file =
         source ? otf1_find(&r->catalog, OTF1_DEF_SOURCE_FILE, source->ref) : NULL;
 
-    return file ? string(r, file->name) : TRK_NONE;
+    return file ? file->name : NULL;
 }
 
 static void add_sources(otf1_reader *r)
@@ -127,9 +128,10 @@ static void add_sources(otf1_reader *r)
     trk_map used = { 0 };
 
     for (uint32_t i = 0; (source = otf1_at(&r->catalog, OTF1_DEF_SOURCE, i)); i++) {
-        uint32_t file = source_file(r, source);
-        trk_defs_emit(r->input.defs, TRK_DEF_SOURCE_LOCATION, source->id, file, source->value);
-        r->input.defs->failed |= file != TRK_NONE && !trk_map_put(&used, source->ref, 0);
+        const char *file = source_file(r, source);
+        trk_defs_emit(r->input.defs, TRK_DEF_SOURCE_LOCATION, source->id,
+                      file ? string(r, file) : TRK_NONE, source->value);
+        r->input.defs->failed |= file && !trk_map_put(&used, source->ref, 0);
     }
     /* The model has no record for a file by itself. */
     for (uint32_t i = 0; (source = otf1_at(&r->catalog, OTF1_DEF_SOURCE_FILE, i)); i++)
@@ -139,7 +141,7 @@ static void add_sources(otf1_reader *r)
     trk_map_free(&used);
 }
 
-static void add_regions(otf1_reader *r)
+static void add_regions(otf1_reader *r, trk_builder *b)
 {
     const otf1_catalog *catalog = &r->catalog;
     const otf1_entry *function;
@@ -147,11 +149,12 @@ static void add_regions(otf1_reader *r)
     for (uint32_t i = 0; (function = otf1_at(catalog, OTF1_DEF_FUNCTION, i)); i++) {
         const otf1_entry *group = otf1_find(catalog, OTF1_DEF_FUNCTION_GROUP, function->ref);
         const otf1_entry *source = otf1_find(catalog, OTF1_DEF_SOURCE, function->value);
-        uint32_t name = string(r, function->name);
-        trk_defs_emit(
-            r->input.defs, TRK_DEF_REGION, function->id, name, trk_role_of_name(function->name),
-            trk_otf1_paradigm(group ? group->name : NULL, function->name), source_file(r, source),
-            source ? source->value : 0, 0, name, r->empty_string, 0);
+        trk_build_region(
+            b, function->id,
+            (trk_region_fields){
+                function->name, source_file(r, source), .role = trk_role_of_name(function->name),
+                .paradigm = trk_otf1_paradigm(group ? group->name : NULL, function->name),
+                .begin = source ? source->value : 0 });
     }
 }
 
@@ -161,24 +164,19 @@ static void add_groups(otf1_reader *r, otf1_kind kind, otf1_kind member_kind, ui
     const otf1_catalog *catalog = &r->catalog;
     trk_defs *defs = r->input.defs;
     uint32_t count = otf1_count(catalog, kind);
-    trk_u64_vec *groups = trk_zeroed(count, sizeof *groups);
+    trk_builder *groups = trk_zeroed(count, sizeof *groups);
     const otf1_entry *entry;
 
     defs->failed |= !groups;
-    for (uint32_t i = 0; groups && i < count; i++) {
-        uint64_t head[] = { string(r, otf1_at(catalog, kind, i)->name), type, 0, 0 };
-        for (size_t k = 0; k < TRK_GROUP_MEMBERS; k++)
-            defs->failed |= !trk_vec_push(&groups[i], head[k]);
-    }
     for (uint32_t i = 0; groups && (entry = otf1_at(catalog, member_kind, i)); i++) {
         uint32_t group = otf1_position(catalog, kind, entry->ref);
-        defs->failed |= group != TRK_NONE && !trk_vec_push(&groups[group], i);
+        defs->failed |= group != TRK_NONE && !trk_vec_push(&groups[group].list, i);
     }
     for (uint32_t i = 0; groups && i < count; i++) {
-        if (!defs->failed)
-            trk_defs_add(defs, TRK_DEF_GROUP, trk_defs_count(defs, TRK_GROUPS), groups[i].items,
-                         groups[i].count);
-        trk_vec_free(&groups[i]);
+        groups[i].defs = defs;
+        trk_build_group(&groups[i], trk_defs_count(defs, TRK_GROUPS),
+                        otf1_at(catalog, kind, i)->name, type, TRK_PARADIGM_UNKNOWN);
+        trk_vec_free(&groups[i].list);
     }
     free(groups);
 }
@@ -190,18 +188,16 @@ static uint64_t metric_type(const char *name)
     return strncmp(name, "ru_", 3) == 0 ? TRK_METRIC_TYPE_RUSAGE : TRK_METRIC_TYPE_OTHER;
 }
 
-static void add_metrics(otf1_reader *r)
+static void add_metrics(otf1_reader *r, trk_builder *b)
 {
     const otf1_entry *counter;
 
     for (uint32_t i = 0; (counter = otf1_at(&r->catalog, OTF1_DEF_COUNTER, i)); i++) {
         uint64_t mode = trk_otf1_metric_mode(counter->type);
         uint64_t type = otf1_value_type(counter->type);
-        trk_defs_emit(r->input.defs, TRK_DEF_METRIC_MEMBER, counter->id, string(r, counter->name),
-                      r->empty_string, metric_type(counter->name), mode, type, TRK_BASE_DECIMAL, 0,
-                      string(r, counter->text));
-        trk_defs_emit(r->input.defs, TRK_DEF_METRIC_CLASS, counter->id, TRK_OCCURRENCE_ASYNCHRONOUS,
-                      TRK_RECORDER_ABSTRACT, i);
+        trk_member_fields member = { counter->name, "",  counter->text, metric_type(counter->name),
+                                     mode,          type };
+        trk_build_counter(b, counter->id, trk_build_metric_member(b, counter->id, member));
         trk_lose(r->input.ctx, trk_otf1_counter_properties(mode, type) != counter->type,
                  "widths and scopes of OTF1 counters");
     }
@@ -248,7 +244,7 @@ static void add_files(otf1_reader *r)
     }
 }
 
-static void add_attributes(otf1_reader *r)
+static void add_attributes(otf1_reader *r, trk_builder *b)
 {
     trk_defs *defs = r->input.defs;
     const otf1_entry *key;
@@ -257,8 +253,7 @@ static void add_attributes(otf1_reader *r)
     r->offset_key = r->whence_key = TRK_NONE;
     for (uint32_t i = 0; (key = otf1_at(&r->catalog, OTF1_DEF_KEY, i)); i++) {
         uint64_t type = key->type < OTF1_KEY_TYPES ? trk_otf1_key_types[key->type] : TRK_TYPE_UINT8;
-        trk_defs_emit(defs, TRK_DEF_ATTRIBUTE, id = key->id, string(r, key->name), type,
-                      string(r, key->text));
+        trk_build_attribute(b, id = key->id, key->name, type, key->text);
         trk_lose(r->input.ctx, key->type == OTF1_KEY_CHAR, "char types of OTF1 keys, now uint8");
         if (strcmp(key->name, "file offset") == 0)
             r->offset_key = i;
@@ -267,8 +262,8 @@ static void add_attributes(otf1_reader *r)
     }
     r->first_carrier = trk_defs_count(defs, TRK_ATTRIBUTES);
     for (otf1_slot slot = 0; slot < OTF1_CARRIED_COUNT; slot++)
-        trk_defs_emit(defs, TRK_DEF_ATTRIBUTE, ++id, string(r, trk_otf1_carriers[slot].name),
-                      trk_otf1_carriers[slot].type, r->empty_string);
+        trk_build_attribute(b, ++id, trk_otf1_carriers[slot].name, trk_otf1_carriers[slot].type,
+                            "");
     trk_defs_emit(defs, TRK_DEF_PARAMETER, OTF1_RECORD_REF, string(r, OTF1_RECORD_PARAMETER),
                   TRK_PARAMETER_IS_STRING);
     trk_defs_emit(defs, TRK_DEF_PARAMETER, OTF1_COMMENT_REF, string(r, OTF1_COMMENT_PARAMETER),
@@ -306,17 +301,18 @@ void trk_otf1_add_definitions(otf1_reader *r)
 {
     const otf1_catalog *catalog = &r->catalog;
     trk_context *ctx = r->input.ctx;
+    trk_builder b = { .defs = r->input.defs };
 
     add_strings(r);
     add_trace(r);
     add_ops(r);
     add_sources(r);
-    add_regions(r);
+    add_regions(r, &b);
     add_groups(r, OTF1_DEF_FUNCTION_GROUP, OTF1_DEF_FUNCTION, TRK_GROUP_OF_REGIONS);
-    add_metrics(r);
+    add_metrics(r, &b);
     add_groups(r, OTF1_DEF_COUNTER_GROUP, OTF1_DEF_COUNTER, TRK_GROUP_OF_METRIC);
     add_files(r);
-    add_attributes(r);
+    add_attributes(r, &b);
     add_markers(r);
     trk_lose(ctx, otf1_count(catalog, OTF1_DEF_SUBSTITUTES), "OTF1 process substitutes");
     trk_lose(ctx, otf1_count(catalog, OTF1_DEF_ASSIGNMENTS), "OTF1 counter assignments");

@@ -19,13 +19,6 @@ static uint64_t ref_of(const trk_text_catalog *c, trk_table table, const trk_def
     return c->linked ? (uint64_t)(def - c->defs->tables[table].items) : def->id;
 }
 
-trk_def *trk_text_def(const trk_text_catalog *c, trk_table table, uint64_t ref)
-{
-    if (!c->linked)
-        return def_by_id(c, table, ref);
-    return ref < c->defs->tables[table].count ? &c->defs->tables[table].items[ref] : NULL;
-}
-
 static trk_walk name_field(const trk_def *def)
 {
     return trk_schema_field(&trk_def_schema[def->kind], "name");
@@ -43,24 +36,14 @@ const char *trk_text_def_name(const trk_text_catalog *c, const trk_def *def)
 static trk_status add_blank(trk_text_catalog *c, trk_table table, uint64_t id, const char *name,
                             trk_def **def, trk_error *err)
 {
-    uint64_t words[TRK_MAX_FIELDS];
-    trk_def blank = trk_blank_def(table, id, 0, TRK_NO_ID, words);
-
-    TRK_EACH_FIELD(walk, &trk_def_schema[blank.kind], blank.count) {
-        if (walk.field->type == TRK_F_TEXT)
-            words[walk.at] = trk_defs_add_text(c->defs, name);
-        else if (walk.field == name_field(&blank).field)
-            words[walk.at] = name ? trk_defs_add_string(c->defs, name) : TRK_NO_ID;
-        else if (walk.field->flags & TRK_DERIVED)
-            words[walk.at] = UINT64_MAX;
-    }
-
-    uint32_t index = trk_defs_add(c->defs, blank.kind, id, words, blank.count);
-    if (c->defs->failed || !trk_map_put(&c->ids.index_of[table], id, index))
+    *def = trk_build_placeholder(&c->build, table, id, TRK_NONE, name);
+    if (!*def)
         return trk_fail_memory(err);
-    *def = &c->defs->tables[table].items[index];
-    (*def)->placeholder = true;
-    return TRK_OK;
+    if (name && name_field(*def).field)
+        (*def)->words[name_field(*def).at] = trk_defs_add_string(c->defs, name);
+    if (table == TRK_LOCATIONS)
+        (*def)->words[TRK_LOCATION_EVENTS] = UINT64_MAX;
+    return c->defs->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
 trk_status trk_text_declare(trk_text_catalog *c, trk_table table, uint64_t id, trk_span name,
@@ -248,6 +231,7 @@ trk_status trk_text_link(trk_text_catalog *c, trk_error *err)
 {
     TRK_TRY(trk_defs_link(c->defs, &c->ids, err));
     c->linked = true;
+    c->build.ids = NULL;
     c->inventing = false;
     for (trk_table table = 0; table < TRK_DETAILS; table++) {
         trk_u64_vec *refs = &c->tables[table].refs;
@@ -265,5 +249,6 @@ void trk_text_catalog_free(trk_text_catalog *c)
         free(c->tables[table].refs.items);
     }
     trk_ids_free(&c->ids);
+    trk_vec_free(&c->build.list);
     trk_buf_free(&c->name);
 }

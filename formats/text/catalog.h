@@ -13,6 +13,7 @@ typedef struct {
     trk_context *ctx;
     trk_defs *defs; /* not owned */
     trk_ids ids;
+    trk_builder build; /* of those two */
     bool linked;
     bool inventing; /* placeholders are going to be made into proper definitions */
     uint64_t fresh_ids;
@@ -70,7 +71,10 @@ trk_status trk_text_remember(trk_text_catalog *c, trk_table table, trk_span labe
                              trk_error *err);
 
 /* What a reference stands for; NULL for an undefined one and for a late placeholder. */
-trk_def *trk_text_def(const trk_text_catalog *c, trk_table table, uint64_t ref);
+static inline trk_def *trk_text_def(const trk_text_catalog *c, trk_table table, uint64_t ref)
+{
+    return trk_built(&c->build, table, ref);
+}
 
 /* The name of a definition; "" if it has none. */
 const char *trk_text_def_name(const trk_text_catalog *c, const trk_def *def);

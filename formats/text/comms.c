@@ -59,17 +59,12 @@ static uint8_t lacking_paradigm(const trk_text_survey *s, const trk_text_catalog
     return TRK_PARADIGM_MPI;
 }
 
-static bool is_group(const trk_def *group, uint64_t type, uint64_t paradigm)
+static const trk_def *find_world(const trk_text_catalog *c, uint8_t paradigm)
 {
-    return group->words[TRK_GROUP_TYPE] == type && group->words[TRK_GROUP_PARADIGM] == paradigm;
-}
+    const trk_def *worlds[TRK_PARADIGM_LIMIT] = { 0 };
 
-static const trk_def *find_world(const trk_text_catalog *c, uint64_t paradigm)
-{
-    for (TRK_TEXT_EACH_DEF(group, c, TRK_GROUPS))
-        if (is_group(group, TRK_GROUP_OF_COMM_LOCATIONS, paradigm))
-            return group;
-    return NULL;
+    trk_find_worlds(c->defs, worlds);
+    return worlds[paradigm];
 }
 
 /* The least size of a paradigm's world, or 0 if nothing needs one. */
@@ -80,7 +75,8 @@ static uint64_t world_demand(const trk_text_survey *s, const trk_text_catalog *c
     for (size_t i = 0; size == 0 && i < trk_defs_count(c->defs, TRK_COMMS); i++)
         size = lacking_paradigm(s, c, i) == paradigm;
     for (TRK_TEXT_EACH_DEF(group, c, TRK_GROUPS))
-        if (is_group(group, TRK_GROUP_OF_COMM_GROUP, paradigm))
+        if (group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_GROUP &&
+            group->words[TRK_GROUP_PARADIGM] == paradigm)
             for (size_t at = TRK_GROUP_MEMBERS; at < group->count; at++)
                 if (group->words[at] < MOST_INVENTED_RANKS)
                     size = TRK_MAX(size, group->words[at] + 1);
@@ -92,10 +88,9 @@ typedef struct {
     trk_text_survey *survey;
     trk_text_catalog *catalog;
     uint8_t paradigm;
-    trk_map place_of;  /* by participant: its position in the world */
+    trk_map rank_of;   /* by participant: its rank in the world */
     uint64_t size;     /* of the world */
-    trk_u64_vec users; /* communicator's position << 32 | position in the world, ascending */
-    trk_u64_vec words; /* of the group in the making */
+    trk_u64_vec users; /* communicator's position << 32 | rank in the world, ascending */
     uint64_t everyone; /* the id of the group of all participants, or TRK_NO_ID */
     bool failed;
 } grouping;
@@ -108,27 +103,11 @@ static uint64_t participant(const grouping *g, uint64_t location)
     return def && g->paradigm == TRK_PARADIGM_MPI ? def->words[TRK_LOCATION_GROUP] : location;
 }
 
-static void add_word(grouping *g, uint64_t word)
+/* A group of the members that the builder has listed. */
+static uint64_t add_group(grouping *g, uint64_t type)
 {
-    g->failed |= !trk_vec_push(&g->words, word);
-}
-
-static void begin_group(grouping *g, uint64_t type)
-{
-    g->words.count = 0;
-    add_word(g, trk_defs_add_string(g->catalog->defs, ""));
-    add_word(g, type);
-    add_word(g, g->paradigm);
-    add_word(g, 0);
-}
-
-static uint64_t end_group(grouping *g)
-{
-    uint64_t id = trk_text_fresh_id(g->catalog);
-
-    if (!g->failed)
-        trk_defs_add(g->catalog->defs, TRK_DEF_GROUP, id, g->words.items, g->words.count);
-    return id;
+    return trk_build_group(&g->catalog->build, trk_text_fresh_id(g->catalog), "", type,
+                           g->paradigm);
 }
 
 /* Finds or makes the world. A process takes part with its lowest location. */
@@ -138,18 +117,16 @@ static void settle_world(grouping *g, const trk_u64_vec *locations)
     const uint64_t *ids = world ? world->words + TRK_GROUP_MEMBERS : locations->items;
     size_t count = world ? trk_group_size(world) : locations->count;
 
-    begin_group(g, TRK_GROUP_OF_COMM_LOCATIONS);
     for (size_t i = 0; i < count; i++) {
-        bool first = !trk_map_find(&g->place_of, participant(g, ids[i]));
+        bool first = !trk_map_find(&g->rank_of, participant(g, ids[i]));
         if (first)
-            g->failed |= !trk_map_put(&g->place_of, participant(g, ids[i]), g->size);
-        if (first || world) {
-            add_word(g, ids[i]);
-            g->size++;
-        }
+            g->failed |= !trk_map_put(&g->rank_of, participant(g, ids[i]), g->size);
+        if (first && !world)
+            trk_build_push(&g->catalog->build, ids[i]);
+        g->size += first || world;
     }
     if (!world)
-        end_group(g);
+        add_group(g, TRK_GROUP_OF_COMM_LOCATIONS);
 }
 
 static void list_users(grouping *g)
@@ -161,21 +138,20 @@ static void list_users(grouping *g)
         uint64_t key = users->slots[i].key;
         if (!users->slots[i].used)
             continue;
-        uint64_t *place = trk_map_find(&g->place_of, participant(g, locations[(uint32_t)key].id));
-        if (place)
-            g->failed |= !trk_vec_push(&g->users, key >> 32 << 32 | *place);
+        uint64_t *rank = trk_map_find(&g->rank_of, participant(g, locations[(uint32_t)key].id));
+        if (rank)
+            g->failed |= !trk_vec_push(&g->users, key >> 32 << 32 | *rank);
     }
-    if (g->users.count)
-        qsort(g->users.items, g->users.count, sizeof(uint64_t), trk_compare_u64);
+    trk_vec_sort(&g->users, trk_compare_u64);
 }
 
 static uint64_t group_of_everyone(grouping *g)
 {
+    g->catalog->build.list.count = 0;
     if (g->everyone == TRK_NO_ID) {
-        begin_group(g, TRK_GROUP_OF_COMM_GROUP);
-        for (uint64_t place = 0; place < g->size; place++)
-            add_word(g, place);
-        g->everyone = end_group(g);
+        for (uint64_t rank = 0; rank < g->size; rank++)
+            trk_build_push(&g->catalog->build, rank);
+        g->everyone = add_group(g, TRK_GROUP_OF_COMM_GROUP);
     }
     return g->everyone;
 }
@@ -186,21 +162,19 @@ static uint64_t group_for(grouping *g, const trk_def *comm, uint32_t position, s
 {
     const char *name = trk_text_def_name(g->catalog, comm);
 
-    if (strcmp(name, "MPI_COMM_SELF") == 0) {
-        begin_group(g, TRK_GROUP_OF_COMM_SELF);
-        return end_group(g);
-    }
-    begin_group(g, TRK_GROUP_OF_COMM_GROUP);
+    if (strcmp(name, TRK_SELF_NAME) == 0)
+        return add_group(g, TRK_GROUP_OF_COMM_SELF);
     for (; *next < g->users.count && g->users.items[*next] >> 32 <= position; ++*next) {
         const uint64_t *user = &g->users.items[*next];
         if (*user >> 32 == position && (*next == 0 || user[-1] != *user))
-            add_word(g, (uint32_t)*user);
+            trk_build_push(&g->catalog->build, (uint32_t)*user);
     }
 
-    size_t size = g->words.count - TRK_GROUP_MEMBERS;
+    size_t size = g->catalog->build.list.count;
     bool all = g->failed || size == 0 || size == g->size || strcmp(name, TRK_WORLD_NAME) == 0;
-    return all || size < g->survey->comms.items[position].ranks ? group_of_everyone(g)
-                                                                : end_group(g);
+    return all || size < g->survey->comms.items[position].ranks
+               ? group_of_everyone(g)
+               : add_group(g, TRK_GROUP_OF_COMM_GROUP);
 }
 
 static trk_status add_groups_of(trk_text_survey *s, trk_text_catalog *c, uint8_t paradigm,
@@ -218,10 +192,9 @@ static trk_status add_groups_of(trk_text_survey *s, trk_text_catalog *c, uint8_t
         if (lacking_paradigm(s, c, i) == paradigm)
             comm->words[TRK_COMM_GROUP] = group_for(&g, comm, i, &next);
     }
-    trk_map_free(&g.place_of);
+    trk_map_free(&g.rank_of);
     free(g.users.items);
-    free(g.words.items);
-    return g.failed ? trk_fail_memory(err) : TRK_OK;
+    return g.failed || c->defs->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
 uint64_t trk_text_ranks_needed(const trk_text_survey *s, const trk_text_catalog *c)

@@ -1,8 +1,5 @@
 #include "formats/text/invent.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 enum { PARAMETER_TYPE = 1 }; /* the word in its definition */
 
 trk_status trk_text_observe(trk_text_survey *s, trk_text_catalog *c, uint32_t location,
@@ -62,25 +59,22 @@ static trk_status list_locations(const trk_text_catalog *c, trk_u64_vec *ids, tr
     for (TRK_TEXT_EACH_DEF(location, c, TRK_LOCATIONS))
         if (!trk_vec_push(ids, location->id))
             return trk_fail_memory(err);
-    if (ids->count)
-        qsort(ids->items, ids->count, sizeof *ids->items, trk_compare_u64);
+    trk_vec_sort(ids, trk_compare_u64);
     return TRK_OK;
 }
 
-static trk_status place_location(trk_text_catalog *c, trk_def *location, uint64_t process,
-                                 uint64_t thread, trk_error *err)
+static trk_status join_process(trk_text_catalog *c, trk_def *location, uint64_t process,
+                               uint64_t thread, trk_error *err)
 {
     uint64_t *words = location->words;
-    char name[64];
 
-    if (location->placeholder) {
-        snprintf(name, sizeof name, "Thread %" PRIu64, thread);
-        words[TRK_LOCATION_NAME] = trk_defs_add_string(c->defs, name);
-    }
+    if (location->placeholder)
+        words[TRK_LOCATION_NAME] =
+            trk_defs_add_string(c->defs, trk_name_by_number("Thread", thread).text);
     if (words[TRK_LOCATION_GROUP] != TRK_NO_ID)
         return TRK_OK;
-    snprintf(name, sizeof name, "Process %" PRIu64, process);
-    return trk_text_resolve_any(c, TRK_LOCATION_GROUPS, trk_span_of(name),
+    return trk_text_resolve_any(c, TRK_LOCATION_GROUPS,
+                                trk_span_of(trk_name_by_number("Process", process).text),
                                 &words[TRK_LOCATION_GROUP], err);
 }
 
@@ -103,8 +97,8 @@ static trk_status add_processes(trk_text_catalog *c, uint64_t demand, trk_u64_ve
 
     for (size_t i = 0; i < ids->count; i++) {
         uint64_t id = ids->items[i];
-        TRK_TRY(place_location(c, trk_text_def(c, TRK_LOCATIONS, id), ranks ? id & UINT32_MAX : i,
-                               ranks ? id >> 32 : 0, err));
+        TRK_TRY(join_process(c, trk_text_def(c, TRK_LOCATIONS, id), ranks ? id & UINT32_MAX : i,
+                             ranks ? id >> 32 : 0, err));
     }
     return TRK_OK;
 }
@@ -123,7 +117,7 @@ static void promote(trk_text_catalog *c, trk_def *def)
         uint64_t *word = &def->words[walk.at];
         if (field->type == TRK_F_ENUM && *word == 0)
             *word = trk_enum_find(field->of, usual.at, usual.len);
-        if (field->type == TRK_F_REF && field->of == TRK_STRINGS && *word == TRK_NO_ID)
+        if (field->type == TRK_F_REF && field->of == TRK_STRINGS && (uint32_t)*word == TRK_NONE)
             *word = trk_defs_add_string(c->defs, usual.at);
     }
 }

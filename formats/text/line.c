@@ -93,11 +93,7 @@ unsigned trk_text_classify(trk_span *rest, trk_span *word)
 
 trk_event_kind trk_text_event_kind(trk_span name)
 {
-    trk_event_kind kind = 0;
-
-    while (kind < TRK_EV_COUNT && !trk_span_is(name, trk_event_schema[kind].name))
-        kind++;
-    return kind;
+    return trk_kind_named(trk_event_schema, TRK_EV_COUNT, name);
 }
 
 static bool starts_comment(const char *at, const char *end)

@@ -75,7 +75,7 @@ static trk_status parse_kind(reader *r, trk_span word, trk_event_kind *kind, trk
  * that have been met before. The source's padding makes it safe to look past a short line. */
 static bool scan_call(reader *r, trk_span line, text_event *ev)
 {
-    static const char enter[] = "\tenter\tregion=", leave[] = "\tleave\tregion=";
+    static const char enter[] = TRK_TEXT_ENTER, leave[] = TRK_TEXT_LEAVE;
     const size_t skip = sizeof enter - 1;
     trk_text_parser *p = &r->parser;
     const char *at = trk_text_scan_time(&p->clock, line.at, &ev->time);
@@ -303,7 +303,9 @@ trk_status trk_text_read(trk_context *ctx, const char *path, trk_source *source,
     r->input.defs = trk_defs_new();
     if (!r->input.defs)
         return trk_fail_memory(err);
-    r->parser.catalog = (trk_text_catalog){ .ctx = ctx, .defs = r->input.defs };
+    r->parser.catalog = (trk_text_catalog){ .ctx = ctx,
+                                            .defs = r->input.defs,
+                                            .build = { r->input.defs, &r->parser.catalog.ids } };
 
     TRK_TRY(trk_text_read_header(&r->parser, &r->source, &r->header, err));
     r->input.unordered = !r->header.ordered;

@@ -49,12 +49,12 @@ static void arrange(trk_text_fields *fields, const trk_schema *schema, arrangeme
     }
     for (size_t i = 0; i < fields->count; i++) {
         trk_text_field field = fields->items[i];
-        size_t place = first_free;
-        while (place < a->fixed && field.key.at &&
-               (a->given[place].value.at || !has_key(&schema->fields[place], field.key)))
-            place++;
-        if (place < a->fixed)
-            a->given[place] = field;
+        size_t slot = first_free;
+        while (slot < a->fixed && field.key.at &&
+               (a->given[slot].value.at || !has_key(&schema->fields[slot], field.key)))
+            slot++;
+        if (slot < a->fixed)
+            a->given[slot] = field;
         else
             fields->items[kept++] = field;
         while (first_free < a->fixed && a->given[first_free].value.at)

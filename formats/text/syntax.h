@@ -2,10 +2,14 @@
 #ifndef TRK_TEXT_SYNTAX_H
 #define TRK_TEXT_SYNTAX_H
 
-#include "lib/model/link.h"
+#include "lib/model/builder.h"
 #include "lib/model/spelling.h"
 
 #define TRK_TEXT_VERSION "1"
+
+/* What the usual line has between its location and its region. Both have the same length. */
+#define TRK_TEXT_ENTER "\tenter\tregion="
+#define TRK_TEXT_LEAVE "\tleave\tregion="
 
 /* Appends a name so that it survives as a value, or as a key, which forbids more. */
 void trk_text_escape(trk_buf *out, const char *name, bool as_key);

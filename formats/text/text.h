@@ -4,8 +4,6 @@
 
 #include "lib/open/format.h"
 
-extern const trk_format trk_format_text;
-
 trk_status trk_text_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                          trk_error *err);
 trk_status trk_text_write(trk_pipeline *pipeline, trk_output *out, trk_error *err);

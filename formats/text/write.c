@@ -2,41 +2,115 @@
 
 #include <inttypes.h>
 
-#include "formats/text/labels.h"
-#include "formats/text/stopwatch.h"
+#include "formats/text/time_writer.h"
+#include "lib/model/labels.h"
 #include "lib/model/placeholder.h"
+
+/* An event starts with a label such as "\tenter", and each field with one such as "\tregion=". */
+enum { LABELS_PER_KIND = 1 + TRK_MAX_FIELDS };
 
 typedef struct {
     const trk_defs *defs;
     trk_text_clock clock;
-    trk_text_labels labels;
+    trk_labels references[TRK_DETAILS], attribute_keys, member_keys, schema;
+    bool *namesakes; /* of the table that is being spelled */
 } writer;
 
-static TRK_ALWAYS_INLINE void put_label(trk_buf *out, trk_span label)
+/* By index: whether another definition of the table has the same name. For free(). */
+static bool *find_namesakes(const trk_defs *defs, trk_table table)
 {
-    char *at = trk_buf_room(out, label.len + TRK_LABEL_BLOCK);
+    bool *shared = trk_zeroed(trk_defs_count(defs, table), sizeof *shared);
+    trk_map first = { 0 };
 
-    if (at)
-        trk_buf_commit(out, trk_text_copy_label(at, label));
-}
-
-/* A reference that has no label: an undefined one, or a late placeholder. */
-static void put_unlisted(const writer *w, trk_buf *out, trk_table table, uint64_t ref, bool as_key)
-{
-    if (!trk_is_late(ref))
-        trk_buf_char(out, '-');
-    else if (table == TRK_LOCATIONS)
-        trk_buf_u64(out, trk_late_def(w->defs, table, ref)->id);
-    else
-        trk_text_escape(out, trk_late_name(w->defs, table, ref), as_key);
+    for (uint32_t i = 0; shared && i < trk_defs_count(defs, table); i++) {
+        /* Strings are interned, so the address identifies a name. */
+        uint64_t *earlier = trk_map_slot_for(&first, (uintptr_t)trk_defs_name(defs, table, i));
+        if (!earlier) {
+            free(shared);
+            shared = NULL;
+        } else if (*earlier) {
+            shared[i] = shared[*earlier - 1] = true;
+        } else {
+            *earlier = (uint64_t)i + 1;
+        }
+    }
+    trk_map_free(&first);
+    return shared;
 }
 
 static void put_reference(const writer *w, trk_buf *out, trk_table table, uint64_t ref)
 {
-    if (ref < trk_defs_count(w->defs, table))
-        put_label(out, w->labels.of[table][ref]);
-    else
-        put_unlisted(w, out, table, ref, false);
+    trk_buf_label(out, &w->references[table], ref);
+}
+
+/* A name, and "#ID" after it where the name alone would not lead back to the definition. */
+static void spell(const writer *w, trk_buf *out, trk_table table, uint64_t ref, bool as_key)
+{
+    bool listed = ref < trk_defs_count(w->defs, table);
+
+    if (!listed && !trk_is_late(ref)) {
+        trk_buf_char(out, '-');
+    } else if (table == TRK_LOCATIONS) {
+        trk_buf_u64(out, trk_defs_get(w->defs, table, ref)->id);
+    } else if (!listed) {
+        trk_text_escape(out, trk_late_name(w->defs, table, ref), as_key);
+    } else {
+        const trk_def *context =
+            table == TRK_CALLING_CONTEXTS ? trk_defs_get(w->defs, table, ref) : NULL;
+        trk_span name = trk_span_of(trk_name_or_empty(w->defs, table, ref));
+        if (context && context->words[TRK_CONTEXT_REGION] != TRK_NONE)
+            put_reference(w, out, TRK_REGIONS, context->words[TRK_CONTEXT_REGION]);
+        trk_text_escape(out, name.at, as_key);
+        if (table != TRK_STRINGS &&
+            (w->namesakes[ref] || !name.len || trk_text_split_id(&name) != TRK_NO_ID))
+            trk_buf_printf(out, "#%" PRIu64, ref);
+    }
+}
+
+static void spell_value(const void *self, trk_buf *out, trk_table table, uint64_t ref)
+{
+    spell(self, out, table, ref, false);
+}
+
+static void spell_key(const void *self, trk_buf *out, trk_table table, uint64_t ref)
+{
+    spell(self, out, table, ref, true);
+}
+
+/* The position of a metric's member tells it from its namesakes. */
+static void spell_member_key(const void *self, trk_buf *out, trk_table table, uint64_t ref)
+{
+    const char *name = trk_name_or_empty(((const writer *)self)->defs, table, ref);
+
+    trk_text_escape(out, *name ? name : "value", true);
+}
+
+static void spell_schema(const void *self, trk_buf *out, trk_table table, uint64_t label)
+{
+    const trk_schema *schema = &trk_event_schema[label / LABELS_PER_KIND];
+    size_t column = label % LABELS_PER_KIND;
+
+    (void)self, (void)table;
+    if (column == 0)
+        trk_buf_printf(out, "\t%s", schema->name);
+    else if (schema->fields[column - 1].name)
+        trk_buf_printf(out, "\t%s=", schema->fields[column - 1].name);
+}
+
+static trk_status spell_labels(writer *w, trk_error *err)
+{
+    for (trk_table table = 0; table < TRK_DETAILS; table++) {
+        free(w->namesakes);
+        if (!(w->namesakes = find_namesakes(w->defs, table)))
+            return trk_fail_memory(err);
+        TRK_TRY(trk_labels_init(&w->references[table], w->defs, table, spell_value, w, err));
+        if (table == TRK_ATTRIBUTES)
+            TRK_TRY(trk_labels_init(&w->attribute_keys, w->defs, table, spell_key, w, err));
+    }
+    TRK_TRY(
+        trk_labels_init(&w->member_keys, w->defs, TRK_METRIC_MEMBERS, spell_member_key, w, err));
+    return trk_labels_spell(&w->schema, TRK_NO_TABLE, TRK_EV_COUNT * LABELS_PER_KIND, spell_schema,
+                            w, err);
 }
 
 /* What follows the key of a typed value. Its type is left out if it is the expected one. */
@@ -84,9 +158,11 @@ static bool is_default(const writer *w, const trk_buf *out, size_t start, const 
     if (out->failed || telling || field->flags & TRK_REPEATS || strcmp(field->name, "name") == 0)
         return false;
 
-    trk_span name = trk_span_of("-");
-    if (def->kind == TRK_DEF_REGION && def->words[TRK_REGION_NAME] != TRK_NONE)
-        name = w->labels.of[TRK_STRINGS][def->words[TRK_REGION_NAME]];
+    const trk_labels *strings = &w->references[TRK_STRINGS];
+    uint64_t ref = def->kind == TRK_DEF_REGION ? def->words[TRK_REGION_NAME] : TRK_NONE;
+    trk_span name = ref == TRK_NONE ? trk_span_of("-")
+                                    : (trk_span){ strings->text.data + strings->starts[ref],
+                                                  trk_label_length(strings, ref) };
     trk_span usual = trk_field_default(&trk_def_schema[def->kind], field, name);
     return usual.len == out->len - start && memcmp(usual.at, out->data + start, usual.len) == 0;
 }
@@ -195,16 +271,13 @@ static trk_status put_trailer(void *self, trk_buf *out, trk_error *err)
 static void put_samples(const writer *w, trk_buf *out, trk_payload event)
 {
     const trk_def *class = trk_metric_class(w->defs, event.fields[TRK_METRIC_REF]);
-    size_t place = TRK_METRIC_CLASS_MEMBERS;
+    size_t position = TRK_METRIC_CLASS_MEMBERS;
 
-    for (size_t at = TRK_METRIC_VALUES; at < event.field_words; at += 2, place++) {
-        uint64_t ref = class && place < class->count ? class->words[place] : TRK_NONE;
+    for (size_t at = TRK_METRIC_VALUES; at < event.field_words; at += 2, position++) {
+        uint64_t ref = class && position < class->count ? class->words[position] : TRK_NONE;
         const trk_def *member = trk_defs_get(w->defs, TRK_METRIC_MEMBERS, ref);
         trk_buf_char(out, '\t');
-        if (member)
-            put_label(out, w->labels.member_keys[ref]);
-        else
-            trk_buf_text(out, "value");
+        trk_buf_label(out, &w->member_keys, ref);
         put_typed(w, out, event.fields + at,
                   member ? member->words[TRK_MEMBER_VALUE_TYPE] : TRK_TYPE_NONE, true);
     }
@@ -212,29 +285,27 @@ static void put_samples(const writer *w, trk_buf *out, trk_payload event)
 
 static void put_attribute(const writer *w, trk_buf *out, const uint64_t *attribute)
 {
-    uint64_t ref = attribute[TRK_ATTR_REF], expected = TRK_TYPE_NONE;
+    const trk_def *def = trk_defs_listed(w->defs, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]);
 
     trk_buf_add(out, "\t@", 2);
-    if (ref < trk_defs_count(w->defs, TRK_ATTRIBUTES)) {
-        put_label(out, w->labels.attribute_keys[ref]);
-        expected = w->defs->tables[TRK_ATTRIBUTES].items[ref].words[TRK_ATTRIBUTE_TYPE];
-    } else {
-        put_unlisted(w, out, TRK_ATTRIBUTES, ref, true);
-    }
-    put_typed(w, out, attribute + TRK_ATTR_TYPE, expected, false);
+    trk_buf_label(out, &w->attribute_keys, attribute[TRK_ATTR_REF]);
+    put_typed(w, out, attribute + TRK_ATTR_TYPE,
+              def ? def->words[TRK_ATTRIBUTE_TYPE] : TRK_TYPE_NONE, false);
 }
 
-/* All that follows the kind. */
+/* All that follows the location. */
 static void put_event_fields(const writer *w, trk_buf *out, trk_event_kind kind, trk_payload event)
 {
     const trk_schema *schema = &trk_event_schema[kind];
+    size_t label = (size_t)kind * LABELS_PER_KIND;
 
+    trk_buf_label(out, &w->schema, label);
     TRK_EACH_FIELD(walk, schema, event.field_words) {
         if (walk.field->type == TRK_F_SAMPLE) {
             put_samples(w, out, event);
             break;
         }
-        put_label(out, w->labels.keys[kind][walk.field - schema->fields]);
+        trk_buf_label(out, &w->schema, label + 1 + (size_t)(walk.field - schema->fields));
         put_plain(w, out, schema, walk, event.fields);
     }
     for (size_t i = 0; i < event.attribute_count; i++)
@@ -246,26 +317,26 @@ static trk_status put_events(void *self, const trk_batch *batch, trk_buf *out, t
 {
     /* The time, the location, the kind, a key and the padding of a label. */
     enum { COLUMNS_MAX = 256 };
+    static const char enter[] = TRK_TEXT_ENTER, leave[] = TRK_TEXT_LEAVE;
     const writer *w = self;
-    const trk_span *locations = w->labels.of[TRK_LOCATIONS], *regions = w->labels.of[TRK_REGIONS];
-    uint32_t region_count = trk_defs_count(w->defs, TRK_REGIONS);
-    trk_stopwatch watch = trk_stopwatch_start(&w->clock);
+    const trk_labels locations = w->references[TRK_LOCATIONS], regions = w->references[TRK_REGIONS];
+    trk_time_writer times = trk_time_writer_start(&w->clock);
 
     for (size_t i = 0; i < batch->count; i++) {
         trk_event ev = batch->events[i];
         trk_event_kind kind = trk_kind(&ev);
-        bool plain_call = !trk_is_wide(&ev) && ev.data < region_count;
-        char *at = trk_buf_room(out, COLUMNS_MAX + (plain_call ? regions[ev.data].len : 0));
+        bool plain_call = !trk_is_wide(&ev) && ev.data < regions.count;
+        char *at =
+            trk_buf_room(out, COLUMNS_MAX + (plain_call ? trk_label_length(&regions, ev.data) : 0));
         if (!at)
             return trk_fail_memory(err);
 
-        at = trk_stopwatch_put(&watch, at, ev.time);
+        at = trk_time_writer_put(&times, at, ev.time);
         *at++ = '\t';
-        at = trk_text_copy_label(at, locations[trk_location(&ev)]);
-        at = trk_text_copy_label(at, w->labels.kinds[kind]);
+        at = trk_put_label(at, &locations, trk_location(&ev));
         if (plain_call) {
-            at = trk_text_copy_label(at, w->labels.keys[kind][0]);
-            at = trk_text_copy_label(at, regions[ev.data]);
+            memcpy(at, kind == TRK_EV_ENTER ? enter : leave, sizeof enter);
+            at = trk_put_label(at + sizeof enter - 1, &regions, ev.data);
             *at++ = '\n';
         }
         trk_buf_commit(out, at);
@@ -292,10 +363,15 @@ trk_status trk_text_write(trk_pipeline *pipeline, trk_output *out, trk_error *er
                             .decimals = trk_seconds_decimals(defs->clock.resolution),
                             .ticks = trk_settings_get(settings, "ticks") != NULL } };
     const trk_encoder *encoder = trk_settings_get(settings, "no-header") ? &bare : &whole;
-    trk_status st = trk_text_labels_init(&w.labels, defs, err);
+    trk_status st = spell_labels(&w, err);
 
     if (st == TRK_OK)
         st = trk_pipeline_encode(pipeline, encoder, &w, out, err);
-    trk_text_labels_free(&w.labels);
+    for (trk_table table = 0; table < TRK_DETAILS; table++)
+        trk_labels_free(&w.references[table]);
+    trk_labels_free(&w.attribute_keys);
+    trk_labels_free(&w.member_keys);
+    trk_labels_free(&w.schema);
+    free(w.namesakes);
     return st;
 }

@@ -83,36 +83,36 @@ static trk_status load_all(trkf_reader *reader, slab_start first, slab_start end
 
 typedef struct {
     uint64_t number, position;
-} place;
+} event_key;
 
 static int in_trace_order(const void *a, const void *b)
 {
-    const place *x = a, *y = b;
+    const event_key *x = a, *y = b;
 
     return x->number != y->number ? trk_compare_u64(&x->number, &y->number)
                                   : trk_compare_u64(&x->position, &y->position);
 }
 
 /* Puts what the window needs of them before and after its slabs. */
-static trk_status deal(trkf_reader *reader, const trk_excerpt *all, slab_start first,
-                       slab_start end, trk_error *err)
+static trk_status distribute(trkf_reader *reader, const trk_excerpt *all, slab_start first,
+                             slab_start end, trk_error *err)
 {
-    place *places = trk_zeroed(all->spans.count, sizeof *places);
+    event_key *keys = trk_zeroed(all->spans.count, sizeof *keys);
     size_t count = 0;
 
-    if (!places)
+    if (!keys)
         return trk_fail_memory(err);
     for (size_t i = 0; i < all->spans.count; i++) {
         const trk_slab_span *span = &all->spans.items[i];
         if (reaches(span->first_slab, span->last_slab, first, end) &&
             (span->number < first.event || span->number >= end.event))
-            places[count++] = (place){ span->number, i };
+            keys[count++] = (event_key){ span->number, i };
     }
-    qsort(places, count, sizeof *places, in_trace_order);
+    qsort(keys, count, sizeof *keys, in_trace_order);
     for (size_t i = 0; i < count; i++)
-        trk_batch_copy(places[i].number < first.event ? &reader->before : &reader->after,
-                       &all->events, &all->events.events[places[i].position]);
-    free(places);
+        trk_batch_copy(keys[i].number < first.event ? &reader->before : &reader->after,
+                       &all->events, &all->events.events[keys[i].position]);
+    free(keys);
     return reader->before.failed || reader->after.failed ? trk_fail_memory(err) : TRK_OK;
 }
 
@@ -128,7 +128,7 @@ trk_status trk_trk_narrow(trk_input *input, uint64_t from, uint64_t to, trk_erro
 
     trk_status st = load_all(reader, first, end, &all, err);
     if (st == TRK_OK)
-        st = deal(reader, &all, first, end, err);
+        st = distribute(reader, &all, first, end, err);
     trk_excerpt_free(&all);
     return st;
 }

@@ -81,13 +81,6 @@ static trk_status read_definitions(trkf_reader *reader, trk_buf *room, trk_error
     return trk_defs_seal(defs, err);
 }
 
-trk_status trk_trk_read_placeholders(trkf_reader *reader, trkf_frame *frame, trk_error *err)
-{
-    TRK_TRY(trk_trk_get_placeholders(&frame->payload, reader->input.defs, &reader->late, err));
-    return frame->payload.failed ? trk_trk_bad_frame(&reader->source, frame, "placeholders", err)
-                                 : TRK_OK;
-}
-
 static trk_status read_totals(trkf_reader *reader, trkf_frame *frame, trk_error *err)
 {
     trk_buf room = { 0 };

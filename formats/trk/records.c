@@ -1,6 +1,7 @@
 #include "formats/trk/records.h"
 
 #include "lib/model/placeholder.h"
+#include "lib/model/references.h"
 
 static void add_strings(trk_buf *out, const trk_intern *strings)
 {
@@ -151,10 +152,12 @@ typedef struct {
     trk_map *announced;
 } announcer;
 
-static void announce(announcer *a, trk_table table, uint64_t ref)
+static void announce(void *self, trk_table table, uint64_t *word)
 {
-    if (table == TRK_NO_TABLE || !trk_is_late(ref) ||
-        trk_map_find(a->announced, trkf_late_key(table, ref)))
+    announcer *a = self;
+    uint64_t ref = *word;
+
+    if (!trk_is_late(ref) || trk_map_find(a->announced, trkf_late_key(table, ref)))
         return;
 
     const char *name = trk_late_name(a->defs, table, ref);
@@ -171,19 +174,11 @@ void trk_trk_add_placeholders(trk_buf *out, const trk_defs *defs, const trk_batc
     announcer a = { out, defs, announced };
 
     /* Every late placeholder has a late string. */
-    for (size_t i = 0, count = trk_late_count(defs, TRK_STRINGS) ? batch->count : 0; i < count;
-         i++) {
-        const trk_schema *schema = &trk_event_schema[trk_kind(&batch->events[i])];
-        uint64_t region;
-        trk_payload payload = trk_event_payload(batch, &batch->events[i], &region);
-        TRK_EACH_FIELD(walk, schema, payload.field_words)
-            announce(&a, trk_walk_table(schema, walk, payload.fields),
-                     payload.fields[trk_walk_last(walk)]);
-        for (size_t k = 0; k < payload.attribute_count; k++) {
-            const uint64_t *attribute = payload.attributes + k * TRK_ATTR_WORDS;
-            announce(&a, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]);
-            announce(&a, trk_type_table(attribute[TRK_ATTR_TYPE]), attribute[TRK_ATTR_VALUE]);
-        }
+    if (trk_late_count(defs, TRK_STRINGS) == 0)
+        return;
+    for (size_t i = 0; i < batch->count; i++) {
+        trk_event ev = batch->events[i];
+        trk_visit_event(batch, &ev, announce, &a);
     }
 }
 

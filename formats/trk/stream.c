@@ -61,6 +61,13 @@ static trk_status read_listed_slab(slab_stream *s, trk_error *err)
     return TRK_END;
 }
 
+trk_status trk_trk_read_placeholders(trkf_reader *reader, trkf_frame *frame, trk_error *err)
+{
+    TRK_TRY(trk_trk_get_placeholders(&frame->payload, reader->input.defs, &reader->late, err));
+    return frame->payload.failed ? trk_trk_bad_frame(&reader->source, frame, "placeholders", err)
+                                 : TRK_OK;
+}
+
 /* A frame of an unknown type is from a later tracekit, and holds nothing that the events need. */
 static trk_status read_next_slab(slab_stream *s, trk_error *err)
 {

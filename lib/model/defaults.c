@@ -1,6 +1,7 @@
 /* What an omitted field stands for. */
 #include <strings.h>
 
+#include "lib/model/builder.h"
 #include "lib/model/spelling.h"
 
 static const char *role_of(trk_span name)

@@ -1,10 +1,9 @@
 #include "lib/model/labels.h"
 
-trk_status trk_labels_init(trk_labels *labels, const trk_defs *defs, trk_table table,
-                           trk_speller *spell, const void *self, trk_error *err)
+trk_status trk_labels_spell(trk_labels *labels, trk_table table, uint32_t count, trk_speller *spell,
+                            const void *self, trk_error *err)
 {
     static const char padding[TRK_LABELS_BLOCK];
-    uint32_t count = trk_defs_count(defs, table);
 
     *labels = (trk_labels){ .spell = spell, .self = self, .table = table, .count = count };
     labels->starts = trk_zeroed((size_t)count + 1, sizeof *labels->starts);

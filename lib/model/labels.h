@@ -20,10 +20,36 @@ typedef struct {
 /* Labels are copied in blocks of this size. */
 enum { TRK_LABELS_BLOCK = 32 };
 
-/* Call trk_labels_free whatever the result; it also takes zeroed labels. */
-trk_status trk_labels_init(trk_labels *labels, const trk_defs *defs, trk_table table,
-                           trk_speller *spell, const void *self, trk_error *err);
+/* Spells the references from 0 up to count. Call trk_labels_free whatever the result; it also takes
+ * zeroed labels. */
+trk_status trk_labels_spell(trk_labels *labels, trk_table table, uint32_t count, trk_speller *spell,
+                            const void *self, trk_error *err);
 void trk_labels_free(trk_labels *labels);
+
+/* The same for all entries of a table. */
+static inline trk_status trk_labels_init(trk_labels *labels, const trk_defs *defs, trk_table table,
+                                         trk_speller *spell, const void *self, trk_error *err)
+{
+    return trk_labels_spell(labels, table, trk_defs_count(defs, table), spell, self, err);
+}
+
+/* This and trk_put_label take only a reference below the count. */
+static inline size_t trk_label_length(const trk_labels *labels, uint64_t ref)
+{
+    return labels->starts[ref + 1] - labels->starts[ref];
+}
+
+/* Needs room for TRK_LABELS_BLOCK more bytes than the label has. Returns the end. */
+static inline char *trk_put_label(char *at, const trk_labels *labels, uint64_t ref)
+{
+    const char *text = labels->text.data + labels->starts[ref];
+    size_t len = trk_label_length(labels, ref), done = 0;
+
+    do
+        memcpy(at + done, text + done, TRK_LABELS_BLOCK);
+    while ((done += TRK_LABELS_BLOCK) < len);
+    return at + len;
+}
 
 /* Any thread may call this. */
 static inline void trk_buf_label(trk_buf *out, const trk_labels *labels, uint64_t ref)
@@ -33,14 +59,9 @@ static inline void trk_buf_label(trk_buf *out, const trk_labels *labels, uint64_
         return;
     }
 
-    const char *text = labels->text.data + labels->starts[ref];
-    size_t len = labels->starts[ref + 1] - labels->starts[ref];
-    char *at = trk_buf_room(out, len + TRK_LABELS_BLOCK);
-    if (!at)
-        return;
-    for (size_t done = 0; done < len; done += TRK_LABELS_BLOCK)
-        memcpy(at + done, text + done, TRK_LABELS_BLOCK);
-    out->len += len;
+    char *at = trk_buf_room(out, trk_label_length(labels, ref) + TRK_LABELS_BLOCK);
+    if (at)
+        trk_buf_commit(out, trk_put_label(at, labels, ref));
 }
 
 #endif

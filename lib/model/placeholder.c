@@ -25,7 +25,7 @@ trk_missing_name trk_name_missing(trk_table table, uint64_t id)
     return name;
 }
 
-trk_def trk_blank_def(trk_table table, uint64_t id, uint64_t name, uint64_t none, uint64_t *words)
+trk_def trk_blank_def(trk_table table, uint64_t id, uint64_t name, uint64_t *words)
 {
     trk_def def = { .id = id, .words = words, .placeholder = true };
 
@@ -36,7 +36,7 @@ trk_def trk_blank_def(trk_table table, uint64_t id, uint64_t name, uint64_t none
     def.count = (uint32_t)trk_schema_fixed_words(schema);
     TRK_EACH_FIELD(walk, schema, def.count) {
         bool named = strcmp(walk.field->name, "name") == 0;
-        words[walk.at] = named ? name : walk.field->type == TRK_F_REF ? none : 0;
+        words[walk.at] = named ? name : walk.field->type == TRK_F_REF ? TRK_NONE : 0;
     }
     return def;
 }
@@ -55,7 +55,7 @@ static uint32_t add_locked(struct trk_late *late, trk_table table, uint64_t id, 
         return TRK_NONE;
     uint32_t index = trk_intern_add(&late->names[table], name, len);
     if (index != TRK_NONE) {
-        entry->def = trk_blank_def(table, id, TRK_LATE_FIRST + string, TRK_NONE, entry->words);
+        entry->def = trk_blank_def(table, id, TRK_LATE_FIRST + string, entry->words);
         late->defs[table].items[late->defs[table].count++] = entry;
     }
     return index;

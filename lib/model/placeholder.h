@@ -25,8 +25,8 @@ typedef struct {
 trk_missing_name trk_name_missing(trk_table table, uint64_t id);
 
 /* Fills words, which has room for TRK_MAX_FIELDS, with a definition for table that has only a
- * name, if its kind has one. Other references get the value none. */
-trk_def trk_blank_def(trk_table table, uint64_t id, uint64_t name, uint64_t none, uint64_t *words);
+ * name, if its kind has one. Its other references are TRK_NONE. */
+trk_def trk_blank_def(trk_table table, uint64_t id, uint64_t name, uint64_t *words);
 
 /* Finds or adds the late placeholder of this name, and stores its reference in *ref. A late
  * string is its name. */

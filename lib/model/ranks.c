@@ -61,7 +61,7 @@ static void list_locations(trk_ranks *ranks, uint32_t *lists)
         ranks->processes[i].locations = lists + end;
         ranks->processes[i].master = TRK_NONE;
     }
-    /* Each list fills from its end, so the last location to claim the master's place is the
+    /* Each list fills from its end, so the last location to become the master is the
      * first one. */
     for (uint32_t location = trk_defs_count(defs, TRK_LOCATIONS); location-- > 0;) {
         trk_process *process = &ranks->processes[ranks->process_of[location]];
@@ -136,6 +136,15 @@ static bool sort_members(trk_ranks *ranks, uint32_t index)
     return true;
 }
 
+void trk_find_worlds(const trk_defs *defs, const trk_def *worlds[TRK_PARADIGM_LIMIT])
+{
+    for (uint32_t i = trk_defs_count(defs, TRK_GROUPS); i-- > 0;) {
+        const trk_def *group = trk_defs_listed(defs, TRK_GROUPS, i);
+        if (group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_LOCATIONS)
+            worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]] = group;
+    }
+}
+
 static bool fill_tables(trk_ranks *ranks, uint32_t *process_of_group)
 {
     const trk_defs *defs = ranks->defs;
@@ -150,11 +159,7 @@ static bool fill_tables(trk_ranks *ranks, uint32_t *process_of_group)
     if (!lists || !ranks->processes || !ranks->process_of || !ranks->thread_of || !ranks->members)
         return false;
 
-    for (uint32_t i = groups; i-- > 0;) {
-        const trk_def *group = trk_defs_listed(defs, TRK_GROUPS, i);
-        if (group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_LOCATIONS)
-            ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]] = group;
-    }
+    trk_find_worlds(defs, ranks->worlds);
     number_processes(ranks, process_of_group);
     list_locations(ranks, lists);
     assign_ranks(ranks, process_of_group);

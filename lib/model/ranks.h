@@ -19,13 +19,14 @@ typedef struct {
     const uint32_t *locations; /* ascending */
 } trk_process;
 
+enum { TRK_PARADIGM_LIMIT = UINT8_MAX + 1 };
+
 typedef struct trk_ranks {
     uint32_t process_count;
     trk_process *processes; /* in the order of their groups */
     uint32_t *process_of;   /* by location */
     uint32_t *thread_of;    /* by location: 0 for the master, then the others in ascending order */
-    /* By paradigm, the group that lists all its participants, or NULL. */
-    const trk_def *worlds[256];
+    const trk_def *worlds[TRK_PARADIGM_LIMIT]; /* see trk_find_worlds */
 
     const trk_defs *defs;
     struct trk_ranks_member **members; /* by group: sorted for searching, or NULL */
@@ -34,6 +35,10 @@ typedef struct trk_ranks {
 
 trk_ranks *trk_ranks_new(const trk_defs *defs);
 void trk_ranks_free(trk_ranks *ranks);
+
+/* Stores, by paradigm, the first group that lists all its participants. The array arrives zeroed,
+ * and the definitions need not be sealed. */
+void trk_find_worlds(const trk_defs *defs, const trk_def *worlds[TRK_PARADIGM_LIMIT]);
 
 /* The communicator that a TRK_F_RANK field of this record counts in, or TRK_NONE. */
 uint32_t trk_rank_comm(const trk_defs *defs, const trk_schema *schema, const trk_field *field,

@@ -1,35 +1,22 @@
 #include "lib/model/remap.h"
 
+#include "lib/model/references.h"
+
+static inline void renumber(void *remap, trk_table table, uint64_t *ref)
+{
+    *ref = trk_remap_ref(remap, table, *ref);
+}
+
 void trk_remap_record(const trk_remap *remap, const trk_schema *schema, uint64_t *words,
                       size_t count)
 {
-    TRK_EACH_FIELD(walk, schema, count) {
-        trk_table table = trk_walk_table(schema, walk, words);
-        if (table != TRK_NO_TABLE)
-            words[trk_walk_last(walk)] = trk_remap_ref(remap, table, words[trk_walk_last(walk)]);
-    }
+    trk_visit_record(schema, words, count, renumber, (void *)remap);
 }
 
 void trk_remap_batch(const trk_remap *remap, trk_batch *batch)
 {
-    for (size_t i = 0; i < batch->count; i++) {
-        trk_event *ev = &batch->events[i];
-        if (!trk_is_wide(ev)) {
-            ev->data = (uint32_t)trk_remap_ref(remap, TRK_REGIONS, ev->data);
-            continue;
-        }
-
-        uint64_t unused, *fields = trk_fields(batch, ev);
-        trk_payload payload = trk_event_payload(batch, ev, &unused);
-        trk_remap_record(remap, &trk_event_schema[trk_kind(ev)], fields, payload.field_words);
-        for (size_t k = 0; k < payload.attribute_count; k++) {
-            uint64_t *attribute = fields + payload.field_words + k * TRK_ATTR_WORDS;
-            trk_table table = trk_type_table(attribute[TRK_ATTR_TYPE]);
-            attribute[TRK_ATTR_REF] = trk_remap_ref(remap, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]);
-            if (table != TRK_NO_TABLE)
-                attribute[TRK_ATTR_VALUE] = trk_remap_ref(remap, table, attribute[TRK_ATTR_VALUE]);
-        }
-    }
+    for (size_t i = 0; i < batch->count; i++)
+        trk_visit_event(batch, &batch->events[i], renumber, (void *)remap);
 }
 
 static bool is_removed(const trk_remap *remap, const trk_def *def, trk_walk walk)

@@ -27,6 +27,15 @@ trk_span trk_span_after_last(trk_span span, char mark)
     return (trk_span){ NULL, 0 };
 }
 
+unsigned trk_kind_named(const trk_schema *rows, unsigned count, trk_span name)
+{
+    unsigned kind = 0;
+
+    while (kind < count && !trk_span_is(name, rows[kind].name))
+        kind++;
+    return kind;
+}
+
 static uint64_t largest(const trk_field *field)
 {
     if (field->type == TRK_F_ENUM)

@@ -6,8 +6,6 @@
 #include "lib/base/error.h"
 #include "lib/model/schema.h"
 
-#define TRK_WORLD_NAME "MPI_COMM_WORLD"
-
 /* A part of a line. What follows it in memory never continues a number. */
 typedef struct {
     const char *at;
@@ -48,6 +46,9 @@ bool trk_span_number(trk_span span, uint64_t *value);
 
 /* What follows the last mark in a span. Its `at` is NULL if there is no mark. */
 trk_span trk_span_after_last(trk_span span, char mark);
+
+/* The first of these rows of a schema that has this name, or `count`. */
+unsigned trk_kind_named(const trk_schema *rows, unsigned count, trk_span name);
 
 /* For any field that is no reference, text, time or typed value. */
 void trk_spell_scalar(trk_buf *out, const trk_field *field, uint64_t word);

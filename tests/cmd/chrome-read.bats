@@ -126,3 +126,9 @@ locations() {
     refuses 'version 2, not 1' '{"_tracekit":[{"name":"tracekit","args":{"version":2}}]}'
     refuses 'no valid argument "class"' '{"_tracekit":[{"name":"node","id":"n","args":{"name":"n"}}]}'
 }
+
+@test "the threads of another producer's file declare no number of events" {
+    echo '[{"ph":"X","name":"a","ts":1,"dur":2}]' >t.json
+    run -0 tcheck t.json
+    [ -z "$output" ]
+}

@@ -1,8 +1,9 @@
 /* The schema's invariants, linking, and placeholders. */
 #include "tests/unit/check.h"
 
-#include "lib/model/link.h"
+#include "lib/model/builder.h"
 #include "lib/model/placeholder.h"
+#include "lib/model/ranks.h"
 
 static trk_error err;
 
@@ -242,7 +243,55 @@ static void late_placeholders_are_shared_and_follow_their_table(void)
     trk_defs_free(defs);
 }
 
-CHECK_MAIN(CASE(every_kind_has_a_row_that_can_be_walked),
+/* Two ranks with a thread and a GPU stream each, and a communicator that reverses them. */
+static void build_world(trk_builder *b)
+{
+    uint64_t node = trk_build_node(b, 70, "n1", trk_build_machine(b, 60, "cluster"));
+
+    for (uint64_t rank = 0; rank < 2; rank++) {
+        uint64_t process =
+            trk_build_process(b, 10 + rank, trk_name_by_number("Rank", rank).text, node);
+        uint64_t device = trk_build_device(b, 20 + rank, "GPU", node, process);
+        trk_build_push(
+            b, trk_build_location(b, 100 * rank, "main", TRK_LOCATION_IS_CPU_THREAD, process));
+        trk_build_location(b, 100 * rank + 1, "stream", TRK_LOCATION_IS_ACCELERATOR_STREAM, device);
+    }
+    trk_build_group(b, 5, "", TRK_GROUP_OF_COMM_LOCATIONS, TRK_PARADIGM_MPI);
+    trk_build_push(b, 1);
+    trk_build_push(b, 0);
+    trk_build_comm(b, 9, "reversed",
+                   trk_build_group(b, 6, "", TRK_GROUP_OF_COMM_GROUP, TRK_PARADIGM_MPI));
+}
+
+static void a_built_world_has_its_ranks_by_ids_and_by_indices(void)
+{
+    for (int by_id = 0; by_id < 2; by_id++) {
+        trk_ids ids = { 0 };
+        trk_defs *defs = trk_defs_new();
+        trk_builder b = { .defs = defs, .ids = by_id ? &ids : NULL };
+
+        build_world(&b);
+        CHECK(trk_built(&b, TRK_COMMS, by_id ? 9 : 0) && !trk_built(&b, TRK_COMMS, 1));
+        if (by_id)
+            CHECK_OK(trk_defs_link(defs, &ids, &err), &err);
+        CHECK_OK(trk_defs_seal(defs, &err), &err);
+
+        const trk_ranks *ranks = defs->ranks;
+        CHECK_EQ(ranks->process_count, 2);
+        CHECK_EQ(trk_location_id(defs, trk_rank_location(ranks, 0, 0, 0)), 100);
+        CHECK_EQ(ranks->processes[ranks->process_of[trk_find_location(defs, 101)]].rank, 1);
+        CHECK_STR(trk_defs_name(defs, TRK_LOCATION_GROUPS, ranks->processes[1].group), "Rank 1");
+        CHECK_EQ(trk_defs_get(defs, TRK_NODES, 0)->words[TRK_NODE_PARENT], TRK_NONE);
+        CHECK_EQ(trk_defs_get(defs, TRK_NODES, 1)->words[TRK_NODE_PARENT], 0);
+        CHECK_EQ(trk_defs_get(defs, TRK_COMMS, 0)->words[TRK_COMM_PARENT], TRK_NONE);
+        trk_vec_free(&b.list);
+        trk_ids_free(&ids);
+        trk_defs_free(defs);
+    }
+}
+
+CHECK_MAIN(CASE(a_built_world_has_its_ranks_by_ids_and_by_indices),
+           CASE(every_kind_has_a_row_that_can_be_walked),
            CASE(sparse_repeated_cyclic_and_dangling_ids_link),
            CASE(locations_end_up_sorted_and_unique),
            CASE(no_reference_of_any_kind_dangles_after_linking),

@@ -2,7 +2,7 @@
 #include "tests/unit/check.h"
 
 #include "formats/text/line.h"
-#include "formats/text/stopwatch.h"
+#include "formats/text/time_writer.h"
 
 enum { ROUNDS = 20000 };
 
@@ -79,7 +79,7 @@ static void reals_keep_every_bit(void)
 
 static void check_times(trk_text_clock *clock)
 {
-    trk_stopwatch watch = trk_stopwatch_start(clock);
+    trk_time_writer times = trk_time_writer_start(clock);
     uint64_t time = check_below(2) ? clock->origin : check_any_width(), got;
 
     for (int step = 0; step < 100; step++) {
@@ -88,7 +88,7 @@ static void check_times(trk_text_clock *clock)
         time += check_below(8) ? distance : 0 - distance;
 
         *trk_text_put_time(slow, clock, time) = '\0';
-        *trk_stopwatch_put(&watch, fast, time) = '\0';
+        *trk_time_writer_put(&times, fast, time) = '\0';
         CHECK_STR(fast, slow);
         CHECK_OK(trk_text_parse_time(clock, trk_span_of(fast), &got, &err), &err);
         CHECK_EQ(got, time);

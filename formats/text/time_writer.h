@@ -1,44 +1,44 @@
 /* Spells a run of times as trk_text_put_time does, but faster: a time mostly differs from the one
  * before it only in its last digits, and finding those takes no division. */
-#ifndef TRK_TEXT_STOPWATCH_H
-#define TRK_TEXT_STOPWATCH_H
+#ifndef TRK_TEXT_TIME_WRITER_H
+#define TRK_TEXT_TIME_WRITER_H
 
 #include "formats/text/scalar.h"
 #include "lib/base/number.h"
 
-enum { TRK_WATCH_RATIO_BITS = 60, TRK_WATCH_DIGITS = 4, TRK_WATCH_TURN = 10000 };
+enum { TRK_RATIO_BITS = 60, TRK_TAIL_DIGITS = 4, TRK_TAIL_LIMIT = 10000 };
 
 typedef struct {
     const trk_text_clock *clock;
     uint64_t resolution, one; /* a second, in ticks and in units of the last decimal */
     uint64_t ratio;           /* one / resolution, in fixed point */
     uint64_t first, ticks;    /* of the current second; no ticks if there is none */
-    uint64_t turn;            /* the fraction in `text`, with zeros for its last digits */
+    uint64_t head;            /* the fraction in `text`, with zeros for its last digits */
     size_t len;
     char text[TRK_SECONDS_MAX];
-} trk_stopwatch;
+} trk_time_writer;
 
-static inline trk_stopwatch trk_stopwatch_start(const trk_text_clock *clock)
+static inline trk_time_writer trk_time_writer_start(const trk_text_clock *clock)
 {
     uint64_t one = trk_powers_of_ten[clock->decimals];
-    uint64_t ratio = (uint64_t)(((trk_u128)one << TRK_WATCH_RATIO_BITS) / clock->resolution);
+    uint64_t ratio = (uint64_t)(((trk_u128)one << TRK_RATIO_BITS) / clock->resolution);
 
-    return (trk_stopwatch){
+    return (trk_time_writer){
         .clock = clock, .resolution = clock->resolution, .one = one, .ratio = ratio
     };
 }
 
-static inline char *trk_stopwatch_new_second(trk_stopwatch *s, char *at, uint64_t time)
+static inline char *trk_time_writer_new_second(trk_time_writer *s, char *at, uint64_t time)
 {
     const trk_text_clock *clock = s->clock;
     char *end = trk_text_put_time(at, clock, time);
     /* With a finer clock, the ratio could be off by more than the one unit that is made good. */
-    bool exact = s->resolution >> (TRK_WATCH_RATIO_BITS - 1) == 0;
+    bool exact = s->resolution >> (TRK_RATIO_BITS - 1) == 0;
 
-    if (exact && !clock->ticks && time >= clock->origin && clock->decimals >= TRK_WATCH_DIGITS) {
+    if (exact && !clock->ticks && time >= clock->origin && clock->decimals >= TRK_TAIL_DIGITS) {
         s->first = time - (time - clock->origin) % s->resolution;
         s->ticks = TRK_MIN(s->resolution, UINT64_MAX - s->first);
-        s->turn = s->one;
+        s->head = s->one;
         s->len = (size_t)(end - at);
         memcpy(s->text, at, s->len);
     }
@@ -46,7 +46,7 @@ static inline char *trk_stopwatch_new_second(trk_stopwatch *s, char *at, uint64_
 }
 
 /* Needs as much room as trk_text_put_time, and returns the end. */
-static TRK_ALWAYS_INLINE char *trk_stopwatch_put(trk_stopwatch *s, char *at, uint64_t time)
+static TRK_ALWAYS_INLINE char *trk_time_writer_put(trk_time_writer *s, char *at, uint64_t time)
 {
     static const char pairs[] = "00010203040506070809101112131415161718192021222324"
                                 "25262728293031323334353637383940414243444546474849"
@@ -55,17 +55,17 @@ static TRK_ALWAYS_INLINE char *trk_stopwatch_put(trk_stopwatch *s, char *at, uin
     uint64_t ticks = time - s->first;
 
     if (TRK_UNLIKELY(ticks >= s->ticks))
-        return trk_stopwatch_new_second(s, at, time);
+        return trk_time_writer_new_second(s, at, time);
 
-    uint64_t fraction = (uint64_t)((trk_u128)ticks * s->ratio >> TRK_WATCH_RATIO_BITS);
+    uint64_t fraction = (uint64_t)((trk_u128)ticks * s->ratio >> TRK_RATIO_BITS);
     fraction += ticks * s->one + s->resolution / 2 - fraction * s->resolution >= s->resolution;
-    if (TRK_UNLIKELY(fraction - s->turn >= TRK_WATCH_TURN)) {
-        s->turn = fraction - fraction % TRK_WATCH_TURN;
+    if (TRK_UNLIKELY(fraction - s->head >= TRK_TAIL_LIMIT)) {
+        s->head = fraction - fraction % TRK_TAIL_LIMIT;
         trk_put_padded(s->text + s->len - s->clock->decimals, fraction, s->clock->decimals);
     }
 
     /* Whole seconds and decimals have 21 digits at most between them. */
-    size_t last = (size_t)(fraction - s->turn), hundreds = (uint32_t)last / 100;
+    size_t last = (size_t)(fraction - s->head), hundreds = (uint32_t)last / 100;
     memcpy(at, s->text, 32);
     at += s->len;
     memcpy(at - 4, pairs + 2 * hundreds, 2);
