@@ -3,7 +3,6 @@
 #include "cmd/cli/cli.h"
 #include "cmd/cli/watch.h"
 #include "cmd/tanalyze/report.h"
-#include "lib/base/number.h"
 
 enum { TEXT_FINDINGS = 3 };
 
@@ -56,10 +55,10 @@ static trk_status read_options(const cli_call *call, const report_format *format
                       !trk_decimal_scale(percent, 1000000, &millionths) || millionths > 100000000))
         return trk_fail(err, TRK_E_USAGE, "--threshold '%s': expected a percentage from 0 to 100",
                         threshold);
-    r->threshold = (double)millionths / 1000000;
+    r->summary.threshold = (double)millionths / 1000000;
 
-    r->top = format->write == report_text ? TEXT_FINDINGS : UINT64_MAX;
-    TRK_TRY(cli_read_number(call, "top", "a number of findings", &r->top, err));
+    r->summary.top = format->write == report_text ? TEXT_FINDINGS : UINT64_MAX;
+    TRK_TRY(cli_read_number(call, "top", "a number of findings", &r->summary.top, err));
 
     r->counts = trk_settings_get(call->settings, "counts");
     if (r->counts && format->write != report_tsv)
@@ -97,25 +96,10 @@ static trk_status analyze(trk_context *ctx, trk_waits *w, trk_pipeline *pipeline
 
 static trk_status write_report(report *r, const report_format *format, trk_error *err)
 {
-    r->totals = trk_zeroed(r->w->properties.count, sizeof *r->totals);
-    if (!r->totals || !trk_row_init(&r->row, r->w))
-        return trk_fail_memory(err);
-    report_summarize(r);
-    if (r->out.failed)
-        return trk_fail_memory(err);
+    TRK_TRY(trk_waits_summarize(&r->summary, err));
     cli_stop_progress();
     TRK_TRY(format->write(r, err));
     return trk_driver_commit_report(r->driver, &r->out, err);
-}
-
-static void free_report(report *r)
-{
-    trk_buf_free(&r->out);
-    trk_arena_free(&r->arena);
-    trk_vec_free(&r->findings.shown);
-    trk_vec_free(&r->imbalances.shown);
-    free(r->row.values);
-    free(r->totals);
 }
 
 static trk_status run(cli_call *call, trk_error *err)
@@ -123,20 +107,20 @@ static trk_status run(cli_call *call, trk_error *err)
     trk_driver *d = &call->driver;
     const report_format *format;
     trk_waits w = { 0 };
-    report r = { .driver = d, .w = &w };
+    report r = { .driver = d, .w = &w, .summary.w = &w };
 
     TRK_TRY(choose_format(trk_settings_get(call->settings, "to"), cli_output(call), &format, err));
     TRK_TRY(read_options(call, format, &r, err));
     TRK_TRY(cli_open_input(call, err));
     TRK_TRY(trk_driver_open_report(d, cli_output(call), err));
-    r.name = d->pipeline.name;
 
     trk_status st = analyze(&d->ctx, &w, &d->pipeline, err);
     if (st == TRK_OK)
         st = write_report(&r, format, err);
     if (!format->states_doubts)
         trk_waits_note_doubts(&w, &d->ctx);
-    free_report(&r);
+    trk_buf_free(&r.out);
+    trk_waits_summary_free(&r.summary);
     trk_waits_free(&w);
     return st;
 }

@@ -16,8 +16,9 @@ typedef struct {
     cli_call *call;
     trk_driver *driver;
     bool indexed_here;
-    tview_scene scene;
-    tview_part part;
+    trk_scene scene;
+    tview_paint *paints;
+    trk_viewport part;
 } viewer;
 
 static trk_status read_number(const viewer *v, const char *option, uint32_t least, uint32_t most,
@@ -56,19 +57,17 @@ static trk_status open_scene(viewer *v, trk_error *err)
     v->indexed_here = !trk_view_possible(&v->driver->pipeline);
     if (v->indexed_here)
         TRK_TRY(trk_driver_index(v->driver, err));
-    TRK_TRY(tview_scene_open(&v->scene, &v->driver->pipeline, err));
-
-    const trk_clock *clock = &v->scene.defs->clock;
-    uint64_t length = v->scene.facts->length;
-    v->part = (tview_part){ window.from - TRK_MIN(clock->start, window.from),
-                            TRK_MIN(window.to - TRK_MIN(clock->start, window.to), length), 0,
-                            v->scene.row_count };
+    TRK_TRY(trk_scene_open(&v->scene, &v->driver->pipeline, err));
+    if (!(v->paints = tview_paint_regions(&v->scene)))
+        return trk_fail_memory(err);
+    v->part = trk_scene_window(&v->scene, window.from, window.to);
     if (!v->scene.facts->profile->events)
         return trk_fail(err, TRK_E_EMPTY, "the trace has no events, so there is nothing to show");
     if (v->part.from >= v->part.to)
-        return trk_fail(err, TRK_E_USAGE,
-                        "--time: the window misses the trace, which runs from 0s to %s",
-                        trk_describe_duration(length - 1, clock->resolution).text);
+        return trk_fail(
+            err, TRK_E_USAGE, "--time: the window misses the trace, which runs from 0s to %s",
+            trk_describe_duration(v->scene.facts->length - 1, v->scene.defs->clock.resolution)
+                .text);
     return TRK_OK;
 }
 
@@ -86,7 +85,7 @@ static trk_status draw(viewer *v, const char *path, trk_error *err)
     TRK_TRY(trk_driver_open_report(v->driver, path, err));
     TRK_TRY(open_scene(v, err));
 
-    trk_status st = tview_draw_svg(&v->scene, v->part, width, &picture, err);
+    trk_status st = tview_draw_svg(&v->scene, v->paints, v->part, width, &picture, err);
     cli_stop_progress();
     if (st == TRK_OK)
         st = trk_driver_commit_report(v->driver, &picture, err);
@@ -133,6 +132,7 @@ static trk_status serve(viewer *v, trk_error *err)
 
     char *absolute = realpath(operand, NULL);
     site.path = absolute ? absolute : operand;
+    site.paints = v->paints;
     site.first_view = v->part;
     trk_status st = tview_serve(&server, err);
     free(absolute);
@@ -145,7 +145,8 @@ static trk_status run(cli_call *call, trk_error *err)
     const char *output = trk_settings_get(call->settings, "output");
     trk_status st = output ? draw(&v, output, err) : serve(&v, err);
 
-    tview_scene_close(&v.scene);
+    free(v.paints);
+    trk_scene_close(&v.scene);
     return st;
 }
 

@@ -1,8 +1,11 @@
 /* CUBE 3, the XML that the Cube browser and its tools read. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "cmd/tanalyze/report.h"
+#include "lib/base/number.h"
 #include "lib/base/utf8.h"
+#include "lib/model/plain.h"
 #include "lib/model/ranks.h"
 
 static void add_element(trk_buf *out, const char *tag, const char *text)
@@ -63,9 +66,9 @@ static void add_program(report *r)
         trk_buf_text(out, "</region>\n");
     }
     for (size_t i = 0; i < w->paths.count; i++) {
-        close_elements(out, "cnode", &open, w->paths.items[i].depth);
+        close_elements(out, "cnode", &open, w->tree.nodes.items[i].depth);
         trk_buf_printf(out, "<cnode id=\"%zu\" calleeId=\"%" PRIu32 "\">\n", i,
-                       w->paths.items[i].region);
+                       w->tree.nodes.items[i].region);
     }
     close_elements(out, "cnode", &open, 0);
     trk_buf_text(out, "</program>\n");
@@ -78,15 +81,15 @@ static void open_resource(report *r, const char *tag, size_t id, const char *nam
 }
 
 /* Appends its locations to the columns of the rows. */
-static void add_process(report *r, size_t id, placement place, trk_u32_vec *columns)
+static void add_process(report *r, size_t id, trk_process_on_node at, trk_u32_vec *columns)
 {
     const trk_defs *defs = r->w->defs;
-    const trk_process *p = &defs->ranks->processes[place.process];
+    const trk_process *p = &defs->ranks->processes[at.process];
 
     open_resource(r, "process", id, trk_defs_name(defs, TRK_LOCATION_GROUPS, p->group));
-    trk_buf_printf(&r->out, "<rank>%" PRIu32 "</rank>\n", place.rank);
+    trk_buf_printf(&r->out, "<rank>%" PRIu64 "</rank>\n", at.rank);
     for (uint32_t thread = 0; thread < p->count; thread++) {
-        uint32_t location = report_thread(r, place.process, thread);
+        uint32_t location = trk_plain_thread(defs, at.process, thread);
         open_resource(r, "thread", columns->count, trk_defs_name(defs, TRK_LOCATIONS, location));
         trk_buf_printf(&r->out, "<rank>%" PRIu32 "</rank>\n</thread>\n", thread);
         r->out.failed |= !trk_vec_push(columns, location);
@@ -94,24 +97,41 @@ static void add_process(report *r, size_t id, placement place, trk_u32_vec *colu
     trk_buf_text(&r->out, "</process>\n");
 }
 
-static void add_system(report *r, const placement *places, trk_u32_vec *columns)
+static void add_system(report *r, trk_u32_vec *columns)
 {
     const trk_defs *defs = r->w->defs;
+    const trk_process_on_node *processes = r->summary.processes;
     const trk_def *node =
-        trk_defs_get(defs, TRK_NODES, defs->ranks->process_count ? places->node : TRK_NONE);
+        trk_defs_get(defs, TRK_NODES, defs->ranks->process_count ? processes->node : TRK_NONE);
     size_t count = defs->ranks->process_count, nodes = 0;
 
     trk_buf_text(&r->out, "<system>\n");
     open_resource(r, "machine", 0,
                   node ? trk_defs_name(defs, TRK_NODES, node->words[TRK_NODE_PARENT]) : NULL);
     for (size_t i = 0; i < count; i++) {
-        if (i == 0 || places[i].node != places[i - 1].node)
-            open_resource(r, "node", nodes++, trk_defs_name(defs, TRK_NODES, places[i].node));
-        add_process(r, i, places[i], columns);
-        if (i + 1 == count || places[i].node != places[i + 1].node)
+        if (i == 0 || processes[i].node != processes[i - 1].node)
+            open_resource(r, "node", nodes++, trk_defs_name(defs, TRK_NODES, processes[i].node));
+        add_process(r, i, processes[i], columns);
+        if (i + 1 == count || processes[i].node != processes[i + 1].node)
             trk_buf_text(&r->out, "</node>\n");
     }
     trk_buf_text(&r->out, "</machine>\n</system>\n");
+}
+
+/* A row needs a line for every location, and most lines of a long one repeat the line before. */
+static void add_row(report *r, const trk_u32_vec *columns, int digits)
+{
+    char line[TRK_NUMBER_MAX];
+    double last = -1;
+    size_t len = 0;
+
+    for (size_t i = 0; i < columns->count; i++) {
+        double value = trk_row_value(&r->summary.row, columns->items[i]);
+        if (value != last)
+            len = (size_t)snprintf(line, sizeof line, "%.*g\n", digits, value);
+        trk_buf_add(&r->out, line, len);
+        last = value;
+    }
 }
 
 static trk_status add_matrix(report *r, size_t id, const trk_u32_vec *columns, trk_error *err)
@@ -122,11 +142,10 @@ static trk_status add_matrix(report *r, size_t id, const trk_u32_vec *columns, t
 
     trk_buf_printf(&r->out, "<matrix metricId=\"%zu\">\n", id);
     for (uint32_t path = 0; path < w->paths.count; path++) {
-        if (!trk_row_load(&r->row, w, property, path))
+        if (!trk_row_load(&r->summary.row, property, path))
             continue;
         trk_buf_printf(&r->out, "<row cnodeId=\"%" PRIu32 "\">\n", path);
-        for (size_t i = 0; i < columns->count; i++)
-            trk_buf_printf(&r->out, "%.*g\n", digits, r->row.values[columns->items[i]]);
+        add_row(r, columns, digits);
         trk_buf_text(&r->out, "</row>\n");
         TRK_TRY(report_flush(r, err));
     }
@@ -136,21 +155,18 @@ static trk_status add_matrix(report *r, size_t id, const trk_u32_vec *columns, t
 
 trk_status report_cube(report *r, trk_error *err)
 {
-    const placement *places = report_placements(r);
     trk_u32_vec columns = { 0 };
     trk_status st = TRK_OK;
 
-    if (!places)
-        return trk_fail_memory(err);
     trk_buf_text(&r->out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<cube version=\"3.0\">\n"
                           "<attr key=\"CUBE_CT_AGGR\" value=\"SUM\"/>\n"
                           "<doc>\n<mirrors>\n</mirrors>\n</doc>\n");
     add_metrics(r);
     add_program(r);
-    add_system(r, places, &columns);
+    add_system(r, &columns);
     trk_buf_text(&r->out, "<severity>\n");
     for (size_t i = 0; i < r->w->order.count && st == TRK_OK; i++)
-        if (r->totals[r->w->order.items[i]] > 0)
+        if (r->summary.totals[r->w->order.items[i]] > 0)
             st = add_matrix(r, i, &columns, err);
     trk_buf_text(&r->out, "</severity>\n</cube>\n");
     trk_vec_free(&columns);

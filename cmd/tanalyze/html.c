@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "cmd/tanalyze/report.h"
-#include "lib/base/json.h"
+#include "lib/model/plain.h"
 #include "lib/model/ranks.h"
 
 /* Past this many cells, neighbouring ranks share a column, so that a browser still copes. */
@@ -22,163 +22,182 @@ static const char script[] = {
 };
 
 typedef struct {
-    uint32_t *of; /* by location */
-    uint32_t count;
-} column_map;
+    report *r;
+    trk_json json;
+    trk_row_columns columns;
+} page_data;
 
-/* An entry is [depth, name, column], where the column is -1 for one with children. */
-static void add_entry(report *r, int depth, trk_buf *name, int64_t column)
+/* An entry is [depth, name, column], where the column is null for one with children. */
+static void open_entry(page_data *d, uint64_t depth)
 {
-    trk_buf_printf(&r->out, ",\n[%d,", depth);
-    trk_json_string(&r->out, trk_buf_string(name));
-    trk_buf_printf(&r->out, ",%" PRId64 "]", column);
-    r->out.failed |= name->failed;
-    name->len = 0;
+    trk_json_open(&d->json, NULL, '[');
+    trk_json_u64(&d->json, NULL, depth);
 }
 
-static void add_process(report *r, placement place, int depth, trk_buf *name, column_map *columns)
+/* Returns the entry's column. */
+static uint32_t close_entry(page_data *d, bool has_children)
 {
-    const trk_defs *defs = r->w->defs;
-    uint32_t threads = defs->ranks->processes[place.process].count;
+    uint32_t column = has_children ? TRK_NONE : d->columns.count++;
 
-    trk_buf_printf(name, "Rank %" PRIu32, place.rank);
-    if (threads > 1)
-        add_entry(r, depth++, name, -1);
-    for (uint32_t thread = 0; thread < threads; thread++) {
-        uint32_t location = report_thread(r, place.process, thread);
-        const char *own = trk_defs_name(defs, TRK_LOCATIONS, location);
-        if (threads > 1 && own && *own)
-            trk_buf_text(name, own);
-        else if (threads > 1)
-            trk_buf_printf(name, "Thread %" PRIu32, thread);
-        add_entry(r, depth, name, columns->of[location] = columns->count++);
+    trk_json_index(&d->json, NULL, column);
+    trk_json_close(&d->json, ']');
+    return column;
+}
+
+static void add_process(page_data *d, trk_process_on_node at, uint64_t depth)
+{
+    const trk_defs *defs = d->r->w->defs;
+    const trk_process *process = &defs->ranks->processes[at.process];
+
+    if (process->count == 0)
+        return;
+    open_entry(d, depth);
+    trk_json_textf(&d->json, NULL, "Rank %" PRIu64, at.rank);
+    d->columns.of[process->master] = close_entry(d, process->count > 1);
+    for (uint32_t thread = 0; process->count > 1 && thread < process->count; thread++) {
+        uint32_t location = trk_plain_thread(defs, at.process, thread);
+        const char *name = trk_name_or_empty(defs, TRK_LOCATIONS, location);
+        open_entry(d, depth + 1);
+        if (*name)
+            trk_json_text(&d->json, NULL, name);
+        else
+            trk_json_textf(&d->json, NULL, "Thread %" PRIu32, thread);
+        d->columns.of[location] = close_entry(d, false);
     }
 }
 
-static void add_nodes(report *r, const placement *places, trk_buf *name, column_map *columns)
+static void add_nodes(page_data *d)
 {
-    const trk_defs *defs = r->w->defs;
+    const trk_defs *defs = d->r->w->defs;
+    const trk_process_on_node *processes = d->r->summary.processes;
     size_t count = defs->ranks->process_count;
-    bool several = count && places[0].node != places[count - 1].node;
+    bool several = count && processes[0].node != processes[count - 1].node;
 
     for (size_t i = 0; i < count; i++) {
-        if (several && (i == 0 || places[i].node != places[i - 1].node)) {
-            const char *node = trk_defs_name(defs, TRK_NODES, places[i].node);
-            trk_buf_text(name, node ? node : "Unknown node");
-            add_entry(r, 1, name, -1);
+        if (several && (i == 0 || processes[i].node != processes[i - 1].node)) {
+            const char *node = trk_defs_name(defs, TRK_NODES, processes[i].node);
+            open_entry(d, 1);
+            trk_json_text(&d->json, NULL, node ? node : "Unknown node");
+            close_entry(d, true);
         }
-        add_process(r, places[i], 1 + several, name, columns);
+        add_process(d, processes[i], several ? 2 : 1);
     }
 }
 
-static void add_rank_ranges(report *r, size_t most, trk_buf *name, column_map *columns)
+static void add_rank_ranges(page_data *d, size_t most)
 {
-    const trk_waits *w = r->w;
-    uint32_t last = 0;
+    const trk_waits *w = d->r->w;
+    uint64_t last = 0;
 
     for (uint32_t l = 0; l < w->locations; l++)
         last = TRK_MAX(last, w->rank[l]);
 
-    uint64_t width = last / most + (uint64_t)1;
+    uint64_t width = last / most + 1;
     for (uint32_t l = 0; l < w->locations; l++)
-        columns->of[l] = (uint32_t)(w->rank[l] / width);
+        d->columns.of[l] = (uint32_t)(w->rank[l] / width);
     for (uint64_t first = 0; first <= last; first += width) {
-        trk_buf_printf(name, "Rank%s %" PRIu64, width > 1 ? "s" : "", first);
+        open_entry(d, 1);
         if (width > 1)
-            trk_buf_printf(name, "-%" PRIu64, TRK_MIN(first + width - 1, last));
-        add_entry(r, 1, name, columns->count++);
+            trk_json_textf(&d->json, NULL, "Ranks %" PRIu64 "-%" PRIu64, first,
+                           TRK_MIN(first + width - 1, last));
+        else
+            trk_json_textf(&d->json, NULL, "Rank %" PRIu64, first);
+        close_entry(d, false);
     }
 }
 
-static void add_system(report *r, const placement *places, column_map *columns)
+static void add_system(page_data *d)
 {
-    size_t most = TRK_MAX(MOST_CELLS / (r->rows + 1), 1);
-    trk_buf name = { 0 };
+    size_t most = TRK_MAX(MOST_CELLS / (d->r->summary.rows + 1), 1);
 
-    trk_buf_text(&r->out, ",\n\"system\": [\n[0,\"All locations\",-1]");
-    if (r->w->locations <= most)
-        add_nodes(r, places, &name, columns);
+    trk_json_open(&d->json, "system", '[');
+    open_entry(d, 0);
+    trk_json_text(&d->json, NULL, "All locations");
+    close_entry(d, true);
+    if (d->r->w->locations <= most)
+        add_nodes(d);
     else
-        add_rank_ranges(r, most, &name, columns);
-    trk_buf_char(&r->out, ']');
-    trk_buf_free(&name);
+        add_rank_ranges(d, most);
+    trk_json_close(&d->json, ']');
 }
 
-static void spell_row(report *r, const column_map *columns, double *sums, trk_buf *text)
+static void spell_row(page_data *d, trk_buf *text)
 {
-    memset(sums, 0, columns->count * sizeof *sums);
-    for (uint32_t l = 0; l < r->w->locations; l++)
-        sums[columns->of[l]] += r->row.values[l];
+    trk_json json = { .out = text };
+
+    trk_row_add_up_columns(&d->r->summary.row, &d->columns);
     text->len = 0;
-    for (uint32_t i = 0; i < columns->count; i++)
-        trk_buf_printf(text, "%s%.9g", i ? "," : "", sums[i]);
+    trk_json_open(&json, NULL, '[');
+    for (uint32_t i = 0; i < d->columns.count; i++)
+        if (d->columns.items[i].sum == 0)
+            trk_json_u64(&json, NULL, 0);
+        else
+            trk_buf_printf(trk_json_item(&json, NULL), "%.9g", d->columns.items[i].sum);
+    trk_json_close(&json, ']');
 }
 
 /* A category's row is often that of its parent, so "cells" refers to "rows" by number. */
-static void add_cells(report *r, const column_map *columns, double *sums)
+static void add_cells(page_data *d)
 {
-    const trk_waits *w = r->w;
+    const trk_waits *w = d->r->w;
+    trk_json *json = &d->json;
     trk_intern rows = { 0 };
     trk_buf text = { 0 };
 
-    trk_buf_text(&r->out, ",\n\"cells\": {");
+    trk_json_open(json, "cells", '{');
     for (uint32_t property = 0; property < w->properties.count; property++) {
-        const char *before = "";
-        trk_buf_printf(&r->out, "%s\n\"%s\": [", property ? "," : "",
-                       w->properties.items[property].name);
-        for (uint32_t path = 0; path < w->paths.count && !r->out.failed; path++) {
-            if (!trk_row_load(&r->row, w, property, path))
+        trk_json_open(json, w->properties.items[property].name, '[');
+        for (uint32_t path = 0; path < w->paths.count && !json->out->failed; path++) {
+            if (!trk_row_load(&d->r->summary.row, property, path))
                 continue;
-            spell_row(r, columns, sums, &text);
+            spell_row(d, &text);
             uint32_t row = text.failed ? TRK_NONE : trk_intern_add(&rows, text.data, text.len);
-            trk_buf_printf(&r->out, "%s[%" PRIu32 ",%" PRIu32 "]", before, path, row);
-            r->out.failed |= row == TRK_NONE;
-            before = ",";
+            trk_json_open(json, NULL, '[');
+            trk_json_u64(json, NULL, path);
+            trk_json_u64(json, NULL, row);
+            trk_json_close(json, ']');
+            json->out->failed |= row == TRK_NONE;
         }
-        trk_buf_char(&r->out, ']');
+        trk_json_close(json, ']');
     }
-    trk_buf_text(&r->out, "},\n\"rows\": [");
+    trk_json_close(json, '}');
+    trk_json_open(json, "rows", '[');
     for (size_t i = 0; i < rows.keys.count; i++)
-        trk_buf_printf(&r->out, "%s\n[%s]", i ? "," : "", rows.keys.items[i].bytes);
-    trk_buf_char(&r->out, ']');
+        trk_buf_text(trk_json_item(json, NULL), rows.keys.items[i].bytes);
+    trk_json_close(json, ']');
     trk_intern_free(&rows);
     trk_buf_free(&text);
 }
 
-static void add_data(report *r)
+static void add_data(report *r, trk_buf *out)
 {
-    const placement *places = report_placements(r);
-    column_map columns = { trk_zeroed(r->w->locations, sizeof *columns.of), 0 };
-    double *sums = NULL;
+    page_data d = { r, { .out = out }, { .of = trk_zeroed(r->w->locations, sizeof(uint32_t)) } };
 
-    trk_buf_char(&r->out, '{');
-    report_add_json_summary(r);
-    trk_buf_text(&r->out, ",\n\"meanings\": {");
+    trk_json_open(&d.json, NULL, '{');
+    report_add_json_summary(r, &d.json);
+    trk_json_open(&d.json, "meanings", '{');
     for (size_t i = 0; i < TRK_DOUBT_COUNT; i++)
-        trk_buf_printf(&r->out, "%s\"%s\": \"%s\"", i ? ", " : "", trk_doubt_texts[i].name,
-                       trk_doubt_texts[i].meaning);
-    trk_buf_char(&r->out, '}');
-    if (places && columns.of) {
-        add_system(r, places, &columns);
-        sums = trk_zeroed(columns.count, sizeof *sums);
-    }
-    if (sums)
-        add_cells(r, &columns, sums);
-    r->out.failed |= !sums;
-    trk_buf_char(&r->out, '}');
-    free(sums);
-    free(columns.of);
+        trk_json_text(&d.json, trk_doubt_texts[i].name, trk_doubt_texts[i].meaning);
+    trk_json_close(&d.json, '}');
+    if (d.columns.of)
+        add_system(&d);
+    if (d.columns.of && trk_row_columns_init(&d.columns, r->w))
+        add_cells(&d);
+    else
+        out->failed = true;
+    trk_json_close(&d.json, '}');
+    free(d.columns.items);
+    free(d.columns.of);
 }
 
 /* JSON has "<" only in strings, where its escape keeps a name from ending the element. */
 trk_status report_html(report *r, trk_error *err)
 {
+    trk_buf data = { 0 };
     trk_status st = TRK_OK;
 
-    add_data(r);
-
-    trk_buf data = r->out;
-    r->out = (trk_buf){ .failed = data.failed };
+    add_data(r, &data);
+    r->out.failed |= data.failed;
     trk_buf_printf(&r->out, "%s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">",
                    page, style);
     for (size_t i = 0; i < data.len && st == TRK_OK; i++) {

@@ -27,7 +27,7 @@
  * @property {Finding[]} findings
  * @property {Record<string, Property>} properties
  * @property {CallPath[]} call_paths
- * @property {[number, string, number][]} system depth, name, and column or -1
+ * @property {[number, string, ?number][]} system depth, name, and column
  * @property {Record<string, [number, number][]>} cells by property: call path and row
  * @property {number[][]} rows by column
  */
@@ -280,7 +280,7 @@ function systemItems() {
     const latest = [];
 
     return data.system.map(([depth, name, column]) => latest[depth] =
-                               new Item(name, '', latest[depth - 1] ?? null, column));
+                               new Item(name, '', latest[depth - 1] ?? null, column ?? -1));
 }
 
 const properties = new Tree('properties', propertyItems());

@@ -9,7 +9,7 @@ enum { ROOM_FOR_RANKS = 28, LONGEST_PATH = 72, IMBALANCES_SHOWN = 3, BAR_WIDTH =
 
 static void add_percent(report *r, int width, double seconds)
 {
-    double percent = report_percent(r, seconds);
+    double percent = trk_waits_percent(&r->summary, seconds);
 
     if (percent > 0 && percent < 0.05)
         trk_buf_printf(&r->out, "%*s%%", width, "<0.1");
@@ -30,13 +30,13 @@ static void add_duration(trk_buf *out, double seconds)
 /* Leaves out the outermost callers of a long path, which say the least. */
 static void add_path(report *r, uint32_t path, size_t room)
 {
-    const trk_call_path *p = &r->w->paths.items[path];
+    uint32_t parent = trk_path_parent(r->w, path);
     const char *name = trk_path_region(r->w, path)->name;
     size_t used = strlen(name) + 1;
 
-    if (p->parent != TRK_NONE) {
-        if (used + strlen(trk_path_region(r->w, p->parent)->name) <= room || room == LONGEST_PATH)
-            add_path(r, p->parent, room - TRK_MIN(room, used));
+    if (parent != TRK_NONE) {
+        if (used + strlen(trk_path_region(r->w, parent)->name) <= room || room == LONGEST_PATH)
+            add_path(r, parent, room - TRK_MIN(room, used));
         else
             trk_buf_text(&r->out, "...");
         trk_buf_char(&r->out, '/');
@@ -45,21 +45,21 @@ static void add_path(report *r, uint32_t path, size_t room)
 }
 
 /* Outside OpenMP, a master goes by its rank alone. */
-static void add_location(report *r, const finding *f, uint32_t location)
+static void add_location(report *r, const trk_waits_finding *f, uint32_t location)
 {
     const trk_ranks *ranks = r->w->defs->ranks;
 
-    trk_buf_printf(&r->out, "rank %" PRIu32, r->w->rank[location]);
+    trk_buf_printf(&r->out, "rank %" PRIu64, r->w->rank[location]);
     if (ranks->thread_of[location] || trk_path_region(r->w, f->path)->openmp)
         trk_buf_printf(&r->out, " thread %" PRIu32, ranks->thread_of[location]);
 }
 
 /* The groups share the room, and one whose list is cut short says how many ranks it has. */
-static void add_ranks(report *r, const finding *f)
+static void add_ranks(report *r, const trk_waits_finding *f)
 {
     size_t room = ROOM_FOR_RANKS;
 
-    for (const rank_group *g = f->groups; g < f->groups + RANK_GROUPS && g->count; g++) {
+    for (const trk_rank_group *g = f->groups; g < f->groups + TRK_RANK_GROUPS && g->count; g++) {
         size_t len = strlen(g->list);
         bool cut = len > room && g->count > 1;
         for (len = cut ? room : len; cut && len && g->list[len - 1] != ',';)
@@ -76,7 +76,7 @@ static void add_ranks(report *r, const finding *f)
     }
 }
 
-static void add_cause(report *r, const finding *f)
+static void add_cause(report *r, const trk_waits_finding *f)
 {
     if (f->cause == TRK_NONE)
         return;
@@ -85,7 +85,7 @@ static void add_cause(report *r, const finding *f)
     trk_buf_printf(&r->out, " (%.0f%%)", 100 * f->cause_seconds / f->seconds);
 }
 
-static void add_amount(report *r, const finding *f)
+static void add_amount(report *r, const trk_waits_finding *f)
 {
     add_duration(&r->out, f->seconds);
     if (f->instances)
@@ -96,15 +96,15 @@ static void add_amount(report *r, const finding *f)
                        r->w->properties.items[f->detail].title);
 }
 
-static void add_worst(report *r, const finding *f)
+static void add_worst(report *r, const trk_waits_finding *f)
 {
-    add_duration(&r->out, report_seconds(r, f->worst.amount));
+    add_duration(&r->out, trk_waits_seconds(r->w, f->worst.amount));
     trk_buf_text(&r->out, " on ");
     add_location(r, f, f->worst.location);
     trk_buf_printf(&r->out, ": tfilter --time %s", f->window);
 }
 
-static void add_place(report *r, const finding *f)
+static void add_path_and_source(report *r, const trk_waits_finding *f)
 {
     add_path(r, f->path, LONGEST_PATH);
     if (f->source) {
@@ -115,7 +115,7 @@ static void add_place(report *r, const finding *f)
     }
 }
 
-static void add_finding(report *r, const finding *f, size_t number)
+static void add_finding(report *r, const trk_waits_finding *f, size_t number)
 {
     const trk_property *property = &r->w->properties.items[f->property];
     trk_buf *out = &r->out;
@@ -125,7 +125,7 @@ static void add_finding(report *r, const finding *f, size_t number)
     trk_buf_printf(out, "  %s (%s): ", property->title, property->name);
     add_amount(r, f);
     trk_buf_text(out, "\n    in     ");
-    add_place(r, f);
+    add_path_and_source(r, f);
     trk_buf_text(out, "\n    ranks  ");
     add_ranks(r, f);
     add_cause(r, f);
@@ -139,12 +139,12 @@ static void add_heading(report *r)
     const trk_waits *w = r->w;
     uint32_t ranks = w->defs->ranks->process_count;
 
-    trk_buf_tame(&r->out, r->name);
+    trk_buf_tame(&r->out, r->driver->pipeline.name);
     trk_buf_printf(&r->out, ": %" PRIu32 " rank%s, %" PRIu32 " location%s, ", ranks,
                    ranks == 1 ? "" : "s", w->locations, w->locations == 1 ? "" : "s");
-    add_duration(&r->out, report_seconds(r, w->last - w->start));
+    add_duration(&r->out, trk_waits_seconds(r->w, w->last - w->start));
     trk_buf_text(&r->out, "; 100% is ");
-    add_duration(&r->out, r->totals[0]);
+    add_duration(&r->out, r->summary.totals[0]);
     trk_buf_text(&r->out, " on all locations together\n");
     for (size_t i = 0; i < TRK_DOUBT_COUNT; i++)
         if (w->doubts[i])
@@ -159,11 +159,12 @@ static void add_tree(report *r)
     trk_buf_char(&r->out, '\n');
     for (size_t i = 0; i < w->order.count; i++) {
         const trk_property *p = &w->properties.items[w->order.items[i]];
-        double percent = report_percent(r, r->totals[w->order.items[i]]);
+        double percent = trk_waits_percent(&r->summary, r->summary.totals[w->order.items[i]]);
         bool repeats = strncmp(p->name, "imbalance_", 10) == 0;
-        if (p->unit != TRK_UNIT_SECONDS || (!p->added && (percent <= r->threshold || repeats)))
+        if (p->unit != TRK_UNIT_SECONDS ||
+            (!p->added && (percent <= r->summary.threshold || repeats)))
             continue;
-        add_percent(r, 5, r->totals[w->order.items[i]]);
+        add_percent(r, 5, r->summary.totals[w->order.items[i]]);
         trk_buf_printf(&r->out, "  %-*.*s  %*s%s\n", BAR_WIDTH,
                        (int)(TRK_MIN(percent, 100) * BAR_WIDTH / 100 + 0.5), "####################",
                        2 * (int)p->depth, "", p->name);
@@ -172,16 +173,16 @@ static void add_tree(report *r)
 
 static void add_imbalances(report *r)
 {
-    size_t count = TRK_MIN(r->imbalances.shown.count, IMBALANCES_SHOWN);
+    size_t count = TRK_MIN(r->summary.imbalances.shown.count, IMBALANCES_SHOWN);
 
     if (count)
         trk_buf_text(&r->out, "\nComputation above the average, a likely cause of waits:\n");
     for (size_t i = 0; i < count; i++) {
-        finding f = r->imbalances.shown.items[i];
+        trk_waits_finding f = r->summary.imbalances.shown.items[i];
         f.groups[1].count = 0;
         add_percent(r, 7, f.seconds);
         trk_buf_text(&r->out, "  ");
-        add_place(r, &f);
+        add_path_and_source(r, &f);
         trk_buf_printf(&r->out, ", most on rank%s ", f.groups[0].count > 1 ? "s" : "");
         add_ranks(r, &f);
         trk_buf_char(&r->out, '\n');
@@ -190,7 +191,7 @@ static void add_imbalances(report *r)
 
 trk_status report_text(report *r, trk_error *err)
 {
-    const ranking *list = &r->findings;
+    const trk_ranking *list = &r->summary.findings;
 
     add_heading(r);
     add_tree(r);
@@ -202,22 +203,23 @@ trk_status report_text(report *r, trk_error *err)
         trk_buf_printf(&r->out,
                        "\nNo finding is above %g%% of the time. The largest has %.2g%%; "
                        "--threshold 0 shows it.\n",
-                       r->threshold, report_percent(r, list->largest_left_out));
+                       r->summary.threshold,
+                       trk_waits_percent(&r->summary, list->largest_left_out));
     else if (list->count == 0)
         trk_buf_text(&r->out, "\nNo wait was found.\n");
     if (list->count > list->shown.count)
         trk_buf_printf(&r->out, "\n%zu more above %g%%; --top %zu shows all.\n",
-                       list->count - list->shown.count, r->threshold, list->count);
+                       list->count - list->shown.count, r->summary.threshold, list->count);
     add_imbalances(r);
     return TRK_OK;
 }
 
 trk_status report_gcc(report *r, trk_error *err)
 {
-    for (size_t i = 0; i < r->findings.shown.count; i++) {
-        const finding *f = &r->findings.shown.items[i];
+    for (size_t i = 0; i < r->summary.findings.shown.count; i++) {
+        const trk_waits_finding *f = &r->summary.findings.shown.items[i];
         const trk_property *property = &r->w->properties.items[f->property];
-        trk_buf_tame(&r->out, f->source ? f->source->file : r->name);
+        trk_buf_tame(&r->out, f->source ? f->source->file : r->driver->pipeline.name);
         if (f->source)
             trk_buf_printf(&r->out, ":%" PRIu32, f->source->begin);
         trk_buf_printf(&r->out, ": warning: %s takes ", property->title);

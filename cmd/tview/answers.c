@@ -1,269 +1,321 @@
-/* The answers about the trace, its calls and its messages. */
+/* The answers about the trace, its calls, its messages and its counters. */
 #include <inttypes.h>
+#include <math.h>
 
-#include "cmd/tview/search.h"
 #include "cmd/tview/site.h"
-#include "lib/base/json.h"
-#include "lib/model/ranks.h"
+#include "cmd/tview/svg_text.h"
+#include "lib/analysis/view/search.h"
 
-/* The side of the communication matrix, in cells. */
-enum { MOST_BLOCKS = 64 };
+enum { MOST_LINES = 8 }; /* in the chart of a counter */
 
-static void add_index(trk_buf *out, uint32_t index)
+static void add_colour(trk_json *json, const char *key, uint32_t colour)
 {
-    if (index == TRK_NONE)
-        trk_buf_text(out, "null");
-    else
-        trk_buf_u64(out, index);
+    trk_buf_printf(trk_json_item(json, key), "\"#%06x\"", colour);
 }
 
-static void add_regions(const tview_scene *scene, trk_buf *out)
+static void add_names(trk_json *json, const trk_scene *scene, uint32_t location)
 {
-    for (uint32_t region = 0; region < scene->region_count; region++) {
-        const tview_paint *paint = &scene->paints[region];
-        tview_separate(out);
-        trk_buf_text(out, "{\"name\":");
-        trk_json_string(out, tview_region_name(scene, region));
-        trk_buf_text(out, ",\"brief\":");
-        trk_json_string(out, tview_brief_name(scene, region));
-        trk_buf_printf(out,
-                       ",\"group\":\"%s\",\"hue\":\"#%06x\",\"fill\":\"#%06x\",\"ink\":\"#%06x\"}",
-                       paint->group, paint->hue, paint->fill, paint->ink);
+    trk_spare_name spare;
+
+    trk_json_text(json, "process", trk_scene_process_name(scene, location, &spare));
+    trk_json_text(json, "name", trk_scene_location_name(scene, location, &spare));
+}
+
+static void add_regions(trk_json *json, const tview_site *site)
+{
+    trk_json_open(json, "regions", '[');
+    for (uint32_t region = 0; region < site->scene->region_count; region++) {
+        const tview_paint *paint = &site->paints[region];
+        trk_json_open(json, NULL, '{');
+        trk_json_text(json, "name", trk_scene_region_name(site->scene, region));
+        trk_json_text(json, "brief", tview_brief_name(site->scene, region));
+        trk_json_text(json, "group", paint->group);
+        add_colour(json, "hue", paint->hue);
+        add_colour(json, "fill", paint->fill);
+        add_colour(json, "ink", paint->ink);
+        trk_json_close(json, '}');
     }
+    trk_json_close(json, ']');
 }
 
-static void add_rows(const tview_scene *scene, trk_buf *out)
+static void add_rows(trk_json *json, const trk_scene *scene)
 {
-    tview_spare_name spare;
-
-    for (const tview_row *row = scene->rows; row < scene->rows + scene->row_count; row++) {
-        tview_separate(out);
-        trk_buf_printf(out, "{\"id\":\"%" PRIu64 "\",\"leads\":%s,\"rank\":",
-                       trk_location_id(scene->defs, row->location), row->leads ? "true" : "false");
-        add_index(out, row->rank);
-        trk_buf_text(out, ",\"process\":");
-        trk_json_string(out, tview_process_name(scene, row->location, &spare));
-        trk_buf_text(out, ",\"name\":");
-        trk_json_string(out, tview_location_name(scene, row->location, &spare));
-        trk_buf_char(out, '}');
+    trk_json_open(json, "rows", '[');
+    for (const trk_scene_row *row = scene->rows; row < scene->rows + scene->row_count; row++) {
+        trk_json_open(json, NULL, '{');
+        trk_json_textf(json, "id", "%" PRIu64, trk_location_id(scene->defs, row->location));
+        trk_json_bool(json, "leads", row->leads);
+        trk_json_index(json, "rank", row->rank);
+        add_names(json, scene, row->location);
+        trk_json_close(json, '}');
     }
+    trk_json_close(json, ']');
 }
 
-trk_status tview_answer_trace(const tview_site *site, const tview_question *question, trk_buf *out,
-                              trk_error *err)
+trk_status tview_answer_trace(const tview_site *site, const tview_question *question,
+                              trk_json *json, trk_error *err)
 {
-    const tview_scene *scene = site->scene;
-    const trk_view_facts *facts = scene->facts;
+    const trk_scene *scene = site->scene;
 
     (void)question, (void)err;
-    trk_buf_text(out, "{\"path\":");
-    trk_json_string(out, site->path);
-    trk_buf_printf(
-        out,
-        ",\"resolution\":%" PRIu64 ",\"end\":%" PRIu64 ",\"from\":%" PRIu64 ",\"to\":%" PRIu64
-        ",\"events\":%" PRIu64 ",\"messages\":%" PRIu64 ",\"subset\":%s",
-        scene->defs->clock.resolution, facts->length, site->first_view.from, site->first_view.to,
-        facts->profile->events, facts->messages, scene->chosen ? "true" : "false");
-    trk_buf_printf(out,
-                   ",\"colours\":{\"paper\":\"#%06x\",\"idle\":\"#%06x\",\"rule\":\"#%06x\","
-                   "\"faint\":\"#%06x\",\"ink\":\"#%06x\",\"heat\":\"#%06x\"},\"regions\":[",
-                   TVIEW_PAPER, TVIEW_IDLE, TVIEW_RULE, TVIEW_FAINT, TVIEW_INK, TVIEW_HEAT);
-    add_regions(scene, out);
-    trk_buf_text(out, "],\"rows\":[");
-    add_rows(scene, out);
-    trk_buf_text(out, "],\"counters\":[");
-    for (size_t i = 0; i < scene->counter_names.keys.count; i++) {
-        tview_separate(out);
-        trk_json_string(out, scene->counter_names.keys.items[i].bytes);
-    }
-    trk_buf_text(out, "]}");
+    trk_json_open(json, NULL, '{');
+    trk_json_text(json, "path", site->path);
+    trk_json_u64(json, "resolution", scene->defs->clock.resolution);
+    trk_json_u64(json, "end", scene->facts->length);
+    trk_json_u64(json, "from", site->first_view.from);
+    trk_json_u64(json, "to", site->first_view.to);
+    trk_json_u64(json, "events", scene->facts->profile->events);
+    trk_json_u64(json, "messages", scene->facts->messages);
+    trk_json_bool(json, "subset", scene->chosen);
+    trk_json_open(json, "colours", '{');
+    add_colour(json, "paper", TVIEW_PAPER);
+    add_colour(json, "idle", TVIEW_IDLE);
+    add_colour(json, "rule", TVIEW_RULE);
+    add_colour(json, "faint", TVIEW_FAINT);
+    add_colour(json, "ink", TVIEW_INK);
+    add_colour(json, "heat", TVIEW_HEAT);
+    trk_json_close(json, '}');
+    add_regions(json, site);
+    add_rows(json, scene);
+    trk_json_open(json, "counters", '[');
+    for (size_t i = 0; i < scene->counter_names.keys.count; i++)
+        trk_json_text(json, NULL, scene->counter_names.keys.items[i].bytes);
+    trk_json_close(json, ']');
+    trk_json_close(json, '}');
     return TRK_OK;
 }
 
-static void add_tile(const tview_question *question, const tview_tile *tile, trk_buf *out)
+static void add_bins(trk_json *json, trk_bins bins)
 {
-    trk_bins bins = tile->bins;
-
-    trk_buf_printf(out,
-                   "{\"from\":%" PRIu64 ",\"bin\":%" PRIu64 ",\"bins\":%" PRIu32 ",\"row\":%" PRIu32
-                   ",\"step\":%" PRIu32 ",\"lanes\":[",
-                   bins.first << bins.level, (uint64_t)1 << bins.level, bins.count,
-                   question->part.row, question->step);
-    for (size_t i = 0; i < tile->runs.count; i++) {
-        const tview_run *run = &tile->runs.items[i];
-        trk_buf_text(out, run->first ? "," : run->lane ? "],[" : "[");
-        trk_buf_i64(out, run->region == TRK_NONE ? -1 : (int64_t)run->region);
-        trk_buf_char(out, ',');
-        trk_buf_u64(out, run->bins);
-        trk_buf_char(out, ',');
-        trk_buf_u64(out, run->opacity);
-    }
-    trk_buf_text(out, tile->runs.count ? "]]}" : "]}");
+    trk_json_u64(json, "from", bins.first << bins.level);
+    trk_json_u64(json, "bin", (uint64_t)1 << bins.level);
 }
 
 trk_status tview_answer_timeline(const tview_site *site, const tview_question *question,
-                                 trk_buf *out, trk_error *err)
+                                 trk_json *json, trk_error *err)
 {
-    tview_tile tile;
+    trk_tile tile;
     trk_status st =
-        tview_read_tile(site->scene, question->part, question->step, question->pixels, &tile, err);
+        trk_scene_tile(site->scene, question->part, question->step, question->pixels, &tile, err);
 
-    add_tile(question, &tile, out);
+    trk_json_open(json, NULL, '{');
+    add_bins(json, tile.bins);
+    trk_json_u64(json, "bins", tile.bins.count);
+    trk_json_u64(json, "row", question->part.row);
+    trk_json_u64(json, "step", question->step);
+    trk_json_open(json, "lanes", '[');
+    for (size_t i = 0; i < tile.runs.count; i++) {
+        const trk_tile_run *run = &tile.runs.items[i];
+        if (run->first == 0)
+            trk_json_open(json, NULL, '[');
+        trk_buf_i64(trk_json_item(json, NULL), run->region == TRK_NONE ? -1 : (int64_t)run->region);
+        trk_json_u64(json, NULL, run->bins);
+        trk_json_u64(json, NULL, run->opacity);
+        if (run->first + run->bins == tile.bins.count)
+            trk_json_close(json, ']');
+    }
+    trk_json_close(json, ']');
+    trk_json_close(json, '}');
     trk_vec_free(&tile.runs);
     return st;
 }
 
-trk_status tview_answer_stack(const tview_site *site, const tview_question *question, trk_buf *out,
-                              trk_error *err)
+trk_status tview_answer_stack(const tview_site *site, const tview_question *question,
+                              trk_json *json, trk_error *err)
 {
-    const tview_scene *scene = site->scene;
+    const trk_scene *scene = site->scene;
     trk_view_calls calls = { 0 };
     trk_status st = trk_view_stack(scene->view, scene->rows[question->part.row].location,
                                    question->time, &calls, err);
 
-    trk_buf_char(out, '[');
+    trk_json_open(json, NULL, '[');
     for (size_t i = 0; i < calls.count; i++) {
-        tview_separate(out);
-        trk_buf_printf(out, "{\"region\":%" PRIu32 ",\"start\":%" PRIu64 ",\"end\":%" PRIu64 "}",
-                       calls.items[i].region, calls.items[i].start, calls.items[i].end);
+        trk_json_open(json, NULL, '{');
+        trk_json_u64(json, "region", calls.items[i].region);
+        trk_json_u64(json, "start", calls.items[i].start);
+        trk_json_u64(json, "end", calls.items[i].end);
+        trk_json_close(json, '}');
     }
-    trk_buf_char(out, ']');
+    trk_json_close(json, ']');
     trk_vec_free(&calls);
     return st;
 }
 
 trk_status tview_answer_profile(const tview_site *site, const tview_question *question,
-                                trk_buf *out, trk_error *err)
+                                trk_json *json, trk_error *err)
 {
-    const tview_scene *scene = site->scene;
+    const trk_scene *scene = site->scene;
     trk_view_cost *costs = trk_zeroed(scene->region_count, sizeof *costs);
     trk_status st =
         costs ? trk_view_profile(scene->view, question->part.from, question->part.to, costs, err)
               : trk_fail_memory(err);
 
-    trk_buf_char(out, '[');
+    trk_json_open(json, NULL, '[');
     for (uint32_t region = 0; st == TRK_OK && region < scene->region_count; region++) {
         const trk_view_cost *cost = &costs[region];
         if (!cost->calls && !cost->inclusive)
             continue;
-        tview_separate(out);
-        trk_buf_printf(out,
-                       "{\"region\":%" PRIu32 ",\"calls\":%" PRIu64
-                       ",\"inclusive\":%.0f,\"exclusive\":%.0f}",
-                       region, cost->calls, (double)cost->inclusive, (double)cost->exclusive);
+        trk_json_open(json, NULL, '{');
+        trk_json_u64(json, "region", region);
+        trk_json_u64(json, "calls", cost->calls);
+        trk_buf_printf(trk_json_item(json, "inclusive"), "%.0f", (double)cost->inclusive);
+        trk_buf_printf(trk_json_item(json, "exclusive"), "%.0f", (double)cost->exclusive);
+        trk_json_close(json, '}');
     }
-    trk_buf_char(out, ']');
+    trk_json_close(json, ']');
     free(costs);
     return st;
 }
 
-trk_status tview_answer_search(const tview_site *site, const tview_question *question, trk_buf *out,
-                               trk_error *err)
+trk_status tview_answer_search(const tview_site *site, const tview_question *question,
+                               trk_json *json, trk_error *err)
 {
     (void)err;
-    trk_buf_char(out, '[');
-    for (uint32_t region = 0; region < site->scene->region_count; region++) {
-        tview_separate(out);
-        trk_buf_u64(out,
-                    tview_name_matches(tview_region_name(site->scene, region), question->text));
-    }
-    trk_buf_char(out, ']');
+    trk_json_open(json, NULL, '[');
+    for (uint32_t region = 0; region < site->scene->region_count; region++)
+        trk_json_u64(json, NULL,
+                     trk_name_matches(trk_scene_region_name(site->scene, region), question->text));
+    trk_json_close(json, ']');
     return TRK_OK;
 }
 
-trk_status tview_answer_next(const tview_site *site, const tview_question *question, trk_buf *out,
+trk_status tview_answer_next(const tview_site *site, const tview_question *question, trk_json *json,
                              trk_error *err)
 {
-    tview_found_call call;
-    trk_status st = tview_find_call(site->scene, question->text, question->time, &call, err);
+    trk_found_call call;
+    trk_status st = trk_scene_find_call(site->scene, question->text, question->time, &call, err);
 
     if (st != TRK_OK) {
-        trk_buf_text(out, "null");
+        trk_json_text(json, NULL, NULL);
         return st == TRK_END ? TRK_OK : st;
     }
-    trk_buf_printf(out, "{\"start\":%" PRIu64 ",\"end\":%" PRIu64 ",\"row\":", call.start,
-                   call.end);
-    add_index(out, call.row);
-    trk_buf_char(out, '}');
+    trk_json_open(json, NULL, '{');
+    trk_json_u64(json, "start", call.start);
+    trk_json_u64(json, "end", call.end);
+    trk_json_index(json, "row", call.row);
+    trk_json_close(json, '}');
     return TRK_OK;
 }
 
 trk_status tview_answer_messages(const tview_site *site, const tview_question *question,
-                                 trk_buf *out, trk_error *err)
+                                 trk_json *json, trk_error *err)
 {
-    tview_arrows arrows;
-    trk_status st = tview_read_arrows(site->scene, question->part, &arrows, err);
+    trk_arrows arrows;
+    trk_status st = trk_scene_arrows(site->scene, question->part, &arrows, err);
 
-    trk_buf_printf(out, "{\"opacity\":%.2f,\"total\":%" PRIu64 ",\"thinned\":%s,\"messages\":[",
-                   arrows.opacity, arrows.total, arrows.thinned ? "true" : "false");
+    trk_json_open(json, NULL, '{');
+    trk_buf_printf(trk_json_item(json, "opacity"), "%.2f", arrows.opacity);
+    trk_json_u64(json, "total", arrows.total);
+    trk_json_bool(json, "thinned", arrows.thinned);
+    trk_json_open(json, "messages", '[');
     for (size_t i = 0; i < arrows.messages.count; i++) {
         const trk_view_message *m = &arrows.messages.items[i];
-        const char *comm = trk_defs_name(site->scene->defs, TRK_COMMS, m->comm);
-        tview_separate(out);
-        trk_buf_printf(out,
-                       "{\"sender\":%" PRIu32 ",\"receiver\":%" PRIu32 ",\"sent\":%" PRIu64
-                       ",\"received\":%" PRIu64 ",\"bytes\":%" PRIu64 ",\"tag\":%" PRIu32
-                       ",\"comm\":",
-                       m->sender, m->receiver, m->sent, m->received, m->bytes, m->tag);
-        trk_json_string(out, comm ? comm : "");
-        trk_buf_char(out, '}');
+        trk_json_open(json, NULL, '{');
+        trk_json_u64(json, "sender", m->sender);
+        trk_json_u64(json, "receiver", m->receiver);
+        trk_json_u64(json, "sent", m->sent);
+        trk_json_u64(json, "received", m->received);
+        trk_json_u64(json, "bytes", m->bytes);
+        trk_json_u64(json, "tag", m->tag);
+        trk_json_text(json, "comm", trk_name_or_empty(site->scene->defs, TRK_COMMS, m->comm));
+        trk_json_close(json, '}');
     }
-    trk_buf_text(out, "]}");
+    trk_json_close(json, ']');
+    trk_json_close(json, '}');
     trk_vec_free(&arrows.messages);
     return st;
 }
 
-/* Deals the processes of a part into blocks, adds the first and last row of each, and returns how
- * many there are. */
-static uint32_t add_blocks(const tview_scene *scene, tview_part part, uint32_t *block_of,
-                           trk_buf *out)
+trk_status tview_answer_matrix(const tview_site *site, const tview_question *question,
+                               trk_json *json, trk_error *err)
 {
-    const tview_row *rows = scene->rows;
-    uint32_t end = part.row + part.rows, processes = 0, blocks = 0;
+    trk_scene_matrix matrix;
+    trk_status st = trk_scene_traffic(site->scene, question->part, &matrix, err);
 
-    for (uint32_t row = part.row; row < end; row++)
-        processes += row == part.row || rows[row].leads;
-    for (uint32_t row = part.row; row < end; blocks++) {
-        uint32_t first = row, room = (processes + MOST_BLOCKS - 1) / MOST_BLOCKS;
-        for (; row < end && (row == first || !rows[row].leads || --room); row++)
-            block_of[rows[row].process] = blocks;
-        tview_separate(out);
-        trk_buf_printf(out, "[%" PRIu32 ",%" PRIu32 "]", first, row - 1);
+    trk_json_open(json, NULL, '{');
+    trk_json_open(json, "blocks", '[');
+    for (uint32_t i = 0; i < matrix.groups; i++) {
+        trk_json_open(json, NULL, '[');
+        trk_json_u64(json, NULL, matrix.first_row[i]);
+        trk_json_u64(json, NULL, matrix.first_row[i + 1] - 1);
+        trk_json_close(json, ']');
     }
-    return blocks;
-}
-
-static void add_cells(const trk_view_traffic *cell, uint32_t blocks, trk_buf *out)
-{
-    for (uint32_t i = 0; i < blocks * blocks; i++, cell++) {
-        if (!cell->messages)
+    trk_json_close(json, ']');
+    trk_json_open(json, "cells", '[');
+    for (uint32_t i = 0; i < matrix.groups * matrix.groups; i++) {
+        if (!matrix.cells[i].messages)
             continue;
-        tview_separate(out);
-        trk_buf_printf(out,
-                       "{\"sender\":%" PRIu32 ",\"receiver\":%" PRIu32 ",\"messages\":%" PRIu64
-                       ",\"bytes\":%" PRIu64 "}",
-                       i / blocks, i % blocks, cell->messages, cell->bytes);
+        trk_json_open(json, NULL, '{');
+        trk_json_u64(json, "sender", i / matrix.groups);
+        trk_json_u64(json, "receiver", i % matrix.groups);
+        trk_json_u64(json, "messages", matrix.cells[i].messages);
+        trk_json_u64(json, "bytes", matrix.cells[i].bytes);
+        trk_json_close(json, '}');
+    }
+    trk_json_close(json, ']');
+    trk_json_close(json, '}');
+    free(matrix.cells);
+    return st;
+}
+
+/* counter may be NULL. */
+static void add_unit(trk_json *json, const trk_defs *defs, const trk_view_counter *counter)
+{
+    const trk_def *member =
+        counter ? trk_defs_get(defs, TRK_METRIC_MEMBERS, counter->member) : NULL;
+    const char *unit = member ? trk_defs_string(defs, member->words[TRK_MEMBER_UNIT]) : NULL;
+
+    trk_json_textf(json, "unit", "%s%s", unit ? unit : "", counter && counter->is_rate ? "/s" : "");
+}
+
+static void add_ranges(trk_json *json, const trk_view_range *ranges, uint32_t count)
+{
+    static const char *const keys[] = { "least", "mean", "greatest" };
+
+    for (size_t key = 0; key < TRK_COUNT(keys); key++) {
+        trk_json_open(json, keys[key], '[');
+        for (const trk_view_range *range = ranges; range < ranges + count; range++) {
+            const float values[] = { range->least, range->mean, range->greatest };
+            if (isfinite(values[key]))
+                trk_buf_printf(trk_json_item(json, NULL), "%.6g", (double)values[key]);
+            else
+                trk_json_text(json, NULL, NULL);
+        }
+        trk_json_close(json, ']');
     }
 }
 
-trk_status tview_answer_matrix(const tview_site *site, const tview_question *question, trk_buf *out,
-                               trk_error *err)
+/* The lines of the counters that have one name. */
+trk_status tview_answer_counter(const tview_site *site, const tview_question *question,
+                                trk_json *json, trk_error *err)
 {
-    const tview_scene *scene = site->scene;
-    tview_part part = question->part;
-    uint32_t *block_of = trk_nones(scene->defs->ranks->process_count);
-    trk_view_traffic *matrix = trk_zeroed((size_t)MOST_BLOCKS * MOST_BLOCKS, sizeof *matrix);
-    trk_status st = block_of && matrix ? TRK_OK : trk_fail_memory(err);
+    const trk_scene *scene = site->scene;
+    const trk_view_counter *counters = scene->facts->counters;
+    trk_bins bins = trk_view_bins(question->part.from, question->part.to, question->pixels);
+    trk_view_range *ranges = trk_zeroed(bins.count, sizeof *ranges);
+    trk_u32_vec found = { 0 };
+    trk_status st = ranges && trk_scene_counters(scene, question->part, question->counter, &found)
+                        ? TRK_OK
+                        : trk_fail_memory(err);
+    size_t lines = TRK_MIN(found.count, MOST_LINES);
 
-    if (st == TRK_OK) {
-        trk_buf_text(out, "{\"blocks\":[");
-        uint32_t blocks = add_blocks(scene, part, block_of, out);
-        st = trk_view_matrix(scene->view, part.from, part.to, block_of, blocks, matrix, err);
-        trk_buf_text(out, "],\"cells\":[");
-        add_cells(matrix, blocks, out);
-        trk_buf_text(out, "]}");
+    trk_json_open(json, NULL, '{');
+    add_bins(json, bins);
+    trk_json_u64(json, "total", found.count);
+    add_unit(json, scene->defs, lines ? &counters[found.items[0]] : NULL);
+    trk_json_open(json, "lines", '[');
+    for (size_t line = 0; st == TRK_OK && line < lines; line++) {
+        uint32_t counter = found.items[line * found.count / lines];
+        st = trk_view_track(scene->view, bins, counter, ranges, err);
+        trk_json_open(json, NULL, '{');
+        add_colour(json, "colour", tview_line_colour(line));
+        add_names(json, scene, counters[counter].location);
+        add_ranges(json, ranges, bins.count);
+        trk_json_close(json, '}');
     }
-    free(block_of);
-    free(matrix);
+    trk_json_close(json, ']');
+    trk_json_close(json, '}');
+    trk_vec_free(&found);
+    free(ranges);
     return st;
 }

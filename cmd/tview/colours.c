@@ -1,13 +1,11 @@
 #include "cmd/tview/colours.h"
 
-#include "lib/io/path.h"
-#include "lib/model/enums.h"
-#include "lib/model/fields.h"
+#include "lib/model/region_class.h"
 
-typedef enum { SEA, RED, VIOLET, GOLD, BROWN, GREY } hue;
+typedef enum { SEA, RED, VIOLET, GOLD, BROWN, GREY, HUE_COUNT } hue;
 
 /* Each list ends with 0. */
-static const uint32_t shades[TVIEW_HUE_COUNT][15] = {
+static const uint32_t shades[HUE_COUNT][15] = {
     [SEA] = { 0x4a8fd3, 0x5bb785, 0x9ccbee, 0x2a629f, 0xb0dba0, 0x35a7ad, 0x2b7d54, 0x8fd8d0,
               0x7392c9, 0x84b04f, 0x1f6f7c, 0xc6dff0, 0x62b4e4, 0x6f9f92 },
     [RED] = { 0xdc4840, 0xf59a5b, 0x9f2430, 0xf6aaa4, 0xe5701f, 0xd4607f, 0xfacba2, 0xb5513a },
@@ -17,53 +15,12 @@ static const uint32_t shades[TVIEW_HUE_COUNT][15] = {
     [GREY] = { 0xa3aab3, 0x6d747e, 0xc6cbd1 },
 };
 
-typedef struct {
-    const char *title;
-    hue hue;
-} family;
-
-static const family application = { "Application", SEA }, kernels = { "Kernels", SEA },
-                    input_output = { "I/O", BROWN };
-
-static const family paradigms[] = {
-    [TRK_PARADIGM_MPI] = { "MPI", RED },
-    [TRK_PARADIGM_SHMEM] = { "SHMEM", RED },
-    [TRK_PARADIGM_GASPI] = { "GASPI", RED },
-    [TRK_PARADIGM_UPC] = { "UPC", RED },
-    [TRK_PARADIGM_OPENMP] = { "OpenMP", VIOLET },
-    [TRK_PARADIGM_OPENMP_TARGET] = { "OpenMP", VIOLET },
-    [TRK_PARADIGM_OPENACC] = { "OpenACC", VIOLET },
-    [TRK_PARADIGM_OMPSS] = { "OmpSs", VIOLET },
-    [TRK_PARADIGM_KOKKOS] = { "Kokkos", VIOLET },
-    [TRK_PARADIGM_MTAPI] = { "MTAPI", VIOLET },
-    [TRK_PARADIGM_PTHREAD] = { "Threads", VIOLET },
-    [TRK_PARADIGM_WINTHREAD] = { "Threads", VIOLET },
-    [TRK_PARADIGM_QTTHREAD] = { "Threads", VIOLET },
-    [TRK_PARADIGM_ACETHREAD] = { "Threads", VIOLET },
-    [TRK_PARADIGM_TBBTHREAD] = { "Threads", VIOLET },
-    [TRK_PARADIGM_CUDA] = { "CUDA", GOLD },
-    [TRK_PARADIGM_HIP] = { "HIP", GOLD },
-    [TRK_PARADIGM_OPENCL] = { "OpenCL", GOLD },
-    [TRK_PARADIGM_HMPP] = { "HMPP", GOLD },
-    [TRK_PARADIGM_MEASUREMENT_SYSTEM] = { "Measurement", GREY },
+static const hue hues[TRK_CODE_COUNT] = {
+    [TRK_CODE_USER] = SEA,      [TRK_CODE_GPU_KERNEL] = SEA, [TRK_CODE_MPI] = RED,
+    [TRK_CODE_PGAS] = RED,      [TRK_CODE_OPENMP] = VIOLET,  [TRK_CODE_THREADS] = VIOLET,
+    [TRK_CODE_GPU_CALL] = GOLD, [TRK_CODE_IO] = BROWN,       [TRK_CODE_MEASUREMENT] = GREY,
+    [TRK_CODE_OVERHEAD] = GREY,
 };
-
-static const family *family_of(const trk_defs *defs, const trk_def *region)
-{
-    if (!region)
-        return &application;
-
-    uint64_t paradigm = region->words[TRK_REGION_PARADIGM], role = region->words[TRK_REGION_ROLE];
-    const char *file = trk_defs_string(defs, region->words[TRK_REGION_FILE]);
-
-    /* Before OTF2 had that role, Score-P gave kernels a file such as CUDA_KERNEL. */
-    if (role == TRK_ROLE_KERNEL || (file && trk_has_suffix(file, "_KERNEL")))
-        return &kernels;
-    if (paradigm < TRK_COUNT(paradigms) && paradigms[paradigm].title)
-        return &paradigms[paradigm];
-    return role == TRK_ROLE_FILE_IO || role == TRK_ROLE_FILE_IO_METADATA ? &input_output
-                                                                         : &application;
-}
 
 /* The shades of a hue come round again, a quarter lighter and then a quarter darker. */
 static uint32_t shade_of(hue h, uint32_t number)
@@ -84,13 +41,22 @@ static bool is_light(uint32_t colour)
     return 299 * (colour >> 16) + 587 * (colour >> 8 & 255) + 114 * (colour & 255) > 140000;
 }
 
-tview_paint tview_next_paint(tview_palette *palette, const trk_defs *defs, uint32_t region)
+/* The earlier shades of a hue differ most, so they go to the regions with the most time. */
+tview_paint *tview_paint_regions(const trk_scene *scene)
 {
-    const family *f = family_of(defs, trk_defs_get(defs, TRK_REGIONS, region));
-    uint32_t fill = shade_of(f->hue, palette->taken[f->hue]++);
+    tview_paint *paints = trk_zeroed(scene->region_count, sizeof *paints);
+    uint32_t taken[HUE_COUNT] = { 0 };
 
-    return (tview_paint){ f->title, shades[f->hue][0], fill,
-                          is_light(fill) ? TVIEW_INK : TVIEW_PAPER };
+    for (uint32_t i = 0; paints && i < scene->region_count; i++) {
+        const trk_profile_row *row = scene->by_time[i];
+        trk_region_class class = trk_classify_region(scene->defs, row->region);
+        hue h = hues[class.code];
+        uint32_t fill = shade_of(h, taken[h]++);
+        paints[row - scene->facts->profile->rows.items] =
+            (tview_paint){ class.title, shades[h][0], fill,
+                           is_light(fill) ? TVIEW_INK : TVIEW_PAPER };
+    }
+    return paints;
 }
 
 uint32_t tview_line_colour(size_t line)

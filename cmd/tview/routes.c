@@ -66,9 +66,10 @@ static const char script[] = {
 };
 
 static trk_status answer_picture(const tview_site *site, const tview_question *question,
-                                 trk_buf *out, trk_error *err)
+                                 trk_json *json, trk_error *err)
 {
-    return tview_draw_svg(site->scene, question->part, question->width, out, err);
+    return tview_draw_svg(site->scene, site->paints, question->part, question->width, json->out,
+                          err);
 }
 
 /* The parameters that a route takes. */
@@ -129,7 +130,7 @@ static uint64_t number(form *f, const char *name, uint64_t least, uint64_t limit
     return least;
 }
 
-static trk_status read_question(const tview_scene *scene, const tview_request *request,
+static trk_status read_question(const trk_scene *scene, const tview_request *request,
                                 unsigned parameters, tview_question *q, trk_error *err)
 {
     form f = { request, err, TRK_OK };
@@ -174,7 +175,7 @@ trk_status tview_route(void *self, const tview_request *request, tview_reply *re
             return TRK_OK;
         }
         TRK_TRY(read_question(site->scene, request, route->parameters, &question, err));
-        return route->answer(site, &question, &reply->body, err);
+        return route->answer(site, &question, &(trk_json){ .out = &reply->body }, err);
     }
     return TRK_OK;
 }

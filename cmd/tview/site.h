@@ -3,13 +3,15 @@
 #ifndef TRK_TVIEW_SITE_H
 #define TRK_TVIEW_SITE_H
 
-#include "cmd/tview/scene.h"
+#include "cmd/tview/colours.h"
 #include "cmd/tview/server.h"
+#include "lib/base/json.h"
 
 typedef struct {
-    const tview_scene *scene;
+    const trk_scene *scene;
+    const tview_paint *paints;
     const char *path; /* of the trace, for a command that the user runs */
-    tview_part first_view;
+    trk_viewport first_view;
 } tview_site;
 
 /* A tview_handler, whose self is a site. */
@@ -17,24 +19,18 @@ tview_handler tview_route;
 
 /* The parameters of a request, within the limits of the scene. Each route has those it lists. */
 typedef struct {
-    tview_part part;
+    trk_viewport part;
     uint64_t time;
     uint32_t step, pixels, width, counter;
     const char *text;
 } tview_question;
 
+/* An answer that is not JSON goes straight to json->out. */
 typedef trk_status tview_answer(const tview_site *site, const tview_question *question,
-                                trk_buf *out, trk_error *err);
+                                trk_json *json, trk_error *err);
 
 tview_answer tview_answer_trace, tview_answer_timeline, tview_answer_messages, tview_answer_stack,
     tview_answer_profile, tview_answer_matrix, tview_answer_search, tview_answer_next,
     tview_answer_counter;
-
-/* Starts an item of a list, or a member of an object. */
-static inline void tview_separate(trk_buf *out)
-{
-    if (out->len && !strchr("[{", out->data[out->len - 1]))
-        trk_buf_char(out, ',');
-}
 
 #endif

@@ -20,8 +20,9 @@ enum {
 };
 
 typedef struct {
-    const tview_scene *scene;
-    tview_part part;
+    const trk_scene *scene;
+    const tview_paint *paints;
+    trk_viewport part;
     double page_width, left, width, height; /* the last three of the plot */
     double row_height;
     trk_buf out;
@@ -50,16 +51,15 @@ static uint32_t rows_to_fill(const picture *p, double pixels)
     return rows;
 }
 
-static const char *row_name(const picture *p, uint32_t row, bool as_process,
-                            tview_spare_name *spare)
+static const char *row_name(const picture *p, uint32_t row, bool as_process, trk_spare_name *spare)
 {
-    return (as_process ? tview_process_name
-                       : tview_location_name)(p->scene, p->scene->rows[row].location, spare);
+    return (as_process ? trk_scene_process_name
+                       : trk_scene_location_name)(p->scene, p->scene->rows[row].location, spare);
 }
 
 static void lay_out(picture *p)
 {
-    tview_spare_name spare;
+    trk_spare_name spare;
     double widest = NARROWEST_NAMES;
 
     for (uint32_t row = p->part.row; row < p->part.row + p->part.rows; row++) {
@@ -83,9 +83,9 @@ static void add_axis(picture *p)
     for (; (double)p->part.to * tick < 1 && unit + 1 < TRK_COUNT(units); unit++)
         tick *= 1000;
 
-    double from = (double)p->part.from * tick, span = (double)(p->part.to - p->part.from) * tick;
-    double room = 80 + tview_text_width("0") * log10((from + span) / span);
-    double least = TRK_MAX(span * room / p->width, tick), decade = pow(10, floor(log10(least)));
+    double from = (double)p->part.from * tick, length = (double)(p->part.to - p->part.from) * tick;
+    double room = 80 + tview_text_width("0") * log10((from + length) / length);
+    double least = TRK_MAX(length * room / p->width, tick), decade = pow(10, floor(log10(least)));
     double step = decade * (least <= decade       ? 1
                             : least <= 2 * decade ? 2
                             : least <= 5 * decade ? 5
@@ -95,7 +95,7 @@ static void add_axis(picture *p)
     trk_buf_printf(&p->out, "<g text-anchor=\"middle\" fill=\"#%06x\">\n", TVIEW_FAINT);
     for (int n = 0; n * room <= p->width; n++) {
         double time = (ceil(from / step - 1e-9) + n) * step;
-        double x = p->left + (time - from) / span * p->width;
+        double x = p->left + (time - from) / length * p->width;
         if (x > p->page_width - room / 3)
             break;
         trk_buf_printf(&p->out,
@@ -108,7 +108,7 @@ static void add_axis(picture *p)
 static void add_row_names(picture *p)
 {
     uint32_t step = rows_to_fill(p, LINE_HEIGHT);
-    tview_spare_name spare;
+    trk_spare_name spare;
 
     trk_buf_text(&p->out, "<g text-anchor=\"end\">\n");
     for (uint32_t row = p->part.row; row < p->part.row + p->part.rows; row += step) {
@@ -122,7 +122,7 @@ static void add_row_names(picture *p)
 
 static int by_look(const void *left, const void *right)
 {
-    const tview_run *a = left, *b = right;
+    const trk_tile_run *a = left, *b = right;
     const uint32_t keys[][2] = { { a->region, b->region },
                                  { a->opacity, b->opacity },
                                  { a->lane, b->lane },
@@ -141,11 +141,11 @@ static uint64_t time_of_bin(trk_bins bins, uint32_t bin)
 
 /* Adds one path for the runs from this one on that look the same, and returns where they end. A
  * run is a stroke as thick as its lane, which takes the fewest bytes. */
-static const tview_run *add_path(picture *p, const tview_run *first, const tview_run *end)
+static const trk_tile_run *add_path(picture *p, const trk_tile_run *first, const trk_tile_run *end)
 {
-    const tview_run *run = first;
+    const trk_tile_run *run = first;
 
-    trk_buf_printf(&p->out, "<path stroke=\"#%06x\"", p->scene->paints[run->region].fill);
+    trk_buf_printf(&p->out, "<path stroke=\"#%06x\"", p->paints[run->region].fill);
     if (run->opacity < 100)
         trk_buf_printf(&p->out, " stroke-opacity=\"%g\"", run->opacity / 100.0);
     trk_buf_text(&p->out, " d=\"");
@@ -157,14 +157,14 @@ static const tview_run *add_path(picture *p, const tview_run *first, const tview
         trk_buf_printf(&p->out, "h%" PRIu32, run->bins);
     }
     trk_buf_text(&p->out, "\"><title>");
-    tview_add_text(&p->out, tview_region_name(p->scene, first->region), INFINITY);
+    tview_add_text(&p->out, trk_scene_region_name(p->scene, first->region), INFINITY);
     trk_buf_text(&p->out, "</title></path>\n");
     return run;
 }
 
-static void add_calls(picture *p, const tview_tile *tile, uint32_t step)
+static void add_calls(picture *p, const trk_tile *tile, uint32_t step)
 {
-    const tview_run *run = tile->runs.items, *end = run + tile->runs.count;
+    const trk_tile_run *run = tile->runs.items, *end = run + tile->runs.count;
     double ticks = (double)(p->part.to - p->part.from);
 
     trk_buf_printf(&p->out,
@@ -190,24 +190,24 @@ static void add_gaps(picture *p)
     }
 }
 
-static void add_region_names(picture *p, const tview_tile *tile)
+static void add_region_names(picture *p, const trk_tile *tile)
 {
     trk_buf_text(&p->out, "<g text-anchor=\"middle\">\n");
     for (size_t i = 0; i < tile->runs.count; i++) {
-        const tview_run *run = &tile->runs.items[i];
+        const trk_tile_run *run = &tile->runs.items[i];
         double left = TRK_MAX(x_of(p, time_of_bin(tile->bins, run->first)), p->left);
         double right =
             TRK_MIN(x_of(p, time_of_bin(tile->bins, run->first + run->bins)), p->left + p->width);
         double room = right - left - 6;
         if (run->region != TRK_NONE && room >= NARROWEST_NAMED_CALL)
             tview_add_label(&p->out, (left + right) / 2, y_of(p, p->part.row + run->lane + 0.5),
-                            p->scene->paints[run->region].ink,
+                            p->paints[run->region].ink,
                             tview_fitting_name(p->scene, run->region, room), room);
     }
     trk_buf_text(&p->out, "</g>\n");
 }
 
-static void add_arrows(picture *p, const tview_arrows *arrows)
+static void add_arrows(picture *p, const trk_arrows *arrows)
 {
     double head = TRK_CLAMP(p->row_height / 2, 3, 7);
 
@@ -227,7 +227,7 @@ static void add_arrows(picture *p, const tview_arrows *arrows)
 }
 
 /* Says what the picture leaves out, and returns the bottom of that line. */
-static double add_remarks(picture *p, uint32_t step, const tview_arrows *arrows, double y)
+static double add_remarks(picture *p, uint32_t step, const trk_arrows *arrows, double y)
 {
     if (step == 1 && !arrows->thinned)
         return y;
@@ -243,7 +243,7 @@ static double add_remarks(picture *p, uint32_t step, const tview_arrows *arrows,
 }
 
 /* Returns the height of it all. */
-static double add_content(picture *p, tview_tile *tile, uint32_t step, const tview_arrows *arrows)
+static double add_content(picture *p, trk_tile *tile, uint32_t step, const trk_arrows *arrows)
 {
     if (tile->runs.count)
         qsort(tile->runs.items, tile->runs.count, sizeof *tile->runs.items, by_look);
@@ -265,23 +265,23 @@ static double add_content(picture *p, tview_tile *tile, uint32_t step, const tvi
     trk_buf_text(&p->out, "</g>\n");
 
     double y = AXIS_HEIGHT + p->height + 8;
-    y = tview_add_legend(&p->out, p->scene, tile, p->left, p->page_width, y);
+    y = tview_add_legend(&p->out, p->scene, p->paints, tile, p->left, p->page_width, y);
     return add_remarks(p, step, arrows, y) + 8;
 }
 
-trk_status tview_draw_svg(const tview_scene *scene, tview_part part, uint32_t width, trk_buf *out,
-                          trk_error *err)
+trk_status tview_draw_svg(const trk_scene *scene, const tview_paint *paints, trk_viewport part,
+                          uint32_t width, trk_buf *out, trk_error *err)
 {
-    picture p = { .scene = scene, .part = part, .page_width = width };
-    tview_tile tile;
-    tview_arrows arrows = { 0 };
+    picture p = { .scene = scene, .paints = paints, .part = part, .page_width = width };
+    trk_tile tile;
+    trk_arrows arrows = { 0 };
 
     lay_out(&p);
 
     uint32_t step = rows_to_fill(&p, THINNEST_LANE);
-    trk_status st = tview_read_tile(scene, part, step, (uint32_t)p.width, &tile, err);
+    trk_status st = trk_scene_tile(scene, part, step, (uint32_t)p.width, &tile, err);
     if (st == TRK_OK && p.row_height >= THINNEST_ROW_WITH_ARROWS)
-        st = tview_read_arrows(scene, part, &arrows, err);
+        st = trk_scene_arrows(scene, part, &arrows, err);
     if (st == TRK_OK) {
         double height = add_content(&p, &tile, step, &arrows);
         trk_buf_printf(out,

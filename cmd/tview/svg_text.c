@@ -1,5 +1,7 @@
 #include "cmd/tview/svg_text.h"
 
+#include <ctype.h>
+
 #include "lib/base/utf8.h"
 
 /* In pixels. */
@@ -56,9 +58,22 @@ void tview_add_box(trk_buf *out, double x, double y, double width, double height
                    x, y, width, height, colour);
 }
 
-const char *tview_fitting_name(const tview_scene *scene, uint32_t region, double room)
+const char *tview_brief_name(const trk_scene *scene, uint32_t region)
 {
-    const char *name = tview_region_name(scene, region);
+    const char *brief = trk_scene_region_name(scene, region);
+    int depth = 0;
+
+    for (const char *at = brief; *at && (depth || *at != '('); at++) {
+        depth += (*at == '<') - (*at == '>');
+        if (!depth && at[0] == ':' && at[1] == ':' && isalpha((unsigned char)at[2]))
+            brief = at + 2;
+    }
+    return brief;
+}
+
+const char *tview_fitting_name(const trk_scene *scene, uint32_t region, double room)
+{
+    const char *name = trk_scene_region_name(scene, region);
 
     return tview_text_width(name) <= room ? name : tview_brief_name(scene, region);
 }
@@ -66,6 +81,7 @@ const char *tview_fitting_name(const tview_scene *scene, uint32_t region, double
 typedef struct {
     uint64_t bins;
     uint32_t region;
+    const tview_paint *paint;
     bool listed;
 } legend_entry;
 
@@ -79,23 +95,22 @@ static int by_area(const void *left, const void *right)
 }
 
 /* The line of the group that the first entry is in. */
-static void add_legend_line(trk_buf *out, const tview_scene *scene, legend_entry *entry,
+static void add_legend_line(trk_buf *out, const trk_scene *scene, legend_entry *entry,
                             const legend_entry *end, double x, double right, double y)
 {
-    const char *group = scene->paints[entry->region].group;
+    const char *group = entry->paint->group;
 
     trk_buf_text(out, "<g text-anchor=\"end\" font-weight=\"bold\">");
     tview_add_label(out, x - 8, y, TVIEW_INK, group, x);
     trk_buf_text(out, "</g>");
     for (; entry < end && entry->bins; entry++) {
-        const tview_paint *paint = &scene->paints[entry->region];
-        if (strcmp(paint->group, group) != 0)
+        if (strcmp(entry->paint->group, group) != 0)
             continue;
 
         const char *name = tview_fitting_name(scene, entry->region, WIDEST_LEGEND_NAME);
         double width = 14 + TRK_MIN(tview_text_width(name), WIDEST_LEGEND_NAME);
         if (x + width <= right) {
-            tview_add_box(out, x, y - 5, 10, 10, paint->fill);
+            tview_add_box(out, x, y - 5, 10, 10, entry->paint->fill);
             tview_add_label(out, x + 14, y, TVIEW_INK, name, WIDEST_LEGEND_NAME);
         }
         x += width + 12;
@@ -103,8 +118,8 @@ static void add_legend_line(trk_buf *out, const tview_scene *scene, legend_entry
     }
 }
 
-double tview_add_legend(trk_buf *out, const tview_scene *scene, const tview_tile *tile, double left,
-                        double right, double y)
+double tview_add_legend(trk_buf *out, const trk_scene *scene, const tview_paint *paints,
+                        const trk_tile *tile, double left, double right, double y)
 {
     legend_entry *entries = trk_zeroed(scene->region_count, sizeof *entries);
 
@@ -113,9 +128,10 @@ double tview_add_legend(trk_buf *out, const tview_scene *scene, const tview_tile
         return y;
     }
     for (size_t i = 0; i < tile->runs.count; i++) {
-        const tview_run *run = &tile->runs.items[i];
+        const trk_tile_run *run = &tile->runs.items[i];
         if (run->region != TRK_NONE) {
             entries[run->region].region = run->region;
+            entries[run->region].paint = &paints[run->region];
             entries[run->region].bins += run->bins;
         }
     }

@@ -2,7 +2,7 @@
 #ifndef TRK_TVIEW_SVG_TEXT_H
 #define TRK_TVIEW_SVG_TEXT_H
 
-#include "cmd/tview/scene.h"
+#include "cmd/tview/colours.h"
 
 double tview_text_width(const char *text);
 
@@ -15,12 +15,15 @@ void tview_add_label(trk_buf *out, double x, double y, uint32_t colour, const ch
 
 void tview_add_box(trk_buf *out, double x, double y, double width, double height, uint32_t colour);
 
-/* A region's name, or its brief one if that needs too much room. */
-const char *tview_fitting_name(const tview_scene *scene, uint32_t region, double room);
+/* The end of a region's name, without its modules, namespaces and classes. */
+const char *tview_brief_name(const trk_scene *scene, uint32_t region);
 
-/* Adds a line for each paradigm of a tile, from the height y on, and returns where they end. The
- * headings end at `left`, and the regions that cover most follow up to `right`. */
-double tview_add_legend(trk_buf *out, const tview_scene *scene, const tview_tile *tile, double left,
-                        double right, double y);
+/* A region's name, or its brief one if that needs too much room. */
+const char *tview_fitting_name(const trk_scene *scene, uint32_t region, double room);
+
+/* Adds a line for each class of regions of a tile, from the height y on, and returns where they
+ * end. The headings end at `left`, and the regions that cover most follow up to `right`. */
+double tview_add_legend(trk_buf *out, const trk_scene *scene, const tview_paint *paints,
+                        const trk_tile *tile, double left, double right, double y);
 
 #endif

@@ -56,6 +56,23 @@ static uint64_t marker_nanoseconds(const chrome_writer *w, const uint64_t *marke
            trk_chrome_nanoseconds(w, marker[TRK_MARKER_TIME]);
 }
 
+/* Each entry of the file's two arrays has a line. */
+static trk_json begin_entry(trk_buf *out)
+{
+    trk_json json = { .out = out };
+
+    trk_buf_text(out, ",\n");
+    trk_json_open(&json, NULL, '{');
+    return json;
+}
+
+/* Ends "args", and the entry with them. */
+static void end_args(trk_json *json)
+{
+    trk_json_close(json, '}');
+    trk_json_close(json, '}');
+}
+
 static void add_definition(const chrome_writer *w, trk_buf *out, trk_table table, uint32_t index)
 {
     const trk_def *def = &w->defs->tables[table].items[index];
@@ -69,30 +86,58 @@ static void add_definition(const chrome_writer *w, trk_buf *out, trk_table table
         payload.fields = memcpy(marker, def->words, def->count * sizeof *marker);
         marker[TRK_MARKER_DURATION] = marker_nanoseconds(w, def->words);
     }
-    trk_buf_printf(out, ",\n{\"name\":\"%s\"", trk_def_schema[def->kind].name);
-    if (table != TRK_DETAILS) {
-        trk_buf_text(out, ",\"id\":");
-        trk_chrome_add_label(w, out, table, index);
-    }
+
+    trk_json json = begin_entry(out);
+    trk_json_text(&json, "name", trk_def_schema[def->kind].name);
+    if (table != TRK_DETAILS)
+        trk_chrome_add_label(w, trk_json_item(&json, "id"), table, index);
     trk_chrome_add_args(w, out, &trk_def_schema[def->kind], &payload);
-    trk_buf_char(out, '}');
+    trk_json_close(&json, '}');
 }
 
 static void add_definitions(const chrome_writer *w, trk_buf *out)
 {
-    trk_buf_printf(out, "{\"name\":\"tracekit\",\"args\":{\"version\":%d", CHROME_VERSION);
+    trk_json json = { .out = out };
+
+    trk_json_open(&json, NULL, '{');
+    trk_json_text(&json, "name", "tracekit");
+    trk_json_open(&json, "args", '{');
+    trk_json_u64(&json, "version", CHROME_VERSION);
     if (w->defs->clock.date != UINT64_MAX)
-        trk_buf_printf(out, ",\"date\":%llu", (unsigned long long)w->defs->clock.date);
-    trk_buf_text(out, "}}");
+        trk_json_u64(&json, "date", w->defs->clock.date);
+    end_args(&json);
     for (trk_table table = TRK_STRINGS + 1; table < TRK_TABLE_COUNT; table++)
         for (uint32_t i = 0; i < trk_defs_count(w->defs, table); i++)
             add_definition(w, out, table, i);
 }
 
-static void begin_metadata(trk_buf *out, const char *name, const chrome_place *place)
+static trk_json begin_event(trk_buf *out, const char *phase, const char *category, const char *name)
 {
-    trk_buf_printf(out, ",\n{\"ph\":\"M\",\"cat\":\"__metadata\",\"name\":\"%s\"%s0,\"args\":{",
-                   name, place->text);
+    trk_json json = begin_entry(out);
+
+    trk_json_text(&json, "ph", phase);
+    trk_json_text(&json, "cat", category);
+    trk_json_text(&json, "name", name);
+    return json;
+}
+
+/* Leaves "args" open. */
+static trk_json begin_metadata(trk_buf *out, const char *name, const chrome_place *place)
+{
+    trk_json json = begin_event(out, "M", "__metadata", name);
+
+    trk_buf_printf(out, "%s0", place->text);
+    trk_json_open(&json, "args", '{');
+    return json;
+}
+
+static void add_sort_index(trk_buf *out, const char *name, const chrome_place *place,
+                           uint32_t index)
+{
+    trk_json json = begin_metadata(out, name, place);
+
+    trk_json_u64(&json, "sort_index", index);
+    end_args(&json);
 }
 
 /* Whether a name such as "MPI Rank 3" has the number in it already. */
@@ -110,19 +155,16 @@ static void name_process(const chrome_writer *w, trk_buf *out, const trk_process
 {
     const chrome_place *place = &w->places[process->master];
     const char *name = trk_defs_name(w->defs, TRK_LOCATION_GROUPS, process->group);
+    trk_json json = begin_metadata(out, "process_name", place);
 
     name = name && *name ? name : "process";
-    begin_metadata(out, "process_name", place);
-    trk_buf_text(out, "\"name\":");
-    trk_json_string(out, name);
     if (w->defs->ranks->worlds[TRK_PARADIGM_MPI] && process->rank != TRK_NONE &&
-        !ends_with_number(name, process->rank)) {
-        trk_chrome_reopen_string(out);
-        trk_buf_printf(out, " (rank %u)\"", process->rank);
-    }
-    trk_buf_text(out, "}}");
-    begin_metadata(out, "process_sort_index", place);
-    trk_buf_printf(out, "\"sort_index\":%u}}", place->pid);
+        !ends_with_number(name, process->rank))
+        trk_json_textf(&json, "name", "%s (rank %u)", name, process->rank);
+    else
+        trk_json_text(&json, "name", name);
+    end_args(&json);
+    add_sort_index(out, "process_sort_index", place, place->pid);
 }
 
 /* A stream is shown in the process that created its device, so its name has that of the device. */
@@ -135,43 +177,32 @@ static void name_thread(const chrome_writer *w, trk_buf *out, const trk_process 
         def->words[TRK_LOCATION_GROUP] == process->group
             ? NULL
             : trk_defs_name(w->defs, TRK_LOCATION_GROUPS, def->words[TRK_LOCATION_GROUP]);
-    char *text = trk_strf("%s%s%s", device ? device : "", device ? ": " : "",
-                          name && *name ? name : "thread");
+    trk_json json = begin_metadata(out, "thread_name", &w->places[location]);
 
-    begin_metadata(out, "thread_name", &w->places[location]);
-    trk_buf_text(out, "\"name\":");
-    trk_json_string(out, text);
+    trk_json_textf(&json, "name", "%s%s%s", device ? device : "", device ? ": " : "",
+                   name && *name ? name : "thread");
     trk_chrome_end_name(w, out, location);
-    trk_buf_printf(out, ",\"location\":\"%llu\"}}", (unsigned long long)def->id);
-    begin_metadata(out, "thread_sort_index", &w->places[location]);
-    trk_buf_printf(out, "\"sort_index\":%u}}", w->places[location].tid);
-    out->failed |= !text;
-    free(text);
+    trk_json_textf(&json, "location", "%llu", (unsigned long long)def->id);
+    end_args(&json);
+    add_sort_index(out, "thread_sort_index", &w->places[location], w->places[location].tid);
 }
 
 /* The location that shows a marker, and the scope of an instant there. */
-static uint32_t marker_home(const chrome_writer *w, const uint64_t *marker, char *scope)
+static uint32_t marker_home(const chrome_writer *w, const uint64_t *marker, const char **scope)
 {
     const trk_def_vec *locations = &w->defs->tables[TRK_LOCATIONS];
     uint64_t target = marker[TRK_MARKER_TARGET];
 
-    *scope = 't';
+    *scope = "t";
     if (marker[TRK_MARKER_SCOPE] == TRK_MARKER_SCOPE_LOCATION && target < locations->count)
         return (uint32_t)target;
-    *scope = 'p';
+    *scope = "p";
     if (marker[TRK_MARKER_SCOPE] == TRK_MARKER_SCOPE_LOCATION_GROUP)
         for (uint32_t i = 0; i < locations->count; i++)
             if (locations->items[i].words[TRK_LOCATION_GROUP] == target)
                 return i;
-    *scope = 'g';
+    *scope = "g";
     return w->by_tid[0];
-}
-
-static void begin_marker(trk_buf *out, char phase, const char *text)
-{
-    trk_buf_printf(out,
-                   ",\n{\"ph\":\"%c\",\"cat\":\"" CHROME_MARKER_CATEGORY "\",\"name\":", phase);
-    trk_json_string(out, text);
 }
 
 /* One with a duration need not nest with the calls, so it is an asynchronous slice. */
@@ -181,22 +212,24 @@ static void add_marker(const chrome_writer *w, trk_buf *out, const uint64_t *mar
     const char *text = trk_defs_text(w->defs, marker[TRK_MARKER_TEXT]);
     uint64_t time = marker[TRK_MARKER_TIME];
     bool lasts = marker_nanoseconds(w, marker) > 0;
-    char scope;
+    const char *scope;
     uint32_t home = marker_home(w, marker, &scope);
+    trk_json json = begin_event(out, lasts ? "b" : "i", CHROME_MARKER_CATEGORY, text);
 
-    begin_marker(out, lasts ? 'b' : 'i', text);
     trk_chrome_add_place(w, out, home, time);
     if (class)
         trk_chrome_add_args(w, out, &trk_def_schema[class->kind],
                             &(trk_payload){ class->words, class->count, NULL, 0 });
-    if (!lasts) {
-        trk_buf_printf(out, ",\"s\":\"%c\"}", scope);
-        return;
+    if (lasts) {
+        trk_json_u64(&json, "id", id);
+        trk_json_close(&json, '}');
+        json = begin_event(out, "e", CHROME_MARKER_CATEGORY, text);
+        trk_chrome_add_place(w, out, home, marker_end(marker));
+        trk_json_u64(&json, "id", id);
+    } else {
+        trk_json_text(&json, "s", scope);
     }
-    trk_buf_printf(out, ",\"id\":%u}", id);
-    begin_marker(out, 'e', text);
-    trk_chrome_add_place(w, out, home, marker_end(marker));
-    trk_buf_printf(out, ",\"id\":%u}", id);
+    trk_json_close(&json, '}');
 }
 
 trk_status trk_chrome_write_head(void *self, trk_buf *out, trk_error *err)

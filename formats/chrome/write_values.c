@@ -119,24 +119,22 @@ static void add_field(const chrome_writer *w, trk_buf *out, const trk_schema *sc
     }
 }
 
-/* A typed value is an array of two, and all that repeats is one array. A comma follows each. */
-static void add_fields(const chrome_writer *w, trk_buf *out, const trk_schema *schema,
+/* A typed value is an array of two, and all that repeats is one array. Either ends the record. */
+static void add_fields(const chrome_writer *w, trk_json *json, const trk_schema *schema,
                        const trk_payload *payload)
 {
     bool in_array = false;
 
     TRK_EACH_FIELD(walk, schema, payload->field_words) {
-        if (!in_array) {
-            in_array = walk.field->flags & TRK_REPEATS || trk_field_words(walk.field) == 2;
-            trk_buf_char(out, '"');
-            trk_buf_text(out, walk.field->name);
-            trk_buf_add(out, "\":[", 2U + in_array);
+        if (!in_array && (walk.field->flags & TRK_REPEATS || trk_field_words(walk.field) == 2)) {
+            trk_json_open(json, walk.field->name, '[');
+            in_array = true;
         }
-        add_field(w, out, schema, walk, payload->fields);
-        if (in_array && trk_walk_last(walk) + 1 == payload->field_words)
-            trk_buf_char(out, ']');
-        trk_buf_char(out, ',');
+        add_field(w, trk_json_item(json, in_array ? NULL : walk.field->name), schema, walk,
+                  payload->fields);
     }
+    if (in_array)
+        trk_json_close(json, ']');
 }
 
 /* Whether a field or an earlier attribute has taken the key, as that of an enter does when the
@@ -156,13 +154,16 @@ static bool is_taken(const chrome_writer *w, const trk_schema *schema, const uin
 void trk_chrome_add_args(const chrome_writer *w, trk_buf *out, const trk_schema *schema,
                          const trk_payload *payload)
 {
+    trk_json json = { .out = out, .needs_comma = true };
+
     if (payload->attribute_count == 0 && (!schema || payload->field_words == 0))
         return;
-    trk_buf_text(out, ",\"args\":{");
+    trk_json_open(&json, "args", '{');
     if (schema)
-        add_fields(w, out, schema, payload);
+        add_fields(w, &json, schema, payload);
     for (size_t i = 0; i < payload->attribute_count; i++) {
         const uint64_t *attribute = payload->attributes + i * TRK_ATTR_WORDS;
+        trk_json_item(&json, NULL);
         if (attribute[TRK_ATTR_REF] == TRK_NONE)
             trk_buf_text(out, "\"<no attribute>\"");
         else
@@ -173,10 +174,8 @@ void trk_chrome_add_args(const chrome_writer *w, trk_buf *out, const trk_schema 
         }
         trk_buf_char(out, ':');
         trk_chrome_add_value(w, out, attribute[TRK_ATTR_TYPE], attribute[TRK_ATTR_VALUE]);
-        trk_buf_char(out, ',');
     }
-    if (!out->failed)
-        out->data[out->len - 1] = '}';
+    trk_json_close(&json, '}');
 }
 
 void trk_chrome_add_place(const chrome_writer *w, trk_buf *out, uint32_t location, uint64_t time)

@@ -13,7 +13,7 @@ typedef struct {
     const trk_defs *defs;
     unsigned decimals;
     uint64_t *processes;
-    trk_labels names[TRK_DETAILS], places;
+    trk_labels names[TRK_DETAILS], locations;
 } writer;
 
 static void spell_name(const void *self, trk_buf *out, trk_table table, uint64_t ref)
@@ -24,9 +24,11 @@ static void spell_name(const void *self, trk_buf *out, trk_table table, uint64_t
     if (def && table == TRK_LOCATIONS) {
         trk_buf_u64(out, def->id);
     } else if (def && table == TRK_SOURCE_LOCATIONS) {
-        trk_buf_text(out, "{\"file\":");
-        trk_json_string(out, trk_defs_string(defs, def->words[TRK_SOURCE_FILE]));
-        trk_buf_printf(out, ",\"line\":%u}", (unsigned)def->words[TRK_SOURCE_LINE]);
+        trk_json json = { .out = out };
+        trk_json_open(&json, NULL, '{');
+        trk_json_text(&json, "file", trk_defs_string(defs, def->words[TRK_SOURCE_FILE]));
+        trk_json_u64(&json, "line", (uint32_t)def->words[TRK_SOURCE_LINE]);
+        trk_json_close(&json, '}');
     } else if (def && table == TRK_METRICS) {
         trk_buf_u64(out, trk_dense_ref(defs, table, ref));
     } else if (table == TRK_CALLING_CONTEXTS) {
@@ -36,17 +38,19 @@ static void spell_name(const void *self, trk_buf *out, trk_table table, uint64_t
     }
 }
 
-static void spell_place(const void *self, trk_buf *out, trk_table table, uint64_t location)
+/* The members that follow an event's time, up to the quote before its kind. */
+static void spell_location(const void *self, trk_buf *out, trk_table table, uint64_t location)
 {
     const writer *w = self;
+    trk_json json = { .out = out, .needs_comma = true };
 
-    trk_buf_text(out, ",\"location\":");
-    spell_name(w->defs, out, table, location);
-    trk_buf_text(out, ",\"process\":");
-    trk_buf_u64(out, w->processes[location]);
-    trk_buf_printf(out, ",\"thread\":%u,\"kind\":\"", w->defs->ranks->thread_of[location]);
+    spell_name(w->defs, trk_json_item(&json, "location"), table, location);
+    trk_json_u64(&json, "process", w->processes[location]);
+    trk_json_u64(&json, "thread", w->defs->ranks->thread_of[location]);
+    trk_buf_char(trk_json_item(&json, "kind"), '"');
 }
 
+/* Starts the member NAME_id or NAME_process, which follows the member NAME. */
 static inline void put_key(trk_buf *out, const char *name, const char *suffix)
 {
     trk_buf_text(out, ",\"");
@@ -73,15 +77,12 @@ static void put_enum(trk_buf *out, trk_enum set, uint64_t value, uint64_t otherw
 
 static void put_flags(trk_buf *out, trk_enum set, uint64_t flags)
 {
-    trk_buf_char(out, '[');
-    while (flags) {
-        uint64_t lowest = flags & -flags;
-        put_enum(out, set, (uint64_t)__builtin_ctzll(lowest), lowest);
-        flags ^= lowest;
-        if (flags)
-            trk_buf_char(out, ',');
-    }
-    trk_buf_char(out, ']');
+    trk_json json = { .out = out };
+
+    trk_json_open(&json, NULL, '[');
+    for (; flags; flags &= flags - 1)
+        put_enum(trk_json_item(&json, NULL), set, (uint64_t)__builtin_ctzll(flags), flags & -flags);
+    trk_json_close(&json, ']');
 }
 
 /* Names need not be unique, so the definition's number follows. */
@@ -117,7 +118,6 @@ static void put_field(const writer *w, trk_buf *out, const trk_event *ev, trk_wa
     const trk_field *field = walk.field;
     uint64_t word = words[walk.at];
 
-    put_key(out, field->name, "");
     if (field->type == TRK_F_REF)
         put_reference(w, out, field, word);
     else if (field->type == TRK_F_RANK)
@@ -172,57 +172,55 @@ static void put_entry_key(const writer *w, trk_buf *out, trk_table owners, trk_p
 }
 
 /* The attributes, or a metric's samples. */
-static void put_entries(const writer *w, trk_buf *out, trk_table owners, trk_payload event)
+static void put_entries(const writer *w, trk_json *json, trk_table owners, trk_payload event)
 {
     bool samples = owners == TRK_METRIC_MEMBERS;
+    trk_buf *out = json->out;
 
-    trk_buf_text(out, samples ? ",\"values\":{" : ",\"attributes\":{");
+    trk_json_open(json, samples ? "values" : "attributes", '{');
     for (size_t i = 0; i < (samples ? trk_plain_samples(event) : event.attribute_count); i++) {
         const uint64_t *typed = samples ? event.fields + TRK_METRIC_VALUES + 2 * i
                                         : event.attributes + i * TRK_ATTR_WORDS + TRK_ATTR_TYPE;
-        if (i)
-            trk_buf_char(out, ',');
-        put_entry_key(w, out, owners, event, i);
+        put_entry_key(w, trk_json_item(json, NULL), owners, event, i);
         if (samples || trk_type_table(typed[0]) == TRK_NO_TABLE)
             trk_plain_json(out, typed);
         else
             trk_buf_label(out, &w->names[trk_type_table(typed[0])], typed[1]);
     }
-    trk_buf_char(out, '}');
+    trk_json_close(json, '}');
 }
 
-static void put_arguments(const writer *w, trk_buf *out, trk_payload event)
+static void put_arguments(const writer *w, trk_json *json, trk_payload event)
 {
-    trk_buf_text(out, ",\"arguments\":[");
-    for (size_t at = TRK_PROGRAM_ARGUMENTS; at < event.field_words; at++) {
-        if (at > TRK_PROGRAM_ARGUMENTS)
-            trk_buf_char(out, ',');
-        trk_buf_label(out, &w->names[TRK_STRINGS], event.fields[at]);
-    }
-    trk_buf_char(out, ']');
+    trk_json_open(json, "arguments", '[');
+    for (size_t at = TRK_PROGRAM_ARGUMENTS; at < event.field_words; at++)
+        trk_buf_label(trk_json_item(json, NULL), &w->names[TRK_STRINGS], event.fields[at]);
+    trk_json_close(json, ']');
 }
 
 static void put_event(const writer *w, trk_buf *out, const trk_event *ev, trk_payload event)
 {
     const trk_schema *schema = &trk_event_schema[trk_kind(ev)];
+    trk_json json = { .out = out };
 
-    trk_buf_text(out, "{\"time\":");
-    trk_buf_time(out, &w->defs->clock, ev->time, w->decimals);
-    trk_buf_label(out, &w->places, trk_location(ev));
+    trk_json_open(&json, NULL, '{');
+    trk_buf_time(trk_json_item(&json, "time"), &w->defs->clock, ev->time, w->decimals);
+    trk_buf_label(out, &w->locations, trk_location(ev));
     trk_buf_text(out, schema->name);
     trk_buf_char(out, '"');
     TRK_EACH_FIELD(walk, schema, event.field_words) {
         if (walk.field->flags & TRK_REPEATS)
             break;
-        put_field(w, out, ev, walk, event.fields);
+        put_field(w, trk_json_item(&json, walk.field->name), ev, walk, event.fields);
     }
     if (trk_kind(ev) == TRK_EV_METRIC)
-        put_entries(w, out, TRK_METRIC_MEMBERS, event);
+        put_entries(w, &json, TRK_METRIC_MEMBERS, event);
     if (trk_kind(ev) == TRK_EV_PROGRAM_BEGIN)
-        put_arguments(w, out, event);
+        put_arguments(w, &json, event);
     if (event.attribute_count)
-        put_entries(w, out, TRK_ATTRIBUTES, event);
-    trk_buf_text(out, "}\n");
+        put_entries(w, &json, TRK_ATTRIBUTES, event);
+    trk_json_close(&json, '}');
+    trk_buf_char(out, '\n');
 }
 
 static trk_status put_events(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
@@ -242,7 +240,7 @@ static trk_status prepare(writer *w, trk_error *err)
         return trk_fail_memory(err);
     for (trk_table table = 0; table < TRK_DETAILS; table++)
         TRK_TRY(trk_labels_init(&w->names[table], w->defs, table, spell_name, w->defs, err));
-    return trk_labels_init(&w->places, w->defs, TRK_LOCATIONS, spell_place, w, err);
+    return trk_labels_init(&w->locations, w->defs, TRK_LOCATIONS, spell_location, w, err);
 }
 
 static trk_status write_lines(trk_pipeline *pipeline, trk_output *out, trk_error *err)
@@ -258,7 +256,7 @@ static trk_status write_lines(trk_pipeline *pipeline, trk_output *out, trk_error
     trk_lose_markers(pipeline);
     for (trk_table table = 0; table < TRK_DETAILS; table++)
         trk_labels_free(&w.names[table]);
-    trk_labels_free(&w.places);
+    trk_labels_free(&w.locations);
     free(w.processes);
     return st;
 }

@@ -64,19 +64,19 @@ static trk_status to_reference(trk_catalog *c, trk_table table, trk_argument giv
     return trk_catalog_by_id(c, table, id, ref, err);
 }
 
-trk_status trk_argument_bits(trk_catalog *c, trk_field_value place, trk_argument given,
+trk_status trk_argument_bits(trk_catalog *c, trk_field_value target, trk_argument given,
                              uint64_t *bits, trk_error *err)
 {
     static const trk_field ticks = { "", TRK_F_U64, 0, 0 };
     char room[TRK_NUMBER_MAX + 1];
 
-    if (place.table != TRK_NO_TABLE)
-        return to_reference(c, place.table, given, bits, err);
-    if (place.field->type == TRK_F_TEXT)
+    if (target.table != TRK_NO_TABLE)
+        return to_reference(c, target.table, given, bits, err);
+    if (target.field->type == TRK_F_TEXT)
         return to_text(c->draft, given, bits, err);
-    if (trk_field_words(place.field) == 2 || place.type == given.type)
-        return to_number(trk_value_encoding(place), given, bits, err);
-    return trk_parse_scalar(place.field->type == TRK_F_TIME ? &ticks : place.field,
+    if (trk_field_words(target.field) == 2 || target.type == given.type)
+        return to_number(trk_value_encoding(target), given, bits, err);
+    return trk_parse_scalar(target.field->type == TRK_F_TIME ? &ticks : target.field,
                             is_undefined(given) ? trk_span_of("-") : as_text(given, room), bits,
                             err);
 }

@@ -10,8 +10,8 @@ typedef struct {
     const char *text;
 } trk_argument;
 
-/* Stores the bits that `given` has in the place of a value. After an error they mean nothing. */
-trk_status trk_argument_bits(trk_catalog *c, trk_field_value place, trk_argument given,
+/* Stores the bits that `given` has as the value of a target. After an error they mean nothing. */
+trk_status trk_argument_bits(trk_catalog *c, trk_field_value target, trk_argument given,
                              uint64_t *bits, trk_error *err);
 
 #endif

@@ -1,7 +1,7 @@
 /* The search for wait states, with a user's patterns among those of the table. */
 #include <math.h>
 
-#include "lib/analysis/waits/waits.h"
+#include "lib/analysis/waits/derive.h"
 #include "lib/api/callback.h"
 #include "lib/api/driver.h"
 #include "lib/model/ranks.h"
@@ -32,9 +32,8 @@ static trk_status open_trace(trk_analysis *a, const char *path, const trk_config
     TRK_TRY(trk_driver_init(&a->driver, config, err));
     TRK_TRY(trk_driver_open_input(&a->driver, &a->driver.pipeline, path, err));
     TRK_TRY(trk_driver_add_filters(&a->driver, err));
-    TRK_TRY(trk_waits_init(&a->waits, a->driver.pipeline.input->defs, err));
     a->row_property = TRK_NONE;
-    return trk_row_init(&a->row, &a->waits) ? TRK_OK : trk_fail_memory(err);
+    return trk_waits_init(&a->waits, a->driver.pipeline.input->defs, err);
 }
 
 trk_status trk_analysis_open(const char *path, const trk_config *config, trk_analysis **out,
@@ -62,7 +61,7 @@ void trk_analysis_close(trk_analysis *analysis)
 {
     if (!analysis)
         return;
-    free(analysis->row.values);
+    trk_row_free(&analysis->row);
     trk_waits_free(&analysis->waits);
     trk_driver_free(&analysis->driver);
     free(analysis);
@@ -149,6 +148,8 @@ static trk_status run(trk_analysis *a, trk_error *err)
         *err = a->failure;
         return TRK_ERROR;
     }
+    if (st == TRK_OK && !trk_row_init(&a->row, &a->waits))
+        st = trk_fail_memory(err);
     a->done = st == TRK_OK;
     trk_waits_note_doubts(&a->waits, &a->driver.ctx);
     return st;
@@ -187,7 +188,7 @@ const char *trk_analysis_region(const trk_analysis *analysis, uint64_t path)
 uint64_t trk_analysis_caller(const trk_analysis *analysis, uint64_t path)
 {
     uint32_t parent =
-        has_path(analysis, path) ? analysis->waits.paths.items[path].parent : TRK_NONE;
+        has_path(analysis, path) ? trk_path_parent(&analysis->waits, (uint32_t)path) : TRK_NONE;
 
     return parent == TRK_NONE ? TRK_UNDEFINED : parent;
 }
@@ -213,10 +214,10 @@ double trk_analysis_value(trk_analysis *analysis, const char *property, uint64_t
         (!has_path(analysis, path) && path != TRK_UNDEFINED))
         return NAN;
     if (number != analysis->row_property || (uint32_t)path != analysis->row_path)
-        trk_row_load(&analysis->row, w, number, (uint32_t)path);
+        trk_row_load(&analysis->row, number, (uint32_t)path);
     analysis->row_property = number;
     analysis->row_path = (uint32_t)path;
-    return index == TRK_NONE ? analysis->row.sum : analysis->row.values[index];
+    return index == TRK_NONE ? analysis->row.sum : trk_row_value(&analysis->row, index);
 }
 
 size_t trk_instance_calls(const trk_instance *instance)

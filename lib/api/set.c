@@ -126,15 +126,15 @@ static trk_status reach(trk_record *r, trk_walk walk, trk_error *err)
 static trk_status assign(trk_record *r, trk_walk walk, uint32_t named, trk_argument given,
                          trk_error *err)
 {
-    trk_field_value place = trk_value_at(&r->view, walk);
+    trk_field_value target = trk_value_at(&r->view, walk);
     uint64_t bits;
 
     if (walk.field->type == TRK_F_SAMPLE)
-        place.type = choose_type(named, member_at(r, walk.at), TRK_MEMBER_VALUE_TYPE, given);
+        target.type = choose_type(named, member_at(r, walk.at), TRK_MEMBER_VALUE_TYPE, given);
     if (walk.field->type == TRK_F_VALUE)
-        place = trk_typed_value(choose_type(named, NULL, 0, given), 0);
-    TRK_TRY(trk_argument_bits(r->catalog, place, given, &bits, err));
-    r->words.items[walk.at] = place.type;
+        target = trk_typed_value(choose_type(named, NULL, 0, given), 0);
+    TRK_TRY(trk_argument_bits(r->catalog, target, given, &bits, err));
+    r->words.items[walk.at] = target.type;
     r->words.items[trk_walk_last(walk)] = bits;
     r->given |= 1u << (walk.field - r->view.schema->fields);
     return TRK_OK;

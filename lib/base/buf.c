@@ -1,6 +1,5 @@
 #include "lib/base/buf.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "lib/base/number.h"
@@ -37,7 +36,7 @@ void trk_buf_i64(trk_buf *buf, int64_t value)
         trk_buf_commit(buf, trk_put_i64(at, value));
 }
 
-TRK_PRINTF(2, 0) static void add_formatted(trk_buf *buf, const char *format, va_list args)
+void trk_buf_vprintf(trk_buf *buf, const char *format, va_list args)
 {
     va_list again;
 
@@ -54,8 +53,32 @@ void trk_buf_printf(trk_buf *buf, const char *format, ...)
     va_list args;
 
     va_start(args, format);
-    add_formatted(buf, format, args);
+    trk_buf_vprintf(buf, format, args);
     va_end(args);
+}
+
+static uint64_t number_at(const void *items, size_t size, size_t index)
+{
+    return *(const uint64_t *)((const char *)items + index * size);
+}
+
+void trk_buf_ranges(trk_buf *buf, const void *items, size_t count, size_t size, size_t most)
+{
+    for (size_t next = 0, ranges = 0; next < count; ranges++) {
+        uint64_t low = number_at(items, size, next), high = low;
+        while (next < count && number_at(items, size, next) - high <= 1)
+            high = number_at(items, size, next++);
+        if (ranges >= most && next < count) {
+            trk_buf_text(buf, ranges == most ? ",..." : "");
+            continue;
+        }
+        trk_buf_text(buf, ranges ? "," : "");
+        trk_buf_u64(buf, low);
+        if (high > low) {
+            trk_buf_char(buf, '-');
+            trk_buf_u64(buf, high);
+        }
+    }
 }
 
 const char *trk_buf_string(trk_buf *buf)
@@ -72,7 +95,7 @@ char *trk_strf(const char *format, ...)
     va_list args;
 
     va_start(args, format);
-    add_formatted(&buf, format, args);
+    trk_buf_vprintf(&buf, format, args);
     va_end(args);
     return buf.data;
 }

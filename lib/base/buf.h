@@ -3,6 +3,7 @@
 #ifndef TRK_BASE_BUF_H
 #define TRK_BASE_BUF_H
 
+#include <stdarg.h>
 #include <string.h>
 
 #include "lib/base/common.h"
@@ -54,6 +55,11 @@ static inline void trk_buf_text(trk_buf *buf, const char *text)
 void trk_buf_u64(trk_buf *buf, uint64_t value);
 void trk_buf_i64(trk_buf *buf, int64_t value);
 void trk_buf_printf(trk_buf *buf, const char *format, ...) TRK_PRINTF(2, 3);
+void trk_buf_vprintf(trk_buf *buf, const char *format, va_list args) TRK_PRINTF(2, 0);
+
+/* Adds a list such as "0-3,8". Each item has `size` bytes and starts with its number, a uint64_t.
+ * The numbers ascend and may repeat. After `most` ranges, "..." stands for all but the last one. */
+void trk_buf_ranges(trk_buf *buf, const void *items, size_t count, size_t size, size_t most);
 
 /* The content as a terminated string, valid until the next change; "" after a failure. */
 const char *trk_buf_string(trk_buf *buf);

@@ -27,12 +27,56 @@ void trk_json_string(trk_buf *buf, const char *text)
     trk_buf_char(buf, '"');
 }
 
-void trk_json_double(trk_buf *buf, double value)
+void trk_json_indent(const trk_json *json)
 {
-    char *at = trk_buf_room(buf, TRK_NUMBER_MAX);
+    if (json->depth && json->depth <= json->line_levels)
+        trk_buf_printf(json->out, "\n%*s", 2 * (int)json->depth, "");
+    else if (json->needs_comma)
+        trk_buf_char(json->out, ' ');
+}
+
+void trk_json_text(trk_json *json, const char *key, const char *text)
+{
+    trk_json_string(trk_json_item(json, key), text);
+}
+
+void trk_json_textf(trk_json *json, const char *key, const char *format, ...)
+{
+    trk_buf text = { 0 };
+    va_list args;
+
+    va_start(args, format);
+    trk_buf_vprintf(&text, format, args);
+    va_end(args);
+    trk_json_text(json, key, trk_buf_string(&text));
+    json->out->failed |= text.failed;
+    trk_buf_free(&text);
+}
+
+void trk_json_bool(trk_json *json, const char *key, bool value)
+{
+    trk_buf_text(trk_json_item(json, key), value ? "true" : "false");
+}
+
+void trk_json_u64(trk_json *json, const char *key, uint64_t value)
+{
+    trk_buf_u64(trk_json_item(json, key), value);
+}
+
+void trk_json_index(trk_json *json, const char *key, uint32_t index)
+{
+    if (index == TRK_NONE)
+        trk_json_text(json, key, NULL);
+    else
+        trk_json_u64(json, key, index);
+}
+
+void trk_json_double(trk_json *json, const char *key, double value)
+{
+    char *at = trk_buf_room(trk_json_item(json, key), TRK_NUMBER_MAX);
 
     if (!isfinite(value))
-        trk_buf_text(buf, "null");
+        trk_buf_text(json->out, "null");
     else if (at)
-        trk_buf_commit(buf, trk_put_double(at, value));
+        trk_buf_commit(json->out, trk_put_double(at, value));
 }

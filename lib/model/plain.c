@@ -25,6 +25,15 @@ uint64_t *trk_plain_processes(const trk_defs *defs)
     return numbers;
 }
 
+uint32_t trk_plain_thread(const trk_defs *defs, uint32_t process, uint32_t thread)
+{
+    const trk_process *p = &defs->ranks->processes[process];
+
+    if (thread == 0)
+        return p->master;
+    return p->locations[thread - 1] < p->master ? p->locations[thread - 1] : p->locations[thread];
+}
+
 const char *trk_plain_name(const trk_defs *defs, trk_table table, uint64_t ref)
 {
     const char *name = trk_defs_name(defs, table, ref);

@@ -10,6 +10,9 @@
  * one the numbers after the highest. For free(); NULL if memory runs out. */
 uint64_t *trk_plain_processes(const trk_defs *defs);
 
+/* The location that is a process's thread of this number; see thread_of in ranks.h. */
+uint32_t trk_plain_thread(const trk_defs *defs, uint32_t process, uint32_t thread);
+
 /* The name of a definition, or "(unnamed)" if it has none. */
 const char *trk_plain_name(const trk_defs *defs, trk_table table, uint64_t ref);
 

@@ -48,6 +48,55 @@ load tanalyze
     same_cells want got
 }
 
+# own_paths RANKS: each rank spends 1 of its 2 seconds in a function that no other calls.
+own_paths() {
+    awk -v ranks="$1" 'BEGIN {
+        for (r = 0; r < ranks; r++) print 0, r, "enter main\n" 0, r, "enter f" r
+        for (r = 0; r < ranks; r++) print 1, r, "leave f" r
+        for (r = 0; r < ranks; r++) print 2, r, "leave main"
+    }'
+}
+
+@test "twice the ranks with call paths of their own make reports of twice the size" {
+    own_paths 2500 >small.txt
+    own_paths 5000 >large.txt
+    for format in text tsv json html gcc; do
+        small=$(tanalyze -q small.txt -t $format | wc -c)
+        large=$(tanalyze -q large.txt -t $format | wc -c)
+        [ "$large" -le $((small * 21 / 10)) ]
+    done
+}
+
+@test "tsv adds up those who bypass a call path only if they would take a million lines" {
+    own_paths 5000 | cells 'time|imbalance.*' 2>note | grep ' main/f4999 ' | diff -u - <(printf '%s\n' \
+        'time main/f4999 4999 0 1' \
+        'imbalance main/f4999 4999 0 0.9998' \
+        'imbalance main/f4999 * * 0.9998' \
+        'imbalance_above main/f4999 4999 0 0.9998' \
+        'imbalance_above_single main/f4999 4999 0 0.9998' \
+        'imbalance_below main/f4999 * * 0.9998' \
+        'imbalance_below_bypass main/f4999 * * 0.9998' \
+        'imbalance_below_singularity main/f4999 * * 0.9998')
+    grep -F 'the rank * stands for all locations that never visit a call path' note
+
+    own_paths 400 >in.txt
+    cells imbalance_below in.txt 2>note | grep ' main/f7 ' >got
+    seq 0 399 | sed '/^7$/d; s|.*|imbalance_below main/f7 & 0 0.0025|' | diff -u - got
+    [ ! -s note ]
+}
+
+@test "cube and the page have the cells of those who bypass a call path" {
+    own_paths 300 >in.txt
+    { tanalyze in.txt -t tsv && tanalyze in.txt -t tsv --counts; } >want
+    tanalyze in.txt -t cube | cube_cells >got
+    same_cells want got
+
+    # Here each column of the page is five ranks.
+    own_paths 1000 | tanalyze -t html | sed -n 's|.*type="application/json">\(.*\)</script>|\1|p' |
+        jq -e '.system[1][1] == "Ranks 0-4" and
+               .rows[.cells.imbalance_below[0][1]][0:2] == [0.004, 0.005]'
+}
+
 @test "any name stays text in every report" {
     planted '</script>"&\t\n\x1b\xff\xef\xbf\xbf\\é' >in.txt
     tanalyze in.txt -t tsv | awk -F'\t' 'NR > 1 && NF != 5 { exit 1 }'

@@ -26,6 +26,14 @@ covered() {
     grep -q '>10 s<\|>8 s<' t.svg
 }
 
+@test "tview and tanalyze agree on the class of a region that declares no paradigm" {
+    # shellcheck disable=SC2016
+    printf '%s\t0\t%s\tregion=!$omp barrier\n' 0 enter 1 leave >in.txt
+    tview in.txt -o t.svg
+    [ "$(select_in t.svg '//g[@font-weight]/text/text()')" = OpenMP ]
+    tanalyze in.txt -t json | jq -e '.properties.omp_ebarrier.total == 1'
+}
+
 @test "--time, --ranks and --width choose what is drawn" {
     tview "$EXCHANGE" --time 6.5s:9.5s --ranks 1-2 --width 500 -o t.svg
     [ "$(select_in t.svg 'string(/svg/@width)')" = 500 ]

@@ -13,7 +13,7 @@
 #include "lib/analysis/check/check.h"
 #include "lib/analysis/profile/profile.h"
 #include "lib/analysis/view/view.h"
-#include "lib/analysis/waits/waits.h"
+#include "lib/analysis/waits/findings.h"
 #include "lib/api/driver.h"
 
 #define DEFAULT_TRACE "tests/data/filter/mpi.txt"
@@ -136,10 +136,14 @@ static trk_status convert(fuzz_case *c, const char *to, trk_error *err)
 static trk_status find_waits(trk_pipeline *pipeline, trk_error *err)
 {
     trk_waits waits;
+    trk_waits_summary summary = { .w = &waits, .top = UINT64_MAX };
     trk_status st = trk_waits_init(&waits, pipeline->input->defs, err);
 
     if (st == TRK_OK)
         st = trk_waits_run(&waits, pipeline, err);
+    if (st == TRK_OK)
+        st = trk_waits_summarize(&summary, err);
+    trk_waits_summary_free(&summary);
     trk_waits_free(&waits);
     return st;
 }

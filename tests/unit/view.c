@@ -386,7 +386,7 @@ static void spread_samples(const truth *t, const trk_view_counter *c, trk_bins b
     CHECK_EQ(c->is_rate, mode % 16 == 0);
     for (size_t i = 0; i < p->samples.count; i++) {
         const sample *s = &p->samples.items[i];
-        if (s->metric != c->metric || s->place != c->place)
+        if (s->metric != c->metric || s->place != c->position)
             continue;
         if (last && s->time > last->time)
             add_value(want, bins, last->time, s->time,

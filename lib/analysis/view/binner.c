@@ -1,5 +1,5 @@
 /* When time leaves a bin, its stretches become one, which is then part of the bin above. A stretch
- * that passes over the edge of a bin has no change in it, and so can be cut there. */
+ * that passes over the boundary of a bin has no change in it, and so can be cut there. */
 #include "lib/analysis/view/binner.h"
 
 typedef struct trk_stretch {

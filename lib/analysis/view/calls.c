@@ -66,7 +66,7 @@ typedef struct {
     pthread_mutex_t lock;
 } window;
 
-static trk_status add_edge(trk_view_worker *w, uint32_t number, void *task, trk_error *err)
+static trk_status add_window_end(trk_view_worker *w, uint32_t number, void *task, trk_error *err)
 {
     window *q = task;
     bool is_end = number % 2;
@@ -91,7 +91,7 @@ trk_status trk_view_profile(trk_view *view, uint64_t from, uint64_t to, trk_view
 
     for (uint32_t region = 0; region < view->regions; region++)
         costs[region] = (trk_view_cost){ 0 };
-    return from < to ? trk_view_run(view, 2 * view->input->stream_count, add_edge, &q, err)
+    return from < to ? trk_view_run(view, 2 * view->input->stream_count, add_window_end, &q, err)
                      : TRK_OK;
 }
 

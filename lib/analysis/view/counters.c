@@ -58,9 +58,9 @@ static bool add_counters(trk_view *view, const trk_map_slot *noted)
     const trk_defs *defs = view->facts.defs;
     trk_payload metric = { .fields = &(uint64_t){ (uint32_t)noted->key } };
 
-    for (uint32_t place = 0; place < noted->value; place++) {
-        trk_view_counter counter = { (uint32_t)(noted->key >> 32), (uint32_t)noted->key, place,
-                                     .member = trk_plain_member(defs, metric, place) };
+    for (uint32_t position = 0; position < noted->value; position++) {
+        trk_view_counter counter = { (uint32_t)(noted->key >> 32), (uint32_t)noted->key, position,
+                                     .member = trk_plain_member(defs, metric, position) };
         if (counter.member == TRK_NONE)
             continue;
         counter.is_rate = (mode_of(defs, counter.member) & MODE_PROPERTY) == MODE_ACCUMULATED;
@@ -73,8 +73,8 @@ static bool add_counters(trk_view *view, const trk_map_slot *noted)
 static int compare_counters(const void *a, const void *b)
 {
     const trk_view_counter *x = a, *y = b;
-    trk_u128 first = (trk_u128)x->location << 64 | (uint64_t)x->metric << 32 | x->place;
-    trk_u128 second = (trk_u128)y->location << 64 | (uint64_t)y->metric << 32 | y->place;
+    trk_u128 first = (trk_u128)x->location << 64 | (uint64_t)x->metric << 32 | x->position;
+    trk_u128 second = (trk_u128)y->location << 64 | (uint64_t)y->metric << 32 | y->position;
 
     return (first > second) - (first < second);
 }
@@ -177,12 +177,12 @@ static trk_status gather_events(trk_view_worker *w, gathering *g, trk_error *err
             continue;
         trk_payload metric = trk_event_payload(&w->batch, w->next, &unused);
         for (series *s = g->all; s < g->all + g->count; s++) {
-            size_t place = s->counter->place;
+            size_t position = s->counter->position;
             if (s->counter->metric == metric.fields[TRK_METRIC_REF] &&
-                place < trk_plain_samples(metric))
-                TRK_TRY(add_sample(w->view, s, g->now,
-                                   trk_plain_double(metric.fields + TRK_METRIC_VALUES + 2 * place),
-                                   err));
+                position < trk_plain_samples(metric))
+                TRK_TRY(add_sample(
+                    w->view, s, g->now,
+                    trk_plain_double(metric.fields + TRK_METRIC_VALUES + 2 * position), err));
         }
     }
     return TRK_OK;

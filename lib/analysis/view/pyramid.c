@@ -1,7 +1,7 @@
 /* The timeline: cells from the pyramid, and from the events where that is too coarse.
  *
  * The pyramid's finest level follows the density of the events, block by block, so a query below it
- * spans few blocks wherever it is. The start of a block counts as a change on every location. So
+ * covers few blocks wherever it is. The start of a block counts as a change on every location. So
  * each sheet begins with a cell that says what goes on, however long that has lasted. */
 #include "lib/analysis/view/binner.h"
 

@@ -19,10 +19,10 @@ typedef struct trk_view trk_view;
  * location's end, or back to the one before if the member's mode says so. */
 typedef struct {
     uint32_t location;
-    uint32_t metric; /* a reference, as in an event */
-    uint32_t place;  /* among the metric's values */
-    uint32_t member; /* in TRK_METRIC_MEMBERS, which has its name and unit */
-    bool is_rate;    /* it accumulates, so the values are its growth in a second */
+    uint32_t metric;   /* a reference, as in an event */
+    uint32_t position; /* among the metric's values */
+    uint32_t member;   /* in TRK_METRIC_MEMBERS, which has its name and unit */
+    bool is_rate;      /* it accumulates, so the values are its growth in a second */
 } trk_view_counter;
 
 /* All of this lives as long as the view. */
@@ -34,7 +34,7 @@ typedef struct {
     const trk_profile *profile;
     const uint64_t *events;           /* by location */
     uint64_t messages;                /* that have both ends */
-    const trk_view_counter *counters; /* by location, metric and place */
+    const trk_view_counter *counters; /* by location, metric and position */
     size_t counter_count;
 } trk_view_facts;
 

@@ -1,204 +1,333 @@
-/* From what is stored to the cells of every property. */
 #include "lib/analysis/waits/derive.h"
 
-static bool add_cells(const trk_waits *w, trk_cells cells, double *values)
+/* Up to this many bypassers get cells of their own. */
+enum { FEW_BYPASSERS = 256 };
+
+static bool sparse_init(trk_sparse *s, uint32_t locations)
 {
-    for (uint32_t first = 0; cells.pages && first < w->locations; first += TRK_PAGE_CELLS) {
-        const uint64_t *page = cells.pages[first / TRK_PAGE_CELLS];
-        for (uint32_t i = 0; page && i < TRK_MIN(TRK_PAGE_CELLS, w->locations - first); i++)
-            values[first + i] += (double)page[i];
+    s->values = trk_zeroed(locations, sizeof *s->values);
+    s->is_listed = trk_zeroed(locations, sizeof *s->is_listed);
+    s->locations = trk_zeroed(locations, sizeof *s->locations);
+    return s->values && s->is_listed && s->locations;
+}
+
+static void sparse_free(trk_sparse *s)
+{
+    free(s->values);
+    free(s->is_listed);
+    free(s->locations);
+}
+
+static void sparse_add(trk_sparse *s, uint32_t location, double amount)
+{
+    if (!s->is_listed[location])
+        s->locations[s->count++] = location;
+    s->is_listed[location] = true;
+    s->values[location] += amount;
+}
+
+static void sparse_clear(trk_sparse *s)
+{
+    while (s->count) {
+        uint32_t location = s->locations[--s->count];
+        s->values[location] = 0;
+        s->is_listed[location] = false;
     }
-    return cells.pages;
 }
 
-bool trk_derive_time(const trk_waits *w, uint32_t path, double *values)
+static int compare_u32(const void *left, const void *right)
 {
-    bool idle = trk_derive_idle_threads(w, path, values);
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 
-    return add_cells(w, w->paths.items[path].own, values) || idle;
+    return (a > b) - (a < b);
 }
 
-bool trk_derive_visits(const trk_waits *w, uint32_t path, double *values)
+/* Most rows are filled in order. */
+static void sparse_sort(trk_sparse *s)
 {
-    return add_cells(w, w->paths.items[path].visits, values);
+    for (uint32_t i = 1; i < s->count; i++)
+        if (s->locations[i - 1] > s->locations[i])
+            qsort(s->locations, s->count, sizeof *s->locations, compare_u32);
 }
 
-static uint64_t own_time(const trk_call_path *paths, uint32_t count, uint32_t location)
+static void add_cells(const trk_waits *w, trk_cells cells, trk_sparse *to)
 {
-    uint64_t sum = 0;
-
-    while (count--)
-        sum += trk_cell(paths[count].own, location);
-    return sum;
+    for (uint32_t l = 0; (l = trk_cells_next(w, cells, l)) != TRK_NONE; l++)
+        sparse_add(to, l, (double)trk_cell(cells, l));
 }
 
-/* How much less time each worker spends on some paths than its master. */
-static bool add_absence(const trk_waits *w, const trk_call_path *paths, uint32_t count,
-                        double *values)
+static const trk_call_path *path_of(const trk_row *row)
 {
-    bool any = false;
+    return &row->w->paths.items[row->path];
+}
 
-    for (uint32_t l = 0; l < w->locations; l++) {
-        if (w->leader[l] == TRK_NONE || w->leader[l] == l)
-            continue;
-        uint64_t master = own_time(paths, count, w->leader[l]), own = own_time(paths, count, l);
-        values[l] += (double)(master - TRK_MIN(master, own));
-        any |= master > own;
+void trk_derive_time(trk_row *row)
+{
+    trk_derive_idle_threads(row);
+    add_cells(row->w, path_of(row)->own, &row->cells);
+}
+
+void trk_derive_visits(trk_row *row)
+{
+    add_cells(row->w, path_of(row)->visits, &row->cells);
+}
+
+/* How much less time each worker spends than its master, on the path and so many that follow it. */
+static void add_absence(trk_row *row, uint32_t following)
+{
+    trk_sparse *own = &row->own;
+
+    for (uint32_t i = 0; i <= following; i++)
+        add_cells(row->w, path_of(row)[i].own, own);
+    for (uint32_t i = 0; i < own->count; i++) {
+        uint32_t master = own->locations[i];
+        for (uint32_t l = row->first_worker[master]; l != TRK_NONE; l = row->next_worker[l])
+            sparse_add(&row->cells, l, TRK_MAX(own->values[master] - own->values[l], 0));
     }
-    return any;
+    sparse_clear(own);
 }
 
-bool trk_derive_limited_parallelism(const trk_waits *w, uint32_t path, double *values)
+void trk_derive_limited_parallelism(trk_row *row)
 {
-    const trk_call_path *p = &w->paths.items[path];
-
-    return trk_path_region(w, path)->openmp && !p->in_openmp &&
-           add_absence(w, p, 1 + p->descendants, values);
+    if (trk_path_region(row->w, row->path)->openmp && !path_of(row)->in_openmp)
+        add_absence(row, row->w->tree.nodes.items[row->path].descendants);
 }
 
-bool trk_derive_idle_threads(const trk_waits *w, uint32_t path, double *values)
+void trk_derive_idle_threads(trk_row *row)
 {
-    const trk_call_path *p = &w->paths.items[path];
+    if (trk_path_region(row->w, row->path)->openmp)
+        trk_derive_limited_parallelism(row);
+    else if (row->w->has_openmp && !path_of(row)->in_openmp)
+        add_absence(row, 0);
+}
 
-    if (trk_path_region(w, path)->openmp)
-        return trk_derive_limited_parallelism(w, path, values);
-    return w->has_openmp && !p->in_openmp && add_absence(w, p, 1, values);
+/* Whether a location could share the work on a serial path, or on one in a parallel region. */
+static bool could_share(const trk_waits *w, uint32_t location, bool in_parallel)
+{
+    return in_parallel ? w->leader[location] != TRK_NONE : w->leader[location] == location;
+}
+
+/* The first location from this one on that shares the path's work and visits it, or TRK_NONE. */
+static uint32_t next_visitor(const trk_row *row, uint32_t l)
+{
+    while ((l = trk_cells_next(row->w, path_of(row)->visits, l)) != TRK_NONE &&
+           !could_share(row->w, l, path_of(row)->in_parallel))
+        l++;
+    return l;
+}
+
+static bool bypasses(const trk_row *row, uint32_t location)
+{
+    return could_share(row->w, location, path_of(row)->in_parallel) &&
+           !trk_cell(path_of(row)->visits, location);
 }
 
 /* How the computation on a path is spread over those who could share it. */
 typedef struct {
-    const trk_waits *w;
-    const trk_call_path *path;
-    trk_cells management;
-    uint32_t sharers, visitors;
+    trk_cells own, management;
+    uint32_t visitors, bypassers;
     double mean;
 } spread;
 
-static bool shares(const spread *s, uint32_t location)
-{
-    uint32_t leader = s->w->leader[location];
-
-    return s->path->in_parallel ? leader != TRK_NONE : leader == location;
-}
-
 static double computation(const spread *s, uint32_t location)
 {
-    return (double)(trk_cell(s->path->own, location) - trk_cell(s->management, location));
+    return (double)(trk_cell(s->own, location) - trk_cell(s->management, location));
 }
 
-static spread spread_of(const trk_waits *w, uint32_t path)
+static spread spread_of(const trk_row *row)
 {
-    const trk_found *management = trk_waits_found(w, w->management, path);
-    spread s = { .w = w, .path = &w->paths.items[path] };
+    const trk_found *management = trk_waits_found(row->w, row->w->management, row->path);
+    uint32_t sharers = (uint32_t)row->sharers[path_of(row)->in_parallel].count;
+    spread s = { .own = path_of(row)->own };
     double sum = 0;
 
-    if (trk_path_region(w, path)->category != w->execution)
+    if (trk_path_region(row->w, row->path)->category != row->w->execution)
         return s;
     if (management)
         s.management = management->amounts;
-    for (uint32_t l = 0; l < w->locations; l++)
-        if (shares(&s, l)) {
-            s.sharers++;
-            s.visitors += trk_cell(s.path->visits, l) > 0;
-            sum += computation(&s, l);
-        }
-    s.mean = s.sharers ? sum / s.sharers : 0;
+    for (uint32_t l = 0; (l = next_visitor(row, l)) != TRK_NONE; l++) {
+        s.visitors++;
+        sum += computation(&s, l);
+    }
+    s.bypassers = sharers - s.visitors;
+    s.mean = sharers ? sum / sharers : 0;
     return s;
 }
 
-static bool add_deviation(spread s, double sign, double *values)
+static void add_deviation(trk_row *row, spread s, double sign)
 {
-    for (uint32_t l = 0; s.mean > 0 && l < s.w->locations; l++)
-        if (shares(&s, l))
-            values[l] += TRK_MAX(sign * (computation(&s, l) - s.mean), 0);
-    return s.mean > 0;
+    for (uint32_t l = 0; s.mean > 0 && (l = next_visitor(row, l)) != TRK_NONE; l++)
+        sparse_add(&row->cells, l, TRK_MAX(sign * (computation(&s, l) - s.mean), 0));
 }
 
-bool trk_derive_overload(const trk_waits *w, uint32_t path, double *values)
+void trk_row_list_bypassers(trk_row *row)
 {
-    return add_deviation(spread_of(w, path), 1, values);
+    if (!row->bypassers)
+        return;
+
+    const trk_u32_vec *sharers = &row->sharers[path_of(row)->in_parallel];
+    for (size_t i = 0; i < sharers->count; i++)
+        if (bypasses(row, sharers->items[i]))
+            sparse_add(&row->cells, sharers->items[i], row->bypass);
+    sparse_sort(&row->cells);
+    row->bypassers = 0;
 }
 
-bool trk_derive_underload(const trk_waits *w, uint32_t path, double *values)
+static void add_bypassers(trk_row *row, spread s)
 {
-    return add_deviation(spread_of(w, path), -1, values);
+    row->bypass = s.mean;
+    row->bypassers = s.mean > 0 ? s.bypassers : 0;
 }
 
-/* Adds an amount to those who visit a path that others bypass, or to those others. */
-static bool add_by_visit(spread s, bool visited, double amount, double *values)
+/* Beside OpenMP, it is no wonder that a serial path is bypassed. */
+static bool is_bypassed(const trk_row *row, spread s)
 {
-    if (s.mean <= 0 || s.visitors == s.sharers || (s.w->has_openmp && !s.path->in_parallel))
-        return false;
-    for (uint32_t l = 0; l < s.w->locations; l++)
-        if (shares(&s, l) && (trk_cell(s.path->visits, l) > 0) == visited)
-            values[l] += amount;
-    return true;
+    return s.mean > 0 && s.bypassers && (!row->w->has_openmp || path_of(row)->in_parallel);
 }
 
-bool trk_derive_bypass(const trk_waits *w, uint32_t path, double *values)
+void trk_derive_overload(trk_row *row)
 {
-    spread s = spread_of(w, path);
-
-    return add_by_visit(s, false, s.mean, values);
+    add_deviation(row, spread_of(row), 1);
 }
 
-bool trk_derive_singularity(const trk_waits *w, uint32_t path, double *values)
+void trk_derive_underload(trk_row *row)
 {
-    spread s = spread_of(w, path);
+    spread s = spread_of(row);
 
-    return s.visitors == 1 && add_by_visit(s, false, s.mean, values);
+    add_deviation(row, s, -1);
+    add_bypassers(row, s);
 }
 
-bool trk_derive_single_participant(const trk_waits *w, uint32_t path, double *values)
+void trk_derive_bypass(trk_row *row)
 {
-    spread s = spread_of(w, path);
+    spread s = spread_of(row);
 
-    return s.visitors == 1 && add_by_visit(s, true, s.mean * (s.sharers - 1), values);
+    if (is_bypassed(row, s))
+        add_bypassers(row, s);
 }
 
-bool trk_waits_add_row(const trk_waits *w, uint32_t property, uint32_t path, double *values)
+void trk_derive_singularity(trk_row *row)
 {
+    spread s = spread_of(row);
+
+    if (s.visitors == 1 && is_bypassed(row, s))
+        add_bypassers(row, s);
+}
+
+void trk_derive_single_participant(trk_row *row)
+{
+    spread s = spread_of(row);
+
+    if (s.visitors == 1 && is_bypassed(row, s))
+        sparse_add(&row->cells, next_visitor(row, 0), s.mean * s.bypassers);
+}
+
+static void add_property(trk_row *row, uint32_t property)
+{
+    const trk_waits *w = row->w;
     const trk_property *all = w->properties.items, *p = &all[property];
-    const trk_waits_region *region = trk_path_region(w, path);
-    bool any = false;
+    const trk_waits_region *region = trk_path_region(w, row->path);
 
-    if (p->derive)
-        return p->derive(w, path, values);
-    if (p->pattern) {
-        const trk_found *found = trk_waits_found(w, property, path);
-        return found && add_cells(w, found->amounts, values);
+    if (p->derive) {
+        p->derive(row);
+    } else if (p->pattern) {
+        const trk_found *found = trk_waits_found(w, property, row->path);
+        if (found)
+            add_cells(w, found->amounts, &row->cells);
+    } else if (p->members
+                   ? region->ref < trk_defs_count(w->defs, TRK_REGIONS) && p->members[region->ref]
+                   : trk_property_holds(w, property, region->category)) {
+        add_cells(w, path_of(row)->own, &row->cells);
+    } else if (property == region->counter) {
+        trk_derive_visits(row);
+    } else {
+        for (uint32_t child = p->first_child; child != TRK_NONE; child = all[child].next_sibling)
+            if (!all[child].added)
+                add_property(row, child);
     }
-    if (p->members ? region->ref < trk_defs_count(w->defs, TRK_REGIONS) && p->members[region->ref]
-                   : trk_property_holds(w, property, region->category))
-        return add_cells(w, w->paths.items[path].own, values);
-    if (property == region->counter)
-        return trk_derive_visits(w, path, values);
-    for (uint32_t child = p->first_child; child != TRK_NONE; child = all[child].next_sibling)
-        any |= !all[child].added && trk_waits_add_row(w, child, path, values);
-    return any;
 }
 
 bool trk_row_init(trk_row *row, const trk_waits *w)
 {
-    *row = (trk_row){ .values = trk_zeroed(w->locations, sizeof *row->values) };
-    return row->values;
+    *row = (trk_row){ .w = w,
+                      .first_worker = trk_nones(w->locations),
+                      .next_worker = trk_nones(w->locations) };
+    if (!row->first_worker || !row->next_worker || !sparse_init(&row->cells, w->locations) ||
+        !sparse_init(&row->own, w->locations))
+        return false;
+    for (uint32_t l = 0; l < w->locations; l++) {
+        uint32_t leader = w->leader[l];
+        for (size_t in_parallel = 0; in_parallel < 2; in_parallel++)
+            if (could_share(w, l, in_parallel) && !trk_vec_push(&row->sharers[in_parallel], l))
+                return false;
+        if (leader != TRK_NONE && leader != l) {
+            row->next_worker[l] = row->first_worker[leader];
+            row->first_worker[leader] = l;
+        }
+    }
+    return true;
 }
 
-bool trk_row_load(trk_row *row, const trk_waits *w, uint32_t property, uint32_t path)
+void trk_row_free(trk_row *row)
 {
-    bool seconds = w->properties.items[property].unit == TRK_UNIT_SECONDS;
+    sparse_free(&row->cells);
+    sparse_free(&row->own);
+    trk_vec_free(&row->sharers[0]);
+    trk_vec_free(&row->sharers[1]);
+    free(row->first_worker);
+    free(row->next_worker);
+}
+
+bool trk_row_load(trk_row *row, uint32_t property, uint32_t path)
+{
+    const trk_waits *w = row->w;
+    bool all = path == TRK_NONE, seconds = w->properties.items[property].unit == TRK_UNIT_SECONDS;
     double divisor = seconds ? (double)w->defs->clock.resolution : 1;
 
-    if (row->used)
-        memset(row->values, 0, w->locations * sizeof *row->values);
-    row->used = path != TRK_NONE && trk_waits_add_row(w, property, path, row->values);
-    for (uint32_t each = 0; path == TRK_NONE && each < w->paths.count; each++)
-        row->used |= trk_waits_add_row(w, property, each, row->values);
-    row->sum = 0;
-    for (uint32_t l = 0; row->used && l < w->locations; l++) {
-        row->sum += row->values[l];
-        row->values[l] /= divisor;
+    sparse_clear(&row->cells);
+    row->bypassers = 0;
+    for (size_t each = all ? 0 : path; each < (all ? w->paths.count : path + 1); each++) {
+        row->path = (uint32_t)each;
+        add_property(row, property);
+        if (all || row->bypassers <= FEW_BYPASSERS)
+            trk_row_list_bypassers(row);
     }
+    sparse_sort(&row->cells);
+    row->sum = row->bypass * row->bypassers;
+    for (uint32_t i = 0; i < row->cells.count; i++) {
+        row->sum += row->cells.values[row->cells.locations[i]];
+        row->cells.values[row->cells.locations[i]] /= divisor;
+    }
+    row->bypass /= divisor;
     row->sum /= divisor;
     return row->sum > 0;
+}
+
+double trk_row_value(const trk_row *row, uint32_t location)
+{
+    return row->bypassers && bypasses(row, location) ? row->bypass : row->cells.values[location];
+}
+
+bool trk_row_columns_init(trk_row_columns *columns, const trk_waits *w)
+{
+    columns->items = trk_zeroed(columns->count, sizeof *columns->items);
+    for (uint32_t l = 0; columns->items && l < w->locations; l++)
+        for (size_t in_parallel = 0; in_parallel < 2; in_parallel++)
+            columns->items[columns->of[l]].sharers[in_parallel] += could_share(w, l, in_parallel);
+    return columns->items;
+}
+
+void trk_row_add_up_columns(const trk_row *row, trk_row_columns *columns)
+{
+    struct trk_row_column *items = columns->items;
+
+    for (uint32_t i = 0; i < columns->count; i++)
+        items[i].bypassers = row->bypassers ? items[i].sharers[path_of(row)->in_parallel] : 0;
+    for (uint32_t l = 0; row->bypassers && (l = next_visitor(row, l)) != TRK_NONE; l++)
+        items[columns->of[l]].bypassers--;
+    for (uint32_t i = 0; i < columns->count; i++)
+        items[i].sum = row->bypass * items[i].bypassers;
+    for (uint32_t i = 0; i < row->cells.count; i++)
+        items[columns->of[row->cells.locations[i]]].sum +=
+            row->cells.values[row->cells.locations[i]];
 }

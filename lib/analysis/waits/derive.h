@@ -1,11 +1,67 @@
-/* The properties that follow from the own times and visits of all locations. Each of these is like
- * trk_waits_add_row for one property. */
+/* The cells of any property, from the own times, the visits and what the patterns found. The cost
+ * of a row follows the locations that have something in it, and not all that there are. */
 #ifndef TRK_ANALYSIS_WAITS_DERIVE_H
 #define TRK_ANALYSIS_WAITS_DERIVE_H
 
 #include "lib/analysis/waits/waits.h"
 
-typedef bool trk_derivation(const trk_waits *w, uint32_t path, double *values);
+/* A number for each location, which is 0 for those that are not listed. */
+typedef struct {
+    double *values;
+    bool *is_listed;
+    uint32_t *locations, count;
+} trk_sparse;
+
+/* The cells of one property on one call path, in seconds or as counts. */
+struct trk_row {
+    const trk_waits *w;
+    uint32_t path;
+    trk_sparse cells; /* listed in ascending order */
+    /* The locations that could share the path's work but never visit it are all equally
+     * underloaded. If they are many, `cells` leaves that amount out, and it is here once. */
+    double bypass;
+    uint32_t bypassers;
+    double sum;
+
+    /* The rest is private. */
+    trk_u32_vec sharers[2];               /* of a serial path, and of one in a parallel region */
+    uint32_t *first_worker, *next_worker; /* by location: the lists of those that each one leads */
+    trk_sparse own;
+};
+
+/* After the run. False if memory runs out. Call trk_row_free whatever the result. */
+bool trk_row_init(trk_row *row, const trk_waits *w);
+void trk_row_free(trk_row *row);
+
+/* Replaces the row's content by that of a path, or of all paths together for TRK_NONE. Returns
+ * whether any cell is above 0. */
+bool trk_row_load(trk_row *row, uint32_t property, uint32_t path);
+
+/* Moves the amounts of the bypassers into `cells`. */
+void trk_row_list_bypassers(trk_row *row);
+
+/* The cell of any location. */
+double trk_row_value(const trk_row *row, uint32_t location);
+
+/* Sets of locations whose cells are added up. The caller sets `of` and `count`, and frees `items`.
+ */
+typedef struct {
+    uint32_t *of; /* by location */
+    uint32_t count;
+    struct trk_row_column {
+        double sum;
+        uint32_t sharers[2], bypassers; /* private */
+    } * items;
+} trk_row_columns;
+
+/* False if memory runs out. */
+bool trk_row_columns_init(trk_row_columns *columns, const trk_waits *w);
+
+/* Sets the sums of the columns to those of a row. */
+void trk_row_add_up_columns(const trk_row *row, trk_row_columns *columns);
+
+/* For the table of properties. Each adds its ticks or counts on row->path to the row. */
+typedef void trk_derivation(trk_row *row);
 
 trk_derivation trk_derive_time, trk_derive_visits;
 trk_derivation trk_derive_idle_threads, trk_derive_limited_parallelism;

@@ -1,10 +1,10 @@
-/* What regions are, and the tree of call paths. */
+/* What the search knows about each region and each call path. */
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
 
 #include "lib/analysis/waits/replay.h"
-#include "lib/model/collective_ops.h"
+#include "lib/model/region_class.h"
 
 /* What the globs of a category match: "mpi_send", "omp_set_lock", "omp:barrier", "overhead", or ""
  * for the program's own code. */
@@ -74,35 +74,18 @@ static trk_region_kind kind_of(const region_key *key)
     return TRK_REGION_IS_OTHER;
 }
 
-/* Not every producer gives MPI and OpenMP regions their paradigm, so the name has a say. But a
- * program's own function may be called mpi_setup. */
-static uint64_t paradigm_of(const char *name, uint64_t declared)
+static region_key key_of(const char *name, trk_region_class class)
 {
-    uint32_t named = trk_paradigm_of_name(name);
-    bool own = declared == TRK_PARADIGM_COMPILER || declared == TRK_PARADIGM_USER;
+    region_key key = function_key(name);
+    const char *construct = trk_enum_name(TRK_ENUM_ROLE, class.role);
 
-    if (named == TRK_PARADIGM_UNKNOWN || (own && islower((unsigned char)*name)))
-        return declared;
-    return named;
-}
-
-static region_key key_of(const trk_waits_region *region, uint64_t role)
-{
-    region_key key = function_key(region->name);
-
-    if (region->mpi && strncmp(key.text, "mpi_", 4) != 0)
-        return (region_key){ "mpi_" };
-    if (region->mpi || (region->openmp && strncmp(key.text, "omp_", 4) == 0))
-        return key;
-    if (region->openmp) {
-        const char *construct = trk_enum_name(
-            TRK_ENUM_ROLE, *region->name == '!' ? trk_role_of_name(region->name) : role);
+    if (class.code == TRK_CODE_MPI)
+        return strncmp(key.text, "mpi_", 4) == 0 ? key : (region_key){ "mpi_" };
+    if (class.code != TRK_CODE_OPENMP)
+        return class.code == TRK_CODE_OVERHEAD ? (region_key){ "overhead" } : (region_key){ "" };
+    if (strncmp(key.text, "omp_", 4) != 0)
         snprintf(key.text, sizeof key.text, "omp:%s", construct ? construct : "");
-        return key;
-    }
-    if (strcmp(region->name, "TRACING") == 0 || strcmp(region->name, "TRACE BUFFER FLUSH") == 0)
-        return (region_key){ "overhead" };
-    return (region_key){ "" };
+    return key;
 }
 
 static uint32_t line_of(uint64_t word)
@@ -113,12 +96,12 @@ static uint32_t line_of(uint64_t word)
 static trk_waits_region describe_region(const trk_waits *w, uint32_t ref, const char *name)
 {
     const trk_def *def = trk_defs_get(w->defs, TRK_REGIONS, ref);
-    uint64_t paradigm = paradigm_of(name, def ? def->words[TRK_REGION_PARADIGM] : 0);
+    trk_region_class class = trk_classify_region(w->defs, ref);
     trk_waits_region region = { .name = name,
                                 .ref = ref,
-                                .mpi = paradigm == TRK_PARADIGM_MPI,
-                                .openmp = paradigm == TRK_PARADIGM_OPENMP };
-    region_key key = key_of(&region, def ? def->words[TRK_REGION_ROLE] : 0);
+                                .mpi = class.code == TRK_CODE_MPI,
+                                .openmp = class.code == TRK_CODE_OPENMP };
+    region_key key = key_of(name, class);
 
     if (def) {
         region.file = trk_defs_string(w->defs, def->words[TRK_REGION_FILE]);
@@ -146,70 +129,39 @@ uint32_t trk_replay_region(trk_replay *r, uint32_t ref)
     return number;
 }
 
-static uint32_t add_path(trk_waits *w, uint32_t parent, uint32_t number)
+/* Fills in what the search keeps about the tree's newest path. */
+static bool add_path(trk_waits *w, uint32_t parent, const trk_waits_region *region)
 {
-    const trk_waits_region *region = &w->regions.items[number];
-    trk_call_path path = { .parent = parent,
-                           .region = number,
-                           .kind = region->kind,
+    trk_call_path path = { .kind = region->kind,
                            .in_parallel = region->kind == TRK_REGION_IS_PARALLEL };
 
     if (parent != TRK_NONE) {
         const trk_call_path *caller = &w->paths.items[parent];
-        path.depth = caller->depth + 1;
         path.in_parallel |= caller->in_parallel;
         path.in_openmp = caller->in_openmp || trk_path_region(w, parent)->openmp;
     }
     w->has_openmp |= region->openmp;
-    return trk_vec_push(&w->paths, path) ? (uint32_t)w->paths.count - 1 : TRK_NONE;
+    return trk_vec_push(&w->paths, path);
 }
 
 uint32_t trk_replay_new_path(trk_replay *r, uint32_t parent, uint32_t region)
 {
     trk_waits *w = r->w;
-    uint32_t number = trk_replay_region(r, region), path;
+    uint32_t number = trk_replay_region(r, region), caller = parent;
 
-    if (number == TRK_NONE)
+    if (w->failed)
         return TRK_NONE;
-    if (parent != TRK_NONE && w->paths.items[parent].depth == TRK_DEEPEST_PATH)
-        path = trk_replay_path(r, w->paths.items[parent].parent, region);
-    else if (w->regions.items[number].ref != region)
-        path = trk_replay_path(r, parent, w->regions.items[number].ref);
-    else
-        path = add_path(w, parent, number);
-    if (path != TRK_NONE && trk_map_put(&r->path_of, (uint64_t)parent << 32 | region, path))
-        return path;
-    w->failed = true;
-    return TRK_NONE;
+    if (parent != TRK_NONE && w->tree.nodes.items[parent].depth == TRK_DEEPEST_PATH)
+        caller = trk_path_parent(w, parent);
+
+    uint32_t path = trk_call_tree_child(&w->tree, caller, number);
+    w->failed = path == TRK_NONE ||
+                (path == w->paths.count && !add_path(w, caller, &w->regions.items[number])) ||
+                !trk_map_put(&r->path_of, (uint64_t)parent << 32 | region, path);
+    return w->failed ? TRK_NONE : path;
 }
 
-/* A parent always comes before its callees, so two sweeps give each path its place. */
 void trk_waits_arrange_paths(trk_waits *w)
 {
-    size_t count = w->paths.count;
-    trk_call_path *old = w->paths.items, *sorted = trk_zeroed(count, sizeof *sorted);
-    struct {
-        uint32_t own, next_callee;
-    } *places = trk_zeroed(count, sizeof *places);
-    uint32_t next_root = 0;
-
-    if (sorted && places) {
-        for (size_t i = count; i-- > 0;)
-            if (old[i].parent != TRK_NONE)
-                old[old[i].parent].descendants += 1 + old[i].descendants;
-        for (size_t i = 0; i < count; i++) {
-            uint32_t parent = old[i].parent;
-            uint32_t *next = parent == TRK_NONE ? &next_root : &places[parent].next_callee;
-            places[i].own = *next;
-            places[i].next_callee = *next + 1;
-            *next += 1 + old[i].descendants;
-            old[i].parent = parent == TRK_NONE ? TRK_NONE : places[parent].own;
-            sorted[places[i].own] = old[i];
-        }
-        for (size_t i = 0; i < count; i++)
-            old[i] = sorted[i];
-    }
-    w->failed |= !sorted || !places;
-    free(sorted);
-    free(places);
+    w->failed = w->failed || !trk_call_tree_sort(&w->tree, w->paths.items, sizeof *w->paths.items);
 }

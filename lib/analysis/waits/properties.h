@@ -6,6 +6,7 @@
 #include "lib/base/common.h"
 
 typedef struct trk_waits trk_waits;
+typedef struct trk_row trk_row;
 
 typedef enum {
     TRK_REGION_IS_OTHER,
@@ -89,8 +90,8 @@ typedef struct {
     const char *name, *title;
     uint8_t unit, on, only; /* a trk_unit, a trk_occasion and a trk_message_filter */
     void (*pattern)(trk_instance *in);
-    bool (*derive)(const trk_waits *w, uint32_t path, double *values);
-    const char *regions; /* globs for the keys of regions.c, with spaces between them */
+    void (*derive)(trk_row *row);
+    const char *regions; /* globs for the keys of paths.c, with spaces between them */
     const char *advice;  /* for one that makes findings */
 
     uint32_t parent, first_child, next_sibling; /* or TRK_NONE */

@@ -3,6 +3,7 @@
 
 #include "lib/analysis/waits/replay.h"
 #include "lib/model/globs.h"
+#include "lib/model/plain.h"
 
 const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT] = {
     [TRK_EARLY_RECEIVES] = { "message_clock_violations",
@@ -51,22 +52,6 @@ static bool append_property(trk_waits *w, trk_property property, uint32_t parent
     return true;
 }
 
-static void number_ranks(trk_waits *w)
-{
-    const trk_ranks *ranks = w->defs->ranks;
-    uint32_t spare = 0;
-
-    for (uint32_t i = 0; i < ranks->process_count; i++)
-        if (ranks->processes[i].rank != TRK_NONE)
-            spare = TRK_MAX(spare, ranks->processes[i].rank + 1);
-    for (uint32_t i = 0; i < ranks->process_count; i++) {
-        const trk_process *p = &ranks->processes[i];
-        uint32_t rank = p->rank == TRK_NONE ? spare++ : p->rank;
-        for (uint32_t thread = 0; thread < p->count; thread++)
-            w->rank[p->locations[thread]] = rank;
-    }
-}
-
 trk_status trk_waits_init(trk_waits *w, const trk_defs *defs, trk_error *err)
 {
     *w = (trk_waits){ .defs = defs, .locations = trk_defs_count(defs, TRK_LOCATIONS) };
@@ -77,9 +62,8 @@ trk_status trk_waits_init(trk_waits *w, const trk_defs *defs, trk_error *err)
         if (!append_property(w, *row, parent))
             return trk_fail_memory(err);
     }
-    if (!(w->rank = trk_nones(w->locations)))
+    if (!(w->rank = trk_plain_processes(defs)))
         return trk_fail_memory(err);
-    number_ranks(w);
     w->execution = trk_waits_property(w, "execution");
     w->management = trk_waits_property(w, "omp_management");
     return TRK_OK;
@@ -90,6 +74,7 @@ void trk_waits_free(trk_waits *w)
     trk_vec_free(&w->properties);
     trk_vec_free(&w->order);
     trk_vec_free(&w->regions);
+    trk_call_tree_free(&w->tree);
     trk_vec_free(&w->paths);
     free(w->leader);
     free(w->rank);
@@ -116,11 +101,10 @@ trk_status trk_waits_add_property(trk_waits *w, const char *name, uint32_t paren
     if (trk_waits_property(w, name) != TRK_NONE)
         return trk_fail(err, TRK_E_USAGE, "there is already a property '%s'", name);
 
-    char *copy = trk_arena_alloc(&w->arena, len + 1);
+    const char *copy = trk_arena_string(&w->arena, name);
     if (!copy ||
         !append_property(w, (trk_property){ .name = copy, .title = copy, .added = true }, parent))
         return trk_fail_memory(err);
-    memcpy(copy, name, len + 1);
     return TRK_OK;
 }
 
@@ -181,18 +165,86 @@ void trk_waits_arrange_properties(trk_waits *w)
             list_subtree(w, i);
 }
 
+typedef struct trk_listed_page {
+    struct trk_listed_page *next;
+    uint32_t number, count; /* the count is that of the list from here on */
+    uint64_t *cells;
+} listed_page;
+
+static uint64_t *find_page(trk_cells cells, uint32_t number)
+{
+    if (cells.pages)
+        return cells.pages[number];
+    for (const listed_page *page = cells.list; page; page = page->next)
+        if (page->number == number)
+            return page->cells;
+    return NULL;
+}
+
+static bool add_page(trk_waits *w, trk_cells *cells, uint32_t number, uint64_t *page)
+{
+    uint32_t table_size = (w->locations - 1) / TRK_PAGE_CELLS + 1;
+    uint32_t count = cells->list ? cells->list->count + 1 : 1;
+
+    if (!cells->pages && count * TRK_PAGE_CELLS < table_size) {
+        listed_page *entry = trk_arena_alloc(&w->arena, sizeof *entry);
+        if (!entry)
+            return false;
+        *entry = (listed_page){ cells->list, number, count, page };
+        cells->list = entry;
+        return true;
+    }
+    if (!cells->pages && !(cells->pages = trk_arena_alloc(&w->arena, table_size * sizeof page)))
+        return false;
+    for (; cells->list; cells->list = cells->list->next)
+        cells->pages[cells->list->number] = cells->list->cells;
+    cells->pages[number] = page;
+    return true;
+}
+
+/* A page that is not in the table may be in the list already. */
 uint64_t *trk_cells_new_page(trk_waits *w, trk_cells *cells, uint32_t location)
 {
-    uint32_t page = location / TRK_PAGE_CELLS;
-    size_t size = TRK_MIN(TRK_PAGE_CELLS, w->locations - page * TRK_PAGE_CELLS);
+    uint32_t number = location / TRK_PAGE_CELLS;
+    size_t size = TRK_MIN(TRK_PAGE_CELLS, w->locations - number * TRK_PAGE_CELLS);
+    uint64_t *page = find_page(*cells, number);
 
-    if (!cells->pages)
-        cells->pages = trk_arena_alloc(&w->arena, ((w->locations - 1) / TRK_PAGE_CELLS + 1) *
-                                                      sizeof *cells->pages);
-    if (cells->pages && (cells->pages[page] = trk_arena_alloc(&w->arena, size * sizeof(uint64_t))))
-        return cells->pages[page];
+    if (page || ((page = trk_arena_alloc(&w->arena, size * sizeof *page)) &&
+                 add_page(w, cells, number, page)))
+        return page;
     w->failed = true;
     return NULL;
+}
+
+uint64_t trk_cell(trk_cells cells, uint32_t location)
+{
+    const uint64_t *page = find_page(cells, location / TRK_PAGE_CELLS);
+
+    return page ? page[location % TRK_PAGE_CELLS] : 0;
+}
+
+/* The first location of the next page that may exist, or TRK_NONE. */
+static uint32_t skip_page(trk_cells cells, uint32_t number)
+{
+    uint32_t next = cells.pages ? (number + 1) * TRK_PAGE_CELLS : TRK_NONE;
+
+    for (const listed_page *page = cells.list; page; page = page->next)
+        if (page->number > number)
+            next = TRK_MIN(next, page->number * TRK_PAGE_CELLS);
+    return next;
+}
+
+uint32_t trk_cells_next(const trk_waits *w, trk_cells cells, uint32_t location)
+{
+    while (location < w->locations) {
+        uint32_t number = location / TRK_PAGE_CELLS;
+        uint32_t end = TRK_MIN(w->locations, (number + 1) * TRK_PAGE_CELLS);
+        for (const uint64_t *page = find_page(cells, number); page && location < end; location++)
+            if (page[location % TRK_PAGE_CELLS])
+                return location;
+        location = skip_page(cells, number);
+    }
+    return TRK_NONE;
 }
 
 trk_found *trk_waits_found(const trk_waits *w, uint32_t property, uint32_t path)
@@ -241,14 +293,4 @@ void trk_charge(trk_instance *in, const trk_call *call, uint64_t amount, const t
         trk_cells_add(w, &found->blame, cause->location, amount);
     if (amount > found->worst.amount)
         found->worst = (trk_worst){ amount, call->enter, call->leave, call->location };
-}
-
-void trk_waits_spell_path(const trk_waits *w, uint32_t path, const char *separator,
-                          void (*add)(trk_buf *out, const char *name), trk_buf *out)
-{
-    if (w->paths.items[path].parent != TRK_NONE) {
-        trk_waits_spell_path(w, w->paths.items[path].parent, separator, add, out);
-        trk_buf_text(out, separator);
-    }
-    add(out, trk_path_region(w, path)->name);
 }

@@ -1,11 +1,12 @@
 /* Where a trace's time goes, along three trees: property, call path and location.
  *
  * A cell excludes the callees of its path and includes the sub-properties of its property. Only own
- * time, visits and what the patterns find are stored; trk_waits_add_row derives the rest. */
+ * time, visits and what the patterns find are stored; derive.h derives the rest. */
 #ifndef TRK_ANALYSIS_WAITS_WAITS_H
 #define TRK_ANALYSIS_WAITS_WAITS_H
 
 #include "lib/analysis/waits/properties.h"
+#include "lib/calls/paths.h"
 #include "lib/pipeline/pipeline.h"
 
 /* A frame deeper than this counts as a callee of the last one that is not. */
@@ -21,12 +22,14 @@ typedef struct {
     bool mpi, openmp;
 } trk_waits_region;
 
-/* A number for each location, in pages that exist once they are written to. */
-typedef struct {
-    uint64_t **pages;
-} trk_cells;
-
 enum { TRK_PAGE_CELLS = 64 };
+
+/* A number for each location, in pages that exist once they are written to. The pages are in a list
+ * for as long as a table of them would take more memory than they do. */
+typedef struct {
+    uint64_t **pages; /* the table, by location / TRK_PAGE_CELLS, or NULL */
+    struct trk_listed_page *list;
+} trk_cells;
 
 /* The call that has the largest amount of something. */
 typedef struct {
@@ -44,12 +47,9 @@ typedef struct trk_found {
 } trk_found;
 
 typedef struct {
-    uint32_t parent, region; /* TRK_NONE for a root; an index into `regions` */
-    uint32_t depth;          /* 0 for a root */
-    uint32_t descendants;    /* after the run, when they are the paths that follow this one */
-    uint8_t kind;            /* of its region */
-    bool in_parallel;        /* it or a caller is a parallel region */
-    bool in_openmp;          /* a caller is a region of OpenMP */
+    uint8_t kind;     /* of its region */
+    bool in_parallel; /* it or a caller is a parallel region */
+    bool in_openmp;   /* a caller is a region of OpenMP */
     trk_cells own, visits;
     trk_worst longest; /* by own time */
     trk_found *found;
@@ -77,14 +77,15 @@ extern const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT];
 struct trk_waits {
     const trk_defs *defs;
     uint32_t locations;
-    uint32_t *rank; /* by location; processes outside MPI's world are numbered after it */
+    uint64_t *rank; /* by location; processes outside MPI's world are numbered after it */
     TRK_VEC(trk_property) properties; /* `time` is the first */
     uint32_t execution, management;   /* two of them */
 
     /* The rest comes from the run. */
     trk_u32_vec order; /* the properties, each before its children */
     TRK_VEC(trk_waits_region) regions;
-    TRK_VEC(trk_call_path) paths; /* each before its callees, and those in order of first visit */
+    trk_call_tree tree;           /* sorted; its regions are indices into `regions` */
+    TRK_VEC(trk_call_path) paths; /* numbered as in the tree */
     /* By location, the thread for whose OpenMP teams it works; itself for the master of a process
      * that has calls; otherwise TRK_NONE. */
     uint32_t *leader;
@@ -119,33 +120,13 @@ trk_status trk_waits_run(trk_waits *w, trk_pipeline *pipeline, trk_error *err);
 /* Adds a note for each doubt that there is. */
 void trk_waits_note_doubts(const trk_waits *w, trk_context *ctx);
 
-/* Adds the cells of a property and a path to values[location], in ticks or as a count. If it
- * returns false, it has changed nothing. */
-bool trk_waits_add_row(const trk_waits *w, uint32_t property, uint32_t path, double *values);
-
-/* Cells in seconds or as counts, for one reader. */
-typedef struct {
-    double *values; /* by location */
-    double sum;
-    bool used;
-} trk_row;
-
-/* False if memory runs out. Free row->values afterwards. */
-bool trk_row_init(trk_row *row, const trk_waits *w);
-
-/* Replaces the row's content by that of a path, or of all paths together for TRK_NONE. Returns
- * whether any cell is above 0. */
-bool trk_row_load(trk_row *row, const trk_waits *w, uint32_t property, uint32_t path);
-
 /* What a pattern found on a path, or NULL. */
 trk_found *trk_waits_found(const trk_waits *w, uint32_t property, uint32_t path);
 
-static inline uint64_t trk_cell(trk_cells cells, uint32_t location)
-{
-    const uint64_t *page = cells.pages ? cells.pages[location / TRK_PAGE_CELLS] : NULL;
+uint64_t trk_cell(trk_cells cells, uint32_t location);
 
-    return page ? page[location % TRK_PAGE_CELLS] : 0;
-}
+/* The first location from this one on whose cell is not 0, or TRK_NONE. */
+uint32_t trk_cells_next(const trk_waits *w, trk_cells cells, uint32_t location);
 
 /* Whether a property is another one, or above it. */
 static inline bool trk_property_holds(const trk_waits *w, uint32_t property, uint32_t other)
@@ -157,11 +138,12 @@ static inline bool trk_property_holds(const trk_waits *w, uint32_t property, uin
 
 static inline const trk_waits_region *trk_path_region(const trk_waits *w, uint32_t path)
 {
-    return &w->regions.items[w->paths.items[path].region];
+    return &w->regions.items[w->tree.nodes.items[path].region];
 }
 
-/* Adds the names of a path's regions, outermost first, as `add` spells them. */
-void trk_waits_spell_path(const trk_waits *w, uint32_t path, const char *separator,
-                          void (*add)(trk_buf *out, const char *name), trk_buf *out);
+static inline uint32_t trk_path_parent(const trk_waits *w, uint32_t path)
+{
+    return w->tree.nodes.items[path].parent;
+}
 
 #endif

@@ -1,8 +1,8 @@
-#include "cmd/tview/search.h"
+#include "lib/analysis/view/search.h"
 
 #include <strings.h>
 
-bool tview_name_matches(const char *name, const char *text)
+bool trk_name_matches(const char *name, const char *text)
 {
     size_t len = strlen(text);
 
@@ -16,7 +16,7 @@ bool tview_name_matches(const char *name, const char *text)
 }
 
 typedef struct {
-    const tview_scene *scene;
+    const trk_scene *scene;
     bool *sought; /* by region */
     trk_view_cost *costs;
     trk_view_calls stack;
@@ -49,9 +49,9 @@ static trk_status find_start(search *s, uint64_t from, uint64_t *start, trk_erro
     return TRK_OK;
 }
 
-static trk_status find_row(search *s, tview_found_call *found, trk_error *err)
+static trk_status find_row(search *s, trk_found_call *found, trk_error *err)
 {
-    const tview_scene *scene = s->scene;
+    const trk_scene *scene = s->scene;
 
     for (uint32_t row = 0; row < scene->row_count; row++) {
         TRK_TRY(
@@ -59,17 +59,17 @@ static trk_status find_row(search *s, tview_found_call *found, trk_error *err)
         for (size_t i = 0; i < s->stack.count; i++) {
             const trk_view_call *call = &s->stack.items[i];
             if (call->start == found->start && s->sought[call->region]) {
-                *found = (tview_found_call){ call->start, call->end, row };
+                *found = (trk_found_call){ call->start, call->end, row };
                 return TRK_OK;
             }
         }
     }
-    *found = (tview_found_call){ found->start, found->start, TRK_NONE };
+    *found = (trk_found_call){ found->start, found->start, TRK_NONE };
     return TRK_OK;
 }
 
-trk_status tview_find_call(const tview_scene *scene, const char *text, uint64_t time,
-                           tview_found_call *found, trk_error *err)
+trk_status trk_scene_find_call(const trk_scene *scene, const char *text, uint64_t time,
+                               trk_found_call *found, trk_error *err)
 {
     search s = { .scene = scene,
                  .sought = trk_zeroed(scene->region_count, sizeof *s.sought),
@@ -77,7 +77,7 @@ trk_status tview_find_call(const tview_scene *scene, const char *text, uint64_t 
     trk_status st = s.sought && s.costs ? TRK_OK : trk_fail_memory(err);
 
     for (uint32_t region = 0; st == TRK_OK && region < scene->region_count; region++)
-        s.sought[region] = tview_name_matches(tview_region_name(scene, region), text);
+        s.sought[region] = trk_name_matches(trk_scene_region_name(scene, region), text);
     if (st == TRK_OK)
         st = find_start(&s, time, &found->start, err);
     if (st == TRK_END)

@@ -1,18 +1,18 @@
-#include "cmd/tview/scene.h"
+#include "lib/analysis/view/scene.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
+#include "lib/analysis/profile/overview.h"
 #include "lib/model/ranks.h"
 
-/* More would hide the calls. A part with more than that gets the smaller sample. */
+/* More would hide the calls. A viewport with more than that gets the smaller sample. */
 enum { MOST_ARROWS = 600, SAMPLE_OF_ARROWS = 200 };
 
 static int by_rank_and_thread(const void *left, const void *right)
 {
-    const tview_row *a = left, *b = right;
+    const trk_scene_row *a = left, *b = right;
 
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
@@ -21,7 +21,7 @@ static int by_rank_and_thread(const void *left, const void *right)
     return (a->thread > b->thread) - (a->thread < b->thread);
 }
 
-static bool make_rows(tview_scene *scene)
+static bool make_rows(trk_scene *scene)
 {
     const trk_ranks *ranks = scene->defs->ranks;
     const trk_def_vec *locations = &scene->defs->tables[TRK_LOCATIONS];
@@ -35,8 +35,8 @@ static bool make_rows(tview_scene *scene)
         if (scene->facts->events[location] && (!scene->chosen || scene->chosen[location]) &&
             locations->items[location].words[TRK_LOCATION_TYPE] != TRK_LOCATION_IS_METRIC)
             scene->rows[scene->row_count++] =
-                (tview_row){ location, process, ranks->processes[process].rank,
-                             ranks->thread_of[location], true };
+                (trk_scene_row){ location, process, ranks->processes[process].rank,
+                                 ranks->thread_of[location], true };
     }
     qsort(scene->rows, scene->row_count, sizeof *scene->rows, by_rank_and_thread);
     for (uint32_t row = 0; row < scene->row_count; row++) {
@@ -48,34 +48,21 @@ static bool make_rows(tview_scene *scene)
 
 static int by_exclusive_time(const void *left, const void *right)
 {
-    const trk_profile_row *a = *(const trk_profile_row *const *)left;
-    const trk_profile_row *b = *(const trk_profile_row *const *)right;
-
-    if (a->exclusive != b->exclusive)
-        return a->exclusive < b->exclusive ? 1 : -1;
-    return strcmp(a->name, b->name);
+    return trk_compare_exclusive(*(const void *const *)left, *(const void *const *)right);
 }
 
-static bool paint_regions(tview_scene *scene)
+static bool order_regions(trk_scene *scene)
 {
-    const trk_profile_row *regions = scene->facts->profile->rows.items;
-    const trk_profile_row **order = trk_zeroed(scene->region_count, sizeof(trk_profile_row *));
-    tview_palette palette = { 0 };
-
-    scene->paints = order ? trk_zeroed(scene->region_count, sizeof *scene->paints) : NULL;
-    if (scene->paints) {
-        for (uint32_t i = 0; i < scene->region_count; i++)
-            order[i] = &regions[i];
-        qsort(order, scene->region_count, sizeof(trk_profile_row *), by_exclusive_time);
-        for (uint32_t i = 0; i < scene->region_count; i++)
-            scene->paints[order[i] - regions] =
-                tview_next_paint(&palette, scene->defs, order[i]->region);
-    }
-    free(order);
-    return scene->paints;
+    scene->by_time = trk_zeroed(scene->region_count, sizeof(const trk_profile_row *));
+    if (!scene->by_time)
+        return false;
+    for (uint32_t i = 0; i < scene->region_count; i++)
+        scene->by_time[i] = &scene->facts->profile->rows.items[i];
+    qsort(scene->by_time, scene->region_count, sizeof(const trk_profile_row *), by_exclusive_time);
+    return true;
 }
 
-static bool name_counters(tview_scene *scene)
+static bool name_counters(trk_scene *scene)
 {
     scene->name_of_counter = trk_nones(scene->facts->counter_count);
     for (size_t i = 0; scene->name_of_counter && i < scene->facts->counter_count; i++) {
@@ -91,42 +78,38 @@ static bool name_counters(tview_scene *scene)
     return scene->name_of_counter;
 }
 
-trk_status tview_scene_open(tview_scene *scene, trk_pipeline *pipeline, trk_error *err)
+trk_status trk_scene_open(trk_scene *scene, trk_pipeline *pipeline, trk_error *err)
 {
     TRK_TRY(trk_view_open(pipeline, &scene->view, err));
     scene->facts = trk_view_about(scene->view);
     scene->defs = scene->facts->defs;
     scene->region_count = (uint32_t)scene->facts->profile->rows.count;
-    return make_rows(scene) && paint_regions(scene) && name_counters(scene) ? TRK_OK
+    return make_rows(scene) && order_regions(scene) && name_counters(scene) ? TRK_OK
                                                                             : trk_fail_memory(err);
 }
 
-void tview_scene_close(tview_scene *scene)
+void trk_scene_close(trk_scene *scene)
 {
     trk_view_close(scene->view);
     free(scene->rows);
     free(scene->row_of);
-    free(scene->paints);
+    free(scene->by_time);
     trk_intern_free(&scene->counter_names);
     free(scene->name_of_counter);
     free(scene->chosen);
 }
 
-const char *tview_brief_name(const tview_scene *scene, uint32_t region)
+trk_viewport trk_scene_window(const trk_scene *scene, uint64_t from, uint64_t to)
 {
-    const char *brief = tview_region_name(scene, region);
-    int depth = 0;
+    uint64_t start = scene->defs->clock.start;
 
-    for (const char *at = brief; *at && (depth || *at != '('); at++) {
-        depth += (*at == '<') - (*at == '>');
-        if (!depth && at[0] == ':' && at[1] == ':' && isalpha((unsigned char)at[2]))
-            brief = at + 2;
-    }
-    return brief;
+    return (trk_viewport){ from - TRK_MIN(start, from),
+                           TRK_MIN(to - TRK_MIN(start, to), scene->facts->length), 0,
+                           scene->row_count };
 }
 
-const char *tview_location_name(const tview_scene *scene, uint32_t location,
-                                tview_spare_name *spare)
+const char *trk_scene_location_name(const trk_scene *scene, uint32_t location,
+                                    trk_spare_name *spare)
 {
     const char *name = trk_defs_name(scene->defs, TRK_LOCATIONS, location);
 
@@ -137,21 +120,28 @@ const char *tview_location_name(const tview_scene *scene, uint32_t location,
     return spare->text;
 }
 
-const char *tview_process_name(const tview_scene *scene, uint32_t location, tview_spare_name *spare)
+const char *trk_scene_process_name(const trk_scene *scene, uint32_t location, trk_spare_name *spare)
 {
     const trk_ranks *ranks = scene->defs->ranks;
     const trk_process *process = &ranks->processes[ranks->process_of[location]];
     const char *name = trk_defs_name(scene->defs, TRK_LOCATION_GROUPS, process->group);
 
-    return name && *name ? name : tview_location_name(scene, process->locations[0], spare);
+    return name && *name ? name : trk_scene_location_name(scene, process->locations[0], spare);
 }
 
-static bool join_cells(tview_tile *tile, const trk_view_cell *cell)
+/* How strongly a bin shows its region, from the 255ths of it in which any call runs. There are few
+ * steps, so that neighbours join, and the lowest still shows. */
+static unsigned opacity_percent(uint8_t busy)
+{
+    return 40 + 20 * (busy / 64u);
+}
+
+static bool join_cells(trk_tile *tile, const trk_view_cell *cell)
 {
     for (uint32_t lane = 0; lane < tile->lanes; lane++) {
         for (uint32_t bin = 0; bin < tile->bins.count; bin++, cell++) {
-            tview_run run = { cell->region, lane, bin, 1, tview_opacity_percent(cell->busy) };
-            tview_run *last = bin ? &tile->runs.items[tile->runs.count - 1] : NULL;
+            trk_tile_run run = { cell->region, lane, bin, 1, opacity_percent(cell->busy) };
+            trk_tile_run *last = bin ? &tile->runs.items[tile->runs.count - 1] : NULL;
             if (last && last->region == run.region && last->opacity == run.opacity)
                 last->bins++;
             else if (!trk_vec_push(&tile->runs, run))
@@ -161,11 +151,11 @@ static bool join_cells(tview_tile *tile, const trk_view_cell *cell)
     return true;
 }
 
-trk_status tview_read_tile(const tview_scene *scene, tview_part part, uint32_t step,
-                           uint32_t pixels, tview_tile *tile, trk_error *err)
+trk_status trk_scene_tile(const trk_scene *scene, trk_viewport part, uint32_t step, uint32_t pixels,
+                          trk_tile *tile, trk_error *err)
 {
-    *tile = (tview_tile){ .bins = trk_view_bins(part.from, part.to, pixels),
-                          .lanes = part.rows / step + (part.rows % step != 0) };
+    *tile = (trk_tile){ .bins = trk_view_bins(part.from, part.to, pixels),
+                        .lanes = part.rows / step + (part.rows % step != 0) };
 
     uint32_t *locations = trk_zeroed(tile->lanes, sizeof *locations);
     trk_view_cell *cells = trk_zeroed((size_t)tile->lanes * tile->bins.count, sizeof *cells);
@@ -182,14 +172,14 @@ trk_status tview_read_tile(const tview_scene *scene, tview_part part, uint32_t s
     return st;
 }
 
-trk_status tview_read_arrows(const tview_scene *scene, tview_part part, tview_arrows *arrows,
-                             trk_error *err)
+trk_status trk_scene_arrows(const trk_scene *scene, trk_viewport part, trk_arrows *arrows,
+                            trk_error *err)
 {
     bool *shown = trk_zeroed(trk_defs_count(scene->defs, TRK_LOCATIONS), sizeof *shown);
     trk_view_messages *messages = &arrows->messages;
     size_t kept = 0;
 
-    *arrows = (tview_arrows){ 0 };
+    *arrows = (trk_arrows){ 0 };
     if (!shown)
         return trk_fail_memory(err);
     for (uint32_t i = 0; i < part.rows; i++)
@@ -208,5 +198,56 @@ trk_status tview_read_arrows(const tview_scene *scene, tview_part part, tview_ar
     }
     messages->count = kept;
     arrows->opacity = TRK_CLAMP(6 / sqrt((double)arrows->total + 1), 0.35, 0.8);
+    return st;
+}
+
+bool trk_scene_counters(const trk_scene *scene, trk_viewport part, uint32_t name,
+                        trk_u32_vec *found)
+{
+    const trk_ranks *ranks = scene->defs->ranks;
+    bool *hidden = trk_zeroed(ranks->process_count, sizeof *hidden), ok = hidden;
+
+    for (uint32_t row = 0; ok && row < scene->row_count; row++)
+        hidden[scene->rows[row].process] = true;
+    for (uint32_t i = 0; ok && i < part.rows; i++)
+        hidden[scene->rows[part.row + i].process] = false;
+    for (uint32_t i = 0; ok && i < scene->facts->counter_count; i++)
+        if (scene->name_of_counter[i] == name &&
+            !hidden[ranks->process_of[scene->facts->counters[i].location]])
+            ok = trk_vec_push(found, i);
+    free(hidden);
+    return ok;
+}
+
+static void group_processes(const trk_scene *scene, trk_viewport part, uint32_t *group_of,
+                            trk_scene_matrix *matrix)
+{
+    const trk_scene_row *rows = scene->rows;
+    uint32_t end = part.row + part.rows, processes = 0;
+
+    for (uint32_t row = part.row; row < end; row++)
+        processes += row == part.row || rows[row].leads;
+    for (uint32_t row = part.row; row < end; matrix->first_row[++matrix->groups] = row) {
+        uint32_t first = row, room = (processes + TRK_MATRIX_SIDE - 1) / TRK_MATRIX_SIDE;
+        for (; row < end && (row == first || !rows[row].leads || --room); row++)
+            group_of[rows[row].process] = matrix->groups;
+    }
+}
+
+trk_status trk_scene_traffic(const trk_scene *scene, trk_viewport part, trk_scene_matrix *matrix,
+                             trk_error *err)
+{
+    uint32_t *group_of = trk_nones(scene->defs->ranks->process_count);
+
+    *matrix = (trk_scene_matrix){ .first_row = { part.row } };
+    matrix->cells = trk_zeroed((size_t)TRK_MATRIX_SIDE * TRK_MATRIX_SIDE, sizeof *matrix->cells);
+
+    trk_status st = group_of && matrix->cells ? TRK_OK : trk_fail_memory(err);
+    if (st == TRK_OK) {
+        group_processes(scene, part, group_of, matrix);
+        st = trk_view_matrix(scene->view, part.from, part.to, group_of, matrix->groups,
+                             matrix->cells, err);
+    }
+    free(group_of);
     return st;
 }

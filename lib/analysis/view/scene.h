@@ -1,0 +1,102 @@
+/* A view as a timeline shows it: in rows, of which a viewport has some for some time. */
+#ifndef TRK_ANALYSIS_VIEW_SCENE_H
+#define TRK_ANALYSIS_VIEW_SCENE_H
+
+#include "lib/analysis/view/view.h"
+
+typedef struct {
+    uint32_t location, process;
+    uint32_t rank, thread; /* as in lib/model/ranks.h */
+    bool leads;            /* it is the first row of its process */
+} trk_scene_row;
+
+/* Ticks since the trace's start, and consecutive rows. */
+typedef struct {
+    uint64_t from, to;
+    uint32_t row, rows;
+} trk_viewport;
+
+typedef struct {
+    trk_view *view;
+    const trk_view_facts *facts;
+    const trk_defs *defs;
+    trk_scene_row *rows; /* the locations that can have calls and have events, by rank and thread */
+    uint32_t row_count, region_count;
+    uint32_t *row_of;                /* by location, or TRK_NONE */
+    const trk_profile_row **by_time; /* the regions, the most exclusive time first */
+    trk_intern counter_names;
+    uint32_t *name_of_counter; /* by counter of the view; TRK_NONE for one that is not chosen */
+    bool *chosen;              /* by location, or NULL for all; the scene takes it over */
+} trk_scene;
+
+/* `chosen` may be set in a scene that is otherwise zeroed. Call trk_scene_close whatever the
+ * result. */
+trk_status trk_scene_open(trk_scene *scene, trk_pipeline *pipeline, trk_error *err);
+void trk_scene_close(trk_scene *scene);
+
+/* All rows, between two timestamps of the trace. It is empty if they miss the trace. */
+trk_viewport trk_scene_window(const trk_scene *scene, uint64_t from, uint64_t to);
+
+static inline const char *trk_scene_region_name(const trk_scene *scene, uint32_t region)
+{
+    return scene->facts->profile->rows.items[region].name;
+}
+
+/* Names that are never empty. One that has to be made up lies in `spare`. */
+typedef struct {
+    char text[32];
+} trk_spare_name;
+
+const char *trk_scene_location_name(const trk_scene *scene, uint32_t location,
+                                    trk_spare_name *spare);
+const char *trk_scene_process_name(const trk_scene *scene, uint32_t location,
+                                   trk_spare_name *spare);
+
+/* Neighbouring bins of a lane that look the same. */
+typedef struct {
+    uint32_t region; /* or TRK_NONE */
+    uint32_t lane, first, bins;
+    unsigned opacity; /* in percent */
+} trk_tile_run;
+
+/* The timeline of a viewport. Each lane shows one row, and stands for the `step` rows from it on.
+ */
+typedef struct {
+    trk_bins bins;
+    uint32_t lanes;
+    TRK_VEC(trk_tile_run) runs; /* lane by lane, without gaps; the caller frees them */
+} trk_tile;
+
+trk_status trk_scene_tile(const trk_scene *scene, trk_viewport part, uint32_t step, uint32_t pixels,
+                          trk_tile *tile, trk_error *err);
+
+/* The messages that a viewport shows. Their senders and receivers are rows. */
+typedef struct {
+    trk_view_messages messages; /* the caller frees them */
+    uint64_t total;
+    bool thinned;   /* they are a sample, and the total is an estimate */
+    double opacity; /* that keeps the calls visible */
+} trk_arrows;
+
+trk_status trk_scene_arrows(const trk_scene *scene, trk_viewport part, trk_arrows *arrows,
+                            trk_error *err);
+
+/* Appends the view's counters that have the name with this number, and belong to a process that has
+ * a row in the viewport or no row at all, as a node's power meter does. False if memory runs out.
+ */
+bool trk_scene_counters(const trk_scene *scene, trk_viewport part, uint32_t name,
+                        trk_u32_vec *found);
+
+enum { TRK_MATRIX_SIDE = 64 };
+
+/* The communication within a viewport, between groups of neighbouring processes. */
+typedef struct {
+    uint32_t groups;
+    uint32_t first_row[TRK_MATRIX_SIDE + 1]; /* by group, and the row after the last group */
+    trk_view_traffic *cells; /* by sender * groups + receiver; the caller frees them */
+} trk_scene_matrix;
+
+trk_status trk_scene_traffic(const trk_scene *scene, trk_viewport part, trk_scene_matrix *matrix,
+                             trk_error *err);
+
+#endif

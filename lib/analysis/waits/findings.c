@@ -1,0 +1,295 @@
+#include "lib/analysis/waits/findings.h"
+
+#include <inttypes.h>
+
+#include "lib/model/ranks.h"
+
+typedef struct {
+    uint64_t rank;
+    uint32_t process, location, group;
+    double seconds;
+} rank_amount;
+
+static const char *keep(trk_waits_summary *s, trk_buf *text)
+{
+    const char *copy = trk_arena_string(&s->arena, trk_buf_string(text));
+
+    s->failed |= !copy || text->failed;
+    trk_buf_free(text);
+    return copy;
+}
+
+static const char *list_ranks(trk_waits_summary *s, const rank_amount *amounts, size_t count)
+{
+    trk_buf text = { 0 };
+
+    trk_buf_ranges(&text, amounts, count, sizeof *amounts, SIZE_MAX);
+    return keep(s, &text);
+}
+
+static int by_group_and_rank(const void *left, const void *right)
+{
+    const rank_amount *a = left, *b = right;
+
+    if (a->group != b->group)
+        return a->group < b->group ? -1 : 1;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return (a->location > b->location) - (a->location < b->location);
+}
+
+/* A group has the ranks within half of the largest that is left, and the last one has the rest. */
+static void group_ranks(trk_waits_summary *s, trk_waits_finding *f, rank_amount *left, size_t count)
+{
+    for (uint32_t g = 0; g < TRK_RANK_GROUPS && count; g++) {
+        trk_rank_group *group = &f->groups[g];
+        double largest = 0, sum = 0;
+        for (size_t i = 0; i < count; i++)
+            largest = TRK_MAX(largest, left[i].seconds);
+        for (size_t i = 0; i < count; i++)
+            if (left[i].seconds > largest / 2 || g == TRK_RANK_GROUPS - 1) {
+                left[i].group = g;
+                group->count++;
+                sum += left[i].seconds;
+            }
+        qsort(left, count, sizeof *left, by_group_and_rank);
+        group->mean = sum / group->count;
+        group->list = list_ranks(s, left, group->count);
+        left += group->count;
+        count -= group->count;
+    }
+}
+
+/* Fills in an amount for each process that has one in the row, by rank, and returns how many. */
+static size_t add_up_processes(const trk_waits_summary *s, rank_amount *amounts)
+{
+    const trk_sparse *cells = &s->row.cells;
+    size_t count = 0;
+
+    for (uint32_t i = 0; i < cells->count; i++) {
+        uint32_t l = cells->locations[i];
+        amounts[i] = (rank_amount){ s->w->rank[l], s->w->defs->ranks->process_of[l], l, TRK_NONE,
+                                    cells->values[l] };
+    }
+    qsort(amounts, cells->count, sizeof *amounts, by_group_and_rank);
+    for (uint32_t i = 0; i < cells->count; i++)
+        if (count && amounts[count - 1].process == amounts[i].process)
+            amounts[count - 1].seconds += amounts[i].seconds;
+        else if (amounts[i].seconds > 0)
+            amounts[count++] = amounts[i];
+    return count;
+}
+
+/* From the row. Returns the largest amount of a process. */
+static rank_amount describe_ranks(trk_waits_summary *s, trk_waits_finding *f)
+{
+    rank_amount *amounts = trk_zeroed(s->row.cells.count, sizeof *amounts), top = { 0 };
+
+    if (!amounts) {
+        s->failed = true;
+        return top;
+    }
+
+    size_t count = add_up_processes(s, amounts);
+    for (size_t i = 0; i < count; i++)
+        if (amounts[i].seconds > top.seconds)
+            top = amounts[i];
+    f->ranks = list_ranks(s, amounts, count);
+    group_ranks(s, f, amounts, count);
+    free(amounts);
+    return top;
+}
+
+static void find_cause(const trk_waits *w, trk_waits_finding *f, trk_cells blame)
+{
+    uint64_t most = 0;
+
+    for (uint32_t l = 0; (l = trk_cells_next(w, blame, l)) != TRK_NONE; l++)
+        if (trk_cell(blame, l) > most) {
+            most = trk_cell(blame, l);
+            f->cause = l;
+        }
+    f->cause_seconds = trk_waits_seconds(w, most);
+}
+
+static void add_microseconds(trk_buf *out, trk_u128 microseconds)
+{
+    trk_buf_printf(out, "%" PRIu64 ".%06us", (uint64_t)(microseconds / 1000000),
+                   (unsigned)(microseconds % 1000000));
+}
+
+/* Rounded outwards, and past the leave, which the end of a window excludes. */
+static const char *window_of(trk_waits_summary *s, trk_worst worst)
+{
+    uint64_t start = TRK_MIN(s->w->start, worst.enter), resolution = s->w->defs->clock.resolution;
+    trk_buf text = { 0 };
+
+    add_microseconds(&text, (trk_u128)(worst.enter - start) * 1000000 / resolution);
+    trk_buf_char(&text, ':');
+    add_microseconds(&text, (((trk_u128)worst.leave - start + 1) * 1000000 - 1) / resolution + 1);
+    return keep(s, &text);
+}
+
+/* The line of a library's function says nothing of where the program calls it. */
+static const trk_waits_region *source_of(const trk_waits *w, uint32_t path)
+{
+    for (; path != TRK_NONE; path = trk_path_parent(w, path)) {
+        const trk_waits_region *region = trk_path_region(w, path);
+        if (!region->mpi && region->file && *region->file && region->begin)
+            return region;
+    }
+    return NULL;
+}
+
+static void find_detail(trk_waits_summary *s, trk_waits_finding *f)
+{
+    const trk_property *all = s->w->properties.items;
+
+    for (uint32_t i = all[f->property].first_child; i != TRK_NONE; i = all[i].next_sibling)
+        if (all[i].advice && trk_row_load(&s->row, i, f->path) && s->row.sum > f->seconds / 2) {
+            f->detail = i;
+            f->detail_seconds = s->row.sum;
+            f->advice = all[i].advice;
+        }
+}
+
+static void describe(trk_waits_summary *s, trk_waits_finding *f)
+{
+    const trk_waits *w = s->w;
+    const trk_property *property = &w->properties.items[f->property];
+    const trk_found *found = trk_waits_found(w, f->property, f->path);
+
+    f->detail = f->cause = TRK_NONE;
+    f->advice = property->advice;
+    f->source = source_of(w, f->path);
+    f->worst = found ? found->worst : w->paths.items[f->path].longest;
+    f->window = window_of(s, f->worst);
+    trk_row_load(&s->row, f->property, f->path);
+
+    rank_amount top = describe_ranks(s, f);
+    if (found) {
+        f->instances = found->instances;
+        find_cause(w, f, found->blame);
+    }
+    if (f->property == trk_waits_property(w, "omp_idle_threads")) {
+        f->cause = w->defs->ranks->processes[top.process].master;
+        f->cause_seconds = top.seconds;
+        if (trk_path_region(w, f->path)->category != w->execution)
+            f->advice = "Workers idle for as long as their master is in this call: shorten it.";
+    }
+    find_detail(s, f);
+}
+
+static int by_size(const void *left, const void *right)
+{
+    const trk_waits_finding *a = left, *b = right;
+
+    if (a->seconds != b->seconds)
+        return a->seconds < b->seconds ? 1 : -1;
+    if (a->property != b->property)
+        return a->property < b->property ? -1 : 1;
+    return (a->path > b->path) - (a->path < b->path);
+}
+
+static void rank_findings(trk_waits_summary *s, trk_ranking *list)
+{
+    list->count = list->shown.count;
+    trk_vec_sort(&list->shown, by_size);
+    list->shown.count = (size_t)TRK_MIN(list->count, s->top);
+    for (size_t i = 0; i < list->shown.count; i++)
+        describe(s, &list->shown.items[i]);
+}
+
+/* Imbalance is a likely cause of the waits and not one more of them, so it is ranked apart. */
+static trk_ranking *ranking_for(trk_waits_summary *s, const trk_property *property)
+{
+    if (strcmp(property->name, "imbalance_above") == 0)
+        return &s->imbalances;
+    return property->advice && !s->w->properties.items[property->parent].advice ? &s->findings
+                                                                                : NULL;
+}
+
+/* Nothing that the program does would change the time of MPI's start and end. */
+static bool in_init_or_exit(const trk_waits *w, uint32_t path)
+{
+    uint32_t category = trk_waits_property(w, "mpi_init_exit");
+
+    while (path != TRK_NONE && trk_path_region(w, path)->category != category)
+        path = trk_path_parent(w, path);
+    return path != TRK_NONE;
+}
+
+static void consider(trk_waits_summary *s, trk_ranking *list, trk_waits_finding f)
+{
+    if (trk_waits_percent(s, f.seconds) > s->threshold)
+        s->failed |= !trk_vec_push(&list->shown, f);
+    else
+        list->largest_left_out = TRK_MAX(list->largest_left_out, f.seconds);
+}
+
+static void add_up_properties(trk_waits_summary *s)
+{
+    const trk_waits *w = s->w;
+
+    for (uint32_t property = 0; property < w->properties.count; property++) {
+        trk_ranking *list = ranking_for(s, &w->properties.items[property]);
+        for (uint32_t path = 0; path < w->paths.count; path++) {
+            if (!trk_row_load(&s->row, property, path))
+                continue;
+            s->rows++;
+            s->bypassed += s->row.bypassers;
+            s->totals[property] += s->row.sum;
+            if (list && !in_init_or_exit(w, path))
+                consider(s, list, (trk_waits_finding){ property, path, .seconds = s->row.sum });
+        }
+    }
+}
+
+static int by_node(const void *left, const void *right)
+{
+    const trk_process_on_node *a = left, *b = right;
+
+    if (a->node != b->node)
+        return a->node < b->node ? -1 : 1;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return (a->process > b->process) - (a->process < b->process);
+}
+
+static void order_processes(trk_waits_summary *s)
+{
+    const trk_defs *defs = s->w->defs;
+
+    for (uint32_t i = 0; i < defs->ranks->process_count; i++) {
+        const trk_process *p = &defs->ranks->processes[i];
+        const trk_def *group = trk_defs_get(defs, TRK_LOCATION_GROUPS, p->group);
+        s->processes[i] =
+            (trk_process_on_node){ group ? (uint32_t)group->words[TRK_LOCATION_GROUP_NODE]
+                                         : TRK_NONE,
+                                   i, p->count ? s->w->rank[p->locations[0]] : TRK_NONE };
+    }
+    qsort(s->processes, defs->ranks->process_count, sizeof *s->processes, by_node);
+}
+
+trk_status trk_waits_summarize(trk_waits_summary *s, trk_error *err)
+{
+    s->totals = trk_zeroed(s->w->properties.count, sizeof *s->totals);
+    s->processes = trk_zeroed(s->w->defs->ranks->process_count, sizeof *s->processes);
+    if (!s->totals || !s->processes || !trk_row_init(&s->row, s->w))
+        return trk_fail_memory(err);
+    order_processes(s);
+    add_up_properties(s);
+    rank_findings(s, &s->findings);
+    rank_findings(s, &s->imbalances);
+    return s->failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+void trk_waits_summary_free(trk_waits_summary *s)
+{
+    trk_arena_free(&s->arena);
+    trk_vec_free(&s->findings.shown);
+    trk_vec_free(&s->imbalances.shown);
+    trk_row_free(&s->row);
+    free(s->processes);
+    free(s->totals);
+}

@@ -1,0 +1,76 @@
+/* What a search for wait states comes to: the totals, and the call paths that lose the most. */
+#ifndef TRK_ANALYSIS_WAITS_FINDINGS_H
+#define TRK_ANALYSIS_WAITS_FINDINGS_H
+
+#include "lib/analysis/waits/derive.h"
+
+enum { TRK_RANK_GROUPS = 3 };
+
+/* Ranks with similar amounts. */
+typedef struct {
+    const char *list; /* such as "0-15,32" */
+    uint32_t count;
+    double mean;
+} trk_rank_group;
+
+/* The time that one property takes on one call path. */
+typedef struct {
+    uint32_t property, path;
+    double seconds;
+    uint64_t instances; /* 0 if the property has no pattern */
+    uint32_t detail;    /* a sub-property that makes up most of it, or TRK_NONE */
+    double detail_seconds;
+    const char *advice;
+    const trk_waits_region *source; /* the innermost region with a line, or NULL */
+    const char *ranks;
+    trk_rank_group groups[TRK_RANK_GROUPS]; /* the largest first, up to a count of 0 */
+    uint32_t cause;                         /* the location most waited for, or TRK_NONE */
+    double cause_seconds;
+    trk_worst worst;
+    const char *window; /* around that, for tfilter --time */
+} trk_waits_finding;
+
+typedef struct {
+    TRK_VEC(trk_waits_finding) shown; /* the largest first */
+    size_t count;                     /* above the threshold */
+    double largest_left_out;          /* in seconds, of those that are not */
+} trk_ranking;
+
+/* A process with the node that it runs on, which may be TRK_NONE. */
+typedef struct {
+    uint32_t node, process;
+    uint64_t rank;
+} trk_process_on_node;
+
+/* The caller sets the first three members and zeroes the rest. */
+typedef struct {
+    const trk_waits *w;
+    double threshold; /* in percent of the total time */
+    uint64_t top;     /* how many findings a ranking shows */
+
+    double *totals;    /* by property */
+    size_t rows;       /* pairs of a property and a path that have a value */
+    uint64_t bypassed; /* the cells that those rows leave out; see trk_row */
+    trk_ranking findings, imbalances;
+    trk_process_on_node *processes; /* all, by node and then rank */
+    trk_row row;                    /* the caller may load it */
+
+    trk_arena arena;
+    bool failed; /* running out of memory sticks */
+} trk_waits_summary;
+
+/* After the run. Call trk_waits_summary_free whatever the result. */
+trk_status trk_waits_summarize(trk_waits_summary *s, trk_error *err);
+void trk_waits_summary_free(trk_waits_summary *s);
+
+static inline double trk_waits_percent(const trk_waits_summary *s, double seconds)
+{
+    return s->totals[0] > 0 ? 100 * seconds / s->totals[0] : 0;
+}
+
+static inline double trk_waits_seconds(const trk_waits *w, uint64_t ticks)
+{
+    return (double)ticks / (double)w->defs->clock.resolution;
+}
+
+#endif
