@@ -45,6 +45,8 @@ static void receive_bytes(trk_cluster *cluster, unsigned from, void *bytes, size
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+static trk_cluster world = { .send = send_bytes, .receive = receive_bytes };
+
 /* The threads that MPI starts must leave the signals to the one that removes unfinished output. */
 static void start_mpi(void)
 {
@@ -74,15 +76,14 @@ static unsigned share_of_cpus(void)
 
 static void join_cluster(trk_context *ctx)
 {
-    static trk_cluster cluster = { .send = send_bytes, .receive = receive_bytes };
     int rank, size;
 
     start_mpi();
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    cluster.rank = (unsigned)rank;
-    cluster.size = (unsigned)size;
-    ctx->cluster = size > 1 ? &cluster : NULL;
+    world.rank = (unsigned)rank;
+    world.size = (unsigned)size;
+    ctx->cluster = size > 1 ? &world : NULL;
 
     unsigned cpus = share_of_cpus();
     if (!trk_settings_get(&ctx->settings, "jobs"))
@@ -108,8 +109,9 @@ int cli_main(const cli_command *command, int argc, char **argv)
     parallel.join_cluster = join_cluster;
 
     int status = cli_run(&parallel, argc, argv);
+    trk_map_free(&world.own);
     if (started) {
-        /* A launcher kills all ranks once one has failed, so none leaves before the leader has
+        /* A launcher kills all ranks once one has failed, so none leaves before the root rank has
          * cleaned up and spoken. */
         MPI_Barrier(MPI_COMM_WORLD);
         MPI_Finalize();

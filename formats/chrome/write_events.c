@@ -231,8 +231,6 @@ static trk_status write_tail(void *self, trk_buf *out, trk_error *err)
     const chrome_writer *w = self;
 
     trk_buf_text(out, "\n]}\n");
-    if (w->ctx->surveying)
-        return TRK_OK;
     give_advice(w);
     trk_lose(w->ctx, w->backward, "arrows of messages that arrive before they are sent");
     trk_lose(w->ctx, w->not_finite, "metric values that are not finite");

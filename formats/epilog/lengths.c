@@ -14,10 +14,17 @@
 enum { REACH = 1 << 18, REACH_PER_LOCATION = 64, AHEAD_BATCH = 1024 };
 
 typedef struct {
+    uint64_t unmatched;
+} findings;
+
+static const trk_reduction reductions[] = { TRK_REDUCE(TRK_SUM, findings, unmatched), { 0 } };
+
+typedef struct {
     trk_stage stage;
+    trk_elg_reader *reader;
     trk_input *source;
     trk_elg_sends *sends; /* or NULL */
-    _Atomic uint64_t unmatched;
+    findings found;
 } lengths_stage;
 
 typedef struct {
@@ -106,13 +113,12 @@ static trk_status find_length(lengths_stage *s, trk_lane *lane, uint64_t *bytes,
     }
     bool sent = length && *length != ELG_NOT_SENT;
     *bytes = sent ? *length : 0;
-    if (!sent && !s->stage.ctx->surveying)
-        s->unmatched++;
+    ((findings *)lane->results)->unmatched += !sent;
     trk_map_remove(&l->lengths, l->passed);
     return TRK_OK;
 }
 
-static trk_status apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status apply(trk_lane *lane, trk_batch *batch)
 {
     lengths_lane *l = lane->state;
 
@@ -120,36 +126,28 @@ static trk_status apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_
         if (TRK_LIKELY(!is_message(ev)))
             continue;
         if (l->passed == l->fed)
-            feed(l, stage->input_defs, batch, ev);
+            feed(l, lane->defs, batch, ev);
         if (trk_is_receive(trk_kind(ev)))
-            TRK_TRY(find_length((lengths_stage *)stage, lane, &trk_fields(batch, ev)[TRK_MSG_BYTES],
-                                err));
+            TRK_TRY(
+                find_length(lane->self, lane, &trk_fields(batch, ev)[TRK_MSG_BYTES], lane->err));
         l->passed++;
     }
-    return l->failed || l->messages.failed || l->matcher.failed ? trk_fail_memory(err) : TRK_OK;
+    return trk_lane_status(lane, l->failed || l->messages.failed || l->matcher.failed);
 }
 
-static trk_status begin(trk_stage *stage, trk_lane *lane, trk_error *err)
+static trk_status begin(trk_lane *lane)
 {
     lengths_lane *l = lane->state;
 
-    (void)err;
-    l->sends = ((lengths_stage *)stage)->sends;
+    l->sends = ((lengths_stage *)lane->self)->sends;
     l->matcher.limit = REACH + (size_t)REACH_PER_LOCATION * lane->count;
     l->ahead_batch.limit = AHEAD_BATCH;
     return TRK_OK;
 }
 
-static void combine(trk_stage *stage, trk_reduce_buffer *parcel)
-{
-    lengths_stage *s = (lengths_stage *)stage;
-
-    s->unmatched = trk_combine_sum(parcel, s->unmatched);
-}
-
 static trk_status conclude(trk_stage *stage, trk_error *err)
 {
-    uint64_t unmatched = ((lengths_stage *)stage)->unmatched;
+    uint64_t unmatched = ((lengths_stage *)stage)->found.unmatched;
 
     (void)err;
     if (unmatched)
@@ -163,11 +161,10 @@ static void release(trk_stage *stage)
     trk_elg_sends_free(((lengths_stage *)stage)->sends);
 }
 
-static void end(trk_stage *stage, trk_lane *lane)
+static void end(trk_lane *lane)
 {
     lengths_lane *l = lane->state;
 
-    (void)stage;
     trk_stream_close(l->ahead);
     trk_batch_free(&l->ahead_batch);
     trk_messages_free(&l->messages);
@@ -175,9 +172,12 @@ static void end(trk_stage *stage, trk_lane *lane)
     trk_map_free(&l->lengths);
 }
 
-static trk_status arrange(lengths_stage *s, trk_pipeline *pipeline, trk_elg_reader *r,
-                          trk_error *err)
+static trk_status prepare(trk_stage *stage, trk_error *err)
 {
+    lengths_stage *s = (lengths_stage *)stage;
+    trk_pipeline *pipeline = stage->pipeline;
+    trk_elg_reader *r = s->reader;
+
     /* This spools a pipe, which could not be read by two streams. */
     TRK_TRY(trk_pipeline_settle_start(pipeline, err));
     if (r->directory && r->input.stream_count > 1) {
@@ -199,18 +199,15 @@ static trk_status arrange(lengths_stage *s, trk_pipeline *pipeline, trk_elg_read
 
 trk_status trk_elg_add_lengths(trk_pipeline *pipeline, trk_elg_reader *r, trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(lengths_lane),
+    static const trk_stage_ops ops = { .size = sizeof(lengths_stage),
+                                       .lane_size = sizeof(lengths_lane),
                                        .begin = begin,
-                                       .apply = apply,
+                                       .batch = apply,
                                        .end = end,
-                                       .combine = combine,
+                                       .results = TRK_RESULTS(lengths_stage, found, reductions),
+                                       .prepare = prepare,
                                        .conclude = conclude,
                                        .release = release };
-    lengths_stage *s = trk_stage_new(sizeof *s, &ops, TRK_BY_LOCATION);
 
-    if (s && arrange(s, pipeline, r, err) != TRK_OK) {
-        trk_stage_free(&s->stage);
-        return TRK_ERROR;
-    }
-    return trk_pipeline_add(pipeline, (trk_stage *)s, err);
+    return trk_pipeline_add(pipeline, &ops, &(lengths_stage){ .reader = r }, err);
 }

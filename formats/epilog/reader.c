@@ -78,38 +78,41 @@ static trk_status peek_time(const trk_elg_reader *r, const trk_elg_part *part, t
     return st == TRK_ERROR ? TRK_ERROR : TRK_OK;
 }
 
-static void combine_origin(void *self, trk_reduce_buffer *parcel)
+/* Maps the bits of a double to a number that sorts as it does. With `back`, it undoes that. */
+static uint64_t sortable(uint64_t bits, bool back)
 {
-    double *least = self;
-    const double *passed = trk_transfer_bytes(parcel, least, sizeof *least);
+    return bits >> 63 == back ? bits ^ (uint64_t)1 << 63 : ~bits;
+}
 
-    *least = fmin(*least, passed ? *passed : *least);
+static trk_status peek_part(void *self, uint32_t index, uint64_t *least, trk_error *err)
+{
+    trk_elg_reader *r = self;
+    trk_elg_file file = { 0 };
+    double time = INFINITY;
+    trk_status st = trk_elg_open_part(r, index, TRK_KIB, &file, err);
+
+    if (st == TRK_OK)
+        st = peek_time(r, &r->parts[index], &file, &time, err);
+    if (file.source.decoding)
+        r->input.overhead = TRK_DECODER_SIZE;
+    trk_source_close(&file.source);
+    *least = TRK_MIN(*least, sortable(trk_double_to_bits(time), false));
+    /* A salvage comes to the same damage among the events, and reports it there. */
+    return st != TRK_OK && r->input.ctx->salvage && trk_is_damage(err) ? TRK_OK : st;
 }
 
 /* A measurement's clocks have no zero worth keeping, so its time starts at its first event, as in
  * the merged file. Any other trace keeps its times, unless they are negative. */
 static trk_status find_origin(trk_elg_reader *r, trk_error *err)
 {
-    double least = r->local ? INFINITY : 0;
-
-    if (!r->directory)
-        TRK_TRY(peek_time(r, r->parts, &r->main, &least, err));
-    for (uint32_t index = 0; r->directory && index < r->input.stream_count; index++) {
-        trk_elg_file file = { 0 };
-        if (!trk_takes_stream(&r->input, index))
-            continue;
-        trk_status st = trk_elg_open_part(r, index, TRK_KIB, &file, err);
-        if (st == TRK_OK)
-            st = peek_time(r, &r->parts[index], &file, &least, err);
-        if (file.source.decoding)
-            r->input.overhead = TRK_DECODER_SIZE;
-        trk_source_close(&file.source);
-        /* A salvage comes to the same damage among the events, and reports it there. */
-        if (st != TRK_OK && !(r->input.ctx->salvage && trk_is_damage(err)))
-            return trk_allreduce_status(r->input.ctx, TRK_ERROR, index, NULL, NULL, err);
+    r->origin = r->local ? INFINITY : 0;
+    if (r->directory) {
+        uint64_t least = sortable(trk_double_to_bits(r->origin), false);
+        TRK_TRY(trk_least_of_streams(&r->input, peek_part, r, &least, err));
+        r->origin = trk_bits_to_double(sortable(least, true));
+    } else {
+        TRK_TRY(peek_time(r, r->parts, &r->main, &r->origin, err));
     }
-    TRK_TRY(trk_allreduce(r->input.ctx, combine_origin, &least, err));
-    r->origin = least;
     r->input.defs->clock.start = 0;
     r->input.defs->clock.settled = !r->input.once;
     return TRK_OK;

@@ -56,16 +56,16 @@ static trk_status add_settled(trk_elg_sends *sends, trk_lane *lane, trk_error *e
     return l->messages.failed ? trk_fail_memory(err) : TRK_OK;
 }
 
-static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
-    trk_elg_sends *sends = self;
+    trk_elg_sends *sends = lane->self;
     sends_lane *l = lane->state;
 
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         if (sends->runs > sends->most_runs)
             return TRK_END;
         trk_messages_step(&l->messages, sends->defs, batch, ev);
-        TRK_TRY(add_settled(sends, lane, err));
+        TRK_TRY(add_settled(sends, lane, lane->err));
     }
     return TRK_OK;
 }
@@ -80,62 +80,62 @@ static int compare_runs(const void *a, const void *b)
     return (x->first >= y->end) - (x->end <= y->first);
 }
 
-static trk_status finish(void *self, trk_lane *lane, trk_error *err)
+static trk_status finish(trk_lane *lane)
 {
-    trk_elg_sends *sends = self;
+    trk_elg_sends *sends = lane->self;
     sender *own = &sends->senders[lane->index];
 
     trk_messages_finish(&((sends_lane *)lane->state)->messages);
-    TRK_TRY(add_settled(sends, lane, err));
+    TRK_TRY(add_settled(sends, lane, lane->err));
     trk_vec_sort(&own->runs, compare_runs);
     return TRK_OK;
 }
 
-static void end(void *self, trk_lane *lane)
+static void end(trk_lane *lane)
 {
     sends_lane *l = lane->state;
 
-    (void)self;
     trk_messages_free(&l->messages);
     trk_vec_free(&l->last_runs);
 }
 
 /* One rank has read the process, so the others have nothing of it, or all. */
-static void combine_sender(sender *s, trk_reduce_buffer *parcel)
+static void combine_sender(sender *s, trk_reduce_buffer *buffer)
 {
     size_t count = s->runs.count;
-    const run *runs = trk_transfer_items(parcel, s->runs.items, &count, sizeof *runs);
+    const run *runs = trk_transfer_items(buffer, s->runs.items, &count, sizeof *runs);
 
     for (size_t i = s->runs.count; i < count; i++)
-        parcel->failed |= !trk_vec_push(&s->runs, runs[i]);
-    count = (size_t)trk_transfer_word(parcel, s->channels.keys.count);
+        buffer->failed |= !trk_vec_push(&s->runs, runs[i]);
+    count = (size_t)trk_transfer_word(buffer, s->channels.keys.count);
     for (size_t i = 0; i < count; i++) {
-        const void *own = parcel->use == TRK_PACKING ? s->channels.keys.items[i].bytes : NULL;
-        const trk_channel *channel = trk_transfer_bytes(parcel, own, sizeof *channel);
+        const void *own = buffer->use == TRK_PACKING ? s->channels.keys.items[i].bytes : NULL;
+        const trk_channel *channel = trk_transfer_bytes(buffer, own, sizeof *channel);
         if (!channel)
             return;
-        parcel->failed |= trk_intern_add(&s->channels, channel, sizeof *channel) == TRK_NONE;
+        buffer->failed |= trk_intern_add(&s->channels, channel, sizeof *channel) == TRK_NONE;
     }
 }
 
-static void combine(void *self, trk_reduce_buffer *parcel)
+static void combine(void *self, trk_reduce_buffer *buffer)
 {
     trk_elg_sends *sends = self;
+    uint64_t runs = sends->runs;
 
-    sends->runs = trk_combine_sum(parcel, sends->runs);
-    if (trk_transfer_word(parcel, sends->runs <= sends->most_runs))
+    trk_combine_number(buffer, TRK_SUM, &runs);
+    sends->runs = runs;
+    if (trk_transfer_word(buffer, sends->runs <= sends->most_runs))
         for (uint32_t i = 0; i < sends->count; i++)
-            combine_sender(&sends->senders[i], parcel);
+            combine_sender(&sends->senders[i], buffer);
 }
 
 trk_status trk_elg_survey_sends(trk_pipeline *pipeline, trk_elg_sends **out, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
-                                           .lane_size = sizeof(sends_lane),
-                                           .batch = take_batch,
-                                           .finish = finish,
-                                           .end = end,
-                                           .combine = combine };
+    static const trk_stage_ops consumer = { .lane_size = sizeof(sends_lane),
+                                            .batch = take_batch,
+                                            .finish = finish,
+                                            .end = end,
+                                            .combine = combine };
     uint32_t count = pipeline->input->stream_count;
     trk_elg_sends *sends = calloc(1, sizeof *sends);
 

@@ -292,7 +292,7 @@ static trk_status finish(trk_elg_stream *s, trk_error *err)
                          "the file ends after %" PRIu64 " events; %s announces %u", s->events,
                          s->r->directory ? EPIK_MAP : "its NUM_EVENTS record", part->events);
     /* Two streams of a pass may read one file. */
-    if (!part->reported && !s->r->input.ctx->surveying) {
+    if (!part->reported && !s->r->input.pass.survey) {
         part->reported = true;
         report_losses(s);
     }

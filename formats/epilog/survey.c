@@ -117,9 +117,9 @@ static void see_exit(const trk_elg_writer *w, survey_lane *l, thread *t, uint32_
     add_unclosed(w, l, location, step.closed + 1, step.closed_count - 1);
 }
 
-static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
-    const trk_elg_writer *w = self;
+    const trk_elg_writer *w = lane->self;
     survey_lane *l = lane->state;
     thread *threads = lane->slots;
     const uint32_t regions = trk_defs_count(w->defs, TRK_REGIONS);
@@ -130,7 +130,7 @@ static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_e
         trk_event_kind kind = trk_elg_flatten(w->defs, batch, ev, &region);
         if (kind == TRK_EV_ENTER) {
             if (!trk_stack_enter(&t->stack, ev->time, region).opened_count)
-                return trk_fail_memory(err);
+                return trk_fail_memory(lane->err);
             trk_stack_top(&t->stack)->user[0] = t->enters++;
             if (region < regions && w->regions[region].team &&
                 trk_elg_enter_team_region(w, &t->stack, &t->teams))
@@ -145,21 +145,21 @@ static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_e
             see_other(w, l, t, batch, ev);
         }
     }
-    return l->failed ? trk_fail_memory(err) : TRK_OK;
+    return trk_lane_status(lane, l->failed);
 }
 
-static trk_status begin(void *self, trk_lane *lane, trk_error *err)
+static trk_status begin(trk_lane *lane)
 {
-    const trk_elg_writer *w = self;
+    const trk_elg_writer *w = lane->self;
     survey_lane *l = lane->state;
 
     l->plain = trk_zeroed((size_t)trk_defs_count(w->defs, TRK_REGIONS) + 1, sizeof *l->plain);
-    return l->plain ? TRK_OK : trk_fail_memory(err);
+    return l->plain ? TRK_OK : trk_fail_memory(lane->err);
 }
 
-static trk_status finish(void *self, trk_lane *lane, trk_error *err)
+static trk_status finish(trk_lane *lane)
 {
-    const trk_elg_writer *w = self;
+    const trk_elg_writer *w = lane->self;
     survey_lane *l = lane->state;
     thread *threads = lane->slots;
 
@@ -170,7 +170,7 @@ static trk_status finish(void *self, trk_lane *lane, trk_error *err)
         trk_vec_sort(unclosed, trk_compare_u64);
         l->failed |= stack->failed;
     }
-    return l->failed ? trk_fail_memory(err) : TRK_OK;
+    return trk_lane_status(lane, l->failed);
 }
 
 static void gather_set(const trk_map *set, bool *used, uint32_t count)
@@ -180,9 +180,9 @@ static void gather_set(const trk_map *set, bool *used, uint32_t count)
             used[set->slots[i].key] = true;
 }
 
-static trk_status gather(void *self, trk_lane *lane, trk_error *err)
+static trk_status gather(trk_lane *lane)
 {
-    trk_elg_writer *w = self;
+    trk_elg_writer *w = lane->self;
     const survey_lane *l = lane->state;
 
     w->has_forks |= l->has_forks;
@@ -199,33 +199,37 @@ static trk_status gather(void *self, trk_lane *lane, trk_error *err)
     for (size_t i = 0; i < l->receivers.count; i++) {
         uint32_t number = trk_tally_number(&w->channels, trk_tally_key(&l->channels, i));
         if (!add_receiver(&w->receivers, number, l->receivers.items[i]))
-            return trk_fail_memory(err);
+            return trk_fail_memory(lane->err);
     }
-    return trk_tally_add(&w->channels, &l->channels) ? TRK_OK : trk_fail_memory(err);
+    return trk_tally_add(&w->channels, &l->channels) ? TRK_OK : trk_fail_memory(lane->err);
 }
 
 /* The channels are for a merged file, which no team writes. */
-static void combine(void *self, trk_reduce_buffer *parcel)
+static void combine(void *self, trk_reduce_buffer *buffer)
 {
     trk_elg_writer *w = self;
+    static const trk_reduction found[] = {
+        TRK_REDUCE(TRK_UNION, trk_elg_writer, has_forks),
+        TRK_REDUCE(TRK_UNION, trk_elg_writer, has_epochs),
+        TRK_REDUCE_BY(TRK_COMMS, TRK_UNION, trk_elg_writer, used_comms),
+        TRK_REDUCE_BY(TRK_GROUPS, TRK_UNION, trk_elg_writer, used_groups),
+        TRK_REDUCE_BY(TRK_LOCATIONS, TRK_SUM, trk_elg_writer, team_exits),
+        { 0 },
+    };
 
-    w->has_forks = trk_combine_any(parcel, w->has_forks);
-    w->has_epochs = trk_combine_any(parcel, w->has_epochs);
-    trk_combine_flags(parcel, w->used_comms, trk_defs_count(w->defs, TRK_COMMS));
-    trk_combine_flags(parcel, w->used_groups, trk_defs_count(w->defs, TRK_GROUPS));
-    trk_combine_sums(parcel, w->team_exits, trk_defs_count(w->defs, TRK_LOCATIONS));
+    trk_combine_results(buffer, found, w, w->defs);
     for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_REGIONS); i++) {
-        w->regions[i].plain = trk_combine_any(parcel, w->regions[i].plain);
-        w->regions[i].shape = (uint8_t)trk_combine_max(parcel, w->regions[i].shape);
+        uint64_t shape = trk_transfer_word(buffer, w->regions[i].shape);
+        w->regions[i].shape = (uint8_t)TRK_MAX(w->regions[i].shape, shape);
+        w->regions[i].plain |= trk_transfer_word(buffer, w->regions[i].plain) != 0;
     }
 }
 
-static void end(void *self, trk_lane *lane)
+static void end(trk_lane *lane)
 {
     survey_lane *l = lane->state;
     thread *threads = lane->slots;
 
-    (void)self;
     for (uint32_t slot = 0; slot < lane->count; slot++)
         trk_stack_free(&threads[slot].stack);
     free(l->plain);
@@ -309,15 +313,14 @@ static void find_uneven_teams(trk_elg_writer *w)
 
 trk_status trk_elg_survey(trk_elg_writer *w, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
-                                           .lane_size = sizeof(survey_lane),
-                                           .slot_size = sizeof(thread),
-                                           .begin = begin,
-                                           .batch = take_batch,
-                                           .finish = finish,
-                                           .gather = gather,
-                                           .end = end,
-                                           .combine = combine };
+    static const trk_stage_ops consumer = { .lane_size = sizeof(survey_lane),
+                                            .slot_size = sizeof(thread),
+                                            .begin = begin,
+                                            .batch = take_batch,
+                                            .finish = finish,
+                                            .gather = gather,
+                                            .end = end,
+                                            .combine = combine };
     uint32_t regions = trk_defs_count(w->defs, TRK_REGIONS);
 
     w->regions = trk_zeroed(regions, sizeof *w->regions);

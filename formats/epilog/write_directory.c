@@ -79,39 +79,37 @@ static trk_status open_ranks(const trk_elg_writer *w, trk_lane *lane, trk_map *f
     return TRK_OK;
 }
 
-static trk_status begin(void *self, trk_lane *lane, trk_error *err)
+static trk_status begin(trk_lane *lane)
 {
     trk_map file_of = { 0 };
-    trk_status st = open_ranks(((directory *)self)->w, lane, &file_of, err);
+    trk_status st = open_ranks(((directory *)lane->self)->w, lane, &file_of, lane->err);
 
     trk_map_free(&file_of);
     return st;
 }
 
-static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
     directory_lane *l = lane->state;
 
-    (void)self;
     trk_elg_encode(&l->encoder, batch, batch->events, batch->events + batch->count);
-    return trk_elg_encoder_check(&l->encoder, err);
+    return trk_elg_encoder_check(&l->encoder, lane->err);
 }
 
-static trk_status finish(void *self, trk_lane *lane, trk_error *err)
+static trk_status finish(trk_lane *lane)
 {
-    const directory *d = self;
+    const directory *d = lane->self;
     directory_lane *l = lane->state;
 
     for (size_t i = 0; i < l->pids.count; i++)
-        TRK_TRY(finish_rank(&l->files[i], &d->counts[l->pids.items[i]], err));
-    return trk_elg_encoder_finish(&l->encoder, err);
+        TRK_TRY(finish_rank(&l->files[i], &d->counts[l->pids.items[i]], lane->err));
+    return trk_elg_encoder_finish(&l->encoder, lane->err);
 }
 
-static void end(void *self, trk_lane *lane)
+static void end(trk_lane *lane)
 {
     directory_lane *l = lane->state;
 
-    (void)self;
     for (size_t i = 0; l->files && i < l->pids.count; i++)
         close_rank(&l->files[i]);
     trk_elg_encoder_free(&l->encoder);
@@ -119,16 +117,16 @@ static void end(void *self, trk_lane *lane)
     free(l->files);
 }
 
-static void combine(void *self, trk_reduce_buffer *parcel)
+static void combine(void *self, trk_reduce_buffer *buffer)
 {
     const directory *d = self;
 
     for (trk_buf *counts = d->counts; counts < d->counts + d->w->masters.count; counts++) {
         size_t len = counts->len;
-        const char *passed = trk_transfer_items(parcel, counts->data, &len, 1);
+        const char *passed = trk_transfer_items(buffer, counts->data, &len, 1);
         if (len && counts->len == 0)
             trk_buf_add(counts, passed, len);
-        parcel->failed |= counts->failed;
+        buffer->failed |= counts->failed;
     }
 }
 
@@ -183,24 +181,27 @@ static trk_status write_definitions(const directory *d, trk_error *err)
     return st;
 }
 
+static trk_status write_rest(void *self, trk_error *err)
+{
+    TRK_TRY(write_silent_ranks(self, err));
+    return write_definitions(self, err);
+}
+
 static trk_status write_members(directory *d, const char *rank_folder, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_PROCESS,
-                                           .lane_size = sizeof(directory_lane),
-                                           .begin = begin,
-                                           .batch = take_batch,
-                                           .finish = finish,
-                                           .end = end,
-                                           .combine = combine };
+    static const trk_stage_ops consumer = { .order = TRK_BY_PROCESS,
+                                            .lane_size = sizeof(directory_lane),
+                                            .begin = begin,
+                                            .batch = take_batch,
+                                            .finish = finish,
+                                            .end = end,
+                                            .combine = combine,
+                                            .write_once = write_rest };
     trk_output *out = d->w->out;
 
     TRK_TRY(trk_output_make_folder(out, out->name, err));
     TRK_TRY(trk_output_make_folder(out, rank_folder, err));
-    TRK_TRY(trk_pipeline_run(d->w->pipeline, &consumer, d, err));
-    if (!trk_is_root_rank(d->w->pipeline->ctx))
-        return TRK_OK;
-    TRK_TRY(write_silent_ranks(d, err));
-    return write_definitions(d, err);
+    return trk_pipeline_run(d->w->pipeline, &consumer, d, err);
 }
 
 trk_status trk_elg_write_directory(trk_elg_writer *w, trk_error *err)

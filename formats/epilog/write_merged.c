@@ -238,12 +238,11 @@ static void offer(merged_lane *l, const trk_batch *batch, const trk_event *ev)
     l->encoder.failed |= l->backlogs[location].events.failed;
 }
 
-static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
     merged_lane *l = lane->state;
     const trk_event *ev = batch->events, *end = ev + batch->count;
 
-    (void)self;
     while (ev < end) {
         const trk_event *first = ev;
         while (!l->waiting.count && ev < end && !trk_has_envelope(trk_kind(ev)) && !is_join(ev))
@@ -252,42 +251,42 @@ static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_e
         if (ev < end)
             offer(l, batch, ev++);
     }
-    return trk_elg_encoder_check(&l->encoder, err);
+    return trk_elg_encoder_check(&l->encoder, lane->err);
 }
 
-static trk_status begin(void *self, trk_lane *lane, trk_error *err)
+static trk_status begin(trk_lane *lane)
 {
-    merged_file *m = self;
+    merged_file *m = lane->self;
     merged_lane *l = lane->state;
 
     l->w = m->w;
-    TRK_TRY(trk_elg_encoder_init(&l->encoder, m->w, lane, 1, err));
+    TRK_TRY(trk_elg_encoder_init(&l->encoder, m->w, lane, 1, lane->err));
     for (uint32_t slot = 0; slot < lane->count; slot++)
         l->encoder.threads[slot].file = &m->file;
     l->flows = trk_zeroed(m->w->receivers.count, sizeof *l->flows);
     l->backlogs = trk_zeroed(trk_defs_count(m->w->defs, TRK_LOCATIONS), sizeof *l->backlogs);
-    return l->flows && l->backlogs ? TRK_OK : trk_fail_memory(err);
+    return l->flows && l->backlogs ? TRK_OK : trk_fail_memory(lane->err);
 }
 
-static trk_status finish(void *self, trk_lane *lane, trk_error *err)
+static trk_status finish(trk_lane *lane)
 {
-    merged_file *m = self;
+    merged_file *m = lane->self;
     merged_lane *l = lane->state;
 
     end_instant(l);
     trk_elg_drain(&l->encoder, &m->file);
     m->records = l->encoder.records;
     if (m->records > UINT32_MAX)
-        return trk_fail(err, TRK_E_UNSUPPORTED,
+        return trk_fail(lane->err, TRK_E_UNSUPPORTED,
                         "%s: the trace has %" PRIu64 " records, and a merged file counts them in "
                         "32 bits; write an epik directory",
                         m->w->pipeline->name, m->records);
-    return trk_elg_encoder_finish(&l->encoder, err);
+    return trk_elg_encoder_finish(&l->encoder, lane->err);
 }
 
-static void end(void *self, trk_lane *lane)
+static void end(trk_lane *lane)
 {
-    const trk_elg_writer *w = ((merged_file *)self)->w;
+    const trk_elg_writer *w = ((merged_file *)lane->self)->w;
     merged_lane *l = lane->state;
 
     for (size_t i = 0; l->flows && i < w->receivers.count; i++)
@@ -305,12 +304,12 @@ static void end(void *self, trk_lane *lane)
  * pass that only counts. */
 static trk_status write_file(merged_file *m, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_TIME,
-                                           .lane_size = sizeof(merged_lane),
-                                           .begin = begin,
-                                           .batch = take_batch,
-                                           .finish = finish,
-                                           .end = end };
+    static const trk_stage_ops consumer = { .order = TRK_BY_TIME,
+                                            .lane_size = sizeof(merged_lane),
+                                            .begin = begin,
+                                            .batch = take_batch,
+                                            .finish = finish,
+                                            .end = end };
     trk_output *out = m->w->out;
     trk_buf *buf = &m->file.buf;
     bool plain = !out->stream && !out->request.codec;

@@ -47,19 +47,17 @@ static void free_tree(tree *t)
     trk_map_free(&t->children);
 }
 
-static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
+static trk_status begin_lane(trk_lane *lane)
 {
     lane_state *s = lane->state;
 
-    (void)self;
-    return trk_vec_push(&s->tree.nodes, (node){ 0 }) ? TRK_OK : trk_fail_memory(err);
+    return trk_vec_push(&s->tree.nodes, (node){ 0 }) ? TRK_OK : trk_fail_memory(lane->err);
 }
 
-static trk_status add_calls(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status add_calls(trk_lane *lane, trk_batch *batch)
 {
     lane_state *s = lane->state;
 
-    (void)self;
     trk_omissions_count(&s->census, batch);
     for (size_t i = 0; i < batch->count; i++) {
         const trk_event *ev = &batch->events[i];
@@ -67,7 +65,7 @@ static trk_status add_calls(void *self, trk_lane *lane, trk_batch *batch, trk_er
         if (trk_kind(ev) == TRK_EV_ENTER) {
             *current = child_of(&s->tree, *current, trk_region(batch, ev));
             if (*current == TRK_NONE)
-                return trk_fail_memory(err);
+                return trk_fail_memory(lane->err);
         } else if (trk_kind(ev) == TRK_EV_SLICE) {
             s->tree.nodes.items[*current].ticks += trk_fields(batch, ev)[TRK_SLICE_EXCLUSIVE];
             *current = s->tree.nodes.items[*current].parent;
@@ -92,9 +90,9 @@ static uint32_t name_frame(writer *w, uint32_t region)
     return trk_intern_add(&w->names, w->text.data, w->text.len);
 }
 
-static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
+static trk_status gather_lane(trk_lane *lane)
 {
-    writer *w = self;
+    writer *w = lane->self;
     lane_state *s = lane->state;
     node *nodes = s->tree.nodes.items;
 
@@ -104,17 +102,16 @@ static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
         uint32_t name = name_frame(w, n->frame);
         n->frame = name == TRK_NONE ? TRK_NONE : child_of(&w->tree, nodes[n->parent].frame, name);
         if (n->frame == TRK_NONE)
-            return trk_fail_memory(err);
+            return trk_fail_memory(lane->err);
         w->tree.nodes.items[n->frame].ticks += n->ticks;
     }
     return TRK_OK;
 }
 
-static void end_lane(void *self, trk_lane *lane)
+static void end_lane(trk_lane *lane)
 {
     lane_state *s = lane->state;
 
-    (void)self;
     free_tree(&s->tree);
 }
 
@@ -220,13 +217,12 @@ static bool shapes_stacks(trk_event_kind kind)
 
 static trk_status write_stacks(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
-                                           .lane_size = sizeof(lane_state),
-                                           .slot_size = sizeof(uint32_t), /* the current node */
-                                           .begin = begin_lane,
-                                           .batch = add_calls,
-                                           .gather = gather_lane,
-                                           .end = end_lane };
+    static const trk_stage_ops consumer = { .lane_size = sizeof(lane_state),
+                                            .slot_size = sizeof(uint32_t), /* the current node */
+                                            .begin = begin_lane,
+                                            .batch = add_calls,
+                                            .gather = gather_lane,
+                                            .end = end_lane };
 
     TRK_TRY(trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_ENTERS, err));
 

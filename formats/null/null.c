@@ -3,7 +3,7 @@
 
 static trk_status null_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {
-    static const trk_consumer nothing = { .order = TRK_BY_LOCATION };
+    static const trk_stage_ops nothing = { 0 };
 
     (void)out;
     return trk_pipeline_run(pipeline, &nothing, NULL, err);

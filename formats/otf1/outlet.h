@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     otf1_writer *writer;
     otf1_tally *tally;
+    otf1_usage *usage;
     uint32_t location;
     trk_sink sink;
     bool created;

@@ -22,7 +22,7 @@ uint32_t trk_otf1_group_id(const otf1_outlet *o, uint64_t comm)
         return 0;
     if (!otf1_is_self(w->defs, def))
         return OTF1_FIRST_COMM - 1 + otf1_id(w->defs, TRK_COMMS, comm);
-    w->uses_self[o->location] = true;
+    o->usage->uses_self[o->location] = true;
     return OTF1_FIRST_SELF + ranks->process_of[o->location];
 }
 

@@ -69,7 +69,8 @@ static void put_header(lister *l)
     if (*creator)
         PUT(l, DEF_CREATOR, .name = creator);
     PUT(l, DEF_RESOLUTION, .value = l->defs->clock.resolution);
-    PUT(l, DEF_RANGE, .ref = l->defs->clock.start, .value = l->writer->last_time);
+    PUT(l, DEF_RANGE, .ref = l->defs->clock.start,
+        .value = TRK_MAX(l->writer->usage.last_time, l->defs->clock.start));
     if (trace)
         put_comments(l, trk_defs_text(l->defs, trace->words[TRK_TRACE_DESCRIPTION]));
 }
@@ -149,7 +150,7 @@ static void put_comms(lister *l)
         const trk_process *process = &ranks->processes[i];
         bool used = false;
         for (uint32_t k = 0; k < process->count; k++)
-            used |= l->writer->uses_self[process->locations[k]];
+            used |= l->writer->usage.uses_self[process->locations[k]];
         if (!used)
             continue;
         add_process(l, process->master);
@@ -276,7 +277,7 @@ static void put_functions(lister *l)
     trk_map_free(&group_of);
 
     /* otfprofile aborts on a function without a definition. */
-    if (l->writer->uses_no_region)
+    if (l->writer->usage.uses_no_region)
         PUT(l, DEF_FUNCTION, .id = otf1_id(l->defs, TRK_REGIONS, TRK_NONE), .name = "<no region>");
     for (uint32_t i = 0; i < trk_late_count(l->defs, TRK_REGIONS); i++)
         PUT(l, DEF_FUNCTION, .id = otf1_id(l->defs, TRK_REGIONS, TRK_LATE_FIRST + i),
@@ -289,7 +290,7 @@ static void put_ops(lister *l)
 
     trk_buf_add(&l->text, w->ops.data, w->ops.len);
     for (uint32_t op = 0; op < OTF1_OP_COUNT; op++)
-        if (w->used_ops >> op & 1)
+        if (w->usage.used_ops >> op & 1)
             PUT(l, DEF_COLLECTIVE, .id = w->first_new_op + op, .name = trk_op_function(op),
                 .type = trk_otf1_op_type(op));
 }

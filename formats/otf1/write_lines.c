@@ -1,4 +1,6 @@
 /* The events files: time and process lines, plain enters and leaves, and the way to the disk. */
+#include <inttypes.h>
+
 #include "formats/otf1/hex.h"
 #include "formats/otf1/outlet.h"
 
@@ -108,9 +110,12 @@ static trk_status drain(otf1_outlet *o, trk_error *err)
     return TRK_OK;
 }
 
-static void start_outlet(otf1_outlet *o, otf1_writer *w, uint32_t location, otf1_tally *tally)
+static void start_outlet(otf1_outlet *o, otf1_writer *w, uint32_t location, otf1_tally *tally,
+                         otf1_usage *usage)
 {
-    *o = (otf1_outlet){ .writer = w, .tally = tally, .location = location, .process_line = "\n*" };
+    *o = (otf1_outlet){
+        .writer = w, .tally = tally, .usage = usage, .location = location, .process_line = "\n*"
+    };
 
     char *end = otf1_put_hex(o->process_line + 2, w->process_ids[location]);
     *end++ = '\n';
@@ -128,8 +133,10 @@ static trk_status finish_outlet(otf1_outlet *o, trk_error *err)
     return trk_sink_finish(&o->sink, err);
 }
 
-static void free_outlet(otf1_outlet *o)
+static void free_outlet(void *outlet)
 {
+    otf1_outlet *o = outlet;
+
     trk_sink_close(&o->sink);
     trk_buf_free(&o->text);
     trk_map_free(&o->file_ops);
@@ -141,24 +148,22 @@ typedef struct {
     otf1_tally tally;
 } lane_state;
 
-static trk_status lane_begin(void *self, trk_lane *lane, trk_error *err)
+static trk_status lane_begin(trk_lane *lane)
 {
     lane_state *state = lane->state;
     otf1_outlet *outlets = lane->slots;
 
-    (void)err;
     state->drain_at = TRK_CLAMP(lane->memory / 2 / TRK_MAX(lane->count, 1), 512, 64 * TRK_KIB);
     for (uint32_t i = 0; i < lane->count; i++)
-        start_outlet(&outlets[i], self, lane->locations[i], &state->tally);
+        start_outlet(&outlets[i], lane->self, lane->locations[i], &state->tally, lane->results);
     return TRK_OK;
 }
 
-static trk_status lane_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status lane_batch(trk_lane *lane, trk_batch *batch)
 {
     lane_state *state = lane->state;
     otf1_outlet *outlets = lane->slots;
 
-    (void)self;
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end;) {
         otf1_outlet *o = &outlets[trk_slot(lane, ev)];
         const trk_event *next = put_calls(o, ev, end);
@@ -166,74 +171,78 @@ static trk_status lane_batch(void *self, trk_lane *lane, trk_batch *batch, trk_e
             trk_otf1_put_event(o, batch, next++);
         ev = next;
         if (o->text.len >= state->drain_at)
-            TRK_TRY(drain(o, err));
+            TRK_TRY(drain(o, lane->err));
     }
     return TRK_OK;
 }
 
-static trk_status lane_finish(void *self, trk_lane *lane, trk_error *err)
+static trk_status lane_finish(trk_lane *lane)
 {
     otf1_outlet *outlets = lane->slots;
+    otf1_usage *usage = lane->results;
 
-    (void)self;
-    for (uint32_t i = 0; i < lane->count; i++)
-        TRK_TRY(finish_outlet(&outlets[i], err));
+    for (uint32_t i = 0; i < lane->count; i++) {
+        TRK_TRY(finish_outlet(&outlets[i], lane->err));
+        usage->last_time = TRK_MAX(usage->last_time, outlets[i].time);
+    }
+    trk_otf1_report_events(lane->self, &((lane_state *)lane->state)->tally);
     return TRK_OK;
 }
 
-static trk_status lane_gather(void *self, trk_lane *lane, trk_error *err)
+static trk_status write_master(const otf1_writer *w, trk_error *err)
 {
-    const lane_state *state = lane->state;
-    otf1_outlet *outlets = lane->slots;
-    otf1_writer *w = self;
+    trk_buf text = { 0 };
+    trk_sink sink = { 0 };
+    trk_status st = trk_output_create(w->out, NULL, &sink, err);
 
-    (void)err;
-    for (uint32_t i = 0; i < lane->count; i++)
-        w->last_time = TRK_MAX(w->last_time, outlets[i].time);
-    trk_otf1_report_events(w, &state->tally);
-    return TRK_OK;
+    for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_LOCATIONS); i++)
+        trk_buf_printf(&text, "%" PRIx32 ":%" PRIx32 "\n", w->process_ids[i], w->process_ids[i]);
+    if (st == TRK_OK)
+        st = trk_sink_drain(&sink, &text, err);
+    if (st == TRK_OK)
+        st = trk_sink_finish(&sink, err);
+    trk_sink_close(&sink);
+    trk_buf_free(&text);
+    return st;
 }
 
-static void lane_end(void *self, trk_lane *lane)
-{
-    otf1_outlet *outlets = lane->slots;
-
-    (void)self;
-    for (uint32_t i = 0; i < lane->count; i++)
-        free_outlet(&outlets[i]);
-}
-
-static void combine(void *self, trk_reduce_buffer *parcel)
+/* A location without a stream is in no lane, and gets its file here. */
+static trk_status write_rest(void *self, trk_error *err)
 {
     otf1_writer *w = self;
+    otf1_tally unused = { 0 };
 
-    trk_combine_flags(parcel, w->uses_self, trk_defs_count(w->defs, TRK_LOCATIONS));
-    w->used_ops |= (unsigned)trk_transfer_word(parcel, w->used_ops);
-    w->uses_no_region = trk_combine_any(parcel, w->uses_no_region);
-    w->last_time = trk_combine_max(parcel, w->last_time);
+    for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_LOCATIONS); i++) {
+        otf1_outlet o;
+        if (w->input->stream_of[i] != TRK_NONE)
+            continue;
+        start_outlet(&o, w, i, &unused, &w->usage);
+        trk_status st = finish_outlet(&o, err);
+        free_outlet(&o);
+        TRK_TRY(st);
+    }
+    TRK_TRY(trk_otf1_write_definitions(w, err));
+    return write_master(w, err);
 }
+
+static const trk_reduction reductions[] = {
+    TRK_REDUCE_BY(TRK_LOCATIONS, TRK_UNION, otf1_usage, uses_self),
+    TRK_REDUCE(TRK_UNION, otf1_usage, used_ops),
+    TRK_REDUCE(TRK_UNION, otf1_usage, uses_no_region),
+    TRK_REDUCE(TRK_MAXIMUM, otf1_usage, last_time),
+    { 0 },
+};
 
 trk_status trk_otf1_write_events(otf1_writer *w, trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
-                                           .lane_size = sizeof(lane_state),
-                                           .slot_size = sizeof(otf1_outlet),
-                                           .begin = lane_begin,
-                                           .batch = lane_batch,
-                                           .finish = lane_finish,
-                                           .gather = lane_gather,
-                                           .end = lane_end,
-                                           .combine = combine };
-    trk_status st = trk_pipeline_run(pipeline, &consumer, w, err);
-    otf1_tally unused = { 0 };
+    static const trk_stage_ops consumer = { .lane_size = sizeof(lane_state),
+                                            .slot_size = sizeof(otf1_outlet),
+                                            .results = TRK_RESULTS(otf1_writer, usage, reductions),
+                                            .begin = lane_begin,
+                                            .batch = lane_batch,
+                                            .finish = lane_finish,
+                                            .end_slot = free_outlet,
+                                            .write_once = write_rest };
 
-    for (uint32_t i = 0; st == TRK_OK && i < trk_defs_count(w->defs, TRK_LOCATIONS); i++) {
-        otf1_outlet o;
-        if (pipeline->input->stream_of[i] != TRK_NONE || !trk_is_root_rank(w->ctx))
-            continue;
-        start_outlet(&o, w, i, &unused);
-        st = finish_outlet(&o, err);
-        free_outlet(&o);
-    }
-    return st;
+    return trk_pipeline_run(pipeline, &consumer, w, err);
 }

@@ -51,7 +51,7 @@ static bool put_call(draft *d)
     if (!enters && !o->depth && !o->writer->from_otf1)
         return lose(d, OTF1_LOST_LEAVE);
     if (region == TRK_NONE)
-        o->writer->uses_no_region = true;
+        o->usage->uses_no_region = true;
     if (enters || !o->depth || !o->writer->bare_leaves)
         d->record.at[OTF1_ID] = otf1_id(d->defs, TRK_REGIONS, region);
     o->depth = enters ? o->depth + 1 : o->depth - (o->depth > 0);
@@ -127,8 +127,8 @@ static void describe_collective(draft *d)
     address(d, on_window ? trk_window_comm(d->defs, comm) : comm, OTF1_ROOT, fields[TRK_COLL_ROOT]);
     if (fields[TRK_COLL_ROOT] == TRK_ROOT_SELF)
         at[OTF1_ROOT] = trk_otf1_process_id(d->outlet, d->outlet->location);
-    if (!w->op_ids[op] && !(w->used_ops >> op & 1))
-        w->used_ops |= 1u << op;
+    if (!w->op_ids[op])
+        d->outlet->usage->used_ops |= 1u << op;
     at[OTF1_OP] = w->op_ids[op] ? w->op_ids[op] : w->first_new_op + op;
     at[OTF1_SENT] = fields[TRK_COLL_SENT];
     at[OTF1_RECEIVED] = fields[TRK_COLL_RECEIVED];

@@ -140,9 +140,8 @@ static trk_status prepare(otf1_writer *w, trk_error *err)
         return trk_fail(err, TRK_E_UNSUPPORTED, "%s: an otf1 trace needs at least one location",
                         w->out->path);
     w->process_ids = trk_zeroed(locations, sizeof *w->process_ids);
-    w->uses_self = trk_zeroed(locations, sizeof *w->uses_self);
     w->slot_of = trk_nones(trk_defs_count(w->defs, TRK_ATTRIBUTES));
-    if (!w->process_ids || !w->uses_self || !w->slot_of)
+    if (!w->process_ids || !w->slot_of)
         return trk_fail_memory(err);
 
     w->from_otf1 = property(w->defs, OTF1_VERSION_PROPERTY) != NULL;
@@ -157,23 +156,6 @@ static trk_status prepare(otf1_writer *w, trk_error *err)
     return failed || w->ops.failed ? trk_fail_memory(err) : TRK_OK;
 }
 
-static trk_status write_master(const otf1_writer *w, trk_error *err)
-{
-    trk_buf text = { 0 };
-    trk_sink sink = { 0 };
-    trk_status st = trk_output_create(w->out, NULL, &sink, err);
-
-    for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_LOCATIONS); i++)
-        trk_buf_printf(&text, "%" PRIx32 ":%" PRIx32 "\n", w->process_ids[i], w->process_ids[i]);
-    if (st == TRK_OK)
-        st = trk_sink_drain(&sink, &text, err);
-    if (st == TRK_OK)
-        st = trk_sink_finish(&sink, err);
-    trk_sink_close(&sink);
-    trk_buf_free(&text);
-    return st;
-}
-
 static trk_status write_all(otf1_writer *w, trk_pipeline *pipeline, trk_error *err)
 {
     if (w->compress && w->out->request.level > trk_otf1_codec.highest_level)
@@ -181,14 +163,10 @@ static trk_status write_all(otf1_writer *w, trk_pipeline *pipeline, trk_error *e
                         w->out->request.level, trk_otf1_codec.highest_level);
     TRK_TRY(trk_pipeline_settle_start(pipeline, err));
     w->defs = pipeline->input->defs;
-    w->last_time = w->defs->clock.start;
+    w->input = pipeline->input;
     TRK_TRY(prepare(w, err));
     trk_otf1_report_definitions(w);
-    TRK_TRY(trk_otf1_write_events(w, pipeline, err));
-    if (!trk_is_root_rank(w->ctx))
-        return TRK_OK;
-    TRK_TRY(trk_otf1_write_definitions(w, err));
-    return write_master(w, err);
+    return trk_otf1_write_events(w, pipeline, err);
 }
 
 trk_status trk_otf1_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
@@ -199,7 +177,7 @@ trk_status trk_otf1_write(trk_pipeline *pipeline, trk_output *out, trk_error *er
     trk_status st = write_all(&w, pipeline, err);
 
     free(w.process_ids);
-    free(w.uses_self);
+    free(w.usage.uses_self);
     free(w.slot_of);
     trk_buf_free(&w.ops);
     return st;

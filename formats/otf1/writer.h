@@ -19,6 +19,14 @@ enum {
 
 #define OTF1_CHANGED_STRINGS "exact strings, which had a quote, a line feed or over 256 KiB"
 
+/* What the events show. */
+typedef struct {
+    bool *uses_self; /* by location */
+    unsigned used_ops;
+    bool uses_no_region;
+    uint64_t last_time;
+} otf1_usage;
+
 typedef struct {
     trk_context *ctx;
     const trk_defs *defs;
@@ -33,15 +41,12 @@ typedef struct {
     uint32_t record_parameter, comment_parameter, no_group;
     trk_buf ops; /* the definitions of collective operations that the trace brings along */
     uint32_t op_ids[OTF1_OP_COUNT], first_new_op;
-
-    /* What the events show. */
-    bool *uses_self; /* by location */
-    atomic_uint used_ops;
-    atomic_bool uses_no_region;
-    uint64_t last_time;
+    const trk_input *input;
+    otf1_usage usage;
 } otf1_writer;
 
 trk_status trk_otf1_write(trk_pipeline *pipeline, trk_output *out, trk_error *err);
+/* The final pass. It writes all files. */
 trk_status trk_otf1_write_events(otf1_writer *w, trk_pipeline *pipeline, trk_error *err);
 trk_status trk_otf1_write_definitions(otf1_writer *w, trk_error *err);
 void trk_otf1_report_definitions(const otf1_writer *w);

@@ -101,8 +101,10 @@ uint64_t trk_otf2_correct(otf2_local *local, uint64_t time)
     return time + line->origin.offset + (uint64_t)llrint(line->slope * distance);
 }
 
-static void note_missing_files(const otf2_reader *reader)
+void trk_otf2_note_missing_files(trk_input *input)
 {
+    const otf2_reader *reader = (otf2_reader *)input;
+
     if (reader->missed_local_file && reader->found_local_file)
         trk_note(reader->input.ctx,
                  "%s: only some locations have a .def file; the others' ids and times may be wrong",
@@ -123,17 +125,8 @@ trk_status trk_otf2_read_local(otf2_reader *reader, uint32_t location, size_t me
     set_line(local);
 
     *(missing ? &reader->missed_local_file : &reader->found_local_file) = true;
-    note_missing_files(reader);
+    trk_otf2_note_missing_files(&reader->input);
     return st;
-}
-
-void trk_otf2_combine_local(void *self, trk_reduce_buffer *parcel)
-{
-    otf2_reader *reader = self;
-
-    reader->found_local_file = trk_combine_any(parcel, reader->found_local_file);
-    reader->missed_local_file = trk_combine_any(parcel, reader->missed_local_file);
-    note_missing_files(reader);
 }
 
 void trk_otf2_free_local(otf2_local *local)

@@ -33,8 +33,8 @@ typedef struct {
 /* local arrives zeroed. Call trk_otf2_free_local whatever the result. */
 trk_status trk_otf2_read_local(otf2_reader *reader, uint32_t location, size_t memory,
                                otf2_local *local, trk_error *err);
-/* The reader's `combine`. */
-void trk_otf2_combine_local(void *self, trk_reduce_buffer *parcel);
+/* The reader's `after_pass`. */
+void trk_otf2_note_missing_files(trk_input *input);
 
 void trk_otf2_free_local(otf2_local *local);
 

@@ -30,36 +30,25 @@ static bool owns(const char *name, const char *member)
     return false;
 }
 
-static trk_status write_archive(otf2_writer *w, trk_error *err)
-{
-    if (!w->stem || !w->events)
-        return trk_fail_memory(err);
-    if (trk_defs_count(w->defs, TRK_LOCATIONS) == 0)
-        return trk_fail(err, TRK_E_EMPTY, "%s: the trace has no location, and OTF2 needs one",
-                        w->pipeline->name);
-    TRK_TRY(trk_otf2_write_events(w, err));
-    if (!trk_is_root_rank(w->pipeline->ctx))
-        return TRK_OK;
-    TRK_TRY(trk_otf2_write_definitions(w, err));
-    return trk_otf2_write_anchor(&w->anchor, w->pipeline->input, w->out, err);
-}
-
 static trk_status otf2_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {
     const trk_defs *defs = pipeline->input->defs;
+
+    if (trk_defs_count(defs, TRK_LOCATIONS) == 0)
+        return trk_fail(err, TRK_E_EMPTY, "%s: the trace has no location, and OTF2 needs one",
+                        pipeline->name);
+
     otf2_writer writer = {
         .pipeline = pipeline,
         .defs = defs,
         .out = out,
         .stem = strndup(out->name, stem_length(out->name)),
         .anchor = { .major = 3, .minor = 0, .event_chunk = TRK_MIB },
-        .events = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof(uint64_t)),
-        .earliest = UINT64_MAX,
     };
-    trk_status st = write_archive(&writer, err);
+    trk_status st = writer.stem ? trk_otf2_write_archive(&writer, err) : trk_fail_memory(err);
 
     free(writer.stem);
-    free(writer.events);
+    free(writer.written.events);
     return st;
 }
 

@@ -211,7 +211,7 @@ static trk_status decode(event_stream *s, trk_batch *batch, trk_error *err)
     const bool salvage = s->reader->input.ctx->salvage;
     trk_status st = TRK_OK;
 
-    if (s->chunks.chunk_end == 0 && s->reader->input.ends_suffice && !s->scanning)
+    if (s->chunks.chunk_end == 0 && s->reader->input.pass.last_events_only && !s->scanning)
         st = trk_otf2_skip_to_tail(&s->chunks, err);
     while (st == TRK_OK && !trk_batch_full(batch)) {
         size_t count = batch->count;

@@ -57,6 +57,12 @@ static trk_status read_anchor(otf2_reader *reader, const char *path, trk_source 
     return TRK_OK;
 }
 
+static const trk_reduction flags[] = {
+    TRK_REDUCE(TRK_UNION, otf2_reader, found_local_file),
+    TRK_REDUCE(TRK_UNION, otf2_reader, missed_local_file),
+    { 0 },
+};
+
 trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                          trk_error *err)
 {
@@ -73,7 +79,8 @@ trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source,
     if (!defs || !reader->stem)
         return trk_fail_memory(err);
     reader->input.resumes = true;
-    reader->input.combine = trk_otf2_combine_local;
+    reader->input.flags = flags;
+    reader->input.after_pass = trk_otf2_note_missing_files;
     TRK_TRY(source->file.name ? read_anchor(reader, path, source, err)
                               : trk_otf2_guess_anchor(reader, err));
     trk_lose(ctx, reader->anchor.snapshots, "snapshots, which otf2-snapshots can make anew");

@@ -70,7 +70,7 @@ static void add_field(const encoder *e, trk_buf *buf, uint64_t ref, const trk_de
     if (walk.field->type == TRK_F_TEXT)
         add_text(buf, trk_defs_text(e->defs, def->words[walk.at]));
     else if (def->kind == TRK_DEF_LOCATION && walk.at == TRK_LOCATION_EVENTS)
-        add_number(buf, trk_is_late(ref) ? 0 : e->writer->events[ref]);
+        add_number(buf, trk_is_late(ref) ? 0 : e->writer->written.events[ref]);
     else if (lacks_label(def, walk))
         add_number(buf, full_count(e->defs, TRK_STRINGS));
     else if ((at = trk_buf_room(buf, 2 * (size_t)OTF2_BYTES_PER_WORD)))
@@ -188,12 +188,12 @@ static void add_clock(encoder *e)
     trk_buf *buf = &e->definitions.bytes;
     size_t start = trk_otf2_begin_record(buf, OTF2_CLOCK);
 
-    trk_clock_settle(&clock, e->writer->earliest);
+    trk_clock_settle(&clock, e->writer->written.earliest);
     /* The range covers every event, even one whose time has fallen below a settled start. */
-    trk_clock_move_start(&clock, TRK_MIN(clock.start, e->writer->earliest));
+    trk_clock_move_start(&clock, TRK_MIN(clock.start, e->writer->written.earliest));
     add_number(buf, clock.resolution);
     add_number(buf, clock.start);
-    add_number(buf, TRK_MAX(e->writer->latest, clock.start) - clock.start);
+    add_number(buf, TRK_MAX(e->writer->written.latest, clock.start) - clock.start);
     add_number(buf, clock.date);
     end_record(e, &e->definitions, start);
 }

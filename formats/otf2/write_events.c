@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     trk_buf record; /* the event that is being placed */
-    uint64_t earliest, latest;
+    otf2_written *written;
 } lane_state;
 
 static trk_status create_file(const otf2_writer *w, otf2_chunk_writer *chunks, uint64_t id,
@@ -76,7 +76,7 @@ static const trk_event *encode_calls(const otf2_writer *w, lane_state *state, ev
     trk_buf_commit(&chunks->buf, at);
     chunks->events += (size_t)(ev - first);
     file->time = time;
-    state->latest = TRK_MAX(state->latest, time);
+    state->written->latest = TRK_MAX(state->written->latest, time);
     return ev;
 }
 
@@ -170,84 +170,64 @@ static trk_status place_event(const otf2_writer *w, lane_state *state, event_fil
     }
     chunks->events++;
     file->time = ev->time;
-    state->earliest = TRK_MIN(state->earliest, ev->time);
-    state->latest = TRK_MAX(state->latest, ev->time);
+    state->written->earliest = TRK_MIN(state->written->earliest, ev->time);
+    state->written->latest = TRK_MAX(state->written->latest, ev->time);
     return trk_otf2_append(chunks, record->data + skipped, record->len - skipped, err);
 }
 
-static trk_status write_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status write_batch(trk_lane *lane, trk_batch *batch)
 {
     lane_state *state = lane->state;
     event_file *files = lane->slots;
 
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end;) {
         event_file *file = &files[trk_slot(lane, ev)];
-        const trk_event *next =
-            file->chunks.events && !trk_is_wide(ev) ? encode_calls(self, state, file, ev, end) : ev;
+        const trk_event *next = file->chunks.events && !trk_is_wide(ev)
+                                    ? encode_calls(lane->self, state, file, ev, end)
+                                    : ev;
         if (next == ev)
-            TRK_TRY(place_event(self, state, file, batch, next++, err));
+            TRK_TRY(place_event(lane->self, state, file, batch, next++, lane->err));
         ev = next;
     }
     return TRK_OK;
 }
 
-static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
+static trk_status begin_lane(trk_lane *lane)
 {
     lane_state *state = lane->state;
     event_file *files = lane->slots;
 
-    (void)self, (void)err;
-    state->earliest = UINT64_MAX;
+    state->written = lane->results;
     for (uint32_t slot = 0; slot < lane->count; slot++)
         files[slot].chunks.buffer_size = trk_buffer_size(lane->memory / lane->count);
     return TRK_OK;
 }
 
-static trk_status finish_lane(void *self, trk_lane *lane, trk_error *err)
+static trk_status finish_lane(trk_lane *lane)
 {
-    const otf2_writer *w = self;
+    const otf2_writer *w = lane->self;
     event_file *files = lane->slots;
 
     for (uint32_t slot = 0; slot < lane->count; slot++) {
         otf2_chunk_writer *chunks = &files[slot].chunks;
         if (chunks->events == 0)
             continue;
-        w->events[lane->locations[slot]] = chunks->events;
-        TRK_TRY(trk_otf2_finish_chunks(chunks, err));
-        TRK_TRY(write_empty_file(w, trk_location_id(w->defs, lane->locations[slot]), "def", err));
+        w->written.events[lane->locations[slot]] = chunks->events;
+        TRK_TRY(trk_otf2_finish_chunks(chunks, lane->err));
+        TRK_TRY(
+            write_empty_file(w, trk_location_id(w->defs, lane->locations[slot]), "def", lane->err));
     }
     return TRK_OK;
 }
 
-static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
-{
-    otf2_writer *w = self;
-    const lane_state *state = lane->state;
-
-    (void)err;
-    w->earliest = TRK_MIN(w->earliest, state->earliest);
-    w->latest = TRK_MAX(w->latest, state->latest);
-    return TRK_OK;
-}
-
-static void end_lane(void *self, trk_lane *lane)
+static void end_lane(trk_lane *lane)
 {
     lane_state *state = lane->state;
     event_file *files = lane->slots;
 
-    (void)self;
     for (uint32_t slot = 0; slot < lane->count; slot++)
         trk_otf2_close_chunks(&files[slot].chunks);
     trk_buf_free(&state->record);
-}
-
-static void combine(void *self, trk_reduce_buffer *parcel)
-{
-    otf2_writer *w = self;
-
-    w->earliest = trk_combine_min(parcel, w->earliest);
-    w->latest = trk_combine_max(parcel, w->latest);
-    trk_combine_sums(parcel, w->events, trk_defs_count(w->defs, TRK_LOCATIONS));
 }
 
 static trk_status write_empty_location(const otf2_writer *w, uint64_t ref, trk_error *err)
@@ -258,26 +238,39 @@ static trk_status write_empty_location(const otf2_writer *w, uint64_t ref, trk_e
     return write_empty_file(w, id, "def", err);
 }
 
-trk_status trk_otf2_write_events(otf2_writer *w, trk_error *err)
+/* Every location gets its two files, even one without events. */
+static trk_status write_rest(void *self, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
-                                           .lane_size = sizeof(lane_state),
-                                           .slot_size = sizeof(event_file),
-                                           .begin = begin_lane,
-                                           .batch = write_batch,
-                                           .finish = finish_lane,
-                                           .gather = gather_lane,
-                                           .end = end_lane,
-                                           .combine = combine };
+    otf2_writer *w = self;
 
-    TRK_TRY(trk_output_make_folder(w->out, w->stem, err));
-    TRK_TRY(trk_pipeline_run(w->pipeline, &consumer, w, err));
-    if (!trk_is_root_rank(w->pipeline->ctx))
-        return TRK_OK;
     for (uint32_t location = 0; location < trk_defs_count(w->defs, TRK_LOCATIONS); location++)
-        if (w->events[location] == 0)
+        if (w->written.events[location] == 0)
             TRK_TRY(write_empty_location(w, location, err));
     for (uint32_t late = 0; late < trk_late_count(w->defs, TRK_LOCATIONS); late++)
         TRK_TRY(write_empty_location(w, TRK_LATE_FIRST + late, err));
-    return TRK_OK;
+    TRK_TRY(trk_otf2_write_definitions(w, err));
+    return trk_otf2_write_anchor(&w->anchor, w->pipeline->input, w->out, err);
+}
+
+static const trk_reduction reductions[] = {
+    TRK_REDUCE_BY(TRK_LOCATIONS, TRK_SUM, otf2_written, events),
+    TRK_REDUCE(TRK_MINIMUM, otf2_written, earliest),
+    TRK_REDUCE(TRK_MAXIMUM, otf2_written, latest),
+    { 0 },
+};
+
+trk_status trk_otf2_write_archive(otf2_writer *w, trk_error *err)
+{
+    static const trk_stage_ops consumer = { .lane_size = sizeof(lane_state),
+                                            .slot_size = sizeof(event_file),
+                                            .begin = begin_lane,
+                                            .batch = write_batch,
+                                            .finish = finish_lane,
+                                            .results =
+                                                TRK_RESULTS(otf2_writer, written, reductions),
+                                            .end = end_lane,
+                                            .write_once = write_rest };
+
+    TRK_TRY(trk_output_make_folder(w->out, w->stem, err));
+    return trk_pipeline_run(w->pipeline, &consumer, w, err);
 }

@@ -6,17 +6,21 @@
 #include "formats/otf2/chunks.h"
 
 typedef struct {
+    uint64_t *events;          /* by location */
+    uint64_t earliest, latest; /* of all events; UINT64_MAX and 0 if there are none */
+} otf2_written;
+
+typedef struct {
     trk_pipeline *pipeline;
     const trk_defs *defs;
     trk_output *out;
     char *stem; /* the anchor's name without its suffix */
     otf2_anchor anchor;
-    uint64_t *events;          /* by location */
-    uint64_t earliest, latest; /* of all events; UINT64_MAX and 0 if there are none */
+    otf2_written written;
 } otf2_writer;
 
-/* The final pass. Every location gets its two files, even one without events. */
-trk_status trk_otf2_write_events(otf2_writer *writer, trk_error *err);
+/* The final pass. It writes the whole archive. */
+trk_status trk_otf2_write_archive(otf2_writer *writer, trk_error *err);
 
 /* Writes the global definitions and the markers, and puts their sizes into the anchor. */
 trk_status trk_otf2_write_definitions(otf2_writer *writer, trk_error *err);

@@ -163,21 +163,21 @@ static trk_status record_event(writer *w, const trk_event *ev, trk_payload event
     return record(w, ev->time, PUSH, location, value, 0, err);
 }
 
-static trk_status record_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status record_batch(trk_lane *lane, trk_batch *batch)
 {
-    writer *w = self;
+    writer *w = lane->self;
 
-    (void)lane;
     trk_omissions_count(&w->census, batch);
     for (size_t i = 0; i < batch->count; i++)
         TRK_TRY(record_event(w, &batch->events[i],
-                             trk_event_payload(batch, &batch->events[i], &(uint64_t){ 0 }), err));
+                             trk_event_payload(batch, &batch->events[i], &(uint64_t){ 0 }),
+                             lane->err));
     return TRK_OK;
 }
 
 static trk_status record_all(writer *w, trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_TIME, .batch = record_batch };
+    static const trk_stage_ops consumer = { .order = TRK_BY_TIME, .batch = record_batch };
     uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS);
 
     w->lives = trk_zeroed(locations, sizeof *w->lives);

@@ -17,12 +17,10 @@ static uint64_t round_time(uint64_t time, uint64_t start, uint64_t step)
     return up ? time + (step - past) : time - past;
 }
 
-static trk_status round_batch(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status round_batch(trk_lane *lane, trk_batch *batch)
 {
-    uint64_t start = stage->input_defs->clock.start, step = ((rounding *)stage)->step;
+    uint64_t start = lane->defs->clock.start, step = ((rounding *)lane->self)->step;
 
-    (void)lane;
-    (void)err;
     for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         ev->time = round_time(ev->time, start, step);
         if (trk_kind(ev) == TRK_EV_BUFFER_FLUSH)
@@ -33,7 +31,7 @@ static trk_status round_batch(trk_stage *stage, trk_lane *lane, trk_batch *batch
 
 trk_status trk_trk_add_rounding(trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_stage_ops ops = { .apply = round_batch };
+    static const trk_stage_ops ops = { .size = sizeof(rounding), .batch = round_batch };
     const char *text = trk_settings_get(&pipeline->ctx->settings, "precision"), *end = text;
     trk_decimal seconds;
     uint64_t step;
@@ -45,9 +43,5 @@ trk_status trk_trk_add_rounding(trk_pipeline *pipeline, trk_error *err)
         return trk_fail(err, TRK_E_USAGE, "--precision '%s': expected a time such as 1us", text);
     if (step <= 1)
         return TRK_OK;
-
-    rounding *r = trk_stage_new(sizeof *r, &ops, TRK_BY_LOCATION);
-    if (r)
-        r->step = step;
-    return trk_pipeline_add(pipeline, (trk_stage *)r, err);
+    return trk_pipeline_add(pipeline, &ops, &(rounding){ .step = step }, err);
 }

@@ -106,20 +106,18 @@ static trk_status take_event(user_stage *u, trk_batch *batch, size_t index, trk_
     return TRK_OK;
 }
 
-static trk_status user_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status user_batch(trk_lane *lane, trk_batch *batch)
 {
-    (void)lane;
     for (size_t i = 0; i < batch->count; i++)
         if (!trk_is_void(&batch->events[i]))
-            TRK_TRY(take_event((user_stage *)stage, batch, i, err));
+            TRK_TRY(take_event(lane->self, batch, i, lane->err));
     return TRK_OK;
 }
 
-static trk_status user_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status user_prepare(trk_stage *stage, trk_error *err)
 {
     user_stage *u = (user_stage *)stage;
 
-    (void)pipeline;
     u->catalog.defs = stage->input_defs;
     u->record = (trk_record){ .catalog = &u->catalog, .home = TRK_IN_STAGE };
     u->stacks = trk_zeroed(trk_defs_count(stage->input_defs, TRK_LOCATIONS), sizeof *u->stacks);
@@ -139,21 +137,19 @@ static void user_release(trk_stage *stage)
 
 trk_status trk_add_user_stage(trk_filtering *filtering, const trk_user_stage *user, trk_error *err)
 {
-    static const trk_stage_ops ops = { .prepare = user_prepare,
-                                       .apply = user_apply,
+    static const trk_stage_ops ops = { .order = TRK_BY_TIME,
+                                       .size = sizeof(user_stage),
+                                       .prepare = user_prepare,
+                                       .batch = user_batch,
                                        .release = user_release };
-    user_stage *u = trk_stage_new(sizeof *u, &ops, TRK_BY_TIME);
+    user_stage u = { .user = user, .selection = filtering->selection };
 
-    if (!u)
-        return trk_fail_memory(err);
-    u->user = user;
-    u->selection = filtering->selection;
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
         if (user->sees[kind] && filtering->cuts[kind] == TRK_CUTS_NONE)
             filtering->cuts[kind] = TRK_CUTS_SOME;
     if (user->sees[TRK_EV_ENTER] || user->sees[TRK_EV_CALLING_CONTEXT_ENTER])
         trk_may_cut(filtering, TRK_CLASS_REGION | TRK_CLASS_PARAMETER);
-    TRK_TRY(trk_pipeline_add(filtering->pipeline, &u->stage, err));
+    TRK_TRY(trk_pipeline_add(filtering->pipeline, &ops, &u, err));
     /* The user sees each event once. So this is like a pipe, which is spooled for a survey. */
     filtering->pipeline->input->once = true;
     return TRK_OK;

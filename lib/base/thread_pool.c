@@ -5,7 +5,7 @@
 /* Waking a thread that sleeps takes about as long as a job does, so it first yields this often. */
 enum { PATIENCE = 200 };
 
-static _Thread_local trk_thread_pool *own_crew;
+static _Thread_local trk_thread_pool *own_pool;
 static _Thread_local unsigned own_depth;
 
 static void run_nested(trk_job *job, bool by_owner)
@@ -65,7 +65,7 @@ static void pass_time(trk_thread_pool *pool, unsigned least_depth)
 
 static void *help(void *shared)
 {
-    trk_thread_pool *pool = own_crew = shared;
+    trk_thread_pool *pool = own_pool = shared;
 
     uselocale(pool->locale);
     pthread_mutex_lock(&pool->lock);
@@ -87,13 +87,13 @@ void trk_thread_pool_begin(trk_thread_pool *pool, unsigned threads)
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .offered = PTHREAD_COND_INITIALIZER,
                                .changed = PTHREAD_COND_INITIALIZER };
-    if (!own_crew && threads > 1)
-        own_crew = pool;
+    if (!own_pool && threads > 1)
+        own_pool = pool;
 }
 
 void trk_thread_pool_end(trk_thread_pool *pool)
 {
-    if (own_crew != pool)
+    if (own_pool != pool)
         return;
     pthread_mutex_lock(&pool->lock);
     pool->ending = true;
@@ -104,17 +104,17 @@ void trk_thread_pool_end(trk_thread_pool *pool)
         pthread_join(pool->helpers[i], NULL);
     for (trk_job *job = pool->queue; job; job = job->next)
         job->state = TRK_JOB_DUE;
-    own_crew = NULL;
+    own_pool = NULL;
 }
 
 unsigned trk_thread_count(void)
 {
-    return own_crew ? own_crew->size : 1;
+    return own_pool ? own_pool->size : 1;
 }
 
 void trk_job_offer(trk_job *job)
 {
-    trk_thread_pool *pool = own_crew;
+    trk_thread_pool *pool = own_pool;
     unsigned queued = 1;
 
     job->depth = own_depth + 1;
@@ -139,7 +139,7 @@ void trk_job_offer(trk_job *job)
 /* Returns whether the job is still to be run. */
 static bool take_back(trk_job *job)
 {
-    trk_thread_pool *pool = own_crew;
+    trk_thread_pool *pool = own_pool;
 
     if (pool) {
         pthread_mutex_lock(&pool->lock);
@@ -198,7 +198,7 @@ void trk_run_parallel(unsigned times, void (*work)(void *), void *shared)
 
 void trk_turn_await(const uint64_t *counter, uint64_t turn)
 {
-    trk_thread_pool *pool = own_crew;
+    trk_thread_pool *pool = own_pool;
 
     if (!pool)
         return;
@@ -210,7 +210,7 @@ void trk_turn_await(const uint64_t *counter, uint64_t turn)
 
 void trk_turn_end(uint64_t *counter)
 {
-    trk_thread_pool *pool = own_crew;
+    trk_thread_pool *pool = own_pool;
 
     if (!pool)
         return;

@@ -3,7 +3,6 @@
 #define TRK_CALLS_SYNTHETIC_H
 
 #include "lib/calls/activity.h"
-#include "lib/filter/filter.h"
 
 /* Moves the entries of a batch to `old`, and leaves its arena. The stage then puts back those that
  * stay, with new events between them. Fields are still read through the batch. */
@@ -15,7 +14,7 @@ static inline void trk_put_entry(trk_batch *batch, trk_event ev)
         batch->events[batch->count++] = ev;
 }
 
-/* Where made-up events go. */
+/* Where synthetic events go. */
 typedef struct {
     trk_batch *batch;
     uint64_t time;

@@ -1,23 +1,23 @@
 /* Several processes, the ranks, that carry out one run together.
  *
  * Every rank builds the same plan from the same definitions, but takes only the streams of its own
- * share of the trace's processes. After each pass the ranks meet and combine what their lanes have
- * found, so that all go on alike. Rank 0 leads: it writes what exists only once.
+ * share of the trace's processes. After each pass an allreduce combines what the lanes of all ranks
+ * have found, so that all go on alike. Rank 0, the root, writes what exists only once.
  *
- * A rank that fails just returns. Its next meeting, at the latest the one that ends the run, is
+ * A rank that fails just returns. Its next allreduce, at the latest the one that ends the run, is
  * the one that the others are waiting in, and it fails for all of them with the same error.
  *
- * Without a cluster, the one process is the leader and takes every stream, and meetings do nothing.
- */
+ * Without a cluster, the one process is the root and takes every stream, and an allreduce does
+ * nothing. */
 #ifndef TRK_CLUSTER_CLUSTER_H
 #define TRK_CLUSTER_CLUSTER_H
 
 #include "lib/base/buf.h"
 #include "lib/base/map.h"
 #include "lib/stream/context.h"
-#include "lib/track/ordinals.h"
+#include "lib/stream/reduction.h"
 
-/* The caller fills in the first four members and zeroes the rest. The context frees the rest. */
+/* The caller fills in the first four members and zeroes the rest. It frees `own` in the end. */
 struct trk_cluster {
     unsigned rank, size;
     /* These wait if they have to, and cannot fail. Messages between two ranks keep their order,
@@ -25,11 +25,10 @@ struct trk_cluster {
     void (*send)(trk_cluster *cluster, unsigned to, const void *bytes, size_t size);
     void (*receive)(trk_cluster *cluster, unsigned from, void *bytes, size_t size);
 
-    trk_error failure; /* of a meeting; there are no more after that */
-    bool in_pass;      /* what happens now happens on this rank only */
-    bool started_over; /* see scout.h */
-    bool dealt;
-    trk_map own; /* the ids of this rank's locations, once they are dealt */
+    trk_error failure; /* of an allreduce; there are no more after that */
+    bool started_over; /* see lib/pipeline/placeholder_scan.h */
+    bool partitioned;
+    trk_map own; /* the ids of this rank's locations, once they are partitioned */
 };
 
 static inline bool trk_is_root_rank(const trk_context *ctx)
@@ -37,11 +36,8 @@ static inline bool trk_is_root_rank(const trk_context *ctx)
     return !ctx->cluster || ctx->cluster->rank == 0;
 }
 
-/* Fails for a pipe or a device, which only one rank could read. */
-trk_status trk_cluster_check_file(const trk_context *ctx, const char *path, trk_error *err);
-
 /* Results on their way to another rank, as they are in memory. */
-struct trk_reduce_buffer {
+typedef struct {
     enum {
         TRK_PACKING,
         TRK_ADDING,  /* those of other ranks */
@@ -51,13 +47,14 @@ struct trk_reduce_buffer {
     size_t taken;
     bool failed;    /* memory ran out */
     bool exhausted; /* it holds less than was asked of it */
-};
+} trk_reduce_buffer;
 
 /* Passes each result through one of the functions below, always in the same order. So one function
  * both packs and unpacks. What it adds always comes from the ranks that follow those it has. */
 typedef void trk_combiner(void *self, trk_reduce_buffer *buffer);
 
-/* A meeting. Afterwards self holds the results of all ranks. combine may be NULL. */
+/* All ranks call this together. Afterwards self holds the results of all ranks. combine may be
+ * NULL. */
 trk_status trk_allreduce(trk_context *ctx, trk_combiner *combine, void *self, trk_error *err);
 
 /* The same after work with the status st, which failed in this lane, or TRK_NONE. Of several
@@ -65,7 +62,7 @@ trk_status trk_allreduce(trk_context *ctx, trk_combiner *combine, void *self, tr
 trk_status trk_allreduce_status(trk_context *ctx, trk_status st, uint32_t lane,
                                 trk_combiner *combine, void *self, trk_error *err);
 
-/* A meeting for one sum. */
+/* The same for one sum. */
 trk_status trk_allreduce_sum(trk_context *ctx, uint64_t *value, trk_error *err);
 
 /* These pack `own` and return it, or else return what the buffer has in its place. After a failure
@@ -77,21 +74,14 @@ const char *trk_transfer_text(trk_reduce_buffer *buffer, const char *own);
 const void *trk_transfer_items(trk_reduce_buffer *buffer, const void *own, size_t *count,
                                size_t item_size);
 
-/* These return the new value. */
-uint64_t trk_combine_sum(trk_reduce_buffer *buffer, uint64_t own);
-uint64_t trk_combine_min(trk_reduce_buffer *buffer, uint64_t own);
-uint64_t trk_combine_max(trk_reduce_buffer *buffer, uint64_t own);
+/* Combines the results that a list declares. The list may be NULL. */
+void trk_combine_results(trk_reduce_buffer *buffer, const trk_reduction *list, void *results,
+                         const trk_defs *defs);
 
-static inline bool trk_combine_any(trk_reduce_buffer *buffer, bool own)
-{
-    return trk_combine_max(buffer, own);
-}
+/* The same for a single number. */
+void trk_combine_number(trk_reduce_buffer *buffer, trk_reducer how, uint64_t *value);
 
-/* A trk_combiner for a self that is one uint64_t. */
-void trk_combine_least(void *self, trk_reduce_buffer *buffer);
-
-void trk_combine_sums(trk_reduce_buffer *buffer, uint64_t *values, size_t count);
-void trk_combine_flags(trk_reduce_buffer *buffer, bool *flags, size_t count);
-void trk_combine_ordinals(trk_reduce_buffer *buffer, trk_ordinals *set);
+/* Adds up the losses and notes. */
+void trk_combine_remarks(trk_reduce_buffer *buffer, trk_context *ctx);
 
 #endif

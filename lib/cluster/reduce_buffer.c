@@ -48,49 +48,41 @@ const char *trk_transfer_text(trk_reduce_buffer *buffer, const char *own)
     return buffer->exhausted ? NULL : text;
 }
 
-uint64_t trk_combine_sum(trk_reduce_buffer *buffer, uint64_t own)
+void trk_combine_results(trk_reduce_buffer *buffer, const trk_reduction *list, void *results,
+                         const trk_defs *defs)
 {
-    return trk_transfer_word(buffer, own) + (buffer->use == TRK_ADDING ? own : 0);
+    for (const trk_reduction *r = list; r && r->how; r++) {
+        size_t size;
+        const void *values = trk_result_values(r, results, defs, &size);
+        values = r->how == TRK_CONCATENATION ? trk_transfer_items(buffer, values, &size, 1)
+                                             : trk_transfer_bytes(buffer, values, size);
+        if (values && buffer->use != TRK_PACKING)
+            buffer->failed |=
+                !trk_result_add(r, results, values, size, buffer->use == TRK_ADOPTING);
+    }
 }
 
-uint64_t trk_combine_min(trk_reduce_buffer *buffer, uint64_t own)
+void trk_combine_number(trk_reduce_buffer *buffer, trk_reducer how, uint64_t *value)
 {
-    uint64_t other = trk_transfer_word(buffer, own);
+    const trk_reduction list[] = { { how, 0, sizeof *value, TRK_NO_TABLE }, { 0 } };
 
-    return TRK_MIN(own, other);
+    trk_combine_results(buffer, list, value, NULL);
 }
 
-uint64_t trk_combine_max(trk_reduce_buffer *buffer, uint64_t own)
+void trk_combine_remarks(trk_reduce_buffer *buffer, trk_context *ctx)
 {
-    uint64_t other = trk_transfer_word(buffer, own);
+    bool packing = buffer->use == TRK_PACKING;
 
-    return TRK_MAX(own, other);
-}
-
-void trk_combine_least(void *self, trk_reduce_buffer *buffer)
-{
-    *(uint64_t *)self = trk_combine_min(buffer, *(uint64_t *)self);
-}
-
-void trk_combine_sums(trk_reduce_buffer *buffer, uint64_t *values, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        values[i] = trk_combine_sum(buffer, values[i]);
-}
-
-void trk_combine_flags(trk_reduce_buffer *buffer, bool *flags, size_t count)
-{
-    const uint8_t *others = trk_transfer_bytes(buffer, flags, count);
-
-    for (size_t i = 0; others && i < count; i++)
-        flags[i] |= others[i] != 0;
-}
-
-void trk_combine_ordinals(trk_reduce_buffer *buffer, trk_ordinals *set)
-{
-    trk_ordinals other = { .count = set->count };
-
-    other.items = (void *)trk_transfer_items(buffer, set->items, &other.count, sizeof *set->items);
-    if (buffer->use != TRK_PACKING)
-        buffer->failed |= !trk_ordinals_unite(set, &other);
+    if (buffer->use == TRK_ADOPTING)
+        trk_context_forget_losses(ctx);
+    for (uint64_t i = 0, count = trk_transfer_word(buffer, ctx->remarks.count); i < count; i++) {
+        trk_remark own = packing ? ctx->remarks.items[i] : (trk_remark){ 0 };
+        uint64_t lost = trk_transfer_word(buffer, own.count);
+        const char *text = trk_transfer_text(buffer, own.text);
+        if (!text)
+            return;
+        if (!packing)
+            trk_add_remark(ctx, text, lost);
+    }
+    buffer->failed |= ctx->failed;
 }

@@ -186,11 +186,10 @@ static void pair_settled_ends(slicer *s)
     s->out.failed |= s->messages.failed || s->matcher.failed;
 }
 
-static trk_status slices_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status slices_batch(trk_lane *lane, trk_batch *batch)
 {
     slicer *s = lane->state;
 
-    (void)stage, (void)err;
     trk_batch_clear(&s->out);
     for (trk_event *ev = batch->events; ev < batch->events + batch->count && !s->out.failed; ev++) {
         timeline *t = &s->timelines[trk_slot(lane, ev)];
@@ -222,11 +221,12 @@ static void close_timeline(slicer *s, timeline *t)
     } while (step.switched);
 }
 
-static void report(slice_stage *stage, const slicer *s)
+static void report(const trk_lane *lane, const slicer *s)
 {
-    trk_context *ctx = stage->stage.ctx;
+    slice_stage *stage = lane->self;
+    trk_context *ctx = lane->ctx;
 
-    if (ctx->surveying)
+    if (lane->pass->survey)
         return;
     stage->unclosed += s->unclosed;
     stage->raised += s->raised;
@@ -235,12 +235,11 @@ static void report(slice_stage *stage, const slicer *s)
              MOST_WAITING_ENDS);
 }
 
-static trk_status slices_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status slices_flush(trk_lane *lane, trk_batch *batch)
 {
     slicer *s = lane->state;
     const trk_end *end;
 
-    (void)err;
     trk_batch_clear(&s->out);
     s->out.limit = batch->limit;
     while (s->flushed < lane->count && !trk_batch_full(&s->out))
@@ -259,30 +258,29 @@ static trk_status slices_flush(trk_stage *stage, trk_lane *lane, trk_batch *batc
     bool more = trk_batch_full(&s->out);
     trk_batch_swap(batch, &s->out);
     if (!more)
-        report((slice_stage *)stage, s);
+        report(lane, s);
     return more ? TRK_OK : TRK_END;
 }
 
-static trk_status slices_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
+static trk_status slices_begin(trk_lane *lane)
 {
     slicer *s = lane->state;
 
-    s->wants = ((slice_stage *)stage)->wants;
-    s->defs = stage->input_defs;
+    s->wants = ((slice_stage *)lane->self)->wants;
+    s->defs = lane->defs;
     s->matcher.limit = MOST_WAITING_ENDS;
     s->timelines = trk_zeroed(lane->count, sizeof *s->timelines);
     if (!s->timelines)
-        return trk_fail_memory(err);
+        return trk_fail_memory(lane->err);
     for (uint32_t slot = 0; slot < lane->count; slot++)
         s->timelines[slot].location = lane->locations[slot];
     return TRK_OK;
 }
 
-static void slices_end(trk_stage *stage, trk_lane *lane)
+static void slices_end(trk_lane *lane)
 {
     slicer *s = lane->state;
 
-    (void)stage;
     for (timeline *t = s->timelines; t && t < s->timelines + lane->count; t++) {
         trk_stack_free(&t->stack);
         trk_vec_free(&t->open);
@@ -312,16 +310,15 @@ static trk_status slices_conclude(trk_stage *base, trk_error *err)
 
 trk_status trk_pipeline_slice(trk_pipeline *pipeline, unsigned wants, trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(slicer),
+    static const trk_stage_ops ops = { .size = sizeof(slice_stage),
+                                       .lane_size = sizeof(slicer),
                                        .begin = slices_begin,
-                                       .apply = slices_apply,
+                                       .batch = slices_batch,
                                        .flush = slices_flush,
                                        .end = slices_end,
                                        .conclude = slices_conclude };
-    slice_stage *stage = trk_stage_new(sizeof *stage, &ops,
-                                       wants & TRK_WANT_MESSAGES ? TRK_BY_TIME : TRK_BY_LOCATION);
+    slice_stage stage = { .stage.order = wants & TRK_WANT_MESSAGES ? TRK_BY_TIME : TRK_BY_LOCATION,
+                          .wants = wants };
 
-    if (stage)
-        stage->wants = wants;
-    return trk_pipeline_add(pipeline, stage ? &stage->stage : NULL, err);
+    return trk_pipeline_add(pipeline, &ops, &stage, err);
 }

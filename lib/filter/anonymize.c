@@ -9,11 +9,6 @@
 #include "lib/filter/public_names.h"
 #include "lib/model/placeholder.h"
 
-typedef struct {
-    trk_stage stage;
-    pthread_mutex_t late_lock;
-} anonymize_stage;
-
 /* What becomes of a string: its first `kept` bytes, and then a stem with a number, if any. */
 typedef struct {
     bool decided;
@@ -179,9 +174,9 @@ static trk_status disguise_definitions(trk_defs *defs, trk_error *err)
     return st == TRK_OK ? trk_defs_seal(defs, err) : st;
 }
 
-static trk_status anonymize_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status anonymize_prepare(trk_stage *stage, trk_error *err)
 {
-    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    TRK_TRY(trk_pipeline_settle_start(stage->pipeline, err));
     stage->defs = trk_defs_copy(stage->input_defs);
 
     struct trk_late *late = stage->defs ? trk_late_new() : NULL;
@@ -207,9 +202,9 @@ static trk_status copy_late(const trk_stage *stage, trk_table table, uint32_t re
 
 /* A late placeholder may have the name that an event gave it. The output has a store of its own
  * for them, which follows that of the input so that their references stay the same. */
-static trk_status catch_up(trk_stage *stage, trk_error *err)
+static trk_status catch_up(trk_lane *lane)
 {
-    pthread_mutex_t *lock = &((anonymize_stage *)stage)->late_lock;
+    trk_stage *stage = lane->self;
     uint32_t counts[TRK_TABLE_COUNT];
     trk_status st = TRK_OK;
 
@@ -218,48 +213,30 @@ static trk_status catch_up(trk_stage *stage, trk_error *err)
     /* The strings are counted last, to include the names of all the others. */
     for (unsigned table = TRK_TABLE_COUNT; table-- > 0;)
         counts[table] = trk_late_count(stage->input_defs, (trk_table)table);
-    pthread_mutex_lock(lock);
+    pthread_mutex_lock(&stage->lock);
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
         for (uint32_t i = trk_late_count(stage->defs, table); i < counts[table] && st == TRK_OK;)
-            st = copy_late(stage, table, TRK_LATE_FIRST + i++, err);
-    pthread_mutex_unlock(lock);
+            st = copy_late(stage, table, TRK_LATE_FIRST + i++, lane->err);
+    pthread_mutex_unlock(&stage->lock);
     return st;
 }
 
-static trk_status anonymize_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch,
-                                  trk_error *err)
+static trk_status anonymize_batch(trk_lane *lane, trk_batch *batch)
 {
-    (void)lane, (void)batch;
-    return catch_up(stage, err);
-}
-
-static trk_status anonymize_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch,
-                                  trk_error *err)
-{
-    (void)lane, (void)batch;
-    TRK_TRY(catch_up(stage, err));
-    return TRK_END;
-}
-
-static void anonymize_release(trk_stage *stage)
-{
-    pthread_mutex_destroy(&((anonymize_stage *)stage)->late_lock);
+    (void)batch;
+    return catch_up(lane);
 }
 
 static trk_status add_anonymize(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_stage_ops ops = { .prepare = anonymize_prepare,
-                                       .apply = anonymize_apply,
-                                       .flush = anonymize_flush,
-                                       .release = anonymize_release };
+    static const trk_stage_ops ops = { .size = sizeof(trk_stage),
+                                       .prepare = anonymize_prepare,
+                                       .batch = anonymize_batch,
+                                       .finish = catch_up };
 
     if (!trk_settings_get(&filtering->pipeline->ctx->settings, "anonymize"))
         return TRK_OK;
-
-    anonymize_stage *a = trk_stage_new(sizeof *a, &ops, TRK_BY_LOCATION);
-    if (a)
-        pthread_mutex_init(&a->late_lock, NULL);
-    return trk_pipeline_add(filtering->pipeline, (trk_stage *)a, err);
+    return trk_pipeline_add(filtering->pipeline, &ops, NULL, err);
 }
 
 static const trk_option options[] = {

@@ -13,9 +13,16 @@
 enum { WITHIN, NUMBER };
 
 typedef struct {
-    trk_window window;   /* `to` is the last leave, or UINT64_MAX if that never comes */
+    uint64_t from, to;   /* the first enter, and the last leave or UINT64_MAX if that never comes */
     uint64_t most_calls; /* on one location, as far as they were counted */
 } findings;
+
+static const trk_reduction reductions[] = {
+    TRK_REDUCE(TRK_MINIMUM, findings, from),
+    TRK_REDUCE(TRK_MAXIMUM, findings, to),
+    TRK_REDUCE(TRK_MAXIMUM, findings, most_calls),
+    { 0 },
+};
 
 typedef struct {
     const trk_defs *defs;
@@ -31,11 +38,9 @@ typedef struct {
 } place;
 
 typedef struct {
-    uint32_t done; /* places that are past their last wanted call */
-    findings found;
+    uint32_t done; /* locations that are past their last wanted call */
+    findings *found;
 } search_lane;
-
-static const findings nothing = { { UINT64_MAX, 0 }, 0 };
 
 static bool is_wanted(const search *s, const trk_frame *frame)
 {
@@ -47,7 +52,7 @@ static inline void close_frame(const search *s, search_lane *state, place *p,
 {
     if (!is_wanted(s, frame))
         return;
-    state->found.window.to = TRK_MAX(state->found.window.to, time);
+    state->found->to = TRK_MAX(state->found->to, time);
     state->done += --p->open == 0 && p->calls >= s->last;
 }
 
@@ -63,7 +68,7 @@ static inline void open_frame(const search *s, search_lane *state, place *p, siz
     frame->user[WITHIN] = true;
     frame->user[NUMBER] = ++p->calls;
     if (is_wanted(s, frame)) {
-        state->found.window.from = TRK_MIN(state->found.window.from, frame->time);
+        state->found->from = TRK_MIN(state->found->from, frame->time);
         p->open++;
     }
 }
@@ -80,13 +85,13 @@ static void take_event(const search *s, search_lane *state, place *p, const trk_
         open_frame(s, state, p, at);
 }
 
-static trk_status search_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status search_batch(trk_lane *lane, trk_batch *batch)
 {
-    const search *s = self;
+    const search *s = lane->self;
     search_lane *state = lane->state;
     place *places = lane->slots;
 
-    (void)err;
+    state->found = lane->results;
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
         place *p = &places[trk_slot(lane, ev)];
         const trk_frame *frame;
@@ -102,44 +107,17 @@ static trk_status search_batch(void *self, trk_lane *lane, trk_batch *batch, trk
     return state->done == lane->count ? TRK_END : TRK_OK;
 }
 
-static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
+static trk_status finish_lane(trk_lane *lane)
 {
-    search_lane *state = lane->state;
+    findings *found = lane->results;
+    const place *places = lane->slots;
 
-    (void)self, (void)err;
-    state->found = nothing;
-    return TRK_OK;
-}
-
-static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
-{
-    findings *all = &((search *)self)->found;
-    const search_lane *state = lane->state;
-    place *places = lane->slots;
-
-    all->window.from = TRK_MIN(all->window.from, state->found.window.from);
-    all->window.to = TRK_MAX(all->window.to, state->found.window.to);
     for (const place *p = places; p < places + lane->count; p++) {
-        all->most_calls = TRK_MAX(all->most_calls, p->calls);
+        found->most_calls = TRK_MAX(found->most_calls, p->calls);
         if (p->open)
-            all->window.to = UINT64_MAX;
+            found->to = UINT64_MAX;
     }
-    return trk_places_check(lane, err);
-}
-
-static void combine(void *self, trk_reduce_buffer *parcel)
-{
-    findings *all = &((search *)self)->found;
-
-    all->window.from = trk_combine_min(parcel, all->window.from);
-    all->window.to = trk_combine_max(parcel, all->window.to);
-    all->most_calls = trk_combine_max(parcel, all->most_calls);
-}
-
-static void end_lane(void *self, trk_lane *lane)
-{
-    (void)self;
-    trk_places_free(lane);
+    return trk_check_stacks(lane);
 }
 
 /* Reads all of "N", "N-" or "N-M". */
@@ -179,14 +157,12 @@ static trk_status parse_request(search *s, const char *text, trk_error *err)
 
 static trk_status find_calls(search *s, trk_pipeline *pipeline, const char *text, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
-                                           .lane_size = sizeof(search_lane),
-                                           .slot_size = sizeof(place),
-                                           .begin = begin_lane,
-                                           .batch = search_batch,
-                                           .gather = gather_lane,
-                                           .end = end_lane,
-                                           .combine = combine };
+    static const trk_stage_ops consumer = { .lane_size = sizeof(search_lane),
+                                            .slot_size = sizeof(place),
+                                            .results = TRK_RESULTS(search, found, reductions),
+                                            .batch = search_batch,
+                                            .finish = finish_lane,
+                                            .end_slot = trk_end_stack };
 
     TRK_TRY(parse_request(s, text, err));
     TRK_TRY(trk_pipeline_survey(pipeline, &consumer, s, err));
@@ -206,11 +182,10 @@ static trk_status add_window(trk_filtering *filtering, const char *text, trk_err
 {
     const trk_defs *defs = filtering->pipeline->input->defs;
     search s = { .defs = defs,
-                 .matched = trk_zeroed(trk_defs_count(defs, TRK_REGIONS), sizeof(bool)),
-                 .found = nothing };
+                 .matched = trk_zeroed(trk_defs_count(defs, TRK_REGIONS), sizeof(bool)) };
     trk_status st =
         s.matched ? find_calls(&s, filtering->pipeline, text, err) : trk_fail_memory(err);
-    trk_window window = s.found.window;
+    trk_window window = { s.found.from, s.found.to };
 
     free(s.matched);
     TRK_TRY(st);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "lib/filter/grades.h"
-#include "lib/filter/window.h"
 #include "lib/open/dry_run.h"
 
 /* 1ns, 1.5ns, 2ns, 3ns, 5ns, 7ns, 10ns and so on, up to 700000s. */
@@ -89,34 +88,24 @@ static unsigned next_trial(const search *s, uint64_t limit)
     return at;
 }
 
-typedef struct {
-    trk_filtering filtering;
-    const trk_filter *after;
-} rest;
-
-static trk_status add_rest(void *self, trk_error *err)
-{
-    rest *r = self;
-    const trk_filter *const *filter = trk_filters;
-
-    while (*filter != r->after)
-        filter++;
-    while (*++filter)
-        TRK_TRY((*filter)->add(&r->filtering, err));
-    return TRK_OK;
-}
-
-static trk_status measure(const trk_filtering *filtering, const trk_filter *after, uint64_t *bytes,
+/* Adds the filters that follow `after`, and writes what they leave to nowhere. */
+static trk_status measure(trk_filtering filtering, const trk_filter *after, uint64_t *bytes,
                           trk_error *err)
 {
+    const trk_filter *const *filter = trk_filters;
     trk_buf unheard = { 0 };
-    rest r = { *filtering, after };
+    trk_status st = TRK_OK;
+    trk_dry_run run;
 
-    r.filtering.summary = &unheard;
-
-    trk_status st = trk_dry_run(filtering->target, filtering->pipeline, add_rest, &r, bytes, err);
-    /* The next repair has to see all events again. */
-    trk_windows_read_until(filtering->pipeline, UINT64_MAX);
+    TRK_TRY(trk_dry_run_begin(&run, filtering.pipeline, err));
+    filtering.summary = &unheard;
+    while (*filter != after)
+        filter++;
+    while (st == TRK_OK && *++filter)
+        st = (*filter)->add(&filtering, err);
+    if (st == TRK_OK)
+        st = trk_dry_run_write(&run, filtering.target, bytes, err);
+    trk_dry_run_end(&run);
     trk_buf_free(&unheard);
     return st;
 }
@@ -131,7 +120,7 @@ trk_status trk_fit_size(trk_filtering *filtering, const trk_filter *filter,
     for (; s.low < s.high; s.trials++) {
         unsigned at = next_trial(&s, limit);
         *bar = s.items[at].bar;
-        TRK_TRY(measure(filtering, filter, &s.items[at].bytes, err));
+        TRK_TRY(measure(*filtering, filter, &s.items[at].bytes, err));
         s.tried[1] = s.tried[0];
         s.tried[0] = &s.items[at];
         if (s.items[at].bytes <= limit)

@@ -6,9 +6,14 @@
 enum { POSITION, COMMUNICATES };
 
 typedef struct {
+    uint64_t events[TRK_GRADE_TOP + 1];
+} trk_grade_counts;
+
+typedef struct {
     const trk_defs *defs;
     const trk_criteria *criteria;
     trk_grades *grades;
+    trk_grade_counts counts;
     /* By the number of bits in a duration: how many steps it surely reaches. */
     uint8_t steps_below[65];
 } grading;
@@ -90,7 +95,7 @@ static trk_status grade_event(const grading *g, grading_lane *state, place *p,
                                                                       : TRK_OK;
 }
 
-static trk_status grade_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status grade_batch(trk_lane *lane, trk_batch *batch)
 {
     grading_lane *state = lane->state;
     place *places = lane->slots;
@@ -101,21 +106,22 @@ static trk_status grade_batch(void *self, trk_lane *lane, trk_batch *batch, trk_
         const trk_frame *frame;
         if (trk_plain_kind(ev) == TRK_EV_ENTER) {
             if (trk_stack_enter(&p->stack, ev->time, ev->data).opened_count)
-                TRK_TRY(open_call(self, p, ev, err));
+                TRK_TRY(open_call(lane->self, p, ev, lane->err));
         } else if ((frame = trk_take_plain_leave(&p->stack, ev))) {
-            TRK_TRY(grade_frame(self, state, p, frame, trk_stack_depth(&p->stack), ev->time, err));
+            TRK_TRY(grade_frame(lane->self, state, p, frame, trk_stack_depth(&p->stack), ev->time,
+                                lane->err));
         } else if (trk_is_void(ev)) {
             state->events--;
         } else {
-            TRK_TRY(grade_event(self, state, p, batch, ev, err));
+            TRK_TRY(grade_event(lane->self, state, p, batch, ev, lane->err));
         }
     }
     return TRK_OK;
 }
 
-static trk_status finish_lane(void *self, trk_lane *lane, trk_error *err)
+static trk_status finish_lane(trk_lane *lane)
 {
-    const grading *g = self;
+    const grading *g = lane->self;
     grading_lane *state = lane->state;
     place *places = lane->slots;
 
@@ -123,55 +129,38 @@ static trk_status finish_lane(void *self, trk_lane *lane, trk_error *err)
         trk_step step;
         do {
             step = trk_stack_drain(&p->stack, UINT64_MAX);
-            TRK_TRY(grade_closed(g, state, p, step, 0, UINT64_MAX, err));
+            TRK_TRY(grade_closed(g, state, p, step, 0, UINT64_MAX, lane->err));
         } while (step.switched);
-        TRK_TRY(trk_side_file_finish(&g->grades->tape, &p->head, err));
+        TRK_TRY(trk_side_file_finish(&g->grades->tape, &p->head, lane->err));
     }
-    return trk_places_check(lane, err);
-}
 
-static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
-{
-    uint64_t *events = ((grading *)self)->grades->events;
-    const grading_lane *state = lane->state;
-    uint64_t rest = state->events;
-
-    (void)err;
+    uint64_t *events = ((trk_grade_counts *)lane->results)->events;
     for (unsigned grade = 0; grade < TRK_GRADE_TOP; grade++) {
-        events[grade] += 2 * state->calls[grade];
-        rest -= TRK_MIN(rest, 2 * state->calls[grade]);
+        events[grade] = 2 * state->calls[grade];
+        state->events -= TRK_MIN(state->events, events[grade]);
     }
-    events[TRK_GRADE_TOP] += rest;
-    return TRK_OK;
+    events[TRK_GRADE_TOP] = state->events;
+    return trk_check_stacks(lane);
 }
 
-static void combine(void *self, trk_reduce_buffer *parcel)
+static void end_slot(void *slot)
 {
-    trk_combine_sums(parcel, ((grading *)self)->grades->events, TRK_GRADE_TOP + 1);
+    trk_stack_free(&((place *)slot)->stack);
+    trk_side_cursor_free(&((place *)slot)->head);
 }
 
-static void end_lane(void *self, trk_lane *lane)
-{
-    place *places = lane->slots;
-
-    (void)self;
-    for (uint32_t slot = 0; slot < lane->count; slot++)
-        trk_side_cursor_free(&places[slot].head);
-    trk_places_free(lane);
-}
+static const trk_reduction reductions[] = { TRK_REDUCE(TRK_SUM, trk_grade_counts, events), { 0 } };
 
 trk_status trk_grade_calls(trk_pipeline *pipeline, const trk_criteria *criteria, trk_grades *grades,
                            trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
-                                           .lane_size = sizeof(grading_lane),
-                                           .slot_size = sizeof(place),
-                                           .batch = grade_batch,
-                                           .finish = finish_lane,
-                                           .gather = gather_lane,
-                                           .end = end_lane,
-                                           .combine = combine };
-    grading g = { pipeline->input->defs, criteria, grades, { 0 } };
+    static const trk_stage_ops consumer = { .lane_size = sizeof(grading_lane),
+                                            .slot_size = sizeof(place),
+                                            .batch = grade_batch,
+                                            .finish = finish_lane,
+                                            .end_slot = end_slot,
+                                            .results = TRK_RESULTS(grading, counts, reductions) };
+    grading g = { .defs = pipeline->input->defs, .criteria = criteria, .grades = grades };
 
     for (unsigned bits = 1, reached = 0; bits <= 64; bits++) {
         while (reached < criteria->step_count && criteria->steps[reached] <= (uint64_t)1
@@ -181,5 +170,7 @@ trk_status trk_grade_calls(trk_pipeline *pipeline, const trk_criteria *criteria,
     }
     TRK_TRY(trk_side_file_open(&grades->tape, pipeline->ctx, trk_defs_count(g.defs, TRK_LOCATIONS),
                                err));
-    return trk_pipeline_survey(pipeline, &consumer, &g, err);
+    TRK_TRY(trk_pipeline_survey(pipeline, &consumer, &g, err));
+    memcpy(grades->events, g.counts.events, sizeof grades->events);
+    return TRK_OK;
 }

@@ -6,15 +6,17 @@
 static const char calls_note[] = "enters and leaves go together; --raw keeps one without the other";
 
 typedef struct {
+    bool seen[TRK_CUT + TRK_EV_COUNT]; /* by kind, plus TRK_CUT if it came marked */
+} findings;
+
+static const trk_reduction reductions[] = { TRK_REDUCE(TRK_UNION, findings, seen), { 0 } };
+
+typedef struct {
     trk_stage stage;
     uint32_t marks[TRK_EV_COUNT]; /* TRK_CUT or 0 */
     bool splits_calls;            /* the options do */
-    atomic_bool seen[TRK_EV_COUNT];
+    findings found;
 } kinds_stage;
-
-typedef struct {
-    bool seen[TRK_CUT + TRK_EV_COUNT]; /* by kind, plus TRK_CUT if it came marked */
-} kinds_lane;
 
 /* MPI_SEND, MpiSend and mpi-send all name mpi_send. */
 static bool spells(const char *word, size_t len, const char *name)
@@ -71,33 +73,17 @@ static trk_status read_lists(const trk_settings *settings, const char *option, b
     return TRK_OK;
 }
 
-static trk_status kinds_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status kinds_batch(trk_lane *lane, trk_batch *batch)
 {
-    const kinds_stage *k = (kinds_stage *)stage;
-    kinds_lane *state = lane->state;
+    const kinds_stage *k = lane->self;
+    findings *found = lane->results;
 
-    (void)err;
     for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
         uint32_t head = ev->head;
-        state->seen[head & (TRK_CUT | (TRK_WIDE - 1))] = true;
+        found->seen[head & (TRK_CUT | (TRK_WIDE - 1))] = true;
         ev->head = head | k->marks[head & (TRK_WIDE - 1)];
     }
     return TRK_OK;
-}
-
-static void kinds_end(trk_stage *stage, trk_lane *lane)
-{
-    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
-        if (((kinds_lane *)lane->state)->seen[kind])
-            ((kinds_stage *)stage)->seen[kind] = true;
-}
-
-static void kinds_combine(trk_stage *stage, trk_reduce_buffer *parcel)
-{
-    kinds_stage *k = (kinds_stage *)stage;
-
-    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
-        k->seen[kind] = trk_combine_any(parcel, k->seen[kind]);
 }
 
 static trk_status kinds_conclude(trk_stage *stage, trk_error *err)
@@ -106,16 +92,16 @@ static trk_status kinds_conclude(trk_stage *stage, trk_error *err)
     bool any = false;
 
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++) {
-        if (k->seen[kind] && !k->marks[kind])
+        if (k->found.seen[kind] && !k->marks[kind])
             return TRK_OK;
-        any |= k->seen[kind];
+        any |= k->found.seen[kind];
     }
     if (!any)
         return TRK_OK;
     trk_error_set(err, TRK_E_USAGE, "--%s leaves no events; the kinds to choose from are",
                   trk_settings_get(&stage->ctx->settings, "keep") ? "keep" : "drop");
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
-        if (k->seen[kind])
+        if (k->found.seen[kind])
             trk_error_append(err, " %s", trk_event_schema[kind].name);
     if (k->splits_calls)
         trk_error_append(err, "; %s", calls_note);
@@ -123,10 +109,9 @@ static trk_status kinds_conclude(trk_stage *stage, trk_error *err)
 }
 
 static const trk_stage_ops kinds_ops = {
-    .lane_size = sizeof(kinds_lane),
-    .apply = kinds_apply,
-    .end = kinds_end,
-    .combine = kinds_combine,
+    .size = sizeof(kinds_stage),
+    .results = TRK_RESULTS(kinds_stage, found, reductions),
+    .batch = kinds_batch,
     .conclude = kinds_conclude,
 };
 
@@ -152,23 +137,21 @@ static trk_status add_kinds(trk_filtering *filtering, trk_error *err)
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
         drop[kind] |= keeping && !keep[kind];
 
-    kinds_stage *k = trk_stage_new(sizeof *k, &kinds_ops, TRK_BY_LOCATION);
-    if (!k)
-        return trk_fail_memory(err);
+    kinds_stage k = { 0 };
     if (!trk_settings_get(settings, "raw")) {
-        k->splits_calls = drop_together(drop, TRK_EV_ENTER, TRK_EV_LEAVE);
-        k->splits_calls |=
+        k.splits_calls = drop_together(drop, TRK_EV_ENTER, TRK_EV_LEAVE);
+        k.splits_calls |=
             drop_together(drop, TRK_EV_CALLING_CONTEXT_ENTER, TRK_EV_CALLING_CONTEXT_LEAVE);
     }
-    if (k->splits_calls)
+    if (k.splits_calls)
         trk_note(filtering->pipeline->ctx, "%s", calls_note);
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++) {
         if (drop[kind]) {
-            k->marks[kind] = TRK_CUT;
+            k.marks[kind] = TRK_CUT;
             filtering->cuts[kind] = TRK_CUTS_ALL;
         }
     }
-    return trk_pipeline_add(filtering->pipeline, &k->stage, err);
+    return trk_pipeline_add(filtering->pipeline, &kinds_ops, &k, err);
 }
 
 static const trk_option options[] = {

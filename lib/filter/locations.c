@@ -24,6 +24,7 @@ static const trk_list_type list_types[OPTION_COUNT] = {
 
 typedef struct {
     trk_stage stage;
+    trk_filtering *filtering; /* while it is prepared */
     trk_selection selection;
 } locations_stage;
 
@@ -151,11 +152,12 @@ static trk_status decide(choice *c, trk_selection *selection, const trk_pipeline
     return TRK_ERROR;
 }
 
-static trk_status select_locations(locations_stage *l, trk_filtering *filtering, trk_error *err)
+static trk_status locations_prepare(trk_stage *stage, trk_error *err)
 {
-    const trk_defs *defs = filtering->pipeline->input->defs;
+    locations_stage *l = (locations_stage *)stage;
+    const trk_defs *defs = stage->input_defs;
     choice c = { .defs = defs, .count = trk_defs_count(defs, TRK_LOCATIONS) };
-    trk_status st = decide(&c, &l->selection, filtering->pipeline, err);
+    trk_status st = decide(&c, &l->selection, stage->pipeline, err);
 
     for (unsigned option = 0; option < OPTION_COUNT; option++)
         free(c.named[option]);
@@ -170,7 +172,8 @@ static trk_status select_locations(locations_stage *l, trk_filtering *filtering,
     for (uint32_t location = 0; location < c.count; location++)
         if (l->selection.fates[location])
             l->stage.location_map[location] = location;
-    return trk_measure_for_time(filtering, err);
+    l->filtering->selection = &l->selection;
+    return trk_measure_for_time(l->filtering, err);
 }
 
 static void locations_release(trk_stage *stage)
@@ -184,25 +187,17 @@ static void locations_release(trk_stage *stage)
 
 static trk_status add_locations(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_stage_ops ops = { .release = locations_release };
+    static const trk_stage_ops ops = { .size = sizeof(locations_stage),
+                                       .prepare = locations_prepare,
+                                       .release = locations_release };
     bool given = false;
 
     for (const trk_option *option = options; option->name; option++)
         given |= trk_settings_get(&filtering->pipeline->ctx->settings, option->name) != NULL;
     if (!given)
         return TRK_OK;
-
-    locations_stage *l = trk_stage_new(sizeof *l, &ops, TRK_BY_LOCATION);
-    if (!l)
-        return trk_fail_memory(err);
-
-    trk_status st = select_locations(l, filtering, err);
-    if (st != TRK_OK) {
-        trk_stage_free(&l->stage);
-        return st == TRK_END ? TRK_OK : st;
-    }
-    filtering->selection = &l->selection;
-    return trk_pipeline_add(filtering->pipeline, &l->stage, err);
+    return trk_pipeline_add(filtering->pipeline, &ops, &(locations_stage){ .filtering = filtering },
+                            err);
 }
 
 const trk_filter trk_filter_locations = { "By location", options, add_locations };

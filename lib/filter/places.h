@@ -5,25 +5,19 @@
 #include "lib/calls/stack.h"
 #include "lib/filter/filter.h"
 
-/* For a lane whose slots each start with a trk_stack. */
-static inline trk_stack *trk_place_stack(const trk_lane *lane, uint32_t slot)
-{
-    return (trk_stack *)((char *)lane->slots + slot * lane->slot_size);
-}
-
-/* Fails if one of the stacks ran out of memory. */
-static inline trk_status trk_places_check(const trk_lane *lane, trk_error *err)
+/* A `finish` for a lane whose slots each start with a trk_stack. Fails if one ran out of memory. */
+static inline trk_status trk_check_stacks(trk_lane *lane)
 {
     for (uint32_t slot = 0; slot < lane->count; slot++)
-        if (trk_place_stack(lane, slot)->failed)
-            return trk_fail_memory(err);
+        if (((trk_stack *)((char *)lane->slots + slot * lane->slot_size))->failed)
+            return trk_fail_memory(lane->err);
     return TRK_OK;
 }
 
-static inline void trk_places_free(const trk_lane *lane)
+/* The `end_slot` for such a slot, if it holds nothing else. */
+static inline void trk_end_stack(void *slot)
 {
-    for (uint32_t slot = 0; slot < lane->count; slot++)
-        trk_stack_free(trk_place_stack(lane, slot));
+    trk_stack_free(slot);
 }
 
 /* Whether an event is as good as gone. One of threads and tasks still acts on the stack. */

@@ -16,12 +16,10 @@ typedef struct {
     bool failed;
 } usage;
 
-/* All lanes share the marks. They look first, so that the cache lines stay shared too. */
 static inline void mark(const usage *u, trk_table table, uint64_t ref)
 {
-    if (table != TRK_NO_TABLE && ref < u->counts[table] &&
-        !__atomic_load_n(&u->used[table][ref], __ATOMIC_RELAXED))
-        __atomic_store_n(&u->used[table][ref], true, __ATOMIC_RELAXED);
+    if (table != TRK_NO_TABLE && ref < u->counts[table])
+        trk_set_flag(&u->used[table][ref]);
 }
 
 static void mark_payload(const usage *u, const trk_schema *schema, trk_payload payload)
@@ -35,27 +33,18 @@ static void mark_payload(const usage *u, const trk_schema *schema, trk_payload p
     }
 }
 
-static trk_status mark_events(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status mark_events(trk_lane *lane, trk_batch *batch)
 {
     uint64_t scratch;
 
-    (void)lane, (void)err;
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
         if (trk_is_wide(ev))
-            mark_payload(self, &trk_event_schema[trk_kind(ev)],
+            mark_payload(lane->self, &trk_event_schema[trk_kind(ev)],
                          trk_event_payload(batch, ev, &scratch));
         else
-            mark(self, TRK_REGIONS, ev->data);
+            mark(lane->self, TRK_REGIONS, ev->data);
     }
     return TRK_OK;
-}
-
-static void combine_marks(void *self, trk_reduce_buffer *parcel)
-{
-    const usage *u = self;
-
-    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
-        trk_combine_flags(parcel, u->used[table], u->counts[table]);
 }
 
 static void queue(usage *u, trk_table table, uint64_t ref)
@@ -175,15 +164,12 @@ static void follow_references(usage *u)
 
 static trk_status select_used(prune_stage *p, usage *u, trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_consumer marker = { .order = TRK_BY_LOCATION,
-                                         .batch = mark_events,
-                                         .combine = combine_marks };
+    trk_reduction marks[TRK_TABLE_COUNT + 1] = { 0 };
+    trk_stage_ops marker = { .results = TRK_RESULTS(usage, used, marks), .batch = mark_events };
 
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
         u->counts[table] = trk_defs_count(u->defs, table);
-        u->used[table] = trk_zeroed(u->counts[table], sizeof(bool));
-        if (!u->used[table])
-            return trk_fail_memory(err);
+        marks[table] = (trk_reduction){ TRK_UNION, table * sizeof *u->used, sizeof(bool), table };
     }
     TRK_TRY(trk_pipeline_survey(pipeline, &marker, u, err));
     follow_references(u);
@@ -194,10 +180,10 @@ static trk_status select_used(prune_stage *p, usage *u, trk_pipeline *pipeline, 
     return trk_defs_seal(p->stage.defs, err);
 }
 
-static trk_status prune_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status prune_prepare(trk_stage *stage, trk_error *err)
 {
     usage u = { .defs = stage->input_defs };
-    trk_status st = select_used((prune_stage *)stage, &u, pipeline, err);
+    trk_status st = select_used((prune_stage *)stage, &u, stage->pipeline, err);
 
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
         free(u.used[table]);
@@ -205,10 +191,9 @@ static trk_status prune_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_er
     return st;
 }
 
-static trk_status prune_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status prune_batch(trk_lane *lane, trk_batch *batch)
 {
-    (void)lane, (void)err;
-    trk_remap_batch(&((prune_stage *)stage)->remap, batch);
+    trk_remap_batch(&((prune_stage *)lane->self)->remap, batch);
     return TRK_OK;
 }
 
@@ -219,14 +204,14 @@ static void prune_release(trk_stage *stage)
 
 static trk_status add_prune(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_stage_ops ops = { .prepare = prune_prepare,
-                                       .apply = prune_apply,
+    static const trk_stage_ops ops = { .size = sizeof(prune_stage),
+                                       .prepare = prune_prepare,
+                                       .batch = prune_batch,
                                        .release = prune_release };
 
     if (!trk_settings_get(&filtering->pipeline->ctx->settings, "prune"))
         return TRK_OK;
-    return trk_pipeline_add(filtering->pipeline,
-                            trk_stage_new(sizeof(prune_stage), &ops, TRK_BY_LOCATION), err);
+    return trk_pipeline_add(filtering->pipeline, &ops, NULL, err);
 }
 
 static const trk_option options[] = {

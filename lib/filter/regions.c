@@ -109,12 +109,11 @@ static void take_event(const region_stage *r, trk_stack *stack, trk_batch *batch
         trk_cut_if(ev, !trk_thin_event(&r->thinning, kind, trk_fields(batch, ev)));
 }
 
-static trk_status regions_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status regions_batch(trk_lane *lane, trk_batch *batch)
 {
-    const region_stage *r = (region_stage *)stage;
+    const region_stage *r = lane->self;
     trk_stack *stacks = lane->slots;
 
-    (void)err;
     for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
         trk_stack *stack = &stacks[trk_slot(lane, ev)];
         const trk_frame *frame;
@@ -132,19 +131,6 @@ static trk_status regions_apply(trk_stage *stage, trk_lane *lane, trk_batch *bat
     return TRK_OK;
 }
 
-static trk_status regions_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
-{
-    (void)stage, (void)batch;
-    TRK_TRY(trk_places_check(lane, err));
-    return TRK_END;
-}
-
-static void regions_end(trk_stage *stage, trk_lane *lane)
-{
-    (void)stage;
-    trk_places_free(lane);
-}
-
 /* Matches each value of an option, and returns whether it was given. */
 static bool match_option(trk_context *ctx, const trk_defs *defs, const char *option, bool *matched)
 {
@@ -160,11 +146,11 @@ static bool match_option(trk_context *ctx, const trk_defs *defs, const char *opt
     return given;
 }
 
-static trk_status regions_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status regions_prepare(trk_stage *stage, trk_error *err)
 {
     region_stage *r = (region_stage *)stage;
     const trk_defs *defs = stage->input_defs;
-    trk_context *ctx = pipeline->ctx;
+    trk_context *ctx = stage->ctx;
     size_t position = 0;
 
     r->last = trk_defs_count(defs, TRK_REGIONS);
@@ -178,9 +164,10 @@ static trk_status regions_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_
     match_option(ctx, defs, "drop-region", r->gone);
     match_option(ctx, defs, "drop-subtree", r->roots);
     for (const char *path; (path = trk_settings_next(&ctx->settings, "filter-file", &position));) {
-        if (strcmp(path, "-") == 0 && pipeline->path && strcmp(pipeline->path, "-") == 0)
+        if (strcmp(path, "-") == 0 && stage->pipeline->path &&
+            strcmp(stage->pipeline->path, "-") == 0)
             return trk_fail(err, TRK_E_USAGE, "--filter-file -: the standard input is the trace");
-        TRK_TRY(trk_cluster_check_file(ctx, path, err));
+        TRK_TRY(trk_check_input_path(ctx, path, err));
         TRK_TRY(trk_match_filter_file(ctx, defs, path, r->gone, err));
     }
     return trk_thinning_start(&r->thinning, defs, r->gone, &stage->defs, err);
@@ -205,11 +192,12 @@ static const trk_option options[] = {
 
 static trk_status add_regions(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_stage_ops ops = { .slot_size = sizeof(trk_stack),
+    static const trk_stage_ops ops = { .size = sizeof(region_stage),
+                                       .slot_size = sizeof(trk_stack),
                                        .prepare = regions_prepare,
-                                       .apply = regions_apply,
-                                       .flush = regions_flush,
-                                       .end = regions_end,
+                                       .batch = regions_batch,
+                                       .finish = trk_check_stacks,
+                                       .end_slot = trk_end_stack,
                                        .release = regions_release };
     const trk_settings *settings = &filtering->pipeline->ctx->settings;
     const trk_option *given = options;
@@ -221,8 +209,7 @@ static trk_status add_regions(trk_filtering *filtering, trk_error *err)
     trk_may_cut(filtering, trk_settings_get(settings, "drop-subtree")
                                ? SUBTREE_CLASSES
                                : TRK_CLASS_REGION | TRK_CLASS_PARAMETER);
-    return trk_pipeline_add(filtering->pipeline,
-                            trk_stage_new(sizeof(region_stage), &ops, TRK_BY_LOCATION), err);
+    return trk_pipeline_add(filtering->pipeline, &ops, NULL, err);
 }
 
 const trk_filter trk_filter_regions = { "By region", options, add_regions };

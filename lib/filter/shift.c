@@ -42,50 +42,27 @@ static trk_status move_fields(const shift_stage *s, const trk_schema *schema, ui
     return TRK_OK;
 }
 
-static trk_status shift_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status shift_batch(trk_lane *lane, trk_batch *batch)
 {
-    const shift_stage *s = (shift_stage *)stage;
+    const shift_stage *s = lane->self;
 
-    (void)lane;
     for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
         if (TRK_UNLIKELY(!fits(ev->time + s->delta)))
-            return move(s, &ev->time, "event", err);
+            return move(s, &ev->time, "event", lane->err);
         ev->time += (uint64_t)s->delta;
         if (s->has_time[trk_kind(ev)]) {
             const trk_schema *schema = &trk_event_schema[trk_kind(ev)];
-            TRK_TRY(
-                move_fields(s, schema, trk_fields(batch, ev), trk_schema_fixed_words(schema), err));
+            TRK_TRY(move_fields(s, schema, trk_fields(batch, ev), trk_schema_fixed_words(schema),
+                                lane->err));
         }
     }
     return TRK_OK;
 }
 
-static trk_status note_first(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
-{
-    (void)self, (void)err;
-    *(uint64_t *)lane->state = ~batch->events[0].time; /* so that a lane without events has 0 */
-    return TRK_END;
-}
-
-static trk_status gather_first(void *self, trk_lane *lane, trk_error *err)
-{
-    uint64_t *first = self;
-
-    (void)err;
-    *first = TRK_MIN(*first, ~*(uint64_t *)lane->state);
-    return TRK_OK;
-}
-
 static trk_status find_origin(shift_stage *s, trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_consumer firsts = { .order = TRK_BY_LANE,
-                                         .lane_size = sizeof(uint64_t),
-                                         .batch = note_first,
-                                         .gather = gather_first,
-                                         .combine = trk_combine_least };
-
-    s->origin = UINT64_MAX;
-    TRK_TRY(trk_pipeline_survey(pipeline, &firsts, &s->origin, err));
+    TRK_TRY(trk_pipeline_measure(pipeline, TRK_FIRST_EVENT, err));
+    s->origin = pipeline->input->extent.first;
     if (s->origin == UINT64_MAX)
         s->origin = s->stage.input_defs->clock.start;
     return TRK_OK;
@@ -139,7 +116,7 @@ static trk_status move_definitions(const shift_stage *s, trk_defs *defs, trk_err
     return trk_defs_seal(defs, err);
 }
 
-static trk_status shift_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status shift_prepare(trk_stage *stage, trk_error *err)
 {
     shift_stage *s = (shift_stage *)stage;
     uint64_t ticks;
@@ -147,9 +124,9 @@ static trk_status shift_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_er
     if (!trk_decimal_scale(s->seconds, stage->input_defs->clock.resolution, &ticks))
         return trk_fail(err, TRK_E_USAGE, "--shift %s: that is more ticks than 64 bits hold",
                         s->shift);
-    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    TRK_TRY(trk_pipeline_settle_start(stage->pipeline, err));
     if (s->rebase)
-        TRK_TRY(find_origin(s, pipeline, err));
+        TRK_TRY(find_origin(s, stage->pipeline, err));
     s->delta = (s->backward ? -(trk_i128)ticks : (trk_i128)ticks) - s->origin;
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
         for (const trk_field *field = trk_event_schema[kind].fields; field->name; field++)
@@ -160,7 +137,9 @@ static trk_status shift_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_er
 
 static trk_status add_shift(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_stage_ops ops = { .prepare = shift_prepare, .apply = shift_apply };
+    static const trk_stage_ops ops = { .size = sizeof(shift_stage),
+                                       .prepare = shift_prepare,
+                                       .batch = shift_batch };
     const trk_settings *settings = &filtering->pipeline->ctx->settings;
     const char *shift = trk_settings_get(settings, "shift");
     bool rebase = trk_settings_get(settings, "rebase") != NULL;
@@ -175,15 +154,12 @@ static trk_status add_shift(trk_filtering *filtering, trk_error *err)
                             shift);
     }
 
-    shift_stage *s = trk_stage_new(sizeof *s, &ops, TRK_BY_LOCATION);
-    if (s) {
-        s->shift = shift;
-        s->rebase = rebase;
-        s->backward = shift && *shift == '-';
-        s->seconds = seconds;
-        s->name = filtering->pipeline->name;
-    }
-    return trk_pipeline_add(filtering->pipeline, (trk_stage *)s, err);
+    shift_stage s = { .shift = shift,
+                      .rebase = rebase,
+                      .backward = shift && *shift == '-',
+                      .seconds = seconds,
+                      .name = filtering->pipeline->name };
+    return trk_pipeline_add(filtering->pipeline, &ops, &s, err);
 }
 
 static const trk_option options[] = {

@@ -94,9 +94,9 @@ static trk_status take_event(size_stage *s, place *p, trk_batch *batch, trk_even
     return TRK_OK;
 }
 
-static trk_status size_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status size_batch(trk_lane *lane, trk_batch *batch)
 {
-    size_stage *s = (size_stage *)stage;
+    size_stage *s = lane->self;
     place *places = lane->slots;
 
     for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
@@ -104,38 +104,27 @@ static trk_status size_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch,
         const trk_frame *frame;
         if (trk_plain_kind(ev) == TRK_EV_ENTER) {
             if (trk_stack_enter(&p->stack, ev->time, ev->data).opened_count)
-                TRK_TRY(open_call(s, p, ev, err));
+                TRK_TRY(open_call(s, p, ev, lane->err));
         } else if ((frame = trk_take_plain_leave(&p->stack, ev))) {
             trk_cut_if(ev, frame->user[GONE]);
         } else if (!trk_is_void(ev)) {
-            TRK_TRY(take_event(s, p, batch, ev, err));
+            TRK_TRY(take_event(s, p, batch, ev, lane->err));
         }
     }
     return TRK_OK;
 }
 
-static trk_status size_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static void end_slot(void *slot)
 {
-    (void)stage, (void)batch;
-    TRK_TRY(trk_places_check(lane, err));
-    return TRK_END;
+    trk_stack_free(&((place *)slot)->stack);
+    trk_side_cursor_free(&((place *)slot)->head);
 }
 
-static void size_end(trk_stage *stage, trk_lane *lane)
-{
-    place *places = lane->slots;
-
-    (void)stage;
-    for (uint32_t slot = 0; slot < lane->count; slot++)
-        trk_side_cursor_free(&places[slot].head);
-    trk_places_free(lane);
-}
-
-static trk_status size_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status size_prepare(trk_stage *stage, trk_error *err)
 {
     size_stage *s = (size_stage *)stage;
 
-    return trk_grade_calls(pipeline, &s->criteria, &s->grades, err);
+    return trk_grade_calls(stage->pipeline, &s->criteria, &s->grades, err);
 }
 
 static void size_release(trk_stage *stage)
@@ -167,11 +156,12 @@ extern const trk_filter trk_filter_size;
 
 static trk_status add_size(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_stage_ops ops = { .slot_size = sizeof(place),
+    static const trk_stage_ops ops = { .size = sizeof(size_stage),
+                                       .slot_size = sizeof(place),
                                        .prepare = size_prepare,
-                                       .apply = size_apply,
-                                       .flush = size_flush,
-                                       .end = size_end,
+                                       .batch = size_batch,
+                                       .finish = trk_check_stacks,
+                                       .end_slot = end_slot,
                                        .release = size_release };
     const trk_settings *settings = &filtering->pipeline->ctx->settings;
     const char *size = trk_settings_get(settings, "max-size");
@@ -186,13 +176,11 @@ static trk_status add_size(trk_filtering *filtering, trk_error *err)
     else if (criteria.min_ticks == 0 && criteria.max_depth == UINT64_MAX)
         return TRK_OK;
 
-    size_stage *s = trk_stage_new(sizeof *s, &ops, TRK_BY_LOCATION);
-    if (!s)
-        return trk_fail_memory(err);
-    s->criteria = criteria;
-    s->bar = TRK_GRADE_PASS;
     trk_may_cut(filtering, TRK_CLASS_REGION | TRK_CLASS_PARAMETER);
-    TRK_TRY(trk_pipeline_add(filtering->pipeline, &s->stage, err));
+    TRK_TRY(trk_pipeline_add(filtering->pipeline, &ops,
+                             &(size_stage){ .criteria = criteria, .bar = TRK_GRADE_PASS }, err));
+
+    size_stage *s = (size_stage *)trk_input_stage(filtering->pipeline->input);
     return size ? trk_fit_size(filtering, &trk_filter_size, &s->grades, limit, &s->bar, err)
                 : TRK_OK;
 }

@@ -74,56 +74,14 @@ static trk_status parse_range(const char *text, range *out, trk_error *err)
     return TRK_OK;
 }
 
-/* The trace ends with the latest of the locations' last events, even where their time falls. */
-static trk_status note_last(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
-{
-    uint64_t *times = lane->slots;
-
-    (void)self, (void)err;
-    for (size_t i = lane->count == 1 ? batch->count - 1 : 0; i < batch->count; i++)
-        times[trk_slot(lane, &batch->events[i])] = batch->events[i].time;
-    return TRK_OK;
-}
-
-static trk_status gather_last(void *self, trk_lane *lane, trk_error *err)
-{
-    const uint64_t *times = lane->slots;
-    trk_filtering *filtering = self;
-
-    (void)err;
-    for (uint32_t slot = 0; slot < lane->count; slot++)
-        filtering->last_event = TRK_MAX(filtering->last_event, times[slot]);
-    return TRK_OK;
-}
-
-static void combine_last(void *self, trk_reduce_buffer *parcel)
-{
-    trk_filtering *filtering = self;
-
-    filtering->last_event = trk_combine_max(parcel, filtering->last_event);
-}
-
 static trk_status measure(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_consumer consumer = { .slot_size = sizeof(uint64_t),
-                                           .batch = note_last,
-                                           .gather = gather_last,
-                                           .combine = combine_last };
-
     if (filtering->measured)
         return TRK_OK;
+    TRK_TRY(trk_pipeline_measure(filtering->pipeline, TRK_LAST_EVENT, err));
     filtering->measured = true;
-    if (filtering->pipeline->input->index) {
-        filtering->last_event = filtering->pipeline->input->index->profile.last;
-        return TRK_OK;
-    }
-    TRK_TRY(trk_pipeline_settle_start(filtering->pipeline, err));
-
-    trk_input *input = filtering->pipeline->input;
-    input->ends_suffice = !input->once;
-    trk_status st = trk_pipeline_survey(filtering->pipeline, &consumer, filtering, err);
-    input->ends_suffice = false;
-    return st;
+    filtering->last_event = filtering->pipeline->input->extent.last;
+    return TRK_OK;
 }
 
 trk_status trk_measure_for_time(trk_filtering *filtering, trk_error *err)

@@ -5,22 +5,30 @@
 
 enum { PENDING_CALLS = 128 };
 
+/* For the message about a window without events. */
+typedef struct {
+    uint64_t first, last; /* of the events that came in */
+    bool shows_events;
+} findings;
+
+static const trk_reduction reductions[] = {
+    TRK_REDUCE(TRK_MINIMUM, findings, first),
+    TRK_REDUCE(TRK_MAXIMUM, findings, last),
+    TRK_REDUCE(TRK_UNION, findings, shows_events),
+    { 0 },
+};
+
 typedef struct {
     trk_stage stage;
     trk_window window;
     const char *option, *trace;
-    uint64_t read_until;
-    /* For the message about a window without events. */
-    pthread_mutex_t lock;
-    uint64_t first_seen, last_seen;
-    bool shows_events;
+    const trk_index *index; /* if the reader leaves out events by it */
+    findings found;
 } window_stage;
 
 typedef struct {
     enum { BEFORE, INSIDE, AFTER } phase;
     trk_batch old;
-    uint64_t first_seen, last_seen;
-    bool shows_events;
 } window_lane;
 
 /* Passes the edges of the window up to this time. */
@@ -48,7 +56,7 @@ static void advance(const window_stage *w, const trk_lane *lane, trk_batch *batc
         }
         state->phase = AFTER;
     }
-    state->shows_events |= batch->count > count;
+    ((findings *)lane->results)->shows_events |= batch->count > count;
 }
 
 /* Outside the window the repair needs only the events that belong to others. The switches of tasks
@@ -129,15 +137,15 @@ static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane
     return ev;
 }
 
-static trk_status window_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status window_batch(trk_lane *lane, trk_batch *batch)
 {
-    const window_stage *w = (window_stage *)stage;
+    const window_stage *w = lane->self;
     window_lane *state = lane->state;
+    findings *found = lane->results;
     const trk_event *ev = batch->events, *end = ev + batch->count;
 
-    (void)err;
-    state->first_seen = TRK_MIN(state->first_seen, ev->time);
-    state->last_seen = TRK_MAX(state->last_seen, end[-1].time);
+    found->first = TRK_MIN(found->first, ev->time);
+    found->last = TRK_MAX(found->last, end[-1].time);
     trk_take_entries(batch, &state->old);
     while (ev < end) {
         advance(w, lane, batch, ev->time);
@@ -149,58 +157,34 @@ static trk_status window_apply(trk_stage *stage, trk_lane *lane, trk_batch *batc
         if (state->phase == INSIDE && trk_batch_reserve(batch, count, 0)) {
             memcpy(batch->events + batch->count, first, count * sizeof *first);
             batch->count += count;
-            state->shows_events = true;
+            found->shows_events = true;
         }
     }
-    for (; ev < end && ev->time <= w->read_until; ev++)
+    for (; ev < end && ev->time <= lane->pass->cuts_until; ev++)
         if (trk_is_wide(ev))
             pass_marked(batch, *ev);
     return ev < end ? TRK_END : TRK_OK;
 }
 
-static trk_status window_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status window_flush(trk_lane *lane, trk_batch *batch)
 {
     trk_edge *edges = lane->slots;
 
     for (uint32_t slot = 0; slot < lane->count; slot++)
         if (!trk_activity_ok(&edges[slot].activity))
-            return trk_fail_memory(err);
-    advance((window_stage *)stage, lane, batch, UINT64_MAX);
+            return trk_fail_memory(lane->err);
+    advance(lane->self, lane, batch, UINT64_MAX);
     return TRK_END;
 }
 
-static trk_status window_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
+static void window_end(trk_lane *lane)
 {
-    window_lane *state = lane->state;
-
-    (void)stage, (void)err;
-    state->first_seen = UINT64_MAX;
-    return TRK_OK;
+    trk_batch_free(&((window_lane *)lane->state)->old);
 }
 
-static void window_end(trk_stage *stage, trk_lane *lane)
+static void end_slot(void *slot)
 {
-    window_stage *w = (window_stage *)stage;
-    window_lane *state = lane->state;
-    trk_edge *edges = lane->slots;
-
-    pthread_mutex_lock(&w->lock);
-    w->first_seen = TRK_MIN(w->first_seen, state->first_seen);
-    w->last_seen = TRK_MAX(w->last_seen, state->last_seen);
-    w->shows_events |= state->shows_events;
-    pthread_mutex_unlock(&w->lock);
-    for (uint32_t slot = 0; slot < lane->count; slot++)
-        trk_edge_free(&edges[slot]);
-    trk_batch_free(&state->old);
-}
-
-static void window_combine(trk_stage *stage, trk_reduce_buffer *parcel)
-{
-    window_stage *w = (window_stage *)stage;
-
-    w->first_seen = trk_combine_min(parcel, w->first_seen);
-    w->last_seen = trk_combine_max(parcel, w->last_seen);
-    w->shows_events = trk_combine_any(parcel, w->shows_events);
+    trk_edge_free(slot);
 }
 
 static trk_duration_text since_start(const window_stage *w, uint64_t time)
@@ -213,19 +197,21 @@ static trk_duration_text since_start(const window_stage *w, uint64_t time)
 static trk_status window_conclude(trk_stage *stage, trk_error *err)
 {
     const window_stage *w = (window_stage *)stage;
+    uint64_t first = TRK_MIN(w->found.first, w->index ? w->index->profile.first : UINT64_MAX);
+    uint64_t last = TRK_MAX(w->found.last, w->index ? w->index->profile.last : 0);
 
-    if (w->first_seen == UINT64_MAX)
+    if (first == UINT64_MAX)
         return TRK_OK;
-    if (w->last_seen < w->window.from)
+    if (last < w->window.from)
         return trk_fail(err, TRK_E_USAGE, "%s: the window starts at %s, but %s runs from %s to %s",
                         w->option, since_start(w, w->window.from).text, w->trace,
-                        since_start(w, w->first_seen).text, since_start(w, w->last_seen).text);
-    if (!w->shows_events)
+                        since_start(w, first).text, since_start(w, last).text);
+    if (!w->found.shows_events)
         return trk_fail(
             err, TRK_E_USAGE,
             "%s: %s has no event and no open call from %s to %s; its first event is at %s",
             w->option, w->trace, since_start(w, w->window.from).text,
-            since_start(w, w->window.to).text, since_start(w, w->first_seen).text);
+            since_start(w, w->window.to).text, since_start(w, first).text);
     return TRK_OK;
 }
 
@@ -242,11 +228,10 @@ static bool clip_marker(uint64_t *words, trk_window window)
     return true;
 }
 
-static trk_status window_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status window_prepare(trk_stage *stage, trk_error *err)
 {
     size_t kept = 0;
 
-    (void)pipeline;
     if (!trk_find_detail(stage->input_defs, TRK_DEF_MARKER))
         return TRK_OK;
     if (!(stage->defs = trk_defs_copy(stage->input_defs)))
@@ -264,48 +249,30 @@ static trk_status window_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_e
 }
 
 static const trk_stage_ops window_ops = {
+    .order = TRK_BY_LANE,
+    .size = sizeof(window_stage),
+    .results = TRK_RESULTS(window_stage, found, reductions),
     .lane_size = sizeof(window_lane),
     .slot_size = sizeof(trk_edge),
     .prepare = window_prepare,
-    .begin = window_begin,
-    .apply = window_apply,
+    .batch = window_batch,
     .flush = window_flush,
     .end = window_end,
-    .combine = window_combine,
+    .end_slot = end_slot,
     .conclude = window_conclude,
 };
 
 trk_status trk_window_add(trk_filtering *filtering, trk_window window, const char *option,
                           trk_error *err)
 {
-    const trk_index *index;
+    window_stage w = { .window = window,
+                       .option = option,
+                       .trace =
+                           filtering->selection ? "the selection" : filtering->pipeline->name };
 
-    TRK_TRY(trk_pipeline_narrow(filtering->pipeline, window.from, window.to, &index, err));
-
-    window_stage *w = trk_stage_new(sizeof *w, &window_ops, TRK_BY_LANE);
-
-    if (w)
-        *w = (window_stage){
-            .stage = w->stage,
-            .window = window,
-            .option = option,
-            .trace = filtering->selection ? "the selection" : filtering->pipeline->name,
-            .read_until = UINT64_MAX,
-            .lock = PTHREAD_MUTEX_INITIALIZER,
-            .first_seen = index ? index->profile.first : UINT64_MAX,
-            .last_seen = index ? index->profile.last : 0,
-        };
+    TRK_TRY(trk_pipeline_narrow(filtering->pipeline, window.from, window.to, &w.index, err));
     trk_may_cut_links(filtering);
     filtering->windowed |=
         window.from > filtering->pipeline->input->defs->clock.start || window.to != UINT64_MAX;
-    return trk_pipeline_add(filtering->pipeline, (trk_stage *)w, err);
-}
-
-void trk_windows_read_until(trk_pipeline *pipeline, uint64_t time)
-{
-    for (const trk_input *input = pipeline->input; input; input = input->upstream) {
-        trk_stage *stage = trk_input_stage(input);
-        if (stage && stage->ops == &window_ops)
-            ((window_stage *)stage)->read_until = time;
-    }
+    return trk_pipeline_add(filtering->pipeline, &window_ops, &w, err);
 }

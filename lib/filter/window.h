@@ -35,8 +35,4 @@ trk_status trk_read_time(trk_filtering *filtering, trk_window *window, trk_error
 trk_status trk_window_add(trk_filtering *filtering, trk_window window, const char *option,
                           trk_error *err);
 
-/* A window passes on, marked, the events outside it that the repair has to count. From the next
- * pass on, those of this pipeline stop reading once they are past both their end and this time. */
-void trk_windows_read_until(trk_pipeline *pipeline, uint64_t time);
-
 #endif

@@ -55,7 +55,8 @@ static bool place(const placement *p, uint64_t resolution, trk_clock *united)
         const trk_clock *own = &part->defs->clock;
         trk_u128 delay = position(p, own, resolution) - position(p, first, resolution);
         trk_u128 span =
-            scale(TRK_MAX(part->latest, own->start) - own->start, own->resolution, resolution);
+            scale(TRK_MAX(part->pipeline->input->extent.latest, own->start) - own->start,
+                  own->resolution, resolution);
         /* Halving the resolution ends at 1, where the times saturate. */
         if (resolution > 1 && (delay > UINT64_MAX || delay + span > UINT64_MAX))
             return false;
@@ -98,7 +99,7 @@ void trk_join_set_clock(trk_join_part *parts, size_t count, trk_alignment alignm
         finest /= 2;
     for (size_t i = 0; i < count; i++)
         if (finest % parts[i].defs->clock.resolution)
-            trk_lose(parts[i].pipeline->ctx, parts[i].events,
+            trk_lose(parts[i].pipeline->ctx, parts[i].pipeline->input->extent.events,
                      "exact times of %s, rounded to %" PRIu64 " ticks a second",
                      parts[i].pipeline->name, finest);
 }

@@ -94,45 +94,23 @@ static uint64_t union_size(const trk_input *input, uint32_t index)
 
 static const trk_input_ops union_ops = { union_open, union_release, union_size };
 
-typedef struct {
-    uint64_t events, latest;
-} extent;
-
-static trk_status measure(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static void forward_pass(trk_input *input)
 {
-    extent *own = lane->state;
-    uint64_t latest = own->latest;
+    const union_input *u = (union_input *)input;
+    trk_pass pass = input->pass;
 
-    (void)self;
-    (void)err;
-    for (size_t i = 0; i < batch->count; i++)
-        latest = TRK_MAX(latest, batch->events[i].time);
-    *own = (extent){ own->events + batch->count, latest };
-    return TRK_OK;
-}
-
-static trk_status add_extent(void *self, trk_lane *lane, trk_error *err)
-{
-    trk_join_part *part = self;
-    const extent *own = lane->state;
-
-    (void)err;
-    part->events += own->events;
-    part->latest = TRK_MAX(part->latest, own->latest);
-    return TRK_OK;
+    pass.last_events_only = false;
+    for (size_t i = 0; i < u->count; i++)
+        trk_input_set_pass(u->parts[i].pipeline->input, pass);
 }
 
 /* The last event limits the resolution. The pass also brings all late placeholders to light, so
  * that their numbers in the union do not depend on which trace comes to need one first. */
 static trk_status survey(trk_join_part *part, trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_consumer consumer = {
-        .order = TRK_BY_LANE, .lane_size = sizeof(extent), .batch = measure, .gather = add_extent
-    };
-
     part->pipeline = pipeline;
     part->defs = pipeline->input->defs;
-    return trk_pipeline_survey(pipeline, &consumer, part, err);
+    return trk_pipeline_measure(pipeline, TRK_ALL_EVENTS, err);
 }
 
 static trk_status set_streams(union_input *u, trk_error *err)
@@ -168,6 +146,7 @@ trk_status trk_join_open(trk_pipeline *pipelines, size_t count, trk_alignment al
 
     for (size_t i = 0; i < count; i++)
         TRK_TRY(survey(&u->parts[i], &pipelines[i], err));
+    u->input.forward_pass = forward_pass;
     trk_join_set_clock(u->parts, count, alignment, &u->input.defs->clock);
     TRK_TRY(trk_join_set_defs(u->parts, count, u->input.defs, err));
     return set_streams(u, err);

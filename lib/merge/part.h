@@ -11,7 +11,6 @@ enum { TRK_PARADIGM_SLOTS = 256 };
 typedef struct {
     trk_pipeline *pipeline;
     const trk_defs *defs;
-    uint64_t events, latest; /* from the survey */
     uint32_t first_stream;
 
     uint64_t resolution, start; /* the union's resolution, and this trace's start in those ticks */

@@ -2,39 +2,38 @@
 
 #include "lib/pipeline/plan.h"
 
-trk_status trk_dry_run(const trk_target *target, trk_pipeline *pipeline,
-                       trk_status (*extend)(void *self, trk_error *err), void *self,
-                       uint64_t *bytes, trk_error *err)
+trk_status trk_dry_run_begin(trk_dry_run *run, trk_pipeline *pipeline, trk_error *err)
 {
-    TRK_TRY(trk_plan_rereading(pipeline, err));
-    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
-
     trk_context *ctx = pipeline->ctx;
-    const trk_input *end = pipeline->input;
-    __typeof__(ctx->remarks) remarks = ctx->remarks;
-    _Atomic uint64_t tally = 0;
+
+    TRK_TRY(trk_plan_rereading(pipeline, err));
+    *run = (trk_dry_run){ pipeline, pipeline->input, trk_set_remarks_aside(ctx), ctx->strict };
+    ctx->strict = false; /* the real output may not have the same losses */
+    pipeline->dry_run = true;
+    trk_plan_expect_final_pass(pipeline);
+    return TRK_OK;
+}
+
+trk_status trk_dry_run_write(const trk_dry_run *run, const trk_target *target, uint64_t *bytes,
+                             trk_error *err)
+{
+    _Atomic uint64_t written = 0;
     trk_output counter = target->output;
 
-    counter.tally = &tally;
-    ctx->remarks = (__typeof__(remarks)){ 0 };
-    ctx->surveying = true;
+    counter.tally = &written;
+    TRK_TRY(target->format->write(run->pipeline, &counter, err));
+    *bytes = written;
+    return trk_allreduce_sum(run->pipeline->ctx, bytes, err);
+}
 
-    trk_status st = extend(self, err);
-    if (st == TRK_OK)
-        st = target->format->write(pipeline, &counter, err);
-    *bytes = tally;
-    if (st == TRK_OK)
-        st = trk_allreduce_sum(ctx, bytes, err);
+void trk_dry_run_end(const trk_dry_run *run)
+{
+    trk_pipeline *pipeline = run->pipeline;
 
-    while (pipeline->input != end) {
-        trk_input *last = pipeline->input;
-        pipeline->input = last->upstream;
-        trk_input_close(last);
-    }
-    ctx->surveying = false;
-    for (size_t i = 0; i < ctx->remarks.count; i++)
-        free(ctx->remarks.items[i].text);
-    trk_vec_free(&ctx->remarks);
-    ctx->remarks = remarks;
-    return st;
+    trk_plan_cut_back(pipeline, run->end);
+    pipeline->dry_run = false;
+    trk_plan_expect_final_pass(pipeline);
+    pipeline->ctx->strict = run->strict;
+    trk_context_forget(pipeline->ctx);
+    trk_restore_remarks(pipeline->ctx, run->remarks);
 }

@@ -1,14 +1,26 @@
-/* Writing a trace on trial, to learn how large it would be. */
+/* Writing a trace to nowhere, to learn how large it would be. */
 #ifndef TRK_OPEN_DRY_RUN_H
 #define TRK_OPEN_DRY_RUN_H
 
 #include "lib/open/format.h"
 
-/* Lets `extend` add stages, and stores the size of what the target would then get, in all its files
- * and after compression, in *bytes. All of that counts as a survey: afterwards the pipeline is as
- * it was, and nothing has been written or noted. */
-trk_status trk_dry_run(const trk_target *target, trk_pipeline *pipeline,
-                       trk_status (*extend)(void *self, trk_error *err), void *self,
-                       uint64_t *bytes, trk_error *err);
+/* What has to be put back afterwards. */
+typedef struct {
+    trk_pipeline *pipeline;
+    const trk_input *end;
+    trk_remarks remarks;
+    bool strict;
+} trk_dry_run;
+
+/* From here on every pass counts as a survey, and the caller may add stages. If this succeeds, call
+ * trk_dry_run_end. */
+trk_status trk_dry_run_begin(trk_dry_run *run, trk_pipeline *pipeline, trk_error *err);
+
+/* Stores the size of what the target would get, in all its files and after compression. */
+trk_status trk_dry_run_write(const trk_dry_run *run, const trk_target *target, uint64_t *bytes,
+                             trk_error *err);
+
+/* Removes the stages that were added, and drops what was noted or lost. */
+void trk_dry_run_end(const trk_dry_run *run);
 
 #endif

@@ -12,6 +12,6 @@ typedef struct {
 
 /* Looks for one folder of a format's `event_files`: at any depth in the folder `name`, or beside
  * the main file `name`. format may be NULL. False unless it finds exactly one. */
-bool trk_locate_event_files(const char *name, const trk_format *format, trk_event_files *remains);
+bool trk_locate_event_files(const char *name, const trk_format *format, trk_event_files *found);
 
 #endif

@@ -22,7 +22,7 @@ struct trk_format {
     bool binary;   /* not for a terminal */
     bool discards; /* the writer makes no output, and is given none */
     /* The ranks of a cluster can share out the reading, and the writing too if it has several
-     * files. Then `write` leaves to the leader what is not in a lane. */
+     * files. Then whatever no lane writes belongs in the consumer's `write_once`. */
     bool divisible;
     const trk_option *options; /* of the writer, which finds them in ctx->settings */
 
@@ -48,6 +48,12 @@ extern const trk_format *const trk_default_format;
 
 /* The format of that name that can write, or read. Fails with a list of those that can. */
 trk_status trk_format_find(const char *name, bool writing, const trk_format **out, trk_error *err);
+
+/* Appends the names of those formats to a message. */
+void trk_list_formats(bool writing, trk_error *err);
+
+/* For any file that a run reads: fails if it is a pipe or a device and cannot serve this run. */
+trk_status trk_check_input_path(const trk_context *ctx, const char *path, trk_error *err);
 
 /* Fails if the run has a cluster, and its ranks cannot share out such an input or output. A NULL
  * format stands for a bundle. */

@@ -129,8 +129,7 @@ static void end_gap(bridged_stream *s, trk_batch *batch)
     batch->count += count;
     for (uint32_t slot = 0; slot < count; slot++)
         batch->events[slot] =
-            (trk_event){ time, trk_event_head(s->lane.locations[slot], TRK_EV_ENTER) | TRK_CUT,
-                         TRK_NONE };
+            (trk_event){ time, trk_event_head(s->lane.locations[slot], TRK_GAP_MARK), TRK_NONE };
 }
 
 static trk_status bridged_fill(trk_stream *stream, trk_batch *batch, trk_error *err)

@@ -7,11 +7,14 @@
 #include "lib/io/source.h"
 #include "lib/pipeline/pipeline.h"
 
-/* Where events may be lost, each location of the stream gets a mark: an enter of no region, with
- * TRK_CUT. It has the time of the stream's next event, or UINT64_MAX. */
+/* Where events may be lost, each location of the stream gets a gap mark, with the time of the
+ * stream's next event, or UINT64_MAX. The mark is a measurement_on_off without fields. No real
+ * event looks like that, since all but enters and leaves are wide. */
+#define TRK_GAP_MARK TRK_EV_MEASUREMENT_ON_OFF
+
 static inline bool trk_is_gap(const trk_event *ev)
 {
-    return ev->head & TRK_CUT;
+    return trk_kind(ev) == TRK_GAP_MARK && !trk_is_wide(ev);
 }
 
 /* Like trk_source_open, for a file that a trace has to have. If it is missing, that is damage. */

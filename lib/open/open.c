@@ -1,42 +1,10 @@
 /* From a name to a reader: finding the format by content, and the trace in a bundle. */
-#include <strings.h>
 #include <unistd.h>
 
 #include "lib/open/event_files.h"
 
 #define PROBE_SIZE (4 * TRK_KIB)
 #define MAIN_FILE_PIECE (128 * TRK_KIB)
-
-static bool can(const trk_format *format, bool writing)
-{
-    return writing ? format->write != NULL : format->read != NULL;
-}
-
-static void list_formats(bool writing, trk_error *err)
-{
-    const char *separator = "";
-
-    for (const trk_format *const *format = trk_formats; *format; format++) {
-        if (can(*format, writing)) {
-            trk_error_append(err, "%s%s", separator, (*format)->name);
-            separator = ", ";
-        }
-    }
-}
-
-trk_status trk_format_find(const char *name, bool writing, const trk_format **out, trk_error *err)
-{
-    for (const trk_format *const *format = trk_formats; *format; format++) {
-        if (strcasecmp((*format)->name, name) == 0 && can(*format, writing)) {
-            *out = *format;
-            return TRK_OK;
-        }
-    }
-    trk_error_set(err, TRK_E_USAGE, "'%s' is not an %s format; choose from ", name,
-                  writing ? "output" : "input");
-    list_formats(writing, err);
-    return TRK_ERROR;
-}
 
 static int best_probe(const char *path, const trk_source *source, const trk_format **best)
 {
@@ -78,7 +46,7 @@ static trk_status read_main_file(trk_pipeline *pipeline, const char *path, trk_s
     }
     trk_error_place(err, TRK_E_CORRUPT, source->file.name, "byte", 0,
                     "this is not the start of a trace in a known format: ");
-    list_formats(false, err);
+    trk_list_formats(false, err);
     return TRK_ERROR;
 }
 
@@ -187,8 +155,8 @@ static trk_status open_trace(trk_pipeline *pipeline, const char *path, const cha
 }
 
 /* After *err has kept a trace from opening: its event files may still be there. */
-static trk_status open_remains(trk_pipeline *pipeline, const char *name, bool is_bundle,
-                               const trk_format *format, trk_error *err)
+static trk_status open_event_files(trk_pipeline *pipeline, const char *name, bool is_bundle,
+                                   const trk_format *format, trk_error *err)
 {
     trk_context *ctx = pipeline->ctx;
     trk_source none = { 0 };
@@ -219,7 +187,7 @@ trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const cha
                              const char *format, trk_error *err)
 {
     *pipeline = (trk_pipeline){ .ctx = ctx };
-    TRK_TRY(trk_cluster_check_file(ctx, path, err));
+    TRK_TRY(trk_check_input_path(ctx, path, err));
     if (format)
         TRK_TRY(trk_format_find(format, false, &pipeline->format, err));
 
@@ -229,5 +197,5 @@ trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const cha
         return TRK_OK;
     return err->code == TRK_E_MEMORY || ctx->salvage_helps
                ? TRK_ERROR
-               : open_remains(pipeline, folder ? folder : path, folder != NULL, wanted, err);
+               : open_event_files(pipeline, folder ? folder : path, folder != NULL, wanted, err);
 }

@@ -104,30 +104,7 @@ static trk_status check_name(const trk_format *format, const char *path, const t
     return TRK_OK;
 }
 
-static bool is_divisible(const trk_format *format, bool writing)
-{
-    return writing ? format->discards || (format->divisible && format->layout.owns)
-                   : format->divisible;
-}
-
-trk_status trk_cluster_check_format(const trk_context *ctx, const char *path,
-                                    const trk_format *format, bool writing, trk_error *err)
-{
-    if (!ctx->cluster || (format && is_divisible(format, writing)))
-        return TRK_OK;
-    trk_error_set(err, TRK_E_USAGE, "%s: several ranks cannot %s %s; run this on one, or %s",
-                  strcmp(path, "-") == 0 ? "standard output" : path, writing ? "write" : "read",
-                  format ? format->name : "a bundle",
-                  format    ? "use one of:"
-                  : writing ? "pack the trace afterwards"
-                            : "unpack it first");
-    for (const trk_format *const *other = trk_formats; format && *other; other++)
-        if (is_divisible(*other, writing) && !(*other)->discards)
-            trk_error_append(err, " %s", (*other)->name);
-    return TRK_ERROR;
-}
-
-/* The leader's folder for unfinished members; empty on the other ranks. */
+/* The root rank's folder for unfinished members; empty on the other ranks. */
 static void combine_staging(void *self, trk_reduce_buffer *buffer)
 {
     trk_buf *staging = self;
@@ -241,7 +218,7 @@ trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_erro
 
     TRK_TRY(target->format->write(pipeline, &target->output, err));
     TRK_TRY(trk_check_loss(pipeline->ctx, err));
-    /* This meeting also shows that all ranks have finished their files. */
+    /* This allreduce also shows that all ranks have finished their files. */
     pipeline->written = trk_bytes_written() - before;
     TRK_TRY(trk_allreduce_sum(pipeline->ctx, &pipeline->written, err));
     if (target->format->discards || !trk_is_root_rank(pipeline->ctx))

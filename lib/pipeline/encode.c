@@ -65,7 +65,7 @@ static trk_status write_batch(encoding *e, const trk_batch *batch, trk_buf *buf,
         TRK_TRY(encode_batch(e, batch, buf, err));
     if (e->encoder->in_turn)
         TRK_TRY(e->encoder->in_turn(e->self, batch, buf, err));
-    if (!e->pipeline->ctx->surveying)
+    if (!e->pipeline->dry_run)
         e->pipeline->events += batch->count;
     return trk_sink_drain(&e->sink, buf, err);
 }

@@ -10,7 +10,7 @@ bool trk_pipeline_is_separate(const trk_pipeline *pipeline)
     for (uint32_t index = 0; index < input->stream_count; index++)
         if (trk_input_lane(input, index, 0).count != 1)
             return false;
-    /* A pipe has to be read to its end, whatever the follower's caller needs of it. */
+    /* A pipe has to be read to its end, whatever the caller needs of it. */
     return !input->once;
 }
 
@@ -22,21 +22,21 @@ trk_status trk_pipeline_separate(trk_pipeline *pipeline, trk_error *err)
     return trk_spool_input(pipeline->input, &pipeline->input, err);
 }
 
-trk_status trk_location_reader_open(trk_location_reader *follower, const trk_pipeline *pipeline,
+trk_status trk_location_reader_open(trk_location_reader *reader, const trk_pipeline *pipeline,
                                     uint32_t location, size_t memory, trk_error *err)
 {
     trk_input *input = pipeline->input;
 
     if (input->stream_of[location] == TRK_NONE)
         return TRK_OK;
-    follower->batch.limit = TRK_CLAMP(memory / 4 / TRK_BATCH_BYTES_PER_EVENT, 16, 1024);
-    return input->ops->open(input, input->stream_of[location], memory / 4 * 3, &follower->stream,
+    reader->batch.limit = TRK_CLAMP(memory / 4 / TRK_BATCH_BYTES_PER_EVENT, 16, 1024);
+    return input->ops->open(input, input->stream_of[location], memory / 4 * 3, &reader->stream,
                             err);
 }
 
-void trk_location_reader_close(trk_location_reader *follower)
+void trk_location_reader_close(trk_location_reader *reader)
 {
-    trk_stream_close(follower->stream);
-    trk_batch_free(&follower->batch);
-    *follower = (trk_location_reader){ 0 };
+    trk_stream_close(reader->stream);
+    trk_batch_free(&reader->batch);
+    *reader = (trk_location_reader){ 0 };
 }

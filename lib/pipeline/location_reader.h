@@ -17,20 +17,20 @@ typedef struct {
     size_t next; /* in the batch; the caller moves it */
 } trk_location_reader;
 
-/* Opens a zeroed follower on a separate pipeline, within about `memory` bytes. */
-trk_status trk_location_reader_open(trk_location_reader *follower, const trk_pipeline *pipeline,
+/* Opens a zeroed reader on a separate pipeline, within about `memory` bytes. */
+trk_status trk_location_reader_open(trk_location_reader *reader, const trk_pipeline *pipeline,
                                     uint32_t location, size_t memory, trk_error *err);
 
 /* Makes batch.events[next] an event, or returns TRK_END. */
-static inline trk_status trk_location_reader_peek(trk_location_reader *follower, trk_error *err)
+static inline trk_status trk_location_reader_peek(trk_location_reader *reader, trk_error *err)
 {
-    if (TRK_LIKELY(follower->next < follower->batch.count))
+    if (TRK_LIKELY(reader->next < reader->batch.count))
         return TRK_OK;
-    follower->next = 0;
-    return follower->stream ? trk_stream_next(follower->stream, &follower->batch, err) : TRK_END;
+    reader->next = 0;
+    return reader->stream ? trk_stream_next(reader->stream, &reader->batch, err) : TRK_END;
 }
 
 /* Leaves it zeroed. */
-void trk_location_reader_close(trk_location_reader *follower);
+void trk_location_reader_close(trk_location_reader *reader);
 
 #endif

@@ -1,8 +1,8 @@
 /* Which rank of a cluster takes which streams, and what the ranks have to tell each other of any
  * pass.
  *
- * Streams that share a process go together. The shares are dealt before the first pass, by what
- * that will read, and then stay, since a survey may leave its findings about a location with the
+ * Streams that share a process go together. The partition is made before the first pass, by what
+ * that will read, and then stays, since a survey may leave its findings about a location with the
  * rank that made them. */
 #include "lib/order/merge.h"
 #include "lib/pipeline/placeholder_scan.h"
@@ -15,13 +15,27 @@ bool trk_takes_stream(const trk_input *input, uint32_t index)
 {
     const trk_cluster *cluster = input->ctx->cluster;
 
-    if (!cluster || !cluster->dealt)
+    if (!cluster || !cluster->partitioned)
         return !cluster || index % cluster->size == cluster->rank;
 
     trk_lane lane = trk_input_lane(input, index, 0);
     return lane.count
                ? trk_map_find(&cluster->own, trk_location_id(input->defs, *lane.locations)) != NULL
                : cluster->rank == 0;
+}
+
+static void combine_least(void *least, trk_reduce_buffer *buffer)
+{
+    trk_combine_number(buffer, TRK_MINIMUM, least);
+}
+
+trk_status trk_least_of_streams(const trk_input *input, trk_stream_look *look, void *self,
+                                uint64_t *least, trk_error *err)
+{
+    for (uint32_t index = 0; index < input->stream_count; index++)
+        if (trk_takes_stream(input, index) && look(self, index, least, err) == TRK_ERROR)
+            return trk_allreduce_status(input->ctx, TRK_ERROR, index, NULL, NULL, err);
+    return trk_allreduce(input->ctx, combine_least, least, err);
 }
 
 /* A group of streams, or the share of a rank. */
@@ -35,7 +49,7 @@ typedef struct {
     load *groups;
     load *ranks; /* a heap, with the lightest first */
     bool *own;   /* by group */
-} dealing;
+} partition;
 
 static int compare_loads(const void *first, const void *second)
 {
@@ -48,28 +62,28 @@ static int compare_loads(const void *first, const void *second)
 
 static void combine_sizes(void *self, trk_reduce_buffer *buffer)
 {
-    dealing *d = self;
+    partition *p = self;
 
-    for (uint32_t i = 0; i < d->count; i++)
-        d->groups[i].bytes = trk_combine_sum(buffer, d->groups[i].bytes);
+    for (uint32_t i = 0; i < p->count; i++)
+        trk_combine_number(buffer, TRK_SUM, &p->groups[i].bytes);
 }
 
 /* Each rank asks the file system about some of the streams. */
-static trk_status weigh(dealing *d, const trk_pipeline *pipeline, const trk_input *grouped,
+static trk_status weigh(partition *p, const trk_pipeline *pipeline, const trk_input *grouped,
                         trk_error *err)
 {
     const trk_input *reader = grouped->upstream;
 
-    for (uint32_t i = 0; i < d->count; i++)
-        d->groups[i].number = i;
+    for (uint32_t i = 0; i < p->count; i++)
+        p->groups[i].number = i;
     for (uint32_t index = 0; index < reader->stream_count; index++) {
         trk_lane lane = trk_input_lane(reader, index, 0);
         if (lane.count && trk_takes_stream(reader, index) &&
             trk_plan_reads(pipeline, reader, index))
-            d->groups[grouped->stream_of[*lane.locations]].bytes +=
+            p->groups[grouped->stream_of[*lane.locations]].bytes +=
                 COST_OF_A_STREAM + (reader->ops->size ? reader->ops->size(reader, index) : 0);
     }
-    return trk_allreduce(pipeline->ctx, combine_sizes, d, err);
+    return trk_allreduce(pipeline->ctx, combine_sizes, p, err);
 }
 
 static void sink_first(load *heap, size_t count)
@@ -85,57 +99,57 @@ static void sink_first(load *heap, size_t count)
 }
 
 /* From the largest down, each group goes to the rank that has least. Returns how many are read. */
-static uint32_t balance(dealing *d, const trk_cluster *cluster)
+static uint32_t balance(partition *p, const trk_cluster *cluster)
 {
     uint32_t read = 0;
 
     for (unsigned rank = 0; rank < cluster->size; rank++)
-        d->ranks[rank].number = rank;
-    qsort(d->groups, d->count, sizeof *d->groups, compare_loads);
-    for (uint32_t i = d->count; i-- > 0;) {
-        read += d->groups[i].bytes > 0;
-        d->own[d->groups[i].number] = d->ranks->number == cluster->rank;
-        d->ranks->bytes += d->groups[i].bytes;
-        sink_first(d->ranks, cluster->size);
+        p->ranks[rank].number = rank;
+    qsort(p->groups, p->count, sizeof *p->groups, compare_loads);
+    for (uint32_t i = p->count; i-- > 0;) {
+        read += p->groups[i].bytes > 0;
+        p->own[p->groups[i].number] = p->ranks->number == cluster->rank;
+        p->ranks->bytes += p->groups[i].bytes;
+        sink_first(p->ranks, cluster->size);
     }
     return read;
 }
 
-static trk_status deal_groups(dealing *d, const trk_pipeline *pipeline, const trk_input *grouped,
-                              trk_error *err)
+static trk_status assign_groups(partition *p, const trk_pipeline *pipeline,
+                                const trk_input *grouped, trk_error *err)
 {
     trk_cluster *cluster = pipeline->ctx->cluster;
 
-    if (!d->groups || !d->ranks || !d->own)
+    if (!p->groups || !p->ranks || !p->own)
         return trk_fail_memory(err);
-    TRK_TRY(weigh(d, pipeline, grouped, err));
+    TRK_TRY(weigh(p, pipeline, grouped, err));
 
-    uint32_t parts = balance(d, cluster);
+    uint32_t parts = balance(p, cluster);
     if (parts < cluster->size)
         trk_note(pipeline->ctx, "the input has work for only %u of the %u ranks", parts,
                  cluster->size);
     for (uint32_t i = 0; i < trk_defs_count(grouped->defs, TRK_LOCATIONS); i++)
-        if (grouped->stream_of[i] != TRK_NONE && d->own[grouped->stream_of[i]] &&
+        if (grouped->stream_of[i] != TRK_NONE && p->own[grouped->stream_of[i]] &&
             !trk_map_put(&cluster->own, trk_location_id(grouped->defs, i), 0))
             return trk_fail_memory(err);
-    cluster->dealt = true;
+    cluster->partitioned = true;
     return TRK_OK;
 }
 
-static trk_status deal(const trk_pipeline *pipeline, trk_error *err)
+static trk_status make_partition(const trk_pipeline *pipeline, trk_error *err)
 {
     trk_input *grouped;
 
     TRK_TRY(trk_regroup(trk_plan_reader(pipeline), TRK_BY_PROCESS, &grouped, err));
 
-    dealing d = { .count = grouped->stream_count,
-                  .groups = trk_zeroed(grouped->stream_count, sizeof(load)),
-                  .ranks = trk_zeroed(pipeline->ctx->cluster->size, sizeof(load)),
-                  .own = trk_zeroed(grouped->stream_count, sizeof(bool)) };
-    trk_status st = deal_groups(&d, pipeline, grouped, err);
-    free(d.groups);
-    free(d.ranks);
-    free(d.own);
+    partition p = { .count = grouped->stream_count,
+                    .groups = trk_zeroed(grouped->stream_count, sizeof(load)),
+                    .ranks = trk_zeroed(pipeline->ctx->cluster->size, sizeof(load)),
+                    .own = trk_zeroed(grouped->stream_count, sizeof(bool)) };
+    trk_status st = assign_groups(&p, pipeline, grouped, err);
+    free(p.groups);
+    free(p.ranks);
+    free(p.own);
     trk_input_close(grouped);
     return st;
 }
@@ -146,61 +160,61 @@ trk_status trk_plan_split(const trk_pipeline *pipeline, trk_error *err)
 
     if (!cluster)
         return TRK_OK;
-    /* Either way the ranks meet, so none starts on a long pass after another has failed. */
-    TRK_TRY(cluster->dealt ? trk_allreduce(pipeline->ctx, NULL, NULL, err) : deal(pipeline, err));
-    cluster->in_pass = true;
-    return TRK_OK;
+    /* Between passes every rank finds the same losses, and only those of the root count. */
+    if (!trk_is_root_rank(pipeline->ctx))
+        trk_context_forget_losses(pipeline->ctx);
+    /* Either way there is an allreduce, so no rank starts a long pass after another has failed. */
+    return cluster->partitioned ? trk_allreduce(pipeline->ctx, NULL, NULL, err)
+                                : make_partition(pipeline, err);
 }
 
-static void combine_input(trk_input *input, bool final, trk_reduce_buffer *buffer)
+static void combine_stage(trk_stage *stage, trk_reduce_buffer *buffer)
 {
-    trk_stage *stage = trk_input_stage(input);
-
-    /* Placeholders are made in a fixed order, so each rank has the first so many. */
-    if (!input->upstream || input->upstream->defs->late != input->defs->late)
-        trk_combine_placeholders(input->defs, buffer);
-    if (input->combine)
-        input->combine(input, buffer);
-    if (!stage || !final)
-        return;
-    stage->events_in = trk_combine_sum(buffer, stage->events_in);
-    stage->events_out = trk_combine_sum(buffer, stage->events_out);
+    trk_combine_number(buffer, TRK_SUM, &stage->events_in);
+    trk_combine_number(buffer, TRK_SUM, &stage->events_out);
+    trk_combine_results(buffer, stage->ops->results.reductions, trk_stage_results(stage),
+                        stage->input_defs);
     if (stage->ops->combine)
-        stage->ops->combine(stage, buffer);
+        stage->ops->combine(stage->self, buffer);
 }
 
 typedef struct {
     trk_pipeline *pipeline;
-    const trk_pass_result *result;
+    trk_pass_outcome outcome;
     uint64_t bytes;
-} reunion;
+} finished_pass;
 
 static void combine_pass(void *self, trk_reduce_buffer *buffer)
 {
-    reunion *r = self;
-    trk_pipeline *pipeline = r->pipeline;
+    finished_pass *pass = self;
 
-    r->bytes = trk_combine_sum(buffer, r->bytes);
-    for (trk_input *input = pipeline->input; input; input = input->upstream)
-        combine_input(input, r->result->final, buffer);
-    if (r->result->combine)
-        r->result->combine(r->result->self, buffer);
-    if (r->result->final) {
-        pipeline->events = trk_combine_sum(buffer, pipeline->events);
-        trk_combine_remarks(pipeline->ctx, buffer);
+    trk_combine_number(buffer, TRK_SUM, &pass->bytes);
+    for (trk_input *input = pass->pipeline->input; input; input = input->upstream) {
+        /* Placeholders are made in a fixed order, so each rank has the first so many. */
+        if (!input->upstream || input->upstream->defs->late != input->defs->late)
+            trk_combine_placeholders(input->defs, buffer);
+        trk_combine_results(buffer, input->flags, input, input->defs);
+        if (pass->outcome.final && trk_input_stage(input))
+            combine_stage(trk_input_stage(input), buffer);
     }
+    combine_stage(pass->outcome.consumer, buffer);
+    if (pass->outcome.final)
+        trk_combine_remarks(buffer, pass->pipeline->ctx);
 }
 
-trk_status trk_plan_rejoin(trk_pipeline *pipeline, trk_pass_result result, trk_error *err)
+trk_status trk_plan_rejoin(trk_pipeline *pipeline, trk_status st, trk_pass_outcome outcome,
+                           trk_error *err)
 {
-    trk_context *ctx = pipeline->ctx;
-    uint64_t own = trk_bytes_read() - ctx->pass_first_byte;
-    reunion r = { pipeline, &result, own };
+    uint64_t own_bytes = trk_bytes_read() - pipeline->ctx->pass_first_byte;
+    finished_pass pass = { pipeline, outcome, own_bytes };
 
-    if (ctx->cluster)
-        ctx->cluster->in_pass = false;
-    TRK_TRY(trk_allreduce_status(ctx, result.status, result.failed_lane, combine_pass, &r, err));
-    if (result.final)
-        pipeline->bytes += r.bytes - own;
+    TRK_TRY(trk_allreduce_status(pipeline->ctx, st, outcome.failed_lane, combine_pass, &pass, err));
+    for (trk_input *input = pipeline->input; input; input = input->upstream)
+        if (input->after_pass)
+            input->after_pass(input);
+    if (outcome.final) {
+        pipeline->events += outcome.consumer->events_in;
+        pipeline->bytes += pass.bytes - own_bytes;
+    }
     return TRK_OK;
 }

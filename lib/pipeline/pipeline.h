@@ -16,8 +16,9 @@ struct trk_pipeline {
     char *path;               /* of its main file or its bundle, or "-" */
     char *unpacked;           /* the path of a main file that came out of a bundle, or NULL */
     const char *name;         /* of the trace, for messages */
+    bool dry_run;             /* every pass counts as a survey; see lib/open/dry_run.h */
     /* The events that the final pass delivered. */
-    _Atomic uint64_t events;
+    uint64_t events;
     /* The bytes that it and the spool took from the input. */
     uint64_t bytes;
     /* The size of the output, once that is in place. */
@@ -34,12 +35,23 @@ void trk_pipeline_start(trk_pipeline *pipeline, trk_input *input, const char *na
 
 void trk_pipeline_close(trk_pipeline *pipeline);
 
-/* Appends a stage and prepares it. Takes over the stage, which is NULL if its allocation failed. */
-trk_status trk_pipeline_add(trk_pipeline *pipeline, trk_stage *stage, trk_error *err);
+/* Appends a stage and prepares it. The stage starts as a copy of *initial, which must not own
+ * anything yet, or zeroed if that is NULL. trk_input_stage(pipeline->input) then finds it. */
+trk_status trk_pipeline_add(trk_pipeline *pipeline, const trk_stage_ops *ops, const void *initial,
+                            trk_error *err);
 
 /* Makes clock.start final, which may take a look at the first event of each stream. Adding a
  * stage, surveying and encoding all do this. */
 trk_status trk_pipeline_settle_start(trk_pipeline *pipeline, trk_error *err);
+
+/* Makes that part of pipeline->input->extent known, by a survey unless it is known already. */
+trk_status trk_pipeline_measure(trk_pipeline *pipeline, trk_extent_part part, trk_error *err);
+
+/* For a reader that looks into each of its files before any pass. `look` lowers *least by what it
+ * finds for one stream. Afterwards *least is the minimum over all, whoever has looked at them. */
+typedef trk_status trk_stream_look(void *self, uint32_t index, uint64_t *least, trk_error *err);
+trk_status trk_least_of_streams(const trk_input *input, trk_stream_look *look, void *self,
+                                uint64_t *least, trk_error *err);
 
 /* Tells the reader that a window follows, and that no stage so far moves an event or depends on
  * events outside it. Stores the index that lets the reader skip the rest in *index, or NULL. Only
@@ -50,33 +62,14 @@ trk_status trk_pipeline_narrow(trk_pipeline *pipeline, uint64_t from, uint64_t t
 /* Appends what it takes for the streams to have this order. */
 trk_status trk_pipeline_arrange(trk_pipeline *pipeline, trk_order order, trk_error *err);
 
-/* Takes the events of a pass, in lanes that the pool's threads run. Every function is optional. */
-typedef struct {
-    trk_order order;
-    size_t lane_size; /* of lane->state */
-    size_t slot_size; /* of an entry of lane->slots */
-    trk_status (*begin)(void *self, trk_lane *lane, trk_error *err);
-    /* It may change the batch. TRK_END says that it needs no more of this lane. */
-    trk_status (*batch)(void *self, trk_lane *lane, trk_batch *batch, trk_error *err);
-    /* After a lane's last batch. */
-    trk_status (*finish)(void *self, trk_lane *lane, trk_error *err);
-    /* After that, for one lane at a time but in no fixed order: adds its results to the whole. */
-    trk_status (*gather)(void *self, trk_lane *lane, trk_error *err);
-    /* Frees what the state and the slots hold, whether or not all went well. */
-    void (*end)(void *self, trk_lane *lane);
-    /* For a cluster, after the pass: combines what the lanes have left in self. What only the same
-     * location's lanes will need can stay with its rank. A cluster refuses `gather` without this.
-     */
-    trk_combiner *combine;
-} trk_consumer;
+/* Hands the events to a consumer, in lanes that the pool's threads run. A survey leaves the events
+ * to be read again, so a pipe goes to the spool first. The final pass concludes the stages. */
+trk_status trk_pipeline_pass(trk_pipeline *pipeline, trk_pass pass, const trk_stage_ops *ops,
+                             void *self, trk_error *err);
 
-/* A pass that leaves the events to be read again. A pipe goes to the spool first. */
-trk_status trk_pipeline_survey(trk_pipeline *pipeline, const trk_consumer *consumer, void *self,
-                               trk_error *err);
-
-/* The final pass. */
-trk_status trk_pipeline_run(trk_pipeline *pipeline, const trk_consumer *consumer, void *self,
-                            trk_error *err);
+/* The two usual passes, which need all events. */
+#define trk_pipeline_survey(pipeline, ...) trk_pipeline_pass(pipeline, TRK_SURVEY, __VA_ARGS__)
+#define trk_pipeline_run(pipeline, ...) trk_pipeline_pass(pipeline, TRK_FINAL_PASS, __VA_ARGS__)
 
 /* Turns the trace, in order of time and then location, into one stream of bytes. A buffer that
  * runs out of memory is reported by the pipeline. Every function is optional. */

@@ -3,9 +3,9 @@
 #include "lib/model/placeholder.h"
 
 /* Damage is left to the real pass, which may not even come to it. */
-static void read_streams(trk_placeholder_scan *scout, uint64_t first, uint64_t end)
+static void read_streams(trk_placeholder_scan *scan, uint64_t first, uint64_t end)
 {
-    trk_input *reader = scout->reader;
+    trk_input *reader = scan->reader;
     trk_batch batch = { .limit = 4096 };
     trk_error ignored;
 
@@ -13,14 +13,14 @@ static void read_streams(trk_placeholder_scan *scout, uint64_t first, uint64_t e
         trk_stream *stream;
         if (reader->ops->open(reader, index, TRK_MIB, &stream, &ignored) != TRK_OK)
             continue;
-        scout->enlist(stream);
+        scan->enlist(stream);
         for (trk_status st; (st = trk_stream_next(stream, &batch, &ignored)) != TRK_END;)
             if (st == TRK_ERROR && !(reader->ctx->salvage && ignored.code == TRK_E_CORRUPT))
                 break;
         trk_stream_close(stream);
     }
     trk_batch_free(&batch);
-    scout->done = true;
+    scan->done = true;
 }
 
 static void combine_table(const trk_defs *defs, trk_table table, trk_reduce_buffer *buffer)
@@ -46,8 +46,8 @@ void trk_combine_placeholders(const trk_defs *defs, trk_reduce_buffer *buffer)
         combine_table(defs, table, buffer);
 }
 
-/* The leader ends up with those of all ranks in the order of the streams. The others drop theirs.
- */
+/* The root rank collects those of all ranks in the order of the streams, and the others then take
+ * its list in place of their own. */
 static void combine_findings(void *self, trk_reduce_buffer *buffer)
 {
     trk_defs *defs = self;
@@ -63,29 +63,29 @@ static void combine_findings(void *self, trk_reduce_buffer *buffer)
     trk_combine_placeholders(defs, buffer);
 }
 
-trk_status trk_placeholder_scan_start(trk_placeholder_scan *scout, trk_input *reader,
+trk_status trk_placeholder_scan_start(trk_placeholder_scan *scan, trk_input *reader,
                                       void (*enlist)(trk_stream *stream), trk_error *err)
 {
     const trk_cluster *cluster = reader->ctx->cluster;
     uint64_t streams = reader->stream_count;
 
-    *scout = (trk_placeholder_scan){ reader, enlist, PTHREAD_MUTEX_INITIALIZER, false };
+    *scan = (trk_placeholder_scan){ reader, enlist, PTHREAD_MUTEX_INITIALIZER, false };
     if (!cluster || !cluster->started_over)
         return TRK_OK;
-    read_streams(scout, streams * cluster->rank / cluster->size,
+    read_streams(scan, streams * cluster->rank / cluster->size,
                  streams * (cluster->rank + 1) / cluster->size);
     return trk_allreduce(reader->ctx, combine_findings, reader->defs, err);
 }
 
-trk_status trk_placeholder_scan_now(trk_placeholder_scan *scout, trk_error *err)
+trk_status trk_placeholder_scan_now(trk_placeholder_scan *scan, trk_error *err)
 {
-    if (scout->reader->ctx->cluster)
-        return scout->done ? TRK_OK
-                           : trk_fail(err, TRK_E_START_OVER, "an event needs a placeholder");
-    pthread_mutex_lock(&scout->lock);
-    if (!scout->done)
-        read_streams(scout, 0, scout->reader->stream_count);
-    pthread_mutex_unlock(&scout->lock);
+    if (scan->reader->ctx->cluster)
+        return scan->done ? TRK_OK
+                          : trk_fail(err, TRK_E_START_OVER, "an event needs a placeholder");
+    pthread_mutex_lock(&scan->lock);
+    if (!scan->done)
+        read_streams(scan, 0, scan->reader->stream_count);
+    pthread_mutex_unlock(&scan->lock);
     return TRK_OK;
 }
 

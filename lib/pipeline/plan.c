@@ -4,48 +4,12 @@
 #include "lib/order/merge.h"
 #include "lib/order/spool.h"
 
-void trk_pipeline_start(trk_pipeline *pipeline, trk_input *input, const char *name)
-{
-    *pipeline = (trk_pipeline){ .ctx = input->ctx, .input = input, .name = name };
-}
-
-static void drop_last(trk_pipeline *pipeline)
-{
-    trk_input *last = pipeline->input;
-
-    pipeline->input = last->upstream;
-    trk_input_close(last);
-}
-
-void trk_pipeline_close(trk_pipeline *pipeline)
-{
-    while (pipeline->input)
-        drop_last(pipeline);
-    free(pipeline->path);
-    free(pipeline->unpacked);
-    pipeline->path = pipeline->unpacked = NULL;
-}
-
-trk_input *trk_plan_reader(const trk_pipeline *pipeline)
-{
-    trk_input *input = pipeline->input;
-
-    while (input->upstream)
-        input = input->upstream;
-    return input;
-}
-
 static trk_status spool(trk_pipeline *pipeline, trk_error *err)
 {
     trk_plan_begin_pass(pipeline);
     TRK_TRY(trk_spool_input(pipeline->input, &pipeline->input, err));
     pipeline->bytes += trk_bytes_read() - pipeline->ctx->pass_first_byte;
     return TRK_OK;
-}
-
-trk_status trk_plan_rereading(trk_pipeline *pipeline, trk_error *err)
-{
-    return pipeline->input->once ? spool(pipeline, err) : TRK_OK;
 }
 
 trk_status trk_pipeline_arrange(trk_pipeline *pipeline, trk_order order, trk_error *err)
@@ -73,12 +37,6 @@ trk_status trk_pipeline_narrow(trk_pipeline *pipeline, uint64_t from, uint64_t t
     return TRK_OK;
 }
 
-void trk_plan_undo_order(trk_pipeline *pipeline, trk_order order)
-{
-    if (order > TRK_BY_LANE)
-        drop_last(pipeline);
-}
-
 static bool lane_is_kept(const trk_input *input, uint32_t index, const uint32_t *location_map)
 {
     trk_lane lane = trk_input_lane(input, index, 0);
@@ -89,28 +47,41 @@ static bool lane_is_kept(const trk_input *input, uint32_t index, const uint32_t 
     return !location_map;
 }
 
-/* Lowers *first to the first event of the streams that location_map keeps, or of the others. */
-static trk_status peek(trk_input *input, const uint32_t *location_map, bool kept, uint64_t *first,
-                       trk_error *err)
-{
-    trk_batch batch = { .limit = 1 };
-    trk_status st = TRK_OK;
-    uint32_t index = 0;
+/* Which streams to peek into: those that location_map keeps, or the others. */
+typedef struct {
+    trk_input *input;
+    const uint32_t *location_map;
+    bool kept;
+    trk_batch batch;
+} peeking;
 
-    input->ctx->surveying = true;
-    for (; index < input->stream_count && st != TRK_ERROR; index++) {
-        trk_stream *stream = NULL;
-        if (lane_is_kept(input, index, location_map) != kept || !trk_takes_stream(input, index))
-            continue;
-        st = input->ops->open(input, index, 0, &stream, err);
-        if (st == TRK_OK && (st = trk_stream_next(stream, &batch, err)) == TRK_OK)
-            *first = TRK_MIN(*first, batch.events[0].time);
-        trk_stream_close(stream);
-    }
-    input->ctx->surveying = false;
-    trk_batch_free(&batch);
-    return trk_allreduce_status(input->ctx, st == TRK_ERROR ? TRK_ERROR : TRK_OK, index,
-                                trk_combine_least, first, err);
+static trk_status peek_stream(void *self, uint32_t index, uint64_t *first, trk_error *err)
+{
+    peeking *p = self;
+    trk_stream *stream;
+
+    if (lane_is_kept(p->input, index, p->location_map) != p->kept)
+        return TRK_OK;
+    TRK_TRY(p->input->ops->open(p->input, index, 0, &stream, err));
+
+    trk_status st = trk_stream_next(stream, &p->batch, err);
+    if (st == TRK_OK)
+        *first = TRK_MIN(*first, p->batch.events[0].time);
+    trk_stream_close(stream);
+    return st;
+}
+
+/* Lowers *first to the first event of those streams. */
+static trk_status peek(trk_pipeline *pipeline, const uint32_t *location_map, bool kept,
+                       uint64_t *first, trk_error *err)
+{
+    peeking p = { pipeline->input, location_map, kept, .batch.limit = 1 };
+    trk_remarks earlier = trk_plan_begin_survey(pipeline, TRK_SURVEY);
+    trk_status st = trk_least_of_streams(p.input, peek_stream, &p, first, err);
+
+    trk_plan_end_survey(pipeline, earlier);
+    trk_batch_free(&p.batch);
+    return st;
 }
 
 /* The files of dropped locations stay closed, unless those of the kept ones show that the clock's
@@ -124,10 +95,14 @@ static trk_status settle(trk_pipeline *pipeline, const uint32_t *location_map, t
         return TRK_OK;
     if (pipeline->input->once || pipeline->input->unordered)
         TRK_TRY(spool(pipeline, err));
-    TRK_TRY(peek(pipeline->input, location_map, true, &first, err));
+    TRK_TRY(peek(pipeline, location_map, true, &first, err));
     if (first < clock->start || clock->start == UINT64_MAX)
-        TRK_TRY(peek(pipeline->input, location_map, false, &first, err));
+        TRK_TRY(peek(pipeline, location_map, false, &first, err));
     trk_clock_settle(clock, first);
+    if (!location_map) {
+        pipeline->input->extent.first = first;
+        pipeline->input->extent.known[TRK_FIRST_EVENT] = true;
+    }
     return TRK_OK;
 }
 
@@ -136,12 +111,28 @@ trk_status trk_pipeline_settle_start(trk_pipeline *pipeline, trk_error *err)
     return settle(pipeline, NULL, err);
 }
 
+trk_status trk_plan_rereading(trk_pipeline *pipeline, trk_error *err)
+{
+    if (pipeline->input->once)
+        TRK_TRY(spool(pipeline, err));
+    return trk_pipeline_settle_start(pipeline, err);
+}
+
+/* TRK_END if the stage has nothing to do. */
 static trk_status prepare(trk_pipeline *pipeline, trk_stage *stage, trk_error *err)
 {
-    stage->ctx = pipeline->ctx;
+    const trk_stage_ops *ops = stage->ops;
+
+    stage->pipeline = pipeline;
     stage->input_defs = pipeline->input->defs;
-    if (stage->ops->prepare)
-        TRK_TRY(stage->ops->prepare(stage, pipeline, err));
+
+    trk_status st = ops->prepare ? ops->prepare(stage, err) : TRK_OK;
+    if (st != TRK_OK)
+        return st;
+    stage->pipeline = NULL;
+    stage->input_defs = pipeline->input->defs; /* it may have added other stages */
+    if (!trk_results_start(ops->results.reductions, trk_stage_results(stage), stage->input_defs))
+        return trk_fail_memory(err);
     /* The start must not depend on which events the stage drops. */
     TRK_TRY(settle(pipeline, stage->location_map, err));
     if (stage->defs)
@@ -149,28 +140,29 @@ static trk_status prepare(trk_pipeline *pipeline, trk_stage *stage, trk_error *e
     return trk_pipeline_arrange(pipeline, stage->order, err);
 }
 
-trk_status trk_pipeline_add(trk_pipeline *pipeline, trk_stage *stage, trk_error *err)
+trk_status trk_pipeline_add(trk_pipeline *pipeline, const trk_stage_ops *ops, const void *initial,
+                            trk_error *err)
 {
+    trk_stage *stage = calloc(1, ops->size);
+
     if (!stage)
         return trk_fail_memory(err);
-    if (prepare(pipeline, stage, err) == TRK_OK)
-        return trk_stage_input(stage, pipeline->input, &pipeline->input, err);
-    trk_stage_free(stage);
-    return TRK_ERROR;
-}
+    if (initial)
+        memcpy(stage, initial, ops->size);
+    *stage = (trk_stage){ .order = TRK_MAX(ops->order, stage->order),
+                          .ops = ops,
+                          .self = stage,
+                          .ctx = pipeline->ctx,
+                          .lock = PTHREAD_MUTEX_INITIALIZER };
 
-bool trk_plan_reads(const trk_pipeline *pipeline, const trk_input *reader, uint32_t index)
-{
-    const trk_input *last = pipeline->input;
-    trk_lane lane = trk_input_lane(reader, index, 0);
-
-    for (uint32_t slot = 0; slot < lane.count; slot++) {
-        uint64_t id = trk_location_id(reader->defs, lane.locations[slot]);
-        uint32_t location = trk_find_location(last->defs, id);
-        if (location != TRK_NONE && last->stream_of[location] != TRK_NONE)
-            return true;
+    trk_status st = prepare(pipeline, stage, err);
+    if (st != TRK_OK) {
+        trk_stage_free(stage);
+        return st == TRK_END ? TRK_OK : st;
     }
-    return lane.count == 0;
+    TRK_TRY(trk_stage_input(stage, pipeline->input, &pipeline->input, err));
+    trk_plan_expect_final_pass(pipeline);
+    return TRK_OK;
 }
 
 void trk_plan_begin_pass(const trk_pipeline *pipeline)
@@ -193,13 +185,15 @@ static trk_status conclude_stages(const trk_input *input, trk_error *err)
         TRK_TRY(conclude_stages(input->upstream, err));
 
     trk_stage *stage = trk_input_stage(input);
+    if (stage && stage->failed)
+        return trk_fail_memory(err);
     return stage && stage->ops->conclude ? stage->ops->conclude(stage, err) : TRK_OK;
 }
 
 trk_status trk_plan_conclude(trk_pipeline *pipeline, trk_error *err)
 {
-    /* The final pass of a trial has counted nothing. */
-    if (pipeline->ctx->surveying)
+    /* The final pass of a dry run has counted nothing. */
+    if (pipeline->dry_run)
         return TRK_OK;
     pipeline->bytes += trk_bytes_read() - pipeline->ctx->pass_first_byte;
     TRK_TRY(conclude_stages(pipeline->input, err));

@@ -1,8 +1,10 @@
-/* The planner's own helpers. */
+/* The planner's own helpers, from the bottom up. */
 #ifndef TRK_PIPELINE_PLAN_H
 #define TRK_PIPELINE_PLAN_H
 
 #include "lib/pipeline/pipeline.h"
+
+/* chain.c */
 
 /* The start of the chain. */
 trk_input *trk_plan_reader(const trk_pipeline *pipeline);
@@ -10,27 +12,41 @@ trk_input *trk_plan_reader(const trk_pipeline *pipeline);
 /* Whether a pass would open this stream of the reader. */
 bool trk_plan_reads(const trk_pipeline *pipeline, const trk_input *reader, uint32_t index);
 
-/* Spools the trace if it comes from a pipe. */
-trk_status trk_plan_rereading(trk_pipeline *pipeline, trk_error *err);
+/* Closes the inputs that follow `end`, or all if that is NULL. */
+void trk_plan_cut_back(trk_pipeline *pipeline, const trk_input *end);
 
-/* Takes back the merge that trk_pipeline_arrange appended for this order, if any. */
-void trk_plan_undo_order(trk_pipeline *pipeline, trk_order order);
+/* Sets the chain up for the final pass, as it is whenever no survey is under way. */
+void trk_plan_expect_final_pass(const trk_pipeline *pipeline);
+
+/* What is lost between these two calls is dropped, and what is noted stays. The second takes the
+ * result of the first. */
+trk_remarks trk_plan_begin_survey(const trk_pipeline *pipeline, trk_pass pass);
+void trk_plan_end_survey(const trk_pipeline *pipeline, trk_remarks earlier);
+
+/* partition.c */
+
+/* Whether a stream is for this rank of a cluster to read. Each is for one. */
+bool trk_takes_stream(const trk_input *input, uint32_t index);
+
+typedef struct {
+    trk_stage *consumer;
+    bool final;
+    uint32_t failed_lane; /* or TRK_NONE */
+} trk_pass_outcome;
+
+/* Between these two, each rank of a cluster works on its own streams. The second takes this rank's
+ * status of the pass, combines the results, and returns the status on all ranks. */
+trk_status trk_plan_split(const trk_pipeline *pipeline, trk_error *err);
+trk_status trk_plan_rejoin(trk_pipeline *pipeline, trk_status st, trk_pass_outcome outcome,
+                           trk_error *err);
+
+/* plan.c */
+
+/* Spools the trace if it comes from a pipe, and settles its start. */
+trk_status trk_plan_rereading(trk_pipeline *pipeline, trk_error *err);
 
 /* Tells the progress display that a pass begins. */
 void trk_plan_begin_pass(const trk_pipeline *pipeline);
-
-typedef struct {
-    trk_status status;
-    uint32_t failed_lane;
-    bool final;
-    trk_combiner *combine; /* of the consumer, or NULL */
-    void *self;
-} trk_pass_result;
-
-/* Between these two, each rank of a cluster works on its own streams. The second returns the status
- * of the pass on all ranks. */
-trk_status trk_plan_split(const trk_pipeline *pipeline, trk_error *err);
-trk_status trk_plan_rejoin(trk_pipeline *pipeline, trk_pass_result result, trk_error *err);
 
 /* Ends the final pass: asks each stage for its verdict, and checks the loss. */
 trk_status trk_plan_conclude(trk_pipeline *pipeline, trk_error *err);

@@ -1,69 +1,103 @@
-/* A stage changes a trace on its way: a batch at a time, in any lanes that the plan gives it.
+/* Stages and consumers: the parts that take a trace's events, a batch at a time, in any lanes that
+ * the plan gives them. A stage changes the events on their way. A consumer is the last stage of
+ * one pass, and nothing reads what comes out of it.
  *
  * A lane may hold one location or all of them, and batches may break anywhere, so a stage keeps
  * its state by location or by process, and gives the same events whatever the lanes are. It leaves
  * each lane in time order; the planner sorts out equal times. A later survey reads through the
- * stage again, so what it reports is counted only while ctx->surveying is false. */
+ * stage again, and the planner drops the results and the losses of those lanes. */
 #ifndef TRK_PIPELINE_STAGE_H
 #define TRK_PIPELINE_STAGE_H
 
+#include "lib/cluster/cluster.h"
 #include "lib/stream/input.h"
 
 typedef struct trk_stage trk_stage;
 typedef struct trk_pipeline trk_pipeline;
 
-/* Every function is optional. Those with a lane run on many threads at once. */
+/* Every member is optional, except for the `size` of a stage. */
 typedef struct {
+    trk_order order;
     size_t lane_size; /* of lane->state */
     size_t slot_size; /* of an entry of lane->slots */
-    /* Called once, before any event. It may survey the pipeline, which ends just before the stage,
-     * and set the stage's `order`, `defs` and `location_map`. */
-    trk_status (*prepare)(trk_stage *stage, trk_pipeline *pipeline, trk_error *err);
-    trk_status (*begin)(trk_stage *stage, trk_lane *lane, trk_error *err);
-    /* Changes a batch in place, or swaps it for another. TRK_END says that the stage needs no
+    /* Where in lane->self the planner combines the lanes' results. They are complete when a
+     * consumer's pass returns, or when a stage concludes. The part frees their arrays. */
+    trk_results results;
+
+    /* The life of a lane, in this order. Many lanes run at once. */
+
+    trk_status (*begin)(trk_lane *lane);
+    /* May change the batch in place, or swap it for another. TRK_END says that the lane needs no
      * events after these. */
-    trk_status (*apply)(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err);
-    /* Adds a lane's remaining events to an empty batch. Called until it returns TRK_END. */
-    trk_status (*flush)(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err);
-    /* Frees what the state and the slots hold, whether or not all went well. */
-    void (*end)(trk_stage *stage, trk_lane *lane);
-    /* For a cluster: combines what the lanes have left in the stage for `conclude`. */
-    void (*combine)(trk_stage *stage, trk_reduce_buffer *buffer);
+    trk_status (*batch)(trk_lane *lane, trk_batch *batch);
+    /* For a stage that makes more of one batch than fits into it. After each `batch`, this adds
+     * further events to an empty batch. Called until it returns TRK_END. */
+    trk_status (*more)(trk_lane *lane, trk_batch *batch);
+    /* Adds the lane's remaining events to an empty batch. Called until it returns TRK_END. */
+    trk_status (*flush)(trk_lane *lane, trk_batch *batch);
+    /* After the last event. A later stage that has had enough ends the lane without this. */
+    trk_status (*finish)(trk_lane *lane);
+    /* For one lane at a time, in no fixed order: adds to lane->self what no reduction can describe,
+     * such as a tree. Without `combine`, this confines the job to one machine. */
+    trk_status (*gather)(trk_lane *lane);
+    /* These two free what the state and each slot hold, whether or not all went well. */
+    void (*end)(trk_lane *lane);
+    void (*end_slot)(void *slot);
+
+    /* For a stage only. */
+
+    size_t size;       /* of the struct that implements it */
+    bool removes_cuts; /* see trk_input */
+    /* Called once, before any event. It may survey the pipeline, which ends just before the stage,
+     * or add stages to it. It may set the stage's `order`, `defs` and `location_map`. TRK_END says
+     * that the stage has nothing to do, and leaves it out. */
+    trk_status (*prepare)(trk_stage *stage, trk_error *err);
     /* Called after the last event of the final pass, before the output is complete. */
     trk_status (*conclude)(trk_stage *stage, trk_error *err);
     /* Frees what the implementation holds. */
     void (*release)(trk_stage *stage);
+
+    /* For a consumer only. */
+
+    trk_combiner *combine; /* takes what `gather` has left in self to the other machines */
+    /* After the pass: writes what no lane does, such as definitions. It is called once, however
+     * many machines share the run. */
+    trk_status (*write_once)(void *self, trk_error *err);
 } trk_stage_ops;
 
-/* The first member of whatever implements it. */
+/* The first member of whatever implements a stage. */
 struct trk_stage {
-    const trk_stage_ops *ops;
-    trk_order order;
-
-    /* Set before prepare. Lanes and batches are in terms of these definitions. */
-    trk_context *ctx;
-    const trk_defs *input_defs;
-
+    trk_order order; /* if it needs more than its ops say */
     /* Optional, and freed with the stage. The sealed definitions of what comes out. */
     trk_defs *defs;
     /* Optional, and freed with the stage. By location, its index in what comes out, or TRK_NONE to
-     * drop its events; it keeps the order. It is applied after `apply` and `flush`, and a stream
+     * drop its events; it keeps the order. It is applied after `batch` and `flush`, and a stream
      * with nothing but dropped locations is never opened. */
     uint32_t *location_map;
 
-    _Atomic uint64_t events_in, events_out; /* outside surveys */
+    /* The planner sets the rest. */
+    const trk_stage_ops *ops;
+    void *self;
+    trk_context *ctx;
+    trk_pipeline *pipeline;     /* only while it is prepared */
+    const trk_defs *input_defs; /* lanes and batches are in terms of these */
+    uint64_t events_in, events_out;
+    pthread_mutex_t lock;
+    bool failed; /* its results ran out of memory */
 };
 
-/* A zeroed implementation of that size, for trk_pipeline_add. NULL if memory runs out. */
-void *trk_stage_new(size_t size, const trk_stage_ops *ops, trk_order order);
+static inline void *trk_stage_results(const trk_stage *stage)
+{
+    return stage->ops->results.reductions ? (char *)stage->self + stage->ops->results.offset : NULL;
+}
+
+/* The stage behind an input, or NULL. */
+trk_stage *trk_input_stage(const trk_input *input);
 
 /* For the planner. */
 void trk_stage_free(trk_stage *stage);
 
 /* Makes an input of what a prepared stage makes of upstream. Takes over the stage. */
 trk_status trk_stage_input(trk_stage *stage, trk_input *upstream, trk_input **out, trk_error *err);
-
-/* The stage behind an input, or NULL. */
-trk_stage *trk_input_stage(const trk_input *input);
 
 #endif

@@ -32,7 +32,7 @@ static void judge_switch(dissolve_stage *d, place *p, trk_event *ev, bool implic
     if (implicit && p->away && !lost_team)
         trk_uncut(ev);
     else if (implicit && (was_dissolved || lost_team))
-        trk_cut_to_repair(d->repairs, &d->stage, ev);
+        trk_cut_to_repair(d->repairs, ev);
     if (!trk_is_cut(ev))
         p->away = !implicit || p->activity.stack.task.id != 0;
 }
@@ -86,7 +86,7 @@ static void take_task_event(dissolve_stage *d, place *p, trk_batch *batch, trk_e
         resume_calls(p, batch, &ev);
 }
 
-static trk_status dissolve_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status dissolve_batch(trk_lane *lane, trk_batch *batch)
 {
     trk_batch *old = lane->state;
     place *places = lane->slots;
@@ -100,25 +100,24 @@ static trk_status dissolve_apply(trk_stage *stage, trk_lane *lane, trk_batch *ba
             p->cut_teams = p->cut_teams << 1 | trk_is_cut(&ev);
         p->cut_teams >>= trk_kind(&ev) == TRK_EV_THREAD_TEAM_END;
         if (classes & TRK_CLASS_TASK) {
-            take_task_event((dissolve_stage *)stage, p, batch, ev);
+            take_task_event(lane->self, p, batch, ev);
         } else {
             resume_calls(p, batch, &ev);
             if (!trk_is_cut(&ev) || !(classes & TRK_CLASS_REGION))
-                trk_activity_step(&p->activity, stage->input_defs, batch, &ev);
+                trk_activity_step(&p->activity, lane->defs, batch, &ev);
             trk_put_entry(batch, ev);
         }
         if (!trk_activity_ok(&p->activity))
-            return trk_fail_memory(err);
+            return trk_fail_memory(lane->err);
     }
     return TRK_OK;
 }
 
-static void dissolve_end(trk_stage *stage, trk_lane *lane)
+static void dissolve_end(trk_lane *lane)
 {
     trk_batch *old = lane->state;
     place *places = lane->slots;
 
-    (void)stage;
     for (uint32_t slot = 0; slot < lane->count; slot++) {
         trk_activity_free(&places[slot].activity);
         trk_map_free(&places[slot].dissolved);
@@ -128,13 +127,12 @@ static void dissolve_end(trk_stage *stage, trk_lane *lane)
 
 trk_status trk_add_dissolution(trk_filtering *filtering, trk_repairs *repairs, trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(trk_batch),
+    static const trk_stage_ops ops = { .size = sizeof(dissolve_stage),
+                                       .lane_size = sizeof(trk_batch),
                                        .slot_size = sizeof(place),
-                                       .apply = dissolve_apply,
+                                       .batch = dissolve_batch,
                                        .end = dissolve_end };
-    dissolve_stage *d = trk_stage_new(sizeof *d, &ops, TRK_BY_LOCATION);
 
-    if (d)
-        d->repairs = repairs;
-    return trk_pipeline_add(filtering->pipeline, (trk_stage *)d, err);
+    return trk_pipeline_add(filtering->pipeline, &ops, &(dissolve_stage){ .repairs = repairs },
+                            err);
 }

@@ -86,18 +86,27 @@ void trk_poll_add(trk_poll *to, const trk_poll *from, bool cuts_only)
     }
 }
 
-void trk_poll_combine(trk_poll *poll, trk_reduce_buffer *parcel)
+static void combine_ordinals(trk_reduce_buffer *buffer, trk_ordinals *set)
 {
-    for (uint64_t i = 0, count = trk_transfer_word(parcel, poll->ballots.count); i < count; i++) {
-        const void *own = parcel->use == TRK_PACKING ? poll->series.keys.items[i].bytes : NULL;
-        const trk_series_key *key = trk_transfer_bytes(parcel, own, sizeof *key);
+    trk_ordinals other = { .count = set->count };
+
+    other.items = (void *)trk_transfer_items(buffer, set->items, &other.count, sizeof *set->items);
+    if (buffer->use != TRK_PACKING)
+        buffer->failed |= !trk_ordinals_unite(set, &other);
+}
+
+void trk_poll_combine(trk_poll *poll, trk_reduce_buffer *buffer)
+{
+    for (uint64_t i = 0, count = trk_transfer_word(buffer, poll->ballots.count); i < count; i++) {
+        const void *own = buffer->use == TRK_PACKING ? poll->series.keys.items[i].bytes : NULL;
+        const trk_series_key *key = trk_transfer_bytes(buffer, own, sizeof *key);
         uint32_t number = key ? trk_poll_series(poll, key) : TRK_NONE;
         if (number == TRK_NONE)
             break;
-        trk_combine_ordinals(parcel, &poll->ballots.items[number].cut);
-        trk_combine_ordinals(parcel, &poll->ballots.items[number].kept);
+        combine_ordinals(buffer, &poll->ballots.items[number].cut);
+        combine_ordinals(buffer, &poll->ballots.items[number].kept);
     }
-    parcel->failed |= poll->failed;
+    buffer->failed |= poll->failed;
 }
 
 static int compare_trails(const void *first, const void *second)

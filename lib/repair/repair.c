@@ -3,7 +3,6 @@
 
 #include <strings.h>
 
-#include "lib/filter/window.h"
 #include "lib/repair/ruling.h"
 
 /* The first stage does nothing but own the counts that the others share. */
@@ -105,12 +104,12 @@ static void precreate_handles(link_stage *l)
     }
 }
 
-static trk_status link_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status link_prepare(trk_stage *stage, trk_error *err)
 {
     link_stage *l = (link_stage *)stage;
 
     if (l->repairs && needs_survey(l->cuts))
-        TRK_TRY(trk_ruling_find(&l->ruling, pipeline, err));
+        TRK_TRY(trk_ruling_find(&l->ruling, stage->pipeline, err));
     else
         for (unsigned family = 0; family < TRK_LINK_FAMILIES; family++)
             l->ruling.loses[family] = may_cut_family(l->cuts, family);
@@ -125,12 +124,11 @@ static trk_status link_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_err
     return trk_defs_seal(stage->defs, err);
 }
 
-static trk_status link_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
+static trk_status link_begin(trk_lane *lane)
 {
-    const trk_ruling *ruling = &((link_stage *)stage)->ruling;
+    const trk_ruling *ruling = &((link_stage *)lane->self)->ruling;
 
-    (void)err;
-    *(trk_links *)lane->state = (trk_links){ .defs = stage->input_defs,
+    *(trk_links *)lane->state = (trk_links){ .defs = lane->defs,
                                              .slots = lane->count,
                                              .slot_of = lane->slot_of,
                                              .condemned = ruling->condemned,
@@ -138,9 +136,9 @@ static trk_status link_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
     return TRK_OK;
 }
 
-static trk_status link_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status link_batch(trk_lane *lane, trk_batch *batch)
 {
-    trk_repairs *repairs = ((link_stage *)stage)->repairs;
+    trk_repairs *repairs = ((link_stage *)lane->self)->repairs;
     trk_links *links = lane->state;
 
     for (trk_event *ev = batch->events, *end = ev + batch->count; repairs && ev < end; ev++) {
@@ -150,15 +148,14 @@ static trk_status link_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch,
         if (!link)
             continue;
         if (link->condemned || (link->marked && !link->added_to))
-            trk_cut_to_repair(repairs, stage, ev);
+            trk_cut_to_repair(repairs, ev);
         trk_links_release(links, link);
     }
-    return links->failed ? trk_fail_memory(err) : TRK_OK;
+    return trk_lane_status(lane, links->failed);
 }
 
-static void link_end(trk_stage *stage, trk_lane *lane)
+static void link_end(trk_lane *lane)
 {
-    (void)stage;
     trk_links_free(lane->state);
 }
 
@@ -169,20 +166,21 @@ static void link_release(trk_stage *stage)
 
 static trk_status add_links(trk_filtering *filtering, trk_repairs *repairs, trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(trk_links),
+    static const trk_stage_ops ops = { .size = sizeof(link_stage),
+                                       .lane_size = sizeof(trk_links),
                                        .prepare = link_prepare,
                                        .begin = link_begin,
-                                       .apply = link_apply,
+                                       .batch = link_batch,
                                        .end = link_end,
                                        .release = link_release };
-    link_stage *l = trk_stage_new(sizeof *l, &ops, repairs ? TRK_BY_PROCESS : TRK_BY_LOCATION);
+    link_stage initial = { .stage.order = repairs ? TRK_BY_PROCESS : TRK_BY_LOCATION,
+                           .cuts = filtering->cuts,
+                           .windowed = filtering->windowed,
+                           .repairs = repairs };
 
-    if (!l)
-        return trk_fail_memory(err);
-    l->cuts = filtering->cuts;
-    l->windowed = filtering->windowed;
-    l->repairs = repairs;
-    TRK_TRY(trk_pipeline_add(filtering->pipeline, &l->stage, err));
+    TRK_TRY(trk_pipeline_add(filtering->pipeline, &ops, &initial, err));
+
+    const link_stage *l = (link_stage *)trk_input_stage(filtering->pipeline->input);
     return repairs && l->ruling.loses[TRK_LINK_TASK] ? trk_add_dissolution(filtering, repairs, err)
                                                      : TRK_OK;
 }
@@ -195,23 +193,30 @@ static bool may_cut(const trk_filtering *filtering, bool links_only)
     return false;
 }
 
+static void combine_counts(void *self, trk_reduce_buffer *buffer)
+{
+    static const trk_reduction counts[] = { TRK_REDUCE(TRK_SUM, count_stage, repairs.of), { 0 } };
+
+    trk_combine_results(buffer, counts, self, NULL);
+}
+
 static trk_status add_repair(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_stage_ops count_ops = { 0 };
+    static const trk_stage_ops count_ops = { .size = sizeof(count_stage),
+                                             .combine = combine_counts };
     trk_repairs *repairs = NULL;
 
     if (!filtering->selection && !may_cut(filtering, false))
         return TRK_OK;
     if (!trk_settings_get(&filtering->pipeline->ctx->settings, "raw")) {
-        count_stage *counts = trk_stage_new(sizeof *counts, &count_ops, TRK_BY_LOCATION);
-        TRK_TRY(trk_pipeline_add(filtering->pipeline, (trk_stage *)counts, err));
-        repairs = &counts->repairs;
+        TRK_TRY(trk_pipeline_add(filtering->pipeline, &count_ops, NULL, err));
+        repairs = &((count_stage *)trk_input_stage(filtering->pipeline->input))->repairs;
+        repairs->pass = &filtering->pipeline->input->pass;
     }
     if (filtering->selection)
         TRK_TRY(trk_add_isolation(filtering, repairs, err));
     if (may_cut(filtering, true))
         TRK_TRY(add_links(filtering, repairs, err));
-    trk_windows_read_until(filtering->pipeline, 0);
     if (filtering->selection && repairs)
         TRK_TRY(trk_add_shrinking(filtering, err));
     return trk_add_sweep(filtering, repairs, err);

@@ -7,11 +7,12 @@
 /* By kind, the events that no filter marked and that go all the same. */
 typedef struct {
     _Atomic uint64_t of[TRK_EV_COUNT];
+    const trk_pass *pass; /* they are not counted in a survey */
 } trk_repairs;
 
-static inline void trk_cut_to_repair(trk_repairs *repairs, const trk_stage *stage, trk_event *ev)
+static inline void trk_cut_to_repair(trk_repairs *repairs, trk_event *ev)
 {
-    if (!trk_is_cut(ev) && !stage->ctx->surveying)
+    if (!trk_is_cut(ev) && !repairs->pass->survey)
         repairs->of[trk_kind(ev)]++;
     trk_cut(ev);
 }

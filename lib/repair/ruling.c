@@ -1,7 +1,5 @@
 #include "lib/repair/ruling.h"
 
-#include "lib/filter/window.h"
-
 /* The trails of a round get this part of the memory budget. */
 enum { TRAIL_SHARE = 64 };
 
@@ -119,12 +117,11 @@ static trk_status check_memory(const survey_lane *s, trk_error *err)
     return trk_sharing_failed(&s->sharing) || s->round.poll.failed ? trk_fail_memory(err) : TRK_OK;
 }
 
-static trk_status survey_begin(void *self, trk_lane *lane, trk_error *err)
+static trk_status survey_begin(trk_lane *lane)
 {
-    const survey_round *round = self;
+    const survey_round *round = lane->self;
     survey_lane *s = lane->state;
 
-    (void)err;
     s->round =
         (survey_round){ .ruling = round->ruling, .first = round->first, .room = round->room };
     s->sharing.links = (trk_links){ .defs = round->ruling->defs,
@@ -136,28 +133,26 @@ static trk_status survey_begin(void *self, trk_lane *lane, trk_error *err)
     return TRK_OK;
 }
 
-static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status survey_batch(trk_lane *lane, trk_batch *batch)
 {
-    (void)self;
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++)
         if (trk_is_wide(ev) && trk_is_linked(trk_kind(ev)))
             take_event(lane->state, batch, ev);
-    return check_memory(lane->state, err);
+    return check_memory(lane->state, lane->err);
 }
 
-static trk_status survey_finish(void *self, trk_lane *lane, trk_error *err)
+static trk_status survey_finish(trk_lane *lane)
 {
     survey_lane *s = lane->state;
 
-    (void)self;
     s->now = UINT64_MAX;
     trk_sharing_finish(&s->sharing);
-    return check_memory(s, err);
+    return check_memory(s, lane->err);
 }
 
-static trk_status survey_gather(void *self, trk_lane *lane, trk_error *err)
+static trk_status survey_gather(trk_lane *lane)
 {
-    survey_round *round = self;
+    survey_round *round = lane->self;
     const survey_lane *s = lane->state;
 
     round->again |= s->round.again;
@@ -166,43 +161,46 @@ static trk_status survey_gather(void *self, trk_lane *lane, trk_error *err)
     for (unsigned family = 0; family < TRK_LINK_FAMILIES; family++)
         round->ruling->loses[family] |= s->loses[family];
     trk_poll_add(&round->poll, &s->round.poll, false);
-    return round->poll.failed ? trk_fail_memory(err) : TRK_OK;
+    return trk_lane_status(lane, round->poll.failed);
 }
 
-static void survey_combine(void *self, trk_reduce_buffer *parcel)
+static void survey_combine(void *self, trk_reduce_buffer *buffer)
 {
     survey_round *round = self;
-    trk_ruling *ruling = round->ruling;
+    static const trk_reduction of_round[] = { TRK_REDUCE(TRK_UNION, survey_round, again),
+                                              TRK_REDUCE(TRK_MAXIMUM, survey_round, horizon),
+                                              { 0 } };
+    static const trk_reduction of_ruling[] = { TRK_REDUCE(TRK_UNION, trk_ruling, has_stragglers),
+                                               TRK_REDUCE(TRK_UNION, trk_ruling, loses),
+                                               TRK_REDUCE_BY(TRK_IO_HANDLES, TRK_MAXIMUM,
+                                                             trk_ruling, origins),
+                                               { 0 } };
 
-    round->again = trk_combine_any(parcel, round->again);
-    round->horizon = trk_combine_max(parcel, round->horizon);
-    ruling->has_stragglers = trk_combine_any(parcel, ruling->has_stragglers);
-    trk_combine_flags(parcel, ruling->loses, TRK_LINK_FAMILIES);
-    for (uint32_t i = 0; i < trk_defs_count(ruling->defs, TRK_IO_HANDLES); i++)
-        ruling->origins[i] = trk_combine_max(parcel, ruling->origins[i]);
-    trk_poll_combine(&round->poll, parcel);
+    trk_combine_results(buffer, of_round, round, NULL);
+    trk_combine_results(buffer, of_ruling, round->ruling, round->ruling->defs);
+    trk_poll_combine(&round->poll, buffer);
 }
 
-static void survey_end(void *self, trk_lane *lane)
+static void survey_end(trk_lane *lane)
 {
     survey_lane *s = lane->state;
 
-    (void)self;
     trk_sharing_free(&s->sharing);
     trk_poll_free(&s->round.poll);
 }
 
-static trk_status hold_round(survey_round *round, trk_pipeline *pipeline, trk_error *err)
+static trk_status hold_round(survey_round *round, trk_pipeline *pipeline, trk_pass pass,
+                             trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_PROCESS,
-                                           .lane_size = sizeof(survey_lane),
-                                           .begin = survey_begin,
-                                           .batch = survey_batch,
-                                           .finish = survey_finish,
-                                           .gather = survey_gather,
-                                           .end = survey_end,
-                                           .combine = survey_combine };
-    trk_status st = trk_pipeline_survey(pipeline, &consumer, round, err);
+    static const trk_stage_ops consumer = { .order = TRK_BY_PROCESS,
+                                            .lane_size = sizeof(survey_lane),
+                                            .begin = survey_begin,
+                                            .batch = survey_batch,
+                                            .finish = survey_finish,
+                                            .gather = survey_gather,
+                                            .end = survey_end,
+                                            .combine = survey_combine };
+    trk_status st = trk_pipeline_pass(pipeline, pass, &consumer, round, err);
 
     if (st == TRK_OK) {
         round->again |= !trk_poll_settle(&round->poll, round->ruling->condemned);
@@ -216,6 +214,7 @@ static trk_status hold_round(survey_round *round, trk_pipeline *pipeline, trk_er
 trk_status trk_ruling_find(trk_ruling *ruling, trk_pipeline *pipeline, trk_error *err)
 {
     const trk_defs *defs = pipeline->input->defs;
+    trk_pass pass = TRK_SURVEY;
 
     ruling->defs = defs;
     ruling->condemned = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof(trk_ordinals));
@@ -225,8 +224,8 @@ trk_status trk_ruling_find(trk_ruling *ruling, trk_pipeline *pipeline, trk_error
     for (bool first = true, again = true; again; first = false) {
         _Atomic int64_t room = (int64_t)(pipeline->ctx->memory / TRAIL_SHARE);
         survey_round round = { .ruling = ruling, .first = first, .room = &room };
-        TRK_TRY(hold_round(&round, pipeline, err));
-        trk_windows_read_until(pipeline, round.horizon);
+        TRK_TRY(hold_round(&round, pipeline, pass, err));
+        pass.cuts_until = round.horizon;
         again = round.again;
     }
     return TRK_OK;

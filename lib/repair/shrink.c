@@ -39,18 +39,17 @@ static bool isolate(const subset_stage *s, const trk_batch *batch, trk_event *ev
         return fate & TRK_WITNESS && testifies(defs, batch, ev);
     }
     if (s->repairs && trk_is_wide(ev) && trk_subset_lacks(s->selection->subset, batch, ev))
-        trk_cut_to_repair(s->repairs, &s->stage, ev);
+        trk_cut_to_repair(s->repairs, ev);
     return true;
 }
 
-static trk_status isolate_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status isolate_batch(trk_lane *lane, trk_batch *batch)
 {
-    const subset_stage *s = (subset_stage *)stage;
+    const subset_stage *s = lane->self;
     const uint8_t *fates = s->selection->fates;
     trk_event *events = batch->events;
     size_t kept = 0, count = batch->count;
 
-    (void)err;
     /* In the usual lane, a location that stays, the first loop does it all. */
     if (lane->count == 1 && fates[lane->locations[0]] & TRK_CHOSEN)
         while (kept < count && (!trk_is_wide(&events[kept]) || isolate(s, batch, &events[kept])))
@@ -73,7 +72,7 @@ static bool has_witness(const trk_defs *defs, const trk_selection *selection)
 
 trk_status trk_add_isolation(trk_filtering *filtering, trk_repairs *repairs, trk_error *err)
 {
-    static const trk_stage_ops ops = { .apply = isolate_apply };
+    static const trk_stage_ops ops = { .size = sizeof(subset_stage), .batch = isolate_batch };
     const trk_defs *defs = filtering->pipeline->input->defs;
     trk_selection *selection = filtering->selection;
 
@@ -83,20 +82,15 @@ trk_status trk_add_isolation(trk_filtering *filtering, trk_repairs *repairs, trk
     if (trk_subset_shrinks_comms(selection->subset) || has_witness(defs, selection))
         trk_may_cut_links(filtering);
 
-    subset_stage *s = trk_stage_new(sizeof *s, &ops, TRK_BY_LOCATION);
-    if (s) {
-        s->selection = selection;
-        s->repairs = repairs;
-    }
-    return trk_pipeline_add(filtering->pipeline, (trk_stage *)s, err);
+    subset_stage s = { .selection = selection, .repairs = repairs };
+    return trk_pipeline_add(filtering->pipeline, &ops, &s, err);
 }
 
-static trk_status shrink_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status shrink_prepare(trk_stage *stage, trk_error *err)
 {
     subset_stage *s = (subset_stage *)stage;
     uint32_t locations = trk_defs_count(stage->input_defs, TRK_LOCATIONS);
 
-    (void)pipeline;
     stage->defs = trk_defs_copy(stage->input_defs);
     stage->location_map = trk_nones(locations);
     if (!stage->defs || !stage->location_map)
@@ -107,11 +101,10 @@ static trk_status shrink_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_e
     return trk_defs_seal(stage->defs, err);
 }
 
-static trk_status shrink_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status shrink_batch(trk_lane *lane, trk_batch *batch)
 {
-    const subset_stage *s = (subset_stage *)stage;
+    const subset_stage *s = lane->self;
 
-    (void)lane, (void)err;
     for (size_t i = 0; i < batch->count; i++)
         if (trk_is_wide(&batch->events[i]))
             trk_subset_renumber(s->selection->subset, batch, &batch->events[i]);
@@ -126,12 +119,11 @@ static void shrink_release(trk_stage *stage)
 
 trk_status trk_add_shrinking(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_stage_ops ops = { .prepare = shrink_prepare,
-                                       .apply = shrink_apply,
+    static const trk_stage_ops ops = { .size = sizeof(subset_stage),
+                                       .prepare = shrink_prepare,
+                                       .batch = shrink_batch,
                                        .release = shrink_release };
-    subset_stage *s = trk_stage_new(sizeof *s, &ops, TRK_BY_LOCATION);
+    subset_stage s = { .selection = filtering->selection };
 
-    if (s)
-        s->selection = filtering->selection;
-    return trk_pipeline_add(filtering->pipeline, (trk_stage *)s, err);
+    return trk_pipeline_add(filtering->pipeline, &ops, &s, err);
 }

@@ -63,7 +63,7 @@ static void bind_metrics(sweep_stage *s, sweep_lane *state, trk_batch *batch)
             if (!is_synchronous(trk_metric_class(defs, trk_fields(batch, metric)[TRK_METRIC_REF])))
                 continue;
             if (trk_is_cut(call))
-                trk_cut_to_repair(s->repairs, &s->stage, metric);
+                trk_cut_to_repair(s->repairs, metric);
             else
                 trk_uncut(metric);
         }
@@ -136,56 +136,52 @@ static void remove_marked(trk_batch *batch)
     batch->count = kept;
 }
 
-static trk_status sweep_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status sweep_batch(trk_lane *lane, trk_batch *batch)
 {
-    sweep_stage *s = (sweep_stage *)stage;
+    sweep_stage *s = lane->self;
     sweep_lane *state = lane->state;
 
-    (void)err;
     if (s->binds_metrics)
         bind_metrics(s, state, batch);
     for (size_t i = 0; s->unwinds && i < batch->count; i++) {
         const trk_event *ev = &batch->events[i];
         if (trk_kind(ev) >= TRK_EV_CALLING_CONTEXT_ENTER &&
             trk_kind(ev) <= TRK_EV_CALLING_CONTEXT_SAMPLE)
-            unwind(stage->input_defs, &state->unwindings[trk_slot(lane, ev)], batch, ev);
+            unwind(lane->defs, &state->unwindings[trk_slot(lane, ev)], batch, ev);
     }
     remove_marked(batch);
     return TRK_OK;
 }
 
-static trk_status sweep_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status sweep_flush(trk_lane *lane, trk_batch *batch)
 {
-    (void)stage, (void)err;
     trk_batch_swap(batch, &((sweep_lane *)lane->state)->held);
     remove_marked(batch);
     return TRK_END;
 }
 
-static trk_status sweep_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
+static trk_status sweep_begin(trk_lane *lane)
 {
     sweep_lane *state = lane->state;
 
-    if (((sweep_stage *)stage)->unwinds &&
+    if (((sweep_stage *)lane->self)->unwinds &&
         !(state->unwindings = trk_zeroed(lane->count, sizeof *state->unwindings)))
-        return trk_fail_memory(err);
+        return trk_fail_memory(lane->err);
     return TRK_OK;
 }
 
-static void sweep_end(trk_stage *stage, trk_lane *lane)
+static void sweep_end(trk_lane *lane)
 {
     sweep_lane *state = lane->state;
 
-    (void)stage;
     for (uint32_t slot = 0; state->unwindings && slot < lane->count; slot++)
         trk_stack_free(&state->unwindings[slot].stack);
     free(state->unwindings);
     trk_batch_free(&state->held);
 }
 
-static trk_status sweep_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status sweep_prepare(trk_stage *stage, trk_error *err)
 {
-    (void)pipeline;
     if (!((sweep_stage *)stage)->frees_metrics)
         return TRK_OK;
     if (!(stage->defs = trk_defs_copy(stage->input_defs)))
@@ -222,14 +218,6 @@ static uint64_t report(const trk_repairs *repairs, trk_buf *summary)
     return total;
 }
 
-static void sweep_combine(trk_stage *stage, trk_reduce_buffer *parcel)
-{
-    trk_repairs *repairs = ((sweep_stage *)stage)->repairs;
-
-    for (trk_event_kind kind = 0; repairs && kind < TRK_EV_COUNT; kind++)
-        repairs->of[kind] = trk_combine_sum(parcel, repairs->of[kind]);
-}
-
 static trk_status sweep_conclude(trk_stage *stage, trk_error *err)
 {
     const sweep_stage *s = (sweep_stage *)stage;
@@ -255,33 +243,30 @@ static bool has_synchronous_metrics(const trk_defs *defs)
 
 trk_status trk_add_sweep(trk_filtering *filtering, trk_repairs *repairs, trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(sweep_lane),
+    static const trk_stage_ops ops = { .size = sizeof(sweep_stage),
+                                       .lane_size = sizeof(sweep_lane),
                                        .prepare = sweep_prepare,
                                        .begin = sweep_begin,
-                                       .apply = sweep_apply,
+                                       .batch = sweep_batch,
                                        .flush = sweep_flush,
                                        .end = sweep_end,
-                                       .combine = sweep_combine,
+                                       .removes_cuts = true,
                                        .conclude = sweep_conclude };
     const trk_defs *defs = filtering->pipeline->input->defs;
     const trk_cuts *cuts = filtering->cuts;
-    sweep_stage *s = trk_stage_new(sizeof *s, &ops, TRK_BY_LOCATION);
-
-    if (!s)
-        return trk_fail_memory(err);
-
+    sweep_stage s = { 0 };
     bool contexts = trk_defs_count(defs, TRK_CALLING_CONTEXTS) > 0;
     bool metrics = repairs && cuts[TRK_EV_METRIC] != TRK_CUTS_ALL && has_synchronous_metrics(defs);
     bool cuts_contexts = cuts[TRK_EV_CALLING_CONTEXT_ENTER] || cuts[TRK_EV_CALLING_CONTEXT_SAMPLE];
-    s->repairs = repairs;
-    s->summary = filtering->summary;
-    s->unwinds = repairs && contexts && cuts_contexts;
-    s->frees_metrics =
+    s.repairs = repairs;
+    s.summary = filtering->summary;
+    s.unwinds = repairs && contexts && cuts_contexts;
+    s.frees_metrics =
         metrics && cuts[contexts ? TRK_EV_CALLING_CONTEXT_ENTER : TRK_EV_ENTER] == TRK_CUTS_ALL;
-    s->binds_metrics = metrics && !s->frees_metrics &&
-                       (cuts[TRK_EV_ENTER] || cuts[TRK_EV_METRIC] || cuts_contexts);
+    s.binds_metrics =
+        metrics && !s.frees_metrics && (cuts[TRK_EV_ENTER] || cuts[TRK_EV_METRIC] || cuts_contexts);
     /* In this order the events of a location at one instant are next to each other. */
-    if (s->binds_metrics)
-        s->stage.order = TRK_BY_PROCESS;
-    return trk_pipeline_add(filtering->pipeline, &s->stage, err);
+    if (s.binds_metrics)
+        s.stage.order = TRK_BY_PROCESS;
+    return trk_pipeline_add(filtering->pipeline, &ops, &s, err);
 }

@@ -44,9 +44,9 @@ static trk_status note_stale(calls_stage *c, const trk_lane *lane, trk_step step
     return TRK_OK;
 }
 
-static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status survey_batch(trk_lane *lane, trk_batch *batch)
 {
-    calls_stage *c = self;
+    calls_stage *c = lane->self;
     calls_lane *state = lane->state;
     trk_task *task = &state->edge.activity.stack.task;
 
@@ -54,51 +54,50 @@ static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk
         state->number++;
         if (!trk_is_gap(ev)) {
             trk_step step = follow(state, c->stage.input_defs, batch, ev);
-            TRK_TRY(note_stale(c, lane, step, trk_is_leave(trk_kind(ev)), err));
+            TRK_TRY(note_stale(c, lane, step, trk_is_leave(trk_kind(ev)), lane->err));
             continue;
         }
         /* The outermost call is likely to last, even if a later cut hides its leave. */
         for (size_t i = task->frames.count; i-- > 1 && !task->frames.items[i].user[FRAME_AT_GAP];)
             task->frames.items[i].user[FRAME_AT_GAP] = true;
     }
-    return trk_activity_ok(&state->edge.activity) ? TRK_OK : trk_fail_memory(err);
+    return trk_activity_ok(&state->edge.activity) ? TRK_OK : trk_fail_memory(lane->err);
 }
 
-static trk_status survey_finish(void *self, trk_lane *lane, trk_error *err)
+static trk_status survey_finish(trk_lane *lane)
 {
     trk_stack *stack = &((calls_lane *)lane->state)->edge.activity.stack;
     trk_step step;
 
     do {
         step = trk_stack_drain(stack, 0);
-        TRK_TRY(note_stale(self, lane, step, 0, err));
+        TRK_TRY(note_stale(lane->self, lane, step, 0, lane->err));
     } while (step.switched);
-    return stack->failed ? trk_fail_memory(err) : TRK_OK;
+    return trk_lane_status(lane, stack->failed);
 }
 
-static void free_lane(void *self, trk_lane *lane)
+static void free_lane(trk_lane *lane)
 {
     calls_lane *state = lane->state;
 
-    (void)self;
     trk_edge_free(&state->edge);
     trk_vec_free(&state->scope_ends);
     trk_batch_free(&state->out);
     trk_batch_free(&state->waiting);
 }
 
-static trk_status calls_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status calls_prepare(trk_stage *stage, trk_error *err)
 {
-    static const trk_consumer survey = { .lane_size = sizeof(calls_lane),
-                                         .batch = survey_batch,
-                                         .finish = survey_finish,
-                                         .end = free_lane };
+    static const trk_stage_ops survey = { .lane_size = sizeof(calls_lane),
+                                          .batch = survey_batch,
+                                          .finish = survey_finish,
+                                          .end = free_lane };
     calls_stage *c = (calls_stage *)stage;
 
     c->stale = trk_zeroed(trk_defs_count(stage->input_defs, TRK_LOCATIONS), sizeof *c->stale);
     if (!c->stale)
         return trk_fail_memory(err);
-    return c->has_gaps ? trk_pipeline_survey(pipeline, &survey, c, err) : TRK_OK;
+    return c->has_gaps ? trk_pipeline_survey(stage->pipeline, &survey, c, err) : TRK_OK;
 }
 
 static uint64_t occurrence_of(const trk_defs *defs, const trk_batch *batch, const trk_event *ev)
@@ -281,9 +280,9 @@ static trk_status hand_on(calls_lane *state, trk_batch *batch, trk_error *err)
     return TRK_OK;
 }
 
-static trk_status calls_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status calls_batch(trk_lane *lane, trk_batch *batch)
 {
-    const trk_defs *defs = stage->input_defs;
+    const trk_defs *defs = lane->defs;
     calls_lane *state = lane->state;
 
     for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
@@ -295,29 +294,29 @@ static trk_status calls_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch
             take_event(state, lane, defs, batch, ev);
             continue;
         }
-        close_open(state, lane, defs, &((calls_stage *)stage)->stale[lane->locations[0]]);
+        close_open(state, lane, defs, &((calls_stage *)lane->self)->stale[lane->locations[0]]);
         trk_put_entry(&state->out, *ev);
     }
-    return hand_on(state, batch, err);
+    return hand_on(state, batch, lane->err);
 }
 
-static trk_status calls_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status calls_flush(trk_lane *lane, trk_batch *batch)
 {
-    release_metrics(lane->state, stage->input_defs, false);
-    close_open(lane->state, lane, stage->input_defs, NULL);
-    TRK_TRY(hand_on(lane->state, batch, err));
+    release_metrics(lane->state, lane->defs, false);
+    close_open(lane->state, lane, lane->defs, NULL);
+    TRK_TRY(hand_on(lane->state, batch, lane->err));
     return TRK_END;
 }
 
-static void calls_end(trk_stage *stage, trk_lane *lane)
+static void calls_end(trk_lane *lane)
 {
     const calls_lane *state = lane->state;
 
-    trk_lose(stage->ctx, state->strays, "leaves without an open call");
-    trk_lose(stage->ctx, state->closed, "ends of calls; a leave was made up for each");
-    trk_lose(stage->ctx, state->lone_metrics, "synchronous metrics without their call");
-    trk_lose(stage->ctx, state->lone_ends, "ends of forks and teams that are not open");
-    free_lane(stage, lane);
+    trk_lose(lane->ctx, state->strays, "leaves without an open call");
+    trk_lose(lane->ctx, state->closed, "ends of calls; a leave was made up for each");
+    trk_lose(lane->ctx, state->lone_metrics, "synchronous metrics without their call");
+    trk_lose(lane->ctx, state->lone_ends, "ends of forks and teams that are not open");
+    free_lane(lane);
 }
 
 static void calls_release(trk_stage *stage)
@@ -331,15 +330,13 @@ static void calls_release(trk_stage *stage)
 
 trk_status trk_salvage_calls(trk_pipeline *pipeline, bool has_gaps, trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(calls_lane),
+    static const trk_stage_ops ops = { .size = sizeof(calls_stage),
+                                       .lane_size = sizeof(calls_lane),
                                        .prepare = calls_prepare,
-                                       .apply = calls_apply,
+                                       .batch = calls_batch,
                                        .flush = calls_flush,
                                        .end = calls_end,
                                        .release = calls_release };
-    calls_stage *c = trk_stage_new(sizeof *c, &ops, TRK_BY_LOCATION);
 
-    if (c)
-        c->has_gaps = has_gaps;
-    return trk_pipeline_add(pipeline, (trk_stage *)c, err);
+    return trk_pipeline_add(pipeline, &ops, &(calls_stage){ .has_gaps = has_gaps }, err);
 }

@@ -89,9 +89,9 @@ static void survey_wide(const trk_defs *defs, survey_lane *s, trk_event_kind kin
     }
 }
 
-static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status survey_batch(trk_lane *lane, trk_batch *batch)
 {
-    const trk_defs *defs = ((trk_stage *)self)->input_defs;
+    const trk_defs *defs = lane->defs;
     survey_lane *s = lane->state;
     uint64_t unused;
 
@@ -104,12 +104,12 @@ static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk
             survey_wide(defs, s, trk_kind(ev), trk_event_payload(batch, ev, &unused));
         s->has_calls |= trk_event_schema[trk_kind(ev)].classes & TRK_CLASS_REGION;
     }
-    return s->seen.failed ? trk_fail_memory(err) : TRK_OK;
+    return trk_lane_status(lane, s->seen.failed);
 }
 
-static trk_status survey_gather(void *self, trk_lane *lane, trk_error *err)
+static trk_status survey_gather(trk_lane *lane)
 {
-    definitions_stage *d = self;
+    definitions_stage *d = lane->self;
     const survey_lane *s = lane->state;
 
     for (size_t i = 0; i < s->seen.of.capacity; i++)
@@ -118,14 +118,13 @@ static trk_status survey_gather(void *self, trk_lane *lane, trk_error *err)
     d->events += s->events;
     if (s->events)
         d->first_time = TRK_MIN(d->first_time, s->first_time);
-    return d->seen.failed ? trk_fail_memory(err) : TRK_OK;
+    return trk_lane_status(lane, d->seen.failed);
 }
 
-static void survey_end(void *self, trk_lane *lane)
+static void survey_end(trk_lane *lane)
 {
     survey_lane *s = lane->state;
 
-    (void)self;
     trk_map_free(&s->seen.of);
     trk_map_free(&s->early_metrics);
 }
@@ -297,19 +296,19 @@ static void mend_groups(definitions_stage *d)
     }
 }
 
-static trk_status definitions_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status definitions_prepare(trk_stage *stage, trk_error *err)
 {
-    static const trk_consumer survey = { .lane_size = sizeof(survey_lane),
-                                         .batch = survey_batch,
-                                         .gather = survey_gather,
-                                         .end = survey_end };
+    static const trk_stage_ops survey = { .lane_size = sizeof(survey_lane),
+                                          .batch = survey_batch,
+                                          .gather = survey_gather,
+                                          .end = survey_end };
     definitions_stage *d = (definitions_stage *)stage;
 
     d->first_time = UINT64_MAX;
-    TRK_TRY(trk_pipeline_survey(pipeline, &survey, d, err));
+    TRK_TRY(trk_pipeline_survey(stage->pipeline, &survey, d, err));
     if (d->events == 0)
         return trk_fail(err, TRK_E_EMPTY, "%s: there is no intact event to salvage",
-                        pipeline->name);
+                        stage->pipeline->name);
 
     trk_defs *defs = stage->defs = trk_defs_copy(stage->input_defs);
     if (!defs || !(defs->late = trk_late_new()))
@@ -398,25 +397,23 @@ static bool event_fits(const trk_defs *defs, trk_batch *batch, const trk_event *
     return true;
 }
 
-static trk_status definitions_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch,
-                                    trk_error *err)
+static trk_status definitions_batch(trk_lane *lane, trk_batch *batch)
 {
     size_t kept = 0;
 
-    (void)err;
-    trk_remap_batch(&((definitions_stage *)stage)->remap, batch);
+    trk_remap_batch(&((definitions_stage *)lane->self)->remap, batch);
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++)
         if ((!trk_is_wide(ev) && ev->data != TRK_NONE) || trk_is_gap(ev) ||
-            event_fits(stage->defs, batch, ev))
+            event_fits(((trk_stage *)lane->self)->defs, batch, ev))
             batch->events[kept++] = *ev;
     *(uint64_t *)lane->state += batch->count - kept;
     batch->count = kept;
     return TRK_OK;
 }
 
-static void definitions_end(trk_stage *stage, trk_lane *lane)
+static void definitions_end(trk_lane *lane)
 {
-    trk_lose(stage->ctx, *(uint64_t *)lane->state,
+    trk_lose(lane->ctx, *(uint64_t *)lane->state,
              "events whose ranks or values do not fit the definitions");
 }
 
@@ -428,12 +425,12 @@ static void definitions_release(trk_stage *stage)
 
 trk_status trk_salvage_definitions(trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(uint64_t),
+    static const trk_stage_ops ops = { .size = sizeof(definitions_stage),
+                                       .lane_size = sizeof(uint64_t),
                                        .prepare = definitions_prepare,
-                                       .apply = definitions_apply,
+                                       .batch = definitions_batch,
                                        .end = definitions_end,
                                        .release = definitions_release };
 
-    return trk_pipeline_add(pipeline,
-                            trk_stage_new(sizeof(definitions_stage), &ops, TRK_BY_LOCATION), err);
+    return trk_pipeline_add(pipeline, &ops, NULL, err);
 }

@@ -3,6 +3,7 @@
  * it names go, with all that belongs to them. If that does not settle a kind of fault within a few
  * rounds, all events of that kind go. */
 #include "lib/analysis/check/check.h"
+#include "lib/open/dry_run.h"
 #include "lib/pipeline/location_reader.h"
 #include "lib/salvage/stages.h"
 #include "lib/track/collectives.h"
@@ -60,12 +61,10 @@ static uint64_t place_key(uint64_t time, uint32_t location)
     return trk_hash_u64(time) ^ location;
 }
 
-static trk_status leftovers_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch,
-                                  trk_error *err)
+static trk_status leftovers_batch(trk_lane *lane, trk_batch *batch)
 {
-    const leftovers_stage *l = (leftovers_stage *)stage;
+    const leftovers_stage *l = lane->self;
 
-    (void)err;
     for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         if (!trk_is_linked(trk_kind(ev)))
             continue;
@@ -78,9 +77,9 @@ static trk_status leftovers_apply(trk_stage *stage, trk_lane *lane, trk_batch *b
     return TRK_OK;
 }
 
-static void leftovers_end(trk_stage *stage, trk_lane *lane)
+static void leftovers_end(trk_lane *lane)
 {
-    trk_lose(stage->ctx, *(uint64_t *)lane->state, "events that contradict others");
+    trk_lose(lane->ctx, *(uint64_t *)lane->state, "events that contradict others");
 }
 
 static void leftovers_release(trk_stage *stage)
@@ -112,13 +111,15 @@ static trk_fault first_fault(const trk_verdict *verdict, trk_fault from)
 static trk_status add_round(trk_pipeline *pipeline, const trk_verdict *verdict, bool by_place,
                             trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(uint64_t),
-                                       .apply = leftovers_apply,
+    static const trk_stage_ops ops = { .size = sizeof(leftovers_stage),
+                                       .lane_size = sizeof(uint64_t),
+                                       .batch = leftovers_batch,
                                        .end = leftovers_end,
                                        .release = leftovers_release };
-    leftovers_stage *l = trk_stage_new(sizeof *l, &ops, TRK_BY_LOCATION);
 
-    TRK_TRY(trk_pipeline_add(pipeline, (trk_stage *)l, err));
+    TRK_TRY(trk_pipeline_add(pipeline, &ops, NULL, err));
+
+    leftovers_stage *l = (leftovers_stage *)trk_input_stage(pipeline->input);
     for (trk_fault fault = 0; fault < TRK_FIRST_WARNING; fault++)
         if (!accuse(l, &verdict->findings[fault], suspects[fault], by_place))
             return trk_fail_memory(err);
@@ -133,9 +134,11 @@ static trk_status add_round(trk_pipeline *pipeline, const trk_verdict *verdict, 
 static trk_status hold_round(trk_pipeline *pipeline, unsigned round, trk_verdict *verdict,
                              trk_error *err)
 {
-    pipeline->ctx->surveying = true;
+    trk_dry_run run;
+
+    TRK_TRY(trk_dry_run_begin(&run, pipeline, err));
     trk_status st = trk_check_run(pipeline, PLACES, verdict, err);
-    pipeline->ctx->surveying = false;
+    trk_dry_run_end(&run);
     TRK_TRY(st);
 
     trk_fault fault = first_fault(verdict, 0);
@@ -152,7 +155,7 @@ trk_status trk_salvage_leftovers(trk_pipeline *pipeline, trk_error *err)
     trk_status st = TRK_OK;
 
     for (unsigned round = 0; st == TRK_OK; round++) {
-        trk_verdict verdict;
+        trk_verdict verdict = { 0 };
         st = hold_round(pipeline, round, &verdict, err);
         trk_verdict_free(&verdict);
     }

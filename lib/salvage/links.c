@@ -243,25 +243,24 @@ static trk_status check_memory(const links_lane *s, trk_error *err)
     return failed ? trk_fail_memory(err) : TRK_OK;
 }
 
-static trk_status survey_begin(void *self, trk_lane *lane, trk_error *err)
+static trk_status survey_begin(trk_lane *lane)
 {
     links_lane *s = lane->state;
-    const trk_defs *defs = ((trk_stage *)self)->input_defs;
+    const trk_defs *defs = lane->defs;
 
-    s->stage = self;
+    s->stage = lane->self;
     s->process = defs->ranks->process_of[lane->locations[0]];
     s->links = (trk_links){
         .defs = defs, .slots = lane->count, .slot_of = lane->slot_of, .settled = judge
     };
     s->in_gap = trk_zeroed(lane->count, sizeof *s->in_gap);
-    return s->in_gap ? TRK_OK : trk_fail_memory(err);
+    return s->in_gap ? TRK_OK : trk_fail_memory(lane->err);
 }
 
-static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status survey_batch(trk_lane *lane, trk_batch *batch)
 {
     links_lane *s = lane->state;
 
-    (void)self;
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         if (trk_is_gap(ev) || (s->threads_in_gap && trk_is_linked(trk_kind(ev))))
             cross_edge(s, &s->in_gap[trk_slot(lane, ev)], ev);
@@ -270,32 +269,30 @@ static trk_status survey_batch(void *self, trk_lane *lane, trk_batch *batch, trk
         if (trk_is_linked(trk_kind(ev)))
             take_link(s, batch, ev);
     }
-    return check_memory(s, err);
+    return check_memory(s, lane->err);
 }
 
-static trk_status survey_finish(void *self, trk_lane *lane, trk_error *err)
+static trk_status survey_finish(trk_lane *lane)
 {
-    (void)self;
     settle_all(lane->state, ((links_lane *)lane->state)->threads_in_gap > 0);
     trk_links_finish(lane->state);
-    return check_memory(lane->state, err);
+    return check_memory(lane->state, lane->err);
 }
 
-static trk_status survey_gather(void *self, trk_lane *lane, trk_error *err)
+static trk_status survey_gather(trk_lane *lane)
 {
-    links_stage *l = self;
+    links_stage *l = lane->self;
     const links_lane *s = lane->state;
 
     return l->judging || trk_pairing_add(&l->pairing, s->links.defs, &s->roll, !s->threads_in_gap)
                ? TRK_OK
-               : trk_fail_memory(err);
+               : trk_fail_memory(lane->err);
 }
 
-static void free_lane(void *self, trk_lane *lane)
+static void free_lane(trk_lane *lane)
 {
     links_lane *s = lane->state;
 
-    (void)self;
     trk_links_free(&s->links);
     trk_messages_free(&s->messages);
     trk_collectives_free(&s->collectives);
@@ -321,15 +318,15 @@ static trk_status precreate_handles(links_stage *l, trk_error *err)
     return trk_defs_seal(defs, err);
 }
 
-static trk_status links_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_error *err)
+static trk_status links_prepare(trk_stage *stage, trk_error *err)
 {
-    static const trk_consumer survey = { .order = TRK_BY_PROCESS,
-                                         .lane_size = sizeof(links_lane),
-                                         .begin = survey_begin,
-                                         .batch = survey_batch,
-                                         .finish = survey_finish,
-                                         .gather = survey_gather,
-                                         .end = free_lane };
+    static const trk_stage_ops survey = { .order = TRK_BY_PROCESS,
+                                          .lane_size = sizeof(links_lane),
+                                          .begin = survey_begin,
+                                          .batch = survey_batch,
+                                          .finish = survey_finish,
+                                          .gather = survey_gather,
+                                          .end = free_lane };
     links_stage *l = (links_stage *)stage;
     uint32_t locations = trk_defs_count(stage->input_defs, TRK_LOCATIONS);
 
@@ -339,32 +336,31 @@ static trk_status links_prepare(trk_stage *stage, trk_pipeline *pipeline, trk_er
         trk_zeroed(trk_defs_count(stage->input_defs, TRK_IO_HANDLES), sizeof *l->unopened);
     if (!l->removed || !l->marked || !l->unopened)
         return trk_fail_memory(err);
-    TRK_TRY(trk_pipeline_survey(pipeline, &survey, l, err));
+    TRK_TRY(trk_pipeline_survey(stage->pipeline, &survey, l, err));
     if (l->workers_have_gaps && (l->workers_communicate || l->pairing.has_unexplained_loss)) {
         trk_pairing_free(&l->pairing);
         l->pairing = (trk_pairing){ 0 };
         l->workers_count = true;
-        TRK_TRY(trk_pipeline_survey(pipeline, &survey, l, err));
+        TRK_TRY(trk_pipeline_survey(stage->pipeline, &survey, l, err));
     }
     l->judging = true;
-    TRK_TRY(trk_pipeline_survey(pipeline, &survey, l, err));
+    TRK_TRY(trk_pipeline_survey(stage->pipeline, &survey, l, err));
     return precreate_handles(l, err);
 }
 
-static trk_status links_begin(trk_stage *stage, trk_lane *lane, trk_error *err)
+static trk_status links_begin(trk_lane *lane)
 {
-    (void)err;
     ((links_lane *)lane->state)->links =
-        (trk_links){ .defs = stage->input_defs,
+        (trk_links){ .defs = lane->defs,
                      .slots = lane->count,
                      .slot_of = lane->slot_of,
-                     .condemned = ((links_stage *)stage)->removed };
+                     .condemned = ((links_stage *)lane->self)->removed };
     return TRK_OK;
 }
 
-static trk_status links_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status links_apply(trk_lane *lane, trk_batch *batch)
 {
-    const trk_ordinals *marked = ((links_stage *)stage)->marked;
+    const trk_ordinals *marked = ((links_stage *)lane->self)->marked;
     links_lane *s = lane->state;
     size_t kept = 0;
 
@@ -381,14 +377,14 @@ static trk_status links_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch
             batch->events[kept++] = *ev;
     }
     batch->count = kept;
-    return check_memory(s, err);
+    return check_memory(s, lane->err);
 }
 
-static void links_end(trk_stage *stage, trk_lane *lane)
+static void links_end(trk_lane *lane)
 {
-    trk_lose(stage->ctx, ((links_lane *)lane->state)->dropped,
+    trk_lose(lane->ctx, ((links_lane *)lane->state)->dropped,
              "events whose counterparts are missing or in doubt");
-    free_lane(stage, lane);
+    free_lane(lane);
 }
 
 static void links_release(trk_stage *stage)
@@ -408,15 +404,18 @@ static void links_release(trk_stage *stage)
 
 trk_status trk_salvage_links(trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(links_lane),
+    static const trk_stage_ops ops = { .order = TRK_BY_PROCESS,
+                                       .size = sizeof(links_stage),
+                                       .lane_size = sizeof(links_lane),
                                        .prepare = links_prepare,
                                        .begin = links_begin,
-                                       .apply = links_apply,
+                                       .batch = links_apply,
                                        .end = links_end,
                                        .release = links_release };
-    links_stage *l = trk_stage_new(sizeof *l, &ops, TRK_BY_PROCESS);
 
-    TRK_TRY(trk_pipeline_add(pipeline, (trk_stage *)l, err));
+    TRK_TRY(trk_pipeline_add(pipeline, &ops, NULL, err));
+
+    const links_stage *l = (links_stage *)trk_input_stage(pipeline->input);
     for (uint32_t i = 0; i < trk_defs_count(l->stage.input_defs, TRK_LOCATIONS); i++)
         if (l->marked[i].count)
             return trk_salvage_repair(pipeline, err);

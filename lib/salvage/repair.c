@@ -18,6 +18,15 @@ static trk_status report_conclude(trk_stage *stage, trk_error *err)
     return summary->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
+static trk_status report_prepare(trk_stage *stage, trk_error *err)
+{
+    trk_filtering filtering = { .pipeline = stage->pipeline,
+                                .summary = &((report_stage *)stage)->summary };
+
+    trk_may_cut_links(&filtering);
+    return trk_filter_repair.add(&filtering, err);
+}
+
 static void report_release(trk_stage *stage)
 {
     trk_buf_free(&((report_stage *)stage)->summary);
@@ -25,16 +34,10 @@ static void report_release(trk_stage *stage)
 
 trk_status trk_salvage_repair(trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_stage_ops ops = { .conclude = report_conclude, .release = report_release };
-    report_stage *report = trk_stage_new(sizeof *report, &ops, TRK_BY_LOCATION);
+    static const trk_stage_ops ops = { .size = sizeof(report_stage),
+                                       .prepare = report_prepare,
+                                       .conclude = report_conclude,
+                                       .release = report_release };
 
-    if (!report)
-        return trk_fail_memory(err);
-
-    trk_filtering filtering = { .pipeline = pipeline, .summary = &report->summary };
-    trk_may_cut_links(&filtering);
-    if (trk_filter_repair.add(&filtering, err) == TRK_OK)
-        return trk_pipeline_add(pipeline, &report->stage, err);
-    trk_stage_free(&report->stage);
-    return TRK_ERROR;
+    return trk_pipeline_add(pipeline, &ops, NULL, err);
 }

@@ -73,7 +73,7 @@ static void judge(times_stage *t, times_lane *state, size_t end)
     state->judged = at;
 }
 
-static trk_status times_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status times_batch(trk_lane *lane, trk_batch *batch)
 {
     times_lane *state = lane->state;
     trk_batch *held = &state->held;
@@ -81,8 +81,8 @@ static trk_status times_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch
     for (size_t i = 0; i < batch->count; i++)
         trk_batch_copy(held, batch, &batch->events[i]);
     if (held->failed)
-        return trk_fail_memory(err);
-    judge((times_stage *)stage, state, held->count - TRK_MIN(held->count, REACH));
+        return trk_fail_memory(lane->err);
+    judge(lane->self, state, held->count - TRK_MIN(held->count, REACH));
 
     size_t released = state->judged - TRK_MIN(state->judged, REACH + 1);
     trk_batch_swap(batch, held);
@@ -91,45 +91,42 @@ static trk_status times_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch
         trk_batch_copy(held, batch, &batch->events[i]);
     batch->count = released;
     state->judged -= released;
-    return held->failed ? trk_fail_memory(err) : TRK_OK;
+    return trk_lane_status(lane, held->failed);
 }
 
-static trk_status times_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status times_flush(trk_lane *lane, trk_batch *batch)
 {
     times_lane *state = lane->state;
     const trk_event *events = state->held.events;
     size_t count = state->held.count;
 
-    (void)err;
-    judge((times_stage *)stage, state, count);
+    judge(lane->self, state, count);
     for (size_t at = count > REACH ? count - REACH : 1; at < count; at++) {
         uint64_t leap = events[at].time - events[at - 1].time;
-        if (events[at - 1].time && leap / stage->input_defs->clock.resolution > SECONDS_A_YEAR)
-            replace((times_stage *)stage, state, at, count);
+        if (events[at - 1].time && leap / lane->defs->clock.resolution > SECONDS_A_YEAR)
+            replace(lane->self, state, at, count);
     }
     trk_batch_swap(batch, &state->held);
     return TRK_END;
 }
 
-static void times_end(trk_stage *stage, trk_lane *lane)
+static void times_end(trk_lane *lane)
 {
     times_lane *state = lane->state;
 
-    trk_lose(stage->ctx, state->replaced, "wild timestamps; their events have a neighbour's time");
+    trk_lose(lane->ctx, state->replaced, "wild timestamps; their events have a neighbour's time");
     trk_batch_free(&state->held);
 }
 
 trk_status trk_salvage_times(trk_pipeline *pipeline, trk_gaps *gaps, trk_error *err)
 {
-    static const trk_stage_ops ops = { .lane_size = sizeof(times_lane),
-                                       .apply = times_apply,
+    static const trk_stage_ops ops = { .size = sizeof(times_stage),
+                                       .lane_size = sizeof(times_lane),
+                                       .batch = times_batch,
                                        .flush = times_flush,
                                        .end = times_end };
-    times_stage *t = trk_stage_new(sizeof *t, &ops, TRK_BY_LOCATION);
 
-    if (t)
-        t->gaps = gaps;
-    TRK_TRY(trk_pipeline_add(pipeline, (trk_stage *)t, err));
+    TRK_TRY(trk_pipeline_add(pipeline, &ops, &(times_stage){ .gaps = gaps }, err));
     pipeline->input->overhead += 8 * TRK_KIB; /* the events that a lane holds back */
     return TRK_OK;
 }

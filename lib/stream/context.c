@@ -10,7 +10,6 @@
 
 #include "lib/base/buf.h"
 #include "lib/base/utf8.h"
-#include "lib/cluster/cluster.h"
 #include "lib/io/file.h"
 #include "lib/io/workdir.h"
 
@@ -48,6 +47,19 @@ void trk_context_forget(trk_context *ctx)
     ctx->damage_notes = 0;
 }
 
+void trk_context_forget_losses(trk_context *ctx)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < ctx->remarks.count; i++) {
+        if (ctx->remarks.items[i].count)
+            free(ctx->remarks.items[i].text);
+        else
+            ctx->remarks.items[kept++] = ctx->remarks.items[i];
+    }
+    ctx->remarks.count = kept;
+}
+
 void trk_context_free(trk_context *ctx)
 {
     trk_context_forget(ctx);
@@ -56,8 +68,6 @@ void trk_context_free(trk_context *ctx)
         ctx->folders = folder->next;
         trk_workdir_remove(&folder->dir);
     }
-    if (ctx->cluster)
-        trk_map_free(&ctx->cluster->own);
     pthread_mutex_destroy(&ctx->lock);
 }
 
@@ -119,6 +129,33 @@ static bool add_remark(trk_context *ctx, const char *text, uint64_t count)
     return true;
 }
 
+void trk_add_remark(trk_context *ctx, const char *text, uint64_t count)
+{
+    pthread_mutex_lock(&ctx->lock);
+    ctx->failed |= !add_remark(ctx, text, count);
+    pthread_mutex_unlock(&ctx->lock);
+}
+
+trk_remarks trk_set_remarks_aside(trk_context *ctx)
+{
+    trk_remarks earlier = ctx->remarks;
+
+    ctx->remarks = (trk_remarks){ 0 };
+    return earlier;
+}
+
+void trk_restore_remarks(trk_context *ctx, trk_remarks earlier)
+{
+    trk_remarks later = ctx->remarks;
+
+    ctx->remarks = earlier;
+    for (size_t i = 0; i < later.count; i++) {
+        trk_add_remark(ctx, later.items[i].text, later.items[i].count);
+        free(later.items[i].text);
+    }
+    trk_vec_free(&later);
+}
+
 TRK_PRINTF(3, 0)
 static void remark(trk_context *ctx, uint64_t count, const char *format, va_list args)
 {
@@ -127,17 +164,14 @@ static void remark(trk_context *ctx, uint64_t count, const char *format, va_list
     vsnprintf(text.message, sizeof text.message, format, args);
     trk_utf8_tame(text.message);
     trk_context_show_paths(ctx, &text);
-    pthread_mutex_lock(&ctx->lock);
-    ctx->failed |= !add_remark(ctx, text.message, count);
-    pthread_mutex_unlock(&ctx->lock);
+    trk_add_remark(ctx, text.message, count);
 }
 
 void trk_lose(trk_context *ctx, uint64_t count, const char *format, ...)
 {
     va_list args;
 
-    /* Outside a pass, every rank of a cluster finds the same losses. */
-    if (count == 0 || ctx->surveying || !(trk_is_root_rank(ctx) || ctx->cluster->in_pass))
+    if (count == 0)
         return;
     va_start(args, format);
     remark(ctx, count, format, args);
@@ -164,22 +198,6 @@ bool trk_salvages(trk_context *ctx, const trk_error *err)
         trk_note(ctx, TRK_MORE_DAMAGE);
     trk_lose(ctx, 1, "damaged parts outside the events");
     return true;
-}
-
-void trk_combine_remarks(trk_context *ctx, trk_reduce_buffer *buffer)
-{
-    bool packing = buffer->use == TRK_PACKING;
-
-    for (size_t i = 0; buffer->use == TRK_ADOPTING && i < ctx->remarks.count; i++)
-        ctx->remarks.items[i].count = 0;
-    for (uint64_t i = 0, count = trk_transfer_word(buffer, ctx->remarks.count); i < count; i++) {
-        trk_remark own = packing ? ctx->remarks.items[i] : (trk_remark){ 0 };
-        uint64_t lost = trk_transfer_word(buffer, own.count);
-        const char *text = trk_transfer_text(buffer, own.text);
-        if (!text)
-            return;
-        buffer->failed |= !packing && !add_remark(ctx, text, lost);
-    }
 }
 
 trk_status trk_check_loss(trk_context *ctx, trk_error *err)

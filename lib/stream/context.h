@@ -20,8 +20,10 @@ typedef struct {
     uint64_t count;
 } trk_remark;
 
+/* Sorted by text, so they are the same for any number of threads. */
+typedef TRK_VEC(trk_remark) trk_remarks;
+
 typedef struct trk_cluster trk_cluster;
-typedef struct trk_reduce_buffer trk_reduce_buffer;
 
 typedef struct {
     unsigned threads;
@@ -29,18 +31,15 @@ typedef struct {
     bool strict;   /* loss is failure */
     bool salvage;  /* read on past damage */
     trk_settings settings;
-    trk_cluster *cluster; /* NULL for a run in one process; see cluster.h */
+    trk_cluster *cluster; /* NULL for a run in one process; see lib/cluster */
 
     /* Whether the damage that ended the run is of a kind that `salvage` gets past. */
     atomic_bool salvage_helps;
     unsigned damage_notes; /* from trk_salvages */
 
-    /* Set during a pass whose events will come again, so that nothing is counted twice. */
-    bool surveying;
-
     pthread_mutex_t lock;
-    TRK_VEC(trk_remark) remarks; /* sorted by text, so the same for any number of threads */
-    bool failed;                 /* a remark ran out of memory */
+    trk_remarks remarks;
+    bool failed; /* a remark ran out of memory */
 
     struct trk_context_folder *folders;
 
@@ -54,8 +53,17 @@ typedef struct {
 void trk_context_init(trk_context *ctx);
 void trk_context_free(trk_context *ctx);
 
-/* Drops all losses and notes. */
+/* Drops all losses and notes, or only the losses. */
 void trk_context_forget(trk_context *ctx);
+void trk_context_forget_losses(trk_context *ctx);
+
+/* For work whose remarks may have to be dropped. The first takes all remarks so far out of the
+ * context, and the second puts them back beside those that it holds by then. */
+trk_remarks trk_set_remarks_aside(trk_context *ctx);
+void trk_restore_remarks(trk_context *ctx, trk_remarks earlier);
+
+/* Adds a remark with exactly this text. */
+void trk_add_remark(trk_context *ctx, const char *text, uint64_t count);
 
 /* Makes a folder in TMPDIR that lasts as long as the context, and stands for the file `shown`. */
 trk_status trk_context_add_folder(trk_context *ctx, const char *shown, const char **path,
@@ -65,7 +73,8 @@ trk_status trk_context_add_folder(trk_context *ctx, const char *shown, const cha
 void trk_context_show_paths(const trk_context *ctx, trk_error *err);
 
 /* Counts what the output will lack. The text goes on from "lost 12 ", as in "mpi_request_test
- * events", and equal texts add up. It takes a lock, so call it once for a lane's total. */
+ * events", and equal texts add up. It takes a lock, so call it once for a lane's total. The
+ * planner drops what a survey or a dry run loses. */
 void trk_lose(trk_context *ctx, uint64_t count, const char *format, ...) TRK_PRINTF(3, 4);
 
 /* Adds a sentence for the user, once. */
@@ -79,9 +88,6 @@ static inline bool trk_is_damage(const trk_error *err)
 /* For a reader that has met an error while it opens a trace, and knows a way to go on: whether to
  * take that way. If so, the error has become a note. For damage among the events see gaps.h. */
 bool trk_salvages(trk_context *ctx, const trk_error *err);
-
-/* Adds up the ledgers and notes of a cluster's ranks. */
-void trk_combine_remarks(trk_context *ctx, trk_reduce_buffer *buffer);
 
 /* Fails if the run is strict and has lost something. */
 trk_status trk_check_loss(trk_context *ctx, trk_error *err);

@@ -27,7 +27,7 @@ void *trk_input_new(size_t size, const trk_input_ops *ops, trk_context *ctx)
     trk_input *input = calloc(1, size);
 
     if (input)
-        *input = (trk_input){ .ops = ops, .ctx = ctx };
+        *input = (trk_input){ .ops = ops, .ctx = ctx, .pass = TRK_FINAL_PASS };
     return input;
 }
 
@@ -84,6 +84,19 @@ trk_status trk_input_set_own_streams(trk_input *input, trk_error *err)
     for (uint32_t location = 0; stream_of && location < locations; location++)
         stream_of[location] = location;
     return trk_input_set_streams(input, locations, stream_of, err);
+}
+
+void trk_input_set_pass(trk_input *input, trk_pass pass)
+{
+    for (; input; input = input->upstream) {
+        input->pass = pass;
+        if (input->forward_pass)
+            input->forward_pass(input);
+        /* The last events that come out may depend on all that go in. */
+        pass.last_events_only = false;
+        if (input->removes_cuts)
+            pass.cuts_until = 0;
+    }
 }
 
 void trk_input_close(trk_input *input)

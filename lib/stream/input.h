@@ -6,10 +6,11 @@
 #ifndef TRK_STREAM_INPUT_H
 #define TRK_STREAM_INPUT_H
 
+#include "lib/base/buf.h"
 #include "lib/calls/profiler.h"
-#include "lib/cluster/cluster.h"
 #include "lib/model/batch.h"
-#include "lib/model/defs.h"
+#include "lib/stream/context.h"
+#include "lib/stream/reduction.h"
 
 /* The first member of whatever implements it. One thread uses it at a time. */
 typedef struct trk_stream trk_stream;
@@ -34,6 +35,31 @@ static inline size_t trk_buffer_size(size_t memory)
 }
 
 typedef struct trk_input trk_input;
+
+/* One reading of a trace, and what it needs. A stream may always give more than that. */
+typedef struct {
+    bool survey; /* the events will come again, so the planner drops losses and counts */
+    /* Only the last event of each location is needed, so a stream may start anywhere before. */
+    bool last_events_only;
+    /* After this time, only the events that no filter cuts are needed. So a window stops reading
+     * once it is past both its end and this. */
+    uint64_t cuts_until;
+} trk_pass;
+
+#define TRK_FINAL_PASS ((trk_pass){ .cuts_until = UINT64_MAX })
+#define TRK_SURVEY ((trk_pass){ .survey = true, .cuts_until = UINT64_MAX })
+
+/* When the events of an input take place. trk_pipeline_measure finds the part that is asked for,
+ * since each costs more than the one before. */
+typedef enum { TRK_FIRST_EVENT, TRK_LAST_EVENT, TRK_ALL_EVENTS, TRK_EXTENT_PARTS } trk_extent_part;
+
+typedef struct {
+    bool known[TRK_EXTENT_PARTS];
+    uint64_t first; /* the earliest of the streams' first events, or UINT64_MAX */
+    uint64_t last;  /* the latest of the locations' last events, or 0 */
+    /* Of all events. The latest is after `last` only where time falls. */
+    uint64_t latest, events;
+} trk_extent;
 
 /* A run of a stream's events that can be read by itself. */
 typedef struct {
@@ -84,11 +110,17 @@ struct trk_input {
     /* Of a reader, for salvage. When `fill` fails on damage, the batch holds the intact events
      * before it. If this is set, `fill` may be called again, and goes on behind the damage. */
     bool resumes;
-    /* Set for a survey that needs only the last event of each location. A reader may then start a
-     * stream anywhere before those. */
-    bool ends_suffice;
-    /* Optional, for a cluster: combines what the streams have found out, after each pass. */
-    trk_combiner *combine;
+    bool removes_cuts; /* it gives no event that a filter has cut, and needs none */
+    trk_extent extent;
+
+    trk_pass pass; /* that a stream serves if it is opened now */
+    /* Optional, for an input that reads others beside `upstream`: tells them of a new pass. */
+    void (*forward_pass)(trk_input *input);
+
+    /* Optional: flags in the implementation that its streams set atomically. After each
+     * pass the planner unites those of the whole run, and then calls `after_pass`. */
+    const trk_reduction *flags;
+    void (*after_pass)(trk_input *input);
 
     uint32_t stream_count;
     uint32_t *stream_of; /* by location; TRK_NONE for one without events */
@@ -112,6 +144,9 @@ trk_status trk_input_set_streams(trk_input *input, uint32_t count, uint32_t *str
 trk_status trk_input_set_one_stream(trk_input *input, trk_error *err);
 trk_status trk_input_set_own_streams(trk_input *input, trk_error *err);
 
+/* Tells an input, and all that it reads, which pass their streams serve from now on. */
+void trk_input_set_pass(trk_input *input, trk_pass pass);
+
 /* Frees one input, not its upstream. input may be NULL. */
 void trk_input_close(trk_input *input);
 
@@ -122,31 +157,26 @@ typedef struct {
     const uint32_t *locations; /* ascending */
     const uint32_t *slot_of;   /* by location: its position in `locations` */
     size_t memory;             /* for buffers that this lane's state holds */
-    void *state;               /* zeroed bytes, as many as the stage or consumer asked for */
-    void *slots;               /* the same for each location, as an array by slot */
+
+    /* The rest is set only for the functions of a stage or a consumer. */
+    void *self; /* the stage, or what the consumer was given */
+    trk_context *ctx;
+    const trk_defs *defs; /* of the events that come in */
+    const trk_pass *pass;
+    void *state; /* zeroed bytes, as many as it asked for */
+    void *slots; /* the same for each location, as an array by slot */
     size_t slot_size;
+    void *results;  /* this lane's share of those that it declared */
+    trk_error *err; /* for a function that fails */
 } trk_lane;
 
 trk_lane trk_input_lane(const trk_input *input, uint32_t index, size_t memory);
 
-/* For the planner. If memory runs out, `state` is NULL. Call trk_lane_free whatever the result. */
-static inline trk_status trk_lane_allocate(trk_lane *lane, size_t lane_size, size_t slot_size,
-                                           trk_error *err)
+/* The result of a lane's function that can fail only for lack of memory. */
+static inline trk_status trk_lane_status(const trk_lane *lane, bool out_of_memory)
 {
-    lane->slot_size = slot_size;
-    lane->slots = trk_zeroed(lane->count * slot_size, 1);
-    lane->state = lane->slots ? trk_zeroed(lane_size, 1) : NULL;
-    return lane->state ? TRK_OK : trk_fail_memory(err);
+    return out_of_memory ? trk_fail_memory(lane->err) : TRK_OK;
 }
-
-static inline void trk_lane_free(trk_lane *lane)
-{
-    free(lane->state);
-    free(lane->slots);
-}
-
-/* Whether a stream is for this rank of a cluster to read. Each is for one. */
-bool trk_takes_stream(const trk_input *input, uint32_t index);
 
 static inline uint32_t trk_slot(const trk_lane *lane, const trk_event *ev)
 {

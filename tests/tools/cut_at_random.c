@@ -20,16 +20,15 @@ typedef struct {
 } place;
 
 /* A leave is marked if its enter was. The marks are the same in each pass. */
-static trk_status mark(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status mark(trk_lane *lane, trk_batch *batch)
 {
-    uint64_t seed = ((marker *)stage)->seed;
+    uint64_t seed = ((marker *)lane->self)->seed;
 
-    (void)err;
     for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
-        place *p = *(place **)lane->state + trk_slot(lane, ev);
+        place *p = (place *)lane->slots + trk_slot(lane, ev);
         uint64_t draw = trk_hash_u64(trk_hash_u64(seed << 32 | trk_location(ev)) ^ p->events++);
         bool cut = draw % (2 + seed % 30) == 0;
-        trk_step step = trk_stack_step(&p->stack, stage->input_defs, batch, ev);
+        trk_step step = trk_stack_step(&p->stack, lane->defs, batch, ev);
         if (trk_kind(ev) == TRK_EV_ENTER || trk_kind(ev) == TRK_EV_CALLING_CONTEXT_ENTER)
             trk_stack_top(&p->stack)->user[0] = cut;
         if (trk_kind(ev) == TRK_EV_LEAVE || trk_kind(ev) == TRK_EV_CALLING_CONTEXT_LEAVE)
@@ -40,36 +39,19 @@ static trk_status mark(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_e
     return TRK_OK;
 }
 
-static trk_status begin(trk_stage *stage, trk_lane *lane, trk_error *err)
+static void end_slot(void *slot)
 {
-    place **places = lane->state;
-
-    (void)stage;
-    *places = trk_zeroed(lane->count, sizeof **places);
-    return *places ? TRK_OK : trk_fail_memory(err);
-}
-
-static void end(trk_stage *stage, trk_lane *lane)
-{
-    place *places = *(place **)lane->state;
-
-    (void)stage;
-    for (uint32_t slot = 0; places && slot < lane->count; slot++)
-        trk_stack_free(&places[slot].stack);
-    free(places);
+    trk_stack_free(&((place *)slot)->stack);
 }
 
 static trk_status cut_and_check(trk_filtering *filtering, uint64_t seed, trk_verdict *verdict,
                                 trk_error *err)
 {
     static const trk_stage_ops ops = {
-        .lane_size = sizeof(place *), .begin = begin, .apply = mark, .end = end
+        .size = sizeof(marker), .slot_size = sizeof(place), .batch = mark, .end_slot = end_slot
     };
-    marker *m = trk_stage_new(sizeof *m, &ops, TRK_BY_LOCATION);
 
-    if (m)
-        m->seed = seed;
-    TRK_TRY(trk_pipeline_add(filtering->pipeline, (trk_stage *)m, err));
+    TRK_TRY(trk_pipeline_add(filtering->pipeline, &ops, &(marker){ .seed = seed }, err));
     trk_may_cut(filtering, TRK_ALL_CLASSES);
     TRK_TRY(trk_filter_repair.add(filtering, err));
     TRK_TRY(trk_check_run(filtering->pipeline, 1, verdict, err));

@@ -137,16 +137,14 @@ typedef struct {
     atomic_int lanes_open;
 } audit;
 
-static trk_status audit_begin(void *self, trk_lane *lane, trk_error *error)
+static trk_status audit_begin(trk_lane *lane)
 {
-    (void)lane, (void)error;
-    ((audit *)self)->lanes_open++;
+    ((audit *)lane->self)->lanes_open++;
     return TRK_OK;
 }
 
-static trk_status audit_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *error)
+static trk_status audit_batch(trk_lane *lane, trk_batch *batch)
 {
-    (void)self, (void)error;
     CHECK(batch->count > 0);
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         CHECK(trk_slot(lane, ev) < lane->count);
@@ -185,13 +183,12 @@ static bool belongs_in(const trk_lane *lane, trk_order order, const sample *ev)
     return order == TRK_BY_TIME;
 }
 
-static trk_status audit_gather(void *self, trk_lane *lane, trk_error *error)
+static trk_status audit_gather(trk_lane *lane)
 {
-    audit *a = self;
+    audit *a = lane->self;
     sample_vec *got = lane->state;
     size_t matched = 0;
 
-    (void)error;
     check_order(got, a->order);
     sort_samples(got);
     for (size_t i = 0; i < expected.count; i++)
@@ -202,23 +199,23 @@ static trk_status audit_gather(void *self, trk_lane *lane, trk_error *error)
     return TRK_OK;
 }
 
-static void audit_end(void *self, trk_lane *lane)
+static void audit_end(trk_lane *lane)
 {
-    ((audit *)self)->lanes_open--;
+    ((audit *)lane->self)->lanes_open--;
     trk_vec_free((sample_vec *)lane->state);
 }
 
 static trk_status run_audit(trk_order order, bool survey)
 {
-    trk_consumer consumer = { .order = order,
-                              .lane_size = sizeof(sample_vec),
-                              .begin = audit_begin,
-                              .batch = audit_batch,
-                              .gather = audit_gather,
-                              .end = audit_end };
+    trk_stage_ops consumer = { .order = order,
+                               .lane_size = sizeof(sample_vec),
+                               .begin = audit_begin,
+                               .batch = audit_batch,
+                               .gather = audit_gather,
+                               .end = audit_end };
     audit a = { .order = order };
     trk_status st =
-        (survey ? trk_pipeline_survey : trk_pipeline_run)(&pipeline, &consumer, &a, &err);
+        trk_pipeline_pass(&pipeline, survey ? TRK_SURVEY : TRK_FINAL_PASS, &consumer, &a, &err);
 
     CHECK_EQ(a.lanes_open, 0);
     if (st == TRK_OK) {
@@ -248,62 +245,12 @@ typedef struct {
     trk_stage stage;
     uint32_t every; /* the serials that it drops are multiples of this */
     uint64_t until;
-    bool surveys;
+    bool surveys, drops_locations;
 } sieve;
 
 static bool passes(const sieve *s, const sample *ev)
 {
     return ev->serial % s->every != 0 && ev->time < s->until;
-}
-
-static trk_status sieve_prepare(trk_stage *stage, trk_pipeline *before, trk_error *error)
-{
-    (void)before, (void)error;
-    return ((sieve *)stage)->surveys ? run_audit(random_order(), true) : TRK_OK;
-}
-
-static trk_status sieve_apply(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *error)
-{
-    const sieve *s = (sieve *)stage;
-    bool past = stage->order > TRK_BY_LOCATION && batch->events[batch->count - 1].time >= s->until;
-    size_t kept = 0;
-
-    (void)error;
-    for (size_t i = 0; i < batch->count; i++)
-        if (passes(s, identify(stage->input_defs, batch, &batch->events[i])))
-            batch->events[kept++] = batch->events[i];
-    trk_lose(stage->ctx, batch->count - kept, "sieved events");
-    batch->count = kept;
-    trk_batch_swap(batch, lane->state);
-    return past ? TRK_END : TRK_OK;
-}
-
-static trk_status sieve_flush(trk_stage *stage, trk_lane *lane, trk_batch *batch, trk_error *error)
-{
-    (void)stage, (void)error;
-    trk_batch_swap(batch, lane->state);
-    return TRK_END;
-}
-
-static void sieve_end(trk_stage *stage, trk_lane *lane)
-{
-    (void)stage;
-    trk_batch_free(lane->state);
-}
-
-static sieve *new_sieve(void)
-{
-    static const trk_stage_ops ops = { .lane_size = sizeof(trk_batch),
-                                       .prepare = sieve_prepare,
-                                       .apply = sieve_apply,
-                                       .flush = sieve_flush,
-                                       .end = sieve_end };
-    sieve *s = trk_stage_new(sizeof *s, &ops, random_order());
-
-    s->every = 2 + check_below(9);
-    s->until = UINT64_MAX;
-    s->surveys = check_below(3) == 0;
-    return s;
 }
 
 static void drop_some_locations(trk_stage *stage)
@@ -317,6 +264,72 @@ static void drop_some_locations(trk_stage *stage)
             by_id[trk_location_id(defs, i)] = stage->location_map[i] = kept++;
     stage->defs = model_defs(&trace, by_id);
     free(by_id);
+}
+
+static trk_status sieve_prepare(trk_stage *stage, trk_error *error)
+{
+    (void)error;
+    if (((sieve *)stage)->drops_locations)
+        drop_some_locations(stage);
+    return ((sieve *)stage)->surveys ? run_audit(random_order(), true) : TRK_OK;
+}
+
+static trk_status sieve_batch(trk_lane *lane, trk_batch *batch)
+{
+    const sieve *s = lane->self;
+    bool past =
+        s->stage.order > TRK_BY_LOCATION && batch->events[batch->count - 1].time >= s->until;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < batch->count; i++)
+        if (passes(s, identify(lane->defs, batch, &batch->events[i])))
+            batch->events[kept++] = batch->events[i];
+    trk_lose(lane->ctx, batch->count - kept, "sieved events");
+    batch->count = kept;
+    trk_batch_swap(batch, lane->state);
+    return past ? TRK_END : TRK_OK;
+}
+
+/* Gives out the held events early, now and then, and one at a time. */
+static trk_status sieve_more(trk_lane *lane, trk_batch *batch)
+{
+    trk_batch *held = lane->state;
+
+    if (held->count == 0 || serial_of(held, held->events) % 3 == 0)
+        return TRK_END;
+    trk_batch_copy(batch, held, held->events);
+    memmove(held->events, held->events + 1, --held->count * sizeof *held->events);
+    return TRK_OK;
+}
+
+static trk_status sieve_flush(trk_lane *lane, trk_batch *batch)
+{
+    trk_batch_swap(batch, lane->state);
+    return TRK_END;
+}
+
+static void sieve_end(trk_lane *lane)
+{
+    trk_batch_free(lane->state);
+}
+
+static const trk_stage_ops sieve_ops = { .size = sizeof(sieve),
+                                         .lane_size = sizeof(trk_batch),
+                                         .prepare = sieve_prepare,
+                                         .batch = sieve_batch,
+                                         .more = sieve_more,
+                                         .flush = sieve_flush,
+                                         .end = sieve_end };
+
+/* It lasts until the next call. */
+static sieve *new_sieve(void)
+{
+    static sieve s;
+
+    s = (sieve){ .stage.order = random_order(), .until = UINT64_MAX };
+    s.every = 2 + check_below(9);
+    s.surveys = check_below(3) == 0;
+    return &s;
 }
 
 static void expect_of(const sieve *s)
@@ -333,7 +346,7 @@ static void expect_of(const sieve *s)
 
 static void add_sieve(sieve *s)
 {
-    CHECK_OK(trk_pipeline_add(&pipeline, &s->stage, &err), &err);
+    CHECK_OK(trk_pipeline_add(&pipeline, &sieve_ops, s, &err), &err);
     expect_of(s);
 }
 
@@ -405,7 +418,7 @@ static void any_chain_of_stages_gives_the_same_events(void)
             if (check_below(2))
                 s->until = 1000 + check_below(600);
             if (check_below(2))
-                drop_some_locations(&s->stage);
+                s->drops_locations = true;
             add_sieve(s);
         }
         check_final_pass();
@@ -418,13 +431,13 @@ static void surveys_count_no_event_and_no_loss_twice(void)
 {
     for (int round = 0; round < 100; round++) {
         start_at_random(false);
-        sieve *s = new_sieve();
-        add_sieve(s);
+        add_sieve(new_sieve());
+        const trk_stage *first = trk_input_stage(pipeline.input);
         size_t between = expected.count;
         add_sieve(new_sieve());
         check_final_pass();
 
-        CHECK(s->stage.events_in == trace.events.count && s->stage.events_out == between);
+        CHECK(first->events_in == trace.events.count && first->events_out == between);
         CHECK_EQ(ctx.remarks.count ? ctx.remarks.items[0].count : 0,
                  trace.events.count - expected.count);
         stop();
@@ -485,11 +498,12 @@ static void the_streams_of_dropped_locations_stay_closed(void)
     sieve *s = new_sieve();
     s->stage.order = TRK_BY_LOCATION;
     s->surveys = false;
-    drop_some_locations(&s->stage);
+    s->drops_locations = true;
     add_sieve(s);
+    const uint32_t *location_map = trk_input_stage(pipeline.input)->location_map;
     check_encoding();
     for (uint32_t i = 0; i < trace.locations; i++)
-        CHECK_EQ(reader->tracks[i].opens > 0, s->stage.location_map[i] != TRK_NONE);
+        CHECK_EQ(reader->tracks[i].opens > 0, location_map[i] != TRK_NONE);
     stop();
 }
 
@@ -521,7 +535,7 @@ static void damage_anywhere_fails_any_plan_and_leaves_no_output(void)
 
         sieve *s = new_sieve();
         s->surveys = false;
-        if (trk_pipeline_add(&pipeline, &s->stage, &err) == TRK_OK) {
+        if (trk_pipeline_add(&pipeline, &sieve_ops, s, &err) == TRK_OK) {
             expect_of(s);
             CHECK_EQ(encode(), TRK_ERROR);
         }

@@ -126,13 +126,12 @@ static void add_samples(past *p, trk_payload metric)
                                    trk_plain_double(metric.fields + TRK_METRIC_VALUES + 2 * i) }));
 }
 
-static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *unused)
+static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
-    truth *t = self;
+    truth *t = lane->self;
     const trk_defs *defs = t->facts->defs;
     uint64_t region;
 
-    (void)lane, (void)unused;
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         past *p = &t->pasts[trk_location(ev)];
         p->events++;
@@ -149,7 +148,7 @@ static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_e
 
 static void learn(truth *t, trk_pipeline *pipeline)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_TIME, .batch = take_batch };
+    static const trk_stage_ops consumer = { .order = TRK_BY_TIME, .batch = take_batch };
     uint64_t last = 0;
 
     t->facts = trk_view_about(t->view);

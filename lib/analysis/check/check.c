@@ -42,13 +42,12 @@ static uint32_t region_left(const trk_checker *c, const trk_batch *batch, const 
                : trk_region(batch, ev);
 }
 
-static trk_status check_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status check_batch(trk_lane *lane, trk_batch *batch)
 {
-    trk_checker *c = self;
+    trk_checker *c = lane->self;
     const trk_clock *clock = &c->defs->clock;
     uint64_t earliest = clock->declared_end == UINT64_MAX ? 0 : clock->declared_start;
 
-    (void)lane;
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         trk_checked_location *at = &c->locations[trk_location(ev)];
         if (TRK_UNLIKELY(ev->time < at->time || ev->time < earliest ||
@@ -72,7 +71,7 @@ static trk_status check_batch(void *self, trk_lane *lane, trk_batch *batch, trk_
             trk_check_span(c, batch, ev);
     }
     c->failed |= c->messages.failed || c->matcher.failed || c->collectives.failed;
-    return c->failed ? trk_fail_memory(err) : TRK_OK;
+    return trk_lane_status(lane, c->failed);
 }
 
 static void check_location_end(trk_checker *c, uint32_t location)
@@ -91,7 +90,7 @@ static void check_location_end(trk_checker *c, uint32_t location)
 
 static trk_status check_all(trk_checker *c, trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_TIME, .batch = check_batch };
+    static const trk_stage_ops consumer = { .order = TRK_BY_TIME, .batch = check_batch };
 
     trk_check_definitions(c);
     TRK_TRY(trk_pipeline_run(pipeline, &consumer, c, err));

@@ -90,7 +90,7 @@ void trk_check_messages_end(trk_checker *c)
             place_message(c, unmatched(end->side), end, "");
 
     uint64_t unseen = c->matcher.skipped + held - surplus;
-    if (unseen && !c->ctx->surveying)
+    if (unseen)
         trk_note(c->ctx,
                  "too many messages were under way at once; the times and lengths of %" PRIu64
                  " were not compared",

@@ -227,47 +227,46 @@ static trk_status finish_pair(comparison *c, pair *p, trk_error *err)
     return st;
 }
 
-static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
+static trk_status begin_lane(trk_lane *lane)
 {
-    comparison *c = self;
+    comparison *c = lane->self;
     pair *pairs = lane->slots;
 
     for (uint32_t slot = 0; slot < lane->count; slot++) {
         uint32_t partner = c->sides[c->leader].partner_of[lane->locations[slot]];
         if (partner != TRK_NONE)
             TRK_TRY(trk_location_reader_open(&pairs[slot].partner, &c->pipelines[!c->leader],
-                                             partner, lane->memory / lane->count, err));
+                                             partner, lane->memory / lane->count, lane->err));
     }
     return TRK_OK;
 }
 
-static trk_status compare_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status compare_batch(trk_lane *lane, trk_batch *batch)
 {
-    comparison *c = self;
+    comparison *c = lane->self;
     pair *pairs = lane->slots;
 
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         pair *p = &pairs[trk_slot(lane, ev)];
         if (!p->differs)
-            TRK_TRY(step(c, p, (event_at){ batch, ev }, err));
+            TRK_TRY(step(c, p, (event_at){ batch, ev }, lane->err));
     }
     /* A pipe's writer may yet fail, and must not be cut off. */
     bool done = lane->count == 1 && pairs->differs && !c->pipelines[c->leader].input->once;
     return done ? TRK_END : TRK_OK;
 }
 
-static trk_status finish_lane(void *self, trk_lane *lane, trk_error *err)
+static trk_status finish_lane(trk_lane *lane)
 {
     for (uint32_t slot = 0; slot < lane->count; slot++)
-        TRK_TRY(finish_pair(self, (pair *)lane->slots + slot, err));
+        TRK_TRY(finish_pair(lane->self, (pair *)lane->slots + slot, lane->err));
     return TRK_OK;
 }
 
-static void end_lane(void *self, trk_lane *lane)
+static void end_lane(trk_lane *lane)
 {
     pair *pairs = lane->slots;
 
-    (void)self;
     for (uint32_t slot = 0; slot < lane->count; slot++)
         trk_location_reader_close(&pairs[slot].partner);
 }
@@ -294,12 +293,11 @@ static trk_status visit_unled(comparison *c, trk_error *err)
 
 static trk_status compare(comparison *c, const trk_diff_options *options, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
-                                           .slot_size = sizeof(pair),
-                                           .begin = begin_lane,
-                                           .batch = compare_batch,
-                                           .finish = finish_lane,
-                                           .end = end_lane };
+    static const trk_stage_ops consumer = { .slot_size = sizeof(pair),
+                                            .begin = begin_lane,
+                                            .batch = compare_batch,
+                                            .finish = finish_lane,
+                                            .end = end_lane };
 
     for (int s = 0; s < 2; s++) {
         TRK_TRY(trk_pipeline_settle_start(&c->pipelines[s], err));

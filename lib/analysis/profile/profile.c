@@ -10,39 +10,37 @@ static trk_status check_memory(const trk_lane *lane, trk_error *err)
     return ((const trk_profiler *)lane->state)->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
-static trk_status begin_lane(void *self, trk_lane *lane, trk_error *err)
+static trk_status begin_lane(trk_lane *lane)
 {
-    trk_profiler_init(lane->state, ((const profiling *)self)->defs, lane->count);
-    return check_memory(lane, err);
+    trk_profiler_init(lane->state, ((const profiling *)lane->self)->defs, lane->count);
+    return check_memory(lane, lane->err);
 }
 
-static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
-    (void)self;
     for (size_t i = 0; i < batch->count; i++)
         trk_profiler_take(lane->state, trk_slot(lane, &batch->events[i]), batch, &batch->events[i],
                           0);
-    return check_memory(lane, err);
+    return check_memory(lane, lane->err);
 }
 
-static trk_status finish_lane(void *self, trk_lane *lane, trk_error *err)
+static trk_status finish_lane(trk_lane *lane)
 {
-    (void)self;
     trk_profiler_finish(lane->state);
-    return check_memory(lane, err);
+    return check_memory(lane, lane->err);
 }
 
-static trk_status gather_lane(void *self, trk_lane *lane, trk_error *err)
+static trk_status gather_lane(trk_lane *lane)
 {
-    const profiling *p = self;
+    const profiling *p = lane->self;
     const trk_profiler *profiler = lane->state;
 
-    return trk_profile_add(p->profile, p->defs, &profiler->profile) ? TRK_OK : trk_fail_memory(err);
+    return trk_profile_add(p->profile, p->defs, &profiler->profile) ? TRK_OK
+                                                                    : trk_fail_memory(lane->err);
 }
 
-static void end_lane(void *self, trk_lane *lane)
+static void end_lane(trk_lane *lane)
 {
-    (void)self;
     trk_profiler_free(lane->state);
 }
 
@@ -53,13 +51,12 @@ static int compare_names(const void *a, const void *b)
 
 trk_status trk_profile_run(trk_pipeline *pipeline, trk_profile *profile, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_LOCATION,
-                                           .lane_size = sizeof(trk_profiler),
-                                           .begin = begin_lane,
-                                           .batch = take_batch,
-                                           .finish = finish_lane,
-                                           .gather = gather_lane,
-                                           .end = end_lane };
+    static const trk_stage_ops consumer = { .lane_size = sizeof(trk_profiler),
+                                            .begin = begin_lane,
+                                            .batch = take_batch,
+                                            .finish = finish_lane,
+                                            .gather = gather_lane,
+                                            .end = end_lane };
     const trk_index *index = pipeline->input->index;
     profiling p = { .defs = pipeline->input->defs, .profile = profile };
     trk_status st;

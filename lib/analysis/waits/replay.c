@@ -210,12 +210,11 @@ static void take_other(trk_replay *r, const trk_batch *batch, const trk_event *e
             parts[i]->take(r, batch, ev);
 }
 
-static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_error *err)
+static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
-    trk_replay *r = self;
+    trk_replay *r = lane->self;
     trk_waits *w = r->w;
 
-    (void)lane;
     w->start = TRK_MIN(w->start, batch->events[0].time);
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         uint32_t location = trk_location(ev);
@@ -239,7 +238,7 @@ static trk_status take_batch(void *self, trk_lane *lane, trk_batch *batch, trk_e
             take_other(r, batch, ev);
         }
         if (TRK_UNLIKELY(w->failed))
-            return trk_fail_memory(err);
+            return trk_fail_memory(lane->err);
     }
     return TRK_OK;
 }
@@ -312,7 +311,7 @@ static void end(trk_replay *r)
 
 trk_status trk_waits_run(trk_waits *w, trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_consumer consumer = { .order = TRK_BY_TIME, .batch = take_batch };
+    static const trk_stage_ops consumer = { .order = TRK_BY_TIME, .batch = take_batch };
     trk_replay r = { .w = w,
                      .defs = w->defs,
                      .budget = pipeline->ctx->memory / 8 / BYTES_PER_WAITING };
