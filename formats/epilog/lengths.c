@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     const trk_elg_sends *sends;
     trk_messages messages;
-    trk_matcher matcher;
+    trk_end_matcher matcher;
     uint64_t fed;    /* message events that the matcher has had */
     uint64_t passed; /* message events that have left the stage */
     trk_map lengths; /* by the number of a receive that has not left */
@@ -59,7 +59,7 @@ static void match_settled(lengths_lane *l)
     for (const trk_end *end, *partner; (end = trk_messages_next(&l->messages));) {
         if (l->sends && end->side == TRK_RECEIVE && end->ordinal != TRK_NO_ORDINAL)
             settle(l, end, trk_elg_sent_length(l->sends, end));
-        else if (!l->sends && (partner = trk_matcher_add(&l->matcher, &l->messages, end)))
+        else if (!l->sends && (partner = trk_end_matcher_add(&l->matcher, &l->messages, end)))
             settle(l, end->side == TRK_SEND ? partner : end,
                    (end->side == TRK_SEND ? end : partner)->bytes);
     }
@@ -168,7 +168,7 @@ static void end(trk_lane *lane)
     trk_stream_close(l->ahead);
     trk_batch_free(&l->ahead_batch);
     trk_messages_free(&l->messages);
-    trk_matcher_free(&l->matcher);
+    trk_end_matcher_free(&l->matcher);
     trk_map_free(&l->lengths);
 }
 

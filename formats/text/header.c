@@ -242,7 +242,8 @@ static trk_status define(trk_text_parser *p, const header_line *line, trk_error 
 
 static trk_status second_look(header_reader *h, header_line *line, trk_error *err)
 {
-    static const trk_schema string = { "string", { { "value", TRK_F_REF, TRK_STRINGS, 0 } }, 0, 0 };
+    static const trk_schema string = { .name = "string",
+                                       .fields = { { "value", TRK_F_REF, TRK_STRINGS, 0 } } };
     trk_text_parser *p = h->parser;
 
     if (line->kind == TRK_LINE_STRING)

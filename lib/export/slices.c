@@ -1,10 +1,10 @@
 #include "lib/export/slices.h"
 
 #include "lib/calls/stack.h"
-#include "lib/track/messages.h"
+#include "lib/match/matcher.h"
 
-/* Neither bound follows the memory budget, because the output must not. */
-enum { MOST_WAITING_ENDS = 1 << 19, MOST_WAITING_SLICES = 4096 };
+/* The bound does not follow the memory budget, because the output must not. */
+enum { MOST_WAITING_SLICES = 4096 };
 
 /* A frame on the timeline. Its user words are the position and the serial of this. */
 typedef struct {
@@ -26,13 +26,20 @@ typedef struct {
 } timeline;
 
 typedef struct {
+    uint64_t unclosed, raised;
+} mended;
+
+typedef struct {
     unsigned wants;
     const trk_defs *defs;
     timeline *timelines; /* by slot */
-    trk_messages messages;
+    trk_spill spill;
     trk_matcher matcher;
-    trk_batch out;
-    uint64_t message_count, strays, unclosed, raised;
+    bool matching; /* the matcher may have more to hand out */
+    trk_batch in, out;
+    size_t next; /* in `in` */
+    uint64_t message_count, strays;
+    mended *mended;
     const timeline *latest;
     uint32_t flushed;
 } slicer;
@@ -40,7 +47,7 @@ typedef struct {
 typedef struct {
     trk_stage stage;
     unsigned wants;
-    _Atomic uint64_t unclosed, raised;
+    mended mended;
 } slice_stage;
 
 static const trk_payload no_payload;
@@ -153,7 +160,7 @@ static bool follow_calls(slicer *s, timeline *t, const trk_batch *batch, const t
     s->out.failed |= t->stack.failed;
     s->strays += step.fault == TRK_NESTING_STRAY;
     if (step.fault == TRK_NESTING_UNCLOSED)
-        s->unclosed += count_entered(step.closed + leaves, step.closed_count - leaves);
+        s->mended->unclosed += count_entered(step.closed + leaves, step.closed_count - leaves);
     if (step.closed_count)
         close_down_to(s, t, step.closed[0].user[0], leaves ? &payload : &no_payload);
     if (step.switched)
@@ -164,50 +171,64 @@ static bool follow_calls(slicer *s, timeline *t, const trk_batch *batch, const t
     return enters || leaves;
 }
 
-static void add_message(slicer *s, const trk_end *end, const trk_end *partner)
+static void add_message(slicer *s, const trk_match *message)
 {
-    static const trk_end missing = { .location = TRK_NONE };
-    const trk_end *other = partner ? partner : &missing;
-    const trk_end *send = end->side == TRK_SEND ? end : other;
-    const trk_end *receive = end->side == TRK_SEND ? other : end;
+    static const trk_operation missing = { .location = TRK_NONE };
+    const trk_operation *send = trk_message_end(message, TRK_SEND);
+    const trk_operation *receive = trk_message_end(message, TRK_RECEIVE);
 
+    send = send ? send : &missing;
+    receive = receive ? receive : &missing;
     trk_batch_emit(&s->out, s->latest->now, s->latest->location, TRK_EV_MESSAGE, send->location,
-                   receive->location, send->time, receive->time, end->channel.comm,
-                   end->channel.tag, partner ? send->bytes : end->bytes, s->message_count++);
+                   receive->location, send->time, receive->time, message->parts->key.comm,
+                   message->parts->key.tag, message->parts->bytes, s->message_count++);
 }
 
-static void pair_settled_ends(slicer *s)
+/* One event may settle any number of messages. */
+static void add_messages(slicer *s)
 {
-    for (const trk_end *end; (end = trk_messages_next(&s->messages));) {
-        const trk_end *partner = trk_matcher_add(&s->matcher, &s->messages, end);
-        if (partner)
-            add_message(s, end, partner);
+    while (s->matching && !trk_batch_full(&s->out)) {
+        const trk_match *match = trk_matcher_next(&s->matcher);
+        s->matching = match != NULL;
+        if (match && match->kind == TRK_MATCH_MESSAGE)
+            add_message(s, match);
     }
-    s->out.failed |= s->messages.failed || s->matcher.failed;
+}
+
+static trk_status slices_more(trk_lane *lane, trk_batch *batch)
+{
+    slicer *s = lane->state;
+
+    trk_batch_clear(&s->out);
+    s->out.limit = batch->limit;
+    for (add_messages(s); s->next < s->in.count && !s->matching && !s->out.failed; s->next++) {
+        trk_event *ev = &s->in.events[s->next];
+        timeline *t = &s->timelines[trk_slot(lane, ev)];
+        trk_event_kind kind = trk_kind(ev);
+
+        s->mended->raised += ev->time < t->now;
+        t->now = ev->time = TRK_MAX(ev->time, t->now);
+        s->latest = t;
+        if (s->wants & TRK_WANT_SLICES && trk_stack_heeds(kind) && follow_calls(s, t, &s->in, ev))
+            continue;
+        trk_batch_copy(&s->out, &s->in, ev);
+        if (s->wants & TRK_WANT_MESSAGES && trk_is_request(kind)) {
+            s->matching = trk_requests_take(&s->matcher.requests, &s->in, ev, 0);
+            add_messages(s);
+        }
+    }
+    trk_batch_swap(batch, &s->out);
+    TRK_TRY(trk_spill_check(&s->spill, lane->err));
+    return s->matching || s->next < s->in.count ? TRK_OK : TRK_END;
 }
 
 static trk_status slices_batch(trk_lane *lane, trk_batch *batch)
 {
     slicer *s = lane->state;
 
-    trk_batch_clear(&s->out);
-    for (trk_event *ev = batch->events; ev < batch->events + batch->count && !s->out.failed; ev++) {
-        timeline *t = &s->timelines[trk_slot(lane, ev)];
-        trk_event_kind kind = trk_kind(ev);
-
-        s->raised += ev->time < t->now;
-        t->now = ev->time = TRK_MAX(ev->time, t->now);
-        s->latest = t;
-        if (s->wants & TRK_WANT_SLICES && trk_stack_heeds(kind) && follow_calls(s, t, batch, ev))
-            continue;
-        trk_batch_copy(&s->out, batch, ev);
-        if (s->wants & TRK_WANT_MESSAGES && trk_messages_heed(kind)) {
-            trk_messages_step(&s->messages, s->defs, batch, ev);
-            pair_settled_ends(s);
-        }
-    }
-    trk_batch_swap(batch, &s->out);
-    return TRK_OK;
+    trk_batch_swap(batch, &s->in);
+    s->next = 0;
+    return slices_more(lane, batch) == TRK_ERROR ? TRK_ERROR : TRK_OK;
 }
 
 static void close_timeline(slicer *s, timeline *t)
@@ -217,39 +238,23 @@ static void close_timeline(slicer *s, timeline *t)
     close_down_to(s, t, 0, &no_payload);
     do {
         step = trk_stack_drain(&t->stack, t->now);
-        s->unclosed += count_entered(step.closed, step.closed_count);
+        s->mended->unclosed += count_entered(step.closed, step.closed_count);
     } while (step.switched);
-}
-
-static void report(const trk_lane *lane, const slicer *s)
-{
-    slice_stage *stage = lane->self;
-    trk_context *ctx = lane->ctx;
-
-    if (lane->pass->survey)
-        return;
-    stage->unclosed += s->unclosed;
-    stage->raised += s->raised;
-    trk_lose(ctx, s->strays, "leave events without an enter");
-    trk_lose(ctx, s->matcher.skipped, "messages, because over %d waited for their other end",
-             MOST_WAITING_ENDS);
 }
 
 static trk_status slices_flush(trk_lane *lane, trk_batch *batch)
 {
     slicer *s = lane->state;
-    const trk_end *end;
 
     trk_batch_clear(&s->out);
     s->out.limit = batch->limit;
     while (s->flushed < lane->count && !trk_batch_full(&s->out))
         close_timeline(s, &s->timelines[s->flushed++]);
     if (s->flushed == lane->count) {
-        trk_messages_finish(&s->messages);
-        pair_settled_ends(s);
+        trk_matcher_finish(&s->matcher);
+        s->matching = true;
+        add_messages(s);
     }
-    while (!trk_batch_full(&s->out) && (end = trk_matcher_drain(&s->matcher)))
-        add_message(s, end, NULL);
 
     /* After all else, so that a merge gives the same order whatever the lanes are. */
     for (size_t i = 0; i < s->out.count && !(s->wants & TRK_WANT_ENTERS); i++)
@@ -257,8 +262,7 @@ static trk_status slices_flush(trk_lane *lane, trk_batch *batch)
 
     bool more = trk_batch_full(&s->out);
     trk_batch_swap(batch, &s->out);
-    if (!more)
-        report(lane, s);
+    TRK_TRY(trk_spill_check(&s->spill, lane->err));
     return more ? TRK_OK : TRK_END;
 }
 
@@ -268,7 +272,9 @@ static trk_status slices_begin(trk_lane *lane)
 
     s->wants = ((slice_stage *)lane->self)->wants;
     s->defs = lane->defs;
-    s->matcher.limit = MOST_WAITING_ENDS;
+    s->mended = lane->results;
+    s->spill.room = lane->ctx->memory / 4; /* with messages, there is only one lane */
+    s->matcher = trk_matcher_new(lane->defs, &s->spill);
     s->timelines = trk_zeroed(lane->count, sizeof *s->timelines);
     if (!s->timelines)
         return trk_fail_memory(lane->err);
@@ -289,7 +295,8 @@ static void slices_end(trk_lane *lane)
         trk_batch_free(&t->waiting);
     }
     free(s->timelines);
-    trk_messages_free(&s->messages);
+    trk_lose(lane->ctx, s->strays, "leave events without an enter");
+    trk_batch_free(&s->in);
     trk_matcher_free(&s->matcher);
     trk_batch_free(&s->out);
 }
@@ -299,21 +306,26 @@ static trk_status slices_conclude(trk_stage *base, trk_error *err)
     slice_stage *stage = (slice_stage *)base;
 
     (void)err;
-    if (stage->unclosed)
+    if (stage->mended.unclosed)
         trk_note(base->ctx, "closed %llu calls that have no leave; tcheck shows them",
-                 (unsigned long long)stage->unclosed);
-    if (stage->raised)
+                 (unsigned long long)stage->mended.unclosed);
+    if (stage->mended.raised)
         trk_note(base->ctx, "raised %llu times that go backwards; tcheck shows them",
-                 (unsigned long long)stage->raised);
+                 (unsigned long long)stage->mended.raised);
     return TRK_OK;
 }
 
 trk_status trk_pipeline_slice(trk_pipeline *pipeline, unsigned wants, trk_error *err)
 {
+    static const trk_reduction sums[] = { TRK_REDUCE(TRK_SUM, mended, unclosed),
+                                          TRK_REDUCE(TRK_SUM, mended, raised),
+                                          { 0 } };
     static const trk_stage_ops ops = { .size = sizeof(slice_stage),
+                                       .results = TRK_RESULTS(slice_stage, mended, sums),
                                        .lane_size = sizeof(slicer),
                                        .begin = slices_begin,
                                        .batch = slices_batch,
+                                       .more = slices_more,
                                        .flush = slices_flush,
                                        .end = slices_end,
                                        .conclude = slices_conclude };

@@ -10,10 +10,7 @@
 #define TRK_FILTER_FILTER_H
 
 #include "lib/open/format.h"
-#include "lib/track/links.h"
-
-/* How many events of a kind the filters mark. */
-typedef enum { TRK_CUTS_NONE, TRK_CUTS_SOME, TRK_CUTS_ALL } trk_cuts;
+#include "lib/repair/repair.h"
 
 typedef struct {
     trk_pipeline *pipeline;   /* its context has the settings */
@@ -45,14 +42,6 @@ static inline void trk_may_cut(trk_filtering *filtering, unsigned classes)
 {
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
         if (trk_event_schema[kind].classes & classes && filtering->cuts[kind] == TRK_CUTS_NONE)
-            filtering->cuts[kind] = TRK_CUTS_SOME;
-}
-
-/* The same for all kinds that are linked. */
-static inline void trk_may_cut_links(trk_filtering *filtering)
-{
-    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
-        if (trk_is_linked(kind) && filtering->cuts[kind] == TRK_CUTS_NONE)
             filtering->cuts[kind] = TRK_CUTS_SOME;
 }
 

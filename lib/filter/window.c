@@ -1,7 +1,6 @@
 #include "lib/filter/window.h"
 
 #include "lib/filter/edge.h"
-#include "lib/track/links.h"
 
 enum { PENDING_CALLS = 128 };
 
@@ -65,7 +64,7 @@ static void pass_marked(trk_batch *batch, trk_event ev)
 {
     trk_event_kind kind = trk_kind(&ev);
 
-    if (trk_is_linked(kind) && !trk_is_task_switch(kind)) {
+    if (trk_is_grouped(kind) && !trk_is_task_switch(kind)) {
         trk_cut(&ev);
         trk_put_entry(batch, ev);
     }
@@ -271,7 +270,7 @@ trk_status trk_window_add(trk_filtering *filtering, trk_window window, const cha
                            filtering->selection ? "the selection" : filtering->pipeline->name };
 
     TRK_TRY(trk_pipeline_narrow(filtering->pipeline, window.from, window.to, &w.index, err));
-    trk_may_cut_links(filtering);
+    trk_may_cut_groups(filtering->cuts);
     filtering->windowed |=
         window.from > filtering->pipeline->input->defs->clock.start || window.to != UINT64_MAX;
     return trk_pipeline_add(filtering->pipeline, &window_ops, &w, err);

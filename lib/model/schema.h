@@ -56,11 +56,55 @@ enum {
 
 enum { TRK_CLASS_COUNT = 14, TRK_MAX_FIELDS = 9 };
 
+/* The things that one event opens and another closes. */
+typedef enum {
+    TRK_NO_FAMILY,
+    TRK_FAMILY_REQUEST, /* one end of a message, or a non-blocking collective */
+    TRK_FAMILY_COLLECTIVE,
+    TRK_FAMILY_RMA_COLLECTIVE,
+    TRK_FAMILY_RMA_TRANSFER,
+    TRK_FAMILY_RMA_LOCK,
+    TRK_FAMILY_TEAM, /* with the fork and the join around it */
+    TRK_FAMILY_THREAD,
+    TRK_FAMILY_TASK,
+    TRK_FAMILY_LOCK,
+    TRK_FAMILY_IO_OPERATION,
+    TRK_FAMILY_IO_LOCK,
+    TRK_FAMILY_PROGRAM,
+    /* These have lifetimes. */
+    TRK_FAMILY_COMM,
+    TRK_FAMILY_WINDOW,
+    TRK_FAMILY_IO_HANDLE,
+    TRK_FAMILY_THREAD_START, /* from a thread's creation to its begin */
+    TRK_FAMILY_THREAD_WAIT,  /* from its end to the wait for it */
+    TRK_FAMILY_COUNT
+} trk_family;
+
+typedef enum {
+    TRK_STANDS_ALONE,
+    TRK_OPENS,
+    TRK_CONTINUES,
+    TRK_OBSERVES, /* like a test of a request, which the request can do without */
+    TRK_CLOSES
+} trk_effect;
+
+/* What an event does to which thing. */
+typedef struct {
+    uint8_t family, effect;
+    uint8_t key; /* a bit for each field that tells this thing from others of the family */
+} trk_action;
+
 typedef struct {
     const char *name;
     trk_field fields[TRK_MAX_FIELDS + 1];
     uint16_t classes; /* of an event */
     uint8_t table;    /* of a definition */
+    /* An event group is the events of one process that stay or go together, such as a request with
+     * its tests and its completion. */
+    trk_action group;
+    uint8_t opener; /* the kind that opens what this one acts on, or 0 if several can */
+    /* A lifetime has a name by which events of any location refer to it, as an I/O handle has. */
+    trk_action lifetime;
 } trk_schema;
 
 extern const trk_schema trk_event_schema[TRK_EV_COUNT];
@@ -92,6 +136,31 @@ static inline bool trk_is_receive(trk_event_kind kind)
 static inline bool trk_has_envelope(trk_event_kind kind)
 {
     return trk_is_send(kind) || trk_is_receive(kind);
+}
+
+static inline bool trk_is_grouped(trk_event_kind kind)
+{
+    return trk_event_schema[kind].group.family != TRK_NO_FAMILY;
+}
+
+static inline bool trk_is_task_switch(trk_event_kind kind)
+{
+    return kind == TRK_EV_THREAD_TASK_SWITCH || kind == TRK_EV_OMP_TASK_SWITCH;
+}
+
+/* The first field of an action's key, such as the id of a request. */
+static inline uint64_t trk_key_field(trk_action action, const uint64_t *fields)
+{
+    return fields[__builtin_ctz(action.key)];
+}
+
+/* Whether an event names what no event opens: an implicit task, or a thread that has no number. */
+static inline bool trk_names_nothing(trk_action action, const uint64_t *fields)
+{
+    if (action.family == TRK_FAMILY_TASK)
+        return (uint32_t)fields[31 - __builtin_clz(action.key)] == 0;
+    return action.family >= TRK_FAMILY_THREAD_START &&
+           (fields[TRK_THREAD_CONTINGENT] == TRK_NONE || fields[TRK_THREAD_SEQUENCE] == UINT64_MAX);
 }
 
 static inline size_t trk_field_words(const trk_field *field)

@@ -1,6 +1,7 @@
 /* Puts the events of one instant in order of location, so that a file, a pipe and a stage that
  * adds events all give the sequence that a merge of separate locations would. */
 #include "lib/order/merge.h"
+#include "lib/order/sort.h"
 
 typedef struct {
     trk_stream stream;
@@ -8,7 +9,10 @@ typedef struct {
     trk_batch held; /* the last instant so far, which the next batch may continue */
     size_t most_held;
     TRK_VEC(trk_event) scratch;
-} tie_sorter;
+    /* While an instant that did not fit into memory comes out. `held` has what follows it. */
+    trk_sorter *overflow;
+    trk_stream *sorted;
+} instant_sorter;
 
 /* A stable merge sort by location. */
 static void sort_instant(trk_event *events, size_t count, trk_event *scratch)
@@ -29,7 +33,7 @@ static void sort_instant(trk_event *events, size_t count, trk_event *scratch)
 
 /* Sorts every instant of a batch, and returns where the last one starts. An event whose time has
  * fallen counts as part of the instant before it. */
-static size_t sort_instants(tie_sorter *s, trk_batch *batch)
+static size_t sort_instants(instant_sorter *s, trk_batch *batch)
 {
     trk_event *events = batch->events;
     size_t start = 0;
@@ -58,7 +62,7 @@ static void append(trk_batch *to, const trk_batch *from, size_t first)
 }
 
 /* Puts the held events before those of a batch, whose arena stays where it is. */
-static void prepend_held(tie_sorter *s, trk_batch *batch)
+static void prepend_held(instant_sorter *s, trk_batch *batch)
 {
     size_t own = batch->count, held = s->held.count;
 
@@ -73,30 +77,65 @@ static void prepend_held(tie_sorter *s, trk_batch *batch)
     memcpy(batch->events, s->scratch.items, held * sizeof(trk_event));
 }
 
-static bool continues_instant(const tie_sorter *s, const trk_batch *batch)
+/* How many events at the start of a batch belong to the instant. */
+static size_t count_of_instant(const trk_batch *batch, uint64_t time)
 {
-    for (size_t i = 0; s->held.count && i < batch->count; i++)
-        if (batch->events[i].time > s->held.events[0].time)
-            return false;
-    return s->held.count > 0;
+    size_t count = 0;
+
+    while (count < batch->count && batch->events[count].time <= time)
+        count++;
+    return count;
 }
 
-static trk_status ties_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
+/* Moves the held instant to the external sort, with all of it that is yet to come. */
+static trk_status overflow(instant_sorter *s, trk_batch *batch, trk_error *err)
 {
-    tie_sorter *s = (tie_sorter *)stream;
-    trk_status st = trk_stream_next(s->source, batch, err);
+    uint64_t time = s->held.events[0].time;
+    size_t count = 0;
 
-    if (st == TRK_ERROR)
+    TRK_TRY(trk_sorter_by_location(s->most_held * sizeof(trk_event), &s->overflow, err));
+    trk_batch_swap(batch, &s->held);
+    trk_batch_clear(&s->held);
+    while (batch->count) {
+        count = count_of_instant(batch, time);
+        for (size_t i = 0; i < count; i++)
+            TRK_TRY(trk_sorter_copy(s->overflow, batch, &batch->events[i], err));
+        if (count < batch->count)
+            break;
+        TRK_TRY(trk_stream_next(s->source, batch, err));
+    }
+    append(&s->held, batch, count);
+    trk_batch_clear(batch);
+    return trk_sorter_open(s->overflow, &s->sorted, err);
+}
+
+static void end_overflow(instant_sorter *s)
+{
+    trk_stream_close(s->sorted);
+    trk_sorter_free(s->overflow);
+    s->sorted = NULL;
+    s->overflow = NULL;
+}
+
+static trk_status instants_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
+{
+    instant_sorter *s = (instant_sorter *)stream;
+    trk_status st = s->sorted ? trk_stream_next(s->sorted, batch, err) : TRK_END;
+
+    if (st != TRK_END)
         return st;
-    /* An instant that outgrows the memory goes out in sorted parts. */
-    bool room = s->held.count + batch->count <= s->most_held;
-    if (st == TRK_OK && room && continues_instant(s, batch)) {
+    end_overflow(s);
+    TRK_TRY(st = trk_stream_next(s->source, batch, err));
+    if (st == TRK_OK && s->held.count &&
+        count_of_instant(batch, s->held.events[0].time) == batch->count) {
         append(&s->held, batch, 0);
         batch->count = 0;
+        if (s->held.count > s->most_held && !s->held.failed)
+            st = overflow(s, batch, err);
     } else {
         prepend_held(s, batch);
         size_t last = sort_instants(s, batch);
-        if (st == TRK_OK && (last > 0 || room)) {
+        if (st == TRK_OK) {
             append(&s->held, batch, last);
             batch->count = last;
         }
@@ -105,10 +144,11 @@ static trk_status ties_fill(trk_stream *stream, trk_batch *batch, trk_error *err
     return st;
 }
 
-static void ties_close(trk_stream *stream)
+static void instants_close(trk_stream *stream)
 {
-    tie_sorter *s = (tie_sorter *)stream;
+    instant_sorter *s = (instant_sorter *)stream;
 
+    end_overflow(s);
     trk_stream_close(s->source);
     trk_batch_free(&s->held);
     free(s->scratch.items);
@@ -117,13 +157,13 @@ static void ties_close(trk_stream *stream)
 
 trk_status trk_order_equal_times(trk_stream **stream, size_t memory, trk_error *err)
 {
-    tie_sorter *s = calloc(1, sizeof *s);
+    instant_sorter *s = calloc(1, sizeof *s);
 
     if (!s)
         return trk_fail_memory(err);
-    s->stream = (trk_stream){ ties_fill, ties_close, false };
+    s->stream = (trk_stream){ instants_fill, instants_close, false };
     s->source = *stream;
-    s->most_held = TRK_MAX(memory, 4 * TRK_MIB) / TRK_BATCH_BYTES_PER_EVENT;
+    s->most_held = TRK_MAX(memory, 256 * TRK_KIB) / TRK_BATCH_BYTES_PER_EVENT;
     *stream = &s->stream;
     return TRK_OK;
 }

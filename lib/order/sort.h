@@ -1,4 +1,4 @@
-/* An external merge sort of events, for a reader whose input has no order. It goes by location,
+/* The external sort for events, for a reader whose input has no order. It goes by location,
  * then by time, and keeps the order of arrival otherwise. Locations, kinds and fields mean nothing
  * to it, so they may be the reader's own until the definitions are known.
  *
@@ -13,9 +13,13 @@ typedef struct trk_sorter trk_sorter;
 /* Orders the events of one location and time, the least first. */
 typedef trk_u128 trk_sort_tie(const trk_batch *batch, const trk_event *ev);
 
-/* It keeps within a part of the context's memory, and spools the rest. tie may be NULL. */
+/* It keeps within a part of the context's memory. tie may be NULL. Call trk_sorter_free whatever
+ * the result. */
 trk_status trk_sorter_new(const trk_context *ctx, trk_sort_tie *tie, trk_sorter **out,
                           trk_error *err);
+
+/* The same for a sort by location alone, within that much memory. */
+trk_status trk_sorter_by_location(size_t memory, trk_sorter **out, trk_error *err);
 
 /* sorter may be NULL. */
 void trk_sorter_free(trk_sorter *sorter);
@@ -23,6 +27,10 @@ void trk_sorter_free(trk_sorter *sorter);
 /* Takes what trk_batch_add takes. */
 trk_status trk_sorter_add(trk_sorter *sorter, uint64_t time, uint32_t location, trk_event_kind kind,
                           trk_payload payload, trk_error *err);
+
+/* Adds an event of a batch. */
+trk_status trk_sorter_copy(trk_sorter *sorter, const trk_batch *batch, const trk_event *ev,
+                           trk_error *err);
 
 /* Opens all events as a stream, any number of times. Nothing may be added after the first. */
 trk_status trk_sorter_open(trk_sorter *sorter, trk_stream **out, trk_error *err);

@@ -2,13 +2,7 @@
  * that it interrupted, so they are left whenever it is suspended, and entered when it goes on.
  * Those around a thread team stay open, as on an implicit task. */
 #include "lib/calls/synthetic.h"
-#include "lib/repair/repair.h"
-#include "lib/track/links.h"
-
-typedef struct {
-    trk_stage stage;
-    trk_repairs *repairs;
-} dissolve_stage;
+#include "lib/repair/stages.h"
 
 typedef struct {
     trk_activity activity;
@@ -16,35 +10,35 @@ typedef struct {
     uint64_t cut_teams; /* a bit for each open thread team, the innermost lowest */
     bool away;          /* the output may be running an explicit task */
     bool owes_enters;   /* for the calls of the running task */
-} place;
+} thread;
 
 static uint64_t task_key(const trk_task *task)
 {
     return task->id ? trk_hash_u64(task->id) ^ task->team : 0;
 }
 
-/* A switch to an implicit task is no part of a link. It stays if the output needs it. */
-static void judge_switch(dissolve_stage *d, place *p, trk_event *ev, bool implicit,
+/* A switch to an implicit task is no part of a group. It stays if the output needs it. */
+static void judge_switch(const trk_lane *lane, thread *t, trk_event *ev, bool implicit,
                          bool was_dissolved)
 {
-    bool lost_team = p->cut_teams & 1;
+    bool lost_team = t->cut_teams & 1;
 
-    if (implicit && p->away && !lost_team)
+    if (implicit && t->away && !lost_team)
         trk_uncut(ev);
     else if (implicit && (was_dissolved || lost_team))
-        trk_cut_to_repair(d->repairs, ev);
+        trk_cut_to_repair(lane, ev);
     if (!trk_is_cut(ev))
-        p->away = !implicit || p->activity.stack.task.id != 0;
+        t->away = !implicit || t->activity.stack.task.id != 0;
 }
 
-static void resume_calls(place *p, trk_batch *batch, const trk_event *ev)
+static void resume_calls(thread *t, trk_batch *batch, const trk_event *ev)
 {
-    const trk_stack *stack = &p->activity.stack;
-    trk_site site = { batch, ev->time, trk_location(ev), &p->activity };
+    const trk_stack *stack = &t->activity.stack;
+    trk_site site = { batch, ev->time, trk_location(ev), &t->activity };
 
-    for (size_t i = 0; p->owes_enters && i < trk_stack_depth(stack); i++)
+    for (size_t i = 0; t->owes_enters && i < trk_stack_depth(stack); i++)
         trk_make_enter(site, &stack->task.frames.items[i], UINT32_MAX);
-    p->owes_enters = false;
+    t->owes_enters = false;
 }
 
 static void suspend_calls(trk_site site, trk_step step)
@@ -58,56 +52,57 @@ static void suspend_calls(trk_site site, trk_step step)
 }
 
 /* After a completion, only the next event tells whether the interrupted task goes on. */
-static void take_task_event(dissolve_stage *d, place *p, trk_batch *batch, trk_event ev)
+static void take_task_event(const trk_lane *lane, thread *t, trk_batch *batch, trk_event ev)
 {
-    const trk_stack *stack = &p->activity.stack;
-    trk_site site = { batch, ev.time, trk_location(&ev), &p->activity };
+    const trk_stack *stack = &t->activity.stack;
+    trk_site site = { batch, ev.time, trk_location(&ev), &t->activity };
     uint64_t old_key = task_key(&stack->task);
-    bool was_dissolved = trk_map_find(&p->dissolved, old_key);
-    trk_step step = trk_activity_step(&p->activity, d->stage.input_defs, batch, &ev);
+    bool was_dissolved = trk_map_find(&t->dissolved, old_key);
+    trk_step step = trk_activity_step(&t->activity, lane->defs, batch, &ev);
 
     if (trk_is_task_switch(trk_kind(&ev))) {
-        bool implicit = trk_names_implicit_task(trk_kind(&ev), trk_fields(batch, &ev));
-        judge_switch(d, p, &ev, implicit, was_dissolved);
+        bool implicit =
+            trk_names_nothing(trk_event_schema[trk_kind(&ev)].group, trk_fields(batch, &ev));
+        judge_switch(lane, t, &ev, implicit, was_dissolved);
         if (!implicit && trk_is_cut(&ev))
-            batch->failed |= !trk_map_put(&p->dissolved, task_key(&stack->task), 1);
+            batch->failed |= !trk_map_put(&t->dissolved, task_key(&stack->task), 1);
         else if (!implicit)
-            trk_map_remove(&p->dissolved, task_key(&stack->task));
+            trk_map_remove(&t->dissolved, task_key(&stack->task));
     }
     if (step.switched) {
-        if (was_dissolved && !p->owes_enters)
+        if (was_dissolved && !t->owes_enters)
             suspend_calls(site, step);
         if (!step.suspended)
-            trk_map_remove(&p->dissolved, old_key);
-        p->owes_enters = !stack->task.teams && trk_map_find(&p->dissolved, task_key(&stack->task));
+            trk_map_remove(&t->dissolved, old_key);
+        t->owes_enters = !stack->task.teams && trk_map_find(&t->dissolved, task_key(&stack->task));
     }
     trk_put_entry(batch, ev);
     if (trk_is_task_switch(trk_kind(&ev)))
-        resume_calls(p, batch, &ev);
+        resume_calls(t, batch, &ev);
 }
 
 static trk_status dissolve_batch(trk_lane *lane, trk_batch *batch)
 {
     trk_batch *old = lane->state;
-    place *places = lane->slots;
+    thread *threads = lane->slots;
 
     trk_take_entries(batch, old);
     for (size_t i = 0; i < old->count; i++) {
         trk_event ev = old->events[i];
-        place *p = &places[trk_slot(lane, &ev)];
+        thread *t = &threads[trk_slot(lane, &ev)];
         unsigned classes = trk_event_schema[trk_kind(&ev)].classes;
         if (trk_kind(&ev) == TRK_EV_THREAD_TEAM_BEGIN)
-            p->cut_teams = p->cut_teams << 1 | trk_is_cut(&ev);
-        p->cut_teams >>= trk_kind(&ev) == TRK_EV_THREAD_TEAM_END;
+            t->cut_teams = t->cut_teams << 1 | trk_is_cut(&ev);
+        t->cut_teams >>= trk_kind(&ev) == TRK_EV_THREAD_TEAM_END;
         if (classes & TRK_CLASS_TASK) {
-            take_task_event(lane->self, p, batch, ev);
+            take_task_event(lane, t, batch, ev);
         } else {
-            resume_calls(p, batch, &ev);
+            resume_calls(t, batch, &ev);
             if (!trk_is_cut(&ev) || !(classes & TRK_CLASS_REGION))
-                trk_activity_step(&p->activity, lane->defs, batch, &ev);
+                trk_activity_step(&t->activity, lane->defs, batch, &ev);
             trk_put_entry(batch, ev);
         }
-        if (!trk_activity_ok(&p->activity))
+        if (!trk_activity_ok(&t->activity))
             return trk_fail_memory(lane->err);
     }
     return TRK_OK;
@@ -115,24 +110,24 @@ static trk_status dissolve_batch(trk_lane *lane, trk_batch *batch)
 
 static void dissolve_end(trk_lane *lane)
 {
-    trk_batch *old = lane->state;
-    place *places = lane->slots;
-
-    for (uint32_t slot = 0; slot < lane->count; slot++) {
-        trk_activity_free(&places[slot].activity);
-        trk_map_free(&places[slot].dissolved);
-    }
-    trk_batch_free(old);
+    trk_batch_free(lane->state);
 }
 
-trk_status trk_add_dissolution(trk_filtering *filtering, trk_repairs *repairs, trk_error *err)
+static void free_thread(void *slot)
 {
-    static const trk_stage_ops ops = { .size = sizeof(dissolve_stage),
-                                       .lane_size = sizeof(trk_batch),
-                                       .slot_size = sizeof(place),
-                                       .batch = dissolve_batch,
-                                       .end = dissolve_end };
+    trk_activity_free(&((thread *)slot)->activity);
+    trk_map_free(&((thread *)slot)->dissolved);
+}
 
-    return trk_pipeline_add(filtering->pipeline, &ops, &(dissolve_stage){ .repairs = repairs },
-                            err);
+trk_status trk_add_dissolution(trk_repair *repair, trk_error *err)
+{
+    static const trk_stage_ops ops = { .size = sizeof(trk_repair_stage),
+                                       .lane_size = sizeof(trk_batch),
+                                       .slot_size = sizeof(thread),
+                                       .results = TRK_REPAIR_RESULTS,
+                                       .batch = dissolve_batch,
+                                       .end = dissolve_end,
+                                       .end_slot = free_thread };
+
+    return trk_add_repair_stage(repair, &ops, &(trk_repair_stage){ .before = NULL }, err);
 }

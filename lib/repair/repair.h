@@ -1,39 +1,33 @@
-/* The stages of the repair, in their order. repair.c adds those that the filters call for. */
+/* The repair follows the filters. It removes the events that they have marked with TRK_CUT, and
+ * whatever belongs to those, so that no filter has to know about messages. */
 #ifndef TRK_REPAIR_REPAIR_H
 #define TRK_REPAIR_REPAIR_H
 
-#include "lib/filter/filter.h"
+#include "lib/pipeline/pipeline.h"
 
-/* By kind, the events that no filter marked and that go all the same. */
+/* How many events of a kind the filters mark. */
+typedef enum { TRK_CUTS_NONE, TRK_CUTS_SOME, TRK_CUTS_ALL } trk_cuts;
+
+/* Says that events of any kind that is part of an event group may be marked. */
+static inline void trk_may_cut_groups(trk_cuts *cuts)
+{
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        if (trk_is_grouped(kind) && cuts[kind] == TRK_CUTS_NONE)
+            cuts[kind] = TRK_CUTS_SOME;
+}
+
 typedef struct {
-    _Atomic uint64_t of[TRK_EV_COUNT];
-    const trk_pass *pass; /* they are not counted in a survey */
-} trk_repairs;
+    trk_pipeline *pipeline;
+    trk_buf *summary;                /* the repair adds to the closing line, starting with "; " */
+    trk_cuts *cuts;                  /* by kind */
+    struct trk_selection *selection; /* the locations that stay, or NULL for all */
+    bool windowed;                   /* a window may leave out a part of the trace */
+    bool raw;                        /* only the marked events go */
 
-static inline void trk_cut_to_repair(trk_repairs *repairs, trk_event *ev)
-{
-    if (!trk_is_cut(ev) && !repairs->pass->survey)
-        repairs->of[trk_kind(ev)]++;
-    trk_cut(ev);
-}
+    const struct trk_repair_stage *last; /* starts as NULL */
+} trk_repair;
 
-static inline void trk_uncut(trk_event *ev)
-{
-    ev->head &= ~(uint32_t)TRK_CUT;
-}
-
-/* Removes the events of the locations that go, and marks those that refer to them. Without
- * `repairs` it only removes. */
-trk_status trk_add_isolation(trk_filtering *filtering, trk_repairs *repairs, trk_error *err);
-
-/* Moves the calls of each task whose events are marked to the task that it interrupted. */
-trk_status trk_add_dissolution(trk_filtering *filtering, trk_repairs *repairs, trk_error *err);
-
-/* Removes the locations that go from the definitions, and renumbers the ranks. */
-trk_status trk_add_shrinking(trk_filtering *filtering, trk_error *err);
-
-/* Removes the marked events. With `repairs` it also sees to synchronous metrics and to unwind
- * distances, and reports. */
-trk_status trk_add_sweep(trk_filtering *filtering, trk_repairs *repairs, trk_error *err);
+/* Adds the stages that it takes, if any. */
+trk_status trk_add_repair(trk_repair *repair, trk_error *err);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef TRK_REPAIR_SUBSET_H
 #define TRK_REPAIR_SUBSET_H
 
-#include "lib/filter/filter.h"
+#include "lib/model/batch.h"
 #include "lib/model/remap.h"
 
 /* What becomes of a location, as bits. One without any is not even read. */

@@ -2,11 +2,10 @@
 #include <inttypes.h>
 
 #include "lib/calls/synthetic.h"
-#include "lib/repair/repair.h"
+#include "lib/repair/stages.h"
 
 typedef struct {
-    trk_stage stage;
-    trk_repairs *repairs;
+    trk_repair_stage base;
     trk_buf *summary;
     bool frees_metrics; /* no call is left for them to be synchronous with */
     bool binds_metrics, unwinds;
@@ -19,11 +18,6 @@ typedef struct {
     bool progressed;
     size_t survivors; /* the fewest frames that those left untouched */
 } unwinding;
-
-typedef struct {
-    trk_batch held;        /* metrics whose call may open the next batch */
-    unwinding *unwindings; /* by slot */
-} sweep_lane;
 
 static bool is_synchronous(const trk_def *class)
 {
@@ -44,15 +38,17 @@ static size_t first_metric(const trk_batch *batch, size_t end, const trk_event *
     return end;
 }
 
-static void bind_metrics(sweep_stage *s, sweep_lane *state, trk_batch *batch)
+/* The state of a lane is the metrics whose call may open the next batch. */
+static void bind_metrics(const trk_lane *lane, trk_batch *batch)
 {
-    const trk_defs *defs = s->stage.input_defs;
+    const trk_defs *defs = lane->defs;
+    trk_batch *held = lane->state;
 
-    if (state->held.count) {
+    if (held->count) {
         for (size_t i = 0; i < batch->count; i++)
-            trk_batch_copy(&state->held, batch, &batch->events[i]);
-        trk_batch_swap(batch, &state->held);
-        trk_batch_clear(&state->held);
+            trk_batch_copy(held, batch, &batch->events[i]);
+        trk_batch_swap(batch, held);
+        trk_batch_clear(held);
     }
     for (size_t i = 0; i < batch->count; i++) {
         const trk_event *call = &batch->events[i];
@@ -63,7 +59,7 @@ static void bind_metrics(sweep_stage *s, sweep_lane *state, trk_batch *batch)
             if (!is_synchronous(trk_metric_class(defs, trk_fields(batch, metric)[TRK_METRIC_REF])))
                 continue;
             if (trk_is_cut(call))
-                trk_cut_to_repair(s->repairs, metric);
+                trk_cut_to_repair(lane, metric);
             else
                 trk_uncut(metric);
         }
@@ -71,9 +67,9 @@ static void bind_metrics(sweep_stage *s, sweep_lane *state, trk_batch *batch)
 
     size_t first = first_metric(batch, batch->count, &batch->events[batch->count - 1]);
     for (size_t i = first; i < batch->count; i++)
-        trk_batch_copy(&state->held, batch, &batch->events[i]);
+        trk_batch_copy(held, batch, &batch->events[i]);
     batch->count = first;
-    batch->failed |= state->held.failed;
+    batch->failed |= held->failed;
 }
 
 static uint64_t parent_context(const trk_defs *defs, uint64_t context)
@@ -139,15 +135,14 @@ static void remove_marked(trk_batch *batch)
 static trk_status sweep_batch(trk_lane *lane, trk_batch *batch)
 {
     sweep_stage *s = lane->self;
-    sweep_lane *state = lane->state;
 
     if (s->binds_metrics)
-        bind_metrics(s, state, batch);
+        bind_metrics(lane, batch);
     for (size_t i = 0; s->unwinds && i < batch->count; i++) {
         const trk_event *ev = &batch->events[i];
         if (trk_kind(ev) >= TRK_EV_CALLING_CONTEXT_ENTER &&
             trk_kind(ev) <= TRK_EV_CALLING_CONTEXT_SAMPLE)
-            unwind(lane->defs, &state->unwindings[trk_slot(lane, ev)], batch, ev);
+            unwind(lane->defs, (unwinding *)lane->slots + trk_slot(lane, ev), batch, ev);
     }
     remove_marked(batch);
     return TRK_OK;
@@ -155,29 +150,19 @@ static trk_status sweep_batch(trk_lane *lane, trk_batch *batch)
 
 static trk_status sweep_flush(trk_lane *lane, trk_batch *batch)
 {
-    trk_batch_swap(batch, &((sweep_lane *)lane->state)->held);
+    trk_batch_swap(batch, lane->state);
     remove_marked(batch);
     return TRK_END;
 }
 
-static trk_status sweep_begin(trk_lane *lane)
-{
-    sweep_lane *state = lane->state;
-
-    if (((sweep_stage *)lane->self)->unwinds &&
-        !(state->unwindings = trk_zeroed(lane->count, sizeof *state->unwindings)))
-        return trk_fail_memory(lane->err);
-    return TRK_OK;
-}
-
 static void sweep_end(trk_lane *lane)
 {
-    sweep_lane *state = lane->state;
+    trk_batch_free(lane->state);
+}
 
-    for (uint32_t slot = 0; state->unwindings && slot < lane->count; slot++)
-        trk_stack_free(&state->unwindings[slot].stack);
-    free(state->unwindings);
-    trk_batch_free(&state->held);
+static void free_unwinding(void *slot)
+{
+    trk_stack_free(&((unwinding *)slot)->stack);
 }
 
 static trk_status sweep_prepare(trk_stage *stage, trk_error *err)
@@ -195,14 +180,16 @@ static trk_status sweep_prepare(trk_stage *stage, trk_error *err)
 }
 
 /* Reports by the narrowest class of each kind, and returns the total. */
-static uint64_t report(const trk_repairs *repairs, trk_buf *summary)
+static uint64_t report(const trk_repair_stage *stage, trk_buf *summary)
 {
     uint64_t of_class[TRK_CLASS_COUNT] = { 0 }, total = 0;
     const char *separator = " (";
 
-    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++) {
-        of_class[31 - __builtin_clz(trk_event_schema[kind].classes)] += repairs->of[kind];
-        total += repairs->of[kind];
+    for (; stage; stage = stage->before) {
+        for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++) {
+            of_class[31 - __builtin_clz(trk_event_schema[kind].classes)] += stage->removed[kind];
+            total += stage->removed[kind];
+        }
     }
     if (total == 0)
         return 0;
@@ -221,7 +208,7 @@ static uint64_t report(const trk_repairs *repairs, trk_buf *summary)
 static trk_status sweep_conclude(trk_stage *stage, trk_error *err)
 {
     const sweep_stage *s = (sweep_stage *)stage;
-    uint64_t repaired = s->repairs ? report(s->repairs, s->summary) : 0;
+    uint64_t repaired = report(&s->base, s->summary);
 
     if (stage->events_out)
         return TRK_OK;
@@ -241,32 +228,35 @@ static bool has_synchronous_metrics(const trk_defs *defs)
     return false;
 }
 
-trk_status trk_add_sweep(trk_filtering *filtering, trk_repairs *repairs, trk_error *err)
+trk_status trk_add_sweep(trk_repair *repair, trk_error *err)
 {
     static const trk_stage_ops ops = { .size = sizeof(sweep_stage),
-                                       .lane_size = sizeof(sweep_lane),
+                                       .lane_size = sizeof(trk_batch),
+                                       .slot_size = sizeof(unwinding),
+                                       .results = TRK_REPAIR_RESULTS,
                                        .prepare = sweep_prepare,
-                                       .begin = sweep_begin,
                                        .batch = sweep_batch,
                                        .flush = sweep_flush,
                                        .end = sweep_end,
+                                       .end_slot = free_unwinding,
                                        .removes_cuts = true,
                                        .conclude = sweep_conclude };
-    const trk_defs *defs = filtering->pipeline->input->defs;
-    const trk_cuts *cuts = filtering->cuts;
+    const trk_defs *defs = repair->pipeline->input->defs;
+    const trk_cuts *cuts = repair->cuts;
     sweep_stage s = { 0 };
     bool contexts = trk_defs_count(defs, TRK_CALLING_CONTEXTS) > 0;
-    bool metrics = repairs && cuts[TRK_EV_METRIC] != TRK_CUTS_ALL && has_synchronous_metrics(defs);
+    bool metrics =
+        !repair->raw && cuts[TRK_EV_METRIC] != TRK_CUTS_ALL && has_synchronous_metrics(defs);
     bool cuts_contexts = cuts[TRK_EV_CALLING_CONTEXT_ENTER] || cuts[TRK_EV_CALLING_CONTEXT_SAMPLE];
-    s.repairs = repairs;
-    s.summary = filtering->summary;
-    s.unwinds = repairs && contexts && cuts_contexts;
+
+    s.summary = repair->summary;
+    s.unwinds = !repair->raw && contexts && cuts_contexts;
     s.frees_metrics =
         metrics && cuts[contexts ? TRK_EV_CALLING_CONTEXT_ENTER : TRK_EV_ENTER] == TRK_CUTS_ALL;
     s.binds_metrics =
         metrics && !s.frees_metrics && (cuts[TRK_EV_ENTER] || cuts[TRK_EV_METRIC] || cuts_contexts);
     /* In this order the events of a location at one instant are next to each other. */
     if (s.binds_metrics)
-        s.stage.order = TRK_BY_PROCESS;
-    return trk_pipeline_add(filtering->pipeline, &ops, &s, err);
+        s.base.stage.order = TRK_BY_PROCESS;
+    return trk_add_repair_stage(repair, &ops, &s.base, err);
 }

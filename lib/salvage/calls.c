@@ -2,7 +2,6 @@
  * ends where the gap begins, so that it does not swallow all that follows. */
 #include "lib/filter/edge.h"
 #include "lib/salvage/stages.h"
-#include "lib/track/ordinals.h"
 
 /* In trk_frame.user: the number of its enter among the location's events, and whether a gap came
  * while it was open. */
@@ -11,7 +10,7 @@ enum { FRAME_NUMBER, FRAME_AT_GAP };
 typedef struct {
     trk_stage stage;
     bool has_gaps;
-    trk_ordinals *stale; /* by location: the enters whose leaves lay in a gap */
+    trk_map *stale; /* by location: the numbers of the enters whose leaves lay in a gap */
 } calls_stage;
 
 typedef struct {
@@ -39,7 +38,7 @@ static trk_status note_stale(calls_stage *c, const trk_lane *lane, trk_step step
 {
     for (uint32_t i = first; i < step.closed_count; i++)
         if (step.closed[i].user[FRAME_AT_GAP] &&
-            !trk_ordinals_add(&c->stale[lane->locations[0]], step.closed[i].user[FRAME_NUMBER]))
+            !trk_map_put(&c->stale[lane->locations[0]], step.closed[i].user[FRAME_NUMBER], 1))
             return trk_fail_memory(err);
     return TRK_OK;
 }
@@ -162,14 +161,14 @@ static bool has_task_frames(const trk_stack *stack)
 /* Closes all teams, forks and tasks, and the location's own calls down to the innermost one that
  * is not stale. Without `stale` it closes them all. */
 static void close_open(calls_lane *state, const trk_lane *lane, const trk_defs *defs,
-                       const trk_ordinals *stale)
+                       const trk_map *stale)
 {
     trk_stack *stack = &state->edge.activity.stack;
     trk_task *own = own_task(stack);
     trk_stack kept = { .has_contexts = stack->has_contexts };
     size_t depth = stale ? own->frames.count : 0, first = state->out.count;
 
-    while (depth && trk_ordinals_has(stale, own->frames.items[depth - 1].user[FRAME_NUMBER]))
+    while (depth && trk_map_find(stale, own->frames.items[depth - 1].user[FRAME_NUMBER]))
         depth--;
     for (size_t i = 0; i < depth; i++) {
         kept.failed |= !trk_vec_push(&kept.task.frames, own->frames.items[i]);
@@ -240,7 +239,7 @@ static void take_event(calls_lane *state, const trk_lane *lane, const trk_defs *
     const trk_stack *stack = &state->edge.activity.stack;
     if (is_call && kind != TRK_EV_ENTER && !trk_is_leave(kind) && !stack->has_contexts &&
         has_task_frames(stack))
-        close_open(state, lane, defs, &(trk_ordinals){ 0 });
+        close_open(state, lane, defs, &(trk_map){ 0 });
 
     trk_step step = follow(state, defs, batch, ev);
     if (kind == TRK_EV_METRIC) {
@@ -324,7 +323,7 @@ static void calls_release(trk_stage *stage)
     calls_stage *c = (calls_stage *)stage;
 
     for (uint32_t i = 0; c->stale && i < trk_defs_count(stage->input_defs, TRK_LOCATIONS); i++)
-        trk_vec_free(&c->stale[i]);
+        trk_map_free(&c->stale[i]);
     free(c->stale);
 }
 

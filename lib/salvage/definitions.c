@@ -1,8 +1,8 @@
 /* Placeholders become ordinary definitions, shaped by what the events show of them. */
+#include "lib/match/requests.h"
 #include "lib/model/ranks.h"
 #include "lib/model/remap.h"
 #include "lib/salvage/stages.h"
-#include "lib/track/collectives.h"
 
 /* The shape of a metric: the number of values, and two bits each for the types of the first. */
 enum { SHAPE_COUNT_SHIFT = 56, SHAPE_TYPES = SHAPE_COUNT_SHIFT / 2, MOST_VALUES = 255 };
@@ -361,7 +361,7 @@ static bool rank_fits(const trk_defs *defs, const trk_event *ev, trk_walk walk, 
 
     if (trk_rank_location(defs->ranks, comm, trk_location(ev), *rank) != TRK_NONE)
         return true;
-    if (!trk_collectives_heed(kind))
+    if (!trk_ends_collective(kind))
         return *rank == UINT32_MAX && kind >= TRK_EV_RMA_REQUEST_LOCK && kind <= TRK_EV_RMA_SYNC;
     if (*rank < TRK_ROOT_THIS_GROUP)
         *rank = TRK_ROOT_NONE;

@@ -3,18 +3,17 @@
  * it names go, with all that belongs to them. If that does not settle a kind of fault within a few
  * rounds, all events of that kind go. */
 #include "lib/analysis/check/check.h"
+#include "lib/match/requests.h"
 #include "lib/open/dry_run.h"
 #include "lib/pipeline/location_reader.h"
 #include "lib/salvage/stages.h"
-#include "lib/track/collectives.h"
-#include "lib/track/links.h"
 
 enum { PLACES = 1 << 14, ROUNDS_BY_PLACE = 4, ROUNDS = ROUNDS_BY_PLACE + 2 };
 
-/* A set of events is a bit for each family of links, and these. */
-enum { MESSAGES = TRK_LINK_FAMILIES, COLLECTIVES };
+/* A set of events is a bit for each family of groups, and these. */
+enum { MESSAGES = TRK_FAMILY_COUNT, COLLECTIVES };
 
-#define OF(family) (1u << TRK_LINK_##family)
+#define OF(family) (1u << TRK_FAMILY_##family)
 
 /* Calls do not go; they are balanced anew, which only tasks can confuse. */
 static const uint32_t suspects[TRK_FIRST_WARNING] = {
@@ -34,7 +33,7 @@ static const uint32_t suspects[TRK_FIRST_WARNING] = {
     [TRK_FAULT_THREAD] = OF(THREAD),
     [TRK_FAULT_TASK] = OF(TASK),
     [TRK_FAULT_LOCK] = OF(LOCK),
-    [TRK_FAULT_IO_HANDLE] = OF(HANDLE_LIFE) | OF(IO_OPERATION) | OF(IO_LOCK),
+    [TRK_FAULT_IO_HANDLE] = OF(IO_HANDLE) | OF(IO_OPERATION) | OF(IO_LOCK),
     [TRK_FAULT_IO_OPERATION] = OF(IO_OPERATION),
     [TRK_FAULT_PROGRAM] = OF(PROGRAM),
 };
@@ -47,13 +46,14 @@ typedef struct {
 
 static uint32_t sets_of(trk_event_kind kind)
 {
-    uint32_t family = 1u << trk_link_rules[kind].family;
+    const trk_schema *schema = &trk_event_schema[kind];
+    uint32_t family = 1u << schema->group.family;
 
     /* A test or a cancellation goes with its request, whichever that is. */
-    if (kind == TRK_EV_MPI_REQUEST_TEST || kind == TRK_EV_MPI_REQUEST_CANCELLED)
+    if (!trk_is_operation(kind) || kind == TRK_EV_MPI_REQUEST_TEST ||
+        kind == TRK_EV_MPI_REQUEST_CANCELLED)
         return family;
-    return family | (uint32_t)trk_messages_heed(kind) << MESSAGES |
-           (uint32_t)trk_collectives_heed(kind) << COLLECTIVES;
+    return family | 1u << (schema->classes & TRK_CLASS_P2P ? MESSAGES : COLLECTIVES);
 }
 
 static uint64_t place_key(uint64_t time, uint32_t location)
@@ -66,7 +66,7 @@ static trk_status leftovers_batch(trk_lane *lane, trk_batch *batch)
     const leftovers_stage *l = lane->self;
 
     for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
-        if (!trk_is_linked(trk_kind(ev)))
+        if (!trk_is_grouped(trk_kind(ev)))
             continue;
         const uint64_t *here = trk_map_find(&l->by_place, place_key(ev->time, trk_location(ev)));
         if (sets_of(trk_kind(ev)) & (l->everywhere | (here ? *here : 0))) {

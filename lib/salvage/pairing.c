@@ -1,107 +1,78 @@
 #include "lib/salvage/pairing.h"
 
-typedef struct trk_party_count {
-    trk_party party;
-    uint64_t total, before; /* before the first gap */
-    uint64_t after, epoch;  /* those of the latest epoch */
-} party_count;
+/* One partner's part of a series. */
+typedef struct {
+    uint64_t end;         /* of its runs */
+    uint64_t total;       /* of its groups */
+    uint64_t front, back; /* those before its first gap, and after its last */
+    bool has_gap;
+} part;
 
-typedef struct trk_agreement {
-    uint64_t partners, seen;
-    uint64_t front, back, least, most; /* over the partners */
-    uint64_t witnessed;                /* the least total of a partner without a gap */
+/* The same over all partners. */
+typedef struct {
+    uint64_t partners;
+    uint64_t front, back, least, most;
+    uint64_t least_without_gap;
 } agreement;
 
-static uint64_t party_key(const trk_party *party)
+static part read_part(const trk_pairing *pairing, trk_partners *series, uint64_t first)
 {
-    return trk_hash_u64(party->name) ^ party->partner;
-}
+    trk_group_run start = trk_partners_run(series, first), run;
+    uint64_t last_epoch = pairing->last_epochs[start.location];
+    part p = { .end = first, .has_gap = last_epoch != 0 };
 
-uint64_t trk_roll_count(trk_roll *roll, const trk_party *party)
-{
-    uint64_t *position = trk_map_slot_for(&roll->position_of, party_key(party));
-
-    if (position && !*position && trk_vec_push(&roll->counts, (party_count){ .party = *party }))
-        *position = roll->counts.count;
-    if (!position || !*position) {
-        roll->failed = true;
-        return 0;
+    for (; p.end < series->count; p.end++) {
+        if ((run = trk_partners_run(series, p.end)).partner != start.partner)
+            break;
+        p.total += run.count;
+        p.front += run.value >> 2 == 0 ? run.count : 0;
+        p.back += run.value >> 2 == last_epoch ? run.count : 0;
     }
-
-    party_count *count = &roll->counts.items[*position - 1];
-    count->before += roll->epoch == 0;
-    count->after = count->epoch == roll->epoch ? count->after + 1 : 1;
-    count->epoch = roll->epoch;
-    return count->total++;
+    return p;
 }
 
-void trk_roll_free(trk_roll *roll)
+static agreement compare_parts(const trk_pairing *pairing, trk_partners *series)
 {
-    trk_vec_free(&roll->counts);
-    trk_map_free(&roll->position_of);
-}
+    agreement a = { 0, UINT64_MAX, UINT64_MAX, UINT64_MAX, 0, UINT64_MAX };
 
-/* NULL if memory runs out. */
-static agreement *agreement_for(trk_pairing *pairing, const trk_defs *defs, const trk_party *party)
-{
-    uint64_t *position = trk_map_slot_for(&pairing->position_of, party->name);
-    agreement fresh = { .partners = 2,
-                        .front = UINT64_MAX,
-                        .back = UINT64_MAX,
-                        .least = UINT64_MAX,
-                        .witnessed = UINT64_MAX };
-
-    if (!position || *position)
-        return position ? &pairing->agreements.items[*position - 1] : NULL;
-    if (party->series.family != TRK_NONE) {
-        if (!trk_series_members(defs, party->series, &pairing->members))
-            return NULL;
-        fresh.partners = pairing->members.count;
+    for (part p = { 0 }; p.end < series->count; a.partners++) {
+        p = read_part(pairing, series, p.end);
+        a.front = TRK_MIN(a.front, p.front);
+        a.back = TRK_MIN(a.back, p.back);
+        a.least = TRK_MIN(a.least, p.total);
+        a.most = TRK_MAX(a.most, p.total);
+        if (!p.has_gap)
+            a.least_without_gap = TRK_MIN(a.least_without_gap, p.total);
     }
-    if (!trk_vec_push(&pairing->agreements, fresh))
-        return NULL;
-    *position = pairing->agreements.count;
-    return &pairing->agreements.items[*position - 1];
+    a.back = TRK_MIN(a.back, a.least - a.front);
+    return a;
 }
 
-bool trk_pairing_add(trk_pairing *pairing, const trk_defs *defs, const trk_roll *roll,
-                     bool finished)
+static uint64_t expected_partners(trk_pairing *pairing, trk_partners *series)
 {
-    for (size_t i = 0; i < roll->counts.count; i++) {
-        const party_count *count = &roll->counts.items[i];
-        agreement *a = agreement_for(pairing, defs, &count->party);
-        if (!a || !trk_map_put(&pairing->totals, party_key(&count->party), count->total))
-            return false;
-        a->seen++;
-        a->front = TRK_MIN(a->front, count->before);
-        a->back = TRK_MIN(a->back, finished && count->epoch == roll->epoch ? count->after : 0);
-        a->least = TRK_MIN(a->least, count->total);
-        a->most = TRK_MAX(a->most, count->total);
-        if (roll->epoch == 0)
-            a->witnessed = TRK_MIN(a->witnessed, count->total);
-        pairing->has_unexplained_loss |= a->witnessed < a->most;
+    trk_match_key key = trk_partners_run(series, 0).key;
+
+    if (key.series == TRK_SERIES_OF_MESSAGES || key.series >= TRK_SERIES_OF_LIFETIME)
+        return 2;
+    trk_spill_expect(&series->spill, trk_key_members(pairing->defs, key, &pairing->members));
+    return pairing->members.count;
+}
+
+void trk_pair_series(void *self, trk_partners *series)
+{
+    agreement a = compare_parts(self, series);
+    uint64_t unexplained = a.least_without_gap < a.most ? TRK_UNEXPLAINED : 0;
+
+    if (a.partners != expected_partners(self, series))
+        a.front = a.back = 0;
+    else if (a.least_without_gap == a.most && a.least == a.most)
+        return;
+    for (uint64_t i = 0; i < series->count;) {
+        for (part p = read_part(self, series, i); i < p.end; i++) {
+            trk_group_run run = trk_partners_run(series, i);
+            uint64_t end = TRK_MIN(run.ordinal + run.count, p.total - a.back);
+            for (uint64_t at = TRK_MAX(run.ordinal, a.front); at < end; at++)
+                trk_partners_give(series, &run, at - run.ordinal, (run.value & 3) | unexplained);
+        }
     }
-    return true;
-}
-
-bool trk_pairing_keeps(const trk_pairing *pairing, const trk_party *party, uint64_t ordinal)
-{
-    const uint64_t *position = trk_map_find(&pairing->position_of, party->name);
-    const uint64_t *total = trk_map_find(&pairing->totals, party_key(party));
-
-    if (!position || !total)
-        return false;
-
-    const agreement *a = &pairing->agreements.items[*position - 1];
-    return a->seen == a->partners &&
-           ((a->witnessed != UINT64_MAX && a->least == a->most) || ordinal < a->front ||
-            *total - ordinal <= TRK_MIN(a->back, a->least - a->front));
-}
-
-void trk_pairing_free(trk_pairing *pairing)
-{
-    trk_vec_free(&pairing->agreements);
-    trk_map_free(&pairing->position_of);
-    trk_map_free(&pairing->totals);
-    trk_vec_free(&pairing->members);
 }

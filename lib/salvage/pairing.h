@@ -7,42 +7,32 @@
 #ifndef TRK_SALVAGE_PAIRING_H
 #define TRK_SALVAGE_PAIRING_H
 
-#include "lib/track/collectives.h"
+#include "lib/order/partners.h"
 
-/* One partner's share of a channel or of a series of collectives. */
+/* What becomes of a group, as the bits of its value. */
+enum {
+    TRK_UNPAIRED = 1,   /* it is removed, which brings the counts of all partners back into step */
+    TRK_INCOMPLETE = 2, /* it is marked, and the repair removes it with its partners */
+    TRK_UNEXPLAINED = 4 /* a partner without a gap has fewer in the series than another */
+};
+
+/* An epoch is the number of times that a gap has begun or ended in a process. The value of a run is
+ * its epoch, and what becomes of its groups if they cannot be paired. */
+static inline uint64_t trk_pairing_value(uint64_t epoch, uint64_t fate)
+{
+    return epoch << 2 | fate;
+}
+
+/* The last epoch of a process that ends in a gap. */
+#define TRK_NO_LAST_EPOCH UINT64_MAX
+
 typedef struct {
-    uint64_t name;     /* a hash, the same for all partners */
-    uint64_t partner;  /* the side of a channel, or a process */
-    trk_series series; /* its family is TRK_NONE if there are just two partners */
-} trk_party;
-
-/* The counts of one process. A zeroed one is empty. */
-typedef struct {
-    TRK_VEC(struct trk_party_count) counts;
-    trk_map position_of;
-    uint64_t epoch; /* how often a gap has begun or ended */
-    bool failed;
-} trk_roll;
-
-/* Counts an end or a call, and returns its ordinal. */
-uint64_t trk_roll_count(trk_roll *roll, const trk_party *party);
-
-void trk_roll_free(trk_roll *roll);
-
-/* The counts of all processes. A zeroed one is empty. */
-typedef struct {
-    TRK_VEC(struct trk_agreement) agreements;
-    trk_map position_of, totals;
-    trk_u64_vec members;       /* scratch */
-    bool has_unexplained_loss; /* a partner without a gap has fewer than another */
+    const trk_defs *defs;
+    uint64_t *last_epochs; /* by location: that of its process */
+    trk_u64_vec members;
 } trk_pairing;
 
-/* `finished` says that the process does not end in a gap. False if memory runs out. */
-bool trk_pairing_add(trk_pairing *pairing, const trk_defs *defs, const trk_roll *roll,
-                     bool finished);
-
-bool trk_pairing_keeps(const trk_pairing *pairing, const trk_party *party, uint64_t ordinal);
-
-void trk_pairing_free(trk_pairing *pairing);
+/* For trk_partners_resolve, with a trk_pairing. */
+void trk_pair_series(void *self, trk_partners *series);
 
 #endif

@@ -1,8 +1,6 @@
 /* The repair of the filters, with its summary as a note. */
-#include "lib/filter/filter.h"
+#include "lib/repair/repair.h"
 #include "lib/salvage/stages.h"
-
-extern const trk_filter trk_filter_repair;
 
 typedef struct {
     trk_stage stage;
@@ -20,11 +18,11 @@ static trk_status report_conclude(trk_stage *stage, trk_error *err)
 
 static trk_status report_prepare(trk_stage *stage, trk_error *err)
 {
-    trk_filtering filtering = { .pipeline = stage->pipeline,
-                                .summary = &((report_stage *)stage)->summary };
+    trk_cuts cuts[TRK_EV_COUNT] = { TRK_CUTS_NONE };
+    trk_repair repair = { stage->pipeline, &((report_stage *)stage)->summary, .cuts = cuts };
 
-    trk_may_cut_links(&filtering);
-    return trk_filter_repair.add(&filtering, err);
+    trk_may_cut_groups(cuts);
+    return trk_add_repair(&repair, err);
 }
 
 static void report_release(trk_stage *stage)

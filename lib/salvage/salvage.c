@@ -13,6 +13,6 @@ trk_status trk_pipeline_salvage(trk_pipeline *pipeline, trk_error *err)
     TRK_TRY(trk_salvage_definitions(pipeline, err));
     trk_gaps_report(gaps, &pipeline->input->defs->clock);
     TRK_TRY(trk_salvage_calls(pipeline, trk_gaps_found(gaps), err));
-    TRK_TRY(trk_salvage_links(pipeline, err));
+    TRK_TRY(trk_salvage_counterparts(pipeline, err));
     return trk_salvage_leftovers(pipeline, err);
 }

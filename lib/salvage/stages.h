@@ -1,5 +1,5 @@
 /* The stages of the salvage, in their order. Each stream is one location, and has the marks of its
- * gaps until trk_salvage_links. */
+ * gaps until trk_salvage_counterparts. */
 #ifndef TRK_SALVAGE_STAGES_H
 #define TRK_SALVAGE_STAGES_H
 
@@ -15,7 +15,7 @@ trk_status trk_salvage_definitions(trk_pipeline *pipeline, trk_error *err);
 trk_status trk_salvage_calls(trk_pipeline *pipeline, bool has_gaps, trk_error *err);
 
 /* Removes the events whose counterparts are lost or in doubt. */
-trk_status trk_salvage_links(trk_pipeline *pipeline, trk_error *err);
+trk_status trk_salvage_counterparts(trk_pipeline *pipeline, trk_error *err);
 
 /* Removes what the check still objects to. The stages before it have surveyed the pipeline. */
 trk_status trk_salvage_leftovers(trk_pipeline *pipeline, trk_error *err);

@@ -1,7 +1,6 @@
 #include "lib/stream/checkpoints.h"
 
 #include "lib/calls/activity.h"
-#include "lib/track/links.h"
 
 /* In time order, with more locations than this, nearly every event finds its stack out of the
  * cache. */
@@ -14,9 +13,9 @@ trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, trk_er
 
     *c = (trk_checkpoints){ .defs = defs, .complete = true };
     c->metrics = trk_zeroed(locations, sizeof *c->metrics);
-    c->spans = trk_spans_new(defs, &c->crossing);
+    c->finder = trk_crossing_new(defs, &c->crossing);
     trk_profiler_init(&c->profiler, defs, locations);
-    return c->metrics && c->spans && !c->profiler.failed ? TRK_OK : trk_fail_memory(err);
+    return c->metrics && c->finder && !c->profiler.failed ? TRK_OK : trk_fail_memory(err);
 }
 
 /* A frame that only a calling context implies comes back with the context of one inside it. */
@@ -103,8 +102,8 @@ trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_er
             c->complete = false;
         if (trk_kind(ev) == TRK_EV_METRIC)
             trk_note_strict_metric(&c->metrics[location], c->defs, slab, ev);
-        else if (trk_is_wide(ev) && trk_is_linked(trk_kind(ev)))
-            trk_spans_take(c->spans, slab, ev, c->events + i, c->slabs);
+        else if (trk_is_wide(ev) && trk_is_grouped(trk_kind(ev)))
+            trk_crossing_take(c->finder, slab, ev, c->events + i, c->slabs);
     }
     TRK_TRY(check_memory(c, err));
     c->now = slab->events[slab->count - 1].time;
@@ -117,7 +116,7 @@ trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_er
 trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_error *err)
 {
     begin_slab(c);
-    c->complete &= trk_spans_finish(c->spans, c->slabs);
+    c->complete &= trk_crossing_finish(c->finder, c->slabs);
     trk_profiler_finish(&c->profiler);
     return check_memory(c, err);
 }
@@ -127,7 +126,7 @@ void trk_checkpoints_free(trk_checkpoints *c)
     trk_profiler_free(&c->profiler);
     for (uint32_t i = 0; c->metrics && i < trk_defs_count(c->defs, TRK_LOCATIONS); i++)
         trk_batch_free(&c->metrics[i]);
-    trk_spans_free(c->spans);
+    trk_crossing_free(c->finder);
     trk_excerpt_free(&c->crossing);
     trk_excerpt_free(&c->state);
     free(c->metrics);

@@ -1,11 +1,11 @@
 /* What an index keeps of a trace that it takes a slab at a time, so that a window or a profile
  * need not read the rest: the state of every location after each slab, the events that belong
- * together across slabs (spans.h), and the profile. */
+ * together across slabs (lib/match/crossing.h), and the profile. */
 #ifndef TRK_STREAM_CHECKPOINTS_H
 #define TRK_STREAM_CHECKPOINTS_H
 
 #include "lib/calls/profiler.h"
-#include "lib/track/spans.h"
+#include "lib/match/crossing.h"
 
 typedef struct {
     /* These describe the last slab. */
@@ -22,7 +22,7 @@ typedef struct {
 
     const trk_defs *defs;
     trk_batch *metrics; /* by location */
-    trk_spans *spans;
+    trk_crossing *finder;
     uint64_t events, slabs, now;
 } trk_checkpoints;
 

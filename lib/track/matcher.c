@@ -11,7 +11,7 @@ typedef struct trk_waiting_list {
     uint32_t first, last;
 } waiting_list;
 
-static const trk_end *take_first(trk_matcher *matcher, waiting_list *list)
+static const trk_end *take_first(trk_end_matcher *matcher, waiting_list *list)
 {
     uint32_t link = list->first;
     waiting_end *first = &matcher->pool.items[link - 1];
@@ -22,7 +22,7 @@ static const trk_end *take_first(trk_matcher *matcher, waiting_list *list)
     return &first->end;
 }
 
-static void append(trk_matcher *matcher, waiting_list *list, const trk_end *end)
+static void append(trk_end_matcher *matcher, waiting_list *list, const trk_end *end)
 {
     uint32_t link = matcher->first_free;
 
@@ -45,8 +45,8 @@ static void append(trk_matcher *matcher, waiting_list *list, const trk_end *end)
     list->last = link;
 }
 
-const trk_end *trk_matcher_add(trk_matcher *matcher, const trk_messages *messages,
-                               const trk_end *end)
+const trk_end *trk_end_matcher_add(trk_end_matcher *matcher, const trk_messages *messages,
+                                   const trk_end *end)
 {
     if (end->ordinal == TRK_NO_ORDINAL)
         return NULL;
@@ -64,7 +64,7 @@ const trk_end *trk_matcher_add(trk_matcher *matcher, const trk_messages *message
     return NULL;
 }
 
-const trk_end *trk_matcher_drain(trk_matcher *matcher)
+const trk_end *trk_end_matcher_drain(trk_end_matcher *matcher)
 {
     for (; matcher->drained < matcher->lists.count; matcher->drained++)
         if (matcher->lists.items[matcher->drained].first)
@@ -72,7 +72,7 @@ const trk_end *trk_matcher_drain(trk_matcher *matcher)
     return NULL;
 }
 
-void trk_matcher_free(trk_matcher *matcher)
+void trk_end_matcher_free(trk_end_matcher *matcher)
 {
     trk_vec_free(&matcher->pool);
     trk_vec_free(&matcher->lists);

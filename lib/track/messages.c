@@ -34,8 +34,8 @@ static trk_message_step settle(trk_messages *messages, unsigned side, uint32_t p
                                uint64_t request, trk_post_state state)
 {
     trk_post *post = NULL;
-    bool found = trk_requests_settle(&messages->ends[side], &end_types[side], process, request,
-                                     state, &post);
+    bool found =
+        trk_posts_settle(&messages->ends[side], &end_types[side], process, request, state, &post);
 
     return (trk_message_step){ (trk_end *)post, !found };
 }
@@ -59,7 +59,7 @@ static trk_end *add_end(trk_messages *messages, const trk_defs *defs, const trk_
     post.time = ev->time;
     post.location = trk_location(ev);
 
-    trk_end *end = trk_requests_add(&messages->ends[side], &end_types[side], process, &post);
+    trk_end *end = trk_posts_add(&messages->ends[side], &end_types[side], process, &post);
     if (end)
         end->side = (uint8_t)side;
     else
@@ -112,10 +112,10 @@ trk_message_step trk_messages_step(trk_messages *messages, const trk_defs *defs,
 
 const trk_end *trk_messages_next(trk_messages *messages)
 {
-    trk_end *end = trk_requests_take(&messages->ends[TRK_SEND], &end_types[TRK_SEND]);
+    trk_end *end = trk_posts_take(&messages->ends[TRK_SEND], &end_types[TRK_SEND]);
 
     if (!end)
-        end = trk_requests_take(&messages->ends[TRK_RECEIVE], &end_types[TRK_RECEIVE]);
+        end = trk_posts_take(&messages->ends[TRK_RECEIVE], &end_types[TRK_RECEIVE]);
     if (!end)
         return NULL;
     end->ordinal = TRK_NO_ORDINAL;
@@ -138,7 +138,7 @@ void trk_messages_finish(trk_messages *messages)
 
 void trk_messages_free(trk_messages *messages)
 {
-    trk_requests_free(&messages->ends[TRK_SEND]);
-    trk_requests_free(&messages->ends[TRK_RECEIVE]);
+    trk_posts_free(&messages->ends[TRK_SEND]);
+    trk_posts_free(&messages->ends[TRK_RECEIVE]);
     trk_tally_free(&messages->channels);
 }

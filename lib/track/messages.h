@@ -45,7 +45,7 @@ typedef struct {
 } trk_end;
 
 typedef struct {
-    trk_requests ends[2];
+    trk_posts ends[2];
     trk_tally channels; /* by trk_channel and side: the ends that have come out */
     bool failed;        /* running out of memory sticks, so test this once for a batch */
 } trk_messages;
@@ -88,16 +88,16 @@ typedef struct {
     TRK_VEC(struct trk_waiting_list) lists; /* by channel number */
     uint32_t first_free;                    /* position + 1 */
     size_t drained;
-} trk_matcher;
+} trk_end_matcher;
 
 /* Takes an end straight from trk_messages_next. Returns its partner, until the next call, or NULL
  * if that has not come yet or the end is no message. */
-const trk_end *trk_matcher_add(trk_matcher *matcher, const trk_messages *messages,
-                               const trk_end *end);
+const trk_end *trk_end_matcher_add(trk_end_matcher *matcher, const trk_messages *messages,
+                                   const trk_end *end);
 
 /* After the last end: each of those without a partner in turn, then NULL. */
-const trk_end *trk_matcher_drain(trk_matcher *matcher);
+const trk_end *trk_end_matcher_drain(trk_end_matcher *matcher);
 
-void trk_matcher_free(trk_matcher *matcher);
+void trk_end_matcher_free(trk_end_matcher *matcher);
 
 #endif

@@ -33,7 +33,7 @@ static bool grow(queue *q, const trk_post_type *type)
 }
 
 /* Makes the queue of a process the current one. NULL if it has none. */
-static queue *find_queue(trk_requests *requests, uint32_t process)
+static queue *find_queue(trk_posts *requests, uint32_t process)
 {
     if (!requests->queues.count)
         return NULL;
@@ -46,7 +46,7 @@ static queue *find_queue(trk_requests *requests, uint32_t process)
     return &requests->queues.items[requests->current];
 }
 
-static queue *add_queue(trk_requests *requests, uint32_t process)
+static queue *add_queue(trk_posts *requests, uint32_t process)
 {
     if (!trk_vec_push(&requests->queues, (queue){ .process = process }))
         return NULL;
@@ -56,8 +56,8 @@ static queue *add_queue(trk_requests *requests, uint32_t process)
     return &requests->queues.items[requests->current];
 }
 
-void *trk_requests_add(trk_requests *requests, const trk_post_type *type, uint32_t process,
-                       const trk_post *post)
+void *trk_posts_add(trk_posts *requests, const trk_post_type *type, uint32_t process,
+                    const trk_post *post)
 {
     queue *q = find_queue(requests, process);
 
@@ -74,8 +74,8 @@ void *trk_requests_add(trk_requests *requests, const trk_post_type *type, uint32
     return added;
 }
 
-bool trk_requests_settle(trk_requests *requests, const trk_post_type *type, uint32_t process,
-                         uint64_t request, trk_post_state state, trk_post **post)
+bool trk_posts_settle(trk_posts *requests, const trk_post_type *type, uint32_t process,
+                      uint64_t request, trk_post_state state, trk_post **post)
 {
     queue *q = find_queue(requests, process);
     const uint64_t *serial = q ? trk_map_find(&q->open, request) : NULL;
@@ -116,7 +116,7 @@ static trk_post *take_first(queue *q, const trk_post_type *type, bool finished)
     return NULL;
 }
 
-void *trk_requests_take(trk_requests *requests, const trk_post_type *type)
+void *trk_posts_take(trk_posts *requests, const trk_post_type *type)
 {
     for (size_t tried = 0; tried < requests->queues.count; tried++) {
         trk_post *post =
@@ -128,7 +128,7 @@ void *trk_requests_take(trk_requests *requests, const trk_post_type *type)
     return NULL;
 }
 
-void trk_requests_free(trk_requests *requests)
+void trk_posts_free(trk_posts *requests)
 {
     for (size_t i = 0; i < requests->queues.count; i++) {
         free(requests->queues.items[i].ring);
@@ -136,5 +136,5 @@ void trk_requests_free(trk_requests *requests)
     }
     trk_vec_free(&requests->queues);
     trk_map_free(&requests->queue_of);
-    *requests = (trk_requests){ 0 };
+    *requests = (trk_posts){ 0 };
 }

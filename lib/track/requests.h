@@ -44,23 +44,23 @@ typedef struct {
     trk_map queue_of; /* by process */
     size_t current;   /* the queue that was used last */
     bool finished;
-} trk_requests;
+} trk_posts;
 
 /* Appends an operation that starts with `post` and is otherwise zero. If it is open, so must be no
  * other with its id. NULL if memory runs out. Like all results here, it holds until the next call
  * that adds or takes. */
-void *trk_requests_add(trk_requests *requests, const trk_post_type *type, uint32_t process,
-                       const trk_post *post);
+void *trk_posts_add(trk_posts *requests, const trk_post_type *type, uint32_t process,
+                    const trk_post *post);
 
 /* Whether the process has an open request with this id. If so, gives it the state, which may be
  * TRK_POST_OPEN, and stores it in *post, or NULL if it was overdue. */
-bool trk_requests_settle(trk_requests *requests, const trk_post_type *type, uint32_t process,
-                         uint64_t request, trk_post_state state, trk_post **post);
+bool trk_posts_settle(trk_posts *requests, const trk_post_type *type, uint32_t process,
+                      uint64_t request, trk_post_state state, trk_post **post);
 
 /* Takes the next settled operation of the process that was named last, or returns NULL. Once
  * `finished` is set, it takes those of all processes, and open ones are abandoned. */
-void *trk_requests_take(trk_requests *requests, const trk_post_type *type);
+void *trk_posts_take(trk_posts *requests, const trk_post_type *type);
 
-void trk_requests_free(trk_requests *requests);
+void trk_posts_free(trk_posts *requests);
 
 #endif

@@ -16,6 +16,9 @@ declare -A GENERATOR=(
     [wide]='gen_otf2 . 65536 2'
     [deep]='gen_otf2 . 4096 100'
     [ring1]='gen_otf1 t 64 1000 0'
+    [tags]='gen_messages . tags 8000000'
+    [backlog]='gen_messages . backlog 3000000'
+    [requests]='gen_messages . requests 1000000'
 )
 declare -A MICROSECONDS PEAK_KIB
 declare -A ROWS=([met]=0 [missed]=0 [failed]=0)

@@ -198,17 +198,7 @@ END
         }' | tconv -o in.trk
     tanalyze in.trk --memory 1M -t json >got
     jq -e '.properties.mpi_latesender.total == 6000 and (.warnings | .unmatched_sends == 3000 and
-        .unmatched_receives == 3000 and .unmatched_collectives == 3000 and .unexamined_messages == 0)' got
-}
-
-@test "messages that are too many to keep are counted" {
-    awk 'BEGIN {
-            for (t = 0; t < 1000; t++) printf "%d\t0\tmpi_send\treceiver=1\ttag=1\tbytes=8\n", t
-            for (; t < 2000; t++) printf "%d\t1\tmpi_recv\tsender=0\ttag=1\tbytes=8\n", t
-        }' >in.txt
-    tanalyze in.txt -t json | jq -e '.warnings.unexamined_messages == 0'
-    tanalyze in.txt --memory 1M -t json | jq -e '.properties.bytes_rcvd.total == 8000 and
-        (.warnings | .unexamined_messages > 0 and .unexamined_messages < 1000 and .unmatched_sends == 0)'
+        .unmatched_receives == 3000 and .unmatched_collectives == 3000)' got
 }
 
 # shellcheck disable=SC2016 # OpenMP's regions have a dollar in their names

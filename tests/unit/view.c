@@ -2,11 +2,11 @@
 #include <math.h>
 
 #include "lib/analysis/view/view.h"
+#include "lib/match/matcher.h"
 #include "lib/model/enums.h"
 #include "lib/model/plain.h"
 #include "lib/model/ranks.h"
 #include "lib/open/format.h"
-#include "lib/track/messages.h"
 #include "tests/unit/files.h"
 #include "tests/unit/view_trace.h"
 
@@ -41,7 +41,7 @@ typedef struct {
     past *pasts;
     trk_u32_vec numbers;
     trk_view_calls calls;
-    trk_messages tracker;
+    trk_spill spill;
     trk_matcher matcher;
     trk_view_messages messages;
 } truth;
@@ -108,13 +108,13 @@ static void pair_ends(truth *t)
 {
     uint64_t start = t->facts->defs->clock.start;
 
-    for (const trk_end *end; (end = trk_messages_next(&t->tracker));) {
-        const trk_end *other = trk_matcher_add(&t->matcher, &t->tracker, end);
-        const trk_end *from = end->side == TRK_SEND ? end : other, *to = from == end ? other : end;
-        CHECK(!other || trk_vec_push(&t->messages,
-                                     (trk_view_message){ from->time - start, to->time - start,
-                                                         from->bytes, from->location, to->location,
-                                                         from->channel.comm, from->channel.tag }));
+    for (const trk_match *match; (match = trk_matcher_next(&t->matcher));) {
+        const trk_operation *from = match->parts, *to = from + 1;
+        CHECK(match->kind != TRK_MATCH_MESSAGE || !match->whole ||
+              trk_vec_push(&t->messages,
+                           (trk_view_message){ from->time - start, to->time - start, from->bytes,
+                                               from->location, to->location, from->key.comm,
+                                               from->key.tag }));
     }
 }
 
@@ -140,7 +140,8 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
         follow(t, p, trk_stack_step(&p->stack, defs, batch, ev));
         if (trk_kind(ev) == TRK_EV_METRIC)
             add_samples(p, trk_event_payload(batch, ev, &region));
-        trk_messages_step(&t->tracker, defs, batch, ev);
+        if (trk_is_request(trk_kind(ev)))
+            trk_requests_take(&t->matcher.requests, batch, ev, 0);
         pair_ends(t);
     }
     return TRK_OK;
@@ -155,8 +156,9 @@ static void learn(truth *t, trk_pipeline *pipeline)
     t->locations = trk_defs_count(t->facts->defs, TRK_LOCATIONS);
     t->regions = (uint32_t)t->facts->profile->rows.count;
     t->pasts = zeroed(t->locations, sizeof *t->pasts);
+    t->matcher = trk_matcher_new(t->facts->defs, &t->spill);
     CHECK_OK(trk_pipeline_survey(pipeline, &consumer, t, &err), &err);
-    trk_messages_finish(&t->tracker);
+    trk_matcher_finish(&t->matcher);
     pair_ends(t);
     for (past *p = t->pasts; p < t->pasts + t->locations; p++) {
         for (trk_step step = { .switched = true }; step.switched;)
@@ -179,7 +181,6 @@ static void forget(truth *t)
     trk_vec_free(&t->numbers);
     trk_vec_free(&t->calls);
     trk_vec_free(&t->messages);
-    trk_messages_free(&t->tracker);
     trk_matcher_free(&t->matcher);
 }
 

@@ -22,19 +22,6 @@ static void check_time(trk_checker *c, const trk_checked_location *at, const trk
             early ? "before the declared start" : "after the declared end");
 }
 
-/* A test or a cancellation may be that of a message or of a collective. */
-static void check_communication(trk_checker *c, const trk_batch *batch, const trk_event *ev)
-{
-    bool no_message = !trk_messages_heed(trk_kind(ev)) || trk_check_message(c, batch, ev);
-    bool no_collective = !trk_collectives_heed(trk_kind(ev)) || trk_check_collective(c, batch, ev);
-
-    if (no_message && no_collective) {
-        size_t request = trk_schema_field(&trk_event_schema[trk_kind(ev)], "request").at;
-        trk_check_report(c, TRK_FAULT_UNKNOWN_REQUEST, trk_spot_of(ev), "%s of request %" PRIu64,
-                         trk_kind_name(ev), trk_fields(batch, ev)[request]);
-    }
-}
-
 static uint32_t region_left(const trk_checker *c, const trk_batch *batch, const trk_event *ev)
 {
     return trk_kind(ev) == TRK_EV_CALLING_CONTEXT_LEAVE
@@ -65,13 +52,12 @@ static trk_status check_batch(trk_lane *lane, trk_batch *batch)
             trk_check_nesting(c, ev, region_left(c, batch, ev), step);
         if (trk_check_is_call(trk_kind(ev)))
             at->has_calls = true;
-        else if (trk_messages_heed(trk_kind(ev)) || trk_collectives_heed(trk_kind(ev)))
-            check_communication(c, batch, ev);
+        else if (trk_is_operation(trk_kind(ev)))
+            trk_check_communication(c, batch, ev);
         else
-            trk_check_span(c, batch, ev);
+            trk_check_groups(c, batch, ev);
     }
-    c->failed |= c->messages.failed || c->matcher.failed || c->collectives.failed;
-    return trk_lane_status(lane, c->failed);
+    return c->failed ? trk_fail_memory(lane->err) : trk_spill_check(&c->spill, lane->err);
 }
 
 static void check_location_end(trk_checker *c, uint32_t location)
@@ -96,13 +82,11 @@ static trk_status check_all(trk_checker *c, trk_pipeline *pipeline, trk_error *e
     TRK_TRY(trk_pipeline_run(pipeline, &consumer, c, err));
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++)
         check_location_end(c, location);
-    trk_check_messages_end(c);
-    trk_check_collectives_end(c);
-    trk_check_spans_end(c);
+    trk_check_communication_end(c);
+    trk_check_groups_end(c);
     for (trk_fault fault = 0; fault < TRK_FAULT_COUNT; fault++)
         trk_check_trim(c, fault);
-    c->failed |= c->messages.failed || c->matcher.failed || c->collectives.failed;
-    return c->failed ? trk_fail_memory(err) : TRK_OK;
+    return c->failed ? trk_fail_memory(err) : trk_spill_check(&c->spill, err);
 }
 
 trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *verdict,
@@ -111,12 +95,14 @@ trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *ver
     const trk_defs *defs = pipeline->input->defs;
     uint32_t count = trk_defs_count(defs, TRK_LOCATIONS);
     trk_checker c = { .defs = defs,
-                      .ctx = pipeline->ctx,
                       .verdict = verdict,
                       .places = places,
                       .locations = trk_zeroed(count, sizeof *c.locations),
-                      .matcher.limit = TRK_CHECK_HELD };
+                      .spill.room = pipeline->ctx->memory / 4 };
 
+    c.matcher = trk_matcher_new(defs, &c.spill);
+    c.things = TRK_POOL(&c.spill, trk_open_thing);
+    c.thing_of = TRK_SPILL_MAP(&c.spill);
     *verdict = (trk_verdict){ .start = defs->clock.start };
     if (!c.locations)
         return trk_fail_memory(err);
@@ -127,10 +113,9 @@ trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *ver
         trk_vec_free(&c.locations[location].strict_classes);
     }
     free(c.locations);
-    trk_messages_free(&c.messages);
     trk_matcher_free(&c.matcher);
-    trk_check_collectives_free(&c);
-    trk_map_free(&c.span_of);
-    trk_vec_free(&c.spans);
+    trk_vec_free(&c.members);
+    trk_pool_free(&c.things);
+    trk_spill_map_free(&c.thing_of);
     return st;
 }

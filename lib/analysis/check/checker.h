@@ -6,11 +6,8 @@
 
 #include "lib/analysis/check/check.h"
 #include "lib/calls/stack.h"
-#include "lib/track/collectives.h"
-
-/* The most message ends, and the most collective instances, that wait for the rest of theirs. Any
- * more are still counted. It is not part of the budget, which must not change the report. */
-enum { TRK_CHECK_HELD = 1 << 18 };
+#include "lib/match/groups.h"
+#include "lib/match/matcher.h"
 
 typedef struct {
     trk_stack stack;
@@ -23,7 +20,6 @@ typedef struct {
 
 typedef struct {
     const trk_defs *defs;
-    trk_context *ctx;
     trk_verdict *verdict;
     size_t places;
     bool failed; /* running out of memory sticks */
@@ -31,23 +27,25 @@ typedef struct {
     trk_checked_location *locations;
     bool sound_regions; /* none is a placeholder */
 
-    trk_messages messages;
+    trk_spill spill;
     trk_matcher matcher;
-    uint64_t overdue; /* sends that came out of the tracker while open, and still are */
-    trk_collectives collectives;
-    trk_tally series;                          /* only numbers them */
-    TRK_VEC(struct trk_checked_series) rounds; /* by that number */
-    size_t instances;                          /* that all rounds hold */
-    trk_u64_vec members;                       /* scratch */
-
-    trk_map span_of; /* by the hash of a key: its position in `spans` */
-    TRK_VEC(struct trk_span) spans;
+    trk_u64_vec members;
+    trk_pool things; /* of trk_open_thing */
+    trk_spill_map thing_of;
 } trk_checker;
 
 typedef struct {
     uint64_t time;
     uint32_t location;
 } trk_spot;
+
+/* A team, a task, a lock or the like. Without openings, it is an event that lacks its opening. */
+typedef struct {
+    uint32_t handle; /* or TRK_NONE */
+    uint8_t family, kind;
+    trk_spot spot; /* of the oldest opening, or of that event */
+    int64_t openings;
+} trk_open_thing;
 
 static inline trk_spot trk_spot_of(const trk_event *ev)
 {
@@ -85,24 +83,21 @@ typedef struct {
 trk_label trk_label_def(const trk_defs *defs, trk_table table, uint64_t ref);
 trk_label trk_label_process(const trk_defs *defs, uint32_t process);
 
-/* check_references.c */
+/* references.c */
 void trk_check_definitions(trk_checker *c);
 void trk_check_references(trk_checker *c, const trk_batch *batch, const trk_event *ev);
 
-/* check_calls.c */
+/* calls.c */
 void trk_check_nesting(trk_checker *c, const trk_event *ev, uint32_t region, trk_step step);
 void trk_check_metrics(trk_checker *c, const trk_batch *batch, const trk_event *ev);
 void trk_check_calls_end(trk_checker *c, uint32_t location);
 
-/* check_messages.c and check_collectives.c. The result says that the event names no request. */
-bool trk_check_message(trk_checker *c, const trk_batch *batch, const trk_event *ev);
-void trk_check_messages_end(trk_checker *c);
-bool trk_check_collective(trk_checker *c, const trk_batch *batch, const trk_event *ev);
-void trk_check_collectives_end(trk_checker *c);
-void trk_check_collectives_free(trk_checker *c);
+/* communication.c, for the events of trk_is_operation */
+void trk_check_communication(trk_checker *c, const trk_batch *batch, const trk_event *ev);
+void trk_check_communication_end(trk_checker *c);
 
-/* check_spans.c */
-void trk_check_span(trk_checker *c, const trk_batch *batch, const trk_event *ev);
-void trk_check_spans_end(trk_checker *c);
+/* groups.c */
+void trk_check_groups(trk_checker *c, const trk_batch *batch, const trk_event *ev);
+void trk_check_groups_end(trk_checker *c);
 
 #endif

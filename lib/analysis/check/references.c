@@ -77,7 +77,7 @@ static void check_reference(trk_checker *c, const trk_event *ev, trk_table table
 /* A root may be none or special, and an RMA lock or synchronisation may be with all ranks. */
 static bool is_special_rank(trk_event_kind kind, uint64_t rank)
 {
-    if (trk_collectives_heed(kind))
+    if (trk_ends_collective(kind))
         return rank >= TRK_ROOT_THIS_GROUP;
     return rank == UINT32_MAX && kind >= TRK_EV_RMA_REQUEST_LOCK && kind <= TRK_EV_RMA_SYNC;
 }

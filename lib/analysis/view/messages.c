@@ -2,8 +2,8 @@
  *
  * The nodes of grade 0 have them all, and each further grade the quarter of the one before with the
  * lowest lots. Above grade 0 stands a tree of sums by pair of processes. */
-#include "lib/track/messages.h"
 #include "lib/analysis/view/parts.h"
+#include "lib/match/matcher.h"
 #include "lib/model/ranks.h"
 #include "lib/order/merge.h"
 
@@ -12,8 +12,7 @@ enum { NODE_MESSAGES = 1024, NODE_CHILDREN = 16, GRADE_BITS = 2 };
 /* A node with more pairs has no content, and stands for its children. */
 enum { MOST_PAIRS = 1 << 17 };
 
-/* The bands of a slab come one after the other, so the ends of one wait for all the others. */
-enum { MOST_WAITING_ENDS = 1 << 20, MERGED_EVENTS = 4096 };
+enum { MERGED_EVENTS = 4096 };
 
 typedef struct {
     uint64_t pair; /* sender << 32 | receiver */
@@ -35,7 +34,7 @@ typedef struct {
 
 typedef struct {
     trk_view *view;
-    trk_messages tracker;
+    trk_spill spill;
     trk_matcher matcher;
     trk_batch ends, merged;
     open_node samples[TRK_VIEW_GRADES], sums[TRK_VIEW_HEIGHTS];
@@ -119,7 +118,7 @@ static void get_message(trk_cursor *c, trk_view_message *message)
     message->tag = (uint32_t)trk_get_num(c);
 }
 
-static trk_status keep_message(matching *m, const trk_end *send, const trk_end *receive,
+static trk_status keep_message(matching *m, const trk_operation *send, const trk_operation *receive,
                                trk_error *err)
 {
     trk_view_message message = { .sent = trk_view_time(m->view, send->time),
@@ -127,8 +126,8 @@ static trk_status keep_message(matching *m, const trk_end *send, const trk_end *
                                  .bytes = send->bytes,
                                  .sender = send->location,
                                  .receiver = receive->location,
-                                 .comm = send->channel.comm,
-                                 .tag = send->channel.tag };
+                                 .comm = send->key.comm,
+                                 .tag = send->key.tag };
     uint64_t earliest = TRK_MIN(message.sent, message.received);
     uint64_t latest = TRK_MAX(message.sent, message.received), lot = trk_view_lot(&message);
 
@@ -141,24 +140,21 @@ static trk_status keep_message(matching *m, const trk_end *send, const trk_end *
         if (open->members == NODE_MESSAGES)
             TRK_TRY(store_node(m->view, open, &m->view->samples[grade], err));
     }
-    add_sum(m->sums, (pair_sum){ (uint64_t)send->channel.sender << 32 | send->channel.receiver,
+    add_sum(m->sums, (pair_sum){ (uint64_t)send->key.sender << 32 | send->key.receiver,
                                  { 1, message.bytes } });
     widen(m->sums, earliest, latest);
     return m->sums->members == NODE_MESSAGES * NODE_CHILDREN ? close_sums(m, 0, err) : TRK_OK;
 }
 
-static trk_status pair_settled_ends(matching *m, trk_error *err)
+static trk_status keep_matches(matching *m, trk_error *err)
 {
-    for (const trk_end *end; (end = trk_messages_next(&m->tracker));) {
-        const trk_end *other = trk_matcher_add(&m->matcher, &m->tracker, end);
-        if (other)
-            TRK_TRY(end->side == TRK_SEND ? keep_message(m, end, other, err)
-                                          : keep_message(m, other, end, err));
-    }
-    return m->tracker.failed || m->matcher.failed ? trk_fail_memory(err) : TRK_OK;
+    for (const trk_match *match; (match = trk_matcher_next(&m->matcher));)
+        if (match->kind == TRK_MATCH_MESSAGE && match->whole)
+            TRK_TRY(keep_message(m, &match->parts[TRK_SEND], &match->parts[TRK_RECEIVE], err));
+    return trk_spill_check(&m->spill, err);
 }
 
-/* A band is whole processes, so order within a block is all that the tracker needs. */
+/* A band is whole processes, so order within a block is all that the matcher needs. */
 static trk_status match_block(matching *m, const trk_batch *block, trk_error *err)
 {
     trk_stream *stream;
@@ -166,7 +162,7 @@ static trk_status match_block(matching *m, const trk_batch *block, trk_error *er
 
     trk_batch_clear(&m->ends);
     for (size_t i = 0; i < block->count; i++)
-        if (trk_is_wide(&block->events[i]) && trk_messages_heed(trk_kind(&block->events[i])))
+        if (trk_is_wide(&block->events[i]) && trk_is_request(trk_kind(&block->events[i])))
             trk_batch_copy(&m->ends, block, &block->events[i]);
     if (m->ends.failed)
         return trk_fail_memory(err);
@@ -175,8 +171,8 @@ static trk_status match_block(matching *m, const trk_batch *block, trk_error *er
     TRK_TRY(trk_merge_batch(&m->ends, &stream, err));
     while (st == TRK_OK && (st = trk_stream_next(stream, &m->merged, err)) == TRK_OK) {
         for (size_t i = 0; i < m->merged.count && st == TRK_OK; i++) {
-            trk_messages_step(&m->tracker, m->view->facts.defs, &m->merged, &m->merged.events[i]);
-            st = pair_settled_ends(m, err);
+            trk_requests_take(&m->matcher.requests, &m->merged, &m->merged.events[i], 0);
+            st = keep_matches(m, err);
         }
     }
     trk_stream_close(stream);
@@ -191,25 +187,24 @@ static trk_status match_all(matching *m, trk_view_worker *w, trk_error *err)
         TRK_TRY(trk_view_read(w, &index->blocks.items[i], err));
         TRK_TRY(match_block(m, &w->batch, err));
     }
-    trk_messages_finish(&m->tracker);
-    TRK_TRY(pair_settled_ends(m, err));
+    trk_matcher_finish(&m->matcher);
+    TRK_TRY(keep_matches(m, err));
     for (size_t grade = 0; grade < TRK_VIEW_GRADES; grade++)
         if (m->samples[grade].members)
             TRK_TRY(store_node(m->view, &m->samples[grade], &m->view->samples[grade], err));
     for (size_t height = 0; height < TRK_VIEW_HEIGHTS; height++)
         if (m->sums[height].members)
             TRK_TRY(close_sums(m, height, err));
-    if (m->matcher.skipped)
-        trk_note(w->view->input->ctx,
-                 "more than %d sends and receives waited for their partners at once, so some "
-                 "messages are not shown",
-                 MOST_WAITING_ENDS);
     return TRK_OK;
 }
 
 trk_status trk_view_match_messages(trk_view_worker *w, trk_error *err)
 {
-    matching m = { w->view, .matcher.limit = MOST_WAITING_ENDS, .merged.limit = MERGED_EVENTS };
+    matching m = { w->view, .spill.room = w->view->input->ctx->memory / 8,
+                   .merged.limit = MERGED_EVENTS };
+
+    m.matcher = trk_matcher_new(w->view->facts.defs, &m.spill);
+
     trk_status st = match_all(&m, w, err);
 
     for (size_t grade = 0; grade < TRK_VIEW_GRADES; grade++)
@@ -219,7 +214,7 @@ trk_status trk_view_match_messages(trk_view_worker *w, trk_error *err)
         trk_vec_free(&m.sums[height].sums);
         trk_map_free(&m.sums[height].sum_of);
     }
-    trk_messages_free(&m.tracker);
+
     trk_matcher_free(&m.matcher);
     trk_batch_free(&m.ends);
     trk_batch_free(&m.merged);

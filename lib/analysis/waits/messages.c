@@ -8,18 +8,11 @@
 /* SCOUT remembers this many late senders of a location. */
 enum { LATE_SENDERS = 100 };
 
-/* Past the budget, a channel or a location may still have a backlog of this size. */
-enum { SMALL_BACKLOG = 64 };
-
-/* The words of a trk_post: the call that posts it, and the call that completes a send or the
- * message of a receive. */
-enum { POSTED_IN, COMPLETED };
-
 typedef struct {
     uint32_t calls[TRK_MESSAGE_CALLS]; /* held, or 0 */
     uint64_t sent_at, bytes;
-    uint32_t next;
-    bool queued, settled; /* it is given back once it is settled and no longer queued */
+    uint32_t next; /* in its inbox */
+    bool matched;  /* or known to have no send */
 } message;
 
 typedef struct {
@@ -29,7 +22,7 @@ typedef struct {
 } late_message;
 
 typedef struct {
-    uint32_t first, last, count;
+    uint32_t first, last;
     message awaited; /* of the latest receiving call; it holds its calls */
     /* A ring from `oldest` on. A receive takes out all that were sent after its own message, so the
      * times of sending ascend. */
@@ -37,20 +30,17 @@ typedef struct {
     uint32_t oldest, late_count;
 } inbox;
 
+/* The user words of an operation are the call that posts it, and the call that completes a send or
+ * the message of a receive. */
 typedef struct trk_replay_messages {
-    trk_messages tracker;
     trk_matcher matcher;
-    TRK_POOL(message) pool;
-    inbox *inboxes;
-    size_t waiting; /* ends in the matcher, and queued messages */
-    uint64_t examined;
+    trk_pool messages;
+    inbox *inboxes; /* by location */
 } state;
 
-static bool is_crowded(const trk_replay *r, uint64_t backlog)
+static message *message_at(trk_replay *r, uint32_t number)
 {
-    size_t spare = backlog > SMALL_BACKLOG ? 0 : (size_t)SMALL_BACKLOG * r->w->locations;
-
-    return r->messages->waiting > r->budget + spare;
+    return trk_pool_at(&r->messages->messages, number);
 }
 
 static void release_calls(trk_replay *r, message *m)
@@ -61,16 +51,16 @@ static void release_calls(trk_replay *r, message *m)
     }
 }
 
-static const trk_held_call *call_at(const trk_replay *r, const message *m, size_t role)
+static const trk_held_call *call_at(trk_replay *r, const message *m, size_t role)
 {
     static const size_t same[TRK_MESSAGE_CALLS] = {
         [TRK_SEND_COMPLETION] = TRK_SENDER, [TRK_RECEIVE_POST] = TRK_RECEIVER
     };
 
-    return trk_pool_at(&r->calls, m->calls[m->calls[role] ? role : same[role]]);
+    return trk_held(r, m->calls[m->calls[role] ? role : same[role]]);
 }
 
-static trk_instance instance_of(const trk_replay *r, const message *m, trk_call *calls)
+static trk_instance instance_of(trk_replay *r, const message *m, trk_call *calls)
 {
     for (size_t i = 0; i < TRK_MESSAGE_CALLS; i++) {
         calls[i] = call_at(r, m, i)->call;
@@ -138,7 +128,6 @@ static void examine(trk_replay *r, inbox *box, message *m)
 {
     trk_call calls[TRK_MESSAGE_CALLS];
 
-    r->messages->examined++;
     trk_replay_offer(r, TRK_AT_MESSAGE, instance_of(r, m, calls));
     if (box->awaited.calls[TRK_RECEIVER] != m->calls[TRK_RECEIVER])
         offer_awaited(r, box);
@@ -151,173 +140,122 @@ static void examine(trk_replay *r, inbox *box, message *m)
     }
 }
 
-static bool is_ready(const trk_replay *r, const message *m)
+static bool is_ready(trk_replay *r, const message *m)
 {
-    for (size_t i = 0; i < TRK_MESSAGE_CALLS; i++)
-        if (m->calls[i] && !trk_pool_at(&r->calls, m->calls[i])->ended)
+    for (size_t i = 0; m->matched && i < TRK_MESSAGE_CALLS; i++)
+        if (m->calls[i] && !trk_held(r, m->calls[i])->ended)
             return false;
-    return m->settled;
+    return m->matched;
 }
 
 static void drain(trk_replay *r, inbox *box)
 {
-    state *s = r->messages;
-
-    while (box->count) {
+    while (box->first && !trk_replay_failed(r)) {
         uint32_t number = box->first;
-        message *m = trk_pool_at(&s->pool, number);
-        bool ready = is_ready(r, m);
-        if (!ready && !is_crowded(r, box->count))
+        message *m = message_at(r, number);
+        if (!is_ready(r, m))
             return;
 
         trk_call receiver = call_at(r, m, TRK_RECEIVER)->call;
         receiver.received = m->bytes;
         trk_replay_offer(r, TRK_AT_RECEIPT, (trk_instance){ &receiver, 1, .bytes = m->bytes });
-        if (ready && m->calls[TRK_SENDER])
+        if (m->calls[TRK_SENDER])
             examine(r, box, m);
         release_calls(r, m);
         box->first = m->next;
-        box->count--;
-        s->waiting--;
-        m->queued = false;
-        if (m->settled)
-            trk_pool_give(r->w, &s->pool, number);
+        trk_pool_give(&r->messages->messages, number);
     }
 }
 
-static uint32_t enqueue(trk_replay *r, const trk_end *end)
+static uint32_t enqueue(trk_replay *r, uint32_t location, uint64_t bytes)
 {
-    state *s = r->messages;
-    inbox *box = &s->inboxes[end->location];
+    inbox *box = &r->messages->inboxes[location];
 
     drain(r, box);
 
-    uint32_t call = trk_replay_hold(r, end->location), number = trk_pool_take(r->w, &s->pool);
-    if (r->w->failed)
-        return 0;
-    *trk_pool_at(&s->pool, number) = (message){ .calls[TRK_RECEIVER] = call,
-                                                .bytes = end->bytes == UINT64_MAX ? 0 : end->bytes,
-                                                .queued = true };
-    *(box->count++ ? &trk_pool_at(&s->pool, box->last)->next : &box->first) = number;
-    s->waiting++;
+    uint32_t call = trk_replay_hold(r, location), number = trk_pool_take(&r->messages->messages);
+    *message_at(r, number) = (message){ .calls[TRK_RECEIVER] = call, .bytes = bytes };
+    *(box->first ? &message_at(r, box->last)->next : &box->first) = number;
     return box->last = number;
 }
 
-/* Ends the matching of a send, a receive or both; the other may be NULL. */
-static void settle(trk_replay *r, const trk_end *send, const trk_end *receive)
+static void take_match(trk_replay *r, const trk_match *match)
 {
-    state *s = r->messages;
-    uint32_t number = receive ? (uint32_t)receive->post.user[COMPLETED] : 0;
-    message unqueued = { 0 }, *m = number ? trk_pool_at(&s->pool, number) : &unqueued;
+    const trk_operation *send = trk_message_end(match, TRK_SEND);
+    const trk_operation *receive = trk_message_end(match, TRK_RECEIVE);
+    uint32_t number = receive ? (uint32_t)receive->user[TRK_COMPLETION] : 0;
+    message unreceived = { 0 }, *m = number ? message_at(r, number) : &unreceived;
 
     if (receive)
-        m->calls[TRK_RECEIVE_POST] = (uint32_t)receive->post.user[POSTED_IN];
+        m->calls[TRK_RECEIVE_POST] = (uint32_t)receive->user[TRK_POSTING];
     if (send) {
-        m->calls[TRK_SENDER] = (uint32_t)send->post.user[POSTED_IN];
-        m->calls[TRK_SEND_COMPLETION] = (uint32_t)send->post.user[COMPLETED];
+        m->calls[TRK_SENDER] = (uint32_t)send->user[TRK_POSTING];
+        m->calls[TRK_SEND_COMPLETION] = (uint32_t)send->user[TRK_COMPLETION];
         m->sent_at = send->time;
-        m->bytes = send->bytes == UINT64_MAX ? 0 : send->bytes;
+        m->bytes = trk_known_bytes(send->bytes);
     }
-    r->w->doubts[TRK_EARLY_RECEIVES] += send && receive && receive->time < send->time;
-    m->settled = true;
-    if (m->queued)
-        return;
-    release_calls(r, m);
-    if (number)
-        trk_pool_give(r->w, &s->pool, number);
+    m->matched = true;
+    if (!number)
+        release_calls(r, m);
+
+    if (send && receive)
+        r->w->doubts[TRK_EARLY_RECEIVES] += receive->time < send->time;
+    else if (match->kind == TRK_MATCH_MESSAGE)
+        r->w->doubts[send ? TRK_LONE_SENDS : TRK_LONE_RECEIVES]++;
 }
 
-static void settle_pair(trk_replay *r, const trk_end *end, const trk_end *partner)
+static void take_matches(trk_replay *r)
 {
-    if (end->side == TRK_SEND)
-        settle(r, end, partner);
-    else
-        settle(r, partner, end);
-}
-
-static void match(trk_replay *r, const trk_end *end)
-{
-    state *s = r->messages;
-
-    if (end->ordinal == TRK_NO_ORDINAL) {
-        settle_pair(r, end, NULL);
-        return;
-    }
-
-    uint64_t partners = s->tracker.channels.counts.items[end->number].of[!end->side];
-    if (end->ordinal < partners) {
-        const trk_end *partner = trk_matcher_add(&s->matcher, &s->tracker, end);
-        s->waiting -= partner != NULL;
-        settle_pair(r, end, partner);
-    } else if (is_crowded(r, end->ordinal - partners)) {
-        settle_pair(r, end, NULL);
-    } else {
-        trk_matcher_add(&s->matcher, &s->tracker, end);
-        s->waiting++;
-    }
-}
-
-static void match_settled(trk_replay *r)
-{
-    state *s = r->messages;
-
-    for (const trk_end *end; !r->w->failed && (end = trk_messages_next(&s->tracker));)
-        match(r, end);
-    r->w->failed |= s->tracker.failed || s->matcher.failed;
-}
-
-static void note_send(trk_replay *r, trk_end *end)
-{
-    trk_call call = trk_replay_call(r, end->location, false);
-
-    call.sent = end->bytes == UINT64_MAX ? 0 : end->bytes;
-    trk_replay_offer(r, TRK_AT_SEND, (trk_instance){ &call, 1, .bytes = call.sent });
-    end->post.user[POSTED_IN] = trk_replay_hold(r, end->location);
+    for (const trk_match *match; (match = trk_matcher_next(&r->messages->matcher));)
+        if (match->parts->key.series == TRK_SERIES_OF_MESSAGES)
+            take_match(r, match);
 }
 
 static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
 {
-    trk_end *end = trk_messages_step(&r->messages->tracker, r->defs, batch, ev).end;
     trk_event_kind kind = trk_kind(ev);
+    uint32_t location = trk_location(ev), user = 0;
+    uint64_t bytes =
+        trk_has_envelope(kind) ? trk_known_bytes(trk_fields(batch, ev)[TRK_MSG_BYTES]) : 0;
 
-    if (end && trk_is_send(kind))
-        note_send(r, end);
-    else if (end && trk_is_receive(kind))
-        end->post.user[COMPLETED] = enqueue(r, end);
-    else if (end && kind == TRK_EV_MPI_IRECV_REQUEST)
-        end->post.user[POSTED_IN] = trk_replay_hold(r, trk_location(ev));
-    else if (end && kind == TRK_EV_MPI_ISEND_COMPLETE)
-        end->post.user[COMPLETED] = trk_replay_hold(r, trk_location(ev));
-    match_settled(r);
+    if (!trk_is_request(kind))
+        return;
+    if (trk_is_send(kind)) {
+        trk_call call = trk_replay_call(r, location, false);
+        call.sent = bytes;
+        trk_replay_offer(r, TRK_AT_SEND, (trk_instance){ &call, 1, .bytes = bytes });
+    }
+    if (trk_is_receive(kind))
+        user = enqueue(r, location, bytes);
+    else if (trk_is_send(kind) || kind == TRK_EV_MPI_ISEND_COMPLETE ||
+             kind == TRK_EV_MPI_IRECV_REQUEST)
+        user = trk_replay_hold(r, location);
+    if (!trk_requests_take(&r->messages->matcher.requests, batch, ev, user))
+        trk_replay_release(r, user);
+    take_matches(r);
 }
 
 static void finish(trk_replay *r)
 {
     state *s = r->messages;
-    uint64_t *doubts = r->w->doubts, pairs = 0;
 
-    trk_messages_finish(&s->tracker);
-    match_settled(r);
-    for (const trk_end *end; !r->w->failed && (end = trk_matcher_drain(&s->matcher));)
-        settle_pair(r, end, NULL);
-    for (uint32_t l = 0; l < r->w->locations && !r->w->failed; l++) {
+    trk_matcher_finish(&s->matcher);
+    take_matches(r);
+    for (uint32_t l = 0; l < r->w->locations && !trk_replay_failed(r); l++) {
         drain(r, &s->inboxes[l]);
         offer_awaited(r, &s->inboxes[l]);
     }
-    for (size_t i = 0; i < s->tracker.channels.counts.count; i++) {
-        const uint64_t *ends = s->tracker.channels.counts.items[i].of;
-        uint64_t both = TRK_MIN(ends[TRK_SEND], ends[TRK_RECEIVE]);
-        doubts[TRK_LONE_SENDS] += ends[TRK_SEND] - both;
-        doubts[TRK_LONE_RECEIVES] += ends[TRK_RECEIVE] - both;
-        pairs += both;
-    }
-    doubts[TRK_UNEXAMINED] = pairs - s->examined;
 }
 
 static bool begin(trk_replay *r)
 {
-    return (r->messages = calloc(1, sizeof(state))) &&
-           (r->messages->inboxes = trk_zeroed(r->w->locations, sizeof(inbox)));
+    state *s = r->messages = calloc(1, sizeof *s);
+
+    if (!s)
+        return false;
+    s->matcher = trk_matcher_new(r->defs, &r->spill);
+    s->messages = TRK_POOL(&r->spill, message);
+    return (s->inboxes = trk_zeroed(r->w->locations, sizeof(inbox)));
 }
 
 static void end(trk_replay *r)
@@ -329,10 +267,10 @@ static void end(trk_replay *r)
     for (uint32_t l = 0; s->inboxes && l < r->w->locations; l++)
         trk_vec_free(&s->inboxes[l].late);
     free(s->inboxes);
-    trk_pool_free(&s->pool);
+    trk_pool_free(&s->messages);
     trk_matcher_free(&s->matcher);
-    trk_messages_free(&s->tracker);
+
     free(s);
 }
 
-const trk_replay_part trk_replay_messages = { TRK_CLASS_P2P, begin, take, finish, end };
+const trk_replay_part trk_replay_messages = { TRK_CLASS_MPI, begin, take, finish, end };

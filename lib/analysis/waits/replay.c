@@ -1,9 +1,6 @@
 /* The pass itself: call stacks, own time, and the calls that the other parts hold on to. */
 #include "lib/analysis/waits/replay.h"
 
-/* What an end or a call that waits for its partner takes in all, roughly. */
-enum { BYTES_PER_WAITING = 512 };
-
 static const trk_replay_part *const parts[] = { &trk_replay_messages, &trk_replay_collectives,
                                                 &trk_replay_windows, &trk_replay_teams };
 
@@ -62,35 +59,37 @@ uint32_t trk_replay_hold(trk_replay *r, uint32_t location)
     trk_frame *frame = mpi_frame(r, location);
     uint32_t number = held_by(frame);
 
-    if (!number && (number = trk_pool_take(r->w, &r->calls))) {
-        *trk_pool_at(&r->calls, number) = (trk_held_call){
-            .call = trk_replay_call(r, location, false), .holders = frame != NULL, .ended = !frame
-        };
+    if (!number && (number = trk_pool_take(&r->calls))) {
+        *trk_held(r, number) = (trk_held_call){ .call = trk_replay_call(r, location, false),
+                                                .holders = frame != NULL,
+                                                .ended = !frame };
         if (frame)
             frame->user[TRK_FRAME_PATH] |= (uint64_t)number << 32;
     }
     if (number)
-        trk_pool_at(&r->calls, number)->holders++;
+        trk_held(r, number)->holders++;
     return number;
 }
 
 void trk_replay_release(trk_replay *r, uint32_t call)
 {
-    if (call && --trk_pool_at(&r->calls, call)->holders == 0)
-        trk_pool_give(r->w, &r->calls, call);
+    if (call && --trk_held(r, call)->holders == 0)
+        trk_pool_give(&r->calls, call);
 }
 
-static void do_duty(trk_replay *r, trk_held_call *held)
+/* The doers use other calls, which may push this one out of memory. */
+static void do_duty(trk_replay *r, uint32_t number)
 {
     static void (*const doers[])(trk_replay *, const trk_call *, trk_duty) = {
         [TRK_DUTY_COLLECTIVE] = trk_replay_join_collective,
         [TRK_DUTY_TRANSFER] = trk_replay_transfer,
         [TRK_DUTY_EPOCH] = trk_replay_epoch,
     };
+    trk_held_call held = *trk_held(r, number);
 
-    if (held->duty.kind != TRK_NO_DUTY && !r->w->failed)
-        doers[held->duty.kind](r, &held->call, held->duty);
-    held->duty.kind = TRK_NO_DUTY;
+    trk_held(r, number)->duty.kind = TRK_NO_DUTY;
+    if (held.duty.kind != TRK_NO_DUTY && !trk_replay_failed(r))
+        doers[held.duty.kind](r, &held.call, held.duty);
 }
 
 /* A call has room for one duty. A second one cuts it in two, so that no time is charged twice. */
@@ -101,14 +100,15 @@ void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call)
     if (!number)
         return;
 
-    trk_held_call *held = trk_pool_at(&r->calls, number);
+    trk_held_call *held = trk_held(r, number);
     uint64_t enter = held->duty.kind == TRK_NO_DUTY ? call->enter : held->call.leave;
-    do_duty(r, held);
+    do_duty(r, number);
+    held = trk_held(r, number);
     held->call = *call;
     held->call.enter = enter;
     held->duty = duty;
     if (held->ended)
-        do_duty(r, held);
+        do_duty(r, number);
     trk_replay_release(r, number);
 }
 
@@ -116,7 +116,7 @@ trk_duty *trk_replay_duty(trk_replay *r, uint32_t location)
 {
     uint32_t number = held_by(mpi_frame(r, location));
 
-    return number ? &trk_pool_at(&r->calls, number)->duty : NULL;
+    return number ? &trk_held(r, number)->duty : NULL;
 }
 
 static void end_notable_call(trk_replay *r, uint32_t location, const trk_frame *frame)
@@ -128,11 +128,11 @@ static void end_notable_call(trk_replay *r, uint32_t location, const trk_frame *
     if (call.kind >= TRK_REGION_IS_PARALLEL)
         trk_replay_leave_construct(r, &call);
     if (number) {
-        trk_held_call *held = trk_pool_at(&r->calls, number);
+        trk_held_call *held = trk_held(r, number);
         held->call.leave = call.leave;
         held->call.own = call.own;
         held->ended = true;
-        do_duty(r, held);
+        do_duty(r, number);
         trk_replay_release(r, number);
     }
 }
@@ -205,7 +205,7 @@ static void take_other(trk_replay *r, const trk_batch *batch, const trk_event *e
         r->w->failed |= t->stack.failed;
         follow(r, trk_location(ev), step);
     }
-    for (size_t i = 0; i < TRK_COUNT(parts) && !r->w->failed; i++)
+    for (size_t i = 0; i < TRK_COUNT(parts) && !trk_replay_failed(r); i++)
         if (classes & parts[i]->classes)
             parts[i]->take(r, batch, ev);
 }
@@ -240,7 +240,7 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
         if (TRK_UNLIKELY(w->failed))
             return trk_fail_memory(lane->err);
     }
-    return TRK_OK;
+    return trk_spill_check(&r->spill, lane->err);
 }
 
 static bool begin(trk_replay *r)
@@ -287,7 +287,7 @@ static void finish(trk_replay *r)
 {
     for (uint32_t l = 0; l < r->w->locations && !r->w->failed; l++)
         end_calls(r, l);
-    for (size_t i = 0; i < TRK_COUNT(parts) && !r->w->failed; i++)
+    for (size_t i = 0; i < TRK_COUNT(parts) && !trk_replay_failed(r); i++)
         parts[i]->finish(r);
     find_masters(r);
     trk_waits_arrange_paths(r->w);
@@ -312,15 +312,15 @@ static void end(trk_replay *r)
 trk_status trk_waits_run(trk_waits *w, trk_pipeline *pipeline, trk_error *err)
 {
     static const trk_stage_ops consumer = { .order = TRK_BY_TIME, .batch = take_batch };
-    trk_replay r = { .w = w,
-                     .defs = w->defs,
-                     .budget = pipeline->ctx->memory / 8 / BYTES_PER_WAITING };
+    trk_replay r = { .w = w, .defs = w->defs, .spill.room = pipeline->ctx->memory / 8 };
 
+    r.calls = TRK_POOL(&r.spill, trk_held_call);
     w->start = w->defs->clock.start;
     trk_status st =
         begin(&r) ? trk_pipeline_run(pipeline, &consumer, &r, err) : trk_fail_memory(err);
     if (st == TRK_OK)
         finish(&r);
     end(&r);
-    return st == TRK_OK && w->failed ? trk_fail_memory(err) : st;
+    TRK_TRY(st);
+    return w->failed ? trk_fail_memory(err) : trk_spill_check(&r.spill, err);
 }

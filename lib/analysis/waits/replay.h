@@ -1,37 +1,21 @@
 /* The pass that turns events into calls, and calls into the instances that patterns look at.
  *
- * Running out of memory sets w->failed. The event at hand is then abandoned, and the pass ends. */
+ * After a failure the event at hand is abandoned, and the pass ends. */
 #ifndef TRK_ANALYSIS_WAITS_REPLAY_H
 #define TRK_ANALYSIS_WAITS_REPLAY_H
 
 #include "lib/analysis/waits/waits.h"
 #include "lib/calls/stack.h"
-#include "lib/track/collectives.h"
-
-/* Items that are known by a number from 1, which is used again once it has been given back. */
-#define TRK_POOL(type)     \
-    struct {               \
-        TRK_VEC(type) all; \
-        trk_u32_vec spare; \
-    }
-
-/* The number of an item, with whatever it held before, or zeroed if new. 0 if memory runs out. */
-#define trk_pool_take(w, pool)                                                           \
-    ((pool)->spare.count ? (pool)->spare.items[--(pool)->spare.count]                    \
-     : trk_vec_reserve(&(pool)->all, 1)                                                  \
-         ? (memset(&(pool)->all.items[(pool)->all.count], 0, sizeof *(pool)->all.items), \
-            (uint32_t)++(pool)->all.count)                                               \
-         : ((w)->failed = true, 0u))
-#define trk_pool_at(pool, number) (&(pool)->all.items[(number)-1])
-#define trk_pool_give(w, pool, number) ((w)->failed |= !trk_vec_push(&(pool)->spare, number))
-#define trk_pool_free(pool) (trk_vec_free(&(pool)->all), trk_vec_free(&(pool)->spare))
+#include "lib/match/matcher.h"
 
 /* What an event has left to be done once its call has ended. */
 typedef struct {
     enum { TRK_NO_DUTY, TRK_DUTY_COLLECTIVE, TRK_DUTY_TRANSFER, TRK_DUTY_EPOCH } kind;
-    uint32_t scope; /* the number of a series, or of a process's view of a window */
-    uint32_t what;  /* the operation, the target process, or the group */
-    /* Of a collective: its ordinal. Of a transfer: the times of its start and, or 0, its end. */
+    uint32_t
+        scope;     /* the communicator or window of a collective, or a process's view of a window */
+    uint32_t what; /* the operation, the target process, or the group */
+    /* Of a collective: its ordinal and its trk_series. Of a transfer: the times of its start and,
+     * or 0, its end. */
     uint64_t first, second;
 } trk_duty;
 
@@ -53,18 +37,34 @@ typedef struct {
 typedef struct {
     trk_waits *w;
     const trk_defs *defs;
-    size_t budget; /* how many ends or calls may wait for their partners */
+    trk_spill spill; /* for all that waits for its partners */
     trk_thread *threads;
     trk_map path_of; /* by parent << 32 | region reference */
     trk_intern region_names;
     trk_u32_vec patterns[TRK_AT_COUNT];
-    TRK_POOL(trk_held_call) calls;
+    trk_pool calls; /* of trk_held_call */
 
     struct trk_replay_messages *messages;
     struct trk_replay_collectives *collectives;
     struct trk_replay_windows *windows;
     struct trk_replay_teams *teams;
 } trk_replay;
+
+static inline bool trk_replay_failed(const trk_replay *r)
+{
+    return r->w->failed || r->spill.failed;
+}
+
+static inline trk_held_call *trk_held(trk_replay *r, uint32_t call)
+{
+    return trk_pool_at(&r->calls, call);
+}
+
+/* A number of bytes, with 0 for an unknown one. */
+static inline uint64_t trk_known_bytes(uint64_t bytes)
+{
+    return bytes == UINT64_MAX ? 0 : bytes;
+}
 
 /* Runs the patterns of an occasion. */
 void trk_replay_offer(trk_replay *r, trk_occasion occasion, trk_instance in);
@@ -148,9 +148,9 @@ void trk_replay_join_collective(trk_replay *r, const trk_call *call, trk_duty du
 void trk_replay_transfer(trk_replay *r, const trk_call *call, trk_duty duty);
 void trk_replay_epoch(trk_replay *r, const trk_call *call, trk_duty duty);
 
-/* Ends a process's epoch on a window at a fence. Appends the process and each of its targets to
- * *pairs, as origin << 32 | target, and returns the end of its last transfer, or 0. */
-uint64_t trk_replay_fence(trk_replay *r, uint32_t window, uint32_t process, trk_u64_vec *pairs);
+/* Ends a process's epoch on a window at a fence. Replaces the content of *targets by the processes
+ * that it has accessed, and returns the end of its last transfer, or 0. */
+uint64_t trk_replay_fence(trk_replay *r, uint32_t window, uint32_t process, trk_u32_vec *targets);
 
 /* teams.c */
 

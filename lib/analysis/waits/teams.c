@@ -45,11 +45,17 @@ typedef struct {
 } handover;
 
 typedef struct trk_replay_teams {
-    TRK_POOL(team) pool;
+    trk_spill unlimited; /* teams hold vectors, and are only as many as are nested */
+    trk_pool pool;
     member *members;
     trk_map lock_of; /* by process << 32 | lock: the position + 1 */
     TRK_VEC(handover) locks;
 } state;
+
+static team *team_at(const trk_replay *r, uint32_t number)
+{
+    return trk_pool_at(&r->teams->pool, number);
+}
 
 static void offer_barrier(trk_replay *r, call_vec *calls)
 {
@@ -80,25 +86,26 @@ static void offer_region(trk_replay *r, const team *t, trk_call call)
 
 static void release(trk_replay *r, uint32_t number)
 {
-    team *t = trk_pool_at(&r->teams->pool, number);
+    team *t = team_at(r, number);
 
     if (--t->holders)
         return;
     offer_barrier(r, &t->barriers[0].calls);
     offer_barrier(r, &t->barriers[1].calls);
-    trk_pool_give(r->w, &r->teams->pool, number);
+    trk_pool_give(&r->teams->pool, number);
 }
 
 static uint32_t fork_team(trk_replay *r, uint32_t location, bool implied)
 {
     const trk_thread *thread = &r->threads[location];
     const trk_frame *top = trk_stack_top(&thread->stack);
-    uint32_t number = trk_pool_take(r->w, &r->teams->pool);
+    uint32_t number = trk_pool_take(&r->teams->pool);
 
+    r->w->failed |= !number;
     if (!number)
         return 0;
 
-    team *t = trk_pool_at(&r->teams->pool, number);
+    team *t = team_at(r, number);
     *t = (team){ .master = location,
                  .implied = implied,
                  .path = trk_thread_path(thread),
@@ -131,7 +138,7 @@ static void take_master_time(trk_replay *r, team *t)
     }
 }
 
-static void join_cluster(trk_replay *r, uint32_t location, bool recorded)
+static void join_team(trk_replay *r, uint32_t location, bool recorded)
 {
     trk_u32_vec *forks = &r->teams->members[location].forks;
 
@@ -139,7 +146,7 @@ static void join_cluster(trk_replay *r, uint32_t location, bool recorded)
         return;
 
     uint32_t number = forks->items[--forks->count];
-    team *t = trk_pool_at(&r->teams->pool, number);
+    team *t = team_at(r, number);
     t->joined = true;
     if (recorded) {
         t->join = r->threads[location].now;
@@ -159,7 +166,7 @@ static uint32_t find_team(const trk_replay *r, uint32_t location, uint32_t comm)
     const trk_u32_vec *forks = &s->members[location].forks;
     uint32_t master = trk_rank_location(ranks, comm, location, 0);
 
-    if (forks->count && !trk_pool_at(&s->pool, forks->items[forks->count - 1])->entered)
+    if (forks->count && !team_at(r, forks->items[forks->count - 1])->entered)
         return forks->items[forks->count - 1];
     if (master == TRK_NONE || ranks->process_of[master] != ranks->process_of[location])
         master = ranks->processes[ranks->process_of[location]].master;
@@ -167,7 +174,7 @@ static uint32_t find_team(const trk_replay *r, uint32_t location, uint32_t comm)
         return 0;
     forks = &s->members[master].forks;
     for (size_t i = forks->count; i-- > 0 && forks->count - i <= FORK_REACH;)
-        if (trk_pool_at(&s->pool, forks->items[i])->comm == comm)
+        if (team_at(r, forks->items[i])->comm == comm)
             return forks->items[i];
     return forks->count ? forks->items[forks->count - 1] : 0;
 }
@@ -201,7 +208,7 @@ static membership *begin_team(trk_replay *r, uint32_t location, uint32_t comm, b
         return NULL;
     }
     if (number) {
-        team *t = trk_pool_at(&r->teams->pool, number);
+        team *t = team_at(r, number);
         t->holders++;
         thread->base = t->path;
         if (t->master == location) {
@@ -256,7 +263,7 @@ void trk_replay_leave_construct(trk_replay *r, const trk_call *call)
     if (!in || !in->team)
         return;
 
-    team *t = trk_pool_at(&r->teams->pool, in->team);
+    team *t = team_at(r, in->team);
     if (call->kind != TRK_REGION_IS_PARALLEL) {
         leave_barrier(r, t, in->barriers++, call);
         return;
@@ -265,7 +272,7 @@ void trk_replay_leave_construct(trk_replay *r, const trk_call *call)
         return;
     in->depth = TRK_NONE;
     if (t->implied && !t->joined)
-        join_cluster(r, t->master, false);
+        join_team(r, t->master, false);
     else if (!t->implied && t->joined)
         offer_region(r, t, *call);
     else if (!t->implied)
@@ -309,7 +316,7 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
         break;
     case TRK_EV_OMP_JOIN:
     case TRK_EV_THREAD_JOIN:
-        join_cluster(r, location, true);
+        join_team(r, location, true);
         break;
     case TRK_EV_THREAD_TEAM_BEGIN:
         begin_team(r, location, (uint32_t)fields[0], true);
@@ -337,14 +344,19 @@ static void finish(trk_replay *r)
         while (r->teams->members[l].memberships.count)
             end_team(r, l);
         while (r->teams->members[l].forks.count)
-            join_cluster(r, l, false);
+            join_team(r, l, false);
     }
 }
 
 static bool begin(trk_replay *r)
 {
-    return (r->teams = calloc(1, sizeof(state))) &&
-           (r->teams->members = trk_zeroed(r->w->locations, sizeof(member)));
+    state *s = r->teams = calloc(1, sizeof *s);
+
+    if (!s)
+        return false;
+    s->unlimited.room = SIZE_MAX / 2;
+    s->pool = TRK_POOL(&s->unlimited, team);
+    return (s->members = trk_zeroed(r->w->locations, sizeof(member)));
 }
 
 static void end(trk_replay *r)
@@ -357,7 +369,8 @@ static void end(trk_replay *r)
         trk_vec_free(&s->members[l].forks);
         trk_vec_free(&s->members[l].memberships);
     }
-    for (team *t = s->pool.all.items; s->pool.all.count--; t++) {
+    for (uint32_t number = 1; number <= s->pool.highest; number++) {
+        team *t = team_at(r, number);
         trk_vec_free(&t->regions);
         trk_vec_free(&t->barriers[0].calls);
         trk_vec_free(&t->barriers[1].calls);

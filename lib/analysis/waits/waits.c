@@ -15,8 +15,6 @@ const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT] = {
     [TRK_PARTIAL_COLLECTIVES] = { "unmatched_collectives",
                                   "unmatched collectives, which not all members call alike" },
     [TRK_LONE_EPOCHS] = { "unmatched_epochs", "unmatched one-sided epochs, without a partner" },
-    [TRK_UNEXAMINED] = { "unexamined_messages",
-                         "messages not examined, since too many were under way for --memory" },
     [TRK_BROKEN_CALLS] = { "broken_calls", "leaves that do not close the innermost call" },
 };
 

@@ -27,18 +27,21 @@ typedef struct {
     bool lone;
 } epoch;
 
-/* The words of a trk_post: the epoch, and an origin's record of the target or 0. */
+/* The user words of an operation: the epoch, and an origin's record of the target or 0. */
 enum { EPOCH, TARGET };
 
 typedef struct trk_replay_windows {
     TRK_VEC(view) views;
     trk_map view_of;   /* by window << 32 | process: the position + 1 */
     trk_map target_of; /* by view << 32 | process: the position + 1 */
-    TRK_POOL(epoch) epochs;
-    TRK_POOL(target) targets;
-    trk_messages ordinals;
+    trk_pool epochs, targets;
     trk_matcher matcher;
 } state;
+
+static epoch *epoch_at(trk_replay *r, uint64_t number)
+{
+    return trk_pool_at(&r->windows->epochs, (uint32_t)number);
+}
 
 static uint32_t view_for(trk_replay *r, uint32_t window, uint32_t process)
 {
@@ -81,18 +84,19 @@ void trk_replay_transfer(trk_replay *r, const trk_call *call, trk_duty duty)
     }
 }
 
-uint64_t trk_replay_fence(trk_replay *r, uint32_t window, uint32_t process, trk_u64_vec *pairs)
+uint64_t trk_replay_fence(trk_replay *r, uint32_t window, uint32_t process, trk_u32_vec *targets)
 {
     uint32_t number = view_for(r, window, process);
     uint64_t last = 0;
 
+    targets->count = 0;
     if (number == TRK_NONE)
         return 0;
 
     const view *v = &r->windows->views.items[number];
     for (size_t i = 0; i < v->targets.count; i++) {
         last = TRK_MAX(last, v->targets.items[i].last_end);
-        r->w->failed |= !trk_vec_push(pairs, (uint64_t)process << 32 | v->targets.items[i].process);
+        r->w->failed |= !trk_vec_push(targets, v->targets.items[i].process);
     }
     forget_targets(r->windows, number);
     return last;
@@ -115,35 +119,35 @@ static void offer_epoch(trk_replay *r, const epoch *e)
 
 static void release_epoch(trk_replay *r, uint32_t number)
 {
-    epoch *e = trk_pool_at(&r->windows->epochs, number);
+    epoch *e = epoch_at(r, number);
 
     if (--e->missing == 0) {
         offer_epoch(r, e);
-        trk_pool_give(r->w, &r->windows->epochs, number);
+        trk_pool_give(&r->windows->epochs, number);
     }
 }
 
-static void release_end(trk_replay *r, const trk_end *end, bool lone)
+static void release_end(trk_replay *r, const trk_operation *end, bool lone)
 {
-    trk_pool_at(&r->windows->epochs, end->post.user[EPOCH])->lone |= lone;
-    release_epoch(r, (uint32_t)end->post.user[EPOCH]);
-    if (end->post.user[TARGET])
-        trk_pool_give(r->w, &r->windows->targets, (uint32_t)end->post.user[TARGET]);
+    epoch_at(r, end->user[EPOCH])->lone |= lone;
+    release_epoch(r, (uint32_t)end->user[EPOCH]);
+    if (end->user[TARGET])
+        trk_pool_give(&r->windows->targets, (uint32_t)end->user[TARGET]);
 }
 
-static void pair(trk_replay *r, const trk_end *origin, const trk_end *exposer)
+static void pair(trk_replay *r, const trk_operation *origin, const trk_operation *exposer)
 {
     state *s = r->windows;
-    epoch *access = trk_pool_at(&s->epochs, origin->post.user[EPOCH]);
-    epoch *exposure = trk_pool_at(&s->epochs, exposer->post.user[EPOCH]);
+    epoch *access = epoch_at(r, origin->user[EPOCH]);
+    epoch *exposure = epoch_at(r, exposer->user[EPOCH]);
 
     if (exposure->calls[0].enter >= access->calls[2].enter)
         access->calls[2] = exposure->calls[0];
     if (access->calls[1].enter >= exposure->calls[2].enter)
         exposure->calls[2] = access->calls[1];
     exposure->last_end = TRK_MAX(exposure->last_end, access->calls[0].leave);
-    if (origin->post.user[TARGET]) {
-        const target *t = trk_pool_at(&s->targets, origin->post.user[TARGET]);
+    if (origin->user[TARGET]) {
+        const target *t = trk_pool_at(&s->targets, (uint32_t)origin->user[TARGET]);
         const trk_call calls[] = { t->longest, exposure->calls[0] };
         access->with_data++;
         exposure->with_data++;
@@ -154,37 +158,24 @@ static void pair(trk_replay *r, const trk_end *origin, const trk_end *exposer)
     release_end(r, exposer, false);
 }
 
-static void add_end(trk_replay *r, trk_end *end)
+static void add_end(trk_replay *r, const trk_operation *end)
 {
-    state *s = r->windows;
-    uint64_t skipped = s->matcher.skipped;
+    epoch_at(r, end->user[EPOCH])->missing++;
 
-    end->number = trk_tally_number(&s->ordinals.channels, &end->channel);
-    if (end->number == TRK_NONE) {
-        r->w->failed = true;
-        return;
-    }
-
-    uint64_t *counts = s->ordinals.channels.counts.items[end->number].of;
-    end->ordinal = counts[end->side]++;
-    trk_pool_at(&s->epochs, end->post.user[EPOCH])->missing++;
-
-    const trk_end *partner = trk_matcher_add(&s->matcher, &s->ordinals, end);
-    if (partner)
-        pair(r, end->side == TRK_SEND ? end : partner, end->side == TRK_SEND ? partner : end);
-    else if (end->ordinal < counts[!end->side] || s->matcher.skipped > skipped)
-        release_end(r, end, true);
-    r->w->failed |= s->matcher.failed;
+    const trk_match *match = trk_matcher_add(&r->windows->matcher, end);
+    if (match)
+        pair(r, &match->parts[TRK_SEND], &match->parts[TRK_RECEIVE]);
 }
 
 static uint32_t copy_target(trk_replay *r, uint32_t view_number, uint32_t process)
 {
     state *s = r->windows;
     const uint64_t *link = trk_map_find(&s->target_of, (uint64_t)view_number << 32 | process);
-    uint32_t number = link ? trk_pool_take(r->w, &s->targets) : 0;
+    uint32_t number = link ? trk_pool_take(&s->targets) : 0;
 
     if (number)
-        *trk_pool_at(&s->targets, number) = s->views.items[view_number].targets.items[*link - 1];
+        *(target *)trk_pool_at(&s->targets, number) =
+            s->views.items[view_number].targets.items[*link - 1];
     return number;
 }
 
@@ -195,23 +186,25 @@ static void close_epoch(trk_replay *r, const trk_call *call, trk_duty duty, uint
     const trk_def *group = trk_defs_get(r->defs, TRK_GROUPS, duty.what);
     view *v = &s->views.items[duty.scope];
     uint32_t self = ranks->process_of[call->location], size = group ? trk_group_size(group) : 0;
-    uint32_t number = trk_pool_take(r->w, &s->epochs);
+    uint32_t number = trk_pool_take(&s->epochs);
 
     if (!number)
         return;
-    *trk_pool_at(&s->epochs, number) = (epoch){
+    *epoch_at(r, number) = (epoch){
         .calls = { v->opening[side], *call }, .partners = size, .missing = 1, .side = side
     };
     v->opening[side] = (trk_call){ 0 };
     for (uint32_t i = 0; i < size && !r->w->failed; i++) {
         uint32_t location = trk_group_location(ranks, group, i);
         uint32_t other = location == TRK_NONE ? TRK_NONE : ranks->process_of[location];
-        trk_end end = { .post.user[EPOCH] = number,
-                        .channel = { v->window, side == TRK_SEND ? self : other,
-                                     side == TRK_SEND ? other : self, 0 },
-                        .side = side };
+        trk_operation end = { .user[EPOCH] = number,
+                              .state = TRK_OPERATION_DONE,
+                              .side = side,
+                              .key = { .comm = v->window,
+                                       .sender = side == TRK_SEND ? self : other,
+                                       .receiver = side == TRK_SEND ? other : self } };
         if (side == TRK_SEND)
-            end.post.user[TARGET] = copy_target(r, duty.scope, other);
+            end.user[TARGET] = copy_target(r, duty.scope, other);
         add_end(r, &end);
     }
     if (side == TRK_SEND)
@@ -238,8 +231,8 @@ static void note_transfer(trk_replay *r, trk_call call, const uint64_t *fields, 
                                         call.location, fields[TRK_RMA_REMOTE]);
     uint32_t number = view_for(r, (uint32_t)fields[TRK_RMA_WIN], ranks->process_of[call.location]);
 
-    call.sent = sent == UINT64_MAX ? 0 : sent;
-    call.received = received == UINT64_MAX ? 0 : received;
+    call.sent = trk_known_bytes(sent);
+    call.received = trk_known_bytes(received);
     trk_replay_offer(r, TRK_AT_TRANSFER, (trk_instance){ .calls = &call, .count = 1 });
     if (number != TRK_NONE && remote != TRK_NONE)
         trk_replay_defer(
@@ -300,16 +293,18 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
 
 static void finish(trk_replay *r)
 {
-    for (const trk_end *end; (end = trk_matcher_drain(&r->windows->matcher));)
-        release_end(r, end, true);
+    trk_matcher_finish(&r->windows->matcher);
+    for (const trk_match *match; (match = trk_matcher_next(&r->windows->matcher));)
+        release_end(r, match->parts, true);
 }
 
 static bool begin(trk_replay *r)
 {
-    if (!(r->windows = calloc(1, sizeof(state))))
-        return false;
-    r->windows->matcher.limit = r->budget + 64 * (size_t)r->w->locations;
-    return true;
+    if ((r->windows = malloc(sizeof(state))))
+        *r->windows = (state){ .epochs = TRK_POOL(&r->spill, epoch),
+                               .targets = TRK_POOL(&r->spill, target),
+                               .matcher = trk_matcher_new(r->defs, &r->spill) };
+    return r->windows;
 }
 
 static void end(trk_replay *r)
@@ -325,7 +320,7 @@ static void end(trk_replay *r)
     trk_map_free(&s->target_of);
     trk_pool_free(&s->epochs);
     trk_pool_free(&s->targets);
-    trk_messages_free(&s->ordinals);
+
     trk_matcher_free(&s->matcher);
     free(s);
 }

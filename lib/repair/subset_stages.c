@@ -1,13 +1,12 @@
 /* The two stages of a subset. Between them the repair sees the ranks as they were. */
 #include "lib/model/ranks.h"
-#include "lib/repair/repair.h"
+#include "lib/repair/stages.h"
 #include "lib/repair/subset.h"
-#include "lib/track/links.h"
 
 typedef struct {
-    trk_stage stage;
+    trk_repair_stage base;
     const trk_selection *selection;
-    trk_repairs *repairs;
+    bool raw;
     trk_remap remap;
 } subset_stage;
 
@@ -19,13 +18,14 @@ static bool testifies(const trk_defs *defs, const trk_batch *batch, const trk_ev
 
     if (kind == TRK_EV_THREAD_TEAM_BEGIN || kind == TRK_EV_THREAD_TEAM_END)
         return trk_rank_location(defs->ranks, trk_fields(batch, ev)[0], location, 0) == location;
-    return trk_is_linked(kind);
+    return trk_is_grouped(kind);
 }
 
 /* Whether an event passes, which it may do marked. */
-static bool isolate(const subset_stage *s, const trk_batch *batch, trk_event *ev)
+static bool isolate(const trk_lane *lane, const trk_batch *batch, trk_event *ev)
 {
-    const trk_defs *defs = s->stage.input_defs;
+    const subset_stage *s = lane->self;
+    const trk_defs *defs = lane->defs;
     unsigned fate = s->selection->fates[trk_location(ev)];
 
     if (trk_kind(ev) == TRK_EV_METRIC) {
@@ -38,8 +38,8 @@ static bool isolate(const subset_stage *s, const trk_batch *batch, trk_event *ev
         trk_cut(ev);
         return fate & TRK_WITNESS && testifies(defs, batch, ev);
     }
-    if (s->repairs && trk_is_wide(ev) && trk_subset_lacks(s->selection->subset, batch, ev))
-        trk_cut_to_repair(s->repairs, ev);
+    if (!s->raw && trk_is_wide(ev) && trk_subset_lacks(s->selection->subset, batch, ev))
+        trk_cut_to_repair(lane, ev);
     return true;
 }
 
@@ -52,10 +52,10 @@ static trk_status isolate_batch(trk_lane *lane, trk_batch *batch)
 
     /* In the usual lane, a location that stays, the first loop does it all. */
     if (lane->count == 1 && fates[lane->locations[0]] & TRK_CHOSEN)
-        while (kept < count && (!trk_is_wide(&events[kept]) || isolate(s, batch, &events[kept])))
+        while (kept < count && (!trk_is_wide(&events[kept]) || isolate(lane, batch, &events[kept])))
             kept++;
     for (size_t i = kept; i < count; i++)
-        if (trk_is_wide(&events[i]) ? isolate(s, batch, &events[i])
+        if (trk_is_wide(&events[i]) ? isolate(lane, batch, &events[i])
                                     : fates[trk_location(&events[i])] & TRK_CHOSEN)
             events[kept++] = events[i];
     batch->count = kept;
@@ -70,20 +70,22 @@ static bool has_witness(const trk_defs *defs, const trk_selection *selection)
     return false;
 }
 
-trk_status trk_add_isolation(trk_filtering *filtering, trk_repairs *repairs, trk_error *err)
+trk_status trk_add_isolation(trk_repair *repair, trk_error *err)
 {
-    static const trk_stage_ops ops = { .size = sizeof(subset_stage), .batch = isolate_batch };
-    const trk_defs *defs = filtering->pipeline->input->defs;
-    trk_selection *selection = filtering->selection;
+    static const trk_stage_ops ops = { .size = sizeof(subset_stage),
+                                       .results = TRK_REPAIR_RESULTS,
+                                       .batch = isolate_batch };
+    const trk_defs *defs = repair->pipeline->input->defs;
+    trk_selection *selection = repair->selection;
 
     trk_subset_free(selection->subset);
     if (!(selection->subset = trk_subset_new(selection, defs)))
         return trk_fail_memory(err);
     if (trk_subset_shrinks_comms(selection->subset) || has_witness(defs, selection))
-        trk_may_cut_links(filtering);
+        trk_may_cut_groups(repair->cuts);
 
-    subset_stage s = { .selection = selection, .repairs = repairs };
-    return trk_pipeline_add(filtering->pipeline, &ops, &s, err);
+    subset_stage s = { .selection = selection, .raw = repair->raw };
+    return trk_add_repair_stage(repair, &ops, &s.base, err);
 }
 
 static trk_status shrink_prepare(trk_stage *stage, trk_error *err)
@@ -117,13 +119,13 @@ static void shrink_release(trk_stage *stage)
     trk_remap_free(&((subset_stage *)stage)->remap);
 }
 
-trk_status trk_add_shrinking(trk_filtering *filtering, trk_error *err)
+trk_status trk_add_shrinking(trk_repair *repair, trk_error *err)
 {
     static const trk_stage_ops ops = { .size = sizeof(subset_stage),
                                        .prepare = shrink_prepare,
                                        .batch = shrink_batch,
                                        .release = shrink_release };
-    subset_stage s = { .selection = filtering->selection };
+    subset_stage s = { .selection = repair->selection };
 
-    return trk_pipeline_add(filtering->pipeline, &ops, &s, err);
+    return trk_pipeline_add(repair->pipeline, &ops, &s, err);
 }

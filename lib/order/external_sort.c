@@ -1,0 +1,291 @@
+/* Records collect in a chunk, which is sorted and goes to the scratch store as a run. Whenever
+ * FAN_IN runs have been merged equally often, they are merged into one. In memory, the number of a
+ * record's words stands before it. In a run, each word is the difference from the record before. */
+#include "lib/order/external_sort.h"
+
+#include "lib/base/varint.h"
+#include "lib/base/vec.h"
+#include "lib/io/scratch.h"
+
+enum { FAN_IN = 64, DIFFERENCES = 16 };
+
+/* A chunk that stays near the cache sorts faster, so more memory would not help. */
+#define LARGEST_CHUNK (8 * TRK_MIB)
+
+typedef struct {
+    uint64_t next, size;
+} block_header;
+
+typedef struct {
+    uint64_t first_block;
+    unsigned merges;
+} run;
+
+struct trk_external_sort {
+    size_t key_words, chunk_size;
+    trk_u64_vec chunk;
+    trk_u32_vec starts; /* of the chunk's records */
+    bool sorted;
+    trk_scratch scratch;
+    TRK_VEC(run) runs; /* the oldest first */
+};
+
+/* A place in a run, or in the chunk, which comes after all runs. */
+typedef struct {
+    const uint64_t *record;
+    uint64_t next; /* the offset of a block, or a position in `starts` */
+    trk_buf block;
+    trk_cursor bytes;
+    trk_u64_vec words;
+    uint64_t before[DIFFERENCES];
+} source;
+
+struct trk_sorted {
+    trk_external_sort *sort;
+    size_t run_count, heap_count;
+    bool started;
+    source **heap;
+    source sources[];
+};
+
+static inline int compare_keys(const uint64_t *a, const uint64_t *b, size_t key_words)
+{
+    for (size_t i = 0; i < key_words; i++)
+        if (a[i] != b[i])
+            return a[i] < b[i] ? -1 : 1;
+    return 0;
+}
+
+static void sort_starts(const trk_external_sort *s, uint32_t *starts, size_t count, uint32_t *spare)
+{
+    const uint64_t *words = s->chunk.items;
+    size_t half = count / 2;
+
+    if (count < 2)
+        return;
+    sort_starts(s, starts, half, spare);
+    sort_starts(s, starts + half, count - half, spare);
+    if (compare_keys(words + starts[half - 1], words + starts[half], s->key_words) <= 0)
+        return;
+    memcpy(spare, starts, half * sizeof *starts);
+    for (size_t left = 0, right = half, to = 0; left < half; to++) {
+        bool take_right = right < count && compare_keys(words + starts[right], words + spare[left],
+                                                        s->key_words) < 0;
+        starts[to] = take_right ? starts[right++] : spare[left++];
+    }
+}
+
+static trk_status read_block(trk_scratch *scratch, source *from, trk_error *err)
+{
+    block_header header;
+
+    TRK_TRY(trk_scratch_read(scratch, from->next, &header, sizeof header, err));
+    if (!trk_buf_room(&from->block, header.size))
+        return trk_fail_memory(err);
+    TRK_TRY(
+        trk_scratch_read(scratch, from->next + sizeof header, from->block.data, header.size, err));
+    from->bytes = (trk_cursor){ .data = (const uint8_t *)from->block.data, .len = header.size };
+    from->next = header.next;
+    return TRK_OK;
+}
+
+/* Moves a source to its next record, or returns TRK_END. */
+static trk_status advance(trk_sorted *m, source *from, trk_error *err)
+{
+    trk_external_sort *s = m->sort;
+
+    if (from == m->sources + m->run_count) {
+        if (from->next == s->starts.count)
+            return TRK_END;
+        from->record = s->chunk.items + s->starts.items[from->next++];
+        return TRK_OK;
+    }
+    if (from->bytes.pos == from->bytes.len) {
+        if (!from->next)
+            return TRK_END;
+        TRK_TRY(read_block(&s->scratch, from, err));
+    }
+
+    size_t count = trk_get_num(&from->bytes);
+    if (!trk_vec_reserve(&from->words, count + 1))
+        return trk_fail_memory(err);
+    from->words.items[0] = count;
+    for (size_t i = 0; i < count; i++)
+        from->words.items[i + 1] = from->before[i % DIFFERENCES] +=
+            trk_unfold(trk_get_num(&from->bytes));
+    from->record = from->words.items + 1;
+    return TRK_OK;
+}
+
+static bool comes_first(const trk_sorted *m, const source *a, const source *b)
+{
+    int order = compare_keys(a->record, b->record, m->sort->key_words);
+
+    return order ? order < 0 : a < b;
+}
+
+static void sift_down(trk_sorted *m, size_t at)
+{
+    source *moving = m->heap[at];
+
+    for (size_t child; (child = 2 * at + 1) < m->heap_count; at = child) {
+        child += child + 1 < m->heap_count && comes_first(m, m->heap[child + 1], m->heap[child]);
+        if (comes_first(m, moving, m->heap[child]))
+            break;
+        m->heap[at] = m->heap[child];
+    }
+    m->heap[at] = moving;
+}
+
+/* Opens the merge of the chunk and the runs from that one on. */
+static trk_status open_merge(trk_external_sort *s, size_t first_run, trk_sorted **out,
+                             trk_error *err)
+{
+    size_t runs = s->runs.count - first_run, count = s->starts.count;
+    trk_sorted *m = *out = calloc(1, sizeof *m + (runs + 1) * sizeof(source));
+
+    if (!m || !(m->heap = calloc(runs + 1, sizeof(source *))) ||
+        !trk_vec_reserve(&s->starts, count / 2))
+        return trk_fail_memory(err);
+    if (!s->sorted && count) {
+        sort_starts(s, s->starts.items, count, s->starts.items + count);
+        s->sorted = true;
+    }
+    m->sort = s;
+    m->run_count = runs;
+    for (size_t i = 0; i <= runs; i++) {
+        m->sources[i].next = i < runs ? s->runs.items[first_run + i].first_block : 0;
+        trk_status st = advance(m, &m->sources[i], err);
+        TRK_TRY(st);
+        if (st == TRK_OK)
+            m->heap[m->heap_count++] = &m->sources[i];
+    }
+    for (size_t at = m->heap_count / 2; at-- > 0;)
+        sift_down(m, at);
+    return TRK_OK;
+}
+
+trk_status trk_sorted_open(trk_external_sort *sort, trk_sorted **out, trk_error *err)
+{
+    return open_merge(sort, 0, out, err);
+}
+
+trk_status trk_sorted_next(trk_sorted *m, const uint64_t **record, trk_error *err)
+{
+    if (m->started && m->heap_count) {
+        trk_status st = advance(m, m->heap[0], err);
+        TRK_TRY(st);
+        if (st == TRK_END)
+            m->heap[0] = m->heap[--m->heap_count];
+        sift_down(m, 0);
+    }
+    m->started = true;
+    *record = m->heap_count ? m->heap[0]->record : NULL;
+    return m->heap_count ? TRK_OK : TRK_END;
+}
+
+void trk_sorted_close(trk_sorted *m)
+{
+    if (!m)
+        return;
+    for (size_t i = 0; i < m->run_count; i++) {
+        trk_buf_free(&m->sources[i].block);
+        trk_vec_free(&m->sources[i].words);
+    }
+    free(m->heap);
+    free(m);
+}
+
+static trk_status write_block(trk_scratch *scratch, trk_chain *chain, trk_buf *block,
+                              trk_error *err)
+{
+    block_header header = { 0, block->len };
+
+    block->len = 0;
+    if (block->failed)
+        return trk_fail_memory(err);
+    if (!header.size)
+        return TRK_OK;
+    TRK_TRY(trk_chain_extend(scratch, chain, sizeof header + header.size, err));
+    TRK_TRY(trk_scratch_write(scratch, chain->last, &header, sizeof header, err));
+    return trk_scratch_write(scratch, chain->last + sizeof header, block->data, header.size, err);
+}
+
+static trk_status write_run(trk_sorted *m, trk_chain *chain, trk_buf *block, trk_error *err)
+{
+    trk_external_sort *s = m->sort;
+    uint64_t before[DIFFERENCES] = { 0 };
+    const uint64_t *record;
+    trk_status st;
+
+    while ((st = trk_sorted_next(m, &record, err)) == TRK_OK) {
+        trk_add_num(block, record[-1]);
+        for (size_t i = 0; i < record[-1]; i++) {
+            trk_add_num(block, trk_fold(record[i] - before[i % DIFFERENCES]));
+            before[i % DIFFERENCES] = record[i];
+        }
+        if (block->len >= s->chunk_size / FAN_IN / 4)
+            TRK_TRY(write_block(&s->scratch, chain, block, err));
+    }
+    return st == TRK_END ? write_block(&s->scratch, chain, block, err) : st;
+}
+
+/* Makes one run of the chunk, and of the runs before it that are due to be merged. */
+static trk_status spill(trk_external_sort *s, trk_error *err)
+{
+    size_t kept = s->runs.count;
+    unsigned merges = 0;
+    trk_chain chain = { 0 };
+    trk_buf block = { 0 };
+    trk_sorted *m;
+
+    for (; kept >= FAN_IN && s->runs.items[kept - FAN_IN].merges == merges; merges++)
+        kept -= FAN_IN;
+
+    trk_status st = open_merge(s, kept, &m, err);
+    if (st == TRK_OK)
+        st = write_run(m, &chain, &block, err);
+    trk_sorted_close(m);
+    trk_buf_free(&block);
+    s->runs.count = kept;
+    s->chunk.count = s->starts.count = 0;
+    s->sorted = false;
+    TRK_TRY(st);
+    return trk_vec_push(&s->runs, (run){ chain.first, merges }) ? TRK_OK : trk_fail_memory(err);
+}
+
+trk_external_sort *trk_external_sort_new(size_t key_words, size_t memory)
+{
+    trk_external_sort *s = calloc(1, sizeof *s);
+
+    if (s) {
+        s->key_words = key_words;
+        s->chunk_size = TRK_CLAMP(memory / 2, 32 * TRK_KIB, LARGEST_CHUNK);
+    }
+    return s;
+}
+
+void trk_external_sort_free(trk_external_sort *s)
+{
+    if (!s)
+        return;
+    trk_vec_free(&s->chunk);
+    trk_vec_free(&s->starts);
+    trk_vec_free(&s->runs);
+    trk_scratch_free(&s->scratch);
+    free(s);
+}
+
+trk_status trk_external_sort_add(trk_external_sort *s, size_t words, uint64_t **record,
+                                 trk_error *err)
+{
+    if (s->chunk.count && (s->chunk.count + words + 1) * sizeof(uint64_t) > s->chunk_size)
+        TRK_TRY(spill(s, err));
+    if (!trk_vec_reserve(&s->chunk, words + 1) ||
+        !trk_vec_push(&s->starts, (uint32_t)s->chunk.count + 1))
+        return trk_fail_memory(err);
+    s->chunk.items[s->chunk.count] = words;
+    *record = s->chunk.items + s->chunk.count + 1;
+    s->chunk.count += words + 1;
+    return TRK_OK;
+}

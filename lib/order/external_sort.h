@@ -1,0 +1,32 @@
+/* A stable merge sort of any number of records, within a budget of memory. A record is an array of
+ * words, of which the first few are its key. */
+#ifndef TRK_ORDER_EXTERNAL_SORT_H
+#define TRK_ORDER_EXTERNAL_SORT_H
+
+#include "lib/base/error.h"
+
+typedef struct trk_external_sort trk_external_sort;
+
+/* NULL if memory runs out. */
+trk_external_sort *trk_external_sort_new(size_t key_words, size_t memory);
+
+/* sort may be NULL. */
+void trk_external_sort_free(trk_external_sort *sort);
+
+/* Adds a record of that many words, for the caller to fill before the next call. */
+trk_status trk_external_sort_add(trk_external_sort *sort, size_t words, uint64_t **record,
+                                 trk_error *err);
+
+/* One reading of the records in order. There may be any number, but no adding after the first. */
+typedef struct trk_sorted trk_sorted;
+
+/* Call trk_sorted_close whatever the result. */
+trk_status trk_sorted_open(trk_external_sort *sort, trk_sorted **out, trk_error *err);
+
+/* Stores the next record, which holds until the next call, or returns TRK_END. */
+trk_status trk_sorted_next(trk_sorted *sorted, const uint64_t **record, trk_error *err);
+
+/* sorted may be NULL. */
+void trk_sorted_close(trk_sorted *sorted);
+
+#endif

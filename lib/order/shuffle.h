@@ -1,0 +1,30 @@
+/* Brings together the records that have the same key, whichever lanes they come from. On one
+ * machine that is the external sort. In a cluster, the records first travel to the rank that is in
+ * charge of their key. */
+#ifndef TRK_ORDER_SHUFFLE_H
+#define TRK_ORDER_SHUFFLE_H
+
+#include "lib/stream/context.h"
+
+typedef struct trk_shuffle trk_shuffle;
+
+/* Records have `words` words, and come out sorted by the first `key_words`. Those that agree in the
+ * first `meeting_words` come out in the same place. If that is 0, every place gets all records.
+ * Call trk_shuffle_free whatever the result. */
+trk_status trk_shuffle_new(trk_context *ctx, size_t words, size_t key_words, size_t meeting_words,
+                           trk_shuffle **out, trk_error *err);
+
+/* shuffle may be NULL. */
+void trk_shuffle_free(trk_shuffle *shuffle);
+
+/* Lanes may call this at the same time. */
+trk_status trk_shuffle_add(trk_shuffle *shuffle, const uint64_t *records, size_t count,
+                           trk_error *err);
+
+/* Between passes: ends the adding. */
+trk_status trk_shuffle_exchange(trk_shuffle *shuffle, trk_error *err);
+
+/* Stores the next record, which holds until the next call, or stores NULL and returns TRK_END. */
+trk_status trk_shuffle_next(trk_shuffle *shuffle, const uint64_t **record, trk_error *err);
+
+#endif
