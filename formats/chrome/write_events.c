@@ -54,7 +54,7 @@ static inline void add_slice(chrome_writer *w, trk_buf *out, uint32_t location,
 {
     static const trk_interned nothing = { "", 0, 0 };
     const uint64_t *fields = slice->fields;
-    const chrome_place *place = &w->places[location];
+    const chrome_thread_ids *ids = &w->threads[location];
     const trk_interned *opening = &nothing;
     uint64_t start = trk_chrome_nanoseconds(w, fields[TRK_SLICE_START]);
     uint64_t end = trk_chrome_nanoseconds(w, fields[TRK_SLICE_END]);
@@ -64,14 +64,13 @@ static inline void add_slice(chrome_writer *w, trk_buf *out, uint32_t location,
     else
         add_opening(w, out, fields[TRK_SLICE_REGION]);
 
-    char *at =
-        trk_buf_room(out, opening->len + PIECE + sizeof *place + 3 * (size_t)CHROME_TIME_MAX);
+    char *at = trk_buf_room(out, opening->len + PIECE + sizeof *ids + 3 * (size_t)CHROME_TIME_MAX);
     if (!at)
         return;
     for (size_t done = 0; done < opening->len; done += PIECE)
         memcpy(at + done, opening->bytes + done, PIECE);
-    memcpy(at += opening->len, place->text, sizeof place->text);
-    at = trk_chrome_put_time(at + place->len, start);
+    memcpy(at += opening->len, ids->text, sizeof ids->text);
+    at = trk_chrome_put_time(at + ids->len, start);
     memcpy(at, ",\"dur\":", 8);
     trk_buf_commit(out, trk_chrome_put_time(at + 7, end - start));
     if (slice->attribute_count)
@@ -87,7 +86,7 @@ static void add_arrow_end(const chrome_writer *w, trk_buf *out, const char *phas
     trk_buf_text(out, phase);
     trk_buf_text(out, ",\"cat\":\"" CHROME_EVENT_CATEGORY "\",\"name\":\"message\",\"id\":");
     trk_buf_u64(out, number + 1);
-    trk_chrome_add_place(w, out, (uint32_t)location, time);
+    trk_chrome_add_ids_and_time(w, out, (uint32_t)location, time);
     trk_buf_char(out, '}');
 }
 
@@ -153,7 +152,7 @@ static void add_counters(chrome_writer *w, trk_buf *out, const trk_event *ev,
         trk_buf_text(out, ",\n{\"ph\":\"C\",\"cat\":\"metric\",\"name\":");
         add_counter_name(w, out, metric->fields[TRK_METRIC_REF], (at - TRK_METRIC_VALUES) / 2);
         trk_chrome_end_name(w, out, trk_location(ev));
-        trk_chrome_add_place(w, out, trk_location(ev), ev->time);
+        trk_chrome_add_ids_and_time(w, out, trk_location(ev), ev->time);
         trk_buf_text(out, ",\"args\":{\"value\":");
         trk_chrome_add_value(w, out, type < TRK_TYPE_STRING ? type : TRK_TYPE_UINT64, bits);
         trk_buf_text(out, "}}");
@@ -174,7 +173,7 @@ static void add_point(const chrome_writer *w, trk_buf *out, const trk_event *ev,
     trk_buf_text(out, ",\"cat\":\"" CHROME_EVENT_CATEGORY "\",\"name\":\"");
     trk_buf_text(out, trk_event_schema[kind].name);
     trk_buf_char(out, '"');
-    trk_chrome_add_place(w, out, trk_location(ev), ev->time);
+    trk_chrome_add_ids_and_time(w, out, trk_location(ev), ev->time);
     trk_chrome_add_args(w, out, &trk_event_schema[kind], payload);
     trk_buf_char(out, '}');
 }
@@ -248,7 +247,7 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
     TRK_TRY(trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_MESSAGES, err));
 
     chrome_writer w = { .ctx = pipeline->ctx, .defs = pipeline->input->defs };
-    trk_status st = trk_chrome_make_labels(&w) && trk_chrome_make_places(&w) && make_openings(&w)
+    trk_status st = trk_chrome_make_labels(&w) && trk_chrome_number_threads(&w) && make_openings(&w)
                         ? trk_pipeline_encode(pipeline, &encoder, &w, out, err)
                         : trk_fail_memory(err);
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
@@ -257,7 +256,7 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
     }
     free(w.openings);
     trk_arena_free(&w.arena);
-    free(w.places);
+    free(w.threads);
     free(w.by_tid);
     return st;
 }

@@ -5,42 +5,36 @@
 #include "lib/base/json.h"
 #include "lib/model/ranks.h"
 
-static void place_process(chrome_writer *w, const trk_process *process, uint32_t pid,
-                          uint32_t first)
+static void number_threads(chrome_writer *w, const trk_process *process, uint32_t pid,
+                           uint32_t first)
 {
     for (uint32_t i = 0; i < process->count; i++) {
         uint32_t location = process->locations[i];
-        chrome_place *place = &w->places[location];
-        place->pid = pid;
-        place->tid = first + w->defs->ranks->thread_of[location] + 1;
-        place->len = (uint8_t)snprintf(place->text, sizeof place->text,
-                                       ",\"pid\":%u,\"tid\":%u,\"ts\":", pid, place->tid);
-        w->by_tid[place->tid - 1] = location;
+        chrome_thread_ids *ids = &w->threads[location];
+        ids->pid = pid;
+        ids->tid = first + w->defs->ranks->thread_of[location] + 1;
+        ids->len = (uint8_t)snprintf(ids->text, sizeof ids->text,
+                                     ",\"pid\":%u,\"tid\":%u,\"ts\":", pid, ids->tid);
+        w->by_tid[ids->tid - 1] = location;
     }
 }
 
 /* Processes go by rank. No two threads share a tid, which Perfetto would take for one thread. */
-bool trk_chrome_make_places(chrome_writer *w)
+bool trk_chrome_number_threads(chrome_writer *w)
 {
     const trk_ranks *ranks = w->defs->ranks;
-    uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS), placed = 0;
-    uint64_t *order = trk_zeroed(ranks->process_count, sizeof *order);
+    uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS), tids = 0;
 
-    w->places = trk_zeroed(locations, sizeof *w->places);
+    w->threads = trk_zeroed(locations, sizeof *w->threads);
     w->by_tid = trk_zeroed(locations, sizeof *w->by_tid);
-
-    bool ok = order && w->places && w->by_tid;
-    for (uint32_t i = 0; ok && i < ranks->process_count; i++)
-        order[i] = (uint64_t)ranks->processes[i].rank << 32 | i;
-    if (ok)
-        qsort(order, ranks->process_count, sizeof *order, trk_compare_u64);
-    for (uint32_t i = 0; ok && i < ranks->process_count; i++) {
-        const trk_process *process = &ranks->processes[(uint32_t)order[i]];
-        place_process(w, process, i + 1, placed);
-        placed += process->count;
+    if (!w->threads || !w->by_tid)
+        return false;
+    for (uint32_t i = 0; i < ranks->process_count; i++) {
+        const trk_process *process = &ranks->processes[ranks->by_rank[i]];
+        number_threads(w, process, i + 1, tids);
+        tids += process->count;
     }
-    free(order);
-    return ok;
+    return true;
 }
 
 static uint64_t marker_end(const uint64_t *marker)
@@ -122,19 +116,19 @@ static trk_json begin_event(trk_buf *out, const char *phase, const char *categor
 }
 
 /* Leaves "args" open. */
-static trk_json begin_metadata(trk_buf *out, const char *name, const chrome_place *place)
+static trk_json begin_metadata(trk_buf *out, const char *name, const chrome_thread_ids *ids)
 {
     trk_json json = begin_event(out, "M", "__metadata", name);
 
-    trk_buf_printf(out, "%s0", place->text);
+    trk_buf_printf(out, "%s0", ids->text);
     trk_json_open(&json, "args", '{');
     return json;
 }
 
-static void add_sort_index(trk_buf *out, const char *name, const chrome_place *place,
+static void add_sort_index(trk_buf *out, const char *name, const chrome_thread_ids *ids,
                            uint32_t index)
 {
-    trk_json json = begin_metadata(out, name, place);
+    trk_json json = begin_metadata(out, name, ids);
 
     trk_json_u64(&json, "sort_index", index);
     end_args(&json);
@@ -153,9 +147,9 @@ static bool ends_with_number(const char *name, uint32_t number)
 
 static void name_process(const chrome_writer *w, trk_buf *out, const trk_process *process)
 {
-    const chrome_place *place = &w->places[process->master];
+    const chrome_thread_ids *ids = &w->threads[process->master];
     const char *name = trk_defs_name(w->defs, TRK_LOCATION_GROUPS, process->group);
-    trk_json json = begin_metadata(out, "process_name", place);
+    trk_json json = begin_metadata(out, "process_name", ids);
 
     name = name && *name ? name : "process";
     if (w->defs->ranks->worlds[TRK_PARADIGM_MPI] && process->rank != TRK_NONE &&
@@ -164,7 +158,7 @@ static void name_process(const chrome_writer *w, trk_buf *out, const trk_process
     else
         trk_json_text(&json, "name", name);
     end_args(&json);
-    add_sort_index(out, "process_sort_index", place, place->pid);
+    add_sort_index(out, "process_sort_index", ids, ids->pid);
 }
 
 /* A stream is shown in the process that created its device, so its name has that of the device. */
@@ -177,14 +171,14 @@ static void name_thread(const chrome_writer *w, trk_buf *out, const trk_process 
         def->words[TRK_LOCATION_GROUP] == process->group
             ? NULL
             : trk_defs_name(w->defs, TRK_LOCATION_GROUPS, def->words[TRK_LOCATION_GROUP]);
-    trk_json json = begin_metadata(out, "thread_name", &w->places[location]);
+    trk_json json = begin_metadata(out, "thread_name", &w->threads[location]);
 
     trk_json_textf(&json, "name", "%s%s%s", device ? device : "", device ? ": " : "",
                    name && *name ? name : "thread");
     trk_chrome_end_name(w, out, location);
     trk_json_textf(&json, "location", "%llu", (unsigned long long)def->id);
     end_args(&json);
-    add_sort_index(out, "thread_sort_index", &w->places[location], w->places[location].tid);
+    add_sort_index(out, "thread_sort_index", &w->threads[location], w->threads[location].tid);
 }
 
 /* The location that shows a marker, and the scope of an instant there. */
@@ -216,7 +210,7 @@ static void add_marker(const chrome_writer *w, trk_buf *out, const uint64_t *mar
     uint32_t home = marker_home(w, marker, &scope);
     trk_json json = begin_event(out, lasts ? "b" : "i", CHROME_MARKER_CATEGORY, text);
 
-    trk_chrome_add_place(w, out, home, time);
+    trk_chrome_add_ids_and_time(w, out, home, time);
     if (class)
         trk_chrome_add_args(w, out, &trk_def_schema[class->kind],
                             &(trk_payload){ class->words, class->count, NULL, 0 });
@@ -224,7 +218,7 @@ static void add_marker(const chrome_writer *w, trk_buf *out, const uint64_t *mar
         trk_json_u64(&json, "id", id);
         trk_json_close(&json, '}');
         json = begin_event(out, "e", CHROME_MARKER_CATEGORY, text);
-        trk_chrome_add_place(w, out, home, marker_end(marker));
+        trk_chrome_add_ids_and_time(w, out, home, marker_end(marker));
         trk_json_u64(&json, "id", id);
     } else {
         trk_json_text(&json, "s", scope);

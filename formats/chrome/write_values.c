@@ -178,13 +178,14 @@ void trk_chrome_add_args(const chrome_writer *w, trk_buf *out, const trk_schema 
     trk_json_close(&json, '}');
 }
 
-void trk_chrome_add_place(const chrome_writer *w, trk_buf *out, uint32_t location, uint64_t time)
+void trk_chrome_add_ids_and_time(const chrome_writer *w, trk_buf *out, uint32_t location,
+                                 uint64_t time)
 {
-    const chrome_place *place = &w->places[location];
-    char *at = trk_buf_room(out, sizeof place->text + CHROME_TIME_MAX);
+    const chrome_thread_ids *ids = &w->threads[location];
+    char *at = trk_buf_room(out, sizeof ids->text + CHROME_TIME_MAX);
 
     if (at) {
-        memcpy(at, place->text, sizeof place->text);
-        trk_buf_commit(out, trk_chrome_put_time(at + place->len, trk_chrome_nanoseconds(w, time)));
+        memcpy(at, ids->text, sizeof ids->text);
+        trk_buf_commit(out, trk_chrome_put_time(at + ids->len, trk_chrome_nanoseconds(w, time)));
     }
 }

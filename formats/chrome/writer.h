@@ -9,7 +9,7 @@ typedef struct {
     char text[47];
     uint8_t len;
     uint32_t pid, tid;
-} chrome_place;
+} chrome_thread_ids;
 
 /* Read-only once the events flow, but for the counts. */
 typedef struct {
@@ -20,8 +20,8 @@ typedef struct {
     trk_intern label_texts[TRK_TABLE_COUNT];
     trk_interned *openings; /* by region: a slice up to the end of its name */
     trk_arena arena;
-    chrome_place *places; /* by location */
-    uint32_t *by_tid;     /* the locations, in the order of the display */
+    chrome_thread_ids *threads; /* by location */
+    uint32_t *by_tid;           /* the locations, in the order of the display */
 
     uint64_t bytes;
     _Atomic uint64_t backward, unmatched, not_finite, bare_attributes;
@@ -55,7 +55,8 @@ bool trk_chrome_make_labels(chrome_writer *w);
 void trk_chrome_add_label(const chrome_writer *w, trk_buf *out, trk_table table, uint64_t ref);
 void trk_chrome_add_value(const chrome_writer *w, trk_buf *out, uint64_t type, uint64_t bits);
 /* Adds the pid, the tid and the time, after a comma. */
-void trk_chrome_add_place(const chrome_writer *w, trk_buf *out, uint32_t location, uint64_t time);
+void trk_chrome_add_ids_and_time(const chrome_writer *w, trk_buf *out, uint32_t location,
+                                 uint64_t time);
 /* Adds the fields and the attributes as "args", after a comma. schema is NULL for no fields. */
 void trk_chrome_add_args(const chrome_writer *w, trk_buf *out, const trk_schema *schema,
                          const trk_payload *payload);
@@ -75,7 +76,7 @@ static inline void trk_chrome_end_name(const chrome_writer *w, trk_buf *out, uin
 }
 
 /* write_head.c */
-bool trk_chrome_make_places(chrome_writer *w);
+bool trk_chrome_number_threads(chrome_writer *w);
 trk_status trk_chrome_write_head(void *self, trk_buf *out, trk_error *err);
 
 #endif

@@ -1,6 +1,5 @@
 #include "formats/epilog/conventions.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -36,14 +35,6 @@ static const struct {
     { "SHMEM", TRK_PARADIGM_SHMEM }, { "EPIK", TRK_PARADIGM_MEASUREMENT_SYSTEM },
 };
 /* clang-format on */
-
-trk_elg_default_name trk_elg_name_by_number(const char *what, uint32_t number)
-{
-    trk_elg_default_name name;
-
-    snprintf(name.text, sizeof name.text, "%s %u", what, number);
-    return name;
-}
 
 uint32_t trk_elg_role(uint64_t region_type)
 {

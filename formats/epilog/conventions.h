@@ -2,27 +2,18 @@
 #ifndef TRK_EPILOG_CONVENTIONS_H
 #define TRK_EPILOG_CONVENTIONS_H
 
-#include "lib/model/defs.h"
+#include "lib/model/builder.h"
 
-/* A field without a place in the model rides as a property or an attribute of such a name. */
+/* A field that the model lacks becomes a property or an attribute of such a name. */
 #define ELG_CARRIED "tracekit::epilog::"
 #define ELG_CARRIED_NODES ELG_CARRIED "nodec"
 #define ELG_CARRIED_CPUS ELG_CARRIED "cpuc"
 #define ELG_CARRIED_CLOCK_RATE ELG_CARRIED "cr"
 #define ELG_CARRIED_CALL_SITE ELG_CARRIED "csid"
 
-#define ELG_WORLD_NAME "MPI_COMM_WORLD"
-#define ELG_SELF_NAME "MPI_COMM_SELF"
-
 /* The names of what has no PROCESS or THREAD record, followed by its number. */
 #define ELG_PROCESS_NAME "Process"
 #define ELG_THREAD_NAME "Thread"
-
-typedef struct {
-    char text[24];
-} trk_elg_default_name;
-
-trk_elg_default_name trk_elg_name_by_number(const char *what, uint32_t number);
 
 /* The types of a region that code has to tell apart. */
 enum {

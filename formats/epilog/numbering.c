@@ -2,15 +2,11 @@
  * locations by process and thread, and the world as the first communicator. */
 #include "formats/epilog/writer.h"
 
-static uint64_t word_of(const trk_elg_writer *w, trk_table table, uint32_t index, size_t word)
-{
-    return trk_defs_get(w->defs, table, index)->words[word];
-}
-
 /* A location that only records metrics is no thread of control. */
 static bool is_thread(const trk_elg_writer *w, uint32_t location)
 {
-    return word_of(w, TRK_LOCATIONS, location, TRK_LOCATION_TYPE) != TRK_LOCATION_IS_METRIC;
+    return trk_defs_word(w->defs, TRK_LOCATIONS, location, TRK_LOCATION_TYPE) !=
+           TRK_LOCATION_IS_METRIC;
 }
 
 /* The vectors have room for all locations. */
@@ -35,19 +31,12 @@ static void add_process(trk_elg_writer *w, const trk_process *process)
 static bool number_processes(trk_elg_writer *w)
 {
     const trk_ranks *ranks = w->defs->ranks;
-    uint64_t *order = trk_zeroed(ranks->process_count, sizeof *order);
 
-    if (!order || !trk_vec_reserve(&w->masters, ranks->process_count) ||
-        !trk_vec_reserve(&w->threads, trk_defs_count(w->defs, TRK_LOCATIONS))) {
-        free(order);
+    if (!trk_vec_reserve(&w->masters, ranks->process_count) ||
+        !trk_vec_reserve(&w->threads, trk_defs_count(w->defs, TRK_LOCATIONS)))
         return false;
-    }
     for (uint32_t i = 0; i < ranks->process_count; i++)
-        order[i] = (uint64_t)ranks->processes[i].rank << 32 | i;
-    qsort(order, ranks->process_count, sizeof *order, trk_compare_u64);
-    for (uint32_t i = 0; i < ranks->process_count; i++)
-        add_process(w, &ranks->processes[(uint32_t)order[i]]);
-    free(order);
+        add_process(w, &ranks->processes[ranks->by_rank[i]]);
     return true;
 }
 
@@ -88,13 +77,11 @@ static void find_call_sites(trk_elg_writer *w)
 {
     w->has_call_sites = true;
     for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_CALLSITES); i++)
-        w->has_call_sites &= word_of(w, TRK_CALLSITES, i, TRK_CALLSITE_ENTERED) != TRK_NONE;
-    w->call_site_attribute = TRK_NONE;
-    for (uint32_t i = 0; w->has_call_sites && i < trk_defs_count(w->defs, TRK_ATTRIBUTES); i++) {
-        const char *name = trk_defs_name(w->defs, TRK_ATTRIBUTES, i);
-        if (name && strcmp(name, ELG_CARRIED_CALL_SITE) == 0)
-            w->call_site_attribute = i;
-    }
+        w->has_call_sites &=
+            trk_defs_word(w->defs, TRK_CALLSITES, i, TRK_CALLSITE_ENTERED) != TRK_NONE;
+    w->call_site_attribute = w->has_call_sites
+                                 ? trk_find_named(w->defs, TRK_ATTRIBUTES, ELG_CARRIED_CALL_SITE)
+                                 : TRK_NONE;
 }
 
 trk_status trk_elg_number_locations(trk_elg_writer *w, trk_error *err)
@@ -117,10 +104,8 @@ static bool is_rank_group(const trk_def *group)
     return type >= TRK_GROUP_OF_COMM_LOCATIONS && type <= TRK_GROUP_OF_COMM_SELF;
 }
 
-static bool is_mpi_group(const trk_elg_writer *w, uint64_t index)
+static bool is_mpi_group(const trk_def *group)
 {
-    const trk_def *group = trk_defs_get(w->defs, TRK_GROUPS, index);
-
     return is_rank_group(group) && group->words[TRK_GROUP_PARADIGM] == TRK_PARADIGM_MPI;
 }
 
@@ -130,7 +115,7 @@ static bool add_members(trk_elg_writer *w, const trk_def *def)
     uint64_t index = w->groups.count - 1;
     trk_elg_group *group = &w->groups.items[index];
 
-    group->self = def && def->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF;
+    group->self = trk_is_self(def);
     for (uint32_t i = 0; is_rank_group(def) && i < trk_group_size(def); i++) {
         uint32_t location = trk_group_location(w->defs->ranks, def, i);
         uint32_t pid = location == TRK_NONE ? TRK_NONE : w->pids[location];
@@ -164,15 +149,12 @@ static bool add_group(trk_elg_writer *w, const trk_def *first, const trk_def *se
 
 static bool keeps_comm(const trk_elg_writer *w, uint32_t comm)
 {
-    const trk_def *def = trk_defs_get(w->defs, TRK_COMMS, comm);
-    const trk_def *group = trk_defs_get(w->defs, TRK_GROUPS, def->words[TRK_COMM_GROUP]);
+    const trk_def *group = trk_comm_group(w->defs, comm);
 
-    if (!is_rank_group(group))
-        return false;
     /* In a merged file it becomes as many communicators as there are ranks. */
-    if (w->merged && group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF)
+    if (w->merged && trk_is_self(group))
         return w->used_comms[comm];
-    return w->used_comms[comm] || is_mpi_group(w, def->words[TRK_COMM_GROUP]);
+    return w->used_comms[comm] ? is_rank_group(group) : is_mpi_group(group);
 }
 
 /* Groups keep their order. Both sides of an inter-communicator become one group. */
@@ -184,7 +166,7 @@ static bool number_groups(trk_elg_writer *w)
         if (comms->items[i].kind == TRK_DEF_COMM && keeps_comm(w, i))
             w->gids[comms->items[i].words[TRK_COMM_GROUP]] = 0;
     for (uint32_t i = 0; i < groups->count; i++) {
-        bool synchronises = w->used_groups[i] && is_mpi_group(w, i);
+        bool synchronises = w->used_groups[i] && is_mpi_group(&groups->items[i]);
         if (w->gids[i] == TRK_NONE && !synchronises)
             continue;
         w->gids[i] = (uint32_t)w->groups.count;
@@ -212,10 +194,9 @@ static uint32_t find_world(const trk_elg_writer *w)
     uint32_t world = TRK_NONE;
 
     for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_COMMS); i++) {
-        const char *name = trk_defs_name(w->defs, TRK_COMMS, i);
         if (w->comms[i].group == TRK_NONE || !w->groups.items[w->comms[i].group].world)
             continue;
-        if (name && strcmp(name, ELG_WORLD_NAME) == 0)
+        if (strcmp(trk_name_or_empty(w->defs, TRK_COMMS, i), TRK_WORLD_NAME) == 0)
             return i;
         world = TRK_MIN(world, i);
     }
@@ -254,10 +235,8 @@ static bool number_comms(trk_elg_writer *w)
 static void number_windows(trk_elg_writer *w)
 {
     for (uint32_t i = 0, next = 0; i < trk_defs_count(w->defs, TRK_RMA_WINS); i++) {
-        uint64_t index = word_of(w, TRK_RMA_WINS, i, TRK_WIN_COMM);
-        const trk_def *comm = trk_defs_get(w->defs, TRK_COMMS, index);
-        if (comm && w->comms[index].id != TRK_NONE &&
-            is_mpi_group(w, comm->words[TRK_COMM_GROUP]) &&
+        uint32_t index = trk_window_comm(w->defs, i);
+        if (is_mpi_group(trk_comm_group(w->defs, index)) && w->comms[index].id != TRK_NONE &&
             !(w->merged && w->groups.items[w->comms[index].group].self))
             w->wids[i] = next++;
     }

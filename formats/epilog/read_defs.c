@@ -187,21 +187,10 @@ static trk_status collect(trk_elg_loader *l, trk_error *err)
     return st;
 }
 
-/* The index of a region of the measurement system, or TRK_NONE. */
-static uint32_t find_region(const trk_defs *defs, const char *name)
-{
-    uint32_t string = trk_intern_find(&defs->strings, name, strlen(name));
-
-    for (uint32_t i = 0; string != TRK_NONE && i < trk_defs_count(defs, TRK_REGIONS); i++)
-        if (trk_defs_get(defs, TRK_REGIONS, i)->words[TRK_REGION_NAME] == string)
-            return i;
-    return TRK_NONE;
-}
-
 /* Old versions have records of their own for pauses and flushes, where later ones enter regions. */
 static uint32_t measurement_region(trk_elg_loader *l, const char *text)
 {
-    uint32_t region = find_region(l->defs, text);
+    uint32_t region = trk_find_named(l->defs, TRK_REGIONS, text);
 
     if (region != TRK_NONE || l->r->main.version >= ELG_VERSION)
         return region;

@@ -153,13 +153,14 @@ static trk_status check_complete(const map_reader *m, trk_error *err)
     return TRK_OK;
 }
 
-static trk_status read_sections(map_reader *m, const char *path, trk_error *err)
+static trk_status read_sections(map_reader *m, trk_error *err)
 {
     bool missing = false;
     trk_elg_def def;
     trk_status st;
 
-    TRK_TRY(trk_elg_open(&m->file, path, 64 * TRK_KIB, m->r->needs_map ? NULL : &missing, err));
+    TRK_TRY(trk_elg_open(&m->file, trk_strf("%s" EPIK_MAP, m->r->path), 64 * TRK_KIB,
+                         m->r->needs_map ? NULL : &missing, err));
     if (missing)
         return TRK_OK;
     while ((st = trk_elg_read_def(&m->file, &def, &m->body, err)) == TRK_OK)
@@ -170,13 +171,11 @@ static trk_status read_sections(map_reader *m, const char *path, trk_error *err)
 trk_status trk_elg_read_map(trk_elg_reader *r, trk_error *err)
 {
     map_reader m = { .r = r, .seen = trk_zeroed(r->input.stream_count, sizeof(bool)) };
-    char *path = trk_strf("%s" EPIK_MAP, r->path);
-    trk_status st = path && m.seen ? read_sections(&m, path, err) : trk_fail_memory(err);
+    trk_status st = m.seen ? read_sections(&m, err) : trk_fail_memory(err);
 
     trk_source_close(&m.file.source);
     trk_buf_free(&m.body);
     trk_buf_free(&m.values);
     free(m.seen);
-    free(path);
     return st;
 }

@@ -8,41 +8,6 @@
 #include "lib/model/ranks.h"
 #include "lib/open/gaps.h"
 
-/* The path of a stream's file, for free(). NULL if memory runs out. */
-static char *part_path(const trk_elg_reader *r, uint32_t index)
-{
-    if (!r->directory)
-        return strdup(r->path);
-    return trk_strf("%s" EPIK_RANK_FILE, r->path,
-                    (unsigned)trk_defs_get(r->input.defs, TRK_LOCATION_GROUPS, index)->id);
-}
-
-trk_status trk_elg_open_part(trk_elg_reader *r, uint32_t index, size_t piece, trk_elg_file *file,
-                             trk_error *err)
-{
-    if (r->input.once) {
-        *file = r->main;
-        r->main.source = (trk_source){ 0 };
-        return TRK_OK;
-    }
-
-    char *path = part_path(r, index);
-    trk_status st = path ? trk_elg_open(file, path, piece, NULL, err) : trk_fail_memory(err);
-    free(path);
-    if (st == TRK_OK && !r->directory)
-        st = trk_source_seek(&file->source, r->first_event, err);
-    return st;
-}
-
-static uint64_t part_size(const trk_input *input, uint32_t index)
-{
-    char *path = part_path((const trk_elg_reader *)input, index);
-    uint64_t size = path ? trk_file_size(path) : 0;
-
-    free(path);
-    return size;
-}
-
 static void release(trk_input *input)
 {
     trk_elg_reader *r = (trk_elg_reader *)input;
@@ -165,7 +130,7 @@ static trk_status open_trace(trk_elg_reader *r, const char *path, trk_error *err
 trk_status trk_elg_read(trk_context *ctx, const char *path, trk_source *source, bool directory,
                         trk_input **out, trk_error *err)
 {
-    static const trk_input_ops ops = { trk_elg_open_events, release, part_size };
+    static const trk_input_ops ops = { trk_elg_open_events, release, trk_elg_part_size };
     trk_elg_reader *r = trk_input_new(sizeof *r, &ops, ctx);
 
     if (!r)

@@ -101,7 +101,8 @@ static inline double trk_elg_common_time(const trk_elg_part *part, double local)
 trk_status trk_elg_open_part(trk_elg_reader *r, uint32_t index, size_t piece, trk_elg_file *file,
                              trk_error *err);
 
-/* For trk_input_ops.open. */
+/* For trk_input_ops. */
+uint64_t trk_elg_part_size(const trk_input *input, uint32_t index);
 trk_status trk_elg_open_events(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                trk_error *err);
 

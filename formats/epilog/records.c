@@ -116,11 +116,9 @@ trk_status trk_elg_read_header(trk_elg_file *file, trk_error *err)
     return TRK_OK;
 }
 
-trk_status trk_elg_open(trk_elg_file *file, const char *path, size_t piece, bool *missing,
-                        trk_error *err)
+trk_status trk_elg_open(trk_elg_file *file, char *path, size_t piece, bool *missing, trk_error *err)
 {
-    TRK_TRY(missing ? trk_source_open(&file->source, path, piece, missing, err)
-                    : trk_open_member(&file->source, path, piece, err));
+    TRK_TRY(trk_open_member(&file->source, path, piece, missing, err));
     if (missing && *missing)
         return TRK_OK;
     TRK_TRY(trk_source_decompress(&file->source, err));
@@ -252,12 +250,4 @@ void trk_elg_put_def(trk_buf *out, unsigned type, const uint64_t *fields, const 
         if (row->continuation)
             type = row->continuation;
     }
-}
-
-void trk_elg_put_item(trk_buf *list, uint64_t value, unsigned size)
-{
-    char *at = trk_buf_room(list, 8);
-
-    if (at)
-        trk_buf_commit(list, trk_store(at, value, size));
 }

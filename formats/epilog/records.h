@@ -102,9 +102,9 @@ typedef struct {
 /* Consumes the header of an open source. */
 trk_status trk_elg_read_header(trk_elg_file *file, trk_error *err);
 
-/* Opens a file, compressed or not, after its header. missing is as for trk_file_open. Close the
- * source whatever the result. */
-trk_status trk_elg_open(trk_elg_file *file, const char *path, size_t piece, bool *missing,
+/* Opens a file, compressed or not, after its header. path and missing are as for trk_open_member.
+ * Close the source whatever the result. */
+trk_status trk_elg_open(trk_elg_file *file, char *path, size_t piece, bool *missing,
                         trk_error *err);
 
 /* Brings the record that starts so far after the position into the window. TRK_END at the end of
@@ -135,9 +135,6 @@ void trk_elg_put_def(trk_buf *out, unsigned type, const uint64_t *fields, const 
 /* The same without a list, with the fields as arguments. */
 #define trk_elg_emit_def(out, type, ...) \
     trk_elg_put_def(out, type, (const uint64_t[ELG_MAX_FIELDS]){ __VA_ARGS__ }, NULL, 0, 1)
-
-/* Appends a number of size bytes to a list. */
-void trk_elg_put_item(trk_buf *list, uint64_t value, unsigned size);
 
 /* The room that encoding an event needs. */
 enum { ELG_EVENT_ROOM = ELG_MAX_RECORD + 8 };

@@ -334,6 +334,32 @@ static void close_stream(trk_stream *stream)
     free(s);
 }
 
+/* The path of a stream's file, for free(). NULL if memory runs out. */
+static char *part_path(const trk_elg_reader *r, uint32_t index)
+{
+    if (!r->directory)
+        return strdup(r->path);
+    return trk_strf("%s" EPIK_RANK_FILE, r->path,
+                    (unsigned)trk_defs_get(r->input.defs, TRK_LOCATION_GROUPS, index)->id);
+}
+
+uint64_t trk_elg_part_size(const trk_input *input, uint32_t index)
+{
+    return trk_member_size(part_path((const trk_elg_reader *)input, index));
+}
+
+trk_status trk_elg_open_part(trk_elg_reader *r, uint32_t index, size_t piece, trk_elg_file *file,
+                             trk_error *err)
+{
+    if (r->input.once) {
+        *file = r->main;
+        r->main.source = (trk_source){ 0 };
+        return TRK_OK;
+    }
+    TRK_TRY(trk_elg_open(file, part_path(r, index), piece, NULL, err));
+    return r->directory ? TRK_OK : trk_source_seek(&file->source, r->first_event, err);
+}
+
 trk_status trk_elg_open_events(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                trk_error *err)
 {

@@ -1,26 +1,7 @@
 /* From the model's definitions to records, in the order of the measurement system. */
-#include "formats/epilog/write_defs.h"
+#include "formats/epilog/def_writer.h"
 
 #include "lib/base/number.h"
-
-/* What fits into a STRING record, and into one with its continuations. */
-enum { FIRST_TEXT = 250, LONGEST_STRING = 65274 };
-
-uint32_t trk_elg_put_text(trk_elg_def_writer *d, const char *text)
-{
-    size_t len = strnlen(text, LONGEST_STRING), known = d->strings.keys.count;
-    uint32_t id = trk_intern_add(&d->strings, text, len);
-
-    d->body.failed |= id == TRK_NONE;
-    if (id != known)
-        return id;
-    trk_lose(d->ctx, text[len] != '\0', "ends of strings longer than %d bytes", LONGEST_STRING);
-
-    size_t rest = len < FIRST_TEXT ? 0 : len + 1 - FIRST_TEXT;
-    const uint64_t fields[] = { id, (rest + ELG_MAX_BODY - 1) / ELG_MAX_BODY };
-    trk_elg_put_def(d->head, ELG_STRING, fields, d->strings.keys.items[id].bytes, len + 1, 1);
-    return id;
-}
 
 static uint32_t put_string(trk_elg_def_writer *d, uint64_t string)
 {
@@ -36,14 +17,6 @@ static uint32_t put_file(trk_elg_def_writer *d, const char *name)
     if (id == known)
         trk_elg_emit_def(&d->files, ELG_FILE, id, trk_elg_put_text(d, name));
     return id;
-}
-
-void trk_elg_put_with_list(trk_elg_def_writer *d, unsigned type, const uint64_t *fields,
-                           size_t item_size)
-{
-    d->body.failed |= d->list.failed;
-    trk_elg_put_def(&d->body, type, fields, d->list.data, d->list.len, item_size);
-    d->list.len = 0;
 }
 
 static uint64_t line_number(uint64_t line)
@@ -105,13 +78,11 @@ static void put_region(trk_elg_def_writer *d, uint32_t id, const uint64_t *words
 
 static void put_regions(trk_elg_def_writer *d)
 {
-    uint32_t count = trk_defs_count(d->defs, TRK_REGIONS);
-
-    for (uint32_t i = 0; i < count; i++)
-        put_region(d, i, trk_defs_get(d->defs, TRK_REGIONS, i)->words, d->w->regions[i]);
-    for (uint32_t i = 0; i < trk_late_count(d->defs, TRK_REGIONS); i++)
-        put_region(d, count + i, trk_defs_get(d->defs, TRK_REGIONS, TRK_LATE_FIRST + i)->words,
-                   (trk_elg_region){ .type = ELG_REGION_FUNCTION });
+    for (uint32_t i = 0; i < trk_full_count(d->defs, TRK_REGIONS); i++) {
+        uint32_t ref = trk_ref_of_dense(d->defs, TRK_REGIONS, i);
+        put_region(d, i, trk_defs_get(d->defs, TRK_REGIONS, ref)->words,
+                   ref == i ? d->w->regions[i] : (trk_elg_region){ .type = ELG_REGION_FUNCTION });
+    }
 }
 
 static void put_call_sites(trk_elg_def_writer *d)
@@ -131,11 +102,9 @@ static void put_call_sites(trk_elg_def_writer *d)
  * paths that start with that are written, up to the first that is not sound. */
 static void put_call_paths(trk_elg_def_writer *d)
 {
-    const trk_def *first = trk_defs_get(d->defs, TRK_CALLPATHS, 0);
-    const char *name =
-        first ? trk_defs_name(d->defs, TRK_REGIONS, first->words[TRK_CALLPATH_REGION]) : NULL;
+    uint64_t first = trk_defs_word(d->defs, TRK_CALLPATHS, 0, TRK_CALLPATH_REGION);
 
-    if (!name || strcmp(name, "UNKNOWN") != 0)
+    if (strcmp(trk_name_or_empty(d->defs, TRK_REGIONS, first), "UNKNOWN") != 0)
         return;
     for (uint32_t i = 0; i < trk_defs_count(d->defs, TRK_CALLPATHS); i++) {
         const uint64_t *words = trk_defs_get(d->defs, TRK_CALLPATHS, i)->words;
@@ -189,10 +158,9 @@ static void count_lost(trk_elg_def_writer *d)
         trk_lose(d->ctx, counts[kind] - TRK_MIN(d->held[kind], counts[kind]), "%s definitions",
                  trk_def_schema[kind].name);
     for (uint32_t i = 0; i < trk_defs_count(d->defs, TRK_COMMS); i++) {
-        const char *name =
-            trk_elg_text(d, trk_defs_get(d->defs, TRK_COMMS, i)->words[TRK_COMM_NAME]);
-        names += *name && d->w->comms[i].id != TRK_NONE && strcmp(name, ELG_WORLD_NAME) != 0 &&
-                 strcmp(name, ELG_SELF_NAME) != 0;
+        const char *name = trk_name_or_empty(d->defs, TRK_COMMS, i);
+        names += *name && d->w->comms[i].id != TRK_NONE && strcmp(name, TRK_WORLD_NAME) != 0 &&
+                 strcmp(name, TRK_SELF_NAME) != 0;
     }
     trk_lose(d->ctx, names, "names of communicators");
     trk_lose(d->ctx, d->defs->clock.date != UINT64_MAX, "date of the trace");

@@ -1,5 +1,5 @@
 /* The definitions of who runs where: machines, processes, communicators and topologies. */
-#include "formats/epilog/write_defs.h"
+#include "formats/epilog/def_writer.h"
 #include "lib/base/number.h"
 
 /* What fits into a CART_TOPOLOGY, and what EXPERT accepts. */
@@ -32,24 +32,22 @@ static host *host_for(trk_elg_def_writer *d, hosts *level, uint32_t index)
 
 static uint32_t group_of(const trk_elg_def_writer *d, uint32_t location)
 {
-    return (uint32_t)trk_defs_get(d->defs, TRK_LOCATIONS, location)->words[TRK_LOCATION_GROUP];
+    return (uint32_t)trk_defs_word(d->defs, TRK_LOCATIONS, location, TRK_LOCATION_GROUP);
 }
 
 /* All threads of a process are on the node of the first. */
 static uint32_t node_of(const trk_elg_def_writer *d, uint32_t location)
 {
-    uint32_t master = d->w->masters.items[d->w->pids[location]];
-    const trk_def *group = trk_defs_get(d->defs, TRK_LOCATION_GROUPS, group_of(d, master));
+    uint32_t group = group_of(d, d->w->masters.items[d->w->pids[location]]);
 
-    return group ? (uint32_t)group->words[TRK_LOCATION_GROUP_NODE] : TRK_NONE;
+    return (uint32_t)trk_defs_word(d->defs, TRK_LOCATION_GROUPS, group, TRK_LOCATION_GROUP_NODE);
 }
 
 /* Parents precede their children, except on a cycle. */
 static uint32_t root_of(const trk_elg_def_writer *d, uint32_t node)
 {
-    while (node != TRK_NONE &&
-           trk_defs_get(d->defs, TRK_NODES, node)->words[TRK_NODE_PARENT] < node)
-        node = (uint32_t)trk_defs_get(d->defs, TRK_NODES, node)->words[TRK_NODE_PARENT];
+    for (uint64_t up; (up = trk_defs_word(d->defs, TRK_NODES, node, TRK_NODE_PARENT)) < node;)
+        node = (uint32_t)up;
     return node;
 }
 
@@ -117,7 +115,7 @@ static void put_hosts(trk_elg_def_writer *d, const hosts *machines, const hosts 
 static uint32_t put_own_name(trk_elg_def_writer *d, const char *name, const char *what,
                              uint32_t number)
 {
-    bool usual = !name || strcmp(name, trk_elg_name_by_number(what, number).text) == 0;
+    bool usual = !name || strcmp(name, trk_name_by_number(what, number).text) == 0;
 
     return usual ? ELG_NO_ID : trk_elg_put_text(d, name);
 }
@@ -204,7 +202,7 @@ static void put_groups_and_comms(trk_elg_def_writer *d)
         const trk_elg_group *group = &d->w->groups.items[i];
         uint64_t mode = group->world ? ELG_GROUP_IS_WORLD : group->self ? ELG_GROUP_IS_SELF : 0;
         for (size_t k = 0; !mode && k < group->members.count; k++)
-            trk_elg_put_item(&d->list, group->members.items[k], 4);
+            trk_buf_fixed(&d->list, group->members.items[k], 4);
         trk_elg_put_with_list(d, ELG_MPI_GROUP, (uint64_t[]){ i, mode, group->members.count }, 4);
     }
     for (size_t i = 0; i < d->w->comm_list.count; i++)
@@ -232,17 +230,16 @@ static bool put_topology(trk_elg_def_writer *d, uint32_t id, const trk_def *topo
         if (dimensions[i] == TRK_NONE)
             return false;
     for (size_t i = 0; i < count; i++)
-        trk_elg_put_item(&d->list,
-                         trk_defs_get(d->defs, TRK_CART_DIMENSIONS, dimensions[i])->words[SIZE], 4);
+        trk_buf_fixed(&d->list, trk_defs_word(d->defs, TRK_CART_DIMENSIONS, dimensions[i], SIZE),
+                      4);
     for (size_t i = 0; i < count; i++)
-        trk_elg_put_item(&d->list,
-                         trk_defs_get(d->defs, TRK_CART_DIMENSIONS, dimensions[i])->words[PERIODIC],
-                         1);
+        trk_buf_fixed(&d->list,
+                      trk_defs_word(d->defs, TRK_CART_DIMENSIONS, dimensions[i], PERIODIC), 1);
     for (size_t i = 0; i <= count; i++) {
         const trk_def *named =
             i ? trk_defs_get(d->defs, TRK_CART_DIMENSIONS, dimensions[i - 1]) : topology;
         const char *name = trk_elg_text(d, named->words[NAME]);
-        trk_elg_put_item(&d->list, *name ? trk_elg_put_text(d, name) : ELG_NO_ID, 4);
+        trk_buf_fixed(&d->list, *name ? trk_elg_put_text(d, name) : ELG_NO_ID, 4);
     }
     trk_elg_put_with_list(
         d, ELG_CART_TOPOLOGY,
@@ -259,14 +256,12 @@ static void put_coordinates(trk_elg_def_writer *d, const trk_def *def, const uin
     if (!topology || ids[index] == TRK_NONE || topology->count - TRK_TOPOLOGY_DIMENSIONS != count)
         return;
 
-    const trk_def *comm = trk_defs_get(d->defs, TRK_COMMS, topology->words[TRK_TOPOLOGY_COMM]);
-    const trk_def *group =
-        comm ? trk_defs_get(d->defs, TRK_GROUPS, comm->words[TRK_COMM_GROUP]) : NULL;
+    const trk_def *group = trk_comm_group(d->defs, topology->words[TRK_TOPOLOGY_COMM]);
     uint32_t location = trk_group_location(d->defs->ranks, group, def->words[TRK_COORDINATE_RANK]);
     if (location == TRK_NONE || d->w->lids[location] == TRK_NONE)
         return;
     for (size_t i = 0; i < count; i++)
-        trk_elg_put_item(&d->list, def->words[TRK_COORDINATE_VALUES + i], 4);
+        trk_buf_fixed(&d->list, def->words[TRK_COORDINATE_VALUES + i], 4);
     trk_elg_put_with_list(d, ELG_CART_COORDS,
                           (uint64_t[]){ ids[index], d->w->lids[location], count }, 1);
     d->held[TRK_DEF_CART_COORDINATE]++;

@@ -10,13 +10,9 @@
 trk_status trk_otf1_open_lines(const otf1_catalog *catalog, otf1_file file, size_t piece,
                                otf1_lines *lines, trk_error *err)
 {
-    char *path = trk_otf1_file_name(catalog->master, file);
-    trk_status st = path ? trk_open_member(&lines->source, path, piece, err) : trk_fail_memory(err);
-
-    free(path);
-    if (st == TRK_OK && file.compressed)
-        st = trk_source_decode(&lines->source, &trk_otf1_codec, err);
-    return st;
+    TRK_TRY(trk_open_member(&lines->source, trk_otf1_file_name(catalog->master, file), piece, NULL,
+                            err));
+    return file.compressed ? trk_source_decode(&lines->source, &trk_otf1_codec, err) : TRK_OK;
 }
 
 /* Reads a process of a stream's line, and the comma after it. */

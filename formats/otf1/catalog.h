@@ -64,9 +64,7 @@ static inline uint32_t otf1_position(const otf1_catalog *catalog, otf1_kind kind
 
     if (TRK_LIKELY(guess && guess->id == id))
         return (uint32_t)id - 1;
-
-    const uint64_t *position = trk_map_find(&catalog->kinds[kind].position_of, id);
-    return position ? (uint32_t)*position : TRK_NONE;
+    return (uint32_t)trk_map_get(&catalog->kinds[kind].position_of, id, TRK_NONE);
 }
 
 static inline const otf1_entry *otf1_find(const otf1_catalog *catalog, otf1_kind kind, uint64_t id)

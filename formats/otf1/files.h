@@ -2,7 +2,7 @@
 #ifndef TRK_OTF1_FILES_H
 #define TRK_OTF1_FILES_H
 
-#include "lib/io/codec.h"
+#include "lib/io/output.h"
 
 #define OTF1_SUFFIX ".otf"
 
@@ -27,6 +27,8 @@ bool trk_otf1_identify(const char *master, const char *member, otf1_file *file);
 
 /* The reverse, for free(). NULL if memory runs out. */
 char *trk_otf1_file_name(const char *master, otf1_file file);
+
+trk_status trk_otf1_create(trk_output *out, otf1_file file, trk_sink *sink, trk_error *err);
 
 /* For ".z" files. libotf seeks in events files, and reads the others from their start. */
 extern const trk_codec trk_otf1_codec, trk_otf1_seekable_codec;

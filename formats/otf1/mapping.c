@@ -34,6 +34,14 @@ const uint8_t trk_otf1_severities[4] = { TRK_SEVERITY_NONE, TRK_SEVERITY_HIGH, T
 
 const uint8_t trk_otf1_io_modes[3] = { OTF1_IO_READ, OTF1_IO_WRITE, OTF1_IO_SYNC };
 
+uint32_t trk_otf1_key_type(uint64_t type)
+{
+    for (uint32_t key_type = OTF1_KEY_CHAR + 1; key_type < OTF1_KEY_TYPES; key_type++)
+        if (trk_otf1_key_types[key_type] == type)
+            return key_type;
+    return TRK_NONE;
+}
+
 static uint64_t transfer_operation(uint64_t mode, uint64_t flags)
 {
     return (mode < TRK_COUNT(trk_otf1_io_modes) ? trk_otf1_io_modes[mode] : OTF1_IO_OTHER) |

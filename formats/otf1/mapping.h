@@ -39,6 +39,9 @@ extern const otf1_carrier trk_otf1_carriers[OTF1_CARRIED_COUNT];
 extern const uint8_t trk_otf1_key_types[OTF1_KEY_TYPES];
 extern const uint8_t trk_otf1_key_widths[OTF1_KEY_BYTES]; /* in bits */
 
+/* The type of a key for a TRK_TYPE, or TRK_NONE. */
+uint32_t trk_otf1_key_type(uint64_t type);
+
 /* By the type of a marker, its TRK_SEVERITY. */
 extern const uint8_t trk_otf1_severities[4];
 

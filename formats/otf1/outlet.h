@@ -1,8 +1,9 @@
-/* The writing of one events file. write_lines.c keeps its time lines and its buffer, and
- * write_records.c turns events into records. */
+/* The writing of one events file. outlet.c keeps its time lines and its gap, write_records.c turns
+ * events into records, and write_lines.c takes the text to the disk. */
 #ifndef TRK_OTF1_OUTLET_H
 #define TRK_OTF1_OUTLET_H
 
+#include "formats/otf1/hex.h"
 #include "formats/otf1/writer.h"
 
 typedef enum {
@@ -37,7 +38,6 @@ typedef struct {
     otf1_usage *usage;
     uint32_t location;
     trk_sink sink;
-    bool created;
     trk_buf text;
     char process_line[32]; /* with the line feed of the time before it */
     unsigned process_line_len;
@@ -51,6 +51,20 @@ typedef struct {
     trk_map transfers; /* by otf1_transfer_key, for those that are open */
     uint64_t transfers_ended_at;
 } otf1_outlet;
+
+/* The room for a time line, a process line and an enter. */
+enum { OTF1_CALL_ROOM = 64 };
+
+/* A time line and a process line. */
+static TRK_ALWAYS_INLINE char *otf1_put_state(char *at, const otf1_outlet *o, uint64_t time)
+{
+    at = otf1_put_hex(at, time);
+    memcpy(at, o->process_line, 16);
+    return at + o->process_line_len;
+}
+
+/* Writes them for the current time. */
+void trk_otf1_repeat_state(otf1_outlet *o);
 
 /* Makes a time the current one, or keeps the current one if that is later. */
 void trk_otf1_stamp(otf1_outlet *o, uint64_t time);

@@ -1,6 +1,19 @@
 /* The attributes of an event: the record's key-value pairs, and its carried fields. */
 #include "formats/otf1/hex.h"
 #include "formats/otf1/stream.h"
+#include "lib/model/placeholder.h"
+
+uint32_t trk_otf1_late(otf1_stream *s, trk_table table, uint64_t id, const char *name)
+{
+    otf1_reader *r = s->reader;
+    uint32_t ref = TRK_NONE;
+
+    s->failed |=
+        (!s->scanning && trk_placeholder_scan_now(&r->scan, s->err) != TRK_OK) ||
+        trk_late_add(r->input.defs, table, id, name ? name : trk_name_missing(table, id).text, &ref,
+                     s->err) != TRK_OK;
+    return ref;
+}
 
 static void add_attribute(otf1_stream *s, uint64_t ref, uint64_t type, uint64_t value)
 {

@@ -3,7 +3,6 @@
 
 #include "formats/otf1/hex.h"
 #include "formats/otf1/stream.h"
-#include "lib/model/placeholder.h"
 
 /* A complete file ends by repeating its last time and then a process. */
 enum { TAIL_RECORD, TAIL_NEW_TIME, TAIL_SAME_TIME, TAIL_PROCESS, TAIL_CLOSED };
@@ -93,7 +92,7 @@ static trk_status take_time(otf1_stream *s, const char *at)
 
     if (!trk_otf1_number(&at, UINT64_MAX, &time) || *at != '\n')
         return fail_here(s, TRK_E_CORRUPT, "expected a time, as a hexadecimal number of 64 bits");
-    if (time < s->time && s->lane.count > 1 && s->reader->input.order_matters && !s->scout)
+    if (time < s->time && s->lane.count > 1 && s->reader->input.order_matters && !s->scanning)
         return fail_here(s, TRK_E_CORRUPT,
                          "time %" PRIx64 " follows %" PRIx64
                          "; a file with several processes has to be in time order",
@@ -203,7 +202,7 @@ static trk_status finish(otf1_stream *s)
 }
 
 /* A damaged line may have swallowed a time or a process, so the next records wait for new ones. */
-static trk_status lose_place(otf1_stream *s)
+static trk_status await_time(otf1_stream *s)
 {
     s->timed = false;
     if (s->lane.count > 1)
@@ -231,7 +230,7 @@ static trk_status stream_fill(trk_stream *stream, trk_batch *batch, trk_error *e
         if (st != TRK_OK)
             return st == TRK_END ? finish(s) : st;
         if (take_line(s, text) != TRK_OK)
-            return lose_place(s);
+            return await_time(s);
     }
     return TRK_OK;
 }
@@ -248,7 +247,7 @@ static void stream_close(trk_stream *stream)
     };
     otf1_stream *s = (otf1_stream *)stream;
 
-    for (size_t i = 0; i < OTF1_READ_LOSSES && !s->scout; i++)
+    for (size_t i = 0; i < OTF1_READ_LOSSES && !s->scanning; i++)
         trk_lose(s->reader->input.ctx, s->lost[i], "%s", losses[i]);
     for (uint32_t i = 0; s->processes && i < s->lane.count; i++) {
         trk_stack_free(&s->processes[i].stack);
@@ -307,17 +306,5 @@ trk_status trk_otf1_open_stream(trk_input *input, uint32_t index, size_t memory,
 
 void trk_otf1_enlist(trk_stream *stream)
 {
-    ((otf1_stream *)stream)->scout = true;
-}
-
-uint32_t trk_otf1_late(otf1_stream *s, trk_table table, uint64_t id, const char *name)
-{
-    otf1_reader *r = s->reader;
-    uint32_t ref = TRK_NONE;
-
-    s->failed |=
-        (!s->scout && trk_placeholder_scan_now(&r->scout, s->err) != TRK_OK) ||
-        trk_late_add(r->input.defs, table, id, name ? name : trk_name_missing(table, id).text, &ref,
-                     s->err) != TRK_OK;
-    return ref;
+    ((otf1_stream *)stream)->scanning = true;
 }

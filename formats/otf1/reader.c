@@ -13,11 +13,8 @@ static void reader_release(trk_input *input)
 static uint64_t stream_size(const trk_input *input, uint32_t index)
 {
     const otf1_catalog *catalog = &((const otf1_reader *)input)->catalog;
-    char *path = trk_otf1_file_name(catalog->master, catalog->streams.items[index]);
-    uint64_t size = path ? trk_file_size(path) : 0;
 
-    free(path);
-    return size;
+    return trk_member_size(trk_otf1_file_name(catalog->master, catalog->streams.items[index]));
 }
 
 static const trk_input_ops reader_ops = { trk_otf1_open_stream, reader_release, stream_size };
@@ -45,12 +42,9 @@ static trk_status set_streams(otf1_reader *r, trk_error *err)
     const otf1_catalog *catalog = &r->catalog;
     uint32_t *stream_of = trk_nones(otf1_count(catalog, OTF1_DEF_PROCESS));
 
-    for (uint32_t i = 0; stream_of && i < otf1_count(catalog, OTF1_DEF_PROCESS); i++) {
-        const uint64_t *stream =
-            trk_map_find(&catalog->stream_of, otf1_at(catalog, OTF1_DEF_PROCESS, i)->id);
-        if (stream)
-            stream_of[i] = (uint32_t)*stream;
-    }
+    for (uint32_t i = 0; stream_of && i < otf1_count(catalog, OTF1_DEF_PROCESS); i++)
+        stream_of[i] = (uint32_t)trk_map_get(&catalog->stream_of,
+                                             otf1_at(catalog, OTF1_DEF_PROCESS, i)->id, TRK_NONE);
     for (size_t i = 0; i < catalog->streams.count; i++)
         if (catalog->streams.items[i].compressed)
             r->input.overhead = TRK_DECODER_SIZE;
@@ -78,5 +72,5 @@ trk_status trk_otf1_read(trk_context *ctx, const char *path, trk_source *source,
     trk_otf1_add_definitions(r);
     TRK_TRY(trk_defs_seal(r->input.defs, err));
     TRK_TRY(set_streams(r, err));
-    return trk_placeholder_scan_start(&r->scout, &r->input, trk_otf1_enlist, err);
+    return trk_placeholder_scan_start(&r->scan, &r->input, trk_otf1_enlist, err);
 }

@@ -22,7 +22,7 @@ typedef struct {
     uint32_t offset_key, whence_key; /* VampirTrace's attributes of a seek, or TRK_NONE */
     bool closed_files; /* its version ends each events file with the last time and process */
 
-    trk_placeholder_scan scout;
+    trk_placeholder_scan scan;
 } otf1_reader;
 
 enum { OTF1_RECORD_REF, OTF1_COMMENT_REF }; /* the two parameters */

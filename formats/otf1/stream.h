@@ -43,7 +43,7 @@ typedef struct {
     otf1_reader *reader;
     trk_lane lane;
     otf1_lines lines;
-    bool scout; /* it only makes the late placeholders */
+    bool scanning; /* it only makes the late placeholders */
     trk_batch *batch;
     trk_error *err;
     bool failed; /* sticks, with *err set */

@@ -16,11 +16,10 @@ uint32_t trk_otf1_group_id(const otf1_outlet *o, uint64_t comm)
 {
     otf1_writer *w = o->writer;
     const trk_ranks *ranks = w->defs->ranks;
-    const trk_def *def = trk_defs_get(w->defs, TRK_COMMS, comm);
 
-    if (!def || comm == w->no_group)
+    if (comm == TRK_NONE || comm == w->no_group)
         return 0;
-    if (!otf1_is_self(w->defs, def))
+    if (!trk_is_self(trk_comm_group(w->defs, comm)))
         return OTF1_FIRST_COMM - 1 + otf1_id(w->defs, TRK_COMMS, comm);
     o->usage->uses_self[o->location] = true;
     return OTF1_FIRST_SELF + ranks->process_of[o->location];

@@ -139,7 +139,7 @@ static void put_comms(lister *l)
 
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_COMMS); i++) {
         const trk_def *comm = trk_defs_get(l->defs, TRK_COMMS, i);
-        if (i == l->writer->no_group || otf1_is_self(l->defs, comm))
+        if (i == l->writer->no_group || trk_is_self(trk_comm_group(l->defs, i)))
             continue;
         add_ranks(l, comm->words[TRK_COMM_GROUP]);
         if (comm->kind == TRK_DEF_INTER_COMM)
@@ -159,6 +159,17 @@ static void put_comms(lister *l)
     }
 }
 
+/* The node that a location's process runs on, or TRK_NONE. */
+static uint64_t host_of(const lister *l, uint32_t location)
+{
+    uint32_t group = l->defs->ranks->processes[l->defs->ranks->process_of[location]].group;
+    uint64_t node = trk_defs_word(l->defs, TRK_LOCATION_GROUPS, group, TRK_LOCATION_GROUP_NODE);
+    bool is_root = trk_defs_word(l->defs, TRK_NODES, node, TRK_NODE_PARENT) == TRK_NONE;
+
+    /* The reader makes up the root. */
+    return l->writer->from_otf1 && is_root ? TRK_NONE : node;
+}
+
 /* As in VampirTrace, each host is a group. */
 static void put_hosts(lister *l)
 {
@@ -170,7 +181,7 @@ static void put_hosts(lister *l)
         return;
     }
     for (uint32_t i = 0; i < count; i++)
-        keys[i] = (uint64_t)trk_otf1_host(l->writer, i) << 32 | i;
+        keys[i] = host_of(l, i) << 32 | i;
     qsort(keys, count, sizeof *keys, trk_compare_u64);
     for (uint32_t i = 0; i < count && keys[i] >> 32 != TRK_NONE; i++) {
         uint64_t node = keys[i] >> 32;
@@ -213,22 +224,15 @@ static uint32_t put_groups(lister *l, uint64_t type, otf1_kind kind, trk_map *gr
     return count;
 }
 
-static uint64_t lookup(const trk_map *map, uint64_t key)
-{
-    const uint64_t *value = trk_map_find(map, key);
-
-    return value ? *value : 0;
-}
-
 static uint32_t put_source(lister *l, uint64_t file, uint64_t line)
 {
-    if (file != TRK_NONE && !lookup(&l->source_files, file)) {
+    if (file != TRK_NONE && !trk_map_get(&l->source_files, file, 0)) {
         l->text.failed |= !trk_map_put(&l->source_files, file, l->source_files.count + 1);
         PUT(l, DEF_SOURCE_FILE, .id = l->source_files.count, .name = otf1_name(l->defs, file));
     }
-    PUT(l, DEF_SOURCE, .id = ++l->last_source, .ref = lookup(&l->source_files, file),
+    PUT(l, DEF_SOURCE, .id = ++l->last_source, .ref = trk_map_get(&l->source_files, file, 0),
         .value = line);
-    if (!lookup(&l->sources, file << 32 | line))
+    if (!trk_map_get(&l->sources, file << 32 | line, 0))
         l->text.failed |= !trk_map_put(&l->sources, file << 32 | line, l->last_source);
     return l->last_source;
 }
@@ -246,7 +250,7 @@ static void put_sources(lister *l)
 static uint64_t source_of_region(lister *l, const uint64_t *region)
 {
     uint64_t file = region[TRK_REGION_FILE], line = region[TRK_REGION_BEGIN];
-    uint64_t id = lookup(&l->sources, file << 32 | line);
+    uint64_t id = trk_map_get(&l->sources, file << 32 | line, 0);
 
     if (!*otf1_name(l->defs, file))
         return 0;
@@ -263,7 +267,7 @@ static void put_functions(lister *l)
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_REGIONS); i++) {
         const uint64_t *region = words_of(l, TRK_REGIONS, i);
         uint8_t paradigm = (uint8_t)region[TRK_REGION_PARADIGM];
-        uint64_t group = lookup(&group_of, i), source = source_of_region(l, region);
+        uint64_t group = trk_map_get(&group_of, i, 0), source = source_of_region(l, region);
         const char *group_name = trk_otf1_paradigm_group(paradigm);
         if (!group && paradigm && group_name && !l->writer->from_otf1) {
             if (!by_paradigm[paradigm])
@@ -302,7 +306,7 @@ static void put_counters(lister *l)
     put_groups(l, TRK_GROUP_OF_METRIC, OTF1_DEF_COUNTER_GROUP, &group_of_class);
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_METRICS); i++) {
         const trk_def *class = trk_metric_class(l->defs, i);
-        uint64_t group = lookup(&group_of_class, i);
+        uint64_t group = trk_map_get(&group_of_class, i, 0);
         for (size_t k = TRK_METRIC_CLASS_MEMBERS; group && class && k < class->count; k++)
             l->text.failed |= !trk_map_put(&group_of, class->words[k], group);
     }
@@ -313,7 +317,7 @@ static void put_counters(lister *l)
                            member[TRK_MEMBER_BASE] == TRK_BASE_BINARY ? 2 : 10,
                            (int64_t)member[TRK_MEMBER_EXPONENT]);
         trk_buf_text(&l->name, otf1_name(l->defs, member[TRK_MEMBER_UNIT]));
-        PUT(l, DEF_COUNTER, .id = i + 1, .ref = lookup(&group_of, i),
+        PUT(l, DEF_COUNTER, .id = i + 1, .ref = trk_map_get(&group_of, i, 0),
             .name = trk_name_or_empty(l->defs, TRK_METRIC_MEMBERS, i),
             .text = trk_buf_string(&l->name),
             .type = trk_otf1_counter_properties(member[TRK_MEMBER_MODE],
@@ -350,11 +354,11 @@ static void put_files(lister *l)
         if (handle[TRK_HANDLE_FILE] == TRK_NONE)
             PUT(l, DEF_FILE, .id = OTF1_FIRST_HANDLE + i + 1, .ref = group,
                 .name = trk_name_or_empty(l->defs, TRK_IO_HANDLES, i));
-        else if (!lookup(&group_of, handle[TRK_HANDLE_FILE]))
+        else if (!trk_map_get(&group_of, handle[TRK_HANDLE_FILE], 0))
             l->text.failed |= !trk_map_put(&group_of, handle[TRK_HANDLE_FILE], group);
     }
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_IO_FILES); i++)
-        PUT(l, DEF_FILE, .id = i + 1, .ref = lookup(&group_of, i),
+        PUT(l, DEF_FILE, .id = i + 1, .ref = trk_map_get(&group_of, i, 0),
             .name = trk_name_or_empty(l->defs, TRK_IO_FILES, i));
     trk_map_free(&group_of);
 }
@@ -421,18 +425,13 @@ static void put_markers(lister *l)
 /* An empty text makes no file. */
 static trk_status save(lister *l, otf1_file_kind kind, trk_error *err)
 {
+    otf1_file file = { 0, kind, l->writer->compress };
     trk_sink sink = { 0 };
 
     if (!l->text.len && !l->text.failed)
         return TRK_OK;
-
-    trk_status st = trk_otf1_create(l->writer, 0, kind, &sink, err);
-    if (st == TRK_OK)
-        st = trk_sink_drain(&sink, &l->text, err);
-    if (st == TRK_OK)
-        st = trk_sink_finish(&sink, err);
-    trk_sink_close(&sink);
-    return st;
+    return trk_sink_conclude(&sink, trk_otf1_create(l->writer->out, file, &sink, err), &l->text,
+                             err);
 }
 
 trk_status trk_otf1_write_definitions(otf1_writer *w, trk_error *err)

@@ -1,37 +1,7 @@
-/* The events files: time and process lines, plain enters and leaves, and the way to the disk. */
+/* The events files: plain enters and leaves, and the way to the disk. */
 #include <inttypes.h>
 
-#include "formats/otf1/hex.h"
 #include "formats/otf1/outlet.h"
-
-/* The room for a time line, a process line and an enter. */
-enum { CALL_ROOM = 64 };
-
-static TRK_ALWAYS_INLINE char *put_state(char *at, const otf1_outlet *o, uint64_t time)
-{
-    at = otf1_put_hex(at, time);
-    memcpy(at, o->process_line, 16);
-    return at + o->process_line_len;
-}
-
-static void write_state(otf1_outlet *o)
-{
-    char *at = trk_buf_room(&o->text, CALL_ROOM);
-
-    if (at)
-        trk_buf_commit(&o->text, put_state(at, o, o->time));
-}
-
-void trk_otf1_stamp(otf1_outlet *o, uint64_t time)
-{
-    if (o->timed && time <= o->time) {
-        o->tally->lost[OTF1_LOST_TIME] += time < o->time;
-        return;
-    }
-    o->timed = true;
-    o->time = time;
-    write_state(o);
-}
 
 /* Writes the location's enters and leaves up to any other event, and returns that one. */
 static const trk_event *put_calls(otf1_outlet *o, const trk_event *ev, const trk_event *end)
@@ -41,17 +11,17 @@ static const trk_event *put_calls(otf1_outlet *o, const trk_event *ev, const trk
     const uint32_t regions = trk_defs_count(o->writer->defs, TRK_REGIONS);
     const bool bare_leaves = o->writer->bare_leaves;
     uint64_t time = o->time, depth = o->depth;
-    char *at = o->timed ? trk_buf_room(&o->text, CALL_ROOM) : NULL;
+    char *at = o->timed ? trk_buf_room(&o->text, OTF1_CALL_ROOM) : NULL;
 
     if (!at)
         return ev;
-    for (const char *last = o->text.data + o->text.capacity - CALL_ROOM; ev < end && at < last;
+    for (const char *last = o->text.data + o->text.capacity - OTF1_CALL_ROOM; ev < end && at < last;
          ev++) {
         bool enters = ev->head == enter;
         if ((!enters && (ev->head != leave || !depth)) || ev->data >= regions || ev->time < time)
             break;
         if (ev->time != time)
-            at = put_state(at, o, time = ev->time);
+            at = otf1_put_state(at, o, time = ev->time);
         depth = enters ? depth + 1 : depth - 1;
         *at++ = enters ? 'E' : 'L';
         if (!bare_leaves || enters)
@@ -64,43 +34,17 @@ static const trk_event *put_calls(otf1_outlet *o, const trk_event *ev, const trk
     return ev;
 }
 
-void trk_otf1_fill_gap(otf1_outlet *o, const otf1_record *record)
-{
-    size_t end = o->text.len;
-    char line[256];
-
-    trk_otf1_format(&o->text, record);
-    o->gap.open = false;
-    if (o->text.failed)
-        return;
-
-    size_t len = o->text.len - end;
-    char *gap = o->text.data + o->gap.offset;
-    memcpy(line, o->text.data + end, len);
-    memmove(gap + len, gap, end - o->gap.offset);
-    memcpy(gap, line, len);
-}
-
-void trk_otf1_abandon_gap(otf1_outlet *o)
-{
-    o->tally->lost[OTF1_LOST_BEGIN] += o->gap.open;
-    /* The begin's pairs are in the text already, and would go to the next record. */
-    if (o->gap.open && o->gap.has_pairs)
-        trk_otf1_fill_gap(o, &(otf1_record){ .kind = OTF1_NO_OP });
-    o->gap.open = false;
-}
-
 /* Writes the text, as far as an open gap allows. */
 static trk_status drain(otf1_outlet *o, trk_error *err)
 {
+    otf1_file file = { o->writer->process_ids[o->location], OTF1_EVENT_FILES, o->writer->compress };
+
     if (otf1_gap_expired(o))
         trk_otf1_abandon_gap(o);
     if (o->text.failed)
         return trk_fail_memory(err);
-    if (!o->created)
-        TRK_TRY(trk_otf1_create(o->writer, o->writer->process_ids[o->location], OTF1_EVENT_FILES,
-                                &o->sink, err));
-    o->created = true;
+    if (!o->sink.file.name)
+        TRK_TRY(trk_otf1_create(o->writer->out, file, &o->sink, err));
 
     size_t len = o->gap.open ? o->gap.offset : o->text.len;
     TRK_TRY(trk_sink_write(&o->sink, o->text.data, len, err));
@@ -128,7 +72,7 @@ static trk_status finish_outlet(otf1_outlet *o, trk_error *err)
 {
     trk_otf1_abandon_gap(o);
     trk_otf1_stamp(o, o->time);
-    write_state(o);
+    trk_otf1_repeat_state(o);
     TRK_TRY(drain(o, err));
     return trk_sink_finish(&o->sink, err);
 }
@@ -192,16 +136,13 @@ static trk_status lane_finish(trk_lane *lane)
 static trk_status write_master(const otf1_writer *w, trk_error *err)
 {
     trk_buf text = { 0 };
-    trk_sink sink = { 0 };
-    trk_status st = trk_output_create(w->out, NULL, &sink, err);
+    trk_sink sink;
 
     for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_LOCATIONS); i++)
         trk_buf_printf(&text, "%" PRIx32 ":%" PRIx32 "\n", w->process_ids[i], w->process_ids[i]);
-    if (st == TRK_OK)
-        st = trk_sink_drain(&sink, &text, err);
-    if (st == TRK_OK)
-        st = trk_sink_finish(&sink, err);
-    trk_sink_close(&sink);
+
+    trk_status st =
+        trk_sink_conclude(&sink, trk_output_create(w->out, NULL, &sink, err), &text, err);
     trk_buf_free(&text);
     return st;
 }

@@ -2,49 +2,9 @@
 #include "formats/otf1/writer.h"
 #include "lib/model/collective_ops.h"
 
-static bool never(const otf1_writer *w, const trk_def *def)
+static bool is_own_property(const char *name)
 {
-    (void)w;
-    (void)def;
-    return false;
-}
-
-/* The reader makes these up, and would do so again. */
-static bool unless_made_up(const otf1_writer *w, const trk_def *def)
-{
-    (void)def;
-    return !w->from_otf1;
-}
-
-static bool is_foreign_property(const otf1_writer *w, const trk_def *def)
-{
-    const char *name = trk_defs_text(w->defs, def->words[TRK_TRACE_PROPERTY_NAME]);
-
-    return strcmp(name, OTF1_VERSION_PROPERTY) != 0 && strcmp(name, OTF1_OPS_PROPERTY) != 0;
-}
-
-static bool is_foreign_parameter(const otf1_writer *w, const trk_def *def)
-{
-    size_t index = (size_t)(def - w->defs->tables[TRK_PARAMETERS].items);
-
-    return index != w->record_parameter && index != w->comment_parameter;
-}
-
-static bool is_reference(const otf1_writer *w, const trk_def *def)
-{
-    return w->slot_of[def - w->defs->tables[TRK_ATTRIBUTES].items] == TRK_NONE &&
-           trk_otf1_key_type(def->words[TRK_ATTRIBUTE_TYPE]) == TRK_NONE;
-}
-
-static bool has_machine(const otf1_writer *w, const trk_def *def)
-{
-    return *trk_defs_text(w->defs, def->words[TRK_TRACE_MACHINE]);
-}
-
-static bool is_metric_location(const otf1_writer *w, const trk_def *def)
-{
-    (void)w;
-    return def->words[TRK_LOCATION_TYPE] == TRK_LOCATION_IS_METRIC;
+    return strcmp(name, OTF1_VERSION_PROPERTY) == 0 || strcmp(name, OTF1_OPS_PROPERTY) == 0;
 }
 
 static bool has_region_details(const otf1_writer *w, const trk_def *def)
@@ -67,53 +27,63 @@ static bool has_member_details(const otf1_writer *w, const trk_def *def)
            *otf1_name(w->defs, def->words[TRK_MEMBER_DESCRIPTION]);
 }
 
-static bool is_true_class(const otf1_writer *w, const trk_def *def)
+/* Whether the output lacks the part of a definition that `parts` names, or else all of it. */
+static bool is_lost(const otf1_writer *w, const trk_def *def, uint32_t index)
 {
-    (void)w;
-    return def->count != TRK_METRIC_CLASS_MEMBERS + 1 ||
-           def->words[TRK_METRIC_CLASS_OCCURRENCE] != TRK_OCCURRENCE_ASYNCHRONOUS;
+    const uint64_t *words = def->words;
+
+    switch (def->kind) {
+    case TRK_DEF_LOCATION_GROUP:
+    case TRK_DEF_SOURCE_LOCATION:
+    case TRK_DEF_GROUP:
+    case TRK_DEF_IO_REGULAR_FILE:
+    case TRK_DEF_MARKER_CLASS:
+        return false;
+    /* The reader makes these up, and would do so again. */
+    case TRK_DEF_NODE:
+    case TRK_DEF_RMA_WIN:
+    case TRK_DEF_IO_PARADIGM:
+    case TRK_DEF_IO_HANDLE:
+    case TRK_DEF_IO_HANDLE_STATE:
+        return !w->from_otf1;
+    case TRK_DEF_TRACE:
+        return *trk_defs_text(w->defs, words[TRK_TRACE_MACHINE]);
+    case TRK_DEF_TRACE_PROPERTY:
+        return !is_own_property(trk_defs_text(w->defs, words[TRK_TRACE_PROPERTY_NAME]));
+    case TRK_DEF_ATTRIBUTE:
+        return w->slot_of[index] == TRK_NONE &&
+               trk_otf1_key_type(words[TRK_ATTRIBUTE_TYPE]) == TRK_NONE;
+    case TRK_DEF_PARAMETER:
+        return index != w->record_parameter && index != w->comment_parameter;
+    case TRK_DEF_LOCATION:
+        return words[TRK_LOCATION_TYPE] == TRK_LOCATION_IS_METRIC;
+    case TRK_DEF_REGION:
+        return has_region_details(w, def);
+    case TRK_DEF_COMM:
+        return words[TRK_COMM_PARENT] != TRK_NONE;
+    case TRK_DEF_METRIC_MEMBER:
+        return has_member_details(w, def);
+    case TRK_DEF_METRIC_CLASS:
+        return def->count != TRK_METRIC_CLASS_MEMBERS + 1 ||
+               words[TRK_METRIC_CLASS_OCCURRENCE] != TRK_OCCURRENCE_ASYNCHRONOUS;
+    case TRK_DEF_MARKER:
+        return words[TRK_MARKER_DURATION] || words[TRK_MARKER_SCOPE] > TRK_MARKER_SCOPE_LOCATION;
+    default:
+        return true;
+    }
 }
 
-static bool has_parent(const otf1_writer *w, const trk_def *def)
-{
-    (void)w;
-    return def->words[TRK_COMM_PARENT] != TRK_NONE;
-}
-
-static bool has_marker_details(const otf1_writer *w, const trk_def *def)
-{
-    (void)w;
-    return def->words[TRK_MARKER_DURATION] ||
-           def->words[TRK_MARKER_SCOPE] > TRK_MARKER_SCOPE_LOCATION;
-}
-
-/* A kind without a row is lost as a whole. */
-static const struct {
-    bool (*loses)(const otf1_writer *w, const trk_def *def); /* NULL for always */
-    const char *part;                                        /* NULL for all of it */
-} rows[TRK_DEF_COUNT] = {
-    [TRK_DEF_TRACE] = { has_machine, "machine names" },
-    [TRK_DEF_TRACE_PROPERTY] = { is_foreign_property, NULL },
-    [TRK_DEF_ATTRIBUTE] = { is_reference, NULL },
-    [TRK_DEF_PARAMETER] = { is_foreign_parameter, NULL },
-    [TRK_DEF_NODE] = { unless_made_up, "classes and places in the tree" },
-    [TRK_DEF_LOCATION_GROUP] = { never, NULL },
-    [TRK_DEF_LOCATION] = { is_metric_location, "metric types" },
-    [TRK_DEF_REGION] = { has_region_details, "roles, last lines and descriptions" },
-    [TRK_DEF_SOURCE_LOCATION] = { never, NULL },
-    [TRK_DEF_GROUP] = { never, NULL },
-    [TRK_DEF_COMM] = { has_parent, "parents" },
-    [TRK_DEF_INTER_COMM] = { NULL, "sides" },
-    [TRK_DEF_RMA_WIN] = { unless_made_up, NULL },
-    [TRK_DEF_METRIC_MEMBER] = { has_member_details, "descriptions and relative modes" },
-    [TRK_DEF_METRIC_CLASS] = { is_true_class, NULL },
-    [TRK_DEF_IO_PARADIGM] = { unless_made_up, "classes and properties" },
-    [TRK_DEF_IO_REGULAR_FILE] = { never, NULL },
-    [TRK_DEF_IO_DIRECTORY] = { NULL, "types" },
-    [TRK_DEF_IO_HANDLE] = { unless_made_up, NULL },
-    [TRK_DEF_IO_HANDLE_STATE] = { unless_made_up, NULL },
-    [TRK_DEF_MARKER_CLASS] = { never, NULL },
-    [TRK_DEF_MARKER] = { has_marker_details, "durations and scopes" },
+static const char *const parts[TRK_DEF_COUNT] = {
+    [TRK_DEF_TRACE] = "machine names",
+    [TRK_DEF_NODE] = "classes and places in the tree",
+    [TRK_DEF_LOCATION] = "metric types",
+    [TRK_DEF_REGION] = "roles, last lines and descriptions",
+    [TRK_DEF_COMM] = "parents",
+    [TRK_DEF_INTER_COMM] = "sides",
+    [TRK_DEF_METRIC_MEMBER] = "descriptions and relative modes",
+    [TRK_DEF_IO_PARADIGM] = "classes and properties",
+    [TRK_DEF_IO_DIRECTORY] = "types",
+    [TRK_DEF_MARKER] = "durations and scopes",
 };
 
 void trk_otf1_report_definitions(const otf1_writer *w)
@@ -123,11 +93,11 @@ void trk_otf1_report_definitions(const otf1_writer *w)
     for (trk_table table = TRK_STRINGS + 1; table < TRK_TABLE_COUNT; table++) {
         for (uint32_t i = 0; i < trk_defs_count(w->defs, table); i++) {
             const trk_def *def = trk_defs_get(w->defs, table, i);
-            lost[def->kind] += !rows[def->kind].loses || rows[def->kind].loses(w, def);
+            lost[def->kind] += is_lost(w, def, i);
         }
     }
     for (trk_def_kind kind = 0; kind < TRK_DEF_COUNT; kind++)
-        trk_lose(w->ctx, lost[kind], "%s%s%s definitions", rows[kind].part ? rows[kind].part : "",
-                 rows[kind].part ? " of " : "", trk_def_schema[kind].name);
+        trk_lose(w->ctx, lost[kind], "%s%s%s definitions", parts[kind] ? parts[kind] : "",
+                 parts[kind] ? " of " : "", trk_def_schema[kind].name);
     trk_lose(w->ctx, w->defs->clock.date != UINT64_MAX && !w->from_otf1, "dates of the clock");
 }

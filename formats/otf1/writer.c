@@ -4,40 +4,6 @@
 
 #include "lib/model/ranks.h"
 
-uint32_t trk_otf1_key_type(uint64_t type)
-{
-    for (uint32_t key_type = OTF1_KEY_CHAR + 1; key_type < OTF1_KEY_TYPES; key_type++)
-        if (trk_otf1_key_types[key_type] == type)
-            return key_type;
-    return TRK_NONE;
-}
-
-uint32_t trk_otf1_host(const otf1_writer *w, uint32_t location)
-{
-    const trk_ranks *ranks = w->defs->ranks;
-    const trk_def *group = trk_defs_get(w->defs, TRK_LOCATION_GROUPS,
-                                        ranks->processes[ranks->process_of[location]].group);
-    uint32_t node = group ? (uint32_t)group->words[TRK_LOCATION_GROUP_NODE] : TRK_NONE;
-    const trk_def *def = trk_defs_get(w->defs, TRK_NODES, node);
-
-    /* The reader makes up the root. */
-    return def && w->from_otf1 && def->words[TRK_NODE_PARENT] == TRK_NONE ? TRK_NONE : node;
-}
-
-trk_status trk_otf1_create(const otf1_writer *w, uint32_t stream, otf1_file_kind kind,
-                           trk_sink *sink, trk_error *err)
-{
-    char *member = trk_otf1_file_name(w->out->name, (otf1_file){ stream, kind, w->compress });
-    trk_status st = member ? trk_output_create(w->out, member, sink, err) : trk_fail_memory(err);
-
-    free(member);
-    if (st != TRK_OK || !w->compress)
-        return st;
-    return trk_sink_encode(sink,
-                           kind == OTF1_EVENT_FILES ? &trk_otf1_seekable_codec : &trk_otf1_codec,
-                           w->out->request.level, err);
-}
-
 static const char *property(const trk_defs *defs, const char *name)
 {
     for (uint32_t i = 0; i < trk_defs_count(defs, TRK_DETAILS); i++) {
@@ -49,28 +15,17 @@ static const char *property(const trk_defs *defs, const char *name)
     return NULL;
 }
 
-static uint32_t find_named(const trk_defs *defs, trk_table table, const char *name)
-{
-    for (uint32_t i = 0; i < trk_defs_count(defs, table); i++) {
-        const char *own = trk_defs_name(defs, table, i);
-        if (own && strcmp(own, name) == 0)
-            return i;
-    }
-    return TRK_NONE;
-}
-
 static void find_carriers(otf1_writer *w)
 {
     for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_ATTRIBUTES); i++) {
-        const trk_def *def = trk_defs_get(w->defs, TRK_ATTRIBUTES, i);
-        const char *name = otf1_name(w->defs, def->words[TRK_ATTRIBUTE_NAME]);
+        const char *name = trk_name_or_empty(w->defs, TRK_ATTRIBUTES, i);
         for (otf1_slot slot = 0; slot < OTF1_CARRIED_COUNT; slot++)
             if (strcmp(name, trk_otf1_carriers[slot].name) == 0)
                 w->slot_of[i] = slot;
     }
-    w->record_parameter = find_named(w->defs, TRK_PARAMETERS, OTF1_RECORD_PARAMETER);
-    w->comment_parameter = find_named(w->defs, TRK_PARAMETERS, OTF1_COMMENT_PARAMETER);
-    w->no_group = find_named(w->defs, TRK_COMMS, OTF1_NO_GROUP);
+    w->record_parameter = trk_find_named(w->defs, TRK_PARAMETERS, OTF1_RECORD_PARAMETER);
+    w->comment_parameter = trk_find_named(w->defs, TRK_PARAMETERS, OTF1_COMMENT_PARAMETER);
+    w->no_group = trk_find_named(w->defs, TRK_COMMS, OTF1_NO_GROUP);
 }
 
 static void keep_op(otf1_writer *w, const otf1_record *op)

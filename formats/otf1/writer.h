@@ -51,15 +51,6 @@ trk_status trk_otf1_write_events(otf1_writer *w, trk_pipeline *pipeline, trk_err
 trk_status trk_otf1_write_definitions(otf1_writer *w, trk_error *err);
 void trk_otf1_report_definitions(const otf1_writer *w);
 
-trk_status trk_otf1_create(const otf1_writer *w, uint32_t stream, otf1_file_kind kind,
-                           trk_sink *sink, trk_error *err);
-
-/* The node that a location's process runs on, or TRK_NONE. */
-uint32_t trk_otf1_host(const otf1_writer *w, uint32_t location);
-
-/* The type of a key for a TRK_TYPE, or TRK_NONE. */
-uint32_t trk_otf1_key_type(uint64_t type);
-
 /* The id for any reference: a table's entries from 1, then TRK_NONE, then the late ones. */
 static inline uint32_t otf1_id(const trk_defs *defs, trk_table table, uint64_t ref)
 {
@@ -74,14 +65,6 @@ static inline uint32_t otf1_id(const trk_defs *defs, trk_table table, uint64_t r
 static inline uint32_t otf1_late_counter(const trk_defs *defs, uint64_t metric)
 {
     return otf1_id(defs, TRK_METRIC_MEMBERS, metric);
-}
-
-/* Whether a communicator is each process's own. */
-static inline bool otf1_is_self(const trk_defs *defs, const trk_def *comm)
-{
-    const trk_def *group = trk_defs_get(defs, TRK_GROUPS, comm->words[TRK_COMM_GROUP]);
-
-    return group && group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF;
 }
 
 static inline const char *otf1_name(const trk_defs *defs, uint64_t string)

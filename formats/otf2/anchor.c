@@ -109,18 +109,6 @@ trk_status trk_otf2_read_anchor(trk_source *source, otf2_anchor *anchor, trk_def
     return check_variant(source, anchor, err);
 }
 
-static void add_fixed(trk_buf *buf, uint64_t value, unsigned size)
-{
-    char bytes[8];
-
-    trk_buf_add(buf, bytes, (size_t)(trk_store(bytes, value, size) - bytes));
-}
-
-static void add_text(trk_buf *buf, const char *text)
-{
-    trk_buf_add(buf, text, strlen(text) + 1);
-}
-
 /* Two or more words joined by "::". libotf2 refuses a whole archive for any other name. */
 static bool is_property_name(const char *name)
 {
@@ -161,14 +149,14 @@ static void add_properties(trk_buf *buf, const trk_input *input)
         const char *value = trk_defs_text(input->defs, def->words[TRK_TRACE_PROPERTY_VALUE]);
         bool fits = buf->len + pairs.len + strlen(name) + strlen(value) < MOST_TEXT;
         if (fits && is_property_name(name) && is_new_name(&seen, name, buf)) {
-            add_text(&pairs, name);
-            add_text(&pairs, value);
+            trk_buf_terminated(&pairs, name);
+            trk_buf_terminated(&pairs, value);
         } else {
             trk_lose(input->ctx, 1,
                      "trace properties that are too long, repeated or not named A::B");
         }
     }
-    add_fixed(buf, seen.keys.count, 4);
+    trk_buf_fixed(buf, seen.keys.count, 4);
     trk_buf_add(buf, pairs.data, pairs.len);
     buf->failed |= pairs.failed;
     trk_buf_free(&pairs);
@@ -180,16 +168,16 @@ static void add_fields(trk_buf *buf, const otf2_anchor *anchor, const trk_input 
     const trk_def *trace = trk_find_detail(input->defs, TRK_DEF_TRACE);
 
     trk_buf_add(buf, (const char[]){ OTF2_CHUNK_HEADER, OTF2_LITTLE_ENDIAN }, 2);
-    add_text(buf, MAGIC);
+    trk_buf_terminated(buf, MAGIC);
     trk_buf_add(
         buf,
         (const char[]){ ANCHOR_FORMAT, TRACE_FORMAT, (char)anchor->major, (char)anchor->minor, 0 },
         5);
-    add_fixed(buf, anchor->event_chunk, 8);
-    add_fixed(buf, anchor->definition_chunk, 8);
+    trk_buf_fixed(buf, anchor->event_chunk, 8);
+    trk_buf_fixed(buf, anchor->definition_chunk, 8);
     trk_buf_add(buf, (const char[]){ POSIX, UNCOMPRESSED }, 2);
-    add_fixed(buf, anchor->locations, 8);
-    add_fixed(buf, anchor->definitions, 8);
+    trk_buf_fixed(buf, anchor->locations, 8);
+    trk_buf_fixed(buf, anchor->definitions, 8);
     for (size_t word = TRK_TRACE_MACHINE; word <= TRK_TRACE_DESCRIPTION; word++) {
         const char *text = trace ? trk_defs_text(input->defs, trace->words[word]) : "";
         size_t kept = TRK_MIN(strlen(text), MOST_TEXT - TRK_MIN(buf->len, MOST_TEXT));
@@ -198,9 +186,9 @@ static void add_fields(trk_buf *buf, const otf2_anchor *anchor, const trk_input 
         trk_buf_char(buf, '\0');
     }
     add_properties(buf, input);
-    add_fixed(buf, trace ? trace->words[TRK_TRACE_ID] : 0, 8);
-    add_fixed(buf, anchor->snapshots, 4);
-    add_fixed(buf, anchor->thumbnails, 4);
+    trk_buf_fixed(buf, trace ? trace->words[TRK_TRACE_ID] : 0, 8);
+    trk_buf_fixed(buf, anchor->snapshots, 4);
+    trk_buf_fixed(buf, anchor->thumbnails, 4);
     trk_buf_add(buf, (const char[]){ OTF2_END_OF_FILE, OTF2_END_OF_BUFFER, 0 }, 3);
 }
 
@@ -209,14 +197,10 @@ trk_status trk_otf2_write_anchor(const otf2_anchor *anchor, const trk_input *inp
 {
     trk_buf buf = { 0 };
     trk_sink sink;
-    trk_status st = trk_output_create(out, NULL, &sink, err);
 
     add_fields(&buf, anchor, input);
-    if (st == TRK_OK)
-        st = trk_sink_drain(&sink, &buf, err);
-    if (st == TRK_OK)
-        st = trk_sink_finish(&sink, err);
-    trk_sink_close(&sink);
+
+    trk_status st = trk_sink_conclude(&sink, trk_output_create(out, NULL, &sink, err), &buf, err);
     trk_buf_free(&buf);
     return st;
 }

@@ -1,10 +1,19 @@
 #include <inttypes.h>
 
+#include "lib/open/gaps.h"
+
 #include "formats/otf2/chunks.h"
 
 #define fail_here(reader, code, err, ...)                                                    \
     trk_fail_at(err, code, (reader)->source.file.name, trk_source_offset(&(reader)->source), \
                 __VA_ARGS__)
+
+trk_status trk_otf2_open_chunks(otf2_chunk_reader *reader, char *path, uint64_t chunk_size,
+                                size_t memory, bool *missing, trk_error *err)
+{
+    reader->chunk_size = chunk_size;
+    return trk_open_member(&reader->source, path, trk_buffer_size(memory), missing, err);
+}
 
 /* The type and the longest form of a length. */
 enum { LONGEST_FRAME = 10 };

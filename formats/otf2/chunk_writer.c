@@ -26,12 +26,10 @@ static trk_status count_chunk(otf2_chunk_writer *writer, trk_error *err)
     return TRK_OK;
 }
 
-trk_status trk_otf2_create_chunks(otf2_chunk_writer *writer, trk_output *out, const char *member,
+trk_status trk_otf2_create_chunks(otf2_chunk_writer *writer, trk_output *out, char *member,
                                   trk_error *err)
 {
-    if (!member)
-        return trk_fail_memory(err);
-    TRK_TRY(trk_output_create(out, member, &writer->sink, err));
+    TRK_TRY(trk_output_add(out, member, &writer->sink, err));
     begin_chunk(writer);
     return writer->buf.failed ? trk_fail_memory(err) : TRK_OK;
 }
@@ -62,9 +60,7 @@ trk_status trk_otf2_append(otf2_chunk_writer *writer, const char *bytes, size_t 
 trk_status trk_otf2_finish_chunks(otf2_chunk_writer *writer, trk_error *err)
 {
     trk_buf_add(&writer->buf, (const char[]){ OTF2_END_OF_FILE, OTF2_END_OF_BUFFER }, 2);
-    TRK_TRY(count_chunk(writer, err));
-    TRK_TRY(trk_sink_drain(&writer->sink, &writer->buf, err));
-    return trk_sink_finish(&writer->sink, err);
+    return trk_sink_conclude(&writer->sink, count_chunk(writer, err), &writer->buf, err);
 }
 
 void trk_otf2_close_chunks(otf2_chunk_writer *writer)

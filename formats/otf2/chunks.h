@@ -35,6 +35,10 @@ typedef struct {
     trk_cursor body; /* valid until the next record is read */
 } otf2_record;
 
+/* path and missing are as for trk_open_member. */
+trk_status trk_otf2_open_chunks(otf2_chunk_reader *reader, char *path, uint64_t chunk_size,
+                                size_t memory, bool *missing, trk_error *err);
+
 /* Instead of the first chunk, begins the last one that is sure to hold an event. */
 trk_status trk_otf2_skip_to_tail(otf2_chunk_reader *reader, trk_error *err);
 
@@ -57,8 +61,9 @@ typedef struct {
     uint64_t events;    /* so far, which the caller counts */
 } otf2_chunk_writer;
 
-/* Creates a member and begins its first chunk. The writer arrives with both sizes set. */
-trk_status trk_otf2_create_chunks(otf2_chunk_writer *writer, trk_output *out, const char *member,
+/* Adds a member as trk_output_add does, and begins its first chunk. The writer arrives with both
+ * sizes set. */
+trk_status trk_otf2_create_chunks(otf2_chunk_writer *writer, trk_output *out, char *member,
                                   trk_error *err);
 
 /* How many more bytes of records fit into this chunk. */

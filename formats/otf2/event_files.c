@@ -1,9 +1,9 @@
 /* What the files of an archive tell about it when its anchor or its definitions are lost. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "formats/otf2/reader.h"
 #include "lib/base/number.h"
+#include "lib/model/builder.h"
 
 /* Adds the ids of the event files, and stores that of the largest one in *largest. */
 static trk_status list_event_files(const otf2_reader *reader, trk_u64_vec *ids, uint64_t *largest,
@@ -18,15 +18,15 @@ static trk_status list_event_files(const otf2_reader *reader, trk_u64_vec *ids, 
         uint64_t id;
         if (!trk_parse_u64(&rest, &id) || id == TRK_NO_ID || strcmp(rest, ".evt") != 0)
             continue;
-        char *path = trk_join_path(reader->stem, names.items[i]);
-        uint64_t size = path && most <= OTF2_LARGEST_CHUNK ? trk_file_size(path) : 0;
+        uint64_t size = most <= OTF2_LARGEST_CHUNK
+                            ? trk_member_size(trk_join_path(reader->stem, names.items[i]))
+                            : 0;
         if (size > most) {
             most = size;
             *largest = id;
         }
-        if (!path || !trk_vec_push(ids, id))
+        if (!trk_vec_push(ids, id))
             st = trk_fail_memory(err);
-        free(path);
     }
     trk_names_free(&names);
     return st;
@@ -81,10 +81,9 @@ static uint64_t add_string(otf2_reader *reader, const char *word, uint64_t numbe
     trk_map *index_of = &reader->ids.index_of[TRK_STRINGS];
     trk_defs *defs = reader->input.defs;
     uint64_t id = (uint64_t)UINT32_MAX + 1 + index_of->count;
-    char name[64];
 
-    snprintf(name, sizeof name, "%s %" PRIu64, word, number);
-    defs->failed |= !trk_map_put(index_of, id, trk_defs_add_string(defs, name));
+    defs->failed |= !trk_map_put(index_of, id,
+                                 trk_defs_add_string(defs, trk_name_by_number(word, number).text));
     return id;
 }
 

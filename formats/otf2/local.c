@@ -4,6 +4,12 @@
 
 enum { DENSE = 0, SPARSE = 1 };
 
+char *trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const char *suffix)
+{
+    return trk_strf("%s/%" PRIu64 ".%s", reader->stem,
+                    trk_location_id(reader->input.defs, location), suffix);
+}
+
 static bool get_entries(trk_cursor *c, otf2_mapping *mapping)
 {
     uint64_t count = otf2_get_number(c, 8);
@@ -72,7 +78,7 @@ static void set_line(otf2_local *local)
     const uint64_t reach = (uint64_t)1 << 62; /* within which a distance fits into an int64_t */
 
     if (local->offsets.count < 2) {
-        local->line = (otf2_clock_line){ .span = UINT64_MAX };
+        local->line = (otf2_clock_line){ .length = UINT64_MAX };
         return;
     }
 

@@ -16,9 +16,9 @@ typedef struct {
     uint64_t time, offset;
 } otf2_clock_offset;
 
-/* The line that corrects times, for the local times `from` to `from + span`. */
+/* The line that corrects times, for the local times `from` to `from + length`. */
 typedef struct {
-    uint64_t from, span;
+    uint64_t from, length;
     otf2_clock_offset origin;
     double slope;
 } otf2_clock_line;
@@ -29,6 +29,9 @@ typedef struct {
     size_t interval; /* only ever rises, as in libotf2 */
     otf2_clock_line line;
 } otf2_local;
+
+/* The path of a location's file for free(), or NULL. suffix is "evt" or "def". */
+char *trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const char *suffix);
 
 /* local arrives zeroed. Call trk_otf2_free_local whatever the result. */
 trk_status trk_otf2_read_local(otf2_reader *reader, uint32_t location, size_t memory,
@@ -50,7 +53,7 @@ uint64_t trk_otf2_correct(otf2_local *local, uint64_t time);
 
 static inline bool otf2_line_covers(const otf2_clock_line *line, uint64_t time)
 {
-    return time - line->from <= line->span;
+    return time - line->from <= line->length;
 }
 
 /* The same for a time that the line covers. The difference is taken in integers, before it is

@@ -68,7 +68,7 @@ static trk_status resolve(event_stream *s, trk_table table, uint64_t *word, trk_
 
     if (TRK_UNLIKELY(ref == TRK_NONE && id != TRK_NO_ID)) {
         if (!s->scanning)
-            TRK_TRY(trk_placeholder_scan_now(&s->reader->scout, err));
+            TRK_TRY(trk_placeholder_scan_now(&s->reader->scan, err));
         TRK_TRY(trk_late_add(s->reader->input.defs, table, id, trk_name_missing(table, id).text,
                              &ref, err));
     }

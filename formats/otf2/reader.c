@@ -1,36 +1,10 @@
 #include "formats/otf2/reader.h"
 
-#include <inttypes.h>
-
 #include "formats/otf2/local.h"
-#include "lib/open/gaps.h"
-
-char *trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const char *suffix)
-{
-    return trk_strf("%s/%" PRIu64 ".%s", reader->stem,
-                    trk_location_id(reader->input.defs, location), suffix);
-}
-
-trk_status trk_otf2_open_chunks(otf2_chunk_reader *chunks, char *path, uint64_t chunk_size,
-                                size_t memory, bool *missing, trk_error *err)
-{
-    size_t piece = trk_buffer_size(memory);
-    trk_status st = !path     ? trk_fail_memory(err)
-                    : missing ? trk_source_open(&chunks->source, path, piece, missing, err)
-                              : trk_open_member(&chunks->source, path, piece, err);
-
-    chunks->chunk_size = chunk_size;
-    free(path);
-    return st;
-}
 
 static uint64_t events_size(const trk_input *input, uint32_t location)
 {
-    char *path = trk_otf2_location_path((const otf2_reader *)input, location, "evt");
-    uint64_t size = path ? trk_file_size(path) : 0;
-
-    free(path);
-    return size;
+    return trk_member_size(trk_otf2_location_path((const otf2_reader *)input, location, "evt"));
 }
 
 static void release(trk_input *input)
@@ -92,5 +66,5 @@ trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source,
     if (!trk_otf2_region_table(reader, NULL, &reader->regions))
         return trk_fail_memory(err);
     TRK_TRY(trk_input_set_own_streams(&reader->input, err));
-    return trk_placeholder_scan_start(&reader->scout, &reader->input, trk_otf2_enlist, err);
+    return trk_placeholder_scan_start(&reader->scan, &reader->input, trk_otf2_enlist, err);
 }

@@ -19,19 +19,12 @@ typedef struct {
     trk_ids ids;
     otf2_region_table regions; /* for a location that maps no regions */
 
-    trk_placeholder_scan scout;
+    trk_placeholder_scan scan;
     atomic_bool found_local_file, missed_local_file;
 } otf2_reader;
 
 trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                          trk_error *err);
-
-/* The path of a location's file for free(), or NULL. suffix is "evt" or "def". */
-char *trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const char *suffix);
-
-/* Opens a chunked file, and frees path, which is NULL if its allocation failed. */
-trk_status trk_otf2_open_chunks(otf2_chunk_reader *chunks, char *path, uint64_t chunk_size,
-                                size_t memory, bool *missing, trk_error *err);
 
 /* Adds the global definitions and the markers, with the ids of their files. */
 trk_status trk_otf2_read_definitions(otf2_reader *reader, trk_error *err);

@@ -42,16 +42,6 @@ static void add_reference(const encoder *e, trk_buf *buf, trk_table table, uint6
     trk_buf_add(buf, bytes, (size_t)(trk_otf2_put_reference(bytes, e->defs, table, ref) - bytes));
 }
 
-static void add_text(trk_buf *buf, const char *text)
-{
-    trk_buf_add(buf, text, strlen(text) + 1);
-}
-
-static uint32_t full_count(const trk_defs *defs, trk_table table)
-{
-    return trk_defs_count(defs, table) + trk_late_count(defs, table);
-}
-
 /* otf2-print builds a label from the strings of these kinds, and crashes on an undefined one. */
 static bool lacks_label(const trk_def *def, trk_walk walk)
 {
@@ -68,11 +58,11 @@ static void add_field(const encoder *e, trk_buf *buf, uint64_t ref, const trk_de
     char *at;
 
     if (walk.field->type == TRK_F_TEXT)
-        add_text(buf, trk_defs_text(e->defs, def->words[walk.at]));
+        trk_buf_terminated(buf, trk_defs_text(e->defs, def->words[walk.at]));
     else if (def->kind == TRK_DEF_LOCATION && walk.at == TRK_LOCATION_EVENTS)
         add_number(buf, trk_is_late(ref) ? 0 : e->writer->written.events[ref]);
     else if (lacks_label(def, walk))
-        add_number(buf, full_count(e->defs, TRK_STRINGS));
+        add_number(buf, trk_full_count(e->defs, TRK_STRINGS));
     else if ((at = trk_buf_room(buf, 2 * (size_t)OTF2_BYTES_PER_WORD)))
         trk_buf_commit(
             buf, trk_otf2_put_field(at, e->defs, &trk_def_schema[def->kind], walk, def->words));
@@ -123,7 +113,7 @@ static void add_string(encoder *e, uint32_t id, const char *text)
     size_t start = trk_otf2_begin_record(buf, OTF2_STRING);
 
     add_number(buf, id);
-    add_text(buf, text);
+    trk_buf_terminated(buf, text);
     end_record(e, &e->definitions, start);
 }
 
@@ -149,7 +139,7 @@ static void add_with_dependencies(encoder *e, uint64_t ref, const trk_def *def)
     TRK_EACH_FIELD(walk, schema, def->count) {
         trk_table target = trk_walk_table(schema, walk, def->words);
         if (lacks_label(def, walk) && !e->has_blank) {
-            add_string(e, full_count(e->defs, TRK_STRINGS), "");
+            add_string(e, trk_full_count(e->defs, TRK_STRINGS), "");
             e->has_blank = true;
         }
         if (target != TRK_NO_TABLE && def->words[trk_walk_last(walk)] != TRK_NONE)
@@ -167,13 +157,11 @@ static void add_with_dependencies(encoder *e, uint64_t ref, const trk_def *def)
  * for one of these is not entered again, so a cycle ends as a forward reference. */
 static void add_table_until(encoder *e, trk_table table, uint32_t count)
 {
-    uint32_t sealed = trk_defs_count(e->defs, table);
-
     if (e->busy[table])
         return;
     e->busy[table] = true;
     for (uint32_t *next = &e->written[table]; *next < count; ++*next) {
-        uint64_t ref = *next < sealed ? *next : TRK_LATE_FIRST + (*next - sealed);
+        uint64_t ref = trk_ref_of_dense(e->defs, table, *next);
         if (table == TRK_STRINGS)
             add_string(e, *next, trk_defs_string(e->defs, ref));
         else
@@ -211,10 +199,10 @@ static void add_paradigms(encoder *e, bool wanted)
 static void add_all(encoder *e)
 {
     add_clock(e);
-    add_table_until(e, TRK_STRINGS, full_count(e->defs, TRK_STRINGS));
+    add_table_until(e, TRK_STRINGS, trk_full_count(e->defs, TRK_STRINGS));
     add_paradigms(e, true);
     for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS; table++)
-        add_table_until(e, table, full_count(e->defs, table));
+        add_table_until(e, table, trk_full_count(e->defs, table));
     add_paradigms(e, false);
 }
 
@@ -234,13 +222,12 @@ static trk_status write_file(const otf2_writer *w, const record_list *list, cons
 {
     otf2_chunk_writer chunks = { .buffer_size = OTF2_LEAST_CHUNK,
                                  .chunk_size = w->anchor.definition_chunk };
-    char *member = trk_strf("%s.%s", w->stem, suffix);
-    trk_status st = trk_otf2_create_chunks(&chunks, w->out, member, err);
+    trk_status st =
+        trk_otf2_create_chunks(&chunks, w->out, trk_strf("%s.%s", w->stem, suffix), err);
 
     if (st == TRK_OK)
         st = write_records(list, &chunks, err);
     trk_otf2_close_chunks(&chunks);
-    free(member);
     return st;
 }
 
@@ -250,7 +237,7 @@ static trk_status write_files(encoder *e, trk_error *err)
 
     if (e->definitions.bytes.failed || e->markers.bytes.failed)
         return trk_fail_memory(err);
-    if (full_count(e->defs, TRK_IO_PARADIGMS) > UINT8_MAX)
+    if (trk_full_count(e->defs, TRK_IO_PARADIGMS) > UINT8_MAX)
         e->too_long = "io_paradigm";
     if (e->too_long)
         return trk_fail(err, TRK_E_UNSUPPORTED,
@@ -265,7 +252,7 @@ static trk_status write_files(encoder *e, trk_error *err)
     while (e->largest > otf2_chunk_capacity(w->anchor.definition_chunk))
         w->anchor.definition_chunk *= 2;
     w->anchor.definitions = e->definitions.ends.count;
-    w->anchor.locations = full_count(e->defs, TRK_LOCATIONS);
+    w->anchor.locations = trk_full_count(e->defs, TRK_LOCATIONS);
     TRK_TRY(write_file(w, &e->definitions, "def", err));
     return e->markers.ends.count ? write_file(w, &e->markers, "marker", err) : TRK_OK;
 }

@@ -19,12 +19,9 @@ typedef struct {
 static trk_status create_file(const otf2_writer *w, otf2_chunk_writer *chunks, uint64_t id,
                               const char *suffix, trk_error *err)
 {
-    char *member = trk_strf("%s/%" PRIu64 ".%s", w->stem, id, suffix);
-
     chunks->chunk_size = w->anchor.event_chunk;
-    trk_status st = trk_otf2_create_chunks(chunks, w->out, member, err);
-    free(member);
-    return st;
+    return trk_otf2_create_chunks(chunks, w->out,
+                                  trk_strf("%s/%" PRIu64 ".%s", w->stem, id, suffix), err);
 }
 
 static trk_status write_empty_file(const otf2_writer *w, uint64_t id, const char *suffix,

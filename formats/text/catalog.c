@@ -27,9 +27,8 @@ static trk_walk name_field(const trk_def *def)
 const char *trk_text_def_name(const trk_text_catalog *c, const trk_def *def)
 {
     trk_walk field = name_field(def);
-    const char *name = field.field ? trk_defs_string(c->defs, def->words[field.at]) : NULL;
 
-    return name ? name : "";
+    return field.field ? trk_name_or_empty(c->defs, TRK_STRINGS, def->words[field.at]) : "";
 }
 
 /* Adds a definition that has nothing but a name, if its kind has one. */

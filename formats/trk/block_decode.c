@@ -1,11 +1,11 @@
 #include "formats/trk/block.h"
 
 typedef struct trkf_shape {
-    uint32_t head, data; /* of its events; data is the place of a wide one's template */
+    uint32_t head, data; /* of its events; data is the offset of a wide one's template */
     uint32_t first_step, successors;
     uint32_t first_number, numbers; /* in `positions` */
     size_t uses;
-    size_t values; /* the place of its next event's first number */
+    size_t values; /* the offset of its next event's first number */
 } shape;
 
 /* With all that the loop over the sequence needs of the shape that it leads to. */
@@ -121,19 +121,19 @@ static size_t get_columns(trkf_decoder *d, trk_cursor *sections, uint64_t events
     return words;
 }
 
-/* Returns the event's place in the arena, which has room. */
+/* Returns the event's offset in the arena, which has room. */
 static uint32_t add_words(trkf_decoder *d, shape *s, trk_batch *batch)
 {
     const uint64_t *template = d->templates.items + s->data;
-    size_t place = batch->arena.count, count = trk_wide_words(template[0]);
-    uint64_t *words = batch->arena.items + place;
+    size_t offset = batch->arena.count, count = trk_wide_words(template[0]);
+    uint64_t *words = batch->arena.items + offset;
 
     memcpy(words, template, count * sizeof *words);
     for (size_t k = 0; k < s->numbers; k++)
         words[d->positions.items[s->first_number + k]] = d->values.items[s->values + k * s->uses];
     s->values++;
     batch->arena.count += count;
-    return (uint32_t)place;
+    return (uint32_t)offset;
 }
 
 static bool replay_run(trkf_decoder *d, trkf_run r, uint64_t time, trk_cursor *sequence,

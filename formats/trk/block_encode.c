@@ -7,7 +7,7 @@ typedef struct {
     uint32_t successors;            /* the steps that start here */
     uint32_t last_step;             /* the one of them that was taken last, or TRK_NONE */
     uint32_t first_number, numbers; /* in `positions` */
-    size_t values;                  /* the place of its next event's first number */
+    size_t values;                  /* the offset of its next event's first number */
 } shape;
 
 typedef struct {
@@ -190,12 +190,12 @@ static void add_shapes(encoder *e)
 static size_t add_steps(encoder *e, uint32_t *order)
 {
     trk_buf *out = &e->sections[TRKF_STRUCTURE];
-    size_t place = 0, times = 0, values = 0;
+    size_t offset = 0, times = 0, values = 0;
 
     for (shape *s = e->shapes.items; s < e->shapes.items + e->shapes.count; s++) {
         trk_add_num(out, s->successors);
-        s->values = place;
-        place += s->successors;
+        s->values = offset;
+        offset += s->successors;
     }
     for (uint32_t i = 0; i < e->steps.count; i++)
         order[e->shapes.items[e->steps.items[i].from].values + e->steps.items[i].choice] = i;

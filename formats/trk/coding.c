@@ -12,14 +12,14 @@ void trk_trk_add_section(trk_buf *out, trk_buf *content, int level)
     if (!at || out->failed)
         return;
 
-    char *place = at + 2 * (size_t)TRK_LONGEST_NUM;
+    char *room = at + 2 * (size_t)TRK_LONGEST_NUM;
     if (size && level != TRKF_STORE)
-        packed = ZSTD_compress(place, bound, content->data, size, level);
+        packed = ZSTD_compress(room, bound, content->data, size, level);
     out->failed = ZSTD_isError(packed);
     packed = TRK_MIN(packed, size);
     at = trk_put_num(trk_put_num(at, size), packed);
     if (size)
-        memmove(at, packed < size ? place : content->data, packed);
+        memmove(at, packed < size ? room : content->data, packed);
     trk_buf_commit(out, at + packed);
 }
 

@@ -52,6 +52,18 @@ static inline void trk_buf_text(trk_buf *buf, const char *text)
     trk_buf_add(buf, text, strlen(text));
 }
 
+/* For binary formats: a text with its zero byte, and a little-endian number of up to 8 bytes. */
+static inline void trk_buf_terminated(trk_buf *buf, const char *text)
+{
+    trk_buf_add(buf, text, strlen(text) + 1);
+}
+
+static inline void trk_buf_fixed(trk_buf *buf, uint64_t value, unsigned size)
+{
+    for (; size > 0; size--, value >>= 8)
+        trk_buf_char(buf, (char)value);
+}
+
 void trk_buf_u64(trk_buf *buf, uint64_t value);
 void trk_buf_i64(trk_buf *buf, int64_t value);
 void trk_buf_printf(trk_buf *buf, const char *format, ...) TRK_PRINTF(2, 3);

@@ -25,6 +25,14 @@ static inline uint64_t trk_hash_u64(uint64_t key)
 /* The value of key, or NULL. The pointer holds until the next insertion or removal. */
 uint64_t *trk_map_find(const trk_map *map, uint64_t key);
 
+/* The value of key, or `otherwise`. */
+static inline uint64_t trk_map_get(const trk_map *map, uint64_t key, uint64_t otherwise)
+{
+    const uint64_t *value = trk_map_find(map, key);
+
+    return value ? *value : otherwise;
+}
+
 /* The value of key, which starts as 0 if the key is new. NULL if memory runs out. */
 uint64_t *trk_map_slot_for(trk_map *map, uint64_t key);
 

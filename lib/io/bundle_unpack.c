@@ -84,24 +84,24 @@ static trk_status fail_damaged(const unpacker *u, const char *member)
 /* The path for a member's name, for free(). As in tar, an absolute name loses its first slash. */
 static trk_status find_place(const unpacker *u, const char *name, char **path)
 {
-    trk_buf place = { 0 };
+    trk_buf target = { 0 };
 
-    trk_buf_text(&place, u->folder);
+    trk_buf_text(&target, u->folder);
     for (const char *part = name; *part; part += *part == '/') {
         size_t len = strcspn(part, "/");
         if (len == 2 && strncmp(part, "..", 2) == 0) {
-            trk_buf_free(&place);
+            trk_buf_free(&target);
             return trk_fail(u->err, TRK_E_CORRUPT, "%s: the name %s may lead out of the bundle",
                             u->source->file.name, name);
         }
         if (len > 1 || (len == 1 && *part != '.'))
-            trk_buf_printf(&place, "/%.*s", (int)len, part);
+            trk_buf_printf(&target, "/%.*s", (int)len, part);
         part += len;
     }
-    *path = strdup(trk_buf_string(&place));
+    *path = strdup(trk_buf_string(&target));
 
-    bool failed = place.failed || !*path;
-    trk_buf_free(&place);
+    bool failed = target.failed || !*path;
+    trk_buf_free(&target);
     return failed ? trk_fail_memory(u->err) : TRK_OK;
 }
 

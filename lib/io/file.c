@@ -268,13 +268,6 @@ void trk_file_close(trk_file *file)
     *file = (trk_file){ 0 };
 }
 
-uint64_t trk_file_size(const char *path)
-{
-    struct stat info;
-
-    return stat(path, &info) == 0 && S_ISREG(info.st_mode) ? (uint64_t)info.st_size : 0;
-}
-
 uint64_t trk_bytes_read(void)
 {
     return bytes_read;
@@ -283,4 +276,19 @@ uint64_t trk_bytes_read(void)
 uint64_t trk_bytes_written(void)
 {
     return bytes_written;
+}
+
+uint64_t trk_file_size(const char *path)
+{
+    struct stat info;
+
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) ? (uint64_t)info.st_size : 0;
+}
+
+uint64_t trk_member_size(char *path)
+{
+    uint64_t size = path ? trk_file_size(path) : 0;
+
+    free(path);
+    return size;
 }

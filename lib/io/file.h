@@ -65,6 +65,9 @@ void trk_file_close(trk_file *file);
 /* The size of the regular file at path, or 0. */
 uint64_t trk_file_size(const char *path);
 
+/* The same, and frees path, which may be NULL. */
+uint64_t trk_member_size(char *path);
+
 /* The bytes that the process has moved so far, apart from scratch files. */
 uint64_t trk_bytes_read(void);
 uint64_t trk_bytes_written(void);

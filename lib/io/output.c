@@ -173,6 +173,14 @@ trk_status trk_output_create(trk_output *out, const char *member, trk_sink *sink
     return st;
 }
 
+trk_status trk_output_add(trk_output *out, char *member, trk_sink *sink, trk_error *err)
+{
+    trk_status st = member ? trk_output_create(out, member, sink, err) : trk_fail_memory(err);
+
+    free(member);
+    return st;
+}
+
 trk_status trk_output_make_folder(trk_output *out, const char *member, trk_error *err)
 {
     if (out->tally)

@@ -71,11 +71,11 @@ trk_status trk_list_folder(const char *folder, trk_names *names, trk_error *err)
     return st;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
 {
     (void)info;
     (void)type;
-    (void)place;
+    (void)walk;
     remove(path);
     return 0;
 }

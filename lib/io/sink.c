@@ -56,6 +56,14 @@ trk_status trk_sink_finish(trk_sink *sink, trk_error *err)
     return st;
 }
 
+trk_status trk_sink_conclude(trk_sink *sink, trk_status st, trk_buf *last, trk_error *err)
+{
+    if (st == TRK_OK && trk_sink_drain(sink, last, err) == TRK_OK)
+        return trk_sink_finish(sink, err);
+    trk_sink_close(sink);
+    return TRK_ERROR;
+}
+
 void trk_sink_close(trk_sink *sink)
 {
     if (sink->state)

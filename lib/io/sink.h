@@ -26,6 +26,10 @@ trk_status trk_sink_drain(trk_sink *sink, trk_buf *buf, trk_error *err);
 /* Ends the compressed stream and closes the sink, whatever the result. */
 trk_status trk_sink_finish(trk_sink *sink, trk_error *err);
 
+/* Drains the last buffer into a sink and finishes it. st is the result of all before, its opening
+ * included; after a failure it only closes the sink. */
+trk_status trk_sink_conclude(trk_sink *sink, trk_status st, trk_buf *last, trk_error *err);
+
 /* Closes a sink that is not to look complete. Harmless after trk_sink_finish. */
 void trk_sink_close(trk_sink *sink);
 

@@ -141,6 +141,13 @@ const trk_def *trk_defs_get(const trk_defs *defs, trk_table table, uint64_t ref)
     return trk_is_late(ref) ? trk_late_def(defs, table, ref) : NULL;
 }
 
+uint64_t trk_defs_word(const trk_defs *defs, trk_table table, uint64_t ref, size_t word)
+{
+    const trk_def *def = trk_defs_get(defs, table, ref);
+
+    return def ? def->words[word] : TRK_NONE;
+}
+
 const char *trk_defs_string(const trk_defs *defs, uint64_t ref)
 {
     if (ref < defs->strings.keys.count)
@@ -169,6 +176,14 @@ const char *trk_name_or_empty(const trk_defs *defs, trk_table table, uint64_t re
     return name ? name : "";
 }
 
+uint32_t trk_find_named(const trk_defs *defs, trk_table table, const char *name)
+{
+    for (uint32_t i = 0; i < trk_defs_count(defs, table); i++)
+        if (strcmp(trk_name_or_empty(defs, table, i), name) == 0)
+            return i;
+    return TRK_NONE;
+}
+
 uint32_t trk_find_location(const trk_defs *defs, uint64_t id)
 {
     const trk_def_vec *table = &defs->tables[TRK_LOCATIONS];
@@ -191,11 +206,14 @@ const trk_def *trk_metric_class(const trk_defs *defs, uint64_t metric)
     return def && def->kind == TRK_DEF_METRIC_CLASS ? def : NULL;
 }
 
+const trk_def *trk_comm_group(const trk_defs *defs, uint64_t comm)
+{
+    return trk_defs_get(defs, TRK_GROUPS, trk_defs_word(defs, TRK_COMMS, comm, TRK_COMM_GROUP));
+}
+
 uint32_t trk_window_comm(const trk_defs *defs, uint64_t window)
 {
-    const trk_def *def = trk_defs_get(defs, TRK_RMA_WINS, window);
-
-    return def ? (uint32_t)def->words[TRK_WIN_COMM] : TRK_NONE;
+    return (uint32_t)trk_defs_word(defs, TRK_RMA_WINS, window, TRK_WIN_COMM);
 }
 
 const trk_def *trk_find_detail(const trk_defs *defs, trk_def_kind kind)

@@ -72,6 +72,9 @@ static inline const trk_def *trk_defs_listed(const trk_defs *defs, trk_table tab
     return ref < defs->tables[table].count ? &defs->tables[table].items[ref] : NULL;
 }
 
+/* One word of what trk_defs_get gives; TRK_NONE for TRK_NONE, so that references can be chained. */
+uint64_t trk_defs_word(const trk_defs *defs, trk_table table, uint64_t ref, size_t word);
+
 /* The string behind any reference; NULL for TRK_NONE. */
 const char *trk_defs_string(const trk_defs *defs, uint64_t ref);
 
@@ -86,6 +89,9 @@ const char *trk_defs_name(const trk_defs *defs, trk_table table, uint64_t ref);
 /* The same with "" for none. */
 const char *trk_name_or_empty(const trk_defs *defs, trk_table table, uint64_t ref);
 
+/* The first definition of a table that has this name, or TRK_NONE. */
+uint32_t trk_find_named(const trk_defs *defs, trk_table table, const char *name);
+
 static inline uint64_t trk_location_id(const trk_defs *defs, uint32_t location)
 {
     return defs->tables[TRK_LOCATIONS].items[location].id;
@@ -96,6 +102,9 @@ uint32_t trk_find_location(const trk_defs *defs, uint64_t id);
 
 /* The class of a metric, which may be an instance. NULL if it has none. */
 const trk_def *trk_metric_class(const trk_defs *defs, uint64_t metric);
+
+/* The group of a communicator, or the first of an inter-communicator. NULL if there is none. */
+const trk_def *trk_comm_group(const trk_defs *defs, uint64_t comm);
 
 /* The communicator of an RMA window, or TRK_NONE. */
 uint32_t trk_window_comm(const trk_defs *defs, uint64_t window);

@@ -46,6 +46,19 @@ static inline uint32_t trk_dense_ref(const trk_defs *defs, trk_table table, uint
     return (uint32_t)(trk_is_late(ref) ? ref - TRK_LATE_FIRST + trk_defs_count(defs, table) : ref);
 }
 
+/* The reverse, for the numbers below trk_full_count. */
+static inline uint32_t trk_ref_of_dense(const trk_defs *defs, trk_table table, uint32_t number)
+{
+    uint32_t count = trk_defs_count(defs, table);
+
+    return number < count ? number : TRK_LATE_FIRST + (number - count);
+}
+
+static inline uint32_t trk_full_count(const trk_defs *defs, trk_table table)
+{
+    return trk_defs_count(defs, table) + trk_late_count(defs, table);
+}
+
 struct trk_late *trk_late_new(void);
 void trk_late_free(struct trk_late *late);
 

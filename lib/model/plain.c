@@ -58,9 +58,9 @@ void trk_plain_text(trk_buf *out, const char *name, char banned, char substitute
 uint32_t trk_plain_member(const trk_defs *defs, trk_payload metric, size_t sample)
 {
     const trk_def *class = trk_metric_class(defs, metric.fields[TRK_METRIC_REF]);
-    size_t place = TRK_METRIC_CLASS_MEMBERS + sample;
+    size_t at = TRK_METRIC_CLASS_MEMBERS + sample;
 
-    return class && place < class->count ? (uint32_t) class->words[place] : TRK_NONE;
+    return class && at < class->count ? (uint32_t) class->words[at] : TRK_NONE;
 }
 
 double trk_plain_scale(const trk_defs *defs, uint64_t member)

@@ -102,6 +102,15 @@ static void assign_ranks(trk_ranks *ranks, const uint32_t *process_of_group)
     }
 }
 
+static void sort_by_rank(trk_ranks *ranks)
+{
+    for (uint32_t i = 0; i < ranks->process_count; i++)
+        ranks->by_rank[i] = (uint64_t)ranks->processes[i].rank << 32 | i;
+    qsort(ranks->by_rank, ranks->process_count, sizeof *ranks->by_rank, trk_compare_u64);
+    for (uint32_t i = 0; i < ranks->process_count; i++)
+        ranks->by_rank[i] &= UINT32_MAX;
+}
+
 static void number_threads(trk_ranks *ranks)
 {
     for (uint32_t i = 0; i < ranks->process_count; i++) {
@@ -153,16 +162,19 @@ static bool fill_tables(trk_ranks *ranks, uint32_t *process_of_group)
     uint32_t *lists = table_for(ranks, locations, sizeof *lists);
 
     ranks->processes = table_for(ranks, locations, sizeof *ranks->processes);
+    ranks->by_rank = table_for(ranks, locations, sizeof *ranks->by_rank);
     ranks->process_of = table_for(ranks, locations, sizeof *ranks->process_of);
     ranks->thread_of = table_for(ranks, locations, sizeof *ranks->thread_of);
     ranks->members = table_for(ranks, groups, sizeof(member *));
-    if (!lists || !ranks->processes || !ranks->process_of || !ranks->thread_of || !ranks->members)
+    if (!lists || !ranks->processes || !ranks->by_rank || !ranks->process_of || !ranks->thread_of ||
+        !ranks->members)
         return false;
 
     trk_find_worlds(defs, ranks->worlds);
     number_processes(ranks, process_of_group);
     list_locations(ranks, lists);
     assign_ranks(ranks, process_of_group);
+    sort_by_rank(ranks);
     number_threads(ranks);
     for (uint32_t i = 0; i < groups; i++)
         if (!sort_members(ranks, i))
@@ -263,9 +275,8 @@ uint32_t trk_comm_peers(const trk_ranks *ranks, uint64_t comm, uint32_t location
     /* A self group lists nobody, so whoever is not on the other side is in it. */
     uint64_t a = def->words[TRK_INTER_GROUP_A], b = def->words[TRK_INTER_GROUP_B];
     const trk_def *group = trk_defs_listed(ranks->defs, TRK_GROUPS, a);
-    bool in_a = group && group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF
-                    ? trk_group_position(ranks, b, location) == TRK_NONE
-                    : trk_group_position(ranks, a, location) != TRK_NONE;
+    bool in_a = trk_is_self(group) ? trk_group_position(ranks, b, location) == TRK_NONE
+                                   : trk_group_position(ranks, a, location) != TRK_NONE;
     return (uint32_t)(in_a ? b : a);
 }
 
@@ -276,7 +287,7 @@ uint32_t trk_rank_location(const trk_ranks *ranks, uint64_t comm, uint32_t from,
 
     if (!group)
         return TRK_NONE;
-    if (group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF)
+    if (trk_is_self(group))
         return rank == 0 ? from : TRK_NONE;
     return trk_group_location(ranks, trk_counts_in_world(group) ? world_of(ranks, group) : group,
                               rank);
@@ -289,7 +300,7 @@ uint32_t trk_location_rank(const trk_ranks *ranks, uint64_t comm, uint32_t from,
 
     if (!group || to >= trk_defs_count(ranks->defs, TRK_LOCATIONS))
         return TRK_NONE;
-    if (group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF)
+    if (trk_is_self(group))
         return ranks->process_of[from] == ranks->process_of[to] ? 0 : TRK_NONE;
 
     uint32_t position = trk_group_position(ranks, peers, to);

@@ -24,6 +24,7 @@ enum { TRK_PARADIGM_LIMIT = UINT8_MAX + 1 };
 typedef struct trk_ranks {
     uint32_t process_count;
     trk_process *processes; /* in the order of their groups */
+    uint64_t *by_rank;      /* their indices in ascending order of rank */
     uint32_t *process_of;   /* by location */
     uint32_t *thread_of;    /* by location: 0 for the master, then the others in ascending order */
     const trk_def *worlds[TRK_PARADIGM_LIMIT]; /* see trk_find_worlds */
@@ -63,6 +64,12 @@ uint32_t trk_group_position(const trk_ranks *ranks, uint64_t group, uint32_t loc
 static inline uint32_t trk_group_size(const trk_def *group)
 {
     return group->count - TRK_GROUP_MEMBERS;
+}
+
+/* Whether a group, which may be NULL, stands for each process by itself. */
+static inline bool trk_is_self(const trk_def *group)
+{
+    return group && group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF;
 }
 
 /* Events on such a group count in the world, and its members only say who belongs. */

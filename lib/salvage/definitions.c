@@ -1,5 +1,6 @@
 /* Placeholders become ordinary definitions, shaped by what the events show of them. */
 #include "lib/match/requests.h"
+#include "lib/model/builder.h"
 #include "lib/model/ranks.h"
 #include "lib/model/remap.h"
 #include "lib/salvage/stages.h"
@@ -144,7 +145,7 @@ static uint32_t adopt_string(trk_defs *defs, const char *string)
     return index;
 }
 
-/* Appends the late placeholders to their table. A location has no place there: it would have to be
+/* Appends the late placeholders to their table. A location cannot be appended, since they are
  * in order of id. */
 static bool adopt_table(definitions_stage *d, trk_table table)
 {
@@ -154,7 +155,7 @@ static bool adopt_table(definitions_stage *d, trk_table table)
     uint32_t *index_of = d->remap.index_of[table] = trk_nones((size_t)count + lates);
 
     for (uint32_t i = 0; index_of && i < count + lates; i++) {
-        uint64_t ref = i < count ? i : TRK_LATE_FIRST + (i - count);
+        uint64_t ref = trk_ref_of_dense(old, table, i);
         const trk_def *def = table == TRK_STRINGS ? NULL : trk_defs_get(old, table, ref);
         if (!def)
             index_of[i] = adopt_string(d->stage.defs, trk_defs_string(old, ref));
@@ -207,21 +208,17 @@ static void shape_metric(trk_defs *defs, uint32_t index, uint64_t shape)
 /* Returns the group of a communicator of all processes. */
 static uint32_t add_world(trk_defs *defs, const trk_ranks *ranks)
 {
-    size_t size = TRK_GROUP_MEMBERS + (size_t)ranks->process_count;
-    uint64_t *words = trk_zeroed(size, sizeof *words);
-    uint32_t group = TRK_NONE;
+    trk_builder b = { .defs = defs };
+    uint32_t id = trk_defs_count(defs, TRK_GROUPS);
 
-    defs->failed |= !words;
-    for (int listing = 1; words && listing >= 0; listing--) {
-        words[TRK_GROUP_NAME] = trk_defs_add_string(defs, "");
-        words[TRK_GROUP_TYPE] = listing ? TRK_GROUP_OF_COMM_LOCATIONS : TRK_GROUP_OF_COMM_GROUP;
-        words[TRK_GROUP_PARADIGM] = TRK_PARADIGM_MPI;
-        for (uint32_t i = 0; i < ranks->process_count; i++)
-            words[TRK_GROUP_MEMBERS + i] = listing ? ranks->processes[i].master : i;
-        group = trk_defs_add(defs, TRK_DEF_GROUP, trk_defs_count(defs, TRK_GROUPS), words, size);
-    }
-    free(words);
-    return group;
+    for (uint32_t i = 0; i < ranks->process_count; i++)
+        trk_build_push(&b, ranks->processes[i].master);
+    trk_build_group(&b, id++, "", TRK_GROUP_OF_COMM_LOCATIONS, TRK_PARADIGM_MPI);
+    for (uint32_t i = 0; i < ranks->process_count; i++)
+        trk_build_push(&b, i);
+    trk_build_group(&b, id, "", TRK_GROUP_OF_COMM_GROUP, TRK_PARADIGM_MPI);
+    trk_vec_free(&b.list);
+    return id;
 }
 
 static void apply_evidence(definitions_stage *d, trk_table table)
@@ -231,9 +228,9 @@ static void apply_evidence(definitions_stage *d, trk_table table)
     uint32_t count = d->remap.counts[table], world = TRK_NONE;
 
     for (uint32_t i = 0; i < count + d->remap.lates[table] && !defs->failed; i++) {
-        uint64_t ref = i < count ? i : TRK_LATE_FIRST + (i - count);
-        const uint64_t *found = trk_map_find(&d->seen.of, key_of(table, ref));
-        uint64_t seen = found ? *found : 0, *words = defs->tables[table].items[i].words;
+        uint64_t ref = trk_ref_of_dense(old, table, i);
+        uint64_t seen = trk_map_get(&d->seen.of, key_of(table, ref), 0),
+                 *words = defs->tables[table].items[i].words;
         if (table == TRK_METRICS && is_placeholder(old, table, ref)) {
             shape_metric(defs, i, seen);
         } else if (table == TRK_METRICS && seen) {

@@ -1,7 +1,7 @@
 /* The state in which the model's definitions become records. Running out of memory sticks to
  * `body`. */
-#ifndef TRK_EPILOG_WRITE_DEFS_H
-#define TRK_EPILOG_WRITE_DEFS_H
+#ifndef TRK_EPILOG_DEF_WRITER_H
+#define TRK_EPILOG_DEF_WRITER_H
 
 #include "formats/epilog/writer.h"
 
