@@ -4,7 +4,7 @@
 #include "cmd/cli/watch.h"
 #include "cmd/tanalyze/report.h"
 
-enum { TEXT_FINDINGS = 3 };
+enum { TEXT_FINDINGS = 3, MILLION = 1000000 };
 
 typedef struct {
     const char *name, *suffix;
@@ -44,22 +44,24 @@ static trk_status choose_format(const char *name, const char *path, const report
         "%s: the name tells no format; give -t, or end it in .txt .tsv .json .cube .html", path);
 }
 
+/* In millionths of a percent. */
+static bool parse_percentage(trk_setting *setting)
+{
+    const char *end = setting->text;
+    trk_decimal percent;
+
+    return trk_parse_decimal(&end, &percent) && (!*end || strcmp(end, "%") == 0) &&
+           trk_decimal_scale(percent, MILLION, &setting->number);
+}
+
 static trk_status read_options(const cli_call *call, const report_format *format, report *r,
                                trk_error *err)
 {
-    const char *threshold = trk_settings_get(call->settings, "threshold"), *end = threshold;
-    trk_decimal percent;
-    uint64_t millionths = 1000000;
+    uint64_t top = format->write == report_text ? TEXT_FINDINGS : UINT64_MAX;
 
-    if (threshold && (!trk_parse_decimal(&end, &percent) || (*end && strcmp(end, "%") != 0) ||
-                      !trk_decimal_scale(percent, 1000000, &millionths) || millionths > 100000000))
-        return trk_fail(err, TRK_E_USAGE, "--threshold '%s': expected a percentage from 0 to 100",
-                        threshold);
-    r->summary.threshold = (double)millionths / 1000000;
-
-    r->summary.top = format->write == report_text ? TEXT_FINDINGS : UINT64_MAX;
-    TRK_TRY(cli_read_number(call, "top", "a number of findings", &r->summary.top, err));
-
+    r->summary.threshold =
+        (double)trk_settings_number(call->settings, "threshold", MILLION) / MILLION;
+    r->summary.top = trk_settings_number(call->settings, "top", top);
     r->counts = trk_settings_get(call->settings, "counts");
     if (r->counts && format->write != report_tsv)
         return trk_fail(err, TRK_E_USAGE, "--counts is for tsv output, and this output is %s",
@@ -86,11 +88,10 @@ static trk_status add_category(trk_context *ctx, trk_waits *w, const char *text,
 
 static trk_status analyze(trk_context *ctx, trk_waits *w, trk_pipeline *pipeline, trk_error *err)
 {
-    size_t position = 0;
 
     TRK_TRY(trk_waits_init(w, pipeline->input->defs, err));
-    for (const char *text; (text = trk_settings_next(&ctx->settings, "category", &position));)
-        TRK_TRY(add_category(ctx, w, text, err));
+    TRK_EACH_SETTING(category, &ctx->settings, "category")
+        TRK_TRY(add_category(ctx, w, category->text, err));
     return trk_waits_run(w, pipeline, err);
 }
 
@@ -127,12 +128,15 @@ static trk_status run(cli_call *call, trk_error *err)
 
 int main(int argc, char **argv)
 {
+    static const trk_option_type percentage = { parse_percentage, "a percentage from 0 to 100", 0,
+                                                100 * (uint64_t)MILLION };
     static const trk_option options[] = {
-        { "output", "FILE", "write to FILE; its suffix tells the format", 'o' },
-        { "to", "text|tsv|json|cube|html|gcc", "write this report (default: text)", 't' },
+        { "output", "FILE", "write to FILE; its suffix tells the format", 0 },
+        { "to", "text|tsv|json|cube|html|gcc", "write this report (default: text)", 0 },
         { "force", NULL, "replace an existing file", 0 },
-        { "threshold", "PERCENT", "leave out findings up to this share of time (default: 1)", 0 },
-        { "top", "N", "list N findings (default: 3 in text, else all)", 0 },
+        { "threshold", "PERCENT", "leave out findings up to this share of time (default: 1)",
+          &percentage },
+        { "top", "N", "list N findings (default: 3 in text, else all)", &trk_any_number },
         { "category", "NAME=GLOB", "add a property for the own time of these regions", 0 },
         { "counts", NULL, "in tsv, list visits, messages and bytes instead of times", 0 },
         { 0 },

@@ -42,10 +42,9 @@ static trk_status print_verdict(cli_call *call, const trk_defs *defs, const trk_
 static trk_status run(cli_call *call, trk_error *err)
 {
     trk_pipeline *pipeline = &call->driver.pipeline;
-    uint64_t places = DEFAULT_PLACES;
+    uint64_t places = trk_settings_number(call->settings, "places", DEFAULT_PLACES);
     trk_verdict verdict = { 0 };
 
-    TRK_TRY(cli_read_number(call, "places", "a number", &places, err));
     /* Here --strict is about warnings. Nothing is written, so nothing can be lost. */
     call->driver.ctx.strict = false;
     TRK_TRY(cli_open_input(call, err));
@@ -61,7 +60,8 @@ int main(int argc, char **argv)
 {
     static const trk_option options[] = {
         { "strict", NULL, "treat warnings as faults", 0 },
-        { "places", "N", "show the first N places of each kind of fault (default: 3)", 0 },
+        { "places", "N", "show the first N places of each kind of fault (default: 3)",
+          &trk_any_number },
         { 0 },
     };
     static const cli_option_group groups[] = { { "Report", options }, { 0 } };

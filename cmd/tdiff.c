@@ -3,17 +3,6 @@
 #include "cmd/cli/cli.h"
 #include "lib/analysis/diff/diff.h"
 
-static trk_status read_options(const cli_call *call, trk_diff_options *options, trk_error *err)
-{
-    const char *tolerance = trk_settings_get(call->settings, "tolerance"), *end = tolerance;
-
-    if (tolerance && (!trk_parse_seconds(&end, &options->tolerance) || *end))
-        return trk_fail(err, TRK_E_USAGE, "--tolerance '%s': expected a time such as 1us or 0.5s",
-                        tolerance);
-    options->hide_equal = tolerance != NULL;
-    return cli_read_number(call, "top", "a number", &options->limit, err);
-}
-
 static trk_status report(cli_call *call, trk_diff *diff, const char *items, trk_error *err)
 {
     if (diff->differing) {
@@ -27,11 +16,13 @@ static trk_status report(cli_call *call, trk_diff *diff, const char *items, trk_
 static trk_status run(cli_call *call, trk_error *err)
 {
     bool profile = trk_settings_get(call->settings, "profile") != NULL;
-    trk_diff_options options = { .limit = profile ? UINT64_MAX : 10 };
+    trk_setting tolerance = trk_settings_last(call->settings, "tolerance");
+    trk_diff_options options = { .tolerance = tolerance.time.amount,
+                                 .hide_equal = tolerance.text,
+                                 .limit = trk_settings_number(call->settings, "top",
+                                                              profile ? UINT64_MAX : 10) };
     trk_pipeline pipelines[2] = { 0 };
     trk_diff diff = { 0 };
-
-    TRK_TRY(read_options(call, &options, err));
 
     trk_status st = cli_check_inputs(call, err);
     for (size_t s = 0; s < 2 && st == TRK_OK; s++)
@@ -49,9 +40,9 @@ static trk_status run(cli_call *call, trk_error *err)
 int main(int argc, char **argv)
 {
     static const trk_option options[] = {
-        { "tolerance", "TIME", "let times differ by this much, such as 1us", 0 },
+        { "tolerance", "TIME", "let times differ by this much, such as 1us", &trk_any_duration },
         { "profile", NULL, "compare calls and times region by region", 0 },
-        { "top", "N", "list N locations (default: 10) or regions (default: all)", 0 },
+        { "top", "N", "list N locations (default: 10) or regions (default: all)", &trk_any_number },
         { 0 },
     };
     static const cli_option_group groups[] = { { "Comparison", options }, { 0 } };

@@ -3,8 +3,6 @@
 #include "cmd/cli/cli.h"
 #include "lib/filter/filter.h"
 
-enum { MOST_FILTERS = 32 };
-
 static void add_amounts(trk_buf *line, const char *verb, uint64_t events, uint64_t bytes)
 {
     static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
@@ -34,7 +32,7 @@ static trk_status run(cli_call *call, trk_error *err)
 
 int main(int argc, char **argv)
 {
-    static cli_option_group groups[MOST_FILTERS + 1];
+    static cli_option_group groups[TRK_FILTER_COUNT + 1];
     static const cli_command tfilter = {
         .name = "tfilter",
         .operands = "[INPUT [OUTPUT]]",
@@ -49,7 +47,7 @@ int main(int argc, char **argv)
         .run = run,
     };
 
-    for (size_t i = 0; i < MOST_FILTERS && trk_filters[i]; i++)
+    for (size_t i = 0; i < TRK_FILTER_COUNT; i++)
         groups[i] = (cli_option_group){ trk_filters[i]->title, trk_filters[i]->options };
     return cli_main(&tfilter, argc, argv);
 }

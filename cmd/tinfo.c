@@ -105,11 +105,11 @@ static trk_status run(cli_call *call, trk_error *err)
 {
     bool json = trk_settings_get(call->settings, "json");
     bool times = trk_settings_get(call->settings, "profile");
-    uint64_t most = json || times ? UINT64_MAX : SUMMARY_REGIONS;
+    uint64_t most =
+        trk_settings_number(call->settings, "top", json || times ? UINT64_MAX : SUMMARY_REGIONS);
     trk_overview overview;
     trk_buf out = { 0 };
 
-    TRK_TRY(cli_read_number(call, "top", "a number of regions", &most, err));
     TRK_TRY(cli_open_input(call, err));
 
     trk_status st = trk_overview_run(&call->driver.pipeline, times, &overview, err);
@@ -126,7 +126,8 @@ int main(int argc, char **argv)
 {
     static const trk_option options[] = {
         { "profile", NULL, "list calls and inclusive and exclusive time by region", 0 },
-        { "top", "N", "list N regions (default: 10, or all with --profile or --json)", 0 },
+        { "top", "N", "list N regions (default: 10, or all with --profile or --json)",
+          &trk_any_number },
         { "json", NULL, "print one JSON object", 0 },
         { 0 },
     };

@@ -2,11 +2,8 @@
 
 static trk_status run(cli_call *call, trk_error *err)
 {
-    const char *align = trk_settings_get(call->settings, "align");
-    bool by_clock = align && strcmp(align, "clock") == 0;
+    bool by_clock = trk_settings_number(call->settings, "align", 0) == 1;
 
-    if (align && !by_clock && strcmp(align, "start") != 0)
-        return trk_fail(err, TRK_E_USAGE, "--align '%s': expected start or clock", align);
     TRK_TRY(cli_check_inputs(call, err));
     return trk_driver_merge(&call->driver, call->operands, call->operand_count,
                             by_clock ? TRK_ALIGN_CLOCK : TRK_ALIGN_START, cli_output(call), err);
@@ -14,8 +11,9 @@ static trk_status run(cli_call *call, trk_error *err)
 
 int main(int argc, char **argv)
 {
+    static const trk_option_type alignment = { trk_choice_setting, "start or clock", 0, 0 };
     static const trk_option options[] = {
-        { "align", "start|clock", "let all begin together (default), or as they ran", 0 },
+        { "align", "start|clock", "let all begin together (default), or as they ran", &alignment },
         { 0 },
     };
     static const cli_option_group groups[] = { { "Merging", options }, { 0 } };

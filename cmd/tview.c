@@ -6,7 +6,6 @@
 #include "cmd/cli/watch.h"
 #include "cmd/tview/site.h"
 #include "cmd/tview/svg.h"
-#include "lib/base/number.h"
 #include "lib/filter/lists.h"
 #include "lib/filter/window.h"
 
@@ -20,21 +19,6 @@ typedef struct {
     tview_paint *paints;
     trk_viewport part;
 } viewer;
-
-static trk_status read_number(const viewer *v, const char *option, uint32_t least, uint32_t most,
-                              uint32_t *value, trk_error *err)
-{
-    const char *text = trk_settings_get(v->call->settings, option), *end = text;
-    uint64_t number;
-
-    if (!text)
-        return TRK_OK;
-    if (!trk_parse_u64(&end, &number) || *end || number < least || number > most)
-        return trk_fail(err, TRK_E_USAGE, "--%s '%s': expected a number from %u to %u", option,
-                        text, least, most);
-    *value = (uint32_t)number;
-    return TRK_OK;
-}
 
 static trk_status choose_ranks(viewer *v, trk_error *err)
 {
@@ -73,14 +57,13 @@ static trk_status open_scene(viewer *v, trk_error *err)
 
 static trk_status draw(viewer *v, const char *path, trk_error *err)
 {
-    uint32_t width = DEFAULT_WIDTH;
+    uint32_t width = (uint32_t)trk_settings_number(v->call->settings, "width", DEFAULT_WIDTH);
     trk_buf picture = { 0 };
 
     if (trk_settings_get(v->call->settings, "port"))
         return trk_fail(err, TRK_E_USAGE, "--port is for the server, which -o does not start");
     if (strchr(trk_base_name(path), '.') && !trk_has_suffix(path, ".svg"))
         return trk_fail(err, TRK_E_USAGE, "%s: the picture is SVG, so its name ends in .svg", path);
-    TRK_TRY(read_number(v, "width", TVIEW_LEAST_WIDTH, TVIEW_MOST_PIXELS, &width, err));
     TRK_TRY(cli_open_input(v->call, err));
     TRK_TRY(trk_driver_open_report(v->driver, path, err));
     TRK_TRY(open_scene(v, err));
@@ -117,11 +100,10 @@ static trk_status announce(viewer *v, const tview_server *server, trk_error *err
 static trk_status serve(viewer *v, trk_error *err)
 {
     const char *operand = v->call->operand_count ? v->call->operands[0] : "-";
-    uint32_t port = 0;
+    uint64_t port = trk_settings_number(v->call->settings, "port", 0);
 
     if (trk_settings_get(v->call->settings, "width"))
         return trk_fail(err, TRK_E_USAGE, "--width is for a picture; add -o FILE.svg");
-    TRK_TRY(read_number(v, "port", 0, UINT16_MAX, &port, err));
 
     tview_site site = { .scene = &v->scene };
     tview_server server = { .handle = tview_route, .self = &site, .port = (uint16_t)port };
@@ -152,18 +134,21 @@ static trk_status run(cli_call *call, trk_error *err)
 
 int main(int argc, char **argv)
 {
+    static const trk_option_type port = { trk_number_setting, NULL, 0, UINT16_MAX };
+    static const trk_option_type width = { trk_number_setting, NULL, TVIEW_LEAST_WIDTH,
+                                           TVIEW_MOST_PIXELS };
     static const trk_option view_options[] = {
-        { "time", "FROM:TO", "show this window, as in 1.5s:2s, 10%:20%, -2s:", 0 },
+        { "time", "FROM:TO", "show this window, as in 1.5s:2s, 10%:20%, -2s:", &trk_time_range },
         { "ranks", "LIST", "show only these ranks, as in 0-3,8", 0 },
         { 0 },
     };
     static const trk_option server_options[] = {
-        { "port", "N", "listen on this port of 127.0.0.1 (default: any free one)", 0 },
+        { "port", "N", "listen on this port of 127.0.0.1 (default: any free one)", &port },
         { 0 },
     };
     static const trk_option picture_options[] = {
-        { "output", "FILE", "draw an SVG picture to FILE, and start no server", 'o' },
-        { "width", "N", "make it N pixels wide (default: 1200)", 0 },
+        { "output", "FILE", "draw an SVG picture to FILE, and start no server", 0 },
+        { "width", "N", "make it N pixels wide (default: 1200)", &width },
         { "force", NULL, "replace an existing picture", 0 },
         { 0 },
     };

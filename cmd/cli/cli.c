@@ -6,7 +6,6 @@
 
 #include "cmd/cli/options.h"
 #include "cmd/cli/watch.h"
-#include "lib/base/number.h"
 
 static void print_note(void *self, uint64_t lost, const char *text)
 {
@@ -55,16 +54,6 @@ int cli_run(const cli_command *command, int argc, char **argv)
         print_note(&call, 0, err.message);
     trk_driver_free(&call.driver);
     return failed ? CLI_EXIT_FAILURE : call.exit_status;
-}
-
-trk_status cli_read_number(const cli_call *call, const char *option, const char *what,
-                           uint64_t *value, trk_error *err)
-{
-    const char *text = trk_settings_get(call->settings, option), *end = text;
-
-    if (text && (!trk_parse_u64(&end, value) || *end))
-        return trk_fail(err, TRK_E_USAGE, "--%s '%s': expected %s", option, text, what);
-    return TRK_OK;
 }
 
 static void announce_terminal(const cli_call *call)

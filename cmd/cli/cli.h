@@ -39,10 +39,6 @@ struct cli_command {
 int cli_main(const cli_command *command, int argc, char **argv);
 int cli_run(const cli_command *command, int argc, char **argv);
 
-/* Reads an option that is a whole number, if it is given. `what` ends "expected" in the error. */
-trk_status cli_read_number(const cli_call *call, const char *option, const char *what,
-                           uint64_t *value, trk_error *err);
-
 /* For a command whose operands are all inputs. Only one of them may be the standard input. */
 trk_status cli_check_inputs(const cli_call *call, trk_error *err);
 

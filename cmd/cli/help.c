@@ -5,46 +5,54 @@
 
 enum { HELP_COLUMN = 29 };
 
-static const trk_option output_options[] = {
-    { "output", "FILE", "write to FILE; its suffix tells the format", 'o' },
-    { "to", "FORMAT", "write this format, whatever the name (default: text)", 't' },
-    { "force", NULL, "replace an existing trace", 0 },
-    { "strict", NULL, "fail if the output cannot hold all of the input", 0 },
-    { "level", "N", "how hard to compress", 0 },
+static const trk_option output_option[] = {
+    { "output", "FILE", "write to FILE; its suffix tells the format", 0 },
     { 0 },
 };
 
 static const trk_option common_options[] = {
-    { "from", "FORMAT", "read this format, whatever the content", 'f' },
-    { "salvage", NULL, "read past damage, and repair what is left", 0 },
-    { "jobs", "N", "use N threads (default: the CPUs available)", 'j' },
-    { "memory", "SIZE", "the budget for buffers (default: 512M)", 0 },
-    { "quiet", NULL, "print no notes and no progress", 'q' },
+    { "quiet", NULL, "print no notes and no progress", 0 },
     { "list-formats", NULL, "list the formats and exit", 0 },
-    { "help", NULL, "show this help and exit", 'h' },
+    { "help", NULL, "show this help and exit", 0 },
     { "version", NULL, "show the version and exit", 0 },
     { 0 },
 };
 
+char cli_letter(const trk_option *option)
+{
+    static const char *const names[] = { "from", "help", "jobs", "output", "quiet", "to" };
+
+    for (size_t i = 0; i < TRK_COUNT(names); i++)
+        if (strcmp(option->name, names[i]) == 0)
+            return *option->name;
+    return 0;
+}
+
 cli_option_group cli_group_at(const cli_command *command, size_t position)
 {
+    static const cli_option_group output[] = { { "Output", output_option },
+                                               { "", trk_output_options } };
+    static const cli_option_group last[] = { { "General", trk_general_options },
+                                             { "", common_options },
+                                             { 0 } };
+
     for (const cli_option_group *own = command->groups; own && own->title; own++)
         if (position-- == 0)
             return *own;
     if (command->writes_trace) {
-        if (position-- == 0)
-            return (cli_option_group){ "Output", output_options };
+        if (position < TRK_COUNT(output))
+            return output[position];
+        position -= TRK_COUNT(output);
         for (const trk_format *const *format = trk_formats; *format; format++)
             if (position-- == 0)
                 return (cli_option_group){ (*format)->name, (*format)->options };
     }
-    return position == 0 ? (cli_option_group){ "General", common_options }
-                         : (cli_option_group){ NULL, NULL };
+    return last[position];
 }
 
 static void print_option(const trk_option *option)
 {
-    int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+    int width = cli_letter(option) ? printf("  -%c, ", cli_letter(option)) : printf("      ");
 
     width += printf("--%s%s%s", option->name, option->argument ? " " : "",
                     option->argument ? option->argument : "");

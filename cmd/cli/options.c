@@ -3,13 +3,12 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "lib/stream/limits.h"
-
 /* getopt_long's value for an option without a letter. */
 enum { LONG_ONLY = 256 };
 
 typedef struct {
     TRK_VEC(struct option) names;
+    TRK_VEC(const trk_option *) options; /* like names */
     trk_buf letters;
 } getopt_tables;
 
@@ -20,14 +19,14 @@ static bool build_tables(const cli_command *command, getopt_tables *tables)
     trk_buf_char(&tables->letters, ':');
     for (size_t i = 0; (group = cli_group_at(command, i)).title; i++) {
         for (const trk_option *option = group.options; option && option->name; option++) {
+            char letter = cli_letter(option);
             struct option entry = { option->name,
                                     option->argument ? required_argument : no_argument, NULL,
-                                    option->letter ? option->letter : LONG_ONLY };
-            if (!trk_vec_push(&tables->names, entry))
+                                    letter ? letter : LONG_ONLY };
+            if (!trk_vec_push(&tables->names, entry) || !trk_vec_push(&tables->options, option))
                 return false;
-            if (option->letter)
-                trk_buf_printf(&tables->letters, "%c%s", option->letter,
-                               option->argument ? ":" : "");
+            if (letter)
+                trk_buf_printf(&tables->letters, "%c%s", letter, option->argument ? ":" : "");
         }
     }
     return trk_vec_push(&tables->names, (struct option){ 0 }) && !tables->letters.failed;
@@ -57,11 +56,11 @@ static trk_status read_options(cli_call *call, getopt_tables *tables, int argc, 
         if (found == '?' || (index >= 0 && !spelled_out(word, tables->names.items[index].name)))
             return trk_fail(err, TRK_E_USAGE, "unknown option %s", word);
 
-        const struct option *option = tables->names.items + TRK_MAX(index, 0);
-        while (option->val != found)
-            option++;
-        if (!trk_vec_push(&call->driver.ctx.settings,
-                          (trk_setting){ option->name, optarg ? optarg : "" }))
+        for (index = TRK_MAX(index, 0); tables->names.items[index].val != found;)
+            index++;
+
+        trk_setting setting = { tables->options.items[index], .text = optarg ? optarg : "" };
+        if (!trk_vec_push(&call->driver.ctx.settings, setting))
             return trk_fail_memory(err);
     }
     call->operands = argv + optind;
@@ -90,6 +89,7 @@ trk_status cli_parse(cli_call *call, int argc, char **argv, trk_error *err)
                                                    : trk_fail_memory(err);
 
     trk_vec_free(&tables.names);
+    trk_vec_free(&tables.options);
     trk_buf_free(&tables.letters);
     if (st == TRK_OK && answer_question(call))
         return TRK_END;
@@ -98,7 +98,7 @@ trk_status cli_parse(cli_call *call, int argc, char **argv, trk_error *err)
         st = trk_fail(err, TRK_E_USAGE, "expected %s, but there are %zu names", command->operands,
                       call->operand_count);
     if (st == TRK_OK)
-        return trk_set_limits(&call->driver.ctx, err);
+        return trk_driver_apply_settings(&call->driver, err);
     trk_error_append(err, "; see %s --help", command->name);
     return TRK_ERROR;
 }

@@ -12,6 +12,9 @@ trk_status cli_parse(cli_call *call, int argc, char **argv, trk_error *err);
  * last. A format's group has the format's name as its title, and may have no options. */
 cli_option_group cli_group_at(const cli_command *command, size_t position);
 
+/* The short form of an option, which is the same in all commands, or 0. */
+char cli_letter(const trk_option *option);
+
 void cli_print_help(const cli_command *command);
 void cli_print_formats(void);
 

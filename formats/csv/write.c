@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <strings.h>
 
 #include "formats/csv/csv.h"
 #include "lib/base/number.h"
@@ -237,44 +236,28 @@ static trk_status count_events(void *self, const trk_batch *batch, trk_buf *out,
 }
 
 typedef struct {
-    const char *name, *header;
+    const char *header;
     unsigned wants;
     trk_encoder encoder;
 } table_kind;
 
 static const table_kind tables[] = {
-    { "events",
-      "Timestamp (ns),Event Type,Name,Thread,Process",
+    { "Timestamp (ns),Event Type,Name,Thread,Process",
       0,
       { .head = put_header, .batch = put_events, .in_turn = count_events } },
-    { "calls",
-      "Start (ns),Duration (ns),Exclusive (ns),Depth,Name,Thread,Process,Location",
+    { "Start (ns),Duration (ns),Exclusive (ns),Depth,Name,Thread,Process,Location",
       TRK_WANT_SLICES,
       { .head = put_header, .batch = put_calls } },
-    { "messages",
-      "Sent (ns),Received (ns),Sender,Receiver,Tag,Bytes,Communicator,Sender Thread,"
+    { "Sent (ns),Received (ns),Sender,Receiver,Tag,Bytes,Communicator,Sender Thread,"
       "Receiver Thread",
       TRK_WANT_MESSAGES,
       { .head = put_header, .batch = put_messages } },
-    { "metrics",
-      "Timestamp (ns),Name,Value,Scale,Unit,Thread,Process,Location",
+    { "Timestamp (ns),Name,Value,Scale,Unit,Thread,Process,Location",
       0,
       { .head = put_header, .batch = put_metrics } },
 };
 
 static const table_kind *const events_table = &tables[0];
-
-static trk_status find_table(const trk_context *ctx, const table_kind **table, trk_error *err)
-{
-    const char *name = trk_settings_get(&ctx->settings, "table");
-
-    for (*table = tables; *table < tables + TRK_COUNT(tables); ++*table)
-        if (!name || strcasecmp(name, (*table)->name) == 0)
-            return TRK_OK;
-    return trk_fail(err, TRK_E_USAGE,
-                    "--table: '%s' is not a table; choose from events, calls, messages, metrics",
-                    name);
-}
 
 static trk_status plan(trk_pipeline *pipeline, const table_kind *table, trk_error *err)
 {
@@ -309,9 +292,8 @@ static bool has_no_fields(trk_event_kind kind)
 
 trk_status trk_csv_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {
-    const table_kind *table;
+    const table_kind *table = &tables[trk_settings_number(&pipeline->ctx->settings, "table", 0)];
 
-    TRK_TRY(find_table(pipeline->ctx, &table, err));
     TRK_TRY(plan(pipeline, table, err));
 
     writer w = { .defs = pipeline->input->defs, .header = table->header, .instant = TRK_NONE };

@@ -32,15 +32,12 @@ static trk_status round_batch(trk_lane *lane, trk_batch *batch)
 trk_status trk_trk_add_rounding(trk_pipeline *pipeline, trk_error *err)
 {
     static const trk_stage_ops ops = { .size = sizeof(rounding), .batch = round_batch };
-    const char *text = trk_settings_get(&pipeline->ctx->settings, "precision"), *end = text;
-    trk_decimal seconds;
+    trk_setting precision = trk_settings_last(&pipeline->ctx->settings, "precision");
     uint64_t step;
 
-    if (!text)
-        return TRK_OK;
-    if (!trk_parse_seconds(&end, &seconds) || *end ||
-        !trk_decimal_scale(seconds, pipeline->input->defs->clock.resolution, &step))
-        return trk_fail(err, TRK_E_USAGE, "--precision '%s': expected a time such as 1us", text);
+    if (!trk_decimal_scale(precision.time.amount, pipeline->input->defs->clock.resolution, &step))
+        return trk_fail(err, TRK_E_USAGE, "--precision %s: that is more ticks than 64 bits hold",
+                        precision.text);
     if (step <= 1)
         return TRK_OK;
     return trk_pipeline_add(pipeline, &ops, &(rounding){ .step = step }, err);

@@ -12,9 +12,12 @@ static int probe(const char *path, const uint8_t *head, size_t len)
     return len >= TRKF_SIGNATURE_SIZE ? TRK_PROBE_SURE : TRK_PROBE_MAYBE;
 }
 
+static const trk_option_type slab = { trk_number_setting, NULL, 1, TRKF_LARGEST_SLAB };
+
 static const trk_option options[] = {
-    { "precision", "TIME", "round timestamps to multiples of TIME, for a smaller file", 0 },
-    { "slab", "N", "write N events at a time: fewer for finer seeks and prompter pipes", 0 },
+    { "precision", "TIME", "round timestamps to multiples of TIME, for a smaller file",
+      &trk_any_duration },
+    { "slab", "N", "write N events at a time: fewer for finer seeks and prompter pipes", &slab },
     { 0 },
 };
 

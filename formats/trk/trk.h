@@ -3,6 +3,8 @@
 
 #include "lib/open/format.h"
 
+enum { TRKF_LARGEST_SLAB = 1 << 21 }; /* in events */
+
 trk_status trk_trk_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                         trk_error *err);
 trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err);

@@ -5,13 +5,17 @@
 #include "lib/model/ranks.h"
 
 /* More bands make a subset of ranks cheaper to read, and larger blocks compress better. */
-enum { LOCATIONS_PER_BAND = 16, MOST_BANDS = 16, EVENTS_PER_BLOCK = 1 << 17, DEFAULT_LEVEL = 6 };
-enum { LARGEST_SLAB = MOST_BANDS * EVENTS_PER_BLOCK };
+enum {
+    LOCATIONS_PER_BAND = 16,
+    MOST_BANDS = 16,
+    EVENTS_PER_BLOCK = TRKF_LARGEST_SLAB / MOST_BANDS,
+    DEFAULT_LEVEL = 6
+};
 
 /* What a thread needs for a slab. It is used again, since fresh pages cost as much as encoding. */
 typedef struct workspace {
-    trk_u32_vec place_of; /* by location: where its next event goes in its block */
-    trk_u32_vec by_band;  /* the positions of the events in the slab */
+    trk_u32_vec next_of; /* by location: where its next event goes in its block */
+    trk_u32_vec by_band; /* the positions of the events in the slab */
     uint32_t sizes[MOST_BANDS];
     TRK_VEC(trk_event) block;
     trkf_room room;
@@ -92,12 +96,12 @@ static void sort_by_band(const writer *w, const trk_batch *slab, workspace *g)
 
     memset(g->sizes, 0, sizeof g->sizes);
     for (uint32_t location = 0; location < locations; location++)
-        g->place_of.items[location] = 0;
+        g->next_of.items[location] = 0;
     for (size_t i = 0; i < slab->count; i++)
-        g->place_of.items[trk_location(&slab->events[i])]++;
+        g->next_of.items[trk_location(&slab->events[i])]++;
     for (uint32_t location = 0; location < locations; location++) {
-        uint32_t count = g->place_of.items[location];
-        g->place_of.items[location] = g->sizes[w->band_of[location]];
+        uint32_t count = g->next_of.items[location];
+        g->next_of.items[location] = g->sizes[w->band_of[location]];
         g->sizes[w->band_of[location]] += count;
     }
     for (uint32_t band = 1; band < w->bands; band++)
@@ -116,7 +120,7 @@ static void add_blocks(const writer *w, const trk_batch *slab, workspace *g, trk
             continue;
         for (const uint32_t *end = position + g->sizes[band]; position < end; position++) {
             const trk_event *ev = &slab->events[*position];
-            g->block.items[g->place_of.items[trk_location(ev)]++] = *ev;
+            g->block.items[g->next_of.items[trk_location(ev)]++] = *ev;
         }
 
         size_t start = trk_trk_begin_frame(out, TRKF_EVENTS, band);
@@ -136,7 +140,7 @@ static trk_status encode_slab(void *self, const trk_batch *slab, trk_buf *out, t
     if (!g)
         return trk_fail_memory(err);
 
-    out->failed |= !trk_vec_reserve(&g->place_of, trk_defs_count(w->defs, TRK_LOCATIONS)) ||
+    out->failed |= !trk_vec_reserve(&g->next_of, trk_defs_count(w->defs, TRK_LOCATIONS)) ||
                    !trk_vec_reserve(&g->by_band, slab->count);
     if (!out->failed) {
         sort_by_band(w, slab, g);
@@ -153,7 +157,7 @@ static void free_workspaces(writer *w)
 {
     for (workspace *g; (g = w->spare); free(g)) {
         w->spare = g->next;
-        trk_vec_free(&g->place_of);
+        trk_vec_free(&g->next_of);
         trk_vec_free(&g->by_band);
         trk_vec_free(&g->block);
         trk_vec_free(&g->room.steps);
@@ -235,12 +239,8 @@ static trk_status write_tail(void *self, trk_buf *out, trk_error *err)
 
 trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {
-    const char *text = trk_settings_get(&pipeline->ctx->settings, "slab"), *end = text;
-    uint64_t slab = 0;
+    uint64_t slab = trk_settings_number(&pipeline->ctx->settings, "slab", 0);
 
-    if (text && (!trk_parse_u64(&end, &slab) || *end || slab == 0 || slab > LARGEST_SLAB))
-        return trk_fail(err, TRK_E_USAGE, "--slab '%s': expected a number of events up to %d", text,
-                        LARGEST_SLAB);
     TRK_TRY(trk_trk_add_rounding(pipeline, err));
 
     writer w = { .defs = pipeline->input->defs,

@@ -1,10 +1,23 @@
 #include "lib/api/config.h"
 
-/* Those of tfilter's options that no filter or format declares, and that a library has use for. */
-static const trk_option general_options[] = {
-    { "from", "FORMAT", "", 0 }, { "to", "FORMAT", "", 0 },   { "force", NULL, "", 0 },
-    { "strict", NULL, "", 0 },   { "level", "N", "", 0 },     { "salvage", NULL, "", 0 },
-    { "jobs", "N", "", 0 },      { "memory", "SIZE", "", 0 }, { 0 },
+static const trk_option_type threads = { trk_number_setting, "a number of threads, from 1", 1, 0 };
+static const trk_option_type budget = { trk_size_setting, "a size from 1M, such as 2G",
+                                        TRK_LEAST_MEMORY, 0 };
+
+const trk_option trk_output_options[] = {
+    { "to", "FORMAT", "write this format, whatever the name (default: text)", 0 },
+    { "force", NULL, "replace an existing trace", 0 },
+    { "strict", NULL, "fail if the output cannot hold all of the input", 0 },
+    { "level", "N", "how hard to compress", &trk_any_number },
+    { 0 },
+};
+
+const trk_option trk_general_options[] = {
+    { "from", "FORMAT", "read this format, whatever the content", 0 },
+    { "salvage", NULL, "read past damage, and repair what is left", 0 },
+    { "jobs", "N", "use N threads (default: the CPUs available)", &threads },
+    { "memory", "SIZE", "the budget for buffers (default: 512M)", &budget },
+    { 0 },
 };
 
 trk_status trk_config_new(trk_config **out, trk_error *err)
@@ -27,30 +40,30 @@ void trk_config_free(trk_config *config)
     free(config);
 }
 
-static const trk_option *find_option(const char *name)
+const trk_option *trk_find_option(const char *name)
 {
-    const trk_option *found = trk_option_find(general_options, name);
+    const trk_option *found = trk_option_find(trk_general_options, name);
 
-    for (const trk_filter *const *filter = trk_filters; *filter && !found; filter++)
-        found = trk_option_find((*filter)->options, name);
+    found = found ? found : trk_option_find(trk_output_options, name);
+    for (unsigned i = 0; i < TRK_FILTER_COUNT && !found; i++)
+        found = trk_option_find(trk_filters[i]->options, name);
     for (const trk_format *const *format = trk_formats; *format && !found; format++)
         found = trk_option_find((*format)->options, name);
     return found;
 }
 
-static trk_status add_setting(trk_config *config, const char *name, const char *value,
+static trk_status add_setting(trk_config *config, const trk_option *option, const char *text,
                               trk_error *err)
 {
-    trk_setting setting = { name, trk_arena_string(&config->values, value) };
+    trk_setting setting = { option, .text = trk_arena_string(&config->values, text) };
 
-    return setting.value && trk_vec_push(&config->settings, setting) ? TRK_OK
-                                                                     : trk_fail_memory(err);
+    return setting.text && trk_vec_push(&config->settings, setting) ? TRK_OK : trk_fail_memory(err);
 }
 
 static trk_status set_option(trk_config *config, const char *name, const char *value,
                              trk_error *err)
 {
-    const trk_option *option = find_option(name);
+    const trk_option *option = trk_find_option(name);
 
     if (!option)
         return trk_fail(err, TRK_E_USAGE, "unknown option '%s'; see %s", name,
@@ -58,7 +71,7 @@ static trk_status set_option(trk_config *config, const char *name, const char *v
     if (!option->argument != !value)
         return trk_fail(err, TRK_E_USAGE, "the option '%s' %s", name,
                         value ? "takes no value; give NULL" : "needs a value");
-    return add_setting(config, option->name, value ? value : "", err);
+    return add_setting(config, option, value ? value : "", err);
 }
 
 static bool is_sound(const trk_config *config)
@@ -72,39 +85,14 @@ void trk_config_set(trk_config *config, const char *option, const char *value)
         set_option(config, option ? option : "", value, &config->mistake);
 }
 
-static bool is_named(const char *word, size_t len, const char *name)
-{
-    return strlen(name) == len && memcmp(word, name, len) == 0;
-}
-
-static trk_status add_kinds(const char *word, size_t len, bool *set, trk_error *err)
-{
-    unsigned classes = 0;
-    bool known = false;
-
-    for (unsigned bit = 0; bit < TRK_CLASS_COUNT; bit++)
-        classes |= (unsigned)is_named(word, len, trk_class_names[bit]) << bit;
-    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
-        if (trk_event_schema[kind].classes & classes ||
-            is_named(word, len, trk_event_schema[kind].name))
-            known = set[kind] = true;
-    return known ? TRK_OK
-                 : trk_fail(err, TRK_E_USAGE,
-                            "stage: '%.*s' is not a class or kind of event; see tfilter(1)",
-                            (int)TRK_MIN(len, 64), word);
-}
-
 static trk_status add_stage(trk_config *config, const char *kinds, trk_user_stage stage,
                             trk_error *err)
 {
     if (!stage.call)
         return trk_fail(err, TRK_E_USAGE, "stage: the function is NULL");
     memset(stage.sees, !kinds, sizeof stage.sees);
-    for (const char *at = kinds; at;) {
-        size_t len = strcspn(at, ", ");
-        TRK_TRY(add_kinds(at, len, stage.sees, err));
-        at = at[len] ? at + len + strspn(at + len, ", ") : NULL;
-    }
+    if (kinds)
+        TRK_TRY(trk_parse_kinds("stage", kinds, stage.sees, err));
     return trk_vec_push(&config->stages, stage) ? TRK_OK : trk_fail_memory(err);
 }
 
@@ -132,7 +120,7 @@ trk_status trk_config_copy(trk_config *to, const trk_config *from, trk_error *er
     }
     trk_config_on_note(to, from->note, from->note_self);
     for (size_t i = 0; i < from->settings.count; i++)
-        TRK_TRY(add_setting(to, from->settings.items[i].name, from->settings.items[i].value, err));
+        TRK_TRY(add_setting(to, from->settings.items[i].option, from->settings.items[i].text, err));
     for (size_t i = 0; i < from->stages.count; i++)
         if (!trk_vec_push(&to->stages, from->stages.items[i]))
             return trk_fail_memory(err);

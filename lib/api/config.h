@@ -13,13 +13,19 @@ typedef struct {
 
 /* A zeroed one has the defaults. */
 struct trk_config {
-    trk_settings settings; /* the names are static, and the values in `values` */
+    trk_settings settings; /* their texts are in `values` */
     trk_arena values;
     TRK_VEC(trk_user_stage) stages;
     trk_note_fn *note;
     void *note_self;
     trk_error mistake;
 };
+
+/* The options of the library that no filter or format declares. */
+extern const trk_option trk_output_options[], trk_general_options[];
+
+/* Any option of the library, or NULL. */
+const trk_option *trk_find_option(const char *name);
 
 /* Copies into a zeroed one, or repeats the mistake. from may be NULL. */
 trk_status trk_config_copy(trk_config *to, const trk_config *from, trk_error *err);

@@ -2,9 +2,6 @@
 
 #include "lib/pipeline/placeholder_scan.h"
 #include "lib/salvage/salvage.h"
-#include "lib/stream/limits.h"
-
-extern const trk_filter trk_filter_size;
 
 const char *trk_version(void)
 {
@@ -16,10 +13,23 @@ trk_status trk_driver_init(trk_driver *d, const trk_config *config, trk_error *e
     *d = (trk_driver){ 0 };
     trk_context_init(&d->ctx);
     TRK_TRY(trk_config_copy(&d->config, config, err));
-    for (size_t i = 0; i < d->config.settings.count; i++)
-        if (!trk_vec_push(&d->ctx.settings, d->config.settings.items[i]))
-            return trk_fail_memory(err);
-    return trk_set_limits(&d->ctx, err);
+    d->ctx.settings = d->config.settings;
+    d->config.settings = (trk_settings){ 0 };
+    return trk_driver_apply_settings(d, err);
+}
+
+trk_status trk_driver_apply_settings(trk_driver *d, trk_error *err)
+{
+    trk_context *ctx = &d->ctx;
+
+    TRK_TRY(trk_settings_parse(&ctx->settings, err));
+
+    uint64_t threads = trk_settings_number(&ctx->settings, "jobs", ctx->threads);
+    ctx->threads = (unsigned)TRK_MIN(threads, TRK_MAX_THREADS);
+    ctx->memory = (size_t)trk_settings_number(&ctx->settings, "memory", ctx->memory);
+    ctx->strict = trk_settings_get(&ctx->settings, "strict");
+    ctx->salvage = trk_settings_get(&ctx->settings, "salvage");
+    return TRK_OK;
 }
 
 static void close_traces(trk_driver *d)
@@ -102,13 +112,11 @@ trk_status trk_driver_add_filters(trk_driver *d, trk_error *err)
     if (!d->target.format && trk_settings_get(&d->ctx.settings, "max-size"))
         return trk_fail(err, TRK_E_USAGE, "the option 'max-size' needs an output to measure");
     d->pipeline.bytes = trk_bytes_read(); /* the definitions */
-    for (const trk_filter *const *filter = trk_filters; *filter; filter++) {
-        /* That filter tries out all that follow it, and a user's stage runs only once. */
-        for (size_t i = 0; *filter == &trk_filter_size && i < d->config.stages.count; i++)
-            TRK_TRY(trk_add_user_stage(&filtering, &d->config.stages.items[i], err));
-        TRK_TRY((*filter)->add(&filtering, err));
-    }
-    return TRK_OK;
+    /* The size filter tries out all that follow it, and a user's stage runs only once. */
+    TRK_TRY(trk_add_filters(&filtering, 0, TRK_SIZE_FILTER, err));
+    for (size_t i = 0; i < d->config.stages.count; i++)
+        TRK_TRY(trk_add_user_stage(&filtering, &d->config.stages.items[i], err));
+    return trk_add_filters(&filtering, TRK_SIZE_FILTER, TRK_FILTER_COUNT, err);
 }
 
 trk_status trk_driver_write(trk_driver *d, trk_error *err)

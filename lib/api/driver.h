@@ -21,6 +21,10 @@ typedef struct {
 /* config may be NULL. Call trk_driver_free whatever the result. */
 trk_status trk_driver_init(trk_driver *d, const trk_config *config, trk_error *err);
 
+/* Parses the context's settings, and applies its limits. trk_driver_init does this for those of
+ * the configuration. */
+trk_status trk_driver_apply_settings(trk_driver *d, trk_error *err);
+
 /* Discards an output that is not complete. */
 void trk_driver_free(trk_driver *d);
 

@@ -178,11 +178,8 @@ static trk_status anonymize_prepare(trk_stage *stage, trk_error *err)
 {
     TRK_TRY(trk_pipeline_settle_start(stage->pipeline, err));
     stage->defs = trk_defs_copy(stage->input_defs);
-
-    struct trk_late *late = stage->defs ? trk_late_new() : NULL;
-    if (!late)
+    if (!stage->defs || !(stage->defs->late = trk_late_new()))
         return trk_fail_memory(err);
-    stage->defs->late = late;
     stage->defs->owns_late = true;
     return disguise_definitions(stage->defs, err);
 }
@@ -234,8 +231,6 @@ static trk_status add_anonymize(trk_filtering *filtering, trk_error *err)
                                        .batch = anonymize_batch,
                                        .finish = catch_up };
 
-    if (!trk_settings_get(&filtering->pipeline->ctx->settings, "anonymize"))
-        return TRK_OK;
     return trk_pipeline_add(filtering->pipeline, &ops, NULL, err);
 }
 

@@ -12,7 +12,7 @@ static uint32_t new_parent(const trk_thinning *thinning, uint32_t context)
 {
     uint32_t parent = parent_of(thinning->defs, context);
 
-    return parent == TRK_NONE ? TRK_NONE : thinning->heir[parent];
+    return parent == TRK_NONE ? TRK_NONE : thinning->nearest[parent];
 }
 
 trk_status trk_thinning_start(trk_thinning *thinning, const trk_defs *defs, const bool *gone,
@@ -22,12 +22,12 @@ trk_status trk_thinning_start(trk_thinning *thinning, const trk_defs *defs, cons
     bool changes = false;
 
     *thinning = (trk_thinning){ defs, trk_nones(contexts->count), 0 };
-    if (!thinning->heir)
+    if (!thinning->nearest)
         return trk_fail_memory(err);
     for (uint32_t i = 0; i < contexts->count; i++) {
         uint64_t region = contexts->items[i].words[TRK_CONTEXT_REGION];
         bool goes = gone[TRK_MIN(region, trk_defs_count(defs, TRK_REGIONS))];
-        thinning->heir[i] = goes ? new_parent(thinning, i) : i;
+        thinning->nearest[i] = goes ? new_parent(thinning, i) : i;
         changes |= goes;
     }
     if (!changes)
@@ -48,7 +48,7 @@ static uint32_t staying_frames(const trk_thinning *thinning, uint32_t context, u
     uint32_t count = 0;
 
     for (; frames > 0 && context != TRK_NONE; frames--) {
-        count += thinning->heir[context] == context;
+        count += thinning->nearest[context] == context;
         context = parent_of(thinning->defs, context);
     }
     return count;
@@ -62,19 +62,14 @@ bool trk_thin_event(const trk_thinning *thinning, trk_event_kind kind, uint64_t 
     if (context >= thinning->count)
         return true;
 
-    uint32_t heir = thinning->heir[context];
-    bool is_sample = kind == TRK_EV_CALLING_CONTEXT_SAMPLE, moves = is_sample && heir != TRK_NONE;
+    uint32_t nearest = thinning->nearest[context];
+    bool is_sample = kind == TRK_EV_CALLING_CONTEXT_SAMPLE,
+         moves = is_sample && nearest != TRK_NONE;
     if (*distance != 0 && *distance != UINT32_MAX)
         *distance = 1 + staying_frames(thinning, context, *distance - 1);
     if (moves)
-        fields[TRK_UNWIND_CONTEXT] = heir;
-    else if (heir != context && *distance != UINT32_MAX)
+        fields[TRK_UNWIND_CONTEXT] = nearest;
+    else if (nearest != context && *distance != UINT32_MAX)
         *distance = TRK_MAX(*distance, 1) + 1; /* its own frame, which is now a leaf, is new */
     return moves || !is_sample;
-}
-
-void trk_thinning_free(trk_thinning *thinning)
-{
-    free(thinning->heir);
-    *thinning = (trk_thinning){ 0 };
 }

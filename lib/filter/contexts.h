@@ -12,20 +12,18 @@
 typedef struct {
     const trk_defs *defs; /* with the old tree */
     /* By context: itself if it stays, or else its nearest ancestor that does, or TRK_NONE. */
-    uint32_t *heir;
+    uint32_t *nearest;
     uint32_t count;
 } trk_thinning;
 
 /* gone has an entry for each region, and a last one for a context without a region. Stores sealed
- * definitions with the new tree in *out, unless it is the same as the old one. Call
- * trk_thinning_free whatever the result. */
+ * definitions with the new tree in *out, unless it is the same as the old one. Free
+ * `nearest` whatever the result. */
 trk_status trk_thinning_start(trk_thinning *thinning, const trk_defs *defs, const bool *gone,
                               trk_defs **out, trk_error *err);
 
 /* Puts the fields of a calling context's enter or sample in terms of the new tree. Returns false
  * for a sample that has no frame left. */
 bool trk_thin_event(const trk_thinning *thinning, trk_event_kind kind, uint64_t *fields);
-
-void trk_thinning_free(trk_thinning *thinning);
 
 #endif

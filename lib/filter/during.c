@@ -3,8 +3,8 @@
  * It comes before the selection of locations, so that the window is the same for any of those. */
 #include <inttypes.h>
 
-#include "lib/base/number.h"
-#include "lib/filter/places.h"
+#include "lib/filter/call_walker.h"
+#include "lib/filter/lists.h"
 #include "lib/filter/window.h"
 #include "lib/model/globs.h"
 
@@ -35,100 +35,77 @@ typedef struct {
     trk_stack stack;
     uint64_t calls;
     uint64_t open; /* of the wanted calls; there may be one in each task */
-} place;
-
-typedef struct {
-    uint32_t done; /* locations that are past their last wanted call */
-    findings *found;
-} search_lane;
+} counted_calls;
 
 static bool is_wanted(const search *s, const trk_frame *frame)
 {
     return frame->user[NUMBER] >= s->first && frame->user[NUMBER] <= s->last;
 }
 
-static inline void close_frame(const search *s, search_lane *state, place *p,
-                               const trk_frame *frame, uint64_t time)
+/* The lane's state is the number of locations that are past their last wanted call. */
+static inline trk_status close_frame(const trk_lane *lane, void *slot, trk_event *ev,
+                                     trk_frame *frame)
 {
-    if (!is_wanted(s, frame))
-        return;
-    state->found->to = TRK_MAX(state->found->to, time);
-    state->done += --p->open == 0 && p->calls >= s->last;
+    const search *s = lane->self;
+    findings *found = lane->results;
+    counted_calls *c = slot;
+
+    if (is_wanted(s, frame)) {
+        found->to = TRK_MAX(found->to, ev->time);
+        *(uint32_t *)lane->state += --c->open == 0 && c->calls >= s->last;
+    }
+    return TRK_OK;
 }
 
-/* Takes the frame at this position of the stack. */
-static inline void open_frame(const search *s, search_lane *state, place *p, size_t at)
+static inline trk_status open_frame(const trk_lane *lane, void *slot, trk_event *ev,
+                                    trk_frame *frame)
 {
-    trk_frame *frame = &p->stack.task.frames.items[at];
+    const search *s = lane->self;
+    findings *found = lane->results;
+    counted_calls *c = slot;
 
-    frame->user[WITHIN] = at && frame[-1].user[WITHIN];
+    frame->user[WITHIN] = frame > c->stack.task.frames.items && frame[-1].user[WITHIN];
     if (frame->user[WITHIN] || frame->region >= trk_defs_count(s->defs, TRK_REGIONS) ||
         !s->matched[frame->region])
-        return;
+        return TRK_OK;
     frame->user[WITHIN] = true;
-    frame->user[NUMBER] = ++p->calls;
+    frame->user[NUMBER] = ++c->calls;
     if (is_wanted(s, frame)) {
-        state->found->from = TRK_MIN(state->found->from, frame->time);
-        p->open++;
+        found->from = TRK_MIN(found->from, ev->time);
+        c->open++;
     }
+    return TRK_OK;
 }
 
-static void take_event(const search *s, search_lane *state, place *p, const trk_batch *batch,
-                       const trk_event *ev)
+static trk_status take_other(const trk_lane *lane, void *slot, trk_batch *batch, trk_event *ev,
+                             trk_step step)
 {
-    trk_step step = trk_stack_step(&p->stack, s->defs, batch, ev);
-    size_t depth = trk_stack_depth(&p->stack);
-
+    (void)batch;
     for (uint32_t i = 0; i < step.closed_count; i++)
-        close_frame(s, state, p, &step.closed[i], ev->time);
-    for (size_t at = depth - step.opened_count; at < depth; at++)
-        open_frame(s, state, p, at);
+        close_frame(lane, slot, ev, &step.closed[i]);
+    for (uint32_t i = 0; i < step.opened_count; i++)
+        open_frame(lane, slot, ev, trk_stack_opened(slot, step) + i);
+    return TRK_OK;
 }
 
 static trk_status search_batch(trk_lane *lane, trk_batch *batch)
 {
-    const search *s = lane->self;
-    search_lane *state = lane->state;
-    place *places = lane->slots;
-
-    state->found = lane->results;
-    for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
-        place *p = &places[trk_slot(lane, ev)];
-        const trk_frame *frame;
-        if (trk_plain_kind(ev) == TRK_EV_ENTER) {
-            if (trk_stack_enter(&p->stack, ev->time, ev->data).opened_count)
-                open_frame(s, state, p, trk_stack_depth(&p->stack) - 1);
-        } else if ((frame = trk_take_plain_leave(&p->stack, ev))) {
-            close_frame(s, state, p, frame, ev->time);
-        } else if (!trk_is_void(ev)) {
-            take_event(s, state, p, batch, ev);
-        }
-    }
-    return state->done == lane->count ? TRK_END : TRK_OK;
+    TRK_TRY(
+        trk_walk_calls(lane, batch, sizeof(counted_calls), open_frame, close_frame, take_other));
+    return *(uint32_t *)lane->state == lane->count ? TRK_END : TRK_OK;
 }
 
 static trk_status finish_lane(trk_lane *lane)
 {
     findings *found = lane->results;
-    const place *places = lane->slots;
+    const counted_calls *slots = lane->slots;
 
-    for (const place *p = places; p < places + lane->count; p++) {
-        found->most_calls = TRK_MAX(found->most_calls, p->calls);
-        if (p->open)
+    for (const counted_calls *c = slots; c < slots + lane->count; c++) {
+        found->most_calls = TRK_MAX(found->most_calls, c->calls);
+        if (c->open)
             found->to = UINT64_MAX;
     }
-    return trk_check_stacks(lane);
-}
-
-/* Reads all of "N", "N-" or "N-M". */
-static bool parse_numbers(const char *at, uint64_t *first, uint64_t *last)
-{
-    if (!trk_parse_u64(&at, first))
-        return false;
-    *last = *at == '-' ? UINT64_MAX : *first;
-    if (*at == '-' && *++at && !trk_parse_u64(&at, last))
-        return false;
-    return !*at;
+    return TRK_OK;
 }
 
 /* A name may itself end in a colon and a number, as "!$omp for @a.c:11" does. */
@@ -140,7 +117,7 @@ static trk_status parse_request(search *s, const char *text, trk_error *err)
     s->last = UINT64_MAX;
     if (trk_match_regions(s->defs, text, s->matched))
         return TRK_OK;
-    if (!colon || !parse_numbers(colon + 1, &s->first, &s->last))
+    if (!colon || !trk_parse_range(colon + 1, &s->first, &s->last))
         return trk_fail(err, TRK_E_USAGE, "--during '%s': no region has this name%s", text,
                         colon ? ", and it does not end in :N, :N- or :N-M" : "");
     if (s->first == 0 || s->last < s->first)
@@ -157,8 +134,8 @@ static trk_status parse_request(search *s, const char *text, trk_error *err)
 
 static trk_status find_calls(search *s, trk_pipeline *pipeline, const char *text, trk_error *err)
 {
-    static const trk_stage_ops consumer = { .lane_size = sizeof(search_lane),
-                                            .slot_size = sizeof(place),
+    static const trk_stage_ops consumer = { .lane_size = sizeof(uint32_t),
+                                            .slot_size = sizeof(counted_calls),
                                             .results = TRK_RESULTS(search, found, reductions),
                                             .batch = search_batch,
                                             .finish = finish_lane,
@@ -198,11 +175,8 @@ static trk_status add_window(trk_filtering *filtering, const char *text, trk_err
 /* A further --during counts the calls within the window so far. */
 static trk_status add_during(trk_filtering *filtering, trk_error *err)
 {
-    const trk_settings *settings = &filtering->pipeline->ctx->settings;
-    size_t position = 0;
-
-    for (const char *text; (text = trk_settings_next(settings, "during", &position));)
-        TRK_TRY(add_window(filtering, text, err));
+    TRK_EACH_SETTING(calls, &filtering->pipeline->ctx->settings, "during")
+        TRK_TRY(add_window(filtering, calls->text, err));
     return TRK_OK;
 }
 

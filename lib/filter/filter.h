@@ -1,4 +1,4 @@
-/* The filters of tfilter. Each declares its options, and adds its stages if any of them is set.
+/* The filters of tfilter. Each declares its options, and adds its stages.
  *
  * A filter that rejects single events does not remove them: it marks them with TRK_CUT, and passes
  * over those that are marked already. The repair stage follows all such filters. It sees what was
@@ -20,9 +20,8 @@ typedef struct {
 
     trk_cuts cuts[TRK_EV_COUNT];     /* by kind; see trk_may_cut */
     struct trk_selection *selection; /* the locations that stay, or NULL for all */
-    uint64_t last_event;             /* its time, if `measured`; see window.h */
-    bool measured;
-    bool windowed; /* a window may leave out a part of the trace */
+    const trk_extent *extent; /* of the whole trace, once --time has needed it; see window.h */
+    bool windowed;            /* a window may leave out a part of the trace */
 } trk_filtering;
 
 typedef struct {
@@ -31,8 +30,15 @@ typedef struct {
     trk_status (*add)(trk_filtering *filtering, trk_error *err);
 } trk_filter;
 
-/* In the order that they act in; ends with NULL. */
-extern const trk_filter *const trk_filters[];
+/* In the order that they act in. That of --max-size tries out all that follow it. */
+enum { TRK_SIZE_FILTER = 5, TRK_FILTER_COUNT = 10 };
+extern const trk_filter *const trk_filters[TRK_FILTER_COUNT];
+
+/* Adds those from `first` to before `end` that have an option set, and the repair in any case. */
+trk_status trk_add_filters(trk_filtering *filtering, unsigned first, unsigned end, trk_error *err);
+
+/* Sets the kinds that a list such as "region,mpi_send" names. `source` starts an error. */
+trk_status trk_parse_kinds(const char *source, const char *list, bool *set, trk_error *err);
 
 enum { TRK_ALL_CLASSES = (1 << TRK_CLASS_COUNT) - 1 };
 

@@ -1,143 +1,111 @@
-/* --max-size. The grades say how many events each step of the scale leaves. What those take in the
- * output only its writer can tell, so trial writes correct the estimate and confirm the choice. */
+/* --max-size: a search for the least --min-duration with which the output fits.
+ *
+ * The bins say how many events each duration leaves, but only the writer can tell how many bytes
+ * those take. So each round estimates which duration is enough, and tries it in a dry run. */
 #include <inttypes.h>
 
-#include "lib/filter/grades.h"
+#include "lib/filter/duration_bins.h"
 #include "lib/open/dry_run.h"
 
-/* 1ns, 1.5ns, 2ns, 3ns, 5ns, 7ns, 10ns and so on, up to 700000s. */
-static const unsigned tenths[] = { 10, 15, 20, 30, 50, 70 };
-enum { PER_DECADE = TRK_COUNT(tenths), STEPS = 15 * PER_DECADE };
-
-/* The estimate before the first trial. */
+/* The estimate before the first dry run. */
 enum { USUAL_EVENT_BYTES = 12 };
-/* After this many trials that followed an estimate, the search halves its range instead. */
-enum { ESTIMATED_TRIALS = 4 };
+/* After this many rounds that followed an estimate, the search halves its range instead. */
+enum { ESTIMATED_ROUNDS = 4 };
 
 /* One for each different output, from the largest to the smallest. */
 typedef struct {
-    unsigned bar;
+    unsigned least_bin;
     uint64_t events;
-    uint64_t bytes; /* once tried */
+    uint64_t bytes; /* once it is tried */
 } candidate;
 
-typedef struct {
-    candidate items[STEPS + 1];
-    unsigned count;
-    unsigned low, high; /* those below low are too large, and those from high on fit */
-    unsigned trials;
-    const candidate *tried[2]; /* the last two, the latest first */
-} search;
-
-void trk_set_size_steps(trk_criteria *criteria, uint64_t resolution)
+/* Returns their number. */
+static unsigned list_candidates(const trk_duration_bins *bins, candidate *list)
 {
-    criteria->step_count = STEPS;
-    for (unsigned step = 0; step < STEPS; step++) {
-        trk_decimal seconds = { tenths[step % PER_DECADE], (int)(step / PER_DECADE) - 10 };
-        if (!trk_decimal_scale(seconds, resolution, &criteria->steps[step]))
-            criteria->steps[step] = UINT64_MAX;
+    unsigned count = 1;
+
+    *list = (candidate){ .least_bin = TRK_BIN_SHORTEST };
+    for (unsigned bin = TRK_BIN_SHORTEST; bin <= TRK_BIN_STAYS; bin++)
+        list->events += bins->events[bin];
+    for (unsigned bin = TRK_BIN_SHORTEST; bin < TRK_BIN_SHORTEST + TRK_BIN_BOUNDS; bin++) {
+        if (bins->events[bin]) {
+            list[count] = (candidate){ bin + 1, list[count - 1].events - bins->events[bin], 0 };
+            count++;
+        }
     }
+    return count;
 }
 
-static trk_duration_text describe_bar(unsigned bar)
+/* The bytes of so many events, by the line through two candidates. */
+static double estimate(candidate a, candidate b, uint64_t events)
 {
-    unsigned step = bar - TRK_GRADE_PASS - 1;
-    uint64_t amount = tenths[step % PER_DECADE];
+    double run = (double)a.events - (double)b.events, rise = (double)a.bytes - (double)b.bytes;
 
-    for (unsigned decade = 0; decade < step / PER_DECADE; decade++)
-        amount *= 10;
-    return trk_describe_duration(amount, (uint64_t)10 * TRK_NANOSECONDS);
+    return (double)a.bytes + (run == 0 ? 0 : rise / run * ((double)events - (double)a.events));
 }
 
-static void list_candidates(const trk_grades *grades, search *s)
+/* Adds the filters that follow, and writes what they leave to nowhere. */
+static trk_status measure(trk_filtering filtering, uint64_t *bytes, trk_error *err)
 {
-    uint64_t events = 0;
-
-    for (unsigned grade = TRK_GRADE_PASS; grade <= TRK_GRADE_TOP; grade++)
-        events += grades->events[grade];
-    s->items[s->count++] = (candidate){ TRK_GRADE_PASS, events, 0 };
-    for (unsigned grade = TRK_GRADE_PASS; grade < TRK_GRADE_PASS + STEPS; grade++) {
-        events -= TRK_MIN(grades->events[grade], events);
-        if (grades->events[grade])
-            s->items[s->count++] = (candidate){ grade + 1, events, 0 };
-    }
-    s->high = s->count;
-}
-
-/* By the line through the last two trials, or through the only one and zero. */
-static double estimate(const search *s, uint64_t events)
-{
-    const candidate *a = s->tried[0], *b = s->tried[1];
-
-    if (!a)
-        return (double)events * USUAL_EVENT_BYTES;
-
-    double run = (double)a->events - (b ? (double)b->events : 0);
-    double rise = (double)a->bytes - (b ? (double)b->bytes : 0);
-    return (double)a->bytes + (run == 0 ? 0 : rise / run * ((double)events - (double)a->events));
-}
-
-static unsigned next_trial(const search *s, uint64_t limit)
-{
-    unsigned at = s->low;
-
-    if (s->trials >= ESTIMATED_TRIALS)
-        return (s->low + s->high) / 2;
-    while (at + 1 < s->high && estimate(s, s->items[at].events) > (double)limit)
-        at++;
-    return at;
-}
-
-/* Adds the filters that follow `after`, and writes what they leave to nowhere. */
-static trk_status measure(trk_filtering filtering, const trk_filter *after, uint64_t *bytes,
-                          trk_error *err)
-{
-    const trk_filter *const *filter = trk_filters;
-    trk_buf unheard = { 0 };
-    trk_status st = TRK_OK;
+    trk_buf summary = { 0 };
     trk_dry_run run;
 
     TRK_TRY(trk_dry_run_begin(&run, filtering.pipeline, err));
-    filtering.summary = &unheard;
-    while (*filter != after)
-        filter++;
-    while (st == TRK_OK && *++filter)
-        st = (*filter)->add(&filtering, err);
+    filtering.summary = &summary;
+
+    trk_status st = trk_add_filters(&filtering, TRK_SIZE_FILTER + 1, TRK_FILTER_COUNT, err);
     if (st == TRK_OK)
         st = trk_dry_run_write(&run, filtering.target, bytes, err);
     trk_dry_run_end(&run);
-    trk_buf_free(&unheard);
+    trk_buf_free(&summary);
     return st;
 }
 
-trk_status trk_fit_size(trk_filtering *filtering, const trk_filter *filter,
-                        const trk_grades *grades, uint64_t limit, unsigned *bar, trk_error *err)
+/* The shortest duration in a bin. */
+static trk_duration_text describe(unsigned bin)
 {
-    const char *wanted = trk_settings_get(&filtering->pipeline->ctx->settings, "max-size");
-    search s = { 0 };
+    const uint64_t resolution = (uint64_t)10 * TRK_NANOSECONDS;
+    uint64_t ticks = 0;
 
-    list_candidates(grades, &s);
-    for (; s.low < s.high; s.trials++) {
-        unsigned at = next_trial(&s, limit);
-        *bar = s.items[at].bar;
-        TRK_TRY(measure(*filtering, filter, &s.items[at].bytes, err));
-        s.tried[1] = s.tried[0];
-        s.tried[0] = &s.items[at];
-        if (s.items[at].bytes <= limit)
-            s.high = at;
+    trk_decimal_scale(trk_bin_bound(bin - TRK_BIN_SHORTEST - 1), resolution, &ticks);
+    return trk_describe_duration(ticks, resolution);
+}
+
+trk_status trk_fit_size(const trk_filtering *filtering, const trk_duration_bins *bins,
+                        unsigned *least_bin, trk_error *err)
+{
+    trk_context *ctx = filtering->pipeline->ctx;
+    trk_setting limit = trk_settings_last(&ctx->settings, "max-size");
+    candidate list[1 + TRK_BIN_BOUNDS];
+    /* The last two that were tried. At first the line goes through zero and a usual event. */
+    candidate latest = { 0 }, before = { .events = 1, .bytes = USUAL_EVENT_BYTES };
+    /* Those below `low` are too large, and those from `high` on fit. */
+    unsigned count = list_candidates(bins, list), low = 0, high = count;
+
+    for (unsigned round = 0; low < high; round++) {
+        unsigned at = round < ESTIMATED_ROUNDS ? low : (low + high) / 2;
+        while (round < ESTIMATED_ROUNDS && at + 1 < high &&
+               estimate(latest, before, list[at].events) > (double)limit.number)
+            at++;
+        *least_bin = list[at].least_bin;
+        TRK_TRY(measure(*filtering, &list[at].bytes, err));
+        before = latest;
+        latest = list[at];
+        if (latest.bytes <= limit.number)
+            high = at;
         else
-            s.low = at + 1;
+            low = at + 1;
     }
-    if (s.high == s.count)
+    if (high == count)
         return trk_fail(err, TRK_E_USAGE,
                         "--max-size %s: nothing fits, since no --min-duration makes the output "
                         "smaller than %" PRIu64 " bytes; cut it with --time, --ranks or --drop too",
-                        wanted, s.items[s.count - 1].bytes);
-    *bar = s.items[s.high].bar;
-    if (s.high == 0)
-        trk_note(filtering->pipeline->ctx, "--max-size %s: the output fits as it is", wanted);
+                        limit.text, list[count - 1].bytes);
+    *least_bin = list[high].least_bin;
+    if (high == 0)
+        trk_note(ctx, "--max-size %s: the output fits as it is", limit.text);
     else
-        trk_note(filtering->pipeline->ctx, "--max-size %s: picked --min-duration %s", wanted,
-                 describe_bar(*bar).text);
+        trk_note(ctx, "--max-size %s: picked --min-duration %s", limit.text,
+                 describe(*least_bin).text);
     return TRK_OK;
 }

@@ -1,6 +1,4 @@
 /* --drop and --keep: events by kind or class. */
-#include <ctype.h>
-
 #include "lib/filter/filter.h"
 
 static const char calls_note[] = "enters and leaves go together; --raw keeps one without the other";
@@ -23,7 +21,8 @@ static bool spells(const char *word, size_t len, const char *name)
 {
     for (const char *end = word + len; word < end; word++) {
         name += *name == '_';
-        if (*word != '_' && *word != '-' && (!*name || tolower((unsigned char)*word) != *name++))
+        int lower = *word >= 'A' && *word <= 'Z' ? *word - 'A' + 'a' : *word; /* in any locale */
+        if (*word != '_' && *word != '-' && (!*name || lower != *name++))
             return false;
     }
     return !*name;
@@ -43,10 +42,10 @@ static bool add_name(const char *word, size_t len, bool *set)
     return known;
 }
 
-static trk_status reject_name(const char *option, const char *word, size_t len, trk_error *err)
+static trk_status reject_name(const char *source, const char *word, size_t len, trk_error *err)
 {
-    trk_error_set(err, TRK_E_USAGE, "--%s: '%.*s' is not a class or kind of event; the classes are",
-                  option, (int)TRK_MIN(len, 64), word);
+    trk_error_set(err, TRK_E_USAGE, "%s: '%.*s' is not a class or kind of event; the classes are",
+                  source, (int)TRK_MIN(len, 64), word);
     for (unsigned bit = 0; bit < TRK_CLASS_COUNT; bit++)
         trk_error_append(err, " %s", trk_class_names[bit]);
     trk_error_append(err, ", and the kinds are");
@@ -55,21 +54,17 @@ static trk_status reject_name(const char *option, const char *word, size_t len, 
     return TRK_ERROR;
 }
 
-static trk_status read_lists(const trk_settings *settings, const char *option, bool *set,
-                             trk_error *err)
+trk_status trk_parse_kinds(const char *source, const char *list, bool *set, trk_error *err)
 {
     static const char separators[] = ", \t\r\n";
-    size_t position = 0;
 
-    for (const char *at; (at = trk_settings_next(settings, option, &position));) {
-        at += strspn(at, separators);
-        do {
-            size_t len = strcspn(at, separators);
-            if (!add_name(at, len, set))
-                return reject_name(option, at, len, err);
-            at += len + strspn(at + len, separators);
-        } while (*at);
-    }
+    list += strspn(list, separators);
+    do {
+        size_t len = strcspn(list, separators);
+        if (!add_name(list, len, set))
+            return reject_name(source, list, len, err);
+        list += len + strspn(list + len, separators);
+    } while (*list);
     return TRK_OK;
 }
 
@@ -130,10 +125,10 @@ static trk_status add_kinds(trk_filtering *filtering, trk_error *err)
     bool keep[TRK_EV_COUNT] = { 0 }, drop[TRK_EV_COUNT] = { 0 };
     bool keeping = trk_settings_get(settings, "keep");
 
-    if (!keeping && !trk_settings_get(settings, "drop"))
-        return TRK_OK;
-    TRK_TRY(read_lists(settings, "keep", keep, err));
-    TRK_TRY(read_lists(settings, "drop", drop, err));
+    TRK_EACH_SETTING(list, settings, "keep")
+        TRK_TRY(trk_parse_kinds("--keep", list->text, keep, err));
+    TRK_EACH_SETTING(list, settings, "drop")
+        TRK_TRY(trk_parse_kinds("--drop", list->text, drop, err));
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
         drop[kind] |= keeping && !keep[kind];
 

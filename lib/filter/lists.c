@@ -50,22 +50,12 @@ static bool make_directory(const trk_defs *defs, trk_list_type type, directory *
 void trk_describe_choices(const trk_defs *defs, trk_list_type type, trk_error *err)
 {
     directory all = { 0 };
-    size_t shown = 0;
+    trk_buf ranges = { 0 };
 
     make_directory(defs, type, &all);
-    trk_error_append(err, "%s%ss", all.count ? "" : "no ", nouns[type]);
-    for (size_t first = 0, last; first < all.count; first = last + 1, shown++) {
-        for (last = first; last + 1 < all.count; last++)
-            if (all.items[last + 1].number - all.items[last].number > 1)
-                break;
-        if (shown == MOST_SHOWN && last + 1 < all.count)
-            trk_error_append(err, ",...");
-        if (shown >= MOST_SHOWN && last + 1 < all.count)
-            continue;
-        trk_error_append(err, "%s%" PRIu64, shown ? "," : " ", all.items[first].number);
-        if (all.items[last].number > all.items[first].number)
-            trk_error_append(err, "-%" PRIu64, all.items[last].number);
-    }
+    trk_buf_ranges(&ranges, all.items, all.count, sizeof *all.items, MOST_SHOWN);
+    trk_error_append(err, all.count ? "%ss %s" : "no %ss%s", nouns[type], trk_buf_string(&ranges));
+    trk_buf_free(&ranges);
     trk_vec_free(&all);
 }
 
@@ -78,23 +68,21 @@ typedef struct {
     bool *named;
 } list_reader;
 
-/* N, N-M, or N- for all from N on. */
-static bool parse_range(const char *at, uint64_t *low, uint64_t *high, bool *open)
+bool trk_parse_range(const char *text, uint64_t *low, uint64_t *high)
 {
-    if (!trk_parse_u64(&at, low))
+    if (!trk_parse_u64(&text, low))
         return false;
-    *open = strcmp(at, "-") == 0;
-    *high = *open ? UINT64_MAX : *low;
-    if (*at == '-' && (at++, !*open) && !trk_parse_u64(&at, high))
+    *high = *text == '-' ? UINT64_MAX : *low;
+    if (*text == '-' && *++text && !trk_parse_u64(&text, high))
         return false;
-    return !*at;
+    return !*text;
 }
 
 /* Ids have gaps, and so have the ranks of a subset. A range may span gaps, but not pass the end. */
 static trk_status name_range(list_reader *r, const char *item, uint64_t low, uint64_t high,
-                             bool open, trk_error *err)
+                             trk_error *err)
 {
-    bool any = false;
+    bool any = false, open = item[strlen(item) - 1] == '-';
 
     if (low > high)
         return trk_fail(err, TRK_E_USAGE, "--%s: the range %s ends before it starts", r->option,
@@ -161,10 +149,9 @@ static trk_status name_by_label(list_reader *r, const char *item, trk_error *err
 static trk_status read_item(list_reader *r, const char *item, trk_error *err)
 {
     uint64_t low, high;
-    bool open;
 
-    if (parse_range(item, &low, &high, &open))
-        return name_range(r, item, low, high, open, err);
+    if (trk_parse_range(item, &low, &high))
+        return name_range(r, item, low, high, err);
     if (r->type == TRK_LIST_OF_LOCATIONS && *item)
         return name_by_label(r, item, err);
     trk_error_set(err, TRK_E_USAGE, "--%s '%.200s': expected a list such as 0-3,8; %s has ",
@@ -196,11 +183,10 @@ trk_status trk_read_lists(const trk_pipeline *pipeline, const char *option, trk_
 {
     list_reader r = { pipeline, pipeline->input->defs, option, type, { 0 }, named };
     trk_status st = make_directory(r.defs, type, &r.all) ? TRK_OK : trk_fail_memory(err);
-    size_t position = 0;
 
-    for (const char *list;
-         st == TRK_OK && (list = trk_settings_next(&pipeline->ctx->settings, option, &position));)
-        st = read_list(&r, list, err);
+    TRK_EACH_SETTING(list, &pipeline->ctx->settings, option)
+        if (st == TRK_OK)
+            st = read_list(&r, list->text, err);
     trk_vec_free(&r.all);
     return st;
 }

@@ -11,6 +11,9 @@ typedef enum { TRK_LIST_OF_LOCATIONS, TRK_LIST_OF_RANKS, TRK_LIST_OF_THREADS } t
 trk_status trk_read_lists(const trk_pipeline *pipeline, const char *option, trk_list_type type,
                           bool *named, trk_error *err);
 
+/* Reads all of "N", "N-M", or "N-", whose *high is UINT64_MAX. */
+bool trk_parse_range(const char *text, uint64_t *low, uint64_t *high);
+
 /* Appends to a message what a list may name, as in "ranks 0-3". */
 void trk_describe_choices(const trk_defs *defs, trk_list_type type, trk_error *err);
 

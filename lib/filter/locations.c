@@ -190,12 +190,7 @@ static trk_status add_locations(trk_filtering *filtering, trk_error *err)
     static const trk_stage_ops ops = { .size = sizeof(locations_stage),
                                        .prepare = locations_prepare,
                                        .release = locations_release };
-    bool given = false;
 
-    for (const trk_option *option = options; option->name; option++)
-        given |= trk_settings_get(&filtering->pipeline->ctx->settings, option->name) != NULL;
-    if (!given)
-        return TRK_OK;
     return trk_pipeline_add(filtering->pipeline, &ops, &(locations_stage){ .filtering = filtering },
                             err);
 }

@@ -209,8 +209,6 @@ static trk_status add_prune(trk_filtering *filtering, trk_error *err)
                                        .batch = prune_batch,
                                        .release = prune_release };
 
-    if (!trk_settings_get(&filtering->pipeline->ctx->settings, "prune"))
-        return TRK_OK;
     return trk_pipeline_add(filtering->pipeline, &ops, NULL, err);
 }
 

@@ -1,9 +1,9 @@
 /* --drop-region, --keep-region, --drop-subtree and --filter-file.
  *
  * A leave shares the fate of the frame that it closes. One that closes none goes by its region. */
+#include "lib/filter/call_walker.h"
 #include "lib/filter/contexts.h"
 #include "lib/filter/filter_file.h"
-#include "lib/filter/places.h"
 #include "lib/model/globs.h"
 
 /* What a dropped subtree takes with it. The structure of threads and tasks stays, because calls on
@@ -13,9 +13,9 @@ enum {
                       TRK_CLASS_IO | TRK_CLASS_METRIC | TRK_CLASS_PARAMETER
 };
 
-/* The bits of a frame's user[0]. The last two describe the innermost frame that was entered, which
+/* The bits of a frame's user[0]. The first two describe the innermost frame that was entered, which
  * is the one that other events are known to lie in. */
-enum { IN_SUBTREE = 1, CALL_IN_SUBTREE = 2, CALL_GONE = 4 };
+enum { CALL_GONE = TRK_CALL_GONE, CALL_IN_SUBTREE = 2, IN_SUBTREE = 4 };
 
 typedef struct {
     trk_stage stage;
@@ -41,15 +41,6 @@ static inline uint64_t top_bits(const trk_stack *stack)
     const trk_frame *top = trk_stack_top(stack);
 
     return top ? top->user[0] : 0;
-}
-
-static inline void label_opened(const region_stage *r, trk_stack *stack, trk_step step)
-{
-    trk_frame *frames = stack->task.frames.items;
-
-    for (size_t depth = trk_stack_depth(stack), i = depth - step.opened_count; i < depth; i++)
-        frames[i].user[0] =
-            frame_bits(r, i ? frames[i - 1].user[0] : 0, frames[i].region, frames[i].implied);
 }
 
 static bool stray_leave_goes(const region_stage *r, const trk_stack *stack, const trk_batch *batch,
@@ -84,66 +75,53 @@ static bool other_event_goes(const region_stage *r, uint64_t bits, const trk_bat
            !(classes & TRK_CLASS_METRIC && is_asynchronous(r->stage.input_defs, batch, ev));
 }
 
-static inline bool event_goes(const region_stage *r, trk_stack *stack, const trk_batch *batch,
-                              const trk_event *ev)
+static inline void label_frame(const region_stage *r, const trk_stack *stack, trk_frame *frame)
 {
-    trk_event_kind kind = trk_kind(ev);
-    trk_step step = trk_stack_step(stack, r->stage.input_defs, batch, ev);
+    uint64_t outer = frame > stack->task.frames.items ? frame[-1].user[0] : 0;
 
-    if (trk_is_leave(kind))
-        return step.closed_count ? step.closed[0].user[0] & CALL_GONE
-                                 : stray_leave_goes(r, stack, batch, ev);
-    label_opened(r, stack, step);
-    if (trk_is_enter(kind))
-        return top_bits(stack) & CALL_GONE;
-    return other_event_goes(r, top_bits(stack), batch, ev);
+    frame->user[0] = frame_bits(r, outer, frame->region, frame->implied);
 }
 
-static void take_event(const region_stage *r, trk_stack *stack, trk_batch *batch, trk_event *ev)
+static trk_status take_enter(const trk_lane *lane, void *stack, trk_event *ev, trk_frame *frame)
 {
+    label_frame(lane->self, stack, frame);
+    trk_cut_if(ev, frame->user[0] & CALL_GONE);
+    return TRK_OK;
+}
+
+static trk_status take_other(const trk_lane *lane, void *stack, trk_batch *batch, trk_event *ev,
+                             trk_step step)
+{
+    const region_stage *r = lane->self;
     trk_event_kind kind = trk_kind(ev);
 
-    trk_cut_if(ev, !trk_is_void(ev) && event_goes(r, stack, batch, ev));
+    for (uint32_t i = 0; i < step.opened_count; i++)
+        label_frame(r, stack, trk_stack_opened(stack, step) + i);
+    if (trk_is_leave(kind))
+        trk_cut_if(ev, step.closed_count ? step.closed[0].user[0] & CALL_GONE
+                                         : stray_leave_goes(r, stack, batch, ev));
+    else if (trk_is_enter(kind))
+        trk_cut_if(ev, top_bits(stack) & CALL_GONE);
+    else
+        trk_cut_if(ev, other_event_goes(r, top_bits(stack), batch, ev));
     /* Marked events too, since the repair reads their distances. */
     if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE)
         trk_cut_if(ev, !trk_thin_event(&r->thinning, kind, trk_fields(batch, ev)));
+    return TRK_OK;
 }
 
 static trk_status regions_batch(trk_lane *lane, trk_batch *batch)
 {
-    const region_stage *r = lane->self;
-    trk_stack *stacks = lane->slots;
-
-    for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
-        trk_stack *stack = &stacks[trk_slot(lane, ev)];
-        const trk_frame *frame;
-        if (trk_plain_kind(ev) == TRK_EV_ENTER) {
-            uint64_t bits = frame_bits(r, top_bits(stack), ev->data, false);
-            if (trk_stack_enter(stack, ev->time, ev->data).opened_count)
-                trk_stack_top(stack)->user[0] = bits;
-            trk_cut_if(ev, bits & CALL_GONE);
-        } else if ((frame = trk_take_plain_leave(stack, ev))) {
-            trk_cut_if(ev, frame->user[0] & CALL_GONE);
-        } else {
-            take_event(r, stack, batch, ev);
-        }
-    }
-    return TRK_OK;
+    return trk_walk_calls(lane, batch, sizeof(trk_stack), take_enter, trk_leave_with_enter,
+                          take_other);
 }
 
-/* Matches each value of an option, and returns whether it was given. */
-static bool match_option(trk_context *ctx, const trk_defs *defs, const char *option, bool *matched)
+static void match_option(trk_context *ctx, const trk_defs *defs, const char *option, bool *matched)
 {
-    size_t position = 0;
-    bool given = false;
-
-    for (const char *glob; (glob = trk_settings_next(&ctx->settings, option, &position));) {
-        given = true;
-        if (trk_match_regions(defs, glob, matched) == 0)
-            trk_note(ctx, "--%s '%s' matches no region%s", option, glob,
-                     strchr(glob, ',') ? "; give the option once for each pattern" : "");
-    }
-    return given;
+    TRK_EACH_SETTING(glob, &ctx->settings, option)
+        if (trk_match_regions(defs, glob->text, matched) == 0)
+            trk_note(ctx, "--%s '%s' matches no region%s", option, glob->text,
+                     strchr(glob->text, ',') ? "; give the option once for each pattern" : "");
 }
 
 static trk_status regions_prepare(trk_stage *stage, trk_error *err)
@@ -151,19 +129,20 @@ static trk_status regions_prepare(trk_stage *stage, trk_error *err)
     region_stage *r = (region_stage *)stage;
     const trk_defs *defs = stage->input_defs;
     trk_context *ctx = stage->ctx;
-    size_t position = 0;
 
     r->last = trk_defs_count(defs, TRK_REGIONS);
     r->gone = trk_zeroed((size_t)r->last + 1, sizeof *r->gone);
     r->roots = trk_zeroed((size_t)r->last + 1, sizeof *r->roots);
     if (!r->gone || !r->roots)
         return trk_fail_memory(err);
-    if (match_option(ctx, defs, "keep-region", r->gone))
+    match_option(ctx, defs, "keep-region", r->gone);
+    if (trk_settings_get(&ctx->settings, "keep-region"))
         for (size_t region = 0; region <= r->last; region++)
             r->gone[region] = !r->gone[region];
     match_option(ctx, defs, "drop-region", r->gone);
     match_option(ctx, defs, "drop-subtree", r->roots);
-    for (const char *path; (path = trk_settings_next(&ctx->settings, "filter-file", &position));) {
+    TRK_EACH_SETTING(file, &ctx->settings, "filter-file") {
+        const char *path = file->text;
         if (strcmp(path, "-") == 0 && stage->pipeline->path &&
             strcmp(stage->pipeline->path, "-") == 0)
             return trk_fail(err, TRK_E_USAGE, "--filter-file -: the standard input is the trace");
@@ -179,7 +158,7 @@ static void regions_release(trk_stage *stage)
 
     free(r->gone);
     free(r->roots);
-    trk_thinning_free(&r->thinning);
+    free(r->thinning.nearest);
 }
 
 static const trk_option options[] = {
@@ -196,17 +175,10 @@ static trk_status add_regions(trk_filtering *filtering, trk_error *err)
                                        .slot_size = sizeof(trk_stack),
                                        .prepare = regions_prepare,
                                        .batch = regions_batch,
-                                       .finish = trk_check_stacks,
                                        .end_slot = trk_end_stack,
                                        .release = regions_release };
-    const trk_settings *settings = &filtering->pipeline->ctx->settings;
-    const trk_option *given = options;
 
-    while (given->name && !trk_settings_get(settings, given->name))
-        given++;
-    if (!given->name)
-        return TRK_OK;
-    trk_may_cut(filtering, trk_settings_get(settings, "drop-subtree")
+    trk_may_cut(filtering, trk_settings_get(&filtering->pipeline->ctx->settings, "drop-subtree")
                                ? SUBTREE_CLASSES
                                : TRK_CLASS_REGION | TRK_CLASS_PARAMETER);
     return trk_pipeline_add(filtering->pipeline, &ops, NULL, err);

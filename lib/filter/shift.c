@@ -7,8 +7,6 @@ typedef struct {
     trk_stage stage;
     const char *shift; /* as the user typed it, or NULL */
     bool rebase;
-    bool backward;
-    trk_decimal seconds;
     uint64_t origin; /* what --rebase makes tick 0 */
     trk_i128 delta;
     const char *name;
@@ -56,15 +54,6 @@ static trk_status shift_batch(trk_lane *lane, trk_batch *batch)
                                 lane->err));
         }
     }
-    return TRK_OK;
-}
-
-static trk_status find_origin(shift_stage *s, trk_pipeline *pipeline, trk_error *err)
-{
-    TRK_TRY(trk_pipeline_measure(pipeline, TRK_FIRST_EVENT, err));
-    s->origin = pipeline->input->extent.first;
-    if (s->origin == UINT64_MAX)
-        s->origin = s->stage.input_defs->clock.start;
     return TRK_OK;
 }
 
@@ -119,15 +108,23 @@ static trk_status move_definitions(const shift_stage *s, trk_defs *defs, trk_err
 static trk_status shift_prepare(trk_stage *stage, trk_error *err)
 {
     shift_stage *s = (shift_stage *)stage;
+    trk_pipeline *pipeline = stage->pipeline;
+    trk_setting shift = trk_settings_last(&stage->ctx->settings, "shift");
     uint64_t ticks;
 
-    if (!trk_decimal_scale(s->seconds, stage->input_defs->clock.resolution, &ticks))
+    s->shift = shift.text;
+    s->rebase = trk_settings_get(&stage->ctx->settings, "rebase");
+    s->name = pipeline->name;
+    if (!trk_decimal_scale(shift.time.amount, stage->input_defs->clock.resolution, &ticks))
         return trk_fail(err, TRK_E_USAGE, "--shift %s: that is more ticks than 64 bits hold",
                         s->shift);
-    TRK_TRY(trk_pipeline_settle_start(stage->pipeline, err));
-    if (s->rebase)
-        TRK_TRY(find_origin(s, stage->pipeline, err));
-    s->delta = (s->backward ? -(trk_i128)ticks : (trk_i128)ticks) - s->origin;
+    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    if (s->rebase) {
+        TRK_TRY(trk_pipeline_measure(pipeline, TRK_FIRST_EVENT, err));
+        uint64_t first = pipeline->input->extent.first;
+        s->origin = first == UINT64_MAX ? stage->input_defs->clock.start : first;
+    }
+    s->delta = (shift.time.negative ? -(trk_i128)ticks : (trk_i128)ticks) - s->origin;
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
         for (const trk_field *field = trk_event_schema[kind].fields; field->name; field++)
             s->has_time[kind] |= field->type == TRK_F_TIME;
@@ -140,30 +137,23 @@ static trk_status add_shift(trk_filtering *filtering, trk_error *err)
     static const trk_stage_ops ops = { .size = sizeof(shift_stage),
                                        .prepare = shift_prepare,
                                        .batch = shift_batch };
-    const trk_settings *settings = &filtering->pipeline->ctx->settings;
-    const char *shift = trk_settings_get(settings, "shift");
-    bool rebase = trk_settings_get(settings, "rebase") != NULL;
-    trk_decimal seconds = { 0, 0 };
 
-    if (!shift && !rebase)
-        return TRK_OK;
-    if (shift) {
-        const char *at = shift + (*shift == '-' || *shift == '+');
-        if (!trk_parse_seconds(&at, &seconds) || *at)
-            return trk_fail(err, TRK_E_USAGE, "--shift '%s': expected a time such as 2s or -150ms",
-                            shift);
-    }
-
-    shift_stage s = { .shift = shift,
-                      .rebase = rebase,
-                      .backward = shift && *shift == '-',
-                      .seconds = seconds,
-                      .name = filtering->pipeline->name };
-    return trk_pipeline_add(filtering->pipeline, &ops, &s, err);
+    return trk_pipeline_add(filtering->pipeline, &ops, NULL, err);
 }
 
+static bool parse_shift(trk_setting *setting)
+{
+    const char *at = setting->text + (*setting->text == '-' || *setting->text == '+');
+
+    setting->time.negative = *setting->text == '-';
+    return trk_parse_seconds(&at, &setting->time.amount) && !*at;
+}
+
+static const trk_option_type signed_time = { parse_shift, "a time such as 2s or -150ms", 0, 0 };
+
 static const trk_option options[] = {
-    { "shift", "TIME", "add TIME, such as 2s or -150ms, to the clock and all timestamps", 0 },
+    { "shift", "TIME", "add TIME, such as 2s or -150ms, to the clock and all timestamps",
+      &signed_time },
     { "rebase", NULL, "make the first event that stays tick 0 and the trace's start", 0 },
     { 0 },
 };

@@ -1,6 +1,6 @@
 #include "lib/filter/window.h"
 
-#include "lib/filter/edge.h"
+#include "lib/filter/open_calls.h"
 
 enum { PENDING_CALLS = 128 };
 
@@ -30,28 +30,28 @@ typedef struct {
     trk_batch old;
 } window_lane;
 
-/* Passes the edges of the window up to this time. */
+/* Passes the ends of the window up to this time. */
 static void advance(const window_stage *w, const trk_lane *lane, trk_batch *batch, uint64_t time)
 {
     window_lane *state = lane->state;
-    trk_edge *edges = lane->slots;
+    trk_open_calls *slots = lane->slots;
     size_t count = batch->count;
 
     if (state->phase == BEFORE && time >= w->window.from) {
         for (uint32_t slot = 0; slot < lane->count; slot++) {
-            trk_edge *edge = &edges[slot];
-            trk_edge_open(
-                (trk_site){ batch, w->window.from, lane->locations[slot], &edge->activity },
-                w->stage.input_defs, edge);
+            trk_open_calls *calls = &slots[slot];
+            trk_enter_open_calls(
+                (trk_site){ batch, w->window.from, lane->locations[slot], &calls->activity },
+                w->stage.input_defs, calls);
         }
         state->phase = INSIDE;
     }
     if (state->phase == INSIDE && time >= w->window.to && w->window.to != UINT64_MAX) {
         for (uint32_t slot = 0; slot < lane->count; slot++) {
-            const trk_edge *edge = &edges[slot];
-            trk_edge_close(
-                (trk_site){ batch, w->window.to, lane->locations[slot], &edge->activity },
-                w->stage.input_defs, edge);
+            const trk_open_calls *calls = &slots[slot];
+            trk_leave_open_calls(
+                (trk_site){ batch, w->window.to, lane->locations[slot], &calls->activity },
+                w->stage.input_defs, calls);
         }
         state->phase = AFTER;
     }
@@ -70,20 +70,21 @@ static void pass_marked(trk_batch *batch, trk_event ev)
     }
 }
 
-static void take_wide(const trk_defs *defs, trk_edge *edge, trk_batch *batch, const trk_event *ev,
-                      bool before)
+static void take_wide(const trk_defs *defs, trk_open_calls *calls, trk_batch *batch,
+                      const trk_event *ev, bool before)
 {
     trk_event_kind kind = trk_kind(ev);
-    trk_step step = trk_activity_step(&edge->activity, defs, batch, ev);
+    trk_step step = trk_activity_step(&calls->activity, defs, batch, ev);
 
     /* Whether a fork or a team reaches into the window shows only at its end. */
-    if (trk_edge_follow_scopes(edge, batch, ev, before))
+    if (trk_follow_scopes(calls, batch, ev, before))
         return;
     if (before) {
         pass_marked(batch, *ev);
     } else if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE) {
-        trk_limit_unwinding(&edge->activity.stack, step, trk_fields(batch, ev), edge->shown_frames);
-        edge->shown_frames = SIZE_MAX;
+        trk_limit_unwinding(&calls->activity.stack, step, trk_fields(batch, ev),
+                            calls->shown_frames);
+        calls->shown_frames = SIZE_MAX;
     }
 }
 
@@ -100,8 +101,8 @@ static void take_calls(const window_stage *w, const trk_lane *lane, const trk_ba
 {
     for (size_t i = 0; i < count; i++) {
         trk_event ev = { 0, (uint32_t)codes[i], (uint32_t)(codes[i] >> 32) };
-        trk_edge *edge = (trk_edge *)lane->slots + trk_slot(lane, &ev);
-        trk_stack_step(&edge->activity.stack, w->stage.input_defs, batch, &ev);
+        trk_open_calls *calls = (trk_open_calls *)lane->slots + trk_slot(lane, &ev);
+        trk_stack_step(&calls->activity.stack, w->stage.input_defs, batch, &ev);
     }
 }
 
@@ -112,7 +113,7 @@ static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane
                                      const trk_event *ev, const trk_event *end)
 {
     window_lane *state = lane->state;
-    trk_edge *edges = lane->slots;
+    trk_open_calls *slots = lane->slots;
     bool before = state->phase == BEFORE;
     uint64_t last = before ? w->window.from - 1 : w->window.to - (w->window.to != UINT64_MAX);
     uint64_t codes[1 + PENDING_CALLS] = { 0 }; /* the first matches nothing */
@@ -130,7 +131,7 @@ static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane
             pending = 0;
         }
         if (trk_is_wide(ev))
-            take_wide(w->stage.input_defs, &edges[trk_slot(lane, ev)], batch, ev, before);
+            take_wide(w->stage.input_defs, &slots[trk_slot(lane, ev)], batch, ev, before);
     }
     take_calls(w, lane, batch, codes + 1, pending);
     return ev;
@@ -167,10 +168,10 @@ static trk_status window_batch(trk_lane *lane, trk_batch *batch)
 
 static trk_status window_flush(trk_lane *lane, trk_batch *batch)
 {
-    trk_edge *edges = lane->slots;
+    trk_open_calls *slots = lane->slots;
 
     for (uint32_t slot = 0; slot < lane->count; slot++)
-        if (!trk_activity_ok(&edges[slot].activity))
+        if (!trk_activity_ok(&slots[slot].activity))
             return trk_fail_memory(lane->err);
     advance(lane->self, lane, batch, UINT64_MAX);
     return TRK_END;
@@ -183,7 +184,7 @@ static void window_end(trk_lane *lane)
 
 static void end_slot(void *slot)
 {
-    trk_edge_free(slot);
+    trk_open_calls_free(slot);
 }
 
 static trk_duration_text since_start(const window_stage *w, uint64_t time)
@@ -252,7 +253,7 @@ static const trk_stage_ops window_ops = {
     .size = sizeof(window_stage),
     .results = TRK_RESULTS(window_stage, found, reductions),
     .lane_size = sizeof(window_lane),
-    .slot_size = sizeof(trk_edge),
+    .slot_size = sizeof(trk_open_calls),
     .prepare = window_prepare,
     .batch = window_batch,
     .flush = window_flush,

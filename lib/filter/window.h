@@ -10,20 +10,10 @@ typedef struct {
     uint64_t from, to;
 } trk_window;
 
-/* A point in time as a user types it: 1.5s, 10%, -2s, -10% or @TICKS. */
-typedef struct {
-    enum { TRK_IN_SECONDS, TRK_IN_PERCENT, TRK_IN_TICKS } unit;
-    bool from_end;
-    trk_decimal amount;
-} trk_moment;
+/* The type of --time, FROM:TO. A negative time counts from the trace's end. */
+extern const trk_option_type trk_time_range;
 
-/* Reads one at *text and moves past it. */
-bool trk_parse_moment(const char **text, trk_moment *moment);
-
-/* Its timestamp, at most UINT64_MAX. last_event matters for percent and from the end only. */
-uint64_t trk_moment_ticks(trk_moment moment, const trk_clock *clock, uint64_t last_event);
-
-/* Surveys the trace for filtering->last_event, if --time needs that and it is not known yet. A
+/* Surveys the trace for filtering->extent, if --time needs that and it is not known yet. A
  * filter that drops locations calls this first, so that the window does not depend on them. */
 trk_status trk_measure_for_time(trk_filtering *filtering, trk_error *err);
 

@@ -4,7 +4,7 @@
 
 #include "lib/base/vec.h"
 
-trk_status trk_side_file_init(trk_side_file *file, size_t memory, uint32_t rows, trk_error *err)
+trk_status trk_side_file_open(trk_side_file *file, size_t memory, uint32_t rows, trk_error *err)
 {
     /* A pass may have a block of every row in memory. */
     size_t share = memory / 64 / TRK_MAX(rows, 1);

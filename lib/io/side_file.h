@@ -19,8 +19,7 @@ typedef struct {
 } trk_side_cursor;
 
 /* memory is that of the whole run. A zeroed side file is closed. */
-trk_status trk_side_file_init(trk_side_file *file, size_t memory, uint32_t rows, trk_error *err);
-#define trk_side_file_open(file, ctx, rows, err) trk_side_file_init(file, (ctx)->memory, rows, err)
+trk_status trk_side_file_open(trk_side_file *file, size_t memory, uint32_t rows, trk_error *err);
 void trk_side_file_close(trk_side_file *file);
 
 /* These move a cursor to its next block, for trk_side_file_put and trk_side_file_get. */

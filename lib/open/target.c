@@ -2,7 +2,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "lib/base/number.h"
 #include "lib/base/thread_pool.h"
 #include "lib/open/format.h"
 
@@ -53,7 +52,7 @@ static trk_status check_options(const trk_format *chosen, const trk_settings *se
                                 trk_error *err)
 {
     for (size_t i = 0; i < settings->count; i++) {
-        const char *name = settings->items[i].name;
+        const char *name = settings->items[i].option->name;
         if (trk_option_find(chosen->options, name))
             continue;
         for (const trk_format *const *format = trk_formats; *format; format++)
@@ -67,16 +66,15 @@ static trk_status check_options(const trk_format *chosen, const trk_settings *se
 static trk_status read_level(const trk_context *ctx, const trk_bundle_kind *bundle,
                              trk_output_request *request, trk_error *err)
 {
-    const char *text = trk_settings_get(&ctx->settings, "level"), *end = text;
+    trk_setting level = trk_settings_last(&ctx->settings, "level");
     uint64_t highest = (uint64_t)(request->codec ? request->codec : &trk_codec_zstd)->highest_level;
-    uint64_t level = 0;
 
     if (bundle && bundle->shape != TRK_BUNDLE_TAR)
         highest = TRK_BUNDLE_HIGHEST_LEVEL;
-    if (text && (!trk_parse_u64(&end, &level) || *end || level < 1 || level > highest))
-        return trk_fail(err, TRK_E_USAGE, "--level '%s': expected a number from 1 to %u", text,
-                        (unsigned)highest);
-    request->level = (int)level;
+    if (level.text && (level.number < 1 || level.number > highest))
+        return trk_fail(err, TRK_E_USAGE, "--level '%s': expected a number from 1 to %u",
+                        level.text, (unsigned)highest);
+    request->level = (int)level.number;
     return TRK_OK;
 }
 

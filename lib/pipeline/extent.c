@@ -1,24 +1,9 @@
 /* The surveys that find out when the events of an input take place. */
 #include "lib/pipeline/plan.h"
 
-typedef struct {
-    uint64_t first, last, events;
-} findings;
-
-typedef struct {
-    findings found;
-} measuring;
-
-static const trk_reduction reductions[] = {
-    TRK_REDUCE(TRK_MINIMUM, findings, first),
-    TRK_REDUCE(TRK_MAXIMUM, findings, last),
-    TRK_REDUCE(TRK_SUM, findings, events),
-    { 0 },
-};
-
 static trk_status note_first(trk_lane *lane, trk_batch *batch)
 {
-    ((findings *)lane->results)->first = batch->events[0].time;
+    ((trk_extent *)lane->results)->first = batch->events[0].time;
     return TRK_END;
 }
 
@@ -35,7 +20,7 @@ static trk_status note_last(trk_lane *lane, trk_batch *batch)
 static trk_status finish_last(trk_lane *lane)
 {
     const uint64_t *times = lane->slots;
-    findings *own = lane->results;
+    trk_extent *own = lane->results;
 
     for (uint32_t slot = 0; slot < lane->count; slot++)
         own->last = TRK_MAX(own->last, times[slot]);
@@ -44,51 +29,45 @@ static trk_status finish_last(trk_lane *lane)
 
 static trk_status note_all(trk_lane *lane, trk_batch *batch)
 {
-    findings *own = lane->results;
-    uint64_t latest = own->last;
+    trk_extent *own = lane->results;
+    uint64_t latest = own->latest;
 
     for (size_t i = 0; i < batch->count; i++)
         latest = TRK_MAX(latest, batch->events[i].time);
-    own->last = latest;
+    own->latest = latest;
     own->events += batch->count;
     return TRK_OK;
 }
 
 trk_status trk_pipeline_measure(trk_pipeline *pipeline, trk_extent_part part, trk_error *err)
 {
+    static const trk_reduction reductions[TRK_EXTENT_PARTS][3] = {
+        [TRK_FIRST_EVENT] = { TRK_REDUCE(TRK_MINIMUM, trk_extent, first) },
+        [TRK_LAST_EVENT] = { TRK_REDUCE(TRK_MAXIMUM, trk_extent, last) },
+        [TRK_ALL_EVENTS] = { TRK_REDUCE(TRK_MAXIMUM, trk_extent, latest),
+                             TRK_REDUCE(TRK_SUM, trk_extent, events) },
+    };
     static const trk_stage_ops consumers[TRK_EXTENT_PARTS] = {
-        [TRK_FIRST_EVENT] = { .batch = note_first },
+        [TRK_FIRST_EVENT] = { .order = TRK_BY_LANE, .batch = note_first },
         [TRK_LAST_EVENT] = { .slot_size = sizeof(uint64_t),
                              .batch = note_last,
                              .finish = finish_last },
-        [TRK_ALL_EVENTS] = { .batch = note_all },
+        [TRK_ALL_EVENTS] = { .order = TRK_BY_LANE, .batch = note_all },
     };
     trk_stage_ops consumer = consumers[part];
     trk_pass pass = TRK_SURVEY;
-    measuring m = { 0 };
 
+    /* These may add an input, and it is the last one that keeps the extent. */
     TRK_TRY(trk_plan_rereading(pipeline, err));
-    if (part != TRK_LAST_EVENT)
-        TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_LANE, err));
+    TRK_TRY(trk_pipeline_arrange(pipeline, consumer.order, err));
 
     trk_input *input = pipeline->input;
-    if (input->extent.known[part])
-        return TRK_OK;
-    consumer.results = (trk_results)TRK_RESULTS(measuring, found, reductions);
+    consumer.results = (trk_results)TRK_RESULTS(trk_input, extent, reductions[part]);
     pass.last_events_only = part == TRK_LAST_EVENT;
     if (part == TRK_LAST_EVENT && input->index)
-        m.found.last = input->index->profile.last;
-    else
-        TRK_TRY(trk_pipeline_pass(pipeline, pass, &consumer, &m, err));
-
+        input->extent.last = input->index->profile.last;
+    else if (!input->extent.known[part])
+        TRK_TRY(trk_pipeline_pass(pipeline, pass, &consumer, input, err));
     input->extent.known[part] = true;
-    if (part == TRK_FIRST_EVENT) {
-        input->extent.first = m.found.first;
-    } else if (part == TRK_LAST_EVENT) {
-        input->extent.last = m.found.last;
-    } else {
-        input->extent.latest = m.found.last;
-        input->extent.events = m.found.events;
-    }
     return TRK_OK;
 }

@@ -1,6 +1,6 @@
 /* Calls are balanced by the rule of lib/calls/stack.h. A call that is open at a gap and never left
  * ends where the gap begins, so that it does not swallow all that follows. */
-#include "lib/filter/edge.h"
+#include "lib/filter/open_calls.h"
 #include "lib/salvage/stages.h"
 
 /* In trk_frame.user: the number of its enter among the location's events, and whether a gap came
@@ -14,7 +14,7 @@ typedef struct {
 } calls_stage;
 
 typedef struct {
-    trk_edge edge;
+    trk_open_calls edge;
     trk_u64_vec scope_ends; /* for each scope of the edge, the event that would close it */
     trk_batch out;
     trk_batch waiting; /* the metrics since the last other event, all of one time */
@@ -79,7 +79,7 @@ static void free_lane(trk_lane *lane)
 {
     calls_lane *state = lane->state;
 
-    trk_edge_free(&state->edge);
+    trk_open_calls_free(&state->edge);
     trk_vec_free(&state->scope_ends);
     trk_batch_free(&state->out);
     trk_batch_free(&state->waiting);
@@ -174,7 +174,7 @@ static void close_open(calls_lane *state, const trk_lane *lane, const trk_defs *
         kept.failed |= !trk_vec_push(&kept.task.frames, own->frames.items[i]);
         own->frames.items[i].implied = true; /* so that it gets no leave */
     }
-    trk_edge_close(site_of(state, lane), defs, &state->edge);
+    trk_leave_open_calls(site_of(state, lane), defs, &state->edge);
     for (size_t i = first; i < state->out.count; i++)
         state->closed += trk_is_leave(trk_kind(&state->out.events[i]));
     kept.failed |= stack->failed;
@@ -220,7 +220,7 @@ static bool nests(calls_lane *state, trk_batch *batch, const trk_event *ev)
         ends->count--;
     else
         return false;
-    trk_edge_follow_scopes(&state->edge, batch, ev, false);
+    trk_follow_scopes(&state->edge, batch, ev, false);
     return true;
 }
 

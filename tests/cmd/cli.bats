@@ -27,7 +27,7 @@ DEMO=$BATS_TEST_DIRNAME/../data/demo
     fails_with "takes no value" tconv --force=yes "$DEMO"
     fails_with "there are 3 names" tconv a b c
     fails_with "two outputs" tconv "$DEMO" a.txt -o b.txt
-    fails_with "-j '0'" tconv -j0 "$DEMO"
+    fails_with "--jobs '0'" tconv -j0 "$DEMO"
     fails_with "--memory 'lots'" tconv --memory lots "$DEMO"
     fails_with "choose from otf2" tconv -t pdf "$DEMO"
     fails_with "not an input format" tconv -f null "$DEMO"

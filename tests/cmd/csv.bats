@@ -56,7 +56,7 @@ EOF
 
 @test "the events table says what it leaves out, and an unknown table is refused" {
     tconv "$AWKWARD" t.csv 2>&1 | grep -x "tconv: lost 2 mpi_send events' fields"
-    fails_with 'choose from events, calls' tconv "$AWKWARD" u.csv --table regions
+    fails_with 'expected events, calls' tconv "$AWKWARD" u.csv --table regions
     [ ! -e u.csv ]
 }
 

@@ -141,7 +141,7 @@ END
     [ ! -e none.txt ]
 }
 
-@test "the trials of --max-size count no loss and no event" {
+@test "the dry runs of --max-size count no loss and no event" {
     many_calls
     report() {
         tfilter in "$@" --force -o out/t.otf 2>&1 | grep -v picked

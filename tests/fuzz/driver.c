@@ -112,12 +112,13 @@ static void read_settings(fuzz_case *c)
 
     for (char *name = strtok_r(c->line, " ", &rest); name; name = strtok_r(NULL, " ", &rest)) {
         char *equals = strchr(name, '=');
-        trk_setting setting = { name, equals ? equals + 1 : "" };
         if (equals)
             *equals = '\0';
+
+        trk_setting setting = { trk_find_option(name), .text = equals ? equals + 1 : "" };
         if (strcmp(name, "filter-file") == 0)
-            setting.value = c->rules;
-        if (!trk_vec_push(&c->driver.ctx.settings, setting))
+            setting.text = c->rules;
+        if (setting.option && !trk_vec_push(&c->driver.ctx.settings, setting))
             abort();
     }
 }
@@ -243,7 +244,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_settings(&c);
     c.driver.ctx.salvage = trk_settings_get(&c.driver.ctx.settings, "salvage") != NULL;
     unpack(&c, feed, end);
-    run(&c);
+    if (trk_settings_parse(&c.driver.ctx.settings, &err) == TRK_OK)
+        run(&c);
     trk_driver_free(&c.driver);
     free(c.line);
     free(c.rules);

@@ -10,6 +10,8 @@
 #include "tests/unit/files.h"
 #include "tests/unit/view_trace.h"
 
+extern const trk_format trk_format_trk;
+
 static trk_error err;
 
 /* From one event of a location to the next. */
@@ -458,7 +460,10 @@ static void index_trace(trk_pipeline *pipeline, uint32_t slab)
     trk_target target;
 
     snprintf(text, sizeof text, "%u", slab);
-    CHECK(trk_vec_push(&ctx->settings, (trk_setting){ "slab", text }));
+    CHECK(
+        trk_vec_push(&ctx->settings, (trk_setting){ trk_option_find(trk_format_trk.options, "slab"),
+                                                    .text = text }));
+    CHECK_OK(trk_settings_parse(&ctx->settings, &err), &err);
     CHECK_OK(trk_target_open(&target, ctx, "t.trk", NULL, NULL, &err), &err);
     CHECK_OK(trk_target_write(&target, pipeline, &err), &err);
     trk_target_close(&target);

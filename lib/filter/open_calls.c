@@ -1,4 +1,4 @@
-#include "lib/filter/edge.h"
+#include "lib/filter/open_calls.h"
 
 #include "lib/model/ranks.h"
 
@@ -32,43 +32,43 @@ static void make_scope_event(trk_site site, const scope *s, bool closing)
         (trk_payload){ s->fields, trk_schema_fixed_words(&trk_event_schema[kind]), NULL, 0 });
 }
 
-static bool is_among(const trk_edge *edge, const scope *s, const trk_task *task)
+static bool is_among(const trk_open_calls *calls, const scope *s, const trk_task *task)
 {
-    return edge->activity.stack.has_contexts ||
+    return calls->activity.stack.has_contexts ||
            (s->task_id == task->id && (task->id == 0 || s->task_team == task->team));
 }
 
-static void open_task(trk_site site, trk_edge *edge, const trk_task *task)
+static void open_task(trk_site site, trk_open_calls *calls, const trk_task *task)
 {
     size_t next = 0;
 
-    edge->shown_frames = 0;
+    calls->shown_frames = 0;
     for (size_t depth = 0; depth <= task->frames.count; depth++) {
         bool last = depth == task->frames.count;
-        for (; next < edge->scopes.count; next++) {
-            const scope *s = &edge->scopes.items[next];
-            if (is_among(edge, s, task) && s->depth > depth && !last)
+        for (; next < calls->scopes.count; next++) {
+            const scope *s = &calls->scopes.items[next];
+            if (is_among(calls, s, task) && s->depth > depth && !last)
                 break;
-            if (is_among(edge, s, task))
+            if (is_among(calls, s, task))
                 make_scope_event(site, s, false);
         }
         if (!last && !task->frames.items[depth].implied) {
-            trk_make_enter(site, &task->frames.items[depth], depth + 2 - edge->shown_frames);
-            edge->shown_frames = depth + 1;
+            trk_make_enter(site, &task->frames.items[depth], depth + 2 - calls->shown_frames);
+            calls->shown_frames = depth + 1;
         }
     }
 }
 
-static void close_task(trk_site site, const trk_edge *edge, const trk_task *task)
+static void close_task(trk_site site, const trk_open_calls *calls, const trk_task *task)
 {
-    size_t next = edge->scopes.count;
+    size_t next = calls->scopes.count;
 
     for (size_t depth = task->frames.count + 1; depth-- > 0;) {
         for (; next > 0; next--) {
-            const scope *s = &edge->scopes.items[next - 1];
-            if (is_among(edge, s, task) && s->depth < depth)
+            const scope *s = &calls->scopes.items[next - 1];
+            if (is_among(calls, s, task) && s->depth < depth)
                 break;
-            if (is_among(edge, s, task))
+            if (is_among(calls, s, task))
                 make_scope_event(site, s, true);
         }
         if (depth > 0)
@@ -77,7 +77,7 @@ static void close_task(trk_site site, const trk_edge *edge, const trk_task *task
 }
 
 /* The location's own frames are the implicit task of the innermost team among them. */
-static void make_switch(trk_site site, const trk_defs *defs, const trk_edge *edge,
+static void make_switch(trk_site site, const trk_defs *defs, const trk_open_calls *calls,
                         const trk_task *from, const trk_task *to)
 {
     uint64_t id = to->id;
@@ -89,10 +89,10 @@ static void make_switch(trk_site site, const trk_defs *defs, const trk_edge *edg
         trk_batch_emit(site.batch, site.time, site.location, TRK_EV_OMP_TASK_SWITCH, id);
         return;
     }
-    for (size_t i = 0; !id && i < edge->scopes.count; i++)
-        if (edge->scopes.items[i].kind == TRK_EV_THREAD_TEAM_BEGIN &&
-            !edge->scopes.items[i].task_id)
-            team = (uint32_t)edge->scopes.items[i].fields[0];
+    for (size_t i = 0; !id && i < calls->scopes.count; i++)
+        if (calls->scopes.items[i].kind == TRK_EV_THREAD_TEAM_BEGIN &&
+            !calls->scopes.items[i].task_id)
+            team = (uint32_t)calls->scopes.items[i].fields[0];
 
     uint64_t creator =
         id ? id >> 32 : trk_location_rank(defs->ranks, team, site.location, site.location);
@@ -121,43 +121,43 @@ static const trk_task *own_task(const trk_stack *stack)
 }
 
 /* Leaves the tasks in the order that they had, since that says which goes on when one completes. */
-void trk_edge_open(trk_site site, const trk_defs *defs, trk_edge *edge)
+void trk_enter_open_calls(trk_site site, const trk_defs *defs, trk_open_calls *calls)
 {
-    const trk_stack *stack = &edge->activity.stack;
+    const trk_stack *stack = &calls->activity.stack;
     const trk_task *running = own_task(stack);
 
-    open_task(site, edge, running);
+    open_task(site, calls, running);
     for (size_t at = 0; at <= stack->suspended.count; at++) {
         const trk_task *task = task_at(stack, at);
         if (task->id && !task->frames.count && !task->teams && task != &stack->task)
             continue;
-        make_switch(site, defs, edge, running, task);
+        make_switch(site, defs, calls, running, task);
         running = task;
         if (task->id)
-            open_task(site, edge, task);
+            open_task(site, calls, task);
     }
 }
 
-void trk_edge_close(trk_site site, const trk_defs *defs, const trk_edge *edge)
+void trk_leave_open_calls(trk_site site, const trk_defs *defs, const trk_open_calls *calls)
 {
-    const trk_stack *stack = &edge->activity.stack;
+    const trk_stack *stack = &calls->activity.stack;
     const trk_task *running = &stack->task;
 
     for (size_t at = stack->suspended.count + 1; at-- > 0;) {
         const trk_task *task = task_at(stack, at);
         if (!task->id || (!task->frames.count && !task->teams))
             continue;
-        make_switch(site, defs, edge, running, task);
+        make_switch(site, defs, calls, running, task);
         running = task;
-        close_task(site, edge, task);
+        close_task(site, calls, task);
     }
-    make_switch(site, defs, edge, running, own_task(stack));
-    close_task(site, edge, own_task(stack));
+    make_switch(site, defs, calls, running, own_task(stack));
+    close_task(site, calls, own_task(stack));
 }
 
-bool trk_edge_follow_scopes(trk_edge *edge, trk_batch *batch, const trk_event *ev, bool before)
+bool trk_follow_scopes(trk_open_calls *calls, trk_batch *batch, const trk_event *ev, bool before)
 {
-    const trk_task *task = &edge->activity.stack.task;
+    const trk_task *task = &calls->activity.stack.task;
     trk_event_kind kind = trk_kind(ev);
 
     if (opens_scope(kind)) {
@@ -167,9 +167,10 @@ bool trk_edge_follow_scopes(trk_edge *edge, trk_batch *batch, const trk_event *e
             s.depth--;
         memcpy(s.fields, trk_fields(batch, ev),
                trk_schema_fixed_words(&trk_event_schema[kind]) * sizeof *s.fields);
-        batch->failed |= !trk_vec_push(&edge->scopes, s);
-    } else if (edge->scopes.count && edge->scopes.items[edge->scopes.count - 1].kind + 1 == kind) {
-        const scope *s = &edge->scopes.items[--edge->scopes.count];
+        batch->failed |= !trk_vec_push(&calls->scopes, s);
+    } else if (calls->scopes.count &&
+               calls->scopes.items[calls->scopes.count - 1].kind + 1 == kind) {
+        const scope *s = &calls->scopes.items[--calls->scopes.count];
         for (int closing = 0; before && closing <= 1; closing++) {
             make_scope_event((trk_site){ batch, ev->time, trk_location(ev), NULL }, s, closing);
             if (!batch->failed)
@@ -179,8 +180,8 @@ bool trk_edge_follow_scopes(trk_edge *edge, trk_batch *batch, const trk_event *e
     return opens_scope(kind) || closes_scope(kind);
 }
 
-void trk_edge_free(trk_edge *edge)
+void trk_open_calls_free(trk_open_calls *calls)
 {
-    trk_activity_free(&edge->activity);
-    trk_vec_free(&edge->scopes);
+    trk_activity_free(&calls->activity);
+    trk_vec_free(&calls->scopes);
 }

@@ -1,0 +1,25 @@
+/* What is open at a location, and the events that open or close it all at an end of a window. */
+#ifndef TRK_FILTER_OPEN_CALLS_H
+#define TRK_FILTER_OPEN_CALLS_H
+
+#include "lib/calls/synthetic.h"
+
+/* A zeroed one has nothing open. */
+typedef struct {
+    trk_activity activity;
+    TRK_VEC(struct trk_scope) scopes; /* forks and thread teams, outermost first */
+    /* After trk_enter_open_calls: the frames of the running task, down to the last that it entered.
+     */
+    size_t shown_frames;
+} trk_open_calls;
+
+/* Takes an event of any kind, and returns whether it opens or closes a scope. If `before` is set,
+ * one that it closes is appended to the batch as a marked pair. */
+bool trk_follow_scopes(trk_open_calls *calls, trk_batch *batch, const trk_event *ev, bool before);
+
+void trk_enter_open_calls(trk_site site, const trk_defs *defs, trk_open_calls *calls);
+void trk_leave_open_calls(trk_site site, const trk_defs *defs, const trk_open_calls *calls);
+
+void trk_open_calls_free(trk_open_calls *calls);
+
+#endif
