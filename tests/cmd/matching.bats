@@ -63,7 +63,7 @@ messages() {
     run -1 tcheck --strict --memory 1M in.txt
     [[ $output == *'message 30001 from rank 0 to rank 1 '*' has 8 bytes when sent and 9 here'* ]]
     tanalyze --memory 1M in.txt -t json | jq -e '.findings[0] |
-        .property == "mpi_latereceiver" and .seconds > 10.05 and .seconds < 10.07'
+        .property == "mpi_latereceiver" and .time_s > 10.05 and .time_s < 10.07'
     [ "$(messages --memory 1M in.txt | wc -l)" -eq 30001 ]
 }
 
@@ -80,7 +80,7 @@ messages() {
 everything() {
     local trace=$1 name
     shift
-    for name in t.txt t.trk t.json t.elg epik_t t.trace; do
+    for name in t.txt t.trk t.json t.elg epik_t t.paje; do
         tconv -q "$trace" "$@" -o $name
     done
     tconv -q epik_t "$@" -o epik.txt

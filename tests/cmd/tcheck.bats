@@ -127,7 +127,7 @@ END
     finds open-request=2 '0 mpi_irecv_request request=5' '0 non_blocking_collective_request request=6'
 }
 
-@test "counts stay exact when more messages wait than are held" {
+@test "counts stay exact when many messages wait for their partners" {
     awk 'BEGIN {
         print "0\t0\tmpi_isend\treceiver=1\ttag=1\tbytes=1\trequest=1"
         for (i = 1; i < 270000; i++) print "1\t0\tmpi_send\treceiver=1\ttag=1\tbytes=1"
@@ -136,7 +136,7 @@ END
     run -1 --separate-stderr tcheck --places 0 trace.txt
     [[ $output == *'sends without a receive: 5000'*'never complete: 1' ]]
     # shellcheck disable=SC2154 # run sets it
-    [[ $stderr == *'of 2856 were not compared'* ]]
+    [ -z "$stderr" ]
 }
 
 @test "collectives" {
