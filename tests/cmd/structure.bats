@@ -7,13 +7,13 @@ load common
 plant() {
     mkdir -p lib formats cmd "${1%/*}" "build/obj/${1%/*}"
     echo "$2" >"$1"
-    "${CC:-cc}" -c "$1" -o "build/obj/${1%.c}.o"
+    cc -c "$1" -o "build/obj/${1%.c}.o"
 }
 
 # compile_headers: compiles all headers below the current folder as one translation unit.
 compile_headers() {
     find lib formats cmd -name '*.h' | LC_ALL=C sort | sed 's/.*/#include "&"/' |
-        "${CC:-cc}" -std=c11 -pedantic-errors -Werror -I. -D_XOPEN_SOURCE=700 -fsyntax-only -x c -
+        cc -std=c11 -pedantic-errors -Werror -I. -D_XOPEN_SOURCE=700 -fsyntax-only -x c -
 }
 
 @test "no files call each other in a circle" {

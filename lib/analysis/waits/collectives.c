@@ -132,7 +132,7 @@ static void end_epoch(trk_replay *r, member *m, uint32_t window)
     }
 }
 
-void trk_replay_join_collective(trk_replay *r, const trk_call *call, trk_duty duty)
+static void join_collective(trk_replay *r, const trk_call *call, trk_duty duty)
 {
     trk_pool *members = &r->collectives->members;
     trk_series series = (trk_series)duty.second;
@@ -181,8 +181,7 @@ static void note_call(trk_replay *r, const trk_operation *o)
     }
     if (matches && !trk_replay_failed(r))
         trk_replay_defer(
-            r, (trk_duty){ TRK_DUTY_COLLECTIVE, o->key.comm, o->op, o->ordinal, o->key.series },
-            &call);
+            r, (trk_duty){ join_collective, o->key.comm, o->op, o->ordinal, o->key.series }, &call);
 }
 
 /* Without the events that begin them, calls come out as soon as they end. */

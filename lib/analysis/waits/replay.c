@@ -1,140 +1,19 @@
-/* The pass itself: call stacks, own time, and the calls that the other parts hold on to. */
+/* The pass itself: call stacks and own time. */
 #include "lib/analysis/waits/replay.h"
 
 static const trk_replay_part *const parts[] = { &trk_replay_messages, &trk_replay_collectives,
                                                 &trk_replay_windows, &trk_replay_teams };
 
-void trk_replay_offer(trk_replay *r, trk_occasion occasion, trk_instance in)
-{
-    const trk_u32_vec *patterns = &r->patterns[occasion];
-
-    in.waits = r->w;
-    for (size_t i = 0; i < patterns->count && !r->w->failed; i++) {
-        const trk_property *property = &r->w->properties.items[in.property = patterns->items[i]];
-        if (property->only != (in.bytes ? TRK_WITHOUT_DATA : TRK_WITH_DATA))
-            property->pattern(&in);
-    }
-}
-
-static trk_call call_of(const trk_replay *r, uint32_t location, const trk_frame *frame)
-{
-    uint32_t path = (uint32_t)frame->user[TRK_FRAME_PATH];
-
-    return (trk_call){ .enter = frame->time,
-                       .leave = r->threads[location].now,
-                       .own = frame->user[TRK_FRAME_OWN],
-                       .location = location,
-                       .path = path,
-                       .kind = r->w->paths.items[path].kind };
-}
-
-static trk_frame *mpi_frame(const trk_replay *r, uint32_t location)
-{
-    trk_frame *top = trk_stack_top(&r->threads[location].stack);
-
-    return top && trk_path_region(r->w, (uint32_t)top->user[TRK_FRAME_PATH])->mpi ? top : NULL;
-}
-
-trk_call trk_replay_call(trk_replay *r, uint32_t location, bool any_region)
-{
-    const trk_thread *t = &r->threads[location];
-    const trk_frame *top = trk_stack_top(&t->stack);
-    uint32_t path = trk_thread_path(t);
-
-    if (any_region ? top : mpi_frame(r, location))
-        return call_of(r, location, top);
-    return (trk_call){ .enter = t->now,
-                       .leave = t->now,
-                       .location = location,
-                       .path = top ? path : trk_replay_path(r, path, TRK_NONE) };
-}
-
-static uint32_t held_by(const trk_frame *frame)
-{
-    return frame ? (uint32_t)(frame->user[TRK_FRAME_PATH] >> 32) : 0;
-}
-
-uint32_t trk_replay_hold(trk_replay *r, uint32_t location)
-{
-    trk_frame *frame = mpi_frame(r, location);
-    uint32_t number = held_by(frame);
-
-    if (!number && (number = trk_pool_take(&r->calls))) {
-        *trk_held(r, number) = (trk_held_call){ .call = trk_replay_call(r, location, false),
-                                                .holders = frame != NULL,
-                                                .ended = !frame };
-        if (frame)
-            frame->user[TRK_FRAME_PATH] |= (uint64_t)number << 32;
-    }
-    if (number)
-        trk_held(r, number)->holders++;
-    return number;
-}
-
-void trk_replay_release(trk_replay *r, uint32_t call)
-{
-    if (call && --trk_held(r, call)->holders == 0)
-        trk_pool_give(&r->calls, call);
-}
-
-/* The doers use other calls, which may push this one out of memory. */
-static void do_duty(trk_replay *r, uint32_t number)
-{
-    static void (*const doers[])(trk_replay *, const trk_call *, trk_duty) = {
-        [TRK_DUTY_COLLECTIVE] = trk_replay_join_collective,
-        [TRK_DUTY_TRANSFER] = trk_replay_transfer,
-        [TRK_DUTY_EPOCH] = trk_replay_epoch,
-    };
-    trk_held_call held = *trk_held(r, number);
-
-    trk_held(r, number)->duty.kind = TRK_NO_DUTY;
-    if (held.duty.kind != TRK_NO_DUTY && !trk_replay_failed(r))
-        doers[held.duty.kind](r, &held.call, held.duty);
-}
-
-/* A call has room for one duty. A second one cuts it in two, so that no time is charged twice. */
-void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call)
-{
-    uint32_t number = trk_replay_hold(r, call->location);
-
-    if (!number)
-        return;
-
-    trk_held_call *held = trk_held(r, number);
-    uint64_t enter = held->duty.kind == TRK_NO_DUTY ? call->enter : held->call.leave;
-    do_duty(r, number);
-    held = trk_held(r, number);
-    held->call = *call;
-    held->call.enter = enter;
-    held->duty = duty;
-    if (held->ended)
-        do_duty(r, number);
-    trk_replay_release(r, number);
-}
-
-trk_duty *trk_replay_duty(trk_replay *r, uint32_t location)
-{
-    uint32_t number = held_by(mpi_frame(r, location));
-
-    return number ? &trk_held(r, number)->duty : NULL;
-}
-
 static void end_notable_call(trk_replay *r, uint32_t location, const trk_frame *frame)
 {
-    trk_call call = call_of(r, location, frame);
-    uint32_t number = held_by(frame);
+    trk_call call = trk_call_of(r, location, frame);
+    uint32_t number = trk_held_by(frame);
 
     trk_replay_offer(r, TRK_AT_CALL, (trk_instance){ .calls = &call, .count = 1 });
     if (call.kind >= TRK_REGION_IS_PARALLEL)
         trk_replay_leave_construct(r, &call);
-    if (number) {
-        trk_held_call *held = trk_held(r, number);
-        held->call.leave = call.leave;
-        held->call.own = call.own;
-        held->ended = true;
-        do_duty(r, number);
-        trk_replay_release(r, number);
-    }
+    if (number)
+        trk_replay_end_held(r, number, &call);
 }
 
 static TRK_ALWAYS_INLINE void close_frame(trk_replay *r, uint32_t location, const trk_frame *frame)
@@ -146,7 +25,8 @@ static TRK_ALWAYS_INLINE void close_frame(trk_replay *r, uint32_t location, cons
     trk_cells_add(r->w, &path->visits, location, 1);
     if (TRK_UNLIKELY(own > path->longest.amount))
         path->longest = (trk_worst){ own, frame->time, r->threads[location].now, location };
-    if (held_by(frame) || path->kind >= TRK_REGION_IS_PARALLEL || r->patterns[TRK_AT_CALL].count)
+    if (trk_held_by(frame) || path->kind >= TRK_REGION_IS_PARALLEL ||
+        r->patterns[TRK_AT_CALL].count)
         end_notable_call(r, location, frame);
 }
 

@@ -8,9 +8,11 @@
 #include "lib/calls/stack.h"
 #include "lib/match/matcher.h"
 
+typedef struct trk_replay trk_replay;
+
 /* What an event has left to be done once its call has ended. */
-typedef struct {
-    enum { TRK_NO_DUTY, TRK_DUTY_COLLECTIVE, TRK_DUTY_TRANSFER, TRK_DUTY_EPOCH } kind;
+typedef struct trk_duty {
+    void (*perform)(trk_replay *r, const trk_call *call, struct trk_duty duty); /* or NULL */
     uint32_t
         scope;     /* the communicator or window of a collective, or a process's view of a window */
     uint32_t what; /* the operation, the target process, or the group */
@@ -34,7 +36,7 @@ typedef struct {
     uint32_t anchor; /* the same for those of a task: where its own frames were interrupted */
 } trk_thread;
 
-typedef struct {
+struct trk_replay {
     trk_waits *w;
     const trk_defs *defs;
     trk_spill spill; /* for all that waits for its partners */
@@ -48,7 +50,7 @@ typedef struct {
     struct trk_replay_collectives *collectives;
     struct trk_replay_windows *windows;
     struct trk_replay_teams *teams;
-} trk_replay;
+};
 
 static inline bool trk_replay_failed(const trk_replay *r)
 {
@@ -65,6 +67,14 @@ static inline uint64_t trk_known_bytes(uint64_t bytes)
 {
     return bytes == UINT64_MAX ? 0 : bytes;
 }
+
+/* held_calls.c */
+
+/* The call of a frame, as far as it has come. */
+trk_call trk_call_of(const trk_replay *r, uint32_t location, const trk_frame *frame);
+
+/* Tells a held call how it has ended, and lets its frame go. */
+void trk_replay_end_held(trk_replay *r, uint32_t number, const trk_call *call);
 
 /* Runs the patterns of an occasion. */
 void trk_replay_offer(trk_replay *r, trk_occasion occasion, trk_instance in);
@@ -86,6 +96,11 @@ trk_duty *trk_replay_duty(trk_replay *r, uint32_t location);
 
 /* The words of a frame: its path, with its held call in the upper half, and its own time. */
 enum { TRK_FRAME_PATH, TRK_FRAME_OWN };
+
+static inline uint32_t trk_held_by(const trk_frame *frame)
+{
+    return frame ? (uint32_t)(frame->user[TRK_FRAME_PATH] >> 32) : 0;
+}
 
 /* The path that a new frame on a location would continue. */
 static inline uint32_t trk_thread_path(const trk_thread *t)
@@ -139,14 +154,7 @@ typedef struct {
 extern const trk_replay_part trk_replay_messages, trk_replay_collectives, trk_replay_windows,
     trk_replay_teams;
 
-/* collectives.c */
-
-void trk_replay_join_collective(trk_replay *r, const trk_call *call, trk_duty duty);
-
 /* windows.c */
-
-void trk_replay_transfer(trk_replay *r, const trk_call *call, trk_duty duty);
-void trk_replay_epoch(trk_replay *r, const trk_call *call, trk_duty duty);
 
 /* Ends a process's epoch on a window at a fence. Replaces the content of *targets by the processes
  * that it has accessed, and returns the end of its last transfer, or 0. */

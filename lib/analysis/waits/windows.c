@@ -63,7 +63,7 @@ static void forget_targets(state *s, uint32_t number)
                        (uint64_t)number << 32 | v->targets.items[--v->targets.count].process);
 }
 
-void trk_replay_transfer(trk_replay *r, const trk_call *call, trk_duty duty)
+static void finish_transfer(trk_replay *r, const trk_call *call, trk_duty duty)
 {
     state *s = r->windows;
     view *v = &s->views.items[duty.scope];
@@ -212,7 +212,7 @@ static void close_epoch(trk_replay *r, const trk_call *call, trk_duty duty, uint
     release_epoch(r, number);
 }
 
-void trk_replay_epoch(trk_replay *r, const trk_call *call, trk_duty duty)
+static void finish_epoch_call(trk_replay *r, const trk_call *call, trk_duty duty)
 {
     bool origin = call->kind == TRK_REGION_IS_START || call->kind == TRK_REGION_IS_COMPLETE;
     uint8_t side = origin ? TRK_SEND : TRK_RECEIVE;
@@ -236,7 +236,7 @@ static void note_transfer(trk_replay *r, trk_call call, const uint64_t *fields, 
     trk_replay_offer(r, TRK_AT_TRANSFER, (trk_instance){ .calls = &call, .count = 1 });
     if (number != TRK_NONE && remote != TRK_NONE)
         trk_replay_defer(
-            r, (trk_duty){ TRK_DUTY_TRANSFER, number, ranks->process_of[remote], call.leave, 0 },
+            r, (trk_duty){ finish_transfer, number, ranks->process_of[remote], call.leave, 0 },
             &call);
 }
 
@@ -251,7 +251,7 @@ static void note_group_sync(trk_replay *r, trk_call call, const uint64_t *fields
         view_for(r, (uint32_t)fields[TRK_RMA_SYNC_WIN], r->defs->ranks->process_of[call.location]);
     if (number != TRK_NONE)
         trk_replay_defer(
-            r, (trk_duty){ TRK_DUTY_EPOCH, number, (uint32_t)fields[TRK_RMA_SYNC_GROUP], 0, 0 },
+            r, (trk_duty){ finish_epoch_call, number, (uint32_t)fields[TRK_RMA_SYNC_GROUP], 0, 0 },
             &call);
 }
 
@@ -280,7 +280,7 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
     case TRK_EV_RMA_OP_COMPLETE_NON_BLOCKING:
     case TRK_EV_RMA_OP_COMPLETE_REMOTE:
         /* One in a later call tells when the epoch ended, and not when the transfer did. */
-        if (duty && duty->kind == TRK_DUTY_TRANSFER)
+        if (duty && duty->perform == finish_transfer)
             duty->second = call.leave;
         break;
     case TRK_EV_RMA_GROUP_SYNC:
