@@ -152,45 +152,22 @@ static trk_status define_all(reader *r, trk_error *err)
     return trk_defs_seal(defs, err);
 }
 
-typedef struct {
-    trk_stream stream;
-    const reader *reader;
-    trk_stream *sorted;
-} events;
-
-static trk_status fill_events(trk_stream *stream, trk_batch *batch, trk_error *err)
+static trk_status set_locations(const void *self, trk_batch *batch, trk_status st, trk_error *err)
 {
-    const events *e = (events *)stream;
-    trk_status st = e->sorted->fill(e->sorted, batch, err);
+    const uint32_t *location_of = ((const reader *)self)->location_of;
 
+    (void)err;
     for (size_t i = 0; i < batch->count; i++)
-        trk_set_location(&batch->events[i],
-                         e->reader->location_of[trk_location(&batch->events[i])]);
+        trk_set_location(&batch->events[i], location_of[trk_location(&batch->events[i])]);
     return st;
-}
-
-static void close_events(trk_stream *stream)
-{
-    trk_stream_close(((events *)stream)->sorted);
-    free(stream);
 }
 
 static trk_status open_events(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                               trk_error *err)
 {
-    reader *r = (reader *)input;
-    events *e = malloc(sizeof *e);
-
     (void)index, (void)memory;
-    if (!e)
-        return trk_fail_memory(err);
-    *e = (events){ .stream = { .fill = fill_events, .close = close_events }, .reader = r };
-    if (trk_sorter_open(r->sorter, &e->sorted, err) != TRK_OK) {
-        close_events(&e->stream);
-        return TRK_ERROR;
-    }
-    *out = &e->stream;
-    return TRK_OK;
+    TRK_TRY(trk_sorter_open(((reader *)input)->sorter, out, err));
+    return trk_stream_wrap(out, set_locations, input, err);
 }
 
 static void release(trk_input *input)

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     tree tree;
-    trk_omissions census;
+    trk_omissions omissions;
 } lane_state;
 
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     tree tree;
     trk_intern names;
     trk_buf text;
-    trk_omissions census;
+    trk_omissions omissions;
 } writer;
 
 /* Finds or adds a node. TRK_NONE if memory runs out. */
@@ -58,7 +58,7 @@ static trk_status add_calls(trk_lane *lane, trk_batch *batch)
 {
     lane_state *s = lane->state;
 
-    trk_omissions_count(&s->census, batch);
+    trk_omissions_count(&s->omissions, batch);
     for (size_t i = 0; i < batch->count; i++) {
         const trk_event *ev = &batch->events[i];
         uint32_t *current = (uint32_t *)lane->slots + trk_slot(lane, ev);
@@ -96,7 +96,7 @@ static trk_status gather_lane(trk_lane *lane)
     lane_state *s = lane->state;
     node *nodes = s->tree.nodes.items;
 
-    trk_omissions_merge(&w->census, &s->census);
+    trk_omissions_merge(&w->omissions, &s->omissions);
     /* Each node's frame gives way to its place in the whole, where its children look for it. */
     for (node *n = nodes + 1; n < nodes + s->tree.nodes.count; n++) {
         uint32_t name = name_frame(w, n->frame);
@@ -232,7 +232,7 @@ static trk_status write_stacks(trk_pipeline *pipeline, trk_output *out, trk_erro
                         : trk_fail_memory(err);
     if (st == TRK_OK)
         st = write_tree(&w, out, err);
-    trk_omissions_lose(&w.census, pipeline, shapes_stacks, "events");
+    trk_omissions_lose(&w.omissions, pipeline, shapes_stacks, "events");
     free_tree(&w.tree);
     trk_intern_free(&w.names);
     trk_buf_free(&w.text);

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     trk_buf record; /* the event that is being placed */
-    otf2_written *written;
+    uint64_t earliest, latest;
 } lane_state;
 
 static trk_status create_file(const otf2_writer *w, otf2_chunk_writer *chunks, uint64_t id,
@@ -73,7 +73,7 @@ static const trk_event *encode_calls(const otf2_writer *w, lane_state *state, ev
     trk_buf_commit(&chunks->buf, at);
     chunks->events += (size_t)(ev - first);
     file->time = time;
-    state->written->latest = TRK_MAX(state->written->latest, time);
+    state->latest = TRK_MAX(state->latest, time);
     return ev;
 }
 
@@ -167,8 +167,8 @@ static trk_status place_event(const otf2_writer *w, lane_state *state, event_fil
     }
     chunks->events++;
     file->time = ev->time;
-    state->written->earliest = TRK_MIN(state->written->earliest, ev->time);
-    state->written->latest = TRK_MAX(state->written->latest, ev->time);
+    state->earliest = TRK_MIN(state->earliest, ev->time);
+    state->latest = TRK_MAX(state->latest, ev->time);
     return trk_otf2_append(chunks, record->data + skipped, record->len - skipped, err);
 }
 
@@ -194,7 +194,7 @@ static trk_status begin_lane(trk_lane *lane)
     lane_state *state = lane->state;
     event_file *files = lane->slots;
 
-    state->written = lane->results;
+    state->earliest = UINT64_MAX;
     for (uint32_t slot = 0; slot < lane->count; slot++)
         files[slot].chunks.buffer_size = trk_buffer_size(lane->memory / lane->count);
     return TRK_OK;
@@ -203,13 +203,17 @@ static trk_status begin_lane(trk_lane *lane)
 static trk_status finish_lane(trk_lane *lane)
 {
     const otf2_writer *w = lane->self;
+    const lane_state *state = lane->state;
+    otf2_written *written = lane->results;
     event_file *files = lane->slots;
 
+    written->earliest = state->earliest;
+    written->latest = state->latest;
     for (uint32_t slot = 0; slot < lane->count; slot++) {
         otf2_chunk_writer *chunks = &files[slot].chunks;
         if (chunks->events == 0)
             continue;
-        w->written.events[lane->locations[slot]] = chunks->events;
+        written->events[lane->locations[slot]] = chunks->events;
         TRK_TRY(trk_otf2_finish_chunks(chunks, lane->err));
         TRK_TRY(
             write_empty_file(w, trk_location_id(w->defs, lane->locations[slot]), "def", lane->err));

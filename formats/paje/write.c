@@ -80,7 +80,7 @@ typedef struct {
     uint64_t *processes;
     vocabulary regions, members;
     trk_buf text;
-    trk_omissions census;
+    trk_omissions omissions;
     uint64_t lone_ends, not_finite;
 } writer;
 
@@ -167,7 +167,7 @@ static trk_status record_batch(trk_lane *lane, trk_batch *batch)
 {
     writer *w = lane->self;
 
-    trk_omissions_count(&w->census, batch);
+    trk_omissions_count(&w->omissions, batch);
     for (size_t i = 0; i < batch->count; i++)
         TRK_TRY(record_event(w, &batch->events[i],
                              trk_event_payload(batch, &batch->events[i], &(uint64_t){ 0 }),
@@ -336,7 +336,7 @@ static trk_status write_paje(trk_pipeline *pipeline, trk_output *out, trk_error 
         st = trk_output_create(out, NULL, &sink, err);
     if (st == TRK_OK)
         st = put_all(&w, &sink, err);
-    trk_omissions_lose(&w.census, pipeline, is_shown, "events");
+    trk_omissions_lose(&w.omissions, pipeline, is_shown, "events");
     trk_lose(pipeline->ctx, w.lone_ends, "messages that lack their send or their receive");
     trk_lose(pipeline->ctx, w.not_finite, "metric values that are not finite");
     trk_sink_close(&sink);

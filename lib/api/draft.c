@@ -4,45 +4,23 @@
 
 enum { BATCH_EVENTS = 4096 };
 
-typedef struct {
-    trk_stream stream;
-    trk_stream *spooled;
-    const trk_error *damage;
-} draft_stream;
-
-static trk_status draft_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
+static trk_status end_with_damage(const void *self, trk_batch *batch, trk_status st, trk_error *err)
 {
-    draft_stream *s = (draft_stream *)stream;
-    trk_status st = trk_stream_next(s->spooled, batch, err);
+    const trk_draft *draft = self;
 
-    if (st != TRK_END || s->damage->code == TRK_E_NONE)
+    (void)batch;
+    if (st != TRK_END || draft->damage.code == TRK_E_NONE)
         return st;
-    *err = *s->damage;
+    *err = draft->damage;
     return TRK_ERROR;
-}
-
-static void draft_close(trk_stream *stream)
-{
-    trk_stream_close(((draft_stream *)stream)->spooled);
-    free(stream);
 }
 
 static trk_status draft_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                              trk_error *err)
 {
-    trk_draft *draft = (trk_draft *)input;
-    draft_stream *s = malloc(sizeof *s);
-
     (void)memory;
-    if (!s)
-        return trk_fail_memory(err);
-    *s = (draft_stream){ { draft_fill, draft_close, false }, NULL, &draft->damage };
-    if (trk_spool_open(draft->spool, index, &s->spooled, err) != TRK_OK) {
-        free(s);
-        return TRK_ERROR;
-    }
-    *out = &s->stream;
-    return TRK_OK;
+    TRK_TRY(trk_spool_open(((trk_draft *)input)->spool, index, out, err));
+    return trk_stream_wrap(out, end_with_damage, input, err);
 }
 
 static void draft_release(trk_input *input)

@@ -97,12 +97,7 @@ static trk_status open_target(trk_driver *d, const char *path, const char *input
     return trk_target_open(&d->target, &d->ctx, path, format, input, err);
 }
 
-trk_status trk_driver_open_output(trk_driver *d, const char *path, trk_error *err)
-{
-    return open_target(d, path, d->pipeline.path, err);
-}
-
-trk_status trk_driver_add_filters(trk_driver *d, trk_error *err)
+static trk_status add_filters(trk_driver *d, trk_error *err)
 {
     trk_filtering filtering = { .pipeline = &d->pipeline,
                                 .format = d->target.format,
@@ -121,14 +116,14 @@ trk_status trk_driver_add_filters(trk_driver *d, trk_error *err)
 
 trk_status trk_driver_write(trk_driver *d, trk_error *err)
 {
-    TRK_TRY(trk_driver_add_filters(d, err));
+    TRK_TRY(add_filters(d, err));
     return trk_target_write(&d->target, &d->pipeline, err);
 }
 
 static trk_status convert(trk_driver *d, const char *input, const char *output, trk_error *err)
 {
     TRK_TRY(trk_driver_open_input(d, &d->pipeline, input, err));
-    TRK_TRY(trk_driver_open_output(d, output, err));
+    TRK_TRY(open_target(d, output, d->pipeline.path, err));
     return trk_driver_write(d, err);
 }
 
@@ -232,6 +227,38 @@ trk_status trk_driver_conclude(trk_driver *d, trk_status st, trk_error *err)
     if (*summary)
         config->note(config->note_self, 0, summary + strspn(summary, "; "));
     return st;
+}
+
+static trk_status open_filtered(trk_driver *d, const char *path, trk_error *err)
+{
+    TRK_TRY(trk_driver_open_input(d, &d->pipeline, path, err));
+    TRK_TRY(add_filters(d, err));
+    return trk_pipeline_settle_start(&d->pipeline, err);
+}
+
+trk_status trk_driver_new(const trk_config *config, const char *path, bool writing,
+                          trk_driver **out, trk_error *err)
+{
+    trk_driver *d = *out = malloc(sizeof *d);
+
+    if (!d)
+        return trk_fail_memory(err);
+
+    locale_t before = trk_enter_c_locale();
+    trk_status st = trk_driver_init(d, config, err);
+    if (st == TRK_OK)
+        st = writing ? open_target(d, path, NULL, err) : open_filtered(d, path, err);
+    if (st != TRK_OK)
+        trk_driver_conclude(d, st, err);
+    trk_leave_locale(before);
+    return st;
+}
+
+void trk_driver_delete(trk_driver *d)
+{
+    if (d)
+        trk_driver_free(d);
+    free(d);
 }
 
 trk_status trk_convert(const char *input, const char *output, const trk_config *config,

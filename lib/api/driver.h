@@ -28,6 +28,12 @@ trk_status trk_driver_apply_settings(trk_driver *d, trk_error *err);
 /* Discards an output that is not complete. */
 void trk_driver_free(trk_driver *d);
 
+/* For a handle of tracekit.h, in any locale: a driver that has opened an output, or else an input
+ * with its filters. Call the second whatever the result. */
+trk_status trk_driver_new(const trk_config *config, const char *path, bool writing,
+                          trk_driver **out, trk_error *err);
+void trk_driver_delete(trk_driver *d);
+
 /* Opens a trace, and salvages it if that is asked for. The pipeline is d->pipeline, or a zeroed one
  * that the caller closes whatever the result. */
 trk_status trk_driver_open_input(trk_driver *d, trk_pipeline *pipeline, const char *path,
@@ -37,13 +43,7 @@ trk_status trk_driver_open_input(trk_driver *d, trk_pipeline *pipeline, const ch
  */
 trk_status trk_driver_index(trk_driver *d, trk_error *err);
 
-/* Call this after the input is open, so that the output cannot replace it. */
-trk_status trk_driver_open_output(trk_driver *d, const char *path, trk_error *err);
-
-/* Appends the filters and the user's stages, after any output is open. */
-trk_status trk_driver_add_filters(trk_driver *d, trk_error *err);
-
-/* Appends those, writes the trace, and puts it in place. */
+/* Appends the filters and the user's stages, writes the trace, and puts it in place. */
 trk_status trk_driver_write(trk_driver *d, trk_error *err);
 
 /* Opens an input and an output, and writes. The ranks of a cluster share this work. */

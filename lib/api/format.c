@@ -96,10 +96,11 @@ static trk_status user_write(trk_pipeline *pipeline, trk_output *out, trk_error 
     trk_map losses = { 0 };
     trk_reader reader = { .event.losses = &losses, .definition.losses = &losses };
     trk_sink sink = { 0 };
-    trk_status st = trk_reader_start(&reader, pipeline, err);
 
-    if (st == TRK_OK)
-        st = trk_output_create(out, NULL, &sink, err);
+    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    trk_reader_start(&reader, pipeline);
+
+    trk_status st = trk_output_create(out, NULL, &sink, err);
     if (st == TRK_OK)
         st = call_writer(&reader, &sink, err);
     report_losses(pipeline->ctx, &losses, trk_event_schema, TRK_EV_COUNT);

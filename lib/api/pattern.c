@@ -13,7 +13,7 @@ typedef struct {
 } user_pattern;
 
 struct trk_analysis {
-    trk_driver driver;
+    trk_driver *driver;
     trk_waits waits;
     trk_error failure; /* the first mistake, or the error of a pattern */
     bool started, done;
@@ -26,16 +26,6 @@ static const user_pattern *pattern_of(const trk_instance *instance)
     return instance->waits->properties.items[instance->property].user;
 }
 
-static trk_status open_trace(trk_analysis *a, const char *path, const trk_config *config,
-                             trk_error *err)
-{
-    TRK_TRY(trk_driver_init(&a->driver, config, err));
-    TRK_TRY(trk_driver_open_input(&a->driver, &a->driver.pipeline, path, err));
-    TRK_TRY(trk_driver_add_filters(&a->driver, err));
-    a->row_property = TRK_NONE;
-    return trk_waits_init(&a->waits, a->driver.pipeline.input->defs, err);
-}
-
 trk_status trk_analysis_open(const char *path, const trk_config *config, trk_analysis **out,
                              trk_error *err)
 {
@@ -46,13 +36,14 @@ trk_status trk_analysis_open(const char *path, const trk_config *config, trk_ana
         return trk_fail_memory(err);
 
     locale_t before = trk_enter_c_locale();
-    trk_status st = open_trace(analysis, path, config, err);
-    if (st == TRK_OK) {
+    trk_status st = trk_driver_new(config, path, false, &analysis->driver, err);
+    analysis->row_property = TRK_NONE;
+    if (st == TRK_OK)
+        st = trk_waits_init(&analysis->waits, analysis->driver->pipeline.input->defs, err);
+    if (st == TRK_OK)
         *out = analysis;
-    } else {
-        trk_driver_conclude(&analysis->driver, st, err);
+    else
         trk_analysis_close(analysis);
-    }
     trk_leave_locale(before);
     return st;
 }
@@ -63,7 +54,7 @@ void trk_analysis_close(trk_analysis *analysis)
         return;
     trk_row_free(&analysis->row);
     trk_waits_free(&analysis->waits);
-    trk_driver_free(&analysis->driver);
+    trk_driver_delete(analysis->driver);
     free(analysis);
 }
 
@@ -143,7 +134,7 @@ static trk_status run(trk_analysis *a, trk_error *err)
         return trk_fail(err, TRK_E_USAGE, "an analysis runs only once");
     a->started = true;
     if (!a->failure.code)
-        st = trk_waits_run(&a->waits, &a->driver.pipeline, err);
+        st = trk_waits_run(&a->waits, &a->driver->pipeline, err);
     if (a->failure.code) {
         *err = a->failure;
         return TRK_ERROR;
@@ -151,7 +142,7 @@ static trk_status run(trk_analysis *a, trk_error *err)
     if (st == TRK_OK && !trk_row_init(&a->row, &a->waits))
         st = trk_fail_memory(err);
     a->done = st == TRK_OK;
-    trk_waits_note_doubts(&a->waits, &a->driver.ctx);
+    trk_waits_note_doubts(&a->waits, &a->driver->ctx);
     return st;
 }
 
@@ -161,7 +152,7 @@ trk_status trk_analysis_run(trk_analysis *analysis, trk_error *err)
         return trk_fail(err, TRK_E_USAGE, "the analysis is not open");
 
     locale_t before = trk_enter_c_locale();
-    trk_status st = trk_driver_conclude(&analysis->driver, run(analysis, err), err);
+    trk_status st = trk_driver_conclude(analysis->driver, run(analysis, err), err);
 
     trk_leave_locale(before);
     return st;

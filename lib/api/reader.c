@@ -4,14 +4,12 @@
 
 enum { BATCH_EVENTS = 4096 };
 
-trk_status trk_reader_start(trk_reader *reader, trk_pipeline *pipeline, trk_error *err)
+void trk_reader_start(trk_reader *reader, trk_pipeline *pipeline)
 {
     reader->pipeline = pipeline;
     reader->batch.limit = BATCH_EVENTS;
     reader->event.catalog = reader->definition.catalog = &reader->catalog;
-    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
     reader->catalog.defs = pipeline->input->defs;
-    return TRK_OK;
 }
 
 void trk_reader_stop(trk_reader *reader)
@@ -23,38 +21,19 @@ void trk_reader_stop(trk_reader *reader)
     trk_catalog_free(&reader->catalog);
 }
 
-static trk_status open_trace(trk_reader *reader, const char *path, const trk_config *config,
-                             trk_error *err)
-{
-    trk_driver *d = reader->driver;
-
-    TRK_TRY(trk_driver_init(d, config, err));
-    TRK_TRY(trk_driver_open_input(d, &d->pipeline, path, err));
-    TRK_TRY(trk_driver_add_filters(d, err));
-    return trk_reader_start(reader, &d->pipeline, err);
-}
-
 trk_status trk_reader_open(const char *path, const trk_config *config, trk_reader **out,
                            trk_error *err)
 {
-    trk_reader *reader = calloc(1, sizeof *reader);
+    trk_driver *d;
+    trk_status st = trk_driver_new(config, path, false, &d, err);
 
-    *out = NULL;
-    if (!reader || !(reader->driver = malloc(sizeof *reader->driver))) {
-        free(reader);
-        return trk_fail_memory(err);
+    if (!(*out = st == TRK_OK ? calloc(1, sizeof **out) : NULL)) {
+        trk_driver_delete(d);
+        return st == TRK_OK ? trk_fail_memory(err) : st;
     }
-
-    locale_t before = trk_enter_c_locale();
-    trk_status st = open_trace(reader, path, config, err);
-    if (st == TRK_OK) {
-        *out = reader;
-    } else {
-        trk_driver_conclude(reader->driver, st, err);
-        trk_reader_close(reader);
-    }
-    trk_leave_locale(before);
-    return st;
+    (*out)->driver = d;
+    trk_reader_start(*out, &d->pipeline);
+    return TRK_OK;
 }
 
 void trk_reader_close(trk_reader *reader)
@@ -62,8 +41,7 @@ void trk_reader_close(trk_reader *reader)
     if (!reader || !reader->driver)
         return;
     trk_reader_stop(reader);
-    trk_driver_free(reader->driver);
-    free(reader->driver);
+    trk_driver_delete(reader->driver);
     free(reader);
 }
 

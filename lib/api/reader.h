@@ -17,8 +17,8 @@ struct trk_reader {
     trk_record event, definition;
 };
 
-/* Starts a zeroed reader. Call trk_reader_stop whatever the result. */
-trk_status trk_reader_start(trk_reader *reader, trk_pipeline *pipeline, trk_error *err);
+/* Starts a zeroed reader. The start of the trace has to be settled. */
+void trk_reader_start(trk_reader *reader, trk_pipeline *pipeline);
 void trk_reader_stop(trk_reader *reader);
 
 #endif

@@ -1,46 +1,26 @@
 #include "lib/api/writer.h"
 
-static trk_status open_trace(trk_writer *writer, const char *path, const trk_config *config,
-                             trk_error *err)
-{
-    trk_driver *d = writer->driver;
-
-    TRK_TRY(trk_driver_init(d, config, err));
-    TRK_TRY(trk_driver_open_output(d, path, err));
-    TRK_TRY(trk_draft_new(&d->ctx, &writer->draft, err));
-    trk_pipeline_start(&d->pipeline, &writer->draft->input, "the trace");
-    return TRK_OK;
-}
-
 trk_status trk_writer_open(const char *path, const trk_config *config, trk_writer **out,
                            trk_error *err)
 {
-    trk_writer *writer = calloc(1, sizeof *writer);
+    trk_writer writer = { 0 };
+    trk_status st = trk_driver_new(config, path, true, &writer.driver, err);
 
-    *out = NULL;
-    if (!writer || !(writer->driver = malloc(sizeof *writer->driver))) {
-        free(writer);
-        return trk_fail_memory(err);
+    if (st == TRK_OK && (st = trk_draft_new(&writer.driver->ctx, &writer.draft, err)) == TRK_OK)
+        trk_pipeline_start(&writer.driver->pipeline, &writer.draft->input, "the trace");
+    if (!(*out = st == TRK_OK ? malloc(sizeof writer) : NULL)) {
+        trk_driver_delete(writer.driver);
+        return st == TRK_OK ? trk_fail_memory(err) : st;
     }
-
-    locale_t before = trk_enter_c_locale();
-    trk_status st = open_trace(writer, path, config, err);
-    if (st == TRK_OK) {
-        *out = writer;
-    } else {
-        trk_driver_conclude(writer->driver, st, err);
-        trk_writer_close(writer);
-    }
-    trk_leave_locale(before);
-    return st;
+    **out = writer;
+    return TRK_OK;
 }
 
 void trk_writer_close(trk_writer *writer)
 {
     if (!writer || !writer->driver)
         return;
-    trk_driver_free(writer->driver);
-    free(writer->driver);
+    trk_driver_delete(writer->driver);
     free(writer);
 }
 

@@ -130,12 +130,17 @@ trk_status trk_allreduce(trk_context *ctx, trk_combiner *combine, void *self, tr
     return trk_allreduce_status(ctx, TRK_OK, TRK_NONE, combine, self, err);
 }
 
-static void combine_one_sum(void *value, trk_reduce_buffer *buffer)
+typedef struct {
+    trk_reducer how;
+    uint64_t *value;
+} number;
+
+static void combine_number(void *self, trk_reduce_buffer *buffer)
 {
-    trk_combine_number(buffer, TRK_SUM, value);
+    trk_combine_number(buffer, ((number *)self)->how, ((number *)self)->value);
 }
 
-trk_status trk_allreduce_sum(trk_context *ctx, uint64_t *value, trk_error *err)
+trk_status trk_allreduce_number(trk_context *ctx, trk_reducer how, uint64_t *value, trk_error *err)
 {
-    return trk_allreduce(ctx, combine_one_sum, value, err);
+    return trk_allreduce(ctx, combine_number, &(number){ how, value }, err);
 }

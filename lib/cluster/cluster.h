@@ -62,8 +62,8 @@ trk_status trk_allreduce(trk_context *ctx, trk_combiner *combine, void *self, tr
 trk_status trk_allreduce_status(trk_context *ctx, trk_status st, uint32_t lane,
                                 trk_combiner *combine, void *self, trk_error *err);
 
-/* The same for one sum. */
-trk_status trk_allreduce_sum(trk_context *ctx, uint64_t *value, trk_error *err);
+/* The same for one number. */
+trk_status trk_allreduce_number(trk_context *ctx, trk_reducer how, uint64_t *value, trk_error *err);
 
 /* These pack `own` and return it, or else return what the buffer has in its place. After a failure
  * that is 0 or NULL. */

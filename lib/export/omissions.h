@@ -9,12 +9,12 @@ typedef struct {
     uint64_t attributes;
 } trk_omissions;
 
-void trk_omissions_count(trk_omissions *census, const trk_batch *batch);
+void trk_omissions_count(trk_omissions *omissions, const trk_batch *batch);
 void trk_omissions_merge(trk_omissions *into, const trk_omissions *from);
 
 /* Reports the markers, the attributes, and each kind that is not kept, as "KIND WHAT". Enters and
  * leaves always count as kept. */
-void trk_omissions_lose(const trk_omissions *census, const trk_pipeline *pipeline,
+void trk_omissions_lose(const trk_omissions *omissions, const trk_pipeline *pipeline,
                         bool (*kept)(trk_event_kind kind), const char *what);
 
 void trk_lose_markers(const trk_pipeline *pipeline);

@@ -54,13 +54,13 @@ static bool place(const placement *p, uint64_t resolution, trk_clock *united)
     for (trk_join_part *part = p->parts; part < p->parts + p->count; part++) {
         const trk_clock *own = &part->defs->clock;
         trk_u128 delay = position(p, own, resolution) - position(p, first, resolution);
-        trk_u128 span =
+        trk_u128 duration =
             scale(TRK_MAX(part->pipeline->input->extent.latest, own->start) - own->start,
                   own->resolution, resolution);
         /* Halving the resolution ends at 1, where the times saturate. */
-        if (resolution > 1 && (delay > UINT64_MAX || delay + span > UINT64_MAX))
+        if (resolution > 1 && (delay > UINT64_MAX || delay + duration > UINT64_MAX))
             return false;
-        length = TRK_MAX(length, delay + span);
+        length = TRK_MAX(length, delay + duration);
         part->resolution = resolution;
         part->start = (uint64_t)TRK_MIN(delay, UINT64_MAX);
     }

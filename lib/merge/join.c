@@ -7,16 +7,14 @@ typedef struct {
     size_t count;
 } union_input;
 
-typedef struct {
-    trk_stream stream;
-    trk_stream *source;
-    const trk_join_part *part;
-} union_stream;
-
-static void translate_batch(const trk_join_part *part, trk_batch *batch)
+static trk_status translate(const void *self, trk_batch *batch, trk_status st, trk_error *err)
 {
+    const trk_join_part *part = self;
     const uint32_t *location_map = part->remap.index_of[TRK_LOCATIONS];
 
+    (void)err;
+    if (st != TRK_OK)
+        return st;
     for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         if (trk_is_wide(ev)) {
             uint64_t region;
@@ -28,22 +26,7 @@ static void translate_batch(const trk_join_part *part, trk_batch *batch)
         trk_set_location(ev, location_map[trk_location(ev)]);
     }
     trk_remap_batch(&part->remap, batch);
-}
-
-static trk_status union_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
-{
-    union_stream *s = (union_stream *)stream;
-    trk_status st = trk_stream_next(s->source, batch, err);
-
-    if (st == TRK_OK)
-        translate_batch(s->part, batch);
-    return st;
-}
-
-static void union_close(trk_stream *stream)
-{
-    trk_stream_close(((union_stream *)stream)->source);
-    free(stream);
+    return TRK_OK;
 }
 
 static const trk_join_part *part_of(const trk_input *input, uint32_t stream)
@@ -61,17 +44,9 @@ static trk_status union_open(trk_input *input, uint32_t index, size_t memory, tr
 {
     const trk_join_part *part = part_of(input, index);
     trk_input *own = part->pipeline->input;
-    union_stream *s = malloc(sizeof *s);
 
-    if (!s)
-        return trk_fail_memory(err);
-    *s = (union_stream){ { union_fill, union_close, false }, NULL, part };
-    if (own->ops->open(own, index - part->first_stream, memory, &s->source, err) != TRK_OK) {
-        free(s);
-        return TRK_ERROR;
-    }
-    *out = &s->stream;
-    return TRK_OK;
+    TRK_TRY(own->ops->open(own, index - part->first_stream, memory, out, err));
+    return trk_stream_wrap(out, translate, part, err);
 }
 
 static void union_release(trk_input *input)
@@ -102,15 +77,6 @@ static void forward_pass(trk_input *input)
     pass.last_events_only = false;
     for (size_t i = 0; i < u->count; i++)
         trk_input_set_pass(u->parts[i].pipeline->input, pass);
-}
-
-/* The last event limits the resolution. The pass also brings all late placeholders to light, so
- * that their numbers in the union do not depend on which trace comes to need one first. */
-static trk_status survey(trk_join_part *part, trk_pipeline *pipeline, trk_error *err)
-{
-    part->pipeline = pipeline;
-    part->defs = pipeline->input->defs;
-    return trk_pipeline_measure(pipeline, TRK_ALL_EVENTS, err);
 }
 
 static trk_status set_streams(union_input *u, trk_error *err)
@@ -144,8 +110,13 @@ trk_status trk_join_open(trk_pipeline *pipelines, size_t count, trk_alignment al
         return trk_fail_memory(err);
     u->count = count;
 
-    for (size_t i = 0; i < count; i++)
-        TRK_TRY(survey(&u->parts[i], &pipelines[i], err));
+    /* The last event limits the resolution. The pass also brings all late placeholders to light, so
+     * that their numbers in the union do not depend on which trace comes to need one first. */
+    for (size_t i = 0; i < count; i++) {
+        TRK_TRY(trk_pipeline_measure(&pipelines[i], TRK_ALL_EVENTS, err));
+        u->parts[i] =
+            (trk_join_part){ .pipeline = &pipelines[i], .defs = pipelines[i].input->defs };
+    }
     u->input.forward_pass = forward_pass;
     trk_join_set_clock(u->parts, count, alignment, &u->input.defs->clock);
     TRK_TRY(trk_join_set_defs(u->parts, count, u->input.defs, err));

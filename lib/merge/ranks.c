@@ -6,7 +6,7 @@ typedef struct {
     uint64_t id;
     const trk_def *def;
     uint32_t *index; /* its entry in the remap */
-} seat;
+} numbered_location;
 
 typedef struct {
     trk_map taken;
@@ -14,32 +14,33 @@ typedef struct {
     uint64_t next_free; /* no id below it is free */
 } id_pool;
 
-static bool shift_fits(const id_pool *pool, const seat *seats, size_t count, uint64_t shift)
+static bool shift_fits(const id_pool *pool, const numbered_location *list, size_t count,
+                       uint64_t shift)
 {
     for (size_t i = 0; i < count; i++)
-        if (seats[i].id + shift < seats[i].id || seats[i].id + shift == UINT64_MAX ||
-            trk_map_find(&pool->taken, seats[i].id + shift))
+        if (list[i].id + shift < list[i].id || list[i].id + shift == UINT64_MAX ||
+            trk_map_find(&pool->taken, list[i].id + shift))
             return false;
     return true;
 }
 
 /* A trace's ids move together, which keeps their order and the form thread << 32 | rank. */
-static bool choose_ids(id_pool *pool, seat *seats, size_t count)
+static bool choose_ids(id_pool *pool, numbered_location *list, size_t count)
 {
     uint64_t shift = 0, least_low = pool->next_low;
 
     for (size_t i = 0; i < count; i++)
-        least_low = TRK_MIN(least_low, (uint32_t)seats[i].id);
-    if (!shift_fits(pool, seats, count, shift))
+        least_low = TRK_MIN(least_low, (uint32_t)list[i].id);
+    if (!shift_fits(pool, list, count, shift))
         shift = pool->next_low - least_low;
 
-    bool fits = shift_fits(pool, seats, count, shift);
+    bool fits = shift_fits(pool, list, count, shift);
     for (size_t i = 0; i < count; i++) {
         while (!fits && trk_map_find(&pool->taken, pool->next_free))
             pool->next_free++;
-        seats[i].id = fits ? seats[i].id + shift : pool->next_free;
-        pool->next_low = TRK_MAX(pool->next_low, (uint64_t)(uint32_t)seats[i].id + 1);
-        if (!trk_map_put(&pool->taken, seats[i].id, true))
+        list[i].id = fits ? list[i].id + shift : pool->next_free;
+        pool->next_low = TRK_MAX(pool->next_low, (uint64_t)(uint32_t)list[i].id + 1);
+        if (!trk_map_put(&pool->taken, list[i].id, true))
             return false;
     }
     return true;
@@ -52,25 +53,25 @@ void trk_join_add_locations(trk_join_part *parts, size_t count, trk_defs *united
     for (size_t i = 0; i < count; i++)
         total += trk_join_count(&parts[i], TRK_LOCATIONS);
 
-    seat *seats = trk_zeroed(total, sizeof *seats), *own = seats;
+    numbered_location *list = trk_zeroed(total, sizeof *list), *own = list;
     id_pool pool = { 0 };
-    united->failed |= !seats;
+    united->failed |= !list;
     for (trk_join_part *part = parts; part < parts + count && !united->failed; part++) {
         uint32_t locations = trk_join_count(part, TRK_LOCATIONS);
         for (uint32_t i = 0; i < locations; i++) {
             const trk_def *def = trk_join_def(part, TRK_LOCATIONS, i);
-            own[i] = (seat){ def->id, def, &part->remap.index_of[TRK_LOCATIONS][i] };
+            own[i] = (numbered_location){ def->id, def, &part->remap.index_of[TRK_LOCATIONS][i] };
         }
         united->failed |= !choose_ids(&pool, own, locations);
         own += locations;
     }
-    if (seats)
-        qsort(seats, total, sizeof *seats, trk_compare_u64);
+    if (list)
+        qsort(list, total, sizeof *list, trk_compare_u64);
     for (size_t i = 0; i < total && !united->failed; i++)
-        *seats[i].index = trk_defs_add(united, TRK_DEF_LOCATION, seats[i].id, seats[i].def->words,
-                                       seats[i].def->count);
+        *list[i].index = trk_defs_add(united, TRK_DEF_LOCATION, list[i].id, list[i].def->words,
+                                      list[i].def->count);
     trk_map_free(&pool.taken);
-    free(seats);
+    free(list);
 }
 
 static uint32_t add_world(trk_join_part *parts, size_t count, trk_defs *united, unsigned paradigm)

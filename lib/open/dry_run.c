@@ -23,7 +23,7 @@ trk_status trk_dry_run_write(const trk_dry_run *run, const trk_target *target, u
     counter.tally = &written;
     TRK_TRY(target->format->write(run->pipeline, &counter, err));
     *bytes = written;
-    return trk_allreduce_sum(run->pipeline->ctx, bytes, err);
+    return trk_allreduce_number(run->pipeline->ctx, TRK_SUM, bytes, err);
 }
 
 void trk_dry_run_end(const trk_dry_run *run)

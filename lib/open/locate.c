@@ -2,19 +2,20 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-#include "lib/open/event_files.h"
+#include "lib/open/format.h"
 
 enum { MOST_LISTED = 8 };
 
 typedef struct {
     const trk_format *format; /* the only one to look for, or NULL */
+    bool for_event_files;     /* and not for main files */
     trk_names found;
 } search;
 
-/* The format whose main file has such a name, also with a compressor's suffix, or NULL. */
-static const trk_format *claimant(const search *s, const char *name)
+/* The format that has such a file, or NULL. A main file may have a compressor's suffix too. */
+static const trk_format *format_of_file(const search *s, const char *name)
 {
-    const trk_codec *codec = trk_codec_by_name(name);
+    const trk_codec *codec = s->for_event_files ? NULL : trk_codec_by_name(name);
     char plain[256];
     size_t len = strlen(name) - (codec ? strlen(codec->suffix) : 0);
 
@@ -22,10 +23,12 @@ static const trk_format *claimant(const search *s, const char *name)
         return NULL;
     memcpy(plain, name, len);
     plain[len] = '\0';
-    for (const trk_format *const *format = trk_formats; *format; format++)
-        if ((*format)->main_file && (!s->format || s->format == *format) &&
-            fnmatch((*format)->main_file, plain, FNM_PERIOD) == 0)
+    for (const trk_format *const *format = trk_formats; *format; format++) {
+        const char *pattern = s->for_event_files ? (*format)->event_files : (*format)->main_file;
+        if (pattern && (!s->format || s->format == *format) &&
+            fnmatch(pattern, plain, FNM_PERIOD) == 0)
             return *format;
+    }
     return NULL;
 }
 
@@ -57,12 +60,14 @@ static trk_status search_entries(search *s, const char *folder, const trk_names 
 
     /* A folder that is a trace may also hold what tools have made of it. */
     for (size_t i = 0; i < names->count; i++) {
-        const trk_format *claim = claimant(s, names->items[i]);
-        if (claim && claim->layout.key)
+        const trk_format *claim = format_of_file(s, names->items[i]);
+        if (claim && s->for_event_files)
+            s->format = claim;
+        if (claim && (claim->layout.key || s->for_event_files))
             return trk_names_add(&s->found, trk_join_path(folder, names->items[i]), err);
     }
     for (size_t i = 0; i < names->count; i++) {
-        const trk_format *claim = claimant(s, names->items[i]);
+        const trk_format *claim = format_of_file(s, names->items[i]);
         if (claim) {
             format = claim;
             main_file = names->items[i];
@@ -95,41 +100,6 @@ static trk_status search_folder(search *s, const char *folder, trk_error *err)
     return st;
 }
 
-/* The format that has such event files, or NULL. */
-static const trk_format *heir_of(const search *s, const char *name)
-{
-    for (const trk_format *const *format = trk_formats; *format; format++)
-        if ((*format)->event_files && (!s->format || s->format == *format) &&
-            fnmatch((*format)->event_files, name, 0) == 0)
-            return *format;
-    return NULL;
-}
-
-static trk_status search_remains(search *s, const char *folder, trk_error *err)
-{
-    trk_names names = { 0 };
-    trk_status st = trk_list_folder(folder, &names, err);
-    const trk_format *format = NULL;
-
-    for (size_t i = 0; i < names.count && !format && st == TRK_OK; i++) {
-        if ((format = heir_of(s, names.items[i]))) {
-            s->format = format;
-            st = trk_names_add(&s->found, trk_join_path(folder, names.items[i]), err);
-        }
-    }
-    for (size_t i = 0; i < names.count && !format && st == TRK_OK; i++) {
-        char *path = trk_join_path(folder, names.items[i]);
-        if (!path)
-            st = trk_fail_memory(err);
-        else if (!strstr(names.items[i], TRK_PARTIAL_MARK) &&
-                 !strstr(names.items[i], TRK_REPLACED_MARK) && is_real_folder(path))
-            st = search_remains(s, path, err);
-        free(path);
-    }
-    trk_names_free(&names);
-    return st;
-}
-
 /* The path of the main file that goes with an event file, for free(). */
 static char *main_file_for(const trk_format *format, const char *event_file)
 {
@@ -140,22 +110,22 @@ static char *main_file_for(const trk_format *format, const char *event_file)
     return trk_strf("%.*s%s", (int)len, event_file, format->suffixes[0]);
 }
 
-bool trk_locate_event_files(const char *name, const trk_format *format, trk_event_files *remains)
+bool trk_locate_event_files(const char *name, const trk_format *format, trk_event_files *out)
 {
-    search s = { .format = format };
+    search s = { .format = format, .for_event_files = true };
     const char *suffix = trk_is_folder(name) ? NULL : strrchr(trk_base_name(name), '.');
     char *folder = strndup(name, suffix ? (size_t)(suffix - name) : strlen(name));
     /* "." and ".." do not say what the folder is called. */
     char *named = folder && *trk_base_name(folder) == '.' ? realpath(folder, NULL) : NULL;
     trk_error ignored;
     bool found = folder && trk_is_folder(folder) &&
-                 search_remains(&s, named ? named : folder, &ignored) == TRK_OK &&
+                 search_folder(&s, named ? named : folder, &ignored) == TRK_OK &&
                  s.found.count == 1;
     char *main_file = found ? main_file_for(s.format, s.found.items[0]) : NULL;
 
     found = main_file && (!suffix || strcmp(main_file, name) == 0);
     if (found)
-        *remains = (trk_event_files){ s.format, main_file, s.found.items[--s.found.count] };
+        *out = (trk_event_files){ s.format, main_file, s.found.items[--s.found.count] };
     else
         free(main_file);
     trk_names_free(&s.found);

@@ -1,7 +1,7 @@
 /* From a name to a reader: finding the format by content, and the trace in a bundle. */
 #include <unistd.h>
 
-#include "lib/open/event_files.h"
+#include "lib/open/format.h"
 
 #define PROBE_SIZE (4 * TRK_KIB)
 #define MAIN_FILE_PIECE (128 * TRK_KIB)

@@ -218,7 +218,7 @@ trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_erro
     TRK_TRY(trk_check_loss(pipeline->ctx, err));
     /* This allreduce also shows that all ranks have finished their files. */
     pipeline->written = trk_bytes_written() - before;
-    TRK_TRY(trk_allreduce_sum(pipeline->ctx, &pipeline->written, err));
+    TRK_TRY(trk_allreduce_number(pipeline->ctx, TRK_SUM, &pipeline->written, err));
     if (target->format->discards || !trk_is_root_rank(pipeline->ctx))
         return TRK_OK;
     TRK_TRY(trk_output_commit(&target->output, err));

@@ -24,18 +24,13 @@ bool trk_takes_stream(const trk_input *input, uint32_t index)
                : cluster->rank == 0;
 }
 
-static void combine_least(void *least, trk_reduce_buffer *buffer)
-{
-    trk_combine_number(buffer, TRK_MINIMUM, least);
-}
-
 trk_status trk_least_of_streams(const trk_input *input, trk_stream_look *look, void *self,
                                 uint64_t *least, trk_error *err)
 {
     for (uint32_t index = 0; index < input->stream_count; index++)
         if (trk_takes_stream(input, index) && look(self, index, least, err) == TRK_ERROR)
             return trk_allreduce_status(input->ctx, TRK_ERROR, index, NULL, NULL, err);
-    return trk_allreduce(input->ctx, combine_least, least, err);
+    return trk_allreduce_number(input->ctx, TRK_MINIMUM, least, err);
 }
 
 /* A group of streams, or the share of a rank. */

@@ -22,6 +22,39 @@ void trk_stream_close(trk_stream *stream)
         stream->close(stream);
 }
 
+typedef struct {
+    trk_stream stream;
+    trk_stream *source;
+    trk_amend_fn *amend;
+    const void *self;
+} wrapper;
+
+static trk_status wrapper_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
+{
+    const wrapper *w = (wrapper *)stream;
+
+    return w->amend(w->self, batch, trk_stream_next(w->source, batch, err), err);
+}
+
+static void wrapper_close(trk_stream *stream)
+{
+    trk_stream_close(((wrapper *)stream)->source);
+    free(stream);
+}
+
+trk_status trk_stream_wrap(trk_stream **stream, trk_amend_fn *amend, const void *self,
+                           trk_error *err)
+{
+    wrapper *w = malloc(sizeof *w);
+
+    if (w)
+        *w = (wrapper){ { wrapper_fill, wrapper_close, false }, *stream, amend, self };
+    else
+        trk_stream_close(*stream);
+    *stream = (trk_stream *)w;
+    return w ? TRK_OK : trk_fail_memory(err);
+}
+
 void *trk_input_new(size_t size, const trk_input_ops *ops, trk_context *ctx)
 {
     trk_input *input = calloc(1, size);

@@ -28,6 +28,12 @@ trk_status trk_stream_next(trk_stream *stream, trk_batch *batch, trk_error *err)
 /* stream may be NULL. */
 void trk_stream_close(trk_stream *stream);
 
+/* Puts a stream in the place of *stream that passes each fill through `amend`, which gets the
+ * result of the fill and returns the final one. After an error *stream is closed. */
+typedef trk_status trk_amend_fn(const void *self, trk_batch *batch, trk_status st, trk_error *err);
+trk_status trk_stream_wrap(trk_stream **stream, trk_amend_fn *amend, const void *self,
+                           trk_error *err);
+
 /* The size for a stream's read buffer, out of the memory that it was given. */
 static inline size_t trk_buffer_size(size_t memory)
 {

@@ -9,7 +9,7 @@ load filter
         PATH=$BUILD/tests:$PATH "$ROOT/tests/tools/filter_trial.sh" "$seed"
         [ ! -d by-pipe ] || judged=$((judged + 1))
     done
-    echo "events were left in $judged trials"
+    echo "events were left in $judged rounds"
     [ "$judged" -ge $((count / 2)) ]
 }
 

@@ -69,7 +69,7 @@ brief() {
     done
 }
 
-@test "made-up calls repeat the last strictly synchronous metric" {
+@test "synthetic calls repeat the last strictly synchronous metric" {
     events "$SMALL/threads.txt" --time 1:2 --keep region,metric | diff - <(
         cat <<'END'
 1.0 0 metric metric=#0 cycles=10

@@ -545,6 +545,73 @@ static void damage_anywhere_fails_any_plan_and_leaves_no_output(void)
     }
 }
 
+typedef struct {
+    uint64_t events, first, last;
+    unsigned locations; /* a bit for each */
+    TRK_VEC(uint64_t) times;
+    uint64_t *by_location;
+} totals;
+
+static trk_status add_totals(trk_lane *lane, trk_batch *batch)
+{
+    totals *own = lane->results;
+
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        own->events++;
+        own->first = TRK_MIN(own->first, ev->time);
+        own->last = TRK_MAX(own->last, ev->time);
+        own->locations |= 1u << trk_location(ev);
+        own->by_location[trk_location(ev)]++;
+        CHECK(trk_vec_push(&own->times, ev->time));
+    }
+    return TRK_OK;
+}
+
+static void declared_results_and_the_extent_are_the_same_for_any_lanes(void)
+{
+    static const trk_reduction reductions[] = {
+        TRK_REDUCE(TRK_SUM, totals, events),
+        TRK_REDUCE(TRK_MINIMUM, totals, first),
+        TRK_REDUCE(TRK_MAXIMUM, totals, last),
+        TRK_REDUCE(TRK_UNION, totals, locations),
+        TRK_CONCATENATE(totals, times),
+        TRK_REDUCE_BY(TRK_LOCATIONS, TRK_SUM, totals, by_location),
+        { 0 },
+    };
+
+    for (int round = 0; round < 60; round++) {
+        trk_stage_ops ops = { .order = random_order(),
+                              .results = { 0, sizeof(totals), reductions },
+                              .batch = add_totals };
+        totals all = { 0 };
+        unsigned locations = 0;
+        start(random_model(1 + check_below(24), 100, false), random_offer());
+        CHECK_OK(trk_pipeline_survey(&pipeline, &ops, &all, &err), &err);
+
+        CHECK(all.events == expected.count && all.times.count == expected.count);
+        trk_vec_sort(&all.times, trk_compare_u64);
+        for (size_t i = 0; i < expected.count; i++) {
+            CHECK_EQ(all.times.items[i], expected.items[i].time);
+            locations |= 1u << expected.items[i].location;
+            all.by_location[expected.items[i].location]--;
+        }
+        CHECK_EQ(all.locations, locations);
+        for (uint32_t location = 0; location < trace.locations; location++)
+            CHECK_EQ(all.by_location[location], 0);
+        CHECK_EQ(all.first, expected.count ? expected.items[0].time : UINT64_MAX);
+        CHECK_EQ(all.last, expected.count ? expected.items[expected.count - 1].time : 0);
+
+        for (trk_extent_part part = 0; part < TRK_EXTENT_PARTS; part++)
+            CHECK_OK(trk_pipeline_measure(&pipeline, part, &err), &err);
+        trk_extent extent = pipeline.input->extent;
+        CHECK(extent.first == all.first && extent.events == all.events);
+        CHECK(extent.last == all.last && extent.latest == all.last);
+        trk_vec_free(&all.times);
+        free(all.by_location);
+        stop();
+    }
+}
+
 static void a_pipe_is_read_to_its_end_when_a_stage_has_had_enough(void)
 {
     start(random_model(9, 300, false), (offer){ .streams = 1, .once = true, .longest_fill = 5 });
@@ -566,6 +633,7 @@ CHECK_MAIN(CASE(any_plan_merges_by_time_and_location),
            CASE(lanes_have_the_order_asked_for_in_every_pass),
            CASE(any_chain_of_stages_gives_the_same_events),
            CASE(surveys_count_no_event_and_no_loss_twice), CASE(strict_turns_loss_into_failure),
+           CASE(declared_results_and_the_extent_are_the_same_for_any_lanes),
            CASE(a_small_budget_keeps_few_streams_open),
            CASE(a_pipe_streams_without_a_temporary_file),
            CASE(the_streams_of_dropped_locations_stay_closed),

@@ -94,7 +94,7 @@ static inline uint32_t serial_of(const trk_batch *batch, const trk_event *ev)
 
 /* How a reader offers the trace. */
 typedef struct {
-    uint32_t streams; /* that the locations are dealt to at random; 0 for one of its own each */
+    uint32_t streams; /* that the locations are assigned to at random; 0 for one of its own each */
     bool once, unordered;
     uint32_t longest_fill; /* as when a pipe has no more; 0 for full batches */
 } offer;

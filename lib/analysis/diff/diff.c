@@ -263,12 +263,9 @@ static trk_status finish_lane(trk_lane *lane)
     return TRK_OK;
 }
 
-static void end_lane(trk_lane *lane)
+static void end_pair(void *slot)
 {
-    pair *pairs = lane->slots;
-
-    for (uint32_t slot = 0; slot < lane->count; slot++)
-        trk_location_reader_close(&pairs[slot].partner);
+    trk_location_reader_close(&((pair *)slot)->partner);
 }
 
 /* Looks for events on the locations that the pass has not come to. */
@@ -297,7 +294,7 @@ static trk_status compare(comparison *c, const trk_diff_options *options, trk_er
                                             .begin = begin_lane,
                                             .batch = compare_batch,
                                             .finish = finish_lane,
-                                            .end = end_lane };
+                                            .end_slot = end_pair };
 
     for (int s = 0; s < 2; s++) {
         TRK_TRY(trk_pipeline_settle_start(&c->pipelines[s], err));
