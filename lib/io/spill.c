@@ -4,7 +4,7 @@
 #include "lib/base/vec.h"
 
 /* A page can be in one of WAYS frames, and replaces the page there that was used longest ago. */
-enum { PAGE_ITEMS = 64, WAYS = 4, FIRST_CAPACITY = 8 };
+enum { PAGE_ITEMS = 64, WAYS = 4, FIRST_CAPACITY = 8, NEIGHBOURS = 16 };
 
 /* An array may have this size whatever the budget. It holds WAYS pages of the largest items. */
 #define ALWAYS_GRANTED (256 * TRK_KIB)
@@ -141,15 +141,18 @@ void trk_pool_free(trk_pool *pool)
     pool->highest = pool->first_free = 0;
 }
 
-/* The highest bits of a hash give its slot, so that a growing map is read and written in order. */
+/* The highest bits of a hash give its slot, so that a growing map is read and written in order.
+ * Keys that count up, as requests and tags do, lie side by side for a while, and so share pages. */
 static uint32_t hash_of(trk_spill_key key)
 {
-    return (uint32_t)(trk_hash_u64(trk_hash_u64(key.high) ^ key.low) * 0x9e3779b97f4a7c15 >> 32);
+    uint64_t hash = trk_hash_u64(trk_hash_u64(key.high) ^ key.low / NEIGHBOURS) * 0x9e3779b97f4a7c15;
+
+    return (uint32_t)(hash >> 32) / NEIGHBOURS * NEIGHBOURS + key.low % NEIGHBOURS;
 }
 
 static uint64_t home_of(const trk_spill_map *map, uint32_t hash)
 {
-    return (uint64_t)hash << map->bits >> 32;
+    return ((uint64_t)hash << map->bits >> 32) ^ hash % NEIGHBOURS;
 }
 
 static uint64_t next_position(const trk_spill_map *map, uint64_t position)
@@ -178,7 +181,7 @@ static void double_slots(trk_spill_map *map)
     /* The new slots get the room of the old ones in advance, or they would spill for good. */
     spill->room += lent;
     map->slots = TRK_SPILL_ARRAY(spill, trk_spill_slot);
-    map->bits = TRK_MAX(old.bits + 1, 3);
+    map->bits = TRK_MAX(old.bits + 1, 4);
     trk_spill_at(&map->slots, ((uint64_t)1 << map->bits) - 1);
     for (uint64_t i = 0; old.count && i < (uint64_t)1 << old.bits; i++) {
         trk_spill_slot slot = *(trk_spill_slot *)trk_spill_at(&old.slots, i);
