@@ -112,7 +112,7 @@ static bool start_transfer(trk_elg_encoder *e, trk_elg_thread_state *t, const tr
         trk_elg_emit(e, ELG_MPI_GET_1TS, a.peer, t->lid, a.wid, id, bytes);
     } else {
         trk_elg_emit(e, ELG_MPI_PUT_1TS, t->lid, a.peer, a.wid, id, bytes);
-        if (e->w->has_epochs)
+        if (e->w->found.has_epochs)
             await_end(e, a.pid, false, (pending_end){ location, id, a.wid, t->window_calls });
     }
     return true;
@@ -130,7 +130,7 @@ static bool end_transfer(trk_elg_encoder *e, const trk_elg_thread_state *t, cons
         return false;
     /* The target has had the end already. */
     if (!state)
-        return e->w->has_epochs;
+        return e->w->found.has_epochs;
 
     uint32_t peer = trk_elg_peer_field(e->w, a.group, (uint32_t)*state >> TARGET_SHIFT);
     bool in_same_call = *state >> LEAVES_SHIFT == (uint32_t)t->leaves;
@@ -141,7 +141,7 @@ static bool end_transfer(trk_elg_encoder *e, const trk_elg_thread_state *t, cons
     }
     if (*state & IS_GET) {
         trk_elg_emit(e, ELG_MPI_GET_1TE, t->lid, peer, a.wid, id);
-    } else if (!e->w->has_epochs ||
+    } else if (!e->w->found.has_epochs ||
                (trk_kind(ev) == TRK_EV_RMA_OP_COMPLETE_REMOTE && !in_same_call)) {
         trk_elg_emit(e, ELG_MPI_PUT_1TE, peer, t->lid, a.wid, id);
     } else {

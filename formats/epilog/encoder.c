@@ -14,7 +14,7 @@ static const struct {
     [ELG_LOST_UNBALANCED] = { "", " without their other half" },
     [ELG_LOST_NO_SEND] = { "", " without an earlier send" },
     [ELG_LOST_NO_RECEIVE] = { "", " that come after their receive" },
-    [ELG_LOST_OTHER_THREAD] = { "", " of a second thread on one channel" },
+    [ELG_LOST_CANCELLED] = { "", " that were cancelled" },
     [ELG_LOST_ATTRIBUTES] = { "attribute lists of ", "" },
     [ELG_LOST_REQUEST] = { "request ids of ", "" },
     [ELG_LOST_SIZE] = { "sizes above 4 GiB in ", "" },
@@ -22,24 +22,6 @@ static const struct {
     [ELG_LOST_TEAM] = { "teams of ", ", since not all threads of their process take part" },
     [ELG_LOST_OPERATION] = { "operations of ", ", which became puts" },
 };
-
-void trk_elg_lose(trk_elg_encoder *e, trk_elg_loss what, trk_event_kind kind)
-{
-    uint64_t *count = trk_map_slot_for(&e->losses, (uint64_t)what << 8 | kind);
-
-    if (count)
-        ++*count;
-    e->failed |= !count;
-}
-
-void trk_elg_drain(trk_elg_encoder *e, trk_elg_event_file *file)
-{
-    file->written += file->buf.len;
-    e->failed |= file->buf.failed;
-    if (file->sink.file.name && e->status == TRK_OK)
-        e->status = trk_sink_drain(&file->sink, &file->buf, &e->error);
-    file->buf.len = 0;
-}
 
 static void continue_instant(trk_elg_encoder *e, trk_elg_event_file *file, const trk_event *ev)
 {
@@ -70,28 +52,6 @@ static inline void set_time(trk_elg_encoder *e, const trk_elg_thread_state *t, c
     file->time_bits = trk_double_to_bits((double)ticks / (double)clock->resolution);
 }
 
-/* Returns where the record's fields go, or NULL. */
-static inline char *begin_record(trk_elg_encoder *e, unsigned type, uint32_t lid)
-{
-    trk_elg_event_file *file = e->file;
-    char *at = trk_buf_room(&file->buf, ELG_EVENT_ROOM);
-
-    if (!at)
-        return NULL;
-    e->records++;
-    file->counts[type - ELG_FIRST_COUNTED]++;
-    file->buf.len += 2u + e->sizes[type];
-    return trk_elg_put_event_head(at, type, e->sizes[type], lid, file->time_bits);
-}
-
-void trk_elg_put(trk_elg_encoder *e, unsigned type, uint32_t lid, const uint64_t *fields)
-{
-    char *at = begin_record(e, type, lid), *values;
-
-    if (at)
-        trk_elg_put_fields(at, trk_elg_layouts[type].fields, fields, NULL, 0, &values);
-}
-
 static void put_call_fields(trk_elg_encoder *e, trk_elg_thread_state *t, unsigned type, char *at,
                             const uint64_t *fields)
 {
@@ -110,7 +70,7 @@ static void put_call_fields(trk_elg_encoder *e, trk_elg_thread_state *t, unsigne
 static inline void put_call(trk_elg_encoder *e, trk_elg_thread_state *t, unsigned type,
                             const uint64_t *fields)
 {
-    char *at = begin_record(e, type, t->lid);
+    char *at = trk_elg_begin_record(e, type, t->lid);
 
     if (!at)
         return;
@@ -243,32 +203,6 @@ static inline void add_leave(trk_elg_encoder *e, trk_elg_thread_state *t, const 
     if (trk_is_wide(ev))
         lose_attributes(e, batch, ev);
     put_call(e, t, type, t->exit_fields);
-}
-
-bool trk_elg_set_exit(trk_elg_thread_state *t, unsigned type, const uint64_t *fields, size_t count)
-{
-    trk_frame *top = trk_stack_top(&t->stack);
-
-    if (!top || top->user[0] != ELG_EXIT || trk_is_late(top->region) || t->has_exit_fields)
-        return false;
-    top->user[0] = type;
-    t->has_exit_fields = true;
-    memcpy(t->exit_fields, fields, count * sizeof *fields);
-    return true;
-}
-
-uint32_t trk_elg_size(trk_elg_encoder *e, trk_event_kind kind, uint64_t bytes)
-{
-    if (bytes > UINT32_MAX && bytes != UINT64_MAX)
-        trk_elg_lose(e, ELG_LOST_SIZE, kind);
-    return bytes == UINT64_MAX ? 0 : (uint32_t)TRK_MIN(bytes, UINT32_MAX);
-}
-
-uint32_t trk_elg_peer_field(const trk_elg_writer *w, uint32_t group, uint32_t pid)
-{
-    if (pid == TRK_NONE)
-        return TRK_NONE;
-    return w->merged ? w->lids[w->masters.items[pid]] : trk_elg_rank(w, group, pid);
 }
 
 /* What stands for a communicator of the model on this thread: the world if it has no group. */
@@ -406,7 +340,7 @@ static bool add_other(trk_elg_encoder *e, trk_elg_thread_state *t, const trk_bat
         return true;
     case TRK_EV_THREAD_TEAM_BEGIN: /* the parallel region stands for these */
     case TRK_EV_THREAD_TEAM_END:
-        return e->w->has_forks;
+        return e->w->found.has_forks;
     default:
         return false;
     }

@@ -10,7 +10,7 @@ typedef enum {
     ELG_LOST_UNBALANCED,
     ELG_LOST_NO_SEND,
     ELG_LOST_NO_RECEIVE,
-    ELG_LOST_OTHER_THREAD,
+    ELG_LOST_CANCELLED,
     ELG_LOST_ATTRIBUTES,
     ELG_LOST_REQUEST,
     ELG_LOST_SIZE,
@@ -100,7 +100,19 @@ trk_status trk_elg_encoder_finish(trk_elg_encoder *e, trk_error *err);
 
 void trk_elg_lose(trk_elg_encoder *e, trk_elg_loss what, trk_event_kind kind);
 
-/* For encode_rma.c. */
+/* Returns where the record's fields go, or NULL. */
+static inline char *trk_elg_begin_record(trk_elg_encoder *e, unsigned type, uint32_t lid)
+{
+    trk_elg_event_file *file = e->file;
+    char *at = trk_buf_room(&file->buf, ELG_EVENT_ROOM);
+
+    if (!at)
+        return NULL;
+    e->records++;
+    file->counts[type - ELG_FIRST_COUNTED]++;
+    file->buf.len += 2u + e->sizes[type];
+    return trk_elg_put_event_head(at, type, e->sizes[type], lid, file->time_bits);
+}
 
 /* Writes a record without metrics at the time of the latest event. */
 void trk_elg_put(trk_elg_encoder *e, unsigned type, uint32_t lid, const uint64_t *fields);
@@ -129,7 +141,7 @@ bool trk_elg_end_in_directory(trk_elg_encoder *e, trk_elg_thread_state *t, const
 void trk_elg_end_epoch(trk_elg_encoder *e, const trk_elg_thread_state *t, uint64_t wid,
                        bool exposure);
 
-/* Counts the ends of transfers that have found no place. */
+/* Counts the ends of transfers that no epoch has closed. */
 void trk_elg_finish_transfers(trk_elg_encoder *e);
 void trk_elg_free_transfers(trk_elg_encoder *e);
 

@@ -153,8 +153,8 @@ static bool keeps_comm(const trk_elg_writer *w, uint32_t comm)
 
     /* In a merged file it becomes as many communicators as there are ranks. */
     if (w->merged && trk_is_self(group))
-        return w->used_comms[comm];
-    return w->used_comms[comm] ? is_rank_group(group) : is_mpi_group(group);
+        return w->found.comms[comm];
+    return w->found.comms[comm] ? is_rank_group(group) : is_mpi_group(group);
 }
 
 /* Groups keep their order. Both sides of an inter-communicator become one group. */
@@ -166,7 +166,7 @@ static bool number_groups(trk_elg_writer *w)
         if (comms->items[i].kind == TRK_DEF_COMM && keeps_comm(w, i))
             w->gids[comms->items[i].words[TRK_COMM_GROUP]] = 0;
     for (uint32_t i = 0; i < groups->count; i++) {
-        bool synchronises = w->used_groups[i] && is_mpi_group(&groups->items[i]);
+        bool synchronises = w->found.groups[i] && is_mpi_group(&groups->items[i]);
         if (w->gids[i] == TRK_NONE && !synchronises)
             continue;
         w->gids[i] = (uint32_t)w->groups.count;
@@ -251,4 +251,27 @@ trk_status trk_elg_number_comms(trk_elg_writer *w, trk_error *err)
         return trk_fail_memory(err);
     number_windows(w);
     return TRK_OK;
+}
+
+uint32_t trk_elg_peer(const trk_elg_writer *w, uint64_t comm, uint32_t location, uint64_t rank)
+{
+    const trk_ranks *ranks = w->defs->ranks;
+    uint32_t peer = trk_rank_location(ranks, comm, location, rank);
+
+    if (peer != TRK_NONE)
+        return w->pids[peer];
+    if (trk_comm_peers(ranks, comm, location) == TRK_NONE && rank < w->masters.count)
+        return (uint32_t)rank;
+    return TRK_NONE;
+}
+
+uint32_t trk_elg_rank(const trk_elg_writer *w, uint32_t group, uint32_t pid)
+{
+    if (w->groups.items[group].world)
+        return pid;
+    if (w->groups.items[group].self)
+        return 0;
+
+    const uint64_t *rank = trk_map_find(&w->ranks, (uint64_t)group << 32 | pid);
+    return rank ? (uint32_t)*rank : TRK_NONE;
 }

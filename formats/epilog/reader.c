@@ -147,7 +147,8 @@ trk_status trk_elg_read(trk_context *ctx, const char *path, trk_source *source, 
     trk_gaps *gaps;
     trk_status st = ctx->salvage ? trk_pipeline_bridge_gaps(&chain, &gaps, err) : TRK_OK;
     if (st == TRK_OK)
-        st = trk_elg_add_lengths(&chain, r, err);
+        st = r->input.stream_count > 1 ? trk_elg_add_lengths_by_rank(&chain, r, err)
+                                       : trk_elg_add_lengths(&chain, err);
     *out = chain.input;
     return st;
 }

@@ -106,7 +106,20 @@ uint64_t trk_elg_part_size(const trk_input *input, uint32_t index);
 trk_status trk_elg_open_events(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                trk_error *err);
 
-/* Appends what gives each receive the length of its send. */
-trk_status trk_elg_add_lengths(trk_pipeline *pipeline, trk_elg_reader *r, trk_error *err);
+/* A receive record has no length, so these append a stage that gives it that of its send. The first
+ * is for a trace of one stream, and the second for a directory. */
+trk_status trk_elg_add_lengths(trk_pipeline *pipeline, trk_error *err);
+trk_status trk_elg_add_lengths_by_rank(trk_pipeline *pipeline, trk_elg_reader *r, trk_error *err);
+
+/* The start of both stages. */
+typedef struct {
+    trk_stage stage;
+    struct trk_elg_unmatched {
+        uint64_t receives;
+    } unmatched;
+} trk_elg_lengths;
+
+extern const trk_reduction trk_elg_unmatched_sum[];
+trk_status trk_elg_note_unmatched(trk_stage *stage, trk_error *err);
 
 #endif

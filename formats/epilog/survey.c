@@ -1,70 +1,87 @@
 /* The pass before writing: enters without a leave, what the regions turn out to be, the
- * communicators in use, and the messages of each channel. */
-#include <strings.h>
-
+ * communicators in use, and for a merged file the other end of each message. */
 #include "formats/epilog/writer.h"
 #include "lib/model/collective_ops.h"
 
 typedef struct {
     trk_stack stack; /* a frame's user[0] is the number of its enter, and user[1] its exit */
-    uint64_t enters;
+    uint64_t enters, messages;
     uint32_t teams;
 } thread;
 
-typedef struct {
-    bool *plain;    /* by region, and one more for all others */
-    trk_map shapes; /* by region */
-    trk_map comms, groups;
-    bool has_forks, has_epochs, failed;
-    trk_tally channels;
-    trk_u32_vec receivers;
-} survey_lane;
-
-static void mark(survey_lane *l, trk_map *set, uint64_t key)
+/* Marks a definition, unless the reference is a late one or none. */
+static void mark(const trk_lane *lane, trk_table table, bool *flags, uint64_t ref)
 {
-    l->failed |= !trk_map_put(set, key, 0);
+    if (ref < trk_defs_count(lane->defs, table))
+        trk_set_flag(&flags[ref]);
 }
 
-/* Where threads share a channel, the choice must not depend on the lanes. */
-static bool add_receiver(trk_u32_vec *receivers, uint32_t channel, uint32_t location)
+/* The user word of an end is its serial number, and in these bits its partner's pid + 1. */
+enum { PID_BITS = 24 };
+
+/* Channels go by pid, since the output has peers even where the definitions have none. */
+static void add_settled(const trk_elg_writer *w, trk_partner_lane *own)
 {
-    if (channel == TRK_NONE || (channel == receivers->count && !trk_vec_push(receivers, TRK_NONE)))
-        return false;
-    receivers->items[channel] = TRK_MIN(receivers->items[channel], location);
-    return true;
+    for (const trk_operation *end; (end = trk_requests_next(&own->requests));) {
+        bool send = end->side == TRK_SEND;
+        uint64_t user = end->user[send ? TRK_POSTING : TRK_COMPLETION];
+        uint32_t peer = (uint32_t)(user % (1u << PID_BITS)) - 1, pid = w->pids[end->location];
+        trk_group_run run = trk_elg_run(end, user >> PID_BITS);
+
+        run.key.sender = send ? pid : peer;
+        run.key.receiver = send ? peer : pid;
+        if (peer != TRK_NONE && trk_takes_place(end))
+            trk_partner_lane_add(own, run);
+        else if (peer != TRK_NONE)
+            trk_partner_lane_give(own, run.location, run.serial, ELG_CANCELLED_SEND);
+    }
 }
 
-static void count_message(const trk_elg_writer *w, survey_lane *l, const trk_batch *batch,
-                          const trk_event *ev)
+static void see_request(const trk_elg_writer *w, trk_partner_lane *own, thread *t,
+                        const trk_batch *batch, const trk_event *ev)
 {
-    bool send = trk_is_send(trk_kind(ev));
-    trk_channel channel;
+    uint64_t user = 0;
 
-    mark(l, &l->comms, trk_fields(batch, ev)[TRK_MSG_COMM]);
-    if (!w->merged || l->failed || !trk_elg_channel(w, batch, ev, &channel))
-        return;
-
-    uint32_t number = trk_tally_number(&l->channels, &channel);
-    if (add_receiver(&l->receivers, number, send ? TRK_NONE : trk_location(ev)))
-        l->channels.counts.items[number].of[send ? TRK_SEND : TRK_RECEIVE]++;
-    else
-        l->failed = true;
+    if (trk_has_envelope(trk_kind(ev)))
+        user = t->messages++ << PID_BITS | (trk_elg_partner(w, ev, trk_fields(batch, ev)) + 1);
+    trk_requests_take(&own->requests, batch, ev, user);
+    add_settled(w, own);
 }
 
-static void see_collective(const trk_elg_writer *w, survey_lane *l, const thread *t,
-                           uint32_t location, const uint64_t *fields)
+/* A send that nothing receives goes to the thread of the last receive. */
+static void resolve_channel(void *self, trk_partners *channel)
 {
+    const trk_elg_writer *w = self;
+    trk_group_run last = trk_partners_run(channel, channel->count - 1), other;
+    uint64_t receives = last.ordinal + last.count, sends = 0, next = 0;
+
+    for (uint64_t index = 0; last.partner == TRK_RECEIVE && index < channel->count; index++) {
+        trk_group_run run = trk_partners_run(channel, index);
+        for (uint64_t i = 0; run.partner == TRK_SEND && i < run.count; i++) {
+            if (!trk_partners_find(channel, &next, TRK_RECEIVE, sends++, &other))
+                other = last;
+            if (other.location != w->masters.items[run.key.receiver])
+                trk_partners_give(channel, &run, i, (other.location + 1) << ELG_VALUE_SHIFT);
+        }
+        for (uint64_t i = 0; run.partner == TRK_RECEIVE && sends < receives && i < run.count; i++)
+            trk_partners_give(channel, &run, i, (receives - sends) << ELG_VALUE_SHIFT);
+    }
+    if (last.partner == TRK_RECEIVE)
+        trk_partners_give(channel, &last, last.count - 1, ELG_LAST_RECEIVE);
+}
+
+static void see_collective(const trk_lane *lane, const thread *t, uint32_t location,
+                           const uint64_t *fields)
+{
+    trk_elg_findings *found = lane->results;
     trk_frame *top = trk_stack_top(&t->stack);
 
-    if (!top || top->user[1] || !trk_elg_holds_collective(w, location, top->region, fields))
+    if (!top || top->user[1] ||
+        !trk_elg_holds_collective(lane->self, location, top->region, fields))
         return;
     top->user[1] = ELG_MPI_COLLEXIT;
-    mark(l, &l->comms, fields[TRK_COLL_COMM]);
-
-    uint64_t *shape = trk_map_slot_for(&l->shapes, top->region);
-    if (shape)
-        *shape = TRK_MAX(*shape, trk_op_shape(fields[TRK_COLL_OP]));
-    l->failed |= !shape;
+    mark(lane, TRK_COMMS, found->comms, fields[TRK_COLL_COMM]);
+    trk_set_maximum(&found->shapes[top->region], trk_op_shape(fields[TRK_COLL_OP]));
 }
 
 static void see_window_collective(const trk_elg_writer *w, const thread *t, const uint64_t *fields)
@@ -76,51 +93,57 @@ static void see_window_collective(const trk_elg_writer *w, const thread *t, cons
         top->user[1] = ELG_MPI_WINCOLLEXIT;
 }
 
-static void see_other(const trk_elg_writer *w, survey_lane *l, const thread *t,
-                      const trk_batch *batch, const trk_event *ev)
+static void see_other(const trk_lane *lane, thread *t, const trk_batch *batch, const trk_event *ev)
 {
+    const trk_elg_writer *w = lane->self;
+    trk_elg_findings *found = lane->results;
     trk_event_kind kind = trk_kind(ev);
 
-    l->has_epochs |= kind == TRK_EV_RMA_COLLECTIVE_END || kind == TRK_EV_RMA_GROUP_SYNC ||
-                     kind == TRK_EV_RMA_RELEASE_LOCK;
+    found->has_epochs |= kind == TRK_EV_RMA_COLLECTIVE_END || kind == TRK_EV_RMA_GROUP_SYNC ||
+                         kind == TRK_EV_RMA_RELEASE_LOCK;
+    if (w->merged && trk_is_request(kind))
+        see_request(w, lane->state, t, batch, ev);
     if (trk_has_envelope(kind))
-        count_message(w, l, batch, ev);
+        mark(lane, TRK_COMMS, found->comms, trk_fields(batch, ev)[TRK_MSG_COMM]);
     else if (kind == TRK_EV_MPI_COLLECTIVE_END)
-        see_collective(w, l, t, trk_location(ev), trk_fields(batch, ev));
+        see_collective(lane, t, trk_location(ev), trk_fields(batch, ev));
     else if (kind == TRK_EV_RMA_COLLECTIVE_END)
         see_window_collective(w, t, trk_fields(batch, ev));
     else if (kind == TRK_EV_RMA_GROUP_SYNC)
-        mark(l, &l->groups, trk_fields(batch, ev)[TRK_RMA_SYNC_GROUP]);
+        mark(lane, TRK_GROUPS, found->groups, trk_fields(batch, ev)[TRK_RMA_SYNC_GROUP]);
     else if (kind == TRK_EV_THREAD_FORK || kind == TRK_EV_OMP_FORK)
-        l->has_forks |= trk_elg_is_openmp(batch, ev);
+        found->has_forks |= trk_elg_is_openmp(batch, ev);
 }
 
 /* No other lane has this location. */
-static void add_unclosed(const trk_elg_writer *w, survey_lane *l, uint32_t location,
-                         const trk_frame *frames, size_t count)
+static void add_unclosed(const trk_lane *lane, uint32_t location, const trk_frame *frames,
+                         size_t count)
 {
+    const trk_elg_writer *w = lane->self;
+    trk_partner_lane *own = lane->state;
+
     for (size_t i = 0; i < count; i++)
-        l->failed |= !trk_vec_push(&w->unclosed[location], frames[i].user[0]);
+        trk_spill_expect(&own->spill, trk_vec_push(&w->unclosed[location], frames[i].user[0]));
 }
 
-static void see_exit(const trk_elg_writer *w, survey_lane *l, thread *t, uint32_t location,
-                     trk_step step)
+static void see_exit(const trk_lane *lane, thread *t, uint32_t location, trk_step step)
 {
+    const trk_elg_writer *w = lane->self;
     const trk_frame *frame = step.closed;
 
     if (!frame->user[1] || frame->user[1] == ELG_OMP_COLLEXIT)
-        l->plain[TRK_MIN(frame->region, trk_defs_count(w->defs, TRK_REGIONS))] = true;
-    w->team_exits[location] += frame->user[1] == ELG_OMP_COLLEXIT;
+        mark(lane, TRK_REGIONS, w->found.plain, frame->region);
+    w->found.team_exits[location] += frame->user[1] == ELG_OMP_COLLEXIT;
     for (; frame < step.closed + step.closed_count; frame++)
         t->teams -= frame->user[1] == ELG_OMP_COLLEXIT &&
                     w->regions[frame->region].type == ELG_REGION_PARALLEL;
-    add_unclosed(w, l, location, step.closed + 1, step.closed_count - 1);
+    add_unclosed(lane, location, step.closed + 1, step.closed_count - 1);
 }
 
 static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
     const trk_elg_writer *w = lane->self;
-    survey_lane *l = lane->state;
+    trk_partner_lane *own = lane->state;
     thread *threads = lane->slots;
     const uint32_t regions = trk_defs_count(w->defs, TRK_REGIONS);
 
@@ -138,161 +161,43 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
         } else if (kind == TRK_EV_LEAVE) {
             trk_step step = trk_stack_leave(&t->stack, region);
             if (TRK_LIKELY(step.closed_count == 1 && !step.closed->user[1]))
-                l->plain[TRK_MIN(step.closed->region, regions)] = true;
+                mark(lane, TRK_REGIONS, w->found.plain, step.closed->region);
             else if (step.closed_count)
-                see_exit(w, l, t, trk_location(ev), step);
+                see_exit(lane, t, trk_location(ev), step);
         } else {
-            see_other(w, l, t, batch, ev);
+            see_other(lane, t, batch, ev);
         }
     }
-    return trk_lane_status(lane, l->failed);
+    return trk_spill_check(&own->spill, lane->err);
 }
 
 static trk_status begin(trk_lane *lane)
 {
-    const trk_elg_writer *w = lane->self;
-    survey_lane *l = lane->state;
-
-    l->plain = trk_zeroed((size_t)trk_defs_count(w->defs, TRK_REGIONS) + 1, sizeof *l->plain);
-    return l->plain ? TRK_OK : trk_fail_memory(lane->err);
+    trk_partner_lane_begin(lane->state, &((trk_elg_writer *)lane->self)->partners, lane);
+    return TRK_OK;
 }
 
 static trk_status finish(trk_lane *lane)
 {
     const trk_elg_writer *w = lane->self;
-    survey_lane *l = lane->state;
+    trk_partner_lane *own = lane->state;
     thread *threads = lane->slots;
 
     for (uint32_t slot = 0; slot < lane->count; slot++) {
         const trk_stack *stack = &threads[slot].stack;
-        trk_u64_vec *unclosed = &w->unclosed[lane->locations[slot]];
-        add_unclosed(w, l, lane->locations[slot], stack->task.frames.items, trk_stack_depth(stack));
-        trk_vec_sort(unclosed, trk_compare_u64);
-        l->failed |= stack->failed;
+        add_unclosed(lane, lane->locations[slot], stack->task.frames.items, trk_stack_depth(stack));
+        trk_vec_sort(&w->unclosed[lane->locations[slot]], trk_compare_u64);
+        trk_spill_expect(&own->spill, !stack->failed);
     }
-    return trk_lane_status(lane, l->failed);
+    trk_requests_abandon(&own->requests);
+    add_settled(w, own);
+    return w->merged ? trk_partner_lane_finish(own, lane->err)
+                     : trk_spill_check(&own->spill, lane->err);
 }
 
-static void gather_set(const trk_map *set, bool *used, uint32_t count)
+static void end_thread(void *slot)
 {
-    for (size_t i = 0; i < set->capacity; i++)
-        if (set->slots[i].used && set->slots[i].key < count)
-            used[set->slots[i].key] = true;
-}
-
-static trk_status gather(trk_lane *lane)
-{
-    trk_elg_writer *w = lane->self;
-    const survey_lane *l = lane->state;
-
-    w->has_forks |= l->has_forks;
-    w->has_epochs |= l->has_epochs;
-    gather_set(&l->comms, w->used_comms, trk_defs_count(w->defs, TRK_COMMS));
-    gather_set(&l->groups, w->used_groups, trk_defs_count(w->defs, TRK_GROUPS));
-    for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_REGIONS); i++)
-        w->regions[i].plain |= l->plain[i];
-    for (size_t i = 0; i < l->shapes.capacity; i++) {
-        const trk_map_slot *slot = &l->shapes.slots[i];
-        if (slot->used && slot->value > w->regions[slot->key].shape)
-            w->regions[slot->key].shape = (uint8_t)slot->value;
-    }
-    for (size_t i = 0; i < l->receivers.count; i++) {
-        uint32_t number = trk_tally_number(&w->channels, trk_tally_key(&l->channels, i));
-        if (!add_receiver(&w->receivers, number, l->receivers.items[i]))
-            return trk_fail_memory(lane->err);
-    }
-    return trk_tally_add(&w->channels, &l->channels) ? TRK_OK : trk_fail_memory(lane->err);
-}
-
-/* The channels are for a merged file, which no team writes. */
-static void combine(void *self, trk_reduce_buffer *buffer)
-{
-    trk_elg_writer *w = self;
-    static const trk_reduction found[] = {
-        TRK_REDUCE(TRK_UNION, trk_elg_writer, has_forks),
-        TRK_REDUCE(TRK_UNION, trk_elg_writer, has_epochs),
-        TRK_REDUCE_BY(TRK_COMMS, TRK_UNION, trk_elg_writer, used_comms),
-        TRK_REDUCE_BY(TRK_GROUPS, TRK_UNION, trk_elg_writer, used_groups),
-        TRK_REDUCE_BY(TRK_LOCATIONS, TRK_SUM, trk_elg_writer, team_exits),
-        { 0 },
-    };
-
-    trk_combine_results(buffer, found, w, w->defs);
-    for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_REGIONS); i++) {
-        uint64_t shape = trk_transfer_word(buffer, w->regions[i].shape);
-        w->regions[i].shape = (uint8_t)TRK_MAX(w->regions[i].shape, shape);
-        w->regions[i].plain |= trk_transfer_word(buffer, w->regions[i].plain) != 0;
-    }
-}
-
-static void end(trk_lane *lane)
-{
-    survey_lane *l = lane->state;
-    thread *threads = lane->slots;
-
-    for (uint32_t slot = 0; slot < lane->count; slot++)
-        trk_stack_free(&threads[slot].stack);
-    free(l->plain);
-    trk_map_free(&l->shapes);
-    trk_map_free(&l->comms);
-    trk_map_free(&l->groups);
-    trk_tally_free(&l->channels);
-    trk_vec_free(&l->receivers);
-}
-
-/* Not every producer gives MPI and OpenMP regions their paradigm, so the name has a say. */
-static uint8_t paradigm_of(const trk_defs *defs, const trk_def *region, const char *name)
-{
-    uint64_t paradigm = region->words[TRK_REGION_PARADIGM];
-    uint32_t named = trk_paradigm_of_name(name);
-    const char *description = trk_defs_string(defs, region->words[TRK_REGION_DESCRIPTION]);
-
-    if (named == TRK_PARADIGM_UNKNOWN || paradigm == TRK_PARADIGM_COMPILER ||
-        trk_elg_paradigm(description) == TRK_PARADIGM_USER)
-        return (uint8_t)paradigm;
-    return (uint8_t)named;
-}
-
-static void set_type(const trk_elg_writer *w, trk_elg_region *info, uint64_t role)
-{
-    uint32_t type = trk_elg_region_type(role, info->paradigm == TRK_PARADIGM_OPENMP);
-
-    /* EXPERT does not know the ordered construct. */
-    if (type == TRK_NONE || (w->merged && type >= ELG_REGION_ORDERED))
-        type = ELG_REGION_FUNCTION;
-    info->type = (uint8_t)type;
-    info->team = trk_elg_is_team_region(type);
-}
-
-static void describe_region(trk_elg_writer *w, uint32_t index)
-{
-    const char *given = trk_defs_name(w->defs, TRK_REGIONS, index), *name = given ? given : "";
-    const trk_def *region = trk_defs_get(w->defs, TRK_REGIONS, index);
-    trk_elg_region *info = &w->regions[index];
-
-    info->paradigm = paradigm_of(w->defs, region, name);
-    info->op = trk_op_of_function(name);
-    info->window = strncasecmp(name, "MPI_Win_", strlen("MPI_Win_")) == 0;
-    info->completion = strcasecmp(name, "MPI_Win_complete") == 0;
-    set_type(w, info, region->words[TRK_REGION_ROLE]);
-}
-
-/* Readers take a collective type for the promise of a collective exit, a function such as
- * MPI_Win_fence too, and a parallel region for that of a fork. */
-static void revise_type(const trk_elg_writer *w, trk_elg_region *info)
-{
-    if (info->plain && info->type == ELG_REGION_PARALLEL && !w->has_forks && !w->merged)
-        trk_note(w->pipeline->ctx,
-                 "the trace has parallel regions without forks, which SCOUT refuses");
-    if (info->shape)
-        set_type(w, info, info->shape);
-
-    bool collective =
-        info->paradigm == TRK_PARADIGM_MPI && trk_elg_is_collective(trk_elg_role(info->type));
-    if (info->plain && (collective || (info->type == ELG_REGION_PARALLEL && !w->has_forks)))
-        set_type(w, info, TRK_ROLE_FUNCTION);
-    if (info->plain && info->window && info->op != TRK_NONE)
-        set_type(w, info, TRK_ROLE_UNKNOWN);
+    trk_stack_free(&((thread *)slot)->stack);
 }
 
 /* Both analysers take every thread of a process for a member of each team. EXPERT stops at a join
@@ -301,7 +206,7 @@ static void find_uneven_teams(trk_elg_writer *w)
 {
     for (size_t lid = 0; lid < w->threads.count; lid++) {
         uint32_t location = w->threads.items[lid], pid = w->pids[location];
-        if (w->team_exits[location] == w->team_exits[w->masters.items[pid]])
+        if (w->found.team_exits[location] == w->found.team_exits[w->masters.items[pid]])
             continue;
         w->uneven[pid] = w->merged;
         if (!w->merged)
@@ -311,32 +216,52 @@ static void find_uneven_teams(trk_elg_writer *w)
     }
 }
 
+static trk_status run_pass(trk_elg_writer *w, trk_error *err)
+{
+    static const trk_reduction reductions[] = {
+        TRK_REDUCE_BY(TRK_COMMS, TRK_UNION, trk_elg_findings, comms),
+        TRK_REDUCE_BY(TRK_GROUPS, TRK_UNION, trk_elg_findings, groups),
+        TRK_REDUCE_BY(TRK_REGIONS, TRK_UNION, trk_elg_findings, plain),
+        TRK_REDUCE_BY(TRK_REGIONS, TRK_MAXIMUM, trk_elg_findings, shapes),
+        TRK_REDUCE_BY(TRK_LOCATIONS, TRK_SUM, trk_elg_findings, team_exits),
+        TRK_REDUCE(TRK_UNION, trk_elg_findings, has_forks),
+        TRK_REDUCE(TRK_UNION, trk_elg_findings, has_epochs),
+        { 0 },
+    };
+    /* The threads of a process share its requests and channels. */
+    bool threaded = w->defs->ranks->process_count < trk_defs_count(w->defs, TRK_LOCATIONS);
+    const trk_stage_ops survey = { .order =
+                                       w->merged && threaded ? TRK_BY_PROCESS : TRK_BY_LOCATION,
+                                   .lane_size = sizeof(trk_partner_lane),
+                                   .slot_size = sizeof(thread),
+                                   .results = TRK_RESULTS(trk_elg_writer, found, reductions),
+                                   .begin = begin,
+                                   .batch = take_batch,
+                                   .finish = finish,
+                                   .end = trk_partner_lane_end,
+                                   .end_slot = end_thread };
+    trk_status st = w->merged ? trk_partners_begin(&w->partners, w->pipeline->input, err) : TRK_OK;
+
+    if (st == TRK_OK)
+        st = trk_pipeline_survey(w->pipeline, &survey, w, err);
+    return w->merged ? trk_partners_resolve(&w->partners, st, resolve_channel, w, &w->messages, err)
+                     : st;
+}
+
 trk_status trk_elg_survey(trk_elg_writer *w, trk_error *err)
 {
-    static const trk_stage_ops consumer = { .lane_size = sizeof(survey_lane),
-                                            .slot_size = sizeof(thread),
-                                            .begin = begin,
-                                            .batch = take_batch,
-                                            .finish = finish,
-                                            .gather = gather,
-                                            .end = end,
-                                            .combine = combine };
     uint32_t regions = trk_defs_count(w->defs, TRK_REGIONS);
 
     w->regions = trk_zeroed(regions, sizeof *w->regions);
     w->unclosed = trk_zeroed(trk_defs_count(w->defs, TRK_LOCATIONS), sizeof *w->unclosed);
-    w->used_comms = trk_zeroed(trk_defs_count(w->defs, TRK_COMMS), sizeof(bool));
-    w->used_groups = trk_zeroed(trk_defs_count(w->defs, TRK_GROUPS), sizeof(bool));
-    w->team_exits = trk_zeroed(trk_defs_count(w->defs, TRK_LOCATIONS), sizeof *w->team_exits);
     w->uneven = trk_zeroed(w->masters.count, sizeof *w->uneven);
-    if (!w->regions || !w->team_exits || !w->uneven || !w->unclosed || !w->used_comms ||
-        !w->used_groups)
+    if (!w->regions || !w->unclosed || !w->uneven)
         return trk_fail_memory(err);
     for (uint32_t i = 0; i < regions; i++)
-        describe_region(w, i);
-    TRK_TRY(trk_pipeline_survey(w->pipeline, &consumer, w, err));
+        trk_elg_describe_region(w, i);
+    TRK_TRY(run_pass(w, err));
     for (uint32_t i = 0; i < regions; i++)
-        revise_type(w, &w->regions[i]);
+        trk_elg_revise_region(w, i);
     find_uneven_teams(w);
     return TRK_OK;
 }

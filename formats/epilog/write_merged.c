@@ -8,24 +8,20 @@
 
 #include "formats/epilog/encoder.h"
 
-/* Messages in a row from one thread. */
+/* The slot of a location. */
 typedef struct {
-    uint32_t location;
-    uint64_t count;
-} send_run;
+    trk_elg_position message;
+    bool receiving;  /* the matcher has the receive at hand */
+    uint32_t sender; /* of that receive, or TRK_NONE so far */
+    uint64_t first,
+        last; /* of its events from the one that waits, in `held`; first is 0 for none */
+} thread;
 
-typedef struct {
-    trk_counts seen;
-    uint64_t owed;           /* sends yet to come whose receives were left out */
-    TRK_VEC(send_run) sends; /* written and not received, from `first` on */
-    size_t first;
-} flow;
+/* The words of an event that is held. Its fields and attributes follow. */
+enum { HELD_NEXT, HELD_TIME, HELD_KIND, HELD_FIELDS, HELD_ATTRIBUTES, HELD_WORDS };
 
-/* The events of a location from the one that waits. */
-typedef struct {
-    trk_batch events;
-    size_t next;
-} backlog;
+/* For a channel whose last receive was left out. */
+#define CLOSED UINT32_MAX
 
 typedef struct {
     const trk_elg_writer *w;
@@ -36,84 +32,168 @@ typedef struct {
 typedef struct {
     const trk_elg_writer *w;
     trk_elg_encoder encoder;
-    flow *flows;       /* by channel */
-    backlog *backlogs; /* by location */
-    uint64_t instant;  /* in which locations wait */
+    trk_spill spill;
+    trk_matcher matcher;  /* of the records, in the order of the file */
+    trk_spill_map unsent; /* by channel: the receives that were taken for never sent, or CLOSED */
+    uint64_t instant;     /* in which locations wait */
     trk_u32_vec waiting, woken;
+    trk_spill_array held; /* the words of their events, from 1 up to held_end */
+    uint64_t held_end;
+    trk_batch recalled; /* one of those */
+    trk_u64_vec words;
 } merged_lane;
+
+static thread *thread_of(const merged_lane *l, uint32_t location)
+{
+    return (thread *)l->encoder.lane->slots + l->encoder.lane->slot_of[location];
+}
 
 static bool waits(const merged_lane *l, uint32_t location)
 {
-    return l->backlogs[location].events.count > 0;
+    return thread_of(l, location)->first != 0;
 }
 
-static void queue_send(merged_lane *l, flow *f, uint32_t location)
+static uint64_t *held_word(merged_lane *l, uint64_t index)
 {
-    size_t count = f->sends.count;
-
-    if (count && f->sends.items[count - 1].location == location)
-        f->sends.items[count - 1].count++;
-    else
-        l->encoder.failed |= !trk_vec_push(&f->sends, (send_run){ location, 1 });
+    return trk_spill_at(&l->held, index);
 }
 
-static uint32_t take_send(flow *f)
+static void hold_words(merged_lane *l, const uint64_t *words, size_t count)
 {
-    uint32_t location = f->sends.items[f->first].location;
+    for (size_t i = 0; i < count; i++)
+        *held_word(l, ++l->held_end) = words[i];
+}
 
-    f->first += --f->sends.items[f->first].count == 0;
-    if (f->first == f->sends.count) {
-        trk_vec_free(&f->sends);
-        f->first = 0;
+static void hold(merged_lane *l, const trk_batch *batch, const trk_event *ev)
+{
+    thread *t = thread_of(l, trk_location(ev));
+    uint64_t region, start = l->held_end + 1;
+    trk_payload payload = trk_event_payload(batch, ev, &region);
+    uint64_t head[] = { 0, ev->time, trk_kind(ev), payload.field_words, payload.attribute_count };
+
+    hold_words(l, head, HELD_WORDS);
+    hold_words(l, payload.fields, payload.field_words);
+    hold_words(l, payload.attributes, payload.attribute_count * TRK_ATTR_WORDS);
+    *(t->first ? held_word(l, t->last + HELD_NEXT) : &t->first) = start;
+    t->last = start;
+}
+
+/* The first event that a location holds, in l->recalled. NULL if it has none, or after a failure.
+ */
+static const trk_event *recall(merged_lane *l, uint32_t location)
+{
+    uint64_t at = thread_of(l, location)->first, head[HELD_WORDS];
+
+    if (!at)
+        return NULL;
+    for (size_t i = 0; i < HELD_WORDS; i++)
+        head[i] = *held_word(l, at++);
+
+    size_t count = head[HELD_FIELDS] + head[HELD_ATTRIBUTES] * TRK_ATTR_WORDS;
+    if (l->spill.failed || !trk_spill_expect(&l->spill, trk_vec_reserve(&l->words, count + 1)))
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        l->words.items[i] = *held_word(l, at++);
+    trk_batch_clear(&l->recalled);
+    trk_batch_add(&l->recalled, head[HELD_TIME], location, (trk_event_kind)head[HELD_KIND],
+                  (trk_payload){ l->words.items, head[HELD_FIELDS],
+                                 l->words.items + head[HELD_FIELDS], head[HELD_ATTRIBUTES] });
+    return trk_spill_expect(&l->spill, !l->recalled.failed) ? l->recalled.events : NULL;
+}
+
+static void release_first(merged_lane *l, uint32_t location)
+{
+    thread *t = thread_of(l, location);
+
+    t->first = *held_word(l, t->first + HELD_NEXT);
+}
+
+static uint64_t value_of(merged_lane *l, uint32_t location)
+{
+    return trk_elg_value(l->w->messages, &thread_of(l, location)->message, location, &l->spill);
+}
+
+/* EXPERT matches by location, so each end has to name the very thread of the other. A channel here
+ * leads from a process to a thread. */
+static trk_match_key channel_of(const uint64_t *fields, uint32_t sender_pid, uint32_t receiver)
+{
+    return (trk_match_key){ .comm = (uint32_t)fields[TRK_MSG_COMM],
+                            .sender = sender_pid,
+                            .receiver = receiver,
+                            .tag = (uint32_t)fields[TRK_MSG_TAG] };
+}
+
+/* Adds the end that a location has at hand. Returns the other end, or NULL if that is yet to come.
+ */
+static const trk_operation *add_end(merged_lane *l, trk_match_key channel, uint8_t side,
+                                    uint32_t location)
+{
+    trk_operation end = { .user = { thread_of(l, location)->message.serial },
+                          .state = TRK_OPERATION_DONE,
+                          .side = side,
+                          .key = channel,
+                          .location = location };
+    const trk_match *message = trk_matcher_add(&l->matcher, &end);
+
+    return message ? &message->parts[!side] : NULL;
+}
+
+static void add_send(merged_lane *l, const trk_batch *batch, const trk_event *ev, uint32_t pid)
+{
+    uint32_t location = trk_location(ev);
+    uint64_t value = value_of(l, location);
+
+    if (value & ELG_CANCELLED_SEND) {
+        trk_elg_lose(&l->encoder, ELG_LOST_CANCELLED, trk_kind(ev));
+        return;
     }
-    return location;
-}
 
-/* EXPERT matches by location, so each end has to name the very thread of the other. */
-static void add_send(merged_lane *l, const trk_batch *batch, const trk_event *ev, uint32_t number,
-                     uint32_t pid)
-{
-    flow *f = &l->flows[number];
-    uint32_t receiver = l->w->receivers.items[number];
-    bool expected = f->seen.of[TRK_RECEIVE] < l->w->channels.counts.items[number].of[TRK_RECEIVE];
-
-    f->seen.of[TRK_SEND]++;
-    if (f->owed && expected) {
-        f->owed--;
+    uint32_t receiver = value ? (uint32_t)(value >> ELG_VALUE_SHIFT) - 1 : l->w->masters.items[pid];
+    trk_match_key channel = channel_of(trk_fields(batch, ev), l->w->pids[location], receiver);
+    const trk_operation *receive = add_end(l, channel, TRK_SEND, location);
+    if (receive && receive->user[0] == thread_of(l, receiver)->message.serial) {
+        thread_of(l, receiver)->sender = location;
+        l->encoder.failed |= !trk_vec_push(&l->woken, receiver);
+    } else if (receive && trk_spill_map_get(&l->unsent, trk_channel_name(channel)) != CLOSED) {
         trk_elg_lose(&l->encoder, ELG_LOST_NO_RECEIVE, trk_kind(ev));
         return;
     }
-    trk_elg_encode_message(&l->encoder, batch, ev,
-                           receiver == TRK_NONE ? l->w->masters.items[pid] : receiver);
-    if (!expected)
-        return;
-    queue_send(l, f, trk_location(ev));
-    if (waits(l, receiver))
-        l->encoder.failed |= !trk_vec_push(&l->woken, receiver);
+    trk_elg_encode_message(&l->encoder, batch, ev, receiver);
 }
 
-/* A send is owed only if enough are left for this receive and all later ones. Otherwise its own was
- * never recorded. */
-static void drop_receive(merged_lane *l, const trk_event *ev, uint32_t number, trk_elg_loss why)
+/* False while it has no send. */
+static bool add_receive(merged_lane *l, const trk_batch *batch, const trk_event *ev, uint32_t pid)
 {
-    flow *f = &l->flows[number];
-    trk_counts all = l->w->channels.counts.items[number];
-    uint64_t receives = all.of[TRK_RECEIVE] - f->seen.of[TRK_RECEIVE]++;
+    uint32_t location = trk_location(ev);
+    thread *t = thread_of(l, location);
 
-    if (f->sends.count)
-        take_send(f);
-    else
-        f->owed += all.of[TRK_SEND] - f->seen.of[TRK_SEND] >= f->owed + receives;
-    trk_elg_lose(&l->encoder, why, trk_kind(ev));
+    if (!t->receiving) {
+        const trk_operation *send =
+            add_end(l, channel_of(trk_fields(batch, ev), pid, location), TRK_RECEIVE, location);
+        t->sender = send ? send->location : TRK_NONE;
+    }
+    t->receiving = t->sender == TRK_NONE;
+    if (!t->receiving)
+        trk_elg_encode_message(&l->encoder, batch, ev, t->sender);
+    return !t->receiving;
 }
 
-/* The number of an event's channel, or TRK_NONE. */
-static uint32_t find_channel(const merged_lane *l, const trk_batch *batch, const trk_event *ev,
-                             trk_channel *channel)
+/* The receive stays in the matcher to catch its send. But a channel that lacks sends has lost them
+ * from its first early receives, and each of those gets one that is never written. */
+static void drop_receive(merged_lane *l, const trk_batch *batch, const trk_event *ev, uint32_t pid)
 {
-    if (!trk_elg_channel(l->w, batch, ev, channel))
-        return TRK_NONE;
-    return trk_intern_find(&l->w->channels.keys, channel, sizeof *channel);
+    uint32_t location = trk_location(ev);
+    trk_match_key channel = channel_of(trk_fields(batch, ev), pid, location);
+    uint32_t unsent = trk_spill_map_get(&l->unsent, trk_channel_name(channel));
+    uint64_t value = value_of(l, location);
+
+    if (unsent < value >> ELG_VALUE_SHIFT && add_end(l, channel, TRK_SEND, location))
+        unsent++;
+    trk_spill_map_set(&l->unsent, trk_channel_name(channel),
+                      value & ELG_LAST_RECEIVE ? CLOSED : unsent);
+    thread_of(l, location)->receiving = false;
+    thread_of(l, location)->message.serial++;
+    trk_elg_lose(&l->encoder, ELG_LOST_NO_SEND, trk_kind(ev));
 }
 
 static bool is_join(const trk_event *ev)
@@ -138,8 +218,6 @@ static bool has_busy_workers(const merged_lane *l, uint32_t master)
 /* False for an event that has to wait. */
 static bool try_event(merged_lane *l, const trk_batch *batch, const trk_event *ev)
 {
-    trk_channel channel;
-
     if (is_join(ev) && has_busy_workers(l, trk_location(ev)))
         return false;
     if (!trk_has_envelope(trk_kind(ev))) {
@@ -147,32 +225,21 @@ static bool try_event(merged_lane *l, const trk_batch *batch, const trk_event *e
         return true;
     }
 
-    uint32_t number = find_channel(l, batch, ev, &channel);
-    if (number == TRK_NONE) {
+    uint32_t pid = trk_elg_partner(l->w, ev, trk_fields(batch, ev));
+    if (pid == TRK_NONE)
         trk_elg_lose(&l->encoder, ELG_LOST_WHOLE, trk_kind(ev));
-    } else if (trk_is_send(trk_kind(ev))) {
-        add_send(l, batch, ev, number, channel.receiver);
-    } else if (trk_location(ev) != l->w->receivers.items[number]) {
-        drop_receive(l, ev, number, ELG_LOST_OTHER_THREAD);
-    } else if (l->flows[number].sends.count) {
-        l->flows[number].seen.of[TRK_RECEIVE]++;
-        trk_elg_encode_message(&l->encoder, batch, ev, take_send(&l->flows[number]));
-    } else {
+    else if (trk_is_send(trk_kind(ev)))
+        add_send(l, batch, ev, pid);
+    else if (!add_receive(l, batch, ev, pid))
         return false;
-    }
+    thread_of(l, trk_location(ev))->message.serial++;
     return true;
 }
 
 static void resume(merged_lane *l, uint32_t location)
 {
-    backlog *b = &l->backlogs[location];
-
-    while (b->next < b->events.count && try_event(l, &b->events, &b->events.events[b->next]))
-        b->next++;
-    if (b->next == b->events.count) {
-        trk_batch_free(&b->events);
-        b->next = 0;
-    }
+    for (const trk_event *ev; (ev = recall(l, location)) && try_event(l, &l->recalled, ev);)
+        release_first(l, location);
 }
 
 static void resume_woken(merged_lane *l)
@@ -185,8 +252,6 @@ static void resume_woken(merged_lane *l)
  * yet come from a location that waits too. */
 static bool force(merged_lane *l, const trk_batch *batch, const trk_event *ev, bool patient)
 {
-    trk_channel channel;
-
     if (is_join(ev)) {
         if (patient && has_busy_workers(l, trk_location(ev)))
             return false;
@@ -194,19 +259,17 @@ static bool force(merged_lane *l, const trk_batch *batch, const trk_event *ev, b
         return true;
     }
 
-    uint32_t number = find_channel(l, batch, ev, &channel);
-    if (patient && waits(l, l->w->masters.items[channel.sender]))
+    uint32_t pid = trk_elg_partner(l->w, ev, trk_fields(batch, ev));
+    if (patient && waits(l, l->w->masters.items[pid]))
         return false;
-    drop_receive(l, ev, number, ELG_LOST_NO_SEND);
+    drop_receive(l, batch, ev, pid);
     return true;
 }
 
 static void give_up(merged_lane *l, uint32_t location, bool patient)
 {
-    backlog *b = &l->backlogs[location];
-
-    while (waits(l, location) && force(l, &b->events, &b->events.events[b->next], patient)) {
-        b->next++;
+    for (const trk_event *ev; (ev = recall(l, location)) && force(l, &l->recalled, ev, patient);) {
+        release_first(l, location);
         resume(l, location);
         resume_woken(l);
     }
@@ -217,7 +280,7 @@ static void end_instant(merged_lane *l)
     for (int patient = 1; patient >= 0; patient--)
         for (size_t i = 0; i < l->waiting.count; i++)
             give_up(l, l->waiting.items[i], patient);
-    l->waiting.count = 0;
+    l->waiting.count = l->held_end = 0;
 }
 
 static void offer(merged_lane *l, const trk_batch *batch, const trk_event *ev)
@@ -234,8 +297,7 @@ static void offer(merged_lane *l, const trk_batch *batch, const trk_event *ev)
         l->instant = TRK_MAX(l->instant, ev->time);
         l->encoder.failed |= !trk_vec_push(&l->waiting, location);
     }
-    trk_batch_copy(&l->backlogs[location].events, batch, ev);
-    l->encoder.failed |= l->backlogs[location].events.failed;
+    hold(l, batch, ev);
 }
 
 static trk_status take_batch(trk_lane *lane, trk_batch *batch)
@@ -251,6 +313,7 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
         if (ev < end)
             offer(l, batch, ev++);
     }
+    TRK_TRY(trk_spill_check(&l->spill, lane->err));
     return trk_elg_encoder_check(&l->encoder, lane->err);
 }
 
@@ -263,9 +326,11 @@ static trk_status begin(trk_lane *lane)
     TRK_TRY(trk_elg_encoder_init(&l->encoder, m->w, lane, 1, lane->err));
     for (uint32_t slot = 0; slot < lane->count; slot++)
         l->encoder.threads[slot].file = &m->file;
-    l->flows = trk_zeroed(m->w->receivers.count, sizeof *l->flows);
-    l->backlogs = trk_zeroed(trk_defs_count(m->w->defs, TRK_LOCATIONS), sizeof *l->backlogs);
-    return l->flows && l->backlogs ? TRK_OK : trk_fail_memory(lane->err);
+    l->spill.room = lane->memory;
+    l->matcher = trk_matcher_new(lane->defs, &l->spill);
+    l->held = TRK_SPILL_ARRAY(&l->spill, uint64_t);
+    l->unsent = TRK_SPILL_MAP(&l->spill);
+    return TRK_OK;
 }
 
 static trk_status finish(trk_lane *lane)
@@ -274,6 +339,7 @@ static trk_status finish(trk_lane *lane)
     merged_lane *l = lane->state;
 
     end_instant(l);
+    TRK_TRY(trk_spill_check(&l->spill, lane->err));
     trk_elg_drain(&l->encoder, &m->file);
     m->records = l->encoder.records;
     if (m->records > UINT32_MAX)
@@ -286,18 +352,16 @@ static trk_status finish(trk_lane *lane)
 
 static void end(trk_lane *lane)
 {
-    const trk_elg_writer *w = ((merged_file *)lane->self)->w;
     merged_lane *l = lane->state;
 
-    for (size_t i = 0; l->flows && i < w->receivers.count; i++)
-        trk_vec_free(&l->flows[i].sends);
-    for (uint32_t i = 0; l->backlogs && i < trk_defs_count(w->defs, TRK_LOCATIONS); i++)
-        trk_batch_free(&l->backlogs[i].events);
     trk_elg_encoder_free(&l->encoder);
+    trk_matcher_free(&l->matcher);
+    trk_spill_map_free(&l->unsent);
     trk_vec_free(&l->waiting);
     trk_vec_free(&l->woken);
-    free(l->flows);
-    free(l->backlogs);
+    trk_spill_array_free(&l->held);
+    trk_batch_free(&l->recalled);
+    trk_vec_free(&l->words);
 }
 
 /* NUM_EVENTS precedes the events. A plain file gets it afterwards, and any other output from a
@@ -306,6 +370,7 @@ static trk_status write_file(merged_file *m, trk_error *err)
 {
     static const trk_stage_ops consumer = { .order = TRK_BY_TIME,
                                             .lane_size = sizeof(merged_lane),
+                                            .slot_size = sizeof(thread),
                                             .begin = begin,
                                             .batch = take_batch,
                                             .finish = finish,

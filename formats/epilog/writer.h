@@ -4,17 +4,15 @@
 #define TRK_EPILOG_WRITER_H
 
 #include "formats/epilog/conventions.h"
+#include "formats/epilog/messages.h"
 #include "formats/epilog/records.h"
 #include "lib/calls/stack.h"
 #include "lib/model/placeholder.h"
 #include "lib/pipeline/pipeline.h"
-#include "lib/track/messages.h"
 
 typedef struct {
     uint8_t paradigm; /* as the tools will see it */
     uint8_t type;
-    uint8_t shape;   /* the role that its collective operations give it, or 0 if it has none */
-    bool plain;      /* some call of it is no collective operation */
     bool team;       /* all threads of a team leave it together */
     bool window;     /* an MPI_Win function */
     bool completion; /* MPI_Win_complete */
@@ -34,6 +32,20 @@ typedef struct {
     uint32_t group;
 } trk_elg_comm;
 
+/* The results of the survey. */
+typedef struct {
+    bool *comms, *groups; /* that events use */
+    bool *plain;          /* by region: some call of it is no collective operation */
+    uint64_t *shapes;     /* by region: the role that its collective operations give it, or 0 */
+    uint64_t *team_exits; /* by location */
+    bool has_forks;
+    bool has_epochs; /* the synchronisation of windows is recorded */
+} trk_elg_findings;
+
+/* The value of a send: the location that receives it + 1, unless that is its process's master. That
+ * of a receive: how many sends its channel lacks. Both are shifted, to make room for these bits. */
+enum { ELG_CANCELLED_SEND = 1, ELG_LAST_RECEIVE = 2, ELG_VALUE_SHIFT = 2 };
+
 typedef struct {
     trk_pipeline *pipeline;
     const trk_defs *defs;
@@ -43,13 +55,10 @@ typedef struct {
     /* From the survey. */
     trk_elg_region *regions;
     trk_u64_vec *unclosed; /* by location: which of its enters have no leave, ascending */
-    bool *used_comms, *used_groups;
-    uint64_t *team_exits; /* by location */
-    bool *uneven;         /* by pid: its threads do not all take part in every team region */
-    bool has_forks;
-    bool has_epochs;       /* the synchronisation of windows is recorded */
-    trk_tally channels;    /* for a merged file */
-    trk_u32_vec receivers; /* by channel: the first location that receives on it, or TRK_NONE */
+    bool *uneven;          /* by pid: its threads do not all take part in every team region */
+    trk_elg_findings found;
+    trk_partners partners;     /* for a merged file, until they are resolved into */
+    trk_group_table *messages; /* the values of its sends and receives */
 
     /* The numbers in the output, by those in the model. TRK_NONE is for what is left out. */
     uint32_t *pids, *lids; /* both by location */
@@ -68,6 +77,10 @@ typedef struct {
 } trk_elg_writer;
 
 trk_status trk_elg_survey(trk_elg_writer *w, trk_error *err);
+
+/* Fills in a region from its definition, and after the survey from its calls. */
+void trk_elg_describe_region(trk_elg_writer *w, uint32_t index);
+void trk_elg_revise_region(trk_elg_writer *w, uint32_t index);
 
 /* Numbers processes, locations and metrics, which the survey needs; and after it, the rest. */
 trk_status trk_elg_number_locations(trk_elg_writer *w, trk_error *err);
@@ -89,10 +102,14 @@ uint32_t trk_elg_peer(const trk_elg_writer *w, uint64_t comm, uint32_t location,
 /* The position of a process in a group, or TRK_NONE. */
 uint32_t trk_elg_rank(const trk_elg_writer *w, uint32_t group, uint32_t pid);
 
-/* The channel of a send or a receive, between pids. False if the output cannot name both of its
- * ends. */
-bool trk_elg_channel(const trk_elg_writer *w, const trk_batch *batch, const trk_event *ev,
-                     trk_channel *channel);
+/* The pid at the other end of a send or a receive. TRK_NONE if the output lacks either end. */
+static inline uint32_t trk_elg_partner(const trk_elg_writer *w, const trk_event *ev,
+                                       const uint64_t *fields)
+{
+    if (w->pids[trk_location(ev)] == TRK_NONE)
+        return TRK_NONE;
+    return trk_elg_peer(w, fields[TRK_MSG_COMM], trk_location(ev), fields[TRK_MSG_PEER]);
+}
 
 /* Whether the exit of a region can stand for the mpi_collective_end with these fields. */
 bool trk_elg_holds_collective(const trk_elg_writer *w, uint32_t location, uint32_t region,

@@ -98,8 +98,7 @@ static const trk_match *hand_out_message(trk_matcher *m, backlog *b, bool whole)
 
 static const trk_match *add_end(trk_matcher *m, const trk_operation *end)
 {
-    trk_spill_key name = { (uint64_t)end->key.sender << 32 | end->key.receiver,
-                           (uint64_t)end->key.comm << 32 | end->key.tag };
+    trk_spill_key name = trk_channel_name(end->key);
     uint32_t number = trk_spill_map_get(&m->channels, name);
 
     if (!number) {

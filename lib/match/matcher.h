@@ -68,6 +68,13 @@ void trk_matcher_finish(trk_matcher *matcher);
  * match that it completes, until the next call, or NULL. */
 const trk_match *trk_matcher_add(trk_matcher *matcher, const trk_operation *operation);
 
+/* A channel as the key of a map. */
+static inline trk_spill_key trk_channel_name(trk_match_key key)
+{
+    return (trk_spill_key){ (uint64_t)key.sender << 32 | key.receiver,
+                            (uint64_t)key.comm << 32 | key.tag };
+}
+
 /* One end of a message, or NULL if that is missing. */
 static inline const trk_operation *trk_message_end(const trk_match *message, unsigned side)
 {

@@ -96,6 +96,17 @@ trk_status trk_partners_begin(trk_partners *p, const trk_input *input, trk_error
                            WORDS_BEFORE(count), WORDS_BEFORE(partner), &p->shuffle, err);
 }
 
+bool trk_partners_find(trk_partners *p, uint64_t *index, uint64_t partner, uint64_t ordinal,
+                       trk_group_run *run)
+{
+    for (; *index < p->count; ++*index) {
+        *run = trk_partners_run(p, *index);
+        if (run->partner == partner && ordinal < run->ordinal + run->count)
+            return true;
+    }
+    return false;
+}
+
 void trk_partners_give(trk_partners *p, const trk_group_run *run, uint64_t index, uint64_t value)
 {
     TRK_SPILL_TRY(&p->spill,

@@ -72,6 +72,11 @@ static inline trk_group_run trk_partners_run(trk_partners *partners, uint64_t in
     return *(trk_group_run *)trk_spill_at(&partners->runs, index);
 }
 
+/* Moves *index on to the run that has a partner's group of this ordinal, and stores that in *run.
+ * False if the partner has no such group. */
+bool trk_partners_find(trk_partners *partners, uint64_t *index, uint64_t partner, uint64_t ordinal,
+                       trk_group_run *run);
+
 void trk_partners_give(trk_partners *partners, const trk_group_run *run, uint64_t index,
                        uint64_t value);
 

@@ -326,6 +326,14 @@ for name in sys.argv[1:]:
     run ! grep 'lost.*events' notes
 }
 
+@test "so it does for more messages at one time than the memory holds" {
+    seq 20000 | awk '{
+        print 5, 0, "mpi_recv sender=1 comm=w tag=1 bytes=" $1
+        print 5, 1, "mpi_send receiver=0 comm=w tag=1 bytes=" $1 }' | trace
+    tconv -q --memory 1M trace.txt out.elg
+    events_of out.elg | cut -f1-3,6- | cmp <(events_of trace.txt | cut -f1-3,6-) -
+}
+
 @test "an early receive goes, and its send only if a later receive would get it" {
     trace <<<'1 0 mpi_recv sender=1 comm=w tag=1 bytes=1
         2 1 mpi_send receiver=0 comm=w tag=1 bytes=1
@@ -352,6 +360,24 @@ for name in sys.argv[1:]:
         4 2 mpi_recv sender=0 comm=w tag=1 bytes=5000000000'
     gives '2 1 103 0 0 1 1' '0 2 104 2 0 1' '0 3 103 2 0 1 none' '2 4 104 0 0 1'
     grep 'lost 1 sizes above 4 GiB' notes
+}
+
+@test "threads that share a channel each get their own messages" {
+    trace 2 <<<'1 0 mpi_send receiver=1 comm=w tag=1 bytes=1
+        2 0 mpi_send receiver=1 comm=w tag=1 bytes=2
+        3 2 mpi_irecv_request request=1
+        4 1 mpi_recv sender=0 comm=w tag=1 bytes=2
+        5 2 mpi_irecv sender=0 comm=w tag=1 bytes=1 request=1'
+    gives '0 1 103 2 0 1 1' '0 2 103 1 0 1 2' '1 4 104 0 0 1' '2 5 104 0 0 1'
+}
+
+@test "a merged file has no cancelled send, which the next receive would get" {
+    trace <<<'1 0 mpi_isend receiver=1 comm=w tag=1 bytes=1 request=1
+        2 0 mpi_send receiver=1 comm=w tag=1 bytes=2
+        3 1 mpi_recv sender=0 comm=w tag=1 bytes=2
+        4 0 mpi_request_cancelled request=1'
+    gives '0 2 103 1 0 1 2' '1 3 104 0 0 1'
+    grep 'lost 1 mpi_isend events that were cancelled' notes
 }
 
 @test "a join follows its team's exits, which are plain unless every thread has them" {
@@ -406,12 +432,42 @@ for name in sys.argv[1:]:
     grep 'found no send for 1 receives' notes
 }
 
-@test "so it does among more lengths than a table would hold" {
-    seq 140000 | awk '{
-        print 2 * $1, 0, "mpi_recv sender=1 comm=w tag=1 bytes=" $1
-        print 2 * $1 + 1, 1, "mpi_send receiver=0 comm=w tag=1 bytes=" $1 }' | trace
+@test "so it does if its request stays open across thousands of later receives" {
+    seq 2 5000 | awk '
+        BEGIN { print 1, 0, "mpi_irecv_request request=1\n1 1 mpi_send receiver=0 comm=w tag=1 bytes=1" }
+        { print $1, 0, "mpi_recv sender=1 comm=w tag=1 bytes=" $1
+          print $1, 1, "mpi_send receiver=0 comm=w tag=1 bytes=" $1 }
+        END { print 6000, 0, "mpi_irecv sender=1 comm=w tag=1 bytes=1 request=1" }' | trace
     tconv -q trace.txt epik_out
-    events_of epik_out | cut -f1-3,7 | cmp <(grep -v '^#' trace.txt | cut -f1-3,7) -
+    events_of epik_out | cut -f1-3,7 | cmp <(events_of trace.txt | cut -f1-3,7) -
+}
+
+@test "one stream looks ahead for the sends of its receives" {
+    {
+        small_definitions 09
+        record 27 $ZERO 01 $ONE
+        record 29 $ZERO $ZERO
+        record 13
+        record 104 $ZERO $SECOND $ZERO $ZERO $ZERO
+        record 104 $ZERO $SECOND $ZERO $ZERO $ONE
+        record 104 $ZERO $SECOND $ZERO $ZERO $ZERO
+        record 103 $ZERO $TWO_SECONDS $ZERO $ZERO $ZERO 00000007
+        record 103 $ZERO $TWO_SECONDS $ZERO $ZERO $ZERO $NONE
+    } >early.elg
+    [ "$(tconv early.elg 2>notes | grep -w mpi_recv | cut -f7 | xargs)" = \
+        'bytes=7 bytes=0 bytes=4294967295' ]
+    grep 'found no send for 1 receives' notes
+}
+
+@test "a backlog with a tag for each message comes back from both shapes in any memory" {
+    seq 30000 | awk '{
+        print $1, 1, "mpi_send receiver=0 comm=w tag=" $1 " bytes=" $1
+        print 70000 - $1, 0, "mpi_recv sender=1 comm=w tag=" $1 " bytes=" $1 }' | sort -n | trace
+    events_of trace.txt | cut -f1-3,6- >want
+    for output in out.elg epik_out; do
+        tconv -q --memory 1M trace.txt $output
+        tconv --memory 1M --no-header $output | cut -f1-3,6- | cmp want -
+    done
 }
 
 @test "long names and large groups go into continuation records" {

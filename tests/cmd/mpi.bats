@@ -209,11 +209,10 @@ ring() {
     [ "$(echo t.*)" = 't.*' ]
 }
 
-@test "the lengths of EPIK's messages take a table that fits into --memory" {
-    seq 140000 | awk -v OFS='\t' '{
+@test "the ranks find the lengths of EPIK's messages in any memory" {
+    seq 40000 | awk -v OFS='\t' '{
         print 2 * $1, 1, "mpi_send", "receiver=0", "comm=w", "tag=1", "bytes=" $1
         print 2 * $1 + 1, 0, "mpi_recv", "sender=1", "comm=w", "tag=1", "bytes=" $1 }' |
         tconv -q -o epik_in
-    same forks 2 t.otf2 tconv epik_in
-    fails_with 'raise --memory' on forks 2 tconv epik_in t.otf2 --memory 16M
+    same forks 2 t.otf2 tconv epik_in --memory 1M
 }
