@@ -24,6 +24,7 @@
 /* An expression that is true, and tells compilers and analysers that the condition is. */
 #define TRK_ASSUME(condition) ((condition) || (__builtin_unreachable(), false))
 #define TRK_PRINTF(string, first) __attribute__((format(printf, string, first)))
+#define TRK_COLD __attribute__((cold))
 #define TRK_ALWAYS_INLINE inline __attribute__((always_inline))
 
 __extension__ typedef unsigned __int128 trk_u128;

@@ -5,9 +5,8 @@ enum { TABLE_SLOTS = 64, TABLE_CELLS = 1 << 22 };
 
 uint32_t trk_profile_row_for(trk_profile *profile, const trk_defs *defs, uint32_t region)
 {
-    const char *name = trk_defs_name(defs, TRK_REGIONS, region);
+    const char *name = trk_name_or_empty(defs, TRK_REGIONS, region);
 
-    name = name ? name : "";
     if (!trk_vec_reserve(&profile->rows, 1))
         return TRK_NONE;
 
@@ -46,12 +45,14 @@ void trk_profile_free(trk_profile *profile)
     trk_vec_free(&profile->rows);
 }
 
-static uint32_t add_row(trk_profiler *p, uint32_t region)
+uint32_t trk_profiler_add_row(trk_profiler *p, uint32_t region)
 {
     uint32_t row = trk_profile_row_for(&p->profile, p->defs, region);
 
-    if (row == TRK_NONE || !trk_vec_reserve(&p->running, p->table_slots))
+    if (row == TRK_NONE || !trk_vec_reserve(&p->running, p->table_slots)) {
+        p->failed = true;
         return TRK_NONE;
+    }
     while (p->running.count < p->profile.rows.count * p->table_slots)
         p->running.items[p->running.count++] = 0;
     if (region < p->regions)
@@ -59,27 +60,14 @@ static uint32_t add_row(trk_profiler *p, uint32_t region)
     return row;
 }
 
-static TRK_ALWAYS_INLINE uint32_t row_of_region(trk_profiler *p, uint32_t region)
-{
-    bool known = region < p->regions && p->row_of[region] != TRK_NONE;
-
-    return TRK_LIKELY(known) ? p->row_of[region] : add_row(p, region);
-}
-
 static trk_profile_row *row_of_frame(trk_profiler *p, const trk_frame *frame)
 {
     return &p->profile.rows.items[trk_profiled_row(frame)];
 }
 
-/* Counts a frame in or out, and returns how many others of its row run on the location. */
-static TRK_ALWAYS_INLINE uint64_t count_running(trk_profiler *p, uint32_t slot, uint32_t row,
-                                                bool runs)
+/* Returns how many other frames of the row run on the location. */
+uint64_t trk_profiler_count_in_map(trk_profiler *p, uint32_t slot, uint32_t row, bool runs)
 {
-    if (TRK_LIKELY(slot < p->table_slots)) {
-        uint32_t *running = &p->running.items[(size_t)row * p->table_slots + slot];
-        return runs ? (*running)++ : --*running;
-    }
-
     uint64_t key = (uint64_t)slot << 32 | row, *running = trk_map_slot_for(&p->more_running, key);
     uint64_t others = !running ? 1 : runs ? (*running)++ : --*running;
     p->failed |= !running;
@@ -88,43 +76,35 @@ static TRK_ALWAYS_INLINE uint64_t count_running(trk_profiler *p, uint32_t slot, 
     return others;
 }
 
-/* Inclusive time is the sum of the times at which a row's last frame stops, less the sum of those
- * at which its first one starts. */
-static TRK_ALWAYS_INLINE void set_running(trk_profiler *p, uint32_t slot, trk_frame *frames,
-                                          size_t count, bool runs)
+static void set_running(const trk_profiler_visit *v, const trk_task *task, bool runs)
 {
-    trk_u128 now = p->locations[slot].now;
-
-    for (trk_frame *frame = frames; count--; frame++) {
+    for (size_t i = 0; i < task->frames.count; i++) {
+        trk_frame *frame = &task->frames.items[i];
         if ((frame->user[TRK_FRAME_ROW] >= TRK_FRAME_RUNS) == runs)
             continue;
         frame->user[TRK_FRAME_ROW] ^= TRK_FRAME_RUNS;
-        if (count_running(p, slot, trk_profiled_row(frame), runs) == 0)
-            row_of_frame(p, frame)->inclusive += runs ? 0 - now : now;
+        trk_profiler_count(v, trk_profiled_row(frame), runs);
     }
 }
 
-static TRK_ALWAYS_INLINE void follow(trk_profiler *p, uint32_t slot, trk_step step, uint64_t number)
+static void switch_task(void *self, const trk_task *suspended)
 {
-    trk_stack *stack = &p->locations[slot].stack;
-    const trk_task *suspended = step.suspended;
+    const trk_profiler_visit *v = self;
+    const trk_task *task = &v->p->locations[v->slot].stack.task;
 
-    set_running(p, slot, step.closed, step.closed_count, false);
     if (suspended && suspended->id && !suspended->teams)
-        set_running(p, slot, suspended->frames.items, suspended->frames.count, false);
-    if (step.switched && stack->task.id)
-        set_running(p, slot, stack->task.frames.items, trk_stack_depth(stack), true);
-    for (uint32_t i = 0; i < step.opened_count; i++) {
-        trk_frame *frame = trk_stack_opened(stack, step) + i;
-        frame->user[TRK_FRAME_NUMBER] = number;
-        frame->user[TRK_FRAME_ROW] = row_of_region(p, frame->region);
-        if (frame->user[TRK_FRAME_ROW] == TRK_NONE) {
-            p->failed = true;
-            return;
-        }
-        row_of_frame(p, frame)->calls++;
-        set_running(p, slot, frame, 1, true);
-    }
+        set_running(v, suspended, false);
+    if (task->id)
+        set_running(v, task, true);
+}
+
+static const trk_walker walker = { .close = trk_profiler_close,
+                                   .switch_task = switch_task,
+                                   .open = trk_profiler_open };
+
+static trk_profiler_visit visit(trk_profiler *p, uint32_t slot, uint64_t number)
+{
+    return (trk_profiler_visit){ p, slot, slot < p->table_slots, p->locations[slot].now, number };
 }
 
 static void charge_events(trk_profiler *p, trk_profiled_location *at, const trk_frame *frame,
@@ -135,20 +115,8 @@ static void charge_events(trk_profiler *p, trk_profiled_location *at, const trk_
     at->metrics = 0;
 }
 
-static TRK_ALWAYS_INLINE void take_step(trk_profiler *p, uint32_t slot, trk_step step, bool leaves,
-                                        uint64_t number)
-{
-    trk_profiled_location *at = &p->locations[slot];
-
-    p->failed = at->stack.failed;
-    follow(p, slot, step, number);
-    if (!p->failed)
-        charge_events(p, at, leaves && step.closed_count ? step.closed : trk_stack_top(&at->stack),
-                      1);
-}
-
-void trk_profiler_take_any(trk_profiler *p, uint32_t slot, const trk_batch *batch,
-                           const trk_event *ev, uint64_t number)
+void trk_profiler_take_other(trk_profiler *p, uint32_t slot, const trk_batch *batch,
+                             const trk_event *ev, uint64_t number)
 {
     if (TRK_UNLIKELY(p->failed))
         return;
@@ -165,11 +133,18 @@ void trk_profiler_take_any(trk_profiler *p, uint32_t slot, const trk_batch *batc
             charge_events(p, at, top, 0);
         at->now = ev->time;
     }
-    if (kind == TRK_EV_METRIC)
+    if (kind == TRK_EV_METRIC) {
         at->metrics++;
-    else
-        take_step(p, slot, trk_stack_step(&at->stack, p->defs, batch, ev), trk_is_leave(kind),
-                  number);
+        return;
+    }
+
+    trk_step step = trk_stack_step(&at->stack, p->defs, batch, ev);
+    trk_profiler_visit v = visit(p, slot, number);
+    trk_walk_step(&walker, &v, &at->stack, step, trk_is_leave(kind));
+    p->failed |= at->stack.failed;
+    top = trk_is_leave(kind) && step.closed_count ? step.closed : trk_stack_top(&at->stack);
+    if (!p->failed)
+        charge_events(p, at, top, 1);
 }
 
 void trk_profiler_init(trk_profiler *p, const trk_defs *defs, uint32_t slots)
@@ -190,22 +165,21 @@ void trk_profiler_init(trk_profiler *p, const trk_defs *defs, uint32_t slots)
 void trk_profiler_adopt_rows(trk_profiler *p, const trk_profile *profile)
 {
     for (size_t i = 0; i < profile->rows.count && !p->failed; i++)
-        p->failed = add_row(p, profile->rows.items[i].region) == TRK_NONE;
+        trk_profiler_add_row(p, profile->rows.items[i].region);
 }
 
 /* The frames keep their TRK_FRAME_RUNS. */
 static void count_stack(trk_profiler *p, uint32_t slot, bool runs)
 {
     const trk_stack *stack = &p->locations[slot].stack;
-    trk_u128 now = p->locations[slot].now;
+    trk_profiler_visit v = visit(p, slot, 0);
 
     for (size_t k = 0; k <= stack->suspended.count && !p->failed; k++) {
         const trk_task *task = k ? &stack->suspended.items[k - 1] : &stack->task;
         for (size_t i = 0; i < task->frames.count; i++) {
             const trk_frame *frame = &task->frames.items[i];
-            if (frame->user[TRK_FRAME_ROW] >= TRK_FRAME_RUNS &&
-                count_running(p, slot, trk_profiled_row(frame), runs) == 0)
-                row_of_frame(p, frame)->inclusive += runs ? 0 - now : now;
+            if (frame->user[TRK_FRAME_ROW] >= TRK_FRAME_RUNS)
+                trk_profiler_count(&v, trk_profiled_row(frame), runs);
         }
     }
 }
@@ -231,12 +205,9 @@ void trk_profiler_finish(trk_profiler *p)
 {
     for (uint32_t slot = 0; slot < p->slots && !p->failed; slot++) {
         trk_profiled_location *at = &p->locations[slot];
-        trk_step step;
         charge_events(p, at, trk_stack_top(&at->stack), 0);
-        do {
-            step = trk_stack_drain(&at->stack, at->now);
-            follow(p, slot, step, 0);
-        } while (step.switched);
+        trk_profiler_visit v = visit(p, slot, 0);
+        trk_walk_end(&walker, &v, &at->stack);
         p->profile.last = TRK_MAX(p->profile.last, at->now);
         p->failed |= at->stack.failed;
     }

@@ -7,7 +7,7 @@
 #define TRK_CALLS_PROFILER_H
 
 #include "lib/base/map.h"
-#include "lib/calls/stack.h"
+#include "lib/calls/walker.h"
 
 /* Regions of one name share a row, since some producers define them anew for each process. */
 typedef struct {
@@ -68,54 +68,82 @@ typedef struct {
 
 void trk_profiler_init(trk_profiler *profiler, const trk_defs *defs, uint32_t slots);
 
-void trk_profiler_take_any(trk_profiler *profiler, uint32_t slot, const trk_batch *batch,
-                           const trk_event *ev, uint64_t number);
+/* From here to trk_profiler_take is what that function needs. */
+typedef struct {
+    trk_profiler *p;
+    uint32_t slot;
+    bool in_table; /* the slot is below table_slots */
+    uint64_t now, number;
+} trk_profiler_visit;
 
-/* The same for the bulk of most traces: a plain enter or leave within another call. False, and no
- * change, for any other. */
-static TRK_ALWAYS_INLINE bool trk_profiler_take_plain(trk_profiler *p, uint32_t slot, trk_event ev,
-                                                      uint64_t number)
+TRK_COLD uint32_t trk_profiler_add_row(trk_profiler *p, uint32_t region);
+uint64_t trk_profiler_count_in_map(trk_profiler *p, uint32_t slot, uint32_t row, bool runs);
+void trk_profiler_take_other(trk_profiler *p, uint32_t slot, const trk_batch *batch,
+                             const trk_event *ev, uint64_t number);
+
+/* Counts a frame in or out. Inclusive time is the sum of the times at which a row's last frame on a
+ * location stops, less the sum of those at which its first one starts. */
+static TRK_ALWAYS_INLINE void trk_profiler_count(const trk_profiler_visit *v, uint32_t row,
+                                                 bool runs)
 {
-    trk_profiled_location *at = &p->locations[slot];
-    trk_frame *top = trk_stack_top(&at->stack);
-    bool enters = trk_kind(&ev) == TRK_EV_ENTER;
+    trk_profiler *p = v->p;
+    uint64_t others;
 
-    if (trk_is_wide(&ev) || !top || at->metrics || ev.time < at->now || slot >= p->table_slots ||
-        p->failed)
-        return false;
-    if (enters
-            ? ev.data >= p->regions || p->row_of[ev.data] == TRK_NONE ||
-                  trk_stack_depth(&at->stack) == at->stack.task.frames.capacity
-            : top->region != ev.data || top->implied || top->user[TRK_FRAME_ROW] < TRK_FRAME_RUNS)
-        return false;
-
-    trk_profile_row *rows = p->profile.rows.items;
-    uint32_t row = enters ? p->row_of[ev.data] : trk_profiled_row(top);
-    uint32_t *running = &p->running.items[(size_t)row * p->table_slots + slot];
-    rows[trk_profiled_row(top)].exclusive += ev.time - at->now;
-    rows[row].events++;
-    at->now = ev.time;
-    if (enters) {
-        top[1] = (trk_frame){ ev.time, ev.data, TRK_NONE, false, { row | TRK_FRAME_RUNS, number } };
-        at->stack.task.frames.count++;
-        p->profile.kinds[TRK_EV_ENTER]++;
-        rows[row].calls++;
-        rows[row].inclusive -= (*running)++ ? 0 : ev.time;
+    if (v->in_table) {
+        uint32_t *running = &p->running.items[(size_t)row * p->table_slots + v->slot];
+        others = runs ? (*running)++ : --*running;
     } else {
-        at->stack.task.frames.count--;
-        p->profile.kinds[TRK_EV_LEAVE]++;
-        rows[row].inclusive += --*running ? 0 : ev.time;
+        others = trk_profiler_count_in_map(p, v->slot, row, runs);
     }
-    return true;
+    if (others == 0)
+        p->profile.rows.items[row].inclusive += runs ? 0 - (trk_u128)v->now : v->now;
+}
+
+static inline void trk_profiler_open(void *self, trk_frame *frame)
+{
+    const trk_profiler_visit *v = self;
+    trk_profiler *p = v->p;
+    uint32_t row = frame->region < p->regions ? p->row_of[frame->region] : TRK_NONE;
+
+    if (TRK_UNLIKELY(row == TRK_NONE) && (row = trk_profiler_add_row(p, frame->region)) == TRK_NONE)
+        return;
+    frame->user[TRK_FRAME_ROW] = row | TRK_FRAME_RUNS;
+    frame->user[TRK_FRAME_NUMBER] = v->number;
+    p->profile.rows.items[row].calls++;
+    trk_profiler_count(v, row, true);
+}
+
+static inline void trk_profiler_close(void *self, const trk_frame *frame, bool left)
+{
+    const trk_profiler_visit *v = self;
+
+    (void)left;
+    if (TRK_LIKELY(frame->user[TRK_FRAME_ROW] >= TRK_FRAME_RUNS))
+        trk_profiler_count(v, trk_profiled_row(frame), false);
 }
 
 /* Takes an event of any kind, with whatever number the caller gives it. */
-static TRK_ALWAYS_INLINE void trk_profiler_take(trk_profiler *profiler, uint32_t slot,
+static TRK_ALWAYS_INLINE void trk_profiler_take(trk_profiler *p, uint32_t slot,
                                                 const trk_batch *batch, const trk_event *ev,
                                                 uint64_t number)
 {
-    if (!trk_profiler_take_plain(profiler, slot, *ev, number))
-        trk_profiler_take_any(profiler, slot, batch, ev, number);
+    static const trk_walker walker = { .close = trk_profiler_close, .open = trk_profiler_open };
+    trk_profiled_location *at = &p->locations[slot];
+    const trk_frame *frame = trk_stack_top(&at->stack);
+    trk_event_kind kind = trk_kind(ev);
+    trk_profiler_visit v = { p, slot, true, ev->time, number };
+
+    if (TRK_LIKELY(frame && !at->metrics && ev->time >= at->now && slot < p->table_slots &&
+                   !p->failed)) {
+        p->profile.rows.items[trk_profiled_row(frame)].exclusive += ev->time - at->now;
+        at->now = ev->time;
+        if (TRK_LIKELY(frame = trk_walk_plain(&walker, &v, &at->stack, ev))) {
+            p->profile.kinds[kind]++;
+            p->profile.rows.items[trk_profiled_row(frame)].events++;
+            return;
+        }
+    }
+    trk_profiler_take_other(p, slot, batch, ev, number);
 }
 
 /* Gives a new profiler the rows of another profile, with their numbers but no counts. */

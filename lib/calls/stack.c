@@ -168,16 +168,15 @@ static size_t find_suspended(const trk_stack *stack, uint32_t team, uint64_t id)
     return at;
 }
 
-static trk_task take_suspended(trk_stack *stack, size_t at, uint64_t time)
+static trk_task take_suspended(trk_stack *stack, size_t at)
 {
     trk_task *items = stack->suspended.items, task = items[at];
 
     memmove(items + at, items + at + 1, (--stack->suspended.count - at) * sizeof *items);
-    task.paused += time - TRK_MIN(task.since, time);
     return task;
 }
 
-static trk_step switch_task(trk_stack *stack, uint64_t time, uint32_t team, uint64_t id)
+static trk_step switch_task(trk_stack *stack, uint32_t team, uint64_t id)
 {
     trk_step step = { 0 };
 
@@ -190,9 +189,7 @@ static trk_step switch_task(trk_stack *stack, uint64_t time, uint32_t team, uint
 
     size_t at = find_suspended(stack, team, id);
     trk_task old = stack->task;
-    old.since = time;
-    stack->task =
-        at == SIZE_MAX ? (trk_task){ .id = id, .team = team } : take_suspended(stack, at, time);
+    stack->task = at == SIZE_MAX ? (trk_task){ .id = id, .team = team } : take_suspended(stack, at);
     step.switched = true;
     if (old.id && !old.frames.count && !old.teams && stack->suspended.count >= IDLE_TASKS) {
         trk_vec_free(&old.frames);
@@ -203,29 +200,29 @@ static trk_step switch_task(trk_stack *stack, uint64_t time, uint32_t team, uint
     return step;
 }
 
-trk_step trk_stack_drain(trk_stack *stack, uint64_t time)
+trk_step trk_stack_drain(trk_stack *stack)
 {
     trk_step step = close_frames(stack, &stack->task, 0);
 
     if (stack->suspended.count) {
         trk_vec_free(&stack->task.frames);
-        stack->task = take_suspended(stack, stack->suspended.count - 1, time);
+        stack->task = take_suspended(stack, stack->suspended.count - 1);
         step.switched = true;
     }
     return step;
 }
 
-static trk_step complete_task(trk_stack *stack, uint64_t time, uint32_t team, uint64_t id)
+static trk_step complete_task(trk_stack *stack, uint32_t team, uint64_t id)
 {
     if ((uint32_t)id == 0)
         return (trk_step){ 0 };
     if (is_task(&stack->task, team, id))
-        return trk_stack_drain(stack, time);
+        return trk_stack_drain(stack);
 
     /* Some producers switch away first. If frames remain, they show when the stack is drained. */
     size_t at = find_suspended(stack, team, id);
     if (at != SIZE_MAX && stack->suspended.items[at].frames.count == 0)
-        free(take_suspended(stack, at, time).frames.items);
+        free(take_suspended(stack, at).frames.items);
     return (trk_step){ 0 };
 }
 
@@ -247,13 +244,13 @@ trk_step trk_stack_other(trk_stack *stack, const trk_defs *defs, const trk_batch
     case TRK_EV_CALLING_CONTEXT_LEAVE:
         return trk_stack_unwind(stack, trk_context_region(defs, fields[TRK_UNWIND_CONTEXT]));
     case TRK_EV_THREAD_TASK_SWITCH:
-        return switch_task(stack, ev->time, (uint32_t)fields[TRK_TASK_TEAM], task_id(fields));
+        return switch_task(stack, (uint32_t)fields[TRK_TASK_TEAM], task_id(fields));
     case TRK_EV_THREAD_TASK_COMPLETE:
-        return complete_task(stack, ev->time, (uint32_t)fields[TRK_TASK_TEAM], task_id(fields));
+        return complete_task(stack, (uint32_t)fields[TRK_TASK_TEAM], task_id(fields));
     case TRK_EV_OMP_TASK_SWITCH:
-        return switch_task(stack, ev->time, TRK_NONE, fields[0]);
+        return switch_task(stack, TRK_NONE, fields[0]);
     case TRK_EV_OMP_TASK_COMPLETE:
-        return complete_task(stack, ev->time, TRK_NONE, fields[0]);
+        return complete_task(stack, TRK_NONE, fields[0]);
     case TRK_EV_THREAD_TEAM_BEGIN:
         stack->task.teams++;
         break;

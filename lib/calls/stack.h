@@ -32,10 +32,8 @@ typedef struct {
     TRK_VEC(trk_frame) frames; /* outermost first */
     /* creator << 32 | generation, or the id in an omp_task_switch. 0 for the location's own. */
     uint64_t id;
-    uint32_t team;   /* TRK_NONE after an omp_task_switch; unset for the location's own */
-    uint32_t teams;  /* thread teams that began on these frames and have not ended */
-    uint64_t since;  /* when it was last suspended */
-    uint64_t paused; /* the ticks of all its finished suspensions */
+    uint32_t team;  /* TRK_NONE after an omp_task_switch; unset for the location's own */
+    uint32_t teams; /* thread teams that began on these frames and have not ended */
 } trk_task;
 
 typedef struct {
@@ -115,6 +113,13 @@ static inline bool trk_stack_heeds(trk_event_kind kind)
     return trk_event_schema[kind].classes & (TRK_CLASS_REGION | TRK_CLASS_THREAD);
 }
 
+/* Whether an event is as good as gone. One of threads and tasks still acts on the stack. */
+static inline bool trk_is_void(const trk_event *ev)
+{
+    return TRK_UNLIKELY(trk_is_cut(ev)) &&
+           !(trk_event_schema[trk_kind(ev)].classes & TRK_CLASS_THREAD);
+}
+
 trk_step trk_stack_other(trk_stack *stack, const trk_defs *defs, const trk_batch *batch,
                          const trk_event *ev);
 
@@ -131,9 +136,9 @@ static TRK_ALWAYS_INLINE trk_step trk_stack_step(trk_stack *stack, const trk_def
     return trk_stack_heeds(kind) ? trk_stack_other(stack, defs, batch, ev) : (trk_step){ 0 };
 }
 
-/* After the last event: ends the running task as if it completed at that time, and resumes the
+/* After the last event: ends the running task as if it completed, and resumes the
  * latest suspended one. Call it until the step has not `switched`, which leaves the stack empty. */
-trk_step trk_stack_drain(trk_stack *stack, uint64_t time);
+trk_step trk_stack_drain(trk_stack *stack);
 
 void trk_stack_free(trk_stack *stack);
 

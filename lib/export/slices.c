@@ -1,6 +1,6 @@
 #include "lib/export/slices.h"
 
-#include "lib/calls/stack.h"
+#include "lib/calls/walker.h"
 #include "lib/match/matcher.h"
 
 /* The bound does not follow the memory budget, because the output must not. */
@@ -124,11 +124,20 @@ static void close_down_to(slicer *s, timeline *t, size_t depth, const trk_payloa
         close_slice(s, t, t->open.count == depth + 1 ? leave : &no_payload);
 }
 
+typedef struct {
+    slicer *s;
+    timeline *t;
+    trk_payload event;
+} visit;
+
 /* Makes the frames of the task that runs now the innermost slices. */
-static void resume_task(slicer *s, timeline *t)
+static void resume_task(void *self, const trk_task *suspended)
 {
+    slicer *s = ((visit *)self)->s;
+    timeline *t = ((visit *)self)->t;
     const trk_frame *top = trk_stack_top(&t->stack);
 
+    (void)suspended;
     if (top && top->user[0] < t->open.count && t->open.items[top->user[0]].serial == top->user[1])
         close_down_to(s, t, top->user[0] + 1, &no_payload);
     else if (!top && t->stack.task.id == 0)
@@ -138,37 +147,34 @@ static void resume_task(slicer *s, timeline *t)
             open_slice(s, t, &t->stack.task.frames.items[i], &no_payload);
 }
 
-static uint64_t count_entered(const trk_frame *frames, size_t count)
+static inline void open_frame(void *self, trk_frame *frame)
 {
-    uint64_t entered = 0;
+    const visit *v = self;
 
-    for (size_t i = 0; i < count; i++)
-        entered += !frames[i].implied;
-    return entered;
+    open_slice(v->s, v->t, frame, frame->implied ? &no_payload : &v->event);
+}
+
+static inline void close_frame(void *self, const trk_frame *frame, bool left)
+{
+    const visit *v = self;
+
+    v->s->mended->unclosed += !left && !frame->implied;
+    close_down_to(v->s, v->t, frame->user[0], left ? &v->event : &no_payload);
+}
+
+static inline void note_fault(void *self, trk_step step)
+{
+    ((visit *)self)->s->strays += step.fault == TRK_NESTING_STRAY;
 }
 
 /* Returns whether the slices stand for the event. */
 static bool follow_calls(slicer *s, timeline *t, const trk_batch *batch, const trk_event *ev)
 {
-    trk_event_kind kind = trk_kind(ev);
-    bool enters = trk_is_enter(kind);
-    bool leaves = trk_is_leave(kind);
-    uint64_t region;
-    trk_payload payload = trk_event_payload(batch, ev, &region);
-    trk_step step = trk_stack_step(&t->stack, s->defs, batch, ev);
+    static const trk_walker walker = { close_frame, resume_task, open_frame, note_fault };
+    visit v = { s, t, trk_event_payload(batch, ev, &(uint64_t){ 0 }) };
 
-    s->out.failed |= t->stack.failed;
-    s->strays += step.fault == TRK_NESTING_STRAY;
-    if (step.fault == TRK_NESTING_UNCLOSED)
-        s->mended->unclosed += count_entered(step.closed + leaves, step.closed_count - leaves);
-    if (step.closed_count)
-        close_down_to(s, t, step.closed[0].user[0], leaves ? &payload : &no_payload);
-    if (step.switched)
-        resume_task(s, t);
-    for (uint32_t i = 0; i < step.opened_count; i++)
-        open_slice(s, t, trk_stack_opened(&t->stack, step) + i,
-                   enters && i + 1 == step.opened_count ? &payload : &no_payload);
-    return enters || leaves;
+    s->out.failed |= !trk_walk_event(&walker, &v, &t->stack, s->defs, batch, ev);
+    return trk_is_enter(trk_kind(ev)) || trk_is_leave(trk_kind(ev));
 }
 
 static void add_message(slicer *s, const trk_match *message)
@@ -233,13 +239,10 @@ static trk_status slices_batch(trk_lane *lane, trk_batch *batch)
 
 static void close_timeline(slicer *s, timeline *t)
 {
-    trk_step step;
+    static const trk_walker walker = { .close = close_frame };
 
     close_down_to(s, t, 0, &no_payload);
-    do {
-        step = trk_stack_drain(&t->stack, t->now);
-        s->mended->unclosed += count_entered(step.closed, step.closed_count);
-    } while (step.switched);
+    trk_walk_end(&walker, &(visit){ s, t, no_payload }, &t->stack);
 }
 
 static trk_status slices_flush(trk_lane *lane, trk_batch *batch)

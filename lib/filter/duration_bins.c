@@ -1,7 +1,8 @@
 #include "lib/filter/duration_bins.h"
 
-/* A frame's user words: where its bin is in the file, and whether it holds communication. */
-enum { POSITION, COMMUNICATES };
+/* A frame's user words, of which the first is where its bin is in the file. */
+enum { POSITION, FLAGS };
+enum { TOO_DEEP = 1, COMMUNICATES = 2 };
 
 trk_decimal trk_bin_bound(unsigned position)
 {
@@ -22,74 +23,61 @@ static inline uint8_t bin_of_duration(const trk_duration_bins *bins, uint64_t ti
     return (uint8_t)(TRK_BIN_SHORTEST + reached);
 }
 
-/* Takes a frame that ends at this time, or never if that is UINT64_MAX. `outer` lie around it. */
-static TRK_ALWAYS_INLINE trk_status bin_frame(const trk_lane *lane, trk_bins_slot *slot,
-                                              const trk_frame *frame, size_t outer, uint64_t time)
+static inline void open_frame(void *self, trk_frame *frame)
 {
-    trk_duration_bins *bins = lane->self;
+    trk_visit *v = self;
+    trk_duration_bins *bins = v->filter;
+    trk_bins_slot *at = v->slot;
+
+    frame->user[FLAGS] = trk_stack_depth(&at->stack) >= bins->max_depth ? TOO_DEEP : 0;
+    if (!frame->implied && v->status == TRK_OK)
+        v->status = trk_side_file_put(&bins->file, &at->cursor, trk_location(v->ev), TRK_BIN_STAYS,
+                                      &frame->user[POSITION], v->lane->err);
+}
+
+/* A call that never ends is closed at the time UINT64_MAX. */
+static inline void close_frame(void *self, const trk_frame *frame, bool left)
+{
+    trk_visit *v = self;
+    trk_duration_bins *bins = v->filter;
+    uint64_t time = v->ev->time;
     uint8_t bin = TRK_BIN_STAYS;
 
-    if (frame->implied || frame->user[COMMUNICATES])
-        return TRK_OK;
-    if (outer >= bins->max_depth)
+    (void)left;
+    if (frame->implied || frame->user[FLAGS] & COMMUNICATES)
+        return;
+    if (frame->user[FLAGS] & TOO_DEEP)
         bin = TRK_BIN_GOES;
     else if (time != UINT64_MAX)
         bin = bin_of_duration(bins, time - TRK_MIN(frame->time, time));
-    if (bin == TRK_BIN_STAYS)
-        return TRK_OK;
-    ((uint64_t *)lane->results)[bin] += 2;
-    return trk_side_file_set(&bins->file, &slot->cursor, frame->user[POSITION], bin, lane->err);
-}
-
-static inline trk_status take_enter(const trk_lane *lane, void *slot, trk_event *ev,
-                                    trk_frame *frame)
-{
-    return trk_side_file_put(&((trk_duration_bins *)lane->self)->file,
-                             &((trk_bins_slot *)slot)->cursor, trk_location(ev), TRK_BIN_STAYS,
-                             &frame->user[POSITION], lane->err);
-}
-
-static trk_status take_leave(const trk_lane *lane, void *slot, trk_event *ev, trk_frame *frame)
-{
-    return bin_frame(lane, slot, frame, trk_stack_depth(slot), ev->time);
-}
-
-/* The frames of a task that has ended had none around them. */
-static trk_status bin_closed(const trk_lane *lane, trk_bins_slot *slot, trk_step step,
-                             uint64_t time)
-{
-    size_t outer = step.switched ? 0 : trk_stack_depth(&slot->stack) - step.opened_count;
-
-    for (uint32_t i = 0; i < step.closed_count; i++)
-        TRK_TRY(bin_frame(lane, slot, &step.closed[i], outer + i, time));
-    return TRK_OK;
+    if (bin == TRK_BIN_STAYS || v->status != TRK_OK)
+        return;
+    ((uint64_t *)v->lane->results)[bin] += 2;
+    v->status = trk_side_file_set(&bins->file, &((trk_bins_slot *)v->slot)->cursor,
+                                  frame->user[POSITION], bin, v->lane->err);
 }
 
 /* The lane's state is the number of its events that are not void. */
-static trk_status take_other(const trk_lane *lane, void *slot, trk_batch *batch, trk_event *ev,
-                             trk_step step)
+static inline void take_other(void *self, trk_step step)
 {
-    trk_stack *stack = slot;
-    trk_frame *frames = stack->task.frames.items;
+    const trk_visit *v = self;
+    trk_frame *frames = ((trk_stack *)v->slot)->task.frames.items;
 
-    (void)batch;
-    if (trk_is_void(ev)) {
-        --*(uint64_t *)lane->state;
-        return TRK_OK;
-    }
-    if (trk_event_schema[trk_kind(ev)].classes & (TRK_CLASS_MPI | TRK_CLASS_RMA))
-        for (size_t at = trk_stack_depth(stack); at-- > 0 && !frames[at].user[COMMUNICATES];)
-            frames[at].user[COMMUNICATES] = true;
-    TRK_TRY(bin_closed(lane, slot, step, ev->time));
-    if (!step.opened_count || trk_kind(ev) == TRK_EV_CALLING_CONTEXT_SAMPLE)
-        return TRK_OK;
-    return take_enter(lane, slot, ev, trk_stack_top(stack));
+    (void)step;
+    if (trk_is_void(v->ev))
+        --*(uint64_t *)v->lane->state;
+    else if (trk_event_schema[trk_kind(v->ev)].classes & (TRK_CLASS_MPI | TRK_CLASS_RMA))
+        for (size_t i = trk_stack_depth(v->slot);
+             i-- > 0 && !(frames[i].user[FLAGS] & COMMUNICATES);)
+            frames[i].user[FLAGS] |= COMMUNICATES;
 }
+
+static const trk_walker walker = { .close = close_frame, .open = open_frame, .other = take_other };
 
 static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
     *(uint64_t *)lane->state += batch->count;
-    return trk_walk_calls(lane, batch, sizeof(trk_bins_slot), take_enter, take_leave, take_other);
+    return trk_walk_batch(&walker, lane, sizeof(trk_bins_slot), batch);
 }
 
 static trk_status finish_lane(trk_lane *lane)
@@ -99,10 +87,9 @@ static trk_status finish_lane(trk_lane *lane)
     uint64_t *events = lane->results;
 
     for (trk_bins_slot *slot = slots; slot < slots + lane->count; slot++) {
-        for (trk_step step = { .switched = true }; step.switched;) {
-            step = trk_stack_drain(&slot->stack, UINT64_MAX);
-            TRK_TRY(bin_closed(lane, slot, step, UINT64_MAX));
-        }
+        trk_visit end = { lane, bins, slot, .ev = &(trk_event){ .time = UINT64_MAX } };
+        trk_walk_end(&walker, &end, &slot->stack);
+        TRK_TRY(end.status);
         TRK_TRY(trk_lane_status(lane, slot->stack.failed));
         TRK_TRY(trk_side_file_finish(&bins->file, &slot->cursor, lane->err));
     }

@@ -42,56 +42,45 @@ static bool is_wanted(const search *s, const trk_frame *frame)
     return frame->user[NUMBER] >= s->first && frame->user[NUMBER] <= s->last;
 }
 
-/* The lane's state is the number of locations that are past their last wanted call. */
-static inline trk_status close_frame(const trk_lane *lane, void *slot, trk_event *ev,
-                                     trk_frame *frame)
+static inline void close_frame(void *self, const trk_frame *frame, bool left)
 {
-    const search *s = lane->self;
-    findings *found = lane->results;
-    counted_calls *c = slot;
+    const trk_visit *v = self;
+    const search *s = v->filter;
+    counted_calls *at = v->slot;
+    findings *found = v->lane->results;
 
-    if (is_wanted(s, frame)) {
-        found->to = TRK_MAX(found->to, ev->time);
-        *(uint32_t *)lane->state += --c->open == 0 && c->calls >= s->last;
-    }
-    return TRK_OK;
+    (void)left;
+    if (!is_wanted(s, frame))
+        return;
+    found->to = TRK_MAX(found->to, v->ev->time);
+    *(uint32_t *)v->lane->state += --at->open == 0 && at->calls >= s->last;
 }
 
-static inline trk_status open_frame(const trk_lane *lane, void *slot, trk_event *ev,
-                                    trk_frame *frame)
+static inline void open_frame(void *self, trk_frame *frame)
 {
-    const search *s = lane->self;
-    findings *found = lane->results;
-    counted_calls *c = slot;
+    const trk_visit *v = self;
+    const search *s = v->filter;
+    counted_calls *at = v->slot;
 
-    frame->user[WITHIN] = frame > c->stack.task.frames.items && frame[-1].user[WITHIN];
+    frame->user[WITHIN] = trk_stack_depth(&at->stack) && frame[-1].user[WITHIN];
     if (frame->user[WITHIN] || frame->region >= trk_defs_count(s->defs, TRK_REGIONS) ||
         !s->matched[frame->region])
-        return TRK_OK;
+        return;
     frame->user[WITHIN] = true;
-    frame->user[NUMBER] = ++c->calls;
+    frame->user[NUMBER] = ++at->calls;
     if (is_wanted(s, frame)) {
-        found->from = TRK_MIN(found->from, ev->time);
-        c->open++;
+        findings *found = v->lane->results;
+        found->from = TRK_MIN(found->from, frame->time);
+        at->open++;
     }
-    return TRK_OK;
 }
 
-static trk_status take_other(const trk_lane *lane, void *slot, trk_batch *batch, trk_event *ev,
-                             trk_step step)
-{
-    (void)batch;
-    for (uint32_t i = 0; i < step.closed_count; i++)
-        close_frame(lane, slot, ev, &step.closed[i]);
-    for (uint32_t i = 0; i < step.opened_count; i++)
-        open_frame(lane, slot, ev, trk_stack_opened(slot, step) + i);
-    return TRK_OK;
-}
-
+/* A lane's state is the number of its locations that are past their last wanted call. */
 static trk_status search_batch(trk_lane *lane, trk_batch *batch)
 {
-    TRK_TRY(
-        trk_walk_calls(lane, batch, sizeof(counted_calls), open_frame, close_frame, take_other));
+    static const trk_walker walker = { .close = close_frame, .open = open_frame };
+
+    TRK_TRY(trk_walk_batch(&walker, lane, sizeof(counted_calls), batch));
     return *(uint32_t *)lane->state == lane->count ? TRK_END : TRK_OK;
 }
 

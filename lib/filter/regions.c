@@ -75,45 +75,36 @@ static bool other_event_goes(const region_stage *r, uint64_t bits, const trk_bat
            !(classes & TRK_CLASS_METRIC && is_asynchronous(r->stage.input_defs, batch, ev));
 }
 
-static inline void label_frame(const region_stage *r, const trk_stack *stack, trk_frame *frame)
+static inline void open_frame(void *self, trk_frame *frame)
 {
-    uint64_t outer = frame > stack->task.frames.items ? frame[-1].user[0] : 0;
+    const trk_visit *v = self;
 
-    frame->user[0] = frame_bits(r, outer, frame->region, frame->implied);
+    frame->user[0] = frame_bits(v->filter, top_bits(v->slot), frame->region, frame->implied);
+    trk_cut_if(v->ev, !frame->implied && frame->user[0] & CALL_GONE);
 }
 
-static trk_status take_enter(const trk_lane *lane, void *stack, trk_event *ev, trk_frame *frame)
+static inline void take_other(void *self, trk_step step)
 {
-    label_frame(lane->self, stack, frame);
-    trk_cut_if(ev, frame->user[0] & CALL_GONE);
-    return TRK_OK;
-}
+    const trk_visit *v = self;
+    const region_stage *r = v->filter;
+    trk_event_kind kind = trk_kind(v->ev);
 
-static trk_status take_other(const trk_lane *lane, void *stack, trk_batch *batch, trk_event *ev,
-                             trk_step step)
-{
-    const region_stage *r = lane->self;
-    trk_event_kind kind = trk_kind(ev);
-
-    for (uint32_t i = 0; i < step.opened_count; i++)
-        label_frame(r, stack, trk_stack_opened(stack, step) + i);
-    if (trk_is_leave(kind))
-        trk_cut_if(ev, step.closed_count ? step.closed[0].user[0] & CALL_GONE
-                                         : stray_leave_goes(r, stack, batch, ev));
-    else if (trk_is_enter(kind))
-        trk_cut_if(ev, top_bits(stack) & CALL_GONE);
-    else
-        trk_cut_if(ev, other_event_goes(r, top_bits(stack), batch, ev));
+    if (step.fault == TRK_NESTING_STRAY)
+        trk_cut_if(v->ev, stray_leave_goes(r, v->slot, v->batch, v->ev));
+    else if (!trk_is_enter(kind) && !trk_is_leave(kind) && !trk_is_void(v->ev))
+        trk_cut_if(v->ev, other_event_goes(r, top_bits(v->slot), v->batch, v->ev));
     /* Marked events too, since the repair reads their distances. */
     if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE)
-        trk_cut_if(ev, !trk_thin_event(&r->thinning, kind, trk_fields(batch, ev)));
-    return TRK_OK;
+        trk_cut_if(v->ev, !trk_thin_event(&r->thinning, kind, trk_fields(v->batch, v->ev)));
 }
 
 static trk_status regions_batch(trk_lane *lane, trk_batch *batch)
 {
-    return trk_walk_calls(lane, batch, sizeof(trk_stack), take_enter, trk_leave_with_enter,
-                          take_other);
+    static const trk_walker walker = { .close = trk_leave_with_enter,
+                                       .open = open_frame,
+                                       .other = take_other };
+
+    return trk_walk_batch(&walker, lane, sizeof(trk_stack), batch);
 }
 
 static void match_option(trk_context *ctx, const trk_defs *defs, const char *option, bool *matched)

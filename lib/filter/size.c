@@ -39,56 +39,50 @@ static void shorten(trk_bins_slot *p, uint64_t *fields, size_t depth)
     p->shown = depth < full ? depth + 1 : 0;
 }
 
-static void take_context(const size_stage *s, trk_bins_slot *p, trk_step step, trk_batch *batch,
-                         trk_event *ev)
+static inline void open_frame(void *self, trk_frame *frame)
 {
-    trk_frame *frames = p->stack.task.frames.items;
-    size_t depth = trk_stack_depth(&p->stack);
+    trk_visit *v = self;
+    size_stage *s = v->filter;
+    trk_bins_slot *at = v->slot;
+    uint8_t bin = TRK_BIN_STAYS;
 
-    for (size_t i = TRK_MAX(depth - step.opened_count, 1); i < depth; i++)
-        if (frames[i].implied)
-            frames[i].user[GONE] = frames[i - 1].user[GONE];
-    if (trk_kind(ev) == TRK_EV_CALLING_CONTEXT_SAMPLE)
-        depth = sample_depth(s, &p->stack);
-    trk_cut_if(ev, depth == 0);
-    if (!trk_is_cut(ev))
-        shorten(p, trk_fields(batch, ev), depth);
-}
-
-static inline trk_status take_enter(const trk_lane *lane, void *slot, trk_event *ev,
-                                    trk_frame *frame)
-{
-    size_stage *s = lane->self;
-    uint8_t bin;
-
-    TRK_TRY(trk_side_file_get(&s->bins.file, &((trk_bins_slot *)slot)->cursor, trk_location(ev),
-                              &bin, lane->err));
+    if (frame->implied) {
+        frame->user[GONE] = trk_stack_depth(&at->stack) && frame[-1].user[GONE];
+        return;
+    }
+    v->status =
+        trk_side_file_get(&s->bins.file, &at->cursor, trk_location(v->ev), &bin, v->lane->err);
     frame->user[GONE] = bin < s->least_bin;
-    trk_cut_if(ev, bin < s->least_bin);
-    return TRK_OK;
+    trk_cut_if(v->ev, bin < s->least_bin);
 }
 
-static trk_status take_other(const trk_lane *lane, void *slot, trk_batch *batch, trk_event *ev,
-                             trk_step step)
+static inline void take_other(void *self, trk_step step)
 {
-    trk_event_kind kind = trk_kind(ev);
-    trk_frame *top = trk_stack_top(slot);
+    const trk_visit *v = self;
+    const trk_frame *top = trk_stack_top(v->slot);
+    trk_event_kind kind = trk_kind(v->ev);
 
-    if (step.opened_count && kind != TRK_EV_CALLING_CONTEXT_SAMPLE)
-        TRK_TRY(take_enter(lane, slot, ev, top));
-    if (trk_is_leave(kind))
-        trk_cut_if(ev, step.closed_count && step.closed[0].user[GONE]);
-    else if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE)
-        take_context(lane->self, slot, step, batch, ev);
-    else if (trk_event_schema[kind].classes & TRK_CLASS_PARAMETER)
-        trk_cut_if(ev, top && top->user[GONE]);
-    return TRK_OK;
+    (void)step;
+    if (trk_event_schema[kind].classes & TRK_CLASS_PARAMETER)
+        trk_cut_if(v->ev, top && top->user[GONE]);
+    if (trk_is_cut(v->ev) ||
+        (kind != TRK_EV_CALLING_CONTEXT_ENTER && kind != TRK_EV_CALLING_CONTEXT_SAMPLE))
+        return;
+
+    size_t depth = kind == TRK_EV_CALLING_CONTEXT_SAMPLE ? sample_depth(v->filter, v->slot)
+                                                         : trk_stack_depth(v->slot);
+    trk_cut_if(v->ev, depth == 0);
+    if (depth)
+        shorten(v->slot, trk_fields(v->batch, v->ev), depth);
 }
 
 static trk_status size_batch(trk_lane *lane, trk_batch *batch)
 {
-    return trk_walk_calls(lane, batch, sizeof(trk_bins_slot), take_enter, trk_leave_with_enter,
-                          take_other);
+    static const trk_walker walker = { .close = trk_leave_with_enter,
+                                       .open = open_frame,
+                                       .other = take_other };
+
+    return trk_walk_batch(&walker, lane, sizeof(trk_bins_slot), batch);
 }
 
 static trk_status size_prepare(trk_stage *stage, trk_error *err)

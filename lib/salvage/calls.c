@@ -1,5 +1,6 @@
 /* Calls are balanced by the rule of lib/calls/stack.h. A call that is open at a gap and never left
  * ends where the gap begins, so that it does not swallow all that follows. */
+#include "lib/calls/walker.h"
 #include "lib/filter/open_calls.h"
 #include "lib/salvage/stages.h"
 
@@ -33,15 +34,16 @@ static trk_step follow(calls_lane *state, const trk_defs *defs, const trk_batch 
     return step;
 }
 
-static trk_status note_stale(calls_stage *c, const trk_lane *lane, trk_step step, uint32_t first,
-                             trk_error *err)
+static void note_stale(void *self, const trk_frame *frame, bool left)
 {
-    for (uint32_t i = first; i < step.closed_count; i++)
-        if (step.closed[i].user[FRAME_AT_GAP] &&
-            !trk_map_put(&c->stale[lane->locations[0]], step.closed[i].user[FRAME_NUMBER], 1))
-            return trk_fail_memory(err);
-    return TRK_OK;
+    const trk_lane *lane = self;
+    trk_map *stale = &((calls_stage *)lane->self)->stale[lane->locations[0]];
+
+    if (!left && frame->user[FRAME_AT_GAP] && !trk_map_put(stale, frame->user[FRAME_NUMBER], 1))
+        ((calls_lane *)lane->state)->edge.activity.stack.failed = true;
 }
+
+static const trk_walker stale_finder = { .close = note_stale };
 
 static trk_status survey_batch(trk_lane *lane, trk_batch *batch)
 {
@@ -53,7 +55,8 @@ static trk_status survey_batch(trk_lane *lane, trk_batch *batch)
         state->number++;
         if (!trk_is_gap(ev)) {
             trk_step step = follow(state, c->stage.input_defs, batch, ev);
-            TRK_TRY(note_stale(c, lane, step, trk_is_leave(trk_kind(ev)), lane->err));
+            trk_walk_step(&stale_finder, lane, &state->edge.activity.stack, step,
+                          trk_is_leave(trk_kind(ev)));
             continue;
         }
         /* The outermost call is likely to last, even if a later cut hides its leave. */
@@ -66,12 +69,8 @@ static trk_status survey_batch(trk_lane *lane, trk_batch *batch)
 static trk_status survey_finish(trk_lane *lane)
 {
     trk_stack *stack = &((calls_lane *)lane->state)->edge.activity.stack;
-    trk_step step;
 
-    do {
-        step = trk_stack_drain(stack, 0);
-        TRK_TRY(note_stale(lane->self, lane, step, 0, lane->err));
-    } while (step.switched);
+    trk_walk_end(&stale_finder, lane, stack);
     return trk_lane_status(lane, stack->failed);
 }
 

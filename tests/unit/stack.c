@@ -1,5 +1,6 @@
 /* Call stacks. */
-#include "lib/calls/stack.h"
+#include "lib/base/buf.h"
+#include "lib/calls/walker.h"
 #include "tests/unit/small_run.h"
 
 static trk_stack stack;
@@ -50,7 +51,6 @@ static void tasks_have_frames_of_their_own(void)
     STEP(ENTER, 2);
     CHECK_STR(STEP(THREAD_TASK_SWITCH, WORLD, 2, 0), "/0/");
     CHECK_STR(STEP(THREAD_TASK_SWITCH, WORLD, 0, 1), "/1/");
-    CHECK_EQ(stack.task.paused, 3);
 
     /* The implicit task of a team that a task begins goes on in that task's frames. */
     STEP(THREAD_TEAM_BEGIN, REVERSED);
@@ -60,9 +60,9 @@ static void tasks_have_frames_of_their_own(void)
     STEP(THREAD_TEAM_END, REVERSED);
 
     CHECK_STR(STEP(THREAD_TASK_COMPLETE, WORLD, 0, 1), "1/0/unclosed");
-    CHECK_EQ(trk_stack_drain(&stack, now).closed->region, 0);
-    CHECK_EQ(trk_stack_drain(&stack, now).closed->region, 2);
-    CHECK(!trk_stack_drain(&stack, now).switched);
+    CHECK_EQ(trk_stack_drain(&stack).closed->region, 0);
+    CHECK_EQ(trk_stack_drain(&stack).closed->region, 2);
+    CHECK(!trk_stack_drain(&stack).switched);
     trk_stack_free(&stack);
 }
 
@@ -75,7 +75,7 @@ static void calling_contexts_continue_across_tasks(void)
     CHECK_STR(STEP(CALLING_CONTEXT_SAMPLE, AT_012, 2, 0), "/01+2/");
     CHECK_STR(STEP(THREAD_TASK_COMPLETE, WORLD, 0, 2), "/012/");
     CHECK_STR(STEP(THREAD_TASK_COMPLETE, WORLD, 0, 1), "/012/");
-    CHECK(!trk_stack_drain(&stack, now).switched);
+    CHECK(!trk_stack_drain(&stack).switched);
     trk_stack_free(&stack);
 }
 
@@ -98,6 +98,60 @@ static void unwind_distances_say_which_frames_are_new(void)
     trk_stack_free(&stack);
 }
 
-CHECK_MAIN(CASE(a_leave_closes_the_innermost_frame_of_its_region),
+/* The callbacks tell a walk: "+R@D" opens region R at depth D, "-R" is its leave, "~R" closes it
+ * without one, "|" is a switch, and "?" follows an event that is not plain. */
+static void tell_close(void *self, const trk_frame *frame, bool left)
+{
+    trk_buf_printf(self, "%c%u", left ? '-' : '~', frame->region);
+}
+
+static void tell_switch(void *self, const trk_task *suspended)
+{
+    trk_buf_text(self, suspended ? "|" : "||");
+}
+
+static void tell_open(void *self, trk_frame *frame)
+{
+    trk_buf_printf(self, "+%u@%zu", frame->region, trk_stack_depth(&stack));
+}
+
+static void tell_other(void *self, trk_step step)
+{
+    trk_buf_text(self, step.fault ? "! " : "? ");
+}
+
+static const trk_walker teller = { tell_close, tell_switch, tell_open, tell_other };
+
+static void walk(trk_buf *told, const trk_event *ev)
+{
+    trk_walk_event(&teller, told, &stack, defs, &batch, ev);
+}
+
+static void a_walker_hears_of_each_frame_once_and_in_order(void)
+{
+    trk_buf told = { 0 };
+
+    define();
+    for (uint32_t region = 0; region < 4; region++)
+        walk(&told, EVENT(0, ENTER, region));
+    walk(&told, EVENT(0, LEAVE, 3));
+    walk(&told, EVENT(0, LEAVE, 3));
+    walk(&told, &(trk_event){ now, TRK_EV_LEAVE | TRK_CUT, 2 });
+    walk(&told, EVENT(0, LEAVE, 1));
+    walk(&told, EVENT(0, THREAD_TASK_SWITCH, WORLD, 0, 1));
+    walk(&told, EVENT(0, ENTER, 2));
+    trk_walk_end(&teller, &told, &stack);
+    CHECK_STR(trk_buf_string(&told), "+0@0+1@1+2@2+3@3-3! ? ~2-1! |? +2@0~2||~0");
+
+    told.len = 0;
+    walk(&told, EVENT(0, CALLING_CONTEXT_SAMPLE, AT_012, 4, 0));
+    walk(&told, EVENT(0, CALLING_CONTEXT_ENTER, AT_03, 2));
+    CHECK_STR(trk_buf_string(&told), "+0@0+1@1+2@2? ~2~1+3@1? ");
+    trk_stack_free(&stack);
+    trk_buf_free(&told);
+}
+
+CHECK_MAIN(CASE(a_walker_hears_of_each_frame_once_and_in_order),
+           CASE(a_leave_closes_the_innermost_frame_of_its_region),
            CASE(tasks_have_frames_of_their_own), CASE(unwind_distances_say_which_frames_are_new),
            CASE(calling_contexts_continue_across_tasks))

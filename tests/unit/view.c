@@ -164,7 +164,7 @@ static void learn(truth *t, trk_pipeline *pipeline)
     pair_ends(t);
     for (past *p = t->pasts; p < t->pasts + t->locations; p++) {
         for (trk_step step = { .switched = true }; step.switched;)
-            follow(t, p, step = trk_stack_drain(&p->stack, p->now));
+            follow(t, p, step = trk_stack_drain(&p->stack));
         CHECK_EQ(t->facts->events[p - t->pasts], p->events);
         last = TRK_MAX(last, p->now);
     }

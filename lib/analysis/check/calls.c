@@ -1,5 +1,6 @@
 /* The nesting of calls, and the metrics that go with them. */
 #include "lib/analysis/check/checker.h"
+#include "lib/calls/walker.h"
 
 static trk_label label_region(const trk_checker *c, uint32_t region)
 {
@@ -119,18 +120,24 @@ void trk_check_metrics(trk_checker *c, const trk_batch *batch, const trk_event *
     at->metrics = at->strict_metrics = 0;
 }
 
+typedef struct {
+    trk_checker *checker;
+    uint32_t location;
+} ending;
+
+static void report_open_call(void *self, const trk_frame *frame, bool left)
+{
+    const ending *e = self;
+
+    if (!left && !frame->implied)
+        trk_check_report(e->checker, TRK_FAULT_OPEN_CALL, ((trk_spot){ frame->time, e->location }),
+                         "enter of %s", label_region(e->checker, frame->region).text);
+}
+
 void trk_check_calls_end(trk_checker *c, uint32_t location)
 {
-    trk_checked_location *at = &c->locations[location];
-    trk_step step;
+    static const trk_walker walker = { .close = report_open_call };
 
     report_lone_metrics(c, location);
-    do {
-        step = trk_stack_drain(&at->stack, at->time);
-        for (uint32_t i = 0; i < step.closed_count; i++)
-            if (!step.closed[i].implied)
-                trk_check_report(c, TRK_FAULT_OPEN_CALL,
-                                 ((trk_spot){ step.closed[i].time, location }), "enter of %s",
-                                 label_region(c, step.closed[i].region).text);
-    } while (step.switched);
+    trk_walk_end(&walker, &(ending){ c, location }, &c->locations[location].stack);
 }

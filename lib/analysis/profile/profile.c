@@ -18,9 +18,10 @@ static trk_status begin_lane(trk_lane *lane)
 
 static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
-    for (size_t i = 0; i < batch->count; i++)
-        trk_profiler_take(lane->state, trk_slot(lane, &batch->events[i]), batch, &batch->events[i],
-                          0);
+    trk_profiler *profiler = lane->state;
+
+    for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++)
+        trk_profiler_take(profiler, trk_slot(lane, ev), batch, ev, 0);
     return check_memory(lane, lane->err);
 }
 

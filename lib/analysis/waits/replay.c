@@ -8,7 +8,10 @@ static void end_notable_call(trk_replay *r, uint32_t location, const trk_frame *
 {
     trk_call call = trk_call_of(r, location, frame);
     uint32_t number = trk_held_by(frame);
+    trk_worst *longest = &r->w->paths.items[call.path].longest;
 
+    if (call.own > longest->amount)
+        *longest = (trk_worst){ call.own, call.enter, call.leave, location };
     trk_replay_offer(r, TRK_AT_CALL, (trk_instance){ .calls = &call, .count = 1 });
     if (call.kind >= TRK_REGION_IS_PARALLEL)
         trk_replay_leave_construct(r, &call);
@@ -16,16 +19,24 @@ static void end_notable_call(trk_replay *r, uint32_t location, const trk_frame *
         trk_replay_end_held(r, number, &call);
 }
 
-static TRK_ALWAYS_INLINE void close_frame(trk_replay *r, uint32_t location, const trk_frame *frame)
+typedef struct {
+    trk_replay *r;
+    uint32_t location;
+    const trk_batch *batch;
+    const trk_event *ev;
+} visit;
+
+static inline void close_frame(void *self, const trk_frame *frame, bool left)
 {
+    trk_replay *r = ((visit *)self)->r;
+    uint32_t location = ((visit *)self)->location;
     trk_call_path *path = &r->w->paths.items[(uint32_t)frame->user[TRK_FRAME_PATH]];
     uint64_t own = frame->user[TRK_FRAME_OWN];
 
+    (void)left;
     trk_cells_add(r->w, &path->own, location, own);
     trk_cells_add(r->w, &path->visits, location, 1);
-    if (TRK_UNLIKELY(own > path->longest.amount))
-        path->longest = (trk_worst){ own, frame->time, r->threads[location].now, location };
-    if (trk_held_by(frame) || path->kind >= TRK_REGION_IS_PARALLEL ||
+    if (own > path->longest.amount || trk_held_by(frame) || path->kind >= TRK_REGION_IS_PARALLEL ||
         r->patterns[TRK_AT_CALL].count)
         end_notable_call(r, location, frame);
 }
@@ -51,44 +62,38 @@ static TRK_ALWAYS_INLINE uint32_t next_path(trk_replay *r, uint32_t location, ui
     return find_path(r, location, region);
 }
 
-static void follow(trk_replay *r, uint32_t location, trk_step step)
+static inline void open_frame(void *self, trk_frame *frame)
 {
-    trk_thread *t = &r->threads[location];
-    const trk_task *suspended = step.suspended;
+    const visit *v = self;
 
-    for (uint32_t i = step.closed_count; i-- > 0;)
-        close_frame(r, location, &step.closed[i]);
+    frame->time = v->r->threads[v->location].now;
+    frame->user[TRK_FRAME_PATH] = next_path(v->r, v->location, frame->region);
+}
+
+static inline void switch_task(void *self, const trk_task *suspended)
+{
+    trk_thread *t = &((visit *)self)->r->threads[((visit *)self)->location];
+
     if (suspended && (suspended->id == 0 || suspended->teams)) {
         size_t depth = suspended->frames.count;
         t->anchor =
             depth ? (uint32_t)suspended->frames.items[depth - 1].user[TRK_FRAME_PATH] : t->base;
     }
-    if (step.opened_count) {
-        /* Each path continues the one before, so the frames come back one by one. */
-        trk_frame *frame = trk_stack_opened(&t->stack, step);
-        t->stack.task.frames.count -= step.opened_count;
-        for (uint32_t i = 0; i < step.opened_count && !r->w->failed; i++) {
-            frame[i].user[TRK_FRAME_PATH] = next_path(r, location, frame[i].region);
-            t->stack.task.frames.count++;
-        }
-    }
 }
 
-static void take_other(trk_replay *r, const trk_batch *batch, const trk_event *ev)
+static inline void take_other(void *self, trk_step step)
 {
-    trk_thread *t = &r->threads[trk_location(ev)];
-    uint16_t classes = trk_event_schema[trk_kind(ev)].classes;
+    const visit *v = self;
+    trk_replay *r = v->r;
+    uint16_t classes = trk_event_schema[trk_kind(v->ev)].classes;
 
-    if (trk_stack_heeds(trk_kind(ev))) {
-        trk_step step = trk_stack_step(&t->stack, r->defs, batch, ev);
-        r->w->doubts[TRK_BROKEN_CALLS] += trk_kind(ev) == TRK_EV_LEAVE && step.fault;
-        r->w->failed |= t->stack.failed;
-        follow(r, trk_location(ev), step);
-    }
+    r->w->doubts[TRK_BROKEN_CALLS] += trk_kind(v->ev) == TRK_EV_LEAVE && step.fault;
     for (size_t i = 0; i < TRK_COUNT(parts) && !trk_replay_failed(r); i++)
         if (classes & parts[i]->classes)
-            parts[i]->take(r, batch, ev);
+            parts[i]->take(r, v->batch, v->ev);
 }
+
+static const trk_walker walker = { close_frame, switch_task, open_frame, take_other };
 
 static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
@@ -104,20 +109,9 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
         if (top)
             top->user[TRK_FRAME_OWN] += now - t->now;
         t->now = now;
-
-        if (trk_kind(ev) == TRK_EV_ENTER) {
-            uint32_t region = trk_region(batch, ev), path = next_path(r, location, region);
-            if (trk_stack_enter(&t->stack, now, region).opened_count)
-                trk_stack_top(&t->stack)->user[TRK_FRAME_PATH] = path;
-            else
-                w->failed = true;
-        } else if (trk_kind(ev) == TRK_EV_LEAVE && top && !top->implied &&
-                   top->region == trk_region(batch, ev)) {
-            close_frame(r, location, trk_stack_leave(&t->stack, top->region).closed);
-        } else {
-            take_other(r, batch, ev);
-        }
-        if (TRK_UNLIKELY(w->failed))
+        if (TRK_UNLIKELY(!trk_walk_event(&walker, &(visit){ r, location, batch, ev }, &t->stack,
+                                         r->defs, batch, ev) ||
+                         w->failed))
             return trk_fail_memory(lane->err);
     }
     return trk_spill_check(&r->spill, lane->err);
@@ -146,12 +140,8 @@ static bool begin(trk_replay *r)
 static void end_calls(trk_replay *r, uint32_t location)
 {
     trk_thread *t = &r->threads[location];
-    trk_step step;
 
-    do {
-        step = trk_stack_drain(&t->stack, t->now);
-        follow(r, location, step);
-    } while (step.switched && !r->w->failed);
+    trk_walk_end(&walker, &(visit){ r, location, NULL, NULL }, &t->stack);
     r->w->failed |= t->stack.failed;
     r->w->last = TRK_MAX(r->w->last, t->now);
 }

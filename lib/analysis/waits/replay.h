@@ -5,7 +5,7 @@
 #define TRK_ANALYSIS_WAITS_REPLAY_H
 
 #include "lib/analysis/waits/waits.h"
-#include "lib/calls/stack.h"
+#include "lib/calls/walker.h"
 #include "lib/match/matcher.h"
 
 typedef struct trk_replay trk_replay;
