@@ -1,6 +1,7 @@
 /* From sorted records to events. A slice goes to the first level of its track in which it nests. */
 #include "formats/chrome/reader.h"
 #include "lib/base/number.h"
+#include "lib/model/plain.h"
 #include "lib/model/references.h"
 
 typedef struct {
@@ -144,7 +145,7 @@ static void emit_counter(layout *l, uint64_t time, uint32_t member, const uint64
     uint64_t type = fields[CHROME_COUNTER_TYPE], bits = fields[CHROME_COUNTER_BITS];
 
     if (counter->type == TRK_TYPE_DOUBLE && type != TRK_TYPE_DOUBLE)
-        bits = trk_double_to_bits(type == TRK_TYPE_INT64 ? (double)(int64_t)bits : (double)bits);
+        bits = trk_double_to_bits(trk_plain_double(fields + CHROME_COUNTER_TYPE));
     emit(l, time, 0, TRK_EV_METRIC,
          (trk_payload){ (uint64_t[]){ counter->metric, counter->type, bits }, 3, NULL, 0 });
 }
@@ -211,12 +212,7 @@ trk_status trk_chrome_open_events(trk_input *input, uint32_t index, size_t memor
         return trk_fail_memory(err);
     l->stream = (trk_stream){ layout_fill, layout_close, false };
     l->reader = (chrome_reader *)input;
-    if (trk_sorter_open(l->reader->records, &l->source, err) != TRK_OK) {
-        free(l);
-        return TRK_ERROR;
-    }
-    *out = &l->stream;
-    return TRK_OK;
+    return trk_stream_opened(&l->stream, trk_sorter_open(l->reader->records, &l->source, err), out);
 }
 
 trk_status trk_chrome_count_levels(chrome_reader *r, trk_error *err)

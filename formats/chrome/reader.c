@@ -115,17 +115,14 @@ trk_status trk_chrome_read(trk_context *ctx, const char *path, trk_source *sourc
                            trk_error *err)
 {
     static const trk_input_ops ops = { trk_chrome_open_events, reader_release, NULL };
-    chrome_reader *r = trk_input_new(sizeof *r, &ops, ctx);
+    chrome_reader *r = trk_input_new_reader(sizeof *r, &ops, ctx, out);
 
     (void)path;
     if (!r)
         return trk_fail_memory(err);
-    *out = &r->input;
     r->input.unordered = true;
     r->file = source->file.name;
     r->first = ~(chrome_time)0;
-    if (!(r->input.defs = trk_defs_new()))
-        return trk_fail_memory(err);
     r->build = (trk_builder){ .defs = r->input.defs, .ids = &r->ids };
     TRK_TRY(trk_sorter_new(ctx, trk_chrome_record_tie, &r->records, err));
     TRK_TRY(trk_sorter_new(ctx, endpoint_tie, &r->endpoints, err));

@@ -186,16 +186,13 @@ trk_status trk_csv_read(trk_context *ctx, const char *path, trk_source *source, 
                         trk_error *err)
 {
     static const trk_input_ops ops = { open_events, release, NULL };
-    reader *r = trk_input_new(sizeof *r, &ops, ctx);
+    reader *r = trk_input_new_reader(sizeof *r, &ops, ctx, out);
 
     (void)path;
     if (!r)
         return trk_fail_memory(err);
-    *out = &r->input;
     r->input.unordered = true;
-    r->input.defs = r->build.defs = trk_defs_new();
-    if (!r->input.defs)
-        return trk_fail_memory(err);
+    r->build.defs = r->input.defs;
     TRK_TRY(trk_sorter_new(ctx, NULL, &r->sorter, err));
     TRK_TRY(add_events(r, source, err));
     TRK_TRY(define_all(r, err));

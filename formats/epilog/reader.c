@@ -105,9 +105,8 @@ static trk_status open_trace(trk_elg_reader *r, const char *path, trk_error *err
         return trk_fail(err, TRK_E_USAGE,
                         "an epik trace has several files and cannot come from a pipe; name it");
     r->path = strndup(path, r->directory ? (size_t)(trk_base_name(path) - path) : strlen(path));
-    r->input.defs = trk_defs_new();
     r->input.once = !r->directory && !r->main.source.file.seekable;
-    if (!r->path || !r->input.defs)
+    if (!r->path)
         return trk_fail_memory(err);
 
     TRK_TRY(trk_elg_read_header(&r->main, err));
@@ -131,11 +130,10 @@ trk_status trk_elg_read(trk_context *ctx, const char *path, trk_source *source, 
                         trk_input **out, trk_error *err)
 {
     static const trk_input_ops ops = { trk_elg_open_events, release, trk_elg_part_size };
-    trk_elg_reader *r = trk_input_new(sizeof *r, &ops, ctx);
+    trk_elg_reader *r = trk_input_new_reader(sizeof *r, &ops, ctx, out);
 
     if (!r)
         return trk_fail_memory(err);
-    *out = &r->input;
     r->directory = directory;
     r->main.source = *source;
     *source = (trk_source){ 0 };

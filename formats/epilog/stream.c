@@ -376,9 +376,5 @@ trk_status trk_elg_open_events(trk_input *input, uint32_t index, size_t memory, 
     trk_status st = s->stacks
                         ? trk_elg_open_part(s->r, index, trk_buffer_size(memory), &s->file, err)
                         : trk_fail_memory(err);
-    if (st == TRK_OK)
-        *out = &s->stream;
-    else
-        close_stream(&s->stream);
-    return st;
+    return trk_stream_opened(&s->stream, st, out);
 }

@@ -296,12 +296,7 @@ trk_status trk_otf1_open_stream(trk_input *input, uint32_t index, size_t memory,
     s->reader = (otf1_reader *)input;
     s->lane = trk_input_lane(input, index, 0);
     s->next_due = UINT64_MAX;
-    if (prepare(s, memory, err) != TRK_OK) {
-        stream_close(&s->stream);
-        return TRK_ERROR;
-    }
-    *out = &s->stream;
-    return TRK_OK;
+    return trk_stream_opened(&s->stream, prepare(s, memory, err), out);
 }
 
 void trk_otf1_enlist(trk_stream *stream)

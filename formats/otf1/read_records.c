@@ -1,6 +1,7 @@
 /* From records to events: all but those of file operations. */
 #include "formats/otf1/stream.h"
 #include "lib/base/number.h"
+#include "lib/model/plain.h"
 #include "lib/model/ranks.h"
 
 static uint32_t region_of(otf1_stream *s, uint64_t function)
@@ -45,12 +46,8 @@ static void take_counter(otf1_stream *s, const otf1_record *record)
                   TRK_TYPE_UINT64, bits);
         return;
     }
-    if ((counter->type & OTF1_WIDTH) == OTF1_FLOAT) {
-        uint32_t low = (uint32_t)bits;
-        float value;
-        memcpy(&value, &low, sizeof value);
-        bits = trk_double_to_bits(value);
-    }
+    if ((counter->type & OTF1_WIDTH) == OTF1_FLOAT)
+        bits = trk_double_to_bits(trk_plain_double((uint64_t[]){ TRK_TYPE_FLOAT, bits }));
     otf1_emit(s, record, TRK_EV_METRIC, metric, otf1_value_type(counter->type), bits);
 }
 

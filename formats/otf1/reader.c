@@ -59,13 +59,10 @@ trk_status trk_otf1_read(trk_context *ctx, const char *path, trk_source *source,
                         "%s: an otf1 trace has several files; name its .otf file or its folder",
                         source->file.name);
 
-    otf1_reader *r = trk_input_new(sizeof *r, &reader_ops, ctx);
+    otf1_reader *r = trk_input_new_reader(sizeof *r, &reader_ops, ctx, out);
     if (!r)
         return trk_fail_memory(err);
-    *out = &r->input;
     r->input.resumes = true;
-    if (!(r->input.defs = trk_defs_new()))
-        return trk_fail_memory(err);
     TRK_TRY(trk_otf1_catalog_load(&r->catalog, ctx, path, source, err));
     TRK_TRY(set_clock(r, err));
     trk_otf1_add_processes(r);

@@ -324,7 +324,7 @@ static void put_counters(lister *l)
                                                 member[TRK_MEMBER_VALUE_TYPE]));
     }
     for (uint32_t i = 0; i < trk_late_count(l->defs, TRK_METRICS); i++)
-        PUT(l, DEF_COUNTER, .id = otf1_late_counter(l->defs, TRK_LATE_FIRST + i),
+        PUT(l, DEF_COUNTER, .id = otf1_id(l->defs, TRK_METRIC_MEMBERS, TRK_LATE_FIRST + i),
             .name = trk_late_name(l->defs, TRK_METRICS, TRK_LATE_FIRST + i));
     trk_map_free(&group_of_class);
     trk_map_free(&group_of);

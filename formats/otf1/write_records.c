@@ -94,7 +94,7 @@ static bool put_metric(draft *d)
     for (size_t i = 0; i < values; i++) {
         d->record.at[OTF1_ID] = members ? otf1_id(d->defs, TRK_METRIC_MEMBERS,
                                                   class->words[TRK_METRIC_CLASS_MEMBERS + i])
-                                        : otf1_late_counter(d->defs, metric);
+                                        : otf1_id(d->defs, TRK_METRIC_MEMBERS, metric);
         d->record.at[OTF1_VALUE] = d->fields[TRK_METRIC_VALUES + 2 * i + 1];
         put(d, OTF1_COUNTER);
     }

@@ -51,7 +51,8 @@ trk_status trk_otf1_write_events(otf1_writer *w, trk_pipeline *pipeline, trk_err
 trk_status trk_otf1_write_definitions(otf1_writer *w, trk_error *err);
 void trk_otf1_report_definitions(const otf1_writer *w);
 
-/* The id for any reference: a table's entries from 1, then TRK_NONE, then the late ones. */
+/* The id for any reference: a table's entries from 1, then TRK_NONE, then the late ones. The one
+ * counter of a late metric has the id that the same reference has among the members. */
 static inline uint32_t otf1_id(const trk_defs *defs, trk_table table, uint64_t ref)
 {
     uint32_t count = trk_defs_count(defs, table);
@@ -59,12 +60,6 @@ static inline uint32_t otf1_id(const trk_defs *defs, trk_table table, uint64_t r
     if (TRK_LIKELY(ref < count))
         return (uint32_t)ref + 1;
     return trk_is_late(ref) ? trk_dense_ref(defs, table, ref) + 2 : count + 1;
-}
-
-/* The id of the one counter of a metric that has no definition. */
-static inline uint32_t otf1_late_counter(const trk_defs *defs, uint64_t metric)
-{
-    return otf1_id(defs, TRK_METRIC_MEMBERS, metric);
 }
 
 static inline const char *otf1_name(const trk_defs *defs, uint64_t string)

@@ -304,12 +304,7 @@ trk_status trk_otf2_open_events(trk_input *input, uint32_t location, size_t memo
     s->stream = (trk_stream){ fill, close_events, false };
     s->reader = (otf2_reader *)input;
     s->location = location;
-    if (open_files(s, memory, err) != TRK_OK) {
-        close_events(&s->stream);
-        return TRK_ERROR;
-    }
-    *out = &s->stream;
-    return TRK_OK;
+    return trk_stream_opened(&s->stream, open_files(s, memory, err), out);
 }
 
 void trk_otf2_enlist(trk_stream *stream)

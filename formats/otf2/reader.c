@@ -40,17 +40,16 @@ static const trk_reduction flags[] = {
 trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                          trk_error *err)
 {
-    otf2_reader *reader = trk_input_new(sizeof *reader, &reader_ops, ctx);
+    otf2_reader *reader = trk_input_new_reader(sizeof *reader, &reader_ops, ctx, out);
     const char *suffix = strrchr(trk_base_name(path), '.');
 
     if (!reader)
         return trk_fail_memory(err);
-    *out = &reader->input;
     reader->stem = strndup(path, suffix ? (size_t)(suffix - path) : strlen(path));
     reader->ids.numbered_strings = true;
 
-    trk_defs *defs = reader->input.defs = trk_defs_new();
-    if (!defs || !reader->stem)
+    trk_defs *defs = reader->input.defs;
+    if (!reader->stem)
         return trk_fail_memory(err);
     reader->input.resumes = true;
     reader->input.flags = flags;

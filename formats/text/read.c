@@ -292,17 +292,13 @@ static void set_clock(reader *r)
 trk_status trk_text_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                          trk_error *err)
 {
-    reader *r = trk_input_new(sizeof *r, &text_ops, ctx);
+    reader *r = trk_input_new_reader(sizeof *r, &text_ops, ctx, out);
 
     if (!r)
         return trk_fail_memory(err);
-    *out = &r->input;
     r->file_size = strcmp(path, "-") == 0 ? 0 : trk_file_size(path);
     r->source = *source;
     *source = (trk_source){ 0 };
-    r->input.defs = trk_defs_new();
-    if (!r->input.defs)
-        return trk_fail_memory(err);
     r->parser.catalog = (trk_text_catalog){ .ctx = ctx,
                                             .defs = r->input.defs,
                                             .build = { r->input.defs, &r->parser.catalog.ids } };

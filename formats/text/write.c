@@ -5,6 +5,7 @@
 #include "formats/text/time_writer.h"
 #include "lib/model/labels.h"
 #include "lib/model/placeholder.h"
+#include "lib/model/plain.h"
 
 /* An event starts with a label such as "\tenter", and each field with one such as "\tregion=". */
 enum { LABELS_PER_KIND = 1 + TRK_MAX_FIELDS };
@@ -270,15 +271,12 @@ static trk_status put_trailer(void *self, trk_buf *out, trk_error *err)
 
 static void put_samples(const writer *w, trk_buf *out, trk_payload event)
 {
-    const trk_def *class = trk_metric_class(w->defs, event.fields[TRK_METRIC_REF]);
-    size_t position = TRK_METRIC_CLASS_MEMBERS;
-
-    for (size_t at = TRK_METRIC_VALUES; at < event.field_words; at += 2, position++) {
-        uint64_t ref = class && position < class->count ? class->words[position] : TRK_NONE;
+    for (size_t i = 0; i < trk_plain_samples(event); i++) {
+        uint32_t ref = trk_plain_member(w->defs, event, i);
         const trk_def *member = trk_defs_get(w->defs, TRK_METRIC_MEMBERS, ref);
         trk_buf_char(out, '\t');
         trk_buf_label(out, &w->member_keys, ref);
-        put_typed(w, out, event.fields + at,
+        put_typed(w, out, event.fields + TRK_METRIC_VALUES + 2 * i,
                   member ? member->words[TRK_MEMBER_VALUE_TYPE] : TRK_TYPE_NONE, true);
     }
 }

@@ -139,19 +139,16 @@ static trk_status forget_index(trkf_reader *reader, trk_error *err)
 trk_status trk_trk_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                         trk_error *err)
 {
-    trkf_reader *reader = trk_input_new(sizeof *reader, &reader_ops, ctx);
+    trkf_reader *reader = trk_input_new_reader(sizeof *reader, &reader_ops, ctx, out);
     trk_buf room = { 0 };
 
     (void)path;
     if (!reader)
         return trk_fail_memory(err);
-    *out = &reader->input;
     reader->source = *source;
     *source = (trk_source){ 0 };
     reader->indexed = reader->source.file.seekable && !reader->source.decoding;
     reader->input.once = !reader->source.file.seekable;
-    if (!(reader->input.defs = trk_defs_new()))
-        return trk_fail_memory(err);
     TRK_TRY(read_start(&reader->source, err));
 
     trk_status st = read_definitions(reader, &room, err);

@@ -165,7 +165,7 @@ static void announce(void *self, trk_table table, uint64_t *word)
     trk_add_num(a->out, table);
     trk_add_num(a->out, ref - TRK_LATE_FIRST);
     trk_add_num(a->out, table == TRK_STRINGS ? 0 : trk_late_def(a->defs, table, ref)->id);
-    trk_buf_add(a->out, name, strlen(name) + 1);
+    trk_buf_terminated(a->out, name);
 }
 
 void trk_trk_add_placeholders(trk_buf *out, const trk_defs *defs, const trk_batch *batch,

@@ -160,12 +160,10 @@ trk_status trk_trk_open_stream(trk_input *input, uint32_t band, size_t memory, t
     s->band = band;
     s->next_entry = reader->first_entry;
     s->decoder = (trkf_decoder){ .defs = input->defs, .late = &reader->late };
-    if ((reader->indexed
-             ? trk_source_view(&s->own, &reader->source.file, trk_buffer_size(memory) / 2, err)
-             : trk_source_seek(&reader->source, reader->first_frame, err)) != TRK_OK) {
-        close_stream(&s->stream);
-        return TRK_ERROR;
-    }
-    *out = &s->stream;
-    return TRK_OK;
+    return trk_stream_opened(
+        &s->stream,
+        reader->indexed
+            ? trk_source_view(&s->own, &reader->source.file, trk_buffer_size(memory) / 2, err)
+            : trk_source_seek(&reader->source, reader->first_frame, err),
+        out);
 }

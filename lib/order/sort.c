@@ -103,10 +103,5 @@ trk_status trk_sorter_open(trk_sorter *sorter, trk_stream **out, trk_error *err)
     if (!s)
         return trk_fail_memory(err);
     s->stream = (trk_stream){ sorted_fill, sorted_close, false };
-    if (trk_sorted_open(sorter->records, &s->sorted, err) != TRK_OK) {
-        sorted_close(&s->stream);
-        return TRK_ERROR;
-    }
-    *out = &s->stream;
-    return TRK_OK;
+    return trk_stream_opened(&s->stream, trk_sorted_open(sorter->records, &s->sorted, err), out);
 }

@@ -22,6 +22,15 @@ void trk_stream_close(trk_stream *stream)
         stream->close(stream);
 }
 
+trk_status trk_stream_opened(trk_stream *stream, trk_status st, trk_stream **out)
+{
+    if (st == TRK_OK)
+        *out = stream;
+    else
+        stream->close(stream);
+    return st;
+}
+
 typedef struct {
     trk_stream stream;
     trk_stream *source;
@@ -62,6 +71,13 @@ void *trk_input_new(size_t size, const trk_input_ops *ops, trk_context *ctx)
     if (input)
         *input = (trk_input){ .ops = ops, .ctx = ctx, .pass = TRK_FINAL_PASS };
     return input;
+}
+
+void *trk_input_new_reader(size_t size, const trk_input_ops *ops, trk_context *ctx, trk_input **out)
+{
+    trk_input *input = *out = trk_input_new(size, ops, ctx);
+
+    return input && (input->defs = trk_defs_new()) ? input : NULL;
 }
 
 void *trk_input_over(size_t size, const trk_input_ops *ops, trk_input *upstream)

@@ -28,6 +28,9 @@ trk_status trk_stream_next(trk_stream *stream, trk_batch *batch, trk_error *err)
 /* stream may be NULL. */
 void trk_stream_close(trk_stream *stream);
 
+/* Ends the opening of a stream with its result st: stores the stream in *out, or closes it. */
+trk_status trk_stream_opened(trk_stream *stream, trk_status st, trk_stream **out);
+
 /* Puts a stream in the place of *stream that passes each fill through `amend`, which gets the
  * result of the fill and returns the final one. After an error *stream is closed. */
 typedef trk_status trk_amend_fn(const void *self, trk_batch *batch, trk_status st, trk_error *err);
@@ -137,6 +140,11 @@ struct trk_input {
 
 /* A zeroed implementation of that size, for trk_input_close. NULL if memory runs out. */
 void *trk_input_new(size_t size, const trk_input_ops *ops, trk_context *ctx);
+
+/* The same for a reader, with empty definitions. Stores it in *out, which the caller closes
+ * even if this fails. */
+void *trk_input_new_reader(size_t size, const trk_input_ops *ops, trk_context *ctx,
+                           trk_input **out);
 
 /* The same for one that reads upstream, with its definitions and traits. */
 void *trk_input_over(size_t size, const trk_input_ops *ops, trk_input *upstream);
