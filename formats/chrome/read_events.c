@@ -231,7 +231,7 @@ static trk_status read_counters(chrome_reader *r, const chrome_object *object, t
 static trk_status read_point(chrome_reader *r, const chrome_object *object, trk_error *err)
 {
     const char *name = trk_chrome_member(object, CHROME_NAME, "");
-    trk_event_kind kind = trk_kind_named(trk_event_schema, TRK_EV_COUNT, trk_span_of(name));
+    trk_event_kind kind = trk_kind_named(trk_event_schema, TRK_EV_COUNT, trk_substr_of(name));
     const trk_schema *schema = &trk_event_schema[kind];
     chrome_time time;
     uint32_t track;

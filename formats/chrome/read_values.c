@@ -37,7 +37,7 @@ const chrome_arg *trk_chrome_find_arg(const chrome_object *object, const char *k
 
 static bool parse_unsigned(const char *text, uint64_t *value)
 {
-    return trk_span_number(trk_span_of(text), value);
+    return trk_substr_number(trk_substr_of(text), value);
 }
 
 bool trk_chrome_number(const char *text, uint64_t *type, uint64_t *bits)
@@ -72,7 +72,7 @@ static bool parse_value(chrome_reader *r, uint64_t type, const chrome_arg *arg, 
 
     if (trk_type_table(type) != TRK_NO_TABLE)
         return parse_reference(r, trk_type_table(type), arg, bits);
-    return trk_parse_number(type, trk_span_of(arg->text), bits, &ignored) == TRK_OK;
+    return trk_parse_number(type, trk_substr_of(arg->text), bits, &ignored) == TRK_OK;
 }
 
 /* Takes one argument for each of the field's words. */
@@ -82,7 +82,7 @@ static bool parse_field(chrome_reader *r, const trk_schema *schema, trk_walk wal
     static const trk_field value_type = { "type", TRK_F_ENUM, TRK_ENUM_TYPE, 0 };
     static const trk_field ticks = { "ticks", TRK_F_U64, 0, 0 };
     const trk_field *field = walk.field->type == TRK_F_TIME ? &ticks : walk.field;
-    trk_span text = trk_span_of(arg->type == CHROME_NULL ? "-" : arg->text);
+    trk_substr text = trk_substr_of(arg->type == CHROME_NULL ? "-" : arg->text);
     uint64_t *word = &words[walk.at];
     trk_error ignored;
 
@@ -225,7 +225,7 @@ trk_status trk_chrome_read_definition(chrome_reader *r, const chrome_object *obj
 {
     const char *name = trk_chrome_member(object, CHROME_NAME, "");
     chrome_arg label = { .text = object->members[CHROME_ID], .type = CHROME_STRING };
-    trk_def_kind kind = trk_kind_named(trk_def_schema, TRK_DEF_COUNT, trk_span_of(name));
+    trk_def_kind kind = trk_kind_named(trk_def_schema, TRK_DEF_COUNT, trk_substr_of(name));
     uint64_t id = 0;
 
     r->own = true;

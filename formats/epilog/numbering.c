@@ -217,10 +217,10 @@ static bool list_comm(trk_elg_writer *w, trk_elg_comm *comm, uint32_t *next)
 static bool number_comms(trk_elg_writer *w)
 {
     uint32_t world = find_world(w), next = 0;
-    trk_elg_comm made_up = { TRK_NONE, (uint32_t)w->groups.count };
+    trk_elg_comm added = { TRK_NONE, (uint32_t)w->groups.count };
 
     if ((world == TRK_NONE && !add_group(w, NULL, NULL)) ||
-        !list_comm(w, world == TRK_NONE ? &made_up : &w->comms[world], &next))
+        !list_comm(w, world == TRK_NONE ? &added : &w->comms[world], &next))
         return false;
     for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_COMMS); i++)
         if (i != world && w->comms[i].group != TRK_NONE && !list_comm(w, &w->comms[i], &next))

@@ -195,7 +195,7 @@ static uint32_t measurement_region(trk_elg_loader *l, const char *text)
     if (region != TRK_NONE || l->r->main.version >= ELG_VERSION)
         return region;
     return (uint32_t)trk_build_region(
-        &l->build, ELG_MADE_UP,
+        &l->build, ELG_FIRST_ADDED_ID,
         (trk_region_fields){ text, "EPIK", "EPIK", .paradigm = TRK_PARADIGM_MEASUREMENT_SYSTEM });
 }
 

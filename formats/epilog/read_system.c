@@ -13,7 +13,7 @@ static bool has_list(trk_elg_loader *l, const trk_elg_def *def, uint64_t count, 
 /* Machines and nodes share a table of the model. */
 static uint64_t node_id(uint64_t id)
 {
-    return ELG_MADE_UP + id;
+    return ELG_FIRST_ADDED_ID + id;
 }
 
 void trk_elg_add_machine(trk_elg_loader *l, trk_elg_def *def)

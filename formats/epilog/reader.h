@@ -10,12 +10,12 @@
 
 /* The ids of the file have 32 bits, so what the reader makes up has ids from here on. Groups of
  * all participants have to come first, so the file's groups move up instead. */
-#define ELG_MADE_UP ((uint64_t)1 << 32)
+#define ELG_FIRST_ADDED_ID ((uint64_t)1 << 32)
 enum { ELG_MPI_WORLD, ELG_OPENMP_WORLD, ELG_WHOLE_WORLD, ELG_FIRST_GROUP };
 
 /* The communicator of all locations, and that of each process's threads, by its position. */
-#define ELG_WHOLE_COMM ELG_MADE_UP
-#define ELG_TEAM_COMM(process) (ELG_MADE_UP + 1 + (process))
+#define ELG_WHOLE_COMM ELG_FIRST_ADDED_ID
+#define ELG_TEAM_COMM(process) (ELG_FIRST_ADDED_ID + 1 + (process))
 
 /* The kinds of id that events have. */
 typedef enum {

@@ -12,7 +12,7 @@ typedef struct {
 } event_file;
 
 typedef struct {
-    trk_buf record; /* the event that is being placed */
+    trk_buf record; /* the event that is being appended */
     uint64_t earliest, latest;
 } lane_state;
 
@@ -150,8 +150,8 @@ static trk_status encode_event(const otf2_writer *w, trk_buf *buf, const trk_bat
 }
 
 /* Each chunk starts with a timestamp, so that it decodes alone. */
-static trk_status place_event(const otf2_writer *w, lane_state *state, event_file *file,
-                              const trk_batch *batch, const trk_event *ev, trk_error *err)
+static trk_status append_event(const otf2_writer *w, lane_state *state, event_file *file,
+                               const trk_batch *batch, const trk_event *ev, trk_error *err)
 {
     otf2_chunk_writer *chunks = &file->chunks;
     const trk_buf *record = &state->record;
@@ -183,7 +183,7 @@ static trk_status write_batch(trk_lane *lane, trk_batch *batch)
                                     ? encode_calls(lane->self, state, file, ev, end)
                                     : ev;
         if (next == ev)
-            TRK_TRY(place_event(lane->self, state, file, batch, next++, lane->err));
+            TRK_TRY(append_event(lane->self, state, file, batch, next++, lane->err));
         ev = next;
     }
     return TRK_OK;

@@ -45,11 +45,11 @@ static trk_status add_blank(trk_text_catalog *c, trk_table table, uint64_t id, c
     return c->defs->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
-trk_status trk_text_declare(trk_text_catalog *c, trk_table table, uint64_t id, trk_span name,
+trk_status trk_text_declare(trk_text_catalog *c, trk_table table, uint64_t id, trk_substr name,
                             trk_def **def, trk_error *err)
 {
     trk_map *id_by_name = &c->tables[table].id_by_name;
-    bool nameless = trk_span_is(name, "-") && table != TRK_MARKER_CLASSES;
+    bool nameless = trk_substr_is(name, "-") && table != TRK_MARKER_CLASSES;
 
     id = id == TRK_NO_ID ? trk_text_fresh_id(c) : id;
     if (def_by_id(c, table, id))
@@ -94,7 +94,7 @@ static trk_status add_late(trk_text_catalog *c, trk_table table, uint64_t id, co
 }
 
 /* Gives the reference for a label that no definition answers to. id is TRK_NO_ID without one. */
-static trk_status add_unknown(trk_text_catalog *c, trk_table table, trk_span stem, uint64_t id,
+static trk_status add_unknown(trk_text_catalog *c, trk_table table, trk_substr stem, uint64_t id,
                               uint64_t *ref, trk_error *err)
 {
     trk_missing_name missing = trk_name_missing(table, id);
@@ -128,10 +128,10 @@ static const uint64_t *find_named(const trk_text_catalog *c, trk_table table)
     return trk_map_find(&c->tables[table].id_by_name, string);
 }
 
-static trk_status look_up(trk_text_catalog *c, trk_table table, trk_span label, uint64_t *ref,
+static trk_status look_up(trk_text_catalog *c, trk_table table, trk_substr label, uint64_t *ref,
                           trk_error *err)
 {
-    trk_span stem = label;
+    trk_substr stem = label;
     uint64_t id = trk_text_split_id(&stem);
     const trk_def *def = def_by_id(c, table, id);
 
@@ -149,13 +149,13 @@ static trk_status look_up(trk_text_catalog *c, trk_table table, trk_span label, 
         return add_unknown(c, table, def ? label : stem, def ? TRK_NO_ID : id, ref, err);
     if (*named & SHARED)
         return trk_fail(err, TRK_E_CORRUPT, "more than one %s is named '%.*s'; write '%.*s#ID'",
-                        trk_table_names[table], TRK_SPAN_ARGS(label), TRK_SPAN_ARGS(label));
+                        trk_table_names[table], TRK_SUBSTR_ARGS(label), TRK_SUBSTR_ARGS(label));
     *ref = ref_of(c, table, def_by_id(c, table, *named));
     return TRK_OK;
 }
 
-trk_status trk_text_resolve_any(trk_text_catalog *c, trk_table table, trk_span name, uint64_t *ref,
-                                trk_error *err)
+trk_status trk_text_resolve_any(trk_text_catalog *c, trk_table table, trk_substr name,
+                                uint64_t *ref, trk_error *err)
 {
     const uint64_t *known = trk_text_recall(c, table, name);
     trk_def *def;
@@ -170,7 +170,8 @@ trk_status trk_text_resolve_any(trk_text_catalog *c, trk_table table, trk_span n
     return TRK_OK;
 }
 
-static trk_status resolve_string(trk_text_catalog *c, trk_span text, uint64_t *ref, trk_error *err)
+static trk_status resolve_string(trk_text_catalog *c, trk_substr text, uint64_t *ref,
+                                 trk_error *err)
 {
     TRK_TRY(trk_text_unescape(&c->name, text, err));
     *ref = c->linked ? trk_intern_find(&c->defs->strings, c->name.data, c->name.len)
@@ -186,12 +187,12 @@ trk_status trk_text_resolve_location(trk_text_catalog *c, uint64_t id, uint64_t 
     const trk_def *def = def_by_id(c, TRK_LOCATIONS, id);
 
     if (!def)
-        return add_unknown(c, TRK_LOCATIONS, trk_span_of(""), id, ref, err);
+        return add_unknown(c, TRK_LOCATIONS, trk_substr_of(""), id, ref, err);
     *ref = ref_of(c, TRK_LOCATIONS, def);
     return TRK_OK;
 }
 
-trk_status trk_text_remember(trk_text_catalog *c, trk_table table, trk_span label, uint64_t ref,
+trk_status trk_text_remember(trk_text_catalog *c, trk_table table, trk_substr label, uint64_t ref,
                              trk_error *err)
 {
     trk_u64_vec *refs = &c->tables[table].refs;
@@ -204,13 +205,13 @@ trk_status trk_text_remember(trk_text_catalog *c, trk_table table, trk_span labe
     return number == TRK_NONE ? trk_fail_memory(err) : TRK_OK;
 }
 
-trk_status trk_text_resolve(trk_text_catalog *c, trk_table table, trk_span label, uint64_t *ref,
+trk_status trk_text_resolve(trk_text_catalog *c, trk_table table, trk_substr label, uint64_t *ref,
                             trk_error *err)
 {
     const uint64_t *known = trk_text_recall(c, table, label);
     uint64_t id;
 
-    if (known || trk_span_is(label, "-")) {
+    if (known || trk_substr_is(label, "-")) {
         *ref = known ? *known : c->linked ? TRK_NONE : TRK_NO_ID;
         return TRK_OK;
     }
@@ -220,9 +221,9 @@ trk_status trk_text_resolve(trk_text_catalog *c, trk_table table, trk_span label
         TRK_TRY(look_up(c, table, label, ref, err));
         return trk_text_remember(c, table, label, *ref, err);
     }
-    if (!trk_span_number(label, &id) || id == TRK_NO_ID)
+    if (!trk_substr_number(label, &id) || id == TRK_NO_ID)
         return trk_fail(err, TRK_E_CORRUPT, "'%.*s' is not the id of a location",
-                        TRK_SPAN_ARGS(label));
+                        TRK_SUBSTR_ARGS(label));
     return trk_text_resolve_location(c, id, ref, err);
 }
 

@@ -39,7 +39,7 @@ static inline uint64_t trk_text_fresh_id(trk_text_catalog *c)
 
 /* Adds a placeholder that a later label can name. id is TRK_NO_ID for a fresh one. *def, like any
  * pointer to a definition, holds until the next is added. */
-trk_status trk_text_declare(trk_text_catalog *c, trk_table table, uint64_t id, trk_span name,
+trk_status trk_text_declare(trk_text_catalog *c, trk_table table, uint64_t id, trk_substr name,
                             trk_def **def, trk_error *err);
 
 /* Replaces the words of a definition. */
@@ -47,19 +47,19 @@ trk_status trk_text_redefine(trk_text_catalog *c, trk_def *def, const uint64_t *
                              trk_error *err);
 
 /* The reference for a label, in any table. */
-trk_status trk_text_resolve(trk_text_catalog *c, trk_table table, trk_span label, uint64_t *ref,
+trk_status trk_text_resolve(trk_text_catalog *c, trk_table table, trk_substr label, uint64_t *ref,
                             trk_error *err);
 
 /* For a definition that is being made up: the first of that name, or else a new placeholder. */
-trk_status trk_text_resolve_any(trk_text_catalog *c, trk_table table, trk_span name, uint64_t *ref,
-                                trk_error *err);
+trk_status trk_text_resolve_any(trk_text_catalog *c, trk_table table, trk_substr name,
+                                uint64_t *ref, trk_error *err);
 
 trk_status trk_text_resolve_location(trk_text_catalog *c, uint64_t id, uint64_t *ref,
                                      trk_error *err);
 
 /* The reference for a label that has been resolved before, or NULL. */
 static inline const uint64_t *trk_text_recall(const trk_text_catalog *c, trk_table table,
-                                              trk_span label)
+                                              trk_substr label)
 {
     uint32_t known = trk_intern_find(&c->tables[table].labels, label.at, label.len);
 
@@ -67,7 +67,7 @@ static inline const uint64_t *trk_text_recall(const trk_text_catalog *c, trk_tab
 }
 
 /* Makes a label stand for a reference, unless it stands for another already. */
-trk_status trk_text_remember(trk_text_catalog *c, trk_table table, trk_span label, uint64_t ref,
+trk_status trk_text_remember(trk_text_catalog *c, trk_table table, trk_substr label, uint64_t ref,
                              trk_error *err);
 
 /* What a reference stands for; NULL for an undefined one and for a late placeholder. */

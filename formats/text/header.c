@@ -39,13 +39,13 @@ trk_status trk_text_fail_cut(const trk_source *source, trk_error *err)
 }
 
 /* The line at this place in the window, with its line feed if it has one. */
-static trk_status peek_line(trk_source *source, size_t start, trk_span *line, trk_error *err)
+static trk_status peek_line(trk_source *source, size_t start, trk_substr *line, trk_error *err)
 {
     for (size_t searched = start;;) {
         const char *data = (const char *)source->data;
         const char *feed = memchr(data + searched, '\n', source->len - searched);
         if (feed || source->ended) {
-            *line = trk_span_between(data + start, feed ? feed + 1 : data + source->len);
+            *line = trk_substr_between(data + start, feed ? feed + 1 : data + source->len);
             return TRK_OK;
         }
         searched = source->len;
@@ -61,10 +61,10 @@ static trk_status collect_lines(header_reader *h, trk_error *err)
 {
     trk_text_header *header = h->header;
 
-    for (trk_span line, word;; header->size += line.len, header->lines++) {
+    for (trk_substr line, word;; header->size += line.len, header->lines++) {
         TRK_TRY(peek_line(h->source, header->size, &line, err));
 
-        trk_span rest = trk_text_trim(line);
+        trk_substr rest = trk_text_trim(line);
         if (memchr(rest.at, '\r', rest.len))
             return trk_fail_line(err, TRK_E_CORRUPT, h->source->file.name, header->lines + 1,
                                  "a carriage return ends no line by itself; use line feeds");
@@ -80,7 +80,7 @@ static trk_status collect_lines(header_reader *h, trk_error *err)
         if (kind == TRK_LINE_UNKNOWN)
             return trk_fail_line(err, TRK_E_CORRUPT, h->source->file.name, header->lines + 1,
                                  "'%.*s' is no kind of definition; a comment starts with '# '",
-                                 TRK_SPAN_ARGS(word));
+                                 TRK_SUBSTR_ARGS(word));
 
         header_line entry = { (size_t)(rest.at - (const char *)h->source->data), rest.len,
                               header->lines + 1, kind, TRK_NO_ID };
@@ -89,35 +89,35 @@ static trk_status collect_lines(header_reader *h, trk_error *err)
     }
 }
 
-static trk_span text_of(const header_reader *h, const header_line *line)
+static trk_substr text_of(const header_reader *h, const header_line *line)
 {
-    return (trk_span){ (const char *)h->source->data + line->start, line->len };
+    return (trk_substr){ (const char *)h->source->data + line->start, line->len };
 }
 
 /* Leaves *value as it is if the field is omitted. */
 static trk_status take_number(trk_text_fields *fields, const char *key, uint64_t least,
                               uint64_t most, uint64_t *value, trk_error *err)
 {
-    trk_span text = trk_text_take(fields, key);
+    trk_substr text = trk_text_take(fields, key);
 
-    if (!text.at || (trk_span_number(text, value) && *value >= least && *value <= most))
+    if (!text.at || (trk_substr_number(text, value) && *value >= least && *value <= most))
         return TRK_OK;
     return trk_fail(err, TRK_E_CORRUPT,
                     "%s: '%.*s' is not a whole number from %" PRIu64 " to %" PRIu64, key,
-                    TRK_SPAN_ARGS(text), least, most);
+                    TRK_SUBSTR_ARGS(text), least, most);
 }
 
 /* An omitted field is `no`. */
 static trk_status take_switch(trk_text_fields *fields, const char *key, const char *no,
                               const char *yes, bool *value, trk_error *err)
 {
-    trk_span text = trk_text_take(fields, key);
+    trk_substr text = trk_text_take(fields, key);
 
-    *value = trk_span_is(text, yes);
-    if (!text.at || *value || trk_span_is(text, no))
+    *value = trk_substr_is(text, yes);
+    if (!text.at || *value || trk_substr_is(text, no))
         return TRK_OK;
-    return trk_fail(err, TRK_E_CORRUPT, "%s: '%.*s' is neither %s nor %s", key, TRK_SPAN_ARGS(text),
-                    no, yes);
+    return trk_fail(err, TRK_E_CORRUPT, "%s: '%.*s' is neither %s nor %s", key,
+                    TRK_SUBSTR_ARGS(text), no, yes);
 }
 
 static trk_status check_all_taken(const trk_text_fields *fields, const char *keys, trk_error *err)
@@ -128,19 +128,19 @@ static trk_status check_all_taken(const trk_text_fields *fields, const char *key
     const trk_text_field *extra = &fields->items[0];
     return trk_fail(err, TRK_E_CORRUPT,
                     "'%.*s' is unknown or repeated; this line has the fields %s",
-                    TRK_SPAN_ARGS(extra->key.at ? extra->key : extra->value), keys);
+                    TRK_SUBSTR_ARGS(extra->key.at ? extra->key : extra->value), keys);
 }
 
-static trk_status check_version(trk_span rest, trk_error *err)
+static trk_status check_version(trk_substr rest, trk_error *err)
 {
-    trk_span version = trk_text_word(&rest);
+    trk_substr version = trk_text_word(&rest);
 
-    if (trk_span_is(version, TRK_TEXT_VERSION))
+    if (trk_substr_is(version, TRK_TEXT_VERSION))
         return TRK_OK;
     return trk_fail(
         err, TRK_E_UNSUPPORTED,
         "the text has the version '%.*s'; this tracekit reads version " TRK_TEXT_VERSION,
-        TRK_SPAN_ARGS(version));
+        TRK_SUBSTR_ARGS(version));
 }
 
 static trk_status read_clock(header_reader *h, trk_error *err)
@@ -196,20 +196,21 @@ static trk_status first_look(header_reader *h, header_line *line, trk_error *err
     return line->kind == TRK_LINE_CLOCK ? read_clock(h, err) : read_layout(h, err);
 }
 
-static trk_status add_locations(trk_text_catalog *c, trk_span list, trk_error *err)
+static trk_status add_locations(trk_text_catalog *c, trk_substr list, trk_error *err)
 {
     uint64_t most = (uint64_t)trk_defs_count(c->defs, TRK_LOCATIONS) + MOST_UNDEFINED_LOCATIONS;
     uint64_t listed = 0, ref;
 
-    for (const char *at = list.at; list.len && at < trk_span_end(list); at++) {
+    for (const char *at = list.at; list.len && at < trk_substr_end(list); at++) {
         uint64_t first = 0, last;
         bool valid = trk_parse_u64(&at, &first);
         last = first;
         if (valid && *at == '-')
             at++, valid = trk_parse_u64(&at, &last);
-        if (!valid || last < first || last == TRK_NO_ID || (at < trk_span_end(list) && *at != ','))
+        if (!valid || last < first || last == TRK_NO_ID ||
+            (at < trk_substr_end(list) && *at != ','))
             return trk_fail(err, TRK_E_CORRUPT, "locations: '%.*s' is not a list such as 0-3,8",
-                            TRK_SPAN_ARGS(list));
+                            TRK_SUBSTR_ARGS(list));
         if (last - first >= most - listed)
             return trk_fail(err, TRK_E_UNSUPPORTED, "locations: more than %d have no definition",
                             MOST_UNDEFINED_LOCATIONS);
@@ -259,7 +260,7 @@ static trk_status look_at_lines(header_reader *h,
 {
     for (size_t i = 0; i < h->lines.count; i++) {
         header_line *line = &h->lines.items[i];
-        trk_span fields = line->kind == TRK_LINE_SIGNATURE ? trk_span_of("") : text_of(h, line);
+        trk_substr fields = line->kind == TRK_LINE_SIGNATURE ? trk_substr_of("") : text_of(h, line);
         if (trk_text_split(&h->parser->fields, fields, err) != TRK_OK ||
             look(h, line, err) != TRK_OK)
             return trk_text_locate(h->source, line->number, err);

@@ -36,7 +36,7 @@ static trk_status add_essentials(trk_text_catalog *c, trk_error *err)
         for (TRK_TEXT_EACH_DEF(def, c, schema->table))
             if (def->words[at] == TRK_NO_ID)
                 TRK_TRY(trk_text_resolve_any(c, schema->fields[at].of,
-                                             trk_span_of(essentials[i].name), &def->words[at],
+                                             trk_substr_of(essentials[i].name), &def->words[at],
                                              err));
     }
     return TRK_OK;
@@ -74,7 +74,7 @@ static trk_status join_process(trk_text_catalog *c, trk_def *location, uint64_t 
     if (words[TRK_LOCATION_GROUP] != TRK_NO_ID)
         return TRK_OK;
     return trk_text_resolve_any(c, TRK_LOCATION_GROUPS,
-                                trk_span_of(trk_name_by_number("Process", process).text),
+                                trk_substr_of(trk_name_by_number("Process", process).text),
                                 &words[TRK_LOCATION_GROUP], err);
 }
 
@@ -108,12 +108,12 @@ static trk_status add_processes(trk_text_catalog *c, uint64_t demand, trk_u64_ve
 static void promote(trk_text_catalog *c, trk_def *def)
 {
     const trk_schema *schema = &trk_def_schema[def->kind];
-    trk_span name = trk_span_of(trk_text_def_name(c, def));
+    trk_substr name = trk_substr_of(trk_text_def_name(c, def));
 
     def->placeholder = false;
     TRK_EACH_FIELD(walk, schema, trk_schema_fixed_words(schema)) {
         const trk_field *field = walk.field;
-        trk_span usual = trk_field_default(schema, field, name);
+        trk_substr usual = trk_field_default(schema, field, name);
         uint64_t *word = &def->words[walk.at];
         if (field->type == TRK_F_ENUM && *word == 0)
             *word = trk_enum_find(field->of, usual.at, usual.len);

@@ -16,26 +16,26 @@ static const char *skip_blanks(const char *at, const char *end)
     return at;
 }
 
-static trk_span without_blanks(const char *at, const char *end)
+static trk_substr without_blanks(const char *at, const char *end)
 {
     while (end > at && is_blank(end[-1]))
         end--;
-    return trk_span_between(skip_blanks(at, end), end);
+    return trk_substr_between(skip_blanks(at, end), end);
 }
 
-trk_span trk_text_trim(trk_span line)
+trk_substr trk_text_trim(trk_substr line)
 {
-    const char *end = trk_span_end(line);
+    const char *end = trk_substr_end(line);
 
     line.at += trk_bom_length(line.at, line.len);
     while (end > line.at && (end[-1] == '\n' || end[-1] == '\r' || is_blank(end[-1])))
         end--;
-    return trk_span_between(line.at, end);
+    return trk_substr_between(line.at, end);
 }
 
-trk_span trk_text_word(trk_span *rest)
+trk_substr trk_text_word(trk_substr *rest)
 {
-    const char *start = rest->at, *end = trk_span_end(*rest);
+    const char *start = rest->at, *end = trk_substr_end(*rest);
 
     while (start < end && (is_blank(*start) || *start == '"'))
         start++;
@@ -43,8 +43,8 @@ trk_span trk_text_word(trk_span *rest)
     const char *at = start;
     while (at < end && !is_blank(*at))
         at++;
-    *rest = trk_span_between(at, end);
-    return trk_span_between(start, at - (at > start && at[-1] == '"'));
+    *rest = trk_substr_between(at, end);
+    return trk_substr_between(start, at - (at > start && at[-1] == '"'));
 }
 
 /* The '=' after a key of one word at `at`, or NULL. */
@@ -59,21 +59,21 @@ static const char *word_key_end(const char *at, const char *end)
 }
 
 /* For a line that starts with '#' and an unknown word, which must not hide data. */
-static unsigned classify_stranger(trk_span rest)
+static unsigned classify_stranger(trk_substr rest)
 {
-    const char *end = trk_span_end(rest);
+    const char *end = trk_substr_end(rest);
     uint64_t location;
 
     if (word_key_end(skip_blanks(rest.at, end), end))
         return TRK_LINE_UNKNOWN;
     /* A spreadsheet has put "#VALUE!" or the like in place of a time. */
-    if (trk_span_number(trk_text_word(&rest), &location) &&
+    if (trk_substr_number(trk_text_word(&rest), &location) &&
         trk_text_event_kind(trk_text_word(&rest)) != TRK_EV_COUNT)
         return TRK_LINE_EVENT;
     return TRK_LINE_COMMENT;
 }
 
-unsigned trk_text_classify(trk_span *rest, trk_span *word)
+unsigned trk_text_classify(trk_substr *rest, trk_substr *word)
 {
     static const char *const others[] = { "tracekit", "clock", "string", "events", "eof" };
 
@@ -81,17 +81,17 @@ unsigned trk_text_classify(trk_span *rest, trk_span *word)
     if (word->len == 0 || word->at[0] != '#')
         return word->len ? TRK_LINE_EVENT : TRK_LINE_COMMENT;
 
-    trk_span name = { word->at + 1, word->len - 1 };
+    trk_substr name = { word->at + 1, word->len - 1 };
     for (unsigned kind = 0; kind < TRK_LINE_UNKNOWN; kind++)
-        if (trk_span_is(name, kind < TRK_DEF_COUNT ? trk_def_schema[kind].name
-                                                   : others[kind - TRK_DEF_COUNT]))
+        if (trk_substr_is(name, kind < TRK_DEF_COUNT ? trk_def_schema[kind].name
+                                                     : others[kind - TRK_DEF_COUNT]))
             return kind;
 
     return name.len && isalpha((unsigned char)name.at[0]) ? classify_stranger(*rest)
                                                           : TRK_LINE_COMMENT;
 }
 
-trk_event_kind trk_text_event_kind(trk_span name)
+trk_event_kind trk_text_event_kind(trk_substr name)
 {
     return trk_kind_named(trk_event_schema, TRK_EV_COUNT, name);
 }
@@ -112,9 +112,9 @@ static const char *spaced_value_end(const char *at, const char *end)
 }
 
 /* Takes the quoted text at the start of rest, where two quotes stand for one. */
-static trk_status unquote(trk_buf *store, trk_span *rest, trk_span *text, trk_error *err)
+static trk_status unquote(trk_buf *store, trk_substr *rest, trk_substr *text, trk_error *err)
 {
-    const char *at = rest->at + 1, *end = trk_span_end(*rest);
+    const char *at = rest->at + 1, *end = trk_substr_end(*rest);
     char *start = store->data + store->len, *to = start;
 
     for (; at < end && (*at != '"' || (at + 1 < end && at[1] == '"')); at++) {
@@ -125,9 +125,9 @@ static trk_status unquote(trk_buf *store, trk_span *rest, trk_span *text, trk_er
         return trk_fail(err, TRK_E_CORRUPT,
                         "the quote that opens %.*s does not close at the end of the field; "
                         "write \\x22 for one that belongs to a name",
-                        TRK_SPAN_ARGS(*rest));
-    *text = trk_span_between(start, to);
-    *rest = trk_span_between(at + 1, end);
+                        TRK_SUBSTR_ARGS(*rest));
+    *text = trk_substr_between(start, to);
+    *rest = trk_substr_between(at + 1, end);
     *to++ = '\0';
     trk_buf_commit(store, to);
     return TRK_OK;
@@ -141,15 +141,15 @@ static trk_text_field split_cell(const char *at, const char *end, const char *eq
 }
 
 /* Takes the field at the start of rest. */
-static trk_status take_field(trk_buf *store, trk_span *rest, bool tabs, trk_text_field *field,
+static trk_status take_field(trk_buf *store, trk_substr *rest, bool tabs, trk_text_field *field,
                              trk_error *err)
 {
-    const char *at = rest->at, *end = trk_span_end(*rest), *equals = NULL, *stop = at;
+    const char *at = rest->at, *end = trk_substr_end(*rest), *equals = NULL, *stop = at;
 
     if (*at == '"') {
-        trk_span cell;
+        trk_substr cell;
         TRK_TRY(unquote(store, rest, &cell, err));
-        *field = split_cell(cell.at, trk_span_end(cell), memchr(cell.at, '=', cell.len));
+        *field = split_cell(cell.at, trk_substr_end(cell), memchr(cell.at, '=', cell.len));
         return TRK_OK;
     }
     if (tabs) {
@@ -163,13 +163,13 @@ static trk_status take_field(trk_buf *store, trk_span *rest, bool tabs, trk_text
     *field = split_cell(at, stop, equals);
 
     bool quoted = field->value.len && field->value.at[0] == '"';
-    *rest = trk_span_between(quoted ? field->value.at : stop, end);
+    *rest = trk_substr_between(quoted ? field->value.at : stop, end);
     return quoted ? unquote(store, rest, &field->value, err) : TRK_OK;
 }
 
-trk_status trk_text_split(trk_text_fields *fields, trk_span rest, trk_error *err)
+trk_status trk_text_split(trk_text_fields *fields, trk_substr rest, trk_error *err)
 {
-    const char *end = trk_span_end(rest);
+    const char *end = trk_substr_end(rest);
     bool tabs = rest.len && (rest.at[0] == '\t' || memchr(rest.at, '\t', rest.len));
 
     fields->count = fields->unquoted.len = 0;
@@ -178,7 +178,7 @@ trk_status trk_text_split(trk_text_fields *fields, trk_span rest, trk_error *err
         return trk_fail_memory(err);
     for (;;) {
         trk_text_field field;
-        rest = trk_span_between(skip_blanks(rest.at, end), end);
+        rest = trk_substr_between(skip_blanks(rest.at, end), end);
         if (rest.len == 0 || starts_comment(rest.at, end))
             return TRK_OK;
         TRK_TRY(take_field(&fields->unquoted, &rest, tabs, &field, err));
@@ -187,16 +187,16 @@ trk_status trk_text_split(trk_text_fields *fields, trk_span rest, trk_error *err
     }
 }
 
-trk_span trk_text_take(trk_text_fields *fields, const char *key)
+trk_substr trk_text_take(trk_text_fields *fields, const char *key)
 {
     for (size_t i = 0; i < fields->count; i++) {
         trk_text_field field = fields->items[i];
-        if (trk_span_is(field.key, key)) {
+        if (trk_substr_is(field.key, key)) {
             memmove(fields->items + i, fields->items + i + 1, (--fields->count - i) * sizeof field);
             return field.value;
         }
     }
-    return (trk_span){ NULL, 0 };
+    return (trk_substr){ NULL, 0 };
 }
 
 void trk_text_fields_free(trk_text_fields *fields)

@@ -17,20 +17,20 @@ enum {
 };
 
 /* A line without its line end, its trailing blanks, and a byte order mark. */
-trk_span trk_text_trim(trk_span line);
+trk_substr trk_text_trim(trk_substr line);
 
-/* Takes the next word, without quotes, off a span. It is empty at the end. */
-trk_span trk_text_word(trk_span *rest);
+/* Takes the next word, without quotes, off a substring. It is empty at the end. */
+trk_substr trk_text_word(trk_substr *rest);
 
 /* Takes the first word off a trimmed line, and says what kind of line it starts. */
-unsigned trk_text_classify(trk_span *rest, trk_span *word);
+unsigned trk_text_classify(trk_substr *rest, trk_substr *word);
 
 /* The kind of event of that name, or TRK_EV_COUNT. */
-trk_event_kind trk_text_event_kind(trk_span name);
+trk_event_kind trk_text_event_kind(trk_substr name);
 
 /* Both parts are still escaped. The key's `at` is NULL for a bare value. */
 typedef struct {
-    trk_span key, value;
+    trk_substr key, value;
 } trk_text_field;
 
 /* A zeroed one is empty. */
@@ -41,10 +41,10 @@ typedef struct {
 } trk_text_fields;
 
 /* Cuts what follows the kind of a line into fields, which are valid as long as the line is. */
-trk_status trk_text_split(trk_text_fields *fields, trk_span rest, trk_error *err);
+trk_status trk_text_split(trk_text_fields *fields, trk_substr rest, trk_error *err);
 
 /* Removes the first field with this key and returns its value, whose `at` is NULL without one. */
-trk_span trk_text_take(trk_text_fields *fields, const char *key);
+trk_substr trk_text_take(trk_text_fields *fields, const char *key);
 
 void trk_text_fields_free(trk_text_fields *fields);
 

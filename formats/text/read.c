@@ -34,14 +34,14 @@ typedef struct {
     trk_payload payload; /* valid until the next line is read */
 } text_event;
 
-static trk_status parse_location(reader *r, trk_span word, uint32_t *location, trk_error *err)
+static trk_status parse_location(reader *r, trk_substr word, uint32_t *location, trk_error *err)
 {
     trk_text_catalog *c = &r->parser.catalog;
     uint64_t id;
 
-    if (!trk_span_number(word, &id) || id == TRK_NO_ID)
+    if (!trk_substr_number(word, &id) || id == TRK_NO_ID)
         return trk_fail(err, TRK_E_CORRUPT, "expected a location id in column 2, found '%.*s'",
-                        TRK_SPAN_ARGS(word));
+                        TRK_SUBSTR_ARGS(word));
     *location = trk_ids_find(&c->ids, TRK_LOCATIONS, id);
     if (TRK_LIKELY(*location != TRK_NONE))
         return TRK_OK;
@@ -54,32 +54,33 @@ static trk_status parse_location(reader *r, trk_span word, uint32_t *location, t
     return trk_text_resolve_location(c, id, &id, err);
 }
 
-static trk_status parse_kind(reader *r, trk_span word, trk_event_kind *kind, trk_error *err)
+static trk_status parse_kind(reader *r, trk_substr word, trk_event_kind *kind, trk_error *err)
 {
     size_t hash = word.len ? word.len * 29 + (uint8_t)word.at[word.len / 2] * 7u +
                                  (uint8_t)word.at[word.len - 1]
                            : 0;
     uint8_t *recent = &r->recent_kinds[hash % TRK_COUNT(r->recent_kinds)];
 
-    *kind = trk_span_is(word, trk_event_schema[*recent].name) ? *recent : trk_text_event_kind(word);
+    *kind =
+        trk_substr_is(word, trk_event_schema[*recent].name) ? *recent : trk_text_event_kind(word);
     if (*kind == TRK_EV_COUNT)
         return trk_fail(err, TRK_E_CORRUPT,
                         "expected a kind of event in column 3, such as enter, leave or mpi_send, "
                         "found '%.*s'; tracekit-text(5) lists them",
-                        TRK_SPAN_ARGS(word));
+                        TRK_SUBSTR_ARGS(word));
     *recent = (uint8_t)*kind;
     return TRK_OK;
 }
 
 /* Reads the usual line in one sweep: a call as the writer spells it, of a region and on a location
  * that have been met before. The source's padding makes it safe to look past a short line. */
-static bool scan_call(reader *r, trk_span line, text_event *ev)
+static bool scan_call(reader *r, trk_substr line, text_event *ev)
 {
     static const char enter[] = TRK_TEXT_ENTER, leave[] = TRK_TEXT_LEAVE;
     const size_t skip = sizeof enter - 1;
     trk_text_parser *p = &r->parser;
     const char *at = trk_text_scan_time(&p->clock, line.at, &ev->time);
-    const char *feed = trk_span_end(line) - 1;
+    const char *feed = trk_substr_end(line) - 1;
     uint64_t id;
 
     if (!at || *at++ != '\t' || *feed != '\n' || !trk_parse_u64(&at, &id))
@@ -89,13 +90,13 @@ static bool scan_call(reader *r, trk_span line, text_event *ev)
         return false;
 
     const uint64_t *region =
-        trk_text_recall(&p->catalog, TRK_REGIONS, trk_span_between(at + skip, feed));
+        trk_text_recall(&p->catalog, TRK_REGIONS, trk_substr_between(at + skip, feed));
     ev->location = trk_ids_find(&p->catalog.ids, TRK_LOCATIONS, id);
     ev->payload = (trk_payload){ region, 1, NULL, 0 };
     return region && ev->location != TRK_NONE;
 }
 
-static trk_status parse_event(reader *r, trk_span time, trk_span rest, text_event *ev,
+static trk_status parse_event(reader *r, trk_substr time, trk_substr rest, text_event *ev,
                               trk_error *err)
 {
     trk_text_parser *p = &r->parser;
@@ -113,7 +114,7 @@ static trk_status parse_event(reader *r, trk_span time, trk_span rest, text_even
 /* Reads one line, and sets *found if it is an event. Returns TRK_END at the end of the text. */
 static trk_status read_line(reader *r, text_event *ev, bool *found, trk_error *err)
 {
-    trk_span line, word;
+    trk_substr line, word;
     trk_status st = trk_source_line(&r->source, &line.at, &line.len, err);
     bool needs_eof = r->header.has_signature && !r->past_eof;
 
@@ -124,7 +125,7 @@ static trk_status read_line(reader *r, text_event *ev, bool *found, trk_error *e
     if (*found)
         return TRK_OK;
 
-    trk_span rest = trk_text_trim(line);
+    trk_substr rest = trk_text_trim(line);
     unsigned kind = trk_text_classify(&rest, &word);
     if (kind == TRK_LINE_EOF || kind == TRK_LINE_COMMENT) {
         r->past_eof |= kind == TRK_LINE_EOF && needs_eof;
@@ -136,7 +137,7 @@ static trk_status read_line(reader *r, text_event *ev, bool *found, trk_error *e
         st = trk_fail(err, TRK_E_CORRUPT, "the text goes on after '#eof'");
     else if (kind != TRK_LINE_EVENT)
         st = trk_fail(err, TRK_E_CORRUPT, "'%.*s' belongs before the first event",
-                      TRK_SPAN_ARGS(word));
+                      TRK_SUBSTR_ARGS(word));
     else
         st = parse_event(r, word, rest, ev, err);
     *found = st == TRK_OK;

@@ -11,25 +11,25 @@ static bool is_attribute(const trk_text_field *field)
     return field->key.len && field->key.at[0] == '@';
 }
 
-static bool has_key(const trk_field *field, trk_span key)
+static bool has_key(const trk_field *field, trk_substr key)
 {
     if (field->type == TRK_F_VALUE)
         trk_split_type(&key);
-    return trk_span_is(key, field->name);
+    return trk_substr_is(key, field->name);
 }
 
 /* Puts the key before the message of a value that failed. */
-static trk_status blame(trk_span key, trk_error *err)
+static trk_status blame(trk_substr key, trk_error *err)
 {
     trk_error cause = *err;
 
-    return trk_fail(err, cause.code, "%.*s: %s", TRK_SPAN_ARGS(key), cause.message);
+    return trk_fail(err, cause.code, "%.*s: %s", TRK_SUBSTR_ARGS(key), cause.message);
 }
 
 static trk_status fail_field(const trk_schema *schema, const trk_text_field *given, trk_error *err)
 {
     trk_error_set(err, TRK_E_CORRUPT, "'%.*s' is %s; %s has %s",
-                  TRK_SPAN_ARGS(given->key.at ? given->key : given->value),
+                  TRK_SUBSTR_ARGS(given->key.at ? given->key : given->value),
                   given->key.at ? "unknown, repeated or out of place" : "one value too many",
                   schema->name, schema->fields[0].name ? "the fields" : "no fields");
     for (const trk_field *field = schema->fields; field->name; field++)
@@ -63,15 +63,15 @@ static void arrange(trk_text_fields *fields, const trk_schema *schema, arrangeme
     fields->count = kept;
 }
 
-static trk_span name_in(const trk_schema *schema, const arrangement *a)
+static trk_substr name_in(const trk_schema *schema, const arrangement *a)
 {
     for (size_t i = 0; i < a->fixed; i++)
         if (a->given[i].value.at && strcmp(schema->fields[i].name, "name") == 0)
             return a->given[i].value;
-    return trk_span_of("");
+    return trk_substr_of("");
 }
 
-trk_span trk_text_find_name(trk_text_fields *fields, const trk_schema *schema)
+trk_substr trk_text_find_name(trk_text_fields *fields, const trk_schema *schema)
 {
     arrangement a;
 
@@ -79,7 +79,7 @@ trk_span trk_text_find_name(trk_text_fields *fields, const trk_schema *schema)
     return name_in(schema, &a);
 }
 
-static uint32_t guess_type(trk_span value, bool sample)
+static uint32_t guess_type(trk_substr value, bool sample)
 {
     uint32_t type = trk_guess_type(value);
 
@@ -87,12 +87,12 @@ static uint32_t guess_type(trk_span value, bool sample)
 }
 
 /* Makes the type of an invented definition hold one more value, whose own type is `needed`. */
-static void widen(trk_text_parser *p, uint64_t *type, uint64_t needed, trk_span value)
+static void widen(trk_text_parser *p, uint64_t *type, uint64_t needed, trk_substr value)
 {
     uint64_t old = *type, number;
     bool guessed = old == TRK_TYPE_UINT64 || old == TRK_TYPE_INT64 || old == TRK_TYPE_DOUBLE;
 
-    if (old == TRK_TYPE_INT64 && trk_span_number(value, &number) && number > INT64_MAX)
+    if (old == TRK_TYPE_INT64 && trk_substr_number(value, &number) && number > INT64_MAX)
         needed = TRK_TYPE_DOUBLE;
     if (old == TRK_TYPE_NONE || (guessed && needed > old && needed <= TRK_TYPE_STRING))
         *type = needed;
@@ -101,7 +101,7 @@ static void widen(trk_text_parser *p, uint64_t *type, uint64_t needed, trk_span 
 
 /* Appends a type and a value to out. type is TRK_NONE if the key has none; it then comes from the
  * owner, an attribute or a metric's member that may be NULL, or else from the value. */
-static trk_status parse_typed(trk_text_parser *p, trk_def *owner, uint64_t type, trk_span value,
+static trk_status parse_typed(trk_text_parser *p, trk_def *owner, uint64_t type, trk_substr value,
                               bool sample, trk_u64_vec *out, trk_error *err)
 {
     uint64_t none = TRK_TYPE_NONE, bits;
@@ -140,7 +140,7 @@ static trk_status parse_field(trk_text_parser *p, const trk_schema *schema, trk_
         word = trk_defs_add_text(p->catalog.defs, p->scratch.data);
     } else if (field->type != TRK_F_TIME) {
         TRK_TRY(trk_parse_scalar(field, given.value, &word, err));
-    } else if (!trk_span_is(given.value, "-")) {
+    } else if (!trk_substr_is(given.value, "-")) {
         TRK_TRY(trk_text_parse_time(&p->clock, given.value, &word, err));
     }
     return trk_vec_push(&p->words, word) ? TRK_OK : trk_fail_memory(err);
@@ -148,7 +148,7 @@ static trk_status parse_field(trk_text_parser *p, const trk_schema *schema, trk_
 
 static trk_status parse_attribute(trk_text_parser *p, trk_text_field field, trk_error *err)
 {
-    trk_span label = { field.key.at + 1, field.key.len - 1 };
+    trk_substr label = { field.key.at + 1, field.key.len - 1 };
     uint32_t type = trk_split_type(&label);
     uint64_t ref;
 
@@ -176,9 +176,9 @@ static trk_status parse_attributes(trk_text_parser *p, trk_error *err)
 }
 
 /* The name of the member that a sample is for, still escaped. */
-static trk_span member_key(const trk_text_field *sample)
+static trk_substr member_key(const trk_text_field *sample)
 {
-    trk_span key = sample->key.at ? sample->key : trk_span_of("value");
+    trk_substr key = sample->key.at ? sample->key : trk_substr_of("value");
 
     trk_split_type(&key);
     return key;
@@ -193,19 +193,19 @@ trk_status trk_text_name_class(trk_text_parser *p, const trk_def *class, trk_err
         trk_buf_char(&p->scratch, '\t');
         trk_text_escape(&p->scratch, member ? trk_text_def_name(&p->catalog, member) : "", true);
     }
-    return trk_text_remember(&p->catalog, TRK_METRICS, trk_span_of(trk_buf_string(&p->scratch)),
+    return trk_text_remember(&p->catalog, TRK_METRICS, trk_substr_of(trk_buf_string(&p->scratch)),
                              class->id, err);
 }
 
-static trk_span class_label(trk_text_parser *p)
+static trk_substr class_label(trk_text_parser *p)
 {
     p->scratch.len = 0;
     for (size_t i = 0; i < p->fields.count; i++) {
-        trk_span key = member_key(&p->fields.items[i]);
+        trk_substr key = member_key(&p->fields.items[i]);
         trk_buf_char(&p->scratch, '\t');
         trk_buf_add(&p->scratch, key.at, key.len);
     }
-    return trk_span_of(trk_buf_string(&p->scratch));
+    return trk_substr_of(trk_buf_string(&p->scratch));
 }
 
 /* Gives an invented class a member for each sample of the current line. */
@@ -230,9 +230,9 @@ static trk_status invent_members(trk_text_parser *p, trk_def *class, trk_error *
 static trk_status parse_sample(trk_text_parser *p, trk_def *member, trk_text_field sample,
                                trk_error *err)
 {
-    trk_span key = member_key(&sample);
+    trk_substr key = member_key(&sample);
 
-    if (member && !trk_span_is(key, "value")) {
+    if (member && !trk_substr_is(key, "value")) {
         const char *name = trk_text_def_name(&p->catalog, member);
         TRK_TRY(trk_text_unescape(&p->scratch, key, err));
         if (strcmp(name, p->scratch.data) != 0)
@@ -245,7 +245,7 @@ static trk_status parse_sample(trk_text_parser *p, trk_def *member, trk_text_fie
 static trk_status parse_metric(trk_text_parser *p, trk_error *err)
 {
     trk_text_catalog *c = &p->catalog;
-    trk_span label = trk_text_take(&p->fields, "metric");
+    trk_substr label = trk_text_take(&p->fields, "metric");
     uint64_t ref;
 
     TRK_TRY(trk_text_resolve(c, TRK_METRICS, label.at ? label : class_label(p), &ref, err));
@@ -286,7 +286,7 @@ static trk_status parse_fields(trk_text_parser *p, const trk_schema *schema, trk
         if (!given.value.at)
             break;
         if (parse_field(p, schema, walk, given, err) != TRK_OK)
-            return blame(trk_span_of(walk.field->name), err);
+            return blame(trk_substr_of(walk.field->name), err);
     }
     /* A whole record ends where the repeating fields start. */
     if (walk.field != &schema->fields[a.fixed])

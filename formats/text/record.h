@@ -21,7 +21,7 @@ typedef struct {
 trk_status trk_text_parse_record(trk_text_parser *p, const trk_schema *schema, trk_error *err);
 
 /* The value that these give the field "name", or "". It uses them up. */
-trk_span trk_text_find_name(trk_text_fields *fields, const trk_schema *schema);
+trk_substr trk_text_find_name(trk_text_fields *fields, const trk_schema *schema);
 
 /* Lets a metric event do without its `metric` field if it has the members of this class. */
 trk_status trk_text_name_class(trk_text_parser *p, const trk_def *class, trk_error *err);

@@ -58,12 +58,12 @@ static void adapt(trk_text_clock *clock, trk_decimal seconds, bool negative)
     clock->origin = origin;
 }
 
-static trk_status parse_any_seconds(trk_text_clock *clock, trk_span text, uint64_t *time,
+static trk_status parse_any_seconds(trk_text_clock *clock, trk_substr text, uint64_t *time,
                                     trk_error *err)
 {
     /* The copy keeps the next field from passing for a unit. */
     char copy[128];
-    snprintf(copy, sizeof copy, "%.*s", TRK_SPAN_ARGS(text));
+    snprintf(copy, sizeof copy, "%.*s", TRK_SUBSTR_ARGS(text));
 
     bool negative = copy[0] == '-';
     const char *at = copy + (negative || copy[0] == '+');
@@ -86,9 +86,10 @@ static trk_status parse_any_seconds(trk_text_clock *clock, trk_span text, uint64
                           "'#events unit=ticks'");
 }
 
-trk_status trk_text_parse_time(trk_text_clock *clock, trk_span text, uint64_t *time, trk_error *err)
+trk_status trk_text_parse_time(trk_text_clock *clock, trk_substr text, uint64_t *time,
+                               trk_error *err)
 {
-    if (trk_text_scan_time(clock, text.at, time) == trk_span_end(text))
+    if (trk_text_scan_time(clock, text.at, time) == trk_substr_end(text))
         return TRK_OK;
     return clock->ticks ? trk_parse_number(TRK_TYPE_UINT64, text, time, err)
                         : parse_any_seconds(clock, text, time, err);

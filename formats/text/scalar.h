@@ -17,7 +17,7 @@ typedef struct {
 
 /* Writes at most TRK_SECONDS_MAX + 1 bytes, and returns the end. */
 char *trk_text_put_time(char *at, const trk_text_clock *clock, uint64_t time);
-trk_status trk_text_parse_time(trk_text_clock *clock, trk_span text, uint64_t *time,
+trk_status trk_text_parse_time(trk_text_clock *clock, trk_substr text, uint64_t *time,
                                trk_error *err);
 
 /* The quick way for a time as the writer spells it. Returns its end, or NULL for any other. */

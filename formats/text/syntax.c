@@ -33,12 +33,12 @@ static bool is_syntax(const char *name, const char *at, const char *type_colon, 
 
 void trk_text_escape(trk_buf *out, const char *name, bool as_key)
 {
-    trk_span untyped = trk_span_of(name);
+    trk_substr untyped = trk_substr_of(name);
 
     trk_split_type(&untyped);
     for (const char *at = name; *at;) {
         size_t length = trk_utf8_printable(at);
-        if (length && !is_syntax(name, at, trk_span_end(untyped), as_key)) {
+        if (length && !is_syntax(name, at, trk_substr_end(untyped), as_key)) {
             trk_buf_add(out, at, length);
             at += length;
             continue;
@@ -72,29 +72,29 @@ static char unescape_byte(const char **at, const char *end)
     return (char)strtoul((const char[]){ text[2], text[3], '\0' }, NULL, 16);
 }
 
-trk_status trk_text_unescape(trk_buf *out, trk_span text, trk_error *err)
+trk_status trk_text_unescape(trk_buf *out, trk_substr text, trk_error *err)
 {
     out->len = 0;
 
     char *to = trk_buf_room(out, text.len + 1);
     if (!to)
         return trk_fail_memory(err);
-    for (const char *at = text.at, *end = trk_span_end(text); at < end; to++) {
+    for (const char *at = text.at, *end = trk_substr_end(text); at < end; to++) {
         *to = unescape_byte(&at, end);
         if (*to == '\0')
-            return trk_fail(err, TRK_E_CORRUPT, "'%.*s' holds a zero byte", TRK_SPAN_ARGS(text));
+            return trk_fail(err, TRK_E_CORRUPT, "'%.*s' holds a zero byte", TRK_SUBSTR_ARGS(text));
     }
     *to = '\0';
     trk_buf_commit(out, to);
     return TRK_OK;
 }
 
-uint64_t trk_text_split_id(trk_span *label)
+uint64_t trk_text_split_id(trk_substr *label)
 {
-    trk_span digits = trk_span_after_last(*label, '#');
+    trk_substr digits = trk_substr_after_last(*label, '#');
     uint64_t id;
 
-    if (!digits.at || !trk_span_number(digits, &id) || id > UINT32_MAX)
+    if (!digits.at || !trk_substr_number(digits, &id) || id > UINT32_MAX)
         return TRK_NO_ID;
 
     size_t stem = label->len - digits.len - 1;

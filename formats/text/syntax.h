@@ -15,10 +15,10 @@
 void trk_text_escape(trk_buf *out, const char *name, bool as_key);
 
 /* Replaces the content of out by the name that text spells. */
-trk_status trk_text_unescape(trk_buf *out, trk_span text, trk_error *err);
+trk_status trk_text_unescape(trk_buf *out, trk_substr text, trk_error *err);
 
 /* Takes "#ID" off the end of a label and returns the id, or TRK_NO_ID if there is none. */
-uint64_t trk_text_split_id(trk_span *label);
+uint64_t trk_text_split_id(trk_substr *label);
 
 void trk_text_put_type(trk_buf *out, uint64_t type);
 

@@ -4,9 +4,9 @@
 
 #include "formats/text/line.h"
 
-static int score_line(trk_span line)
+static int score_line(trk_substr line)
 {
-    trk_span word, rest = trk_text_trim(line);
+    trk_substr word, rest = trk_text_trim(line);
     unsigned kind = trk_text_classify(&rest, &word);
 
     if (kind == TRK_LINE_SIGNATURE)
@@ -16,7 +16,7 @@ static int score_line(trk_span line)
     if (kind != TRK_LINE_EVENT)
         return kind == TRK_LINE_UNKNOWN ? TRK_PROBE_MAYBE : TRK_PROBE_LIKELY;
 
-    trk_span location = trk_text_word(&rest), event = trk_text_word(&rest);
+    trk_substr location = trk_text_word(&rest), event = trk_text_word(&rest);
     if (trk_text_event_kind(event) != TRK_EV_COUNT)
         return TRK_PROBE_LIKELY;
     /* The reader has more to say about a mistyped line than "unknown format". */
@@ -37,7 +37,7 @@ static int text_probe(const char *path, const uint8_t *head, size_t len)
         return TRK_PROBE_NO;
     while (at < end) {
         const char *feed = memchr(at, '\n', (size_t)(end - at));
-        int score = score_line(trk_span_between(at, feed ? feed : end));
+        int score = score_line(trk_substr_between(at, feed ? feed : end));
         best = TRK_MAX(best, score);
         at = feed ? feed + 1 : end;
     }

@@ -58,7 +58,7 @@ static void spell(const writer *w, trk_buf *out, trk_table table, uint64_t ref, 
     } else {
         const trk_def *context =
             table == TRK_CALLING_CONTEXTS ? trk_defs_get(w->defs, table, ref) : NULL;
-        trk_span name = trk_span_of(trk_name_or_empty(w->defs, table, ref));
+        trk_substr name = trk_substr_of(trk_name_or_empty(w->defs, table, ref));
         if (context && context->words[TRK_CONTEXT_REGION] != TRK_NONE)
             put_reference(w, out, TRK_REGIONS, context->words[TRK_CONTEXT_REGION]);
         trk_text_escape(out, name.at, as_key);
@@ -161,10 +161,10 @@ static bool is_default(const writer *w, const trk_buf *out, size_t start, const 
 
     const trk_labels *strings = &w->references[TRK_STRINGS];
     uint64_t ref = def->kind == TRK_DEF_REGION ? def->words[TRK_REGION_NAME] : TRK_NONE;
-    trk_span name = ref == TRK_NONE ? trk_span_of("-")
-                                    : (trk_span){ strings->text.data + strings->starts[ref],
-                                                  trk_label_length(strings, ref) };
-    trk_span usual = trk_field_default(&trk_def_schema[def->kind], field, name);
+    trk_substr name = ref == TRK_NONE ? trk_substr_of("-")
+                                      : (trk_substr){ strings->text.data + strings->starts[ref],
+                                                      trk_label_length(strings, ref) };
+    trk_substr usual = trk_field_default(&trk_def_schema[def->kind], field, name);
     return usual.len == out->len - start && memcmp(usual.at, out->data + start, usual.len) == 0;
 }
 

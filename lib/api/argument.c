@@ -11,12 +11,12 @@ static bool is_undefined(trk_argument given)
 }
 
 /* Numbers go through their text, so that one parser knows the range of each type. */
-static trk_span as_text(trk_argument given, char room[TRK_NUMBER_MAX + 1])
+static trk_substr as_text(trk_argument given, char room[TRK_NUMBER_MAX + 1])
 {
     char *end = room;
 
     if (given.type == TRK_TYPE_STRING)
-        return trk_span_of(given.text ? given.text : "-");
+        return trk_substr_of(given.text ? given.text : "-");
     if (given.type == TRK_TYPE_DOUBLE)
         end = trk_put_double(room, trk_bits_to_double(given.bits));
     else if (given.type == TRK_TYPE_INT64)
@@ -24,7 +24,7 @@ static trk_span as_text(trk_argument given, char room[TRK_NUMBER_MAX + 1])
     else
         end = trk_put_u64(room, given.bits);
     *end = '\0';
-    return trk_span_between(room, end);
+    return trk_substr_between(room, end);
 }
 
 static trk_status to_number(uint64_t type, trk_argument given, uint64_t *bits, trk_error *err)
@@ -77,6 +77,6 @@ trk_status trk_argument_bits(trk_catalog *c, trk_field_value target, trk_argumen
     if (trk_field_words(target.field) == 2 || target.type == given.type)
         return to_number(trk_value_encoding(target), given, bits, err);
     return trk_parse_scalar(target.field->type == TRK_F_TIME ? &ticks : target.field,
-                            is_undefined(given) ? trk_span_of("-") : as_text(given, room), bits,
+                            is_undefined(given) ? trk_substr_of("-") : as_text(given, room), bits,
                             err);
 }

@@ -125,7 +125,7 @@ trk_status trk_catalog_by_name(trk_catalog *c, trk_table table, const char *name
         string == TRK_NONE ? NULL : trk_map_find(&c->names, (uint64_t)table << 32 | string);
     uint64_t id;
 
-    if (!found && name[0] == '#' && trk_span_number(trk_span_of(name + 1), &id))
+    if (!found && name[0] == '#' && trk_substr_number(trk_substr_of(name + 1), &id))
         return trk_catalog_by_id(c, table, id, ref, err);
     if (!found)
         return trk_fail(err, TRK_E_USAGE, "no %s has the name '%s'", trk_table_names[table], name);

@@ -48,7 +48,7 @@ static uint64_t choose_type(uint32_t named, const trk_def *owner, size_t word, t
 /* Stores the type that "" or ":TYPE" names, or TRK_NONE. False for any other text. */
 static bool read_type(const char *text, uint32_t *type)
 {
-    trk_span rest = trk_span_of(text);
+    trk_substr rest = trk_substr_of(text);
 
     *type = trk_split_type(&rest);
     return rest.len == 0;
@@ -57,7 +57,7 @@ static bool read_type(const char *text, uint32_t *type)
 static trk_status find_attribute(trk_catalog *c, const char *key, uint64_t *ref, uint32_t *type,
                                  trk_error *err)
 {
-    trk_span name = trk_span_of(key);
+    trk_substr name = trk_substr_of(key);
     trk_status st = trk_catalog_by_name(c, TRK_ATTRIBUTES, key, ref, err);
 
     *type = st == TRK_OK ? TRK_NONE : trk_split_type(&name);
@@ -153,13 +153,13 @@ static trk_status assign_default(trk_record *r, trk_walk walk, trk_error *err)
     if (schema == &trk_def_schema[TRK_DEF_REGION] && is_given(r, &schema->fields[TRK_REGION_NAME]))
         name = trk_defs_string(r->catalog->defs, r->words.items[TRK_REGION_NAME]);
 
-    trk_span usual = trk_field_default(schema, walk.field, trk_span_of(name ? name : ""));
+    trk_substr usual = trk_field_default(schema, walk.field, trk_substr_of(name ? name : ""));
     trk_argument given = { TRK_TYPE_STRING, 0, usual.at };
     if (!usual.at)
         return trk_fail(err, TRK_E_USAGE, "this field has to be set");
-    if (usual.at != name && trk_span_is(usual, "-"))
+    if (usual.at != name && trk_substr_is(usual, "-"))
         given.text = NULL;
-    if (usual.at != name && trk_span_is(usual, "0"))
+    if (usual.at != name && trk_substr_is(usual, "0"))
         given = (trk_argument){ TRK_TYPE_UINT64, 0, NULL };
     return assign(r, walk, TRK_NONE, given, err);
 }

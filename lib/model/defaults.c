@@ -4,7 +4,7 @@
 #include "lib/model/builder.h"
 #include "lib/model/spelling.h"
 
-static const char *role_of(trk_span name)
+static const char *role_of(trk_substr name)
 {
     /* clang-format off */
     static const char *const roles[][2] = {
@@ -26,7 +26,7 @@ static const char *role_of(trk_span name)
     return "function";
 }
 
-static const char *default_enum(const trk_schema *schema, trk_enum set, trk_span name)
+static const char *default_enum(const trk_schema *schema, trk_enum set, trk_substr name)
 {
     bool region = schema == &trk_def_schema[TRK_DEF_REGION];
     bool mpi = name.len >= 4 && memcmp(name.at, "MPI_", 4) == 0;
@@ -59,7 +59,7 @@ static const char *default_enum(const trk_schema *schema, trk_enum set, trk_span
     }
 }
 
-static const char *default_text(const trk_schema *schema, const trk_field *field, trk_span name)
+static const char *default_text(const trk_schema *schema, const trk_field *field, trk_substr name)
 {
     bool event = schema->classes != 0;
 
@@ -83,11 +83,11 @@ static const char *default_text(const trk_schema *schema, const trk_field *field
     }
 }
 
-trk_span trk_field_default(const trk_schema *schema, const trk_field *field, trk_span name)
+trk_substr trk_field_default(const trk_schema *schema, const trk_field *field, trk_substr name)
 {
     if (field == &trk_def_schema[TRK_DEF_REGION].fields[TRK_REGION_CANONICAL])
         return name;
 
     const char *text = default_text(schema, field, name);
-    return text ? trk_span_of(text) : (trk_span){ NULL, 0 };
+    return text ? trk_substr_of(text) : (trk_substr){ NULL, 0 };
 }

@@ -12,26 +12,26 @@
 #define FLOAT_NAN 0x7fc00000u
 #define DOUBLE_NAN 0x7ff8000000000000u
 
-bool trk_span_number(trk_span span, uint64_t *value)
+bool trk_substr_number(trk_substr part, uint64_t *value)
 {
-    const char *at = span.at;
+    const char *at = part.at;
 
-    return trk_parse_u64(&at, value) && at == trk_span_end(span);
+    return trk_parse_u64(&at, value) && at == trk_substr_end(part);
 }
 
-trk_span trk_span_after_last(trk_span span, char mark)
+trk_substr trk_substr_after_last(trk_substr part, char mark)
 {
-    for (size_t i = span.len; i > 0; i--)
-        if (span.at[i - 1] == mark)
-            return (trk_span){ span.at + i, span.len - i };
-    return (trk_span){ NULL, 0 };
+    for (size_t i = part.len; i > 0; i--)
+        if (part.at[i - 1] == mark)
+            return (trk_substr){ part.at + i, part.len - i };
+    return (trk_substr){ NULL, 0 };
 }
 
-unsigned trk_kind_named(const trk_schema *rows, unsigned count, trk_span name)
+unsigned trk_kind_named(const trk_schema *rows, unsigned count, trk_substr name)
 {
     unsigned kind = 0;
 
-    while (kind < count && !trk_span_is(name, rows[kind].name))
+    while (kind < count && !trk_substr_is(name, rows[kind].name))
         kind++;
     return kind;
 }
@@ -77,29 +77,30 @@ void trk_spell_scalar(trk_buf *out, const trk_field *field, uint64_t word)
         trk_buf_u64(out, word);
 }
 
-static bool read_integer(trk_span text, bool is_signed, uint64_t most, uint64_t *bits)
+static bool read_integer(trk_substr text, bool is_signed, uint64_t most, uint64_t *bits)
 {
     bool negative = text.len && text.at[0] == '-';
     size_t sign = negative || (text.len && text.at[0] == '+');
 
-    if (!trk_span_number((trk_span){ text.at + sign, text.len - sign }, bits) ||
+    if (!trk_substr_number((trk_substr){ text.at + sign, text.len - sign }, bits) ||
         (negative && !is_signed) || *bits > most + negative)
         return false;
     *bits = negative ? 0 - *bits : *bits;
     return true;
 }
 
-static trk_status parse_integer(trk_span text, bool is_signed, uint64_t most, uint64_t *bits,
+static trk_status parse_integer(trk_substr text, bool is_signed, uint64_t most, uint64_t *bits,
                                 trk_error *err)
 {
     if (TRK_LIKELY(read_integer(text, is_signed, most, bits)))
         return TRK_OK;
     return trk_fail(err, TRK_E_CORRUPT, "'%.*s' is not a whole number from %" PRId64 " to %" PRIu64,
-                    TRK_SPAN_ARGS(text), is_signed ? -(int64_t)most - 1 : 0, most);
+                    TRK_SUBSTR_ARGS(text), is_signed ? -(int64_t)most - 1 : 0, most);
 }
 
 /* The value of an enumeration, or the mask of a flag. */
-static trk_status parse_name(const trk_field *field, trk_span text, uint64_t *word, trk_error *err)
+static trk_status parse_name(const trk_field *field, trk_substr text, uint64_t *word,
+                             trk_error *err)
 {
     uint32_t value = trk_enum_find(field->of, text.at, text.len);
 
@@ -109,29 +110,31 @@ static trk_status parse_name(const trk_field *field, trk_span text, uint64_t *wo
     }
     if (read_integer(text, false, largest(field), word))
         return TRK_OK;
-    trk_error_set(err, TRK_E_CORRUPT, "'%.*s' is neither a number nor one of", TRK_SPAN_ARGS(text));
+    trk_error_set(err, TRK_E_CORRUPT, "'%.*s' is neither a number nor one of",
+                  TRK_SUBSTR_ARGS(text));
     for (value = 0; value <= UINT8_MAX; value++)
         if (trk_enum_name(field->of, value))
             trk_error_append(err, " %s", trk_enum_name(field->of, value));
     return TRK_ERROR;
 }
 
-static trk_status parse_flags(const trk_field *field, trk_span text, uint64_t *word, trk_error *err)
+static trk_status parse_flags(const trk_field *field, trk_substr text, uint64_t *word,
+                              trk_error *err)
 {
     *word = 0;
-    if (trk_span_is(text, "none"))
+    if (trk_substr_is(text, "none"))
         return TRK_OK;
-    for (const char *at = text.at, *end = trk_span_end(text), *comma; at < end; at = comma + 1) {
+    for (const char *at = text.at, *end = trk_substr_end(text), *comma; at < end; at = comma + 1) {
         uint64_t mask;
         comma = memchr(at, ',', (size_t)(end - at));
         comma = comma ? comma : end;
-        TRK_TRY(parse_name(field, trk_span_between(at, comma), &mask, err));
+        TRK_TRY(parse_name(field, trk_substr_between(at, comma), &mask, err));
         *word |= mask;
     }
     return TRK_OK;
 }
 
-trk_status trk_parse_scalar(const trk_field *field, trk_span text, uint64_t *word, trk_error *err)
+trk_status trk_parse_scalar(const trk_field *field, trk_substr text, uint64_t *word, trk_error *err)
 {
     if (field->type == TRK_F_ENUM)
         return parse_name(field, text, word, err);
@@ -140,7 +143,7 @@ trk_status trk_parse_scalar(const trk_field *field, trk_span text, uint64_t *wor
     if (field->type == TRK_F_I64)
         return parse_integer(text, true, INT64_MAX, word, err);
     *word = largest(field);
-    return trk_span_is(text, "-") ? TRK_OK : parse_integer(text, false, *word, word, err);
+    return trk_substr_is(text, "-") ? TRK_OK : parse_integer(text, false, *word, word, err);
 }
 
 static char *put_float(char *at, float value)
@@ -170,7 +173,7 @@ static void put_real(trk_buf *out, bool single, uint64_t bits)
         trk_buf_commit(out, single ? put_float(at, narrow) : trk_put_double(at, wide));
 }
 
-static bool read_real(trk_span text, bool single, uint64_t *bits)
+static bool read_real(trk_substr text, bool single, uint64_t *bits)
 {
     char *end;
 
@@ -179,7 +182,7 @@ static bool read_real(trk_span text, bool single, uint64_t *bits)
         return false;
     if (text.len > 7 && strncasecmp(text.at, "nan(0x", 6) == 0) {
         *bits = strtoull(text.at + 4, &end, 16);
-        return *end++ == ')' && end == trk_span_end(text) && (!single || *bits <= UINT32_MAX);
+        return *end++ == ')' && end == trk_substr_end(text) && (!single || *bits <= UINT32_MAX);
     }
     if (single) {
         uint32_t pattern;
@@ -188,7 +191,7 @@ static bool read_real(trk_span text, bool single, uint64_t *bits)
     } else {
         *bits = trk_double_to_bits(strtod(text.at, &end));
     }
-    return end == trk_span_end(text);
+    return end == trk_substr_end(text);
 }
 
 void trk_spell_number(trk_buf *out, uint64_t type, uint64_t bits)
@@ -201,7 +204,7 @@ void trk_spell_number(trk_buf *out, uint64_t type, uint64_t bits)
         trk_buf_u64(out, bits);
 }
 
-const char *trk_comma_hint(trk_span text)
+const char *trk_comma_hint(trk_substr text)
 {
     if (memchr(text.at, ';', text.len))
         return "; separate columns by tabs or spaces";
@@ -211,7 +214,7 @@ const char *trk_comma_hint(trk_span text)
     return "";
 }
 
-trk_status trk_parse_number(uint64_t type, trk_span text, uint64_t *bits, trk_error *err)
+trk_status trk_parse_number(uint64_t type, trk_substr text, uint64_t *bits, trk_error *err)
 {
     static const uint64_t most[] = {
         UINT64_MAX, UINT8_MAX, UINT16_MAX, UINT32_MAX, UINT64_MAX,
@@ -223,11 +226,11 @@ trk_status trk_parse_number(uint64_t type, trk_span text, uint64_t *bits, trk_er
                              most[type < TRK_COUNT(most) ? type : 0], bits, err);
     if (read_real(text, type == TRK_TYPE_FLOAT, bits))
         return TRK_OK;
-    return trk_fail(err, TRK_E_CORRUPT, "'%.*s' is not a number%s", TRK_SPAN_ARGS(text),
+    return trk_fail(err, TRK_E_CORRUPT, "'%.*s' is not a number%s", TRK_SUBSTR_ARGS(text),
                     trk_comma_hint(text));
 }
 
-uint32_t trk_guess_type(trk_span text)
+uint32_t trk_guess_type(trk_substr text)
 {
     uint64_t bits;
 
@@ -240,16 +243,17 @@ uint32_t trk_guess_type(trk_span text)
     return !hexadecimal && read_real(text, false, &bits) ? TRK_TYPE_DOUBLE : TRK_TYPE_STRING;
 }
 
-uint32_t trk_split_type(trk_span *key)
+uint32_t trk_split_type(trk_substr *key)
 {
-    trk_span name = trk_span_after_last(*key, ':');
+    trk_substr name = trk_substr_after_last(*key, ':');
 
     if (!name.at)
         return TRK_NONE;
 
     uint64_t type = trk_enum_find(TRK_ENUM_TYPE, name.at, name.len);
     if (type == TRK_NONE && name.len > 4 && strncasecmp(name.at, "type", 4) == 0)
-        if (!trk_span_number((trk_span){ name.at + 4, name.len - 4 }, &type) || type > UINT8_MAX)
+        if (!trk_substr_number((trk_substr){ name.at + 4, name.len - 4 }, &type) ||
+            type > UINT8_MAX)
             return TRK_NONE;
     if (type != TRK_NONE)
         key->len -= name.len + 1;

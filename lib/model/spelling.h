@@ -10,56 +10,57 @@
 typedef struct {
     const char *at;
     size_t len;
-} trk_span;
+} trk_substr;
 
 /* The arguments of "%.*s" in a message. */
-#define TRK_SPAN_ARGS(span) (int)TRK_MIN((span).len, 100), (span).at
+#define TRK_SUBSTR_ARGS(part) (int)TRK_MIN((part).len, 100), (part).at
 
-static inline trk_span trk_span_of(const char *text)
+static inline trk_substr trk_substr_of(const char *text)
 {
-    return (trk_span){ text, strlen(text) };
+    return (trk_substr){ text, strlen(text) };
 }
 
-static inline trk_span trk_span_between(const char *start, const char *end)
+static inline trk_substr trk_substr_between(const char *start, const char *end)
 {
-    return (trk_span){ start, (size_t)(end - start) };
+    return (trk_substr){ start, (size_t)(end - start) };
 }
 
-static inline const char *trk_span_end(trk_span span)
+static inline const char *trk_substr_end(trk_substr part)
 {
-    return span.at + span.len;
+    return part.at + part.len;
 }
 
-/* Whether a span is this lower-case word, in any letter case. */
-static inline bool trk_span_is(trk_span span, const char *word)
+/* Whether a substring is this lower-case word, in any letter case. */
+static inline bool trk_substr_is(trk_substr part, const char *word)
 {
-    for (size_t i = 0; i < span.len; i++) {
-        char c = span.at[i];
+    for (size_t i = 0; i < part.len; i++) {
+        char c = part.at[i];
         if (!word[i] || (c != word[i] && !(c >= 'A' && c <= 'Z' && c - 'A' + 'a' == word[i])))
             return false;
     }
-    return !word[span.len];
+    return !word[part.len];
 }
 
-/* Whether a span is a decimal number of 64 bits and nothing else. */
-bool trk_span_number(trk_span span, uint64_t *value);
+/* Whether a substring is a decimal number of 64 bits and nothing else. */
+bool trk_substr_number(trk_substr part, uint64_t *value);
 
-/* What follows the last mark in a span. Its `at` is NULL if there is no mark. */
-trk_span trk_span_after_last(trk_span span, char mark);
+/* What follows the last mark in a substring. Its `at` is NULL if there is no mark. */
+trk_substr trk_substr_after_last(trk_substr part, char mark);
 
 /* The first of these rows of a schema that has this name, or `count`. */
-unsigned trk_kind_named(const trk_schema *rows, unsigned count, trk_span name);
+unsigned trk_kind_named(const trk_schema *rows, unsigned count, trk_substr name);
 
 /* For any field that is no reference, text, time or typed value. */
 void trk_spell_scalar(trk_buf *out, const trk_field *field, uint64_t word);
-trk_status trk_parse_scalar(const trk_field *field, trk_span text, uint64_t *word, trk_error *err);
+trk_status trk_parse_scalar(const trk_field *field, trk_substr text, uint64_t *word,
+                            trk_error *err);
 
 /* For a typed value that is no reference. One of an unknown type is its bits, in decimal. */
 void trk_spell_number(trk_buf *out, uint64_t type, uint64_t bits);
-trk_status trk_parse_number(uint64_t type, trk_span text, uint64_t *bits, trk_error *err);
+trk_status trk_parse_number(uint64_t type, trk_substr text, uint64_t *bits, trk_error *err);
 
 /* The first of uint64, int64, double and string that can hold a value. */
-uint32_t trk_guess_type(trk_span text);
+uint32_t trk_guess_type(trk_substr text);
 
 /* The type by which a metric's sample is spelled: all 64 bits count, whatever it claims to be. */
 static inline uint64_t trk_sample_type(uint64_t type)
@@ -70,13 +71,13 @@ static inline uint64_t trk_sample_type(uint64_t type)
 }
 
 /* Takes ":TYPE" off the end of a key and returns the type, or TRK_NONE if there is none. */
-uint32_t trk_split_type(trk_span *key);
+uint32_t trk_split_type(trk_substr *key);
 
 /* The end of a message about a number that does not parse, or "". */
-const char *trk_comma_hint(trk_span text);
+const char *trk_comma_hint(trk_substr text);
 
 /* The text that an omitted field stands for, given the record's name as it is spelled. Its `at`
  * is NULL for a field that has to be there. */
-trk_span trk_field_default(const trk_schema *schema, const trk_field *field, trk_span name);
+trk_substr trk_field_default(const trk_schema *schema, const trk_field *field, trk_substr name);
 
 #endif

@@ -8,9 +8,9 @@ enum { ROUNDS = 20000 };
 
 static trk_error err;
 
-static trk_span content(trk_buf *buf)
+static trk_substr content(trk_buf *buf)
 {
-    return trk_span_of(trk_buf_string(buf));
+    return trk_substr_of(trk_buf_string(buf));
 }
 
 /* Made of the pieces that mean something to the reader. */
@@ -43,7 +43,7 @@ static void names_survive_as_keys_and_values(void)
 
         trk_text_field field = fields.items[0];
         CHECK_EQ(trk_split_type(&field.key), TRK_NONE);
-        CHECK(field.key.at[0] != '@' && !trk_span_is(field.value, "-"));
+        CHECK(field.key.at[0] != '@' && !trk_substr_is(field.value, "-"));
         CHECK_OK(trk_text_unescape(&got, field.key, &err), &err);
         CHECK_STR(got.data, trk_buf_string(&key));
         CHECK_OK(trk_text_unescape(&got, field.value, &err), &err);
@@ -90,7 +90,7 @@ static void check_times(trk_text_clock *clock)
         *trk_text_put_time(slow, clock, time) = '\0';
         *trk_time_writer_put(&times, fast, time) = '\0';
         CHECK_STR(fast, slow);
-        CHECK_OK(trk_text_parse_time(clock, trk_span_of(fast), &got, &err), &err);
+        CHECK_OK(trk_text_parse_time(clock, trk_substr_of(fast), &got, &err), &err);
         CHECK_EQ(got, time);
     }
 }
