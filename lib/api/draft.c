@@ -82,7 +82,7 @@ static trk_status claim_id(trk_draft *draft, const trk_schema *schema, uint64_t 
 
 static trk_status add_definition(trk_draft *draft, trk_error *err)
 {
-    const trk_view *view = &draft->record.view;
+    const trk_record_view *view = &draft->record.view;
 
     if (view->schema == &trk_clock_schema)
         return add_clock(draft, view->payload.fields, err);
@@ -102,7 +102,7 @@ static trk_status spool_batch(trk_draft *draft, trk_error *err)
 
 static trk_status add_event(trk_draft *draft, trk_error *err)
 {
-    const trk_view *view = &draft->record.view;
+    const trk_record_view *view = &draft->record.view;
 
     draft->input.unordered |= view->time < draft->last;
     draft->first = TRK_MIN(draft->first, view->time);

@@ -12,7 +12,7 @@ trk_field_value trk_typed_value(uint64_t type, uint64_t bits)
     return (trk_field_value){ &typed_field, type, trk_type_table(type), bits };
 }
 
-trk_field_value trk_value_at(const trk_view *view, trk_walk walk)
+trk_field_value trk_value_at(const trk_record_view *view, trk_walk walk)
 {
     static const uint8_t types[TRK_F_SAMPLE + 1] = {
         [TRK_F_U32] = TRK_TYPE_UINT32,    [TRK_F_RANK] = TRK_TYPE_UINT32,
@@ -54,7 +54,7 @@ static const char *after(const char *name, const char *word, const char *stops)
 }
 
 /* Moves a match on by the "[N]" or "[]" that follows it. */
-static trk_field_match take_index(const trk_view *view, trk_field_match match)
+static trk_field_match take_index(const trk_record_view *view, trk_field_match match)
 {
     size_t stride = trk_schema_repeat_words(view->schema);
     uint64_t index = (view->payload.field_words - trk_schema_fixed_words(view->schema)) / stride;
@@ -66,7 +66,7 @@ static trk_field_match take_index(const trk_view *view, trk_field_match match)
     return (trk_field_match){ match.walk, true, at + 1 };
 }
 
-trk_field_match trk_match_field(const trk_view *view, const char *name)
+trk_field_match trk_match_field(const trk_record_view *view, const char *name)
 {
     size_t at = 0;
 
@@ -79,7 +79,8 @@ trk_field_match trk_match_field(const trk_view *view, const char *name)
 }
 
 /* Names of members and attributes may hold dots and colons, so the longest that fits is meant. */
-trk_field_match trk_match_sample(const trk_defs *defs, const trk_view *view, const char *name)
+trk_field_match trk_match_sample(const trk_defs *defs, const trk_record_view *view,
+                                 const char *name)
 {
     trk_field_match best = { 0 };
 
@@ -99,8 +100,8 @@ trk_field_match trk_match_sample(const trk_defs *defs, const trk_view *view, con
 }
 
 /* Each of the next two returns the rest of the name, or NULL. */
-static const char *find_attribute(const trk_catalog *c, const trk_view *view, const char *name,
-                                  trk_field_value *value)
+static const char *find_attribute(const trk_catalog *c, const trk_record_view *view,
+                                  const char *name, trk_field_value *value)
 {
     const char *best = NULL, *behind_id = name + 1;
     uint64_t id = 0;
@@ -131,8 +132,8 @@ static double seconds_at(const trk_clock *clock, uint64_t time)
 }
 
 /* What a record has beside the fields of its schema. */
-static const char *find_implicit(const trk_catalog *c, const trk_view *view, const char *name,
-                                 trk_field_value *value)
+static const char *find_implicit(const trk_catalog *c, const trk_record_view *view,
+                                 const char *name, trk_field_value *value)
 {
     const trk_ranks *ranks = c->defs->ranks;
     bool event = view->schema->classes, location = view->schema->table == TRK_LOCATIONS;
@@ -157,7 +158,7 @@ static const char *find_implicit(const trk_catalog *c, const trk_view *view, con
 }
 
 /* Takes the first part of a name, and returns the rest, or NULL if the kind has no such field. */
-static const char *take_part(const trk_catalog *c, const trk_view *view, const char *name,
+static const char *take_part(const trk_catalog *c, const trk_record_view *view, const char *name,
                              trk_field_value *value)
 {
     trk_field_match match = trk_match_field(view, name);
@@ -194,7 +195,7 @@ static trk_status fail_with(const char *cause, trk_error *err)
 }
 
 /* A rank in an event leads to the location that it names. */
-static trk_field_value destination(const trk_defs *defs, const trk_view *view,
+static trk_field_value destination(const trk_defs *defs, const trk_record_view *view,
                                    trk_field_value value)
 {
     if (!value.field || value.field->type != TRK_F_RANK || !view->schema->classes)
@@ -209,7 +210,7 @@ trk_status trk_find_value(const trk_record *record, const char *name, trk_field_
                           trk_error *err)
 {
     const trk_defs *defs = record->catalog->defs;
-    trk_view view = record->view;
+    trk_record_view view = record->view;
     uint64_t clock[TRK_CLOCK_WORDS];
 
     if (record->home >= TRK_IN_WRITER)

@@ -12,7 +12,7 @@ typedef struct {
     uint64_t bits;
 } trk_field_value;
 
-trk_field_value trk_value_at(const trk_view *view, trk_walk walk);
+trk_field_value trk_value_at(const trk_record_view *view, trk_walk walk);
 
 /* From the two words of a typed value that is no sample. */
 trk_field_value trk_typed_value(uint64_t type, uint64_t bits);
@@ -29,10 +29,11 @@ typedef struct {
     const char *rest;
 } trk_field_match;
 
-trk_field_match trk_match_field(const trk_view *view, const char *name);
+trk_field_match trk_match_field(const trk_record_view *view, const char *name);
 
 /* The same for the sample of a metric whose member a name starts with. */
-trk_field_match trk_match_sample(const trk_defs *defs, const trk_view *view, const char *name);
+trk_field_match trk_match_sample(const trk_defs *defs, const trk_record_view *view,
+                                 const char *name);
 
 /* err may be NULL, which saves the wording where a missing field is no mistake. */
 trk_status trk_find_value(const trk_record *record, const char *name, trk_field_value *value,

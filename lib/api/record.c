@@ -15,7 +15,7 @@ void trk_record_free(trk_record *record)
     trk_vec_free(&record->attributes);
 }
 
-static void start_view(trk_record *record, trk_view view)
+static void start_view(trk_record *record, trk_record_view view)
 {
     if (record->texts.newest)
         trk_arena_free(&record->texts);
@@ -24,28 +24,29 @@ static void start_view(trk_record *record, trk_view view)
     record->given = 0;
 }
 
-trk_view trk_view_of_definition(const trk_defs *defs, trk_table table, uint64_t ref)
+trk_record_view trk_view_of_definition(const trk_defs *defs, trk_table table, uint64_t ref)
 {
     const trk_def *def = trk_defs_get(defs, table, ref);
 
-    return (trk_view){
+    return (trk_record_view){
         &trk_def_schema[def->kind], { def->words, def->count, NULL, 0 }, 0, TRK_NONE, ref
     };
 }
 
-trk_view trk_view_of_clock(const trk_defs *defs, uint64_t *words)
+trk_record_view trk_view_of_clock(const trk_defs *defs, uint64_t *words)
 {
     words[TRK_CLOCK_RESOLUTION] = defs->clock.resolution;
     words[TRK_CLOCK_OFFSET] = defs->clock.start;
     words[TRK_CLOCK_DATE] = defs->clock.date;
-    return (trk_view){ &trk_clock_schema, { words, TRK_CLOCK_WORDS, NULL, 0 }, 0, TRK_NONE, 0 };
+    return (
+        trk_record_view){ &trk_clock_schema, { words, TRK_CLOCK_WORDS, NULL, 0 }, 0, TRK_NONE, 0 };
 }
 
 void trk_record_view_event(trk_record *record, const trk_batch *batch, const trk_event *ev)
 {
-    start_view(record, (trk_view){ &trk_event_schema[trk_kind(ev)],
-                                   trk_event_payload(batch, ev, record->own_words), ev->time,
-                                   trk_location(ev), 0 });
+    start_view(record, (trk_record_view){ &trk_event_schema[trk_kind(ev)],
+                                          trk_event_payload(batch, ev, record->own_words), ev->time,
+                                          trk_location(ev), 0 });
 }
 
 void trk_record_view_definition(trk_record *record, trk_table table, uint32_t ref)
@@ -63,7 +64,7 @@ void trk_record_view_blank(trk_record *record, const trk_schema *schema)
     static const uint64_t zeros[2 * TRK_MAX_FIELDS];
     trk_payload payload = { zeros, trk_schema_fixed_words(schema), NULL, 0 };
 
-    start_view(record, (trk_view){ schema, payload, 0, TRK_NONE, 0 });
+    start_view(record, (trk_record_view){ schema, payload, 0, TRK_NONE, 0 });
 }
 
 void trk_record_blame(const trk_record *record, const char *field, const trk_error *cause)

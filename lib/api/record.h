@@ -15,7 +15,7 @@ typedef struct {
     uint64_t time;     /* of an event */
     uint32_t location; /* of an event, or TRK_NONE */
     uint64_t ref;      /* of a definition in its table */
-} trk_view;
+} trk_record_view;
 
 /* The last is a record that its writer has taken. */
 typedef enum { TRK_IN_READER, TRK_IN_STAGE, TRK_IN_WRITER, TRK_IN_PAST } trk_record_home;
@@ -26,7 +26,7 @@ struct trk_record {
     trk_record_home home;
     trk_map *losses; /* in a format's writer: the counts of trk_record_lose, by schema */
 
-    trk_view view;
+    trk_record_view view;
     uint64_t own_words[TRK_CLOCK_WORDS]; /* for a view of what is not laid out as words */
     trk_arena texts;                     /* handed out since the view began */
 
@@ -45,8 +45,8 @@ void trk_record_view_clock(trk_record *record);
 void trk_record_view_blank(trk_record *record, const trk_schema *schema);
 
 /* Views without a record. words has room for TRK_CLOCK_WORDS. */
-trk_view trk_view_of_definition(const trk_defs *defs, trk_table table, uint64_t ref);
-trk_view trk_view_of_clock(const trk_defs *defs, uint64_t *words);
+trk_record_view trk_view_of_definition(const trk_defs *defs, trk_table table, uint64_t ref);
+trk_record_view trk_view_of_clock(const trk_defs *defs, uint64_t *words);
 
 /* Gives the fields that a writer's record lacks their defaults, and checks a changed record. */
 trk_status trk_record_complete(trk_record *record, trk_error *err);

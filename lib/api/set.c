@@ -182,7 +182,7 @@ static trk_status refuse(const trk_record *r, const char *name, trk_error *err)
 }
 
 /* The repair goes by these fields, also in events that a stage does not get to see. */
-static bool ties_events(const trk_field *field)
+static bool relates_events(const trk_field *field)
 {
     static const char *const names[] = {
         "comm",    "win", "handle",  "new",     "team",     "contingent", "group",
@@ -208,7 +208,7 @@ static trk_status set_field(trk_record *r, const char *name, trk_argument given,
         return refuse(r, name, err);
 
     const trk_field *field = match.walk.field;
-    if (r->home == TRK_IN_STAGE && ties_events(field))
+    if (r->home == TRK_IN_STAGE && relates_events(field))
         return trk_fail(err, TRK_E_USAGE, "this field ties events together, and can only be read");
     if (named != TRK_NONE && trk_field_words(field) == 1)
         return trk_fail(err, TRK_E_USAGE, "the type of this field is fixed");

@@ -41,7 +41,7 @@ const void *trk_transfer_items(trk_reduce_buffer *buffer, const void *own, size_
 
 const char *trk_transfer_text(trk_reduce_buffer *buffer, const char *own)
 {
-    size_t size = buffer->use == TRK_PACKING ? strlen(own) + 1 : 0;
+    size_t size = own ? strlen(own) + 1 : 0;
     const char *text = trk_transfer_items(buffer, own, &size, 1);
 
     buffer->exhausted |= size == 0 || text[size - 1] != '\0';

@@ -8,12 +8,14 @@ enum { PENDING_CALLS = 128 };
 typedef struct {
     uint64_t first, last; /* of the events that came in */
     bool shows_events;
+    bool cut_short; /* a later window needed no more, so `last` may be too early */
 } findings;
 
 static const trk_reduction reductions[] = {
     TRK_REDUCE(TRK_MINIMUM, findings, first),
     TRK_REDUCE(TRK_MAXIMUM, findings, last),
     TRK_REDUCE(TRK_UNION, findings, shows_events),
+    TRK_REDUCE(TRK_UNION, findings, cut_short),
     { 0 },
 };
 
@@ -21,6 +23,7 @@ typedef struct {
     trk_stage stage;
     trk_window window;
     const char *option, *trace;
+    bool follows_window;
     const trk_index *index; /* if the reader leaves out events by it */
     findings found;
 } window_stage;
@@ -146,6 +149,7 @@ static trk_status window_batch(trk_lane *lane, trk_batch *batch)
 
     found->first = TRK_MIN(found->first, ev->time);
     found->last = TRK_MAX(found->last, end[-1].time);
+    found->cut_short = true; /* until the flush */
     trk_take_entries(batch, &state->old);
     while (ev < end) {
         advance(w, lane, batch, ev->time);
@@ -174,6 +178,7 @@ static trk_status window_flush(trk_lane *lane, trk_batch *batch)
         if (!trk_activity_ok(&slots[slot].activity))
             return trk_fail_memory(lane->err);
     advance(lane->self, lane, batch, UINT64_MAX);
+    ((findings *)lane->results)->cut_short = false;
     return TRK_END;
 }
 
@@ -200,7 +205,8 @@ static trk_status window_conclude(trk_stage *stage, trk_error *err)
     uint64_t first = TRK_MIN(w->found.first, w->index ? w->index->profile.first : UINT64_MAX);
     uint64_t last = TRK_MAX(w->found.last, w->index ? w->index->profile.last : 0);
 
-    if (first == UINT64_MAX)
+    /* With two windows, neither may have seen the whole trace. The repair then reports. */
+    if (first == UINT64_MAX || w->found.cut_short || w->follows_window)
         return TRK_OK;
     if (last < w->window.from)
         return trk_fail(err, TRK_E_USAGE, "%s: the window starts at %s, but %s runs from %s to %s",
@@ -267,6 +273,7 @@ trk_status trk_window_add(trk_filtering *filtering, trk_window window, const cha
 {
     window_stage w = { .window = window,
                        .option = option,
+                       .follows_window = filtering->windowed,
                        .trace =
                            filtering->selection ? "the selection" : filtering->pipeline->name };
 

@@ -44,7 +44,6 @@ void trk_context_forget(trk_context *ctx)
     for (size_t i = 0; i < ctx->remarks.count; i++)
         free(ctx->remarks.items[i].text);
     trk_vec_free(&ctx->remarks);
-    ctx->damage_notes = 0;
 }
 
 void trk_context_forget_losses(trk_context *ctx)
@@ -121,9 +120,9 @@ static bool add_remark(trk_context *ctx, const char *text, uint64_t count)
         char *copy = trk_vec_reserve(&ctx->remarks, 1) ? strdup(text) : NULL;
         if (!copy)
             return false;
-        trk_remark *place = ctx->remarks.items + at;
-        memmove(place + 1, place, (ctx->remarks.count++ - at) * sizeof *place);
-        *place = (trk_remark){ copy, 0 };
+        trk_remark *item = ctx->remarks.items + at;
+        memmove(item + 1, item, (ctx->remarks.count++ - at) * sizeof *item);
+        *item = (trk_remark){ copy, 0 };
     }
     ctx->remarks.items[at].count += count;
     return true;

@@ -50,6 +50,14 @@ END
     [ "$(span --during step:2-4 --time :50%)" = 20-24 ]
 }
 
+@test "two windows without common events make no false claim about the trace's extent" {
+    steps
+    fails_with 'no events are left' tfilter in.txt --during step:1 --time 90%: -o out.txt
+    awk 'BEGIN { for (n = 1; n <= 9000; n++) print n, "0 enter region=step\n" n, "0 leave region=step" }' |
+        trace >long.txt
+    fails_with 'no events are left' tfilter long.txt --during step:4500- --time :1s -o out.txt
+}
+
 @test "a name may hold colons" {
     steps 'ns::for~@a.c:3'
     [ "$(span --during 'ns::for @a.c:3')" = 10-46 ]
