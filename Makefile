@@ -249,7 +249,7 @@ dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/tracekit-$(VERSION).tar.gz --transform 's,^,tracekit-$(VERSION)/,S' \
 	    --sort=name --owner=0 --group=0 --mode=go=u,go-w --exclude=__pycache__ \
-	    Makefile README.md LICENSE lib cmd formats man tests .ci .clang-format .clang-tidy .gitignore
+	    Makefile README.md CHANGELOG.md LICENSE lib cmd formats man tests .ci .clang-format .clang-tidy .gitignore
 
 # Lint: a stamp for each file that passed
 

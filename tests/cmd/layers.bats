@@ -10,8 +10,7 @@ lib/model     lib/base
 lib/io        lib/base
 lib/calls     lib/model
 lib/match     lib/io lib/calls
-lib/track     lib/match
-lib/stream    lib/track
+lib/stream    lib/match
 lib/cluster   lib/stream
 lib/order     lib/cluster
 lib/pipeline  lib/order

@@ -122,3 +122,18 @@ has_right_lengths() {
         tfilter -q first/t.trk --time 10%:40% | diff - first/window.txt
     done
 }
+
+@test "an instant that outgrows the memory comes out in order of location" {
+    awk 'BEGIN {
+        print "#tracekit 1\n#clock resolution=1000\n#region name=f"
+        for (l = 0; l < 3; l++) print "#location id=" l
+        print "#events order=time unit=seconds locations=0-2"
+        for (l = 2; l >= 0; l--)
+            for (i = 0; i < 30000; i++) print "1", l, "mpi_request_test request=" i
+        print "2 1 enter f\n2 0 enter f\n#eof"
+    }' >in.txt
+    tconv -q in.txt --memory 1M | grep -v '^#' >got
+    tconv -q in.txt | grep -v '^#' | cmp - got
+    sort -s -k 1,1n -k 2,2n got | cmp - got
+    [ "$(wc -l <got)" -eq 90002 ]
+}
