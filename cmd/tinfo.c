@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "cmd/cli/cli.h"
-#include "lib/analysis/profile/overview.h"
+#include "lib/analysis/profile/profile.h"
 #include "lib/base/json.h"
 #include "lib/base/utf8.h"
 

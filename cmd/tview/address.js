@@ -1,5 +1,4 @@
 // The view in the address, after its #, so that a reload or a bookmark shows the same.
-'use strict';
 
 function writeAddress() {
     /** @param {number} row */

@@ -4,7 +4,6 @@
 
 #include "cmd/tview/site.h"
 #include "cmd/tview/svg_text.h"
-#include "lib/analysis/view/search.h"
 
 enum { MOST_LINES = 8 }; /* in the chart of a counter */
 

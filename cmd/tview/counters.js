@@ -1,6 +1,5 @@
 // Tracks below the timeline. Each has the lines of one counter, for the process that was clicked
 // or else for those in view.
-'use strict';
 
 /**
  * @typedef {(number|null)[]} Values by bin

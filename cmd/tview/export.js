@@ -1,5 +1,4 @@
 // Taking the view away: as a tfilter command, or as a picture.
-'use strict';
 
 /** @param {string} word */
 function shellQuoted(word) {

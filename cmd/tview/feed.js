@@ -1,5 +1,4 @@
 // Questions to the server. routes.c answers them.
-'use strict';
 
 /** @typedef {Record<string, string|number>} Question */
 

@@ -1,5 +1,4 @@
 // Numbers and names for people. All times are ticks since the start of the trace.
-'use strict';
 
 /** @type {[number, string][]} */
 const TIME_UNITS = [[1, 's'], [1e-3, 'ms'], [1e-6, 'µs'], [1e-9, 'ns'], [1e-12, 'ps']];

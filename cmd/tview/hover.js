@@ -1,5 +1,4 @@
 // What the tooltip says about a place in the timeline.
-'use strict';
 
 /** @type {Feed<Frame[]>} */
 const hoverFeed = new Feed('stack', () => {
@@ -27,8 +26,7 @@ function describePlace(x, y) {
     if (message)
         return describeMessage(message);
 
-    const place =
-        `${fullName(trace.rows[point.row])} at ${formatMoment(point.time, ticksPerPixel())}`;
+    const place = describePoint(point.row, point.time);
     if (point.region === IDLE)
         return ['In no region', place];
 

@@ -1,5 +1,4 @@
 // The keyboard, and the buttons that do the same.
-'use strict';
 
 const helpDialog = element('help', HTMLDialogElement);
 

@@ -1,5 +1,4 @@
 // The regions that cover most of the timeline, by paradigm. A click searches for one.
-'use strict';
 
 const LEGEND_LETTERS = 24, MOST_LEGEND_ENTRIES = 40;
 

@@ -1,5 +1,4 @@
 // The start, and the loop that draws. The body is aria-busy until all that it shows is current.
-'use strict';
 
 let framePending = false, lastFrame = 0;
 

@@ -1,5 +1,4 @@
 // Who sends how much to whom in the view. With many processes, a cell is a block of them.
-'use strict';
 
 /**
  * @typedef {{sender: number, receiver: number, messages: number, bytes: number}} Cell

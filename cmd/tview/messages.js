@@ -1,5 +1,4 @@
 // An arrow from each send to its receive.
-'use strict';
 
 /**
  * @typedef {object} Message
@@ -63,7 +62,7 @@ function describeMessage({ sender, receiver, sent, received, bytes, tag, comm })
     const flight = formatDuration(Math.abs(received - sent));
     return [
         `Message of ${formatBytes(bytes)}`,
-        `from ${fullName(trace.rows[sender])} at ${formatMoment(sent, ticksPerPixel())}`,
+        `from ${describePoint(sender, sent)}`,
         `to ${fullName(trace.rows[receiver])}, ${flight} ${received < sent ? 'earlier' : 'later'}`,
         `tag ${tag}${comm && ` in ${comm}`}`,
     ];

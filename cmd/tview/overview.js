@@ -1,5 +1,4 @@
 // The strip above the timeline: the share of each paradigm over the whole run, and the view in it.
-'use strict';
 
 const overviewCanvas = element('overview', HTMLCanvasElement);
 

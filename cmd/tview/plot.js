@@ -1,5 +1,4 @@
 // Where times and rows are on the canvas, and what frames them: the axis and the names.
-'use strict';
 
 const timelineCanvas = element('timeline', HTMLCanvasElement);
 const AXIS_HEIGHT = 26, RIGHT_MARGIN = 16, TALLEST_ROW = 110, NAME_HEIGHT = 14;

@@ -1,5 +1,4 @@
 // Zooming and panning with a mouse, a touchpad or a finger.
-'use strict';
 
 /** @typedef {{x: number, y: number}} Spot */
 

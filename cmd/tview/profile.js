@@ -1,5 +1,4 @@
 // The calls and the time of each region in the visible time.
-'use strict';
 
 /** @typedef {{region: number, calls: number, inclusive: number, exclusive: number}} ProfileLine */
 

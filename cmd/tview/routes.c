@@ -17,7 +17,8 @@ static const char css[] = {
     , 0
 };
 
-/* One script, in which a file may use those above it while it loads. */
+/* One script, in which a file may use those above it while it loads. The first makes all of
+ * it strict. */
 static const char script[] = {
 #include "cmd/tview/dom.js.inc"
     ,

@@ -1,5 +1,4 @@
 // The search by region: what it misses goes pale, and Enter goes to the next call that it finds.
-'use strict';
 
 const searchBox = element('search', HTMLInputElement);
 

@@ -1,5 +1,4 @@
 // The call stack at the point that was clicked.
-'use strict';
 
 /**
  * @typedef {{row: number, time: number}} Point
@@ -11,6 +10,11 @@ let pin = null;
 
 /** @type {Feed<Frame[]>} */
 const stackFeed = new Feed('stack', () => pin, { show: showStack });
+
+/** @type {(row: number, time: number) => string} */
+function describePoint(row, time) {
+    return `${fullName(trace.rows[row])} at ${formatMoment(time, ticksPerPixel())}`;
+}
 
 /** @param {Point|null} point */
 function setPin(point) {
@@ -32,7 +36,7 @@ function showStack(frames) {
     if (!pin || !frames)
         return;
 
-    const place = `${fullName(trace.rows[pin.row])} at ${formatMoment(pin.time, ticksPerPixel())}`;
+    const place = describePoint(pin.row, pin.time);
     const lines = frames.map((frame, depth) => {
         const { name, fill } = trace.regions[frame.region];
         const label = make('td', { title: name }, swatch(fill), fittingName(frame.region, 32));

@@ -123,14 +123,11 @@ static void add_row_names(picture *p)
 static int by_look(const void *left, const void *right)
 {
     const trk_tile_run *a = left, *b = right;
-    const uint32_t keys[][2] = { { a->region, b->region },
-                                 { a->opacity, b->opacity },
-                                 { a->lane, b->lane },
-                                 { a->first, b->first } };
 
-    for (size_t i = 0; i < TRK_COUNT(keys); i++)
-        if (keys[i][0] != keys[i][1])
-            return keys[i][0] < keys[i][1] ? -1 : 1;
+    TRK_ORDER_BY(a->region, b->region);
+    TRK_ORDER_BY(a->opacity, b->opacity);
+    TRK_ORDER_BY(a->lane, b->lane);
+    TRK_ORDER_BY(a->first, b->first);
     return 0;
 }
 

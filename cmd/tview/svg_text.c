@@ -89,8 +89,7 @@ static int by_area(const void *left, const void *right)
 {
     const legend_entry *a = left, *b = right;
 
-    if (a->bins != b->bins)
-        return a->bins < b->bins ? 1 : -1;
+    TRK_ORDER_BY(b->bins, a->bins);
     return (a->region > b->region) - (a->region < b->region);
 }
 

@@ -1,5 +1,4 @@
 // A piece of the timeline as the server sends it: the dominant region of each lane and bin.
-'use strict';
 
 /**
  * A lane shows one row, and stands for the `step` rows from it on.

@@ -1,5 +1,4 @@
 // The calls. Until the server answers, the tiles at hand are stretched to the view.
-'use strict';
 
 /** @type {Feed<Tile>} */
 const tileFeed = new Feed('timeline', () => tileQuestion(goal), { show: () => showLegend() });

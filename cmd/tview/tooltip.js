@@ -1,5 +1,4 @@
 // The box beside the pointer.
-'use strict';
 
 /** @typedef {(x: number, y: number) => (string|Node)[]} Describer The lines for a place. */
 

@@ -1,5 +1,4 @@
 // The trace, the part of it that is on the screen, and the glide from one part to another.
-'use strict';
 
 /**
  * @typedef {{group: string, hue: string, fill: string, ink: string}} Paint

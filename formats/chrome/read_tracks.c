@@ -119,8 +119,7 @@ static int compare_identities(const chrome_identity *a, const chrome_identity *b
 {
     bool a_counts = *a->id >= '0' && *a->id <= '9', b_counts = *b->id >= '0' && *b->id <= '9';
 
-    if (a->sort_index != b->sort_index)
-        return a->sort_index < b->sort_index ? -1 : 1;
+    TRK_ORDER_BY(a->sort_index, b->sort_index);
     if (a_counts != b_counts)
         return a_counts ? -1 : 1;
     if (a_counts && strlen(a->id) != strlen(b->id))
@@ -139,8 +138,7 @@ static int compare_rows(const void *first, const void *second)
 
     if (a->process != b->process)
         return compare_identities(&a->process->identity, &b->process->identity);
-    if (a->track->kind != b->track->kind)
-        return a->track->kind < b->track->kind ? -1 : 1;
+    TRK_ORDER_BY(a->track->kind, b->track->kind);
     return compare_identities(&a->track->identity, &b->track->identity);
 }
 

@@ -9,13 +9,11 @@
 #define PERFETTO_MOST_BYTES (1024 * TRK_MIB)
 enum { PERFETTO_LEVELS = 512 };
 
-/* An opening is copied in pieces of this size, and has room for that. */
-enum { PIECE = 64 };
-
-static void add_opening(const chrome_writer *w, trk_buf *out, uint64_t region)
+static void spell_opening(const void *self, trk_buf *out, trk_table table, uint64_t region)
 {
-    const trk_def *def = trk_defs_get(w->defs, TRK_REGIONS, region);
-    const char *name = trk_defs_name(w->defs, TRK_REGIONS, region);
+    const chrome_writer *w = self;
+    const trk_def *def = trk_defs_get(w->defs, table, region);
+    const char *name = trk_defs_name(w->defs, table, region);
     const char *category =
         def ? trk_enum_name(TRK_ENUM_PARADIGM, def->words[TRK_REGION_PARADIGM]) : NULL;
 
@@ -24,52 +22,25 @@ static void add_opening(const chrome_writer *w, trk_buf *out, uint64_t region)
     if (name && *name)
         trk_json_string(out, name);
     else if (def)
-        trk_chrome_add_label(w, out, TRK_REGIONS, region);
+        trk_chrome_add_label(w, out, table, region);
     else
         trk_buf_text(out, "\"<no region>\"");
-}
-
-static bool make_openings(chrome_writer *w)
-{
-    uint32_t count = trk_defs_count(w->defs, TRK_REGIONS), made = 0;
-    trk_buf text = { 0 };
-
-    w->openings = trk_zeroed(count, sizeof *w->openings);
-    for (; w->openings && made < count; made++) {
-        text.len = 0;
-        add_opening(w, &text, made);
-
-        char *copy = trk_arena_alloc(&w->arena, text.len + PIECE);
-        if (!copy || text.failed)
-            break;
-        w->openings[made] =
-            (trk_interned){ .bytes = memcpy(copy, text.data, text.len), .len = (uint32_t)text.len };
-    }
-    trk_buf_free(&text);
-    return w->openings && made == count;
 }
 
 static inline void add_slice(chrome_writer *w, trk_buf *out, uint32_t location,
                              const trk_payload *slice)
 {
-    static const trk_interned nothing = { "", 0, 0 };
     const uint64_t *fields = slice->fields;
     const chrome_thread_ids *ids = &w->threads[location];
-    const trk_interned *opening = &nothing;
     uint64_t start = trk_chrome_nanoseconds(w, fields[TRK_SLICE_START]);
     uint64_t end = trk_chrome_nanoseconds(w, fields[TRK_SLICE_END]);
 
-    if (TRK_LIKELY(fields[TRK_SLICE_REGION] < trk_defs_count(w->defs, TRK_REGIONS)))
-        opening = &w->openings[fields[TRK_SLICE_REGION]];
-    else
-        add_opening(w, out, fields[TRK_SLICE_REGION]);
+    trk_buf_label(out, &w->openings, fields[TRK_SLICE_REGION]);
 
-    char *at = trk_buf_room(out, opening->len + PIECE + sizeof *ids + 3 * (size_t)CHROME_TIME_MAX);
+    char *at = trk_buf_room(out, sizeof *ids + 3 * (size_t)CHROME_TIME_MAX);
     if (!at)
         return;
-    for (size_t done = 0; done < opening->len; done += PIECE)
-        memcpy(at + done, opening->bytes + done, PIECE);
-    memcpy(at += opening->len, ids->text, sizeof ids->text);
+    memcpy(at, ids->text, sizeof ids->text);
     at = trk_chrome_put_time(at + ids->len, start);
     memcpy(at, ",\"dur\":", 8);
     trk_buf_commit(out, trk_chrome_put_time(at + 7, end - start));
@@ -247,15 +218,16 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
     TRK_TRY(trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_MESSAGES, err));
 
     chrome_writer w = { .ctx = pipeline->ctx, .defs = pipeline->input->defs };
-    trk_status st = trk_chrome_make_labels(&w) && trk_chrome_number_threads(&w) && make_openings(&w)
-                        ? trk_pipeline_encode(pipeline, &encoder, &w, out, err)
+    trk_status st = trk_chrome_make_labels(&w) && trk_chrome_number_threads(&w)
+                        ? trk_labels_init(&w.openings, w.defs, TRK_REGIONS, spell_opening, &w, err)
                         : trk_fail_memory(err);
+    if (st == TRK_OK)
+        st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
         free(w.labels[table]);
         trk_intern_free(&w.label_texts[table]);
     }
-    free(w.openings);
-    trk_arena_free(&w.arena);
+    trk_labels_free(&w.openings);
     free(w.threads);
     free(w.by_tid);
     return st;

@@ -3,6 +3,7 @@
 
 #include "formats/chrome/chrome.h"
 #include "lib/base/number.h"
+#include "lib/model/labels.h"
 
 /* The text between an event's name and its time: ,"pid":1,"tid":1,"ts": */
 typedef struct {
@@ -18,8 +19,7 @@ typedef struct {
     /* By table and index, one of label_texts: a JSON string that no other entry has. */
     uint32_t *labels[TRK_TABLE_COUNT];
     trk_intern label_texts[TRK_TABLE_COUNT];
-    trk_interned *openings; /* by region: a slice up to the end of its name */
-    trk_arena arena;
+    trk_labels openings;        /* by region: a slice up to the end of its name */
     chrome_thread_ids *threads; /* by location */
     uint32_t *by_tid;           /* the locations, in the order of the display */
 

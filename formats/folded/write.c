@@ -1,20 +1,14 @@
 /* Folded stacks: a line for each call path, with its exclusive nanoseconds on all locations. */
-#include "lib/base/map.h"
+#include "lib/calls/paths.h"
 #include "lib/export/omissions.h"
 #include "lib/export/slices.h"
 #include "lib/model/plain.h"
 #include "lib/open/format.h"
 
+/* A path's region is a reference in a lane's tree, and the number of a name in the whole. */
 typedef struct {
-    trk_u128 ticks;
-    uint32_t parent; /* comes before its children */
-    uint32_t frame;  /* a region in a lane's tree, and a name in the whole */
-} node;
-
-/* Node 0 is the root, which has no frame. */
-typedef struct {
-    TRK_VEC(node) nodes;
-    trk_map children;
+    trk_call_tree paths;
+    TRK_VEC(trk_u128) ticks; /* by path */
 } tree;
 
 typedef struct {
@@ -30,30 +24,21 @@ typedef struct {
     trk_omissions omissions;
 } writer;
 
-/* Finds or adds a node. TRK_NONE if memory runs out. */
-static uint32_t child_of(tree *t, uint32_t parent, uint32_t frame)
+/* Finds or adds a path. TRK_NONE if memory runs out. */
+static uint32_t child_of(tree *t, uint32_t parent, uint32_t region)
 {
-    uint64_t *child = trk_map_slot_for(&t->children, (uint64_t)parent << 32 | frame);
+    uint32_t path = trk_call_tree_child(&t->paths, parent, region);
 
-    if (child && !*child && t->nodes.count < TRK_NONE &&
-        trk_vec_push(&t->nodes, (node){ .parent = parent, .frame = frame }))
-        *child = t->nodes.count - 1;
-    return child && *child ? (uint32_t)*child : TRK_NONE;
+    return path == t->ticks.count && !trk_vec_push(&t->ticks, 0) ? TRK_NONE : path;
 }
 
 static void free_tree(tree *t)
 {
-    trk_vec_free(&t->nodes);
-    trk_map_free(&t->children);
+    trk_call_tree_free(&t->paths);
+    trk_vec_free(&t->ticks);
 }
 
-static trk_status begin_lane(trk_lane *lane)
-{
-    lane_state *s = lane->state;
-
-    return trk_vec_push(&s->tree.nodes, (node){ 0 }) ? TRK_OK : trk_fail_memory(lane->err);
-}
-
+/* A slot holds the location's current path plus 1, so that it starts as TRK_NONE. */
 static trk_status add_calls(trk_lane *lane, trk_batch *batch)
 {
     lane_state *s = lane->state;
@@ -63,12 +48,12 @@ static trk_status add_calls(trk_lane *lane, trk_batch *batch)
         const trk_event *ev = &batch->events[i];
         uint32_t *current = (uint32_t *)lane->slots + trk_slot(lane, ev);
         if (trk_kind(ev) == TRK_EV_ENTER) {
-            *current = child_of(&s->tree, *current, trk_region(batch, ev));
-            if (*current == TRK_NONE)
+            *current = child_of(&s->tree, *current - 1, trk_region(batch, ev)) + 1;
+            if (*current == 0)
                 return trk_fail_memory(lane->err);
         } else if (trk_kind(ev) == TRK_EV_SLICE) {
-            s->tree.nodes.items[*current].ticks += trk_fields(batch, ev)[TRK_SLICE_EXCLUSIVE];
-            *current = s->tree.nodes.items[*current].parent;
+            s->tree.ticks.items[*current - 1] += trk_fields(batch, ev)[TRK_SLICE_EXCLUSIVE];
+            *current = s->tree.paths.nodes.items[*current - 1].parent + 1;
         }
     }
     return TRK_OK;
@@ -94,16 +79,16 @@ static trk_status gather_lane(trk_lane *lane)
 {
     writer *w = lane->self;
     lane_state *s = lane->state;
-    node *nodes = s->tree.nodes.items;
+    trk_path_node *nodes = s->tree.paths.nodes.items;
 
     trk_omissions_merge(&w->omissions, &s->omissions);
-    /* Each node's frame gives way to its place in the whole, where its children look for it. */
-    for (node *n = nodes + 1; n < nodes + s->tree.nodes.count; n++) {
-        uint32_t name = name_frame(w, n->frame);
-        n->frame = name == TRK_NONE ? TRK_NONE : child_of(&w->tree, nodes[n->parent].frame, name);
-        if (n->frame == TRK_NONE)
+    /* Each path's region gives way to its number in the whole, where its callees look for it. */
+    for (size_t i = 0; i < s->tree.ticks.count; i++) {
+        uint32_t name = name_frame(w, nodes[i].region);
+        uint32_t parent = nodes[i].parent == TRK_NONE ? TRK_NONE : nodes[nodes[i].parent].region;
+        if (name == TRK_NONE || (nodes[i].region = child_of(&w->tree, parent, name)) == TRK_NONE)
             return trk_fail_memory(lane->err);
-        w->tree.nodes.items[n->frame].ticks += n->ticks;
+        w->tree.ticks.items[nodes[i].region] += s->tree.ticks.items[i];
     }
     return TRK_OK;
 }
@@ -115,42 +100,41 @@ static void end_lane(trk_lane *lane)
     free_tree(&s->tree);
 }
 
-/* A node in the order of the output. */
-typedef struct {
-    const char *name;
-    uint32_t first_child, next_sibling;
-} entry;
-
-static int by_name(const void *a, const void *b)
+static const trk_interned *name_of(const writer *w, uint32_t path)
 {
-    return strcmp((*(entry *const *)a)->name, (*(entry *const *)b)->name);
+    return &w->names.keys.items[w->tree.paths.nodes.items[path].region];
 }
 
-/* By node, for free(). Siblings are linked in the order of their names, and 0 ends a list. */
-static entry *link_by_name(const writer *w)
-{
-    size_t count = w->tree.nodes.count;
-    entry *entries = trk_zeroed(count, sizeof *entries);
-    entry **order = trk_zeroed(count, sizeof(entry *));
+typedef struct {
+    const char *name;
+    uint32_t depth, path;
+} sort_key;
 
-    if (!entries || !order) {
-        free(entries);
-        free(order);
-        return NULL;
-    }
-    for (uint32_t i = 1; i < count; i++) {
-        entries[i].name = w->names.keys.items[w->tree.nodes.items[i].frame].bytes;
-        order[i] = &entries[i];
-    }
-    qsort(order + 1, count - 1, sizeof(entry *), by_name);
-    for (size_t i = count - 1; i > 0; i--) {
-        uint32_t index = (uint32_t)(order[i] - entries);
-        entry *parent = &entries[w->tree.nodes.items[index].parent];
-        order[i]->next_sibling = parent->first_child;
-        parent->first_child = index;
-    }
+static int by_depth_and_name(const void *left, const void *right)
+{
+    const sort_key *a = left, *b = right;
+
+    TRK_ORDER_BY(a->depth, b->depth);
+    return strcmp(a->name, b->name);
+}
+
+static bool sort_by_name(writer *w)
+{
+    size_t count = w->tree.ticks.count;
+    sort_key *keys = trk_zeroed(count, sizeof *keys);
+    uint32_t *order = trk_nones(count);
+    bool ok = keys && order;
+
+    for (uint32_t i = 0; ok && i < count; i++)
+        keys[i] = (sort_key){ name_of(w, i)->bytes, w->tree.paths.nodes.items[i].depth, i };
+    if (ok)
+        qsort(keys, count, sizeof *keys, by_depth_and_name);
+    for (size_t i = 0; ok && i < count; i++)
+        order[i] = keys[i].path;
+    ok = ok && trk_call_tree_sort(&w->tree.paths, order, w->tree.ticks.items, sizeof(trk_u128));
+    free(keys);
     free(order);
-    return entries;
+    return ok;
 }
 
 /* path ends in a semicolon. */
@@ -168,27 +152,23 @@ static void put_line(const writer *w, trk_buf *out, const trk_buf *path, trk_u12
     trk_buf_char(out, '\n');
 }
 
-static trk_status put_tree(writer *w, const entry *entries, trk_sink *sink, trk_error *err)
+static trk_status put_tree(writer *w, trk_sink *sink, trk_error *err)
 {
+    const trk_path_node *nodes = w->tree.paths.nodes.items;
     trk_buf *path = &w->text, out = { 0 };
     trk_status st = TRK_OK;
 
     path->len = 0;
-    for (uint32_t at = entries[0].first_child; at && st == TRK_OK;) {
-        trk_buf_text(path, entries[at].name);
+    for (uint32_t at = 0; at < w->tree.ticks.count && st == TRK_OK; at++) {
+        for (uint32_t ended = at - 1; ended != nodes[at].parent; ended = nodes[ended].parent)
+            path->len -= name_of(w, ended)->len + 1;
+        trk_buf_text(path, name_of(w, at)->bytes);
         trk_buf_char(path, ';');
         if (path->failed)
             break;
-        put_line(w, &out, path, w->tree.nodes.items[at].ticks);
+        put_line(w, &out, path, w->tree.ticks.items[at]);
         if (out.len >= TRK_MIB)
             st = trk_sink_drain(sink, &out, err);
-
-        uint32_t next = entries[at].first_child;
-        for (; at && !next; at = w->tree.nodes.items[at].parent) {
-            path->len -= strlen(entries[at].name) + 1;
-            next = entries[at].next_sibling;
-        }
-        at = next;
     }
     out.failed |= path->failed;
     if (st == TRK_OK)
@@ -199,14 +179,13 @@ static trk_status put_tree(writer *w, const entry *entries, trk_sink *sink, trk_
 
 static trk_status write_tree(writer *w, trk_output *out, trk_error *err)
 {
-    entry *entries = link_by_name(w);
     trk_sink sink = { 0 };
-    trk_status st = entries ? trk_output_create(out, NULL, &sink, err) : trk_fail_memory(err);
+    trk_status st =
+        sort_by_name(w) ? trk_output_create(out, NULL, &sink, err) : trk_fail_memory(err);
 
     if (st == TRK_OK)
-        st = put_tree(w, entries, &sink, err);
+        st = put_tree(w, &sink, err);
     trk_sink_close(&sink);
-    free(entries);
     return st;
 }
 
@@ -218,8 +197,7 @@ static bool shapes_stacks(trk_event_kind kind)
 static trk_status write_stacks(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {
     static const trk_stage_ops consumer = { .lane_size = sizeof(lane_state),
-                                            .slot_size = sizeof(uint32_t), /* the current node */
-                                            .begin = begin_lane,
+                                            .slot_size = sizeof(uint32_t),
                                             .batch = add_calls,
                                             .gather = gather_lane,
                                             .end = end_lane };
@@ -227,9 +205,7 @@ static trk_status write_stacks(trk_pipeline *pipeline, trk_output *out, trk_erro
     TRK_TRY(trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_ENTERS, err));
 
     writer w = { .defs = pipeline->input->defs };
-    trk_status st = trk_vec_push(&w.tree.nodes, (node){ 0 })
-                        ? trk_pipeline_run(pipeline, &consumer, &w, err)
-                        : trk_fail_memory(err);
+    trk_status st = trk_pipeline_run(pipeline, &consumer, &w, err);
     if (st == TRK_OK)
         st = write_tree(&w, out, err);
     trk_omissions_lose(&w.omissions, pipeline, shapes_stacks, "events");

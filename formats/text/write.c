@@ -217,16 +217,8 @@ static void put_definition(const writer *w, trk_buf *out, trk_table table, uint3
  * has taken some of their definitions. */
 static void put_location_ids(const trk_defs *defs, trk_buf *out)
 {
-    uint32_t count = trk_defs_count(defs, TRK_LOCATIONS);
-
-    for (uint32_t first = 0, last = 0; first < count; first = ++last) {
-        while (last + 1 < count &&
-               trk_location_id(defs, last + 1) == trk_location_id(defs, last) + 1)
-            last++;
-        trk_buf_printf(out, "%s%" PRIu64, first ? "," : "", trk_location_id(defs, first));
-        if (last > first)
-            trk_buf_printf(out, "-%" PRIu64, trk_location_id(defs, last));
-    }
+    trk_buf_ranges(out, defs->tables[TRK_LOCATIONS].items, trk_defs_count(defs, TRK_LOCATIONS),
+                   sizeof(trk_def), SIZE_MAX);
 }
 
 static trk_status put_header(void *self, trk_buf *out, trk_error *err)

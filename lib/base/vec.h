@@ -46,6 +46,13 @@ static inline void *trk_zeroed(size_t count, size_t item_size)
 /* An array of count times TRK_NONE, for free(). */
 uint32_t *trk_nones(size_t count);
 
+/* In a comparison for qsort: returns its result if two keys differ, and otherwise goes on. */
+#define TRK_ORDER_BY(a, b)             \
+    do {                               \
+        if ((a) != (b))                \
+            return (a) < (b) ? -1 : 1; \
+    } while (0)
+
 /* qsort's comparison for uint64_t, and for a struct that starts with one. */
 int trk_compare_u64(const void *a, const void *b);
 

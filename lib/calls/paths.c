@@ -20,16 +20,16 @@ uint32_t trk_call_tree_child(trk_call_tree *tree, uint32_t parent, uint32_t regi
 }
 
 /* A caller comes before its callees, so two sweeps give each path its new number. */
-static void number_paths(trk_path_node *nodes, size_t count, uint32_t *numbers,
-                         uint32_t *next_child)
+static void number_paths(trk_path_node *nodes, size_t count, const uint32_t *order,
+                         uint32_t *numbers, uint32_t *next_child)
 {
     uint32_t next_root = 0;
 
     for (size_t i = count; i-- > 0;)
         if (nodes[i].parent != TRK_NONE)
             nodes[nodes[i].parent].descendants += 1 + nodes[i].descendants;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t parent = nodes[i].parent;
+    for (size_t turn = 0; turn < count; turn++) {
+        uint32_t i = order ? order[turn] : (uint32_t)turn, parent = nodes[i].parent;
         uint32_t *next = parent == TRK_NONE ? &next_root : &next_child[parent];
         numbers[i] = *next;
         next_child[i] = *next + 1;
@@ -46,7 +46,7 @@ static void move_items(char *items, size_t count, size_t size, const uint32_t *n
         memcpy(items, spare, count * size);
 }
 
-bool trk_call_tree_sort(trk_call_tree *tree, void *data, size_t size)
+bool trk_call_tree_sort(trk_call_tree *tree, const uint32_t *order, void *data, size_t size)
 {
     size_t count = tree->nodes.count;
     uint32_t *numbers = trk_zeroed(2 * count, sizeof *numbers);
@@ -54,7 +54,7 @@ bool trk_call_tree_sort(trk_call_tree *tree, void *data, size_t size)
     bool ok = numbers && spare;
 
     if (ok) {
-        number_paths(tree->nodes.items, count, numbers, numbers + count);
+        number_paths(tree->nodes.items, count, order, numbers, numbers + count);
         move_items((char *)tree->nodes.items, count, sizeof(trk_path_node), numbers, spare);
         move_items(data, count, size, numbers, spare);
         trk_map_free(&tree->children);

@@ -23,10 +23,11 @@ typedef struct {
  * TRK_NONE if memory runs out. */
 uint32_t trk_call_tree_child(trk_call_tree *tree, uint32_t parent, uint32_t region);
 
-/* Renumbers the paths so that each is followed by its descendants, with siblings in the order of
- * their creation. `data` has `size` bytes for each path, which move with it. No path may be added
+/* Renumbers the paths so that each is followed by its descendants. Siblings follow each other as in
+ * `order`, a list of all paths with each caller before its callees; NULL stands for the order of
+ * creation. `data` has `size` bytes for each path, which move with it. No path may be added
  * afterwards. False if memory runs out, which changes nothing. */
-bool trk_call_tree_sort(trk_call_tree *tree, void *data, size_t size);
+bool trk_call_tree_sort(trk_call_tree *tree, const uint32_t *order, void *data, size_t size);
 
 void trk_call_tree_free(trk_call_tree *tree);
 

@@ -77,13 +77,6 @@ static inline trk_frame *trk_stack_top(const trk_stack *stack)
     return depth ? &stack->task.frames.items[depth - 1] : NULL;
 }
 
-/* The outermost of the frames that a step opened. */
-static inline trk_frame *trk_stack_opened(const trk_stack *stack, trk_step step)
-{
-    (void)TRK_ASSUME(stack->task.frames.items || step.opened_count == 0);
-    return stack->task.frames.items + trk_stack_depth(stack) - step.opened_count;
-}
-
 /* For a caller that has no event, such as a reader. */
 static inline trk_step trk_stack_enter(trk_stack *stack, uint64_t time, uint32_t region)
 {

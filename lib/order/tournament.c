@@ -231,8 +231,7 @@ static int by_location(const void *left, const void *right)
 {
     const trk_event *a = ((const contestant *)left)->next, *b = ((const contestant *)right)->next;
 
-    if (trk_location(a) != trk_location(b))
-        return trk_location(a) < trk_location(b) ? -1 : 1;
+    TRK_ORDER_BY(trk_location(a), trk_location(b));
     return (a > b) - (a < b);
 }
 

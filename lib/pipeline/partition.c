@@ -50,8 +50,7 @@ static int compare_loads(const void *first, const void *second)
 {
     const load *a = first, *b = second;
 
-    if (a->bytes != b->bytes)
-        return a->bytes < b->bytes ? -1 : 1;
+    TRK_ORDER_BY(a->bytes, b->bytes);
     return (a->number > b->number) - (a->number < b->number);
 }
 

@@ -68,7 +68,7 @@ static void sorting_puts_each_path_before_its_descendants(void)
     CHECK_EQ(trk_call_tree_child(&tree, 0, 5), 3);
     CHECK_EQ(trk_call_tree_child(&tree, 0, 8), 2);
     CHECK_EQ(trk_call_tree_child(&tree, 2, 7), 4);
-    CHECK(trk_call_tree_sort(&tree, data, 1));
+    CHECK(trk_call_tree_sort(&tree, NULL, data, 1));
     CHECK_STR(data, "abcde");
     CHECK(memcmp(tree.nodes.items, want, sizeof want) == 0);
     trk_call_tree_free(&tree);

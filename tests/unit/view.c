@@ -100,7 +100,7 @@ static void follow(truth *t, past *p, trk_step step)
     for (uint32_t i = 0; i < step.closed_count; i++)
         t->calls.items[step.closed[i].user[0]].end = p->now;
     for (uint32_t i = 0; i < step.opened_count; i++) {
-        trk_frame *frame = trk_stack_opened(&p->stack, step) + i;
+        trk_frame *frame = trk_stack_top(&p->stack) - (step.opened_count - 1 - i);
         frame->user[0] = t->calls.count;
         CHECK(trk_vec_push(&t->calls, (trk_view_call){ region_of(t, frame->region), p->now, 0 }));
     }

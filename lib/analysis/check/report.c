@@ -44,8 +44,7 @@ static int compare_spots(trk_spot spot, const trk_place *place)
     /* The addition puts TRK_NONE first. */
     uint32_t a = spot.location + 1, b = place->location + 1;
 
-    if (spot.time != place->time)
-        return spot.time < place->time ? -1 : 1;
+    TRK_ORDER_BY(spot.time, place->time);
     return (a > b) - (a < b);
 }
 

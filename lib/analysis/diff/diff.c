@@ -129,7 +129,7 @@ static inline const char *difference(const comparison *c, const event_at at[2])
     return same_time(c, a->time, b->time) ? NULL : "time";
 }
 
-static void describe_place(trk_buf *out, const trk_defs *defs, uint32_t location, uint64_t equal)
+static void describe_location(trk_buf *out, const trk_defs *defs, uint32_t location, uint64_t equal)
 {
     uint32_t rank = defs->ranks->processes[defs->ranks->process_of[location]].rank;
 
@@ -181,7 +181,7 @@ static trk_status record(comparison *c, pair *p, const event_at at[2], const cha
     uint32_t location = trk_location(at[s].ev);
     trk_buf text = { 0 };
 
-    describe_place(&text, defs, location, p->equal);
+    describe_location(&text, defs, location, p->equal);
     describe_difference(&text, c, at, what);
     trk_buf_char(&text, '\0');
 
@@ -315,8 +315,7 @@ static int earliest_first(const void *a, const void *b)
 {
     const finding *x = a, *y = b;
 
-    if (x->seconds != y->seconds)
-        return x->seconds < y->seconds ? -1 : 1;
+    TRK_ORDER_BY(x->seconds, y->seconds);
     return x->id != y->id ? trk_compare_u64(&x->id, &y->id) : strcmp(x->text, y->text);
 }
 

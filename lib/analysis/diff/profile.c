@@ -37,8 +37,7 @@ static int greatest_change_first(const void *a, const void *b)
 {
     const region *x = a, *y = b;
 
-    if (fabs(x->change) != fabs(y->change))
-        return fabs(x->change) > fabs(y->change) ? -1 : 1;
+    TRK_ORDER_BY(fabs(y->change), fabs(x->change));
     return strcmp(x->name, y->name);
 }
 

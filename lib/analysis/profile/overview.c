@@ -1,32 +1,31 @@
-#include "lib/analysis/profile/overview.h"
+/* The figures that describe a trace as a whole. */
+#include "lib/analysis/profile/profile.h"
 
 #include "lib/model/ranks.h"
 #include "lib/open/format.h"
-
-static int descending(trk_u128 a, trk_u128 b, const char *a_name, const char *b_name)
-{
-    return a == b ? strcmp(a_name, b_name) : a < b ? 1 : -1;
-}
 
 static int by_count(const void *left, const void *right)
 {
     const trk_kind_count *a = left, *b = right;
 
-    return descending(a->count, b->count, a->name, b->name);
+    TRK_ORDER_BY(b->count, a->count);
+    return strcmp(a->name, b->name);
 }
 
 static int by_events(const void *left, const void *right)
 {
     const trk_profile_row *a = left, *b = right;
 
-    return descending(a->events, b->events, a->name, b->name);
+    TRK_ORDER_BY(b->events, a->events);
+    return strcmp(a->name, b->name);
 }
 
 int trk_compare_exclusive(const void *left, const void *right)
 {
     const trk_profile_row *a = left, *b = right;
 
-    return descending(a->exclusive, b->exclusive, a->name, b->name);
+    TRK_ORDER_BY(b->exclusive, a->exclusive);
+    return strcmp(a->name, b->name);
 }
 
 trk_status trk_overview_run(trk_pipeline *pipeline, bool by_time, trk_overview *overview,

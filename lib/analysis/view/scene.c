@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "lib/analysis/profile/overview.h"
+#include "lib/analysis/profile/profile.h"
 #include "lib/model/ranks.h"
 
 /* More would hide the calls. A viewport with more than that gets the smaller sample. */
@@ -14,10 +14,8 @@ static int by_rank_and_thread(const void *left, const void *right)
 {
     const trk_scene_row *a = left, *b = right;
 
-    if (a->rank != b->rank)
-        return a->rank < b->rank ? -1 : 1;
-    if (a->process != b->process)
-        return a->process < b->process ? -1 : 1;
+    TRK_ORDER_BY(a->rank, b->rank);
+    TRK_ORDER_BY(a->process, b->process);
     return (a->thread > b->thread) - (a->thread < b->thread);
 }
 

@@ -1,4 +1,5 @@
-#include "lib/analysis/view/search.h"
+/* Finding regions by name, and their calls. */
+#include "lib/analysis/view/scene.h"
 
 #include <strings.h>
 

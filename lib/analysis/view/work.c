@@ -101,7 +101,7 @@ trk_status trk_view_load(trk_view_worker *w, trk_stored stored, trk_cursor *c, t
     return load(w->view, &w->content, stored, 0, stored.size, c, err);
 }
 
-static void note_place(trk_buf *sheet, uint32_t entry)
+static void note_offset(trk_buf *sheet, uint32_t entry)
 {
     if (!sheet->failed)
         memcpy(sheet->data + entry * sizeof sheet->len, &sheet->len, sizeof sheet->len);
@@ -113,20 +113,20 @@ void trk_sheet_begin(trk_buf *sheet, uint32_t parts)
 
     if (trk_buf_room(sheet, size))
         sheet->len = size;
-    note_place(sheet, 0);
+    note_offset(sheet, 0);
 }
 
 void trk_sheet_end_part(trk_buf *sheet, uint32_t part)
 {
-    note_place(sheet, part + 1);
+    note_offset(sheet, part + 1);
 }
 
 trk_status trk_sheet_load(trk_view_worker *w, trk_stored sheet, uint32_t part, trk_cursor *c,
                           trk_error *err)
 {
-    size_t places[2];
+    size_t offsets[2];
 
-    TRK_TRY(load(w->view, &w->table, sheet, part * sizeof *places, sizeof places, c, err));
-    memcpy(places, c->data, sizeof places);
-    return load(w->view, &w->content, sheet, places[0], places[1] - places[0], c, err);
+    TRK_TRY(load(w->view, &w->table, sheet, part * sizeof *offsets, sizeof offsets, c, err));
+    memcpy(offsets, c->data, sizeof offsets);
+    return load(w->view, &w->content, sheet, offsets[0], offsets[1] - offsets[0], c, err);
 }

@@ -31,10 +31,8 @@ static int by_group_and_rank(const void *left, const void *right)
 {
     const rank_amount *a = left, *b = right;
 
-    if (a->group != b->group)
-        return a->group < b->group ? -1 : 1;
-    if (a->rank != b->rank)
-        return a->rank < b->rank ? -1 : 1;
+    TRK_ORDER_BY(a->group, b->group);
+    TRK_ORDER_BY(a->rank, b->rank);
     return (a->location > b->location) - (a->location < b->location);
 }
 
@@ -184,10 +182,8 @@ static int by_size(const void *left, const void *right)
 {
     const trk_waits_finding *a = left, *b = right;
 
-    if (a->seconds != b->seconds)
-        return a->seconds < b->seconds ? 1 : -1;
-    if (a->property != b->property)
-        return a->property < b->property ? -1 : 1;
+    TRK_ORDER_BY(b->seconds, a->seconds);
+    TRK_ORDER_BY(a->property, b->property);
     return (a->path > b->path) - (a->path < b->path);
 }
 
@@ -249,10 +245,8 @@ static int by_node(const void *left, const void *right)
 {
     const trk_process_on_node *a = left, *b = right;
 
-    if (a->node != b->node)
-        return a->node < b->node ? -1 : 1;
-    if (a->rank != b->rank)
-        return a->rank < b->rank ? -1 : 1;
+    TRK_ORDER_BY(a->node, b->node);
+    TRK_ORDER_BY(a->rank, b->rank);
     return (a->process > b->process) - (a->process < b->process);
 }
 

@@ -163,5 +163,6 @@ uint32_t trk_replay_new_path(trk_replay *r, uint32_t parent, uint32_t region)
 
 void trk_waits_arrange_paths(trk_waits *w)
 {
-    w->failed = w->failed || !trk_call_tree_sort(&w->tree, w->paths.items, sizeof *w->paths.items);
+    w->failed =
+        w->failed || !trk_call_tree_sort(&w->tree, NULL, w->paths.items, sizeof *w->paths.items);
 }

@@ -1,6 +1,7 @@
 /* The patterns, and the tree of properties. Names and formulas are those of Scalasca's SCOUT, but
  * for lock contention, which is EXPERT's. */
 #include "lib/analysis/waits/derive.h"
+#include "lib/model/collective_ops.h"
 #include "lib/model/ranks.h"
 
 static uint64_t excess(uint64_t a, uint64_t b)
@@ -84,30 +85,16 @@ static void late_receiver_count(trk_instance *in)
 
 /* Collective operations. A member that moves no data neither waits nor is waited for. */
 
-typedef enum { NO_SHAPE, BARRIER, N_TO_N, ONE_TO_N, N_TO_ONE, PREFIX } shape;
-
-/* The members of an Alltoallv or Alltoallw may exchange data with few of the others. */
-static shape shape_of(const trk_instance *in)
+/* A TRK_ROLE. The members of an Alltoallv or Alltoallw may exchange data with few of the others. */
+static uint32_t shape_of(const trk_instance *in)
 {
-    static const uint8_t shapes[] = {
-        [TRK_OP_BARRIER] = BARRIER,
-        [TRK_OP_BCAST] = ONE_TO_N,
-        [TRK_OP_SCATTER] = ONE_TO_N,
-        [TRK_OP_SCATTERV] = ONE_TO_N,
-        [TRK_OP_GATHER] = N_TO_ONE,
-        [TRK_OP_GATHERV] = N_TO_ONE,
-        [TRK_OP_REDUCE] = N_TO_ONE,
-        [TRK_OP_ALLGATHER] = N_TO_N,
-        [TRK_OP_ALLGATHERV] = N_TO_N,
-        [TRK_OP_ALLTOALL] = N_TO_N,
-        [TRK_OP_ALLREDUCE] = N_TO_N,
-        [TRK_OP_REDUCE_SCATTER] = N_TO_N,
-        [TRK_OP_REDUCE_SCATTER_BLOCK] = N_TO_N,
-        [TRK_OP_SCAN] = PREFIX,
-        [TRK_OP_EXSCAN] = PREFIX,
-    };
+    return in->op == TRK_OP_ALLTOALLV || in->op == TRK_OP_ALLTOALLW ? TRK_ROLE_COLL_OTHER
+                                                                    : trk_op_shape(in->op);
+}
 
-    return in->op < TRK_COUNT(shapes) ? (shape)shapes[in->op] : NO_SHAPE;
+static bool is_scan(const trk_instance *in)
+{
+    return in->op == TRK_OP_SCAN || in->op == TRK_OP_EXSCAN;
 }
 
 static bool gives(const trk_instance *in, const trk_call *c)
@@ -171,31 +158,31 @@ static void completion(trk_instance *in)
 
 static void barrier_wait(trk_instance *in)
 {
-    if (shape_of(in) == BARRIER)
+    if (shape_of(in) == TRK_ROLE_BARRIER)
         wait_for_last(in);
 }
 
 static void barrier_completion(trk_instance *in)
 {
-    if (shape_of(in) == BARRIER)
+    if (shape_of(in) == TRK_ROLE_BARRIER)
         completion(in);
 }
 
 static void nxn_wait(trk_instance *in)
 {
-    if (shape_of(in) == N_TO_N)
+    if (shape_of(in) == TRK_ROLE_COLL_ALL2ALL)
         wait_for_last(in);
 }
 
 static void nxn_completion(trk_instance *in)
 {
-    if (shape_of(in) == N_TO_N)
+    if (shape_of(in) == TRK_ROLE_COLL_ALL2ALL)
         completion(in);
 }
 
 static void late_broadcast(trk_instance *in)
 {
-    const trk_call *root = shape_of(in) == ONE_TO_N ? root_of(in) : NULL;
+    const trk_call *root = shape_of(in) == TRK_ROLE_COLL_ONE2ALL ? root_of(in) : NULL;
 
     for (const trk_call *c = in->calls; c < in->calls + in->count; c++)
         if (c->received)
@@ -204,7 +191,8 @@ static void late_broadcast(trk_instance *in)
 
 static void early_reduce(trk_instance *in)
 {
-    const trk_call *root = shape_of(in) == N_TO_ONE ? root_of(in) : NULL, *first = NULL;
+    const trk_call *root = shape_of(in) == TRK_ROLE_COLL_ALL2ONE ? root_of(in) : NULL,
+                   *first = NULL;
 
     if (!root || !root->received)
         return;
@@ -219,7 +207,7 @@ static void early_scan(trk_instance *in)
 {
     const trk_call *last = in->calls;
 
-    if (shape_of(in) != PREFIX)
+    if (!is_scan(in))
         return;
     for (const trk_call *c = in->calls; c < in->calls + in->count; c++) {
         last = c->enter > last->enter ? c : last;
@@ -230,17 +218,17 @@ static void early_scan(trk_instance *in)
 
 bool trk_collective_is_early(const trk_instance *in)
 {
-    shape flow = shape_of(in);
-    const trk_call *source = flow == ONE_TO_N ? root_of(in)
-                             : flow == PREFIX ? in->calls
-                                              : last_to_enter(in);
+    uint32_t flow = shape_of(in);
+    const trk_call *source = flow == TRK_ROLE_COLL_ONE2ALL ? root_of(in)
+                             : is_scan(in)                 ? in->calls
+                                                           : last_to_enter(in);
 
-    if (flow == NO_SHAPE || !source)
+    if ((flow == TRK_ROLE_COLL_OTHER && !is_scan(in)) || !source)
         return false;
     for (const trk_call *c = in->calls; c < in->calls + in->count; c++) {
-        if (flow == PREFIX && c->enter > source->enter)
+        if (is_scan(in) && c->enter > source->enter)
             source = c;
-        if (takes(in, c) && (flow != N_TO_ONE || c->root) && c->leave < source->enter)
+        if (takes(in, c) && (flow != TRK_ROLE_COLL_ALL2ONE || c->root) && c->leave < source->enter)
             return true;
     }
     return false;
