@@ -78,19 +78,6 @@ void trk_chrome_add_value(const chrome_writer *w, trk_buf *out, uint64_t type, u
         trk_plain_json(out, (const uint64_t[]){ type, bits });
 }
 
-static void add_enum(trk_buf *out, trk_enum set, uint64_t value)
-{
-    const char *name = trk_enum_name(set, value);
-
-    if (name) {
-        trk_buf_char(out, '"');
-        trk_buf_text(out, name);
-        trk_buf_char(out, '"');
-    } else {
-        trk_buf_u64(out, value);
-    }
-}
-
 static void add_field(const chrome_writer *w, trk_buf *out, const trk_schema *schema, trk_walk walk,
                       const uint64_t *words)
 {
@@ -99,7 +86,7 @@ static void add_field(const chrome_writer *w, trk_buf *out, const trk_schema *sc
     uint64_t word = words[walk.at];
 
     if (trk_field_words(walk.field) == 2) {
-        add_enum(out, TRK_ENUM_TYPE, word);
+        trk_plain_json_enum(out, TRK_ENUM_TYPE, word, word);
         trk_buf_char(out, ',');
         trk_chrome_add_value(w, out, word, words[walk.at + 1]);
     } else if (table != TRK_NO_TABLE) {
@@ -107,7 +94,7 @@ static void add_field(const chrome_writer *w, trk_buf *out, const trk_schema *sc
     } else if (type == TRK_F_TEXT) {
         trk_json_string(out, trk_defs_text(w->defs, word));
     } else if (type == TRK_F_ENUM) {
-        add_enum(out, walk.field->of, word);
+        trk_plain_json_enum(out, walk.field->of, word, word);
     } else if (type == TRK_F_I64) {
         trk_buf_i64(out, (int64_t)word);
     } else if (type == TRK_F_TIME) {

@@ -67,21 +67,14 @@ static void put_optional(trk_buf *out, uint64_t value, bool defined)
         trk_buf_text(out, "null");
 }
 
-static void put_enum(trk_buf *out, trk_enum set, uint64_t value, uint64_t otherwise)
-{
-    if (trk_enum_name(set, value))
-        trk_json_string(out, trk_enum_name(set, value));
-    else
-        trk_buf_u64(out, otherwise);
-}
-
 static void put_flags(trk_buf *out, trk_enum set, uint64_t flags)
 {
     trk_json json = { .out = out };
 
     trk_json_open(&json, NULL, '[');
     for (; flags; flags &= flags - 1)
-        put_enum(trk_json_item(&json, NULL), set, (uint64_t)__builtin_ctzll(flags), flags & -flags);
+        trk_plain_json_enum(trk_json_item(&json, NULL), set, (uint64_t)__builtin_ctzll(flags),
+                            flags & -flags);
     trk_json_close(&json, ']');
 }
 
@@ -123,7 +116,7 @@ static void put_field(const writer *w, trk_buf *out, const trk_event *ev, trk_wa
     else if (field->type == TRK_F_RANK)
         put_rank(w, out, ev, walk, words);
     else if (field->type == TRK_F_ENUM)
-        put_enum(out, field->of, word, word);
+        trk_plain_json_enum(out, field->of, word, word);
     else if (field->type == TRK_F_FLAGS)
         put_flags(out, field->of, word);
     else if (field->type == TRK_F_TIME && word != UINT64_MAX)

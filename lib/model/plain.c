@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "lib/base/json.h"
 #include "lib/base/number.h"
 #include "lib/base/utf8.h"
 #include "lib/model/ranks.h"
@@ -108,4 +109,12 @@ void trk_plain_json(trk_buf *out, const uint64_t *typed)
     trk_buf_add(out, "\"", quoted);
     trk_plain_number(out, typed);
     trk_buf_add(out, "\"", quoted);
+}
+
+void trk_plain_json_enum(trk_buf *out, trk_enum set, uint64_t value, uint64_t otherwise)
+{
+    if (trk_enum_name(set, value))
+        trk_json_string(out, trk_enum_name(set, value));
+    else
+        trk_buf_u64(out, otherwise);
 }

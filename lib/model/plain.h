@@ -38,4 +38,7 @@ void trk_plain_number(trk_buf *out, const uint64_t *typed);
 /* The same for JSON, which needs quotes around a number that is not finite. */
 void trk_plain_json(trk_buf *out, const uint64_t *typed);
 
+/* The name of an enumeration's value as a JSON string, or `otherwise` if it has none. */
+void trk_plain_json_enum(trk_buf *out, trk_enum set, uint64_t value, uint64_t otherwise);
+
 #endif
