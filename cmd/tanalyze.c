@@ -130,13 +130,14 @@ int main(int argc, char **argv)
 {
     static const trk_option_type percentage = { parse_percentage, "a percentage from 0 to 100", 0,
                                                 100 * (uint64_t)MILLION };
+    static const trk_option_type count = { trk_number_setting, "a number of findings", 0, 0 };
     static const trk_option options[] = {
         { "output", "FILE", "write to FILE; its suffix tells the format", 0 },
         { "to", "text|tsv|json|cube|html|gcc", "write this report (default: text)", 0 },
         { "force", NULL, "replace an existing file", 0 },
         { "threshold", "PERCENT", "leave out findings up to this share of time (default: 1)",
           &percentage },
-        { "top", "N", "list N findings (default: 3 in text, else all)", &trk_any_number },
+        { "top", "N", "list N findings (default: 3 in text, else all)", &count },
         { "category", "NAME=GLOB", "add a property for the own time of these regions", 0 },
         { "counts", NULL, "in tsv, list visits, messages and bytes instead of times", 0 },
         { 0 },

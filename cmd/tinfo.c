@@ -124,10 +124,10 @@ static trk_status run(cli_call *call, trk_error *err)
 
 int main(int argc, char **argv)
 {
+    static const trk_option_type count = { trk_number_setting, "a number of regions", 0, 0 };
     static const trk_option options[] = {
         { "profile", NULL, "list calls and inclusive and exclusive time by region", 0 },
-        { "top", "N", "list N regions (default: 10, or all with --profile or --json)",
-          &trk_any_number },
+        { "top", "N", "list N regions (default: 10, or all with --profile or --json)", &count },
         { "json", NULL, "print one JSON object", 0 },
         { 0 },
     };
