@@ -50,7 +50,7 @@ int cli_run(const cli_command *command, int argc, char **argv)
     bool failed = st == TRK_ERROR && err.code != TRK_E_CLOSED;
     if (failed && trk_is_damage(&err) && ctx->salvage_helps && !ctx->salvage)
         trk_error_append(&err, "; --salvage keeps what is intact");
-    if (failed && trk_driver_reports(&call.driver))
+    if (failed && trk_is_root_rank(&call.driver.ctx))
         print_note(&call, 0, err.message);
     trk_driver_free(&call.driver);
     return failed ? CLI_EXIT_FAILURE : call.exit_status;
@@ -58,7 +58,7 @@ int cli_run(const cli_command *command, int argc, char **argv)
 
 static void announce_terminal(const cli_call *call)
 {
-    if (!isatty(STDIN_FILENO) || !trk_driver_reports(&call->driver))
+    if (!isatty(STDIN_FILENO) || !trk_is_root_rank(&call->driver.ctx))
         return;
     cli_stop_progress();
     if (!trk_settings_get(call->settings, "quiet"))

@@ -95,7 +95,7 @@ void cli_start_watch(cli_call *call)
             sigaddset(&fatal_signals, signals[i]);
     }
     call->driver.ctx.wants_progress = !trk_settings_get(call->settings, "quiet") &&
-                                      trk_driver_reports(&call->driver) && terminal_is_free(call);
+                                      trk_is_root_rank(&call->driver.ctx) && terminal_is_free(call);
     progress.call = call->driver.ctx.wants_progress ? call : NULL;
 
     pthread_sigmask(SIG_BLOCK, &fatal_signals, NULL);

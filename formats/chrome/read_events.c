@@ -75,7 +75,7 @@ static trk_status add_record(chrome_reader *r, uint32_t track, trk_event_kind ki
 
     head.start_rest = split_time(r, time, &nanoseconds) & 0x3ffU;
     fields[CHROME_HEAD] = head.word;
-    return trk_sorter_add(kind == CHROME_BEGIN || kind == CHROME_END ? r->endpoints : r->records,
+    return trk_sorter_add(kind == CHROME_BEGIN || kind == CHROME_END ? &r->endpoints : &r->records,
                           nanoseconds, track, kind, payload, err);
 }
 

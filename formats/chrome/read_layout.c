@@ -14,7 +14,6 @@ typedef TRK_VEC(open_slice) level;
 typedef struct {
     trk_stream stream;
     chrome_reader *reader;
-    trk_stream *source;
     trk_batch records;
     trk_batch *out; /* NULL while the levels are counted */
     uint32_t track, levels_used;
@@ -182,7 +181,7 @@ static trk_status layout_fill(trk_stream *stream, trk_batch *batch, trk_error *e
     l->out = batch;
     l->records.limit = batch ? batch->limit / 2 + 1 : 1024;
 
-    trk_status st = trk_stream_next(l->source, &l->records, err);
+    trk_status st = trk_stream_next(l->stream.source, &l->records, err);
     for (size_t i = 0; st == TRK_OK && i < l->records.count; i++)
         take_record(l, &l->records.events[i]);
     if (st == TRK_END)
@@ -190,29 +189,27 @@ static trk_status layout_fill(trk_stream *stream, trk_batch *batch, trk_error *e
     return l->failed ? trk_fail_memory(err) : st;
 }
 
-static void layout_close(trk_stream *stream)
+static void release_stream(trk_stream *stream)
 {
     layout *l = (layout *)stream;
 
     for (size_t i = 0; i < l->levels.count; i++)
         trk_vec_free(&l->levels.items[i]);
     trk_vec_free(&l->levels);
-    trk_stream_close(l->source);
     trk_batch_free(&l->records);
-    free(l);
 }
 
 trk_status trk_chrome_open_events(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                   trk_error *err)
 {
-    layout *l = calloc(1, sizeof *l);
+    layout *l = trk_stream_new(sizeof *l, layout_fill, release_stream);
 
     (void)index, (void)memory;
     if (!l)
         return trk_fail_memory(err);
-    l->stream = (trk_stream){ layout_fill, layout_close, false };
     l->reader = (chrome_reader *)input;
-    return trk_stream_opened(&l->stream, trk_sorter_open(l->reader->records, &l->source, err), out);
+    return trk_stream_opened(&l->stream,
+                             trk_sorter_open(&l->reader->records, &l->stream.source, err), out);
 }
 
 trk_status trk_chrome_count_levels(chrome_reader *r, trk_error *err)

@@ -100,7 +100,7 @@ trk_status trk_chrome_pair_endpoints(chrome_reader *r, trk_error *err)
     pairing p = { .reader = r };
     trk_batch batch = { .limit = 1024 };
     trk_stream *stream = NULL;
-    trk_status st = trk_sorter_open(r->endpoints, &stream, err);
+    trk_status st = trk_sorter_open(&r->endpoints, &stream, err);
 
     while (st == TRK_OK && (st = trk_stream_next(stream, &batch, err)) == TRK_OK)
         for (size_t i = 0; i < batch.count && st == TRK_OK; i++)

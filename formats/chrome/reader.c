@@ -103,12 +103,11 @@ static void reader_release(trk_input *input)
     trk_vec_free(&r->processes);
     trk_vec_free(&r->tracks);
     trk_vec_free(&r->levels);
-    trk_sorter_free(r->records);
-    trk_sorter_free(r->endpoints);
+    trk_sorter_free(&r->records);
+    trk_sorter_free(&r->endpoints);
     trk_buf_free(&r->key);
     trk_vec_free(&r->fields);
     trk_vec_free(&r->attributes);
-    trk_defs_free(input->defs);
 }
 
 trk_status trk_chrome_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
@@ -124,16 +123,15 @@ trk_status trk_chrome_read(trk_context *ctx, const char *path, trk_source *sourc
     r->file = source->file.name;
     r->first = ~(chrome_time)0;
     r->build = (trk_builder){ .defs = r->input.defs, .ids = &r->ids };
-    TRK_TRY(trk_sorter_new(ctx, trk_chrome_record_tie, &r->records, err));
-    TRK_TRY(trk_sorter_new(ctx, endpoint_tie, &r->endpoints, err));
+    r->records = trk_sorter_new(ctx, trk_chrome_record_tie);
+    r->endpoints = trk_sorter_new(ctx, endpoint_tie);
     /* JSON has no place to resume at, so a salvage keeps the events before the damage, if any. */
     if (trk_chrome_parse(source, trk_chrome_read_object, r, err) != TRK_OK &&
         (r->first > r->last || !trk_salvages(ctx, err)))
         return TRK_ERROR;
     choose_clock(r);
     TRK_TRY(trk_chrome_pair_endpoints(r, err));
-    trk_sorter_free(r->endpoints);
-    r->endpoints = NULL;
+    trk_sorter_free(&r->endpoints);
     TRK_TRY(trk_chrome_count_levels(r, err));
     TRK_TRY(finish_definitions(r, err));
     report_loss(r);

@@ -80,8 +80,8 @@ typedef struct {
     TRK_VEC(chrome_track) tracks;
     trk_u64_vec levels; /* the ids of locations, and later their indices */
 
-    trk_sorter *records;
-    trk_sorter *endpoints; /* begins and ends, which have to be in order to become slices */
+    trk_sorter records;
+    trk_sorter endpoints; /* begins and ends, which have to be in order to become slices */
     chrome_time first, last;
     uint64_t fine_times; /* that are no whole nanoseconds */
     uint64_t base;       /* the time of a record at tick 0 */

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     trk_input input;
     trk_builder build;
-    trk_sorter *sorter;
+    trk_sorter sorter;
     trk_intern thread_numbers;
     TRK_VEC(csv_thread) threads;
     uint32_t *location_of; /* by a thread's number */
@@ -60,7 +60,7 @@ static trk_status add_event(reader *r, const trk_csv_event *event, trk_error *er
         trk_defs_emit(defs, TRK_DEF_PARAMETER, 0, trk_defs_add_string(defs, TRK_CSV_INSTANT),
                       TRK_PARAMETER_IS_STRING);
     TRK_TRY(find_thread(r, event, &number, err));
-    return trk_sorter_add(r->sorter, event->time, number, event->kind,
+    return trk_sorter_add(&r->sorter, event->time, number, event->kind,
                           (trk_payload){ fields, call ? 1 : 2, NULL, 0 }, err);
 }
 
@@ -152,11 +152,11 @@ static trk_status define_all(reader *r, trk_error *err)
     return trk_defs_seal(defs, err);
 }
 
-static trk_status set_locations(const void *self, trk_batch *batch, trk_status st, trk_error *err)
+static trk_status set_locations(trk_stream *stream, trk_batch *batch, trk_error *err)
 {
-    const uint32_t *location_of = ((const reader *)self)->location_of;
+    const uint32_t *location_of = ((reader *)stream->self)->location_of;
+    trk_status st = trk_stream_next(stream->source, batch, err);
 
-    (void)err;
     for (size_t i = 0; i < batch->count; i++)
         trk_set_location(&batch->events[i], location_of[trk_location(&batch->events[i])]);
     return st;
@@ -166,7 +166,7 @@ static trk_status open_events(trk_input *input, uint32_t index, size_t memory, t
                               trk_error *err)
 {
     (void)index, (void)memory;
-    TRK_TRY(trk_sorter_open(((reader *)input)->sorter, out, err));
+    TRK_TRY(trk_sorter_open(&((reader *)input)->sorter, out, err));
     return trk_stream_wrap(out, set_locations, input, err);
 }
 
@@ -174,12 +174,11 @@ static void release(trk_input *input)
 {
     reader *r = (reader *)input;
 
-    trk_sorter_free(r->sorter);
+    trk_sorter_free(&r->sorter);
     trk_intern_free(&r->thread_numbers);
     trk_intern_free(&r->region_names);
     trk_vec_free(&r->threads);
     free(r->location_of);
-    trk_defs_free(input->defs);
 }
 
 trk_status trk_csv_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
@@ -193,7 +192,7 @@ trk_status trk_csv_read(trk_context *ctx, const char *path, trk_source *source, 
         return trk_fail_memory(err);
     r->input.unordered = true;
     r->build.defs = r->input.defs;
-    TRK_TRY(trk_sorter_new(ctx, NULL, &r->sorter, err));
+    r->sorter = trk_sorter_new(ctx, NULL);
     TRK_TRY(add_events(r, source, err));
     TRK_TRY(define_all(r, err));
     return trk_input_set_one_stream(&r->input, err);

@@ -13,7 +13,6 @@ static void release(trk_input *input)
     trk_elg_reader *r = (trk_elg_reader *)input;
 
     trk_source_close(&r->main.source);
-    trk_defs_free(input->defs);
     trk_ids_free(&r->ids);
     trk_intern_free(&r->map_values);
     free(r->path);

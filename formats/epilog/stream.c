@@ -320,7 +320,7 @@ static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
     return TRK_OK;
 }
 
-static void close_stream(trk_stream *stream)
+static void release_stream(trk_stream *stream)
 {
     trk_elg_stream *s = (trk_elg_stream *)stream;
 
@@ -331,7 +331,6 @@ static void close_stream(trk_stream *stream)
     trk_map_free(&s->acquisitions);
     trk_map_free(&s->lock_orders);
     trk_map_free(&s->losses);
-    free(s);
 }
 
 /* The path of a stream's file, for free(). NULL if memory runs out. */
@@ -363,11 +362,10 @@ trk_status trk_elg_open_part(trk_elg_reader *r, uint32_t index, size_t piece, tr
 trk_status trk_elg_open_events(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                trk_error *err)
 {
-    trk_elg_stream *s = calloc(1, sizeof *s);
+    trk_elg_stream *s = trk_stream_new(sizeof *s, fill, release_stream);
 
     if (!s)
         return trk_fail_memory(err);
-    s->stream = (trk_stream){ fill, close_stream, false };
     s->r = (trk_elg_reader *)input;
     s->part = &s->r->parts[index];
     s->lane = trk_input_lane(input, index, 0);

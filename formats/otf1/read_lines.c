@@ -235,7 +235,7 @@ static trk_status stream_fill(trk_stream *stream, trk_batch *batch, trk_error *e
     return TRK_OK;
 }
 
-static void stream_close(trk_stream *stream)
+static void release_stream(trk_stream *stream)
 {
     static const char *const losses[OTF1_READ_LOSSES] = {
         [OTF1_LOST_SNAPSHOT] = "OTF1 snapshot records",
@@ -260,7 +260,6 @@ static void stream_close(trk_stream *stream)
     free(s->earliest);
     trk_vec_free(&s->attributes);
     trk_buf_free(&s->bytes);
-    free(s);
 }
 
 static trk_status prepare(otf1_stream *s, size_t memory, trk_error *err)
@@ -288,11 +287,10 @@ static trk_status prepare(otf1_stream *s, size_t memory, trk_error *err)
 trk_status trk_otf1_open_stream(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                 trk_error *err)
 {
-    otf1_stream *s = calloc(1, sizeof *s);
+    otf1_stream *s = trk_stream_new(sizeof *s, stream_fill, release_stream);
 
     if (!s)
         return trk_fail_memory(err);
-    s->stream = (trk_stream){ stream_fill, stream_close, false };
     s->reader = (otf1_reader *)input;
     s->lane = trk_input_lane(input, index, 0);
     s->next_due = UINT64_MAX;

@@ -5,7 +5,6 @@ static void reader_release(trk_input *input)
     otf1_reader *r = (otf1_reader *)input;
 
     trk_otf1_catalog_free(&r->catalog);
-    trk_defs_free(input->defs);
     free(r->comm_of);
     free(r->op_of);
 }

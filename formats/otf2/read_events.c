@@ -255,7 +255,7 @@ static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
     return st;
 }
 
-static void close_events(trk_stream *stream)
+static void release_stream(trk_stream *stream)
 {
     event_stream *s = (event_stream *)stream;
 
@@ -267,7 +267,6 @@ static void close_events(trk_stream *stream)
     trk_source_close(&s->chunks.source);
     free(s->attributes.items);
     free(s->bad_local);
-    free(s);
 }
 
 static trk_status open_files(event_stream *s, size_t memory, trk_error *err)
@@ -297,11 +296,10 @@ static trk_status open_files(event_stream *s, size_t memory, trk_error *err)
 trk_status trk_otf2_open_events(trk_input *input, uint32_t location, size_t memory,
                                 trk_stream **out, trk_error *err)
 {
-    event_stream *s = calloc(1, sizeof *s);
+    event_stream *s = trk_stream_new(sizeof *s, fill, release_stream);
 
     if (!s)
         return trk_fail_memory(err);
-    s->stream = (trk_stream){ fill, close_events, false };
     s->reader = (otf2_reader *)input;
     s->location = location;
     return trk_stream_opened(&s->stream, open_files(s, memory, err), out);

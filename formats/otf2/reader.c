@@ -14,7 +14,6 @@ static void release(trk_input *input)
     free(reader->regions.index_of);
     free(reader->stem);
     trk_ids_free(&reader->ids);
-    trk_defs_free(input->defs);
 }
 
 static const trk_input_ops reader_ops = { trk_otf2_open_events, release, events_size };

@@ -73,7 +73,7 @@ typedef struct {
 
 typedef struct {
     const trk_defs *defs;
-    trk_sorter *sorter;
+    trk_sorter sorter;
     life *lives;            /* by location */
     uint32_t *live_threads; /* by process: those that are yet to end */
     bool *begun;            /* by process */
@@ -89,7 +89,7 @@ static trk_status record(writer *w, uint64_t time, line_kind kind, uint64_t loca
 {
     uint64_t words[RECORD_WORDS] = { kind, location, subject, amount };
 
-    return trk_sorter_add(w->sorter, time, 0, TRK_EV_SLICE,
+    return trk_sorter_add(&w->sorter, time, 0, TRK_EV_SLICE,
                           (trk_payload){ words, RECORD_WORDS, NULL, 0 }, err);
 }
 
@@ -186,7 +186,7 @@ static trk_status record_all(writer *w, trk_pipeline *pipeline, trk_error *err)
     w->processes = trk_plain_processes(w->defs);
     if (!w->lives || !w->live_threads || !w->begun || !w->processes)
         return trk_fail_memory(err);
-    TRK_TRY(trk_sorter_new(pipeline->ctx, NULL, &w->sorter, err));
+    w->sorter = trk_sorter_new(pipeline->ctx, NULL);
     TRK_TRY(trk_pipeline_run(pipeline, &consumer, w, err));
     for (uint32_t location = 0; location < locations; location++)
         if (w->lives[location].lives)
@@ -299,7 +299,7 @@ static trk_status put_all(writer *w, trk_sink *sink, trk_error *err)
 {
     trk_batch batch = { .limit = 4096 };
     trk_stream *stream = NULL;
-    trk_status st = trk_sorter_open(w->sorter, &stream, err);
+    trk_status st = trk_sorter_open(&w->sorter, &stream, err);
 
     w->text.len = 0;
     put_header(w, &w->text);
@@ -340,7 +340,7 @@ static trk_status write_paje(trk_pipeline *pipeline, trk_output *out, trk_error 
     trk_lose(pipeline->ctx, w.lone_ends, "messages that lack their send or their receive");
     trk_lose(pipeline->ctx, w.not_finite, "metric values that are not finite");
     trk_sink_close(&sink);
-    trk_sorter_free(w.sorter);
+    trk_sorter_free(&w.sorter);
     free_vocabulary(&w.regions);
     free_vocabulary(&w.members);
     trk_buf_free(&w.text);

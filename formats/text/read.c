@@ -23,11 +23,6 @@ typedef struct {
 } reader;
 
 typedef struct {
-    trk_stream stream;
-    reader *reader;
-} text_stream;
-
-typedef struct {
     uint64_t time;
     uint32_t location; /* its position in the table */
     trk_event_kind kind;
@@ -169,7 +164,7 @@ static trk_status track_order(reader *r, const text_event *ev, bool *late, trk_e
 
 static trk_status text_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
 {
-    reader *r = ((text_stream *)stream)->reader;
+    reader *r = stream->self;
     bool found, late = false;
     text_event ev;
 
@@ -193,23 +188,15 @@ static trk_status text_fill(trk_stream *stream, trk_batch *batch, trk_error *err
     return TRK_OK;
 }
 
-static void text_close(trk_stream *stream)
-{
-    free(stream);
-}
-
 static trk_status text_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                             trk_error *err)
 {
     (void)index;
     (void)memory;
     TRK_TRY(begin_pass((reader *)input, err));
-
-    text_stream *s = malloc(sizeof *s);
-    if (!s)
+    if (!(*out = trk_stream_new(sizeof **out, text_fill, NULL)))
         return trk_fail_memory(err);
-    *s = (text_stream){ { text_fill, text_close, false }, (reader *)input };
-    *out = &s->stream;
+    (*out)->self = input;
     return TRK_OK;
 }
 
@@ -220,7 +207,6 @@ static void text_release(trk_input *input)
     trk_text_parser_free(&r->parser);
     trk_source_close(&r->source);
     free(r->latest_of.items);
-    trk_defs_free(input->defs);
 }
 
 static uint64_t text_size(const trk_input *input, uint32_t index)

@@ -22,7 +22,6 @@ static void release(trk_input *input)
     trk_vec_free(&reader->offered.blocks);
     trk_batch_free(&reader->before);
     trk_batch_free(&reader->after);
-    trk_defs_free(input->defs);
 }
 
 static const trk_input_ops reader_ops = { .open = trk_trk_open_stream,

@@ -136,7 +136,7 @@ static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
     return TRK_OK;
 }
 
-static void close_stream(trk_stream *stream)
+static void release_stream(trk_stream *stream)
 {
     slab_stream *s = (slab_stream *)stream;
 
@@ -144,18 +144,16 @@ static void close_stream(trk_stream *stream)
     trk_batch_free(&s->slab);
     trk_trk_free_decoder(&s->decoder);
     trk_source_close(&s->own);
-    free(s);
 }
 
 trk_status trk_trk_open_stream(trk_input *input, uint32_t band, size_t memory, trk_stream **out,
                                trk_error *err)
 {
     trkf_reader *reader = (trkf_reader *)input;
-    slab_stream *s = calloc(1, sizeof *s);
+    slab_stream *s = trk_stream_new(sizeof *s, fill, release_stream);
 
     if (!s)
         return trk_fail_memory(err);
-    s->stream = (trk_stream){ .fill = fill, .close = close_stream };
     s->reader = reader;
     s->band = band;
     s->next_entry = reader->first_entry;

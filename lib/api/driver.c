@@ -37,7 +37,6 @@ static void close_traces(trk_driver *d)
     trk_target_close(&d->target);
     trk_pipeline_close(&d->pipeline);
     trk_buf_free(&d->summary);
-    d->target = (trk_target){ 0 };
     d->pipeline = (trk_pipeline){ 0 };
 }
 
@@ -217,7 +216,7 @@ trk_status trk_driver_conclude(trk_driver *d, trk_status st, trk_error *err)
     st = trk_allreduce_status(&d->ctx, st, TRK_NONE, NULL, NULL, err);
     if (st == TRK_ERROR)
         trk_context_show_paths(&d->ctx, err);
-    if (st == TRK_ERROR || !config->note || !trk_driver_reports(d))
+    if (st == TRK_ERROR || !config->note || !trk_is_root_rank(&d->ctx))
         return st;
     for (size_t i = 0; i < d->ctx.remarks.count; i++)
         config->note(config->note_self, d->ctx.remarks.items[i].count,
@@ -236,22 +235,20 @@ static trk_status open_filtered(trk_driver *d, const char *path, trk_error *err)
     return trk_pipeline_settle_start(&d->pipeline, err);
 }
 
-trk_status trk_driver_new(const trk_config *config, const char *path, bool writing,
-                          trk_driver **out, trk_error *err)
+trk_driver *trk_driver_new(const trk_config *config, const char *path, bool writing, trk_error *err)
 {
-    trk_driver *d = *out = malloc(sizeof *d);
-
-    if (!d)
-        return trk_fail_memory(err);
-
+    trk_driver *d = malloc(sizeof *d);
     locale_t before = trk_enter_c_locale();
-    trk_status st = trk_driver_init(d, config, err);
+    trk_status st = d ? trk_driver_init(d, config, err) : trk_fail_memory(err);
+
     if (st == TRK_OK)
         st = writing ? open_target(d, path, NULL, err) : open_filtered(d, path, err);
-    if (st != TRK_OK)
+    if (st != TRK_OK && d) {
         trk_driver_conclude(d, st, err);
+        trk_driver_delete(d);
+    }
     trk_leave_locale(before);
-    return st;
+    return st == TRK_OK ? d : NULL;
 }
 
 void trk_driver_delete(trk_driver *d)

@@ -29,9 +29,9 @@ trk_status trk_driver_apply_settings(trk_driver *d, trk_error *err);
 void trk_driver_free(trk_driver *d);
 
 /* For a handle of tracekit.h, in any locale: a driver that has opened an output, or else an input
- * with its filters. Call the second whatever the result. */
-trk_status trk_driver_new(const trk_config *config, const char *path, bool writing,
-                          trk_driver **out, trk_error *err);
+ * with its filters. NULL after an error. */
+trk_driver *trk_driver_new(const trk_config *config, const char *path, bool writing,
+                           trk_error *err);
 void trk_driver_delete(trk_driver *d);
 
 /* Opens a trace, and salvages it if that is asked for. The pipeline is d->pipeline, or a zeroed one
@@ -62,12 +62,6 @@ trk_status trk_driver_open_report(trk_driver *d, const char *path, trk_error *er
 /* Appends a text to that file and empties the text. The second then puts the file in place. */
 trk_status trk_driver_write_report(trk_driver *d, trk_buf *text, trk_error *err);
 trk_status trk_driver_commit_report(trk_driver *d, trk_buf *text, trk_error *err);
-
-/* Whether this process is the one that talks to the user. In a cluster only one does. */
-static inline bool trk_driver_reports(const trk_driver *d)
-{
-    return trk_is_root_rank(&d->ctx);
-}
 
 /* Takes the result of the run in this process, and returns that of the whole run. It hands over the
  * notes, or else puts the error into the user's terms. */

@@ -1,4 +1,4 @@
-/* Formats from outside the tree. One reads by writing a draft, and writes by using a reader. */
+/* Formats from outside the tree. One reads by using a writer, and writes by using a reader. */
 #include <strings.h>
 
 #include "lib/api/callback.h"
@@ -19,18 +19,17 @@ static const trk_driver *driver_of(const trk_context *ctx)
     return (const trk_driver *)ctx;
 }
 
-static trk_status fill_draft(trk_draft *draft, trk_source *source, trk_error *err)
+static trk_status call_reader(trk_writer *writer, trk_source *source, trk_error *err)
 {
-    const user_format *user = (const user_format *)driver_of(draft->input.ctx)->pipeline.format;
-    trk_writer writer = { .draft = draft };
+    const user_format *user = (const user_format *)driver_of(writer->input.ctx)->pipeline.format;
     trk_stdio from = { .source = source };
 
     TRK_TRY(trk_stdio_open(&from, err));
     trk_callback_begin(err);
 
-    trk_status st = trk_callback_end(user->read(from.file, &writer, err), user->format.name, err);
+    trk_status st = trk_callback_end(user->read(from.file, writer, err), user->format.name, err);
     if (st == TRK_OK)
-        st = trk_draft_settle(draft, err);
+        st = trk_writer_check(writer, err);
     if (st != TRK_OK)
         trk_raise(err, err->code, "%s: %s", source->file.name, err->message);
     return trk_stdio_close(&from, st, err);
@@ -39,19 +38,19 @@ static trk_status fill_draft(trk_draft *draft, trk_source *source, trk_error *er
 static trk_status user_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                             trk_error *err)
 {
-    trk_draft *draft;
+    trk_writer *writer = trk_writer_new(ctx, out);
     trk_error ignored;
 
     (void)path;
-    TRK_TRY(trk_draft_new(ctx, &draft, err));
-    *out = &draft->input;
-    if (fill_draft(draft, source, err) != TRK_OK) {
-        if (!ctx->salvage || !trk_is_damage(err) || !draft->latest)
+    if (!writer)
+        return trk_fail_memory(err);
+    if (call_reader(writer, source, err) != TRK_OK) {
+        if (!ctx->salvage || !trk_is_damage(err) || !writer->latest)
             return TRK_ERROR;
-        draft->damage = *err;
-        trk_draft_settle(draft, &ignored);
+        writer->damage = *err;
+        (void)!trk_writer_check(writer, &ignored); /* the damage may lie in the last record */
     }
-    return trk_draft_seal(draft, err);
+    return trk_writer_seal(writer, err);
 }
 
 static void report_losses(trk_context *ctx, const trk_map *losses, const trk_schema *schemas,

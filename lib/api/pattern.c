@@ -36,10 +36,9 @@ trk_status trk_analysis_open(const char *path, const trk_config *config, trk_ana
         return trk_fail_memory(err);
 
     locale_t before = trk_enter_c_locale();
-    trk_status st = trk_driver_new(config, path, false, &analysis->driver, err);
+    trk_driver *d = analysis->driver = trk_driver_new(config, path, false, err);
+    trk_status st = d ? trk_waits_init(&analysis->waits, d->pipeline.input->defs, err) : TRK_ERROR;
     analysis->row_property = TRK_NONE;
-    if (st == TRK_OK)
-        st = trk_waits_init(&analysis->waits, analysis->driver->pipeline.input->defs, err);
     if (st == TRK_OK)
         *out = analysis;
     else

@@ -24,12 +24,11 @@ void trk_reader_stop(trk_reader *reader)
 trk_status trk_reader_open(const char *path, const trk_config *config, trk_reader **out,
                            trk_error *err)
 {
-    trk_driver *d;
-    trk_status st = trk_driver_new(config, path, false, &d, err);
+    trk_driver *d = trk_driver_new(config, path, false, err);
 
-    if (!(*out = st == TRK_OK ? calloc(1, sizeof **out) : NULL)) {
+    if (!(*out = d ? calloc(1, sizeof **out) : NULL)) {
         trk_driver_delete(d);
-        return st == TRK_OK ? trk_fail_memory(err) : st;
+        return d ? trk_fail_memory(err) : TRK_ERROR;
     }
     (*out)->driver = d;
     trk_reader_start(*out, &d->pipeline);

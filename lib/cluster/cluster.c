@@ -6,7 +6,6 @@
 /* It has a fixed size, so news of a failure needs no memory. */
 typedef struct {
     uint64_t failure; /* lane << 32 | rank, or NO_FAILURE */
-    uint64_t size;    /* of the buffer that follows */
     trk_error error;
 } header;
 
@@ -20,30 +19,40 @@ typedef struct {
     trk_reduce_buffer buffer;
 } allreduce;
 
+void trk_cluster_send(trk_cluster *cluster, unsigned to, const trk_buf *bytes)
+{
+    cluster->send(cluster, to, &bytes->len, sizeof bytes->len);
+    for (size_t at = 0; at < bytes->len; at += PIECE)
+        cluster->send(cluster, to, bytes->data + at, TRK_MIN(bytes->len - at, PIECE));
+}
+
+void trk_cluster_receive(trk_cluster *cluster, unsigned from, trk_buf *bytes)
+{
+    char piece[PIECE];
+    size_t len;
+
+    cluster->receive(cluster, from, &len, sizeof len);
+    bytes->len = 0;
+    for (size_t at = 0; at < len; at += PIECE) {
+        cluster->receive(cluster, from, piece, TRK_MIN(len - at, PIECE));
+        trk_buf_add(bytes, piece, TRK_MIN(len - at, PIECE));
+    }
+}
+
 static void send_to(allreduce *a, unsigned rank)
 {
-    const trk_buf *bytes = &a->buffer.bytes;
-
-    a->news.size = a->news.failure == NO_FAILURE ? bytes->len : 0;
     a->cluster->send(a->cluster, rank, &a->news, sizeof a->news);
-    for (size_t at = 0; at < a->news.size; at += PIECE)
-        a->cluster->send(a->cluster, rank, bytes->data + at, TRK_MIN(a->news.size - at, PIECE));
+    trk_cluster_send(a->cluster, rank, &a->buffer.bytes);
 }
 
 static void receive_from(allreduce *a, unsigned rank)
 {
-    char piece[PIECE];
     header news;
 
     a->cluster->receive(a->cluster, rank, &news, sizeof news);
     if (news.failure < a->news.failure)
         a->news = news;
-    a->buffer.bytes.len = 0;
-    for (size_t left = news.size, size; left; left -= size) {
-        size = TRK_MIN(left, PIECE);
-        a->cluster->receive(a->cluster, rank, piece, size);
-        trk_buf_add(&a->buffer.bytes, piece, size);
-    }
+    trk_cluster_receive(a->cluster, rank, &a->buffer.bytes);
 }
 
 /* What the system refuses may have to do with the machine that a rank runs on. */

@@ -36,6 +36,11 @@ static inline bool trk_is_root_rank(const trk_context *ctx)
     return !ctx->cluster || ctx->cluster->rank == 0;
 }
 
+/* Send and receive bytes of any length. The second replaces the buffer's content, and takes all of
+ * the bytes even if memory runs out. */
+void trk_cluster_send(trk_cluster *cluster, unsigned to, const trk_buf *bytes);
+void trk_cluster_receive(trk_cluster *cluster, unsigned from, trk_buf *bytes);
+
 /* Results on their way to another rank, as they are in memory. */
 typedef struct {
     enum {

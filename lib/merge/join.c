@@ -7,12 +7,12 @@ typedef struct {
     size_t count;
 } union_input;
 
-static trk_status translate(const void *self, trk_batch *batch, trk_status st, trk_error *err)
+static trk_status translate(trk_stream *stream, trk_batch *batch, trk_error *err)
 {
-    const trk_join_part *part = self;
+    const trk_join_part *part = stream->self;
     const uint32_t *location_map = part->remap.index_of[TRK_LOCATIONS];
+    trk_status st = trk_stream_next(stream->source, batch, err);
 
-    (void)err;
     if (st != TRK_OK)
         return st;
     for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
@@ -29,10 +29,10 @@ static trk_status translate(const void *self, trk_batch *batch, trk_status st, t
     return TRK_OK;
 }
 
-static const trk_join_part *part_of(const trk_input *input, uint32_t stream)
+static trk_join_part *part_of(const trk_input *input, uint32_t stream)
 {
     const union_input *u = (const union_input *)input;
-    const trk_join_part *part = &u->parts[u->count - 1];
+    trk_join_part *part = &u->parts[u->count - 1];
 
     while (part->first_stream > stream)
         part--;
@@ -42,7 +42,7 @@ static const trk_join_part *part_of(const trk_input *input, uint32_t stream)
 static trk_status union_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                              trk_error *err)
 {
-    const trk_join_part *part = part_of(input, index);
+    trk_join_part *part = part_of(input, index);
     trk_input *own = part->pipeline->input;
 
     TRK_TRY(own->ops->open(own, index - part->first_stream, memory, out, err));
@@ -56,7 +56,6 @@ static void union_release(trk_input *input)
     for (size_t i = 0; i < u->count; i++)
         trk_remap_free(&u->parts[i].remap);
     free(u->parts);
-    trk_defs_free(input->defs);
 }
 
 static uint64_t union_size(const trk_input *input, uint32_t index)

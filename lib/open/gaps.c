@@ -19,14 +19,12 @@ struct trk_gaps {
 };
 
 typedef struct {
-    trk_stream stream;
+    trk_stream stream; /* it has no source once nothing more can be read */
     trk_gaps *gaps;
-    trk_stream *source; /* NULL once nothing more can be read */
     trk_lane lane;
     uint64_t time; /* of the last event, or UINT64_MAX */
     uint64_t count;
-    bool in_gap;
-    char *cause; /* the first in this gap */
+    char *cause; /* the first in this gap, or NULL outside a gap */
 } bridged_stream;
 
 trk_status trk_open_member(trk_source *source, char *path, size_t piece, bool *missing,
@@ -108,10 +106,7 @@ static trk_status begin_gap(bridged_stream *s, trk_error *err)
 {
     if (!trk_is_damage(err))
         return TRK_ERROR;
-    if (!s->in_gap && !(s->cause = strdup(err->message)))
-        return trk_fail_memory(err);
-    s->in_gap = true;
-    return TRK_OK;
+    return s->cause || (s->cause = strdup(err->message)) ? TRK_OK : trk_fail_memory(err);
 }
 
 /* Puts the marks before the events of the batch. */
@@ -123,7 +118,6 @@ static void end_gap(bridged_stream *s, trk_batch *batch)
     trk_gaps_add(s->gaps, s->cause, count == 1 ? s->lane.locations[0] : TRK_NONE, s->time, time);
     free(s->cause);
     s->cause = NULL;
-    s->in_gap = false;
     s->gaps->found = true;
     s->count++;
     if (count == 0 || !trk_batch_reserve(batch, count, 0))
@@ -138,11 +132,11 @@ static void end_gap(bridged_stream *s, trk_batch *batch)
 static trk_status bridged_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
 {
     bridged_stream *s = (bridged_stream *)stream;
-    trk_status st =
-        s->source && !s->source->ended ? s->source->fill(s->source, batch, err) : TRK_END;
+    trk_stream *source = stream->source;
+    trk_status st = source && !source->ended ? source->fill(source, batch, err) : TRK_END;
     bool has_events = batch->count > 0;
 
-    if (s->in_gap && (has_events || st == TRK_END))
+    if (s->cause && (has_events || st == TRK_END))
         end_gap(s, batch);
     if (has_events)
         s->time = batch->events[batch->count - 1].time;
@@ -150,41 +144,34 @@ static trk_status bridged_fill(trk_stream *stream, trk_batch *batch, trk_error *
         return st;
     TRK_TRY(begin_gap(s, err));
     if (err->code == TRK_E_TRUNCATED || !s->gaps->input.upstream->resumes) {
-        trk_stream_close(s->source);
-        s->source = NULL;
+        trk_stream_close(source);
+        stream->source = NULL;
     }
     return TRK_OK;
 }
 
-static void bridged_close(trk_stream *stream)
+static void release_stream(trk_stream *stream)
 {
     bridged_stream *s = (bridged_stream *)stream;
 
     trk_lose(s->gaps->input.ctx, s->count, "damaged stretches of events");
-    trk_stream_close(s->source);
     free(s->cause);
-    free(s);
 }
 
 static trk_status bridged_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                trk_error *err)
 {
     trk_input *reader = input->upstream;
-    bridged_stream *s = malloc(sizeof *s);
+    bridged_stream *s = trk_stream_new(sizeof *s, bridged_fill, release_stream);
 
     if (!s)
         return trk_fail_memory(err);
-    *s = (bridged_stream){ .stream = { .fill = bridged_fill, .close = bridged_close },
-                           .gaps = (trk_gaps *)input,
-                           .lane = trk_input_lane(input, index, 0),
-                           .time = UINT64_MAX };
-    if (reader->ops->open(reader, index, memory, &s->source, err) != TRK_OK &&
-        begin_gap(s, err) != TRK_OK) {
-        free(s);
-        return TRK_ERROR;
-    }
-    *out = &s->stream;
-    return TRK_OK;
+    s->gaps = (trk_gaps *)input;
+    s->lane = trk_input_lane(input, index, 0);
+    s->time = UINT64_MAX;
+
+    trk_status st = reader->ops->open(reader, index, memory, &s->stream.source, err);
+    return trk_stream_opened(&s->stream, st == TRK_OK ? st : begin_gap(s, err), out);
 }
 
 static void bridged_release(trk_input *input)

@@ -235,4 +235,5 @@ void trk_target_close(trk_target *target)
 {
     trk_output_close(&target->output);
     trk_output_close(&target->bundle);
+    *target = (trk_target){ 0 };
 }

@@ -5,12 +5,11 @@
 
 typedef struct {
     trk_stream stream;
-    trk_stream *source;
     trk_batch held; /* the last instant so far, which the next batch may continue */
     size_t most_held;
     TRK_VEC(trk_event) scratch;
     /* While an instant that did not fit into memory comes out. `held` has what follows it. */
-    trk_sorter *overflow;
+    trk_sorter overflow;
     trk_stream *sorted;
 } instant_sorter;
 
@@ -93,28 +92,27 @@ static trk_status overflow(instant_sorter *s, trk_batch *batch, trk_error *err)
     uint64_t time = s->held.events[0].time;
     size_t count = 0;
 
-    TRK_TRY(trk_sorter_by_location(s->most_held * sizeof(trk_event), &s->overflow, err));
+    s->overflow = trk_sorter_by_location(s->most_held * sizeof(trk_event));
     trk_batch_swap(batch, &s->held);
     trk_batch_clear(&s->held);
     while (batch->count) {
         count = count_of_instant(batch, time);
         for (size_t i = 0; i < count; i++)
-            TRK_TRY(trk_sorter_copy(s->overflow, batch, &batch->events[i], err));
+            TRK_TRY(trk_sorter_copy(&s->overflow, batch, &batch->events[i], err));
         if (count < batch->count)
             break;
-        TRK_TRY(trk_stream_next(s->source, batch, err));
+        TRK_TRY(trk_stream_next(s->stream.source, batch, err));
     }
     append(&s->held, batch, count);
     trk_batch_clear(batch);
-    return trk_sorter_open(s->overflow, &s->sorted, err);
+    return trk_sorter_open(&s->overflow, &s->sorted, err);
 }
 
 static void end_overflow(instant_sorter *s)
 {
     trk_stream_close(s->sorted);
-    trk_sorter_free(s->overflow);
+    trk_sorter_free(&s->overflow);
     s->sorted = NULL;
-    s->overflow = NULL;
 }
 
 static trk_status instants_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
@@ -124,8 +122,9 @@ static trk_status instants_fill(trk_stream *stream, trk_batch *batch, trk_error 
 
     if (st != TRK_END)
         return st;
-    end_overflow(s);
-    TRK_TRY(st = trk_stream_next(s->source, batch, err));
+    if (s->sorted)
+        end_overflow(s);
+    TRK_TRY(st = trk_stream_next(s->stream.source, batch, err));
     if (st == TRK_OK && s->held.count &&
         count_of_instant(batch, s->held.events[0].time) == batch->count) {
         append(&s->held, batch, 0);
@@ -144,26 +143,21 @@ static trk_status instants_fill(trk_stream *stream, trk_batch *batch, trk_error 
     return st;
 }
 
-static void instants_close(trk_stream *stream)
+static void instants_release(trk_stream *stream)
 {
     instant_sorter *s = (instant_sorter *)stream;
 
     end_overflow(s);
-    trk_stream_close(s->source);
     trk_batch_free(&s->held);
     free(s->scratch.items);
-    free(s);
 }
 
 trk_status trk_order_equal_times(trk_stream **stream, size_t memory, trk_error *err)
 {
-    instant_sorter *s = calloc(1, sizeof *s);
+    instant_sorter *s = trk_stream_over(stream, sizeof *s, instants_fill, instants_release);
 
     if (!s)
         return trk_fail_memory(err);
-    s->stream = (trk_stream){ instants_fill, instants_close, false };
-    s->source = *stream;
     s->most_held = TRK_MAX(memory, 256 * TRK_KIB) / TRK_BATCH_BYTES_PER_EVENT;
-    *stream = &s->stream;
     return TRK_OK;
 }

@@ -4,8 +4,6 @@
 #include "lib/order/external_sort.h"
 
 #include "lib/base/varint.h"
-#include "lib/base/vec.h"
-#include "lib/io/scratch.h"
 
 enum { FAN_IN = 64, DIFFERENCES = 16 };
 
@@ -16,19 +14,10 @@ typedef struct {
     uint64_t next, size;
 } block_header;
 
-typedef struct {
+typedef struct trk_sorted_run {
     uint64_t first_block;
     unsigned merges;
 } run;
-
-struct trk_external_sort {
-    size_t key_words, chunk_size;
-    trk_u64_vec chunk;
-    trk_u32_vec starts; /* of the chunk's records */
-    bool sorted;
-    trk_scratch scratch;
-    TRK_VEC(run) runs; /* the oldest first */
-};
 
 /* A place in a run, or in the chunk, which comes after all runs. */
 typedef struct {
@@ -254,26 +243,18 @@ static trk_status spill(trk_external_sort *s, trk_error *err)
     return trk_vec_push(&s->runs, (run){ chain.first, merges }) ? TRK_OK : trk_fail_memory(err);
 }
 
-trk_external_sort *trk_external_sort_new(size_t key_words, size_t memory)
+trk_external_sort trk_external_sort_new(size_t key_words, size_t memory)
 {
-    trk_external_sort *s = calloc(1, sizeof *s);
-
-    if (s) {
-        s->key_words = key_words;
-        s->chunk_size = TRK_CLAMP(memory / 2, 32 * TRK_KIB, LARGEST_CHUNK);
-    }
-    return s;
+    return (trk_external_sort){ .key_words = key_words,
+                                .chunk_size = TRK_CLAMP(memory / 2, 32 * TRK_KIB, LARGEST_CHUNK) };
 }
 
 void trk_external_sort_free(trk_external_sort *s)
 {
-    if (!s)
-        return;
     trk_vec_free(&s->chunk);
     trk_vec_free(&s->starts);
     trk_vec_free(&s->runs);
     trk_scratch_free(&s->scratch);
-    free(s);
 }
 
 trk_status trk_external_sort_add(trk_external_sort *s, size_t words, uint64_t **record,

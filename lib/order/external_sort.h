@@ -3,14 +3,21 @@
 #ifndef TRK_ORDER_EXTERNAL_SORT_H
 #define TRK_ORDER_EXTERNAL_SORT_H
 
-#include "lib/base/error.h"
+#include "lib/base/vec.h"
+#include "lib/io/scratch.h"
 
-typedef struct trk_external_sort trk_external_sort;
+typedef struct {
+    size_t key_words, chunk_size;
+    trk_u64_vec chunk;
+    trk_u32_vec starts; /* of the chunk's records */
+    bool sorted;
+    trk_scratch scratch;
+    TRK_VEC(struct trk_sorted_run) runs; /* the oldest first */
+} trk_external_sort;
 
-/* NULL if memory runs out. */
-trk_external_sort *trk_external_sort_new(size_t key_words, size_t memory);
+trk_external_sort trk_external_sort_new(size_t key_words, size_t memory);
 
-/* sort may be NULL. */
+/* It also takes a zeroed one. */
 void trk_external_sort_free(trk_external_sort *sort);
 
 /* Adds a record of that many words, for the caller to fill before the next call. */
@@ -23,7 +30,7 @@ typedef struct trk_sorted trk_sorted;
 /* Call trk_sorted_close whatever the result. */
 trk_status trk_sorted_open(trk_external_sort *sort, trk_sorted **out, trk_error *err);
 
-/* Stores the next record, which holds until the next call, or returns TRK_END. */
+/* Stores the next record, which holds until the next call, or stores NULL and returns TRK_END. */
 trk_status trk_sorted_next(trk_sorted *sorted, const uint64_t **record, trk_error *err);
 
 /* sorted may be NULL. */

@@ -1,11 +1,9 @@
 #include "lib/order/group_table.h"
 
-#include "lib/base/vec.h"
-
 enum { ENTRY_WORDS = sizeof(trk_group_entry) / sizeof(uint64_t), KEY_WORDS = 3 };
 
 struct trk_group_table {
-    trk_shuffle *added; /* until it is sealed */
+    trk_shuffle added; /* until it is sealed */
     uint32_t locations;
     uint64_t values;
     uint64_t *first; /* by location, and one more: where its entries start */
@@ -25,16 +23,16 @@ trk_status trk_group_table_new(trk_context *ctx, uint32_t locations, trk_group_t
     table->locations = locations;
     table->spill.room = ctx->memory / 32;
     table->entries = TRK_SPILL_ARRAY(&table->spill, trk_group_entry);
-    if (!(table->first = trk_zeroed((size_t)locations + 1, sizeof *table->first)))
-        return trk_fail_memory(err);
-    return trk_shuffle_new(ctx, ENTRY_WORDS, KEY_WORDS, 0, &table->added, err);
+    trk_shuffle_init(&table->added, ctx, ENTRY_WORDS, KEY_WORDS, 0);
+    table->first = trk_zeroed((size_t)locations + 1, sizeof *table->first);
+    return table->first ? TRK_OK : trk_fail_memory(err);
 }
 
 void trk_group_table_free(trk_group_table *table)
 {
     if (!table)
         return;
-    trk_shuffle_free(table->added);
+    trk_shuffle_free(&table->added);
     trk_spill_array_free(&table->entries);
     pthread_mutex_destroy(&table->lock);
     free(table->first);
@@ -46,7 +44,7 @@ trk_status trk_group_table_flush(trk_group_table *table, trk_group_writer *write
     size_t count = writer->count;
 
     writer->count = 0;
-    return count ? trk_shuffle_add(table->added, (const uint64_t *)writer->entries, count, err)
+    return count ? trk_shuffle_add(&table->added, (const uint64_t *)writer->entries, count, err)
                  : TRK_OK;
 }
 
@@ -81,8 +79,8 @@ trk_status trk_group_table_seal(trk_group_table *table, trk_error *err)
     const uint64_t *record;
     uint64_t count = 0;
 
-    TRK_TRY(trk_shuffle_exchange(table->added, err));
-    while ((st = trk_shuffle_next(table->added, &record, err)) == TRK_OK) {
+    TRK_TRY(trk_shuffle_exchange(&table->added, err));
+    while ((st = trk_sorted_next(table->added.sorted, &record, err)) == TRK_OK) {
         trk_group_entry entry = { record[0], record[1], record[2], record[3] };
         table->values |= entry.value;
         if (count && have_same_key(entry_at(table, count - 1), &entry)) {
@@ -95,8 +93,7 @@ trk_status trk_group_table_seal(trk_group_table *table, trk_error *err)
     TRK_TRY(st);
     for (uint32_t location = 0; location < table->locations; location++)
         table->first[location + 1] += table->first[location];
-    trk_shuffle_free(table->added);
-    table->added = NULL;
+    trk_shuffle_free(&table->added);
     return trk_spill_check(&table->spill, err);
 }
 

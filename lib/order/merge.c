@@ -48,11 +48,7 @@ static trk_status open_one(trk_input *input, uint32_t stream, size_t memory, trk
     if (trk_input_lane(input, stream, 0).count <= 1)
         return input->ops->open(input, stream, memory, out, err);
     TRK_TRY(input->ops->open(input, stream, memory / 4 * 3, out, err));
-    if (trk_order_equal_times(out, memory / 4, err) == TRK_OK)
-        return TRK_OK;
-    trk_stream_close(*out);
-    *out = NULL;
-    return TRK_ERROR;
+    return trk_order_equal_times(out, memory / 4, err);
 }
 
 static trk_status open_group(trk_input *input, const uint32_t *streams, uint32_t count,
@@ -106,7 +102,7 @@ static uint32_t fitting(const trk_input *input, const uint32_t *streams, uint32_
     return count;
 }
 
-static trk_status spool_run(trk_spool *spool, uint32_t run, trk_stream *stream, size_t limit,
+static trk_status spool_run(trk_scratch *spool, trk_chain *run, trk_stream *stream, size_t limit,
                             trk_error *err)
 {
     trk_batch batch = { .limit = limit };
@@ -127,29 +123,29 @@ typedef struct {
     uint32_t count, runs;
     size_t memory;
     unsigned threads;
-    trk_spool *spool;
+    trk_scratch spool;
 } overflow;
 
-static trk_status open_run(void *self, uint32_t run, trk_stream **out, size_t *limit,
+static trk_status open_run(void *self, uint32_t index, trk_stream **out, size_t *limit,
                            trk_error *err)
 {
     overflow *o = self;
     uint32_t taken = fitting(o->input, o->streams, o->count, o->memory);
     trk_stream *part;
+    trk_chain run = { 0 };
 
+    (void)index;
     *limit = batch_limit(o->memory / 4 / o->runs, LONGEST_GROUP_BATCH);
-    if (!o->spool)
-        TRK_TRY(trk_spool_new(o->runs, &o->spool, err));
     TRK_TRY(open_group(o->input, o->streams, taken, o->memory / 4 * 3, o->threads, &part, err));
-    TRK_TRY(spool_run(o->spool, run, part, *limit, err));
+    TRK_TRY(spool_run(&o->spool, &run, part, *limit, err));
     o->streams += taken;
     o->count -= taken;
-    return trk_spool_open(o->spool, run, out, err);
+    return trk_spool_open(&o->spool, run, out, err);
 }
 
 static void free_overflow(void *self)
 {
-    trk_spool_free(((overflow *)self)->spool);
+    trk_scratch_free(&((overflow *)self)->spool);
     free(self);
 }
 
@@ -168,6 +164,6 @@ trk_status trk_merge_open(trk_input *input, const uint32_t *streams, uint32_t co
     overflow *o = malloc(sizeof *o);
     if (!o)
         return trk_fail_memory(err);
-    *o = (overflow){ input, streams, count, runs, memory, threads, NULL };
+    *o = (overflow){ input, streams, count, runs, memory, threads, { 0 } };
     return trk_tournament_open(runs, open_run, o, free_overflow, out, err);
 }

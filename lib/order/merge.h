@@ -17,7 +17,7 @@ trk_status trk_merge_open(trk_input *input, const uint32_t *streams, uint32_t co
 trk_status trk_merge_batch(const trk_batch *batch, trk_stream **out, trk_error *err);
 
 /* Replaces *stream, which is in time order, by one whose equal times are in order of location.
- * After an error *stream is as it was. */
+ * After an error *stream is closed. */
 trk_status trk_order_equal_times(trk_stream **stream, size_t memory, trk_error *err);
 
 /* An input whose streams are those of upstream, merged by process or into one. */

@@ -39,7 +39,7 @@ static uint64_t hash_partner(const trk_group_run *run)
 
 static void hand_over_runs(trk_partner_lane *own)
 {
-    TRK_SPILL_TRY(&own->spill, trk_shuffle_add(own->partners->shuffle, (uint64_t *)own->runs.items,
+    TRK_SPILL_TRY(&own->spill, trk_shuffle_add(&own->partners->shuffle, (uint64_t *)own->runs.items,
                                                own->runs.count, &own->spill.error));
     own->runs.count = 0;
     trk_map_free(&own->position_of);
@@ -90,10 +90,10 @@ trk_status trk_partners_begin(trk_partners *p, const trk_input *input, trk_error
 {
     p->spill.room = input->ctx->memory / 32;
     p->runs = TRK_SPILL_ARRAY(&p->spill, trk_group_run);
-    TRK_TRY(trk_group_table_new(input->ctx, trk_defs_count(input->defs, TRK_LOCATIONS), &p->table,
-                                err));
-    return trk_shuffle_new(input->ctx, sizeof(trk_group_run) / sizeof(uint64_t),
-                           WORDS_BEFORE(count), WORDS_BEFORE(partner), &p->shuffle, err);
+    trk_shuffle_init(&p->shuffle, input->ctx, sizeof(trk_group_run) / sizeof(uint64_t),
+                     WORDS_BEFORE(count), WORDS_BEFORE(partner));
+    return trk_group_table_new(input->ctx, trk_defs_count(input->defs, TRK_LOCATIONS), &p->table,
+                               err);
 }
 
 bool trk_partners_find(trk_partners *p, uint64_t *index, uint64_t partner, uint64_t ordinal,
@@ -125,7 +125,7 @@ static trk_status read_series(trk_partners *p, const uint64_t **record, trk_erro
             break;
         run.ordinal = p->count && run.partner == last.partner ? last.ordinal + last.count : 0;
         *(trk_group_run *)trk_spill_at(&p->runs, p->count) = run;
-        TRK_TRY(trk_shuffle_next(p->shuffle, record, err));
+        TRK_TRY(trk_sorted_next(p->shuffle.sorted, record, err));
     }
     return trk_spill_check(&p->spill, err);
 }
@@ -135,7 +135,8 @@ static trk_status resolve_all(trk_partners *p, void (*resolve)(void *, trk_partn
 {
     const uint64_t *record;
 
-    TRK_TRY(trk_shuffle_next(p->shuffle, &record, err));
+    TRK_TRY(trk_shuffle_exchange(&p->shuffle, err));
+    TRK_TRY(trk_sorted_next(p->shuffle.sorted, &record, err));
     while (record) {
         TRK_TRY(read_series(p, &record, err));
         resolve(self, p);
@@ -149,10 +150,8 @@ trk_status trk_partners_resolve(trk_partners *p, trk_status st,
                                 trk_group_table **table, trk_error *err)
 {
     if (st == TRK_OK)
-        st = trk_shuffle_exchange(p->shuffle, err);
-    if (st == TRK_OK)
         st = resolve_all(p, resolve, self, err);
-    trk_shuffle_free(p->shuffle);
+    trk_shuffle_free(&p->shuffle);
     trk_spill_array_free(&p->runs);
     if (st == TRK_OK)
         st = trk_group_table_seal(p->table, err);

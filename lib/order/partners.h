@@ -46,7 +46,7 @@ static inline uint64_t trk_partner_of(const trk_defs *defs, const trk_operation 
 
 /* It starts zeroed. */
 typedef struct {
-    trk_shuffle *shuffle;
+    trk_shuffle shuffle;
     trk_group_table *table;
     trk_group_writer values;
 

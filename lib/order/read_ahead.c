@@ -48,14 +48,12 @@ static trk_status ahead_fill(trk_stream *stream, trk_batch *batch, trk_error *er
     return TRK_OK;
 }
 
-static void ahead_close(trk_stream *stream)
+static void ahead_release(trk_stream *stream)
 {
     reading *r = &((ahead *)stream)->next;
 
     trk_job_withdraw(&r->job);
-    trk_stream_close(r->source);
     trk_batch_free(&r->batch);
-    free(stream);
 }
 
 bool trk_stream_prepare(trk_stream *stream)
@@ -75,17 +73,12 @@ trk_status trk_read_ahead(const trk_input *input, trk_stream **stream, size_t me
     if (input->once || trk_thread_count() == 1 || (*stream)->fill == ahead_fill)
         return TRK_OK;
 
-    ahead *a = calloc(1, sizeof *a);
-    if (!a) {
-        trk_stream_close(*stream);
-        *stream = NULL;
+    ahead *a = trk_stream_over(stream, sizeof *a, ahead_fill, ahead_release);
+    if (!a)
         return trk_fail_memory(err);
-    }
-    a->stream = (trk_stream){ ahead_fill, ahead_close, false };
     a->next.job.run = read_batch;
-    a->next.source = *stream;
+    a->next.source = a->stream.source;
     a->next.longest =
         TRK_CLAMP(memory / 2 / TRK_BATCH_BYTES_PER_EVENT, SHORTEST_BATCH, LONGEST_BATCH);
-    *stream = &a->stream;
     return TRK_OK;
 }

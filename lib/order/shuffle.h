@@ -4,27 +4,30 @@
 #ifndef TRK_ORDER_SHUFFLE_H
 #define TRK_ORDER_SHUFFLE_H
 
+#include "lib/order/external_sort.h"
 #include "lib/stream/context.h"
 
-typedef struct trk_shuffle trk_shuffle;
+typedef struct {
+    trk_context *ctx;
+    size_t words, meeting_words;
+    pthread_mutex_t lock;
+    trk_external_sort sort;
+    trk_sorted *sorted; /* after the exchange, for trk_sorted_next */
+} trk_shuffle;
 
 /* Records have `words` words, and come out sorted by the first `key_words`. Those that agree in the
- * first `meeting_words` come out in the same place. If that is 0, every place gets all records.
- * Call trk_shuffle_free whatever the result. */
-trk_status trk_shuffle_new(trk_context *ctx, size_t words, size_t key_words, size_t meeting_words,
-                           trk_shuffle **out, trk_error *err);
+ * first `meeting_words` come out in the same place. If that is 0, every place gets all records. */
+void trk_shuffle_init(trk_shuffle *shuffle, trk_context *ctx, size_t words, size_t key_words,
+                      size_t meeting_words);
 
-/* shuffle may be NULL. */
+/* It also takes a zeroed one, and one that is freed already. */
 void trk_shuffle_free(trk_shuffle *shuffle);
 
 /* Lanes may call this at the same time. */
 trk_status trk_shuffle_add(trk_shuffle *shuffle, const uint64_t *records, size_t count,
                            trk_error *err);
 
-/* Between passes: ends the adding. */
+/* Between passes, on all ranks together: ends the adding. */
 trk_status trk_shuffle_exchange(trk_shuffle *shuffle, trk_error *err);
-
-/* Stores the next record, which holds until the next call, or stores NULL and returns TRK_END. */
-trk_status trk_shuffle_next(trk_shuffle *shuffle, const uint64_t **record, trk_error *err);
 
 #endif

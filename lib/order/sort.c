@@ -1,45 +1,24 @@
 #include "lib/order/sort.h"
 
-#include "lib/order/external_sort.h"
-
 /* The words of a record. Those of a wide event's arena follow, from its sizes on. */
 enum { LOCATION, TIME, TIE_HIGH, TIE_LOW, HEAD_AND_DATA, ARENA };
 
-struct trk_sorter {
-    trk_external_sort *records;
-    trk_sort_tie *tie;
-    trk_batch one; /* the event that is being added */
-};
-
-static trk_status new_sorter(size_t key_words, size_t memory, trk_sort_tie *tie, trk_sorter **out,
-                             trk_error *err)
+trk_sorter trk_sorter_new(const trk_context *ctx, trk_sort_tie *tie)
 {
-    trk_sorter *s = *out = calloc(1, sizeof *s);
+    size_t key_words = tie ? HEAD_AND_DATA : TIE_HIGH;
 
-    if (!s || !(s->records = trk_external_sort_new(key_words, memory)))
-        return trk_fail_memory(err);
-    s->tie = tie;
-    return TRK_OK;
+    return (trk_sorter){ trk_external_sort_new(key_words, ctx->memory / 4), .tie = tie };
 }
 
-trk_status trk_sorter_new(const trk_context *ctx, trk_sort_tie *tie, trk_sorter **out,
-                          trk_error *err)
+trk_sorter trk_sorter_by_location(size_t memory)
 {
-    return new_sorter(tie ? HEAD_AND_DATA : TIE_HIGH, ctx->memory / 4, tie, out, err);
-}
-
-trk_status trk_sorter_by_location(size_t memory, trk_sorter **out, trk_error *err)
-{
-    return new_sorter(TIME, memory, NULL, out, err);
+    return (trk_sorter){ .records = trk_external_sort_new(TIME, memory) };
 }
 
 void trk_sorter_free(trk_sorter *sorter)
 {
-    if (!sorter)
-        return;
-    trk_external_sort_free(sorter->records);
+    trk_external_sort_free(&sorter->records);
     trk_batch_free(&sorter->one);
-    free(sorter);
 }
 
 trk_status trk_sorter_copy(trk_sorter *sorter, const trk_batch *batch, const trk_event *ev,
@@ -49,7 +28,7 @@ trk_status trk_sorter_copy(trk_sorter *sorter, const trk_batch *batch, const trk
     trk_u128 tie = sorter->tie ? sorter->tie(batch, ev) : 0;
     uint64_t *record;
 
-    TRK_TRY(trk_external_sort_add(sorter->records, ARENA + words, &record, err));
+    TRK_TRY(trk_external_sort_add(&sorter->records, ARENA + words, &record, err));
     record[LOCATION] = trk_location(ev);
     record[TIME] = ev->time;
     record[TIE_HIGH] = (uint64_t)(tie >> 64);
@@ -90,18 +69,16 @@ static trk_status sorted_fill(trk_stream *stream, trk_batch *batch, trk_error *e
     return TRK_OK;
 }
 
-static void sorted_close(trk_stream *stream)
+static void sorted_release(trk_stream *stream)
 {
     trk_sorted_close(((sorted_stream *)stream)->sorted);
-    free(stream);
 }
 
 trk_status trk_sorter_open(trk_sorter *sorter, trk_stream **out, trk_error *err)
 {
-    sorted_stream *s = calloc(1, sizeof *s);
+    sorted_stream *s = trk_stream_new(sizeof *s, sorted_fill, sorted_release);
 
     if (!s)
         return trk_fail_memory(err);
-    s->stream = (trk_stream){ sorted_fill, sorted_close, false };
-    return trk_stream_opened(&s->stream, trk_sorted_open(sorter->records, &s->sorted, err), out);
+    return trk_stream_opened(&s->stream, trk_sorted_open(&sorter->records, &s->sorted, err), out);
 }

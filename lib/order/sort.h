@@ -6,22 +6,25 @@
 #ifndef TRK_ORDER_SORT_H
 #define TRK_ORDER_SORT_H
 
+#include "lib/order/external_sort.h"
 #include "lib/stream/input.h"
-
-typedef struct trk_sorter trk_sorter;
 
 /* Orders the events of one location and time, the least first. */
 typedef trk_u128 trk_sort_tie(const trk_batch *batch, const trk_event *ev);
 
-/* It keeps within a part of the context's memory. tie may be NULL. Call trk_sorter_free whatever
- * the result. */
-trk_status trk_sorter_new(const trk_context *ctx, trk_sort_tie *tie, trk_sorter **out,
-                          trk_error *err);
+typedef struct {
+    trk_external_sort records;
+    trk_sort_tie *tie;
+    trk_batch one; /* the event that is being added */
+} trk_sorter;
+
+/* It keeps within a part of the context's memory. tie may be NULL. */
+trk_sorter trk_sorter_new(const trk_context *ctx, trk_sort_tie *tie);
 
 /* The same for a sort by location alone, within that much memory. */
-trk_status trk_sorter_by_location(size_t memory, trk_sorter **out, trk_error *err);
+trk_sorter trk_sorter_by_location(size_t memory);
 
-/* sorter may be NULL. */
+/* It also takes a zeroed one, and one that is freed already. */
 void trk_sorter_free(trk_sorter *sorter);
 
 /* Takes what trk_batch_add takes. */

@@ -1,43 +1,23 @@
 #include "lib/order/spool.h"
 
-#include "lib/io/scratch.h"
-
 /* A run is a chain of blocks. In each, events and arena words follow this. */
 typedef struct {
     uint64_t next, events, words;
 } block_header;
 
-struct trk_spool {
-    trk_scratch scratch;
-    trk_chain runs[];
-};
-
-trk_status trk_spool_new(uint32_t runs, trk_spool **out, trk_error *err)
-{
-    *out = calloc(1, sizeof **out + runs * sizeof(trk_chain));
-    return *out ? TRK_OK : trk_fail_memory(err);
-}
-
-void trk_spool_free(trk_spool *spool)
-{
-    if (spool)
-        trk_scratch_free(&spool->scratch);
-    free(spool);
-}
-
-trk_status trk_spool_append(trk_spool *spool, uint32_t run, const trk_batch *batch, trk_error *err)
+trk_status trk_spool_append(trk_scratch *scratch, trk_chain *run, const trk_batch *batch,
+                            trk_error *err)
 {
     block_header header = { 0, batch->count, batch->arena.count };
     size_t events = header.events * sizeof(trk_event), words = header.words * sizeof(uint64_t);
-    trk_scratch *scratch = &spool->scratch;
 
     if (batch->failed)
         return trk_fail_memory(err);
     if (batch->count == 0)
         return TRK_OK;
-    TRK_TRY(trk_chain_extend(scratch, &spool->runs[run], sizeof header + events + words, err));
+    TRK_TRY(trk_chain_extend(scratch, run, sizeof header + events + words, err));
 
-    uint64_t at = spool->runs[run].last;
+    uint64_t at = run->last;
     TRK_TRY(trk_scratch_write(scratch, at, &header, sizeof header, err));
     TRK_TRY(trk_scratch_write(scratch, at + sizeof header, batch->events, events, err));
     return trk_scratch_write(scratch, at + sizeof header + events, batch->arena.items, words, err);
@@ -69,43 +49,42 @@ static trk_status run_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
     return TRK_OK;
 }
 
-static void run_close(trk_stream *stream)
+trk_status trk_spool_open(trk_scratch *scratch, trk_chain run, trk_stream **out, trk_error *err)
 {
-    free(stream);
-}
-
-trk_status trk_spool_open(trk_spool *spool, uint32_t run, trk_stream **out, trk_error *err)
-{
-    run_reader *r = malloc(sizeof *r);
+    run_reader *r = trk_stream_new(sizeof *r, run_fill, NULL);
 
     if (!r)
         return trk_fail_memory(err);
-    *r = (run_reader){ { run_fill, run_close, false }, &spool->scratch, spool->runs[run].first };
+    r->scratch = scratch;
+    r->block = run.first;
     *out = &r->stream;
     return TRK_OK;
 }
 
 typedef struct {
     trk_input input;
-    trk_spool *spool; /* with a run for each location */
+    trk_scratch scratch;
+    trk_chain runs[]; /* by location */
 } spooled_input;
 
 static trk_status spooled_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                trk_error *err)
 {
+    spooled_input *s = (spooled_input *)input;
+
     (void)memory;
-    return trk_spool_open(((spooled_input *)input)->spool, index, out, err);
+    return trk_spool_open(&s->scratch, s->runs[index], out, err);
 }
 
 static void spooled_release(trk_input *input)
 {
-    trk_spool_free(((spooled_input *)input)->spool);
+    trk_scratch_free(&((spooled_input *)input)->scratch);
 }
 
 static const trk_input_ops spooled_ops = { spooled_open, spooled_release, NULL };
 
 /* Distributes a stream's events to their locations' runs, through a batch for each. */
-static trk_status distribute(trk_spool *spool, trk_stream *stream, const trk_lane *lane,
+static trk_status distribute(spooled_input *s, trk_stream *stream, const trk_lane *lane,
                              trk_batch *pending, trk_batch *batch, trk_error *err)
 {
     trk_status st;
@@ -115,19 +94,19 @@ static trk_status distribute(trk_spool *spool, trk_stream *stream, const trk_lan
             trk_batch *own = &pending[trk_slot(lane, ev)];
             trk_batch_copy(own, batch, ev);
             if (trk_batch_full(own)) {
-                TRK_TRY(trk_spool_append(spool, trk_location(ev), own, err));
+                TRK_TRY(trk_spool_append(&s->scratch, &s->runs[trk_location(ev)], own, err));
                 trk_batch_clear(own);
             }
         }
     }
     for (uint32_t slot = 0; slot < lane->count && st != TRK_ERROR; slot++)
-        st = trk_spool_append(spool, lane->locations[slot], &pending[slot], err);
+        st = trk_spool_append(&s->scratch, &s->runs[lane->locations[slot]], &pending[slot], err);
     return st == TRK_ERROR ? TRK_ERROR : TRK_OK;
 }
 
-static trk_status spool_stream(trk_spool *spool, trk_input *upstream, uint32_t index,
-                               trk_error *err)
+static trk_status spool_stream(spooled_input *s, uint32_t index, trk_error *err)
 {
+    trk_input *upstream = s->input.upstream;
     size_t memory = upstream->ctx->memory / 4;
     trk_lane lane = trk_input_lane(upstream, index, memory);
     /* A later merge holds a block of each location. */
@@ -142,7 +121,7 @@ static trk_status spool_stream(trk_spool *spool, trk_input *upstream, uint32_t i
 
     trk_status st = upstream->ops->open(upstream, index, memory, &stream, err);
     if (st == TRK_OK)
-        st = distribute(spool, stream, &lane, pending, &batch, err);
+        st = distribute(s, stream, &lane, pending, &batch, err);
     trk_stream_close(stream);
     for (uint32_t slot = 0; slot < lane.count; slot++)
         trk_batch_free(&pending[slot]);
@@ -153,7 +132,8 @@ static trk_status spool_stream(trk_spool *spool, trk_input *upstream, uint32_t i
 
 trk_status trk_spool_input(trk_input *upstream, trk_input **out, trk_error *err)
 {
-    spooled_input *s = trk_input_over(sizeof *s, &spooled_ops, upstream);
+    size_t runs = trk_defs_count(upstream->defs, TRK_LOCATIONS) * sizeof(trk_chain);
+    spooled_input *s = trk_input_over(sizeof *s + runs, &spooled_ops, upstream);
 
     if (!s)
         return trk_fail_memory(err);
@@ -161,10 +141,8 @@ trk_status trk_spool_input(trk_input *upstream, trk_input **out, trk_error *err)
     s->input.overhead = 0;
 
     trk_status st = trk_input_set_own_streams(&s->input, err);
-    if (st == TRK_OK)
-        st = trk_spool_new(s->input.stream_count, &s->spool, err);
     for (uint32_t index = 0; index < upstream->stream_count && st == TRK_OK; index++)
-        st = spool_stream(s->spool, upstream, index, err);
+        st = spool_stream(s, index, err);
     if (st == TRK_OK)
         *out = &s->input;
     else

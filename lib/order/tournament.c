@@ -172,7 +172,7 @@ static trk_status tournament_fill(trk_stream *stream, trk_batch *batch, trk_erro
     return t->tree[0] == EXHAUSTED ? TRK_END : TRK_OK;
 }
 
-static void tournament_close(trk_stream *stream)
+static void tournament_release(trk_stream *stream)
 {
     tournament *t = (tournament *)stream;
 
@@ -184,19 +184,17 @@ static void tournament_close(trk_stream *stream)
         t->release(t->self);
     free(t->contestants);
     free(t->tree);
-    free(t);
 }
 
 static tournament *tournament_new(uint32_t count, unsigned location_bits)
 {
-    tournament *t = calloc(1, sizeof *t);
+    tournament *t = trk_stream_new(sizeof *t, tournament_fill, tournament_release);
     unsigned index_bits = 0;
 
     if (!t)
         return NULL;
     while (1u << index_bits < count)
         index_bits++;
-    t->stream = (trk_stream){ tournament_fill, tournament_close, false };
     t->count = count;
     t->leaves = 1u << index_bits;
     t->keys = (key_layout){ .far = (UINT64_MAX >> (location_bits + index_bits)) - 1,
@@ -207,7 +205,7 @@ static tournament *tournament_new(uint32_t count, unsigned location_bits)
     t->tree = trk_zeroed(t->leaves, sizeof *t->tree);
     if (t->contestants && t->tree)
         return t;
-    tournament_close(&t->stream);
+    trk_stream_close(&t->stream);
     return NULL;
 }
 

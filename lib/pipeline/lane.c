@@ -114,7 +114,6 @@ static void lane_close(trk_stream *stream)
         stage->events_out += s->events_out;
     }
     pthread_mutex_unlock(&stage->lock);
-    free(s);
 }
 
 static size_t room_for(size_t bytes)
@@ -143,7 +142,7 @@ static lane_stream *new_lane(const trk_lane_request *request)
     lane.slot_size = ops->slot_size;
     trk_results_start_lane(ops->results.reductions, lane.results, trk_stage_results(stage));
 
-    s->stream = (trk_stream){ lane_fill, lane_close, false };
+    s->stream = (trk_stream){ .fill = lane_fill, .release = lane_close };
     s->stage = stage;
     s->from_pipe = request->input->once;
     s->counts = request->counts;

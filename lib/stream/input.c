@@ -16,10 +16,23 @@ trk_status trk_stream_next(trk_stream *stream, trk_batch *batch, trk_error *err)
     return TRK_OK;
 }
 
+void *trk_stream_new(size_t size, trk_fill_fn *fill, void (*release)(trk_stream *))
+{
+    trk_stream *stream = calloc(1, size);
+
+    if (stream)
+        *stream = (trk_stream){ .fill = fill, .release = release };
+    return stream;
+}
+
 void trk_stream_close(trk_stream *stream)
 {
-    if (stream)
-        stream->close(stream);
+    if (!stream)
+        return;
+    if (stream->release)
+        stream->release(stream);
+    trk_stream_close(stream->source);
+    free(stream);
 }
 
 trk_status trk_stream_opened(trk_stream *stream, trk_status st, trk_stream **out)
@@ -27,41 +40,28 @@ trk_status trk_stream_opened(trk_stream *stream, trk_status st, trk_stream **out
     if (st == TRK_OK)
         *out = stream;
     else
-        stream->close(stream);
+        trk_stream_close(stream);
     return st;
 }
 
-typedef struct {
-    trk_stream stream;
-    trk_stream *source;
-    trk_amend_fn *amend;
-    const void *self;
-} wrapper;
-
-static trk_status wrapper_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
+void *trk_stream_over(trk_stream **stream, size_t size, trk_fill_fn *fill,
+                      void (*release)(trk_stream *))
 {
-    const wrapper *w = (wrapper *)stream;
+    trk_stream *over = trk_stream_new(size, fill, release);
 
-    return w->amend(w->self, batch, trk_stream_next(w->source, batch, err), err);
-}
-
-static void wrapper_close(trk_stream *stream)
-{
-    trk_stream_close(((wrapper *)stream)->source);
-    free(stream);
-}
-
-trk_status trk_stream_wrap(trk_stream **stream, trk_amend_fn *amend, const void *self,
-                           trk_error *err)
-{
-    wrapper *w = malloc(sizeof *w);
-
-    if (w)
-        *w = (wrapper){ { wrapper_fill, wrapper_close, false }, *stream, amend, self };
+    if (over)
+        over->source = *stream;
     else
         trk_stream_close(*stream);
-    *stream = (trk_stream *)w;
-    return w ? TRK_OK : trk_fail_memory(err);
+    return *stream = over;
+}
+
+trk_status trk_stream_wrap(trk_stream **stream, trk_fill_fn *fill, void *self, trk_error *err)
+{
+    if (!trk_stream_over(stream, sizeof **stream, fill, NULL))
+        return trk_fail_memory(err);
+    (*stream)->self = self;
+    return TRK_OK;
 }
 
 void *trk_input_new(size_t size, const trk_input_ops *ops, trk_context *ctx)
@@ -153,6 +153,8 @@ void trk_input_close(trk_input *input)
     if (!input)
         return;
     input->ops->release(input);
+    if (!input->upstream)
+        trk_defs_free(input->defs);
     free(input->stream_of);
     free(input->slot_of);
     free(input->first);

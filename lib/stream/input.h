@@ -12,15 +12,30 @@
 #include "lib/stream/context.h"
 #include "lib/stream/reduction.h"
 
-/* The first member of whatever implements it. One thread uses it at a time. */
 typedef struct trk_stream trk_stream;
+
+/* Adds events to an empty batch until trk_batch_full, or until it would have to wait for a pipe.
+ * Returns TRK_END if no event follows those; it is then not called again. */
+typedef trk_status trk_fill_fn(trk_stream *stream, trk_batch *batch, trk_error *err);
+
+/* The first member of whatever implements it. One thread uses it at a time. */
 struct trk_stream {
-    /* Adds events to an empty batch until trk_batch_full, or until it would have to wait for a
-     * pipe. Returns TRK_END if no event follows those; it is then not called again. */
-    trk_status (*fill)(trk_stream *stream, trk_batch *batch, trk_error *err);
-    void (*close)(trk_stream *stream);
+    trk_fill_fn *fill;
+    void (*release)(trk_stream *stream); /* optional: frees what the implementation holds */
+    trk_stream *source;                  /* that it reads and that closes with it, or NULL */
+    void *self;                          /* for a fill that needs no struct of its own */
     bool ended;
 };
+
+/* A zeroed implementation of that size, for trk_stream_close. NULL if memory runs out. */
+void *trk_stream_new(size_t size, trk_fill_fn *fill, void (*release)(trk_stream *));
+
+/* The same for one that reads *stream and takes its place. If it fails, *stream is closed. */
+void *trk_stream_over(trk_stream **stream, size_t size, trk_fill_fn *fill,
+                      void (*release)(trk_stream *));
+
+/* The same for one whose only state is `self`. */
+trk_status trk_stream_wrap(trk_stream **stream, trk_fill_fn *fill, void *self, trk_error *err);
 
 /* Replaces the batch's content by the next events. Returns TRK_OK with at least one, or TRK_END. */
 trk_status trk_stream_next(trk_stream *stream, trk_batch *batch, trk_error *err);
@@ -30,12 +45,6 @@ void trk_stream_close(trk_stream *stream);
 
 /* Ends the opening of a stream with its result st: stores the stream in *out, or closes it. */
 trk_status trk_stream_opened(trk_stream *stream, trk_status st, trk_stream **out);
-
-/* Puts a stream in the place of *stream that passes each fill through `amend`, which gets the
- * result of the fill and returns the final one. After an error *stream is closed. */
-typedef trk_status trk_amend_fn(const void *self, trk_batch *batch, trk_status st, trk_error *err);
-trk_status trk_stream_wrap(trk_stream **stream, trk_amend_fn *amend, const void *self,
-                           trk_error *err);
 
 /* The size for a stream's read buffer, out of the memory that it was given. */
 static inline size_t trk_buffer_size(size_t memory)
@@ -97,7 +106,7 @@ typedef struct {
      * time for different streams. A stream may be opened again after it was closed. */
     trk_status (*open)(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                        trk_error *err);
-    /* Frees what the implementation holds, the definitions included if they are its own. */
+    /* Frees what the implementation holds. */
     void (*release)(trk_input *input);
     /* Optional: the bytes on disk behind a stream, for the progress display. */
     uint64_t (*size)(const trk_input *input, uint32_t index);
@@ -108,7 +117,7 @@ struct trk_input {
     const trk_input_ops *ops;
     trk_context *ctx;
     trk_input *upstream; /* the input that this one reads, or NULL */
-    trk_defs *defs;      /* sealed */
+    trk_defs *defs;      /* sealed; its own if it has no upstream */
     trk_index *index;    /* of a reader, or NULL */
     bool once;           /* a pipe: each stream can be opened one time only */
     bool unordered;      /* within a stream, only each location by itself is in time order */

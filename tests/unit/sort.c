@@ -37,22 +37,23 @@ static void check_sort(uint64_t count, bool ties)
 {
     trk_context ctx = { .memory = 1 };
     uint64_t *keys = trk_zeroed(count, sizeof *keys);
-    trk_sorter *sorter;
+    trk_sorter sorter;
     trk_error err;
 
     CHECK(keys);
-    CHECK_OK(trk_sorter_new(&ctx, ties ? tie_of : NULL, &sorter, &err), &err);
+    sorter = trk_sorter_new(&ctx, ties ? tie_of : NULL);
     for (uint64_t i = 0; i < count; i++) {
         uint64_t time = check_below(100), fields[FIELDS] = { i, ties ? check_below(3) : 0 };
         uint32_t location = check_below(5);
         trk_payload payload = { fields, FIELDS, NULL, 0 };
-        CHECK_OK(trk_sorter_add(sorter, time, location, TRK_EV_PARAMETER_INT, payload, &err), &err);
+        CHECK_OK(trk_sorter_add(&sorter, time, location, TRK_EV_PARAMETER_INT, payload, &err),
+                 &err);
         keys[i] = (uint64_t)location << 56 | time << 40 | fields[TIE] << 32 | i;
     }
     qsort(keys, count, sizeof *keys, trk_compare_u64);
-    check_stream(sorter, keys, count);
-    check_stream(sorter, keys, count);
-    trk_sorter_free(sorter);
+    check_stream(&sorter, keys, count);
+    check_stream(&sorter, keys, count);
+    trk_sorter_free(&sorter);
     free(keys);
 }
 

@@ -139,7 +139,6 @@ static trk_status synthetic_fill(trk_stream *stream, trk_batch *batch, trk_error
 static void synthetic_close(trk_stream *stream)
 {
     ((synthetic_stream *)stream)->owner->open_now--;
-    free(stream);
 }
 
 static trk_status synthetic_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
@@ -154,7 +153,9 @@ static trk_status synthetic_open(trk_input *input, uint32_t index, size_t memory
     CHECK(owner->tracks[index].opens++ == 0 || !input->once);
     if (open > owner->most_open)
         owner->most_open = open;
-    *s = (synthetic_stream){ { synthetic_fill, synthetic_close, false }, owner, index, 0 };
+    *s = (synthetic_stream){
+        { .fill = synthetic_fill, .release = synthetic_close }, owner, index, 0
+    };
     *out = &s->stream;
     return TRK_OK;
 }
@@ -167,7 +168,6 @@ static void synthetic_release(trk_input *input)
     for (uint32_t i = 0; i < input->stream_count; i++)
         trk_vec_free(&s->tracks[i].events);
     free(s->tracks);
-    trk_defs_free(input->defs);
 }
 
 /* Location i has the id i. `keep` is a location map that leaves some out, or NULL. */

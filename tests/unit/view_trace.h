@@ -193,11 +193,6 @@ static trk_status play_fill(trk_stream *stream, trk_batch *batch, trk_error *err
     return TRK_END;
 }
 
-static void play_close(trk_stream *stream)
-{
-    free(stream);
-}
-
 static trk_status play_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                             trk_error *err)
 {
@@ -205,8 +200,7 @@ static trk_status play_open(trk_input *input, uint32_t index, size_t memory, trk
 
     (void)memory, (void)err;
     CHECK(s);
-    *s = (play_stream){ { .fill = play_fill, .close = play_close },
-                        &((play *)input)->actors[index].events };
+    *s = (play_stream){ { .fill = play_fill }, &((play *)input)->actors[index].events };
     *out = &s->stream;
     return TRK_OK;
 }
@@ -220,7 +214,6 @@ static void play_release(trk_input *input)
         trk_stack_free(&actors[i].stack);
     }
     free(actors);
-    trk_defs_free(input->defs);
 }
 
 static inline trk_input *random_input(trk_context *ctx, recipe r)
