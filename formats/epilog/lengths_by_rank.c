@@ -2,10 +2,10 @@
 #include "formats/epilog/messages.h"
 #include "formats/epilog/reader.h"
 
+/* The stage's `groups` has each length + 1. Only the receives are numbered. */
 typedef struct {
     trk_elg_lengths base;
     trk_elg_reader *reader;
-    trk_group_table *lengths; /* + 1; only the receives are numbered */
 } lengths_stage;
 
 static void add_settled(trk_partner_lane *own)
@@ -19,12 +19,6 @@ static void add_settled(trk_partner_lane *own)
         if (trk_takes_place(end))
             trk_partner_lane_add(own, run);
     }
-}
-
-static trk_status begin_survey(trk_lane *lane)
-{
-    trk_partner_lane_begin(lane->state, lane->self, lane);
-    return TRK_OK;
 }
 
 static trk_status survey_batch(trk_lane *lane, trk_batch *batch)
@@ -69,7 +63,7 @@ static trk_status prepare(trk_stage *stage, trk_error *err)
 {
     static const trk_stage_ops survey = { .lane_size = sizeof(trk_partner_lane),
                                           .slot_size = sizeof(uint64_t),
-                                          .begin = begin_survey,
+                                          .begin = trk_partner_lane_begin,
                                           .batch = survey_batch,
                                           .finish = finish_survey,
                                           .end = trk_partner_lane_end };
@@ -81,29 +75,24 @@ static trk_status prepare(trk_stage *stage, trk_error *err)
     if (st == TRK_OK)
         st = trk_pipeline_survey(stage->pipeline, &survey, &partners, err);
     s->reader->skimming = false;
-    return trk_partners_resolve(&partners, st, resolve_channel, NULL, &s->lengths, err);
+    return trk_partners_resolve(&partners, st, resolve_channel, NULL, &stage->groups, err);
 }
 
 static trk_status apply(trk_lane *lane, trk_batch *batch)
 {
-    const lengths_stage *s = lane->self;
+    const trk_stage *stage = lane->self;
 
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         if (TRK_LIKELY(!trk_is_receive(trk_kind(ev))))
             continue;
 
         trk_elg_position *at = (trk_elg_position *)lane->slots + trk_slot(lane, ev);
-        uint64_t length = trk_elg_value(s->lengths, at, trk_location(ev), lane->state);
+        uint64_t length = trk_elg_value(stage->groups, at, trk_location(ev), lane->state);
         trk_fields(batch, ev)[TRK_MSG_BYTES] = length ? length - 1 : 0;
         ((struct trk_elg_unmatched *)lane->results)->receives += !length;
         at->serial++;
     }
     return trk_spill_check(lane->state, lane->err);
-}
-
-static void release(trk_stage *stage)
-{
-    trk_group_table_free(((lengths_stage *)stage)->lengths);
 }
 
 trk_status trk_elg_add_lengths_by_rank(trk_pipeline *pipeline, trk_elg_reader *r, trk_error *err)
@@ -116,7 +105,6 @@ trk_status trk_elg_add_lengths_by_rank(trk_pipeline *pipeline, trk_elg_reader *r
         .prepare = prepare,
         .batch = apply,
         .conclude = trk_elg_note_unmatched,
-        .release = release,
     };
 
     return trk_pipeline_add(pipeline, &ops, &(lengths_stage){ .reader = r }, err);

@@ -171,12 +171,6 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
     return trk_spill_check(&own->spill, lane->err);
 }
 
-static trk_status begin(trk_lane *lane)
-{
-    trk_partner_lane_begin(lane->state, &((trk_elg_writer *)lane->self)->partners, lane);
-    return TRK_OK;
-}
-
 static trk_status finish(trk_lane *lane)
 {
     const trk_elg_writer *w = lane->self;
@@ -235,7 +229,7 @@ static trk_status run_pass(trk_elg_writer *w, trk_error *err)
                                    .lane_size = sizeof(trk_partner_lane),
                                    .slot_size = sizeof(thread),
                                    .results = TRK_RESULTS(trk_elg_writer, found, reductions),
-                                   .begin = begin,
+                                   .begin = trk_partner_lane_begin,
                                    .batch = take_batch,
                                    .finish = finish,
                                    .end = trk_partner_lane_end,

@@ -47,6 +47,7 @@ typedef struct {
 enum { ELG_CANCELLED_SEND = 1, ELG_LAST_RECEIVE = 2, ELG_VALUE_SHIFT = 2 };
 
 typedef struct {
+    trk_partners partners; /* while the survey for a merged file runs */
     trk_pipeline *pipeline;
     const trk_defs *defs;
     trk_output *out;
@@ -57,8 +58,7 @@ typedef struct {
     trk_u64_vec *unclosed; /* by location: which of its enters have no leave, ascending */
     bool *uneven;          /* by pid: its threads do not all take part in every team region */
     trk_elg_findings found;
-    trk_partners partners;     /* for a merged file, until they are resolved into */
-    trk_group_table *messages; /* the values of its sends and receives */
+    trk_group_table *messages; /* the values of a merged file's sends and receives */
 
     /* The numbers in the output, by those in the model. TRK_NONE is for what is left out. */
     uint32_t *pids, *lids; /* both by location */

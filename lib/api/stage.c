@@ -2,7 +2,7 @@
 #include "lib/api/callback.h"
 #include "lib/api/config.h"
 #include "lib/api/record.h"
-#include "lib/filter/call_walker.h"
+#include "lib/filter/filter.h"
 #include "lib/repair/subset.h"
 
 /* A frame's user words: whether its enter went, and the region that this came out with. */

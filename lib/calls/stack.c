@@ -53,9 +53,14 @@ static trk_step close_frames(trk_stack *stack, trk_task *task, size_t kept)
 
 uint32_t trk_context_region(const trk_defs *defs, uint64_t context)
 {
-    const trk_def *def = trk_defs_get(defs, TRK_CALLING_CONTEXTS, context);
+    return (uint32_t)trk_defs_word(defs, TRK_CALLING_CONTEXTS, context, TRK_CONTEXT_REGION);
+}
 
-    return def ? (uint32_t)def->words[TRK_CONTEXT_REGION] : TRK_NONE;
+uint32_t trk_left_region(const trk_defs *defs, const trk_batch *batch, const trk_event *ev)
+{
+    return trk_kind(ev) == TRK_EV_CALLING_CONTEXT_LEAVE
+               ? trk_context_region(defs, trk_fields(batch, ev)[TRK_UNWIND_CONTEXT])
+               : trk_region(batch, ev);
 }
 
 /* Lists a context and its ancestors, innermost first. The bound ends a cycle of parents. */
@@ -263,8 +268,10 @@ trk_step trk_stack_other(trk_stack *stack, const trk_defs *defs, const trk_batch
     return (trk_step){ 0 };
 }
 
-void trk_stack_free(trk_stack *stack)
+void trk_stack_free(void *self)
 {
+    trk_stack *stack = self;
+
     for (size_t i = 0; i < stack->suspended.count; i++)
         trk_vec_free(&stack->suspended.items[i].frames);
     trk_vec_free(&stack->suspended);

@@ -133,9 +133,13 @@ static TRK_ALWAYS_INLINE trk_step trk_stack_step(trk_stack *stack, const trk_def
  * latest suspended one. Call it until the step has not `switched`, which leaves the stack empty. */
 trk_step trk_stack_drain(trk_stack *stack);
 
-void trk_stack_free(trk_stack *stack);
+/* Takes a trk_stack, or a struct that starts with one, so it can be a stage's `end_slot`. */
+void trk_stack_free(void *self);
 
 /* The region of a calling context, or TRK_NONE. */
 uint32_t trk_context_region(const trk_defs *defs, uint64_t context);
+
+/* The region that a leave of either form names. */
+uint32_t trk_left_region(const trk_defs *defs, const trk_batch *batch, const trk_event *ev);
 
 #endif

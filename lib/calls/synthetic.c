@@ -12,6 +12,22 @@ void trk_take_entries(trk_batch *batch, trk_batch *old)
     batch->capacity = spare.capacity;
 }
 
+void trk_hold_back(trk_batch *batch, size_t first, trk_batch *held)
+{
+    for (size_t i = first; i < batch->count; i++)
+        trk_batch_copy(held, batch, &batch->events[i]);
+    batch->count = first;
+}
+
+void trk_resume_held(trk_batch *batch, trk_batch *held)
+{
+    if (held->count) {
+        trk_hold_back(batch, 0, held);
+        trk_batch_swap(batch, held);
+        trk_batch_clear(held);
+    }
+}
+
 static void repeat_metrics(trk_site site)
 {
     const trk_batch *metrics = &site.activity->metrics;

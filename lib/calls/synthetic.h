@@ -14,6 +14,11 @@ static inline void trk_put_entry(trk_batch *batch, trk_event ev)
         batch->events[batch->count++] = ev;
 }
 
+/* Moves the events from `first` on to the end of `held`. The second function puts them in
+ * front of those of the next batch. */
+void trk_hold_back(trk_batch *batch, size_t first, trk_batch *held);
+void trk_resume_held(trk_batch *batch, trk_batch *held);
+
 /* Where synthetic events go. */
 typedef struct {
     trk_batch *batch;

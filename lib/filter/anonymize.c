@@ -155,33 +155,21 @@ static void select_texts(trk_defs *defs, disguise *disguises)
     details->count = kept;
 }
 
-static trk_status disguise_definitions(trk_defs *defs, trk_error *err)
-{
-    disguise *strings = trk_zeroed(defs->strings.keys.count, sizeof *strings);
-    disguise *texts = trk_zeroed(defs->texts.keys.count, sizeof *texts);
-    trk_status st = strings && texts ? TRK_OK : trk_fail_memory(err);
-
-    if (st == TRK_OK) {
-        for (size_t i = 0; i < TRK_COUNT(rules); i++)
-            apply_rule(defs, &rules[i], strings);
-        select_texts(defs, texts);
-        st = replace_strings(&defs->strings, strings, err);
-    }
-    if (st == TRK_OK)
-        st = replace_strings(&defs->texts, texts, err);
-    free(strings);
-    free(texts);
-    return st == TRK_OK ? trk_defs_seal(defs, err) : st;
-}
-
 static trk_status anonymize_prepare(trk_stage *stage, trk_error *err)
 {
     TRK_TRY(trk_pipeline_settle_start(stage->pipeline, err));
-    stage->defs = trk_defs_copy(stage->input_defs);
-    if (!stage->defs || !(stage->defs->late = trk_late_new()))
+    TRK_TRY(trk_stage_detach_defs(stage, err));
+
+    trk_defs *defs = stage->defs;
+    disguise *strings = trk_arena_alloc(&stage->arena, defs->strings.keys.count * sizeof *strings);
+    disguise *texts = trk_arena_alloc(&stage->arena, defs->texts.keys.count * sizeof *texts);
+    if (!strings || !texts)
         return trk_fail_memory(err);
-    stage->defs->owns_late = true;
-    return disguise_definitions(stage->defs, err);
+    for (size_t i = 0; i < TRK_COUNT(rules); i++)
+        apply_rule(defs, &rules[i], strings);
+    select_texts(defs, texts);
+    TRK_TRY(replace_strings(&defs->strings, strings, err));
+    return replace_strings(&defs->texts, texts, err);
 }
 
 /* Adds a late placeholder under a name that is made of the number of its old name. */

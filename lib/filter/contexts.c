@@ -15,13 +15,16 @@ static uint32_t new_parent(const trk_thinning *thinning, uint32_t context)
     return parent == TRK_NONE ? TRK_NONE : thinning->nearest[parent];
 }
 
-trk_status trk_thinning_start(trk_thinning *thinning, const trk_defs *defs, const bool *gone,
-                              trk_defs **out, trk_error *err)
+trk_status trk_thinning_start(trk_thinning *thinning, trk_stage *stage, const bool *gone,
+                              trk_error *err)
 {
+    const trk_defs *defs = stage->input_defs;
     const trk_def_vec *contexts = &defs->tables[TRK_CALLING_CONTEXTS];
     bool changes = false;
 
-    *thinning = (trk_thinning){ defs, trk_nones(contexts->count), 0 };
+    *thinning =
+        (trk_thinning){ defs, trk_arena_alloc(&stage->arena, contexts->count * sizeof(uint32_t)),
+                        0 };
     if (!thinning->nearest)
         return trk_fail_memory(err);
     for (uint32_t i = 0; i < contexts->count; i++) {
@@ -33,13 +36,11 @@ trk_status trk_thinning_start(trk_thinning *thinning, const trk_defs *defs, cons
     if (!changes)
         return TRK_OK;
     thinning->count = (uint32_t)contexts->count;
-    *out = trk_defs_copy(defs);
-    if (!*out)
-        return trk_fail_memory(err);
+    TRK_TRY(trk_stage_copy_defs(stage, err));
     for (uint32_t i = 0; i < contexts->count; i++)
-        (*out)->tables[TRK_CALLING_CONTEXTS].items[i].words[TRK_CONTEXT_PARENT] =
+        stage->defs->tables[TRK_CALLING_CONTEXTS].items[i].words[TRK_CONTEXT_PARENT] =
             new_parent(thinning, i);
-    return trk_defs_seal(*out, err);
+    return TRK_OK;
 }
 
 /* How many of the innermost frames of a context stay. */

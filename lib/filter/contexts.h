@@ -5,8 +5,7 @@
 #ifndef TRK_FILTER_CONTEXTS_H
 #define TRK_FILTER_CONTEXTS_H
 
-#include "lib/model/batch.h"
-#include "lib/model/defs.h"
+#include "lib/pipeline/stage.h"
 
 /* A zeroed one changes nothing. */
 typedef struct {
@@ -16,11 +15,10 @@ typedef struct {
     uint32_t count;
 } trk_thinning;
 
-/* gone has an entry for each region, and a last one for a context without a region. Stores sealed
- * definitions with the new tree in *out, unless it is the same as the old one. Free
- * `nearest` whatever the result. */
-trk_status trk_thinning_start(trk_thinning *thinning, const trk_defs *defs, const bool *gone,
-                              trk_defs **out, trk_error *err);
+/* gone has an entry for each region, and a last one for a context without a region. Gives the
+ * stage definitions with the new tree, unless it is the same as the old one. */
+trk_status trk_thinning_start(trk_thinning *thinning, trk_stage *stage, const bool *gone,
+                              trk_error *err);
 
 /* Puts the fields of a calling context's enter or sample in terms of the new tree. Returns false
  * for a sample that has no frame left. */

@@ -4,7 +4,7 @@
 #ifndef TRK_FILTER_DURATION_BINS_H
 #define TRK_FILTER_DURATION_BINS_H
 
-#include "lib/filter/call_walker.h"
+#include "lib/filter/filter.h"
 #include "lib/io/side_file.h"
 
 /* A call that is too short or too deep is in the lowest bin, and one that has to stay in the

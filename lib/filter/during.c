@@ -3,7 +3,6 @@
  * It comes before the selection of locations, so that the window is the same for any of those. */
 #include <inttypes.h>
 
-#include "lib/filter/call_walker.h"
 #include "lib/filter/lists.h"
 #include "lib/filter/window.h"
 #include "lib/model/globs.h"
@@ -128,7 +127,7 @@ static trk_status find_calls(search *s, trk_pipeline *pipeline, const char *text
                                             .results = TRK_RESULTS(search, found, reductions),
                                             .batch = search_batch,
                                             .finish = finish_lane,
-                                            .end_slot = trk_end_stack };
+                                            .end_slot = trk_stack_free };
 
     TRK_TRY(parse_request(s, text, err));
     TRK_TRY(trk_pipeline_survey(pipeline, &consumer, s, err));

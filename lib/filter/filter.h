@@ -9,6 +9,7 @@
 #ifndef TRK_FILTER_FILTER_H
 #define TRK_FILTER_FILTER_H
 
+#include "lib/calls/walker.h"
 #include "lib/open/format.h"
 #include "lib/repair/repair.h"
 
@@ -40,6 +41,11 @@ trk_status trk_add_filters(trk_filtering *filtering, unsigned first, unsigned en
 /* Sets the kinds that a list such as "region,mpi_send" names. `source` starts an error. */
 trk_status trk_parse_kinds(const char *source, const char *list, bool *set, trk_error *err);
 
+/* Sets the entries of the regions that Score-P would not have recorded with this filter file. The
+ * array has an entry for each region of the definitions. */
+trk_status trk_match_filter_file(trk_context *ctx, const trk_defs *defs, const char *path,
+                                 bool *excluded, trk_error *err);
+
 enum { TRK_ALL_CLASSES = (1 << TRK_CLASS_COUNT) - 1 };
 
 /* A filter whose stage marks events says of which classes they may be. If they can belong to other
@@ -49,6 +55,45 @@ static inline void trk_may_cut(trk_filtering *filtering, unsigned classes)
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
         if (trk_event_schema[kind].classes & classes && filtering->cuts[kind] == TRK_CUTS_NONE)
             filtering->cuts[kind] = TRK_CUTS_SOME;
+}
+
+static inline void trk_cut_if(trk_event *ev, bool condition)
+{
+    ev->head |= condition ? TRK_CUT : 0;
+}
+
+/* What the callbacks of a filter's walker get as `self`. */
+typedef struct {
+    const trk_lane *lane;
+    void *filter; /* the lane's `self` */
+    void *slot;   /* of the event's location */
+    trk_batch *batch;
+    trk_event *ev;
+    trk_status status; /* a callback that fails sets this, with the lane's `err` */
+} trk_visit;
+
+/* Gives a batch to a walker. Each slot of the lane starts with a trk_stack. */
+static TRK_ALWAYS_INLINE trk_status trk_walk_batch(const trk_walker *walker, const trk_lane *lane,
+                                                   size_t slot_size, trk_batch *batch)
+{
+    trk_visit v = { lane, lane->self, .batch = batch, .ev = batch->events };
+    char *slots = lane->slots;
+
+    for (const trk_event *end = v.ev + batch->count; v.ev < end; v.ev++) {
+        v.slot = slots + trk_slot(lane, v.ev) * slot_size;
+        if (!trk_walk_event(walker, &v, v.slot, lane->defs, batch, v.ev))
+            return trk_fail_memory(lane->err);
+        TRK_TRY(v.status);
+    }
+    return TRK_OK;
+}
+
+/* A `close` for a filter that sets this bit in user[0] of the frames whose enters it marks. */
+enum { TRK_CALL_GONE = 1 };
+
+static inline void trk_leave_with_enter(void *self, const trk_frame *frame, bool left)
+{
+    trk_cut_if(((trk_visit *)self)->ev, left && frame->user[0] & TRK_CALL_GONE);
 }
 
 #endif

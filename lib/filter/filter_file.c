@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "lib/base/utf8.h"
-#include "lib/filter/filter_file.h"
+#include "lib/filter/filter.h"
 #include "lib/io/source.h"
 #include "lib/model/collective_ops.h"
 

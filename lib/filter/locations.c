@@ -80,7 +80,7 @@ static void follow_metrics(choice *c, trk_selection *selection)
     for (size_t i = 0; i < metrics->count; i++) {
         const trk_def *metric = &metrics->items[i];
         bool instance = metric->kind == TRK_DEF_METRIC_INSTANCE;
-        bool stays = selection->metrics[i] =
+        bool stays = selection->keep[TRK_METRICS][i] =
             !instance || instance_stays(c, selection->fates, metric->words);
         if (instance && metric->words[TRK_INSTANCE_RECORDER] != TRK_NONE)
             (stays ? c->records_stay : c->records_go)[metric->words[TRK_INSTANCE_RECORDER]] = true;
@@ -99,7 +99,7 @@ static void find_witnesses(const trk_defs *defs, trk_selection *selection)
 {
     for (uint32_t i = 0; i < defs->ranks->process_count; i++) {
         const trk_process *process = &defs->ranks->processes[i];
-        if (trk_first_chosen_thread(selection, defs, process->master) == TRK_NONE)
+        if (trk_first_chosen_thread(selection, process->master) == TRK_NONE)
             continue;
         for (uint32_t k = 0; k < process->count; k++) {
             uint32_t location = process->locations[k];
@@ -109,87 +109,65 @@ static void find_witnesses(const trk_defs *defs, trk_selection *selection)
     }
 }
 
-static uint32_t count_chosen(const trk_defs *defs, const trk_selection *selection)
+static trk_status decide(trk_stage *stage, trk_selection *selection, trk_error *err)
 {
-    uint32_t chosen = 0;
+    const trk_settings *settings = &stage->ctx->settings;
+    const trk_defs *defs = selection->defs = stage->input_defs;
+    trk_arena *arena = &stage->arena;
+    choice c = { .defs = defs, .count = trk_defs_count(defs, TRK_LOCATIONS) };
 
-    for (uint32_t location = 0; location < trk_defs_count(defs, TRK_LOCATIONS); location++)
-        chosen += selection->fates[location] & TRK_CHOSEN;
-    return chosen;
-}
-
-static trk_status decide(choice *c, trk_selection *selection, const trk_pipeline *pipeline,
-                         trk_error *err)
-{
-    const trk_defs *defs = c->defs;
-
-    c->group_chosen = trk_zeroed(trk_defs_count(defs, TRK_LOCATION_GROUPS), sizeof(bool));
-    c->records_stay = trk_zeroed(c->count, sizeof(bool));
-    c->records_go = trk_zeroed(c->count, sizeof(bool));
-    selection->fates = trk_zeroed(c->count, sizeof *selection->fates);
-    selection->metrics = trk_zeroed(trk_defs_count(defs, TRK_METRICS), sizeof(bool));
-    if (!c->group_chosen || !c->records_stay || !c->records_go || !selection->fates ||
-        !selection->metrics)
+    if (!(c.group_chosen = trk_arena_alloc(arena, trk_defs_count(defs, TRK_LOCATION_GROUPS))) ||
+        !(c.records_stay = trk_arena_alloc(arena, c.count)) ||
+        !(c.records_go = trk_arena_alloc(arena, c.count)) ||
+        !(selection->fates = trk_arena_alloc(arena, c.count)) ||
+        !(selection->keep[TRK_METRICS] = trk_arena_alloc(arena, trk_defs_count(defs, TRK_METRICS))))
         return trk_fail_memory(err);
     for (unsigned option = 0; option < OPTION_COUNT; option++) {
-        if (!trk_settings_get(&pipeline->ctx->settings, options[option].name))
+        if (!trk_settings_get(settings, options[option].name))
             continue;
-        if (!(c->named[option] = trk_zeroed(c->count, sizeof(bool))))
+        if (!(c.named[option] = trk_arena_alloc(arena, c.count)))
             return trk_fail_memory(err);
-        TRK_TRY(trk_read_lists(pipeline, options[option].name, list_types[option], c->named[option],
-                               err));
+        TRK_TRY(trk_read_lists(stage->pipeline, options[option].name, list_types[option],
+                               c.named[option], err));
     }
-    choose(c, selection->fates);
-    follow_metrics(c, selection);
-    if (!trk_settings_get(&pipeline->ctx->settings, "raw"))
+    choose(&c, selection->fates);
+    follow_metrics(&c, selection);
+    if (!trk_settings_get(settings, "raw"))
         find_witnesses(defs, selection);
-    if (count_chosen(defs, selection))
-        return TRK_OK;
-    trk_error_set(err, TRK_E_USAGE, "no location is left; %s has ", pipeline->name);
-    trk_describe_choices(defs, TRK_LIST_OF_RANKS, err);
-    trk_error_append(err, " and ");
-    trk_describe_choices(defs, TRK_LIST_OF_LOCATIONS, err);
-    return TRK_ERROR;
+    return TRK_OK;
 }
 
 static trk_status locations_prepare(trk_stage *stage, trk_error *err)
 {
     locations_stage *l = (locations_stage *)stage;
-    const trk_defs *defs = stage->input_defs;
-    choice c = { .defs = defs, .count = trk_defs_count(defs, TRK_LOCATIONS) };
-    trk_status st = decide(&c, &l->selection, stage->pipeline, err);
+    uint32_t count = trk_defs_count(stage->input_defs, TRK_LOCATIONS), chosen = 0;
 
-    for (unsigned option = 0; option < OPTION_COUNT; option++)
-        free(c.named[option]);
-    free(c.group_chosen);
-    free(c.records_stay);
-    free(c.records_go);
-    TRK_TRY(st);
-    if (count_chosen(defs, &l->selection) == c.count)
-        return TRK_END;
-    if (!(l->stage.location_map = trk_nones(c.count)))
+    TRK_TRY(decide(stage, &l->selection, err));
+    if (!(stage->location_map = trk_arena_alloc(&stage->arena, count * sizeof(uint32_t))))
         return trk_fail_memory(err);
-    for (uint32_t location = 0; location < c.count; location++)
-        if (l->selection.fates[location])
-            l->stage.location_map[location] = location;
+    for (uint32_t location = 0; location < count; location++) {
+        chosen += l->selection.fates[location] & TRK_CHOSEN;
+        stage->location_map[location] = l->selection.fates[location] ? location : TRK_NONE;
+    }
+    if (chosen == 0) {
+        trk_error_set(err, TRK_E_USAGE, "no location is left; %s has ", stage->pipeline->name);
+        trk_describe_choices(stage->input_defs, TRK_LIST_OF_RANKS, err);
+        trk_error_append(err, " and ");
+        trk_describe_choices(stage->input_defs, TRK_LIST_OF_LOCATIONS, err);
+        return TRK_ERROR;
+    }
+    if (chosen == count)
+        return TRK_END;
+    if (!trk_subset_derive(&l->selection, &stage->arena))
+        return trk_fail_memory(err);
     l->filtering->selection = &l->selection;
     return trk_measure_for_time(l->filtering, err);
-}
-
-static void locations_release(trk_stage *stage)
-{
-    const trk_selection *selection = &((locations_stage *)stage)->selection;
-
-    free(selection->fates);
-    free(selection->metrics);
-    trk_subset_free(selection->subset);
 }
 
 static trk_status add_locations(trk_filtering *filtering, trk_error *err)
 {
     static const trk_stage_ops ops = { .size = sizeof(locations_stage),
-                                       .prepare = locations_prepare,
-                                       .release = locations_release };
+                                       .prepare = locations_prepare };
 
     return trk_pipeline_add(filtering->pipeline, &ops, &(locations_stage){ .filtering = filtering },
                             err);

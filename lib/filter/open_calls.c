@@ -2,28 +2,8 @@
 
 #include "lib/model/ranks.h"
 
-/* A fork or a thread team that is open. It nests with the calls. */
-typedef struct trk_scope {
-    trk_event_kind kind;
-    uint64_t fields[2];
-    uint64_t task_id; /* with task_team, the task whose frames it is among */
-    uint32_t task_team;
-    size_t depth; /* the frames around it */
-} scope;
-
 /* For each kind that opens a scope, the next kind closes it. */
-static bool opens_scope(trk_event_kind kind)
-{
-    return kind == TRK_EV_THREAD_FORK || kind == TRK_EV_THREAD_TEAM_BEGIN ||
-           kind == TRK_EV_OMP_FORK;
-}
-
-static bool closes_scope(trk_event_kind kind)
-{
-    return kind > 0 && opens_scope(kind - 1);
-}
-
-static void make_scope_event(trk_site site, const scope *s, bool closing)
+static void make_scope_event(trk_site site, const trk_scope *s, bool closing)
 {
     trk_event_kind kind = s->kind + closing;
 
@@ -32,7 +12,7 @@ static void make_scope_event(trk_site site, const scope *s, bool closing)
         (trk_payload){ s->fields, trk_schema_fixed_words(&trk_event_schema[kind]), NULL, 0 });
 }
 
-static bool is_among(const trk_open_calls *calls, const scope *s, const trk_task *task)
+static bool is_among(const trk_open_calls *calls, const trk_scope *s, const trk_task *task)
 {
     return calls->activity.stack.has_contexts ||
            (s->task_id == task->id && (task->id == 0 || s->task_team == task->team));
@@ -46,7 +26,7 @@ static void open_task(trk_site site, trk_open_calls *calls, const trk_task *task
     for (size_t depth = 0; depth <= task->frames.count; depth++) {
         bool last = depth == task->frames.count;
         for (; next < calls->scopes.count; next++) {
-            const scope *s = &calls->scopes.items[next];
+            const trk_scope *s = &calls->scopes.items[next];
             if (is_among(calls, s, task) && s->depth > depth && !last)
                 break;
             if (is_among(calls, s, task))
@@ -65,7 +45,7 @@ static void close_task(trk_site site, const trk_open_calls *calls, const trk_tas
 
     for (size_t depth = task->frames.count + 1; depth-- > 0;) {
         for (; next > 0; next--) {
-            const scope *s = &calls->scopes.items[next - 1];
+            const trk_scope *s = &calls->scopes.items[next - 1];
             if (is_among(calls, s, task) && s->depth < depth)
                 break;
             if (is_among(calls, s, task))
@@ -111,7 +91,7 @@ static const trk_task *task_at(const trk_stack *stack, size_t at)
     return at < stack->suspended.count ? &stack->suspended.items[at] : &stack->task;
 }
 
-static const trk_task *own_task(const trk_stack *stack)
+const trk_task *trk_own_task(const trk_stack *stack)
 {
     size_t at = 0;
 
@@ -124,7 +104,7 @@ static const trk_task *own_task(const trk_stack *stack)
 void trk_enter_open_calls(trk_site site, const trk_defs *defs, trk_open_calls *calls)
 {
     const trk_stack *stack = &calls->activity.stack;
-    const trk_task *running = own_task(stack);
+    const trk_task *running = trk_own_task(stack);
 
     open_task(site, calls, running);
     for (size_t at = 0; at <= stack->suspended.count; at++) {
@@ -151,8 +131,8 @@ void trk_leave_open_calls(trk_site site, const trk_defs *defs, const trk_open_ca
         running = task;
         close_task(site, calls, task);
     }
-    make_switch(site, defs, calls, running, own_task(stack));
-    close_task(site, calls, own_task(stack));
+    make_switch(site, defs, calls, running, trk_own_task(stack));
+    close_task(site, calls, trk_own_task(stack));
 }
 
 bool trk_follow_scopes(trk_open_calls *calls, trk_batch *batch, const trk_event *ev, bool before)
@@ -160,8 +140,10 @@ bool trk_follow_scopes(trk_open_calls *calls, trk_batch *batch, const trk_event 
     const trk_task *task = &calls->activity.stack.task;
     trk_event_kind kind = trk_kind(ev);
 
-    if (opens_scope(kind)) {
-        scope s = { kind, { 0 }, task->id, task->team, task->frames.count };
+    if (trk_event_schema[kind].group.family != TRK_FAMILY_TEAM)
+        return false;
+    if (trk_event_schema[kind].opener == kind) {
+        trk_scope s = { kind, { 0 }, task->id, task->team, task->frames.count };
         /* Frames that only a sample showed may give way to calls that lie inside the scope. */
         while (s.depth && task->frames.items[s.depth - 1].implied)
             s.depth--;
@@ -169,19 +151,19 @@ bool trk_follow_scopes(trk_open_calls *calls, trk_batch *batch, const trk_event 
                trk_schema_fixed_words(&trk_event_schema[kind]) * sizeof *s.fields);
         batch->failed |= !trk_vec_push(&calls->scopes, s);
     } else if (calls->scopes.count &&
-               calls->scopes.items[calls->scopes.count - 1].kind + 1 == kind) {
-        const scope *s = &calls->scopes.items[--calls->scopes.count];
+               calls->scopes.items[calls->scopes.count - 1].kind == trk_event_schema[kind].opener) {
+        const trk_scope *s = &calls->scopes.items[--calls->scopes.count];
         for (int closing = 0; before && closing <= 1; closing++) {
             make_scope_event((trk_site){ batch, ev->time, trk_location(ev), NULL }, s, closing);
             if (!batch->failed)
                 trk_cut(&batch->events[batch->count - 1]);
         }
     }
-    return opens_scope(kind) || closes_scope(kind);
+    return true;
 }
 
-void trk_open_calls_free(trk_open_calls *calls)
+void trk_open_calls_free(void *calls)
 {
-    trk_activity_free(&calls->activity);
-    trk_vec_free(&calls->scopes);
+    trk_activity_free(&((trk_open_calls *)calls)->activity);
+    trk_vec_free(&((trk_open_calls *)calls)->scopes);
 }

@@ -1,12 +1,7 @@
 /* --prune: a survey marks the definitions that events use, and what those lead to stays. */
 #include "lib/filter/filter.h"
 #include "lib/model/ranks.h"
-#include "lib/model/remap.h"
-
-typedef struct {
-    trk_stage stage;
-    trk_remap remap;
-} prune_stage;
+#include "lib/model/references.h"
 
 typedef struct {
     const trk_defs *defs;
@@ -16,34 +11,18 @@ typedef struct {
     bool failed;
 } usage;
 
-static inline void mark(const usage *u, trk_table table, uint64_t ref)
+static inline void mark(void *self, trk_table table, uint64_t *ref)
 {
-    if (table != TRK_NO_TABLE && ref < u->counts[table])
-        trk_set_flag(&u->used[table][ref]);
-}
+    const usage *u = self;
 
-static void mark_payload(const usage *u, const trk_schema *schema, trk_payload payload)
-{
-    TRK_EACH_FIELD(walk, schema, payload.field_words)
-        mark(u, trk_walk_table(schema, walk, payload.fields), payload.fields[trk_walk_last(walk)]);
-    for (size_t i = 0; i < payload.attribute_count; i++) {
-        const uint64_t *attribute = payload.attributes + i * TRK_ATTR_WORDS;
-        mark(u, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]);
-        mark(u, trk_type_table(attribute[TRK_ATTR_TYPE]), attribute[TRK_ATTR_VALUE]);
-    }
+    if (*ref < u->counts[table])
+        trk_set_flag(&u->used[table][*ref]);
 }
 
 static trk_status mark_events(trk_lane *lane, trk_batch *batch)
 {
-    uint64_t scratch;
-
-    for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
-        if (trk_is_wide(ev))
-            mark_payload(lane->self, &trk_event_schema[trk_kind(ev)],
-                         trk_event_payload(batch, ev, &scratch));
-        else
-            mark(lane->self, TRK_REGIONS, ev->data);
-    }
+    for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++)
+        trk_visit_event(batch, ev, mark, lane->self);
     return TRK_OK;
 }
 
@@ -64,7 +43,7 @@ static void use(usage *u, trk_table table, uint64_t ref)
 static void use_world_of(usage *u, const trk_def *group)
 {
     uint64_t type = group->words[TRK_GROUP_TYPE];
-    const trk_def *world = u->defs->ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]];
+    const trk_def *world = trk_world_of(u->defs->ranks, group);
 
     if (world && (type == TRK_GROUP_OF_COMM_GROUP || type == TRK_GROUP_OF_COMM_SELF))
         use(u, TRK_GROUPS, (uint64_t)(world - u->defs->tables[TRK_GROUPS].items));
@@ -162,7 +141,7 @@ static void follow_references(usage *u)
     use_classifying_groups(u);
 }
 
-static trk_status select_used(prune_stage *p, usage *u, trk_pipeline *pipeline, trk_error *err)
+static trk_status select_used(trk_stage *stage, usage *u, trk_error *err)
 {
     trk_reduction marks[TRK_TABLE_COUNT + 1] = { 0 };
     trk_stage_ops marker = { .results = TRK_RESULTS(usage, used, marks), .batch = mark_events };
@@ -171,19 +150,18 @@ static trk_status select_used(prune_stage *p, usage *u, trk_pipeline *pipeline, 
         u->counts[table] = trk_defs_count(u->defs, table);
         marks[table] = (trk_reduction){ TRK_UNION, table * sizeof *u->used, sizeof(bool), table };
     }
-    TRK_TRY(trk_pipeline_survey(pipeline, &marker, u, err));
+    TRK_TRY(trk_pipeline_survey(stage->pipeline, &marker, u, err));
     follow_references(u);
-    p->stage.defs = u->failed ? NULL : trk_defs_copy(u->defs);
-    if (!p->stage.defs)
+    if (u->failed)
         return trk_fail_memory(err);
-    TRK_TRY(trk_defs_select(p->stage.defs, u->used, &p->remap, err));
-    return trk_defs_seal(p->stage.defs, err);
+    TRK_TRY(trk_stage_copy_defs(stage, err));
+    return trk_defs_select(stage->defs, u->used, &stage->remap, err);
 }
 
 static trk_status prune_prepare(trk_stage *stage, trk_error *err)
 {
     usage u = { .defs = stage->input_defs };
-    trk_status st = select_used((prune_stage *)stage, &u, stage->pipeline, err);
+    trk_status st = select_used(stage, &u, err);
 
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
         free(u.used[table]);
@@ -193,21 +171,15 @@ static trk_status prune_prepare(trk_stage *stage, trk_error *err)
 
 static trk_status prune_batch(trk_lane *lane, trk_batch *batch)
 {
-    trk_remap_batch(&((prune_stage *)lane->self)->remap, batch);
+    trk_remap_batch(&((trk_stage *)lane->self)->remap, batch);
     return TRK_OK;
-}
-
-static void prune_release(trk_stage *stage)
-{
-    trk_remap_free(&((prune_stage *)stage)->remap);
 }
 
 static trk_status add_prune(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_stage_ops ops = { .size = sizeof(prune_stage),
+    static const trk_stage_ops ops = { .size = sizeof(trk_stage),
                                        .prepare = prune_prepare,
-                                       .batch = prune_batch,
-                                       .release = prune_release };
+                                       .batch = prune_batch };
 
     return trk_pipeline_add(filtering->pipeline, &ops, NULL, err);
 }

@@ -1,9 +1,8 @@
 /* --drop-region, --keep-region, --drop-subtree and --filter-file.
  *
  * A leave shares the fate of the frame that it closes. One that closes none goes by its region. */
-#include "lib/filter/call_walker.h"
 #include "lib/filter/contexts.h"
-#include "lib/filter/filter_file.h"
+#include "lib/filter/filter.h"
 #include "lib/model/globs.h"
 
 /* What a dropped subtree takes with it. The structure of threads and tasks stays, because calls on
@@ -43,17 +42,6 @@ static inline uint64_t top_bits(const trk_stack *stack)
     return top ? top->user[0] : 0;
 }
 
-static bool stray_leave_goes(const region_stage *r, const trk_stack *stack, const trk_batch *batch,
-                             const trk_event *ev)
-{
-    uint32_t region =
-        trk_kind(ev) == TRK_EV_LEAVE
-            ? trk_region(batch, ev)
-            : trk_context_region(r->stage.input_defs, trk_fields(batch, ev)[TRK_UNWIND_CONTEXT]);
-
-    return frame_bits(r, top_bits(stack), region, false) & CALL_GONE;
-}
-
 /* An asynchronous metric describes a time, and not the call that it happens to fall into. */
 static bool is_asynchronous(const trk_defs *defs, const trk_batch *batch, const trk_event *ev)
 {
@@ -89,10 +77,12 @@ static inline void take_other(void *self, trk_step step)
     const region_stage *r = v->filter;
     trk_event_kind kind = trk_kind(v->ev);
 
-    if (step.fault == TRK_NESTING_STRAY)
-        trk_cut_if(v->ev, stray_leave_goes(r, v->slot, v->batch, v->ev));
-    else if (!trk_is_enter(kind) && !trk_is_leave(kind) && !trk_is_void(v->ev))
+    if (step.fault == TRK_NESTING_STRAY) {
+        uint32_t region = trk_left_region(v->lane->defs, v->batch, v->ev);
+        trk_cut_if(v->ev, frame_bits(r, top_bits(v->slot), region, false) & CALL_GONE);
+    } else if (!trk_is_enter(kind) && !trk_is_leave(kind) && !trk_is_void(v->ev)) {
         trk_cut_if(v->ev, other_event_goes(r, top_bits(v->slot), v->batch, v->ev));
+    }
     /* Marked events too, since the repair reads their distances. */
     if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE)
         trk_cut_if(v->ev, !trk_thin_event(&r->thinning, kind, trk_fields(v->batch, v->ev)));
@@ -122,8 +112,8 @@ static trk_status regions_prepare(trk_stage *stage, trk_error *err)
     trk_context *ctx = stage->ctx;
 
     r->last = trk_defs_count(defs, TRK_REGIONS);
-    r->gone = trk_zeroed((size_t)r->last + 1, sizeof *r->gone);
-    r->roots = trk_zeroed((size_t)r->last + 1, sizeof *r->roots);
+    r->gone = trk_arena_alloc(&stage->arena, (size_t)r->last + 1);
+    r->roots = trk_arena_alloc(&stage->arena, (size_t)r->last + 1);
     if (!r->gone || !r->roots)
         return trk_fail_memory(err);
     match_option(ctx, defs, "keep-region", r->gone);
@@ -140,16 +130,7 @@ static trk_status regions_prepare(trk_stage *stage, trk_error *err)
         TRK_TRY(trk_check_input_path(ctx, path, err));
         TRK_TRY(trk_match_filter_file(ctx, defs, path, r->gone, err));
     }
-    return trk_thinning_start(&r->thinning, defs, r->gone, &stage->defs, err);
-}
-
-static void regions_release(trk_stage *stage)
-{
-    region_stage *r = (region_stage *)stage;
-
-    free(r->gone);
-    free(r->roots);
-    free(r->thinning.nearest);
+    return trk_thinning_start(&r->thinning, stage, r->gone, err);
 }
 
 static const trk_option options[] = {
@@ -166,8 +147,7 @@ static trk_status add_regions(trk_filtering *filtering, trk_error *err)
                                        .slot_size = sizeof(trk_stack),
                                        .prepare = regions_prepare,
                                        .batch = regions_batch,
-                                       .end_slot = trk_end_stack,
-                                       .release = regions_release };
+                                       .end_slot = trk_stack_free };
 
     trk_may_cut(filtering, trk_settings_get(&filtering->pipeline->ctx->settings, "drop-subtree")
                                ? SUBTREE_CLASSES

@@ -102,7 +102,7 @@ static trk_status move_definitions(const shift_stage *s, trk_defs *defs, trk_err
             TRK_TRY(move_fields(s, &trk_def_schema[def->kind], def->words, def->count, err));
         }
     }
-    return trk_defs_seal(defs, err);
+    return TRK_OK;
 }
 
 static trk_status shift_prepare(trk_stage *stage, trk_error *err)
@@ -128,8 +128,8 @@ static trk_status shift_prepare(trk_stage *stage, trk_error *err)
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
         for (const trk_field *field = trk_event_schema[kind].fields; field->name; field++)
             s->has_time[kind] |= field->type == TRK_F_TIME;
-    stage->defs = trk_defs_copy(stage->input_defs);
-    return stage->defs ? move_definitions(s, stage->defs, err) : trk_fail_memory(err);
+    TRK_TRY(trk_stage_copy_defs(stage, err));
+    return move_definitions(s, stage->defs, err);
 }
 
 static trk_status add_shift(trk_filtering *filtering, trk_error *err)

@@ -28,35 +28,29 @@ typedef struct {
     findings found;
 } window_stage;
 
-typedef struct {
-    enum { BEFORE, INSIDE, AFTER } phase;
-    trk_batch old;
-} window_lane;
+/* The state of a lane. */
+typedef enum { BEFORE, INSIDE, AFTER } phase;
 
 /* Passes the ends of the window up to this time. */
 static void advance(const window_stage *w, const trk_lane *lane, trk_batch *batch, uint64_t time)
 {
-    window_lane *state = lane->state;
+    phase *state = lane->state;
     trk_open_calls *slots = lane->slots;
     size_t count = batch->count;
 
-    if (state->phase == BEFORE && time >= w->window.from) {
-        for (uint32_t slot = 0; slot < lane->count; slot++) {
-            trk_open_calls *calls = &slots[slot];
+    if (*state == BEFORE && time >= w->window.from) {
+        for (uint32_t slot = 0; slot < lane->count; slot++)
             trk_enter_open_calls(
-                (trk_site){ batch, w->window.from, lane->locations[slot], &calls->activity },
-                w->stage.input_defs, calls);
-        }
-        state->phase = INSIDE;
+                (trk_site){ batch, w->window.from, lane->locations[slot], &slots[slot].activity },
+                lane->defs, &slots[slot]);
+        *state = INSIDE;
     }
-    if (state->phase == INSIDE && time >= w->window.to && w->window.to != UINT64_MAX) {
-        for (uint32_t slot = 0; slot < lane->count; slot++) {
-            const trk_open_calls *calls = &slots[slot];
+    if (*state == INSIDE && time >= w->window.to && w->window.to != UINT64_MAX) {
+        for (uint32_t slot = 0; slot < lane->count; slot++)
             trk_leave_open_calls(
-                (trk_site){ batch, w->window.to, lane->locations[slot], &calls->activity },
-                w->stage.input_defs, calls);
-        }
-        state->phase = AFTER;
+                (trk_site){ batch, w->window.to, lane->locations[slot], &slots[slot].activity },
+                lane->defs, &slots[slot]);
+        *state = AFTER;
     }
     ((findings *)lane->results)->shows_events |= batch->count > count;
 }
@@ -99,13 +93,13 @@ static uint64_t call_code(const trk_event *ev)
 
 _Static_assert(TRK_EV_LEAVE == TRK_EV_ENTER + 1, "for call_code");
 
-static void take_calls(const window_stage *w, const trk_lane *lane, const trk_batch *batch,
-                       const uint64_t *codes, size_t count)
+static void take_calls(const trk_lane *lane, const trk_batch *batch, const uint64_t *codes,
+                       size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         trk_event ev = { 0, (uint32_t)codes[i], (uint32_t)(codes[i] >> 32) };
         trk_open_calls *calls = (trk_open_calls *)lane->slots + trk_slot(lane, &ev);
-        trk_stack_step(&calls->activity.stack, w->stage.input_defs, batch, &ev);
+        trk_stack_step(&calls->activity.stack, lane->defs, batch, &ev);
     }
 }
 
@@ -115,9 +109,8 @@ static void take_calls(const window_stage *w, const trk_lane *lane, const trk_ba
 static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane, trk_batch *batch,
                                      const trk_event *ev, const trk_event *end)
 {
-    window_lane *state = lane->state;
     trk_open_calls *slots = lane->slots;
-    bool before = state->phase == BEFORE;
+    bool before = *(phase *)lane->state == BEFORE;
     uint64_t last = before ? w->window.from - 1 : w->window.to - (w->window.to != UINT64_MAX);
     uint64_t codes[1 + PENDING_CALLS] = { 0 }; /* the first matches nothing */
     size_t pending = 0;
@@ -130,35 +123,35 @@ static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane
                 continue;
         }
         if (trk_stack_heeds(trk_kind(ev))) {
-            take_calls(w, lane, batch, codes + 1, pending);
+            take_calls(lane, batch, codes + 1, pending);
             pending = 0;
         }
         if (trk_is_wide(ev))
-            take_wide(w->stage.input_defs, &slots[trk_slot(lane, ev)], batch, ev, before);
+            take_wide(lane->defs, &slots[trk_slot(lane, ev)], batch, ev, before);
     }
-    take_calls(w, lane, batch, codes + 1, pending);
+    take_calls(lane, batch, codes + 1, pending);
     return ev;
 }
 
 static trk_status window_batch(trk_lane *lane, trk_batch *batch)
 {
     const window_stage *w = lane->self;
-    window_lane *state = lane->state;
+    phase *state = lane->state;
     findings *found = lane->results;
     const trk_event *ev = batch->events, *end = ev + batch->count;
 
     found->first = TRK_MIN(found->first, ev->time);
     found->last = TRK_MAX(found->last, end[-1].time);
     found->cut_short = true; /* until the flush */
-    trk_take_entries(batch, &state->old);
+    trk_take_entries(batch, lane->spare);
     while (ev < end) {
         advance(w, lane, batch, ev->time);
-        if (state->phase == AFTER)
+        if (*state == AFTER)
             break;
         const trk_event *first = ev;
         ev = follow_phase(w, lane, batch, first, end);
         size_t count = (size_t)(ev - first);
-        if (state->phase == INSIDE && trk_batch_reserve(batch, count, 0)) {
+        if (*state == INSIDE && trk_batch_reserve(batch, count, 0)) {
             memcpy(batch->events + batch->count, first, count * sizeof *first);
             batch->count += count;
             found->shows_events = true;
@@ -180,16 +173,6 @@ static trk_status window_flush(trk_lane *lane, trk_batch *batch)
     advance(lane->self, lane, batch, UINT64_MAX);
     ((findings *)lane->results)->cut_short = false;
     return TRK_END;
-}
-
-static void window_end(trk_lane *lane)
-{
-    trk_batch_free(&((window_lane *)lane->state)->old);
-}
-
-static void end_slot(void *slot)
-{
-    trk_open_calls_free(slot);
 }
 
 static trk_duration_text since_start(const window_stage *w, uint64_t time)
@@ -240,8 +223,7 @@ static trk_status window_prepare(trk_stage *stage, trk_error *err)
 
     if (!trk_find_detail(stage->input_defs, TRK_DEF_MARKER))
         return TRK_OK;
-    if (!(stage->defs = trk_defs_copy(stage->input_defs)))
-        return trk_fail_memory(err);
+    TRK_TRY(trk_stage_copy_defs(stage, err));
 
     trk_def_vec *details = &stage->defs->tables[TRK_DETAILS];
     for (size_t i = 0; i < details->count; i++) {
@@ -251,20 +233,19 @@ static trk_status window_prepare(trk_stage *stage, trk_error *err)
             details->items[kept++] = detail;
     }
     details->count = kept;
-    return trk_defs_seal(stage->defs, err);
+    return TRK_OK;
 }
 
 static const trk_stage_ops window_ops = {
     .order = TRK_BY_LANE,
     .size = sizeof(window_stage),
     .results = TRK_RESULTS(window_stage, found, reductions),
-    .lane_size = sizeof(window_lane),
+    .lane_size = sizeof(phase),
     .slot_size = sizeof(trk_open_calls),
     .prepare = window_prepare,
     .batch = window_batch,
     .flush = window_flush,
-    .end = window_end,
-    .end_slot = end_slot,
+    .end_slot = trk_open_calls_free,
     .conclude = window_conclude,
 };
 

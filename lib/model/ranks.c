@@ -217,18 +217,13 @@ uint32_t trk_rank_comm(const trk_defs *defs, const trk_schema *schema, const trk
     return via ? (uint32_t)via->words[comm] : TRK_NONE;
 }
 
-static const trk_def *world_of(const trk_ranks *ranks, const trk_def *group)
-{
-    return ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]];
-}
-
 uint32_t trk_group_location(const trk_ranks *ranks, const trk_def *group, uint64_t position)
 {
     if (group && group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_GROUP) {
         if (position >= trk_group_size(group))
             return TRK_NONE;
         position = group->words[TRK_GROUP_MEMBERS + position];
-        group = world_of(ranks, group);
+        group = trk_world_of(ranks, group);
     }
     if (!group || group->words[TRK_GROUP_TYPE] != TRK_GROUP_OF_COMM_LOCATIONS ||
         position >= trk_group_size(group))
@@ -289,8 +284,8 @@ uint32_t trk_rank_location(const trk_ranks *ranks, uint64_t comm, uint32_t from,
         return TRK_NONE;
     if (trk_is_self(group))
         return rank == 0 ? from : TRK_NONE;
-    return trk_group_location(ranks, trk_counts_in_world(group) ? world_of(ranks, group) : group,
-                              rank);
+    return trk_group_location(
+        ranks, trk_counts_in_world(group) ? trk_world_of(ranks, group) : group, rank);
 }
 
 uint32_t trk_location_rank(const trk_ranks *ranks, uint64_t comm, uint32_t from, uint32_t to)

@@ -66,6 +66,12 @@ static inline uint32_t trk_group_size(const trk_def *group)
     return group->count - TRK_GROUP_MEMBERS;
 }
 
+/* The group that lists all participants of a group's paradigm, or NULL. */
+static inline const trk_def *trk_world_of(const trk_ranks *ranks, const trk_def *group)
+{
+    return ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]];
+}
+
 /* Whether a group, which may be NULL, stands for each process by itself. */
 static inline bool trk_is_self(const trk_def *group)
 {

@@ -5,12 +5,15 @@
 /* A lane that has this many runs hands them all to the shuffle. */
 enum { MOST_OPEN_RUNS = 4096 };
 
-void trk_partner_lane_begin(trk_partner_lane *own, trk_partners *partners, const trk_lane *lane)
+trk_status trk_partner_lane_begin(trk_lane *lane)
 {
-    own->partners = partners;
+    trk_partner_lane *own = lane->state;
+
+    own->partners = lane->self;
     own->spill.room = lane->memory;
     own->groups = trk_groups_new(lane->defs, lane->count, lane->slot_of, &own->spill);
     own->requests = trk_requests_new(lane->defs, &own->spill);
+    return TRK_OK;
 }
 
 static bool extend(trk_group_run *run, const trk_group_run *one)

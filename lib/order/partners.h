@@ -93,7 +93,8 @@ typedef struct {
     trk_group_writer values;
 } trk_partner_lane;
 
-void trk_partner_lane_begin(trk_partner_lane *own, trk_partners *partners, const trk_lane *lane);
+/* The `begin` of a lane whose state starts with one, and whose `self` with the trk_partners. */
+trk_status trk_partner_lane_begin(trk_lane *lane);
 
 /* Adds a run of one group to its series. */
 void trk_partner_lane_add(trk_partner_lane *own, trk_group_run one);

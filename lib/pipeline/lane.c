@@ -1,6 +1,6 @@
-#include "lib/pipeline/lane.h"
-
+/* One lane of a stage or a consumer, from its beginning to its end. */
 #include "lib/order/read_ahead.h"
+#include "lib/pipeline/plan.h"
 
 typedef struct {
     trk_stream stream;
@@ -10,6 +10,7 @@ typedef struct {
     bool has_more; /* of the last batch */
     bool mapped;   /* the stage's location_map changes something in this lane */
     uint64_t events_in, events_out;
+    trk_batch spare;
     trk_lane lane;
     max_align_t room[]; /* for the lane's state, results and slots */
 } lane_stream;
@@ -88,6 +89,7 @@ static trk_status lane_fill(trk_stream *stream, trk_batch *batch, trk_error *err
     trk_status st = s->has_more ? take_more(s, batch)
                     : s->source ? feed(s, batch, err)
                                 : finish(s, batch);
+    batch->failed |= s->spare.failed;
     if (s->mapped)
         map_locations(s->stage->location_map, batch);
     s->events_out += batch->count;
@@ -100,10 +102,12 @@ static void lane_close(trk_stream *stream)
     trk_stage *stage = s->stage;
     trk_lane *lane = &s->lane;
 
+    trk_lose(lane->ctx, lane->lost, "%s", stage->ops->loss);
     if (stage->ops->end)
         stage->ops->end(lane);
     for (uint32_t slot = 0; stage->ops->end_slot && slot < lane->count; slot++)
         stage->ops->end_slot((char *)lane->slots + slot * lane->slot_size);
+    trk_batch_free(&s->spare);
     trk_stream_close(s->source);
 
     pthread_mutex_lock(&stage->lock);
@@ -136,6 +140,7 @@ static lane_stream *new_lane(const trk_lane_request *request)
     lane.ctx = stage->ctx;
     lane.defs = stage->input_defs;
     lane.pass = &request->input->pass;
+    lane.spare = &s->spare;
     lane.state = s->room;
     lane.results = s->room + results;
     lane.slots = s->room + slots;

@@ -109,21 +109,25 @@ static uint32_t balance(partition *p, const trk_cluster *cluster)
     return read;
 }
 
-static trk_status assign_groups(partition *p, const trk_pipeline *pipeline,
-                                const trk_input *grouped, trk_error *err)
+static trk_status assign_groups(const trk_pipeline *pipeline, const trk_input *grouped,
+                                trk_arena *arena, trk_error *err)
 {
     trk_cluster *cluster = pipeline->ctx->cluster;
+    partition p = { .count = grouped->stream_count,
+                    .groups = trk_arena_alloc(arena, grouped->stream_count * sizeof(load)),
+                    .ranks = trk_arena_alloc(arena, cluster->size * sizeof(load)),
+                    .own = trk_arena_alloc(arena, grouped->stream_count) };
 
-    if (!p->groups || !p->ranks || !p->own)
+    if (!p.groups || !p.ranks || !p.own)
         return trk_fail_memory(err);
-    TRK_TRY(weigh(p, pipeline, grouped, err));
+    TRK_TRY(weigh(&p, pipeline, grouped, err));
 
-    uint32_t parts = balance(p, cluster);
+    uint32_t parts = balance(&p, cluster);
     if (parts < cluster->size)
         trk_note(pipeline->ctx, "the input has work for only %u of the %u ranks", parts,
                  cluster->size);
     for (uint32_t i = 0; i < trk_defs_count(grouped->defs, TRK_LOCATIONS); i++)
-        if (grouped->stream_of[i] != TRK_NONE && p->own[grouped->stream_of[i]] &&
+        if (grouped->stream_of[i] != TRK_NONE && p.own[grouped->stream_of[i]] &&
             !trk_map_put(&cluster->own, trk_location_id(grouped->defs, i), 0))
             return trk_fail_memory(err);
     cluster->partitioned = true;
@@ -133,17 +137,12 @@ static trk_status assign_groups(partition *p, const trk_pipeline *pipeline,
 static trk_status make_partition(const trk_pipeline *pipeline, trk_error *err)
 {
     trk_input *grouped;
+    trk_arena arena = { 0 };
 
     TRK_TRY(trk_regroup(trk_plan_reader(pipeline), TRK_BY_PROCESS, &grouped, err));
 
-    partition p = { .count = grouped->stream_count,
-                    .groups = trk_zeroed(grouped->stream_count, sizeof(load)),
-                    .ranks = trk_zeroed(pipeline->ctx->cluster->size, sizeof(load)),
-                    .own = trk_zeroed(grouped->stream_count, sizeof(bool)) };
-    trk_status st = assign_groups(&p, pipeline, grouped, err);
-    free(p.groups);
-    free(p.ranks);
-    free(p.own);
+    trk_status st = assign_groups(pipeline, grouped, &arena, err);
+    trk_arena_free(&arena);
     trk_input_close(grouped);
     return st;
 }
@@ -172,15 +171,9 @@ static void combine_stage(trk_stage *stage, trk_reduce_buffer *buffer)
         stage->ops->combine(stage->self, buffer);
 }
 
-typedef struct {
-    trk_pipeline *pipeline;
-    trk_pass_outcome outcome;
-    uint64_t bytes;
-} finished_pass;
-
 static void combine_pass(void *self, trk_reduce_buffer *buffer)
 {
-    finished_pass *pass = self;
+    trk_pass_outcome *pass = self;
 
     trk_combine_number(buffer, TRK_SUM, &pass->bytes);
     for (trk_input *input = pass->pipeline->input; input; input = input->upstream) {
@@ -188,27 +181,27 @@ static void combine_pass(void *self, trk_reduce_buffer *buffer)
         if (!input->upstream || input->upstream->defs->late != input->defs->late)
             trk_combine_placeholders(input->defs, buffer);
         trk_combine_results(buffer, input->flags, input, input->defs);
-        if (pass->outcome.final && trk_input_stage(input))
+        if (pass->final && trk_input_stage(input))
             combine_stage(trk_input_stage(input), buffer);
     }
-    combine_stage(pass->outcome.consumer, buffer);
-    if (pass->outcome.final)
+    combine_stage(pass->consumer, buffer);
+    if (pass->final)
         trk_combine_remarks(buffer, pass->pipeline->ctx);
 }
 
-trk_status trk_plan_rejoin(trk_pipeline *pipeline, trk_status st, trk_pass_outcome outcome,
-                           trk_error *err)
+trk_status trk_plan_rejoin(trk_pass_outcome outcome, trk_status st, trk_error *err)
 {
-    uint64_t own_bytes = trk_bytes_read() - pipeline->ctx->pass_first_byte;
-    finished_pass pass = { pipeline, outcome, own_bytes };
+    trk_pipeline *pipeline = outcome.pipeline;
+    uint64_t own_bytes = outcome.bytes = trk_bytes_read() - pipeline->ctx->pass_first_byte;
 
-    TRK_TRY(trk_allreduce_status(pipeline->ctx, st, outcome.failed_lane, combine_pass, &pass, err));
+    TRK_TRY(
+        trk_allreduce_status(pipeline->ctx, st, outcome.failed_lane, combine_pass, &outcome, err));
     for (trk_input *input = pipeline->input; input; input = input->upstream)
         if (input->after_pass)
             input->after_pass(input);
     if (outcome.final) {
         pipeline->events += outcome.consumer->events_in;
-        pipeline->bytes += pass.bytes - own_bytes;
+        pipeline->bytes += outcome.bytes - own_bytes;
     }
     return TRK_OK;
 }

@@ -131,6 +131,8 @@ static trk_status prepare(trk_pipeline *pipeline, trk_stage *stage, trk_error *e
         return st;
     stage->pipeline = NULL;
     stage->input_defs = pipeline->input->defs; /* it may have added other stages */
+    if (stage->defs)
+        TRK_TRY(trk_defs_seal(stage->defs, err));
     if (!trk_results_start(ops->results.reductions, trk_stage_results(stage), stage->input_defs))
         return trk_fail_memory(err);
     /* The start must not depend on which events the stage drops. */

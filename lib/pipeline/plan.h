@@ -4,6 +4,27 @@
 
 #include "lib/pipeline/pipeline.h"
 
+/* lane.c */
+
+typedef struct {
+    trk_stage *stage;
+    trk_input *input;
+    uint32_t index; /* of the input's stream */
+    bool counts;    /* its results and its numbers of events are added to the stage's */
+    /* Bytes for the lane's state, for the stream, and for reading ahead, or 0 not to do that. */
+    size_t lane_memory, stream_memory, ahead_memory;
+} trk_lane_request;
+
+/* Begins the lane, as a stream of the events that come out of it. Closing the stream ends it. */
+trk_status trk_lane_open(trk_lane_request request, trk_stream **out, trk_error *err);
+
+/* stage.c */
+
+void trk_stage_free(trk_stage *stage);
+
+/* Makes an input of what a prepared stage makes of upstream. Takes over the stage. */
+trk_status trk_stage_input(trk_stage *stage, trk_input *upstream, trk_input **out, trk_error *err);
+
 /* chain.c */
 
 /* The start of the chain. */
@@ -29,16 +50,17 @@ void trk_plan_end_survey(const trk_pipeline *pipeline, trk_remarks earlier);
 bool trk_takes_stream(const trk_input *input, uint32_t index);
 
 typedef struct {
+    trk_pipeline *pipeline;
     trk_stage *consumer;
     bool final;
     uint32_t failed_lane; /* or TRK_NONE */
+    uint64_t bytes;       /* that were read; trk_plan_rejoin counts them */
 } trk_pass_outcome;
 
 /* Between these two, each rank of a cluster works on its own streams. The second takes this rank's
  * status of the pass, combines the results, and returns the status on all ranks. */
 trk_status trk_plan_split(const trk_pipeline *pipeline, trk_error *err);
-trk_status trk_plan_rejoin(trk_pipeline *pipeline, trk_status st, trk_pass_outcome outcome,
-                           trk_error *err);
+trk_status trk_plan_rejoin(trk_pass_outcome outcome, trk_status st, trk_error *err);
 
 /* plan.c */
 

@@ -1,6 +1,5 @@
 /* Passes that hand whole lanes to a pool of threads. */
 #include "lib/base/thread_pool.h"
-#include "lib/pipeline/lane.h"
 #include "lib/pipeline/plan.h"
 
 /* 64 KiB of entries, which stay in the cache from the reader to the consumer. */
@@ -61,15 +60,14 @@ static void take_lanes(void *shared)
     trk_batch_free(&batch);
 }
 
-/* Runs this rank's lanes, and stores the lowest that failed, or TRK_NONE, in *failed_lane. */
-static trk_status run_lanes(trk_input *input, trk_stage *consumer, uint32_t *failed_lane,
-                            trk_error *err)
+/* Runs this rank's lanes. */
+static trk_status run_lanes(trk_input *input, trk_pass_outcome *outcome, trk_error *err)
 {
     const trk_context *ctx = input->ctx;
     size_t useful = TRK_MIN(input->stream_count, ctx->memory / MEMORY_PER_THREAD);
     unsigned threads = (unsigned)TRK_CLAMP(useful, 1, ctx->threads);
     lane_queue queue = { .input = input,
-                         .consumer = consumer,
+                         .consumer = outcome->consumer,
                          .memory = ctx->memory / threads,
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .failed_lane = TRK_NONE,
@@ -79,16 +77,16 @@ static trk_status run_lanes(trk_input *input, trk_stage *consumer, uint32_t *fai
     trk_thread_pool_begin(&pool, ctx->threads);
     trk_run_parallel(threads, take_lanes, &queue);
     trk_thread_pool_end(&pool);
-    *failed_lane = queue.failed_lane;
-    if (*failed_lane != TRK_NONE)
+    outcome->failed_lane = queue.failed_lane;
+    if (outcome->failed_lane != TRK_NONE)
         return TRK_ERROR;
-    return consumer->failed ? trk_fail_memory(err) : TRK_OK;
+    return outcome->consumer->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
 static trk_status consume(trk_pipeline *pipeline, trk_pass pass, trk_stage *consumer,
                           trk_error *err)
 {
-    trk_pass_outcome outcome = { consumer, !pass.survey && !pipeline->dry_run, TRK_NONE };
+    trk_pass_outcome outcome = { pipeline, consumer, .final = !pass.survey && !pipeline->dry_run };
     trk_order order = consumer->ops->order;
     trk_remarks earlier = { 0 };
 
@@ -98,13 +96,13 @@ static trk_status consume(trk_pipeline *pipeline, trk_pass pass, trk_stage *cons
     if (pass.survey)
         earlier = trk_plan_begin_survey(pipeline, pass);
 
-    trk_status st = run_lanes(pipeline->input, consumer, &outcome.failed_lane, err);
+    trk_status st = run_lanes(pipeline->input, &outcome, err);
     if (pass.survey)
         trk_plan_end_survey(pipeline, earlier);
     /* The merge for this order would hold up a later pass that does not need it. */
     if (order > TRK_BY_LANE)
         trk_plan_cut_back(pipeline, pipeline->input->upstream);
-    return trk_plan_rejoin(pipeline, st, outcome, err);
+    return trk_plan_rejoin(outcome, st, err);
 }
 
 trk_status trk_pipeline_pass(trk_pipeline *pipeline, trk_pass pass, const trk_stage_ops *ops,

@@ -1,6 +1,6 @@
-#include "lib/pipeline/stage.h"
-
-#include "lib/pipeline/lane.h"
+/* A stage as an input, and what it owns. */
+#include "lib/order/group_table.h"
+#include "lib/pipeline/plan.h"
 
 typedef struct {
     trk_input input;
@@ -8,12 +8,28 @@ typedef struct {
     uint32_t *sources; /* by stream: that of upstream */
 } staged_input;
 
+trk_status trk_stage_copy_defs(trk_stage *stage, trk_error *err)
+{
+    stage->defs = trk_defs_copy(stage->input_defs);
+    return stage->defs ? TRK_OK : trk_fail_memory(err);
+}
+
+trk_status trk_stage_detach_defs(trk_stage *stage, trk_error *err)
+{
+    TRK_TRY(trk_stage_copy_defs(stage, err));
+    stage->defs->late = trk_late_new();
+    stage->defs->owns_late = stage->defs->late;
+    return stage->defs->late ? TRK_OK : trk_fail_memory(err);
+}
+
 void trk_stage_free(trk_stage *stage)
 {
     if (stage->ops->release)
         stage->ops->release(stage);
     trk_defs_free(stage->defs);
-    free(stage->location_map);
+    trk_remap_free(&stage->remap);
+    trk_group_table_free(stage->groups);
+    trk_arena_free(&stage->arena);
     free(stage);
 }
 
@@ -37,7 +53,6 @@ static trk_status staged_open(trk_input *input, uint32_t index, size_t memory, t
 static void staged_release(trk_input *input)
 {
     trk_stage_free(((staged_input *)input)->stage);
-    free(((staged_input *)input)->sources);
 }
 
 static const trk_input_ops staged_ops = { staged_open, staged_release, NULL };
@@ -49,7 +64,7 @@ static trk_status keep_streams(staged_input *staged, trk_error *err)
     const uint32_t *map = staged->stage->location_map;
     uint32_t *stream_of = trk_nones(trk_defs_count(staged->input.defs, TRK_LOCATIONS)), count = 0;
 
-    staged->sources = trk_zeroed(upstream->stream_count, sizeof *staged->sources);
+    staged->sources = trk_arena_alloc(&staged->stage->arena, upstream->stream_count * sizeof *map);
     if (!stream_of || !staged->sources) {
         free(stream_of);
         return trk_fail_memory(err);

@@ -10,6 +10,7 @@
 #define TRK_PIPELINE_STAGE_H
 
 #include "lib/cluster/cluster.h"
+#include "lib/model/remap.h"
 #include "lib/stream/input.h"
 
 typedef struct trk_stage trk_stage;
@@ -47,10 +48,11 @@ typedef struct {
     /* For a stage only. */
 
     size_t size;       /* of the struct that implements it */
+    const char *loss;  /* the text for trk_lose that goes with lane->lost */
     bool removes_cuts; /* see trk_input */
     /* Called once, before any event. It may survey the pipeline, which ends just before the stage,
-     * or add stages to it. It may set the stage's `order`, `defs` and `location_map`. TRK_END says
-     * that the stage has nothing to do, and leaves it out. */
+     * or add stages to it. It may set the first members of trk_stage. TRK_END says that the
+     * stage has nothing to do, and leaves it out. */
     trk_status (*prepare)(trk_stage *stage, trk_error *err);
     /* Called after the last event of the final pass, before the output is complete. */
     trk_status (*conclude)(trk_stage *stage, trk_error *err);
@@ -68,12 +70,16 @@ typedef struct {
 /* The first member of whatever implements a stage. */
 struct trk_stage {
     trk_order order; /* if it needs more than its ops say */
-    /* Optional, and freed with the stage. The sealed definitions of what comes out. */
-    trk_defs *defs;
-    /* Optional, and freed with the stage. By location, its index in what comes out, or TRK_NONE to
-     * drop its events; it keeps the order. It is applied after `batch` and `flush`, and a stream
-     * with nothing but dropped locations is never opened. */
+    /* Optional. By location, its index in what comes out, or TRK_NONE to drop its events; it keeps
+     * the order. It is applied after `batch` and `flush`, and a stream with nothing but dropped
+     * locations is never opened. */
     uint32_t *location_map;
+
+    /* These are optional too, and are freed with the stage. */
+    trk_defs *defs;                 /* of what comes out; the planner seals them after `prepare` */
+    trk_remap remap;                /* from input_defs to those */
+    struct trk_group_table *groups; /* what its survey has found out about the event groups */
+    trk_arena arena;
 
     /* The planner sets the rest. */
     const trk_stage_ops *ops;
@@ -94,10 +100,10 @@ static inline void *trk_stage_results(const trk_stage *stage)
 /* The stage behind an input, or NULL. */
 trk_stage *trk_input_stage(const trk_input *input);
 
-/* For the planner. */
-void trk_stage_free(trk_stage *stage);
+/* For `prepare`: starts the stage's `defs` as a copy of input_defs. */
+trk_status trk_stage_copy_defs(trk_stage *stage, trk_error *err);
 
-/* Makes an input of what a prepared stage makes of upstream. Takes over the stage. */
-trk_status trk_stage_input(trk_stage *stage, trk_input *upstream, trk_input **out, trk_error *err);
+/* The same, for a stage whose output has none of the input's late placeholders at first. */
+trk_status trk_stage_detach_defs(trk_stage *stage, trk_error *err);
 
 #endif

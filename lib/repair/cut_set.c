@@ -1,13 +1,16 @@
-/* In a round of the survey, every group tells the series that it is part of whether it is cut. If
+/* The cut set is the event groups that have to go although no filter has marked all their events.
+ * A group goes if one of its events is marked, if a partner in its message, its collective or its
+ * thread team goes, or if the group around it goes.
+ *
+ * In a round of the survey, every group tells the series that it is part of whether it is cut. If
  * one partner of a message, a collective or a team is, the others join the cut set.
  *
  * A group that joins in this way may take more with it: the tasks of a team, the communicator that
  * a collective creates, or whatever else a thread is tied to. Then there is another round.
  * Messages, collectives and teams depend on nothing else, so the first round settles them. */
-#include "lib/repair/cut_set.h"
-
 #include "lib/order/partners.h"
 #include "lib/repair/lifetimes.h"
+#include "lib/repair/stages.h"
 
 /* The bits of a group's user word, of its runs, and of its value in the table. */
 enum {
@@ -17,15 +20,14 @@ enum {
 };
 
 typedef struct {
-    bool loses[TRK_FAMILY_COUNT];
-    bool has_late_transfers;
+    trk_cut_set set;
     uint64_t horizon; /* when the last group with an unmarked event ended */
     trk_lifetimes lifetimes;
 } findings;
 
 typedef struct {
-    trk_group_table *known; /* NULL in the first round */
     trk_partners partners;
+    trk_group_table *known;       /* NULL in the first round */
     trk_spill_array cut_ordinals; /* of the series at hand, a bit each */
     findings found;
 } survey_round;
@@ -86,7 +88,7 @@ static void end_group(const trk_lane *lane, const trk_event_group *group, uint64
     if (state & CUT && group->has_uncut) {
         trk_partner_lane_give(lane->state, group->location, group->serial,
                               group->user & KNOWN ? CUT : state);
-        found->loses[group->family] = true;
+        found->set.loses[group->family] = true;
     }
     for (unsigned i = 0; i < group->key_count; i++)
         take_key(lane, group, group->keys[i]);
@@ -109,12 +111,12 @@ static void take_event(const trk_lane *lane, const trk_batch *batch, const trk_e
     findings *found = lane->results;
     trk_event_group *group = trk_groups_take(&own->groups, batch, ev);
 
-    found->loses[trk_event_schema[trk_kind(ev)].group.family] |= trk_is_cut(ev);
+    found->set.loses[trk_event_schema[trk_kind(ev)].group.family] |= trk_is_cut(ev);
     if (!group)
         return;
     if (group->is_new && trk_group_value(round->known, lane, group, &own->spill))
         group->user = CUT | KNOWN;
-    found->has_late_transfers |= trk_is_late_transfer(group);
+    found->set.has_late_transfers |= trk_is_late_transfer(group);
     if (group->family == TRK_FAMILY_IO_HANDLE)
         trk_lifetimes_take(&found->lifetimes, lane->defs, batch, ev);
 
@@ -127,12 +129,6 @@ static void take_event(const trk_lane *lane, const trk_batch *batch, const trk_e
     if (!round->known && trk_is_operation(trk_kind(ev)))
         trk_requests_take(&own->requests, batch, ev, trk_group_tag(group, state_of(group)));
     take_settled(lane, ev->time);
-}
-
-static trk_status survey_begin(trk_lane *lane)
-{
-    trk_partner_lane_begin(lane->state, &((survey_round *)lane->self)->partners, lane);
-    return TRK_OK;
 }
 
 static trk_status survey_batch(trk_lane *lane, trk_batch *batch)
@@ -189,49 +185,47 @@ static void resolve_series(void *self, trk_partners *series)
     }
 }
 
-static trk_status survey(survey_round *round, trk_pipeline *pipeline, trk_pass pass,
-                         trk_group_table **groups, trk_error *err)
+static trk_status survey(survey_round *round, trk_stage *stage, trk_pass pass, trk_error *err)
 {
     static const trk_reduction reductions[] = {
-        TRK_REDUCE(TRK_UNION, findings, loses),
-        TRK_REDUCE(TRK_UNION, findings, has_late_transfers),
+        TRK_REDUCE(TRK_UNION, findings, set),
         TRK_REDUCE(TRK_MAXIMUM, findings, horizon),
-        TRK_LIFETIME_REDUCTIONS(findings),
+        TRK_REDUCE_BY(TRK_COMMS, TRK_UNION, findings, lifetimes.cut_comms),
+        TRK_REDUCE_BY(TRK_RMA_WINS, TRK_UNION, findings, lifetimes.cut_windows),
+        TRK_REDUCE_BY(TRK_IO_HANDLES, TRK_UNION, findings, lifetimes.cut_handles),
+        TRK_REDUCE_BY(TRK_IO_HANDLES, TRK_MAXIMUM, findings, lifetimes.origins),
         { 0 },
     };
     static const trk_stage_ops ops = { .order = TRK_BY_PROCESS,
                                        .lane_size = sizeof(trk_partner_lane),
                                        .slot_size = sizeof(trk_group_cursor),
                                        .results = TRK_RESULTS(survey_round, found, reductions),
-                                       .begin = survey_begin,
+                                       .begin = trk_partner_lane_begin,
                                        .batch = survey_batch,
                                        .finish = survey_finish,
                                        .end = trk_partner_lane_end };
-    trk_status st = trk_partners_begin(&round->partners, pipeline->input, err);
+    trk_status st = trk_partners_begin(&round->partners, stage->pipeline->input, err);
 
     round->cut_ordinals = TRK_SPILL_ARRAY(&round->partners.spill, uint64_t);
     if (st == TRK_OK)
-        st = trk_pipeline_pass(pipeline, pass, &ops, round, err);
-    st = trk_partners_resolve(&round->partners, st, resolve_series, round, groups, err);
+        st = trk_pipeline_pass(stage->pipeline, pass, &ops, round, err);
+    st = trk_partners_resolve(&round->partners, st, resolve_series, round, &stage->groups, err);
     trk_spill_array_free(&round->cut_ordinals);
     return st;
 }
 
-trk_status trk_cut_set_find(trk_cut_set *set, trk_pipeline *pipeline, trk_defs *defs,
-                            trk_error *err)
+trk_status trk_cut_set_find(trk_cut_set *set, trk_stage *stage, trk_error *err)
 {
     trk_pass pass = TRK_SURVEY;
     trk_status st;
 
     do {
-        survey_round round = { .known = set->groups };
-        if ((st = survey(&round, pipeline, pass, &set->groups, err)) == TRK_OK)
-            trk_lifetimes_extend(&round.found.lifetimes, defs);
+        survey_round round = { .known = stage->groups, .found.set = *set };
+        if ((st = survey(&round, stage, pass, err)) == TRK_OK)
+            trk_lifetimes_extend(&round.found.lifetimes, stage->defs);
         trk_lifetimes_free(&round.found.lifetimes);
-        for (unsigned family = 0; family < TRK_FAMILY_COUNT; family++)
-            set->loses[family] |= round.found.loses[family];
-        set->has_late_transfers |= round.found.has_late_transfers;
+        *set = round.found.set;
         pass.cuts_until = round.found.horizon;
-    } while (st == TRK_OK && trk_group_table_values(set->groups) & SPREADS);
+    } while (st == TRK_OK && trk_group_table_values(stage->groups) & SPREADS);
     return st;
 }

@@ -83,7 +83,7 @@ static void take_task_event(const trk_lane *lane, thread *t, trk_batch *batch, t
 
 static trk_status dissolve_batch(trk_lane *lane, trk_batch *batch)
 {
-    trk_batch *old = lane->state;
+    trk_batch *old = lane->spare;
     thread *threads = lane->slots;
 
     trk_take_entries(batch, old);
@@ -108,11 +108,6 @@ static trk_status dissolve_batch(trk_lane *lane, trk_batch *batch)
     return TRK_OK;
 }
 
-static void dissolve_end(trk_lane *lane)
-{
-    trk_batch_free(lane->state);
-}
-
 static void free_thread(void *slot)
 {
     trk_activity_free(&((thread *)slot)->activity);
@@ -122,11 +117,9 @@ static void free_thread(void *slot)
 trk_status trk_add_dissolution(trk_repair *repair, trk_error *err)
 {
     static const trk_stage_ops ops = { .size = sizeof(trk_repair_stage),
-                                       .lane_size = sizeof(trk_batch),
                                        .slot_size = sizeof(thread),
                                        .results = TRK_REPAIR_RESULTS,
                                        .batch = dissolve_batch,
-                                       .end = dissolve_end,
                                        .end_slot = free_thread };
 
     return trk_add_repair_stage(repair, &ops, &(trk_repair_stage){ .before = NULL }, err);

@@ -12,13 +12,6 @@ typedef struct {
     uint64_t *origins; /* how each handle was created */
 } trk_lifetimes;
 
-/* For results that have those as their member `lifetimes`. */
-#define TRK_LIFETIME_REDUCTIONS(type)                                          \
-    TRK_REDUCE_BY(TRK_COMMS, TRK_UNION, type, lifetimes.cut_comms),            \
-        TRK_REDUCE_BY(TRK_RMA_WINS, TRK_UNION, type, lifetimes.cut_windows),   \
-        TRK_REDUCE_BY(TRK_IO_HANDLES, TRK_UNION, type, lifetimes.cut_handles), \
-        TRK_REDUCE_BY(TRK_IO_HANDLES, TRK_MAXIMUM, type, lifetimes.origins)
-
 /* Takes an event that creates or destroys an I/O handle. */
 void trk_lifetimes_take(trk_lifetimes *found, const trk_defs *defs, const trk_batch *batch,
                         const trk_event *ev);

@@ -38,6 +38,16 @@ static inline void trk_uncut(trk_event *ev)
     ev->head &= ~(uint32_t)TRK_CUT;
 }
 
+typedef struct {
+    bool loses[TRK_FAMILY_COUNT]; /* any event of the family goes */
+    bool has_late_transfers;      /* see trk_is_late_transfer */
+} trk_cut_set;
+
+/* For a stage that is being prepared: surveys the pipeline, as a rule once, and gives the groups of
+ * the cut set a value in stage->groups. In stage->defs it makes what loses its creation or its
+ * destruction exist throughout. */
+trk_status trk_cut_set_find(trk_cut_set *set, trk_stage *stage, trk_error *err);
+
 /* Removes the events of the locations that go, and marks those that refer to them. */
 trk_status trk_add_isolation(trk_repair *repair, trk_error *err);
 

@@ -2,31 +2,18 @@
 
 #include "lib/model/ranks.h"
 
-struct trk_subset {
-    const trk_selection *selection;
-    const trk_defs *defs;
-    /* By group, for those that list ranks: by position, the new one or TRK_NONE. */
-    uint32_t **positions;
-    uint32_t *sizes;             /* by group: how many of those stay */
-    bool *keep[TRK_TABLE_COUNT]; /* NULL for a table that stays whole */
-    bool shrinks_comms;
-    trk_walk rank_field[TRK_EV_COUNT]; /* by kind; no event has two */
-    trk_arena arena;
-};
-
-uint32_t trk_first_chosen_thread(const trk_selection *selection, const trk_defs *defs,
-                                 uint32_t location)
+uint32_t trk_first_chosen_thread(const trk_selection *s, uint32_t location)
 {
-    const trk_process *process = &defs->ranks->processes[defs->ranks->process_of[location]];
+    const trk_process *process = &s->defs->ranks->processes[s->defs->ranks->process_of[location]];
 
     for (uint32_t k = 0; k < process->count; k++)
-        if (selection->fates[process->locations[k]] & TRK_CHOSEN &&
-            trk_is_thread(defs, process->locations[k]))
+        if (s->fates[process->locations[k]] & TRK_CHOSEN &&
+            trk_is_thread(s->defs, process->locations[k]))
             return process->locations[k];
     return TRK_NONE;
 }
 
-static bool stays(const trk_subset *s, trk_table table, uint64_t ref)
+static bool stays(const trk_selection *s, trk_table table, uint64_t ref)
 {
     return !s->keep[table] || ref >= trk_defs_count(s->defs, table) || s->keep[table][ref];
 }
@@ -39,19 +26,19 @@ static bool lists_ranks(const trk_def *group)
 
 static uint32_t world_of(const trk_defs *defs, const trk_def *group)
 {
-    const trk_def *world = defs->ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]];
+    const trk_def *world = trk_world_of(defs->ranks, group);
 
     return world ? (uint32_t)(world - defs->tables[TRK_GROUPS].items) : TRK_NONE;
 }
 
 /* The location that takes a member's place, or TRK_NONE. Where ranks are processes, another thread
  * stands in for a master that goes. */
-static uint32_t successor(const trk_subset *s, const trk_def *group, uint32_t location)
+static uint32_t successor(const trk_selection *s, const trk_def *group, uint32_t location)
 {
     const trk_ranks *ranks = s->defs->ranks;
     uint64_t paradigm = group->words[TRK_GROUP_PARADIGM];
 
-    if (s->selection->fates[location] & TRK_CHOSEN)
+    if (s->fates[location] & TRK_CHOSEN)
         return location;
     if ((paradigm != TRK_PARADIGM_MPI && paradigm != TRK_PARADIGM_SHMEM &&
          paradigm != TRK_PARADIGM_GASPI && paradigm != TRK_PARADIGM_UPC) ||
@@ -59,7 +46,7 @@ static uint32_t successor(const trk_subset *s, const trk_def *group, uint32_t lo
         return TRK_NONE;
 
     uint32_t world = world_of(s->defs, group);
-    uint32_t heir = trk_first_chosen_thread(s->selection, s->defs, location);
+    uint32_t heir = trk_first_chosen_thread(s, location);
     uint32_t place = trk_group_position(ranks, world, heir);
     bool has_rank =
         trk_group_location(ranks, trk_defs_listed(s->defs, TRK_GROUPS, world), place) == heir;
@@ -67,23 +54,23 @@ static uint32_t successor(const trk_subset *s, const trk_def *group, uint32_t lo
 }
 
 /* A member that the definitions do not resolve stays. */
-static bool number_members(trk_subset *s, uint32_t index)
+static bool number_members(trk_selection *s, uint32_t index, trk_arena *arena)
 {
     const trk_def *group = trk_defs_listed(s->defs, TRK_GROUPS, index);
-    uint32_t *positions = trk_arena_alloc(&s->arena, trk_group_size(group) * sizeof *positions);
+    uint32_t *positions = trk_arena_alloc(arena, trk_group_size(group) * sizeof *positions);
 
     for (uint32_t i = 0; positions && i < trk_group_size(group); i++) {
         uint32_t location = trk_group_location(s->defs->ranks, group, i);
         bool goes = location != TRK_NONE && successor(s, group, location) == TRK_NONE;
         positions[i] = goes ? TRK_NONE : s->sizes[index]++;
-        s->shrinks_comms |= goes;
+        s->cuts_groups |= goes;
     }
     s->positions[index] = positions;
     return positions;
 }
 
 /* The new number of a position. One that is out of range, or no rank at all, stays as it is. */
-static uint64_t new_position(const trk_subset *s, uint64_t group, uint64_t position)
+static uint64_t new_position(const trk_selection *s, uint64_t group, uint64_t position)
 {
     const trk_def *def = trk_defs_listed(s->defs, TRK_GROUPS, group);
 
@@ -92,7 +79,7 @@ static uint64_t new_position(const trk_subset *s, uint64_t group, uint64_t posit
                : position;
 }
 
-static uint64_t new_rank(const trk_subset *s, uint64_t comm, uint32_t from, uint64_t rank)
+static uint64_t new_rank(const trk_selection *s, uint64_t comm, uint32_t from, uint64_t rank)
 {
     uint32_t peers = trk_comm_peers(s->defs->ranks, comm, from);
     const trk_def *group = trk_defs_listed(s->defs, TRK_GROUPS, peers);
@@ -102,14 +89,15 @@ static uint64_t new_rank(const trk_subset *s, uint64_t comm, uint32_t from, uint
     return new_position(s, peers, rank);
 }
 
-static void keep_locations(trk_subset *s)
+static void keep_locations(trk_selection *s)
 {
     const trk_defs *defs = s->defs;
 
     for (uint32_t location = 0; location < trk_defs_count(defs, TRK_LOCATIONS); location++) {
         uint64_t own = trk_defs_listed(defs, TRK_LOCATIONS, location)->words[TRK_LOCATION_GROUP];
         uint32_t home = defs->ranks->processes[defs->ranks->process_of[location]].group;
-        if (!(s->selection->fates[location] & TRK_STAYS))
+        s->cuts_groups |= s->fates[location] & TRK_WITNESS;
+        if (!(s->fates[location] & TRK_STAYS))
             continue;
         s->keep[TRK_LOCATIONS][location] = true;
         if (own != TRK_NONE)
@@ -119,13 +107,13 @@ static void keep_locations(trk_subset *s)
 
 /* A group that loses all its ranks goes, and so does whatever is built on it. The list of a
  * paradigm's participants stays, since its other groups have to follow it. */
-static bool keep_comms(trk_subset *s)
+static bool keep_comms(trk_selection *s, trk_arena *arena)
 {
     const trk_defs *defs = s->defs;
 
     for (uint32_t i = 0; i < trk_defs_count(defs, TRK_GROUPS); i++) {
         const trk_def *group = trk_defs_listed(defs, TRK_GROUPS, i);
-        if (lists_ranks(group) && !number_members(s, i))
+        if (lists_ranks(group) && !number_members(s, i, arena))
             return false;
         s->keep[TRK_GROUPS][i] = group->words[TRK_GROUP_TYPE] != TRK_GROUP_OF_COMM_GROUP ||
                                  s->sizes[i] || !trk_group_size(group);
@@ -145,20 +133,19 @@ static bool keep_comms(trk_subset *s)
     return true;
 }
 
-static bool fill_tables(trk_subset *s)
+bool trk_subset_derive(trk_selection *s, trk_arena *arena)
 {
     static const trk_table tables[] = { TRK_LOCATION_GROUPS, TRK_LOCATIONS, TRK_GROUPS,
                                         TRK_COMMS,           TRK_RMA_WINS,  TRK_CART_TOPOLOGIES };
     uint32_t groups = trk_defs_count(s->defs, TRK_GROUPS);
 
-    s->positions = trk_arena_alloc(&s->arena, groups * sizeof *s->positions);
-    s->sizes = trk_arena_alloc(&s->arena, groups * sizeof *s->sizes);
+    s->positions = trk_arena_alloc(arena, groups * sizeof *s->positions);
+    s->sizes = trk_arena_alloc(arena, groups * sizeof *s->sizes);
     if (!s->positions || !s->sizes)
         return false;
     for (size_t i = 0; i < TRK_COUNT(tables); i++)
-        if (!(s->keep[tables[i]] = trk_arena_alloc(&s->arena, trk_defs_count(s->defs, tables[i]))))
+        if (!(s->keep[tables[i]] = trk_arena_alloc(arena, trk_defs_count(s->defs, tables[i]))))
             return false;
-    s->keep[TRK_METRICS] = s->selection->metrics;
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++) {
         const trk_schema *schema = &trk_event_schema[kind];
         TRK_EACH_FIELD(walk, schema, trk_schema_fixed_words(schema))
@@ -166,36 +153,10 @@ static bool fill_tables(trk_subset *s)
                 s->rank_field[kind] = walk;
     }
     keep_locations(s);
-    return keep_comms(s);
+    return keep_comms(s, arena);
 }
 
-trk_subset *trk_subset_new(const trk_selection *selection, const trk_defs *defs)
-{
-    trk_subset *s = calloc(1, sizeof *s);
-
-    if (!s)
-        return NULL;
-    s->selection = selection;
-    s->defs = defs;
-    if (fill_tables(s))
-        return s;
-    trk_subset_free(s);
-    return NULL;
-}
-
-void trk_subset_free(trk_subset *subset)
-{
-    if (subset)
-        trk_arena_free(&subset->arena);
-    free(subset);
-}
-
-bool trk_subset_shrinks_comms(const trk_subset *subset)
-{
-    return subset->shrinks_comms;
-}
-
-static uint64_t event_rank(const trk_subset *s, const trk_event *ev, const uint64_t *fields)
+static uint64_t event_rank(const trk_selection *s, const trk_event *ev, const uint64_t *fields)
 {
     trk_walk rank = s->rank_field[trk_kind(ev)];
     uint32_t comm = trk_rank_comm(s->defs, &trk_event_schema[trk_kind(ev)], rank.field, fields);
@@ -203,29 +164,29 @@ static uint64_t event_rank(const trk_subset *s, const trk_event *ev, const uint6
     return new_rank(s, comm, trk_location(ev), fields[rank.at]);
 }
 
-bool trk_subset_lacks(const trk_subset *subset, const trk_batch *batch, const trk_event *ev)
+bool trk_subset_lacks(const trk_selection *s, const trk_batch *batch, const trk_event *ev)
 {
     const uint64_t *fields = trk_fields(batch, ev);
-    trk_walk rank = subset->rank_field[trk_kind(ev)];
+    trk_walk rank = s->rank_field[trk_kind(ev)];
     const trk_field *field = trk_event_schema[trk_kind(ev)].fields;
 
     /* No field of two words comes before a reference. */
     for (size_t at = 0; field[at].name && !(field[at].flags & TRK_REPEATS); at++)
-        if (field[at].type == TRK_F_REF && !stays(subset, field[at].of, fields[at]))
+        if (field[at].type == TRK_F_REF && !stays(s, field[at].of, fields[at]))
             return true;
-    return rank.field && fields[rank.at] != TRK_NONE && event_rank(subset, ev, fields) == TRK_NONE;
+    return rank.field && fields[rank.at] != TRK_NONE && event_rank(s, ev, fields) == TRK_NONE;
 }
 
-void trk_subset_renumber(const trk_subset *subset, const trk_batch *batch, const trk_event *ev)
+void trk_subset_renumber(const trk_selection *s, const trk_batch *batch, const trk_event *ev)
 {
-    trk_walk rank = subset->rank_field[trk_kind(ev)];
+    trk_walk rank = s->rank_field[trk_kind(ev)];
     uint64_t *fields = trk_fields(batch, ev);
 
     if (rank.field)
-        fields[rank.at] = event_rank(subset, ev, fields);
+        fields[rank.at] = event_rank(s, ev, fields);
 }
 
-static void shrink_group(const trk_subset *s, uint32_t index, trk_def *group)
+static void shrink_group(const trk_selection *s, uint32_t index, trk_def *group)
 {
     uint64_t *members = group->words + TRK_GROUP_MEMBERS;
     bool of_locations = group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_LOCATIONS;
@@ -244,29 +205,18 @@ static void shrink_group(const trk_subset *s, uint32_t index, trk_def *group)
     group->count = TRK_GROUP_MEMBERS + s->sizes[index];
 }
 
-static void shrink_topologies(const trk_subset *s, trk_def_vec *details)
+/* False if it is that of a rank that goes. */
+static bool renumber_coordinate(const trk_selection *s, uint64_t *words)
 {
-    size_t kept = 0;
+    uint64_t topology = words[TRK_COORDINATE_TOPOLOGY], *rank = &words[TRK_COORDINATE_RANK];
 
-    for (size_t i = 0; i < details->count; i++) {
-        trk_def detail = details->items[i];
-        const trk_def *topology = detail.kind == TRK_DEF_CART_COORDINATE
-                                      ? trk_defs_listed(s->defs, TRK_CART_TOPOLOGIES,
-                                                        detail.words[TRK_COORDINATE_TOPOLOGY])
-                                      : NULL;
-        if (topology) {
-            uint64_t *rank = &detail.words[TRK_COORDINATE_RANK];
-            *rank = new_rank(s, topology->words[TRK_TOPOLOGY_COMM], TRK_NONE, *rank);
-            if (*rank == TRK_NONE)
-                continue;
-        }
-        details->items[kept++] = detail;
-    }
-    details->count = kept;
+    *rank = new_rank(s, trk_defs_word(s->defs, TRK_CART_TOPOLOGIES, topology, TRK_TOPOLOGY_COMM),
+                     TRK_NONE, *rank);
+    return *rank != TRK_NONE || topology == TRK_NONE;
 }
 
 /* A metric that stays without what it describes then describes that one's node. */
-static void rescope_instance(const trk_subset *s, uint64_t *words)
+static void rescope_instance(const trk_selection *s, uint64_t *words)
 {
     uint64_t scope = words[TRK_INSTANCE_SCOPE], target = words[TRK_INSTANCE_TARGET];
     trk_table table = scope == TRK_METRIC_SCOPE_LOCATION ? TRK_LOCATIONS : TRK_LOCATION_GROUPS;
@@ -281,47 +231,42 @@ static void rescope_instance(const trk_subset *s, uint64_t *words)
     words[TRK_INSTANCE_TARGET] = group ? group->words[TRK_LOCATION_GROUP_NODE] : TRK_NONE;
 }
 
-static void remove_group_properties(trk_def_vec *details, uint32_t name)
-{
-    size_t kept = 0;
-
-    for (size_t i = 0; i < details->count; i++)
-        if (details->items[i].kind != TRK_DEF_LOCATION_GROUP_PROPERTY ||
-            details->items[i].words[TRK_PROPERTY_NAME] != name)
-            details->items[kept++] = details->items[i];
-    details->count = kept;
-}
-
-/* trk_defs_select drops the properties of the processes that go. */
-static void record_ranks(const trk_subset *s, trk_defs *defs)
+/* If a process goes, the others get their ranks as properties, in place of any that they had.
+ * trk_defs_select drops the properties of the processes that go. */
+static void shrink_details(const trk_selection *s, trk_defs *defs)
 {
     const trk_ranks *ranks = s->defs->ranks;
-    bool needed = false;
+    trk_def_vec *details = &defs->tables[TRK_DETAILS];
+    bool records = false;
+    size_t kept = 0;
 
     for (uint32_t i = 0; i < ranks->process_count; i++)
-        needed |=
-            trk_first_chosen_thread(s->selection, s->defs, ranks->processes[i].master) == TRK_NONE;
-    if (!needed)
-        return;
+        records |= trk_first_chosen_thread(s, ranks->processes[i].master) == TRK_NONE;
 
-    uint32_t name = trk_defs_add_string(defs, TRK_ORIGINAL_RANK_PROPERTY);
-    remove_group_properties(&defs->tables[TRK_DETAILS], name);
-    for (uint32_t i = 0; i < ranks->process_count; i++)
+    uint32_t name = records ? trk_defs_add_string(defs, TRK_ORIGINAL_RANK_PROPERTY) : TRK_NONE;
+    for (size_t i = 0; i < details->count; i++) {
+        trk_def def = details->items[i];
+        bool replaced = records && def.kind == TRK_DEF_LOCATION_GROUP_PROPERTY &&
+                        def.words[TRK_PROPERTY_NAME] == name;
+        if (def.kind == TRK_DEF_CART_COORDINATE ? renumber_coordinate(s, def.words) : !replaced)
+            details->items[kept++] = def;
+    }
+    details->count = kept;
+    for (uint32_t i = 0; records && i < ranks->process_count; i++)
         if (ranks->processes[i].group != TRK_NONE && ranks->processes[i].rank != TRK_NONE)
             trk_defs_emit(defs, TRK_DEF_LOCATION_GROUP_PROPERTY, 0, ranks->processes[i].group, name,
                           TRK_TYPE_UINT32, ranks->processes[i].rank);
 }
 
-trk_status trk_subset_shrink(const trk_subset *subset, trk_defs *defs, trk_remap *remap,
+trk_status trk_subset_shrink(const trk_selection *s, trk_defs *defs, trk_remap *remap,
                              trk_error *err)
 {
     for (uint32_t i = 0; i < trk_defs_count(defs, TRK_GROUPS); i++)
-        if (subset->positions[i])
-            shrink_group(subset, i, &defs->tables[TRK_GROUPS].items[i]);
+        if (s->positions[i])
+            shrink_group(s, i, &defs->tables[TRK_GROUPS].items[i]);
     for (uint32_t i = 0; i < trk_defs_count(defs, TRK_METRICS); i++)
         if (defs->tables[TRK_METRICS].items[i].kind == TRK_DEF_METRIC_INSTANCE)
-            rescope_instance(subset, defs->tables[TRK_METRICS].items[i].words);
-    shrink_topologies(subset, &defs->tables[TRK_DETAILS]);
-    record_ranks(subset, defs);
-    return trk_defs_select(defs, subset->keep, remap, err);
+            rescope_instance(s, defs->tables[TRK_METRICS].items[i].words);
+    shrink_details(s, defs);
+    return trk_defs_select(defs, s->keep, remap, err);
 }

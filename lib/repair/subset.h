@@ -13,12 +13,17 @@ enum {
     TRK_STAYS = TRK_CHOSEN | TRK_GUEST
 };
 
-typedef struct trk_subset trk_subset;
-
 typedef struct trk_selection {
-    uint8_t *fates;     /* by location */
-    bool *metrics;      /* by metric: false for an instance that goes */
-    trk_subset *subset; /* once the repair has made it */
+    const trk_defs *defs;
+    uint8_t *fates; /* by location */
+    /* NULL for a table that stays whole. The caller sets that of the metrics. */
+    bool *keep[TRK_TABLE_COUNT];
+
+    /* By group, for those that list ranks: by position, the new one or TRK_NONE. */
+    uint32_t **positions;
+    uint32_t *sizes;                   /* by group: how many of those stay */
+    bool cuts_groups;                  /* a communicator loses a member, or there is a witness */
+    trk_walk rank_field[TRK_EV_COUNT]; /* by kind; no event has two */
 } trk_selection;
 
 /* Whether a location can run a process's code, unlike a GPU stream or a recorder of metrics. */
@@ -30,26 +35,19 @@ static inline bool trk_is_thread(const trk_defs *defs, uint32_t location)
 }
 
 /* The first chosen thread of a location's process, or TRK_NONE. */
-uint32_t trk_first_chosen_thread(const trk_selection *selection, const trk_defs *defs,
-                                 uint32_t location);
+uint32_t trk_first_chosen_thread(const trk_selection *s, uint32_t location);
 
-/* Both arguments have to outlive it. NULL if memory runs out. */
-trk_subset *trk_subset_new(const trk_selection *selection, const trk_defs *defs);
-
-/* subset may be NULL. */
-void trk_subset_free(trk_subset *subset);
-
-/* Whether any communicator loses a member. */
-bool trk_subset_shrinks_comms(const trk_subset *subset);
+/* Derives the rest of a selection from its fates. False if memory runs out. */
+bool trk_subset_derive(trk_selection *s, trk_arena *arena);
 
 /* Whether a wide event names a rank or a definition that goes. */
-bool trk_subset_lacks(const trk_subset *subset, const trk_batch *batch, const trk_event *ev);
+bool trk_subset_lacks(const trk_selection *s, const trk_batch *batch, const trk_event *ev);
 
 /* Renumbers the rank in a wide event, if it has one. */
-void trk_subset_renumber(const trk_subset *subset, const trk_batch *batch, const trk_event *ev);
+void trk_subset_renumber(const trk_selection *s, const trk_batch *batch, const trk_event *ev);
 
 /* Shrinks an unsealed copy of the definitions, as trk_defs_select does. */
-trk_status trk_subset_shrink(const trk_subset *subset, trk_defs *defs, trk_remap *remap,
+trk_status trk_subset_shrink(const trk_selection *s, trk_defs *defs, trk_remap *remap,
                              trk_error *err);
 
 #endif

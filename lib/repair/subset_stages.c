@@ -7,7 +7,6 @@ typedef struct {
     trk_repair_stage base;
     const trk_selection *selection;
     bool raw;
-    trk_remap remap;
 } subset_stage;
 
 /* A team goes with the thread that forked it, and only shrinks without any other. */
@@ -32,13 +31,13 @@ static bool isolate(const trk_lane *lane, const trk_batch *batch, trk_event *ev)
         uint64_t metric = trk_fields(batch, ev)[TRK_METRIC_REF];
         if (metric < trk_defs_count(defs, TRK_METRICS) &&
             defs->tables[TRK_METRICS].items[metric].kind == TRK_DEF_METRIC_INSTANCE)
-            return fate & TRK_STAYS && s->selection->metrics[metric];
+            return fate & TRK_STAYS && s->selection->keep[TRK_METRICS][metric];
     }
     if (!(fate & TRK_CHOSEN)) {
         trk_cut(ev);
         return fate & TRK_WITNESS && testifies(defs, batch, ev);
     }
-    if (!s->raw && trk_is_wide(ev) && trk_subset_lacks(s->selection->subset, batch, ev))
+    if (!s->raw && trk_is_wide(ev) && trk_subset_lacks(s->selection, batch, ev))
         trk_cut_to_repair(lane, ev);
     return true;
 }
@@ -62,45 +61,24 @@ static trk_status isolate_batch(trk_lane *lane, trk_batch *batch)
     return TRK_OK;
 }
 
-static bool has_witness(const trk_defs *defs, const trk_selection *selection)
-{
-    for (uint32_t location = 0; location < trk_defs_count(defs, TRK_LOCATIONS); location++)
-        if (selection->fates[location] & TRK_WITNESS)
-            return true;
-    return false;
-}
-
 trk_status trk_add_isolation(trk_repair *repair, trk_error *err)
 {
     static const trk_stage_ops ops = { .size = sizeof(subset_stage),
                                        .results = TRK_REPAIR_RESULTS,
                                        .batch = isolate_batch };
-    const trk_defs *defs = repair->pipeline->input->defs;
-    trk_selection *selection = repair->selection;
+    subset_stage s = { .selection = repair->selection, .raw = repair->raw };
 
-    trk_subset_free(selection->subset);
-    if (!(selection->subset = trk_subset_new(selection, defs)))
-        return trk_fail_memory(err);
-    if (trk_subset_shrinks_comms(selection->subset) || has_witness(defs, selection))
+    if (repair->selection->cuts_groups)
         trk_may_cut_groups(repair->cuts);
-
-    subset_stage s = { .selection = selection, .raw = repair->raw };
     return trk_add_repair_stage(repair, &ops, &s.base, err);
 }
 
 static trk_status shrink_prepare(trk_stage *stage, trk_error *err)
 {
-    subset_stage *s = (subset_stage *)stage;
-    uint32_t locations = trk_defs_count(stage->input_defs, TRK_LOCATIONS);
-
-    stage->defs = trk_defs_copy(stage->input_defs);
-    stage->location_map = trk_nones(locations);
-    if (!stage->defs || !stage->location_map)
-        return trk_fail_memory(err);
-    TRK_TRY(trk_subset_shrink(s->selection->subset, stage->defs, &s->remap, err));
-    memcpy(stage->location_map, s->remap.index_of[TRK_LOCATIONS],
-           locations * sizeof *stage->location_map);
-    return trk_defs_seal(stage->defs, err);
+    TRK_TRY(trk_stage_copy_defs(stage, err));
+    TRK_TRY(trk_subset_shrink(((subset_stage *)stage)->selection, stage->defs, &stage->remap, err));
+    stage->location_map = stage->remap.index_of[TRK_LOCATIONS];
+    return TRK_OK;
 }
 
 static trk_status shrink_batch(trk_lane *lane, trk_batch *batch)
@@ -109,22 +87,16 @@ static trk_status shrink_batch(trk_lane *lane, trk_batch *batch)
 
     for (size_t i = 0; i < batch->count; i++)
         if (trk_is_wide(&batch->events[i]))
-            trk_subset_renumber(s->selection->subset, batch, &batch->events[i]);
-    trk_remap_batch(&s->remap, batch);
+            trk_subset_renumber(s->selection, batch, &batch->events[i]);
+    trk_remap_batch(&s->base.stage.remap, batch);
     return TRK_OK;
-}
-
-static void shrink_release(trk_stage *stage)
-{
-    trk_remap_free(&((subset_stage *)stage)->remap);
 }
 
 trk_status trk_add_shrinking(trk_repair *repair, trk_error *err)
 {
     static const trk_stage_ops ops = { .size = sizeof(subset_stage),
                                        .prepare = shrink_prepare,
-                                       .batch = shrink_batch,
-                                       .release = shrink_release };
+                                       .batch = shrink_batch };
     subset_stage s = { .selection = repair->selection };
 
     return trk_pipeline_add(repair->pipeline, &ops, &s, err);

@@ -38,18 +38,12 @@ static size_t first_metric(const trk_batch *batch, size_t end, const trk_event *
     return end;
 }
 
-/* The state of a lane is the metrics whose call may open the next batch. */
+/* It holds back the metrics whose call may open the next batch. */
 static void bind_metrics(const trk_lane *lane, trk_batch *batch)
 {
     const trk_defs *defs = lane->defs;
-    trk_batch *held = lane->state;
 
-    if (held->count) {
-        for (size_t i = 0; i < batch->count; i++)
-            trk_batch_copy(held, batch, &batch->events[i]);
-        trk_batch_swap(batch, held);
-        trk_batch_clear(held);
-    }
+    trk_resume_held(batch, lane->spare);
     for (size_t i = 0; i < batch->count; i++) {
         const trk_event *call = &batch->events[i];
         if (!(trk_event_schema[trk_kind(call)].classes & TRK_CLASS_REGION))
@@ -66,17 +60,12 @@ static void bind_metrics(const trk_lane *lane, trk_batch *batch)
     }
 
     size_t first = first_metric(batch, batch->count, &batch->events[batch->count - 1]);
-    for (size_t i = first; i < batch->count; i++)
-        trk_batch_copy(held, batch, &batch->events[i]);
-    batch->count = first;
-    batch->failed |= held->failed;
+    trk_hold_back(batch, first, lane->spare);
 }
 
 static uint64_t parent_context(const trk_defs *defs, uint64_t context)
 {
-    const trk_def *def = trk_defs_get(defs, TRK_CALLING_CONTEXTS, context);
-
-    return def ? def->words[TRK_CONTEXT_PARENT] : TRK_NONE;
+    return trk_defs_word(defs, TRK_CALLING_CONTEXTS, context, TRK_CONTEXT_PARENT);
 }
 
 /* A sample that was moved out of a marked call has closed its frame already. The marked leave must
@@ -150,33 +139,22 @@ static trk_status sweep_batch(trk_lane *lane, trk_batch *batch)
 
 static trk_status sweep_flush(trk_lane *lane, trk_batch *batch)
 {
-    trk_batch_swap(batch, lane->state);
+    trk_batch_swap(batch, lane->spare);
     remove_marked(batch);
     return TRK_END;
-}
-
-static void sweep_end(trk_lane *lane)
-{
-    trk_batch_free(lane->state);
-}
-
-static void free_unwinding(void *slot)
-{
-    trk_stack_free(&((unwinding *)slot)->stack);
 }
 
 static trk_status sweep_prepare(trk_stage *stage, trk_error *err)
 {
     if (!((sweep_stage *)stage)->frees_metrics)
         return TRK_OK;
-    if (!(stage->defs = trk_defs_copy(stage->input_defs)))
-        return trk_fail_memory(err);
+    TRK_TRY(trk_stage_copy_defs(stage, err));
     for (size_t i = 0; i < stage->defs->tables[TRK_METRICS].count; i++) {
         const trk_def *class = &stage->defs->tables[TRK_METRICS].items[i];
         if (is_synchronous(class))
             class->words[TRK_METRIC_CLASS_OCCURRENCE] = TRK_OCCURRENCE_ASYNCHRONOUS;
     }
-    return trk_defs_seal(stage->defs, err);
+    return TRK_OK;
 }
 
 /* Reports by the narrowest class of each kind, and returns the total. */
@@ -231,14 +209,12 @@ static bool has_synchronous_metrics(const trk_defs *defs)
 trk_status trk_add_sweep(trk_repair *repair, trk_error *err)
 {
     static const trk_stage_ops ops = { .size = sizeof(sweep_stage),
-                                       .lane_size = sizeof(trk_batch),
                                        .slot_size = sizeof(unwinding),
                                        .results = TRK_REPAIR_RESULTS,
                                        .prepare = sweep_prepare,
                                        .batch = sweep_batch,
                                        .flush = sweep_flush,
-                                       .end = sweep_end,
-                                       .end_slot = free_unwinding,
+                                       .end_slot = trk_stack_free,
                                        .removes_cuts = true,
                                        .conclude = sweep_conclude };
     const trk_defs *defs = repair->pipeline->input->defs;

@@ -1,7 +1,7 @@
 /* Marks the events of the cut set, and changes the definitions to suit. */
 #include <strings.h>
 
-#include "lib/repair/cut_set.h"
+#include "lib/order/group_table.h"
 #include "lib/repair/lifetimes.h"
 #include "lib/repair/stages.h"
 
@@ -76,10 +76,9 @@ static trk_status groups_prepare(trk_stage *stage, trk_error *err)
     groups_stage *g = (groups_stage *)stage;
     const trk_repair *repair = g->repair;
 
-    if (!(stage->defs = trk_defs_copy(stage->input_defs)))
-        return trk_fail_memory(err);
+    TRK_TRY(trk_stage_copy_defs(stage, err));
     if (!repair->raw && needs_survey(repair->cuts))
-        TRK_TRY(trk_cut_set_find(&g->set, stage->pipeline, stage->defs, err));
+        TRK_TRY(trk_cut_set_find(&g->set, stage, err));
     else
         for (unsigned family = 0; family < TRK_FAMILY_COUNT; family++)
             g->set.loses[family] = may_cut_family(repair->cuts, family);
@@ -88,14 +87,14 @@ static trk_status groups_prepare(trk_stage *stage, trk_error *err)
         trk_extend_lifetimes(stage->defs, TRK_COMMS, NULL);
     if (!repair->raw && repair->cuts[TRK_EV_RMA_WIN_CREATE] == TRK_CUTS_ALL)
         trk_extend_lifetimes(stage->defs, TRK_RMA_WINS, NULL);
-    return trk_defs_seal(stage->defs, err);
+    return TRK_OK;
 }
 
 static trk_status groups_begin(trk_lane *lane)
 {
     groups_lane *state = lane->state;
 
-    trk_group_lane_begin(&state->known, ((groups_stage *)lane->self)->set.groups, lane);
+    trk_group_lane_begin(&state->known, ((trk_stage *)lane->self)->groups, lane);
     state->cut_transfers = TRK_SPILL_MAP(&state->known.spill);
     return TRK_OK;
 }
@@ -132,11 +131,6 @@ static void groups_end(trk_lane *lane)
     trk_spill_map_free(&state->cut_transfers);
 }
 
-static void groups_release(trk_stage *stage)
-{
-    trk_group_table_free(((groups_stage *)stage)->set.groups);
-}
-
 trk_status trk_add_whole_groups(trk_repair *repair, bool *loses_tasks, trk_error *err)
 {
     static const trk_stage_ops raw_ops = { .size = sizeof(groups_stage),
@@ -149,8 +143,7 @@ trk_status trk_add_whole_groups(trk_repair *repair, bool *loses_tasks, trk_error
                                        .prepare = groups_prepare,
                                        .begin = groups_begin,
                                        .batch = groups_batch,
-                                       .end = groups_end,
-                                       .release = groups_release };
+                                       .end = groups_end };
     groups_stage initial = { .repair = repair };
 
     TRK_TRY(trk_add_repair_stage(repair, repair->raw ? &raw_ops : &ops, &initial.base, err));

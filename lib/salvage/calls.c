@@ -16,7 +16,6 @@ typedef struct {
 
 typedef struct {
     trk_open_calls edge;
-    trk_u64_vec scope_ends; /* for each scope of the edge, the event that would close it */
     trk_batch out;
     trk_batch waiting; /* the metrics since the last other event, all of one time */
     uint64_t number, time;
@@ -47,14 +46,13 @@ static const trk_walker stale_finder = { .close = note_stale };
 
 static trk_status survey_batch(trk_lane *lane, trk_batch *batch)
 {
-    calls_stage *c = lane->self;
     calls_lane *state = lane->state;
     trk_task *task = &state->edge.activity.stack.task;
 
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         state->number++;
         if (!trk_is_gap(ev)) {
-            trk_step step = follow(state, c->stage.input_defs, batch, ev);
+            trk_step step = follow(state, lane->defs, batch, ev);
             trk_walk_step(&stale_finder, lane, &state->edge.activity.stack, step,
                           trk_is_leave(trk_kind(ev)));
             continue;
@@ -79,7 +77,6 @@ static void free_lane(trk_lane *lane)
     calls_lane *state = lane->state;
 
     trk_open_calls_free(&state->edge);
-    trk_vec_free(&state->scope_ends);
     trk_batch_free(&state->out);
     trk_batch_free(&state->waiting);
 }
@@ -141,14 +138,6 @@ static trk_site site_of(calls_lane *state, const trk_lane *lane)
     return (trk_site){ &state->out, state->time, lane->locations[0], &state->edge.activity };
 }
 
-static trk_task *own_task(trk_stack *stack)
-{
-    for (size_t i = 0; i < stack->suspended.count; i++)
-        if (stack->suspended.items[i].id == 0)
-            return &stack->suspended.items[i];
-    return &stack->task;
-}
-
 static bool has_task_frames(const trk_stack *stack)
 {
     for (size_t i = 0; i < stack->suspended.count; i++)
@@ -159,11 +148,10 @@ static bool has_task_frames(const trk_stack *stack)
 
 /* Closes all teams, forks and tasks, and the location's own calls down to the innermost one that
  * is not stale. Without `stale` it closes them all. */
-static void close_open(calls_lane *state, const trk_lane *lane, const trk_defs *defs,
-                       const trk_map *stale)
+static void close_open(calls_lane *state, const trk_lane *lane, const trk_map *stale)
 {
     trk_stack *stack = &state->edge.activity.stack;
-    trk_task *own = own_task(stack);
+    const trk_task *own = trk_own_task(stack);
     trk_stack kept = { .has_contexts = stack->has_contexts };
     size_t depth = stale ? own->frames.count : 0, first = state->out.count;
 
@@ -173,13 +161,13 @@ static void close_open(calls_lane *state, const trk_lane *lane, const trk_defs *
         kept.failed |= !trk_vec_push(&kept.task.frames, own->frames.items[i]);
         own->frames.items[i].implied = true; /* so that it gets no leave */
     }
-    trk_leave_open_calls(site_of(state, lane), defs, &state->edge);
+    trk_leave_open_calls(site_of(state, lane), lane->defs, &state->edge);
     for (size_t i = first; i < state->out.count; i++)
         state->closed += trk_is_leave(trk_kind(&state->out.events[i]));
     kept.failed |= stack->failed;
     trk_stack_free(stack);
     *stack = kept;
-    state->edge.scopes.count = state->scope_ends.count = 0;
+    state->edge.scopes.count = 0;
     state->unwinds_anew = true;
 }
 
@@ -199,54 +187,42 @@ static void amend_call(calls_lane *state, trk_batch *batch, trk_event *ev, trk_s
     }
 }
 
-/* False for the end of a fork or a team that is not the innermost open one. The kind that ends a
- * scope follows the kind that opens it. */
-static bool nests(calls_lane *state, trk_batch *batch, const trk_event *ev)
+/* Whether an event ends a fork or a team that is not the innermost open one. */
+static bool is_lone_end(const trk_open_calls *edge, const trk_batch *batch, const trk_event *ev)
 {
-    trk_event_kind kind = trk_kind(ev);
-    trk_u64_vec *ends = &state->scope_ends;
-    bool opens =
-        kind == TRK_EV_OMP_FORK || kind == TRK_EV_THREAD_FORK || kind == TRK_EV_THREAD_TEAM_BEGIN;
+    const trk_schema *schema = &trk_event_schema[trk_kind(ev)];
+    const trk_scope *last = edge->scopes.count ? &edge->scopes.items[edge->scopes.count - 1] : NULL;
 
-    if (!opens && kind != TRK_EV_OMP_JOIN && kind != TRK_EV_THREAD_JOIN &&
-        kind != TRK_EV_THREAD_TEAM_END)
-        return true;
-
-    uint64_t end = (kind > TRK_EV_OMP_JOIN ? trk_fields(batch, ev)[0] << 8 : 0) | (kind + opens);
-    if (opens)
-        batch->failed |= !trk_vec_push(ends, end);
-    else if (ends->count && ends->items[ends->count - 1] == end)
-        ends->count--;
-    else
-        return false;
-    trk_follow_scopes(&state->edge, batch, ev, false);
-    return true;
+    return schema->group.family == TRK_FAMILY_TEAM && schema->group.effect == TRK_CLOSES &&
+           (!last || last->kind != schema->opener ||
+            (schema->group.key && last->fields[0] != trk_fields(batch, ev)[0]));
 }
 
-static void take_event(calls_lane *state, const trk_lane *lane, const trk_defs *defs,
-                       trk_batch *batch, trk_event *ev)
+static void take_event(calls_lane *state, const trk_lane *lane, trk_batch *batch, trk_event *ev)
 {
     trk_event_kind kind = trk_kind(ev);
     bool is_call = trk_event_schema[kind].classes & TRK_CLASS_REGION;
 
-    if (!is_call && !nests(state, batch, ev)) {
+    if (!is_call && is_lone_end(&state->edge, batch, ev)) {
         state->lone_ends++;
         return;
     }
+    if (!is_call)
+        trk_follow_scopes(&state->edge, batch, ev, false);
 
     /* From the first calling context on, nothing could leave the calls of a task. */
     const trk_stack *stack = &state->edge.activity.stack;
     if (is_call && kind != TRK_EV_ENTER && !trk_is_leave(kind) && !stack->has_contexts &&
         has_task_frames(stack))
-        close_open(state, lane, defs, &(trk_map){ 0 });
+        close_open(state, lane, &(trk_map){ 0 });
 
-    trk_step step = follow(state, defs, batch, ev);
+    trk_step step = follow(state, lane->defs, batch, ev);
     if (kind == TRK_EV_METRIC) {
         trk_batch_copy(&state->waiting, batch, ev);
         return;
     }
     if (step.fault == TRK_NESTING_STRAY) {
-        release_metrics(state, defs, false);
+        release_metrics(state, lane->defs, false);
         state->strays++;
         return;
     }
@@ -256,7 +232,7 @@ static void take_event(calls_lane *state, const trk_lane *lane, const trk_defs *
     }
     if (kind == TRK_EV_LEAVE && step.closed->region == TRK_NONE) {
         /* Only its calling context can name this frame. */
-        release_metrics(state, defs, false);
+        release_metrics(state, lane->defs, false);
         trk_make_leave(site_of(state, lane), step.closed);
         return;
     }
@@ -264,46 +240,42 @@ static void take_event(calls_lane *state, const trk_lane *lane, const trk_defs *
         amend_call(state, batch, ev, step);
     if (is_call && kind != TRK_EV_CALLING_CONTEXT_SAMPLE)
         complete_metrics(state);
-    release_metrics(state, defs, is_call);
+    release_metrics(state, lane->defs, is_call);
     trk_batch_copy(&state->out, batch, ev);
 }
 
-static trk_status hand_on(calls_lane *state, trk_batch *batch, trk_error *err)
+static trk_status hand_on(calls_lane *state, trk_batch *batch, trk_status st)
 {
-    if (batch->failed || state->out.failed || state->waiting.failed ||
-        !trk_activity_ok(&state->edge.activity))
-        return trk_fail_memory(err);
     trk_batch_swap(batch, &state->out);
     trk_batch_clear(&state->out);
-    return TRK_OK;
+    batch->failed |= state->waiting.failed || !trk_activity_ok(&state->edge.activity);
+    return st;
 }
 
 static trk_status calls_batch(trk_lane *lane, trk_batch *batch)
 {
-    const trk_defs *defs = lane->defs;
     calls_lane *state = lane->state;
 
     for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         state->number++;
         if (ev->time != state->time || trk_is_gap(ev))
-            release_metrics(state, defs, false);
+            release_metrics(state, lane->defs, false);
         state->time = ev->time;
         if (!trk_is_gap(ev)) {
-            take_event(state, lane, defs, batch, ev);
+            take_event(state, lane, batch, ev);
             continue;
         }
-        close_open(state, lane, defs, &((calls_stage *)lane->self)->stale[lane->locations[0]]);
+        close_open(state, lane, &((calls_stage *)lane->self)->stale[lane->locations[0]]);
         trk_put_entry(&state->out, *ev);
     }
-    return hand_on(state, batch, lane->err);
+    return hand_on(state, batch, TRK_OK);
 }
 
 static trk_status calls_flush(trk_lane *lane, trk_batch *batch)
 {
     release_metrics(lane->state, lane->defs, false);
-    close_open(lane->state, lane, lane->defs, NULL);
-    TRK_TRY(hand_on(lane->state, batch, lane->err));
-    return TRK_END;
+    close_open(lane->state, lane, NULL);
+    return hand_on(lane->state, batch, TRK_END);
 }
 
 static void calls_end(trk_lane *lane)

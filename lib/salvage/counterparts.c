@@ -12,8 +12,8 @@ typedef struct {
 } findings;
 
 typedef struct {
-    bool workers_count; /* the gaps of any thread hide messages, and not only the master's */
     trk_partners partners;
+    bool workers_count; /* the gaps of any thread hide messages, and not only the master's */
     findings found;
 } survey;
 
@@ -160,12 +160,6 @@ static trk_status survey_batch(trk_lane *lane, trk_batch *batch)
     return trk_spill_check(&s->own.spill, lane->err);
 }
 
-static trk_status survey_begin(trk_lane *lane)
-{
-    trk_partner_lane_begin(lane->state, &((survey *)lane->self)->partners, lane);
-    return TRK_OK;
-}
-
 static trk_status survey_finish(trk_lane *lane)
 {
     survey_lane *s = lane->state;
@@ -185,13 +179,8 @@ static void survey_end(trk_lane *lane)
     trk_partner_lane_end(lane);
 }
 
-typedef struct {
-    trk_stage stage;
-    trk_group_table *fates;
-} counterparts_stage;
-
 /* Finds the fates of the groups. A handle whose creation is lost was open from the start. */
-static trk_status run_survey(counterparts_stage *c, survey *s, trk_error *err)
+static trk_status run_survey(trk_stage *stage, survey *s, trk_error *err)
 {
     static const trk_reduction reductions[] = {
         TRK_REDUCE_BY(TRK_LOCATIONS, TRK_MAXIMUM, findings, last_epochs),
@@ -204,18 +193,18 @@ static trk_status run_survey(counterparts_stage *c, survey *s, trk_error *err)
                                        .lane_size = sizeof(survey_lane),
                                        .slot_size = sizeof(bool),
                                        .results = TRK_RESULTS(survey, found, reductions),
-                                       .begin = survey_begin,
+                                       .begin = trk_partner_lane_begin,
                                        .batch = survey_batch,
                                        .finish = survey_finish,
                                        .end = survey_end };
-    trk_defs *defs = c->stage.defs;
-    trk_status st = trk_partners_begin(&s->partners, c->stage.pipeline->input, err);
+    trk_defs *defs = stage->defs;
+    trk_status st = trk_partners_begin(&s->partners, stage->pipeline->input, err);
 
     if (st == TRK_OK)
-        st = trk_pipeline_survey(c->stage.pipeline, &ops, s, err);
+        st = trk_pipeline_survey(stage->pipeline, &ops, s, err);
 
-    trk_pairing pairing = { c->stage.input_defs, s->found.last_epochs, { 0 } };
-    st = trk_partners_resolve(&s->partners, st, trk_pair_series, &pairing, &c->fates, err);
+    trk_pairing pairing = { stage->input_defs, s->found.last_epochs, { 0 } };
+    st = trk_partners_resolve(&s->partners, st, trk_pair_series, &pairing, &stage->groups, err);
     for (uint32_t handle = 0; st == TRK_OK && handle < trk_defs_count(defs, TRK_IO_HANDLES);
          handle++)
         if (s->found.unopened[handle])
@@ -230,75 +219,62 @@ static trk_status run_survey(counterparts_stage *c, survey *s, trk_error *err)
  * needed to explain the counts. */
 static trk_status counterparts_prepare(trk_stage *stage, trk_error *err)
 {
-    counterparts_stage *c = (counterparts_stage *)stage;
     survey first = { .workers_count = false }, second = { .workers_count = true };
 
-    if (!(stage->defs = trk_defs_copy(stage->input_defs)))
-        return trk_fail_memory(err);
-    TRK_TRY(run_survey(c, &first, err));
-    if (first.found.workers_have_gaps &&
-        (first.found.workers_communicate || trk_group_table_values(c->fates) & TRK_UNEXPLAINED))
-        TRK_TRY(run_survey(c, &second, err));
-    return trk_defs_seal(stage->defs, err);
+    TRK_TRY(trk_stage_copy_defs(stage, err));
+    TRK_TRY(run_survey(stage, &first, err));
+    if (first.found.workers_have_gaps && (first.found.workers_communicate ||
+                                          trk_group_table_values(stage->groups) & TRK_UNEXPLAINED))
+        TRK_TRY(run_survey(stage, &second, err));
+    return TRK_OK;
 }
-
-typedef struct {
-    trk_group_lane known;
-    uint64_t dropped;
-} counterparts_lane;
 
 static trk_status counterparts_begin(trk_lane *lane)
 {
-    trk_group_lane_begin(lane->state, ((counterparts_stage *)lane->self)->fates, lane);
+    trk_group_lane_begin(lane->state, ((trk_stage *)lane->self)->groups, lane);
     return TRK_OK;
 }
 
 static trk_status counterparts_batch(trk_lane *lane, trk_batch *batch)
 {
-    counterparts_lane *state = lane->state;
+    trk_group_lane *known = lane->state;
     size_t kept = 0;
 
     for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
-        const trk_event_group *group = trk_group_lane_take(&state->known, lane, batch, ev);
+        const trk_event_group *group = trk_group_lane_take(known, lane, batch, ev);
         bool goes = group ? group->user & TRK_UNPAIRED : trk_is_gap(ev);
         if (group && group->user & TRK_INCOMPLETE)
             trk_cut(ev);
-        state->dropped += group && (goes || trk_is_cut(ev));
+        lane->lost += group && (goes || trk_is_cut(ev));
         if (!goes)
             batch->events[kept++] = *ev;
     }
     batch->count = kept;
-    return trk_spill_check(&state->known.spill, lane->err);
+    return trk_spill_check(&known->spill, lane->err);
 }
 
 static void counterparts_end(trk_lane *lane)
 {
-    counterparts_lane *state = lane->state;
-
-    trk_lose(lane->ctx, state->dropped, "events whose counterparts are missing or in doubt");
-    trk_groups_free(&state->known.groups);
-}
-
-static void counterparts_release(trk_stage *stage)
-{
-    trk_group_table_free(((counterparts_stage *)stage)->fates);
+    trk_groups_free(&((trk_group_lane *)lane->state)->groups);
 }
 
 trk_status trk_salvage_counterparts(trk_pipeline *pipeline, trk_error *err)
 {
     static const trk_stage_ops ops = { .order = TRK_BY_PROCESS,
-                                       .size = sizeof(counterparts_stage),
-                                       .lane_size = sizeof(counterparts_lane),
+                                       .size = sizeof(trk_stage),
+                                       .lane_size = sizeof(trk_group_lane),
                                        .slot_size = sizeof(trk_group_cursor),
                                        .prepare = counterparts_prepare,
                                        .begin = counterparts_begin,
                                        .batch = counterparts_batch,
                                        .end = counterparts_end,
-                                       .release = counterparts_release };
+                                       .loss =
+                                           "events whose counterparts are missing or in doubt" };
 
     TRK_TRY(trk_pipeline_add(pipeline, &ops, NULL, err));
 
-    const counterparts_stage *c = (counterparts_stage *)trk_input_stage(pipeline->input);
-    return trk_group_table_values(c->fates) & TRK_INCOMPLETE ? trk_salvage_repair(pipeline, err)
-                                                             : TRK_OK;
+    const trk_stage *stage = trk_input_stage(pipeline->input);
+    return trk_group_table_values(stage->groups) & TRK_INCOMPLETE
+               ? trk_salvage_repair(pipeline, err)
+               : TRK_OK;
 }

@@ -1,8 +1,8 @@
 /* Placeholders become ordinary definitions, shaped by what the events show of them. */
+#include "lib/analysis/check/check.h"
 #include "lib/match/requests.h"
 #include "lib/model/builder.h"
 #include "lib/model/ranks.h"
-#include "lib/model/remap.h"
 #include "lib/salvage/stages.h"
 
 /* The shape of a metric: the number of values, and two bits each for the types of the first. */
@@ -23,7 +23,6 @@ typedef struct {
     trk_stage stage;
     evidence seen;
     uint64_t events, first_time;
-    trk_remap remap;
 } definitions_stage;
 
 typedef struct {
@@ -130,15 +129,12 @@ static void survey_end(trk_lane *lane)
     trk_map_free(&s->early_metrics);
 }
 
-/* A string has no flag, so it is its text that makes it a placeholder. */
 static uint32_t adopt_string(trk_defs *defs, const char *string)
 {
-    static const char stand_in[] = "<missing string ";
-
-    if (strncmp(string, stand_in, sizeof stand_in - 1) != 0)
+    if (!trk_missing_string(string))
         return trk_defs_add_string(defs, string);
 
-    char *text = trk_strf("<string %s", string + sizeof stand_in - 1);
+    char *text = trk_strf("<string %s", trk_missing_string(string));
     uint32_t index = text ? trk_defs_add_string(defs, text) : TRK_NONE;
     defs->failed |= !text;
     free(text);
@@ -150,9 +146,9 @@ static uint32_t adopt_string(trk_defs *defs, const char *string)
 static bool adopt_table(definitions_stage *d, trk_table table)
 {
     const trk_defs *old = d->stage.input_defs;
-    uint32_t count = d->remap.counts[table] = trk_defs_count(old, table);
-    uint32_t lates = d->remap.lates[table] = trk_late_count(old, table);
-    uint32_t *index_of = d->remap.index_of[table] = trk_nones((size_t)count + lates);
+    uint32_t count = d->stage.remap.counts[table] = trk_defs_count(old, table);
+    uint32_t lates = d->stage.remap.lates[table] = trk_late_count(old, table);
+    uint32_t *index_of = d->stage.remap.index_of[table] = trk_nones((size_t)count + lates);
 
     for (uint32_t i = 0; index_of && i < count + lates; i++) {
         uint64_t ref = trk_ref_of_dense(old, table, i);
@@ -225,9 +221,9 @@ static void apply_evidence(definitions_stage *d, trk_table table)
 {
     const trk_defs *old = d->stage.input_defs;
     trk_defs *defs = d->stage.defs;
-    uint32_t count = d->remap.counts[table], world = TRK_NONE;
+    uint32_t count = d->stage.remap.counts[table], world = TRK_NONE;
 
-    for (uint32_t i = 0; i < count + d->remap.lates[table] && !defs->failed; i++) {
+    for (uint32_t i = 0; i < count + d->stage.remap.lates[table] && !defs->failed; i++) {
         uint64_t ref = trk_ref_of_dense(old, table, i);
         uint64_t seen = trk_map_get(&d->seen.of, key_of(table, ref), 0),
                  *words = defs->tables[table].items[i].words;
@@ -289,7 +285,7 @@ static void mend_groups(definitions_stage *d)
         while (trk_group_location(ranks, group, sound) != TRK_NONE)
             sound++;
         if (sound < trk_group_size(group))
-            mend_members(d, group, ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]]);
+            mend_members(d, group, trk_world_of(ranks, group));
     }
 }
 
@@ -306,11 +302,9 @@ static trk_status definitions_prepare(trk_stage *stage, trk_error *err)
     if (d->events == 0)
         return trk_fail(err, TRK_E_EMPTY, "%s: there is no intact event to salvage",
                         stage->pipeline->name);
+    TRK_TRY(trk_stage_detach_defs(stage, err));
 
-    trk_defs *defs = stage->defs = trk_defs_copy(stage->input_defs);
-    if (!defs || !(defs->late = trk_late_new()))
-        return trk_fail_memory(err);
-    defs->owns_late = true;
+    trk_defs *defs = stage->defs;
     if (d->first_time < defs->clock.start)
         trk_clock_move_start(&defs->clock, d->first_time);
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
@@ -319,7 +313,7 @@ static trk_status definitions_prepare(trk_stage *stage, trk_error *err)
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
         for (size_t i = 0; i < defs->tables[table].count; i++) {
             trk_def *def = &defs->tables[table].items[i];
-            trk_remap_record(&d->remap, &trk_def_schema[def->kind], def->words, def->count);
+            trk_remap_record(&d->stage.remap, &trk_def_schema[def->kind], def->words, def->count);
             if (def->placeholder)
                 fill_blanks(defs, def);
         }
@@ -329,7 +323,7 @@ static trk_status definitions_prepare(trk_stage *stage, trk_error *err)
     apply_evidence(d, TRK_COMMS);
     TRK_TRY(trk_defs_seal(defs, err));
     mend_groups(d);
-    return trk_defs_seal(defs, err);
+    return TRK_OK;
 }
 
 static bool metric_fits(const trk_defs *defs, trk_payload metric)
@@ -337,16 +331,8 @@ static bool metric_fits(const trk_defs *defs, trk_payload metric)
     const trk_def *class = trk_metric_class(defs, metric.fields[TRK_METRIC_REF]);
     size_t values = (metric.field_words - TRK_METRIC_VALUES) / 2;
 
-    if (!class || values != class->count - TRK_METRIC_CLASS_MEMBERS)
-        return false;
-    for (size_t i = 0; i < values; i++) {
-        const trk_def *member =
-            trk_defs_get(defs, TRK_METRIC_MEMBERS, class->words[TRK_METRIC_CLASS_MEMBERS + i]);
-        if (member &&
-            member->words[TRK_MEMBER_VALUE_TYPE] != metric.fields[TRK_METRIC_VALUES + 2 * i])
-            return false;
-    }
-    return true;
+    return class && values == class->count - TRK_METRIC_CLASS_MEMBERS &&
+           trk_mistyped_member(defs, class, metric.fields) == TRK_NONE;
 }
 
 /* A collective that went would take the later ones out of step, so it only loses a bad root. */
@@ -356,21 +342,11 @@ static bool rank_fits(const trk_defs *defs, const trk_event *ev, trk_walk walk, 
     uint32_t comm = trk_rank_comm(defs, &trk_event_schema[kind], walk.field, fields);
     uint64_t *rank = &fields[walk.at];
 
-    if (trk_rank_location(defs->ranks, comm, trk_location(ev), *rank) != TRK_NONE)
+    if (trk_is_special_rank(kind, *rank) ||
+        trk_rank_location(defs->ranks, comm, trk_location(ev), *rank) != TRK_NONE)
         return true;
-    if (!trk_ends_collective(kind))
-        return *rank == UINT32_MAX && kind >= TRK_EV_RMA_REQUEST_LOCK && kind <= TRK_EV_RMA_SYNC;
-    if (*rank < TRK_ROOT_THIS_GROUP)
-        *rank = TRK_ROOT_NONE;
-    return true;
-}
-
-/* A leave of no region closes the innermost call. */
-static bool may_be_undefined(trk_event_kind kind, trk_table table)
-{
-    return kind == TRK_EV_LEAVE || table == TRK_STRINGS || table == TRK_GROUPS ||
-           table == TRK_INTERRUPT_GENERATORS ||
-           (kind >= TRK_EV_THREAD_CREATE && kind <= TRK_EV_THREAD_END);
+    *rank = TRK_ROOT_NONE;
+    return trk_ends_collective(kind);
 }
 
 static bool event_fits(const trk_defs *defs, trk_batch *batch, const trk_event *ev)
@@ -387,8 +363,9 @@ static bool event_fits(const trk_defs *defs, trk_batch *batch, const trk_event *
     TRK_EACH_FIELD(walk, &trk_event_schema[kind], payload.field_words) {
         if (walk.field->type == TRK_F_RANK && !rank_fits(defs, ev, walk, trk_fields(batch, ev)))
             return false;
+        /* A leave of no region closes the innermost call. */
         if (walk.field->type == TRK_F_REF && payload.fields[walk.at] == TRK_NONE &&
-            !may_be_undefined(kind, (trk_table)walk.field->of))
+            kind != TRK_EV_LEAVE && !trk_may_be_undefined(kind, walk.field->of))
             return false;
     }
     return true;
@@ -398,36 +375,30 @@ static trk_status definitions_batch(trk_lane *lane, trk_batch *batch)
 {
     size_t kept = 0;
 
-    trk_remap_batch(&((definitions_stage *)lane->self)->remap, batch);
+    trk_remap_batch(&((trk_stage *)lane->self)->remap, batch);
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++)
         if ((!trk_is_wide(ev) && ev->data != TRK_NONE) || trk_is_gap(ev) ||
             event_fits(((trk_stage *)lane->self)->defs, batch, ev))
             batch->events[kept++] = *ev;
-    *(uint64_t *)lane->state += batch->count - kept;
+    lane->lost += batch->count - kept;
     batch->count = kept;
     return TRK_OK;
-}
-
-static void definitions_end(trk_lane *lane)
-{
-    trk_lose(lane->ctx, *(uint64_t *)lane->state,
-             "events whose ranks or values do not fit the definitions");
 }
 
 static void definitions_release(trk_stage *stage)
 {
     trk_map_free(&((definitions_stage *)stage)->seen.of);
-    trk_remap_free(&((definitions_stage *)stage)->remap);
 }
 
 trk_status trk_salvage_definitions(trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_stage_ops ops = { .size = sizeof(definitions_stage),
-                                       .lane_size = sizeof(uint64_t),
-                                       .prepare = definitions_prepare,
-                                       .batch = definitions_batch,
-                                       .end = definitions_end,
-                                       .release = definitions_release };
+    static const trk_stage_ops ops = {
+        .size = sizeof(definitions_stage),
+        .loss = "events whose ranks or values do not fit the definitions",
+        .prepare = definitions_prepare,
+        .batch = definitions_batch,
+        .release = definitions_release
+    };
 
     return trk_pipeline_add(pipeline, &ops, NULL, err);
 }

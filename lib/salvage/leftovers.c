@@ -68,18 +68,13 @@ static trk_status leftovers_batch(trk_lane *lane, trk_batch *batch)
     for (trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
         if (!trk_is_grouped(trk_kind(ev)))
             continue;
-        const uint64_t *here = trk_map_find(&l->by_place, place_key(ev->time, trk_location(ev)));
-        if (sets_of(trk_kind(ev)) & (l->everywhere | (here ? *here : 0))) {
+        uint64_t here = trk_map_get(&l->by_place, place_key(ev->time, trk_location(ev)), 0);
+        if (sets_of(trk_kind(ev)) & (l->everywhere | here)) {
             trk_cut(ev);
-            ++*(uint64_t *)lane->state;
+            lane->lost++;
         }
     }
     return TRK_OK;
-}
-
-static void leftovers_end(trk_lane *lane)
-{
-    trk_lose(lane->ctx, *(uint64_t *)lane->state, "events that contradict others");
 }
 
 static void leftovers_release(trk_stage *stage)
@@ -112,9 +107,8 @@ static trk_status add_round(trk_pipeline *pipeline, const trk_verdict *verdict, 
                             trk_error *err)
 {
     static const trk_stage_ops ops = { .size = sizeof(leftovers_stage),
-                                       .lane_size = sizeof(uint64_t),
+                                       .loss = "events that contradict others",
                                        .batch = leftovers_batch,
-                                       .end = leftovers_end,
                                        .release = leftovers_release };
 
     TRK_TRY(trk_pipeline_add(pipeline, &ops, NULL, err));

@@ -189,8 +189,10 @@ typedef struct {
     void *state; /* zeroed bytes, as many as it asked for */
     void *slots; /* the same for each location, as an array by slot */
     size_t slot_size;
-    void *results;  /* this lane's share of those that it declared */
-    trk_error *err; /* for a function that fails */
+    void *results;    /* this lane's share of those that it declared */
+    trk_batch *spare; /* empty at first; the planner frees it, and reports its lack of memory */
+    uint64_t lost;    /* how many it has lost of what the stage's `loss` names */
+    trk_error *err;   /* for a function that fails */
 } trk_lane;
 
 trk_lane trk_input_lane(const trk_input *input, uint32_t index, size_t memory);

@@ -258,7 +258,8 @@ static void drop_some_locations(trk_stage *stage)
     const trk_defs *defs = pipeline.input->defs;
     uint32_t *by_id = trk_nones(trace.locations), kept = 0;
 
-    stage->location_map = trk_nones(trk_defs_count(defs, TRK_LOCATIONS));
+    stage->location_map = stage->remap.index_of[TRK_LOCATIONS] =
+        trk_nones(trk_defs_count(defs, TRK_LOCATIONS));
     for (uint32_t i = 0; i < trk_defs_count(defs, TRK_LOCATIONS); i++)
         if (check_below(3))
             by_id[trk_location_id(defs, i)] = stage->location_map[i] = kept++;

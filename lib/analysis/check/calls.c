@@ -37,28 +37,32 @@ void trk_check_nesting(trk_checker *c, const trk_event *ev, uint32_t region, trk
                          label_region(c, top->region).text);
 }
 
+uint32_t trk_mistyped_member(const trk_defs *defs, const trk_def *class, const uint64_t *fields)
+{
+    for (size_t i = 0; i < class->count - TRK_METRIC_CLASS_MEMBERS; i++) {
+        uint64_t ref = class->words[TRK_METRIC_CLASS_MEMBERS + i];
+        const trk_def *member = trk_defs_get(defs, TRK_METRIC_MEMBERS, ref);
+        if (member && !member->placeholder &&
+            member->words[TRK_MEMBER_VALUE_TYPE] != fields[TRK_METRIC_VALUES + 2 * i])
+            return (uint32_t)ref;
+    }
+    return TRK_NONE;
+}
+
 static void check_values(trk_checker *c, const trk_event *ev, trk_payload metric,
                          const trk_def *class)
 {
     size_t values = (metric.field_words - TRK_METRIC_VALUES) / 2;
     size_t members = class->count - TRK_METRIC_CLASS_MEMBERS;
+    uint32_t member;
 
-    if (values != members) {
+    if (values != members)
         trk_check_report(c, TRK_FAULT_METRIC_VALUES, trk_spot_of(ev),
                          "%zu values for a class of %zu members", values, members);
-        return;
-    }
-    for (size_t i = 0; i < members; i++) {
-        uint64_t ref = class->words[TRK_METRIC_CLASS_MEMBERS + i];
-        const trk_def *member = trk_defs_get(c->defs, TRK_METRIC_MEMBERS, ref);
-        if (member && !member->placeholder &&
-            member->words[TRK_MEMBER_VALUE_TYPE] != metric.fields[TRK_METRIC_VALUES + 2 * i]) {
-            trk_check_report(c, TRK_FAULT_METRIC_VALUES, trk_spot_of(ev),
-                             "the value of %s is not of the declared type",
-                             trk_label_def(c->defs, TRK_METRIC_MEMBERS, ref).text);
-            return;
-        }
-    }
+    else if ((member = trk_mistyped_member(c->defs, class, metric.fields)) != TRK_NONE)
+        trk_check_report(c, TRK_FAULT_METRIC_VALUES, trk_spot_of(ev),
+                         "the value of %s is not of the declared type",
+                         trk_label_def(c->defs, TRK_METRIC_MEMBERS, member).text);
 }
 
 /* A location that records a strict class at all has to do so for each call. */

@@ -22,13 +22,6 @@ static void check_time(trk_checker *c, const trk_checked_location *at, const trk
             early ? "before the declared start" : "after the declared end");
 }
 
-static uint32_t region_left(const trk_checker *c, const trk_batch *batch, const trk_event *ev)
-{
-    return trk_kind(ev) == TRK_EV_CALLING_CONTEXT_LEAVE
-               ? trk_context_region(c->defs, trk_fields(batch, ev)[TRK_UNWIND_CONTEXT])
-               : trk_region(batch, ev);
-}
-
 static trk_status check_batch(trk_lane *lane, trk_batch *batch)
 {
     trk_checker *c = lane->self;
@@ -49,7 +42,7 @@ static trk_status check_batch(trk_lane *lane, trk_batch *batch)
 
         trk_step step = trk_stack_step(&at->stack, c->defs, batch, ev);
         if (TRK_UNLIKELY(step.fault))
-            trk_check_nesting(c, ev, region_left(c, batch, ev), step);
+            trk_check_nesting(c, ev, trk_left_region(c->defs, batch, ev), step);
         if (trk_check_is_call(trk_kind(ev)))
             at->has_calls = true;
         else if (trk_is_operation(trk_kind(ev)))

@@ -53,4 +53,19 @@ trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *ver
 
 void trk_verdict_free(trk_verdict *verdict);
 
+/* The rules that the salvage has to meet too. */
+
+/* What follows "<missing string " in the stand-in for a string, or NULL for any other. */
+const char *trk_missing_string(const char *text);
+
+/* Whether an event makes sense with an undefined reference to this table. */
+bool trk_may_be_undefined(trk_event_kind kind, trk_table table);
+
+/* Whether this number has a meaning of its own in an event's rank field. */
+bool trk_is_special_rank(trk_event_kind kind, uint64_t rank);
+
+/* For a metric event with as many values as its class has members: the first member whose value is
+ * of another type than it declares, or TRK_NONE. */
+uint32_t trk_mistyped_member(const trk_defs *defs, const trk_def *class, const uint64_t *fields);
+
 #endif

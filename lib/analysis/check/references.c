@@ -4,14 +4,18 @@
 
 static const trk_spot in_definitions = { 0, TRK_NONE };
 
-static bool is_missing(const trk_defs *defs, trk_table table, uint64_t ref)
+/* A string has no flag, so it is its text that makes it a placeholder. */
+const char *trk_missing_string(const char *text)
 {
-    /* Only its text tells the stand-in for a string from one that a reader met among the events. */
     static const char stand_in[] = "<missing string ";
 
+    return strncmp(text, stand_in, sizeof stand_in - 1) == 0 ? text + sizeof stand_in - 1 : NULL;
+}
+
+static bool is_missing(const trk_defs *defs, trk_table table, uint64_t ref)
+{
     if (table == TRK_STRINGS)
-        return ref != TRK_NONE &&
-               strncmp(trk_defs_string(defs, ref), stand_in, sizeof stand_in - 1) == 0;
+        return ref != TRK_NONE && trk_missing_string(trk_defs_string(defs, ref));
     return trk_is_late(ref) ||
            (ref < defs->tables[table].count && defs->tables[table].items[ref].placeholder);
 }
@@ -58,11 +62,9 @@ void trk_check_definitions(trk_checker *c)
         }
 }
 
-/* Whether an event makes sense with this reference undefined. */
-static bool is_optional(trk_event_kind kind, const trk_field *field)
+bool trk_may_be_undefined(trk_event_kind kind, trk_table table)
 {
-    return field->of == TRK_STRINGS || field->of == TRK_GROUPS ||
-           field->of == TRK_INTERRUPT_GENERATORS ||
+    return table == TRK_STRINGS || table == TRK_GROUPS || table == TRK_INTERRUPT_GENERATORS ||
            (kind >= TRK_EV_THREAD_CREATE && kind <= TRK_EV_THREAD_END);
 }
 
@@ -75,7 +77,7 @@ static void check_reference(trk_checker *c, const trk_event *ev, trk_table table
 }
 
 /* A root may be none or special, and an RMA lock or synchronisation may be with all ranks. */
-static bool is_special_rank(trk_event_kind kind, uint64_t rank)
+bool trk_is_special_rank(trk_event_kind kind, uint64_t rank)
 {
     if (trk_ends_collective(kind))
         return rank >= TRK_ROOT_THIS_GROUP;
@@ -88,7 +90,7 @@ static void check_rank(trk_checker *c, const trk_event *ev, uint32_t comm, uint6
 
     if (comm == TRK_NONE || is_missing(defs, TRK_COMMS, comm))
         return;
-    if (!is_special_rank(trk_kind(ev), rank) &&
+    if (!trk_is_special_rank(trk_kind(ev), rank) &&
         trk_rank_location(defs->ranks, comm, trk_location(ev), rank) == TRK_NONE)
         trk_check_report(c, TRK_FAULT_RANK, trk_spot_of(ev), "%s names rank %" PRIu64 " of %s",
                          trk_kind_name(ev), rank, trk_label_def(defs, TRK_COMMS, comm).text);
@@ -106,7 +108,7 @@ void trk_check_references(trk_checker *c, const trk_batch *batch, const trk_even
             check_rank(c, ev, trk_rank_comm(c->defs, schema, walk.field, payload.fields), value);
         else if (walk.field->type == TRK_F_REF)
             check_reference(c, ev, (trk_table)walk.field->of, value,
-                            is_optional(trk_kind(ev), walk.field));
+                            trk_may_be_undefined(trk_kind(ev), walk.field->of));
     }
     for (size_t i = 0; i < payload.attribute_count; i++) {
         const uint64_t *attribute = payload.attributes + i * TRK_ATTR_WORDS;
