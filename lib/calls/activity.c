@@ -5,9 +5,8 @@ void trk_note_strict_metric(trk_batch *metrics, const trk_defs *defs, const trk_
 {
     uint64_t unused;
     trk_payload payload = trk_event_payload(batch, ev, &unused);
-    const trk_def *class = trk_metric_class(defs, payload.fields[TRK_METRIC_REF]);
 
-    if (!class || class->words[TRK_METRIC_CLASS_OCCURRENCE] != TRK_OCCURRENCE_SYNCHRONOUS_STRICT)
+    if (trk_occurrence(defs, batch, ev) != TRK_OCCURRENCE_SYNCHRONOUS_STRICT)
         return;
     for (size_t i = 0; i < metrics->count; i++) {
         uint64_t *last = trk_fields(metrics, &metrics->events[i]);

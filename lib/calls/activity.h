@@ -10,6 +10,15 @@ typedef struct {
     trk_batch metrics; /* of each strictly synchronous class, with its last values */
 } trk_activity;
 
+/* When a metric event is recorded, as its class says, or TRK_NONE if it has no class. */
+static inline uint64_t trk_occurrence(const trk_defs *defs, const trk_batch *batch,
+                                      const trk_event *ev)
+{
+    const trk_def *class = trk_metric_class(defs, trk_fields(batch, ev)[TRK_METRIC_REF]);
+
+    return class ? class->words[TRK_METRIC_CLASS_OCCURRENCE] : TRK_NONE;
+}
+
 /* Keeps the values of a metric event in such a batch, if its class is strictly synchronous. */
 void trk_note_strict_metric(trk_batch *metrics, const trk_defs *defs, const trk_batch *batch,
                             const trk_event *ev);

@@ -21,7 +21,7 @@ static const trk_option repair_options[] = {
     { 0 },
 };
 
-static const trk_filter repair_filter = { "Repair", repair_options, add_repair };
+const trk_filter trk_filter_repair = { "Repair", repair_options, add_repair };
 
 /* clang-format off */
 const trk_filter *const trk_filters[TRK_FILTER_COUNT] = {
@@ -31,7 +31,7 @@ const trk_filter *const trk_filters[TRK_FILTER_COUNT] = {
     &trk_filter_regions,   /* needs the calls, even if their kind goes */
     &trk_filter_kinds,
     [TRK_SIZE_FILTER] = &trk_filter_size,
-    &repair_filter,        /* after all that mark events */
+    &trk_filter_repair,    /* after all that mark events */
     &trk_filter_shift, &trk_filter_prune, &trk_filter_anonymize,
 };
 /* clang-format on */
@@ -39,7 +39,7 @@ const trk_filter *const trk_filters[TRK_FILTER_COUNT] = {
 trk_status trk_add_filters(trk_filtering *filtering, unsigned first, unsigned end, trk_error *err)
 {
     for (unsigned i = first; i < end; i++) {
-        bool wanted = trk_filters[i] == &repair_filter;
+        bool wanted = trk_filters[i] == &trk_filter_repair;
         for (const trk_option *option = trk_filters[i]->options; option->name; option++)
             wanted |= trk_settings_get(&filtering->pipeline->ctx->settings, option->name) != NULL;
         if (wanted)

@@ -1,6 +1,7 @@
 /* --drop-region, --keep-region, --drop-subtree and --filter-file.
  *
  * A leave shares the fate of the frame that it closes. One that closes none goes by its region. */
+#include "lib/calls/activity.h"
 #include "lib/filter/contexts.h"
 #include "lib/filter/filter.h"
 #include "lib/model/globs.h"
@@ -42,14 +43,6 @@ static inline uint64_t top_bits(const trk_stack *stack)
     return top ? top->user[0] : 0;
 }
 
-/* An asynchronous metric describes a time, and not the call that it happens to fall into. */
-static bool is_asynchronous(const trk_defs *defs, const trk_batch *batch, const trk_event *ev)
-{
-    const trk_def *class = trk_metric_class(defs, trk_fields(batch, ev)[TRK_METRIC_REF]);
-
-    return class && class->words[TRK_METRIC_CLASS_OCCURRENCE] == TRK_OCCURRENCE_ASYNCHRONOUS;
-}
-
 static bool other_event_goes(const region_stage *r, uint64_t bits, const trk_batch *batch,
                              const trk_event *ev)
 {
@@ -59,8 +52,10 @@ static bool other_event_goes(const region_stage *r, uint64_t bits, const trk_bat
         return bits & IN_SUBTREE;
     if (classes & TRK_CLASS_PARAMETER)
         return bits & CALL_GONE;
+    /* An asynchronous metric describes a time, and not the call that it happens to fall into. */
     return bits & CALL_IN_SUBTREE && classes & SUBTREE_CLASSES &&
-           !(classes & TRK_CLASS_METRIC && is_asynchronous(r->stage.input_defs, batch, ev));
+           !(classes & TRK_CLASS_METRIC &&
+             trk_occurrence(r->stage.input_defs, batch, ev) == TRK_OCCURRENCE_ASYNCHRONOUS);
 }
 
 static inline void open_frame(void *self, trk_frame *frame)

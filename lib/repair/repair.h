@@ -18,7 +18,8 @@ static inline void trk_may_cut_groups(trk_cuts *cuts)
 
 typedef struct {
     trk_pipeline *pipeline;
-    trk_buf *summary;                /* the repair adds to the closing line, starting with "; " */
+    /* The closing line, to which the repair adds, starting with "; ". If NULL, it makes a note. */
+    trk_buf *summary;
     trk_cuts *cuts;                  /* by kind */
     struct trk_selection *selection; /* the locations that stay, or NULL for all */
     bool windowed;                   /* a window may leave out a part of the trace */

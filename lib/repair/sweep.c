@@ -186,10 +186,15 @@ static uint64_t report(const trk_repair_stage *stage, trk_buf *summary)
 static trk_status sweep_conclude(trk_stage *stage, trk_error *err)
 {
     const sweep_stage *s = (sweep_stage *)stage;
-    uint64_t repaired = report(&s->base, s->summary);
+    trk_buf note = { 0 };
+    uint64_t repaired = report(&s->base, s->summary ? s->summary : &note);
+    bool failed = note.failed;
 
+    if (note.len && !failed && stage->events_out)
+        trk_note(stage->ctx, "with those, %s", trk_buf_string(&note) + strlen("; "));
+    trk_buf_free(&note);
     if (stage->events_out)
-        return TRK_OK;
+        return failed ? trk_fail_memory(err) : TRK_OK;
     if (repaired)
         return trk_fail(err, TRK_E_USAGE,
                         "no events are left: the filters keep %" PRIu64

@@ -95,12 +95,6 @@ static trk_status calls_prepare(trk_stage *stage, trk_error *err)
     return c->has_gaps ? trk_pipeline_survey(stage->pipeline, &survey, c, err) : TRK_OK;
 }
 
-static uint64_t occurrence_of(const trk_defs *defs, const trk_batch *batch, const trk_event *ev)
-{
-    return trk_metric_class(defs, trk_fields(batch, ev)[TRK_METRIC_REF])
-        ->words[TRK_METRIC_CLASS_OCCURRENCE];
-}
-
 /* Passes on the waiting metrics, the synchronous ones only if a call follows. */
 static void release_metrics(calls_lane *state, const trk_defs *defs, bool call_follows)
 {
@@ -108,7 +102,7 @@ static void release_metrics(calls_lane *state, const trk_defs *defs, bool call_f
 
     for (size_t i = 0; i < waiting->count; i++) {
         const trk_event *ev = &waiting->events[i];
-        if (call_follows || occurrence_of(defs, waiting, ev) > TRK_OCCURRENCE_SYNCHRONOUS)
+        if (call_follows || trk_occurrence(defs, waiting, ev) > TRK_OCCURRENCE_SYNCHRONOUS)
             trk_batch_copy(&state->out, waiting, ev);
         else
             state->lone_metrics++;

@@ -4,6 +4,7 @@
 #define TRK_SALVAGE_STAGES_H
 
 #include "lib/open/gaps.h"
+#include "lib/repair/repair.h"
 
 /* Replaces wild timestamps, so that each location is in time order. */
 trk_status trk_salvage_times(trk_pipeline *pipeline, trk_gaps *gaps, trk_error *err);
@@ -21,6 +22,12 @@ trk_status trk_salvage_counterparts(trk_pipeline *pipeline, trk_error *err);
 trk_status trk_salvage_leftovers(trk_pipeline *pipeline, trk_error *err);
 
 /* For those two: removes the marked events, and all that belongs to them. */
-trk_status trk_salvage_repair(trk_pipeline *pipeline, trk_error *err);
+static inline trk_status trk_salvage_repair(trk_pipeline *pipeline, trk_error *err)
+{
+    trk_cuts cuts[TRK_EV_COUNT] = { TRK_CUTS_NONE };
+
+    trk_may_cut_groups(cuts);
+    return trk_add_repair(&(trk_repair){ pipeline, .cuts = cuts }, err);
+}
 
 #endif
