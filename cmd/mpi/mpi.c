@@ -9,8 +9,6 @@
 
 enum { EAGER_TESTS = 200, NAP_NANOSECONDS = 200000 };
 
-static bool started;
-
 /* MPI's own waits spin, on a CPU that the threads of a busier rank could use. */
 static void doze_until_done(MPI_Request request)
 {
@@ -57,7 +55,6 @@ static void start_mpi(void)
     pthread_sigmask(SIG_BLOCK, &all, &before);
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    started = true;
 }
 
 /* Ranks that are not bound to cores would each take all of the machine's for their own. */
@@ -110,7 +107,7 @@ int cli_main(const cli_command *command, int argc, char **argv)
 
     int status = cli_run(&parallel, argc, argv);
     trk_map_free(&world.own);
-    if (started) {
+    if (world.size) {
         /* A launcher kills all ranks once one has failed, so none leaves before the root rank has
          * cleaned up and spoken. */
         MPI_Barrier(MPI_COMM_WORLD);

@@ -161,7 +161,8 @@ static trk_status write_definitions(void *self, trk_error *err)
 
 static trk_status write_members(directory *d, const char *rank_folder, trk_error *err)
 {
-    static const trk_reduction reductions[] = { TRK_CONCATENATE(record_counts, words), { 0 } };
+    static const trk_reduction reductions[] = { TRK_REDUCE(TRK_CONCATENATION, record_counts, words),
+                                                { 0 } };
     static const trk_stage_ops consumer = { .order = TRK_BY_PROCESS,
                                             .lane_size = sizeof(directory_lane),
                                             .results = TRK_RESULTS(directory, counts, reductions),

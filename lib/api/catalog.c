@@ -15,25 +15,6 @@ void trk_catalog_free(trk_catalog *c)
     trk_map_free(&c->names);
 }
 
-void trk_catalog_keep(trk_catalog *c, const trk_error *err)
-{
-    if (c->mistake.code == TRK_E_NONE)
-        c->mistake = *err;
-}
-
-trk_status trk_catalog_check(const trk_catalog *c, trk_error *err)
-{
-    if (c->mistake.code == TRK_E_NONE)
-        return TRK_OK;
-    *err = c->mistake;
-    return TRK_ERROR;
-}
-
-static trk_status fail_id(trk_table table, uint64_t id, trk_error *err)
-{
-    return trk_fail(err, TRK_E_USAGE, "no %s has the id %" PRIu64, trk_table_names[table], id);
-}
-
 trk_status trk_catalog_link(trk_catalog *c, trk_error *err)
 {
     c->linked = true;
@@ -60,16 +41,12 @@ uint64_t trk_catalog_id(const trk_catalog *c, trk_table table, uint64_t ref)
 
 static uint32_t find_id(const trk_catalog *c, trk_table table, uint64_t id)
 {
-    uint32_t count = trk_defs_count(c->defs, table);
-
     if (table == TRK_LOCATIONS)
         return trk_find_location(c->defs, id);
     if (c->draft)
         return trk_ids_find(&c->ids, table, id);
-    if (id < count)
-        return (uint32_t)id;
-    return id - count < trk_late_count(c->defs, table) ? TRK_LATE_FIRST + (uint32_t)(id - count)
-                                                       : TRK_NONE;
+    return id < trk_full_count(c->defs, table) ? trk_ref_of_dense(c->defs, table, (uint32_t)id)
+                                               : TRK_NONE;
 }
 
 trk_status trk_catalog_by_id(const trk_catalog *c, trk_table table, uint64_t id, uint64_t *ref,
@@ -80,7 +57,9 @@ trk_status trk_catalog_by_id(const trk_catalog *c, trk_table table, uint64_t id,
         return TRK_OK;
     }
     *ref = id == TRK_UNDEFINED ? TRK_NONE : find_id(c, table, id);
-    return *ref == TRK_NONE && id != TRK_UNDEFINED ? fail_id(table, id, err) : TRK_OK;
+    if (*ref == TRK_NONE && id != TRK_UNDEFINED)
+        return trk_fail(err, TRK_E_USAGE, "no %s has the id %" PRIu64, trk_table_names[table], id);
+    return TRK_OK;
 }
 
 /* Adds the entries that a table has gained since the last call. */

@@ -17,18 +17,12 @@ typedef struct {
     trk_map names;                   /* table << 32 | string: the position in that table */
     uint32_t named[TRK_TABLE_COUNT]; /* how many entries of each table that holds */
 
-    trk_error mistake;
+    trk_error mistake; /* see trk_error_keep */
 } trk_catalog;
 
 extern const trk_error trk_no_memory;
 
 void trk_catalog_free(trk_catalog *c);
-
-/* Keeps a failure, unless there is an earlier one. */
-void trk_catalog_keep(trk_catalog *c, const trk_error *err);
-
-/* Repeats the failure that was kept, if any. */
-trk_status trk_catalog_check(const trk_catalog *c, trk_error *err);
 
 /* Links a writer's definitions. One that is referred to and missing is an error. */
 trk_status trk_catalog_link(trk_catalog *c, trk_error *err);

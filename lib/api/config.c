@@ -60,20 +60,6 @@ static trk_status add_setting(trk_config *config, const trk_option *option, cons
     return setting.text && trk_vec_push(&config->settings, setting) ? TRK_OK : trk_fail_memory(err);
 }
 
-static trk_status set_option(trk_config *config, const char *name, const char *value,
-                             trk_error *err)
-{
-    const trk_option *option = trk_find_option(name);
-
-    if (!option)
-        return trk_fail(err, TRK_E_USAGE, "unknown option '%s'; see %s", name,
-                        *name == '-' ? "tfilter(1), and leave out the dashes" : "tfilter(1)");
-    if (!option->argument != !value)
-        return trk_fail(err, TRK_E_USAGE, "the option '%s' %s", name,
-                        value ? "takes no value; give NULL" : "needs a value");
-    return add_setting(config, option, value ? value : "", err);
-}
-
 static bool is_sound(const trk_config *config)
 {
     return config && config->mistake.code == TRK_E_NONE;
@@ -81,8 +67,19 @@ static bool is_sound(const trk_config *config)
 
 void trk_config_set(trk_config *config, const char *option, const char *value)
 {
-    if (is_sound(config))
-        set_option(config, option ? option : "", value, &config->mistake);
+    const char *name = option ? option : "";
+    const trk_option *found = trk_find_option(name);
+
+    if (!is_sound(config))
+        return;
+    if (!found)
+        trk_error_set(&config->mistake, TRK_E_USAGE, "unknown option '%s'; see tfilter(1)%s", name,
+                      *name == '-' ? ", and leave out the dashes" : "");
+    else if (!found->argument != !value)
+        trk_error_set(&config->mistake, TRK_E_USAGE, "the option '%s' %s", name,
+                      value ? "takes no value; give NULL" : "needs a value");
+    else
+        add_setting(config, found, value ? value : "", &config->mistake);
 }
 
 static trk_status add_stage(trk_config *config, const char *kinds, trk_user_stage stage,
@@ -114,10 +111,7 @@ trk_status trk_config_copy(trk_config *to, const trk_config *from, trk_error *er
 {
     if (!from)
         return TRK_OK;
-    if (!is_sound(from)) {
-        *err = from->mistake;
-        return TRK_ERROR;
-    }
+    TRK_TRY(trk_error_repeat(&from->mistake, TRK_OK, err));
     trk_config_on_note(to, from->note, from->note_self);
     for (size_t i = 0; i < from->settings.count; i++)
         TRK_TRY(add_setting(to, from->settings.items[i].option, from->settings.items[i].text, err));

@@ -140,19 +140,13 @@ trk_status trk_driver_convert(trk_driver *d, const char *input, const char *outp
 static trk_status merge(trk_driver *d, trk_pipeline *parts, char *const *inputs, size_t count,
                         trk_alignment alignment, const char *output, trk_error *err)
 {
-    trk_input *joined = NULL;
-
     /* A target guards one input, so it is opened against each in turn. */
     for (size_t i = 0; i < count; i++) {
         TRK_TRY(trk_driver_open_input(d, &parts[i], inputs[i], err));
         trk_target_close(&d->target);
         TRK_TRY(open_target(d, output, parts[i].path, err));
     }
-    if (trk_join_open(parts, count, alignment, &joined, err) != TRK_OK) {
-        trk_input_close(joined);
-        return TRK_ERROR;
-    }
-    trk_pipeline_start(&d->pipeline, joined, "the merged trace");
+    TRK_TRY(trk_join_open(parts, count, alignment, &d->pipeline, err));
     return trk_driver_write(d, err);
 }
 

@@ -1,9 +1,10 @@
 /* Formats from outside the tree. One reads by using a writer, and writes by using a reader. */
+#define _GNU_SOURCE /* fopencookie */
+#include <errno.h>
 #include <strings.h>
 
 #include "lib/api/callback.h"
 #include "lib/api/reader.h"
-#include "lib/api/streams.h"
 #include "lib/api/writer.h"
 
 typedef struct {
@@ -12,6 +13,49 @@ typedef struct {
     trk_write_fn *write;
     char strings[]; /* the name, and "*" with the suffix */
 } user_format;
+
+/* A source or a sink as a FILE. */
+typedef struct {
+    trk_source *source;
+    trk_sink *sink;
+    FILE *file;
+    trk_error failure; /* which stdio can only flag, and which is the cause of any other */
+} user_file;
+
+static ssize_t take_bytes(void *cookie, char *bytes, size_t size)
+{
+    user_file *stdio = cookie;
+    trk_source *source = stdio->source;
+
+    if (stdio->failure.code != TRK_E_NONE ||
+        trk_source_need(source, 1, &stdio->failure) != TRK_OK) {
+        errno = EIO;
+        return -1;
+    }
+    size = TRK_MIN(size, trk_source_left(source));
+    memcpy(bytes, source->data + source->pos, size);
+    source->pos += size;
+    return (ssize_t)size;
+}
+
+static ssize_t give_bytes(void *cookie, const char *bytes, size_t size)
+{
+    user_file *stdio = cookie;
+
+    if (stdio->failure.code == TRK_E_NONE &&
+        trk_sink_write(stdio->sink, bytes, size, &stdio->failure) == TRK_OK)
+        return (ssize_t)size;
+    errno = EIO;
+    return 0;
+}
+
+static trk_status open_stdio(user_file *stdio, trk_error *err)
+{
+    cookie_io_functions_t functions = { .read = take_bytes, .write = give_bytes };
+
+    stdio->file = fopencookie(stdio, stdio->source ? "r" : "w", functions);
+    return stdio->file ? TRK_OK : trk_fail_memory(err);
+}
 
 /* A program that registers a format has no context but those of its drivers. */
 static const trk_driver *driver_of(const trk_context *ctx)
@@ -22,9 +66,9 @@ static const trk_driver *driver_of(const trk_context *ctx)
 static trk_status call_reader(trk_writer *writer, trk_source *source, trk_error *err)
 {
     const user_format *user = (const user_format *)driver_of(writer->input.ctx)->pipeline.format;
-    trk_stdio from = { .source = source };
+    user_file from = { .source = source };
 
-    TRK_TRY(trk_stdio_open(&from, err));
+    TRK_TRY(open_stdio(&from, err));
     trk_callback_begin(err);
 
     trk_status st = trk_callback_end(user->read(from.file, writer, err), user->format.name, err);
@@ -32,7 +76,8 @@ static trk_status call_reader(trk_writer *writer, trk_source *source, trk_error 
         st = trk_writer_check(writer, err);
     if (st != TRK_OK)
         trk_raise(err, err->code, "%s: %s", source->file.name, err->message);
-    return trk_stdio_close(&from, st, err);
+    fclose(from.file);
+    return trk_error_repeat(&from.failure, st, err);
 }
 
 static trk_status user_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
@@ -77,15 +122,16 @@ static trk_status drain(trk_reader *reader, trk_error *err)
 static trk_status call_writer(trk_reader *reader, trk_sink *sink, trk_error *err)
 {
     const user_format *user = (const user_format *)driver_of(reader->pipeline->ctx)->target.format;
-    trk_stdio to = { .sink = sink };
+    user_file to = { .sink = sink };
 
-    TRK_TRY(trk_stdio_open(&to, err));
+    TRK_TRY(open_stdio(&to, err));
     trk_callback_begin(err);
 
     trk_status st = user->write(reader, to.file, err);
     /* It is natural to hand on the last result of trk_reader_next. */
     st = trk_callback_end(st == TRK_END ? TRK_OK : st, user->format.name, err);
-    TRK_TRY(trk_stdio_close(&to, st, err));
+    fclose(to.file);
+    TRK_TRY(trk_error_repeat(&to.failure, st, err));
     TRK_TRY(drain(reader, err));
     return trk_sink_finish(sink, err);
 }

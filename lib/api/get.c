@@ -17,7 +17,7 @@ static bool fetch(const trk_record *record, const char *field, trk_field_value *
         return false;
     if (trk_find_value(record, field, value, &err) == TRK_OK)
         return trk_value_is_defined(*value);
-    trk_record_blame(record, field, &err);
+    trk_record_blame(record, field, err.code, err.message);
     return false;
 }
 
@@ -35,12 +35,10 @@ bool trk_record_has(const trk_record *record, const char *field)
     return trk_value_is_defined(peek(record, field));
 }
 
-static void misread(const trk_record *record, const char *field, const char *cause)
+static bool misread(const trk_record *record, const char *field, const char *cause)
 {
-    trk_error err;
-
-    trk_error_set(&err, TRK_E_USAGE, "%s", cause);
-    trk_record_blame(record, field, &err);
+    trk_record_blame(record, field, TRK_E_USAGE, cause);
+    return false;
 }
 
 /* Stores a defined number or id as a typed value. */
@@ -50,10 +48,8 @@ static bool fetch_number(const trk_record *record, const char *field, uint64_t t
 
     if (!fetch(record, field, &value))
         return false;
-    if (value.table == TRK_STRINGS || value.field->type == TRK_F_TEXT) {
-        misread(record, field, "this is a string; read it with trk_record_text");
-        return false;
-    }
+    if (value.table == TRK_STRINGS || value.field->type == TRK_F_TEXT)
+        return misread(record, field, "this is a string; read it with trk_record_text");
 
     bool refers = value.table != TRK_NO_TABLE;
     typed[0] = refers ? TRK_TYPE_UINT64 : trk_value_encoding(value);
@@ -69,15 +65,13 @@ static bool fetch_integer(const trk_record *record, const char *field, bool want
     if (!fetch_number(record, field, typed))
         return false;
     *bits = typed[1];
-    if (typed[0] == TRK_TYPE_FLOAT || typed[0] == TRK_TYPE_DOUBLE)
-        misread(record, field, "this is a real number; read it with trk_record_real");
-    else if (*bits <= INT64_MAX || wants_sign == (trk_sample_type(typed[0]) == TRK_TYPE_INT64))
+    if (trk_type_is_real(typed[0]))
+        return misread(record, field, "this is a real number; read it with trk_record_real");
+    if (*bits <= INT64_MAX || wants_sign == trk_type_is_signed(typed[0]))
         return true;
-    else if (wants_sign)
-        misread(record, field, "the value is too large; read it with trk_record_uint");
-    else
-        misread(record, field, "the value is negative; read it with trk_record_int");
-    return false;
+    return misread(record, field,
+                   wants_sign ? "the value is too large; read it with trk_record_uint"
+                              : "the value is negative; read it with trk_record_int");
 }
 
 uint64_t trk_record_uint(const trk_record *record, const char *field)
@@ -111,7 +105,7 @@ static const char *hand_out(const trk_record *record, trk_buf *text)
     if (copy && text->len)
         memcpy(copy, text->data, text->len);
     if (!copy)
-        trk_catalog_keep(record->catalog, &trk_no_memory);
+        trk_error_keep(&record->catalog->mistake, &trk_no_memory);
     trk_buf_free(text);
     return copy ? copy : "";
 }

@@ -66,11 +66,8 @@ static void call_user(trk_instance *instance)
     if (a->failure.code)
         return;
     trk_callback_begin(&err);
-
-    trk_status st =
-        trk_callback_end(pattern->find(pattern->self, instance, &err), "a pattern", &err);
-    if (st == TRK_ERROR && !a->failure.code)
-        a->failure = err;
+    if (trk_callback_end(pattern->find(pattern->self, instance, &err), "a pattern", &err) != TRK_OK)
+        trk_error_keep(&a->failure, &err);
     a->waits.failed |= a->failure.code != TRK_E_NONE;
 }
 
@@ -127,17 +124,13 @@ void trk_analysis_add_pattern(trk_analysis *analysis, const char *name, const ch
 
 static trk_status run(trk_analysis *a, trk_error *err)
 {
-    trk_status st = TRK_ERROR;
-
-    if (a->started && !a->failure.code)
+    TRK_TRY(trk_error_repeat(&a->failure, TRK_OK, err));
+    if (a->started)
         return trk_fail(err, TRK_E_USAGE, "an analysis runs only once");
     a->started = true;
-    if (!a->failure.code)
-        st = trk_waits_run(&a->waits, &a->driver->pipeline, err);
-    if (a->failure.code) {
-        *err = a->failure;
-        return TRK_ERROR;
-    }
+
+    trk_status st = trk_waits_run(&a->waits, &a->driver->pipeline, err);
+    TRK_TRY(trk_error_repeat(&a->failure, TRK_OK, err));
     if (st == TRK_OK && !trk_row_init(&a->row, &a->waits))
         st = trk_fail_memory(err);
     a->done = st == TRK_OK;

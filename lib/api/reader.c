@@ -79,7 +79,7 @@ static trk_status refill(trk_reader *reader, trk_error *err)
     if (st != TRK_OK && reader->driver)
         trk_driver_conclude(reader->driver, st, err);
     if (st == TRK_ERROR)
-        trk_catalog_keep(&reader->catalog, err);
+        trk_error_keep(&reader->catalog.mistake, err);
     trk_leave_locale(before);
     return st;
 }
@@ -91,12 +91,12 @@ trk_status trk_reader_next(trk_reader *reader, const trk_record **event, trk_err
     *event = NULL;
     if (!reader)
         return trk_fail(err, TRK_E_USAGE, "the reader is not open");
-    TRK_TRY(trk_catalog_check(&reader->catalog, err));
+    TRK_TRY(trk_error_repeat(&reader->catalog.mistake, TRK_OK, err));
     if (reader->next >= reader->batch.count)
         st = reader->ended ? TRK_END : refill(reader, err);
     if (st != TRK_OK)
         return st;
-    trk_record_view_event(&reader->event, &reader->batch, &reader->batch.events[reader->next++]);
+    trk_record_show_event(&reader->event, &reader->batch, &reader->batch.events[reader->next++]);
     *event = &reader->event;
     return TRK_OK;
 }
@@ -110,22 +110,25 @@ const trk_record *trk_reader_definition(trk_reader *reader, const char *kind, ui
     if (!reader)
         return NULL;
     if (kind && trk_find_kind(kind, false, &wanted, &err) != TRK_OK) {
-        trk_catalog_keep(&reader->catalog, &err);
+        trk_error_keep(&reader->catalog.mistake, &err);
         return NULL;
     }
+
+    const trk_defs *defs = reader->catalog.defs;
+    trk_record *record = &reader->definition;
     if (*position == 0 && (!wanted || wanted == &trk_clock_schema)) {
         ++*position;
-        trk_record_view_clock(&reader->definition);
-        return &reader->definition;
+        trk_record_show(record, trk_view_of_clock(defs, record->own_words));
+        return record;
     }
     for (uint64_t table; (table = *position >> 32) < TRK_TABLE_COUNT;) {
-        const trk_def_vec *entries = &reader->catalog.defs->tables[table];
+        const trk_def_vec *entries = &defs->tables[table];
         uint32_t index = (uint32_t)(*position)++;
         if (index >= entries->count) {
             *position = (table + 1) << 32;
         } else if (!wanted || wanted == &trk_def_schema[entries->items[index].kind]) {
-            trk_record_view_definition(&reader->definition, (trk_table)table, index);
-            return &reader->definition;
+            trk_record_show(record, trk_view_of_definition(defs, (trk_table)table, index));
+            return record;
         }
     }
     return NULL;

@@ -15,7 +15,7 @@ void trk_record_free(trk_record *record)
     trk_vec_free(&record->attributes);
 }
 
-static void start_view(trk_record *record, trk_record_view view)
+void trk_record_show(trk_record *record, trk_record_view view)
 {
     if (record->texts.newest)
         trk_arena_free(&record->texts);
@@ -42,38 +42,19 @@ trk_record_view trk_view_of_clock(const trk_defs *defs, uint64_t *words)
         trk_record_view){ &trk_clock_schema, { words, TRK_CLOCK_WORDS, NULL, 0 }, 0, TRK_NONE, 0 };
 }
 
-void trk_record_view_event(trk_record *record, const trk_batch *batch, const trk_event *ev)
+void trk_record_show_event(trk_record *record, const trk_batch *batch, const trk_event *ev)
 {
-    start_view(record, (trk_record_view){ &trk_event_schema[trk_kind(ev)],
-                                          trk_event_payload(batch, ev, record->own_words), ev->time,
-                                          trk_location(ev), 0 });
+    trk_record_show(record, (trk_record_view){ &trk_event_schema[trk_kind(ev)],
+                                               trk_event_payload(batch, ev, record->own_words),
+                                               ev->time, trk_location(ev), 0 });
 }
 
-void trk_record_view_definition(trk_record *record, trk_table table, uint32_t ref)
+void trk_record_blame(const trk_record *record, const char *field, trk_error_code code,
+                      const char *cause)
 {
-    start_view(record, trk_view_of_definition(record->catalog->defs, table, ref));
-}
-
-void trk_record_view_clock(trk_record *record)
-{
-    start_view(record, trk_view_of_clock(record->catalog->defs, record->own_words));
-}
-
-void trk_record_view_blank(trk_record *record, const trk_schema *schema)
-{
-    static const uint64_t zeros[2 * TRK_MAX_FIELDS];
-    trk_payload payload = { zeros, trk_schema_fixed_words(schema), NULL, 0 };
-
-    start_view(record, (trk_record_view){ schema, payload, 0, TRK_NONE, 0 });
-}
-
-void trk_record_blame(const trk_record *record, const char *field, const trk_error *cause)
-{
-    trk_error err;
-
-    trk_error_set(&err, cause->code == TRK_E_CORRUPT ? TRK_E_USAGE : cause->code, "%s: %s: %s",
-                  record->view.schema->name, field ? field : "NULL", cause->message);
-    trk_catalog_keep(record->catalog, &err);
+    if (record->catalog->mistake.code == TRK_E_NONE)
+        trk_error_set(&record->catalog->mistake, code == TRK_E_CORRUPT ? TRK_E_USAGE : code,
+                      "%s: %s: %s", record->view.schema->name, field ? field : "NULL", cause);
 }
 
 static const trk_schema *kind_at(bool event, size_t index)
@@ -102,34 +83,25 @@ const char *trk_record_kind(const trk_record *record)
     return record ? record->view.schema->name : "";
 }
 
-static void refuse(const trk_record *record, const char *function, const char *place)
-{
-    trk_error err;
-
-    trk_error_set(&err, TRK_E_USAGE, "%s is only for %s", function, place);
-    trk_catalog_keep(record->catalog, &err);
-}
-
 void trk_record_drop(trk_record *event)
 {
+    static const trk_error misplaced = { TRK_E_USAGE, "trk_record_drop is only for a stage" };
+
     if (event && event->home == TRK_IN_STAGE)
         event->dropped = true;
     else if (event)
-        refuse(event, __func__, "a stage");
+        trk_error_keep(&event->catalog->mistake, &misplaced);
 }
 
 void trk_record_lose(const trk_record *record)
 {
-    if (!record)
-        return;
-    if (!record->losses) {
-        refuse(record, __func__, "a format's writer");
-        return;
-    }
+    static const trk_error misplaced = { TRK_E_USAGE,
+                                         "trk_record_lose is only for a format's writer" };
+    trk_map *losses = record ? record->losses : NULL;
+    uint64_t *count = losses ? trk_map_slot_for(losses, (uintptr_t)record->view.schema) : NULL;
 
-    uint64_t *count = trk_map_slot_for(record->losses, (uintptr_t)record->view.schema);
     if (count)
         ++*count;
-    else
-        trk_catalog_keep(record->catalog, &trk_no_memory);
+    else if (record)
+        trk_error_keep(&record->catalog->mistake, losses ? &trk_no_memory : &misplaced);
 }

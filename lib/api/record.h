@@ -39,12 +39,10 @@ struct trk_record {
 void trk_record_free(trk_record *record);
 
 /* Each starts a new view. The batch has to stay as it is. */
-void trk_record_view_event(trk_record *record, const trk_batch *batch, const trk_event *ev);
-void trk_record_view_definition(trk_record *record, trk_table table, uint32_t ref);
-void trk_record_view_clock(trk_record *record);
-void trk_record_view_blank(trk_record *record, const trk_schema *schema);
+void trk_record_show(trk_record *record, trk_record_view view);
+void trk_record_show_event(trk_record *record, const trk_batch *batch, const trk_event *ev);
 
-/* Views without a record. words has room for TRK_CLOCK_WORDS. */
+/* words has room for TRK_CLOCK_WORDS. */
 trk_record_view trk_view_of_definition(const trk_defs *defs, trk_table table, uint64_t ref);
 trk_record_view trk_view_of_clock(const trk_defs *defs, uint64_t *words);
 
@@ -52,7 +50,8 @@ trk_record_view trk_view_of_clock(const trk_defs *defs, uint64_t *words);
 trk_status trk_record_complete(trk_record *record, trk_error *err);
 
 /* Keeps a mistake, as "KIND: FIELD: CAUSE". */
-void trk_record_blame(const trk_record *record, const char *field, const trk_error *cause);
+void trk_record_blame(const trk_record *record, const char *field, trk_error_code code,
+                      const char *cause);
 
 /* The kind of that name, or an error that lists all. Definitions include the clock. */
 trk_status trk_find_kind(const char *name, bool event, const trk_schema **out, trk_error *err);

@@ -1,9 +1,94 @@
 /* Setting the fields of a record. */
-#include "lib/api/argument.h"
+#include "lib/api/field.h"
 #include "lib/base/locale.h"
 #include "lib/base/number.h"
 #include "lib/model/plain.h"
 #include "lib/model/spelling.h"
+
+/* What a caller gives: a uint64, an int64, a double or a string, which is NULL for undefined. */
+typedef struct {
+    uint64_t type, bits;
+    const char *text;
+} argument;
+
+static bool is_undefined(argument given)
+{
+    return given.type == TRK_TYPE_STRING
+               ? !given.text
+               : given.type == TRK_TYPE_UINT64 && given.bits == UINT64_MAX;
+}
+
+/* Numbers go through their text, so that one parser knows the range of each type. */
+static trk_substr as_text(argument given, char room[TRK_NUMBER_MAX + 1])
+{
+    char *end = room;
+
+    if (given.type == TRK_TYPE_STRING)
+        return trk_substr_of(given.text ? given.text : "-");
+    if (given.type == TRK_TYPE_DOUBLE)
+        end = trk_put_double(room, trk_bits_to_double(given.bits));
+    else if (given.type == TRK_TYPE_INT64)
+        end = trk_put_i64(room, (int64_t)given.bits);
+    else
+        end = trk_put_u64(room, given.bits);
+    *end = '\0';
+    return trk_substr_between(room, end);
+}
+
+static trk_status to_number(uint64_t type, argument given, uint64_t *bits, trk_error *err)
+{
+    char room[TRK_NUMBER_MAX + 1];
+
+    *bits = given.bits;
+    if (type == given.type && type != TRK_TYPE_STRING)
+        return TRK_OK;
+    return trk_parse_number(type, as_text(given, room), bits, err);
+}
+
+static trk_status fail_string(trk_error *err)
+{
+    return trk_fail(err, TRK_E_USAGE, "this is a string; set it with trk_record_set_text");
+}
+
+static trk_status to_text(trk_defs *defs, argument given, uint64_t *index, trk_error *err)
+{
+    if (given.type != TRK_TYPE_STRING)
+        return fail_string(err);
+    *index = trk_defs_add_text(defs, given.text ? given.text : "");
+    return *index == TRK_NONE ? trk_fail_memory(err) : TRK_OK;
+}
+
+static trk_status to_reference(trk_catalog *c, trk_table table, argument given, uint64_t *ref,
+                               trk_error *err)
+{
+    uint64_t id = TRK_UNDEFINED;
+
+    if (given.text)
+        return trk_catalog_by_name(c, table, given.text, ref, err);
+    if (!is_undefined(given) && table == TRK_STRINGS)
+        return fail_string(err);
+    if (!is_undefined(given))
+        TRK_TRY(to_number(TRK_TYPE_UINT64, given, &id, err));
+    return trk_catalog_by_id(c, table, id, ref, err);
+}
+
+/* Stores the bits that `given` has as the value of a target. After an error they mean nothing. */
+static trk_status to_bits(trk_catalog *c, trk_field_value target, argument given, uint64_t *bits,
+                          trk_error *err)
+{
+    static const trk_field ticks = { "", TRK_F_U64, 0, 0 };
+    char room[TRK_NUMBER_MAX + 1];
+
+    if (target.table != TRK_NO_TABLE)
+        return to_reference(c, target.table, given, bits, err);
+    if (target.field->type == TRK_F_TEXT)
+        return to_text(c->draft, given, bits, err);
+    if (trk_field_words(target.field) == 2 || target.type == given.type)
+        return to_number(trk_value_encoding(target), given, bits, err);
+    return trk_parse_scalar(target.field->type == TRK_F_TIME ? &ticks : target.field,
+                            is_undefined(given) ? trk_substr_of("-") : as_text(given, room), bits,
+                            err);
+}
 
 static void point_at_copy(trk_record *r)
 {
@@ -38,7 +123,7 @@ static trk_status make_copy(trk_record *r, trk_error *err)
 }
 
 /* The type of a value: the one that its name ends in, or else its definition's, or its own. */
-static uint64_t choose_type(uint32_t named, const trk_def *owner, size_t word, trk_argument given)
+static uint64_t choose_type(uint32_t named, const trk_def *owner, size_t word, argument given)
 {
     if (named != TRK_NONE)
         return named;
@@ -70,7 +155,7 @@ static trk_status find_attribute(trk_catalog *c, const char *key, uint64_t *ref,
     return st;
 }
 
-static trk_status set_attribute(trk_record *r, const char *key, trk_argument given, trk_error *err)
+static trk_status set_attribute(trk_record *r, const char *key, argument given, trk_error *err)
 {
     uint64_t words[TRK_ATTR_WORDS];
     uint32_t named;
@@ -93,8 +178,8 @@ static trk_status set_attribute(trk_record *r, const char *key, trk_argument giv
 
     const trk_def *owner = trk_defs_get(r->catalog->defs, TRK_ATTRIBUTES, words[TRK_ATTR_REF]);
     words[TRK_ATTR_TYPE] = choose_type(named, owner, TRK_ATTRIBUTE_TYPE, given);
-    TRK_TRY(trk_argument_bits(r->catalog, trk_typed_value(words[TRK_ATTR_TYPE], 0), given,
-                              &words[TRK_ATTR_VALUE], err));
+    TRK_TRY(to_bits(r->catalog, trk_typed_value(words[TRK_ATTR_TYPE], 0), given,
+                    &words[TRK_ATTR_VALUE], err));
     if (present)
         memcpy(r->attributes.items + at, words, sizeof words);
     return present || append(r, &r->attributes, words, TRK_ATTR_WORDS) ? TRK_OK
@@ -123,7 +208,7 @@ static trk_status reach(trk_record *r, trk_walk walk, trk_error *err)
     return TRK_OK;
 }
 
-static trk_status assign(trk_record *r, trk_walk walk, uint32_t named, trk_argument given,
+static trk_status assign(trk_record *r, trk_walk walk, uint32_t named, argument given,
                          trk_error *err)
 {
     trk_field_value target = trk_value_at(&r->view, walk);
@@ -133,7 +218,7 @@ static trk_status assign(trk_record *r, trk_walk walk, uint32_t named, trk_argum
         target.type = choose_type(named, member_at(r, walk.at), TRK_MEMBER_VALUE_TYPE, given);
     if (walk.field->type == TRK_F_VALUE)
         target = trk_typed_value(choose_type(named, NULL, 0, given), 0);
-    TRK_TRY(trk_argument_bits(r->catalog, target, given, &bits, err));
+    TRK_TRY(to_bits(r->catalog, target, given, &bits, err));
     r->words.items[walk.at] = target.type;
     r->words.items[trk_walk_last(walk)] = bits;
     r->given |= 1u << (walk.field - r->view.schema->fields);
@@ -154,13 +239,13 @@ static trk_status assign_default(trk_record *r, trk_walk walk, trk_error *err)
         name = trk_defs_string(r->catalog->defs, r->words.items[TRK_REGION_NAME]);
 
     trk_substr usual = trk_field_default(schema, walk.field, trk_substr_of(name ? name : ""));
-    trk_argument given = { TRK_TYPE_STRING, 0, usual.at };
+    argument given = { TRK_TYPE_STRING, 0, usual.at };
     if (!usual.at)
         return trk_fail(err, TRK_E_USAGE, "this field has to be set");
     if (usual.at != name && trk_substr_is(usual, "-"))
         given.text = NULL;
     if (usual.at != name && trk_substr_is(usual, "0"))
-        given = (trk_argument){ TRK_TYPE_UINT64, 0, NULL };
+        given = (argument){ TRK_TYPE_UINT64, 0, NULL };
     return assign(r, walk, TRK_NONE, given, err);
 }
 
@@ -196,7 +281,7 @@ static bool relates_events(const trk_field *field)
     return field->type == TRK_F_RANK;
 }
 
-static trk_status set_field(trk_record *r, const char *name, trk_argument given, trk_error *err)
+static trk_status set_field(trk_record *r, const char *name, argument given, trk_error *err)
 {
     const trk_schema *schema = r->view.schema;
     trk_field_match match = trk_match_field(&r->view, name);
@@ -221,7 +306,7 @@ static trk_status set_field(trk_record *r, const char *name, trk_argument given,
     return assign(r, match.walk, named, given, err);
 }
 
-static trk_status set_any(trk_record *r, const char *name, trk_argument given, trk_error *err)
+static trk_status set_any(trk_record *r, const char *name, argument given, trk_error *err)
 {
     if (r->home == TRK_IN_READER)
         return trk_fail(err, TRK_E_USAGE, "a record in a reader can only be read");
@@ -231,12 +316,11 @@ static trk_status set_any(trk_record *r, const char *name, trk_argument given, t
     if (*name == '@' && r->view.schema->classes)
         return set_attribute(r, name + 1, given, err);
     if (trk_schema_has_id(r->view.schema) && strcmp(name, "id") == 0)
-        return trk_argument_bits(r->catalog, trk_typed_value(TRK_TYPE_UINT64, 0), given, &r->id,
-                                 err);
+        return to_bits(r->catalog, trk_typed_value(TRK_TYPE_UINT64, 0), given, &r->id, err);
     return set_field(r, name, given, err);
 }
 
-static void set(trk_record *record, const char *field, trk_argument given)
+static void set(trk_record *record, const char *field, argument given)
 {
     trk_error err;
 
@@ -246,28 +330,28 @@ static void set(trk_record *record, const char *field, trk_argument given)
 
     locale_t before = trk_enter_c_locale();
     if (set_any(record, field ? field : "", given, &err) != TRK_OK)
-        trk_record_blame(record, field, &err);
+        trk_record_blame(record, field, err.code, err.message);
     trk_leave_locale(before);
 }
 
 void trk_record_set_uint(trk_record *record, const char *field, uint64_t value)
 {
-    set(record, field, (trk_argument){ TRK_TYPE_UINT64, value, NULL });
+    set(record, field, (argument){ TRK_TYPE_UINT64, value, NULL });
 }
 
 void trk_record_set_int(trk_record *record, const char *field, int64_t value)
 {
-    set(record, field, (trk_argument){ TRK_TYPE_INT64, (uint64_t)value, NULL });
+    set(record, field, (argument){ TRK_TYPE_INT64, (uint64_t)value, NULL });
 }
 
 void trk_record_set_real(trk_record *record, const char *field, double value)
 {
-    set(record, field, (trk_argument){ TRK_TYPE_DOUBLE, trk_double_to_bits(value), NULL });
+    set(record, field, (argument){ TRK_TYPE_DOUBLE, trk_double_to_bits(value), NULL });
 }
 
 void trk_record_set_text(trk_record *record, const char *field, const char *value)
 {
-    set(record, field, (trk_argument){ TRK_TYPE_STRING, 0, value });
+    set(record, field, (argument){ TRK_TYPE_STRING, 0, value });
 }
 
 /* A sample that was passed over has no type. */
@@ -299,15 +383,15 @@ static trk_status assign_defaults(trk_record *r, trk_error *err)
             continue;
         locale_t before = trk_enter_c_locale();
         if (assign_default(r, walk, err) != TRK_OK)
-            trk_record_blame(r, walk.field->name, err);
+            trk_record_blame(r, walk.field->name, err->code, err->message);
         trk_leave_locale(before);
     }
-    return trk_catalog_check(r->catalog, err);
+    return trk_error_repeat(&r->catalog->mistake, TRK_OK, err);
 }
 
 trk_status trk_record_complete(trk_record *record, trk_error *err)
 {
-    TRK_TRY(trk_catalog_check(record->catalog, err));
+    TRK_TRY(trk_error_repeat(&record->catalog->mistake, TRK_OK, err));
     if (record->home == TRK_IN_WRITER && record->view.schema != &trk_clock_schema)
         TRK_TRY(assign_defaults(record, err));
     if (record->changed && record->view.schema == &trk_event_schema[TRK_EV_METRIC])

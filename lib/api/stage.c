@@ -42,13 +42,12 @@ static trk_status show(user_stage *u, trk_batch *batch, size_t index, trk_error 
 
     if (trk_is_cut(ev) || !u->user->sees[trk_kind(ev)] || !is_selected(u, ev))
         return TRK_OK;
-    trk_record_view_event(record, batch, ev);
+    trk_record_show_event(record, batch, ev);
     trk_callback_begin(err);
 
     trk_status st = trk_callback_end(u->user->call(u->user->self, record, err), "a stage", err);
     /* A mistake is the likely cause of a failure. */
-    TRK_TRY(trk_catalog_check(&u->catalog, err));
-    TRK_TRY(st);
+    TRK_TRY(trk_error_repeat(&u->catalog.mistake, st, err));
     if (record->dropped) {
         trk_cut(&batch->events[index]);
     } else if (record->changed) {

@@ -9,10 +9,7 @@ static trk_status end_with_damage(trk_stream *stream, trk_batch *batch, trk_erro
     const trk_writer *writer = stream->self;
     trk_status st = trk_stream_next(stream->source, batch, err);
 
-    if (st != TRK_END || writer->damage.code == TRK_E_NONE)
-        return st;
-    *err = writer->damage;
-    return TRK_ERROR;
+    return st == TRK_END ? trk_error_repeat(&writer->damage, st, err) : st;
 }
 
 static trk_status open_events(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
@@ -44,8 +41,8 @@ trk_writer *trk_writer_new(trk_context *ctx, trk_input **out)
     if (!writer)
         return NULL;
     writer->catalog.defs = writer->catalog.draft = writer->input.defs;
-    writer->record = (trk_record){ .catalog = &writer->catalog, .home = TRK_IN_WRITER };
-    trk_record_view_blank(&writer->record, &trk_clock_schema);
+    writer->record =
+        (trk_record){ &writer->catalog, TRK_IN_WRITER, .view.schema = &trk_clock_schema };
     writer->batch.limit = BATCH_EVENTS;
     writer->first = UINT64_MAX;
     return writer;
@@ -134,7 +131,7 @@ static trk_status add_event(trk_writer *writer, trk_error *err)
 static trk_status add_pending(trk_writer *writer, trk_error *err)
 {
     if (!writer->pending)
-        return trk_catalog_check(&writer->catalog, err);
+        return trk_error_repeat(&writer->catalog.mistake, TRK_OK, err);
     writer->pending = false;
     TRK_TRY(trk_record_complete(&writer->record, err));
     return writer->record.view.schema->classes ? add_event(writer, err)
@@ -149,16 +146,20 @@ trk_status trk_writer_check(trk_writer *writer, trk_error *err)
     trk_status st = add_pending(writer, err);
     writer->record.home = TRK_IN_PAST;
     if (st != TRK_OK)
-        trk_catalog_keep(&writer->catalog, err);
+        trk_error_keep(&writer->catalog.mistake, err);
     return st;
 }
 
 static void start_record(trk_writer *writer, const trk_schema *schema)
 {
+    static const uint64_t zeros[2 * TRK_MAX_FIELDS];
+    trk_record_view view = {
+        schema, { zeros, trk_schema_fixed_words(schema), NULL, 0 }, 0, TRK_NONE, 0
+    };
+
     if (schema == &trk_clock_schema)
-        trk_record_view_clock(&writer->record);
-    else
-        trk_record_view_blank(&writer->record, schema);
+        view = trk_view_of_clock(writer->input.defs, writer->record.own_words);
+    trk_record_show(&writer->record, view);
     writer->record.home = TRK_IN_WRITER;
     writer->pending = true;
 }
@@ -184,7 +185,7 @@ trk_record *trk_writer_define(trk_writer *writer, const char *kind, const char *
     if (!writer)
         return NULL;
     if (start_definition(writer, kind, &err) != TRK_OK)
-        trk_catalog_keep(&writer->catalog, &err);
+        trk_error_keep(&writer->catalog.mistake, &err);
     else if (name)
         trk_record_set_text(&writer->record, "name", name);
     return &writer->record;
@@ -234,7 +235,7 @@ trk_record *trk_writer_event(trk_writer *writer, const char *kind, uint64_t time
     if (!writer)
         return NULL;
     if (start_event(writer, kind, time, location, &err) != TRK_OK)
-        trk_catalog_keep(&writer->catalog, &err);
+        trk_error_keep(&writer->catalog.mistake, &err);
     return &writer->record;
 }
 
@@ -269,7 +270,7 @@ trk_status trk_writer_finish(trk_writer *writer, trk_error *err)
 
     locale_t before = trk_enter_c_locale();
     trk_status st = trk_driver_conclude(writer->driver, write_trace(writer, err), err);
-    trk_catalog_keep(&writer->catalog, st == TRK_OK ? &finished : err);
+    trk_error_keep(&writer->catalog.mistake, st == TRK_OK ? &finished : err);
     trk_target_close(&writer->driver->target);
     trk_leave_locale(before);
     return st;

@@ -31,4 +31,17 @@ void trk_error_place(trk_error *err, trk_error_code code, const char *file, cons
 void trk_error_errno(trk_error *err, const char *file, const char *action);
 void trk_error_append(trk_error *err, const char *format, ...) TRK_PRINTF(2, 3);
 
+/* For a failure that is reported later. The first keeps it unless there is an earlier one, and the
+ * second repeats it, or returns st if there is none. */
+static inline void trk_error_keep(trk_error *kept, const trk_error *err)
+{
+    if (kept->code == TRK_E_NONE)
+        *kept = *err;
+}
+
+static inline trk_status trk_error_repeat(const trk_error *kept, trk_status st, trk_error *err)
+{
+    return kept->code == TRK_E_NONE ? st : (*err = *kept, TRK_ERROR);
+}
+
 #endif

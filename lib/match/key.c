@@ -38,24 +38,18 @@ static const trk_def *only_group(const trk_defs *defs, trk_match_key key)
     return groups_of(defs, key, &groups) == 1 ? trk_defs_get(defs, TRK_GROUPS, *groups) : NULL;
 }
 
-static bool is_self(const trk_def *group)
-{
-    return group && group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF;
-}
-
 trk_match_key trk_collective_key(const trk_defs *defs, trk_series series, uint64_t comm,
                                  uint32_t location)
 {
     trk_match_key key = { .series = series, .comm = (uint32_t)comm, .process = TRK_NONE };
 
-    if (series == TRK_SERIES_OF_TEAMS || is_self(only_group(defs, key)))
+    if (series == TRK_SERIES_OF_TEAMS || trk_is_self(only_group(defs, key)))
         key.process = defs->ranks->process_of[location];
     return key;
 }
 
 trk_match_key trk_lifetime_key(trk_action action, const uint64_t *fields)
 {
-
     trk_match_key key = { .series = TRK_SERIES_OF_LIFETIME + action.family,
                           .comm = (uint32_t)trk_key_field(action, fields),
                           .process = TRK_NONE };
@@ -105,7 +99,7 @@ uint32_t trk_team_size(const trk_defs *defs, trk_match_key key)
 {
     const trk_def *group = only_group(defs, key);
 
-    if (is_self(group))
+    if (trk_is_self(group))
         return defs->ranks->processes[key.process].count;
     return group ? trk_group_size(group) : 0;
 }

@@ -254,9 +254,7 @@ void trk_requests_abandon(trk_requests *r)
 
 uint64_t trk_requests_calls(const trk_requests *r, trk_match_key key, uint32_t process)
 {
-    const uint64_t *calls = trk_map_find(&r->calls, calls_key(key, process));
-
-    return calls ? *calls : 0;
+    return trk_map_get(&r->calls, calls_key(key, process), 0);
 }
 
 uint32_t trk_root_process(const trk_defs *defs, const trk_operation *call)

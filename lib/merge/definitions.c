@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     trk_defs *united;
-    uint32_t worlds[TRK_PARADIGM_SLOTS];
+    uint32_t worlds[TRK_PARADIGM_LIMIT];
     trk_intern keys;
     trk_u32_vec index_of_key;
     bool had_original_ranks;
@@ -147,11 +147,6 @@ static uint32_t intern_key(builder *b, const uint64_t *key, size_t words)
     return number;
 }
 
-static bool is_self_group(const trk_def *def)
-{
-    return def->kind == TRK_DEF_GROUP && def->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF;
-}
-
 /* The number of the translated definition's key, or TRK_NONE after a failure. What a trace defines
  * twice stays two, so the key also counts how often the trace has had it. */
 static uint32_t find_key(builder *b, const trk_def *def)
@@ -163,7 +158,7 @@ static uint32_t find_key(builder *b, const trk_def *def)
     key[KEY_REPEAT] = 0;
     if (def->kind == TRK_DEF_TRACE)
         return intern_key(b, key, 1);
-    if (is_self_group(def))
+    if (def->kind == TRK_DEF_GROUP && trk_is_self(def))
         return intern_key(b, (const uint64_t[]){ def->kind, def->words[TRK_GROUP_PARADIGM] }, 2);
 
     uint64_t *repeats = trk_map_slot_for(&b->repeats, intern_key(b, key, KEY_WORDS + words));
@@ -234,7 +229,7 @@ static void add_part(builder *b, trk_join_part *part)
 {
     b->part = part;
     for (trk_table table = TRK_STRINGS + 1; table < TRK_TABLE_COUNT; table++)
-        for (uint32_t i = 0; i < trk_join_count(part, table) && !b->united->failed; i++)
+        for (uint32_t i = 0; i < trk_full_count(part->defs, table) && !b->united->failed; i++)
             part->remap.index_of[table][i] = add(b, table, i);
     for (size_t i = 0; i < b->pending.count && !b->united->failed; i++) {
         const pending *p = &b->pending.items[i];
@@ -252,13 +247,13 @@ static trk_status add_strings(trk_join_part *part, trk_defs *united, trk_error *
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
         remap->counts[table] = trk_defs_count(part->defs, table);
         remap->lates[table] = trk_late_count(part->defs, table);
-        remap->index_of[table] = trk_nones(trk_join_count(part, table));
+        remap->index_of[table] = trk_nones(trk_full_count(part->defs, table));
         if (!remap->index_of[table])
             return trk_fail_memory(err);
     }
-    for (uint32_t i = 0; i < trk_join_count(part, TRK_STRINGS); i++)
+    for (uint32_t i = 0; i < trk_full_count(part->defs, TRK_STRINGS); i++)
         remap->index_of[TRK_STRINGS][i] = trk_defs_add_string(
-            united, trk_defs_string(part->defs, trk_join_ref(part, TRK_STRINGS, i)));
+            united, trk_defs_string(part->defs, trk_ref_of_dense(part->defs, TRK_STRINGS, i)));
     return TRK_OK;
 }
 
@@ -269,7 +264,8 @@ trk_status trk_join_set_defs(trk_join_part *parts, size_t count, trk_defs *unite
     for (size_t i = 0; i < count; i++)
         TRK_TRY(add_strings(&parts[i], united, err));
     trk_join_add_locations(parts, count, united);
-    trk_join_add_worlds(parts, count, united, b.worlds);
+    for (unsigned paradigm = 0; paradigm < TRK_PARADIGM_LIMIT; paradigm++)
+        b.worlds[paradigm] = trk_join_add_world(parts, count, united, paradigm);
     for (size_t i = 0; i < count; i++)
         add_part(&b, &parts[i]);
     trk_intern_free(&b.keys);

@@ -3,8 +3,8 @@
 
 typedef struct {
     trk_input input;
-    trk_join_part *parts;
     size_t count;
+    trk_join_part parts[];
 } union_input;
 
 static trk_status translate(trk_stream *stream, trk_batch *batch, trk_error *err)
@@ -31,7 +31,7 @@ static trk_status translate(trk_stream *stream, trk_batch *batch, trk_error *err
 
 static trk_join_part *part_of(const trk_input *input, uint32_t stream)
 {
-    const union_input *u = (const union_input *)input;
+    union_input *u = (union_input *)input;
     trk_join_part *part = &u->parts[u->count - 1];
 
     while (part->first_stream > stream)
@@ -55,7 +55,6 @@ static void union_release(trk_input *input)
 
     for (size_t i = 0; i < u->count; i++)
         trk_remap_free(&u->parts[i].remap);
-    free(u->parts);
 }
 
 static uint64_t union_size(const trk_input *input, uint32_t index)
@@ -96,16 +95,15 @@ static trk_status set_streams(union_input *u, trk_error *err)
 }
 
 trk_status trk_join_open(trk_pipeline *pipelines, size_t count, trk_alignment alignment,
-                         trk_input **out, trk_error *err)
+                         trk_pipeline *joined, trk_error *err)
 {
-    union_input *u = trk_input_new(sizeof *u, &union_ops, pipelines->ctx);
+    union_input *u =
+        trk_input_new(sizeof *u + count * sizeof *u->parts, &union_ops, pipelines->ctx);
 
     if (!u)
         return trk_fail_memory(err);
-    *out = &u->input;
-    u->input.defs = trk_defs_new();
-    u->parts = trk_zeroed(count, sizeof *u->parts);
-    if (!u->input.defs || !u->parts)
+    trk_pipeline_start(joined, &u->input, "the merged trace");
+    if (!(u->input.defs = trk_defs_new()))
         return trk_fail_memory(err);
     u->count = count;
 

@@ -10,9 +10,9 @@ typedef enum {
     TRK_ALIGN_CLOCK  /* they keep their distance: by date if all have one, or else by timestamp */
 } trk_alignment;
 
-/* Surveys at least one pipeline, and makes an input with the streams of all. The pipelines have to
- * outlive it. An input stored in *out is closed by the caller, also after an error. */
+/* Surveys at least one pipeline, and starts `joined` on the streams of all. The pipelines have to
+ * outlive it. The caller closes it, also after an error. */
 trk_status trk_join_open(trk_pipeline *pipelines, size_t count, trk_alignment alignment,
-                         trk_input **out, trk_error *err);
+                         trk_pipeline *joined, trk_error *err);
 
 #endif

@@ -6,8 +6,6 @@
 #include "lib/model/ranks.h"
 #include "lib/model/remap.h"
 
-enum { TRK_PARADIGM_SLOTS = 256 };
-
 typedef struct {
     trk_pipeline *pipeline;
     const trk_defs *defs;
@@ -16,7 +14,7 @@ typedef struct {
     uint64_t resolution, start; /* the union's resolution, and this trace's start in those ticks */
 
     trk_remap remap;
-    uint32_t first_position[TRK_PARADIGM_SLOTS]; /* by paradigm: of its own in the union's world */
+    uint32_t first_position[TRK_PARADIGM_LIMIT]; /* by paradigm: of its own in the union's world */
     bool counts_in_world;                        /* some of its communicators use world ranks */
     const trk_defs *united;
 } trk_join_part;
@@ -41,31 +39,19 @@ void trk_join_translate(const trk_join_part *part, const trk_schema *schema, uin
 /* Adds the locations, in order of id and with the parts' own words, and fills in their remaps. */
 void trk_join_add_locations(trk_join_part *parts, size_t count, trk_defs *united);
 
-/* Adds one group for each paradigm that lists all its participants, and stores their indices. */
-void trk_join_add_worlds(trk_join_part *parts, size_t count, trk_defs *united,
-                         uint32_t worlds[TRK_PARADIGM_SLOTS]);
+/* Adds the group that lists all participants of a paradigm. Returns its index, or TRK_NONE. */
+uint32_t trk_join_add_world(trk_join_part *parts, size_t count, trk_defs *united,
+                            unsigned paradigm);
 
 /* Keeps the ranks that processes had before a filter removed others, unless they collide. Needs
  * sealed definitions without such properties. */
 void trk_join_add_original_ranks(const trk_join_part *parts, size_t count, trk_defs *united);
 
 /* Late placeholders count as the last entries of their tables, and are ordinary ones from here. */
-static inline uint32_t trk_join_count(const trk_join_part *part, trk_table table)
-{
-    return part->remap.counts[table] + part->remap.lates[table];
-}
-
-static inline uint64_t trk_join_ref(const trk_join_part *part, trk_table table, uint32_t entry)
-{
-    uint32_t listed = part->remap.counts[table];
-
-    return entry < listed ? entry : TRK_LATE_FIRST + (entry - listed);
-}
-
 static inline const trk_def *trk_join_def(const trk_join_part *part, trk_table table,
                                           uint32_t entry)
 {
-    return trk_defs_get(part->defs, table, trk_join_ref(part, table, entry));
+    return trk_defs_get(part->defs, table, trk_ref_of_dense(part->defs, table, entry));
 }
 
 #endif

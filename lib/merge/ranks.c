@@ -51,13 +51,13 @@ void trk_join_add_locations(trk_join_part *parts, size_t count, trk_defs *united
     size_t total = 0;
 
     for (size_t i = 0; i < count; i++)
-        total += trk_join_count(&parts[i], TRK_LOCATIONS);
+        total += trk_full_count(parts[i].defs, TRK_LOCATIONS);
 
     numbered_location *list = trk_zeroed(total, sizeof *list), *own = list;
     id_pool pool = { 0 };
     united->failed |= !list;
     for (trk_join_part *part = parts; part < parts + count && !united->failed; part++) {
-        uint32_t locations = trk_join_count(part, TRK_LOCATIONS);
+        uint32_t locations = trk_full_count(part->defs, TRK_LOCATIONS);
         for (uint32_t i = 0; i < locations; i++) {
             const trk_def *def = trk_join_def(part, TRK_LOCATIONS, i);
             own[i] = (numbered_location){ def->id, def, &part->remap.index_of[TRK_LOCATIONS][i] };
@@ -74,7 +74,7 @@ void trk_join_add_locations(trk_join_part *parts, size_t count, trk_defs *united
     free(list);
 }
 
-static uint32_t add_world(trk_join_part *parts, size_t count, trk_defs *united, unsigned paradigm)
+uint32_t trk_join_add_world(trk_join_part *parts, size_t count, trk_defs *united, unsigned paradigm)
 {
     trk_u64_vec words = { 0 };
     uint32_t index = TRK_NONE;
@@ -100,13 +100,6 @@ static uint32_t add_world(trk_join_part *parts, size_t count, trk_defs *united, 
                              words.count);
     trk_vec_free(&words);
     return index;
-}
-
-void trk_join_add_worlds(trk_join_part *parts, size_t count, trk_defs *united,
-                         uint32_t worlds[TRK_PARADIGM_SLOTS])
-{
-    for (unsigned paradigm = 0; paradigm < TRK_PARADIGM_SLOTS; paradigm++)
-        worlds[paradigm] = add_world(parts, count, united, paradigm);
 }
 
 /* A process of a part as the union has it, or NULL if it has no rank there that could be set. */

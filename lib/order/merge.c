@@ -73,21 +73,18 @@ static trk_status open_group(trk_input *input, const uint32_t *streams, uint32_t
     if (count == 1)
         return open_one(input, streams[0], memory, out, err);
 
-    group *g = malloc(sizeof *g);
-    if (!g)
-        return trk_fail_memory(err);
-
     uint32_t groups = (count + MOST_CONTESTANTS - 1) / MOST_CONTESTANTS;
     /* Handing events to another thread has its price. With two, one can merge all by itself. */
     if (threads > 2)
         groups = TRK_MAX(groups, TRK_MIN(threads - 1, count));
-    *g = (group){ .input = input,
-                  .streams = streams,
-                  .count = count,
-                  .contestants = groups > 1 ? TRK_MIN(groups, MOST_CONTESTANTS) : count,
-                  .share = count ? memory / weight(input, streams, count) : 0,
-                  .ahead = threads > 1 && groups > 1 };
-    return trk_tournament_open(g->contestants, open_part, g, free, out, err);
+
+    group g = { .input = input,
+                .streams = streams,
+                .count = count,
+                .contestants = groups > 1 ? TRK_MIN(groups, MOST_CONTESTANTS) : count,
+                .share = count ? memory / weight(input, streams, count) : 0,
+                .ahead = threads > 1 && groups > 1 };
+    return trk_tournament_open(g.contestants, open_part, &g, sizeof g, NULL, out, err);
 }
 
 /* How many of the streams fit into memory together, at least one. */
@@ -146,7 +143,6 @@ static trk_status open_run(void *self, uint32_t index, trk_stream **out, size_t 
 static void free_overflow(void *self)
 {
     trk_scratch_free(&((overflow *)self)->spool);
-    free(self);
 }
 
 trk_status trk_merge_open(trk_input *input, const uint32_t *streams, uint32_t count, size_t memory,
@@ -161,9 +157,6 @@ trk_status trk_merge_open(trk_input *input, const uint32_t *streams, uint32_t co
     if (runs <= 1)
         return open_group(input, streams, count, memory, threads, out, err);
 
-    overflow *o = malloc(sizeof *o);
-    if (!o)
-        return trk_fail_memory(err);
-    *o = (overflow){ input, streams, count, runs, memory, threads, { 0 } };
-    return trk_tournament_open(runs, open_run, o, free_overflow, out, err);
+    overflow o = { input, streams, count, runs, memory, threads, { 0 } };
+    return trk_tournament_open(runs, open_run, &o, sizeof o, free_overflow, out, err);
 }

@@ -34,8 +34,8 @@ typedef struct {
     const trk_batch *borrowed; /* that all contestants are parts of, or NULL */
 
     trk_contestant_opener *open;
-    void *self;
     void (*release)(void *self);
+    max_align_t self[];
 } tournament;
 
 static inline uint64_t key_of(const key_layout *keys, const trk_event *ev, uint32_t index)
@@ -186,9 +186,9 @@ static void tournament_release(trk_stream *stream)
     free(t->tree);
 }
 
-static tournament *tournament_new(uint32_t count, unsigned location_bits)
+static tournament *tournament_new(uint32_t count, unsigned location_bits, size_t self_size)
 {
-    tournament *t = trk_stream_new(sizeof *t, tournament_fill, tournament_release);
+    tournament *t = trk_stream_new(sizeof *t + self_size, tournament_fill, tournament_release);
     unsigned index_bits = 0;
 
     if (!t)
@@ -209,17 +209,16 @@ static tournament *tournament_new(uint32_t count, unsigned location_bits)
     return NULL;
 }
 
-trk_status trk_tournament_open(uint32_t count, trk_contestant_opener *open, void *self,
-                               void (*release)(void *self), trk_stream **out, trk_error *err)
+trk_status trk_tournament_open(uint32_t count, trk_contestant_opener *open, const void *self,
+                               size_t size, void (*release)(void *self), trk_stream **out,
+                               trk_error *err)
 {
-    tournament *t = tournament_new(count, LOCATION_BITS);
+    tournament *t = tournament_new(count, LOCATION_BITS, size);
 
-    if (!t) {
-        release(self);
+    if (!t)
         return trk_fail_memory(err);
-    }
     t->open = open;
-    t->self = self;
+    memcpy(t->self, self, size);
     t->release = release;
     *out = &t->stream;
     return TRK_OK;
@@ -241,7 +240,7 @@ trk_status trk_merge_batch(const trk_batch *batch, trk_stream **out, trk_error *
     for (size_t i = 0; i < batch->count; i++)
         count += i == 0 || trk_location(&batch->events[i]) != trk_location(&batch->events[i - 1]);
 
-    tournament *t = tournament_new(count, 0);
+    tournament *t = tournament_new(count, 0, 0);
     if (!t)
         return trk_fail_memory(err);
     t->borrowed = batch;

@@ -2,17 +2,6 @@
 
 #include <string.h>
 
-/* Any TRK_VEC has this layout. It is copied in and out, since the types differ. */
-typedef TRK_VEC(char) any_vec;
-
-static any_vec vector_at(const trk_reduction *r, const void *results)
-{
-    any_vec vec;
-
-    memcpy(&vec, (const char *)results + r->offset, sizeof vec);
-    return vec;
-}
-
 static void *values_at(const trk_reduction *r, const void *results)
 {
     void *values = (char *)results + r->offset;
@@ -26,26 +15,21 @@ const void *trk_result_values(const trk_reduction *r, const void *results, const
                               size_t *size)
 {
     if (r->how == TRK_CONCATENATION) {
-        *size = r->size * vector_at(r, results).count;
-        return vector_at(r, results).items;
+        const trk_u64_vec *vec = values_at(r, results);
+        *size = vec->count * sizeof *vec->items;
+        return vec->items;
     }
     *size = r->size * (r->table == TRK_NO_TABLE ? 1 : trk_defs_count(defs, r->table));
     return values_at(r, results);
 }
 
-static bool append(const trk_reduction *r, void *results, const void *items, size_t size,
-                   bool replace)
+static bool append(trk_u64_vec *vec, const uint64_t *items, size_t count, bool replace)
 {
-    any_vec vec = vector_at(r, results);
-    size_t kept = replace ? 0 : vec.count, count = size / r->size;
-
-    if (count > vec.capacity - kept &&
-        !trk_vec_grow(&vec.items, &vec.capacity, kept, count, r->size))
-        return false;
-    if (count)
-        memcpy(vec.items + kept * r->size, items, size);
-    vec.count = kept + count;
-    memcpy((char *)results + r->offset, &vec, sizeof vec);
+    if (replace)
+        vec->count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!trk_vec_push(vec, items[i]))
+            return false;
     return true;
 }
 
@@ -65,7 +49,7 @@ bool trk_result_add(const trk_reduction *r, void *results, const void *values, s
     void *own = values_at(r, results);
 
     if (r->how == TRK_CONCATENATION)
-        return append(r, results, values, size, replace);
+        return append(own, values, size / sizeof(uint64_t), replace);
     if (replace)
         memcpy(own, values, size);
     else if (r->how != TRK_UNION)
@@ -114,7 +98,7 @@ bool trk_results_end_lane(const trk_reduction *list, void *own, void *whole)
             ok &= trk_result_add(r, whole, values, size, false);
         }
         if (r->how == TRK_CONCATENATION)
-            free(vector_at(r, own).items);
+            free(((trk_u64_vec *)values_at(r, own))->items);
     }
     return ok;
 }

@@ -13,14 +13,14 @@ typedef enum {
     TRK_MINIMUM,      /* of uint64_t; it starts as UINT64_MAX, and all others start zeroed */
     TRK_MAXIMUM,      /* of uint64_t */
     TRK_UNION,        /* of bools, or of the bits of an integer */
-    TRK_CONCATENATION /* of vectors, in no fixed order; the items hold no pointers */
+    TRK_CONCATENATION /* of trk_u64_vec, in no fixed order */
 } trk_reducer;
 
 /* A list of these ends with { 0 }. */
 typedef struct {
     trk_reducer how;
     size_t offset;
-    size_t size;     /* of the member, or of one item of a vector or of an array by definition */
+    size_t size;     /* of the member, or of one item of an array by definition */
     trk_table table; /* of an array by definition, or TRK_NO_TABLE */
 } trk_reduction;
 
@@ -31,10 +31,6 @@ typedef struct {
 /* A value. An array of fixed length, or a struct of such values, combines value by value. */
 #define TRK_REDUCE(how, type, member) \
     { how, offsetof(type, member), TRK_SIZE_OF(type, member), TRK_NO_TABLE }
-
-/* A TRK_VEC. */
-#define TRK_CONCATENATE(type, member) \
-    { TRK_CONCATENATION, offsetof(type, member), TRK_SIZE_OF(type, member.items[0]), TRK_NO_TABLE }
 
 /* For a consumer: a pointer to an array with a value for each definition of a table. A copy for
  * each lane would cost too much, so the planner allocates one array for all. A lane may change the

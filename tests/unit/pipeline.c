@@ -549,7 +549,7 @@ static void damage_anywhere_fails_any_plan_and_leaves_no_output(void)
 typedef struct {
     uint64_t events, first, last;
     unsigned locations; /* a bit for each */
-    TRK_VEC(uint64_t) times;
+    trk_u64_vec times;
     uint64_t *by_location;
 } totals;
 
@@ -575,7 +575,7 @@ static void declared_results_and_the_extent_are_the_same_for_any_lanes(void)
         TRK_REDUCE(TRK_MINIMUM, totals, first),
         TRK_REDUCE(TRK_MAXIMUM, totals, last),
         TRK_REDUCE(TRK_UNION, totals, locations),
-        TRK_CONCATENATE(totals, times),
+        TRK_REDUCE(TRK_CONCATENATION, totals, times),
         TRK_REDUCE_BY(TRK_LOCATIONS, TRK_SUM, totals, by_location),
         { 0 },
     };
