@@ -25,13 +25,10 @@ enum {
 };
 
 /* TRK_NONE for an unknown type. */
-uint32_t trk_elg_role(uint64_t region_type);
+uint32_t trk_elg_role(uint64_t type);
 
 /* The type for a role, or TRK_NONE. Loops and barriers have one for OpenMP and one otherwise. */
 uint32_t trk_elg_region_type(uint64_t role, bool openmp);
-
-/* Whether a whole team leaves a region of this type together, with an OMP_COLLEXIT. */
-bool trk_elg_is_team_region(uint64_t region_type);
 
 /* Whether the role is that of a barrier or another collective operation. */
 bool trk_elg_is_collective(uint64_t role);
@@ -40,12 +37,5 @@ bool trk_elg_is_collective(uint64_t role);
  * such convention. */
 const char *trk_elg_description(uint64_t paradigm);
 uint32_t trk_elg_paradigm(const char *description);
-
-/* The operation of a collective exit, which only its region tells: by its name, or else by its
- * role. */
-uint32_t trk_elg_operation(const char *name, uint64_t role);
-
-/* Whether the function is collective over a window. */
-bool trk_elg_is_window_collective(const char *name);
 
 #endif

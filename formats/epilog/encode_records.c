@@ -1,15 +1,6 @@
 /* What the encoding of all kinds of event shares. */
 #include "formats/epilog/encoder.h"
 
-void trk_elg_lose(trk_elg_encoder *e, trk_elg_loss what, trk_event_kind kind)
-{
-    uint64_t *count = trk_map_slot_for(&e->losses, (uint64_t)what << 8 | kind);
-
-    if (count)
-        ++*count;
-    e->failed |= !count;
-}
-
 void trk_elg_drain(trk_elg_encoder *e, trk_elg_event_file *file)
 {
     file->written += file->buf.len;
@@ -42,7 +33,7 @@ bool trk_elg_set_exit(trk_elg_thread_state *t, unsigned type, const uint64_t *fi
 uint32_t trk_elg_size(trk_elg_encoder *e, trk_event_kind kind, uint64_t bytes)
 {
     if (bytes > UINT32_MAX && bytes != UINT64_MAX)
-        trk_elg_lose(e, ELG_LOST_SIZE, kind);
+        e->lost[ELG_LOST_SIZE][kind]++;
     return bytes == UINT64_MAX ? 0 : (uint32_t)TRK_MIN(bytes, UINT32_MAX);
 }
 

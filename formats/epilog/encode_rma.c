@@ -10,18 +10,6 @@
  * the start. */
 enum { IS_GET = 1, IS_COMPLETE = 2, TARGET_SHIFT = 2, LEAVES_SHIFT = 32 };
 
-typedef struct {
-    uint32_t origin, id, wid;
-    uint32_t window_calls; /* of the origin before the transfer */
-} pending_end;
-
-typedef TRK_VEC(pending_end) pending_ends;
-
-/* The ends that will be records of one process. */
-struct trk_elg_pending {
-    pending_ends puts, gets;
-};
-
 /* An event's window, and the process that it names there. */
 typedef struct {
     uint32_t wid, group, pid, peer;
@@ -54,20 +42,11 @@ static bool find_target(const trk_elg_writer *w, const trk_elg_thread_state *t, 
     return a->peer != TRK_NONE;
 }
 
-static void await_end(trk_elg_encoder *e, uint32_t pid, bool get, pending_end end)
+static void await_end(trk_elg_encoder *e, uint32_t pid, bool get, trk_elg_pending_end end)
 {
     if (!e->pending)
         e->pending = trk_zeroed(e->w->masters.count, sizeof *e->pending);
-    e->failed |=
-        !e->pending || !trk_vec_push(get ? &e->pending[pid].gets : &e->pending[pid].puts, end);
-}
-
-static void start_in_directory(trk_elg_encoder *e, trk_elg_thread_state *t, bool get,
-                               const uint64_t *fields)
-{
-    trk_elg_put(e, get ? ELG_MPI_GET_1TS_REMOTE : ELG_MPI_PUT_1TS, t->lid, fields);
-    t->end_type = get ? ELG_MPI_GET_1TE : ELG_MPI_PUT_1TE_REMOTE;
-    memcpy(t->end_fields, fields, sizeof t->end_fields);
+    e->failed |= !e->pending || !trk_vec_push(&e->pending[pid][get], end);
 }
 
 static bool is_completion(trk_event_kind kind)
@@ -96,12 +75,15 @@ static bool start_transfer(trk_elg_encoder *e, trk_elg_thread_state *t, const tr
     if (!find_target(e->w, t, location, f, &a))
         return false;
     if (atomic)
-        trk_elg_lose(e, ELG_LOST_OPERATION, kind);
+        e->lost[ELG_LOST_OPERATION][kind]++;
 
     uint32_t id = (uint32_t)(atomic ? f[TRK_ATOMIC_MATCH] : f[TRK_RMA_MATCH]);
     uint32_t bytes = trk_elg_size(e, kind, atomic ? f[TRK_ATOMIC_SENT] : f[TRK_RMA_BYTES]);
     if (!e->w->merged) {
-        start_in_directory(e, t, get, (const uint64_t[]){ a.peer, a.wid, id, bytes });
+        const uint64_t fields[] = { a.peer, a.wid, id, bytes };
+        trk_elg_put(e, get ? ELG_MPI_GET_1TS_REMOTE : ELG_MPI_PUT_1TS, t->lid, fields);
+        t->end_type = get ? ELG_MPI_GET_1TE : ELG_MPI_PUT_1TE_REMOTE;
+        memcpy(t->end_fields, fields, sizeof t->end_fields);
         return true;
     }
 
@@ -113,7 +95,8 @@ static bool start_transfer(trk_elg_encoder *e, trk_elg_thread_state *t, const tr
     } else {
         trk_elg_emit(e, ELG_MPI_PUT_1TS, t->lid, a.peer, a.wid, id, bytes);
         if (e->w->found.has_epochs)
-            await_end(e, a.pid, false, (pending_end){ location, id, a.wid, t->window_calls });
+            await_end(e, a.pid, false,
+                      (trk_elg_pending_end){ location, id, a.wid, t->window_calls });
     }
     return true;
 }
@@ -136,7 +119,8 @@ static bool end_transfer(trk_elg_encoder *e, const trk_elg_thread_state *t, cons
     bool in_same_call = *state >> LEAVES_SHIFT == (uint32_t)t->leaves;
     if (*state & IS_GET && in_same_call) {
         *state |= IS_COMPLETE;
-        await_end(e, t->pid, true, (pending_end){ trk_location(ev), id, a.wid, t->window_calls });
+        await_end(e, t->pid, true,
+                  (trk_elg_pending_end){ trk_location(ev), id, a.wid, t->window_calls });
         return true;
     }
     if (*state & IS_GET) {
@@ -152,61 +136,44 @@ static bool end_transfer(trk_elg_encoder *e, const trk_elg_thread_state *t, cons
     return true;
 }
 
-/* Ends the puts to a window of a process: the complete ones of an origin that unlocks it, or else
- * all whose origin has gone on to a synchronisation. The others belong to the next epoch. */
-static void end_puts(trk_elg_encoder *e, uint32_t pid, uint64_t wid, uint32_t unlocker)
+/* Ends the gets of a process from a window, or the puts to its window. Those puts are the complete
+ * ones of an origin that unlocks it, or else all whose origin has gone on to a synchronisation. The
+ * others belong to the next epoch. */
+static void end_pending(trk_elg_encoder *e, uint32_t pid, bool get, uint64_t wid, uint32_t unlocker)
 {
-    const trk_elg_writer *w = e->w;
-    uint32_t target = w->lids[w->masters.items[pid]];
+    trk_elg_pending_ends *ends = e->pending ? &e->pending[pid][get] : &(trk_elg_pending_ends){ 0 };
     size_t kept = 0;
 
-    for (size_t i = 0; i < e->pending[pid].puts.count; i++) {
-        pending_end put = e->pending[pid].puts.items[i];
-        uint64_t key = transfer_key(put.origin, put.id);
-        const uint64_t *state = trk_map_find(&e->transfers, key);
-        const trk_elg_thread_state *origin = &e->threads[e->lane->slot_of[put.origin]];
-        if (!state || *state & IS_GET)
+    for (size_t i = 0; i < ends->count; i++) {
+        trk_elg_pending_end end = ends->items[i];
+        uint64_t key = transfer_key(end.origin, end.id), *state = trk_map_find(&e->transfers, key);
+        const trk_elg_thread_state *origin = &e->threads[e->lane->slot_of[end.origin]];
+        bool open = state && (*state & IS_GET) == get;
+        bool due = end.wid == wid;
+        if (open && !get)
+            due &= unlocker == TRK_NONE ? origin->window_calls != end.window_calls
+                                        : end.origin == unlocker && *state & IS_COMPLETE;
+        if (!due && (open || get))
+            ends->items[kept++] = end;
+        if (!due || !open)
             continue;
-        if (put.wid == wid &&
-            (unlocker == TRK_NONE ? origin->window_calls != put.window_calls
-                                  : put.origin == unlocker && *state & IS_COMPLETE)) {
-            trk_elg_emit(e, ELG_MPI_PUT_1TE, target, origin->lid, wid, put.id);
-            trk_map_remove(&e->transfers, key);
-        } else {
-            e->pending[pid].puts.items[kept++] = put;
-        }
+        uint32_t target_pid = get ? (uint32_t)*state >> TARGET_SHIFT : pid;
+        uint32_t target = e->w->lids[e->w->masters.items[target_pid]];
+        if (get)
+            trk_elg_emit(e, ELG_MPI_GET_1TE, origin->lid, target, wid, end.id);
+        else
+            trk_elg_emit(e, ELG_MPI_PUT_1TE, target, origin->lid, wid, end.id);
+        trk_map_remove(&e->transfers, key);
     }
-    e->pending[pid].puts.count = kept;
-}
-
-static void end_gets(trk_elg_encoder *e, const trk_elg_thread_state *t, uint64_t wid)
-{
-    pending_ends *gets = &e->pending[t->pid].gets;
-    size_t kept = 0;
-
-    for (size_t i = 0; i < gets->count; i++) {
-        pending_end get = gets->items[i];
-        uint64_t key = transfer_key(get.origin, get.id);
-        const uint64_t *state = trk_map_find(&e->transfers, key);
-        if (get.wid != wid) {
-            gets->items[kept++] = get;
-        } else if (state && *state & IS_GET) {
-            uint32_t target = e->w->masters.items[(uint32_t)*state >> TARGET_SHIFT];
-            trk_elg_emit(e, ELG_MPI_GET_1TE, e->w->lids[get.origin], e->w->lids[target], wid,
-                         get.id);
-            trk_map_remove(&e->transfers, key);
-        }
-    }
-    gets->count = kept;
+    ends->count = kept;
 }
 
 void trk_elg_end_epoch(trk_elg_encoder *e, const trk_elg_thread_state *t, uint64_t wid,
                        bool exposure)
 {
-    if (e->pending)
-        end_gets(e, t, wid);
-    if (e->pending && exposure)
-        end_puts(e, t->pid, wid, TRK_NONE);
+    end_pending(e, t->pid, true, wid, TRK_NONE);
+    if (exposure)
+        end_pending(e, t->pid, false, wid, TRK_NONE);
 }
 
 static bool add_lock(trk_elg_encoder *e, const trk_elg_thread_state *t, const trk_event *ev,
@@ -222,10 +189,8 @@ static bool add_lock(trk_elg_encoder *e, const trk_elg_thread_state *t, const tr
                      shared ? ELG_LOCK_SHARED : ELG_LOCK_EXCLUSIVE);
         return true;
     }
-    if (e->pending) {
-        end_puts(e, a.pid, a.wid, trk_location(ev));
-        end_gets(e, t, a.wid);
-    }
+    end_pending(e, a.pid, false, a.wid, trk_location(ev));
+    end_pending(e, t->pid, true, a.wid, TRK_NONE);
     trk_elg_emit(e, ELG_MPI_WIN_UNLOCK, t->lid, a.peer, a.wid);
     return true;
 }
@@ -299,14 +264,4 @@ void trk_elg_finish_transfers(trk_elg_encoder *e)
     for (size_t i = 0; i < e->transfers.capacity; i++)
         count += e->transfers.slots[i].used && e->transfers.slots[i].value & IS_COMPLETE;
     trk_lose(e->w->pipeline->ctx, count, "completions of transfers whose epoch never closes");
-}
-
-void trk_elg_free_transfers(trk_elg_encoder *e)
-{
-    for (size_t pid = 0; e->pending && pid < e->w->masters.count; pid++) {
-        trk_vec_free(&e->pending[pid].puts);
-        trk_vec_free(&e->pending[pid].gets);
-    }
-    free(e->pending);
-    trk_map_free(&e->transfers);
 }

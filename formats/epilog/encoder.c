@@ -26,7 +26,7 @@ static const struct {
 static void continue_instant(trk_elg_encoder *e, trk_elg_event_file *file, const trk_event *ev)
 {
     if (ev->time < file->time)
-        trk_elg_lose(e, ELG_LOST_TIME, trk_kind(ev));
+        e->lost[ELG_LOST_TIME][trk_kind(ev)]++;
     if (file->written + file->buf.len - file->instant_at >= LONGEST_INSTANT) {
         trk_elg_drain(e, file);
         file->instant_at = file->written;
@@ -58,8 +58,8 @@ static void put_call_fields(trk_elg_encoder *e, trk_elg_thread_state *t, unsigne
     uint32_t fresh = t->sample_time == e->file->time ? t->fresh : 0;
     char *values = at;
 
-    trk_elg_put_fields(at, trk_elg_layouts[type].fields, fields, t->metrics,
-                       (unsigned)e->w->members.count, &values);
+    trk_elg_put_fields(at, trk_elg_layouts[type].fields, fields, t->metrics, e->w->column_count,
+                       &values);
     e->unwritten_values -= (unsigned)__builtin_popcount(fresh);
     t->fresh = 0;
     t->stale = ~fresh;
@@ -74,7 +74,7 @@ static inline void put_call(trk_elg_encoder *e, trk_elg_thread_state *t, unsigne
 
     if (!at)
         return;
-    if (e->w->members.count || type > ELG_EXIT)
+    if (e->w->column_count || type > ELG_EXIT)
         put_call_fields(e, t, type, at, fields);
     else
         trk_store(at, fields[0], 4);
@@ -134,7 +134,7 @@ static void lose_attributes(trk_elg_encoder *e, const trk_batch *batch, const tr
     uint64_t scratch;
 
     if (trk_event_payload(batch, ev, &scratch).attribute_count)
-        trk_elg_lose(e, ELG_LOST_ATTRIBUTES, trk_kind(ev));
+        e->lost[ELG_LOST_ATTRIBUTES][trk_kind(ev)]++;
 }
 
 static inline void add_enter(trk_elg_encoder *e, trk_elg_thread_state *t, const trk_batch *batch,
@@ -151,7 +151,7 @@ static inline void add_enter(trk_elg_encoder *e, trk_elg_thread_state *t, const 
         return;
     }
     if (TRK_UNLIKELY(unclosed || region == TRK_NONE)) {
-        trk_elg_lose(e, unclosed ? ELG_LOST_UNBALANCED : ELG_LOST_WHOLE, trk_kind(ev));
+        e->lost[unclosed ? ELG_LOST_UNBALANCED : ELG_LOST_WHOLE][trk_kind(ev)]++;
         return;
     }
 
@@ -183,7 +183,7 @@ static unsigned prepare_exit(trk_elg_encoder *e, trk_elg_thread_state *t, const 
         trk_elg_end_epoch(e, t, t->exit_fields[0], !info->completion);
     if (type != ELG_OMP_COLLEXIT || !e->w->uneven[t->pid])
         return type;
-    trk_elg_lose(e, ELG_LOST_TEAM, TRK_EV_LEAVE);
+    e->lost[ELG_LOST_TEAM][TRK_EV_LEAVE]++;
     return ELG_EXIT;
 }
 
@@ -195,7 +195,7 @@ static inline void add_leave(trk_elg_encoder *e, trk_elg_thread_state *t, const 
 
     t->leaves++;
     if (TRK_UNLIKELY(type == 0)) {
-        trk_elg_lose(e, step.closed_count ? ELG_LOST_WHOLE : ELG_LOST_UNBALANCED, trk_kind(ev));
+        e->lost[step.closed_count ? ELG_LOST_WHOLE : ELG_LOST_UNBALANCED][trk_kind(ev)]++;
         return;
     }
     if (type != ELG_EXIT)
@@ -219,7 +219,7 @@ static trk_elg_comm comm_of(const trk_elg_writer *w, const trk_elg_thread_state 
 static uint32_t request_id(trk_elg_encoder *e, trk_event_kind kind, uint64_t request)
 {
     if (request >= ELG_NO_ID)
-        trk_elg_lose(e, ELG_LOST_REQUEST, kind);
+        e->lost[ELG_LOST_REQUEST][kind]++;
     return (uint32_t)(request % ELG_NO_ID);
 }
 
@@ -232,7 +232,7 @@ static void put_message(trk_elg_encoder *e, const trk_elg_thread_state *t, const
 
     e->has_loose_messages |= trk_stack_depth(&t->stack) == 0;
     if (requested && e->w->merged) {
-        trk_elg_lose(e, ELG_LOST_REQUEST, kind);
+        e->lost[ELG_LOST_REQUEST][kind]++;
     } else if (requested) {
         trk_elg_emit_def(&e->file->buf, ELG_ATTR_UI4, ELG_ATTR_REQUEST,
                          request_id(e, kind, f[TRK_MSG_REQUEST]));
@@ -355,7 +355,7 @@ void trk_elg_encode(trk_elg_encoder *e, const trk_batch *batch, const trk_event 
         trk_event_kind kind = trk_elg_flatten(e->w->defs, batch, ev, &region);
 
         if (TRK_UNLIKELY(t->lid == TRK_NONE)) {
-            trk_elg_lose(e, ELG_LOST_WHOLE, trk_kind(ev));
+            e->lost[ELG_LOST_WHOLE][trk_kind(ev)]++;
             continue;
         }
         set_time(e, t, ev);
@@ -368,14 +368,14 @@ void trk_elg_encode(trk_elg_encoder *e, const trk_batch *batch, const trk_event 
         else if (taken || add_other(e, t, batch, ev))
             lose_attributes(e, batch, ev);
         else
-            trk_elg_lose(e, ELG_LOST_WHOLE, kind);
+            e->lost[ELG_LOST_WHOLE][kind]++;
     }
 }
 
 trk_status trk_elg_encoder_init(trk_elg_encoder *e, const trk_elg_writer *w, const trk_lane *lane,
                                 size_t files, trk_error *err)
 {
-    size_t columns = w->members.count;
+    size_t columns = w->column_count;
 
     *e = (trk_elg_encoder){ .w = w,
                             .lane = lane,
@@ -416,12 +416,10 @@ trk_status trk_elg_encoder_finish(trk_elg_encoder *e, trk_error *err)
         trk_note(ctx,
                  "some messages are outside any region, which the analysers of Scalasca refuse");
     trk_lose(ctx, e->unwritten_values, "metric values");
-    for (size_t i = 0; i < e->losses.capacity; i++) {
-        const trk_map_slot *slot = &e->losses.slots[i];
-        if (slot->used)
-            trk_lose(ctx, slot->value, "%s%s events%s", loss_texts[slot->key >> 8].before,
-                     trk_event_schema[slot->key & 0xff].name, loss_texts[slot->key >> 8].after);
-    }
+    for (size_t loss = 0; loss < ELG_LOSSES; loss++)
+        for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+            trk_lose(ctx, e->lost[loss][kind], "%s%s events%s", loss_texts[loss].before,
+                     trk_event_schema[kind].name, loss_texts[loss].after);
     return trk_elg_encoder_check(e, err);
 }
 
@@ -429,8 +427,12 @@ void trk_elg_encoder_free(trk_elg_encoder *e)
 {
     for (uint32_t slot = 0; e->threads && slot < e->lane->count; slot++)
         trk_stack_free(&e->threads[slot].stack);
-    trk_elg_free_transfers(e);
+    for (size_t pid = 0; e->pending && pid < e->w->masters.count; pid++) {
+        trk_vec_free(&e->pending[pid][0]);
+        trk_vec_free(&e->pending[pid][1]);
+    }
+    free(e->pending);
     free(e->threads);
     free(e->metrics);
-    trk_map_free(&e->losses);
+    trk_map_free(&e->transfers);
 }

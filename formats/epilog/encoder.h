@@ -5,7 +5,7 @@
 #include "formats/epilog/writer.h"
 
 /* What an event lost, or why it is left out. Each is counted by the kind of event. */
-typedef enum {
+enum {
     ELG_LOST_WHOLE,
     ELG_LOST_UNBALANCED,
     ELG_LOST_NO_SEND,
@@ -16,8 +16,9 @@ typedef enum {
     ELG_LOST_SIZE,
     ELG_LOST_TIME,
     ELG_LOST_TEAM,
-    ELG_LOST_OPERATION
-} trk_elg_loss;
+    ELG_LOST_OPERATION,
+    ELG_LOSSES
+};
 
 /* The types of record that are written among events. */
 enum { ELG_FIRST_COUNTED = ELG_ATTR_UI4, ELG_COUNTED = ELG_MPI_CANCELLED - ELG_FIRST_COUNTED + 1 };
@@ -55,6 +56,14 @@ typedef struct {
     uint64_t values_at; /* the offset of its values in the file */
 } trk_elg_thread_state;
 
+/* The end of a transfer, which will be a record when its epoch closes. */
+typedef struct {
+    uint32_t origin, id, wid;
+    uint32_t window_calls; /* of the origin before the transfer */
+} trk_elg_pending_end;
+
+typedef TRK_VEC(trk_elg_pending_end) trk_elg_pending_ends;
+
 typedef struct {
     const trk_elg_writer *w;
     const trk_lane *lane;
@@ -70,10 +79,10 @@ typedef struct {
     uint8_t sizes[ELG_TYPES];
     uint64_t unwritten_values;
     bool has_loose_messages;
-    trk_map losses;
+    uint64_t lost[ELG_LOSSES][TRK_EV_COUNT];
 
-    trk_map transfers;               /* that have not ended, by location << 32 | id */
-    struct trk_elg_pending *pending; /* for a merged file, by pid */
+    trk_map transfers;                  /* that have not ended, by location << 32 | id */
+    trk_elg_pending_ends (*pending)[2]; /* for a merged file, by pid: of puts, and of gets */
 } trk_elg_encoder;
 
 /* The lane has to outlive the encoder. Free it whatever the result. */
@@ -97,8 +106,6 @@ void trk_elg_drain(trk_elg_encoder *e, trk_elg_event_file *file);
 
 /* Counts the losses, and reports a failure. */
 trk_status trk_elg_encoder_finish(trk_elg_encoder *e, trk_error *err);
-
-void trk_elg_lose(trk_elg_encoder *e, trk_elg_loss what, trk_event_kind kind);
 
 /* Returns where the record's fields go, or NULL. */
 static inline char *trk_elg_begin_record(trk_elg_encoder *e, unsigned type, uint32_t lid)
@@ -143,6 +150,5 @@ void trk_elg_end_epoch(trk_elg_encoder *e, const trk_elg_thread_state *t, uint64
 
 /* Counts the ends of transfers that no epoch has closed. */
 void trk_elg_finish_transfers(trk_elg_encoder *e);
-void trk_elg_free_transfers(trk_elg_encoder *e);
 
 #endif

@@ -1,43 +1,26 @@
 /* The tools want every kind of definition numbered from 0 without gaps: processes by rank,
  * locations by process and thread, and the world as the first communicator. */
 #include "formats/epilog/writer.h"
+#include "lib/model/plain.h"
 
-/* A location that only records metrics is no thread of control. */
-static bool is_thread(const trk_elg_writer *w, uint32_t location)
+/* The master comes first. A location that only records metrics is no thread of control, and a
+ * process with such a master is left out. The vectors have room for all locations. */
+static void add_process(trk_elg_writer *w, uint32_t process)
 {
-    return trk_defs_word(w->defs, TRK_LOCATIONS, location, TRK_LOCATION_TYPE) !=
-           TRK_LOCATION_IS_METRIC;
-}
-
-/* The vectors have room for all locations. */
-static void add_thread(trk_elg_writer *w, uint32_t location)
-{
-    w->pids[location] = (uint32_t)w->masters.count - 1;
-    w->lids[location] = (uint32_t)w->threads.count;
-    w->threads.items[w->threads.count++] = location;
-}
-
-static void add_process(trk_elg_writer *w, const trk_process *process)
-{
-    if (!is_thread(w, process->master))
-        return;
-    w->masters.items[w->masters.count++] = process->master;
-    add_thread(w, process->master);
-    for (uint32_t k = 0; k < process->count; k++)
-        if (process->locations[k] != process->master && is_thread(w, process->locations[k]))
-            add_thread(w, process->locations[k]);
-}
-
-static bool number_processes(trk_elg_writer *w)
-{
-    const trk_ranks *ranks = w->defs->ranks;
-
-    if (!trk_vec_reserve(&w->masters, ranks->process_count) ||
-        !trk_vec_reserve(&w->threads, trk_defs_count(w->defs, TRK_LOCATIONS)))
-        return false;
-    for (uint32_t i = 0; i < ranks->process_count; i++)
-        add_process(w, &ranks->processes[ranks->by_rank[i]]);
-    return true;
+    for (uint32_t thread = 0; thread < w->defs->ranks->processes[process].count; thread++) {
+        uint32_t location = trk_plain_thread(w->defs, process, thread);
+        if (trk_defs_word(w->defs, TRK_LOCATIONS, location, TRK_LOCATION_TYPE) ==
+            TRK_LOCATION_IS_METRIC) {
+            if (thread == 0)
+                return;
+            continue;
+        }
+        if (thread == 0)
+            w->masters.items[w->masters.count++] = location;
+        w->pids[location] = (uint32_t)w->masters.count - 1;
+        w->lids[location] = (uint32_t)w->threads.count;
+        w->threads.items[w->threads.count++] = location;
+    }
 }
 
 /* The analysers accept nothing but running totals in integers. */
@@ -63,10 +46,10 @@ static void number_metrics(trk_elg_writer *w)
                 words[TRK_METRIC_CLASS_RECORDER] == TRK_RECORDER_ABSTRACT)
                 continue;
             for (size_t k = TRK_METRIC_CLASS_MEMBERS; k < metrics->items[i].count; k++) {
-                if (w->members.count < ELG_MAX_METRICS && is_counter(w, words[k]) &&
+                if (w->column_count < ELG_MAX_METRICS && is_counter(w, words[k]) &&
                     w->columns[words[k]] == TRK_NONE) {
-                    w->columns[words[k]] = (uint32_t)w->members.count;
-                    w->members.items[w->members.count++] = (uint32_t)words[k];
+                    w->columns[words[k]] = w->column_count;
+                    w->members[w->column_count++] = (uint32_t)words[k];
                 }
             }
         }
@@ -86,12 +69,17 @@ static void find_call_sites(trk_elg_writer *w)
 
 trk_status trk_elg_number_locations(trk_elg_writer *w, trk_error *err)
 {
-    w->pids = trk_nones(trk_defs_count(w->defs, TRK_LOCATIONS));
-    w->lids = trk_nones(trk_defs_count(w->defs, TRK_LOCATIONS));
+    const trk_ranks *ranks = w->defs->ranks;
+    uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS);
+
+    w->pids = trk_nones(locations);
+    w->lids = trk_nones(locations);
     w->columns = trk_nones(trk_defs_count(w->defs, TRK_METRIC_MEMBERS));
-    if (!w->pids || !w->lids || !w->columns || !trk_vec_reserve(&w->members, ELG_MAX_METRICS) ||
-        !number_processes(w))
+    if (!w->pids || !w->lids || !w->columns || !trk_vec_reserve(&w->threads, locations) ||
+        !trk_vec_reserve(&w->masters, ranks->process_count))
         return trk_fail_memory(err);
+    for (uint32_t i = 0; i < ranks->process_count; i++)
+        add_process(w, (uint32_t)ranks->by_rank[i]);
     number_metrics(w);
     find_call_sites(w);
     return TRK_OK;
@@ -232,16 +220,6 @@ static bool number_comms(trk_elg_writer *w)
     return true;
 }
 
-static void number_windows(trk_elg_writer *w)
-{
-    for (uint32_t i = 0, next = 0; i < trk_defs_count(w->defs, TRK_RMA_WINS); i++) {
-        uint32_t index = trk_window_comm(w->defs, i);
-        if (is_mpi_group(trk_comm_group(w->defs, index)) && w->comms[index].id != TRK_NONE &&
-            !(w->merged && w->groups.items[w->comms[index].group].self))
-            w->wids[i] = next++;
-    }
-}
-
 trk_status trk_elg_number_comms(trk_elg_writer *w, trk_error *err)
 {
     w->gids = trk_nones(trk_defs_count(w->defs, TRK_GROUPS));
@@ -249,7 +227,12 @@ trk_status trk_elg_number_comms(trk_elg_writer *w, trk_error *err)
     w->comms = trk_zeroed(trk_defs_count(w->defs, TRK_COMMS), sizeof *w->comms);
     if (!w->gids || !w->wids || !w->comms || !number_groups(w) || !number_comms(w))
         return trk_fail_memory(err);
-    number_windows(w);
+    for (uint32_t i = 0, next = 0; i < trk_defs_count(w->defs, TRK_RMA_WINS); i++) {
+        uint32_t index = trk_window_comm(w->defs, i);
+        if (is_mpi_group(trk_comm_group(w->defs, index)) && w->comms[index].id != TRK_NONE &&
+            !(w->merged && w->groups.items[w->comms[index].group].self))
+            w->wids[i] = next++;
+    }
     return TRK_OK;
 }
 
@@ -271,7 +254,5 @@ uint32_t trk_elg_rank(const trk_elg_writer *w, uint32_t group, uint32_t pid)
         return pid;
     if (w->groups.items[group].self)
         return 0;
-
-    const uint64_t *rank = trk_map_find(&w->ranks, (uint64_t)group << 32 | pid);
-    return rank ? (uint32_t)*rank : TRK_NONE;
+    return (uint32_t)trk_map_get(&w->ranks, (uint64_t)group << 32 | pid, TRK_NONE);
 }

@@ -30,8 +30,7 @@ static void add_string(trk_elg_loader *l, trk_elg_def *def)
 
 static void add_file(trk_elg_loader *l, trk_elg_def *def)
 {
-    trk_elg_note(l, &l->files, def->fields[0],
-                 trk_defs_add_string(l->defs, trk_elg_string(l, def->fields[1])));
+    trk_elg_note(l, &l->files, def->fields[0], trk_elg_string_ref(l, def->fields[1]));
 }
 
 static uint32_t paradigm_of(const char *name, const char *file, const char *description,
@@ -109,7 +108,7 @@ static void add_metric(trk_elg_loader *l, trk_elg_def *def)
 
 static void add_count(trk_elg_loader *l, trk_elg_def *def)
 {
-    l->declared = (uint32_t)def->fields[0];
+    l->r->declared = (uint32_t)def->fields[0];
 }
 
 static void add_map_offset(trk_elg_loader *l, trk_elg_def *def)
@@ -144,17 +143,13 @@ static const struct {
     { ELG_CART_TOPOLOGY, trk_elg_add_topology },
 };
 
-static bool has_step(unsigned type)
-{
-    for (size_t i = 0; type && i < TRK_COUNT(steps); i++)
-        if (steps[i].type == type)
-            return true;
-    return type == ELG_CART_COORDS;
-}
-
 static trk_status keep(trk_elg_loader *l, trk_elg_def def, trk_error *err)
 {
-    if (!has_step(def.type)) {
+    bool taken = def.type == ELG_CART_COORDS;
+
+    for (size_t i = 0; def.type && i < TRK_COUNT(steps); i++)
+        taken |= steps[i].type == def.type;
+    if (!taken) {
         trk_lose(l->r->input.ctx, 1, "%s records", trk_elg_type_name(def.type).text);
         return TRK_OK;
     }
@@ -227,10 +222,21 @@ static trk_elg_call call_of(const trk_defs *defs, const trk_def *region, const c
         return ELG_TEAM_CALL;
     if (region->words[TRK_REGION_PARADIGM] != TRK_PARADIGM_MPI)
         return ELG_PLAIN;
-    if (trk_elg_is_window_collective(name))
+    if (trk_role_of_name(name) == TRK_ROLE_RMA && trk_op_of_function(name) != TRK_NONE)
         return trk_defs_count(defs, TRK_RMA_WINS) && role != TRK_ROLE_UNKNOWN ? ELG_WINDOW_CALL
                                                                               : ELG_PLAIN;
     return trk_elg_is_collective(role) ? ELG_MPI_CALL : ELG_PLAIN;
+}
+
+/* Only its region tells the operation of a collective exit: by its name, or else by its role. */
+static uint32_t operation_of(const char *name, uint64_t role)
+{
+    uint32_t named = trk_op_of_function(name);
+
+    for (uint32_t op = 0; named == TRK_NONE && op <= TRK_OP_SCAN; op++)
+        if (trk_op_shape(op) == role)
+            return op;
+    return named == TRK_NONE ? TRK_OP_BARRIER : named;
 }
 
 static trk_status classify_regions(trk_elg_reader *r, trk_error *err)
@@ -238,15 +244,14 @@ static trk_status classify_regions(trk_elg_reader *r, trk_error *err)
     const trk_defs *defs = r->input.defs;
     uint32_t count = trk_defs_count(defs, TRK_REGIONS);
 
-    r->calls = trk_zeroed(count, 1);
-    r->operations = trk_zeroed(count, 1);
-    if (!r->calls || !r->operations)
+    r->regions = trk_zeroed(count, sizeof *r->regions);
+    if (!r->regions)
         return trk_fail_memory(err);
     for (uint32_t i = 0; i < count; i++) {
         const trk_def *region = trk_defs_get(defs, TRK_REGIONS, i);
         const char *name = trk_defs_name(defs, TRK_REGIONS, i);
-        r->calls[i] = (uint8_t)call_of(defs, region, name);
-        r->operations[i] = (uint8_t)trk_elg_operation(name, region->words[TRK_REGION_ROLE]);
+        r->regions[i].call = (uint8_t)call_of(defs, region, name);
+        r->regions[i].op = (uint8_t)operation_of(name, region->words[TRK_REGION_ROLE]);
     }
     return TRK_OK;
 }
@@ -298,7 +303,7 @@ static trk_status build(trk_elg_loader *l, trk_error *err)
     return classify_regions(r, err);
 }
 
-trk_status trk_elg_read_definitions(trk_elg_reader *r, uint32_t *declared, trk_error *err)
+trk_status trk_elg_read_definitions(trk_elg_reader *r, trk_error *err)
 {
     trk_elg_loader l = { .r = r,
                          .defs = r->input.defs,
@@ -307,7 +312,6 @@ trk_status trk_elg_read_definitions(trk_elg_reader *r, uint32_t *declared, trk_e
                          .err = err };
     trk_status st = build(&l, err);
 
-    *declared = l.declared;
     trk_vec_free(&l.records);
     trk_arena_free(&l.bodies);
     trk_vec_free(&l.threads);
@@ -316,7 +320,5 @@ trk_status trk_elg_read_definitions(trk_elg_reader *r, uint32_t *declared, trk_e
     trk_map_free(&l.files);
     trk_map_free(&l.names);
     trk_map_free(&l.locations);
-    trk_map_free(&l.positions);
-    trk_map_free(&l.self_groups);
     return st;
 }

@@ -21,14 +21,12 @@ typedef struct {
 
     TRK_VEC(trk_elg_def) records;
     trk_arena bodies;
-    uint32_t declared;
     bool has_teams, has_self_comm;
 
     trk_map strings, files; /* by id: the index of the string */
     trk_map names;          /* the same by a thread's key; a process has ELG_NO_ID as its thread */
-    trk_map locations, self_groups; /* the ids so far */
+    trk_map locations;      /* the ids so far */
     TRK_VEC(trk_elg_thread) threads;
-    trk_map positions; /* by process: its position in the world */
 } trk_elg_loader;
 
 static inline uint64_t trk_elg_ref(uint64_t id)
@@ -41,16 +39,20 @@ static inline void trk_elg_note(trk_elg_loader *l, trk_map *map, uint64_t key, u
     l->defs->failed |= !trk_map_put(map, key, value);
 }
 
-/* The string with this id. Names are never undefined, so ELG_NO_ID gives "". */
-static inline const char *trk_elg_string(trk_elg_loader *l, uint64_t id)
+/* The index of the string with this id. Names are never undefined, so ELG_NO_ID gives "". */
+static inline uint64_t trk_elg_string_ref(trk_elg_loader *l, uint64_t id)
 {
     const uint64_t *known = trk_map_find(&l->strings, id);
-    uint64_t index =
-        known ? *known
-              : trk_defs_add_string(l->defs,
-                                    id == ELG_NO_ID ? "" : trk_name_missing(TRK_STRINGS, id).text);
 
-    return trk_name_or_empty(l->defs, TRK_STRINGS, index);
+    if (known)
+        return *known;
+    return trk_defs_add_string(l->defs,
+                               id == ELG_NO_ID ? "" : trk_name_missing(TRK_STRINGS, id).text);
+}
+
+static inline const char *trk_elg_string(trk_elg_loader *l, uint64_t id)
+{
+    return trk_name_or_empty(l->defs, TRK_STRINGS, trk_elg_string_ref(l, id));
 }
 
 /* The steps of read_system.c, in the order in which they have to be taken. */

@@ -72,7 +72,8 @@ static void add_metrics(trk_elg_stream *s, const trk_elg_record *rec)
 
 static inline trk_elg_call call_of(const trk_elg_stream *s, uint32_t region)
 {
-    return region < s->r->input.defs->tables[TRK_REGIONS].count ? s->r->calls[region] : ELG_PLAIN;
+    return region < s->r->input.defs->tables[TRK_REGIONS].count ? s->r->regions[region].call
+                                                                : ELG_PLAIN;
 }
 
 static void add_team_event(trk_elg_stream *s, const trk_elg_record *rec, trk_event_kind kind)
@@ -145,7 +146,7 @@ static void end_operation(trk_elg_stream *s, const trk_elg_record *rec, uint32_t
     const uint64_t *f = rec->fields;
     trk_elg_call call = call_of(s, region);
     bool defined = region < trk_defs_count(s->r->input.defs, TRK_REGIONS);
-    uint64_t op = defined ? s->r->operations[region] : TRK_OP_BARRIER;
+    uint64_t op = defined ? s->r->regions[region].op : TRK_OP_BARRIER;
 
     if (rec->type == ELG_MPI_COLLEXIT) {
         if (call != ELG_MPI_CALL)

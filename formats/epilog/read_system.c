@@ -45,7 +45,7 @@ void trk_elg_add_name(trk_elg_loader *l, trk_elg_def *def)
 
     if (name != ELG_NO_ID)
         trk_elg_note(l, &l->names, process ? f[0] << 32 | ELG_NO_ID : f[1] << 32 | f[0],
-                     trk_defs_add_string(l->defs, trk_elg_string(l, name)));
+                     trk_elg_string_ref(l, name));
 }
 
 void trk_elg_add_location(trk_elg_loader *l, trk_elg_def *def)
@@ -107,10 +107,10 @@ static void add_thread_comm(trk_elg_loader *l, uint64_t id, const char *name, ui
 static void add_process(trk_elg_loader *l, size_t first, size_t end)
 {
     uint32_t process = process_of(l, first);
-    uint64_t position = l->positions.count, key = (uint64_t)process << 32 | ELG_NO_ID;
+    uint64_t position = trk_defs_count(l->defs, TRK_LOCATION_GROUPS),
+             key = (uint64_t)process << 32 | ELG_NO_ID;
     const char *name = take_name(l, key, ELG_PROCESS_NAME, process);
 
-    trk_elg_note(l, &l->positions, process, position);
     trk_build_process(&l->build, process, name, node_id(l->threads.items[first].node));
     for (size_t i = first; i < end; i++) {
         const trk_elg_thread *thread = &l->threads.items[i];
@@ -146,8 +146,6 @@ void trk_elg_add_processes(trk_elg_loader *l, trk_elg_def *none)
 
 static void add_mpi_group(trk_elg_loader *l, uint64_t id, bool self)
 {
-    if (self)
-        trk_elg_note(l, &l->self_groups, id, 0);
     trk_build_group(&l->build, ELG_FIRST_GROUP + id, "",
                     self ? TRK_GROUP_OF_COMM_SELF : TRK_GROUP_OF_COMM_GROUP, TRK_PARADIGM_MPI);
 }
@@ -155,10 +153,10 @@ static void add_mpi_group(trk_elg_loader *l, uint64_t id, bool self)
 /* Events of a directory count in the group, so leaving a member out would change their peers. */
 static void add_member(trk_elg_loader *l, const trk_elg_def *def, uint64_t process)
 {
-    const uint64_t *position = trk_map_find(&l->positions, process);
+    uint32_t position = trk_ids_find(&l->r->ids, TRK_LOCATION_GROUPS, process);
 
-    if (position)
-        trk_build_push(&l->build, *position);
+    if (position != TRK_NONE)
+        trk_build_push(&l->build, position);
     else if (!l->r->directory)
         trk_lose(l->r->input.ctx, 1, "members of groups that have no location");
     else if (l->status == TRK_OK)
@@ -176,7 +174,7 @@ void trk_elg_add_group(trk_elg_loader *l, trk_elg_def *def)
         return;
     /* Nothing in the file backs the size of the world. One more than there are shows the fault. */
     if (world)
-        count = TRK_MIN(count, l->positions.count + 1);
+        count = TRK_MIN(count, trk_defs_count(l->defs, TRK_LOCATION_GROUPS) + 1u);
     add_world(l, ELG_MPI_WORLD, TRK_PARADIGM_MPI);
     for (uint64_t i = 0; !self && i < count; i++)
         add_member(l, def, world ? i : trk_get_uint(&def->list, 4));
@@ -185,7 +183,7 @@ void trk_elg_add_group(trk_elg_loader *l, trk_elg_def *def)
 
 static void add_mpi_comm(trk_elg_loader *l, uint64_t id, uint64_t group)
 {
-    bool self = trk_map_find(&l->self_groups, group);
+    bool self = trk_is_self(trk_built(&l->build, TRK_GROUPS, ELG_FIRST_GROUP + group));
     const char *name = id == 0 ? TRK_WORLD_NAME : self && !l->has_self_comm ? TRK_SELF_NAME : "";
 
     l->has_self_comm |= self;
@@ -229,16 +227,10 @@ static uint64_t whole_comm(trk_elg_loader *l)
     return ELG_WHOLE_COMM;
 }
 
-/* Older versions have no names for a topology and its dimensions. */
-static uint64_t next_name(trk_elg_loader *l, trk_cursor *names, bool named)
-{
-    return trk_defs_add_string(l->defs,
-                               trk_elg_string(l, named ? trk_get_uint(names, 4) : ELG_NO_ID));
-}
-
 void trk_elg_add_topology(trk_elg_loader *l, trk_elg_def *def)
 {
     uint64_t count = def->fields[2];
+    /* Older versions have no names for a topology and its dimensions. */
     bool named = l->r->main.version >= ELG_VERSION;
 
     if (!has_list(l, def, named ? 9 * count + 4 : 5 * count, 1))
@@ -249,10 +241,11 @@ void trk_elg_add_topology(trk_elg_loader *l, trk_elg_def *def)
     periods.pos += 4 * count;
     names.pos += 5 * count;
 
-    uint64_t name = next_name(l, &names, named);
+    uint64_t name = trk_elg_string_ref(l, named ? trk_get_uint(&names, 4) : ELG_NO_ID);
     for (uint64_t i = 0; i < count; i++) {
         uint64_t id = trk_defs_count(l->defs, TRK_CART_DIMENSIONS);
-        trk_build(&l->build, TRK_DEF_CART_DIMENSION, id, next_name(l, &names, named),
+        trk_build(&l->build, TRK_DEF_CART_DIMENSION, id,
+                  trk_elg_string_ref(l, named ? trk_get_uint(&names, 4) : ELG_NO_ID),
                   trk_get_uint(&sizes, 4), trk_get_u8(&periods) != 0);
         trk_build_push(&l->build, id);
     }

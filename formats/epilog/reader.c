@@ -17,8 +17,7 @@ static void release(trk_input *input)
     trk_intern_free(&r->map_values);
     free(r->path);
     free(r->parts);
-    free(r->calls);
-    free(r->operations);
+    free(r->regions);
 }
 
 /* Lowers *least to the time of a file's first event, and consumes nothing. A record that is not
@@ -98,8 +97,6 @@ static trk_status set_streams(trk_elg_reader *r, trk_error *err)
 
 static trk_status open_trace(trk_elg_reader *r, const char *path, trk_error *err)
 {
-    uint32_t declared;
-
     if (r->directory && strcmp(path, "-") == 0)
         return trk_fail(err, TRK_E_USAGE,
                         "an epik trace has several files and cannot come from a pipe; name it");
@@ -109,7 +106,7 @@ static trk_status open_trace(trk_elg_reader *r, const char *path, trk_error *err
         return trk_fail_memory(err);
 
     TRK_TRY(trk_elg_read_header(&r->main, err));
-    TRK_TRY(trk_elg_read_definitions(r, &declared, err));
+    TRK_TRY(trk_elg_read_definitions(r, err));
     r->first_event = trk_source_offset(&r->main.source);
     for (unsigned type = 0; type < ELG_TYPES; type++)
         r->event_sizes[type] = (uint16_t)trk_elg_event_size(type, r->metric_count);
@@ -117,7 +114,7 @@ static trk_status open_trace(trk_elg_reader *r, const char *path, trk_error *err
     if (r->directory)
         TRK_TRY(trk_elg_read_map(r, err));
     else
-        *r->parts = (trk_elg_part){ .counted = declared > 0, .events = declared };
+        *r->parts = (trk_elg_part){ .counted = r->declared > 0, .events = r->declared };
     r->input.ctx->salvage_helps = true;
     TRK_TRY(find_origin(r, err));
     if (!r->input.once)

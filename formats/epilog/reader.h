@@ -53,6 +53,7 @@ typedef struct {
     char *path; /* of the merged file; or of the directory, ending in a slash unless it is empty */
     trk_elg_file main;     /* open only while it is being read, or if it is a pipe */
     uint64_t first_event;  /* its offset in a merged file */
+    uint32_t declared;     /* what its NUM_EVENTS says, or 0 */
     bool needs_map;        /* epik.esd points into epik.map */
     bool local;            /* epik.map has id maps or clock offsets */
     bool skimming;         /* a pass wants only the messages, and the calls may be wrong */
@@ -62,9 +63,11 @@ typedef struct {
 
     trk_ids ids;
     uint32_t dense_ids[ELG_ID_KINDS]; /* below this, an id is its index */
-    uint8_t *calls;                   /* by region: a trk_elg_call */
-    uint8_t *operations;              /* by region: that of a collective exit */
-    uint32_t pausing, tracing;        /* the regions for records that have none, or TRK_NONE */
+    struct {
+        uint8_t call; /* a trk_elg_call */
+        uint8_t op;   /* of a collective exit */
+    } * regions;
+    uint32_t pausing, tracing; /* the regions for records that have none, or TRK_NONE */
     unsigned metric_count;
     uint8_t metric_types[ELG_MAX_METRICS];
     uint16_t event_sizes[ELG_TYPES];
@@ -74,9 +77,8 @@ typedef struct {
 trk_status trk_elg_read(trk_context *ctx, const char *path, trk_source *source, bool directory,
                         trk_input **out, trk_error *err);
 
-/* Reads the main file up to its events, and links and seals the definitions. Stores in *declared
- * what NUM_EVENTS says, or 0. */
-trk_status trk_elg_read_definitions(trk_elg_reader *r, uint32_t *declared, trk_error *err);
+/* Reads the main file up to its events, and links and seals the definitions. */
+trk_status trk_elg_read_definitions(trk_elg_reader *r, trk_error *err);
 
 /* Fills in the parts of a directory from epik.map. */
 trk_status trk_elg_read_map(trk_elg_reader *r, trk_error *err);

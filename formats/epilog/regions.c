@@ -25,7 +25,10 @@ static void set_type(const trk_elg_writer *w, trk_elg_region *info, uint64_t rol
     if (type == TRK_NONE || (w->merged && type >= ELG_REGION_ORDERED))
         type = ELG_REGION_FUNCTION;
     info->type = (uint8_t)type;
-    info->team = trk_elg_is_team_region(type);
+    info->team = type >= ELG_REGION_FIRST_OPENMP &&
+                 (role == TRK_ROLE_PARALLEL || role == TRK_ROLE_LOOP || role == TRK_ROLE_SECTIONS ||
+                  role == TRK_ROLE_WORKSHARE || role == TRK_ROLE_BARRIER ||
+                  role == TRK_ROLE_IMPLICIT_BARRIER);
 }
 
 void trk_elg_describe_region(trk_elg_writer *w, uint32_t index)
@@ -62,13 +65,6 @@ void trk_elg_revise_region(trk_elg_writer *w, uint32_t index)
         set_type(w, info, TRK_ROLE_UNKNOWN);
 }
 
-static bool is_alone(const trk_elg_writer *w, uint64_t comm)
-{
-    const trk_def *group = trk_comm_group(w->defs, comm);
-
-    return group ? trk_group_size(group) <= 1 : w->masters.count == 1;
-}
-
 /* EXPERT crashes on a gather or a reduction whose root has no partner. */
 bool trk_elg_holds_collective(const trk_elg_writer *w, uint32_t location, uint32_t region,
                               const uint64_t *fields)
@@ -82,8 +78,11 @@ bool trk_elg_holds_collective(const trk_elg_writer *w, uint32_t location, uint32
     if ((shape == TRK_ROLE_COLL_ONE2ALL || shape == TRK_ROLE_COLL_ALL2ONE) &&
         trk_elg_peer(w, fields[TRK_COLL_COMM], location, fields[TRK_COLL_ROOT]) == TRK_NONE)
         return false;
-    if (w->merged && shape == TRK_ROLE_COLL_ALL2ONE && is_alone(w, fields[TRK_COLL_COMM]))
-        return false;
+    if (w->merged && shape == TRK_ROLE_COLL_ALL2ONE) {
+        const trk_def *group = trk_comm_group(w->defs, fields[TRK_COLL_COMM]);
+        if ((group ? trk_group_size(group) : w->masters.count) <= 1)
+            return false;
+    }
 
     const trk_elg_region *info = &w->regions[region];
     return info->paradigm == TRK_PARADIGM_MPI && !info->window &&

@@ -223,7 +223,7 @@ static TRK_ALWAYS_INLINE void decode_calls(trk_elg_stream *s, unsigned lid_size,
         if (enter)
             region = trk_elg_map_id(&part.maps[ELG_REGION_IDS],
                                     (uint32_t)trk_load(at + 10 + lid_size, 4, big_endian));
-        if (region >= regions || r->calls[region] != ELG_PLAIN)
+        if (region >= regions || r->regions[region].call != ELG_PLAIN)
             break;
         latest = (uint64_t)llrint(ticks);
         if (!enter)
@@ -269,22 +269,9 @@ static void take_calls(trk_elg_stream *s)
         decode_calls(s, has_lid ? ELG_LID_SIZE : 0, s->file.big_endian);
 }
 
-static void report_losses(const trk_elg_stream *s)
-{
-    trk_context *ctx = s->r->input.ctx;
-
-    trk_lose(ctx, s->attributes, "ATTR_UI4 records");
-    trk_lose(ctx, s->issued_gets, "MPI_GET_1TO records");
-    for (size_t i = 0; i < s->losses.capacity; i++) {
-        const trk_map_slot *slot = &s->losses.slots[i];
-        if (slot->used)
-            trk_lose(ctx, slot->value, "%s %s", trk_elg_type_name(slot->key & 0xff).text,
-                     loss_texts[slot->key >> 8]);
-    }
-}
-
 static trk_status finish(trk_elg_stream *s, trk_error *err)
 {
+    trk_context *ctx = s->r->input.ctx;
     trk_elg_part *part = s->part;
 
     if (part->counted && s->events < part->events)
@@ -292,9 +279,16 @@ static trk_status finish(trk_elg_stream *s, trk_error *err)
                          "the file ends after %" PRIu64 " events; %s announces %u", s->events,
                          s->r->directory ? EPIK_MAP : "its NUM_EVENTS record", part->events);
     /* Two streams of a pass may read one file. */
-    if (!part->reported && !s->r->input.pass.survey) {
-        part->reported = true;
-        report_losses(s);
+    if (part->reported || s->r->input.pass.survey)
+        return TRK_END;
+    part->reported = true;
+    trk_lose(ctx, s->attributes, "ATTR_UI4 records");
+    trk_lose(ctx, s->issued_gets, "MPI_GET_1TO records");
+    for (size_t i = 0; i < s->losses.capacity; i++) {
+        const trk_map_slot *slot = &s->losses.slots[i];
+        if (slot->used)
+            trk_lose(ctx, slot->value, "%s %s", trk_elg_type_name(slot->key & 0xff).text,
+                     loss_texts[slot->key >> 8]);
     }
     return TRK_END;
 }

@@ -18,6 +18,7 @@ typedef struct {
     trk_elg_encoder encoder;
     trk_u32_vec pids;
     trk_elg_event_file *files; /* like pids */
+    trk_map file_of;           /* by pid, its position there */
 } directory_lane;
 
 static char *rank_file(const trk_elg_writer *w, uint32_t pid)
@@ -25,23 +26,13 @@ static char *rank_file(const trk_elg_writer *w, uint32_t pid)
     return trk_strf("%s/" EPIK_RANK_FILE, w->out->name, pid);
 }
 
-static trk_status finish_rank(trk_elg_event_file *file, uint64_t pid, record_counts *counts,
-                              trk_error *err)
-{
-    bool stored = trk_vec_push(&counts->words, pid << 40);
-
-    for (uint64_t i = 0; i < ELG_COUNTED; i++)
-        if (file->counts[i])
-            stored &= trk_vec_push(&counts->words,
-                                   pid << 40 | (ELG_FIRST_COUNTED + i) << 32 | file->counts[i]);
-    return trk_sink_conclude(&file->sink, stored ? TRK_OK : trk_fail_memory(err), &file->buf, err);
-}
-
 /* Gives each thread of the lane the file of its process. */
-static trk_status open_ranks(const trk_elg_writer *w, trk_lane *lane, trk_map *file_of,
-                             trk_error *err)
+static trk_status begin(trk_lane *lane)
 {
+    const trk_elg_writer *w = ((directory *)lane->self)->w;
     directory_lane *l = lane->state;
+    trk_map *file_of = &l->file_of;
+    trk_error *err = lane->err;
 
     for (uint32_t slot = 0; slot < lane->count; slot++) {
         uint32_t pid = w->pids[lane->locations[slot]];
@@ -63,15 +54,6 @@ static trk_status open_ranks(const trk_elg_writer *w, trk_lane *lane, trk_map *f
     return TRK_OK;
 }
 
-static trk_status begin(trk_lane *lane)
-{
-    trk_map file_of = { 0 };
-    trk_status st = open_ranks(((directory *)lane->self)->w, lane, &file_of, lane->err);
-
-    trk_map_free(&file_of);
-    return st;
-}
-
 static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
     directory_lane *l = lane->state;
@@ -83,9 +65,18 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 static trk_status finish(trk_lane *lane)
 {
     directory_lane *l = lane->state;
+    trk_u64_vec *words = &((record_counts *)lane->results)->words;
 
-    for (size_t i = 0; i < l->pids.count; i++)
-        TRK_TRY(finish_rank(&l->files[i], l->pids.items[i], lane->results, lane->err));
+    for (size_t i = 0; i < l->pids.count; i++) {
+        trk_elg_event_file *file = &l->files[i];
+        uint64_t pid = l->pids.items[i];
+        l->encoder.failed |= !trk_vec_push(words, pid << 40);
+        for (uint64_t k = 0; k < ELG_COUNTED; k++)
+            if (file->counts[k])
+                l->encoder.failed |= !trk_vec_push(
+                    words, pid << 40 | (ELG_FIRST_COUNTED + k) << 32 | file->counts[k]);
+        TRK_TRY(trk_sink_conclude(&file->sink, TRK_OK, &file->buf, lane->err));
+    }
     return trk_elg_encoder_finish(&l->encoder, lane->err);
 }
 
@@ -99,6 +90,7 @@ static void end(trk_lane *lane)
     }
     trk_elg_encoder_free(&l->encoder);
     trk_vec_free(&l->pids);
+    trk_map_free(&l->file_of);
     free(l->files);
 }
 
@@ -159,7 +151,7 @@ static trk_status write_definitions(void *self, trk_error *err)
     return st;
 }
 
-static trk_status write_members(directory *d, const char *rank_folder, trk_error *err)
+trk_status trk_elg_write_directory(trk_elg_writer *w, trk_error *err)
 {
     static const trk_reduction reductions[] = { TRK_REDUCE(TRK_CONCATENATION, record_counts, words),
                                                 { 0 } };
@@ -171,19 +163,15 @@ static trk_status write_members(directory *d, const char *rank_folder, trk_error
                                             .finish = finish,
                                             .end = end,
                                             .write_once = write_definitions };
-    trk_output *out = d->w->out;
-
-    TRK_TRY(trk_output_make_folder(out, out->name, err));
-    TRK_TRY(trk_output_make_folder(out, rank_folder, err));
-    return trk_pipeline_run(d->w->pipeline, &consumer, d, err);
-}
-
-trk_status trk_elg_write_directory(trk_elg_writer *w, trk_error *err)
-{
     directory d = { .w = w };
     char *rank_folder = trk_join_path(w->out->name, EPIK_RANK_FOLDER);
-    trk_status st = rank_folder ? write_members(&d, rank_folder, err) : trk_fail_memory(err);
+    trk_status st =
+        rank_folder ? trk_output_make_folder(w->out, w->out->name, err) : trk_fail_memory(err);
 
+    if (st == TRK_OK)
+        st = trk_output_make_folder(w->out, rank_folder, err);
+    if (st == TRK_OK)
+        st = trk_pipeline_run(w->pipeline, &consumer, &d, err);
     if (strncmp(w->out->name, EPIK_PREFIX, strlen(EPIK_PREFIX)) != 0)
         trk_note(w->pipeline->ctx, "%s: Scalasca takes only a name that starts with " EPIK_PREFIX,
                  w->out->path);

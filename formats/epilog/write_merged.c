@@ -144,7 +144,7 @@ static void add_send(merged_lane *l, const trk_batch *batch, const trk_event *ev
     uint64_t value = value_of(l, location);
 
     if (value & ELG_CANCELLED_SEND) {
-        trk_elg_lose(&l->encoder, ELG_LOST_CANCELLED, trk_kind(ev));
+        l->encoder.lost[ELG_LOST_CANCELLED][trk_kind(ev)]++;
         return;
     }
 
@@ -155,7 +155,7 @@ static void add_send(merged_lane *l, const trk_batch *batch, const trk_event *ev
         thread_of(l, receiver)->sender = location;
         l->encoder.failed |= !trk_vec_push(&l->woken, receiver);
     } else if (receive && trk_spill_map_get(&l->unsent, trk_channel_name(channel)) != CLOSED) {
-        trk_elg_lose(&l->encoder, ELG_LOST_NO_RECEIVE, trk_kind(ev));
+        l->encoder.lost[ELG_LOST_NO_RECEIVE][trk_kind(ev)]++;
         return;
     }
     trk_elg_encode_message(&l->encoder, batch, ev, receiver);
@@ -193,7 +193,7 @@ static void drop_receive(merged_lane *l, const trk_batch *batch, const trk_event
                       value & ELG_LAST_RECEIVE ? CLOSED : unsent);
     thread_of(l, location)->receiving = false;
     thread_of(l, location)->message.serial++;
-    trk_elg_lose(&l->encoder, ELG_LOST_NO_SEND, trk_kind(ev));
+    l->encoder.lost[ELG_LOST_NO_SEND][trk_kind(ev)]++;
 }
 
 static bool is_join(const trk_event *ev)
@@ -227,7 +227,7 @@ static bool try_event(merged_lane *l, const trk_batch *batch, const trk_event *e
 
     uint32_t pid = trk_elg_partner(l->w, ev, trk_fields(batch, ev));
     if (pid == TRK_NONE)
-        trk_elg_lose(&l->encoder, ELG_LOST_WHOLE, trk_kind(ev));
+        l->encoder.lost[ELG_LOST_WHOLE][trk_kind(ev)]++;
     else if (trk_is_send(trk_kind(ev)))
         add_send(l, batch, ev, pid);
     else if (!add_receive(l, batch, ev, pid))

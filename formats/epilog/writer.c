@@ -19,7 +19,6 @@ static void free_writer(trk_elg_writer *w)
                        w->masters.items,
                        w->threads.items,
                        w->uneven,
-                       w->members.items,
                        w->groups.items,
                        w->comm_list.items,
                        w->found.comms,

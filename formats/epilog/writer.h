@@ -66,9 +66,9 @@ typedef struct {
     trk_elg_comm *comms;
     uint32_t *columns; /* by metric member: its position among the values of a record */
 
-    trk_u32_vec masters; /* by pid: its first location */
-    trk_u32_vec threads; /* by lid */
-    trk_u32_vec members; /* by column */
+    trk_u32_vec masters;                             /* by pid: its first location */
+    trk_u32_vec threads;                             /* by lid */
+    uint32_t members[ELG_MAX_METRICS], column_count; /* by column */
     TRK_VEC(trk_elg_group) groups;
     TRK_VEC(trk_elg_comm) comm_list; /* the world first */
     trk_map ranks;                   /* by group << 32 | pid, except in the world */
