@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "formats/otf1/mapping.h"
 #include "lib/io/path.h"
 #include "lib/open/gaps.h"
 
@@ -43,6 +44,7 @@ typedef struct {
     trk_context *ctx;
     trk_map position_of; /* by stream id */
     trk_u64_vec texts;   /* the files of definitions and markers, in an order for sorting */
+    otf1_lines lines;    /* of the one at hand */
     uint64_t counts[OTF1_FILE_KINDS];
 } loader;
 
@@ -147,26 +149,19 @@ static bool add_entry(otf1_entries *all, otf1_entry entry)
            trk_vec_push(&all->entries, entry);
 }
 
-static bool same_entries(const otf1_entry *a, const otf1_entry *b)
-{
-    return a->ref == b->ref && a->value == b->value && a->type == b->type && a->name == b->name &&
-           a->text == b->text && a->list == b->list;
-}
-
-static trk_status define(loader *l, const otf1_record *record, uint32_t stream,
-                         const otf1_lines *lines, trk_error *err)
+static trk_status define(loader *l, const otf1_record *record, uint32_t stream, trk_error *err)
 {
     otf1_catalog *catalog = l->catalog;
     otf1_entries *all = &catalog->kinds[record->kind];
-    const otf1_string *strings = record->strings;
+    const trk_substr *strings = record->strings;
     otf1_entry entry = {
         .id = record->at[OTF1_ID],
         .ref = record->at[OTF1_REF],
         .value = record->at[OTF1_VALUE],
         .type = (uint32_t)record->at[OTF1_TYPE],
         .stream = stream,
-        .name = keep(catalog, strings[OTF1_NAME].bytes, strings[OTF1_NAME].len),
-        .text = keep(catalog, strings[OTF1_TEXT].bytes, strings[OTF1_TEXT].len),
+        .name = keep(catalog, strings[OTF1_NAME].at, strings[OTF1_NAME].len),
+        .text = keep(catalog, strings[OTF1_TEXT].at, strings[OTF1_TEXT].len),
         .list = keep(catalog, record->list, record->list_count * sizeof *record->list),
         .list_count = record->list_count,
     };
@@ -174,14 +169,17 @@ static trk_status define(loader *l, const otf1_record *record, uint32_t stream,
 
     if (!entry.name || !entry.text || !entry.list)
         return trk_fail_memory(err);
+    if (record->kind == OTF1_DEF_COLLECTIVE)
+        entry.value = trk_otf1_op(entry.name, entry.type);
     if (record->kind >= OTF1_DEF_TRAITS_OF || position == TRK_NONE)
         return add_entry(all, entry) ? TRK_OK : trk_fail_memory(err);
 
     otf1_entry *earlier = &all->entries.items[position];
-    if (same_entries(earlier, &entry))
+    if (earlier->ref == entry.ref && earlier->value == entry.value && earlier->type == entry.type &&
+        earlier->name == entry.name && earlier->text == entry.text && earlier->list == entry.list)
         return TRK_OK;
     if (earlier->stream != stream)
-        return trk_fail_line(err, TRK_E_UNSUPPORTED, lines->source.file.name, lines->line,
+        return trk_fail_line(err, TRK_E_UNSUPPORTED, l->lines.source.file.name, l->lines.line,
                              "%s %" PRIx64 " differs from that of stream %" PRIx32
                              "; expected one set of ids, as vtunify makes",
                              trk_otf1_rows[record->kind].long_keyword, entry.id, earlier->stream);
@@ -190,40 +188,29 @@ static trk_status define(loader *l, const otf1_record *record, uint32_t stream,
     return TRK_OK;
 }
 
-static trk_status read_definitions(loader *l, otf1_file file, otf1_lines *lines, trk_error *err)
+static trk_status read_definitions(loader *l, uint64_t key, trk_error *err)
 {
+    otf1_file file = { (uint32_t)(key >> 8), (otf1_file_kind)((key & 255) >> 1), key & 1 };
+    otf1_lines *lines = &l->lines;
     otf1_record record;
     const char *text;
     trk_status st;
 
+    trk_otf1_lines_close(lines);
+    *lines = (otf1_lines){ 0 };
     TRK_TRY(trk_otf1_open_lines(l->catalog, file, DEFINITIONS_PIECE, lines, err));
     while ((st = trk_otf1_next_line(lines, &text, err)) == TRK_OK) {
         if (trk_otf1_parse(lines, text, &record, err) != TRK_OK) {
             if (!trk_salvages(l->ctx, err))
                 return TRK_ERROR;
         } else if (record.kind >= OTF1_EVENT_KINDS && record.kind < OTF1_SNAPSHOT)
-            TRK_TRY(define(l, &record, file.stream, lines, err));
+            TRK_TRY(define(l, &record, file.stream, err));
         else if (record.kind == OTF1_PAIR)
             trk_lose(l->ctx, 1, "key-value pairs on OTF1 definitions and markers");
         else if (record.kind != OTF1_BLANK)
             trk_lose(l->ctx, 1, "unknown OTF1 records");
     }
     return st == TRK_END || trk_salvages(l->ctx, err) ? TRK_OK : st;
-}
-
-static trk_status read_texts(loader *l, trk_error *err)
-{
-    trk_status st = TRK_OK;
-
-    trk_vec_sort(&l->texts, trk_compare_u64);
-    for (size_t i = 0; st == TRK_OK && i < l->texts.count; i++) {
-        uint64_t key = l->texts.items[i];
-        otf1_file file = { (uint32_t)(key >> 8), (otf1_file_kind)((key & 255) >> 1), key & 1 };
-        otf1_lines lines = { 0 };
-        st = read_definitions(l, file, &lines, err);
-        trk_otf1_lines_close(&lines);
-    }
-    return st;
 }
 
 static bool finish(otf1_catalog *catalog)
@@ -248,7 +235,9 @@ static trk_status load(loader *l, trk_source *master, trk_error *err)
 {
     TRK_TRY(read_master(l, master, err));
     TRK_TRY(find_files(l, err));
-    TRK_TRY(read_texts(l, err));
+    trk_vec_sort(&l->texts, trk_compare_u64);
+    for (size_t i = 0; i < l->texts.count; i++)
+        TRK_TRY(read_definitions(l, l->texts.items[i], err));
     if (!l->counts[OTF1_DEF_FILES])
         trk_note(l->ctx, "%s has no .def file, so nothing has a name", l->catalog->master);
     trk_lose(l->ctx, l->counts[OTF1_SNAPSHOT_FILES], "OTF1 snapshot files");
@@ -265,6 +254,7 @@ trk_status trk_otf1_catalog_load(otf1_catalog *catalog, trk_context *ctx, const 
 
     trk_map_free(&l.position_of);
     trk_vec_free(&l.texts);
+    trk_otf1_lines_close(&l.lines);
     return st;
 }
 

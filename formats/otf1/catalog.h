@@ -10,7 +10,7 @@
 
 /* A record, with the slots that definitions use. */
 typedef struct {
-    uint64_t id, ref, value;
+    uint64_t id, ref, value; /* the value of a collective operation is its TRK_OP */
     uint32_t type;
     uint32_t stream;         /* that defines it */
     const char *name, *text; /* interned, and never NULL */

@@ -34,6 +34,17 @@ const uint8_t trk_otf1_severities[4] = { TRK_SEVERITY_NONE, TRK_SEVERITY_HIGH, T
 
 const uint8_t trk_otf1_io_modes[3] = { OTF1_IO_READ, OTF1_IO_WRITE, OTF1_IO_SYNC };
 
+/* By file operation, the one event that stands for it. */
+static const uint8_t io_kinds[OTF1_IO_OTHER + 1] = {
+    [OTF1_IO_OPEN] = TRK_EV_IO_CREATE_HANDLE,
+    [OTF1_IO_CLOSE] = TRK_EV_IO_DESTROY_HANDLE,
+    [OTF1_IO_SEEK] = TRK_EV_IO_SEEK,
+    [OTF1_IO_UNLINK] = TRK_EV_IO_DELETE_FILE,
+    [OTF1_IO_LOCK] = TRK_EV_IO_ACQUIRE_LOCK,
+    [OTF1_IO_UNLOCK] = TRK_EV_IO_RELEASE_LOCK,
+    [OTF1_IO_DUP] = TRK_EV_IO_DUPLICATE_HANDLE,
+};
+
 uint32_t trk_otf1_key_type(uint64_t type)
 {
     for (uint32_t key_type = OTF1_KEY_CHAR + 1; key_type < OTF1_KEY_TYPES; key_type++)
@@ -42,35 +53,21 @@ uint32_t trk_otf1_key_type(uint64_t type)
     return TRK_NONE;
 }
 
-static uint64_t transfer_operation(uint64_t mode, uint64_t flags)
-{
-    return (mode < TRK_COUNT(trk_otf1_io_modes) ? trk_otf1_io_modes[mode] : OTF1_IO_OTHER) |
-           (flags & TRK_IO_FLAG_NON_BLOCKING ? OTF1_IO_ASYNCHRONOUS : 0) |
-           (flags & TRK_IO_FLAG_COLLECTIVE ? OTF1_IO_COLLECTIVE : 0);
-}
-
 uint64_t trk_otf1_io_operation(trk_event_kind kind, const uint64_t *fields)
 {
-    switch (kind) {
-    case TRK_EV_IO_OPERATION_BEGIN:
-        return transfer_operation(fields[TRK_IO_BEGIN_MODE], fields[TRK_IO_BEGIN_FLAGS]);
-    case TRK_EV_IO_CREATE_HANDLE:
-        return OTF1_IO_OPEN;
-    case TRK_EV_IO_DESTROY_HANDLE:
-        return OTF1_IO_CLOSE;
-    case TRK_EV_IO_DUPLICATE_HANDLE:
-        return OTF1_IO_DUP;
-    case TRK_EV_IO_SEEK:
-        return OTF1_IO_SEEK;
-    case TRK_EV_IO_DELETE_FILE:
-        return OTF1_IO_UNLINK;
-    case TRK_EV_IO_ACQUIRE_LOCK:
-        return OTF1_IO_LOCK | (fields[1] == TRK_LOCK_IS_SHARED ? OTF1_IO_READ_LOCK : 0);
-    case TRK_EV_IO_RELEASE_LOCK:
-        return OTF1_IO_UNLOCK | (fields[1] == TRK_LOCK_IS_SHARED ? OTF1_IO_READ_LOCK : 0);
-    default:
-        return OTF1_IO_OTHER;
+    if (kind == TRK_EV_IO_OPERATION_BEGIN) {
+        uint64_t mode = fields[TRK_IO_BEGIN_MODE], flags = fields[TRK_IO_BEGIN_FLAGS];
+        return (mode < TRK_COUNT(trk_otf1_io_modes) ? trk_otf1_io_modes[mode] : OTF1_IO_OTHER) |
+               (flags & TRK_IO_FLAG_NON_BLOCKING ? OTF1_IO_ASYNCHRONOUS : 0) |
+               (flags & TRK_IO_FLAG_COLLECTIVE ? OTF1_IO_COLLECTIVE : 0);
     }
+
+    bool shared = trk_event_schema[kind].group.family == TRK_FAMILY_IO_LOCK &&
+                  fields[1] == TRK_LOCK_IS_SHARED;
+    for (uint64_t operation = 0; operation < OTF1_IO_OTHER; operation++)
+        if (io_kinds[operation] == kind)
+            return operation | (shared ? OTF1_IO_READ_LOCK : 0);
+    return OTF1_IO_OTHER;
 }
 
 /* Both have the kind of value in their lowest bits and the scope in two higher ones. */

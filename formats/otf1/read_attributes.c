@@ -32,11 +32,11 @@ const uint64_t *trk_otf1_pending(const otf1_stream *s, uint32_t attribute)
 /* Adds a line of a byte array to s->bytes. True if it was the last. */
 static bool collect_bytes(otf1_stream *s, const otf1_record *pair)
 {
-    otf1_string digits = pair->strings[OTF1_TEXT];
+    trk_substr digits = pair->strings[OTF1_TEXT];
 
     for (size_t i = 0; i + 1 < digits.len; i += 2) {
         uint64_t value;
-        unsigned count = otf1_get_hex8(digits.bytes + i, &value);
+        unsigned count = otf1_get_hex8(digits.at + i, &value);
         uint8_t byte = (uint8_t)(value >> 4 * (count - 2));
         if (byte >= ' ' && byte <= '~' && byte != '%')
             trk_buf_char(&s->bytes, (char)byte);
@@ -52,7 +52,7 @@ static uint64_t number_of(const otf1_record *pair)
     uint64_t type = pair->at[OTF1_TYPE], value;
     uint64_t sign = (uint64_t)1 << (trk_otf1_key_widths[type] - 1);
 
-    otf1_get_hex16(pair->strings[OTF1_TEXT].bytes, &value);
+    otf1_get_hex16(pair->strings[OTF1_TEXT].at, &value);
     value &= 2 * sign - 1;
     return type % 2 && type < OTF1_KEY_FLOAT ? (value ^ sign) - sign : value;
 }

@@ -97,18 +97,15 @@ static void add_ops(otf1_reader *r)
     const otf1_entry *op;
     trk_buf text = { 0 };
 
-    r->op_of = trk_zeroed(otf1_count(&r->catalog, OTF1_DEF_COLLECTIVE), sizeof *r->op_of);
-    r->input.defs->failed |= !r->op_of;
-    for (uint32_t i = 0; r->op_of && (op = otf1_at(&r->catalog, OTF1_DEF_COLLECTIVE, i)); i++) {
-        r->op_of[i] = trk_otf1_op(op->name, op->type);
+    for (uint32_t i = 0; (op = otf1_at(&r->catalog, OTF1_DEF_COLLECTIVE, i)); i++) {
         if (text.len + strlen(op->name) >= LONGEST_TEXT) {
             trk_lose(r->input.ctx, 1, "names of OTF1 collective operations past the first 64 KiB");
             continue;
         }
-        otf1_claim_op(r->op_ids, op->id, r->op_of[i]);
+        otf1_claim_op(r->op_ids, op->id, (uint32_t)op->value);
         trk_otf1_format(&text, &(otf1_record){ OTF1_DEF_COLLECTIVE,
                                                .at = { [OTF1_ID] = op->id, [OTF1_TYPE] = op->type },
-                                               .strings = { otf1_string_of(op->name) } });
+                                               .strings = { trk_substr_of(op->name) } });
     }
     if (text.len || text.failed)
         add_property(r->input.defs, OTF1_OPS_PROPERTY, &text);

@@ -100,20 +100,6 @@ static bool find_end(otf1_stream *s, uint64_t match, otf1_record *end)
     }
 }
 
-static void take_begin(otf1_stream *s, const otf1_record *record)
-{
-    otf1_record end;
-    io_event event =
-        find_end(s, record->at[OTF1_MATCH], &end) ? event_for(s, &end) : (io_event){ 0 };
-
-    if (event.kind != TRK_EV_IO_OPERATION_BEGIN) {
-        trk_otf1_stand_in(s, record);
-        return;
-    }
-    s->batch->failed |= !trk_map_put(&s->process->file_ops, record->at[OTF1_MATCH], 0);
-    trk_otf1_add_event(s, record, event.kind, event.fields, event.field_words);
-}
-
 /* Carries what the event does not give back of a record that has an operation. */
 static void carry_rest(otf1_stream *s, const otf1_record *record, const io_event *event)
 {
@@ -170,16 +156,20 @@ static void take_timed(otf1_stream *s, const otf1_record *record, io_event *even
 
 void trk_otf1_take_file_record(otf1_stream *s, const otf1_record *record)
 {
-    if (record->kind == OTF1_FILE_BEGIN) {
-        take_begin(s, record);
-        return;
-    }
+    bool begins = record->kind == OTF1_FILE_BEGIN;
+    io_event event = { 0 };
+    otf1_record end;
 
-    io_event event = event_for(s, record);
-    if (!event.kind)
+    if (!begins || find_end(s, record->at[OTF1_MATCH], &end))
+        event = event_for(s, begins ? &end : record);
+    if (begins ? event.kind != TRK_EV_IO_OPERATION_BEGIN : !event.kind) {
         trk_otf1_stand_in(s, record);
-    else if (record->kind == OTF1_FILE_END)
+    } else if (begins) {
+        s->batch->failed |= !trk_map_put(&s->process->file_ops, record->at[OTF1_MATCH], 0);
+        trk_otf1_add_event(s, record, event.kind, event.fields, event.field_words);
+    } else if (record->kind == OTF1_FILE_END) {
         take_end(s, record, &event);
-    else
+    } else {
         take_timed(s, record, &event);
+    }
 }

@@ -34,11 +34,6 @@ typedef struct {
 
 #define TRAIT(name) (1u << OTF1_##name)
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* Lists the processes of a group and of the groups in it, each once and in order. */
 static void list_members(hierarchy *h, uint32_t index)
 {
@@ -159,7 +154,7 @@ static const char *group_name(const hierarchy *h, uint32_t index)
 static bool is_communicator(const hierarchy *h, uint32_t index)
 {
     return !h->labelled || h->groups[index].traits & TRAIT(IS_COMMUNICATOR) ||
-           starts_with(group_name(h, index), "MPI");
+           strncmp(group_name(h, index), "MPI", 3) == 0;
 }
 
 /* Only its name tells a host from other groups, and that no process is on two. Lists its members.

@@ -103,8 +103,8 @@ static void begin_collective(otf1_stream *s, const otf1_record *record)
     }
 
     address root = address_of(s, record, OTF1_ROOT);
-    uint32_t position = otf1_position(&r->catalog, OTF1_DEF_COLLECTIVE, record->at[OTF1_OP]);
-    uint32_t op = position == TRK_NONE ? TRK_OP_BARRIER : r->op_of[position];
+    const otf1_entry *defined = otf1_find(&r->catalog, OTF1_DEF_COLLECTIVE, record->at[OTF1_OP]);
+    uint64_t op = defined ? defined->value : TRK_OP_BARRIER;
     *ending = (otf1_ending){
         .kind = TRK_EV_MPI_COLLECTIVE_END,
         .fields = { op, root.comm, root.rank, record->at[OTF1_SENT], record->at[OTF1_RECEIVED] },
@@ -187,7 +187,7 @@ static bool end_transfer(otf1_stream *s, const otf1_record *record)
 
 static void take_comment(otf1_stream *s, const otf1_record *record)
 {
-    char *text = strndup(record->strings[OTF1_TEXT].bytes, record->strings[OTF1_TEXT].len);
+    char *text = strndup(record->strings[OTF1_TEXT].at, record->strings[OTF1_TEXT].len);
 
     if (text)
         otf1_emit(s, record, TRK_EV_PARAMETER_STRING, OTF1_COMMENT_REF,

@@ -14,7 +14,6 @@ typedef struct {
     otf1_catalog catalog;
     uint32_t *comm_of; /* by process group; TRK_NONE for one that is none */
     uint32_t all_comm; /* for group 0 */
-    uint32_t *op_of;   /* by collective operation, its TRK_OP */
     uint32_t op_ids[OTF1_OP_COUNT];
     uint32_t first_carrier;              /* the attribute for slot 0 */
     uint32_t keywords[OTF1_EVENT_KINDS]; /* strings, for stand-ins */

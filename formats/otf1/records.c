@@ -177,13 +177,13 @@ static bool take_tag(const char **at, const otf1_field *field)
     return len;
 }
 
-static bool take_string(const char **at, otf1_string *string)
+static bool take_string(const char **at, trk_substr *string)
 {
     if (**at != '"')
         return false;
-    *string = (otf1_string){ *at + 1, strcspn(*at + 1, "\"\n") };
-    *at = otf1_skip_blanks(string->bytes + string->len + 1);
-    return string->bytes[string->len] == '"';
+    *string = (trk_substr){ *at + 1, strcspn(*at + 1, "\"\n") };
+    *at = otf1_skip_blanks(string->at + string->len + 1);
+    return string->at[string->len] == '"';
 }
 
 static bool take_list(const char **at, trk_u32_vec *list, otf1_record *record)
@@ -225,7 +225,7 @@ static bool take_value(const char **at, const otf1_field *field, trk_u32_vec *li
     case OTF1_VERSION:
         return take_version(at, &record->at[field->slot]);
     default:
-        record->strings[field->slot].bytes = *at;
+        record->strings[field->slot].at = *at;
         for (; is_digit(**at); ++*at)
             record->strings[field->slot].len++;
         *at = otf1_skip_blanks(*at);
@@ -289,13 +289,13 @@ trk_status trk_otf1_parse(otf1_lines *lines, const char *text, otf1_record *reco
 #define LONGEST_STRING (256 * TRK_KIB)
 
 /* There is no escape, so a quote and a line feed become spaces, as they do in libotf. */
-static char *put_string(char *at, otf1_string string, unsigned *changed)
+static char *put_string(char *at, trk_substr string, unsigned *changed)
 {
     bool differs = string.len > LONGEST_STRING;
 
     *at++ = '"';
     for (size_t i = 0; i < TRK_MIN(string.len, LONGEST_STRING); i++) {
-        *at = string.bytes[i];
+        *at = string.at[i];
         if (*at == '"' || *at == '\n') {
             *at = ' ';
             differs = true;
@@ -314,7 +314,7 @@ static char *put_value(char *at, const otf1_field *field, const otf1_record *rec
     case OTF1_STRING:
         return put_string(at, record->strings[field->slot], changed);
     case OTF1_DIGITS:
-        memcpy(at, record->strings[field->slot].bytes, record->strings[field->slot].len);
+        memcpy(at, record->strings[field->slot].at, record->strings[field->slot].len);
         return at + record->strings[field->slot].len;
     case OTF1_LIST:
         for (size_t i = 0; i < record->list_count; i++) {

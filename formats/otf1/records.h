@@ -2,9 +2,9 @@
 #ifndef TRK_OTF1_RECORDS_H
 #define TRK_OTF1_RECORDS_H
 
-#include "lib/base/buf.h"
 #include "lib/base/vec.h"
 #include "lib/io/source.h"
+#include "lib/model/spelling.h"
 
 /* clang-format off */
 /* Keywords are searched in this order, so the frequent ones come first. */
@@ -76,22 +76,12 @@ typedef struct {
 extern const otf1_row trk_otf1_rows[OTF1_SNAPSHOT];
 
 typedef struct {
-    const char *bytes;
-    size_t len;
-} otf1_string;
-
-typedef struct {
     otf1_kind kind;
     uint64_t at[OTF1_SLOT_COUNT];
-    otf1_string strings[2];
+    trk_substr strings[2];
     const uint32_t *list;
     size_t list_count;
 } otf1_record;
-
-static inline otf1_string otf1_string_of(const char *text)
-{
-    return (otf1_string){ text, text ? strlen(text) : 0 };
-}
 
 static inline const char *otf1_skip_blanks(const char *at)
 {

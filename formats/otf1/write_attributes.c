@@ -80,7 +80,7 @@ static void put_bytes(otf1_outlet *o, otf1_record pair, const char *text)
         size_t count = 0;
         for (; count < BYTES_A_LINE && *text; count++)
             otf1_put_digits(digits + 2 * count, take_byte(&text, escaped), 2);
-        pair.strings[OTF1_TEXT] = (otf1_string){ digits, 2 * count };
+        pair.strings[OTF1_TEXT] = (trk_substr){ digits, 2 * count };
         trk_otf1_format(&o->text, &pair);
         pair.at[OTF1_BYTES] -= count;
     }
@@ -107,7 +107,7 @@ static bool put_pair(otf1_outlet *o, const uint64_t *attribute)
     }
     value &= UINT64_MAX >> (64 - trk_otf1_key_widths[type]);
     pair.strings[OTF1_TEXT] =
-        (otf1_string){ digits, (size_t)(otf1_put_hex(digits, value) - digits) };
+        (trk_substr){ digits, (size_t)(otf1_put_hex(digits, value) - digits) };
     trk_otf1_format(&o->text, &pair);
     return true;
 }

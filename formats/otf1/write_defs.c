@@ -30,7 +30,7 @@ static void put(lister *l, otf1_kind kind, definition d)
     otf1_record record = {
         kind,
         { [OTF1_ID] = d.id, [OTF1_REF] = d.ref, [OTF1_VALUE] = d.value, [OTF1_TYPE] = d.type },
-        { otf1_string_of(d.name), otf1_string_of(d.text) },
+        { trk_substr_of(d.name ? d.name : ""), trk_substr_of(d.text ? d.text : "") },
         l->members.items,
         l->members.count,
     };
@@ -47,21 +47,11 @@ static const uint64_t *words_of(const lister *l, trk_table table, uint64_t ref)
     return trk_defs_get(l->defs, table, ref)->words;
 }
 
-static void put_comments(lister *l, const char *text)
-{
-    for (bool more = *text; more; text++) {
-        size_t len = strcspn(text, "\n");
-        trk_buf_add(&l->name, text, len);
-        PUT(l, DEF_COMMENT, .name = trk_buf_string(&l->name));
-        text += len;
-        more = *text;
-    }
-}
-
 static void put_header(lister *l)
 {
     const trk_def *trace = trk_find_detail(l->defs, TRK_DEF_TRACE);
     const char *creator = trace ? trk_defs_text(l->defs, trace->words[TRK_TRACE_CREATOR]) : "";
+    const char *text = trace ? trk_defs_text(l->defs, trace->words[TRK_TRACE_DESCRIPTION]) : "";
 
     trk_buf_text(&l->text, "DV1.c.5\"tracekit\"\n");
     if (trace && trace->words[TRK_TRACE_ID])
@@ -71,8 +61,12 @@ static void put_header(lister *l)
     PUT(l, DEF_RESOLUTION, .value = l->defs->clock.resolution);
     PUT(l, DEF_RANGE, .ref = l->defs->clock.start,
         .value = TRK_MAX(l->writer->usage.last_time, l->defs->clock.start));
-    if (trace)
-        put_comments(l, trk_defs_text(l->defs, trace->words[TRK_TRACE_DESCRIPTION]));
+    for (bool more = *text; more; more = *text++) {
+        size_t len = strcspn(text, "\n");
+        trk_buf_add(&l->name, text, len);
+        PUT(l, DEF_COMMENT, .name = trk_buf_string(&l->name));
+        text += len;
+    }
 }
 
 static void add_member(lister *l, uint32_t value)
@@ -375,21 +369,6 @@ static void put_keys(lister *l)
     }
 }
 
-static void put_definitions(lister *l)
-{
-    put_header(l);
-    put_processes(l);
-    put_comms(l);
-    put_hosts(l);
-    put_location_groups(l);
-    put_sources(l);
-    put_functions(l);
-    put_ops(l);
-    put_counters(l);
-    put_files(l);
-    put_keys(l);
-}
-
 static void put_marker_class(lister *l, uint32_t index)
 {
     const uint64_t *class = words_of(l, TRK_MARKER_CLASSES, index);
@@ -438,7 +417,17 @@ trk_status trk_otf1_write_definitions(otf1_writer *w, trk_error *err)
 {
     lister l = { .writer = w, .defs = w->defs };
 
-    put_definitions(&l);
+    put_header(&l);
+    put_processes(&l);
+    put_comms(&l);
+    put_hosts(&l);
+    put_location_groups(&l);
+    put_sources(&l);
+    put_functions(&l);
+    put_ops(&l);
+    put_counters(&l);
+    put_files(&l);
+    put_keys(&l);
 
     trk_status st = save(&l, OTF1_DEF_FILES, err);
     if (st == TRK_OK) {

@@ -1,6 +1,7 @@
 /* From events to records. */
 #include "formats/otf1/outlet.h"
 #include "lib/calls/stack.h"
+#include "lib/model/plain.h"
 #include "lib/model/ranks.h"
 
 /* An event, and the record that is made of it. */
@@ -86,15 +87,14 @@ static bool put_metric(draft *d)
 {
     uint64_t metric = d->fields[TRK_METRIC_REF];
     const trk_def *class = trk_metric_class(d->defs, metric);
-    size_t values = (d->payload.field_words - TRK_METRIC_VALUES) / 2;
+    size_t values = trk_plain_samples(d->payload);
     size_t members = class ? class->count - TRK_METRIC_CLASS_MEMBERS : 0;
 
     if (values == 0 || values > (trk_is_late(metric) ? 1 : members))
         return false;
     for (size_t i = 0; i < values; i++) {
-        d->record.at[OTF1_ID] = members ? otf1_id(d->defs, TRK_METRIC_MEMBERS,
-                                                  class->words[TRK_METRIC_CLASS_MEMBERS + i])
-                                        : otf1_id(d->defs, TRK_METRIC_MEMBERS, metric);
+        uint64_t member = members ? class->words[TRK_METRIC_CLASS_MEMBERS + i] : metric;
+        d->record.at[OTF1_ID] = otf1_id(d->defs, TRK_METRIC_MEMBERS, member);
         d->record.at[OTF1_VALUE] = d->fields[TRK_METRIC_VALUES + 2 * i + 1];
         put(d, OTF1_COUNTER);
     }
@@ -303,7 +303,7 @@ static bool put_parameter(draft *d)
 
     if (parameter == TRK_NONE)
         return false;
-    d->record.strings[OTF1_TEXT] = otf1_string_of(text);
+    d->record.strings[OTF1_TEXT] = trk_substr_of(text);
     if (parameter == w->comment_parameter)
         return put(d, OTF1_COMMENT);
     for (otf1_kind kind = OTF1_FIRST_STAND_IN;

@@ -30,7 +30,7 @@ static void find_carriers(otf1_writer *w)
 
 static void keep_op(otf1_writer *w, const otf1_record *op)
 {
-    char *name = strndup(op->strings[OTF1_NAME].bytes, op->strings[OTF1_NAME].len);
+    char *name = strndup(op->strings[OTF1_NAME].at, op->strings[OTF1_NAME].len);
 
     if (name)
         otf1_claim_op(w->op_ids, op->at[OTF1_ID], trk_otf1_op(name, op->at[OTF1_TYPE]));
@@ -111,26 +111,22 @@ static trk_status prepare(otf1_writer *w, trk_error *err)
     return failed || w->ops.failed ? trk_fail_memory(err) : TRK_OK;
 }
 
-static trk_status write_all(otf1_writer *w, trk_pipeline *pipeline, trk_error *err)
-{
-    if (w->compress && w->out->request.level > trk_otf1_codec.highest_level)
-        return trk_fail(err, TRK_E_USAGE, "--level '%d': expected a number from 1 to %d",
-                        w->out->request.level, trk_otf1_codec.highest_level);
-    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
-    w->defs = pipeline->input->defs;
-    w->input = pipeline->input;
-    TRK_TRY(prepare(w, err));
-    trk_otf1_report_definitions(w);
-    return trk_otf1_write_events(w, pipeline, err);
-}
-
 trk_status trk_otf1_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {
-    otf1_writer w = { .ctx = pipeline->ctx,
-                      .out = out,
-                      .compress = trk_settings_get(&pipeline->ctx->settings, "compress") != NULL };
-    trk_status st = write_all(&w, pipeline, err);
+    bool compress = trk_settings_get(&pipeline->ctx->settings, "compress");
 
+    if (compress && out->request.level > trk_otf1_codec.highest_level)
+        return trk_fail(err, TRK_E_USAGE, "--level '%d': expected a number from 1 to %d",
+                        out->request.level, trk_otf1_codec.highest_level);
+    TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+
+    otf1_writer w = { pipeline->ctx, pipeline->input->defs, out, compress,
+                      .input = pipeline->input };
+    trk_status st = prepare(&w, err);
+    if (st == TRK_OK) {
+        trk_otf1_report_definitions(&w);
+        st = trk_otf1_write_events(&w, pipeline, err);
+    }
     free(w.process_ids);
     free(w.usage.uses_self);
     free(w.slot_of);

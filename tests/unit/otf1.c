@@ -38,7 +38,7 @@ static otf1_record random_record(otf1_kind kind, uint32_t *list)
             for (record.list = list; record.list_count < value % 4;)
                 list[record.list_count++] = (uint32_t)check_any_width();
         else
-            record.strings[field->slot] = (otf1_string){ "0a1b", 1 + value % 4 };
+            record.strings[field->slot] = (trk_substr){ "0a1b", 1 + value % 4 };
     }
     return record;
 }
