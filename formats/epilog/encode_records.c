@@ -6,7 +6,7 @@ void trk_elg_drain(trk_elg_encoder *e, trk_elg_event_file *file)
     file->written += file->buf.len;
     e->failed |= file->buf.failed;
     if (file->sink.file.name && e->status == TRK_OK)
-        e->status = trk_sink_drain(&file->sink, &file->buf, &e->error);
+        e->status = trk_sink_drain(&file->sink, &file->buf, e->lane->err);
     file->buf.len = 0;
 }
 

@@ -2,6 +2,7 @@
 #include "formats/epilog/encoder.h"
 
 #include "lib/base/number.h"
+#include "lib/model/plain.h"
 
 /* A buffer is written between two instants, so that a late sample finds its call there; but an
  * instant of so many bytes counts as several. */
@@ -99,7 +100,7 @@ static void add_sample(trk_elg_encoder *e, trk_elg_thread_state *t, uint32_t col
 static void add_metric(trk_elg_encoder *e, trk_elg_thread_state *t, trk_payload payload)
 {
     const trk_def *class = trk_defs_get(e->w->defs, TRK_METRICS, payload.fields[TRK_METRIC_REF]);
-    size_t count = (payload.field_words - TRK_METRIC_VALUES) / 2;
+    size_t count = trk_plain_samples(payload);
 
     e->unwritten_values += count;
     if (!class || class->kind != TRK_DEF_METRIC_CLASS)
@@ -120,13 +121,12 @@ static uint32_t call_site_of(const trk_elg_writer *w, const trk_batch *batch, co
     trk_payload payload = trk_event_payload(batch, ev, &scratch);
 
     if (payload.attribute_count != 1 || w->call_site_attribute == TRK_NONE ||
-        payload.attributes[TRK_ATTR_REF] != w->call_site_attribute ||
-        payload.attributes[TRK_ATTR_VALUE] >= trk_defs_count(w->defs, TRK_CALLSITES))
+        payload.attributes[TRK_ATTR_REF] != w->call_site_attribute)
         return TRK_NONE;
 
-    uint32_t site = (uint32_t)payload.attributes[TRK_ATTR_VALUE];
-    const trk_def *def = trk_defs_get(w->defs, TRK_CALLSITES, site);
-    return def->words[TRK_CALLSITE_ENTERED] == region ? site : TRK_NONE;
+    uint64_t site = payload.attributes[TRK_ATTR_VALUE];
+    const trk_def *def = trk_defs_listed(w->defs, TRK_CALLSITES, site);
+    return def && def->words[TRK_CALLSITE_ENTERED] == region ? (uint32_t)site : TRK_NONE;
 }
 
 static void lose_attributes(trk_elg_encoder *e, const trk_batch *batch, const trk_event *ev)
@@ -373,7 +373,7 @@ void trk_elg_encode(trk_elg_encoder *e, const trk_batch *batch, const trk_event 
 }
 
 trk_status trk_elg_encoder_init(trk_elg_encoder *e, const trk_elg_writer *w, const trk_lane *lane,
-                                size_t files, trk_error *err)
+                                size_t files)
 {
     size_t columns = w->column_count;
 
@@ -383,7 +383,7 @@ trk_status trk_elg_encoder_init(trk_elg_encoder *e, const trk_elg_writer *w, con
     e->threads = trk_zeroed(lane->count, sizeof *e->threads);
     e->metrics = trk_zeroed(lane->count * columns, sizeof *e->metrics);
     if (!e->threads || !e->metrics)
-        return trk_fail_memory(err);
+        return trk_fail_memory(lane->err);
     for (unsigned type = ELG_FIRST_EVENT; type < ELG_TYPES; type++)
         e->sizes[type] = (uint8_t)trk_elg_event_size(type, (unsigned)columns);
     for (uint32_t slot = 0; slot < lane->count; slot++) {
@@ -398,16 +398,7 @@ trk_status trk_elg_encoder_init(trk_elg_encoder *e, const trk_elg_writer *w, con
     return TRK_OK;
 }
 
-trk_status trk_elg_encoder_check(const trk_elg_encoder *e, trk_error *err)
-{
-    if (e->status != TRK_OK) {
-        *err = e->error;
-        return TRK_ERROR;
-    }
-    return e->failed ? trk_fail_memory(err) : TRK_OK;
-}
-
-trk_status trk_elg_encoder_finish(trk_elg_encoder *e, trk_error *err)
+trk_status trk_elg_encoder_finish(trk_elg_encoder *e)
 {
     trk_context *ctx = e->w->pipeline->ctx;
 
@@ -420,7 +411,7 @@ trk_status trk_elg_encoder_finish(trk_elg_encoder *e, trk_error *err)
         for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
             trk_lose(ctx, e->lost[loss][kind], "%s%s events%s", loss_texts[loss].before,
                      trk_event_schema[kind].name, loss_texts[loss].after);
-    return trk_elg_encoder_check(e, err);
+    return trk_elg_encoder_check(e);
 }
 
 void trk_elg_encoder_free(trk_elg_encoder *e)

@@ -70,8 +70,7 @@ typedef struct {
     size_t buffer_size;       /* for each file */
     trk_elg_event_file *file; /* of the latest event */
     bool failed;              /* memory ran out */
-    trk_status status;
-    trk_error error;
+    trk_status status;        /* of writing; its error is in the lane */
 
     trk_elg_thread_state *threads; /* by slot */
     uint64_t *metrics;
@@ -87,7 +86,7 @@ typedef struct {
 
 /* The lane has to outlive the encoder. Free it whatever the result. */
 trk_status trk_elg_encoder_init(trk_elg_encoder *e, const trk_elg_writer *w, const trk_lane *lane,
-                                size_t files, trk_error *err);
+                                size_t files);
 void trk_elg_encoder_free(trk_elg_encoder *e);
 
 /* Takes events of a batch. Messages get the peers that a directory has. Failure sticks. */
@@ -99,15 +98,18 @@ void trk_elg_encode_message(trk_elg_encoder *e, const trk_batch *batch, const tr
                             uint32_t peer_location);
 
 /* Reports a failure so far. */
-trk_status trk_elg_encoder_check(const trk_elg_encoder *e, trk_error *err);
+static inline trk_status trk_elg_encoder_check(const trk_elg_encoder *e)
+{
+    return e->status == TRK_OK ? trk_lane_status(e->lane, e->failed) : TRK_ERROR;
+}
 
 /* Writes what a file's buffer holds. */
 void trk_elg_drain(trk_elg_encoder *e, trk_elg_event_file *file);
 
 /* Counts the losses, and reports a failure. */
-trk_status trk_elg_encoder_finish(trk_elg_encoder *e, trk_error *err);
+trk_status trk_elg_encoder_finish(trk_elg_encoder *e);
 
-/* Returns where the record's fields go, or NULL. */
+/* Writes a record's framing, location and time. Returns where its fields go, or NULL. */
 static inline char *trk_elg_begin_record(trk_elg_encoder *e, unsigned type, uint32_t lid)
 {
     trk_elg_event_file *file = e->file;
@@ -118,7 +120,8 @@ static inline char *trk_elg_begin_record(trk_elg_encoder *e, unsigned type, uint
     e->records++;
     file->counts[type - ELG_FIRST_COUNTED]++;
     file->buf.len += 2u + e->sizes[type];
-    return trk_elg_put_event_head(at, type, e->sizes[type], lid, file->time_bits);
+    at = trk_store(at, e->sizes[type] | type << 8 | (uint64_t)lid << 16, 6);
+    return trk_store(at, file->time_bits, 8);
 }
 
 /* Writes a record without metrics at the time of the latest event. */

@@ -36,16 +36,6 @@ static trk_status read_directory(trk_context *ctx, const char *path, trk_source 
     return trk_elg_read(ctx, path, source, true, out, err);
 }
 
-static trk_status write_merged(trk_pipeline *pipeline, trk_output *out, trk_error *err)
-{
-    return trk_elg_write(pipeline, out, true, err);
-}
-
-static trk_status write_directory(trk_pipeline *pipeline, trk_output *out, trk_error *err)
-{
-    return trk_elg_write(pipeline, out, false, err);
-}
-
 static bool directory_owns(const char *name, const char *member)
 {
     static const char *const members[] = { "/", "/" EPIK_DEFINITIONS, "/" EPIK_MAP };
@@ -71,7 +61,7 @@ const trk_format trk_format_epilog = {
     .binary = true,
     .probe = probe_merged,
     .read = read_merged,
-    .write = write_merged,
+    .write = trk_elg_write,
 };
 
 const trk_format trk_format_epik = {
@@ -84,5 +74,5 @@ const trk_format trk_format_epik = {
     .divisible = true,
     .probe = probe_directory,
     .read = read_directory,
-    .write = write_directory,
+    .write = trk_elg_write,
 };

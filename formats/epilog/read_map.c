@@ -8,7 +8,6 @@ typedef struct {
     trk_elg_reader *r;
     trk_elg_file file;
     trk_buf body, values;
-    bool *seen; /* by stream */
 
     /* Of the section that is being read. `part` is NULL for a rank without locations. */
     trk_elg_part *part;
@@ -45,7 +44,7 @@ static void begin_section(map_reader *m, uint64_t rank)
 
     m->part = process == TRK_NONE ? NULL : &m->r->parts[process];
     if (m->part)
-        m->seen[process] = true;
+        m->part->has_section = true;
     m->offsets = 0;
     m->type_count = 0;
     memcpy(m->sync, (const double[2][2]){ { 0, 0 }, { 1, 0 } }, sizeof m->sync);
@@ -97,16 +96,6 @@ static trk_status add_id_map(map_reader *m, trk_elg_def *def, trk_error *err)
     return TRK_OK;
 }
 
-static void add_counts(map_reader *m, trk_elg_def *def)
-{
-    m->part->counted = m->type_count == def->fields[0];
-    m->part->events = 0;
-    for (size_t i = 0; i < m->type_count; i++) {
-        uint32_t count = (uint32_t)trk_get_uint(&def->list, 4);
-        m->part->events += m->types[i] >= ELG_FIRST_EVENT ? count : 0;
-    }
-}
-
 static trk_status add_record(map_reader *m, trk_elg_def *def, trk_error *err)
 {
     const char *name = m->file.source.file.name;
@@ -127,7 +116,12 @@ static trk_status add_record(map_reader *m, trk_elg_def *def, trk_error *err)
         return TRK_OK;
     case ELG_EVENT_COUNTS:
         TRK_TRY(trk_elg_expect(name, def, def->fields[0], 4, err));
-        add_counts(m, def);
+        m->part->counted = m->type_count == def->fields[0];
+        m->part->events = 0;
+        for (size_t i = 0; i < m->type_count; i++) {
+            uint32_t count = (uint32_t)trk_get_uint(&def->list, 4);
+            m->part->events += m->types[i] >= ELG_FIRST_EVENT ? count : 0;
+        }
         return TRK_OK;
     default:
         trk_lose(m->r->input.ctx, 1, "%s records in " EPIK_MAP, trk_elg_type_name(def->type).text);
@@ -145,7 +139,8 @@ static trk_status check_complete(const map_reader *m, trk_error *err)
         return trk_fail_at(err, TRK_E_CORRUPT, source->file.name, trk_source_offset(source),
                            "this is an event; expected only maps");
     for (uint32_t i = 0; i < r->input.stream_count; i++) {
-        if (!m->seen[i] || (&r->parts[i] == m->part && r->parts->counted && !m->part->counted))
+        if (!r->parts[i].has_section ||
+            (&r->parts[i] == m->part && r->parts->counted && !m->part->counted))
             return trk_fail_at(err, TRK_E_TRUNCATED, source->file.name, trk_source_offset(source),
                                "the file ends without the whole section of rank %" PRIu64,
                                trk_defs_get(r->input.defs, TRK_LOCATION_GROUPS, i)->id);
@@ -170,12 +165,11 @@ static trk_status read_sections(map_reader *m, trk_error *err)
 
 trk_status trk_elg_read_map(trk_elg_reader *r, trk_error *err)
 {
-    map_reader m = { .r = r, .seen = trk_zeroed(r->input.stream_count, sizeof(bool)) };
-    trk_status st = m.seen ? read_sections(&m, err) : trk_fail_memory(err);
+    map_reader m = { .r = r };
+    trk_status st = read_sections(&m, err);
 
     trk_source_close(&m.file.source);
     trk_buf_free(&m.body);
     trk_buf_free(&m.values);
-    free(m.seen);
     return st;
 }

@@ -41,6 +41,7 @@ typedef struct {
     double sync_time, offset, drift; /* of its clock */
     bool counted;                    /* the trace says how many events it has: */
     uint32_t events;                 /* so many, modulo 2^32 */
+    bool has_section;                /* in epik.map */
     bool reported;                   /* its losses are in the ledger */
 } trk_elg_part;
 

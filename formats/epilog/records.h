@@ -139,13 +139,6 @@ void trk_elg_put_def(trk_buf *out, unsigned type, const uint64_t *fields, const 
 /* The room that encoding an event needs. */
 enum { ELG_EVENT_ROOM = ELG_MAX_RECORD + 8 };
 
-/* Writes an event's framing, location and time, and returns where its fields go. */
-static inline char *trk_elg_put_event_head(char *at, unsigned type, unsigned size, uint32_t lid,
-                                           uint64_t time_bits)
-{
-    return trk_store(trk_store(at, size | type << 8 | (uint64_t)lid << 16, 6), time_bits, 8);
-}
-
 /* Writes the fields of a layout and returns their end. Stores in *values where the metrics are, if
  * the layout has them. */
 char *trk_elg_put_fields(char *at, const char *layout, const uint64_t *fields,

@@ -32,24 +32,24 @@ static trk_status begin(trk_lane *lane)
     const trk_elg_writer *w = ((directory *)lane->self)->w;
     directory_lane *l = lane->state;
     trk_map *file_of = &l->file_of;
-    trk_error *err = lane->err;
 
     for (uint32_t slot = 0; slot < lane->count; slot++) {
         uint32_t pid = w->pids[lane->locations[slot]];
         if (pid != TRK_NONE && !trk_map_find(file_of, pid) &&
             !(trk_map_put(file_of, pid, l->pids.count) && trk_vec_push(&l->pids, pid)))
-            return trk_fail_memory(err);
+            return trk_fail_memory(lane->err);
     }
     l->files = trk_zeroed(l->pids.count, sizeof *l->files);
     if (!l->files)
-        return trk_fail_memory(err);
-    TRK_TRY(trk_elg_encoder_init(&l->encoder, w, lane, TRK_MAX(l->pids.count, 1), err));
+        return trk_fail_memory(lane->err);
+    TRK_TRY(trk_elg_encoder_init(&l->encoder, w, lane, TRK_MAX(l->pids.count, 1)));
     for (trk_elg_thread_state *t = l->encoder.threads; t < l->encoder.threads + lane->count; t++)
         if (t->pid != TRK_NONE)
             t->file = &l->files[*trk_map_find(file_of, t->pid)];
     for (size_t i = 0; i < l->pids.count; i++) {
         trk_elg_put_header(&l->files[i].buf);
-        TRK_TRY(trk_output_add(w->out, rank_file(w, l->pids.items[i]), &l->files[i].sink, err));
+        TRK_TRY(
+            trk_output_add(w->out, rank_file(w, l->pids.items[i]), &l->files[i].sink, lane->err));
     }
     return TRK_OK;
 }
@@ -59,7 +59,7 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
     directory_lane *l = lane->state;
 
     trk_elg_encode(&l->encoder, batch, batch->events, batch->events + batch->count);
-    return trk_elg_encoder_check(&l->encoder, lane->err);
+    return trk_elg_encoder_check(&l->encoder);
 }
 
 static trk_status finish(trk_lane *lane)
@@ -77,7 +77,7 @@ static trk_status finish(trk_lane *lane)
                     words, pid << 40 | (ELG_FIRST_COUNTED + k) << 32 | file->counts[k]);
         TRK_TRY(trk_sink_conclude(&file->sink, TRK_OK, &file->buf, lane->err));
     }
-    return trk_elg_encoder_finish(&l->encoder, lane->err);
+    return trk_elg_encoder_finish(&l->encoder);
 }
 
 static void end(trk_lane *lane)

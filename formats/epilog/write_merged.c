@@ -248,27 +248,21 @@ static void resume_woken(merged_lane *l)
         resume(l, l->woken.items[--l->woken.count]);
 }
 
-/* Gets a location past the event that it waits at. If it is patient, it fails where the send may
- * yet come from a location that waits too. */
-static bool force(merged_lane *l, const trk_batch *batch, const trk_event *ev, bool patient)
-{
-    if (is_join(ev)) {
-        if (patient && has_busy_workers(l, trk_location(ev)))
-            return false;
-        trk_elg_encode(&l->encoder, batch, ev, ev + 1);
-        return true;
-    }
-
-    uint32_t pid = trk_elg_partner(l->w, ev, trk_fields(batch, ev));
-    if (patient && waits(l, l->w->masters.items[pid]))
-        return false;
-    drop_receive(l, batch, ev, pid);
-    return true;
-}
-
+/* Gets a location past the events that it waits at. If it is patient, it stops where what it waits
+ * for may yet come from a location that waits too. */
 static void give_up(merged_lane *l, uint32_t location, bool patient)
 {
-    for (const trk_event *ev; (ev = recall(l, location)) && force(l, &l->recalled, ev, patient);) {
+    for (const trk_event *ev; (ev = recall(l, location));) {
+        if (is_join(ev)) {
+            if (patient && has_busy_workers(l, location))
+                return;
+            trk_elg_encode(&l->encoder, &l->recalled, ev, ev + 1);
+        } else {
+            uint32_t pid = trk_elg_partner(l->w, ev, trk_fields(&l->recalled, ev));
+            if (patient && waits(l, l->w->masters.items[pid]))
+                return;
+            drop_receive(l, &l->recalled, ev, pid);
+        }
         release_first(l, location);
         resume(l, location);
         resume_woken(l);
@@ -314,7 +308,7 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
             offer(l, batch, ev++);
     }
     TRK_TRY(trk_spill_check(&l->spill, lane->err));
-    return trk_elg_encoder_check(&l->encoder, lane->err);
+    return trk_elg_encoder_check(&l->encoder);
 }
 
 static trk_status begin(trk_lane *lane)
@@ -323,7 +317,7 @@ static trk_status begin(trk_lane *lane)
     merged_lane *l = lane->state;
 
     l->w = m->w;
-    TRK_TRY(trk_elg_encoder_init(&l->encoder, m->w, lane, 1, lane->err));
+    TRK_TRY(trk_elg_encoder_init(&l->encoder, m->w, lane, 1));
     for (uint32_t slot = 0; slot < lane->count; slot++)
         l->encoder.threads[slot].file = &m->file;
     l->spill.room = lane->memory;
@@ -347,7 +341,7 @@ static trk_status finish(trk_lane *lane)
                         "%s: the trace has %" PRIu64 " records, and a merged file counts them in "
                         "32 bits; write an epik directory",
                         m->w->pipeline->name, m->records);
-    return trk_elg_encoder_finish(&l->encoder, lane->err);
+    return trk_elg_encoder_finish(&l->encoder);
 }
 
 static void end(trk_lane *lane)

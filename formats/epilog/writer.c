@@ -43,11 +43,12 @@ static trk_status write_trace(trk_elg_writer *w, trk_error *err)
     return w->merged ? trk_elg_write_merged(w, err) : trk_elg_write_directory(w, err);
 }
 
-trk_status trk_elg_write(trk_pipeline *pipeline, trk_output *out, bool merged, trk_error *err)
+trk_status trk_elg_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {
-    trk_elg_writer w = {
-        .pipeline = pipeline, .defs = pipeline->input->defs, .out = out, .merged = merged
-    };
+    trk_elg_writer w = { .pipeline = pipeline,
+                         .defs = pipeline->input->defs,
+                         .out = out,
+                         .merged = !out->request.layout->key };
     trk_status st = write_trace(&w, err);
 
     free_writer(&w);

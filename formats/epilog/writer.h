@@ -92,8 +92,8 @@ void trk_elg_put_definitions(const trk_elg_writer *w, trk_buf *out);
 trk_status trk_elg_write_merged(trk_elg_writer *w, trk_error *err);
 trk_status trk_elg_write_directory(trk_elg_writer *w, trk_error *err);
 
-/* For trk_format.write. */
-trk_status trk_elg_write(trk_pipeline *pipeline, trk_output *out, bool merged, trk_error *err);
+/* For trk_format.write of both shapes. The output is a directory if its layout has a key. */
+trk_status trk_elg_write(trk_pipeline *pipeline, trk_output *out, trk_error *err);
 
 /* The pid that a rank in an event names, or TRK_NONE. Ranks in a communicator without a group
  * count in the world. */
