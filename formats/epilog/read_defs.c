@@ -2,6 +2,8 @@
  * them in any order. */
 #include "formats/epilog/read_defs.h"
 
+#include <strings.h>
+
 #include "lib/model/collective_ops.h"
 
 /* NULL for no file. */
@@ -222,7 +224,8 @@ static trk_elg_call call_of(const trk_defs *defs, const trk_def *region, const c
         return ELG_TEAM_CALL;
     if (region->words[TRK_REGION_PARADIGM] != TRK_PARADIGM_MPI)
         return ELG_PLAIN;
-    if (trk_role_of_name(name) == TRK_ROLE_RMA && trk_op_of_function(name) != TRK_NONE)
+    if (strncasecmp(name, "MPI_Win_", strlen("MPI_Win_")) == 0 &&
+        trk_op_of_function(name) != TRK_NONE)
         return trk_defs_count(defs, TRK_RMA_WINS) && role != TRK_ROLE_UNKNOWN ? ELG_WINDOW_CALL
                                                                               : ELG_PLAIN;
     return trk_elg_is_collective(role) ? ELG_MPI_CALL : ELG_PLAIN;
@@ -307,7 +310,7 @@ trk_status trk_elg_read_definitions(trk_elg_reader *r, trk_error *err)
 {
     trk_elg_loader l = { .r = r,
                          .defs = r->input.defs,
-                         .build = { r->input.defs, &r->ids },
+                         .build = { .defs = r->input.defs, .ids = &r->ids },
                          .name = r->main.source.file.name,
                          .err = err };
     trk_status st = build(&l, err);
@@ -320,5 +323,6 @@ trk_status trk_elg_read_definitions(trk_elg_reader *r, trk_error *err)
     trk_map_free(&l.files);
     trk_map_free(&l.names);
     trk_map_free(&l.locations);
+    trk_map_free(&l.self_groups);
     return st;
 }

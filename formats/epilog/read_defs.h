@@ -25,7 +25,7 @@ typedef struct {
 
     trk_map strings, files; /* by id: the index of the string */
     trk_map names;          /* the same by a thread's key; a process has ELG_NO_ID as its thread */
-    trk_map locations;      /* the ids so far */
+    trk_map locations, self_groups; /* the ids so far */
     TRK_VEC(trk_elg_thread) threads;
 } trk_elg_loader;
 

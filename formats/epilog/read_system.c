@@ -146,6 +146,8 @@ void trk_elg_add_processes(trk_elg_loader *l, trk_elg_def *none)
 
 static void add_mpi_group(trk_elg_loader *l, uint64_t id, bool self)
 {
+    if (self)
+        trk_elg_note(l, &l->self_groups, id, 0);
     trk_build_group(&l->build, ELG_FIRST_GROUP + id, "",
                     self ? TRK_GROUP_OF_COMM_SELF : TRK_GROUP_OF_COMM_GROUP, TRK_PARADIGM_MPI);
 }
@@ -183,7 +185,7 @@ void trk_elg_add_group(trk_elg_loader *l, trk_elg_def *def)
 
 static void add_mpi_comm(trk_elg_loader *l, uint64_t id, uint64_t group)
 {
-    bool self = trk_is_self(trk_built(&l->build, TRK_GROUPS, ELG_FIRST_GROUP + group));
+    bool self = trk_map_find(&l->self_groups, group);
     const char *name = id == 0 ? TRK_WORLD_NAME : self && !l->has_self_comm ? TRK_SELF_NAME : "";
 
     l->has_self_comm |= self;
