@@ -57,7 +57,8 @@ static uint32_t queue_for(trk_requests *r, const trk_operation *o)
 
     if (position && !*position && trk_vec_push(&r->queues, (queue){ 0 }))
         *position = r->queues.count;
-    return trk_spill_expect(r->spill, position && *position) ? (uint32_t)*position : 0;
+    trk_spill_expect(r->spill, position && *position);
+    return position ? (uint32_t)*position : 0;
 }
 
 /* Puts the operation that was made in r->settled at the end of its queue. Returns its number, or 0

@@ -79,11 +79,11 @@ static trk_status read_block(trk_scratch *scratch, source *from, trk_error *err)
 }
 
 /* Moves a source to its next record, or returns TRK_END. */
-static trk_status advance(trk_sorted *m, source *from, trk_error *err)
+static trk_status advance(trk_sorted *sorted, source *from, trk_error *err)
 {
-    trk_external_sort *s = m->sort;
+    trk_external_sort *s = sorted->sort;
 
-    if (from == m->sources + m->run_count) {
+    if (from == sorted->sources + sorted->run_count) {
         if (from->next == s->starts.count)
             return TRK_END;
         from->record = s->chunk.items + s->starts.items[from->next++];
@@ -106,24 +106,25 @@ static trk_status advance(trk_sorted *m, source *from, trk_error *err)
     return TRK_OK;
 }
 
-static bool comes_first(const trk_sorted *m, const source *a, const source *b)
+static bool comes_first(const trk_sorted *sorted, const source *a, const source *b)
 {
-    int order = compare_keys(a->record, b->record, m->sort->key_words);
+    int order = compare_keys(a->record, b->record, sorted->sort->key_words);
 
     return order ? order < 0 : a < b;
 }
 
-static void sift_down(trk_sorted *m, size_t at)
+static void sift_down(trk_sorted *sorted, size_t at)
 {
-    source *moving = m->heap[at];
+    source *moving = sorted->heap[at];
 
-    for (size_t child; (child = 2 * at + 1) < m->heap_count; at = child) {
-        child += child + 1 < m->heap_count && comes_first(m, m->heap[child + 1], m->heap[child]);
-        if (comes_first(m, moving, m->heap[child]))
+    for (size_t child; (child = 2 * at + 1) < sorted->heap_count; at = child) {
+        child += child + 1 < sorted->heap_count &&
+                 comes_first(sorted, sorted->heap[child + 1], sorted->heap[child]);
+        if (comes_first(sorted, moving, sorted->heap[child]))
             break;
-        m->heap[at] = m->heap[child];
+        sorted->heap[at] = sorted->heap[child];
     }
-    m->heap[at] = moving;
+    sorted->heap[at] = moving;
 }
 
 /* Opens the merge of the chunk and the runs from that one on. */
@@ -131,26 +132,26 @@ static trk_status open_merge(trk_external_sort *s, size_t first_run, trk_sorted 
                              trk_error *err)
 {
     size_t runs = s->runs.count - first_run, count = s->starts.count;
-    trk_sorted *m = *out = calloc(1, sizeof *m + (runs + 1) * sizeof(source));
+    trk_sorted *sorted = *out = calloc(1, sizeof *sorted + (runs + 1) * sizeof(source));
 
-    if (!m || !(m->heap = calloc(runs + 1, sizeof(source *))) ||
+    if (!sorted || !(sorted->heap = calloc(runs + 1, sizeof(source *))) ||
         !trk_vec_reserve(&s->starts, count / 2))
         return trk_fail_memory(err);
     if (!s->sorted && count) {
         sort_starts(s, s->starts.items, count, s->starts.items + count);
         s->sorted = true;
     }
-    m->sort = s;
-    m->run_count = runs;
+    sorted->sort = s;
+    sorted->run_count = runs;
     for (size_t i = 0; i <= runs; i++) {
-        m->sources[i].next = i < runs ? s->runs.items[first_run + i].first_block : 0;
-        trk_status st = advance(m, &m->sources[i], err);
+        sorted->sources[i].next = i < runs ? s->runs.items[first_run + i].first_block : 0;
+        trk_status st = advance(sorted, &sorted->sources[i], err);
         TRK_TRY(st);
         if (st == TRK_OK)
-            m->heap[m->heap_count++] = &m->sources[i];
+            sorted->heap[sorted->heap_count++] = &sorted->sources[i];
     }
-    for (size_t at = m->heap_count / 2; at-- > 0;)
-        sift_down(m, at);
+    for (size_t at = sorted->heap_count / 2; at-- > 0;)
+        sift_down(sorted, at);
     return TRK_OK;
 }
 
@@ -159,30 +160,30 @@ trk_status trk_sorted_open(trk_external_sort *sort, trk_sorted **out, trk_error 
     return open_merge(sort, 0, out, err);
 }
 
-trk_status trk_sorted_next(trk_sorted *m, const uint64_t **record, trk_error *err)
+trk_status trk_sorted_next(trk_sorted *sorted, const uint64_t **record, trk_error *err)
 {
-    if (m->started && m->heap_count) {
-        trk_status st = advance(m, m->heap[0], err);
+    if (sorted->started && sorted->heap_count) {
+        trk_status st = advance(sorted, sorted->heap[0], err);
         TRK_TRY(st);
         if (st == TRK_END)
-            m->heap[0] = m->heap[--m->heap_count];
-        sift_down(m, 0);
+            sorted->heap[0] = sorted->heap[--sorted->heap_count];
+        sift_down(sorted, 0);
     }
-    m->started = true;
-    *record = m->heap_count ? m->heap[0]->record : NULL;
-    return m->heap_count ? TRK_OK : TRK_END;
+    sorted->started = true;
+    *record = sorted->heap_count ? sorted->heap[0]->record : NULL;
+    return sorted->heap_count ? TRK_OK : TRK_END;
 }
 
-void trk_sorted_close(trk_sorted *m)
+void trk_sorted_close(trk_sorted *sorted)
 {
-    if (!m)
+    if (!sorted)
         return;
-    for (size_t i = 0; i < m->run_count; i++) {
-        trk_buf_free(&m->sources[i].block);
-        trk_vec_free(&m->sources[i].words);
+    for (size_t i = 0; i < sorted->run_count; i++) {
+        trk_buf_free(&sorted->sources[i].block);
+        trk_vec_free(&sorted->sources[i].words);
     }
-    free(m->heap);
-    free(m);
+    free(sorted->heap);
+    free(sorted);
 }
 
 static trk_status write_block(trk_scratch *scratch, trk_chain *chain, trk_buf *block,
@@ -200,14 +201,14 @@ static trk_status write_block(trk_scratch *scratch, trk_chain *chain, trk_buf *b
     return trk_scratch_write(scratch, chain->last + sizeof header, block->data, header.size, err);
 }
 
-static trk_status write_run(trk_sorted *m, trk_chain *chain, trk_buf *block, trk_error *err)
+static trk_status write_run(trk_sorted *sorted, trk_chain *chain, trk_buf *block, trk_error *err)
 {
-    trk_external_sort *s = m->sort;
+    trk_external_sort *s = sorted->sort;
     uint64_t before[DIFFERENCES] = { 0 };
     const uint64_t *record;
     trk_status st;
 
-    while ((st = trk_sorted_next(m, &record, err)) == TRK_OK) {
+    while ((st = trk_sorted_next(sorted, &record, err)) == TRK_OK) {
         trk_add_num(block, record[-1]);
         for (size_t i = 0; i < record[-1]; i++) {
             trk_add_num(block, trk_fold(record[i] - before[i % DIFFERENCES]));
@@ -226,15 +227,15 @@ static trk_status spill(trk_external_sort *s, trk_error *err)
     unsigned merges = 0;
     trk_chain chain = { 0 };
     trk_buf block = { 0 };
-    trk_sorted *m;
+    trk_sorted *sorted;
 
     for (; kept >= FAN_IN && s->runs.items[kept - FAN_IN].merges == merges; merges++)
         kept -= FAN_IN;
 
-    trk_status st = open_merge(s, kept, &m, err);
+    trk_status st = open_merge(s, kept, &sorted, err);
     if (st == TRK_OK)
-        st = write_run(m, &chain, &block, err);
-    trk_sorted_close(m);
+        st = write_run(sorted, &chain, &block, err);
+    trk_sorted_close(sorted);
     trk_buf_free(&block);
     s->runs.count = kept;
     s->chunk.count = s->starts.count = 0;

@@ -157,6 +157,6 @@ trk_status trk_merge_open(trk_input *input, const uint32_t *streams, uint32_t co
     if (runs <= 1)
         return open_group(input, streams, count, memory, threads, out, err);
 
-    overflow o = { input, streams, count, runs, memory, threads, { 0 } };
+    overflow o = { input, streams, count, runs, memory, .threads = threads };
     return trk_tournament_open(runs, open_run, &o, sizeof o, free_overflow, out, err);
 }
