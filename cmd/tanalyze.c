@@ -54,21 +54,6 @@ static bool parse_percentage(trk_setting *setting)
            trk_decimal_scale(percent, MILLION, &setting->number);
 }
 
-static trk_status read_options(const cli_call *call, const report_format *format, report *r,
-                               trk_error *err)
-{
-    uint64_t top = format->write == report_text ? TEXT_FINDINGS : UINT64_MAX;
-
-    r->summary.threshold =
-        (double)trk_settings_number(call->settings, "threshold", MILLION) / MILLION;
-    r->summary.top = trk_settings_number(call->settings, "top", top);
-    r->counts = trk_settings_get(call->settings, "counts");
-    if (r->counts && format->write != report_tsv)
-        return trk_fail(err, TRK_E_USAGE, "--counts is for tsv output, and this output is %s",
-                        format->name);
-    return TRK_OK;
-}
-
 static trk_status add_category(trk_context *ctx, trk_waits *w, const char *text, trk_error *err)
 {
     const char *equals = strchr(text, '=');
@@ -86,21 +71,18 @@ static trk_status add_category(trk_context *ctx, trk_waits *w, const char *text,
     return st;
 }
 
-static trk_status analyze(trk_context *ctx, trk_waits *w, trk_pipeline *pipeline, trk_error *err)
+static trk_status analyze(report *r, trk_waits *w, const report_format *format, trk_error *err)
 {
+    trk_driver *d = r->driver;
 
-    TRK_TRY(trk_waits_init(w, pipeline->input->defs, err));
-    TRK_EACH_SETTING(category, &ctx->settings, "category")
-        TRK_TRY(add_category(ctx, w, category->text, err));
-    return trk_waits_run(w, pipeline, err);
-}
-
-static trk_status write_report(report *r, const report_format *format, trk_error *err)
-{
+    TRK_TRY(trk_waits_init(w, d->pipeline.input->defs, err));
+    TRK_EACH_SETTING(category, &d->ctx.settings, "category")
+        TRK_TRY(add_category(&d->ctx, w, category->text, err));
+    TRK_TRY(trk_waits_run(w, &d->pipeline, err));
     TRK_TRY(trk_waits_summarize(&r->summary, err));
     cli_stop_progress();
     TRK_TRY(format->write(r, err));
-    return trk_driver_commit_report(r->driver, &r->out, err);
+    return trk_driver_commit_report(d, &r->out, err);
 }
 
 static trk_status run(cli_call *call, trk_error *err)
@@ -111,13 +93,18 @@ static trk_status run(cli_call *call, trk_error *err)
     report r = { .driver = d, .w = &w, .summary.w = &w };
 
     TRK_TRY(choose_format(trk_settings_get(call->settings, "to"), cli_output(call), &format, err));
-    TRK_TRY(read_options(call, format, &r, err));
+    r.summary.threshold =
+        (double)trk_settings_number(call->settings, "threshold", MILLION) / MILLION;
+    r.summary.top = trk_settings_number(call->settings, "top",
+                                        format->write == report_text ? TEXT_FINDINGS : UINT64_MAX);
+    r.counts = trk_settings_get(call->settings, "counts");
+    if (r.counts && format->write != report_tsv)
+        return trk_fail(err, TRK_E_USAGE, "--counts is for tsv output, and this output is %s",
+                        format->name);
     TRK_TRY(cli_open_input(call, err));
     TRK_TRY(trk_driver_open_report(d, cli_output(call), err));
 
-    trk_status st = analyze(&d->ctx, &w, &d->pipeline, err);
-    if (st == TRK_OK)
-        st = write_report(&r, format, err);
+    trk_status st = analyze(&r, &w, format, err);
     if (!format->states_doubts)
         trk_waits_note_doubts(&w, &d->ctx);
     trk_buf_free(&r.out);

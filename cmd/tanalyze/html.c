@@ -1,5 +1,6 @@
 /* One page with the three trees. Its data is the json report, the tree of locations, and cells. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "cmd/tanalyze/report.h"
 #include "lib/model/plain.h"
@@ -25,20 +26,18 @@ typedef struct {
     report *r;
     trk_json json;
     trk_row_columns columns;
+    char name[64]; /* of an entry that goes by its number */
 } page_data;
 
-/* An entry is [depth, name, column], where the column is null for one with children. */
-static void open_entry(page_data *d, uint64_t depth)
-{
-    trk_json_open(&d->json, NULL, '[');
-    trk_json_u64(&d->json, NULL, depth);
-}
-
-/* Returns the entry's column. */
-static uint32_t close_entry(page_data *d, bool has_children)
+/* An entry is [depth, name, column], where the column is null for one with children. Returns the
+ * column. */
+static uint32_t add_entry(page_data *d, uint64_t depth, const char *name, bool has_children)
 {
     uint32_t column = has_children ? TRK_NONE : d->columns.count++;
 
+    trk_json_open(&d->json, NULL, '[');
+    trk_json_u64(&d->json, NULL, depth);
+    trk_json_text(&d->json, NULL, name);
     trk_json_index(&d->json, NULL, column);
     trk_json_close(&d->json, ']');
     return column;
@@ -51,18 +50,13 @@ static void add_process(page_data *d, trk_process_on_node at, uint64_t depth)
 
     if (process->count == 0)
         return;
-    open_entry(d, depth);
-    trk_json_textf(&d->json, NULL, "Rank %" PRIu64, at.rank);
-    d->columns.of[process->master] = close_entry(d, process->count > 1);
+    snprintf(d->name, sizeof d->name, "Rank %" PRIu64, at.rank);
+    d->columns.of[process->master] = add_entry(d, depth, d->name, process->count > 1);
     for (uint32_t thread = 0; process->count > 1 && thread < process->count; thread++) {
         uint32_t location = trk_plain_thread(defs, at.process, thread);
         const char *name = trk_name_or_empty(defs, TRK_LOCATIONS, location);
-        open_entry(d, depth + 1);
-        if (*name)
-            trk_json_text(&d->json, NULL, name);
-        else
-            trk_json_textf(&d->json, NULL, "Thread %" PRIu32, thread);
-        d->columns.of[location] = close_entry(d, false);
+        snprintf(d->name, sizeof d->name, "Thread %" PRIu32, thread);
+        d->columns.of[location] = add_entry(d, depth + 1, *name ? name : d->name, false);
     }
 }
 
@@ -74,12 +68,9 @@ static void add_nodes(page_data *d)
     bool several = count && processes[0].node != processes[count - 1].node;
 
     for (size_t i = 0; i < count; i++) {
-        if (several && (i == 0 || processes[i].node != processes[i - 1].node)) {
-            const char *node = trk_defs_name(defs, TRK_NODES, processes[i].node);
-            open_entry(d, 1);
-            trk_json_text(&d->json, NULL, node ? node : "Unknown node");
-            close_entry(d, true);
-        }
+        const char *node = trk_defs_name(defs, TRK_NODES, processes[i].node);
+        if (several && (i == 0 || processes[i].node != processes[i - 1].node))
+            add_entry(d, 1, node ? node : "Unknown node", true);
         add_process(d, processes[i], several ? 2 : 1);
     }
 }
@@ -96,13 +87,12 @@ static void add_rank_ranges(page_data *d, size_t most)
     for (uint32_t l = 0; l < w->locations; l++)
         d->columns.of[l] = (uint32_t)(w->rank[l] / width);
     for (uint64_t first = 0; first <= last; first += width) {
-        open_entry(d, 1);
         if (width > 1)
-            trk_json_textf(&d->json, NULL, "Ranks %" PRIu64 "-%" PRIu64, first,
-                           TRK_MIN(first + width - 1, last));
+            snprintf(d->name, sizeof d->name, "Ranks %" PRIu64 "-%" PRIu64, first,
+                     TRK_MIN(first + width - 1, last));
         else
-            trk_json_textf(&d->json, NULL, "Rank %" PRIu64, first);
-        close_entry(d, false);
+            snprintf(d->name, sizeof d->name, "Rank %" PRIu64, first);
+        add_entry(d, 1, d->name, false);
     }
 }
 
@@ -111,9 +101,7 @@ static void add_system(page_data *d)
     size_t most = TRK_MAX(MOST_CELLS / (d->r->summary.rows + 1), 1);
 
     trk_json_open(&d->json, "system", '[');
-    open_entry(d, 0);
-    trk_json_text(&d->json, NULL, "All locations");
-    close_entry(d, true);
+    add_entry(d, 0, "All locations", true);
     if (d->r->w->locations <= most)
         add_nodes(d);
     else
@@ -171,7 +159,9 @@ static void add_cells(page_data *d)
 
 static void add_data(report *r, trk_buf *out)
 {
-    page_data d = { r, { .out = out }, { .of = trk_zeroed(r->w->locations, sizeof(uint32_t)) } };
+    page_data d = { r,
+                    { .out = out },
+                    .columns = { .of = trk_zeroed(r->w->locations, sizeof(uint32_t)) } };
 
     trk_json_open(&d.json, NULL, '{');
     report_add_json_summary(r, &d.json);

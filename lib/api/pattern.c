@@ -51,7 +51,6 @@ void trk_analysis_close(trk_analysis *analysis)
 {
     if (!analysis)
         return;
-    trk_row_free(&analysis->row);
     trk_waits_free(&analysis->waits);
     trk_driver_delete(analysis->driver);
     free(analysis);
@@ -131,7 +130,7 @@ static trk_status run(trk_analysis *a, trk_error *err)
 
     trk_status st = trk_waits_run(&a->waits, &a->driver->pipeline, err);
     TRK_TRY(trk_error_repeat(&a->failure, TRK_OK, err));
-    if (st == TRK_OK && !trk_row_init(&a->row, &a->waits))
+    if (st == TRK_OK && !trk_row_init(&a->row, &a->waits, &a->waits.arena))
         st = trk_fail_memory(err);
     a->done = st == TRK_OK;
     trk_waits_note_doubts(&a->waits, &a->driver->ctx);

@@ -1,5 +1,6 @@
 /* From the calls of collective operations and fences to instances. */
 #include "lib/analysis/waits/replay.h"
+#include "lib/model/collective_ops.h"
 
 /* A member's call, which waits for those of the others. */
 typedef struct {
@@ -36,9 +37,8 @@ static int by_rank(const void *left, const void *right)
 static void offer_pairs(trk_replay *r, trk_instance fence)
 {
     for (const trk_call *c = fence.calls; c < fence.calls + fence.count; c++) {
-        const uint64_t *count =
-            trk_map_find(&r->collectives->pairs, r->defs->ranks->process_of[c->location]);
-        uint64_t mark = count ? *count : 0;
+        uint64_t mark =
+            trk_map_get(&r->collectives->pairs, r->defs->ranks->process_of[c->location], 0);
         if (trk_path_region(r->w, c->path)->mpi)
             trk_replay_offer(r, TRK_AT_PAIRS,
                              (trk_instance){ c, 1, .amount = 2 * fence.count, .marks = &mark });
@@ -58,6 +58,9 @@ static void offer(trk_replay *r, const trk_operation *first)
     } else if (in.count > 1) {
         if (in.op == TRK_OP_SCAN || in.op == TRK_OP_EXSCAN)
             trk_vec_sort(&s->calls, by_rank);
+        /* The members of these two may exchange data with few of the others. */
+        bool sparse = in.op == TRK_OP_ALLTOALLV || in.op == TRK_OP_ALLTOALLW;
+        in.variety = sparse ? TRK_ROLE_COLL_OTHER : trk_op_shape(in.op);
         r->w->doubts[TRK_EARLY_COLLECTIVES] += trk_collective_is_early(&in);
         trk_replay_offer(r, TRK_AT_COLLECTIVE, in);
     }
@@ -98,6 +101,8 @@ static void take_match(trk_replay *r, const trk_match *match)
     state *s = r->collectives;
     bool alike = true;
 
+    if (!match)
+        return;
     s->calls.count = s->marks.count = 0;
     for (const trk_operation *o = match->parts; o < match->parts + match->count; o++) {
         alike &= o->op == match->parts->op;
@@ -111,20 +116,11 @@ static void take_match(trk_replay *r, const trk_match *match)
     trk_map_free(&s->pairs);
 }
 
-static void add_operation(trk_replay *r, const trk_operation *operation)
-{
-    const trk_match *match = trk_matcher_add(&r->collectives->matcher, operation);
-
-    if (match)
-        take_match(r, match);
-}
-
 static void end_epoch(trk_replay *r, member *m, uint32_t window)
 {
     state *s = r->collectives;
 
-    m->last_transfer =
-        trk_replay_fence(r, window, r->defs->ranks->process_of[m->call.location], &s->accessed);
+    m->last_transfer = trk_replay_fence(r, window, &m->call, &s->accessed);
     for (size_t i = 0; i < s->accessed.count; i++) {
         uint32_t number = trk_pool_take(&s->targets);
         *(target *)trk_pool_at(&s->targets, number) = (target){ m->targets, s->accessed.items[i] };
@@ -149,12 +145,7 @@ static void join_collective(trk_replay *r, const trk_call *call, trk_duty duty)
     *m = (member){ .call = *call };
     if (series == TRK_SERIES_OF_RMA_COLLECTIVES)
         end_epoch(r, m, duty.scope);
-    add_operation(r, &operation);
-}
-
-static bool is_root(const trk_defs *defs, const trk_operation *o)
-{
-    return trk_root_process(defs, o) == defs->ranks->process_of[o->location];
+    take_match(r, trk_matcher_add(&r->collectives->matcher, &operation));
 }
 
 /* Right after the event that ends or completes it. A blocking call goes to the matcher once it has
@@ -168,16 +159,18 @@ static void note_call(trk_replay *r, const trk_operation *o)
 
     if (o->op > (fence ? TRK_OP_BARRIER : TRK_OP_REDUCE_SCATTER_BLOCK)) {
         if (matches)
-            add_operation(r, o);
+            take_match(r, trk_matcher_add(&r->collectives->matcher, o));
         return;
     }
     call.sent = trk_known_bytes(o->bytes);
     call.received = trk_known_bytes(o->received);
     if (!fence) {
-        call.root = is_root(r->defs, o);
+        call.root = trk_root_process(r->defs, o) == r->defs->ranks->process_of[o->location];
         if (o->op == TRK_OP_SCAN || o->op == TRK_OP_EXSCAN)
             call.rank = trk_location_rank(r->defs->ranks, o->key.comm, o->location, o->location);
-        trk_replay_offer(r, TRK_AT_PART, (trk_instance){ .calls = &call, .count = 1 });
+        uint32_t variety = call.sent ? (call.received ? TRK_EXCHANGES : TRK_ONLY_SENDS)
+                                     : (call.received ? TRK_ONLY_RECEIVES : TRK_MOVES_NOTHING);
+        trk_replay_offer(r, TRK_AT_PART, (trk_instance){ &call, 1, .variety = variety });
     }
     if (matches && !trk_replay_failed(r))
         trk_replay_defer(
@@ -203,29 +196,27 @@ static void finish(trk_replay *r)
         take_match(r, match);
 }
 
-static bool begin(trk_replay *r)
+static void begin(trk_replay *r, void *zeroed)
 {
-    if ((r->collectives = malloc(sizeof(state))))
-        *r->collectives = (state){ .matcher = trk_matcher_new(r->defs, &r->spill),
-                                   .members = TRK_POOL(&r->spill, member),
-                                   .targets = TRK_POOL(&r->spill, target) };
-    return r->collectives;
+    state *s = r->collectives = zeroed;
+
+    s->matcher = trk_matcher_new(r->defs, &r->spill);
+    s->members = TRK_POOL(&r->spill, member);
+    s->targets = TRK_POOL(&r->spill, target);
 }
 
 static void end(trk_replay *r)
 {
     state *s = r->collectives;
 
-    if (!s)
-        return;
     trk_matcher_free(&s->matcher);
     trk_pool_free(&s->members);
     trk_pool_free(&s->targets);
     trk_vec_free(&s->calls);
     trk_vec_free(&s->marks);
     trk_vec_free(&s->accessed);
-    free(s);
 }
 
-const trk_replay_part trk_replay_collectives = { TRK_CLASS_COLLECTIVE | TRK_CLASS_RMA, begin, take,
-                                                 finish, end };
+const trk_replay_part trk_replay_collectives = {
+    TRK_CLASS_COLLECTIVE | TRK_CLASS_RMA, sizeof(state), 0, begin, take, finish, end
+};

@@ -3,19 +3,12 @@
 /* Up to this many bypassers get cells of their own. */
 enum { FEW_BYPASSERS = 256 };
 
-static bool sparse_init(trk_sparse *s, uint32_t locations)
+static bool sparse_init(trk_sparse *s, uint32_t locations, trk_arena *arena)
 {
-    s->values = trk_zeroed(locations, sizeof *s->values);
-    s->is_listed = trk_zeroed(locations, sizeof *s->is_listed);
-    s->locations = trk_zeroed(locations, sizeof *s->locations);
+    s->values = trk_arena_alloc(arena, locations * sizeof *s->values);
+    s->is_listed = trk_arena_alloc(arena, locations * sizeof *s->is_listed);
+    s->locations = trk_arena_alloc(arena, locations * sizeof *s->locations);
     return s->values && s->is_listed && s->locations;
-}
-
-static void sparse_free(trk_sparse *s)
-{
-    free(s->values);
-    free(s->is_listed);
-    free(s->locations);
 }
 
 static void sparse_add(trk_sparse *s, uint32_t location, double amount)
@@ -137,7 +130,7 @@ static double computation(const spread *s, uint32_t location)
 static spread spread_of(const trk_row *row)
 {
     const trk_found *management = trk_waits_found(row->w, row->w->management, row->path);
-    uint32_t sharers = (uint32_t)row->sharers[path_of(row)->in_parallel].count;
+    uint32_t sharers = row->sharer_count[path_of(row)->in_parallel];
     spread s = { .own = path_of(row)->own };
     double sum = 0;
 
@@ -165,10 +158,10 @@ void trk_row_list_bypassers(trk_row *row)
     if (!row->bypassers)
         return;
 
-    const trk_u32_vec *sharers = &row->sharers[path_of(row)->in_parallel];
-    for (size_t i = 0; i < sharers->count; i++)
-        if (bypasses(row, sharers->items[i]))
-            sparse_add(&row->cells, sharers->items[i], row->bypass);
+    const uint32_t *sharers = row->sharers[path_of(row)->in_parallel];
+    for (size_t i = 0; i < row->sharer_count[path_of(row)->in_parallel]; i++)
+        if (bypasses(row, sharers[i]))
+            sparse_add(&row->cells, sharers[i], row->bypass);
     sparse_sort(&row->cells);
     row->bypassers = 0;
 }
@@ -247,35 +240,30 @@ static void add_property(trk_row *row, uint32_t property)
     }
 }
 
-bool trk_row_init(trk_row *row, const trk_waits *w)
+bool trk_row_init(trk_row *row, const trk_waits *w, trk_arena *arena)
 {
+    size_t size = w->locations * sizeof(uint32_t);
+
     *row = (trk_row){ .w = w,
-                      .first_worker = trk_nones(w->locations),
-                      .next_worker = trk_nones(w->locations) };
-    if (!row->first_worker || !row->next_worker || !sparse_init(&row->cells, w->locations) ||
-        !sparse_init(&row->own, w->locations))
+                      .sharers = { trk_arena_alloc(arena, size), trk_arena_alloc(arena, size) },
+                      .first_worker = trk_arena_alloc(arena, size),
+                      .next_worker = trk_arena_alloc(arena, size) };
+    if (!row->sharers[0] || !row->sharers[1] || !row->first_worker || !row->next_worker ||
+        !sparse_init(&row->cells, w->locations, arena) ||
+        !sparse_init(&row->own, w->locations, arena))
         return false;
+    memset(row->first_worker, 0xff, size);
     for (uint32_t l = 0; l < w->locations; l++) {
         uint32_t leader = w->leader[l];
         for (size_t in_parallel = 0; in_parallel < 2; in_parallel++)
-            if (could_share(w, l, in_parallel) && !trk_vec_push(&row->sharers[in_parallel], l))
-                return false;
+            if (could_share(w, l, in_parallel))
+                row->sharers[in_parallel][row->sharer_count[in_parallel]++] = l;
         if (leader != TRK_NONE && leader != l) {
             row->next_worker[l] = row->first_worker[leader];
             row->first_worker[leader] = l;
         }
     }
     return true;
-}
-
-void trk_row_free(trk_row *row)
-{
-    sparse_free(&row->cells);
-    sparse_free(&row->own);
-    trk_vec_free(&row->sharers[0]);
-    trk_vec_free(&row->sharers[1]);
-    free(row->first_worker);
-    free(row->next_worker);
 }
 
 bool trk_row_load(trk_row *row, uint32_t property, uint32_t path)

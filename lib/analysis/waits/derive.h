@@ -24,14 +24,13 @@ struct trk_row {
     double sum;
 
     /* The rest is private. */
-    trk_u32_vec sharers[2];               /* of a serial path, and of one in a parallel region */
-    uint32_t *first_worker, *next_worker; /* by location: the lists of those that each one leads */
+    uint32_t *sharers[2], sharer_count[2]; /* of a serial path, and of one in a parallel region */
+    uint32_t *first_worker, *next_worker;  /* by location: the lists of those that each one leads */
     trk_sparse own;
 };
 
-/* After the run. False if memory runs out. Call trk_row_free whatever the result. */
-bool trk_row_init(trk_row *row, const trk_waits *w);
-void trk_row_free(trk_row *row);
+/* After the run. The row lives as long as the arena. False if memory runs out. */
+bool trk_row_init(trk_row *row, const trk_waits *w, trk_arena *arena);
 
 /* Replaces the row's content by that of a path, or of all paths together for TRK_NONE. Returns
  * whether any cell is above 0. */

@@ -215,14 +215,6 @@ static bool in_init_or_exit(const trk_waits *w, uint32_t path)
     return path != TRK_NONE;
 }
 
-static void consider(trk_waits_summary *s, trk_ranking *list, trk_waits_finding f)
-{
-    if (trk_waits_percent(s, f.seconds) > s->threshold)
-        s->failed |= !trk_vec_push(&list->shown, f);
-    else
-        list->largest_left_out = TRK_MAX(list->largest_left_out, f.seconds);
-}
-
 static void add_up_properties(trk_waits_summary *s)
 {
     const trk_waits *w = s->w;
@@ -235,8 +227,13 @@ static void add_up_properties(trk_waits_summary *s)
             s->rows++;
             s->bypassed += s->row.bypassers;
             s->totals[property] += s->row.sum;
-            if (list && !in_init_or_exit(w, path))
-                consider(s, list, (trk_waits_finding){ property, path, .seconds = s->row.sum });
+            if (!list || in_init_or_exit(w, path))
+                continue;
+            trk_waits_finding f = { property, path, .seconds = s->row.sum };
+            if (trk_waits_percent(s, f.seconds) > s->threshold)
+                s->failed |= !trk_vec_push(&list->shown, f);
+            else
+                list->largest_left_out = TRK_MAX(list->largest_left_out, f.seconds);
         }
     }
 }
@@ -267,9 +264,11 @@ static void order_processes(trk_waits_summary *s)
 
 trk_status trk_waits_summarize(trk_waits_summary *s, trk_error *err)
 {
-    s->totals = trk_zeroed(s->w->properties.count, sizeof *s->totals);
-    s->processes = trk_zeroed(s->w->defs->ranks->process_count, sizeof *s->processes);
-    if (!s->totals || !s->processes || !trk_row_init(&s->row, s->w))
+    size_t processes = s->w->defs->ranks->process_count;
+
+    s->totals = trk_arena_alloc(&s->arena, s->w->properties.count * sizeof *s->totals);
+    s->processes = trk_arena_alloc(&s->arena, processes * sizeof *s->processes);
+    if (!s->totals || !s->processes || !trk_row_init(&s->row, s->w, &s->arena))
         return trk_fail_memory(err);
     order_processes(s);
     add_up_properties(s);
@@ -283,7 +282,4 @@ void trk_waits_summary_free(trk_waits_summary *s)
     trk_arena_free(&s->arena);
     trk_vec_free(&s->findings.shown);
     trk_vec_free(&s->imbalances.shown);
-    trk_row_free(&s->row);
-    free(s->processes);
-    free(s->totals);
 }

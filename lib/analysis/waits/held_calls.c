@@ -6,9 +6,11 @@ void trk_replay_offer(trk_replay *r, trk_occasion occasion, trk_instance in)
     const trk_u32_vec *patterns = &r->patterns[occasion];
 
     in.waits = r->w;
+    in.variety = in.variety ? in.variety : in.calls->kind;
     for (size_t i = 0; i < patterns->count && !r->w->failed; i++) {
         const trk_property *property = &r->w->properties.items[in.property = patterns->items[i]];
-        if (property->only != (in.bytes ? TRK_WITHOUT_DATA : TRK_WITH_DATA))
+        if (property->only != (in.bytes ? TRK_WITHOUT_DATA : TRK_WITH_DATA) &&
+            (!property->variety || property->variety == in.variety))
             property->pattern(&in);
     }
 }
@@ -25,7 +27,7 @@ trk_call trk_call_of(const trk_replay *r, uint32_t location, const trk_frame *fr
                        .kind = r->w->paths.items[path].kind };
 }
 
-static trk_frame *mpi_frame(const trk_replay *r, uint32_t location)
+trk_frame *trk_mpi_frame(const trk_replay *r, uint32_t location)
 {
     trk_frame *top = trk_stack_top(&r->threads[location].stack);
 
@@ -38,7 +40,7 @@ trk_call trk_replay_call(trk_replay *r, uint32_t location, bool any_region)
     const trk_frame *top = trk_stack_top(&t->stack);
     uint32_t path = trk_thread_path(t);
 
-    if (any_region ? top : mpi_frame(r, location))
+    if (any_region ? top : trk_mpi_frame(r, location))
         return trk_call_of(r, location, top);
     return (trk_call){ .enter = t->now,
                        .leave = t->now,
@@ -48,7 +50,7 @@ trk_call trk_replay_call(trk_replay *r, uint32_t location, bool any_region)
 
 uint32_t trk_replay_hold(trk_replay *r, uint32_t location)
 {
-    trk_frame *frame = mpi_frame(r, location);
+    trk_frame *frame = trk_mpi_frame(r, location);
     uint32_t number = trk_held_by(frame);
 
     if (!number && (number = trk_pool_take(&r->calls))) {
@@ -97,13 +99,6 @@ void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call)
     if (held->ended)
         do_duty(r, number);
     trk_replay_release(r, number);
-}
-
-trk_duty *trk_replay_duty(trk_replay *r, uint32_t location)
-{
-    uint32_t number = trk_held_by(mpi_frame(r, location));
-
-    return number ? &trk_held(r, number)->duty : NULL;
 }
 
 void trk_replay_end_held(trk_replay *r, uint32_t number, const trk_call *call)

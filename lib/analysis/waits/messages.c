@@ -35,7 +35,7 @@ typedef struct {
 typedef struct trk_replay_messages {
     trk_matcher matcher;
     trk_pool messages;
-    inbox *inboxes; /* by location */
+    inbox inboxes[]; /* by location */
 } state;
 
 static message *message_at(trk_replay *r, uint32_t number)
@@ -107,6 +107,8 @@ static void offer_awaited(trk_replay *r, inbox *box)
 
 static void offer_overtaken(trk_replay *r, inbox *box, const message *m, const trk_call *calls)
 {
+    const uint32_t *process_of = r->defs->ranks->process_of;
+
     for (; box->late_count; box->late_count--) {
         const late_message *late =
             &box->late.items[(box->oldest + box->late_count - 1) % LATE_SENDERS];
@@ -119,8 +121,10 @@ static void offer_overtaken(trk_replay *r, inbox *box, const message *m, const t
                                      .location = calls[TRK_RECEIVER].location,
                                      .path = late->path },
                                    calls[TRK_SENDER] };
+        bool same = process_of[late->sender] == process_of[calls[TRK_SENDER].location];
         trk_replay_offer(r, TRK_AT_OVERTAKEN,
-                         (trk_instance){ three, 3, .bytes = late->has_data, .amount = late->wait });
+                         (trk_instance){ three, 3, .bytes = late->has_data, .amount = late->wait,
+                                         .variety = same ? TRK_SAME_SOURCE : TRK_OTHER_SOURCE });
     }
 }
 
@@ -247,30 +251,24 @@ static void finish(trk_replay *r)
     }
 }
 
-static bool begin(trk_replay *r)
+static void begin(trk_replay *r, void *zeroed)
 {
-    state *s = r->messages = calloc(1, sizeof *s);
+    state *s = r->messages = zeroed;
 
-    if (!s)
-        return false;
     s->matcher = trk_matcher_new(r->defs, &r->spill);
     s->messages = TRK_POOL(&r->spill, message);
-    return (s->inboxes = trk_zeroed(r->w->locations, sizeof(inbox)));
 }
 
 static void end(trk_replay *r)
 {
     state *s = r->messages;
 
-    if (!s)
-        return;
-    for (uint32_t l = 0; s->inboxes && l < r->w->locations; l++)
+    for (uint32_t l = 0; l < r->w->locations; l++)
         trk_vec_free(&s->inboxes[l].late);
-    free(s->inboxes);
     trk_pool_free(&s->messages);
     trk_matcher_free(&s->matcher);
-
-    free(s);
 }
 
-const trk_replay_part trk_replay_messages = { TRK_CLASS_MPI, begin, take, finish, end };
+const trk_replay_part trk_replay_messages = {
+    TRK_CLASS_MPI, sizeof(state), sizeof(inbox), begin, take, finish, end
+};

@@ -144,11 +144,15 @@ static bool add_path(trk_waits *w, uint32_t parent, const trk_waits_region *regi
     return trk_vec_push(&w->paths, path);
 }
 
-uint32_t trk_replay_new_path(trk_replay *r, uint32_t parent, uint32_t region)
+uint32_t trk_replay_path(trk_replay *r, uint32_t parent, uint32_t region)
 {
     trk_waits *w = r->w;
-    uint32_t number = trk_replay_region(r, region), caller = parent;
+    const uint64_t *known = trk_map_find(&r->path_of, (uint64_t)parent << 32 | region);
 
+    if (known)
+        return (uint32_t)*known;
+
+    uint32_t number = trk_replay_region(r, region), caller = parent;
     if (w->failed)
         return TRK_NONE;
     if (parent != TRK_NONE && w->tree.nodes.items[parent].depth == TRK_DEEPEST_PATH)
@@ -159,10 +163,4 @@ uint32_t trk_replay_new_path(trk_replay *r, uint32_t parent, uint32_t region)
                 (path == w->paths.count && !add_path(w, caller, &w->regions.items[number])) ||
                 !trk_map_put(&r->path_of, (uint64_t)parent << 32 | region, path);
     return w->failed ? TRK_NONE : path;
-}
-
-void trk_waits_arrange_paths(trk_waits *w)
-{
-    w->failed =
-        w->failed || !trk_call_tree_sort(&w->tree, NULL, w->paths.items, sizeof *w->paths.items);
 }

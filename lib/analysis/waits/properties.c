@@ -1,8 +1,6 @@
 /* The patterns, and the tree of properties. Names and formulas are those of Scalasca's SCOUT, but
  * for lock contention, which is EXPERT's. */
 #include "lib/analysis/waits/derive.h"
-#include "lib/model/collective_ops.h"
-#include "lib/model/ranks.h"
 
 static uint64_t excess(uint64_t a, uint64_t b)
 {
@@ -24,6 +22,11 @@ static void wait_for(trk_instance *in, const trk_call *call, const trk_call *cau
         trk_charge(in, call, until(call, cause->enter), cause);
 }
 
+static void wait_for_second(trk_instance *in)
+{
+    wait_for(in, &in->calls[0], &in->calls[1]);
+}
+
 /* Messages */
 
 uint64_t trk_late_sender_wait(const trk_call *calls)
@@ -42,25 +45,6 @@ static void late_sender(trk_instance *in)
 static void wrong_order(trk_instance *in)
 {
     trk_charge(in, &in->calls[TRK_RECEIVER], in->amount, &in->calls[TRK_SENDER]);
-}
-
-static bool same_source(const trk_instance *in)
-{
-    const uint32_t *process_of = in->waits->defs->ranks->process_of;
-
-    return process_of[in->calls[TRK_SENDER].location] == process_of[in->calls[2].location];
-}
-
-static void wrong_order_same(trk_instance *in)
-{
-    if (same_source(in))
-        wrong_order(in);
-}
-
-static void wrong_order_different(trk_instance *in)
-{
-    if (!same_source(in))
-        wrong_order(in);
 }
 
 static uint64_t late_receiver_wait(const trk_instance *in)
@@ -84,13 +68,6 @@ static void late_receiver_count(trk_instance *in)
 }
 
 /* Collective operations. A member that moves no data neither waits nor is waited for. */
-
-/* A TRK_ROLE. The members of an Alltoallv or Alltoallw may exchange data with few of the others. */
-static uint32_t shape_of(const trk_instance *in)
-{
-    return in->op == TRK_OP_ALLTOALLV || in->op == TRK_OP_ALLTOALLW ? TRK_ROLE_COLL_OTHER
-                                                                    : trk_op_shape(in->op);
-}
 
 static bool is_scan(const trk_instance *in)
 {
@@ -156,33 +133,9 @@ static void completion(trk_instance *in)
     }
 }
 
-static void barrier_wait(trk_instance *in)
-{
-    if (shape_of(in) == TRK_ROLE_BARRIER)
-        wait_for_last(in);
-}
-
-static void barrier_completion(trk_instance *in)
-{
-    if (shape_of(in) == TRK_ROLE_BARRIER)
-        completion(in);
-}
-
-static void nxn_wait(trk_instance *in)
-{
-    if (shape_of(in) == TRK_ROLE_COLL_ALL2ALL)
-        wait_for_last(in);
-}
-
-static void nxn_completion(trk_instance *in)
-{
-    if (shape_of(in) == TRK_ROLE_COLL_ALL2ALL)
-        completion(in);
-}
-
 static void late_broadcast(trk_instance *in)
 {
-    const trk_call *root = shape_of(in) == TRK_ROLE_COLL_ONE2ALL ? root_of(in) : NULL;
+    const trk_call *root = root_of(in);
 
     for (const trk_call *c = in->calls; c < in->calls + in->count; c++)
         if (c->received)
@@ -191,8 +144,7 @@ static void late_broadcast(trk_instance *in)
 
 static void early_reduce(trk_instance *in)
 {
-    const trk_call *root = shape_of(in) == TRK_ROLE_COLL_ALL2ONE ? root_of(in) : NULL,
-                   *first = NULL;
+    const trk_call *root = root_of(in), *first = NULL;
 
     if (!root || !root->received)
         return;
@@ -218,7 +170,7 @@ static void early_scan(trk_instance *in)
 
 bool trk_collective_is_early(const trk_instance *in)
 {
-    uint32_t flow = shape_of(in);
+    uint32_t flow = in->variety;
     const trk_call *source = flow == TRK_ROLE_COLL_ONE2ALL ? root_of(in)
                              : is_scan(in)                 ? in->calls
                                                            : last_to_enter(in);
@@ -261,20 +213,12 @@ static void late_post(trk_instance *in)
             wait_for(in, c, post);
 }
 
-static void early_wait(trk_instance *in)
-{
-    if (in->calls->kind == TRK_REGION_IS_WINDOW_WAIT)
-        wait_for(in, &in->calls[0], &in->calls[1]);
-}
-
 static void late_complete(trk_instance *in)
 {
     const trk_call *wait = &in->calls[0], *complete = &in->calls[1];
 
-    if (wait->kind == TRK_REGION_IS_WINDOW_WAIT)
-        trk_charge(in, wait,
-                   excess(until(wait, complete->enter), excess(in->marks[0], wait->enter)),
-                   complete);
+    trk_charge(in, wait, excess(until(wait, complete->enter), excess(in->marks[0], wait->enter)),
+               complete);
 }
 
 static void early_transfer(trk_instance *in)
@@ -308,30 +252,6 @@ static void team_management(trk_instance *in)
                NULL);
 }
 
-static void explicit_barrier_wait(trk_instance *in)
-{
-    if (in->calls->kind == TRK_REGION_IS_BARRIER)
-        wait_for_last(in);
-}
-
-static void implicit_barrier_wait(trk_instance *in)
-{
-    if (in->calls->kind == TRK_REGION_IS_IMPLICIT_BARRIER)
-        wait_for_last(in);
-}
-
-static void critical_contention(trk_instance *in)
-{
-    if (in->calls->kind == TRK_REGION_IS_CRITICAL)
-        wait_for(in, &in->calls[0], &in->calls[1]);
-}
-
-static void lock_contention(trk_instance *in)
-{
-    if (in->calls->kind == TRK_REGION_IS_LOCK)
-        wait_for(in, &in->calls[0], &in->calls[1]);
-}
-
 /* Counts */
 
 static void once(trk_instance *in)
@@ -349,29 +269,10 @@ static void bytes_in(trk_instance *in)
     trk_charge(in, in->calls, in->calls->received, NULL);
 }
 
-static void moves_nothing(trk_instance *in)
-{
-    trk_charge(in, in->calls, !in->calls->sent && !in->calls->received, NULL);
-}
-
-static void exchanges(trk_instance *in)
-{
-    trk_charge(in, in->calls, in->calls->sent && in->calls->received, NULL);
-}
-
-static void only_sends(trk_instance *in)
-{
-    trk_charge(in, in->calls, in->calls->sent && !in->calls->received, NULL);
-}
-
-static void only_receives(trk_instance *in)
-{
-    trk_charge(in, in->calls, !in->calls->sent && in->calls->received, NULL);
-}
-
 /* clang-format off */
 #define ROW(depth_, name_, title_) .depth = (depth_), .name = (name_), .title = (title_)
 #define ON(occasion, function) .on = TRK_AT_##occasion, .pattern = (function)
+#define IF(variety_) .variety = TRK_##variety_
 #define INSTANCES .unit = TRK_UNIT_INSTANCES
 #define NUMBERS .unit = TRK_UNIT_NUMBERS
 #define BYTES .unit = TRK_UNIT_BYTES
@@ -384,9 +285,11 @@ const trk_property trk_builtin_properties[] = {
     { ROW(2, "mpi", "MPI"), .regions = "mpi_*" },
     { ROW(3, "mpi_synchronization", "MPI synchronization") },
     { ROW(4, "mpi_sync_collective", "MPI barriers"), .regions = "mpi_barrier mpi_ibarrier" },
-    { ROW(5, "mpi_barrier_wait", "Wait at MPI barrier"), ON(COLLECTIVE, barrier_wait),
+    { ROW(5, "mpi_barrier_wait", "Wait at MPI barrier"),
+      ON(COLLECTIVE, wait_for_last), IF(ROLE_BARRIER),
       .advice = "Balance the work before the barrier, or remove the barrier if nothing needs it." },
-    { ROW(5, "mpi_barrier_completion", "Barrier completion"), ON(COLLECTIVE, barrier_completion),
+    { ROW(5, "mpi_barrier_completion", "Barrier completion"),
+      ON(COLLECTIVE, completion), IF(ROLE_BARRIER),
       .advice = "Ranks leave the barrier unevenly: check for oversubscribed cores and system noise." },
     { ROW(4, "mpi_rma_synchronization", "One-sided synchronization") },
     { ROW(5, "mpi_rma_sync_active", "Active target"),
@@ -396,9 +299,11 @@ const trk_property trk_builtin_properties[] = {
     { ROW(6, "mpi_rma_wait_at_fence", "Wait at fence"), ON(FENCE, fence_wait),
       .advice = "Balance the work before the fence, or synchronize only partners, with post and start." },
     { ROW(7, "mpi_rma_early_fence", "Early fence"), ON(FENCE, early_fence) },
-    { ROW(6, "mpi_rma_early_wait", "Early wait"), ON(EXPOSURE, early_wait),
+    { ROW(6, "mpi_rma_early_wait", "Early wait"),
+      ON(EXPOSURE, wait_for_second), IF(REGION_IS_WINDOW_WAIT),
       .advice = "Do other work before MPI_Win_wait, or let the origins transfer earlier." },
-    { ROW(7, "mpi_rma_late_complete", "Late complete"), ON(EXPOSURE, late_complete),
+    { ROW(7, "mpi_rma_late_complete", "Late complete"),
+      ON(EXPOSURE, late_complete), IF(REGION_IS_WINDOW_WAIT),
       .advice = "Call MPI_Win_complete on the origins right after their last transfer." },
     { ROW(5, "mpi_rma_sync_passive", "Passive target"),
       .regions = "mpi_win_lock* mpi_win_unlock* mpi_win_flush* mpi_win_sync" },
@@ -410,21 +315,26 @@ const trk_property trk_builtin_properties[] = {
       .advice = "Send earlier, give the sender less work, or compute between MPI_Irecv and its wait." },
     { ROW(6, "mpi_latesender_wo", "Messages in wrong order"), ON(OVERTAKEN, wrong_order),
       .advice = "Receive in the order of sending, or post all receives first and use MPI_Waitany." },
-    { ROW(7, "mpi_lswo_different", "From different sources"), ON(OVERTAKEN, wrong_order_different) },
-    { ROW(7, "mpi_lswo_same", "From the same source"), ON(OVERTAKEN, wrong_order_same) },
+    { ROW(7, "mpi_lswo_different", "From different sources"),
+      ON(OVERTAKEN, wrong_order), IF(OTHER_SOURCE) },
+    { ROW(7, "mpi_lswo_same", "From the same source"),
+      ON(OVERTAKEN, wrong_order), IF(SAME_SOURCE) },
     { ROW(5, "mpi_latereceiver", "Late receiver"), ON(MESSAGE, late_receiver),
       .advice = "Post the receive earlier with MPI_Irecv, or compute between MPI_Isend and its wait." },
     { ROW(4, "mpi_collective", "Collective communication"),
       .regions = "mpi_*bcast mpi_*scatter* mpi_*gather* mpi_*reduce mpi_*alltoall* mpi_*scan" },
-    { ROW(5, "mpi_earlyreduce", "Early reduce"), ON(COLLECTIVE, early_reduce),
+    { ROW(5, "mpi_earlyreduce", "Early reduce"),
+      ON(COLLECTIVE, early_reduce), IF(ROLE_COLL_ALL2ONE),
       .advice = "The root arrives before all others: give it more of the work." },
     { ROW(5, "mpi_earlyscan", "Early scan"), ON(COLLECTIVE, early_scan),
       .advice = "Give the lower ranks less work before the scan." },
-    { ROW(5, "mpi_latebroadcast", "Late broadcast"), ON(COLLECTIVE, late_broadcast),
+    { ROW(5, "mpi_latebroadcast", "Late broadcast"),
+      ON(COLLECTIVE, late_broadcast), IF(ROLE_COLL_ONE2ALL),
       .advice = "Shorten or share out what the root does before it sends." },
-    { ROW(5, "mpi_wait_nxn", "Wait at N x N"), ON(COLLECTIVE, nxn_wait),
+    { ROW(5, "mpi_wait_nxn", "Wait at N x N"), ON(COLLECTIVE, wait_for_last), IF(ROLE_COLL_ALL2ALL),
       .advice = "Balance the work before the operation, or overlap it by its non-blocking form." },
-    { ROW(5, "mpi_nxn_completion", "N x N completion"), ON(COLLECTIVE, nxn_completion),
+    { ROW(5, "mpi_nxn_completion", "N x N completion"),
+      ON(COLLECTIVE, completion), IF(ROLE_COLL_ALL2ALL),
       .advice = "Ranks finish unevenly: check the data volume of each, and their placement." },
     { ROW(4, "mpi_rma_communication", "One-sided communication"),
       .regions = "mpi_put mpi_rput mpi_get mpi_rget mpi_*accumulate mpi_fetch_and_op "
@@ -444,16 +354,20 @@ const trk_property trk_builtin_properties[] = {
     { ROW(3, "omp_synchronization", "OpenMP synchronization") },
     { ROW(4, "omp_barrier", "OpenMP barriers") },
     { ROW(5, "omp_ebarrier", "Explicit barriers"), .regions = "omp:barrier" },
-    { ROW(6, "omp_ebarrier_wait", "Wait at explicit barrier"), ON(BARRIER, explicit_barrier_wait),
+    { ROW(6, "omp_ebarrier_wait", "Wait at explicit barrier"),
+      ON(BARRIER, wait_for_last), IF(REGION_IS_BARRIER),
       .advice = "Balance the threads' work before the barrier, or remove it if nothing needs it." },
     { ROW(5, "omp_ibarrier", "Implicit barriers"), .regions = "omp:implicit_barrier" },
-    { ROW(6, "omp_ibarrier_wait", "Wait at implicit barrier"), ON(BARRIER, implicit_barrier_wait),
+    { ROW(6, "omp_ibarrier_wait", "Wait at implicit barrier"),
+      ON(BARRIER, wait_for_last), IF(REGION_IS_IMPLICIT_BARRIER),
       .advice = "Balance the threads' work: try schedule(dynamic) or schedule(guided), or nowait." },
     { ROW(4, "omp_critical", "Critical and atomic"), .regions = "omp:critical omp:atomic" },
-    { ROW(5, "omp_lock_contention_critical", "Critical contention"), ON(LOCK, critical_contention),
+    { ROW(5, "omp_lock_contention_critical", "Critical contention"),
+      ON(LOCK, wait_for_second), IF(REGION_IS_CRITICAL),
       .advice = "Shorten the critical section, give it a name of its own, or use a reduction." },
     { ROW(4, "omp_lock_api", "Lock calls"), .regions = "omp_*_lock" },
-    { ROW(5, "omp_lock_contention_api", "Lock contention"), ON(LOCK, lock_contention),
+    { ROW(5, "omp_lock_contention_api", "Lock contention"),
+      ON(LOCK, wait_for_second), IF(REGION_IS_LOCK),
       .advice = "Hold the lock for less time, or split the data over several locks." },
     { ROW(4, "omp_ordered", "Ordered"), .regions = "omp:ordered" },
     { ROW(1, "overhead", "Measurement overhead"), .regions = "overhead",
@@ -473,7 +387,7 @@ const trk_property trk_builtin_properties[] = {
     { ROW(2, "syncs_recv", "Receives"), INSTANCES, ON(RECEIPT, once), EMPTY },
     { ROW(3, "mpi_sls_count", "Late senders"), INSTANCES, ON(AWAITED, late_sender), EMPTY },
     { ROW(4, "mpi_slswo_count", "In wrong order"), INSTANCES, ON(OVERTAKEN, wrong_order), EMPTY },
-    { ROW(1, "syncs_coll", "Collective"), INSTANCES, ON(PART, moves_nothing) },
+    { ROW(1, "syncs_coll", "Collective"), INSTANCES, ON(PART, once), IF(MOVES_NOTHING) },
     { ROW(1, "syncs_rma", "One-sided"), NUMBERS },
     { ROW(2, "syncs_fence", "Fences"), NUMBERS, .regions = "mpi_win_fence" },
     { ROW(2, "syncs_gats", "Epochs of groups"), NUMBERS },
@@ -493,9 +407,9 @@ const trk_property trk_builtin_properties[] = {
     { ROW(3, "mpi_cls_count", "Late senders"), INSTANCES, ON(AWAITED, late_sender), DATA },
     { ROW(4, "mpi_clswo_count", "In wrong order"), INSTANCES, ON(OVERTAKEN, wrong_order), DATA },
     { ROW(1, "comms_coll", "Collective"), NUMBERS },
-    { ROW(2, "comms_cxch", "Exchange"), INSTANCES, ON(PART, exchanges) },
-    { ROW(2, "comms_csrc", "As source"), INSTANCES, ON(PART, only_sends) },
-    { ROW(2, "comms_cdst", "As destination"), INSTANCES, ON(PART, only_receives) },
+    { ROW(2, "comms_cxch", "Exchange"), INSTANCES, ON(PART, once), IF(EXCHANGES) },
+    { ROW(2, "comms_csrc", "As source"), INSTANCES, ON(PART, once), IF(ONLY_SENDS) },
+    { ROW(2, "comms_cdst", "As destination"), INSTANCES, ON(PART, once), IF(ONLY_RECEIVES) },
     { ROW(1, "comms_rma", "One-sided"), NUMBERS },
     { ROW(2, "comms_rma_puts", "Puts"), NUMBERS,
       .regions = "mpi_put mpi_rput mpi_accumulate mpi_raccumulate" },

@@ -45,9 +45,9 @@ typedef enum {
     TRK_AT_MESSAGE,    /* the four calls below; bytes */
     TRK_AT_AWAITED,    /* the same, for the message of a receiving call that was sent last */
     TRK_AT_OVERTAKEN,  /* sender and receiver of a late message, and the sender of an older one
-                        * that is received after it; bytes, and the wait as `amount` */
-    TRK_AT_PART,       /* one call of a collective operation */
-    TRK_AT_COLLECTIVE, /* all calls of one; op */
+                        * that is received after it; bytes, the wait as `amount`, and a variety */
+    TRK_AT_PART,       /* one call of a collective operation; a variety */
+    TRK_AT_COLLECTIVE, /* all calls of one; op, and the TRK_ROLE of its shape as the variety */
     TRK_AT_TRANSFER,   /* a one-sided transfer */
     TRK_AT_FENCE,      /* all calls of a fence; marks are the ends of their last transfers */
     TRK_AT_ACCESS,     /* start, complete, and the last post of the targets */
@@ -65,12 +65,17 @@ typedef enum {
 /* The calls that post a send and complete a receive, and the other ends of their requests. */
 enum { TRK_SENDER, TRK_RECEIVER, TRK_SEND_COMPLETION, TRK_RECEIVE_POST, TRK_MESSAGE_CALLS };
 
+/* The varieties of TRK_AT_OVERTAKEN, and those of TRK_AT_PART by the data that the call moves. */
+enum { TRK_SAME_SOURCE = 1, TRK_OTHER_SOURCE };
+enum { TRK_MOVES_NOTHING = 1, TRK_ONLY_SENDS, TRK_ONLY_RECEIVES, TRK_EXCHANGES };
+
 typedef struct trk_instance {
     const trk_call *calls;
     size_t count;
     uint64_t bytes, amount;
     const uint64_t *marks;
     uint32_t op;
+    uint32_t variety; /* where the occasion has none, the kind of the first call */
 
     trk_waits *waits;
     uint32_t property; /* whose pattern runs */
@@ -89,6 +94,7 @@ typedef struct {
     uint32_t depth;
     const char *name, *title;
     uint8_t unit, on, only; /* a trk_unit, a trk_occasion and a trk_message_filter */
+    uint8_t variety;        /* of the instances that the pattern gets, or 0 for all */
     void (*pattern)(trk_instance *in);
     void (*derive)(trk_row *row);
     const char *regions; /* globs for the keys of paths.c, with spaces between them */

@@ -117,80 +117,74 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
     return trk_spill_check(&r->spill, lane->err);
 }
 
-static bool begin(trk_replay *r)
+static trk_status begin(trk_replay *r, size_t *begun, trk_error *err)
 {
     trk_waits *w = r->w;
 
-    r->threads = trk_zeroed(w->locations, sizeof *r->threads);
+    r->threads = trk_arena_alloc(&r->arena, w->locations * sizeof *r->threads);
     w->leader = trk_nones(w->locations);
     if (!r->threads || !w->leader)
-        return false;
+        return trk_fail_memory(err);
     for (uint32_t l = 0; l < w->locations; l++)
         r->threads[l].base = r->threads[l].anchor = TRK_NONE;
     for (uint32_t i = 0; i < w->properties.count; i++)
         if (!trk_vec_push(&r->patterns[w->properties.items[i].on], i))
-            return false;
-    for (size_t i = 0; i < TRK_COUNT(parts); i++)
-        if (!parts[i]->begin(r))
-            return false;
-    return true;
+            return trk_fail_memory(err);
+    for (; *begun < TRK_COUNT(parts); ++*begun) {
+        const trk_replay_part *part = parts[*begun];
+        void *state = trk_arena_alloc(&r->arena, part->size + w->locations * part->location_size);
+        if (!state)
+            return trk_fail_memory(err);
+        part->begin(r, state);
+    }
+    return TRK_OK;
 }
 
 /* Calls that are still open end with their location's last event. */
-static void end_calls(trk_replay *r, uint32_t location)
+static trk_status finish(trk_replay *r, trk_error *err)
 {
-    trk_thread *t = &r->threads[location];
+    trk_waits *w = r->w;
 
-    trk_walk_end(&walker, &(visit){ r, location, NULL, NULL }, &t->stack);
-    r->w->failed |= t->stack.failed;
-    r->w->last = TRK_MAX(r->w->last, t->now);
-}
-
-static void find_masters(trk_replay *r)
-{
-    for (uint32_t l = 0; l < r->w->locations; l++)
-        if (r->defs->ranks->thread_of[l] == 0 && r->threads[l].stack.task.frames.capacity)
-            r->w->leader[l] = l;
-}
-
-static void finish(trk_replay *r)
-{
-    for (uint32_t l = 0; l < r->w->locations && !r->w->failed; l++)
-        end_calls(r, l);
+    for (uint32_t l = 0; l < w->locations && !w->failed; l++) {
+        trk_thread *t = &r->threads[l];
+        trk_walk_end(&walker, &(visit){ r, l, NULL, NULL }, &t->stack);
+        w->failed |= t->stack.failed;
+        w->last = TRK_MAX(w->last, t->now);
+        if (r->defs->ranks->thread_of[l] == 0 && t->stack.task.frames.capacity)
+            w->leader[l] = l;
+    }
     for (size_t i = 0; i < TRK_COUNT(parts) && !trk_replay_failed(r); i++)
         parts[i]->finish(r);
-    find_masters(r);
-    trk_waits_arrange_paths(r->w);
-    trk_waits_arrange_properties(r->w);
-    r->w->start = TRK_MIN(r->w->start, r->w->last);
-}
-
-static void end(trk_replay *r)
-{
-    for (size_t i = 0; i < TRK_COUNT(parts); i++)
-        parts[i]->end(r);
-    for (uint32_t l = 0; r->threads && l < r->w->locations; l++)
-        trk_stack_free(&r->threads[l].stack);
-    for (size_t i = 0; i < TRK_AT_COUNT; i++)
-        trk_vec_free(&r->patterns[i]);
-    free(r->threads);
-    trk_map_free(&r->path_of);
-    trk_intern_free(&r->region_names);
-    trk_pool_free(&r->calls);
+    trk_waits_arrange_properties(w);
+    w->start = TRK_MIN(w->start, w->last);
+    if (w->failed || !trk_call_tree_sort(&w->tree, NULL, w->paths.items, sizeof *w->paths.items))
+        return trk_fail_memory(err);
+    return trk_spill_check(&r->spill, err);
 }
 
 trk_status trk_waits_run(trk_waits *w, trk_pipeline *pipeline, trk_error *err)
 {
     static const trk_stage_ops consumer = { .order = TRK_BY_TIME, .batch = take_batch };
     trk_replay r = { .w = w, .defs = w->defs, .spill.room = pipeline->ctx->memory / 8 };
+    size_t begun = 0;
 
     r.calls = TRK_POOL(&r.spill, trk_held_call);
     w->start = w->defs->clock.start;
-    trk_status st =
-        begin(&r) ? trk_pipeline_run(pipeline, &consumer, &r, err) : trk_fail_memory(err);
+
+    trk_status st = begin(&r, &begun, err);
     if (st == TRK_OK)
-        finish(&r);
-    end(&r);
-    TRK_TRY(st);
-    return w->failed ? trk_fail_memory(err) : trk_spill_check(&r.spill, err);
+        st = trk_pipeline_run(pipeline, &consumer, &r, err);
+    if (st == TRK_OK)
+        st = finish(&r, err);
+    for (size_t i = 0; i < begun; i++)
+        parts[i]->end(&r);
+    for (uint32_t l = 0; r.threads && l < w->locations; l++)
+        trk_stack_free(&r.threads[l].stack);
+    for (size_t i = 0; i < TRK_AT_COUNT; i++)
+        trk_vec_free(&r.patterns[i]);
+    trk_arena_free(&r.arena);
+    trk_map_free(&r.path_of);
+    trk_intern_free(&r.region_names);
+    trk_pool_free(&r.calls);
+    return st;
 }

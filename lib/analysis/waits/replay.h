@@ -13,9 +13,8 @@ typedef struct trk_replay trk_replay;
 /* What an event has left to be done once its call has ended. */
 typedef struct trk_duty {
     void (*perform)(trk_replay *r, const trk_call *call, struct trk_duty duty); /* or NULL */
-    uint32_t
-        scope;     /* the communicator or window of a collective, or a process's view of a window */
-    uint32_t what; /* the operation, the target process, or the group */
+    uint32_t scope; /* the communicator or the window */
+    uint32_t what;  /* the operation, the target process, or the group */
     /* Of a collective: its ordinal and its trk_series. Of a transfer: the times of its start and,
      * or 0, its end. */
     uint64_t first, second;
@@ -44,7 +43,8 @@ struct trk_replay {
     trk_map path_of; /* by parent << 32 | region reference */
     trk_intern region_names;
     trk_u32_vec patterns[TRK_AT_COUNT];
-    trk_pool calls; /* of trk_held_call */
+    trk_pool calls;  /* of trk_held_call */
+    trk_arena arena; /* has the threads and the states of the parts */
 
     struct trk_replay_messages *messages;
     struct trk_replay_collectives *collectives;
@@ -73,6 +73,9 @@ static inline uint64_t trk_known_bytes(uint64_t bytes)
 /* The call of a frame, as far as it has come. */
 trk_call trk_call_of(const trk_replay *r, uint32_t location, const trk_frame *frame);
 
+/* A location's innermost frame if that is a call of MPI, or else NULL. */
+trk_frame *trk_mpi_frame(const trk_replay *r, uint32_t location);
+
 /* Tells a held call how it has ended, and lets its frame go. */
 void trk_replay_end_held(trk_replay *r, uint32_t number, const trk_call *call);
 
@@ -90,9 +93,6 @@ void trk_replay_release(trk_replay *r, uint32_t call); /* call may be 0 */
 
 /* Leaves a duty with a call from trk_replay_call, in which the caller has set what it moves. */
 void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call);
-
-/* The duty of the call that a location is in, or NULL. */
-trk_duty *trk_replay_duty(trk_replay *r, uint32_t location);
 
 /* The words of a frame: its path, with its held call in the upper half, and its own time. */
 enum { TRK_FRAME_PATH, TRK_FRAME_OWN };
@@ -118,16 +118,7 @@ static inline uint32_t trk_thread_path(const trk_thread *t)
 uint32_t trk_replay_region(trk_replay *r, uint32_t ref);
 
 /* The path of a region under a parent, which may be TRK_NONE. TRK_NONE if memory runs out. */
-uint32_t trk_replay_new_path(trk_replay *r, uint32_t parent, uint32_t region);
-
-static inline uint32_t trk_replay_path(trk_replay *r, uint32_t parent, uint32_t region)
-{
-    const uint64_t *known = trk_map_find(&r->path_of, (uint64_t)parent << 32 | region);
-
-    return TRK_LIKELY(known) ? (uint32_t)*known : trk_replay_new_path(r, parent, region);
-}
-
-void trk_waits_arrange_paths(trk_waits *w);
+uint32_t trk_replay_path(trk_replay *r, uint32_t parent, uint32_t region);
 
 /* waits.c */
 
@@ -145,10 +136,11 @@ static inline void trk_cells_add(trk_waits *w, trk_cells *cells, uint32_t locati
 /* The part of the pass for some classes of events. */
 typedef struct {
     uint16_t classes;
-    bool (*begin)(trk_replay *r); /* false if memory runs out */
+    size_t size, location_size; /* of its state, and of what follows that for each location */
+    void (*begin)(trk_replay *r, void *state); /* which is zeroed */
     void (*take)(trk_replay *r, const trk_batch *batch, const trk_event *ev);
     void (*finish)(trk_replay *r); /* after all calls have ended */
-    void (*end)(trk_replay *r);    /* also without `begin` */
+    void (*end)(trk_replay *r);    /* frees what the state holds */
 } trk_replay_part;
 
 extern const trk_replay_part trk_replay_messages, trk_replay_collectives, trk_replay_windows,
@@ -158,7 +150,8 @@ extern const trk_replay_part trk_replay_messages, trk_replay_collectives, trk_re
 
 /* Ends a process's epoch on a window at a fence. Replaces the content of *targets by the processes
  * that it has accessed, and returns the end of its last transfer, or 0. */
-uint64_t trk_replay_fence(trk_replay *r, uint32_t window, uint32_t process, trk_u32_vec *targets);
+uint64_t trk_replay_fence(trk_replay *r, uint32_t window, const trk_call *call,
+                          trk_u32_vec *targets);
 
 /* teams.c */
 

@@ -39,17 +39,11 @@ typedef struct {
     TRK_VEC(membership) memberships;
 } member;
 
-typedef struct {
-    uint64_t time;
-    uint32_t location;
-} handover;
-
 typedef struct trk_replay_teams {
     trk_spill unlimited; /* teams hold vectors, and are only as many as are nested */
     trk_pool pool;
-    member *members;
-    trk_map lock_of; /* by process << 32 | lock: the position + 1 */
-    TRK_VEC(handover) locks;
+    trk_map lock_times, lock_users; /* by process << 32 | lock: of its last change of hands */
+    member members[];               /* by location */
 } state;
 
 static team *team_at(const trk_replay *r, uint32_t number)
@@ -186,23 +180,15 @@ static membership *innermost(const trk_replay *r, uint32_t location)
     return m->memberships.count ? &m->memberships.items[m->memberships.count - 1] : NULL;
 }
 
-static uint32_t imply_team(trk_replay *r, uint32_t location)
-{
-    const trk_ranks *ranks = r->defs->ranks;
-    bool nested = r->teams->members[location].memberships.count;
-
-    return fork_team(r, nested ? location : ranks->processes[ranks->process_of[location]].master,
-                     true);
-}
-
 static membership *begin_team(trk_replay *r, uint32_t location, uint32_t comm, bool by_event)
 {
     member *m = &r->teams->members[location];
     trk_thread *thread = &r->threads[location];
     uint32_t number = find_team(r, location, comm), *leader = r->w->leader;
+    const trk_process *process = &r->defs->ranks->processes[r->defs->ranks->process_of[location]];
 
     if (!by_event && (!number || (m->memberships.count && innermost(r, location)->team == number)))
-        number = imply_team(r, location);
+        number = fork_team(r, m->memberships.count ? location : process->master, true);
     if (!trk_vec_push(&m->memberships, (membership){ number, 0, thread->base, by_event, 0 })) {
         r->w->failed = true;
         return NULL;
@@ -284,23 +270,16 @@ void trk_replay_leave_construct(trk_replay *r, const trk_call *call)
 static void hand_over(trk_replay *r, uint32_t location, uint64_t lock, bool acquires)
 {
     state *s = r->teams;
-    uint64_t process = r->defs->ranks->process_of[location], now = r->threads[location].now;
-    uint64_t *link = trk_map_slot_for(&s->lock_of, process << 32 | (uint32_t)lock);
+    uint64_t key = (uint64_t)r->defs->ranks->process_of[location] << 32 | (uint32_t)lock;
 
-    if (link && !*link && trk_vec_push(&s->locks, (handover){ 0, location }))
-        *link = s->locks.count;
-    if (!link || !*link) {
-        r->w->failed = true;
-        return;
-    }
-
-    handover *last = &s->locks.items[*link - 1];
     if (acquires) {
         const trk_call calls[] = { trk_replay_call(r, location, true),
-                                   { .enter = last->time, .location = last->location } };
+                                   { .enter = trk_map_get(&s->lock_times, key, 0),
+                                     .location = (uint32_t)trk_map_get(&s->lock_users, key, 0) } };
         trk_replay_offer(r, TRK_AT_LOCK, (trk_instance){ .calls = calls, .count = 2 });
     }
-    *last = (handover){ now, location };
+    r->w->failed |= !trk_map_put(&s->lock_times, key, r->threads[location].now) ||
+                    !trk_map_put(&s->lock_users, key, location);
 }
 
 static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
@@ -348,24 +327,19 @@ static void finish(trk_replay *r)
     }
 }
 
-static bool begin(trk_replay *r)
+static void begin(trk_replay *r, void *zeroed)
 {
-    state *s = r->teams = calloc(1, sizeof *s);
+    state *s = r->teams = zeroed;
 
-    if (!s)
-        return false;
     s->unlimited.room = SIZE_MAX / 2;
     s->pool = TRK_POOL(&s->unlimited, team);
-    return (s->members = trk_zeroed(r->w->locations, sizeof(member)));
 }
 
 static void end(trk_replay *r)
 {
     state *s = r->teams;
 
-    if (!s)
-        return;
-    for (uint32_t l = 0; s->members && l < r->w->locations; l++) {
+    for (uint32_t l = 0; l < r->w->locations; l++) {
         trk_vec_free(&s->members[l].forks);
         trk_vec_free(&s->members[l].memberships);
     }
@@ -376,10 +350,10 @@ static void end(trk_replay *r)
         trk_vec_free(&t->barriers[1].calls);
     }
     trk_pool_free(&s->pool);
-    trk_map_free(&s->lock_of);
-    trk_vec_free(&s->locks);
-    free(s->members);
-    free(s);
+    trk_map_free(&s->lock_times);
+    trk_map_free(&s->lock_users);
 }
 
-const trk_replay_part trk_replay_teams = { TRK_CLASS_THREAD, begin, take, finish, end };
+const trk_replay_part trk_replay_teams = {
+    TRK_CLASS_THREAD, sizeof(state), sizeof(member), begin, take, finish, end
+};

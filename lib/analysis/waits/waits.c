@@ -254,18 +254,6 @@ trk_found *trk_waits_found(const trk_waits *w, uint32_t property, uint32_t path)
     return found;
 }
 
-static trk_found *add_found(trk_waits *w, uint32_t property, uint32_t path)
-{
-    trk_found *found = trk_arena_alloc(&w->arena, sizeof *found);
-
-    if (!found) {
-        w->failed = true;
-        return NULL;
-    }
-    *found = (trk_found){ .next = w->paths.items[path].found, .property = property };
-    return w->paths.items[path].found = found;
-}
-
 void trk_charge(trk_instance *in, const trk_call *call, uint64_t amount, const trk_call *cause)
 {
     trk_waits *w = in->waits;
@@ -283,7 +271,12 @@ void trk_charge(trk_instance *in, const trk_call *call, uint64_t amount, const t
         return;
 
     trk_found *found = trk_waits_found(w, in->property, call->path);
-    if (!found && !(found = add_found(w, in->property, call->path)))
+    if (!found && (found = trk_arena_alloc(&w->arena, sizeof *found))) {
+        *found = (trk_found){ .next = w->paths.items[call->path].found, .property = in->property };
+        w->paths.items[call->path].found = found;
+    }
+    w->failed |= !found;
+    if (!found)
         return;
     found->instances++;
     trk_cells_add(w, &found->amounts, call->location, amount);

@@ -15,9 +15,9 @@ typedef struct {
 
 /* A window as one process sees it. */
 typedef struct {
-    uint32_t window;
     trk_call opening[2]; /* by side: its start and its post */
     TRK_VEC(target) targets;
+    trk_map target_of; /* by process: the position + 1 */
 } view;
 
 typedef struct {
@@ -32,8 +32,7 @@ enum { EPOCH, TARGET };
 
 typedef struct trk_replay_windows {
     TRK_VEC(view) views;
-    trk_map view_of;   /* by window << 32 | process: the position + 1 */
-    trk_map target_of; /* by view << 32 | process: the position + 1 */
+    trk_map view_of; /* by window << 32 | process: the position + 1 */
     trk_pool epochs, targets;
     trk_matcher matcher;
 } state;
@@ -43,31 +42,29 @@ static epoch *epoch_at(trk_replay *r, uint64_t number)
     return trk_pool_at(&r->windows->epochs, (uint32_t)number);
 }
 
-static uint32_t view_for(trk_replay *r, uint32_t window, uint32_t process)
+/* The view of a call's process, until the next call of this. NULL if memory runs out. */
+static view *view_for(trk_replay *r, uint32_t window, const trk_call *call)
 {
     state *s = r->windows;
-    uint64_t *link = trk_map_slot_for(&s->view_of, (uint64_t)window << 32 | process);
+    uint64_t key = (uint64_t)window << 32 | r->defs->ranks->process_of[call->location];
+    uint64_t *link = trk_map_slot_for(&s->view_of, key);
 
-    if (link && !*link && trk_vec_push(&s->views, (view){ .window = window }))
+    if (link && !*link && trk_vec_push(&s->views, (view){ 0 }))
         *link = s->views.count;
     r->w->failed |= !link || !*link;
-    return link ? (uint32_t)*link - 1 : TRK_NONE;
+    return r->w->failed ? NULL : &s->views.items[*link - 1];
 }
 
-static void forget_targets(state *s, uint32_t number)
+static void forget_targets(view *v)
 {
-    view *v = &s->views.items[number];
-
     while (v->targets.count)
-        trk_map_remove(&s->target_of,
-                       (uint64_t)number << 32 | v->targets.items[--v->targets.count].process);
+        trk_map_remove(&v->target_of, v->targets.items[--v->targets.count].process);
 }
 
 static void finish_transfer(trk_replay *r, const trk_call *call, trk_duty duty)
 {
-    state *s = r->windows;
-    view *v = &s->views.items[duty.scope];
-    uint64_t *link = trk_map_slot_for(&s->target_of, (uint64_t)duty.scope << 32 | duty.what);
+    view *v = view_for(r, duty.scope, call);
+    uint64_t *link = v ? trk_map_slot_for(&v->target_of, duty.what) : NULL;
 
     if (link && !*link && trk_vec_push(&v->targets, (target){ .process = duty.what }))
         *link = v->targets.count;
@@ -84,47 +81,40 @@ static void finish_transfer(trk_replay *r, const trk_call *call, trk_duty duty)
     }
 }
 
-uint64_t trk_replay_fence(trk_replay *r, uint32_t window, uint32_t process, trk_u32_vec *targets)
+uint64_t trk_replay_fence(trk_replay *r, uint32_t window, const trk_call *call,
+                          trk_u32_vec *targets)
 {
-    uint32_t number = view_for(r, window, process);
+    view *v = view_for(r, window, call);
     uint64_t last = 0;
 
     targets->count = 0;
-    if (number == TRK_NONE)
+    if (!v)
         return 0;
-
-    const view *v = &r->windows->views.items[number];
     for (size_t i = 0; i < v->targets.count; i++) {
         last = TRK_MAX(last, v->targets.items[i].last_end);
         r->w->failed |= !trk_vec_push(targets, v->targets.items[i].process);
     }
-    forget_targets(r->windows, number);
+    forget_targets(v);
     return last;
-}
-
-static void offer_epoch(trk_replay *r, const epoch *e)
-{
-    r->w->doubts[TRK_LONE_EPOCHS] += e->lone;
-    if (e->lone)
-        return;
-    trk_replay_offer(
-        r, TRK_AT_PAIRS,
-        (trk_instance){ &e->calls[1], 1, .amount = e->partners, .marks = &e->with_data });
-    if (e->partners && e->side == TRK_SEND)
-        trk_replay_offer(r, TRK_AT_ACCESS, (trk_instance){ .calls = e->calls, .count = 3 });
-    else if (e->partners)
-        trk_replay_offer(r, TRK_AT_EXPOSURE,
-                         (trk_instance){ &e->calls[1], 2, .marks = &e->last_end });
 }
 
 static void release_epoch(trk_replay *r, uint32_t number)
 {
     epoch *e = epoch_at(r, number);
 
-    if (--e->missing == 0) {
-        offer_epoch(r, e);
-        trk_pool_give(&r->windows->epochs, number);
+    if (--e->missing)
+        return;
+    r->w->doubts[TRK_LONE_EPOCHS] += e->lone;
+    if (!e->lone) {
+        trk_instance closing = { &e->calls[1], 1, .amount = e->partners, .marks = &e->with_data };
+        trk_replay_offer(r, TRK_AT_PAIRS, closing);
+        if (e->partners && e->side == TRK_SEND)
+            trk_replay_offer(r, TRK_AT_ACCESS, (trk_instance){ .calls = e->calls, .count = 3 });
+        else if (e->partners)
+            trk_replay_offer(r, TRK_AT_EXPOSURE,
+                             (trk_instance){ &e->calls[1], 2, .marks = &e->last_end });
     }
+    trk_pool_give(&r->windows->epochs, number);
 }
 
 static void release_end(trk_replay *r, const trk_operation *end, bool lone)
@@ -158,33 +148,11 @@ static void pair(trk_replay *r, const trk_operation *origin, const trk_operation
     release_end(r, exposer, false);
 }
 
-static void add_end(trk_replay *r, const trk_operation *end)
-{
-    epoch_at(r, end->user[EPOCH])->missing++;
-
-    const trk_match *match = trk_matcher_add(&r->windows->matcher, end);
-    if (match)
-        pair(r, &match->parts[TRK_SEND], &match->parts[TRK_RECEIVE]);
-}
-
-static uint32_t copy_target(trk_replay *r, uint32_t view_number, uint32_t process)
-{
-    state *s = r->windows;
-    const uint64_t *link = trk_map_find(&s->target_of, (uint64_t)view_number << 32 | process);
-    uint32_t number = link ? trk_pool_take(&s->targets) : 0;
-
-    if (number)
-        *(target *)trk_pool_at(&s->targets, number) =
-            s->views.items[view_number].targets.items[*link - 1];
-    return number;
-}
-
-static void close_epoch(trk_replay *r, const trk_call *call, trk_duty duty, uint8_t side)
+static void close_epoch(trk_replay *r, view *v, const trk_call *call, trk_duty duty, uint8_t side)
 {
     state *s = r->windows;
     const trk_ranks *ranks = r->defs->ranks;
     const trk_def *group = trk_defs_get(r->defs, TRK_GROUPS, duty.what);
-    view *v = &s->views.items[duty.scope];
     uint32_t self = ranks->process_of[call->location], size = group ? trk_group_size(group) : 0;
     uint32_t number = trk_pool_take(&s->epochs);
 
@@ -200,15 +168,20 @@ static void close_epoch(trk_replay *r, const trk_call *call, trk_duty duty, uint
         trk_operation end = { .user[EPOCH] = number,
                               .state = TRK_OPERATION_DONE,
                               .side = side,
-                              .key = { .comm = v->window,
+                              .key = { .comm = duty.scope,
                                        .sender = side == TRK_SEND ? self : other,
                                        .receiver = side == TRK_SEND ? other : self } };
-        if (side == TRK_SEND)
-            end.user[TARGET] = copy_target(r, duty.scope, other);
-        add_end(r, &end);
+        uint64_t link = side == TRK_SEND ? trk_map_get(&v->target_of, other, 0) : 0;
+        if (link && (end.user[TARGET] = trk_pool_take(&s->targets)))
+            *(target *)trk_pool_at(&s->targets, (uint32_t)end.user[TARGET]) =
+                v->targets.items[link - 1];
+        epoch_at(r, number)->missing++;
+        const trk_match *match = trk_matcher_add(&s->matcher, &end);
+        if (match)
+            pair(r, &match->parts[TRK_SEND], &match->parts[TRK_RECEIVE]);
     }
     if (side == TRK_SEND)
-        forget_targets(s, duty.scope);
+        forget_targets(v);
     release_epoch(r, number);
 }
 
@@ -216,56 +189,41 @@ static void finish_epoch_call(trk_replay *r, const trk_call *call, trk_duty duty
 {
     bool origin = call->kind == TRK_REGION_IS_START || call->kind == TRK_REGION_IS_COMPLETE;
     uint8_t side = origin ? TRK_SEND : TRK_RECEIVE;
+    view *v = view_for(r, duty.scope, call);
 
-    if (call->kind == TRK_REGION_IS_START || call->kind == TRK_REGION_IS_POST)
-        r->windows->views.items[duty.scope].opening[side] = *call;
-    else
-        close_epoch(r, call, duty, side);
+    if (v && (call->kind == TRK_REGION_IS_START || call->kind == TRK_REGION_IS_POST))
+        v->opening[side] = *call;
+    else if (v)
+        close_epoch(r, v, call, duty, side);
 }
 
 static void note_transfer(trk_replay *r, trk_call call, const uint64_t *fields, uint64_t sent,
                           uint64_t received)
 {
     const trk_ranks *ranks = r->defs->ranks;
-    uint32_t remote = trk_rank_location(ranks, trk_window_comm(r->defs, fields[TRK_RMA_WIN]),
-                                        call.location, fields[TRK_RMA_REMOTE]);
-    uint32_t number = view_for(r, (uint32_t)fields[TRK_RMA_WIN], ranks->process_of[call.location]);
+    uint32_t window = (uint32_t)fields[TRK_RMA_WIN], comm = trk_window_comm(r->defs, window);
+    uint32_t remote = trk_rank_location(ranks, comm, call.location, fields[TRK_RMA_REMOTE]);
 
     call.sent = trk_known_bytes(sent);
     call.received = trk_known_bytes(received);
     trk_replay_offer(r, TRK_AT_TRANSFER, (trk_instance){ .calls = &call, .count = 1 });
-    if (number != TRK_NONE && remote != TRK_NONE)
+    if (remote != TRK_NONE)
         trk_replay_defer(
-            r, (trk_duty){ finish_transfer, number, ranks->process_of[remote], call.leave, 0 },
-            &call);
-}
-
-static void note_group_sync(trk_replay *r, trk_call call, const uint64_t *fields)
-{
-    if (call.kind < TRK_REGION_IS_POST || call.kind > TRK_REGION_IS_WINDOW_TEST ||
-        (call.kind == TRK_REGION_IS_WINDOW_TEST &&
-         !(fields[TRK_RMA_SYNC_LEVEL] & TRK_SYNC_LEVEL_MEMORY)))
-        return;
-
-    uint32_t number =
-        view_for(r, (uint32_t)fields[TRK_RMA_SYNC_WIN], r->defs->ranks->process_of[call.location]);
-    if (number != TRK_NONE)
-        trk_replay_defer(
-            r, (trk_duty){ finish_epoch_call, number, (uint32_t)fields[TRK_RMA_SYNC_GROUP], 0, 0 },
+            r, (trk_duty){ finish_transfer, window, ranks->process_of[remote], call.leave, 0 },
             &call);
 }
 
 /* Accelerators and other libraries have such events too, but not inside calls of MPI. */
 static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
 {
-    const trk_frame *top = trk_stack_top(&r->threads[trk_location(ev)].stack);
+    const trk_frame *top = trk_mpi_frame(r, trk_location(ev));
 
-    if (!top || !trk_path_region(r->w, (uint32_t)top->user[TRK_FRAME_PATH])->mpi)
+    if (!top)
         return;
 
     const uint64_t *fields = trk_fields(batch, ev);
     trk_call call = trk_replay_call(r, trk_location(ev), false);
-    trk_duty *duty = trk_replay_duty(r, call.location);
+    trk_duty *duty = trk_held_by(top) ? &trk_held(r, trk_held_by(top))->duty : NULL;
     switch (trk_kind(ev)) {
     case TRK_EV_RMA_PUT:
         note_transfer(r, call, fields, fields[TRK_RMA_BYTES], 0);
@@ -284,7 +242,13 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
             duty->second = call.leave;
         break;
     case TRK_EV_RMA_GROUP_SYNC:
-        note_group_sync(r, call, fields);
+        if (call.kind >= TRK_REGION_IS_POST && call.kind <= TRK_REGION_IS_WINDOW_TEST &&
+            (call.kind != TRK_REGION_IS_WINDOW_TEST ||
+             fields[TRK_RMA_SYNC_LEVEL] & TRK_SYNC_LEVEL_MEMORY))
+            trk_replay_defer(r,
+                             (trk_duty){ finish_epoch_call, (uint32_t)fields[TRK_RMA_SYNC_WIN],
+                                         (uint32_t)fields[TRK_RMA_SYNC_GROUP], 0, 0 },
+                             &call);
         break;
     default:
         break;
@@ -298,31 +262,29 @@ static void finish(trk_replay *r)
         release_end(r, match->parts, true);
 }
 
-static bool begin(trk_replay *r)
+static void begin(trk_replay *r, void *zeroed)
 {
-    if ((r->windows = malloc(sizeof(state))))
-        *r->windows = (state){ .epochs = TRK_POOL(&r->spill, epoch),
-                               .targets = TRK_POOL(&r->spill, target),
-                               .matcher = trk_matcher_new(r->defs, &r->spill) };
-    return r->windows;
+    state *s = r->windows = zeroed;
+
+    s->matcher = trk_matcher_new(r->defs, &r->spill);
+    s->epochs = TRK_POOL(&r->spill, epoch);
+    s->targets = TRK_POOL(&r->spill, target);
 }
 
 static void end(trk_replay *r)
 {
     state *s = r->windows;
 
-    if (!s)
-        return;
-    for (size_t i = 0; i < s->views.count; i++)
+    for (size_t i = 0; i < s->views.count; i++) {
         trk_vec_free(&s->views.items[i].targets);
+        trk_map_free(&s->views.items[i].target_of);
+    }
     trk_vec_free(&s->views);
     trk_map_free(&s->view_of);
-    trk_map_free(&s->target_of);
     trk_pool_free(&s->epochs);
     trk_pool_free(&s->targets);
-
     trk_matcher_free(&s->matcher);
-    free(s);
 }
 
-const trk_replay_part trk_replay_windows = { TRK_CLASS_RMA, begin, take, finish, end };
+const trk_replay_part trk_replay_windows = { TRK_CLASS_RMA, sizeof(state), 0,  begin,
+                                             take,          finish,        end };
