@@ -151,10 +151,10 @@ $(BUILD)/lint/tests/examples/%.c.ok: C_RULES += -Ilib
 $(BUILD)/obj/cmd/mpi/%.o $(BUILD)/lint/cmd/mpi/%.c.ok: C_RULES += $(MPI_HEADERS)
 $(BUILD)/bin/tview $(BUILD)/faulty/tview: LIBS += $(call with,MICROHTTPD,-lmicrohttpd)
 
-# A file of a page becomes the bytes of an initialiser.
-$(BUILD)/embedded/%.inc: %
+# A file of a page becomes the bytes of an initialiser, each with a comma after it.
+$(BUILD)/embedded/%.inc: % Makefile
 	@mkdir -p $(@D)
-	od -An -v -to1 $< | sed "s/ \([0-7]*\)/,'\\\\\1'/g; 1s/,//" >$@
+	od -An -v -to1 $< | sed "s/ \([0-7]*\)/'\\\\\1',/g" >$@
 
 $(BUILD)/obj/%.o: %.c $(FEATURES) | $(EMBEDDED)
 	@mkdir -p $(@D)

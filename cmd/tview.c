@@ -5,7 +5,6 @@
 #include "cmd/cli/cli.h"
 #include "cmd/cli/watch.h"
 #include "cmd/tview/site.h"
-#include "cmd/tview/svg.h"
 #include "lib/filter/lists.h"
 #include "lib/filter/window.h"
 
@@ -16,8 +15,7 @@ typedef struct {
     trk_driver *driver;
     bool indexed_here;
     trk_scene scene;
-    tview_paint *paints;
-    trk_viewport part;
+    tview_site site;
 } viewer;
 
 static trk_status choose_ranks(viewer *v, trk_error *err)
@@ -42,12 +40,12 @@ static trk_status open_scene(viewer *v, trk_error *err)
     if (v->indexed_here)
         TRK_TRY(trk_driver_index(v->driver, err));
     TRK_TRY(trk_scene_open(&v->scene, &v->driver->pipeline, err));
-    if (!(v->paints = tview_paint_regions(&v->scene)))
+    if (!(v->site.paints = tview_paint_regions(&v->scene)))
         return trk_fail_memory(err);
-    v->part = trk_scene_window(&v->scene, window.from, window.to);
+    v->site.first_view = trk_scene_window(&v->scene, window.from, window.to);
     if (!v->scene.facts->profile->events)
         return trk_fail(err, TRK_E_EMPTY, "the trace has no events, so there is nothing to show");
-    if (v->part.from >= v->part.to)
+    if (v->site.first_view.from >= v->site.first_view.to)
         return trk_fail(
             err, TRK_E_USAGE, "--time: the window misses the trace, which runs from 0s to %s",
             trk_describe_duration(v->scene.facts->length - 1, v->scene.defs->clock.resolution)
@@ -68,7 +66,8 @@ static trk_status draw(viewer *v, const char *path, trk_error *err)
     TRK_TRY(trk_driver_open_report(v->driver, path, err));
     TRK_TRY(open_scene(v, err));
 
-    trk_status st = tview_draw_svg(&v->scene, v->paints, v->part, width, &picture, err);
+    tview_question question = { v->site.first_view, .width = width };
+    trk_status st = tview_answer_picture(&v->site, &question, &(trk_json){ .out = &picture }, err);
     cli_stop_progress();
     if (st == TRK_OK)
         st = trk_driver_commit_report(v->driver, &picture, err);
@@ -105,17 +104,14 @@ static trk_status serve(viewer *v, trk_error *err)
     if (trk_settings_get(v->call->settings, "width"))
         return trk_fail(err, TRK_E_USAGE, "--width is for a picture; add -o FILE.svg");
 
-    tview_site site = { .scene = &v->scene };
-    tview_server server = { .handle = tview_route, .self = &site, .port = (uint16_t)port };
+    tview_server server = { .handle = tview_route, .self = &v->site, .port = (uint16_t)port };
     TRK_TRY(tview_listen(&server, err));
     TRK_TRY(cli_open_input(v->call, err));
     TRK_TRY(open_scene(v, err));
     TRK_TRY(announce(v, &server, err));
 
     char *absolute = realpath(operand, NULL);
-    site.path = absolute ? absolute : operand;
-    site.paints = v->paints;
-    site.first_view = v->part;
+    v->site.path = absolute ? absolute : operand;
     trk_status st = tview_serve(&server, err);
     free(absolute);
     return st;
@@ -123,11 +119,11 @@ static trk_status serve(viewer *v, trk_error *err)
 
 static trk_status run(cli_call *call, trk_error *err)
 {
-    viewer v = { .call = call, .driver = &call->driver };
+    viewer v = { .call = call, .driver = &call->driver, .site.scene = &v.scene };
     const char *output = trk_settings_get(call->settings, "output");
     trk_status st = output ? draw(&v, output, err) : serve(&v, err);
 
-    free(v.paints);
+    free(v.site.paints);
     trk_scene_close(&v.scene);
     return st;
 }

@@ -11,15 +11,15 @@ enum { MOST_CELLS = 2000000 };
 
 static const char page[] = {
 #include "cmd/tanalyze/page.html.inc"
-    , 0
+    0
 };
 static const char style[] = {
 #include "cmd/tanalyze/page.css.inc"
-    , 0
+    0
 };
 static const char script[] = {
 #include "cmd/tanalyze/page.js.inc"
-    , 0
+    0
 };
 
 typedef struct {

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "cmd/tview/site.h"
-#include "cmd/tview/svg_text.h"
 
 enum { MOST_LINES = 8 }; /* in the chart of a counter */
 
@@ -27,7 +26,7 @@ static void add_regions(trk_json *json, const tview_site *site)
         const tview_paint *paint = &site->paints[region];
         trk_json_open(json, NULL, '{');
         trk_json_text(json, "name", trk_scene_region_name(site->scene, region));
-        trk_json_text(json, "brief", tview_brief_name(site->scene, region));
+        trk_json_text(json, "brief", paint->brief);
         trk_json_text(json, "group", paint->group);
         add_colour(json, "hue", paint->hue);
         add_colour(json, "fill", paint->fill);
@@ -94,17 +93,17 @@ trk_status tview_answer_timeline(const tview_site *site, const tview_question *q
                                  trk_json *json, trk_error *err)
 {
     trk_tile tile;
-    trk_status st =
-        trk_scene_tile(site->scene, question->part, question->step, question->pixels, &tile, err);
 
+    TRK_TRY(
+        trk_scene_tile(site->scene, question->part, question->step, question->pixels, &tile, err));
     trk_json_open(json, NULL, '{');
     add_bins(json, tile.bins);
     trk_json_u64(json, "bins", tile.bins.count);
     trk_json_u64(json, "row", question->part.row);
     trk_json_u64(json, "step", question->step);
     trk_json_open(json, "lanes", '[');
-    for (size_t i = 0; i < tile.runs.count; i++) {
-        const trk_tile_run *run = &tile.runs.items[i];
+    for (size_t i = 0; i < site->scene->runs.count; i++) {
+        const trk_tile_run *run = &site->scene->runs.items[i];
         if (run->first == 0)
             trk_json_open(json, NULL, '[');
         trk_buf_i64(trk_json_item(json, NULL), run->region == TRK_NONE ? -1 : (int64_t)run->region);
@@ -115,43 +114,38 @@ trk_status tview_answer_timeline(const tview_site *site, const tview_question *q
     }
     trk_json_close(json, ']');
     trk_json_close(json, '}');
-    trk_vec_free(&tile.runs);
-    return st;
+    return TRK_OK;
 }
 
 trk_status tview_answer_stack(const tview_site *site, const tview_question *question,
                               trk_json *json, trk_error *err)
 {
-    const trk_scene *scene = site->scene;
-    trk_view_calls calls = { 0 };
-    trk_status st = trk_view_stack(scene->view, scene->rows[question->part.row].location,
-                                   question->time, &calls, err);
+    trk_scene *scene = site->scene;
+    uint32_t location = scene->rows[question->part.row].location;
 
+    TRK_TRY(trk_view_stack(scene->view, location, question->time, &scene->stack, err));
     trk_json_open(json, NULL, '[');
-    for (size_t i = 0; i < calls.count; i++) {
+    for (size_t i = 0; i < scene->stack.count; i++) {
         trk_json_open(json, NULL, '{');
-        trk_json_u64(json, "region", calls.items[i].region);
-        trk_json_u64(json, "start", calls.items[i].start);
-        trk_json_u64(json, "end", calls.items[i].end);
+        trk_json_u64(json, "region", scene->stack.items[i].region);
+        trk_json_u64(json, "start", scene->stack.items[i].start);
+        trk_json_u64(json, "end", scene->stack.items[i].end);
         trk_json_close(json, '}');
     }
     trk_json_close(json, ']');
-    trk_vec_free(&calls);
-    return st;
+    return TRK_OK;
 }
 
 trk_status tview_answer_profile(const tview_site *site, const tview_question *question,
                                 trk_json *json, trk_error *err)
 {
     const trk_scene *scene = site->scene;
-    trk_view_cost *costs = trk_zeroed(scene->region_count, sizeof *costs);
-    trk_status st =
-        costs ? trk_view_profile(scene->view, question->part.from, question->part.to, costs, err)
-              : trk_fail_memory(err);
 
+    TRK_TRY(
+        trk_view_profile(scene->view, question->part.from, question->part.to, scene->costs, err));
     trk_json_open(json, NULL, '[');
-    for (uint32_t region = 0; st == TRK_OK && region < scene->region_count; region++) {
-        const trk_view_cost *cost = &costs[region];
+    for (uint32_t region = 0; region < scene->region_count; region++) {
+        const trk_view_cost *cost = &scene->costs[region];
         if (!cost->calls && !cost->inclusive)
             continue;
         trk_json_open(json, NULL, '{');
@@ -162,8 +156,7 @@ trk_status tview_answer_profile(const tview_site *site, const tview_question *qu
         trk_json_close(json, '}');
     }
     trk_json_close(json, ']');
-    free(costs);
-    return st;
+    return TRK_OK;
 }
 
 trk_status tview_answer_search(const tview_site *site, const tview_question *question,
@@ -200,15 +193,15 @@ trk_status tview_answer_messages(const tview_site *site, const tview_question *q
                                  trk_json *json, trk_error *err)
 {
     trk_arrows arrows;
-    trk_status st = trk_scene_arrows(site->scene, question->part, &arrows, err);
 
+    TRK_TRY(trk_scene_arrows(site->scene, question->part, &arrows, err));
     trk_json_open(json, NULL, '{');
     trk_buf_printf(trk_json_item(json, "opacity"), "%.2f", arrows.opacity);
     trk_json_u64(json, "total", arrows.total);
     trk_json_bool(json, "thinned", arrows.thinned);
     trk_json_open(json, "messages", '[');
-    for (size_t i = 0; i < arrows.messages.count; i++) {
-        const trk_view_message *m = &arrows.messages.items[i];
+    for (size_t i = 0; i < site->scene->messages.count; i++) {
+        const trk_view_message *m = &site->scene->messages.items[i];
         trk_json_open(json, NULL, '{');
         trk_json_u64(json, "sender", m->sender);
         trk_json_u64(json, "receiver", m->receiver);
@@ -221,16 +214,15 @@ trk_status tview_answer_messages(const tview_site *site, const tview_question *q
     }
     trk_json_close(json, ']');
     trk_json_close(json, '}');
-    trk_vec_free(&arrows.messages);
-    return st;
+    return TRK_OK;
 }
 
 trk_status tview_answer_matrix(const tview_site *site, const tview_question *question,
                                trk_json *json, trk_error *err)
 {
     trk_scene_matrix matrix;
-    trk_status st = trk_scene_traffic(site->scene, question->part, &matrix, err);
 
+    TRK_TRY(trk_scene_traffic(site->scene, question->part, &matrix, err));
     trk_json_open(json, NULL, '{');
     trk_json_open(json, "blocks", '[');
     for (uint32_t i = 0; i < matrix.groups; i++) {
@@ -253,8 +245,7 @@ trk_status tview_answer_matrix(const tview_site *site, const tview_question *que
     }
     trk_json_close(json, ']');
     trk_json_close(json, '}');
-    free(matrix.cells);
-    return st;
+    return TRK_OK;
 }
 
 /* counter may be NULL. */
@@ -288,24 +279,24 @@ static void add_ranges(trk_json *json, const trk_view_range *ranges, uint32_t co
 trk_status tview_answer_counter(const tview_site *site, const tview_question *question,
                                 trk_json *json, trk_error *err)
 {
-    const trk_scene *scene = site->scene;
+    trk_scene *scene = site->scene;
     const trk_view_counter *counters = scene->facts->counters;
     trk_bins bins = trk_view_bins(question->part.from, question->part.to, question->pixels);
-    trk_view_range *ranges = trk_zeroed(bins.count, sizeof *ranges);
-    trk_u32_vec found = { 0 };
-    trk_status st = ranges && trk_scene_counters(scene, question->part, question->counter, &found)
-                        ? TRK_OK
-                        : trk_fail_memory(err);
-    size_t lines = TRK_MIN(found.count, MOST_LINES);
+    trk_view_range *ranges = trk_arena_alloc(&scene->arena, bins.count * sizeof *ranges);
+    size_t count = 0;
+    const uint32_t *found = trk_scene_counters(scene, question->part, question->counter, &count);
+    size_t lines = TRK_MIN(count, MOST_LINES);
 
+    if (!ranges || !found)
+        return trk_fail_memory(err);
     trk_json_open(json, NULL, '{');
     add_bins(json, bins);
-    trk_json_u64(json, "total", found.count);
-    add_unit(json, scene->defs, lines ? &counters[found.items[0]] : NULL);
+    trk_json_u64(json, "total", count);
+    add_unit(json, scene->defs, lines ? &counters[found[0]] : NULL);
     trk_json_open(json, "lines", '[');
-    for (size_t line = 0; st == TRK_OK && line < lines; line++) {
-        uint32_t counter = found.items[line * found.count / lines];
-        st = trk_view_track(scene->view, bins, counter, ranges, err);
+    for (size_t line = 0; line < lines; line++) {
+        uint32_t counter = found[line * count / lines];
+        TRK_TRY(trk_view_track(scene->view, bins, counter, ranges, err));
         trk_json_open(json, NULL, '{');
         add_colour(json, "colour", tview_line_colour(line));
         add_names(json, scene, counters[counter].location);
@@ -314,7 +305,5 @@ trk_status tview_answer_counter(const tview_site *site, const tview_question *qu
     }
     trk_json_close(json, ']');
     trk_json_close(json, '}');
-    trk_vec_free(&found);
-    free(ranges);
-    return st;
+    return TRK_OK;
 }

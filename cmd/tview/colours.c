@@ -1,5 +1,8 @@
-#include "cmd/tview/colours.h"
+/* The colours of regions. A class of them has a hue, and each region a shade of it. */
+#include <ctype.h>
 
+#include "cmd/tview/site.h"
+#include "lib/analysis/profile/profile.h"
 #include "lib/model/region_class.h"
 
 typedef enum { SEA, RED, VIOLET, GOLD, BROWN, GREY, HUE_COUNT } hue;
@@ -41,19 +44,42 @@ static bool is_light(uint32_t colour)
     return 299 * (colour >> 16) + 587 * (colour >> 8 & 255) + 114 * (colour & 255) > 140000;
 }
 
-/* The earlier shades of a hue differ most, so they go to the regions with the most time. */
-tview_paint *tview_paint_regions(const trk_scene *scene)
+static const char *brief_name(const char *brief)
 {
-    tview_paint *paints = trk_zeroed(scene->region_count, sizeof *paints);
+    int depth = 0;
+
+    for (const char *at = brief; *at && (depth || *at != '('); at++) {
+        depth += (*at == '<') - (*at == '>');
+        if (!depth && at[0] == ':' && at[1] == ':' && isalpha((unsigned char)at[2]))
+            brief = at + 2;
+    }
+    return brief;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    return trk_compare_exclusive(*(const void *const *)left, *(const void *const *)right);
+}
+
+/* The earlier shades of a hue differ most, so they go to the regions with the most time. */
+tview_paint *tview_paint_regions(trk_scene *scene)
+{
+    const void **order = trk_arena_alloc(&scene->arena, scene->region_count * sizeof *order);
+    tview_paint *paints = order ? trk_zeroed(scene->region_count, sizeof *paints) : NULL;
     uint32_t taken[HUE_COUNT] = { 0 };
 
-    for (uint32_t i = 0; paints && i < scene->region_count; i++) {
-        const trk_profile_row *row = scene->by_time[i];
+    if (!paints)
+        return NULL;
+    for (uint32_t i = 0; i < scene->region_count; i++)
+        order[i] = &scene->facts->profile->rows.items[i];
+    qsort(order, scene->region_count, sizeof *order, by_time);
+    for (uint32_t i = 0; i < scene->region_count; i++) {
+        const trk_profile_row *row = order[i];
         trk_region_class class = trk_classify_region(scene->defs, row->region);
         hue h = hues[class.code];
         uint32_t fill = shade_of(h, taken[h]++);
         paints[row - scene->facts->profile->rows.items] =
-            (tview_paint){ class.title, shades[h][0], fill,
+            (tview_paint){ brief_name(row->name), class.title, shades[h][0], fill,
                            is_light(fill) ? TVIEW_INK : TVIEW_PAPER };
     }
     return paints;

@@ -2,76 +2,49 @@
 #include <inttypes.h>
 
 #include "cmd/tview/site.h"
-#include "cmd/tview/svg.h"
 #include "lib/base/number.h"
 
 enum { MOST_LANES = 1024 };
 
 static const char html[] = {
 #include "cmd/tview/page.html.inc"
-    , 0
+    0
 };
 
 static const char css[] = {
 #include "cmd/tview/page.css.inc"
-    , 0
+    0
 };
 
 /* One script, in which a file may use those above it while it loads. The first makes all of
  * it strict. */
+/* clang-format off */
 static const char script[] = {
 #include "cmd/tview/dom.js.inc"
-    ,
 #include "cmd/tview/format.js.inc"
-    ,
 #include "cmd/tview/feed.js.inc"
-    ,
 #include "cmd/tview/view.js.inc"
-    ,
 #include "cmd/tview/plot.js.inc"
-    ,
 #include "cmd/tview/tooltip.js.inc"
-    ,
 #include "cmd/tview/tile.js.inc"
-    ,
 #include "cmd/tview/timeline.js.inc"
-    ,
 #include "cmd/tview/overview.js.inc"
-    ,
 #include "cmd/tview/legend.js.inc"
-    ,
 #include "cmd/tview/messages.js.inc"
-    ,
 #include "cmd/tview/stack.js.inc"
-    ,
 #include "cmd/tview/profile.js.inc"
-    ,
 #include "cmd/tview/matrix.js.inc"
-    ,
 #include "cmd/tview/counters.js.inc"
-    ,
 #include "cmd/tview/search.js.inc"
-    ,
 #include "cmd/tview/hover.js.inc"
-    ,
 #include "cmd/tview/pointer.js.inc"
-    ,
 #include "cmd/tview/keys.js.inc"
-    ,
 #include "cmd/tview/address.js.inc"
-    ,
 #include "cmd/tview/export.js.inc"
-    ,
 #include "cmd/tview/main.js.inc"
-    , 0
+    0
 };
-
-static trk_status answer_picture(const tview_site *site, const tview_question *question,
-                                 trk_json *json, trk_error *err)
-{
-    return tview_draw_svg(site->scene, site->paints, question->part, question->width, json->out,
-                          err);
-}
+/* clang-format on */
 
 /* The parameters that a route takes. */
 enum {
@@ -97,7 +70,7 @@ static const struct route {
     { "", "text/html; charset=utf-8", html, NULL, 0 },
     { "page.css", "text/css; charset=utf-8", css, NULL, 0 },
     { "page.js", "text/javascript; charset=utf-8", script, NULL, 0 },
-    { "timeline.svg", "image/svg+xml", NULL, answer_picture, WINDOW | ROWS | WIDTH },
+    { "timeline.svg", "image/svg+xml", NULL, tview_answer_picture, WINDOW | ROWS | WIDTH },
     { "trace", JSON, NULL, tview_answer_trace, 0 },
     { "timeline", JSON, NULL, tview_answer_timeline, WINDOW | ROWS | STEP | PIXELS },
     { "messages", JSON, NULL, tview_answer_messages, WINDOW | ROWS },
@@ -176,6 +149,7 @@ trk_status tview_route(void *self, const tview_request *request, tview_reply *re
             return TRK_OK;
         }
         TRK_TRY(read_question(site->scene, request, route->parameters, &question, err));
+        trk_arena_free(&site->scene->arena);
         return route->answer(site, &question, &(trk_json){ .out = &reply->body }, err);
     }
     return TRK_OK;

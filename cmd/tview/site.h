@@ -3,13 +3,38 @@
 #ifndef TRK_TVIEW_SITE_H
 #define TRK_TVIEW_SITE_H
 
-#include "cmd/tview/colours.h"
 #include "cmd/tview/server.h"
+#include "lib/analysis/view/scene.h"
 #include "lib/base/json.h"
 
+enum { TVIEW_LEAST_WIDTH = 400, TVIEW_MOST_PIXELS = 8192 };
+
+/* Colours are 0xRRGGBB. */
+enum {
+    TVIEW_PAPER = 0xffffff,
+    TVIEW_IDLE = 0xf1f3f5, /* where a location is in no region */
+    TVIEW_RULE = 0xd5d9de,
+    TVIEW_FAINT = 0x68717c,
+    TVIEW_INK = 0x1c2229,
+    TVIEW_HEAT = 0x9f2430, /* of the communication matrix */
+};
+
 typedef struct {
-    const trk_scene *scene;
-    const tview_paint *paints;
+    const char *brief;  /* the end of its name, without modules, namespaces and classes */
+    const char *group;  /* its heading in a legend */
+    uint32_t hue;       /* the colour of that group as a whole */
+    uint32_t fill, ink; /* the second for text on the first */
+} tview_paint;
+
+/* A paint for each region of a scene, for free(). NULL if memory runs out. */
+tview_paint *tview_paint_regions(trk_scene *scene);
+
+/* For the line with this number in a chart. */
+uint32_t tview_line_colour(size_t line);
+
+typedef struct {
+    trk_scene *scene;
+    tview_paint *paints;
     const char *path; /* of the trace, for a command that the user runs */
     trk_viewport first_view;
 } tview_site;
@@ -32,5 +57,8 @@ typedef trk_status tview_answer(const tview_site *site, const tview_question *qu
 tview_answer tview_answer_trace, tview_answer_timeline, tview_answer_messages, tview_answer_stack,
     tview_answer_profile, tview_answer_matrix, tview_answer_search, tview_answer_next,
     tview_answer_counter;
+
+/* A part of the timeline as SVG, so many pixels wide. The height follows from the rows. */
+tview_answer tview_answer_picture;
 
 #endif

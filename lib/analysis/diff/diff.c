@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     double seconds;
     uint64_t id;
-    char *text;
+    const char *text;
 } finding;
 
 typedef struct {
@@ -25,6 +25,7 @@ typedef struct {
     trk_diff_ruler ruler;
     int leader;
     pthread_mutex_t lock;
+    trk_arena arena; /* has the sides' tables and the findings' texts */
     TRK_VEC(finding) findings;
     _Atomic uint64_t compared;
 } comparison;
@@ -183,16 +184,15 @@ static trk_status record(comparison *c, pair *p, const event_at at[2], const cha
 
     describe_location(&text, defs, location, p->equal);
     describe_difference(&text, c, at, what);
-    trk_buf_char(&text, '\0');
 
     double ticks = (double)((trk_i128)at[s].ev->time - defs->clock.start);
     finding found = { ticks / (double)defs->clock.resolution, trk_location_id(defs, location),
-                      text.data };
+                      NULL };
     pthread_mutex_lock(&c->lock);
-    bool kept = !text.failed && trk_vec_push(&c->findings, found);
+    found.text = trk_arena_string(&c->arena, trk_buf_string(&text));
+    bool kept = !text.failed && found.text && trk_vec_push(&c->findings, found);
     pthread_mutex_unlock(&c->lock);
-    if (!kept)
-        trk_buf_free(&text);
+    trk_buf_free(&text);
     p->differs = true;
     trk_location_reader_close(&p->partner);
     return kept ? TRK_OK : trk_fail_memory(err);
@@ -302,7 +302,7 @@ static trk_status compare(comparison *c, const trk_diff_options *options, trk_er
     }
     c->ruler = trk_diff_make_ruler(c->sides[0].defs->clock.resolution,
                                    c->sides[1].defs->clock.resolution, options->tolerance);
-    TRK_TRY(trk_diff_match(c->sides, err));
+    TRK_TRY(trk_diff_match(c->sides, &c->arena, err));
 
     /* The leader's events may come in any mixture, so the spool is needed only if both do. */
     c->leader = trk_pipeline_is_separate(&c->pipelines[0]) ? 1 : 0;
@@ -328,13 +328,9 @@ trk_status trk_diff_events(trk_pipeline pipelines[2], const trk_diff_options *op
     diff->compared = c.compared;
     diff->differing = c.findings.count;
     trk_vec_sort(&c.findings, earliest_first);
-    for (size_t i = 0; i < c.findings.count; i++) {
-        if (i < options->limit)
-            trk_buf_text(&diff->report, c.findings.items[i].text);
-        free(c.findings.items[i].text);
-    }
+    for (size_t i = 0; i < TRK_MIN(c.findings.count, options->limit); i++)
+        trk_buf_text(&diff->report, c.findings.items[i].text);
     trk_vec_free(&c.findings);
-    trk_diff_side_free(&c.sides[0]);
-    trk_diff_side_free(&c.sides[1]);
+    trk_arena_free(&c.arena);
     return st == TRK_OK && diff->report.failed ? trk_fail_memory(err) : st;
 }

@@ -67,14 +67,17 @@ static bool seat_locations(const trk_defs *defs, bool by_id, trk_map *seats)
     return true;
 }
 
-static bool pair_locations(trk_diff_side sides[2])
+static bool pair_locations(trk_diff_side sides[2], trk_arena *arena)
 {
     bool by_id = ids_are_sound(sides[0].defs, sides[1].defs), ok = true;
     trk_map seats[2] = { { 0 }, { 0 } };
 
     for (int s = 0; s < 2 && ok; s++) {
-        sides[s].partner_of = trk_nones(trk_defs_count(sides[s].defs, TRK_LOCATIONS));
-        ok = sides[s].partner_of && seat_locations(sides[s].defs, by_id, &seats[s]);
+        size_t size = trk_defs_count(sides[s].defs, TRK_LOCATIONS) * sizeof(uint32_t);
+        ok = (sides[s].partner_of = trk_arena_alloc(arena, size)) &&
+             seat_locations(sides[s].defs, by_id, &seats[s]);
+        if (ok)
+            memset(sides[s].partner_of, 0xff, size);
     }
     for (size_t i = 0; ok && i < seats[0].capacity; i++) {
         const trk_map_slot *seat = &seats[0].slots[i];
@@ -142,14 +145,13 @@ static uint64_t comm_members(const trk_diff_side *side, const trk_def *comm)
 
     /* Some formats need a communicator for each process where OTF2 has one "self" for all. */
     const trk_def *group = trk_defs_get(side->defs, TRK_GROUPS, comm->words[TRK_COMM_GROUP]);
-    if (group &&
-        (group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_SELF || trk_group_size(group) == 1))
+    if (trk_is_self(group) || (group && trk_group_size(group) == 1))
         return ONE_MEMBER;
     return members_of(side, comm->words[TRK_COMM_GROUP]);
 }
 
-static uint64_t essence(const trk_diff_side *side, trk_table table, uint64_t ref,
-                        const uint64_t *own)
+uint64_t trk_diff_essence(const trk_diff_side *side, trk_table table, uint64_t ref,
+                          const uint64_t *own)
 {
     const trk_defs *defs = side->defs;
 
@@ -175,11 +177,6 @@ static uint64_t essence(const trk_diff_side *side, trk_table table, uint64_t ref
                         table == TRK_LOCATIONS ? def->id : 0);
 }
 
-uint64_t trk_diff_unlisted_identity(const trk_diff_side *side, trk_table table, uint64_t ref)
-{
-    return essence(side, table, ref, NULL);
-}
-
 static void find_essences(trk_diff_side *side, bool is_a, trk_table table)
 {
     uint64_t *own = side->identities[table];
@@ -190,7 +187,7 @@ static void find_essences(trk_diff_side *side, bool is_a, trk_table table)
         if (table == TRK_LOCATIONS && side->partner_of[i] != TRK_NONE)
             own[i] = trk_diff_mix(PAIRED, is_a ? i : side->partner_of[i]);
         else
-            own[i] = essence(side, table, i, own);
+            own[i] = trk_diff_essence(side, table, i, own);
     }
 }
 
@@ -236,16 +233,18 @@ static bool tell_variants_apart(trk_diff_side sides[2], trk_table table)
     return ok;
 }
 
-trk_status trk_diff_match(trk_diff_side sides[2], trk_error *err)
+trk_status trk_diff_match(trk_diff_side sides[2], trk_arena *arena, trk_error *err)
 {
     for (int s = 0; s < 2; s++)
-        sides[s].members = trk_zeroed(trk_defs_count(sides[s].defs, TRK_GROUPS), 8);
-    if (!sides[0].members || !sides[1].members || !pair_locations(sides))
+        sides[s].members =
+            trk_arena_alloc(arena, (size_t)8 * trk_defs_count(sides[s].defs, TRK_GROUPS));
+    if (!sides[0].members || !sides[1].members || !pair_locations(sides, arena))
         return trk_fail_memory(err);
 
     for (trk_table table = 0; table < TRK_DETAILS; table++) {
         for (int s = 0; s < 2; s++) {
-            sides[s].identities[table] = trk_zeroed(trk_defs_count(sides[s].defs, table), 8);
+            sides[s].identities[table] =
+                trk_arena_alloc(arena, (size_t)8 * trk_defs_count(sides[s].defs, table));
             if (!sides[s].identities[table])
                 return trk_fail_memory(err);
             find_essences(&sides[s], s == 0, table);
@@ -254,14 +253,6 @@ trk_status trk_diff_match(trk_diff_side sides[2], trk_error *err)
             return trk_fail_memory(err);
     }
     return TRK_OK;
-}
-
-void trk_diff_side_free(trk_diff_side *side)
-{
-    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
-        free(side->identities[table]);
-    free(side->partner_of);
-    free(side->members);
 }
 
 trk_diff_ruler trk_diff_make_ruler(uint64_t resolution_a, uint64_t resolution_b,

@@ -15,22 +15,23 @@ typedef struct {
     uint64_t *members; /* by group of ranks: the identity of the set of its locations */
 } trk_diff_side;
 
-/* Fills in two sides that have only their definitions. Free them whatever the result. */
-trk_status trk_diff_match(trk_diff_side sides[2], trk_error *err);
-void trk_diff_side_free(trk_diff_side *side);
+/* Fills in two sides that have only their definitions, with memory from the arena. */
+trk_status trk_diff_match(trk_diff_side sides[2], trk_arena *arena, trk_error *err);
 
 static inline uint64_t trk_diff_mix(uint64_t hash, uint64_t word)
 {
     return trk_hash_u64(trk_hash_u64(hash) + word);
 }
 
-uint64_t trk_diff_unlisted_identity(const trk_diff_side *side, trk_table table, uint64_t ref);
+/* Computes an identity. While those of the table are being found, `own` has them so far. */
+uint64_t trk_diff_essence(const trk_diff_side *side, trk_table table, uint64_t ref,
+                          const uint64_t *own);
 
 /* For any reference. */
 static inline uint64_t trk_diff_identity(const trk_diff_side *side, trk_table table, uint64_t ref)
 {
     return ref < trk_defs_count(side->defs, table) ? side->identities[table][ref]
-                                                   : trk_diff_unlisted_identity(side, table, ref);
+                                                   : trk_diff_essence(side, table, ref, NULL);
 }
 
 /* Compares the ticks of two clocks exactly, in units of 1 / (resolution A * resolution B) s. */

@@ -13,26 +13,6 @@ typedef struct {
     double change;            /* of the exclusive time, in seconds */
 } region;
 
-typedef TRK_VEC(region) region_vec;
-
-/* Takes the next name from two sorted lists, of which at least one has a row left. */
-static region next_region(const trk_profile profiles[2], size_t next[2])
-{
-    int order = next[0] == profiles[0].rows.count ? 1 : -1;
-    region r = { 0 };
-
-    if (next[0] < profiles[0].rows.count && next[1] < profiles[1].rows.count)
-        order = strcmp(profiles[0].rows.items[next[0]].name, profiles[1].rows.items[next[1]].name);
-    if (order <= 0)
-        r.sides[0] = profiles[0].rows.items[next[0]++];
-    if (order >= 0)
-        r.sides[1] = profiles[1].rows.items[next[1]++];
-    r.name = r.sides[order > 0].name;
-    r.change = trk_profile_seconds(&profiles[1], r.sides[1].exclusive) -
-               trk_profile_seconds(&profiles[0], r.sides[0].exclusive);
-    return r;
-}
-
 static int greatest_change_first(const void *a, const void *b)
 {
     const region *x = a, *y = b;
@@ -58,32 +38,50 @@ static void put_row(trk_buf *out, const trk_profile profiles[2], const region *r
     trk_buf_char(out, '\n');
 }
 
+/* Lists the regions of both, and returns how many there are. */
+static size_t join(const trk_profile profiles[2], region *regions)
+{
+    size_t count = 0;
+
+    for (int s = 0; s < 2; s++) {
+        for (size_t i = 0; i < profiles[s].rows.count; i++) {
+            const trk_profile_row *row = &profiles[s].rows.items[i];
+            uint32_t in_a = trk_intern_find(&profiles[0].names, row->name, strlen(row->name));
+            region *r = &regions[s && in_a != TRK_NONE ? in_a : count++];
+            r->name = row->name;
+            r->sides[s] = *row;
+            r->change += (s ? 1 : -1) * trk_profile_seconds(&profiles[s], row->exclusive);
+        }
+    }
+    return count;
+}
+
 static trk_status compare(const trk_profile profiles[2], const trk_diff_options *options,
-                          region_vec *listed, trk_diff *diff, trk_error *err)
+                          trk_diff *diff, trk_error *err)
 {
     trk_diff_ruler ruler =
         trk_diff_make_ruler(profiles[0].resolution, profiles[1].resolution, options->tolerance);
+    region *regions = trk_zeroed(profiles[0].rows.count + profiles[1].rows.count, sizeof *regions);
+    uint64_t listed = 0;
 
-    for (size_t next[2] = { 0, 0 };
-         next[0] < profiles[0].rows.count || next[1] < profiles[1].rows.count;) {
-        region r = next_region(profiles, next);
-        bool equal = r.sides[0].calls == r.sides[1].calls &&
-                     trk_diff_agree(&ruler, r.sides[0].inclusive, r.sides[1].inclusive) &&
-                     trk_diff_agree(&ruler, r.sides[0].exclusive, r.sides[1].exclusive);
-        diff->compared++;
+    if (!regions)
+        return trk_fail_memory(err);
+    diff->compared = join(profiles, regions);
+    qsort(regions, diff->compared, sizeof *regions, greatest_change_first);
+    for (const region *r = regions; r < regions + diff->compared; r++) {
+        bool equal = r->sides[0].calls == r->sides[1].calls &&
+                     trk_diff_agree(&ruler, r->sides[0].inclusive, r->sides[1].inclusive) &&
+                     trk_diff_agree(&ruler, r->sides[0].exclusive, r->sides[1].exclusive);
         diff->differing += !equal;
-        if (!(equal && options->hide_equal) && !trk_vec_push(listed, r))
-            return trk_fail_memory(err);
+        if ((equal && options->hide_equal) || listed == options->limit)
+            continue;
+        if (listed++ == 0)
+            trk_buf_printf(&diff->report, "%10s %10s %12s %12s %12s %12s %12s %9s  %s\n", "CALLS_A",
+                           "CALLS_B", "INCLUSIVE_A", "INCLUSIVE_B", "EXCLUSIVE_A", "EXCLUSIVE_B",
+                           "CHANGE", "PERCENT", "REGION");
+        put_row(&diff->report, profiles, r);
     }
-    if (listed->count == 0 || options->limit == 0)
-        return TRK_OK;
-
-    qsort(listed->items, listed->count, sizeof *listed->items, greatest_change_first);
-    trk_buf_printf(&diff->report, "%10s %10s %12s %12s %12s %12s %12s %9s  %s\n", "CALLS_A",
-                   "CALLS_B", "INCLUSIVE_A", "INCLUSIVE_B", "EXCLUSIVE_A", "EXCLUSIVE_B", "CHANGE",
-                   "PERCENT", "REGION");
-    for (size_t i = 0; i < TRK_MIN(listed->count, options->limit); i++)
-        put_row(&diff->report, profiles, &listed->items[i]);
+    free(regions);
     return diff->report.failed ? trk_fail_memory(err) : TRK_OK;
 }
 
@@ -91,14 +89,12 @@ trk_status trk_diff_profiles(trk_pipeline pipelines[2], const trk_diff_options *
                              trk_diff *diff, trk_error *err)
 {
     trk_profile profiles[2] = { 0 };
-    region_vec listed = { 0 };
     trk_status st = TRK_OK;
 
     for (int s = 0; s < 2 && st == TRK_OK; s++)
         st = trk_profile_run(&pipelines[s], &profiles[s], err);
     if (st == TRK_OK)
-        st = compare(profiles, options, &listed, diff, err);
-    trk_vec_free(&listed);
+        st = compare(profiles, options, diff, err);
     trk_profile_free(&profiles[0]);
     trk_profile_free(&profiles[1]);
     return st;

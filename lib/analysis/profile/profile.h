@@ -5,8 +5,8 @@
 #include "lib/calls/profiler.h"
 #include "lib/pipeline/pipeline.h"
 
-/* Takes it from the input's index, or else makes the final pass over the pipeline. The rows are in
- * strcmp's order. Call trk_profile_free whatever the result. */
+/* Takes it from the input's index, or else makes the final pass over the pipeline. Call
+ * trk_profile_free whatever the result. */
 trk_status trk_profile_run(trk_pipeline *pipeline, trk_profile *profile, trk_error *err);
 
 static inline double trk_profile_seconds(const trk_profile *profile, trk_u128 ticks)
@@ -22,9 +22,8 @@ typedef struct {
 typedef struct {
     const char *format, *producer; /* the second may be NULL */
     uint32_t ranks, processes, locations;
-    uint64_t first,
-        duration;       /* ticks from the trace's start to its first event, and on to its last */
-    trk_u128 exclusive; /* the ticks of all regions together */
+    uint64_t first, duration; /* ticks from the start to the first event, and on to the last */
+    trk_u128 exclusive;       /* the ticks of all regions together */
     trk_profile profile;
     trk_kind_count kinds[TRK_EV_COUNT]; /* that occur, the most frequent first */
     size_t kind_count;

@@ -215,13 +215,15 @@ static trk_status gather_blocks(trk_view_worker *w, gathering *g, uint32_t locat
     return TRK_OK;
 }
 
-static trk_status gather_location(trk_view_worker *w, size_t counter, trk_error *err)
+static trk_status gather_location(trk_view_worker *w, uint32_t number, void *task, trk_error *err)
 {
+    size_t counter = *(const size_t *)task;
     const trk_view_counter *counters = w->view->counters.items;
     const trk_defs *defs = w->view->facts.defs;
     uint32_t location = counters[counter].location;
     gathering g = { .first = counter };
 
+    (void)number;
     while (g.first && counters[g.first - 1].location == location)
         g.first--;
     while (g.first + g.count < w->view->counters.count &&
@@ -247,9 +249,7 @@ static trk_status gather_location(trk_view_worker *w, size_t counter, trk_error 
 
 typedef struct {
     trk_bins bins;
-    size_t counter;
     summary *summaries; /* by bin */
-    trk_buf leaves;
 } track;
 
 static void spread_step(const track *q, step s)
@@ -263,7 +263,7 @@ static void spread_step(const track *q, step s)
                                             TRK_MAX(s.start, bin << level)));
 }
 
-static trk_status spread_leaf(trk_view_worker *w, const track *q, const leaf *l, trk_error *err)
+static trk_status spread_leaf(trk_view *view, const track *q, const leaf *l, trk_error *err)
 {
     uint64_t first = l->start >> q->bins.level, last = (l->end - 1) >> q->bins.level;
     trk_cursor c;
@@ -275,30 +275,12 @@ static trk_status spread_leaf(trk_view_worker *w, const track *q, const leaf *l,
         add_summary(&q->summaries[first - q->bins.first], l->all);
         return TRK_OK;
     }
-    TRK_TRY(trk_view_load(w, l->steps, &c, err));
+    TRK_TRY(trk_view_load(view, &view->content, l->steps, &c, err));
     for (size_t at = 0; at < c.len; at += sizeof s) {
         memcpy(&s, c.data + at, sizeof s);
         spread_step(q, s);
     }
     return TRK_OK;
-}
-
-static trk_status spread(trk_view_worker *w, uint32_t number, void *task, trk_error *err)
-{
-    track *q = task;
-    trk_cursor c;
-    leaf l;
-
-    (void)number;
-    if (w->view->tracks[q->counter].size == 0)
-        TRK_TRY(gather_location(w, q->counter, err));
-    TRK_TRY(trk_view_load(w, w->view->tracks[q->counter], &c, err));
-    trk_buf_add(&q->leaves, c.data, c.len);
-    for (size_t at = 0; at < q->leaves.len; at += sizeof l) {
-        memcpy(&l, q->leaves.data + at, sizeof l);
-        TRK_TRY(spread_leaf(w, q, &l, err));
-    }
-    return q->leaves.failed ? trk_fail_memory(err) : TRK_OK;
 }
 
 static trk_view_range range_of(summary s)
@@ -313,15 +295,21 @@ static trk_view_range range_of(summary s)
 trk_status trk_view_track(trk_view *view, trk_bins bins, size_t counter, trk_view_range *ranges,
                           trk_error *err)
 {
-    track q = { bins, counter, .summaries = trk_zeroed(bins.count, sizeof *q.summaries) };
+    trk_cursor c;
+    leaf l;
 
-    if (!q.summaries)
-        return trk_fail_memory(err);
+    if (view->tracks[counter].size == 0)
+        TRK_TRY(trk_view_run(view, 1, gather_location, &counter, err));
+    TRK_TRY(trk_view_load(view, &view->table, view->tracks[counter], &c, err));
 
-    trk_status st = trk_view_run(view, 1, spread, &q, err);
-    for (uint32_t i = 0; i < bins.count; i++)
+    track q = { bins, trk_zeroed(bins.count, sizeof *q.summaries) };
+    trk_status st = q.summaries ? TRK_OK : trk_fail_memory(err);
+    for (size_t at = 0; st == TRK_OK && at < c.len; at += sizeof l) {
+        memcpy(&l, c.data + at, sizeof l);
+        st = spread_leaf(view, &q, &l, err);
+    }
+    for (uint32_t i = 0; st == TRK_OK && i < bins.count; i++)
         ranges[i] = range_of(q.summaries[i]);
     free(q.summaries);
-    trk_buf_free(&q.leaves);
     return st;
 }

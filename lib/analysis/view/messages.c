@@ -206,7 +206,6 @@ trk_status trk_view_match_messages(trk_view_worker *w, trk_error *err)
     m.matcher = trk_matcher_new(w->view->facts.defs, &m.spill);
 
     trk_status st = match_all(&m, w, err);
-
     for (size_t grade = 0; grade < TRK_VIEW_GRADES; grade++)
         trk_buf_free(&m.samples[grade].bytes);
     for (size_t height = 0; height < TRK_VIEW_HEIGHTS; height++) {
@@ -226,66 +225,45 @@ static bool overlaps(uint64_t earliest, uint64_t latest, uint64_t from, uint64_t
     return earliest < to && latest >= from;
 }
 
-typedef struct {
-    uint64_t from, to;
-    const bool *shown;
-    size_t most;
-    trk_view_messages *messages;
-    uint64_t total;
-} arrows;
-
-static trk_status collect_node(trk_view_worker *w, arrows *q, const trk_message_node *node,
-                               trk_error *err)
-{
-    trk_view_message m = { 0 };
-    trk_cursor c;
-
-    TRK_TRY(trk_view_load(w, node->content, &c, err));
-    while (trk_cursor_left(&c)) {
-        get_message(&c, &m);
-        if (overlaps(TRK_MIN(m.sent, m.received), TRK_MAX(m.sent, m.received), q->from, q->to) &&
-            (!q->shown || q->shown[m.sender] || q->shown[m.receiver]) &&
-            !trk_vec_push(q->messages, m))
-            return trk_fail_memory(err);
-    }
-    return TRK_OK;
-}
-
-/* Takes the thinnest grade that has more than enough. */
-static trk_status collect(trk_view_worker *w, uint32_t number, void *task, trk_error *err)
-{
-    arrows *q = task;
-
-    (void)number;
-    for (unsigned grade = TRK_VIEW_GRADES; grade-- > 0 && q->messages->count <= q->most;) {
-        const trk_message_nodes *nodes = &w->view->samples[grade];
-        q->messages->count = 0;
-        for (size_t i = 0; i < nodes->count; i++)
-            if (overlaps(nodes->items[i].earliest, nodes->items[i].latest, q->from, q->to))
-                TRK_TRY(collect_node(w, q, &nodes->items[i], err));
-        q->total =
-            TRK_MIN((uint64_t)q->messages->count << grade * GRADE_BITS, w->view->facts.messages);
-    }
-    return TRK_OK;
-}
-
 static int compare_lots(const void *a, const void *b)
 {
     return trk_compare_u64(&(uint64_t){ trk_view_lot(a) }, &(uint64_t){ trk_view_lot(b) });
 }
 
+static bool collect(trk_cursor *c, uint64_t from, uint64_t to, const bool *shown,
+                    trk_view_messages *messages)
+{
+    for (trk_view_message m = { 0 }; trk_cursor_left(c);) {
+        get_message(c, &m);
+        if (overlaps(TRK_MIN(m.sent, m.received), TRK_MAX(m.sent, m.received), from, to) &&
+            (!shown || shown[m.sender] || shown[m.receiver]) && !trk_vec_push(messages, m))
+            return false;
+    }
+    return true;
+}
+
+/* Takes the thinnest grade that has more than enough. */
 trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const bool *shown,
                            size_t most, trk_view_messages *messages, uint64_t *total,
                            trk_error *err)
 {
-    arrows q = { from, to, shown, most, messages, 0 };
+    trk_cursor c;
 
-    messages->count = 0;
-    if (from < to)
-        TRK_TRY(trk_view_run(view, 1, collect, &q, err));
+    *total = messages->count = 0;
+    for (unsigned grade = TRK_VIEW_GRADES; from < to && grade-- > 0 && messages->count <= most;) {
+        const trk_message_nodes *nodes = &view->samples[grade];
+        messages->count = 0;
+        for (size_t i = 0; i < nodes->count; i++) {
+            if (!overlaps(nodes->items[i].earliest, nodes->items[i].latest, from, to))
+                continue;
+            TRK_TRY(trk_view_load(view, &view->content, nodes->items[i].content, &c, err));
+            if (!collect(&c, from, to, shown, messages))
+                return trk_fail_memory(err);
+        }
+        *total = TRK_MIN((uint64_t)messages->count << grade * GRADE_BITS, view->facts.messages);
+    }
     trk_vec_sort(messages, compare_lots);
     messages->count = TRK_MIN(messages->count, most);
-    *total = q.total;
     return TRK_OK;
 }
 
@@ -326,10 +304,10 @@ static void sum_pairs(const summing *q, trk_cursor *c)
 }
 
 /* The messages themselves have the height 0 here, and the lowest sums 1. */
-static trk_status sum_nodes(trk_view_worker *w, const summing *q, size_t height, size_t first,
+static trk_status sum_nodes(trk_view *view, const summing *q, size_t height, size_t first,
                             trk_error *err)
 {
-    const trk_message_nodes *nodes = height ? &w->view->sums[height - 1] : w->view->samples;
+    const trk_message_nodes *nodes = height ? &view->sums[height - 1] : view->samples;
     trk_cursor c;
 
     for (size_t i = first; i < TRK_MIN(first + NODE_CHILDREN, nodes->count); i++) {
@@ -337,22 +315,16 @@ static trk_status sum_nodes(trk_view_worker *w, const summing *q, size_t height,
         if (!overlaps(node->earliest, node->latest, q->from, q->to))
             continue;
         if (height && (node->earliest < q->from || node->latest >= q->to || !node->content.size)) {
-            TRK_TRY(sum_nodes(w, q, height - 1, i * NODE_CHILDREN, err));
+            TRK_TRY(sum_nodes(view, q, height - 1, i * NODE_CHILDREN, err));
             continue;
         }
-        TRK_TRY(trk_view_load(w, node->content, &c, err));
+        TRK_TRY(trk_view_load(view, &view->content, node->content, &c, err));
         if (height)
             sum_pairs(q, &c);
         else
-            sum_messages(q, w->view->facts.defs->ranks->process_of, &c);
+            sum_messages(q, view->facts.defs->ranks->process_of, &c);
     }
     return TRK_OK;
-}
-
-static trk_status sum_tree(trk_view_worker *w, uint32_t number, void *task, trk_error *err)
-{
-    (void)number;
-    return sum_nodes(w, task, TRK_VIEW_HEIGHTS, 0, err);
 }
 
 trk_status trk_view_matrix(trk_view *view, uint64_t from, uint64_t to, const uint32_t *group_of,
@@ -362,5 +334,5 @@ trk_status trk_view_matrix(trk_view *view, uint64_t from, uint64_t to, const uin
 
     for (size_t i = 0; i < (size_t)groups * groups; i++)
         matrix[i] = (trk_view_traffic){ 0 };
-    return trk_view_run(view, 1, sum_tree, &q, err);
+    return sum_nodes(view, &q, TRK_VIEW_HEIGHTS, 0, err);
 }

@@ -78,6 +78,7 @@ struct trk_view {
 
     trk_scratch scratch;
     trk_view_worker workers[TRK_MAX_THREADS];
+    trk_view_cache table, content; /* for the queries that need no worker */
 
     trk_message_nodes samples[TRK_VIEW_GRADES], sums[TRK_VIEW_HEIGHTS];
     TRK_VEC(trk_view_counter) counters;
@@ -107,8 +108,9 @@ void trk_view_free_worker(trk_view_worker *w);
 /* Appends bytes to the scratch file, and empties them. */
 trk_status trk_view_store(trk_view *view, trk_buf *bytes, trk_stored *stored, trk_error *err);
 
-/* The cursor holds until the worker next loads anything. */
-trk_status trk_view_load(trk_view_worker *w, trk_stored stored, trk_cursor *c, trk_error *err);
+/* The cursor holds until the cache is next used. */
+trk_status trk_view_load(trk_view *view, trk_view_cache *cache, trk_stored stored, trk_cursor *c,
+                         trk_error *err);
 
 /* A sheet starts with a table of where its parts start and end. Begin it in empty bytes, then
  * append each part and end it. */

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "lib/analysis/profile/profile.h"
 #include "lib/model/ranks.h"
 
 /* More would hide the calls. A viewport with more than that gets the smaller sample. */
@@ -44,22 +43,6 @@ static bool make_rows(trk_scene *scene)
     return true;
 }
 
-static int by_exclusive_time(const void *left, const void *right)
-{
-    return trk_compare_exclusive(*(const void *const *)left, *(const void *const *)right);
-}
-
-static bool order_regions(trk_scene *scene)
-{
-    scene->by_time = trk_zeroed(scene->region_count, sizeof(const trk_profile_row *));
-    if (!scene->by_time)
-        return false;
-    for (uint32_t i = 0; i < scene->region_count; i++)
-        scene->by_time[i] = &scene->facts->profile->rows.items[i];
-    qsort(scene->by_time, scene->region_count, sizeof(const trk_profile_row *), by_exclusive_time);
-    return true;
-}
-
 static bool name_counters(trk_scene *scene)
 {
     scene->name_of_counter = trk_nones(scene->facts->counter_count);
@@ -82,8 +65,8 @@ trk_status trk_scene_open(trk_scene *scene, trk_pipeline *pipeline, trk_error *e
     scene->facts = trk_view_about(scene->view);
     scene->defs = scene->facts->defs;
     scene->region_count = (uint32_t)scene->facts->profile->rows.count;
-    return make_rows(scene) && order_regions(scene) && name_counters(scene) ? TRK_OK
-                                                                            : trk_fail_memory(err);
+    scene->costs = trk_zeroed(scene->region_count, sizeof *scene->costs);
+    return scene->costs && make_rows(scene) && name_counters(scene) ? TRK_OK : trk_fail_memory(err);
 }
 
 void trk_scene_close(trk_scene *scene)
@@ -91,10 +74,14 @@ void trk_scene_close(trk_scene *scene)
     trk_view_close(scene->view);
     free(scene->rows);
     free(scene->row_of);
-    free(scene->by_time);
     trk_intern_free(&scene->counter_names);
     free(scene->name_of_counter);
     free(scene->chosen);
+    trk_arena_free(&scene->arena);
+    free(scene->costs);
+    trk_vec_free(&scene->stack);
+    trk_vec_free(&scene->messages);
+    trk_vec_free(&scene->runs);
 }
 
 trk_viewport trk_scene_window(const trk_scene *scene, uint64_t from, uint64_t to)
@@ -134,58 +121,46 @@ static unsigned opacity_percent(uint8_t busy)
     return 40 + 20 * (busy / 64u);
 }
 
-static bool join_cells(trk_tile *tile, const trk_view_cell *cell)
-{
-    for (uint32_t lane = 0; lane < tile->lanes; lane++) {
-        for (uint32_t bin = 0; bin < tile->bins.count; bin++, cell++) {
-            trk_tile_run run = { cell->region, lane, bin, 1, opacity_percent(cell->busy) };
-            trk_tile_run *last = bin ? &tile->runs.items[tile->runs.count - 1] : NULL;
-            if (last && last->region == run.region && last->opacity == run.opacity)
-                last->bins++;
-            else if (!trk_vec_push(&tile->runs, run))
-                return false;
-        }
-    }
-    return true;
-}
-
-trk_status trk_scene_tile(const trk_scene *scene, trk_viewport part, uint32_t step, uint32_t pixels,
+trk_status trk_scene_tile(trk_scene *scene, trk_viewport part, uint32_t step, uint32_t pixels,
                           trk_tile *tile, trk_error *err)
 {
     *tile = (trk_tile){ .bins = trk_view_bins(part.from, part.to, pixels),
                         .lanes = part.rows / step + (part.rows % step != 0) };
 
-    uint32_t *locations = trk_zeroed(tile->lanes, sizeof *locations);
-    trk_view_cell *cells = trk_zeroed((size_t)tile->lanes * tile->bins.count, sizeof *cells);
-    trk_status st = locations && cells ? TRK_OK : trk_fail_memory(err);
-
-    for (uint32_t lane = 0; st == TRK_OK && lane < tile->lanes; lane++)
+    uint32_t *locations = trk_arena_alloc(&scene->arena, tile->lanes * sizeof *locations);
+    trk_view_cell *cell =
+        trk_arena_alloc(&scene->arena, sizeof *cell * tile->lanes * tile->bins.count);
+    if (!locations || !cell)
+        return trk_fail_memory(err);
+    for (uint32_t lane = 0; lane < tile->lanes; lane++)
         locations[lane] = scene->rows[part.row + lane * step].location;
-    if (st == TRK_OK)
-        st = trk_view_timeline(scene->view, tile->bins, locations, tile->lanes, cells, err);
-    if (st == TRK_OK && !join_cells(tile, cells))
-        st = trk_fail_memory(err);
-    free(locations);
-    free(cells);
-    return st;
+    TRK_TRY(trk_view_timeline(scene->view, tile->bins, locations, tile->lanes, cell, err));
+    scene->runs.count = 0;
+    for (uint32_t lane = 0; lane < tile->lanes; lane++) {
+        for (uint32_t bin = 0; bin < tile->bins.count; bin++, cell++) {
+            trk_tile_run run = { cell->region, lane, bin, 1, opacity_percent(cell->busy) };
+            trk_tile_run *last = bin ? &scene->runs.items[scene->runs.count - 1] : NULL;
+            if (last && last->region == run.region && last->opacity == run.opacity)
+                last->bins++;
+            else if (!trk_vec_push(&scene->runs, run))
+                return trk_fail_memory(err);
+        }
+    }
+    return TRK_OK;
 }
 
-trk_status trk_scene_arrows(const trk_scene *scene, trk_viewport part, trk_arrows *arrows,
-                            trk_error *err)
+trk_status trk_scene_arrows(trk_scene *scene, trk_viewport part, trk_arrows *arrows, trk_error *err)
 {
-    bool *shown = trk_zeroed(trk_defs_count(scene->defs, TRK_LOCATIONS), sizeof *shown);
-    trk_view_messages *messages = &arrows->messages;
+    bool *shown = trk_arena_alloc(&scene->arena, trk_defs_count(scene->defs, TRK_LOCATIONS));
+    trk_view_messages *messages = &scene->messages;
     size_t kept = 0;
 
-    *arrows = (trk_arrows){ 0 };
     if (!shown)
         return trk_fail_memory(err);
     for (uint32_t i = 0; i < part.rows; i++)
         shown[scene->rows[part.row + i].location] = true;
-
-    trk_status st = trk_view_arrows(scene->view, part.from, part.to, shown, MOST_ARROWS, messages,
-                                    &arrows->total, err);
-    free(shown);
+    TRK_TRY(trk_view_arrows(scene->view, part.from, part.to, shown, MOST_ARROWS, messages,
+                            &arrows->total, err));
     arrows->thinned = arrows->total > messages->count;
     for (size_t i = 0; i < messages->count && !(arrows->thinned && kept == SAMPLE_OF_ARROWS); i++) {
         trk_view_message m = messages->items[i];
@@ -196,25 +171,27 @@ trk_status trk_scene_arrows(const trk_scene *scene, trk_viewport part, trk_arrow
     }
     messages->count = kept;
     arrows->opacity = TRK_CLAMP(6 / sqrt((double)arrows->total + 1), 0.35, 0.8);
-    return st;
+    return TRK_OK;
 }
 
-bool trk_scene_counters(const trk_scene *scene, trk_viewport part, uint32_t name,
-                        trk_u32_vec *found)
+uint32_t *trk_scene_counters(trk_scene *scene, trk_viewport part, uint32_t name, size_t *count)
 {
     const trk_ranks *ranks = scene->defs->ranks;
-    bool *hidden = trk_zeroed(ranks->process_count, sizeof *hidden), ok = hidden;
+    bool *hidden = trk_arena_alloc(&scene->arena, ranks->process_count);
+    uint32_t *found = trk_arena_alloc(&scene->arena, scene->facts->counter_count * sizeof *found);
 
-    for (uint32_t row = 0; ok && row < scene->row_count; row++)
+    if (!hidden || !found)
+        return NULL;
+    for (uint32_t row = 0; row < scene->row_count; row++)
         hidden[scene->rows[row].process] = true;
-    for (uint32_t i = 0; ok && i < part.rows; i++)
+    for (uint32_t i = 0; i < part.rows; i++)
         hidden[scene->rows[part.row + i].process] = false;
-    for (uint32_t i = 0; ok && i < scene->facts->counter_count; i++)
+    *count = 0;
+    for (uint32_t i = 0; i < scene->facts->counter_count; i++)
         if (scene->name_of_counter[i] == name &&
             !hidden[ranks->process_of[scene->facts->counters[i].location]])
-            ok = trk_vec_push(found, i);
-    free(hidden);
-    return ok;
+            found[(*count)++] = i;
+    return found;
 }
 
 static void group_processes(const trk_scene *scene, trk_viewport part, uint32_t *group_of,
@@ -237,15 +214,14 @@ trk_status trk_scene_traffic(const trk_scene *scene, trk_viewport part, trk_scen
 {
     uint32_t *group_of = trk_nones(scene->defs->ranks->process_count);
 
-    *matrix = (trk_scene_matrix){ .first_row = { part.row } };
-    matrix->cells = trk_zeroed((size_t)TRK_MATRIX_SIDE * TRK_MATRIX_SIDE, sizeof *matrix->cells);
+    if (!group_of)
+        return trk_fail_memory(err);
+    matrix->groups = 0;
+    matrix->first_row[0] = part.row;
+    group_processes(scene, part, group_of, matrix);
 
-    trk_status st = group_of && matrix->cells ? TRK_OK : trk_fail_memory(err);
-    if (st == TRK_OK) {
-        group_processes(scene, part, group_of, matrix);
-        st = trk_view_matrix(scene->view, part.from, part.to, group_of, matrix->groups,
-                             matrix->cells, err);
-    }
+    trk_status st = trk_view_matrix(scene->view, part.from, part.to, group_of, matrix->groups,
+                                    matrix->cells, err);
     free(group_of);
     return st;
 }

@@ -16,17 +16,30 @@ typedef struct {
     uint32_t row, rows;
 } trk_viewport;
 
+/* Neighbouring bins of a lane that look the same. */
+typedef struct {
+    uint32_t region; /* or TRK_NONE */
+    uint32_t lane, first, bins;
+    unsigned opacity; /* in percent */
+} trk_tile_run;
+
 typedef struct {
     trk_view *view;
     const trk_view_facts *facts;
     const trk_defs *defs;
     trk_scene_row *rows; /* the locations that can have calls and have events, by rank and thread */
     uint32_t row_count, region_count;
-    uint32_t *row_of;                /* by location, or TRK_NONE */
-    const trk_profile_row **by_time; /* the regions, the most exclusive time first */
+    uint32_t *row_of; /* by location, or TRK_NONE */
     trk_intern counter_names;
     uint32_t *name_of_counter; /* by counter of the view; TRK_NONE for one that is not chosen */
     bool *chosen;              /* by location, or NULL for all; the scene takes it over */
+
+    /* What the queries need and return. The caller may free the arena between them. */
+    trk_arena arena;
+    trk_view_cost *costs; /* by region */
+    trk_view_calls stack;
+    trk_view_messages messages;
+    TRK_VEC(trk_tile_run) runs;
 } trk_scene;
 
 /* `chosen` may be set in a scene that is otherwise zeroed. Call trk_scene_close whatever the
@@ -52,40 +65,29 @@ const char *trk_scene_location_name(const trk_scene *scene, uint32_t location,
 const char *trk_scene_process_name(const trk_scene *scene, uint32_t location,
                                    trk_spare_name *spare);
 
-/* Neighbouring bins of a lane that look the same. */
-typedef struct {
-    uint32_t region; /* or TRK_NONE */
-    uint32_t lane, first, bins;
-    unsigned opacity; /* in percent */
-} trk_tile_run;
-
 /* The timeline of a viewport. Each lane shows one row, and stands for the `step` rows from it on.
- */
+ * The scene's `runs` are its content, lane by lane and without gaps. */
 typedef struct {
     trk_bins bins;
     uint32_t lanes;
-    TRK_VEC(trk_tile_run) runs; /* lane by lane, without gaps; the caller frees them */
 } trk_tile;
 
-trk_status trk_scene_tile(const trk_scene *scene, trk_viewport part, uint32_t step, uint32_t pixels,
+trk_status trk_scene_tile(trk_scene *scene, trk_viewport part, uint32_t step, uint32_t pixels,
                           trk_tile *tile, trk_error *err);
 
-/* The messages that a viewport shows. Their senders and receivers are rows. */
+/* What a viewport shows: the scene's `messages`, whose senders and receivers are rows. */
 typedef struct {
-    trk_view_messages messages; /* the caller frees them */
     uint64_t total;
     bool thinned;   /* they are a sample, and the total is an estimate */
     double opacity; /* that keeps the calls visible */
 } trk_arrows;
 
-trk_status trk_scene_arrows(const trk_scene *scene, trk_viewport part, trk_arrows *arrows,
+trk_status trk_scene_arrows(trk_scene *scene, trk_viewport part, trk_arrows *arrows,
                             trk_error *err);
 
-/* Appends the view's counters that have the name with this number, and belong to a process that has
- * a row in the viewport or no row at all, as a node's power meter does. False if memory runs out.
- */
-bool trk_scene_counters(const trk_scene *scene, trk_viewport part, uint32_t name,
-                        trk_u32_vec *found);
+/* The view's counters that have the name with this number, and belong to a process that has a row
+ * in the viewport or no row at all, as a node's power meter does. NULL if memory runs out. */
+uint32_t *trk_scene_counters(trk_scene *scene, trk_viewport part, uint32_t name, size_t *count);
 
 enum { TRK_MATRIX_SIDE = 64 };
 
@@ -93,7 +95,7 @@ enum { TRK_MATRIX_SIDE = 64 };
 typedef struct {
     uint32_t groups;
     uint32_t first_row[TRK_MATRIX_SIDE + 1]; /* by group, and the row after the last group */
-    trk_view_traffic *cells; /* by sender * groups + receiver; the caller frees them */
+    trk_view_traffic cells[TRK_MATRIX_SIDE * TRK_MATRIX_SIDE]; /* by sender * groups + receiver */
 } trk_scene_matrix;
 
 trk_status trk_scene_traffic(const trk_scene *scene, trk_viewport part, trk_scene_matrix *matrix,
@@ -109,7 +111,7 @@ typedef struct {
 
 /* The first call of a matching region that starts at or after `time`, or else the first of all.
  * TRK_END if there is none. */
-trk_status trk_scene_find_call(const trk_scene *scene, const char *text, uint64_t time,
+trk_status trk_scene_find_call(trk_scene *scene, const char *text, uint64_t time,
                                trk_found_call *found, trk_error *err);
 
 #endif

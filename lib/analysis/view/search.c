@@ -16,77 +16,59 @@ bool trk_name_matches(const char *name, const char *text)
     return false;
 }
 
-typedef struct {
-    const trk_scene *scene;
-    bool *sought; /* by region */
-    trk_view_cost *costs;
-    trk_view_calls stack;
-} search;
-
 /* TRK_OK if a sought call starts in the window, and TRK_END if none does. */
-static trk_status probe(search *s, uint64_t from, uint64_t to, trk_error *err)
+static trk_status probe(trk_scene *scene, const bool *sought, uint64_t from, uint64_t to,
+                        trk_error *err)
 {
-    TRK_TRY(trk_view_profile(s->scene->view, from, to, s->costs, err));
-    for (uint32_t region = 0; region < s->scene->region_count; region++)
-        if (s->sought[region] && s->costs[region].calls)
+    TRK_TRY(trk_view_profile(scene->view, from, to, scene->costs, err));
+    for (uint32_t region = 0; region < scene->region_count; region++)
+        if (sought[region] && scene->costs[region].calls)
             return TRK_OK;
     return TRK_END;
 }
 
 /* Profiles count calls exactly, so halving the window leads to the tick of the first. */
-static trk_status find_start(search *s, uint64_t from, uint64_t *start, trk_error *err)
+static trk_status find_start(trk_scene *scene, const bool *sought, uint64_t from, uint64_t *start,
+                             trk_error *err)
 {
-    uint64_t to = s->scene->facts->length;
-    trk_status st = probe(s, from, to, err);
+    uint64_t to = scene->facts->length;
+    trk_status st = probe(scene, sought, from, to, err);
 
     if (st != TRK_OK)
         return st;
     while (to - from > 1) {
         uint64_t middle = from + (to - from) / 2;
-        TRK_TRY(st = probe(s, from, middle, err));
+        TRK_TRY(st = probe(scene, sought, from, middle, err));
         *(st == TRK_OK ? &to : &from) = middle;
     }
     *start = from;
     return TRK_OK;
 }
 
-static trk_status find_row(search *s, trk_found_call *found, trk_error *err)
+trk_status trk_scene_find_call(trk_scene *scene, const char *text, uint64_t time,
+                               trk_found_call *found, trk_error *err)
 {
-    const trk_scene *scene = s->scene;
+    bool *sought = trk_arena_alloc(&scene->arena, scene->region_count);
+    uint64_t start = 0;
 
-    for (uint32_t row = 0; row < scene->row_count; row++) {
-        TRK_TRY(
-            trk_view_stack(scene->view, scene->rows[row].location, found->start, &s->stack, err));
-        for (size_t i = 0; i < s->stack.count; i++) {
-            const trk_view_call *call = &s->stack.items[i];
-            if (call->start == found->start && s->sought[call->region]) {
-                *found = (trk_found_call){ call->start, call->end, row };
+    if (!sought)
+        return trk_fail_memory(err);
+    for (uint32_t region = 0; region < scene->region_count; region++)
+        sought[region] = trk_name_matches(trk_scene_region_name(scene, region), text);
+
+    trk_status st = find_start(scene, sought, time, &start, err);
+    if (st == TRK_END)
+        st = find_start(scene, sought, 0, &start, err);
+    *found = (trk_found_call){ start, start, TRK_NONE };
+    for (uint32_t row = 0; st == TRK_OK && row < scene->row_count; row++) {
+        TRK_TRY(trk_view_stack(scene->view, scene->rows[row].location, start, &scene->stack, err));
+        for (size_t i = 0; i < scene->stack.count; i++) {
+            const trk_view_call *call = &scene->stack.items[i];
+            if (call->start == start && sought[call->region]) {
+                *found = (trk_found_call){ start, call->end, row };
                 return TRK_OK;
             }
         }
     }
-    *found = (trk_found_call){ found->start, found->start, TRK_NONE };
-    return TRK_OK;
-}
-
-trk_status trk_scene_find_call(const trk_scene *scene, const char *text, uint64_t time,
-                               trk_found_call *found, trk_error *err)
-{
-    search s = { .scene = scene,
-                 .sought = trk_zeroed(scene->region_count, sizeof *s.sought),
-                 .costs = trk_zeroed(scene->region_count, sizeof *s.costs) };
-    trk_status st = s.sought && s.costs ? TRK_OK : trk_fail_memory(err);
-
-    for (uint32_t region = 0; st == TRK_OK && region < scene->region_count; region++)
-        s.sought[region] = trk_name_matches(trk_scene_region_name(scene, region), text);
-    if (st == TRK_OK)
-        st = find_start(&s, time, &found->start, err);
-    if (st == TRK_END)
-        st = find_start(&s, 0, &found->start, err);
-    if (st == TRK_OK)
-        st = find_row(&s, found, err);
-    free(s.sought);
-    free(s.costs);
-    trk_vec_free(&s.stack);
     return st;
 }

@@ -169,26 +169,24 @@ trk_status trk_view_open(trk_pipeline *pipeline, trk_view **out, trk_error *err)
     return TRK_OK;
 }
 
-static void free_band(trk_view_band *band)
-{
-    trk_vec_free(&band->blocks);
-    for (size_t level = 0; level < TRK_VIEW_LEVELS; level++)
-        trk_vec_free(&band->levels[level]);
-    trk_map_free(&band->metrics);
-}
-
 void trk_view_close(trk_view *view)
 {
     if (!view)
         return;
     for (size_t i = 0; i < TRK_MAX_THREADS; i++)
         trk_view_free_worker(&view->workers[i]);
-    for (uint32_t i = 0; view->bands && i < view->input->stream_count; i++)
-        free_band(&view->bands[i]);
+    for (uint32_t i = 0; view->bands && i < view->input->stream_count; i++) {
+        trk_vec_free(&view->bands[i].blocks);
+        for (size_t level = 0; level < TRK_VIEW_LEVELS; level++)
+            trk_vec_free(&view->bands[i].levels[level]);
+        trk_map_free(&view->bands[i].metrics);
+    }
     for (size_t grade = 0; grade < TRK_VIEW_GRADES; grade++)
         trk_vec_free(&view->samples[grade]);
     for (size_t height = 0; height < TRK_VIEW_HEIGHTS; height++)
         trk_vec_free(&view->sums[height]);
+    trk_buf_free(&view->table.bytes);
+    trk_buf_free(&view->content.bytes);
     trk_vec_free(&view->counters);
     trk_profile_free(&view->profile);
     trk_scratch_free(&view->scratch);

@@ -96,9 +96,10 @@ static trk_status load(trk_view *view, trk_view_cache *cache, trk_stored whole, 
     return TRK_OK;
 }
 
-trk_status trk_view_load(trk_view_worker *w, trk_stored stored, trk_cursor *c, trk_error *err)
+trk_status trk_view_load(trk_view *view, trk_view_cache *cache, trk_stored stored, trk_cursor *c,
+                         trk_error *err)
 {
-    return load(w->view, &w->content, stored, 0, stored.size, c, err);
+    return load(view, cache, stored, 0, stored.size, c, err);
 }
 
 static void note_offset(trk_buf *sheet, uint32_t entry)
