@@ -115,11 +115,12 @@ static enum MHD_Result answer(void *server, struct MHD_Connection *connection, c
 static trk_status make_token(char *token, trk_error *err)
 {
     uint8_t bytes[TVIEW_TOKEN_LENGTH / 2];
+    size_t got; /* a read of so few bytes from this device is never short */
     trk_file source = { 0 };
     trk_status st = trk_file_open(&source, "/dev/urandom", NULL, err);
 
     if (st == TRK_OK)
-        st = trk_file_read_all(&source, 0, bytes, sizeof bytes, err);
+        st = trk_file_read(&source, 0, bytes, sizeof bytes, &got, err);
     trk_file_close(&source);
     for (size_t i = 0; st == TRK_OK && i < sizeof bytes; i++)
         snprintf(token + 2 * i, 3, "%02x", bytes[i]);

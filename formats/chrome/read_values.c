@@ -114,7 +114,7 @@ trk_status trk_chrome_read_fields(chrome_reader *r, const chrome_object *object,
     const trk_field *repeating = schema->fields;
     size_t fixed = trk_schema_fixed_words(schema), period = trk_schema_repeat_words(schema);
 
-    while (repeating->name && !(repeating->flags & TRK_REPEATS))
+    while (trk_is_fixed(repeating))
         repeating++;
 
     const chrome_arg *repeats =

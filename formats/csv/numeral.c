@@ -1,6 +1,5 @@
-#include "formats/csv/numeral.h"
-
-#include <string.h>
+/* Numbers as spreadsheets spell them: with a decimal point or comma, and perhaps in groups. */
+#include "formats/csv/table.h"
 
 #define DIGITS "0123456789"
 

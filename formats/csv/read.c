@@ -76,7 +76,7 @@ static trk_status add_events(reader *r, trk_source *source, trk_error *err)
         trk_note(r->input.ctx,
                  "%s: sorted the rows by time; those of one time and thread keep their order",
                  source->file.name);
-    trk_csv_close(&table);
+    trk_csv_row_free(&table.row);
     return st;
 }
 

@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "formats/csv/csv.h"
-#include "formats/csv/numeral.h"
 #include "lib/base/number.h"
 
 /* The second keeps a quote that is never closed from taking all memory. */
@@ -231,9 +230,4 @@ trk_status trk_csv_next(trk_csv_table *t, trk_csv_event *event, trk_error *err)
         return fail_ambiguous(t, err);
     trk_lose(t->ctx, t->rounded, "times' fractions of a nanosecond");
     return TRK_END;
-}
-
-void trk_csv_close(trk_csv_table *t)
-{
-    trk_csv_row_free(&t->row);
 }

@@ -28,12 +28,18 @@ typedef struct {
     const char *name;    /* until the next row */
 } trk_csv_event;
 
-/* Reads the header. Call trk_csv_close whatever the result. */
+/* Reads the header. Free the table's row whatever the result. */
 trk_status trk_csv_open(trk_csv_table *table, trk_context *ctx, trk_source *source, trk_error *err);
 
 /* Returns TRK_END after the last event. */
 trk_status trk_csv_next(trk_csv_table *table, trk_csv_event *event, trk_error *err);
 
-void trk_csv_close(trk_csv_table *table);
+/* numeral.c */
+
+/* Reads an unsigned number whose decimal mark is '.' or ','. */
+bool trk_csv_numeral(const char *text, char mark, trk_decimal *value);
+
+/* The only decimal mark with which the text is a number. 0 if both do, as for "1,234", or none. */
+char trk_csv_decimal_mark(const char *text);
 
 #endif

@@ -238,23 +238,17 @@ static trk_status count_events(void *self, const trk_batch *batch, trk_buf *out,
 typedef struct {
     const char *header;
     unsigned wants;
-    trk_encoder encoder;
+    trk_status (*put)(void *self, const trk_batch *batch, trk_buf *out, trk_error *err);
 } table_kind;
 
 static const table_kind tables[] = {
-    { "Timestamp (ns),Event Type,Name,Thread,Process",
-      0,
-      { .head = put_header, .batch = put_events, .in_turn = count_events } },
-    { "Start (ns),Duration (ns),Exclusive (ns),Depth,Name,Thread,Process,Location",
-      TRK_WANT_SLICES,
-      { .head = put_header, .batch = put_calls } },
+    { "Timestamp (ns),Event Type,Name,Thread,Process", 0, put_events },
+    { "Start (ns),Duration (ns),Exclusive (ns),Depth,Name,Thread,Process,Location", TRK_WANT_SLICES,
+      put_calls },
     { "Sent (ns),Received (ns),Sender,Receiver,Tag,Bytes,Communicator,Sender Thread,"
       "Receiver Thread",
-      TRK_WANT_MESSAGES,
-      { .head = put_header, .batch = put_messages } },
-    { "Timestamp (ns),Name,Value,Scale,Unit,Thread,Process,Location",
-      0,
-      { .head = put_header, .batch = put_metrics } },
+      TRK_WANT_MESSAGES, put_messages },
+    { "Timestamp (ns),Name,Value,Scale,Unit,Thread,Process,Location", 0, put_metrics },
 };
 
 static const table_kind *const events_table = &tables[0];
@@ -297,9 +291,12 @@ trk_status trk_csv_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
     TRK_TRY(plan(pipeline, table, err));
 
     writer w = { .defs = pipeline->input->defs, .header = table->header, .instant = TRK_NONE };
+    trk_encoder encoder = { .head = put_header,
+                            .batch = table->put,
+                            .in_turn = table == events_table ? count_events : NULL };
     trk_status st = prepare(&w, err);
     if (st == TRK_OK)
-        st = trk_pipeline_encode(pipeline, &table->encoder, &w, out, err);
+        st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
     /* The other tables are a choice of the user's, as a filter is. */
     if (st == TRK_OK && table == events_table) {
         w.omissions.events[TRK_EV_PARAMETER_STRING] -= w.instants;

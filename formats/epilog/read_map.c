@@ -154,7 +154,7 @@ static trk_status read_sections(map_reader *m, trk_error *err)
     trk_elg_def def;
     trk_status st;
 
-    TRK_TRY(trk_elg_open(&m->file, trk_strf("%s" EPIK_MAP, m->r->path), 64 * TRK_KIB,
+    TRK_TRY(trk_elg_open(&m->file, trk_pathf("%s" EPIK_MAP, m->r->path).text, 64 * TRK_KIB,
                          m->r->needs_map ? NULL : &missing, err));
     if (missing)
         return TRK_OK;

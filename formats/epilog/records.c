@@ -116,7 +116,8 @@ trk_status trk_elg_read_header(trk_elg_file *file, trk_error *err)
     return TRK_OK;
 }
 
-trk_status trk_elg_open(trk_elg_file *file, char *path, size_t piece, bool *missing, trk_error *err)
+trk_status trk_elg_open(trk_elg_file *file, const char *path, size_t piece, bool *missing,
+                        trk_error *err)
 {
     TRK_TRY(trk_open_member(&file->source, path, piece, missing, err));
     if (missing && *missing)

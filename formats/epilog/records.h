@@ -104,7 +104,7 @@ trk_status trk_elg_read_header(trk_elg_file *file, trk_error *err);
 
 /* Opens a file, compressed or not, after its header. path and missing are as for trk_open_member.
  * Close the source whatever the result. */
-trk_status trk_elg_open(trk_elg_file *file, char *path, size_t piece, bool *missing,
+trk_status trk_elg_open(trk_elg_file *file, const char *path, size_t piece, bool *missing,
                         trk_error *err);
 
 /* Brings the record that starts so far after the position into the window. TRK_END at the end of

@@ -328,17 +328,17 @@ static void release_stream(trk_stream *stream)
 }
 
 /* The path of a stream's file, for free(). NULL if memory runs out. */
-static char *part_path(const trk_elg_reader *r, uint32_t index)
+static trk_path part_path(const trk_elg_reader *r, uint32_t index)
 {
     if (!r->directory)
-        return strdup(r->path);
-    return trk_strf("%s" EPIK_RANK_FILE, r->path,
-                    (unsigned)trk_defs_get(r->input.defs, TRK_LOCATION_GROUPS, index)->id);
+        return trk_pathf("%s", r->path);
+    return trk_pathf("%s" EPIK_RANK_FILE, r->path,
+                     (unsigned)trk_defs_get(r->input.defs, TRK_LOCATION_GROUPS, index)->id);
 }
 
 uint64_t trk_elg_part_size(const trk_input *input, uint32_t index)
 {
-    return trk_member_size(part_path((const trk_elg_reader *)input, index));
+    return trk_file_size(part_path((const trk_elg_reader *)input, index).text);
 }
 
 trk_status trk_elg_open_part(trk_elg_reader *r, uint32_t index, size_t piece, trk_elg_file *file,
@@ -349,7 +349,7 @@ trk_status trk_elg_open_part(trk_elg_reader *r, uint32_t index, size_t piece, tr
         r->main.source = (trk_source){ 0 };
         return TRK_OK;
     }
-    TRK_TRY(trk_elg_open(file, part_path(r, index), piece, NULL, err));
+    TRK_TRY(trk_elg_open(file, part_path(r, index).text, piece, NULL, err));
     return r->directory ? TRK_OK : trk_source_seek(&file->source, r->first_event, err);
 }
 

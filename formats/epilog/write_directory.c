@@ -21,9 +21,9 @@ typedef struct {
     trk_map file_of;           /* by pid, its position there */
 } directory_lane;
 
-static char *rank_file(const trk_elg_writer *w, uint32_t pid)
+static trk_path rank_file(const trk_elg_writer *w, uint32_t pid)
 {
-    return trk_strf("%s/" EPIK_RANK_FILE, w->out->name, pid);
+    return trk_pathf("%s/" EPIK_RANK_FILE, w->out->name, pid);
 }
 
 /* Gives each thread of the lane the file of its process. */
@@ -48,8 +48,8 @@ static trk_status begin(trk_lane *lane)
             t->file = &l->files[*trk_map_find(file_of, t->pid)];
     for (size_t i = 0; i < l->pids.count; i++) {
         trk_elg_put_header(&l->files[i].buf);
-        TRK_TRY(
-            trk_output_add(w->out, rank_file(w, l->pids.items[i]), &l->files[i].sink, lane->err));
+        TRK_TRY(trk_output_create(w->out, rank_file(w, l->pids.items[i]).text, &l->files[i].sink,
+                                  lane->err));
     }
     return TRK_OK;
 }
@@ -94,12 +94,12 @@ static void end(trk_lane *lane)
     free(l->files);
 }
 
-static trk_status write_member(const trk_elg_writer *w, char *member, trk_buf *content,
+static trk_status write_member(const trk_elg_writer *w, const char *member, trk_buf *content,
                                trk_error *err)
 {
     trk_sink sink = { 0 };
 
-    return trk_sink_conclude(&sink, trk_output_add(w->out, member, &sink, err), content, err);
+    return trk_sink_conclude(&sink, trk_output_create(w->out, member, &sink, err), content, err);
 }
 
 /* Takes the counts of a process from *next on, for its section of the map. False if it has none. */
@@ -138,13 +138,13 @@ static trk_status write_definitions(void *self, trk_error *err)
         if (put_section(&d->counts.words, &next, pid, &map))
             continue;
         trk_elg_put_header(&empty);
-        st = write_member(w, rank_file(w, pid), &empty, err);
+        st = write_member(w, rank_file(w, pid).text, &empty, err);
     }
     trk_elg_put_definitions(w, &definitions);
     if (st == TRK_OK)
-        st = write_member(w, trk_join_path(w->out->name, EPIK_MAP), &map, err);
+        st = write_member(w, trk_join_path(w->out->name, EPIK_MAP).text, &map, err);
     if (st == TRK_OK)
-        st = write_member(w, trk_join_path(w->out->name, EPIK_DEFINITIONS), &definitions, err);
+        st = write_member(w, trk_join_path(w->out->name, EPIK_DEFINITIONS).text, &definitions, err);
     trk_buf_free(&definitions);
     trk_buf_free(&map);
     trk_buf_free(&empty);
@@ -164,18 +164,16 @@ trk_status trk_elg_write_directory(trk_elg_writer *w, trk_error *err)
                                             .end = end,
                                             .write_once = write_definitions };
     directory d = { .w = w };
-    char *rank_folder = trk_join_path(w->out->name, EPIK_RANK_FOLDER);
-    trk_status st =
-        rank_folder ? trk_output_make_folder(w->out, w->out->name, err) : trk_fail_memory(err);
+    trk_status st = trk_output_make_folder(w->out, w->out->name, err);
 
     if (st == TRK_OK)
-        st = trk_output_make_folder(w->out, rank_folder, err);
+        st =
+            trk_output_make_folder(w->out, trk_join_path(w->out->name, EPIK_RANK_FOLDER).text, err);
     if (st == TRK_OK)
         st = trk_pipeline_run(w->pipeline, &consumer, &d, err);
     if (strncmp(w->out->name, EPIK_PREFIX, strlen(EPIK_PREFIX)) != 0)
         trk_note(w->pipeline->ctx, "%s: Scalasca takes only a name that starts with " EPIK_PREFIX,
                  w->out->path);
     trk_vec_free(&d.counts.words);
-    free(rank_folder);
     return st;
 }

@@ -11,8 +11,8 @@
 trk_status trk_otf1_open_lines(const otf1_catalog *catalog, otf1_file file, size_t piece,
                                otf1_lines *lines, trk_error *err)
 {
-    TRK_TRY(trk_open_member(&lines->source, trk_otf1_file_name(catalog->master, file), piece, NULL,
-                            err));
+    TRK_TRY(trk_open_member(&lines->source, trk_otf1_file_name(catalog->master, file).text, piece,
+                            NULL, err));
     return file.compressed ? trk_source_decode(&lines->source, &trk_otf1_codec, err) : TRK_OK;
 }
 

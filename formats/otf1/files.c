@@ -39,10 +39,10 @@ bool trk_otf1_identify(const char *master, const char *member, otf1_file *file)
     return false;
 }
 
-char *trk_otf1_file_name(const char *master, otf1_file file)
+trk_path trk_otf1_file_name(const char *master, otf1_file file)
 {
-    return trk_strf("%.*s.%" PRIx32 "%s%s", (int)stem_length(master), master, file.stream,
-                    endings[file.kind], file.compressed ? trk_otf1_codec.suffix : "");
+    return trk_pathf("%.*s.%" PRIx32 "%s%s", (int)stem_length(master), master, file.stream,
+                     endings[file.kind], file.compressed ? trk_otf1_codec.suffix : "");
 }
 
 trk_status trk_otf1_create(trk_output *out, otf1_file file, trk_sink *sink, trk_error *err)
@@ -50,6 +50,6 @@ trk_status trk_otf1_create(trk_output *out, otf1_file file, trk_sink *sink, trk_
     const trk_codec *codec =
         file.kind == OTF1_EVENT_FILES ? &trk_otf1_seekable_codec : &trk_otf1_codec;
 
-    TRK_TRY(trk_output_add(out, trk_otf1_file_name(out->name, file), sink, err));
+    TRK_TRY(trk_output_create(out, trk_otf1_file_name(out->name, file).text, sink, err));
     return file.compressed ? trk_sink_encode(sink, codec, out->request.level, err) : TRK_OK;
 }

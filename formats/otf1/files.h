@@ -25,8 +25,8 @@ typedef struct {
 /* Whether member is one of the other files of the trace with that master file, and which. */
 bool trk_otf1_identify(const char *master, const char *member, otf1_file *file);
 
-/* The reverse, for free(). NULL if memory runs out. */
-char *trk_otf1_file_name(const char *master, otf1_file file);
+/* The reverse. */
+trk_path trk_otf1_file_name(const char *master, otf1_file file);
 
 trk_status trk_otf1_create(trk_output *out, otf1_file file, trk_sink *sink, trk_error *err);
 

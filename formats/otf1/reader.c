@@ -12,7 +12,7 @@ static uint64_t stream_size(const trk_input *input, uint32_t index)
 {
     const otf1_catalog *catalog = &((const otf1_reader *)input)->catalog;
 
-    return trk_member_size(trk_otf1_file_name(catalog->master, catalog->streams.items[index]));
+    return trk_file_size(trk_otf1_file_name(catalog->master, catalog->streams.items[index]).text);
 }
 
 static const trk_input_ops reader_ops = { trk_otf1_open_stream, reader_release, stream_size };

@@ -4,6 +4,13 @@
 
 #include "lib/open/format.h"
 
+#define OTF2_SUFFIX ".otf2"
+
+static inline size_t otf2_stem_length(const char *name)
+{
+    return strlen(name) - (trk_has_suffix(name, OTF2_SUFFIX) ? strlen(OTF2_SUFFIX) : 0);
+}
+
 /* What the anchor holds beside the trace's description and properties, which are definitions. */
 typedef struct {
     unsigned major, minor; /* of the library that wrote it */

@@ -8,7 +8,7 @@
     trk_fail_at(err, code, (reader)->source.file.name, trk_source_offset(&(reader)->source), \
                 __VA_ARGS__)
 
-trk_status trk_otf2_open_chunks(otf2_chunk_reader *reader, char *path, uint64_t chunk_size,
+trk_status trk_otf2_open_chunks(otf2_chunk_reader *reader, const char *path, uint64_t chunk_size,
                                 size_t memory, bool *missing, trk_error *err)
 {
     reader->chunk_size = chunk_size;

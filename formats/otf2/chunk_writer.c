@@ -26,10 +26,10 @@ static trk_status count_chunk(otf2_chunk_writer *writer, trk_error *err)
     return TRK_OK;
 }
 
-trk_status trk_otf2_create_chunks(otf2_chunk_writer *writer, trk_output *out, char *member,
+trk_status trk_otf2_create_chunks(otf2_chunk_writer *writer, trk_output *out, const char *member,
                                   trk_error *err)
 {
-    TRK_TRY(trk_output_add(out, member, &writer->sink, err));
+    TRK_TRY(trk_output_create(out, member, &writer->sink, err));
     begin_chunk(writer);
     return writer->buf.failed ? trk_fail_memory(err) : TRK_OK;
 }
@@ -67,4 +67,23 @@ void trk_otf2_close_chunks(otf2_chunk_writer *writer)
 {
     trk_sink_close(&writer->sink);
     trk_buf_free(&writer->buf);
+}
+
+trk_status trk_otf2_write_file(trk_output *out, const char *member, uint64_t chunk_size,
+                               const otf2_record_list *list, trk_error *err)
+{
+    otf2_chunk_writer writer = { .buffer_size = OTF2_LEAST_CHUNK, .chunk_size = chunk_size };
+    trk_status st = trk_otf2_create_chunks(&writer, out, member, err);
+
+    for (size_t i = 0; i < list->ends.count && st == TRK_OK; i++) {
+        size_t start = i ? list->ends.items[i - 1] : 0, size = list->ends.items[i] - start;
+        if (size > otf2_chunk_room(&writer))
+            st = trk_otf2_next_chunk(&writer, err);
+        if (st == TRK_OK)
+            st = trk_otf2_append(&writer, list->bytes.data + start, size, err);
+    }
+    if (st == TRK_OK)
+        st = trk_otf2_finish_chunks(&writer, err);
+    trk_otf2_close_chunks(&writer);
+    return st;
 }

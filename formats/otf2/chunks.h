@@ -36,7 +36,7 @@ typedef struct {
 } otf2_record;
 
 /* path and missing are as for trk_open_member. */
-trk_status trk_otf2_open_chunks(otf2_chunk_reader *reader, char *path, uint64_t chunk_size,
+trk_status trk_otf2_open_chunks(otf2_chunk_reader *reader, const char *path, uint64_t chunk_size,
                                 size_t memory, bool *missing, trk_error *err);
 
 /* Instead of the first chunk, begins the last one that is sure to hold an event. */
@@ -61,9 +61,9 @@ typedef struct {
     uint64_t events;    /* so far, which the caller counts */
 } otf2_chunk_writer;
 
-/* Adds a member as trk_output_add does, and begins its first chunk. The writer arrives with both
+/* Adds a member, and begins its first chunk. The writer arrives with both
  * sizes set. */
-trk_status trk_otf2_create_chunks(otf2_chunk_writer *writer, trk_output *out, char *member,
+trk_status trk_otf2_create_chunks(otf2_chunk_writer *writer, trk_output *out, const char *member,
                                   trk_error *err);
 
 /* How many more bytes of records fit into this chunk. */
@@ -81,5 +81,14 @@ trk_status trk_otf2_append(otf2_chunk_writer *writer, const char *bytes, size_t 
 /* Ends the file. Call trk_otf2_close_chunks whatever the result. */
 trk_status trk_otf2_finish_chunks(otf2_chunk_writer *writer, trk_error *err);
 void trk_otf2_close_chunks(otf2_chunk_writer *writer);
+
+/* The records of a file that is written in one go. A zeroed list is empty. */
+typedef struct {
+    trk_buf bytes;
+    TRK_VEC(size_t) ends;
+} otf2_record_list;
+
+trk_status trk_otf2_write_file(trk_output *out, const char *member, uint64_t chunk_size,
+                               const otf2_record_list *list, trk_error *err);
 
 #endif

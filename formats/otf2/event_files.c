@@ -10,7 +10,7 @@ static trk_status list_event_files(const otf2_reader *reader, trk_u64_vec *ids, 
                                    trk_error *err)
 {
     trk_names names = { 0 };
-    trk_status st = trk_list_folder(reader->stem, &names, err);
+    trk_status st = trk_list_folder(reader->stem.text, &names, err);
     uint64_t most = 0;
 
     for (size_t i = 0; i < names.count && st == TRK_OK; i++) {
@@ -19,7 +19,7 @@ static trk_status list_event_files(const otf2_reader *reader, trk_u64_vec *ids, 
         if (!trk_parse_u64(&rest, &id) || id == TRK_NO_ID || strcmp(rest, ".evt") != 0)
             continue;
         uint64_t size = most <= OTF2_LARGEST_CHUNK
-                            ? trk_member_size(trk_join_path(reader->stem, names.items[i]))
+                            ? trk_file_size(trk_join_path(reader->stem.text, names.items[i]).text)
                             : 0;
         if (size > most) {
             most = size;
@@ -33,8 +33,8 @@ static trk_status list_event_files(const otf2_reader *reader, trk_u64_vec *ids, 
 }
 
 /* The second chunk's header has the first one's byte order, and goes on with its event numbers. A
- * file without one may as well have the largest size. Frees path, which may be NULL. */
-static trk_status measure_chunks(char *path, uint64_t *chunk_size, trk_error *err)
+ * file without one may as well have the largest size. */
+static trk_status measure_chunks(const char *path, uint64_t *chunk_size, trk_error *err)
 {
     enum { AT_FIRST = 2, AT_LAST = 10 };
     otf2_chunk_reader chunks = { 0 };
@@ -70,8 +70,9 @@ trk_status trk_otf2_guess_anchor(otf2_reader *reader, trk_error *err)
     trk_vec_free(&ids);
     TRK_TRY(st);
     *anchor = (otf2_anchor){ .major = 3, .definitions = UINT64_MAX };
-    TRK_TRY(measure_chunks(trk_strf("%s.def", reader->stem), &anchor->definition_chunk, err));
-    return measure_chunks(trk_strf("%s/%" PRIu64 ".evt", reader->stem, largest),
+    TRK_TRY(measure_chunks(trk_pathf("%s.def", reader->stem.text).text, &anchor->definition_chunk,
+                           err));
+    return measure_chunks(trk_pathf("%s/%" PRIu64 ".evt", reader->stem.text, largest).text,
                           &anchor->event_chunk, err);
 }
 
@@ -87,43 +88,29 @@ static uint64_t add_string(otf2_reader *reader, const char *word, uint64_t numbe
     return id;
 }
 
-static bool list_ids(const trk_defs *defs, trk_table table, trk_map *ids)
-{
-    for (size_t i = 0; i < defs->tables[table].count; i++)
-        if (!trk_map_put(ids, defs->tables[table].items[i].id, 1))
-            return false;
-    return true;
-}
-
 /* Score-P's location ids are thread << 32 | rank, and a process's group has its rank as id. */
-static void add_location(otf2_reader *reader, uint64_t id, trk_map *groups)
+static void add_location(otf2_reader *reader, trk_builder *b, uint64_t id)
 {
-    trk_defs *defs = reader->input.defs;
     uint64_t rank = id & UINT32_MAX;
 
-    if (!trk_map_find(groups, rank))
-        trk_defs_emit(defs, TRK_DEF_LOCATION_GROUP, rank, add_string(reader, "Process", rank),
-                      TRK_LOCATION_GROUP_IS_PROCESS, 0, TRK_NO_ID);
-    defs->failed |= !trk_map_put(groups, rank, 1);
-    trk_defs_emit(defs, TRK_DEF_LOCATION, id, add_string(reader, "Thread", id >> 32),
-                  TRK_LOCATION_IS_CPU_THREAD, UINT64_MAX, rank);
+    if (!trk_built(b, TRK_LOCATION_GROUPS, rank))
+        trk_build(b, TRK_DEF_LOCATION_GROUP, rank, add_string(reader, "Process", rank),
+                  TRK_LOCATION_GROUP_IS_PROCESS, 0, TRK_NO_ID);
+    trk_build(b, TRK_DEF_LOCATION, id, add_string(reader, "Thread", id >> 32),
+              TRK_LOCATION_IS_CPU_THREAD, UINT64_MAX, rank);
 }
 
 trk_status trk_otf2_guess_locations(otf2_reader *reader, trk_error *err)
 {
-    trk_defs *defs = reader->input.defs;
-    trk_map locations = { 0 }, groups = { 0 };
+    trk_builder b = { .defs = reader->input.defs, .ids = &reader->ids };
     trk_u64_vec ids = { 0 };
     uint64_t largest;
     trk_status st = list_event_files(reader, &ids, &largest, err);
 
-    defs->failed |=
-        !list_ids(defs, TRK_LOCATIONS, &locations) || !list_ids(defs, TRK_LOCATION_GROUPS, &groups);
-    for (size_t i = 0; i < ids.count && !defs->failed; i++)
-        if (!trk_map_find(&locations, ids.items[i]))
-            add_location(reader, ids.items[i], &groups);
-    trk_map_free(&locations);
-    trk_map_free(&groups);
+    trk_ids_enter(b.ids, b.defs);
+    for (size_t i = 0; i < ids.count && !b.defs->failed; i++)
+        if (!trk_built(&b, TRK_LOCATIONS, ids.items[i]))
+            add_location(reader, &b, ids.items[i]);
     trk_vec_free(&ids);
-    return st == TRK_OK && defs->failed ? trk_fail_memory(err) : st;
+    return st == TRK_OK && b.defs->failed ? trk_fail_memory(err) : st;
 }

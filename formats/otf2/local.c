@@ -4,10 +4,10 @@
 
 enum { DENSE = 0, SPARSE = 1 };
 
-char *trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const char *suffix)
+trk_path trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const char *suffix)
 {
-    return trk_strf("%s/%" PRIu64 ".%s", reader->stem,
-                    trk_location_id(reader->input.defs, location), suffix);
+    return trk_pathf("%s/%" PRIu64 ".%s", reader->stem.text,
+                     trk_location_id(reader->input.defs, location), suffix);
 }
 
 static bool get_entries(trk_cursor *c, otf2_mapping *mapping)
@@ -114,7 +114,7 @@ void trk_otf2_note_missing_files(trk_input *input)
     if (reader->missed_local_file && reader->found_local_file)
         trk_note(reader->input.ctx,
                  "%s: only some locations have a .def file; the others' ids and times may be wrong",
-                 reader->stem);
+                 reader->stem.text);
 }
 
 trk_status trk_otf2_read_local(otf2_reader *reader, uint32_t location, size_t memory,
@@ -122,8 +122,9 @@ trk_status trk_otf2_read_local(otf2_reader *reader, uint32_t location, size_t me
 {
     otf2_chunk_reader chunks = { 0 };
     bool missing = false;
-    trk_status st = trk_otf2_open_chunks(&chunks, trk_otf2_location_path(reader, location, "def"),
-                                         reader->anchor.definition_chunk, memory, &missing, err);
+    trk_status st =
+        trk_otf2_open_chunks(&chunks, trk_otf2_location_path(reader, location, "def").text,
+                             reader->anchor.definition_chunk, memory, &missing, err);
 
     if (st == TRK_OK && !missing)
         st = read_records(&chunks, local, err);

@@ -30,8 +30,8 @@ typedef struct {
     otf2_clock_line line;
 } otf2_local;
 
-/* The path of a location's file for free(), or NULL. suffix is "evt" or "def". */
-char *trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const char *suffix);
+/* The path of a location's file. suffix is "evt" or "def". */
+trk_path trk_otf2_location_path(const otf2_reader *reader, uint32_t location, const char *suffix);
 
 /* local arrives zeroed. Call trk_otf2_free_local whatever the result. */
 trk_status trk_otf2_read_local(otf2_reader *reader, uint32_t location, size_t memory,

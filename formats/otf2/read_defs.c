@@ -25,7 +25,7 @@ static void get_repeats(parser *p, trk_cursor *c, const trk_schema *schema)
     const trk_field *first = schema->fields;
     uint64_t count = otf2_has_long_count(schema) ? otf2_get_number(c, 4) : trk_get_u8(c);
 
-    while (!(first->flags & TRK_REPEATS))
+    while (trk_is_fixed(first))
         first++;
     for (; count && !c->failed && !p->defs->failed; count--) {
         for (const trk_field *field = first; field->name; field++) {
@@ -177,7 +177,7 @@ static trk_status read_file(parser *p, bool markers, trk_error *err)
     otf2_chunk_reader chunks = { 0 };
     bool missing = false;
     trk_status st = trk_otf2_open_chunks(
-        &chunks, trk_strf("%s.%s", p->reader->stem, markers ? "marker" : "def"),
+        &chunks, trk_pathf("%s.%s", p->reader->stem.text, markers ? "marker" : "def").text,
         p->reader->anchor.definition_chunk, TRK_MIB, markers ? &missing : NULL, err);
 
     if (st == TRK_OK && !missing)
@@ -207,7 +207,7 @@ trk_status trk_otf2_read_definitions(otf2_reader *reader, trk_error *err)
         st = trk_otf2_guess_locations(reader, err);
     if (!p.has_clock)
         trk_note(reader->input.ctx, "%s.def: no usable clock; taking a tick as a nanosecond",
-                 reader->stem);
+                 reader->stem.text);
     free(p.words.items);
     return st;
 }

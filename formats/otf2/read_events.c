@@ -118,7 +118,7 @@ static trk_status read_fields(event_stream *s, trk_cursor *c, const trk_schema *
     const trk_field *field = schema->fields;
     size_t at = 0;
 
-    for (; field->name && !(field->flags & TRK_REPEATS); field++)
+    for (; trk_is_fixed(field); field++)
         TRK_TRY(read_field(s, c, field, &words[at++], err));
     if (field->name) {
         uint64_t left = otf2_has_long_count(schema) ? otf2_get_number(c, 4) : trk_get_u8(c);
@@ -289,7 +289,7 @@ static trk_status open_files(event_stream *s, size_t memory, trk_error *err)
     else if (!trk_otf2_region_table(reader, s->local.mappings[TRK_REGIONS], &s->regions))
         return trk_fail_memory(err);
     s->chunks.holds_events = true;
-    return trk_otf2_open_chunks(&s->chunks, trk_otf2_location_path(reader, s->location, "evt"),
+    return trk_otf2_open_chunks(&s->chunks, trk_otf2_location_path(reader, s->location, "evt").text,
                                 reader->anchor.event_chunk, memory, NULL, err);
 }
 

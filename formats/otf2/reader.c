@@ -4,7 +4,7 @@
 
 static uint64_t events_size(const trk_input *input, uint32_t location)
 {
-    return trk_member_size(trk_otf2_location_path((const otf2_reader *)input, location, "evt"));
+    return trk_file_size(trk_otf2_location_path((const otf2_reader *)input, location, "evt").text);
 }
 
 static void release(trk_input *input)
@@ -12,7 +12,6 @@ static void release(trk_input *input)
     otf2_reader *reader = (otf2_reader *)input;
 
     free(reader->regions.index_of);
-    free(reader->stem);
     trk_ids_free(&reader->ids);
 }
 
@@ -44,12 +43,10 @@ trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source,
 
     if (!reader)
         return trk_fail_memory(err);
-    reader->stem = strndup(path, suffix ? (size_t)(suffix - path) : strlen(path));
+    reader->stem = trk_pathf("%.*s", (int)(suffix ? (size_t)(suffix - path) : strlen(path)), path);
     reader->ids.numbered_strings = true;
 
     trk_defs *defs = reader->input.defs;
-    if (!reader->stem)
-        return trk_fail_memory(err);
     reader->input.resumes = true;
     reader->input.flags = flags;
     reader->input.after_pass = trk_otf2_note_missing_files;

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     trk_input input;
-    char *stem; /* the anchor's path without its suffix */
+    trk_path stem; /* the anchor's path without its suffix */
     otf2_anchor anchor;
     trk_ids ids;
     otf2_region_table regions; /* for a location that maps no regions */

@@ -153,7 +153,7 @@ otf2_layout trk_otf2_layout(trk_def_kind kind)
     /* No list of steps names field 0 twice. */
     if (layout.steps[0] == 0 && layout.steps[1] == 0) {
         int count = 0;
-        for (; fields[count].name && !(fields[count].flags & TRK_REPEATS); count++)
+        for (; trk_is_fixed(&fields[count]); count++)
             layout.steps[count] = count;
         layout.steps[count] = fields[count].name ? OTF2_STEP_REPEATS : OTF2_STEP_END;
         layout.steps[count + 1] = OTF2_STEP_END;

@@ -3,17 +3,11 @@
 #include "formats/otf2/writer.h"
 #include "lib/model/placeholder.h"
 
-/* The records of one file. Their sizes decide the chunk size, so they are gathered first. */
-typedef struct {
-    trk_buf bytes;
-    TRK_VEC(size_t) ends;
-} record_list;
-
 typedef struct {
     otf2_writer *writer;
     const trk_defs *defs;
-    otf2_layout layouts[TRK_DEF_COUNT];
-    record_list definitions, markers;
+    /* The sizes of the records decide the chunk size, so they are gathered first. */
+    otf2_record_list definitions, markers;
     size_t largest;
     uint32_t written[TRK_TABLE_COUNT];
     bool busy[TRK_TABLE_COUNT];
@@ -21,7 +15,7 @@ typedef struct {
     const char *too_long; /* the kind of a record whose fields repeat more often than it can say */
 } encoder;
 
-static void end_record(encoder *e, record_list *list, size_t start)
+static void end_record(encoder *e, otf2_record_list *list, size_t start)
 {
     trk_otf2_end_record(&list->bytes, start);
     list->bytes.failed |= !trk_vec_push(&list->ends, list->bytes.len);
@@ -87,22 +81,22 @@ static void add_repeats(encoder *e, trk_buf *buf, uint64_t ref, const trk_def *d
 static void add_definition(encoder *e, uint64_t ref, const trk_def *def)
 {
     const trk_schema *schema = &trk_def_schema[def->kind];
-    const otf2_layout *layout = &e->layouts[def->kind];
-    record_list *list = layout->in_marker_file ? &e->markers : &e->definitions;
+    const otf2_layout layout = trk_otf2_layout(def->kind);
+    otf2_record_list *list = layout.in_marker_file ? &e->markers : &e->definitions;
     trk_buf *buf = &list->bytes;
-    size_t start = trk_otf2_begin_record(buf, layout->type);
+    size_t start = trk_otf2_begin_record(buf, layout.type);
 
     if (schema->table != TRK_DETAILS)
         add_reference(e, buf, (trk_table)schema->table, ref);
-    for (const int *step = layout->steps; *step != OTF2_STEP_END; step++) {
+    for (const int *step = layout.steps; *step != OTF2_STEP_END; step++) {
         if (*step >= 0)
             add_field(e, buf, ref, def, (trk_walk){ &schema->fields[*step], (size_t)*step });
         else if (*step == OTF2_STEP_REPEATS)
             add_repeats(e, buf, ref, def);
         else if (*step == OTF2_STEP_OLD_TYPE)
-            trk_buf_char(buf, (char)layout->retire(def->words));
+            trk_buf_char(buf, (char)layout.retire(def->words));
         else if (*step == OTF2_STEP_OLD_STRING)
-            add_reference(e, buf, TRK_STRINGS, layout->retire(def->words));
+            add_reference(e, buf, TRK_STRINGS, layout.retire(def->words));
     }
     end_record(e, list, start);
 }
@@ -134,8 +128,8 @@ static void add_with_dependencies(encoder *e, uint64_t ref, const trk_def *def)
 {
     const trk_schema *schema = &trk_def_schema[def->kind];
 
-    if (e->layouts[def->kind].type == 0)
-        return;
+    if (def->kind == TRK_DEF_TRACE || def->kind == TRK_DEF_TRACE_PROPERTY)
+        return; /* they live in the anchor */
     TRK_EACH_FIELD(walk, schema, def->count) {
         trk_table target = trk_walk_table(schema, walk, def->words);
         if (lacks_label(def, walk) && !e->has_blank) {
@@ -206,29 +200,11 @@ static void add_all(encoder *e)
     add_paradigms(e, false);
 }
 
-static trk_status write_records(const record_list *list, otf2_chunk_writer *chunks, trk_error *err)
-{
-    for (size_t i = 0, start = 0; i < list->ends.count; start = list->ends.items[i++]) {
-        size_t size = list->ends.items[i] - start;
-        if (size > otf2_chunk_room(chunks))
-            TRK_TRY(trk_otf2_next_chunk(chunks, err));
-        TRK_TRY(trk_otf2_append(chunks, list->bytes.data + start, size, err));
-    }
-    return trk_otf2_finish_chunks(chunks, err);
-}
-
-static trk_status write_file(const otf2_writer *w, const record_list *list, const char *suffix,
+static trk_status write_file(const otf2_writer *w, const otf2_record_list *list, const char *suffix,
                              trk_error *err)
 {
-    otf2_chunk_writer chunks = { .buffer_size = OTF2_LEAST_CHUNK,
-                                 .chunk_size = w->anchor.definition_chunk };
-    trk_status st =
-        trk_otf2_create_chunks(&chunks, w->out, trk_strf("%s.%s", w->stem, suffix), err);
-
-    if (st == TRK_OK)
-        st = write_records(list, &chunks, err);
-    trk_otf2_close_chunks(&chunks);
-    return st;
+    return trk_otf2_write_file(w->out, trk_pathf("%s.%s", w->stem, suffix).text,
+                               w->anchor.definition_chunk, list, err);
 }
 
 static trk_status write_files(encoder *e, trk_error *err)
@@ -261,8 +237,6 @@ trk_status trk_otf2_write_definitions(otf2_writer *writer, trk_error *err)
 {
     encoder e = { .writer = writer, .defs = writer->defs };
 
-    for (trk_def_kind kind = 0; kind < TRK_DEF_COUNT; kind++)
-        e.layouts[kind] = trk_otf2_layout(kind);
     add_all(&e);
 
     trk_status st = write_files(&e, err);

@@ -4,7 +4,7 @@
 #include "formats/otf2/writer.h"
 #include "lib/model/placeholder.h"
 
-enum { TIMESTAMP_SIZE = 9, LONGEST_CALL = TIMESTAMP_SIZE + 6 };
+enum { TIMESTAMP_SIZE = 9, LONGEST_CALL = TIMESTAMP_SIZE + 6, EVENT_CHUNK = 1 << 20 };
 
 typedef struct {
     otf2_chunk_writer chunks;
@@ -16,24 +16,17 @@ typedef struct {
     uint64_t earliest, latest;
 } lane_state;
 
-static trk_status create_file(const otf2_writer *w, otf2_chunk_writer *chunks, uint64_t id,
-                              const char *suffix, trk_error *err)
+static trk_path location_file(const otf2_writer *w, uint64_t ref, const char *suffix)
 {
-    chunks->chunk_size = w->anchor.event_chunk;
-    return trk_otf2_create_chunks(chunks, w->out,
-                                  trk_strf("%s/%" PRIu64 ".%s", w->stem, id, suffix), err);
+    return trk_pathf("%s/%" PRIu64 ".%s", w->stem, trk_otf2_id(w->defs, TRK_LOCATIONS, ref),
+                     suffix);
 }
 
-static trk_status write_empty_file(const otf2_writer *w, uint64_t id, const char *suffix,
+static trk_status write_empty_file(const otf2_writer *w, uint64_t ref, const char *suffix,
                                    trk_error *err)
 {
-    otf2_chunk_writer chunks = { 0 };
-    trk_status st = create_file(w, &chunks, id, suffix, err);
-
-    if (st == TRK_OK)
-        st = trk_otf2_finish_chunks(&chunks, err);
-    trk_otf2_close_chunks(&chunks);
-    return st;
+    return trk_otf2_write_file(w->out, location_file(w, ref, suffix).text, EVENT_CHUNK,
+                               &(otf2_record_list){ 0 }, err);
 }
 
 static char *put_timestamp(char *at, uint64_t time)
@@ -108,7 +101,7 @@ static bool add_record(trk_buf *buf, const trk_defs *defs, trk_event_kind kind, 
     if (!at || buf->failed)
         return true;
     at -= otf2_lacks_length(kind);
-    for (; walk.field->name && !(walk.field->flags & TRK_REPEATS); walk.field++, walk.at++)
+    for (; trk_is_fixed(walk.field); walk.field++, walk.at++)
         at = walk.field->type == TRK_F_TIME
                  ? trk_store(at, payload.fields[walk.at], 8)
                  : trk_otf2_put_field(at, defs, schema, walk, payload.fields);
@@ -140,7 +133,7 @@ static trk_status encode_event(const otf2_writer *w, trk_buf *buf, const trk_bat
     if (payload.attribute_count)
         add_attributes(buf, w->defs, payload);
     if (!add_record(buf, w->defs, trk_kind(ev), payload) ||
-        buf->len > otf2_chunk_capacity(w->anchor.event_chunk))
+        buf->len > otf2_chunk_capacity(EVENT_CHUNK))
         return trk_fail(err, TRK_E_UNSUPPORTED,
                         "%s: the %s event of location %" PRIu64 " at tick %" PRIu64
                         " is past OTF2's limit of 255 values or 1 MiB",
@@ -158,7 +151,8 @@ static trk_status append_event(const otf2_writer *w, lane_state *state, event_fi
 
     TRK_TRY(encode_event(w, &state->record, batch, ev, err));
     if (chunks->events == 0)
-        TRK_TRY(create_file(w, chunks, trk_location_id(w->defs, trk_location(ev)), "evt", err));
+        TRK_TRY(trk_otf2_create_chunks(chunks, w->out,
+                                       location_file(w, trk_location(ev), "evt").text, err));
 
     size_t skipped = chunks->events && ev->time == file->time ? TIMESTAMP_SIZE : 0;
     if (record->len - skipped > otf2_chunk_room(chunks)) {
@@ -193,10 +187,13 @@ static trk_status begin_lane(trk_lane *lane)
 {
     lane_state *state = lane->state;
     event_file *files = lane->slots;
+    otf2_chunk_writer chunks = { .buffer_size =
+                                     trk_buffer_size(lane->memory / TRK_MAX(lane->count, 1)),
+                                 .chunk_size = EVENT_CHUNK };
 
     state->earliest = UINT64_MAX;
     for (uint32_t slot = 0; slot < lane->count; slot++)
-        files[slot].chunks.buffer_size = trk_buffer_size(lane->memory / lane->count);
+        files[slot].chunks = chunks;
     return TRK_OK;
 }
 
@@ -215,8 +212,7 @@ static trk_status finish_lane(trk_lane *lane)
             continue;
         written->events[lane->locations[slot]] = chunks->events;
         TRK_TRY(trk_otf2_finish_chunks(chunks, lane->err));
-        TRK_TRY(
-            write_empty_file(w, trk_location_id(w->defs, lane->locations[slot]), "def", lane->err));
+        TRK_TRY(write_empty_file(w, lane->locations[slot], "def", lane->err));
     }
     return TRK_OK;
 }
@@ -231,24 +227,18 @@ static void end_lane(trk_lane *lane)
     trk_buf_free(&state->record);
 }
 
-static trk_status write_empty_location(const otf2_writer *w, uint64_t ref, trk_error *err)
-{
-    uint64_t id = trk_otf2_id(w->defs, TRK_LOCATIONS, ref);
-
-    TRK_TRY(write_empty_file(w, id, "evt", err));
-    return write_empty_file(w, id, "def", err);
-}
-
 /* Every location gets its two files, even one without events. */
 static trk_status write_rest(void *self, trk_error *err)
 {
     otf2_writer *w = self;
 
-    for (uint32_t location = 0; location < trk_defs_count(w->defs, TRK_LOCATIONS); location++)
-        if (w->written.events[location] == 0)
-            TRK_TRY(write_empty_location(w, location, err));
-    for (uint32_t late = 0; late < trk_late_count(w->defs, TRK_LOCATIONS); late++)
-        TRK_TRY(write_empty_location(w, TRK_LATE_FIRST + late, err));
+    for (uint32_t i = 0; i < trk_full_count(w->defs, TRK_LOCATIONS); i++) {
+        uint32_t ref = trk_ref_of_dense(w->defs, TRK_LOCATIONS, i);
+        if (trk_is_late(ref) || w->written.events[ref] == 0) {
+            TRK_TRY(write_empty_file(w, ref, "evt", err));
+            TRK_TRY(write_empty_file(w, ref, "def", err));
+        }
+    }
     TRK_TRY(trk_otf2_write_definitions(w, err));
     return trk_otf2_write_anchor(&w->anchor, w->pipeline->input, w->out, err);
 }
@@ -260,7 +250,7 @@ static const trk_reduction reductions[] = {
     { 0 },
 };
 
-trk_status trk_otf2_write_archive(otf2_writer *w, trk_error *err)
+trk_status trk_otf2_write(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {
     static const trk_stage_ops consumer = { .lane_size = sizeof(lane_state),
                                             .slot_size = sizeof(event_file),
@@ -271,7 +261,19 @@ trk_status trk_otf2_write_archive(otf2_writer *w, trk_error *err)
                                                 TRK_RESULTS(otf2_writer, written, reductions),
                                             .end = end_lane,
                                             .write_once = write_rest };
+    trk_path stem = trk_pathf("%.*s", (int)otf2_stem_length(out->name), out->name);
+    otf2_writer w = { .pipeline = pipeline,
+                      .defs = pipeline->input->defs,
+                      .out = out,
+                      .stem = stem.text,
+                      .anchor = { .major = 3, .minor = 0, .event_chunk = EVENT_CHUNK } };
 
-    TRK_TRY(trk_output_make_folder(w->out, w->stem, err));
-    return trk_pipeline_run(w->pipeline, &consumer, w, err);
+    if (trk_defs_count(w.defs, TRK_LOCATIONS) == 0)
+        return trk_fail(err, TRK_E_EMPTY, "%s: the trace has no location, and OTF2 needs one",
+                        pipeline->name);
+    TRK_TRY(trk_output_make_folder(out, w.stem, err));
+
+    trk_status st = trk_pipeline_run(pipeline, &consumer, &w, err);
+    free(w.written.events);
+    return st;
 }

@@ -14,13 +14,12 @@ typedef struct {
     trk_pipeline *pipeline;
     const trk_defs *defs;
     trk_output *out;
-    char *stem; /* the anchor's name without its suffix */
+    const char *stem; /* the anchor's name without its suffix */
     otf2_anchor anchor;
     otf2_written written;
 } otf2_writer;
 
-/* The final pass. It writes the whole archive. */
-trk_status trk_otf2_write_archive(otf2_writer *writer, trk_error *err);
+trk_status trk_otf2_write(trk_pipeline *pipeline, trk_output *out, trk_error *err);
 
 /* Writes the global definitions and the markers, and puts their sizes into the anchor. */
 trk_status trk_otf2_write_definitions(otf2_writer *writer, trk_error *err);

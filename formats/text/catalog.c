@@ -66,20 +66,6 @@ trk_status trk_text_declare(trk_text_catalog *c, trk_table table, uint64_t id, t
                                                                          : trk_fail_memory(err);
 }
 
-trk_status trk_text_redefine(trk_text_catalog *c, trk_def *def, const uint64_t *words, size_t count,
-                             trk_error *err)
-{
-    if (count > def->count) {
-        uint64_t *room = trk_arena_alloc(&c->defs->arena, count * sizeof *words);
-        if (!room)
-            return trk_fail_memory(err);
-        def->words = room;
-    }
-    memcpy(def->words, words, count * sizeof *words);
-    def->count = (uint32_t)count;
-    return TRK_OK;
-}
-
 static trk_status add_late(trk_text_catalog *c, trk_table table, uint64_t id, const char *name,
                            uint64_t *ref, trk_error *err)
 {

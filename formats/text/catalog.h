@@ -13,7 +13,7 @@ typedef struct {
     trk_context *ctx;
     trk_defs *defs; /* not owned */
     trk_ids ids;
-    trk_builder build; /* of those two */
+    trk_builder build; /* of those two; trk_built gives what a reference stands for */
     bool linked;
     bool inventing; /* placeholders are going to be made into proper definitions */
     uint64_t fresh_ids;
@@ -42,10 +42,6 @@ static inline uint64_t trk_text_fresh_id(trk_text_catalog *c)
 trk_status trk_text_declare(trk_text_catalog *c, trk_table table, uint64_t id, trk_substr name,
                             trk_def **def, trk_error *err);
 
-/* Replaces the words of a definition. */
-trk_status trk_text_redefine(trk_text_catalog *c, trk_def *def, const uint64_t *words, size_t count,
-                             trk_error *err);
-
 /* The reference for a label, in any table. */
 trk_status trk_text_resolve(trk_text_catalog *c, trk_table table, trk_substr label, uint64_t *ref,
                             trk_error *err);
@@ -69,12 +65,6 @@ static inline const uint64_t *trk_text_recall(const trk_text_catalog *c, trk_tab
 /* Makes a label stand for a reference, unless it stands for another already. */
 trk_status trk_text_remember(trk_text_catalog *c, trk_table table, trk_substr label, uint64_t ref,
                              trk_error *err);
-
-/* What a reference stands for; NULL for an undefined one and for a late placeholder. */
-static inline trk_def *trk_text_def(const trk_text_catalog *c, trk_table table, uint64_t ref)
-{
-    return trk_built(&c->build, table, ref);
-}
 
 /* The name of a definition; "" if it has none. */
 const char *trk_text_def_name(const trk_text_catalog *c, const trk_def *def);

@@ -1,17 +1,11 @@
-#include "formats/text/comms.h"
-
+/* What events show of the definitions that a text lacks, and groups for its communicators. */
+#include "formats/text/invent.h"
 #include "lib/model/ranks.h"
 
 /* A higher rank is taken for a mistake, which is no reason to make up that many processes. */
 enum { MOST_INVENTED_RANKS = 1 << 16 };
 
-static trk_text_comm_use *use_of(trk_text_survey *s, uint32_t position)
-{
-    while (s->comms.count <= position)
-        if (!trk_vec_push(&s->comms, (trk_text_comm_use){ 0 }))
-            return NULL;
-    return &s->comms.items[position];
-}
+enum { PARAMETER_TYPE = 1 }; /* the word in its definition */
 
 static uint8_t paradigm_of(trk_event_kind kind)
 {
@@ -21,12 +15,18 @@ static uint8_t paradigm_of(trk_event_kind kind)
                                                                      : TRK_PARADIGM_OPENMP;
 }
 
-trk_status trk_text_note_comm(trk_text_survey *s, const trk_text_catalog *c, uint32_t location,
-                              trk_event_kind kind, const uint64_t *words, trk_error *err)
+trk_status trk_text_observe(trk_text_survey *s, trk_text_catalog *c, uint32_t location,
+                            trk_event_kind kind, const uint64_t *words, trk_error *err)
 {
     const trk_schema *schema = &trk_event_schema[kind];
     uint32_t comm = TRK_NONE, ranks = 0;
 
+    if (schema->classes & TRK_CLASS_PARAMETER) {
+        trk_def *parameter = trk_built(&c->build, TRK_PARAMETERS, words[TRK_PARAM_REF]);
+        /* The three kinds are in the order of the three types. */
+        if (parameter && parameter->placeholder)
+            parameter->words[PARAMETER_TYPE] = kind - TRK_EV_PARAMETER_STRING;
+    }
     TRK_EACH_FIELD(walk, schema, trk_schema_fixed_words(schema)) {
         if (walk.field->type == TRK_F_RANK && words[walk.at] < MOST_INVENTED_RANKS)
             ranks = (uint32_t)words[walk.at] + 1;
@@ -37,12 +37,13 @@ trk_status trk_text_note_comm(trk_text_survey *s, const trk_text_catalog *c, uin
         s->mpi_ranks = TRK_MAX(s->mpi_ranks, ranks);
     if (comm == TRK_NONE)
         return TRK_OK;
-
-    trk_text_comm_use *use = use_of(s, comm);
-    if (!use || !trk_map_slot_for(&s->users, (uint64_t)comm << 32 | location))
-        return trk_fail_memory(err);
-    *use = (trk_text_comm_use){ TRK_MAX(use->ranks, ranks), paradigm_of(kind) };
-    return TRK_OK;
+    while (s->comms.count <= comm)
+        if (!trk_vec_push(&s->comms, (trk_text_comm_use){ 0 }))
+            return trk_fail_memory(err);
+    s->comms.items[comm].ranks = TRK_MAX(s->comms.items[comm].ranks, ranks);
+    s->comms.items[comm].paradigm = paradigm_of(kind);
+    return trk_map_put(&s->users, (uint64_t)comm << 32 | location, 0) ? TRK_OK
+                                                                      : trk_fail_memory(err);
 }
 
 /* The paradigm of the group that a communicator needs; unknown if it has one. */
@@ -50,7 +51,7 @@ static uint8_t lacking_paradigm(const trk_text_survey *s, const trk_text_catalog
                                 size_t position)
 {
     const trk_def *comm = &c->defs->tables[TRK_COMMS].items[position];
-    const trk_def *group = trk_text_def(c, TRK_GROUPS, comm->words[TRK_COMM_GROUP]);
+    const trk_def *group = trk_built(&c->build, TRK_GROUPS, comm->words[TRK_COMM_GROUP]);
 
     if (comm->kind != TRK_DEF_COMM || (group && !group->placeholder))
         return TRK_PARADIGM_UNKNOWN;
@@ -92,13 +93,12 @@ typedef struct {
     uint64_t size;     /* of the world */
     trk_u64_vec users; /* communicator's position << 32 | rank in the world, ascending */
     uint64_t everyone; /* the id of the group of all participants, or TRK_NO_ID */
-    bool failed;
 } grouping;
 
 /* MPI's participants are processes, and those of a threading model are locations. */
 static uint64_t participant(const grouping *g, uint64_t location)
 {
-    const trk_def *def = trk_text_def(g->catalog, TRK_LOCATIONS, location);
+    const trk_def *def = trk_built(&g->catalog->build, TRK_LOCATIONS, location);
 
     return def && g->paradigm == TRK_PARADIGM_MPI ? def->words[TRK_LOCATION_GROUP] : location;
 }
@@ -111,8 +111,9 @@ static uint64_t add_group(grouping *g, uint64_t type)
 }
 
 /* Finds or makes the world. A process takes part with its lowest location. */
-static void settle_world(grouping *g, const trk_u64_vec *locations)
+static void settle_world(grouping *g)
 {
+    const trk_u64_vec *locations = &g->survey->locations;
     const trk_def *world = find_world(g->catalog, g->paradigm);
     const uint64_t *ids = world ? world->words + TRK_GROUP_MEMBERS : locations->items;
     size_t count = world ? trk_group_size(world) : locations->count;
@@ -120,7 +121,7 @@ static void settle_world(grouping *g, const trk_u64_vec *locations)
     for (size_t i = 0; i < count; i++) {
         bool first = !trk_map_find(&g->rank_of, participant(g, ids[i]));
         if (first)
-            g->failed |= !trk_map_put(&g->rank_of, participant(g, ids[i]), g->size);
+            g->catalog->defs->failed |= !trk_map_put(&g->rank_of, participant(g, ids[i]), g->size);
         if (first && !world)
             trk_build_push(&g->catalog->build, ids[i]);
         g->size += first || world;
@@ -140,7 +141,7 @@ static void list_users(grouping *g)
             continue;
         uint64_t *rank = trk_map_find(&g->rank_of, participant(g, locations[(uint32_t)key].id));
         if (rank)
-            g->failed |= !trk_vec_push(&g->users, key >> 32 << 32 | *rank);
+            g->catalog->defs->failed |= !trk_vec_push(&g->users, key >> 32 << 32 | *rank);
     }
     trk_vec_sort(&g->users, trk_compare_u64);
 }
@@ -171,21 +172,21 @@ static uint64_t group_for(grouping *g, const trk_def *comm, uint32_t position, s
     }
 
     size_t size = g->catalog->build.list.count;
-    bool all = g->failed || size == 0 || size == g->size || strcmp(name, TRK_WORLD_NAME) == 0;
+    bool all = size == 0 || size == g->size || strcmp(name, TRK_WORLD_NAME) == 0;
     return all || size < g->survey->comms.items[position].ranks
                ? group_of_everyone(g)
                : add_group(g, TRK_GROUP_OF_COMM_GROUP);
 }
 
 static trk_status add_groups_of(trk_text_survey *s, trk_text_catalog *c, uint8_t paradigm,
-                                const trk_u64_vec *locations, trk_error *err)
+                                trk_error *err)
 {
     grouping g = { .survey = s, .catalog = c, .paradigm = paradigm, .everyone = TRK_NO_ID };
     size_t next = 0;
 
     if (world_demand(s, c, paradigm) == 0)
         return TRK_OK;
-    settle_world(&g, locations);
+    settle_world(&g);
     list_users(&g);
     for (uint32_t i = 0; i < trk_defs_count(c->defs, TRK_COMMS); i++) {
         trk_def *comm = &c->defs->tables[TRK_COMMS].items[i];
@@ -194,7 +195,7 @@ static trk_status add_groups_of(trk_text_survey *s, trk_text_catalog *c, uint8_t
     }
     trk_map_free(&g.rank_of);
     free(g.users.items);
-    return g.failed || c->defs->failed ? trk_fail_memory(err) : TRK_OK;
+    return c->defs->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
 uint64_t trk_text_ranks_needed(const trk_text_survey *s, const trk_text_catalog *c)
@@ -202,16 +203,9 @@ uint64_t trk_text_ranks_needed(const trk_text_survey *s, const trk_text_catalog 
     return find_world(c, TRK_PARADIGM_MPI) ? 0 : world_demand(s, c, TRK_PARADIGM_MPI);
 }
 
-trk_status trk_text_add_groups(trk_text_survey *s, trk_text_catalog *c,
-                               const trk_u64_vec *locations, trk_error *err)
+trk_status trk_text_add_groups(trk_text_survey *s, trk_text_catalog *c, trk_error *err)
 {
-    TRK_TRY(add_groups_of(s, c, TRK_PARADIGM_MPI, locations, err));
-    TRK_TRY(add_groups_of(s, c, TRK_PARADIGM_OPENMP, locations, err));
-    return add_groups_of(s, c, TRK_PARADIGM_PTHREAD, locations, err);
-}
-
-void trk_text_survey_free(trk_text_survey *s)
-{
-    free(s->comms.items);
-    trk_map_free(&s->users);
+    TRK_TRY(add_groups_of(s, c, TRK_PARADIGM_MPI, err));
+    TRK_TRY(add_groups_of(s, c, TRK_PARADIGM_OPENMP, err));
+    return add_groups_of(s, c, TRK_PARADIGM_PTHREAD, err);
 }

@@ -1,5 +1,5 @@
-/* A definition may name a later one, so the header stays in the source's window and is read twice:
- * first for the clock and the names, then for the rest. */
+/* A definition may name a later one, so the lines of the header are kept and read twice: first for
+ * the clock and the names, then for the rest. */
 #include "formats/text/header.h"
 
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 enum { MOST_UNDEFINED_LOCATIONS = 1 << 20 };
 
 typedef struct {
-    size_t start, len; /* in the window, of what follows the first word */
+    trk_substr text; /* what follows the first word */
     uint64_t number;
     unsigned kind;
     uint64_t id; /* of a definition, once it is declared */
@@ -21,6 +21,7 @@ typedef struct {
     trk_source *source;
     trk_text_header *header;
     TRK_VEC(header_line) lines;
+    trk_arena texts;
     bool seen[TRK_LINE_UNKNOWN];
 } header_reader;
 
@@ -38,31 +39,12 @@ trk_status trk_text_fail_cut(const trk_source *source, trk_error *err)
                        "whole lines and drop the line '#tracekit " TRK_TEXT_VERSION "'");
 }
 
-/* The line at this place in the window, with its line feed if it has one. */
-static trk_status peek_line(trk_source *source, size_t start, trk_substr *line, trk_error *err)
-{
-    for (size_t searched = start;;) {
-        const char *data = (const char *)source->data;
-        const char *feed = memchr(data + searched, '\n', source->len - searched);
-        if (feed || source->ended) {
-            *line = trk_substr_between(data + start, feed ? feed + 1 : data + source->len);
-            return TRK_OK;
-        }
-        searched = source->len;
-        if (searched - start >= TRK_MAX_LINE)
-            return trk_fail_at(err, TRK_E_UNSUPPORTED, source->file.name, start,
-                               "a line is longer than the limit of %zu MiB",
-                               TRK_MAX_LINE / TRK_MIB);
-        TRK_TRY(trk_source_more(source, err));
-    }
-}
-
 static trk_status collect_lines(header_reader *h, trk_error *err)
 {
     trk_text_header *header = h->header;
 
     for (trk_substr line, word;; header->size += line.len, header->lines++) {
-        TRK_TRY(peek_line(h->source, header->size, &line, err));
+        TRK_TRY(trk_source_line(h->source, &line.at, &line.len, err));
 
         trk_substr rest = trk_text_trim(line);
         if (memchr(rest.at, '\r', rest.len))
@@ -71,7 +53,7 @@ static trk_status collect_lines(header_reader *h, trk_error *err)
 
         unsigned kind = trk_text_classify(&rest, &word);
         if (kind == TRK_LINE_EVENT || kind == TRK_LINE_EOF)
-            return TRK_OK;
+            return trk_source_seek(h->source, header->size, err);
         header->has_signature |= kind == TRK_LINE_SIGNATURE;
         if (header->has_signature && (line.len == 0 || line.at[line.len - 1] != '\n'))
             return trk_text_fail_cut(h->source, err);
@@ -81,17 +63,15 @@ static trk_status collect_lines(header_reader *h, trk_error *err)
             return trk_fail_line(err, TRK_E_CORRUPT, h->source->file.name, header->lines + 1,
                                  "'%.*s' is no kind of definition; a comment starts with '# '",
                                  TRK_SUBSTR_ARGS(word));
+        if (kind == TRK_LINE_COMMENT)
+            continue;
 
-        header_line entry = { (size_t)(rest.at - (const char *)h->source->data), rest.len,
-                              header->lines + 1, kind, TRK_NO_ID };
-        if (kind != TRK_LINE_COMMENT && !trk_vec_push(&h->lines, entry))
+        char *copy = trk_arena_alloc(&h->texts, rest.len + 1);
+        header_line entry = { { copy, rest.len }, header->lines + 1, kind, TRK_NO_ID };
+        if (!copy || !trk_vec_push(&h->lines, entry))
             return trk_fail_memory(err);
+        memcpy(copy, rest.at, rest.len);
     }
-}
-
-static trk_substr text_of(const header_reader *h, const header_line *line)
-{
-    return (trk_substr){ (const char *)h->source->data + line->start, line->len };
 }
 
 /* Leaves *value as it is if the field is omitted. */
@@ -192,7 +172,7 @@ static trk_status first_look(header_reader *h, header_line *line, trk_error *err
     if (again)
         return trk_fail(err, TRK_E_CORRUPT, "the header has such a line already");
     if (line->kind == TRK_LINE_SIGNATURE)
-        return check_version(text_of(h, line), err);
+        return check_version(line->text, err);
     return line->kind == TRK_LINE_CLOCK ? read_clock(h, err) : read_layout(h, err);
 }
 
@@ -234,10 +214,15 @@ static trk_status define(trk_text_parser *p, const header_line *line, trk_error 
     TRK_TRY(take_switch(&p->fields, "placeholder", "false", "true", &placeholder, err));
     TRK_TRY(trk_text_parse_record(p, schema, err));
 
-    trk_def *def = trk_text_def(&p->catalog, schema->table, line->id);
+    trk_def *def = trk_built(&p->catalog.build, schema->table, line->id);
     def->kind = (uint8_t)line->kind;
     def->placeholder = placeholder;
-    TRK_TRY(trk_text_redefine(&p->catalog, def, p->words.items, p->words.count, err));
+    if (p->words.count > def->count)
+        def->words = trk_arena_alloc(&p->catalog.defs->arena, p->words.count * sizeof *def->words);
+    if (!def->words)
+        return trk_fail_memory(err);
+    memcpy(def->words, p->words.items, p->words.count * sizeof *def->words);
+    def->count = (uint32_t)p->words.count;
     return line->kind == TRK_DEF_METRIC_CLASS ? trk_text_name_class(p, def, err) : TRK_OK;
 }
 
@@ -260,7 +245,7 @@ static trk_status look_at_lines(header_reader *h,
 {
     for (size_t i = 0; i < h->lines.count; i++) {
         header_line *line = &h->lines.items[i];
-        trk_substr fields = line->kind == TRK_LINE_SIGNATURE ? trk_substr_of("") : text_of(h, line);
+        trk_substr fields = line->kind == TRK_LINE_SIGNATURE ? trk_substr_of("") : line->text;
         if (trk_text_split(&h->parser->fields, fields, err) != TRK_OK ||
             look(h, line, err) != TRK_OK)
             return trk_text_locate(h->source, line->number, err);
@@ -294,5 +279,6 @@ trk_status trk_text_read_header(trk_text_parser *p, trk_source *source, trk_text
     trk_status st = read_lines(&h, err);
 
     free(h.lines.items);
+    trk_arena_free(&h.texts);
     return st;
 }

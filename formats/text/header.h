@@ -13,7 +13,7 @@ typedef struct {
     bool ordered; /* it declares that the events are in time order */
 } trk_text_header;
 
-/* Gives the parser its clock and its definitions, unlinked. Consumes nothing of the source. */
+/* Gives the parser its clock and its definitions, unlinked. */
 trk_status trk_text_read_header(trk_text_parser *p, trk_source *source, trk_text_header *header,
                                 trk_error *err);
 

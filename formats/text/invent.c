@@ -1,19 +1,5 @@
 #include "formats/text/invent.h"
 
-enum { PARAMETER_TYPE = 1 }; /* the word in its definition */
-
-trk_status trk_text_observe(trk_text_survey *s, trk_text_catalog *c, uint32_t location,
-                            trk_event_kind kind, const uint64_t *words, trk_error *err)
-{
-    if (trk_event_schema[kind].classes & TRK_CLASS_PARAMETER) {
-        trk_def *parameter = trk_text_def(c, TRK_PARAMETERS, words[TRK_PARAM_REF]);
-        /* The three kinds are in the order of the three types. */
-        if (parameter && parameter->placeholder)
-            parameter->words[PARAMETER_TYPE] = kind - TRK_EV_PARAMETER_STRING;
-    }
-    return trk_text_note_comm(s, c, location, kind, words, err);
-}
-
 /* Fills in the references that other tools cannot do without. */
 static trk_status add_essentials(trk_text_catalog *c, trk_error *err)
 {
@@ -97,8 +83,8 @@ static trk_status add_processes(trk_text_catalog *c, uint64_t demand, trk_u64_ve
 
     for (size_t i = 0; i < ids->count; i++) {
         uint64_t id = ids->items[i];
-        TRK_TRY(join_process(c, trk_text_def(c, TRK_LOCATIONS, id), ranks ? id & UINT32_MAX : i,
-                             ranks ? id >> 32 : 0, err));
+        TRK_TRY(join_process(c, trk_built(&c->build, TRK_LOCATIONS, id),
+                             ranks ? id & UINT32_MAX : i, ranks ? id >> 32 : 0, err));
     }
     return TRK_OK;
 }
@@ -122,25 +108,16 @@ static void promote(trk_text_catalog *c, trk_def *def)
     }
 }
 
-static trk_status add_system(trk_text_survey *s, trk_text_catalog *c, trk_u64_vec *locations,
-                             trk_error *err)
+trk_status trk_text_invent(trk_text_survey *s, trk_text_catalog *c, trk_error *err)
 {
     /* Once for the communicators that it adds, and again for the processes that those add. */
     TRK_TRY(add_essentials(c, err));
-    TRK_TRY(add_processes(c, trk_text_ranks_needed(s, c), locations, err));
+    TRK_TRY(add_processes(c, trk_text_ranks_needed(s, c), &s->locations, err));
     TRK_TRY(add_essentials(c, err));
-    return trk_text_add_groups(s, c, locations, err);
-}
-
-trk_status trk_text_invent(trk_text_survey *s, trk_text_catalog *c, trk_error *err)
-{
-    trk_u64_vec locations = { 0 };
-    trk_status st = add_system(s, c, &locations, err);
-
-    free(locations.items);
-    for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS && st == TRK_OK; table++)
+    TRK_TRY(trk_text_add_groups(s, c, err));
+    for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS; table++)
         for (TRK_TEXT_EACH_DEF(def, c, table))
             if (def->placeholder)
                 promote(c, def);
-    return st;
+    return TRK_OK;
 }

@@ -2,11 +2,31 @@
 #ifndef TRK_TEXT_INVENT_H
 #define TRK_TEXT_INVENT_H
 
-#include "formats/text/comms.h"
+#include "formats/text/catalog.h"
+
+typedef struct {
+    uint32_t ranks;   /* one more than the highest that an event names */
+    uint8_t paradigm; /* TRK_PARADIGM_UNKNOWN if no event names the communicator */
+} trk_text_comm_use;
+
+/* A zeroed one has seen nothing, and its owner frees its containers. Positions are those in
+ * the tables, before linking. */
+typedef struct {
+    TRK_VEC(trk_text_comm_use) comms; /* by position */
+    trk_map users; /* keys: communicator's position << 32 | location's position */
+    uint32_t mpi_ranks;
+    trk_u64_vec locations; /* in the end, the ids of all, ascending */
+} trk_text_survey;
 
 /* Takes note of an event on the location at this position. */
 trk_status trk_text_observe(trk_text_survey *s, trk_text_catalog *c, uint32_t location,
                             trk_event_kind kind, const uint64_t *words, trk_error *err);
+
+/* The least size of MPI's world, or 0 if the text has one or needs none. */
+uint64_t trk_text_ranks_needed(const trk_text_survey *s, const trk_text_catalog *c);
+
+/* Gives each communicator a group. Each location has to be in a location group by now. */
+trk_status trk_text_add_groups(trk_text_survey *s, trk_text_catalog *c, trk_error *err);
 
 /* Turns all placeholders into definitions, and adds the processes and groups that those need. */
 trk_status trk_text_invent(trk_text_survey *s, trk_text_catalog *c, trk_error *err);

@@ -198,9 +198,3 @@ trk_substr trk_text_take(trk_text_fields *fields, const char *key)
     }
     return (trk_substr){ NULL, 0 };
 }
-
-void trk_text_fields_free(trk_text_fields *fields)
-{
-    free(fields->items);
-    trk_buf_free(&fields->unquoted);
-}

@@ -33,7 +33,7 @@ typedef struct {
     trk_substr key, value;
 } trk_text_field;
 
-/* A zeroed one is empty. */
+/* A zeroed one is empty. Its owner frees both buffers. */
 typedef struct {
     trk_text_field *items;
     size_t count, capacity;
@@ -45,7 +45,5 @@ trk_status trk_text_split(trk_text_fields *fields, trk_substr rest, trk_error *e
 
 /* Removes the first field with this key and returns its value, whose `at` is NULL without one. */
 trk_substr trk_text_take(trk_text_fields *fields, const char *key);
-
-void trk_text_fields_free(trk_text_fields *fields);
 
 #endif

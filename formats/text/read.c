@@ -259,7 +259,9 @@ static trk_status survey_events(reader *r, trk_error *err)
                          "the text ends without an event");
     if (st == TRK_END)
         st = trk_text_invent(&survey, &r->parser.catalog, err);
-    trk_text_survey_free(&survey);
+    free(survey.comms.items);
+    free(survey.locations.items);
+    trk_map_free(&survey.users);
     r->parser.clock.adapts = false;
     return st;
 }

@@ -42,11 +42,8 @@ static void arrange(trk_text_fields *fields, const trk_schema *schema, arrangeme
 {
     size_t kept = 0, first_free = 0;
 
-    for (a->fixed = 0; schema->fields[a->fixed].name; a->fixed++) {
-        if (schema->fields[a->fixed].flags & TRK_REPEATS)
-            break;
+    for (a->fixed = 0; trk_is_fixed(&schema->fields[a->fixed]); a->fixed++)
         a->given[a->fixed] = (trk_text_field){ 0 };
-    }
     for (size_t i = 0; i < fields->count; i++) {
         trk_text_field field = fields->items[i];
         size_t slot = first_free;
@@ -155,8 +152,8 @@ static trk_status parse_attribute(trk_text_parser *p, trk_text_field field, trk_
     TRK_TRY(trk_text_resolve(&p->catalog, TRK_ATTRIBUTES, label, &ref, err));
     if (!trk_vec_push(&p->attributes, ref))
         return trk_fail_memory(err);
-    return parse_typed(p, trk_text_def(&p->catalog, TRK_ATTRIBUTES, ref), type, field.value, false,
-                       &p->attributes, err);
+    return parse_typed(p, trk_built(&p->catalog.build, TRK_ATTRIBUTES, ref), type, field.value,
+                       false, &p->attributes, err);
 }
 
 /* Moves the attributes out of the list. */
@@ -189,7 +186,7 @@ trk_status trk_text_name_class(trk_text_parser *p, const trk_def *class, trk_err
 {
     p->scratch.len = 0;
     for (size_t at = TRK_METRIC_CLASS_MEMBERS; at < class->count; at++) {
-        const trk_def *member = trk_text_def(&p->catalog, TRK_METRIC_MEMBERS, class->words[at]);
+        const trk_def *member = trk_built(&p->catalog.build, TRK_METRIC_MEMBERS, class->words[at]);
         trk_buf_char(&p->scratch, '\t');
         trk_text_escape(&p->scratch, member ? trk_text_def_name(&p->catalog, member) : "", true);
     }
@@ -212,19 +209,17 @@ static trk_substr class_label(trk_text_parser *p)
 static trk_status invent_members(trk_text_parser *p, trk_def *class, trk_error *err)
 {
     size_t count = TRK_METRIC_CLASS_MEMBERS + p->fields.count;
-    uint64_t *words = trk_zeroed(count, sizeof *words);
-    trk_status st = TRK_OK;
+    uint64_t *words = trk_arena_alloc(&p->catalog.defs->arena, count * sizeof *words);
 
     if (!words)
         return trk_fail_memory(err);
-    memcpy(words, class->words, TRK_METRIC_CLASS_MEMBERS * sizeof *words);
-    for (size_t i = 0; i < p->fields.count && st == TRK_OK; i++)
-        st = trk_text_resolve_any(&p->catalog, TRK_METRIC_MEMBERS, member_key(&p->fields.items[i]),
-                                  &words[TRK_METRIC_CLASS_MEMBERS + i], err);
-    if (st == TRK_OK)
-        st = trk_text_redefine(&p->catalog, class, words, count, err);
-    free(words);
-    return st;
+    class->words = memcpy(words, class->words, TRK_METRIC_CLASS_MEMBERS * sizeof *words);
+    for (size_t i = 0; i < p->fields.count; i++)
+        TRK_TRY(trk_text_resolve_any(&p->catalog, TRK_METRIC_MEMBERS,
+                                     member_key(&p->fields.items[i]),
+                                     &words[TRK_METRIC_CLASS_MEMBERS + i], err));
+    class->count = (uint32_t)count;
+    return TRK_OK;
 }
 
 static trk_status parse_sample(trk_text_parser *p, trk_def *member, trk_text_field sample,
@@ -252,17 +247,19 @@ static trk_status parse_metric(trk_text_parser *p, trk_error *err)
     if (!trk_vec_push(&p->words, ref))
         return trk_fail_memory(err);
 
-    trk_def *class = trk_text_def(c, TRK_METRICS, ref);
+    trk_def *class = trk_built(&c->build, TRK_METRICS, ref);
     if (class && class->kind == TRK_DEF_METRIC_INSTANCE)
-        class = trk_text_def(c, TRK_METRICS, class->words[TRK_INSTANCE_CLASS]);
+        class = trk_built(&c->build, TRK_METRICS, class->words[TRK_INSTANCE_CLASS]);
     if (class && class->kind != TRK_DEF_METRIC_CLASS)
         class = NULL;
-    if (class && class->placeholder && c->inventing && class->count == TRK_METRIC_CLASS_MEMBERS)
+    if (class && class->placeholder && c->inventing && class->count == TRK_METRIC_CLASS_MEMBERS &&
+        p->fields.count)
         TRK_TRY(invent_members(p, class, err));
 
     for (size_t i = 0, at = TRK_METRIC_CLASS_MEMBERS; i < p->fields.count; i++, at++) {
         bool listed = class && at < class->count;
-        trk_def *member = listed ? trk_text_def(c, TRK_METRIC_MEMBERS, class->words[at]) : NULL;
+        trk_def *member =
+            listed ? trk_built(&c->build, TRK_METRIC_MEMBERS, class->words[at]) : NULL;
         if (parse_sample(p, member, p->fields.items[i], err) != TRK_OK)
             return blame(member_key(&p->fields.items[i]), err);
     }
@@ -308,7 +305,8 @@ trk_status trk_text_parse_record(trk_text_parser *p, const trk_schema *schema, t
 void trk_text_parser_free(trk_text_parser *p)
 {
     trk_text_catalog_free(&p->catalog);
-    trk_text_fields_free(&p->fields);
+    free(p->fields.items);
+    trk_buf_free(&p->fields.unquoted);
     free(p->words.items);
     free(p->attributes.items);
     trk_buf_free(&p->scratch);

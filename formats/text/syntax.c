@@ -1,7 +1,6 @@
 #include "formats/text/syntax.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 
 #include "lib/base/utf8.h"
 
@@ -103,16 +102,4 @@ uint64_t trk_text_split_id(trk_substr *label)
         return TRK_NO_ID;
     label->len = stem;
     return id;
-}
-
-void trk_text_put_type(trk_buf *out, uint64_t type)
-{
-    const char *name = trk_enum_name(TRK_ENUM_TYPE, type);
-
-    if (name) {
-        trk_buf_char(out, ':');
-        trk_buf_text(out, name);
-    } else {
-        trk_buf_printf(out, ":type%" PRIu64, type);
-    }
 }

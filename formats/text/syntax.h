@@ -20,6 +20,4 @@ trk_status trk_text_unescape(trk_buf *out, trk_substr text, trk_error *err);
 /* Takes "#ID" off the end of a label and returns the id, or TRK_NO_ID if there is none. */
 uint64_t trk_text_split_id(trk_substr *label);
 
-void trk_text_put_type(trk_buf *out, uint64_t type);
-
 #endif

@@ -14,34 +14,22 @@ typedef struct {
     const trk_defs *defs;
     trk_text_clock clock;
     trk_labels references[TRK_DETAILS], attribute_keys, member_keys, schema;
-    bool *namesakes; /* of the table that is being spelled */
+    trk_map namesakes; /* of the table that is being spelled */
 } writer;
 
-/* By index: whether another definition of the table has the same name. For free(). */
-static bool *find_namesakes(const trk_defs *defs, trk_table table)
+/* Counts the definitions of a table by name. Strings are interned, so the address identifies one.
+ */
+static bool count_names(writer *w, trk_table table)
 {
-    bool *shared = trk_zeroed(trk_defs_count(defs, table), sizeof *shared);
-    trk_map first = { 0 };
-
-    for (uint32_t i = 0; shared && i < trk_defs_count(defs, table); i++) {
-        /* Strings are interned, so the address identifies a name. */
-        uint64_t *earlier = trk_map_slot_for(&first, (uintptr_t)trk_defs_name(defs, table, i));
-        if (!earlier) {
-            free(shared);
-            shared = NULL;
-        } else if (*earlier) {
-            shared[i] = shared[*earlier - 1] = true;
-        } else {
-            *earlier = (uint64_t)i + 1;
-        }
+    trk_map_free(&w->namesakes);
+    for (uint32_t i = 0; table != TRK_STRINGS && i < trk_defs_count(w->defs, table); i++) {
+        uint64_t *count =
+            trk_map_slot_for(&w->namesakes, (uintptr_t)trk_name_or_empty(w->defs, table, i));
+        if (!count)
+            return false;
+        ++*count;
     }
-    trk_map_free(&first);
-    return shared;
-}
-
-static void put_reference(const writer *w, trk_buf *out, trk_table table, uint64_t ref)
-{
-    trk_buf_label(out, &w->references[table], ref);
+    return true;
 }
 
 /* A name, and "#ID" after it where the name alone would not lead back to the definition. */
@@ -60,10 +48,10 @@ static void spell(const writer *w, trk_buf *out, trk_table table, uint64_t ref, 
             table == TRK_CALLING_CONTEXTS ? trk_defs_get(w->defs, table, ref) : NULL;
         trk_substr name = trk_substr_of(trk_name_or_empty(w->defs, table, ref));
         if (context && context->words[TRK_CONTEXT_REGION] != TRK_NONE)
-            put_reference(w, out, TRK_REGIONS, context->words[TRK_CONTEXT_REGION]);
+            trk_buf_label(out, &w->references[TRK_REGIONS], context->words[TRK_CONTEXT_REGION]);
         trk_text_escape(out, name.at, as_key);
-        if (table != TRK_STRINGS &&
-            (w->namesakes[ref] || !name.len || trk_text_split_id(&name) != TRK_NO_ID))
+        if (table != TRK_STRINGS && (trk_map_get(&w->namesakes, (uintptr_t)name.at, 0) > 1 ||
+                                     !name.len || trk_text_split_id(&name) != TRK_NO_ID))
             trk_buf_printf(out, "#%" PRIu64, ref);
     }
 }
@@ -101,8 +89,7 @@ static void spell_schema(const void *self, trk_buf *out, trk_table table, uint64
 static trk_status spell_labels(writer *w, trk_error *err)
 {
     for (trk_table table = 0; table < TRK_DETAILS; table++) {
-        free(w->namesakes);
-        if (!(w->namesakes = find_namesakes(w->defs, table)))
+        if (!count_names(w, table))
             return trk_fail_memory(err);
         TRK_TRY(trk_labels_init(&w->references[table], w->defs, table, spell_value, w, err));
         if (table == TRK_ATTRIBUTES)
@@ -120,13 +107,18 @@ static void put_typed(const writer *w, trk_buf *out, const uint64_t *words, uint
 {
     uint64_t type = sample ? trk_sample_type(words[0]) : words[0];
 
-    if (words[0] != expected || expected == TRK_TYPE_NONE)
-        trk_text_put_type(out, words[0]);
+    if (words[0] != expected || expected == TRK_TYPE_NONE) {
+        const char *name = trk_enum_name(TRK_ENUM_TYPE, words[0]);
+        trk_buf_char(out, ':');
+        trk_buf_text(out, name ? name : "type");
+        if (!name)
+            trk_buf_u64(out, words[0]);
+    }
     trk_buf_char(out, '=');
     if (trk_type_table(type) == TRK_NO_TABLE)
         trk_spell_number(out, type, words[1]);
     else
-        put_reference(w, out, trk_type_table(type), words[1]);
+        trk_buf_label(out, &w->references[trk_type_table(type)], words[1]);
 }
 
 /* The value of a field that is not typed. */
@@ -138,7 +130,7 @@ static void put_plain(const writer *w, trk_buf *out, const trk_schema *schema, t
     char time[TRK_SECONDS_MAX + 1];
 
     if (table != TRK_NO_TABLE)
-        put_reference(w, out, table, word);
+        trk_buf_label(out, &w->references[table], word);
     else if (walk.field->type == TRK_F_TEXT)
         trk_text_escape(out, trk_defs_text(w->defs, word), false);
     else if (walk.field->type != TRK_F_TIME)
@@ -213,14 +205,6 @@ static void put_definition(const writer *w, trk_buf *out, trk_table table, uint3
     trk_buf_text(out, def->placeholder ? "\tplaceholder=true\n" : "\n");
 }
 
-/* A reader cannot add a location once events flow. This list lets it know them all even if grep
- * has taken some of their definitions. */
-static void put_location_ids(const trk_defs *defs, trk_buf *out)
-{
-    trk_buf_ranges(out, defs->tables[TRK_LOCATIONS].items, trk_defs_count(defs, TRK_LOCATIONS),
-                   sizeof(trk_def), SIZE_MAX);
-}
-
 static trk_status put_header(void *self, trk_buf *out, trk_error *err)
 {
     const writer *w = self;
@@ -241,14 +225,17 @@ static trk_status put_header(void *self, trk_buf *out, trk_error *err)
     for (uint32_t index = 0; index < trk_defs_count(w->defs, TRK_STRINGS); index++) {
         if (!used[index]) {
             trk_buf_text(out, "#string\tvalue=");
-            put_reference(w, out, TRK_STRINGS, index);
+            trk_buf_label(out, &w->references[TRK_STRINGS], index);
             trk_buf_char(out, '\n');
         }
     }
     free(used);
     trk_buf_printf(
         out, "#events\torder=time\tunit=%s\tlocations=", w->clock.ticks ? "ticks" : "seconds");
-    put_location_ids(w->defs, out);
+    /* A reader cannot add a location once events flow. This list lets it know them all even if
+     * grep has taken some of their definitions. */
+    trk_buf_ranges(out, w->defs->tables[TRK_LOCATIONS].items,
+                   trk_defs_count(w->defs, TRK_LOCATIONS), sizeof(trk_def), SIZE_MAX);
     trk_buf_char(out, '\n');
     return TRK_OK;
 }
@@ -362,6 +349,6 @@ trk_status trk_text_write(trk_pipeline *pipeline, trk_output *out, trk_error *er
     trk_labels_free(&w.attribute_keys);
     trk_labels_free(&w.member_keys);
     trk_labels_free(&w.schema);
-    free(w.namesakes);
+    trk_map_free(&w.namesakes);
     return st;
 }

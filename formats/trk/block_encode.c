@@ -280,10 +280,8 @@ void trk_trk_add_block(trk_buf *out, const trk_batch *batch, const trk_event *ev
     }
     out->failed |= e.failed;
     trkf_add_extent(out, extent);
-    for (size_t i = 0; i < TRKF_SECTIONS; i++) {
+    for (size_t i = 0; i < TRKF_SECTIONS; i++)
         trk_trk_add_section(out, &e.sections[i], levels[i]);
-        trk_buf_free(&e.sections[i]);
-    }
     trk_intern_free(&e.keys);
     trk_map_free(&e.call_shapes);
     trk_map_free(&e.step_of);

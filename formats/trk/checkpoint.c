@@ -78,6 +78,7 @@ void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c)
 {
     trkf_reach reach = { c->has_state, 1, 0 };
     trk_buf content = { 0 };
+    size_t start = trk_trk_begin_frame(out, TRKF_SLAB_END, 0);
 
     for (size_t i = 0; i < c->crossing.spans.count; i++) {
         const trk_slab_span *span = &c->crossing.spans.items[i];
@@ -88,7 +89,7 @@ void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c)
     add_excerpt(&content, &c->crossing);
     add_excerpt(&content, &c->state);
     trk_trk_add_section(out, &content, 0);
-    trk_buf_free(&content);
+    trk_trk_end_frame(out, start);
 }
 
 void trk_trk_add_totals(trk_buf *out, const trk_checkpoints *c)

@@ -3,6 +3,7 @@
 #ifndef TRK_TRK_CHECKPOINT_H
 #define TRK_TRK_CHECKPOINT_H
 
+#include "formats/trk/frames.h"
 #include "formats/trk/records.h"
 #include "lib/stream/checkpoints.h"
 #include "lib/stream/input.h"
@@ -17,10 +18,10 @@ typedef struct {
 trkf_reach trk_trk_get_reach(trk_cursor *c);
 void trk_trk_add_reach(trk_buf *out, trkf_reach reach);
 
-/* Appends the payload for the last slab. */
+/* Appends the frame that ends the last slab. */
 void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c);
 
-/* Appends a list of events of such a payload. The cursor or the excerpt's events may fail. */
+/* Appends a list of events of such a frame. The cursor or the excerpt's events may fail. */
 void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *late,
                          trk_excerpt *excerpt);
 

@@ -7,20 +7,19 @@ void trk_trk_add_section(trk_buf *out, trk_buf *content, int level)
     size_t size = content->len, bound = ZSTD_compressBound(size), packed = size;
     char *at = trk_buf_room(out, 2 * (size_t)TRK_LONGEST_NUM + bound);
 
-    content->len = 0;
     out->failed |= content->failed || size > TRKF_LARGEST_SECTION;
-    if (!at || out->failed)
-        return;
-
-    char *room = at + 2 * (size_t)TRK_LONGEST_NUM;
-    if (size && level != TRKF_STORE)
-        packed = ZSTD_compress(room, bound, content->data, size, level);
-    out->failed = ZSTD_isError(packed);
-    packed = TRK_MIN(packed, size);
-    at = trk_put_num(trk_put_num(at, size), packed);
-    if (size)
-        memmove(at, packed < size ? room : content->data, packed);
-    trk_buf_commit(out, at + packed);
+    if (at && !out->failed) {
+        char *room = at + 2 * (size_t)TRK_LONGEST_NUM;
+        if (size && level != TRKF_STORE)
+            packed = ZSTD_compress(room, bound, content->data, size, level);
+        out->failed = ZSTD_isError(packed);
+        packed = TRK_MIN(packed, size);
+        at = trk_put_num(trk_put_num(at, size), packed);
+        if (size)
+            memmove(at, packed < size ? room : content->data, packed);
+        trk_buf_commit(out, at + packed);
+    }
+    trk_buf_free(content);
 }
 
 trk_cursor trk_trk_get_section(trk_cursor *c, trk_buf *room)

@@ -25,7 +25,7 @@ static inline size_t trkf_get_count(trk_cursor *c)
 /* A level for bytes that are not worth compressing. */
 enum { TRKF_STORE = -1 };
 
-/* Appends content as a section, compressed at this zstd level, and empties it. */
+/* Appends content as a section, compressed at this zstd level, and frees it. */
 void trk_trk_add_section(trk_buf *out, trk_buf *content, int level);
 
 /* Reads a section, and returns a cursor over its content, which may lie in `room`. If it is

@@ -22,20 +22,16 @@ bool trk_trk_index_frame(trkf_index *index, trkf_frame frame)
 
 void trk_trk_add_index(trk_buf *out, const trkf_index *index)
 {
-    trk_buf content = { 0 };
-
     for (size_t i = 0; i < index->count; i++) {
         const trkf_entry *entry = &index->items[i];
-        trk_add_num(&content, entry->type);
-        trk_add_num(&content, entry->band);
-        trk_add_num(&content, entry->size);
+        trk_add_num(out, entry->type);
+        trk_add_num(out, entry->band);
+        trk_add_num(out, entry->size);
         if (entry->type == TRKF_EVENTS)
-            trkf_add_extent(&content, entry->extent);
+            trkf_add_extent(out, entry->extent);
         if (entry->type == TRKF_SLAB_END)
-            trk_trk_add_reach(&content, entry->reach);
+            trk_trk_add_reach(out, entry->reach);
     }
-    trk_trk_add_section(out, &content, 0);
-    trk_buf_free(&content);
 }
 
 trk_status trk_trk_read_entry(trk_source *source, const trkf_entry *entry, trkf_frame *frame,
@@ -95,7 +91,7 @@ static void get_entries(trk_cursor *c, uint64_t offset, uint64_t end, trkf_index
 
 trk_status trk_trk_read_index(trk_source *source, uint64_t first, trkf_index *index, trk_error *err)
 {
-    uint64_t size = trk_file_length(&source->file), offset;
+    uint64_t size = source->file.length, offset;
     trkf_frame frame;
 
     if (size < first + END_FRAME_SIZE ||

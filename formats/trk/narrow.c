@@ -40,21 +40,17 @@ static trk_status load(trkf_reader *reader, const trkf_entry *entry, trk_excerpt
                        size_t *state, trk_error *err)
 {
     trkf_frame frame;
-    trk_buf room = { 0 };
 
     TRK_TRY(trk_trk_read_entry(&reader->source, entry, &frame, err));
     trk_trk_get_reach(&frame.payload);
 
-    trk_cursor c = trk_trk_get_section(&frame.payload, &room);
+    trk_cursor c = trk_trk_get_section(&frame.payload, &reader->room);
     trk_trk_get_excerpt(&c, reader->input.defs, &reader->late, all);
     if (state) {
         *state = all->spans.count;
         trk_trk_get_excerpt(&c, reader->input.defs, &reader->late, all);
     }
-
-    bool out_of_memory = room.failed || all->events.failed;
-    trk_buf_free(&room);
-    if (out_of_memory)
+    if (reader->room.failed || all->events.failed)
         return trk_fail_memory(err);
     return c.failed ? trk_trk_bad_frame(&reader->source, &frame, "a valid checkpoint", err)
                     : TRK_OK;

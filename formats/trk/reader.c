@@ -17,6 +17,7 @@ static void release(trk_input *input)
     trk_source_close(&reader->source);
     free(reader->index.items);
     trk_map_free(&reader->late);
+    trk_buf_free(&reader->room);
     trk_profile_free(&reader->offered.profile);
     free(reader->offered.ends);
     trk_vec_free(&reader->offered.blocks);
@@ -61,7 +62,7 @@ static trk_status get_bands(trkf_reader *reader, trk_cursor *c, trk_error *err)
                                  err);
 }
 
-static trk_status read_definitions(trkf_reader *reader, trk_buf *room, trk_error *err)
+static trk_status read_definitions(trkf_reader *reader, trk_error *err)
 {
     trk_defs *defs = reader->input.defs;
     trkf_frame frame;
@@ -69,9 +70,9 @@ static trk_status read_definitions(trkf_reader *reader, trk_buf *room, trk_error
     TRK_TRY(trk_trk_read_frame(&reader->source, &frame, err));
     reader->first_frame = trk_source_offset(&reader->source);
 
-    trk_cursor c = trk_trk_get_section(&frame.payload, room);
+    trk_cursor c = trk_trk_get_section(&frame.payload, &reader->room);
     trk_trk_get_definitions(&c, defs);
-    if (room->failed || defs->failed)
+    if (reader->room.failed || defs->failed)
         return trk_fail_memory(err);
     if (!c.failed)
         TRK_TRY(get_bands(reader, &c, err));
@@ -82,15 +83,11 @@ static trk_status read_definitions(trkf_reader *reader, trk_buf *room, trk_error
 
 static trk_status read_totals(trkf_reader *reader, trkf_frame *frame, trk_error *err)
 {
-    trk_buf room = { 0 };
-    trk_cursor c = trk_trk_get_section(&frame->payload, &room);
+    trk_cursor c = trk_trk_get_section(&frame->payload, &reader->room);
     bool complete = false;
-    bool stored =
-        trk_trk_get_totals(&c, reader->input.defs, &reader->late, &reader->offered, &complete) &&
-        !room.failed;
 
-    trk_buf_free(&room);
-    if (!stored)
+    if (!trk_trk_get_totals(&c, reader->input.defs, &reader->late, &reader->offered, &complete) ||
+        reader->room.failed)
         return trk_fail_memory(err);
     reader->offered.narrow = complete && reader->offered.profile.events ? trk_trk_narrow : NULL;
     reader->offered.read_block = trk_trk_read_block;
@@ -139,7 +136,6 @@ trk_status trk_trk_read(trk_context *ctx, const char *path, trk_source *source, 
                         trk_error *err)
 {
     trkf_reader *reader = trk_input_new_reader(sizeof *reader, &reader_ops, ctx, out);
-    trk_buf room = { 0 };
 
     (void)path;
     if (!reader)
@@ -149,11 +145,9 @@ trk_status trk_trk_read(trk_context *ctx, const char *path, trk_source *source, 
     reader->indexed = reader->source.file.seekable && !reader->source.decoding;
     reader->input.once = !reader->source.file.seekable;
     TRK_TRY(read_start(&reader->source, err));
-
-    trk_status st = read_definitions(reader, &room, err);
-    trk_buf_free(&room);
+    TRK_TRY(read_definitions(reader, err));
     reader->input.resumes = true;
-    if (st != TRK_OK || !reader->indexed || read_index(reader, err) == TRK_OK)
-        return st;
+    if (!reader->indexed || read_index(reader, err) == TRK_OK)
+        return TRK_OK;
     return trk_salvages(ctx, err) ? forget_index(reader, err) : TRK_ERROR;
 }

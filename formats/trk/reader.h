@@ -13,6 +13,7 @@ typedef struct {
     bool indexed;
     trkf_index index;
     trk_map late;
+    trk_buf room; /* for the content of a section that is no part of a block */
 
     trk_index offered;
     /* What the streams give: these events, those of these entries, and these events. */

@@ -1,7 +1,6 @@
 /* Threads encode whole slabs; each slab's frames then get their offsets in turn. */
 #include "formats/trk/index.h"
 #include "formats/trk/trk.h"
-#include "lib/base/number.h"
 #include "lib/model/ranks.h"
 
 /* More bands make a subset of ranks cheaper to read, and larger blocks compress better. */
@@ -66,26 +65,30 @@ static trk_status place_frames(writer *w, trk_buf *out, size_t start, bool liste
     return out->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
+/* Adds a frame that is one section, and frees its content. */
+static void add_frame(trk_buf *out, unsigned type, trk_buf *content, int level)
+{
+    size_t start = trk_trk_begin_frame(out, type, 0);
+
+    trk_trk_add_section(out, content, level);
+    trk_trk_end_frame(out, start);
+}
+
 static trk_status write_head(void *self, trk_buf *out, trk_error *err)
 {
     writer *w = self;
     trk_buf content = { 0 };
 
     trk_buf_add(out, TRKF_SIGNATURE, TRKF_SIGNATURE_SIZE);
-    trk_buf_add(out, (const char[]){ TRKF_VERSION, 0, 0, 0 },
-                TRKF_START_SIZE - TRKF_SIGNATURE_SIZE);
+    trk_buf_fixed(out, TRKF_VERSION, TRKF_START_SIZE - TRKF_SIGNATURE_SIZE);
     w->offset = TRKF_START_SIZE;
 
     trk_trk_add_definitions(&content, w->defs);
     trk_add_num(&content, w->bands);
     for (uint32_t location = 0; location < trk_defs_count(w->defs, TRK_LOCATIONS); location++)
         trk_add_num(&content, w->band_of[location]);
-
-    size_t start = trk_trk_begin_frame(out, TRKF_DEFINITIONS, 0);
-    trk_trk_add_section(out, &content, w->level);
-    trk_trk_end_frame(out, start);
-    trk_buf_free(&content);
-    return place_frames(w, out, start, false, err);
+    add_frame(out, TRKF_DEFINITIONS, &content, w->level);
+    return place_frames(w, out, TRKF_START_SIZE, false, err);
 }
 
 /* A slab's events are sorted by band and then by location. Only the second step moves them, so a
@@ -182,14 +185,6 @@ static void prepend_placeholders(writer *w, const trk_batch *slab, trk_buf *out)
     }
 }
 
-static void add_slab_end(writer *w, trk_buf *out)
-{
-    size_t start = trk_trk_begin_frame(out, TRKF_SLAB_END, 0);
-
-    trk_trk_add_checkpoint(out, &w->checkpoints);
-    trk_trk_end_frame(out, start);
-}
-
 static trk_status place_slab(void *self, const trk_batch *slab, trk_buf *out, trk_error *err)
 {
     writer *w = self;
@@ -198,42 +193,28 @@ static trk_status place_slab(void *self, const trk_batch *slab, trk_buf *out, tr
         return trk_fail(err, TRK_E_UNSUPPORTED, "an event is past the limit of trk, 64 MiB");
     prepend_placeholders(w, slab, out);
     TRK_TRY(trk_checkpoints_add(&w->checkpoints, slab, err));
-    add_slab_end(w, out);
+    trk_trk_add_checkpoint(out, &w->checkpoints);
     return place_frames(w, out, 0, true, err);
-}
-
-static trk_status add_totals(writer *w, trk_buf *out, trk_error *err)
-{
-    trk_buf content = { 0 };
-    trk_status st = trk_checkpoints_finish(&w->checkpoints, err);
-
-    if (st == TRK_OK) {
-        add_slab_end(w, out);
-        trk_trk_add_totals(&content, &w->checkpoints);
-        size_t start = trk_trk_begin_frame(out, TRKF_TOTALS, 0);
-        trk_trk_add_section(out, &content, w->level);
-        trk_trk_end_frame(out, start);
-        st = place_frames(w, out, 0, true, err);
-    }
-    trk_buf_free(&content);
-    return st;
 }
 
 static trk_status write_tail(void *self, trk_buf *out, trk_error *err)
 {
     writer *w = self;
-    char index_offset[8];
+    trk_buf content = { 0 };
 
-    TRK_TRY(add_totals(w, out, err));
+    TRK_TRY(trk_checkpoints_finish(&w->checkpoints, err));
+    trk_trk_add_checkpoint(out, &w->checkpoints);
+    trk_trk_add_totals(&content, &w->checkpoints);
+    add_frame(out, TRKF_TOTALS, &content, w->level);
+    TRK_TRY(place_frames(w, out, 0, true, err));
 
-    size_t index = trk_trk_begin_frame(out, TRKF_INDEX, 0);
-    trk_trk_add_index(out, &w->index);
-    trk_trk_end_frame(out, index);
+    size_t index = out->len;
+    trk_trk_add_index(&content, &w->index);
+    add_frame(out, TRKF_INDEX, &content, 0);
 
-    trk_store(index_offset, w->offset, 8);
-    size_t start = trk_trk_begin_frame(out, TRKF_END, 0);
-    trk_buf_add(out, index_offset, sizeof index_offset);
-    trk_trk_end_frame(out, start);
+    size_t end = trk_trk_begin_frame(out, TRKF_END, 0);
+    trk_buf_fixed(out, w->offset, 8);
+    trk_trk_end_frame(out, end);
     return place_frames(w, out, index, false, err);
 }
 

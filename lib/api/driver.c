@@ -73,17 +73,15 @@ trk_status trk_driver_index(trk_driver *d, trk_error *err)
 
     TRK_TRY(trk_context_add_folder(&d->ctx, trk_scratch_folder(), &folder, err));
 
-    char *path = trk_join_path(folder, "index.trk");
-    trk_status st =
-        path ? trk_target_open(&target, &d->ctx, path, NULL, NULL, err) : trk_fail_memory(err);
+    trk_path path = trk_join_path(folder, "index.trk");
+    trk_status st = trk_target_open(&target, &d->ctx, path.text, NULL, NULL, err);
     if (st == TRK_OK)
         st = trk_target_write(&target, &d->pipeline, err);
     trk_target_close(&target);
     if (st == TRK_OK) {
         trk_pipeline_close(&d->pipeline);
-        st = trk_pipeline_open(&d->pipeline, &d->ctx, path, NULL, err);
+        st = trk_pipeline_open(&d->pipeline, &d->ctx, path.text, NULL, err);
     }
-    free(path);
     return st;
 }
 

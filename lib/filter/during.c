@@ -5,7 +5,6 @@
 
 #include "lib/filter/lists.h"
 #include "lib/filter/window.h"
-#include "lib/model/globs.h"
 
 /* A frame's user words: whether it is or lies within a call of the region, and its number if it is
  * an outermost one. */

@@ -4,7 +4,6 @@
 #include "lib/calls/activity.h"
 #include "lib/filter/contexts.h"
 #include "lib/filter/filter.h"
-#include "lib/model/globs.h"
 
 /* What a dropped subtree takes with it. The structure of threads and tasks stays, because calls on
  * other stacks stand within it. */

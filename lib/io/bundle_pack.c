@@ -93,12 +93,11 @@ static trk_status add_content(const packer *p, const char *folder)
     trk_status st = trk_list_folder(folder, &names, p->err);
 
     for (size_t i = 0; i < names.count && st == TRK_OK; i++) {
-        char *path = trk_join_path(folder, names.items[i]);
-        bool is_folder = path && trk_is_folder(path);
-        st = path ? add_header(p, path, is_folder) : trk_fail_memory(p->err);
+        trk_path path = trk_join_path(folder, names.items[i]);
+        bool is_folder = trk_is_folder(path.text);
+        st = add_header(p, path.text, is_folder);
         if (st == TRK_OK)
-            st = is_folder ? add_content(p, path) : add_data(p, path);
-        free(path);
+            st = is_folder ? add_content(p, path.text) : add_data(p, path.text);
     }
     trk_names_free(&names);
     return st;

@@ -2,6 +2,8 @@
  * can lead out of it. */
 #include <archive.h>
 #include <archive_entry.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,7 +60,7 @@ static la_ssize_t read_source(struct archive *archive, void *self, const void **
 static la_int64_t seek_source(struct archive *archive, void *self, la_int64_t offset, int whence)
 {
     unpacker *u = self;
-    uint64_t length = trk_file_length(&u->source->file), target = (uint64_t)offset;
+    uint64_t length = u->source->file.length, target = (uint64_t)offset;
 
     (void)archive;
     if (whence != SEEK_SET)
@@ -81,28 +83,20 @@ static trk_status fail_damaged(const unpacker *u, const char *member)
                     member ? member : u->source->file.name, (int)strcspn(reason, "\n"), reason);
 }
 
-/* The path for a member's name, for free(). As in tar, an absolute name loses its first slash. */
-static trk_status find_place(const unpacker *u, const char *name, char **path)
+/* The path for a member's name. As in tar, an absolute name loses its first slash. */
+static trk_status find_place(const unpacker *u, const char *name, trk_path *path)
 {
-    trk_buf target = { 0 };
-
-    trk_buf_text(&target, u->folder);
+    *path = trk_pathf("%s", u->folder);
     for (const char *part = name; *part; part += *part == '/') {
-        size_t len = strcspn(part, "/");
-        if (len == 2 && strncmp(part, "..", 2) == 0) {
-            trk_buf_free(&target);
+        size_t len = strcspn(part, "/"), used = strlen(path->text);
+        if (len == 2 && strncmp(part, "..", 2) == 0)
             return trk_fail(u->err, TRK_E_CORRUPT, "%s: the name %s may lead out of the bundle",
                             u->source->file.name, name);
-        }
         if (len > 1 || (len == 1 && *part != '.'))
-            trk_buf_printf(&target, "/%.*s", (int)len, part);
+            snprintf(path->text + used, sizeof path->text - used, "/%.*s", (int)len, part);
         part += len;
     }
-    *path = strdup(trk_buf_string(&target));
-
-    bool failed = target.failed || !*path;
-    trk_buf_free(&target);
-    return failed ? trk_fail_memory(u->err) : TRK_OK;
+    return TRK_OK;
 }
 
 /* Makes the folders above a path. One that cannot be made shows when it is used. */
@@ -158,51 +152,28 @@ static trk_status create_file(unpacker *u, const char *path, uint64_t size)
     return st;
 }
 
-/* tar stores the further names of a file as links to the first. */
-static bool link_to_member(const unpacker *u, const char *name, const char *path)
-{
-    char *first = NULL;
-    bool linked = find_place(u, name, &first) == TRK_OK && link(first, path) == 0;
-
-    free(first);
-    return linked;
-}
-
-/* Stores the list that the member belongs in, if any. */
-static trk_status create(unpacker *u, struct archive_entry *entry, char *path, trk_names **list)
-{
-    const char *first_name = archive_entry_hardlink(entry);
-
-    make_parents(u, path);
-    if (archive_entry_filetype(entry) == AE_IFDIR) {
-        mkdir(path, 0700);
-        return TRK_OK;
-    }
-    /* Of two members with one name the later counts, as after tar --update. */
-    if (unlink(path) != 0)
-        *list = &u->listing->files;
-    if (!first_name && archive_entry_filetype(entry) == AE_IFREG)
-        return create_file(u, path, (uint64_t)archive_entry_size(entry));
-    if (!first_name || !link_to_member(u, first_name, path))
-        *list = &u->listing->skipped;
-    return TRK_OK;
-}
-
 static trk_status unpack_member(unpacker *u, struct archive_entry *entry)
 {
-    const char *name = archive_entry_pathname(entry);
-    char *path = NULL;
-    trk_names *list = NULL;
-    trk_status st = name ? find_place(u, name, &path) : fail_damaged(u, NULL);
+    const char *name = archive_entry_pathname(entry), *first_name = archive_entry_hardlink(entry);
+    trk_path path, first;
 
-    if (st == TRK_OK)
-        st = check_expansion(u);
-    if (st == TRK_OK)
-        st = create(u, entry, path, &list);
-    if (st == TRK_OK && list)
-        return trk_names_add(list, path, u->err);
-    free(path);
-    return st;
+    TRK_TRY(name ? find_place(u, name, &path) : fail_damaged(u, NULL));
+    TRK_TRY(check_expansion(u));
+    make_parents(u, path.text);
+    if (archive_entry_filetype(entry) == AE_IFDIR) {
+        mkdir(path.text, 0700);
+        return TRK_OK;
+    }
+
+    /* Of two members with one name the later counts, as after tar --update. tar stores the further
+     * names of a file as links to the first. */
+    bool is_new = unlink(path.text) != 0;
+    if (!first_name && archive_entry_filetype(entry) == AE_IFREG)
+        TRK_TRY(create_file(u, path.text, (uint64_t)archive_entry_size(entry)));
+    else if (!first_name || find_place(u, first_name, &first) != TRK_OK ||
+             link(first.text, path.text) != 0)
+        return trk_names_add(&u->listing->skipped, path.text, u->err);
+    return is_new ? trk_names_add(&u->listing->files, path.text, u->err) : TRK_OK;
 }
 
 /* Only the directory at the end of a zip file shows that it is whole, so that needs seeking. A tar

@@ -1,69 +1,18 @@
 #include "lib/io/codec.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#define ZLIB_CONST
-#include <zlib.h>
 #include <zstd.h>
 
 #include "lib/base/thread_pool.h"
-#include "lib/io/gzip.h"
 #include "lib/io/path.h"
-
-enum { GZIP_WINDOW_BITS = 15 + 16 };
 
 /* At the default level a thread of zstd takes about 8 MiB. */
 enum { MOST_ZSTD_THREADS = 8 };
 
-static void advance(trk_codec_step *step, size_t taken, size_t given)
-{
-    step->in += taken;
-    step->in_left -= taken;
-    step->out += given;
-    step->out_left -= given;
-}
-
-static void *gunzip_open(int level)
-{
-    z_stream *z = calloc(1, sizeof *z);
-
-    (void)level;
-    if (z && inflateInit2(z, GZIP_WINDOW_BITS) == Z_OK)
-        return z;
-    free(z);
-    return NULL;
-}
-
-static const char *gunzip_step(void *state, trk_codec_step *step)
-{
-    z_stream *z = state;
-
-    z->next_in = step->in;
-    z->avail_in = (uInt)TRK_MIN(step->in_left, UINT_MAX);
-    z->next_out = step->out;
-    z->avail_out = (uInt)TRK_MIN(step->out_left, UINT_MAX);
-
-    int result = inflate(z, Z_NO_FLUSH);
-    advance(step, (size_t)(z->next_in - step->in), (size_t)(z->next_out - step->out));
-    step->complete = result == Z_STREAM_END;
-    if (step->complete)
-        result = inflateReset(z); /* another member may follow */
-    if (result == Z_OK || result == Z_BUF_ERROR)
-        return NULL;
-    return z->msg ? z->msg : zError(result);
-}
-
-static void gunzip_close(void *state)
-{
-    inflateEnd(state);
-    free(state);
-}
-
 static const char *zstd_outcome(size_t result, const ZSTD_inBuffer *in, const ZSTD_outBuffer *out,
                                 trk_codec_step *step)
 {
-    advance(step, in->pos, out->pos);
+    trk_codec_advance(step, in->pos, out->pos);
     step->complete = result == 0;
     return ZSTD_isError(result) ? ZSTD_getErrorName(result) : NULL;
 }
@@ -115,15 +64,6 @@ static void zstd_close(void *state)
 {
     ZSTD_freeCCtx(state);
 }
-
-const trk_codec trk_codec_gzip = {
-    .name = "gzip",
-    .suffix = ".gz",
-    .magic = "\x1f\x8b",
-    .highest_level = 9,
-    .decoder = { gunzip_open, gunzip_step, gunzip_close },
-    .encoder = { trk_gzip_open, trk_gzip_step, trk_gzip_close },
-};
 
 const trk_codec trk_codec_zstd = {
     .name = "zstd",

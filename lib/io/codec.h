@@ -17,6 +17,14 @@ typedef struct {
     bool complete; /* from the codec: the compressed stream may end here */
 } trk_codec_step;
 
+static inline void trk_codec_advance(trk_codec_step *step, size_t taken, size_t given)
+{
+    step->in += taken;
+    step->in_left -= taken;
+    step->out += given;
+    step->out_left -= given;
+}
+
 typedef struct {
     void *(*open)(int level); /* NULL if memory runs out; level 0 is the codec's default */
     const char *(*step)(void *state, trk_codec_step *step); /* NULL, or what is wrong */

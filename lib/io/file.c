@@ -117,27 +117,6 @@ trk_status trk_file_open_stream(trk_file *file, const char *path, trk_error *err
     return adopt(file, fd, O_WRONLY | O_CLOEXEC, path, path, err);
 }
 
-trk_status trk_file_share(trk_file *file, const trk_file *original, trk_error *err)
-{
-    *file = *original;
-    file->held = false;
-    file->name = strdup(original->name);
-    file->path = original->path ? strdup(original->path) : NULL;
-    if (file->name && (file->path || !original->path))
-        return TRK_OK;
-    trk_file_close(file);
-    return trk_fail_memory(err);
-}
-
-uint64_t trk_file_length(const trk_file *file)
-{
-    struct stat info;
-
-    if (file->path)
-        return trk_file_size(file->path);
-    return fstat(file->fd, &info) == 0 ? (uint64_t)info.st_size : 0;
-}
-
 const char *trk_scratch_folder(void)
 {
     const char *folder = getenv("TMPDIR");
@@ -200,18 +179,6 @@ trk_status trk_file_read(trk_file *file, uint64_t offset, void *bytes, size_t si
     return st;
 }
 
-trk_status trk_file_read_all(trk_file *file, uint64_t offset, void *bytes, size_t size,
-                             trk_error *err)
-{
-    for (size_t done = 0, got = 0; done < size; done += got) {
-        TRK_TRY(trk_file_read(file, offset + done, (char *)bytes + done, size - done, &got, err));
-        if (got == 0)
-            return trk_fail_at(err, TRK_E_TRUNCATED, file->name, offset + done,
-                               "the file ends %zu bytes early", size - done);
-    }
-    return TRK_OK;
-}
-
 trk_status trk_file_count(trk_file *file, _Atomic uint64_t *tally, const char *name, trk_error *err)
 {
     *file = (trk_file){ .name = strdup(name), .fd = -1, .seekable = true, .tally = tally };
@@ -263,8 +230,10 @@ trk_status trk_file_finish(trk_file *file, trk_error *err)
 void trk_file_close(trk_file *file)
 {
     release(file);
-    free(file->name);
-    free(file->path);
+    if (!file->borrowed) {
+        free(file->name);
+        free(file->path);
+    }
     *file = (trk_file){ 0 };
 }
 
@@ -283,12 +252,4 @@ uint64_t trk_file_size(const char *path)
     struct stat info;
 
     return stat(path, &info) == 0 && S_ISREG(info.st_mode) ? (uint64_t)info.st_size : 0;
-}
-
-uint64_t trk_member_size(char *path)
-{
-    uint64_t size = path ? trk_file_size(path) : 0;
-
-    free(path);
-    return size;
 }

@@ -14,6 +14,7 @@ typedef struct {
     char *path; /* set if the file is not to keep a descriptor */
     int fd, flags;
     bool held;     /* fd is ours to close */
+    bool borrowed; /* this is a copy for another thread, which owns nothing */
     bool seekable; /* otherwise offsets are ignored, and calls have to come in order */
     bool scratch;
     _Atomic uint64_t *tally; /* set for a file that only has its size added to this */
@@ -34,14 +35,8 @@ trk_status trk_file_count(trk_file *file, _Atomic uint64_t *tally, const char *n
 /* Opens a device or a pipe for writing. "-" is the standard output. */
 trk_status trk_file_open_stream(trk_file *file, const char *path, trk_error *err);
 
-/* A file in TMPDIR without a name. It is for scratch.h, which everything else uses. */
+/* A file in TMPDIR without a name. Outside lib/io, use scratch.h. */
 trk_status trk_file_scratch(trk_file *file, trk_error *err);
-
-/* Another handle on a seekable file, for another thread. The original has to outlive it. */
-trk_status trk_file_share(trk_file *file, const trk_file *original, trk_error *err);
-
-/* The size of a seekable file, or 0 if that cannot be told. */
-uint64_t trk_file_length(const trk_file *file);
 
 /* TMPDIR, or its default. */
 const char *trk_scratch_folder(void);
@@ -49,10 +44,6 @@ const char *trk_scratch_folder(void);
 /* Reads up to size bytes. *got is 0 only at the end. */
 trk_status trk_file_read(trk_file *file, uint64_t offset, void *bytes, size_t size, size_t *got,
                          trk_error *err);
-
-/* Reads exactly size bytes. */
-trk_status trk_file_read_all(trk_file *file, uint64_t offset, void *bytes, size_t size,
-                             trk_error *err);
 
 trk_status trk_file_write(trk_file *file, uint64_t offset, const void *bytes, size_t size,
                           trk_error *err);
@@ -64,9 +55,6 @@ void trk_file_close(trk_file *file);
 
 /* The size of the regular file at path, or 0. */
 uint64_t trk_file_size(const char *path);
-
-/* The same, and frees path, which may be NULL. */
-uint64_t trk_member_size(char *path);
 
 /* The bytes that the process has moved so far, apart from scratch files. */
 uint64_t trk_bytes_read(void);

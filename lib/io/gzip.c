@@ -1,15 +1,16 @@
 /* zlib has no threads, so the pool deflates pieces of a fixed size, each by itself. They form one
  * gzip member, because browsers read no further than the first. */
-#include "lib/io/gzip.h"
-
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#define ZLIB_CONST
 #include <zlib.h>
 
 #include "lib/base/thread_pool.h"
+#include "lib/io/codec.h"
 
 enum { PIECE_SIZE = 1 << 19, PACKED_SIZE = PIECE_SIZE + PIECE_SIZE / 8, MOST_PIECES = 24 };
-enum { RAW_WINDOW_BITS = -15, MEMORY_LEVEL = 8 };
+enum { GZIP_WINDOW_BITS = 15 + 16, RAW_WINDOW_BITS = -15, MEMORY_LEVEL = 8 };
 
 typedef struct {
     trk_job job;
@@ -32,6 +33,42 @@ typedef struct {
     piece *pieces[MOST_PIECES];
 } packer;
 
+static void *gunzip_open(int level)
+{
+    z_stream *z = calloc(1, sizeof *z);
+
+    (void)level;
+    if (z && inflateInit2(z, GZIP_WINDOW_BITS) == Z_OK)
+        return z;
+    free(z);
+    return NULL;
+}
+
+static const char *gunzip_step(void *state, trk_codec_step *step)
+{
+    z_stream *z = state;
+
+    z->next_in = step->in;
+    z->avail_in = (uInt)TRK_MIN(step->in_left, UINT_MAX);
+    z->next_out = step->out;
+    z->avail_out = (uInt)TRK_MIN(step->out_left, UINT_MAX);
+
+    int result = inflate(z, Z_NO_FLUSH);
+    trk_codec_advance(step, (size_t)(z->next_in - step->in), (size_t)(z->next_out - step->out));
+    step->complete = result == Z_STREAM_END;
+    if (step->complete)
+        result = inflateReset(z); /* another member may follow */
+    if (result == Z_OK || result == Z_BUF_ERROR)
+        return NULL;
+    return z->msg ? z->msg : zError(result);
+}
+
+static void gunzip_close(void *state)
+{
+    inflateEnd(state);
+    free(state);
+}
+
 static void deflate_piece(trk_job *job, bool by_owner)
 {
     piece *p = (piece *)job;
@@ -50,7 +87,7 @@ static void deflate_piece(trk_job *job, bool by_owner)
     deflateEnd(&z);
 }
 
-void *trk_gzip_open(int level)
+static void *gzip_open(int level)
 {
     static const uint8_t header[] = { 0x1f, 0x8b, Z_DEFLATED, 0, 0, 0, 0, 0, 0, 3 };
     packer *g = malloc(sizeof *g);
@@ -74,8 +111,7 @@ static const char *fill_piece(packer *g, trk_codec_step *step)
     piece *p = *slot;
     memcpy(p->bytes + g->filled, step->in, taken);
     g->filled += taken;
-    step->in += taken;
-    step->in_left -= taken;
+    trk_codec_advance(step, taken, 0);
     if (g->filled < PIECE_SIZE && !step->last)
         return NULL;
     p->job.run = deflate_piece;
@@ -104,7 +140,7 @@ static const char *finish_piece(packer *g)
     return NULL;
 }
 
-const char *trk_gzip_step(void *state, trk_codec_step *step)
+static const char *gzip_step(void *state, trk_codec_step *step)
 {
     packer *g = state;
     size_t given = TRK_MIN(g->pending_size, step->out_left);
@@ -113,15 +149,14 @@ const char *trk_gzip_step(void *state, trk_codec_step *step)
         return g->ended || g->offered - g->finished == g->count ? finish_piece(g)
                                                                 : fill_piece(g, step);
     memcpy(step->out, g->pending, given);
-    step->out += given;
-    step->out_left -= given;
+    trk_codec_advance(step, 0, given);
     g->pending += given;
     g->pending_size -= given;
     step->complete = g->ended && g->finished == g->offered && !g->pending_size;
     return NULL;
 }
 
-void trk_gzip_close(void *state)
+static void gzip_close(void *state)
 {
     packer *g = state;
 
@@ -132,3 +167,12 @@ void trk_gzip_close(void *state)
     }
     free(g);
 }
+
+const trk_codec trk_codec_gzip = {
+    .name = "gzip",
+    .suffix = ".gz",
+    .magic = "\x1f\x8b",
+    .highest_level = 9,
+    .decoder = { gunzip_open, gunzip_step, gunzip_close },
+    .encoder = { gzip_open, gzip_step, gzip_close },
+};

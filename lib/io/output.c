@@ -14,31 +14,20 @@ static bool same_file(const struct stat *a, const struct stat *b)
 static trk_status find_members_in(const trk_output *out, const char *within, trk_names *members,
                                   trk_error *err)
 {
-    char *folder = trk_join_path(out->folder, within);
     trk_names names = { 0 };
-    trk_status st = folder ? trk_list_folder(folder, &names, err) : trk_fail_memory(err);
+    trk_status st = trk_list_folder(trk_join_path(out->folder, within).text, &names, err);
 
     for (size_t i = 0; i < names.count && st == TRK_OK; i++) {
-        char *path = trk_join_path(folder, names.items[i]);
-        char *member = trk_strf("%s%s/", within, names.items[i]);
-        bool owned = false;
-        if (!path || !member) {
-            st = trk_fail_memory(err);
-        } else if (out->request.layout->owns(out->name, member) && trk_is_folder(path)) {
-            st = find_members_in(out, member, members, err);
-            owned = true;
-        } else {
-            member[strlen(member) - 1] = '\0';
-            owned = out->request.layout->owns(out->name, member);
-        }
-        if (owned && st == TRK_OK)
-            st = trk_names_add(members, member, err);
+        trk_path member = trk_pathf("%s%s/", within, names.items[i]);
+        if (out->request.layout->owns(out->name, member.text) &&
+            trk_is_folder(trk_join_path(out->folder, member.text).text))
+            st = find_members_in(out, member.text, members, err);
         else
-            free(member);
-        free(path);
+            member.text[strlen(member.text) - 1] = '\0';
+        if (st == TRK_OK && out->request.layout->owns(out->name, member.text))
+            st = trk_names_add(members, member.text, err);
     }
     trk_names_free(&names);
-    free(folder);
     return st;
 }
 
@@ -49,36 +38,36 @@ static trk_status find_members(const trk_output *out, trk_names *members, trk_er
 
     if (out->request.layout->owns)
         return find_members_in(out, "", members, err);
-    return lstat(out->path, &info) == 0 ? trk_names_add(members, strdup(out->name), err) : TRK_OK;
+    return lstat(out->path, &info) == 0 ? trk_names_add(members, out->name, err) : TRK_OK;
 }
 
-static trk_status check_replaceable(const trk_output *out, const trk_names *members, trk_error *err)
+/* The same, and fails unless all of that may be replaced. */
+static trk_status find_replaceable(const trk_output *out, trk_names *members, trk_error *err)
 {
     struct stat input, info;
     const char *input_path = out->request.input;
     bool has_input = input_path && (strcmp(input_path, "-") == 0 ? fstat(STDIN_FILENO, &input)
                                                                  : stat(input_path, &input)) == 0;
-    trk_status st = TRK_OK;
     size_t files = 0;
 
-    for (size_t i = 0; i < members->count && st == TRK_OK; i++) {
+    TRK_TRY(find_members(out, members, err));
+    for (size_t i = 0; i < members->count; i++) {
+        trk_path path = trk_join_path(out->folder, members->items[i]);
         if (trk_has_suffix(members->items[i], "/"))
             continue;
-        char *path = trk_join_path(out->folder, members->items[i]);
-        if (!path)
-            st = trk_fail_memory(err);
-        else if (has_input && stat(path, &info) == 0 && same_file(&info, &input))
-            st = trk_fail(err, TRK_E_USAGE, "%s: this is the input; choose another output", path);
-        else if (trk_is_folder(path))
-            st = trk_fail(err, TRK_E_EXISTS, "%s: a folder has this name; name a file", path);
+        if (has_input && stat(path.text, &info) == 0 && same_file(&info, &input))
+            return trk_fail(err, TRK_E_USAGE, "%s: this is the input; choose another output",
+                            path.text);
+        if (trk_is_folder(path.text))
+            return trk_fail(err, TRK_E_EXISTS, "%s: a folder has this name; name a file",
+                            path.text);
         files++;
-        free(path);
     }
-    if (st == TRK_OK && files && !out->request.force)
+    if (files && !out->request.force)
         return trk_fail(err, TRK_E_EXISTS, "%s: %s; --force replaces it", out->path,
                         lstat(out->path, &info) == 0 ? "the output exists"
                                                      : "a part of such a trace exists");
-    return st;
+    return TRK_OK;
 }
 
 static bool is_standard_output(const char *path)
@@ -125,16 +114,12 @@ trk_status trk_output_open(trk_output *out, const char *path, const trk_output_r
     TRK_TRY(set_path(out, standard ? "-" : path, err));
     if (out->stream)
         return TRK_OK;
+    TRK_TRY(
+        trk_workdir_create(&out->staging, trk_pathf("%s" TRK_PARTIAL_MARK, out->path).text, err));
 
     trk_names members = { 0 };
-    char *prefix = trk_strf("%s" TRK_PARTIAL_MARK, out->path);
-    trk_status st = prefix ? trk_workdir_create(&out->staging, prefix, err) : trk_fail_memory(err);
-    if (st == TRK_OK)
-        st = find_members(out, &members, err);
-    if (st == TRK_OK)
-        st = check_replaceable(out, &members, err);
+    trk_status st = find_replaceable(out, &members, err);
     trk_names_free(&members);
-    free(prefix);
     return st;
 }
 
@@ -152,32 +137,21 @@ trk_status trk_output_join(trk_output *out, const char *path, const trk_output_r
 
 trk_status trk_output_create(trk_output *out, const char *member, trk_sink *sink, trk_error *err)
 {
+    const char *name = member ? member : out->name;
     trk_status st;
 
     *sink = (trk_sink){ 0 };
-    if (out->tally) {
+    if (out->tally)
         st = trk_file_count(&sink->file, out->tally, out->path, err);
-    } else if (out->stream) {
+    else if (out->stream)
         st = trk_file_open_stream(&sink->file, out->path, err);
-    } else {
-        char *path = trk_join_path(out->staging.path, member ? member : out->name);
-        char *name = trk_join_path(out->folder, member ? member : out->name);
-        st = path && name ? trk_file_create(&sink->file, path, name, err) : trk_fail_memory(err);
-        free(path);
-        free(name);
-    }
+    else
+        st = trk_file_create(&sink->file, trk_join_path(out->staging.path, name).text,
+                             trk_join_path(out->folder, name).text, err);
     if (st == TRK_OK && !member && out->request.codec)
         st = trk_sink_encode(sink, out->request.codec, out->request.level, err);
     if (st != TRK_OK)
         trk_sink_close(sink);
-    return st;
-}
-
-trk_status trk_output_add(trk_output *out, char *member, trk_sink *sink, trk_error *err)
-{
-    trk_status st = member ? trk_output_create(out, member, sink, err) : trk_fail_memory(err);
-
-    free(member);
     return st;
 }
 
@@ -186,13 +160,10 @@ trk_status trk_output_make_folder(trk_output *out, const char *member, trk_error
     if (out->tally)
         return TRK_OK;
 
-    char *path = trk_join_path(out->staging.path, member);
-    trk_status st = path ? TRK_OK : trk_fail_memory(err);
-
-    if (path && mkdir(path, 0777) != 0 && errno != EEXIST)
-        st = trk_fail_errno(err, path, "create the folder");
-    free(path);
-    return st;
+    trk_path path = trk_join_path(out->staging.path, member);
+    if (mkdir(path.text, 0777) != 0 && errno != EEXIST)
+        return trk_fail_errno(err, path.text, "create the folder");
+    return TRK_OK;
 }
 
 static trk_status move_all(const char *from, const char *to, const char *last, trk_error *err);
@@ -201,17 +172,14 @@ static trk_status move_all(const char *from, const char *to, const char *last, t
 static trk_status move(const char *from, const char *to, const char *member, const char *last,
                        trk_error *err)
 {
-    char *old = trk_join_path(from, member), *new = trk_join_path(to, member);
-    trk_status st = old && new ? TRK_OK : trk_fail_memory(err);
+    trk_path old = trk_join_path(from, member), new = trk_join_path(to, member);
 
-    if (st == TRK_OK && rename(old, new) != 0) {
-        st = trk_fail_errno(err, new, "move into place");
-        if (trk_is_folder(old) && trk_is_folder(new))
-            st = move_all(old, new, last, err);
-    }
-    free(old);
-    free(new);
-    return st;
+    if (rename(old.text, new.text) == 0)
+        return TRK_OK;
+    trk_error_errno(err, new.text, "move into place");
+    return trk_is_folder(old.text) && trk_is_folder(new.text)
+               ? move_all(old.text, new.text, last, err)
+               : TRK_ERROR;
 }
 
 /* Moves a folder's content. The entry called last, at any depth, goes after its neighbours. */
@@ -233,27 +201,13 @@ static const char *key_name(const trk_output *out)
     return out->request.layout->key ? out->request.layout->key : out->name;
 }
 
-/* Makes or removes the folders among the members, under root. A full one stays. */
-static trk_status change_folders(const char *root, const trk_names *members, bool make,
-                                 trk_error *err)
-{
-    for (size_t i = 0; i < members->count; i++) {
-        const char *member = members->items[make ? members->count - 1 - i : i];
-        if (!trk_has_suffix(member, "/"))
-            continue;
-        char *path = trk_join_path(root, member);
-        if (!path)
-            return trk_fail_memory(err);
-        (void)(make ? mkdir(path, 0777) : rmdir(path));
-        free(path);
-    }
-    return TRK_OK;
-}
-
+/* A folder that still holds something stays. */
 static trk_status move_old_trace(const trk_output *out, const trk_names *members,
                                  const char *backup, trk_error *err)
 {
-    TRK_TRY(change_folders(backup, members, true, err));
+    for (size_t i = members->count; i-- > 0;)
+        if (trk_has_suffix(members->items[i], "/"))
+            mkdir(trk_join_path(backup, members->items[i]).text, 0777);
     for (int key = 1; key >= 0; key--) {
         for (size_t i = 0; i < members->count; i++) {
             const char *member = members->items[i];
@@ -262,7 +216,10 @@ static trk_status move_old_trace(const trk_output *out, const trk_names *members
                 TRK_TRY(move(out->folder, backup, member, "", err));
         }
     }
-    return change_folders(out->folder, members, false, err);
+    for (size_t i = 0; i < members->count; i++)
+        if (trk_has_suffix(members->items[i], "/"))
+            rmdir(trk_join_path(out->folder, members->items[i]).text);
+    return TRK_OK;
 }
 
 /* Takes back what has arrived of the new trace. False if some of it may still be there. */
@@ -272,36 +229,30 @@ static bool withdraw(const trk_output *out)
     trk_error ignored;
     bool gone = find_members(out, &members, &ignored) == TRK_OK;
 
-    for (size_t i = 0; i < members.count; i++) {
-        char *path = trk_join_path(out->folder, members.items[i]);
-        gone &= path && (remove(path) == 0 || trk_has_suffix(path, "/"));
-        free(path);
-    }
+    for (size_t i = 0; i < members.count; i++)
+        gone &= remove(trk_join_path(out->folder, members.items[i]).text) == 0 ||
+                trk_has_suffix(members.items[i], "/");
     trk_names_free(&members);
     return gone;
 }
 
 static trk_status replace(const trk_output *out, const trk_names *members, trk_error *err)
 {
-    char *backup = trk_strf("%s" TRK_REPLACED_MARK "XXXXXX", out->path);
-    trk_status st = backup ? TRK_OK : trk_fail_memory(err);
-
-    if (st == TRK_OK && !mkdtemp(backup))
-        st = trk_fail_errno(err, backup, "create the folder");
-    if (st != TRK_OK) {
-        free(backup);
-        return st;
-    }
-
+    trk_path pattern = trk_pathf("%s" TRK_REPLACED_MARK "XXXXXX", out->path);
+    const char *backup = mkdtemp(pattern.text);
     trk_error ignored;
+
+    if (!backup)
+        return trk_fail_errno(err, pattern.text, "create the folder");
+
     bool moved_away = move_old_trace(out, members, backup, err) == TRK_OK;
-    st = moved_away ? move_all(out->staging.path, out->folder, key_name(out), err) : TRK_ERROR;
+    trk_status st =
+        moved_away ? move_all(out->staging.path, out->folder, key_name(out), err) : TRK_ERROR;
     if (st == TRK_OK || ((!moved_away || withdraw(out)) &&
                          move_all(backup, out->folder, key_name(out), &ignored) == TRK_OK))
         trk_remove_tree(backup);
     else
         trk_error_append(err, "; the earlier trace is in %s", backup);
-    free(backup);
     return st;
 }
 
@@ -313,9 +264,7 @@ trk_status trk_output_commit(trk_output *out, trk_error *err)
         return TRK_OK;
 
     trk_workdirs_lock();
-    trk_status st = find_members(out, &members, err);
-    if (st == TRK_OK)
-        st = check_replaceable(out, &members, err);
+    trk_status st = find_replaceable(out, &members, err);
     if (st == TRK_OK && members.count && out->request.layout->owns) {
         st = replace(out, &members, err);
     } else if (st == TRK_OK) {

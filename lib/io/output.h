@@ -53,10 +53,6 @@ trk_status trk_output_join(trk_output *out, const char *path, const trk_output_r
  * itself, compressed with the request's codec. Any thread may call this. */
 trk_status trk_output_create(trk_output *out, const char *member, trk_sink *sink, trk_error *err);
 
-/* The same for a member whose name was allocated, or is NULL because that failed. Frees the name.
- */
-trk_status trk_output_add(trk_output *out, char *member, trk_sink *sink, trk_error *err);
-
 trk_status trk_output_make_folder(trk_output *out, const char *member, trk_error *err);
 
 /* Moves the members into place. */

@@ -2,12 +2,11 @@
 
 #include <dirent.h>
 #include <ftw.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
-
-#include "lib/base/buf.h"
 
 bool trk_has_suffix(const char *name, const char *suffix)
 {
@@ -23,9 +22,20 @@ const char *trk_base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-char *trk_join_path(const char *folder, const char *name)
+trk_path trk_pathf(const char *format, ...)
 {
-    return trk_strf("%s%s%s", folder, !*folder || trk_has_suffix(folder, "/") ? "" : "/", name);
+    trk_path path;
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(path.text, sizeof path.text, format, args);
+    va_end(args);
+    return path;
+}
+
+trk_path trk_join_path(const char *folder, const char *name)
+{
+    return trk_pathf("%s%s%s", folder, !*folder || trk_has_suffix(folder, "/") ? "" : "/", name);
 }
 
 bool trk_is_folder(const char *path)
@@ -35,11 +45,13 @@ bool trk_is_folder(const char *path)
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
-trk_status trk_names_add(trk_names *names, char *name, trk_error *err)
+trk_status trk_names_add(trk_names *names, const char *name, trk_error *err)
 {
-    if (name && trk_vec_push(names, name))
+    char *copy = strdup(name);
+
+    if (copy && trk_vec_push(names, copy))
         return TRK_OK;
-    free(name);
+    free(copy);
     return trk_fail_memory(err);
 }
 
@@ -65,7 +77,7 @@ trk_status trk_list_folder(const char *folder, trk_names *names, trk_error *err)
         return trk_fail_errno(err, path, "list the folder");
     for (const struct dirent *entry; st == TRK_OK && (entry = readdir(dir));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            st = trk_names_add(names, strdup(entry->d_name), err);
+            st = trk_names_add(names, entry->d_name, err);
     closedir(dir);
     trk_vec_sort(names, by_name);
     return st;

@@ -48,15 +48,6 @@ void trk_scratch_free(trk_scratch *scratch)
     scratch->reserved = 0;
 }
 
-void trk_scratch_detach(trk_scratch *scratch, trk_file *file)
-{
-    trk_file *own = scratch->file;
-
-    *file = *own;
-    *own = (trk_file){ 0 };
-    trk_scratch_free(scratch);
-}
-
 trk_status trk_scratch_append(trk_scratch *scratch, const void *bytes, size_t size,
                               uint64_t *offset, trk_error *err)
 {

@@ -23,9 +23,6 @@ trk_status trk_scratch_read(trk_scratch *scratch, uint64_t offset, void *bytes, 
 /* Leaves the store empty. */
 void trk_scratch_free(trk_scratch *scratch);
 
-/* The same for a store that was written to, but its file lives on as *file. */
-void trk_scratch_detach(trk_scratch *scratch, trk_file *file);
-
 /* Returns the offset of that many bytes behind all that were reserved before. It is never 0. */
 static inline uint64_t trk_scratch_reserve(trk_scratch *scratch, uint64_t size)
 {

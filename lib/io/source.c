@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/io/scratch.h"
-
 /* For a short file, which may yet be compressed. */
 #define LEAST_WINDOW (2 * TRK_KIB)
 
@@ -43,12 +41,10 @@ trk_status trk_source_open(trk_source *source, const char *path, size_t piece, b
 
 trk_status trk_source_view(trk_source *source, const trk_file *file, size_t piece, trk_error *err)
 {
-    *source = (trk_source){ 0 };
-    TRK_TRY(trk_file_share(&source->file, file, err));
-    if (resize(source, piece, err) == TRK_OK)
-        return TRK_OK;
-    trk_source_close(source);
-    return TRK_ERROR;
+    *source = (trk_source){ .file = *file };
+    source->file.held = false;
+    source->file.borrowed = true;
+    return resize(source, piece, err);
 }
 
 static void stop_decoding(trk_source *source)
@@ -219,10 +215,13 @@ trk_status trk_source_seek(trk_source *source, uint64_t offset, trk_error *err)
     return TRK_OK;
 }
 
-static trk_status copy_rest(trk_source *source, trk_scratch *copy, trk_error *err)
+static trk_status copy_rest(trk_source *source, trk_file *copy, trk_error *err)
 {
+    /* The copy has to reach this far, even if nothing follows. */
+    if (source->base)
+        TRK_TRY(trk_file_write(copy, source->base - 1, "", 1, err));
     for (;;) {
-        TRK_TRY(trk_scratch_write(copy, source->base, source->data, source->len, err));
+        TRK_TRY(trk_file_write(copy, source->base, source->data, source->len, err));
         source->pos = source->len;
         if (source->ended)
             return TRK_OK;
@@ -232,16 +231,16 @@ static trk_status copy_rest(trk_source *source, trk_scratch *copy, trk_error *er
 
 trk_status trk_source_retain(trk_source *source, trk_error *err)
 {
-    trk_scratch scratch = { 0 };
     trk_file copy;
 
     if (source->file.seekable)
         return TRK_OK;
-    if (copy_rest(source, &scratch, err) != TRK_OK) {
-        trk_scratch_free(&scratch);
+    TRK_TRY(trk_file_scratch(&copy, err));
+    if (copy_rest(source, &copy, err) != TRK_OK) {
+        trk_file_close(&copy);
         return TRK_ERROR;
     }
-    trk_scratch_detach(&scratch, &copy);
+    copy.length = trk_source_offset(source);
 
     /* Messages go on naming the pipe. */
     char *scratch_name = copy.name;

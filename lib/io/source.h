@@ -72,7 +72,8 @@ static inline trk_status trk_source_need(trk_source *source, size_t size, trk_er
 /* Goes to an offset, or to the end if that comes first. Going back needs file.seekable. */
 trk_status trk_source_seek(trk_source *source, uint64_t offset, trk_error *err);
 
-/* Makes a pipe seekable, by copying it to a scratch file. Nothing may have been consumed yet. */
+/* Makes a pipe seekable, by copying it to a scratch file. What has been consumed is lost, but
+ * offsets stay the same. The position is then 0. */
 trk_status trk_source_retain(trk_source *source, trk_error *err);
 
 /* Consumes a line and stores it in *line, in place. *len counts its line feed, which only the last

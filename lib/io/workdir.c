@@ -24,15 +24,14 @@ void trk_workdirs_unlock(void)
 static trk_status make_parents(trk_workdir *dir, const char *path, trk_error *err)
 {
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        TRK_TRY(trk_names_add(&dir->parents, strndup(path, (size_t)(slash - path)), err));
-        char *parent = dir->parents.items[dir->parents.count - 1];
-        if (mkdir(parent, 0777) == 0)
-            continue;
-        trk_error_errno(err, parent, "create the folder");
-        bool there = trk_is_folder(parent);
-        free(dir->parents.items[--dir->parents.count]);
-        if (!there)
-            return TRK_ERROR;
+        trk_path parent = trk_pathf("%.*s", (int)(slash - path), path);
+        if (mkdir(parent.text, 0777) == 0) {
+            TRK_TRY(trk_names_add(&dir->parents, parent.text, err));
+        } else {
+            trk_error_errno(err, parent.text, "create the folder");
+            if (!trk_is_folder(parent.text))
+                return TRK_ERROR;
+        }
     }
     return TRK_OK;
 }
@@ -88,9 +87,8 @@ void trk_workdirs_abandon(void)
     trk_workdirs_lock();
     for (const trk_workdir *dir = existing; dir; dir = dir->next) {
         /* Under another name, the folder is out of reach of threads that still create files. */
-        char *hidden = trk_strf("%s~", dir->path);
-        trk_remove_tree(hidden && rename(dir->path, hidden) == 0 ? hidden : dir->path);
+        trk_path hidden = trk_pathf("%s~", dir->path);
+        trk_remove_tree(rename(dir->path, hidden.text) == 0 ? hidden.text : dir->path);
         remove_parents(dir);
-        free(hidden);
     }
 }

@@ -28,35 +28,25 @@ static const char *role_of(trk_substr name)
 
 static const char *default_enum(const trk_schema *schema, trk_enum set, trk_substr name)
 {
+    static const char *const usual[TRK_ENUM_COUNT] = {
+        [TRK_ENUM_TYPE] = "uint64",
+        [TRK_ENUM_LOCATION_TYPE] = "cpu_thread",
+        [TRK_ENUM_LOCATION_GROUP_TYPE] = "process",
+        [TRK_ENUM_GROUP_TYPE] = "locations",
+        [TRK_ENUM_OCCURRENCE] = "asynchronous",
+        [TRK_ENUM_RECORDER] = "cpu",
+        [TRK_ENUM_METRIC_MODE] = "absolute_point",
+        [TRK_ENUM_BASE] = "decimal",
+        [TRK_ENUM_MEASUREMENT] = "on",
+    };
     bool region = schema == &trk_def_schema[TRK_DEF_REGION];
     bool mpi = name.len >= 4 && memcmp(name.at, "MPI_", 4) == 0;
 
-    switch (set) {
-    case TRK_ENUM_ROLE:
+    if (set == TRK_ENUM_ROLE)
         return mpi ? role_of(name) : "function";
-    case TRK_ENUM_PARADIGM:
+    if (set == TRK_ENUM_PARADIGM)
         return schema->classes ? "openmp" : region && !mpi ? "user" : "mpi";
-    case TRK_ENUM_TYPE:
-        return "uint64";
-    case TRK_ENUM_LOCATION_TYPE:
-        return "cpu_thread";
-    case TRK_ENUM_LOCATION_GROUP_TYPE:
-        return "process";
-    case TRK_ENUM_GROUP_TYPE:
-        return "locations";
-    case TRK_ENUM_OCCURRENCE:
-        return "asynchronous";
-    case TRK_ENUM_RECORDER:
-        return "cpu";
-    case TRK_ENUM_METRIC_MODE:
-        return "absolute_point";
-    case TRK_ENUM_BASE:
-        return "decimal";
-    case TRK_ENUM_MEASUREMENT:
-        return "on";
-    default:
-        return trk_enum_name(set, 0);
-    }
+    return usual[set] ? usual[set] : trk_enum_name(set, 0);
 }
 
 static const char *default_text(const trk_schema *schema, const trk_field *field, trk_substr name)

@@ -1,5 +1,7 @@
 #include "lib/model/defs.h"
 
+#include <fnmatch.h>
+
 #include "lib/model/batch.h"
 #include "lib/model/placeholder.h"
 #include "lib/model/ranks.h"
@@ -19,11 +21,10 @@ trk_defs *trk_defs_new(void)
                                .declared_end = UINT64_MAX };
     defs->late = trk_late_new();
     defs->owns_late = true;
-    if (!defs->late) {
-        free(defs);
-        return NULL;
-    }
-    return defs;
+    if (defs->late)
+        return defs;
+    free(defs);
+    return NULL;
 }
 
 trk_defs *trk_defs_copy(const trk_defs *defs)
@@ -80,8 +81,8 @@ trk_status trk_defs_seal(trk_defs *defs, trk_error *err)
     TRK_TRY(check_counts(defs, err));
     TRK_TRY(check_lengths(&defs->strings, err));
     TRK_TRY(check_lengths(&defs->texts, err));
-    trk_ranks_free(defs->ranks);
-    defs->ranks = defs->failed ? NULL : trk_ranks_new(defs);
+    trk_arena_free(&defs->ranks_arena);
+    defs->ranks = defs->failed ? NULL : trk_ranks_new(defs, &defs->ranks_arena);
     return defs->ranks ? TRK_OK : trk_fail_memory(err);
 }
 
@@ -89,7 +90,7 @@ void trk_defs_free(trk_defs *defs)
 {
     if (!defs)
         return;
-    trk_ranks_free(defs->ranks);
+    trk_arena_free(&defs->ranks_arena);
     if (defs->owns_late)
         trk_late_free(defs->late);
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
@@ -136,9 +137,7 @@ uint32_t trk_defs_add_text(trk_defs *defs, const char *text)
 
 const trk_def *trk_defs_get(const trk_defs *defs, trk_table table, uint64_t ref)
 {
-    if (ref < defs->tables[table].count)
-        return &defs->tables[table].items[ref];
-    return trk_is_late(ref) ? trk_late_def(defs, table, ref) : NULL;
+    return trk_is_late(ref) ? trk_late_def(defs, table, ref) : trk_defs_listed(defs, table, ref);
 }
 
 uint64_t trk_defs_word(const trk_defs *defs, trk_table table, uint64_t ref, size_t word)
@@ -182,6 +181,21 @@ uint32_t trk_find_named(const trk_defs *defs, trk_table table, const char *name)
         if (strcmp(trk_name_or_empty(defs, table, i), name) == 0)
             return i;
     return TRK_NONE;
+}
+
+uint32_t trk_match_regions(const trk_defs *defs, const char *glob, bool *matched)
+{
+    uint32_t count = 0;
+
+    for (uint32_t region = 0; region < trk_defs_count(defs, TRK_REGIONS); region++) {
+        const char *name = trk_defs_name(defs, TRK_REGIONS, region);
+        /* A pasted name such as "operator[]" or "f(int [3])" would not match itself. */
+        if (name && (strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0)) {
+            matched[region] = true;
+            count++;
+        }
+    }
+    return count;
 }
 
 uint32_t trk_find_location(const trk_defs *defs, uint64_t id)

@@ -30,7 +30,7 @@ typedef struct trk_defs {
     struct trk_ranks *ranks;             /* once sealed */
     struct trk_late *late;               /* see placeholder.h */
     bool owns_late;
-    trk_arena arena;
+    trk_arena arena, ranks_arena;
     /* Running out of memory sticks, and trk_defs_seal reports it. */
     bool failed;
 } trk_defs;
@@ -91,6 +91,10 @@ const char *trk_name_or_empty(const trk_defs *defs, trk_table table, uint64_t re
 
 /* The first definition of a table that has this name, or TRK_NONE. */
 uint32_t trk_find_named(const trk_defs *defs, trk_table table, const char *name);
+
+/* Sets the entries of the regions whose name matches a shell pattern, or is that very text, and
+ * returns how many match. The array has an entry for each region of the definitions. */
+uint32_t trk_match_regions(const trk_defs *defs, const char *glob, bool *matched);
 
 static inline uint64_t trk_location_id(const trk_defs *defs, uint32_t location)
 {

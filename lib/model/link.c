@@ -16,10 +16,11 @@ static void visit_all(trk_builder *b, trk_ref_visitor *visit)
     }
 }
 
-static void index_table(trk_defs *defs, trk_ids *ids, trk_table table)
+void trk_ids_enter(trk_ids *ids, trk_defs *defs)
 {
-    for (size_t i = 0; i < defs->tables[table].count; i++)
-        defs->failed |= !trk_map_put(&ids->index_of[table], defs->tables[table].items[i].id, i);
+    for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS; table++)
+        for (size_t i = 0; i < defs->tables[table].count; i++)
+            defs->failed |= !trk_map_put(&ids->index_of[table], defs->tables[table].items[i].id, i);
 }
 
 static void resolve_string(void *self, trk_table table, uint64_t *ref)
@@ -133,8 +134,7 @@ trk_status trk_defs_link(trk_defs *defs, trk_ids *ids, trk_error *err)
 {
     trk_builder b = { .defs = defs, .ids = ids };
 
-    for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS; table++)
-        index_table(defs, ids, table);
+    trk_ids_enter(ids, defs);
     /* Strings go first, because a placeholder's name has an index and no id. */
     visit_all(&b, resolve_string);
     visit_all(&b, add_if_missing);

@@ -22,12 +22,13 @@ typedef struct {
  * and the later one is meant; of two such locations only the later one stays. Does not seal. */
 trk_status trk_defs_link(trk_defs *defs, trk_ids *ids, trk_error *err);
 
+/* Lets trk_ids_find know the definitions so far, before they are linked. */
+void trk_ids_enter(trk_ids *ids, trk_defs *defs);
+
 /* The index for an id of the file, or TRK_NONE. */
 static inline uint32_t trk_ids_find(const trk_ids *ids, trk_table table, uint64_t id)
 {
-    const uint64_t *index = trk_map_find(&ids->index_of[table], id);
-
-    return index ? (uint32_t)*index : TRK_NONE;
+    return (uint32_t)trk_map_get(&ids->index_of[table], id, TRK_NONE);
 }
 
 void trk_ids_free(trk_ids *ids);

@@ -6,6 +6,7 @@
 #include "lib/base/number.h"
 #include "lib/base/utf8.h"
 #include "lib/model/ranks.h"
+#include "lib/model/spelling.h"
 
 #define UNNAMED "(unnamed)"
 
@@ -88,18 +89,12 @@ double trk_plain_double(const uint64_t *typed)
 
 void trk_plain_number(trk_buf *out, const uint64_t *typed)
 {
-    char *at = trk_buf_room(out, TRK_NUMBER_MAX);
+    double value = trk_plain_double(typed);
 
-    if (!at)
-        return;
-    if (trk_type_is_real(typed[0])) {
-        double value = trk_plain_double(typed);
-        at = trk_put_double(at, isnan(value) ? fabs(value) : value);
-    } else {
-        at = trk_type_is_signed(typed[0]) ? trk_put_i64(at, (int64_t)typed[1])
-                                          : trk_put_u64(at, typed[1]);
-    }
-    trk_buf_commit(out, at);
+    if (trk_type_is_real(typed[0]))
+        trk_spell_number(out, TRK_TYPE_DOUBLE, trk_double_to_bits(isnan(value) ? NAN : value));
+    else
+        trk_spell_number(out, typed[0], typed[1]);
 }
 
 void trk_plain_json(trk_buf *out, const uint64_t *typed)

@@ -7,11 +7,6 @@ typedef struct trk_ranks_member {
     uint32_t position;
 } member;
 
-static void *table_for(trk_ranks *ranks, size_t count, size_t item_size)
-{
-    return trk_arena_alloc(&ranks->arena, count * item_size);
-}
-
 /* The location group that stands for a location's process, or TRK_NONE. */
 static uint32_t home_group(const trk_defs *defs, uint32_t location)
 {
@@ -127,7 +122,7 @@ static uint64_t member_key(const trk_ranks *ranks, uint32_t location)
                                 : (uint64_t)ranks->process_of[location] << 32 | location;
 }
 
-static bool sort_members(trk_ranks *ranks, uint32_t index)
+static bool sort_members(trk_ranks *ranks, uint32_t index, trk_arena *arena)
 {
     const trk_def *group = trk_defs_listed(ranks->defs, TRK_GROUPS, index);
     uint64_t type = group->words[TRK_GROUP_TYPE];
@@ -135,7 +130,7 @@ static bool sort_members(trk_ranks *ranks, uint32_t index)
     if (type != TRK_GROUP_OF_COMM_GROUP && type != TRK_GROUP_OF_COMM_LOCATIONS)
         return true;
 
-    member *members = table_for(ranks, trk_group_size(group), sizeof *members);
+    member *members = trk_arena_alloc(arena, trk_group_size(group) * sizeof *members);
     if (!members)
         return false;
     for (uint32_t i = 0; i < trk_group_size(group); i++)
@@ -154,54 +149,37 @@ void trk_find_worlds(const trk_defs *defs, const trk_def *worlds[TRK_PARADIGM_LI
     }
 }
 
-static bool fill_tables(trk_ranks *ranks, uint32_t *process_of_group)
+trk_ranks *trk_ranks_new(const trk_defs *defs, trk_arena *arena)
 {
-    const trk_defs *defs = ranks->defs;
-    uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
-    uint32_t groups = trk_defs_count(defs, TRK_GROUPS);
-    uint32_t *lists = table_for(ranks, locations, sizeof *lists);
+    size_t locations = trk_defs_count(defs, TRK_LOCATIONS);
+    size_t groups = trk_defs_count(defs, TRK_GROUPS);
+    size_t homes_size = trk_defs_count(defs, TRK_LOCATION_GROUPS) * sizeof(uint32_t);
+    trk_ranks *ranks = trk_arena_alloc(arena, sizeof *ranks);
+    uint32_t *lists = trk_arena_alloc(arena, locations * sizeof *lists);
+    uint32_t *process_of_group = trk_arena_alloc(arena, homes_size);
 
-    ranks->processes = table_for(ranks, locations, sizeof *ranks->processes);
-    ranks->by_rank = table_for(ranks, locations, sizeof *ranks->by_rank);
-    ranks->process_of = table_for(ranks, locations, sizeof *ranks->process_of);
-    ranks->thread_of = table_for(ranks, locations, sizeof *ranks->thread_of);
-    ranks->members = table_for(ranks, groups, sizeof(member *));
-    if (!lists || !ranks->processes || !ranks->by_rank || !ranks->process_of || !ranks->thread_of ||
+    if (!ranks || !lists || !process_of_group)
+        return NULL;
+    ranks->defs = defs;
+    ranks->processes = trk_arena_alloc(arena, locations * sizeof *ranks->processes);
+    ranks->by_rank = trk_arena_alloc(arena, locations * sizeof *ranks->by_rank);
+    ranks->process_of = trk_arena_alloc(arena, locations * sizeof *ranks->process_of);
+    ranks->thread_of = trk_arena_alloc(arena, locations * sizeof *ranks->thread_of);
+    ranks->members = trk_arena_alloc(arena, groups * sizeof(member *));
+    if (!ranks->processes || !ranks->by_rank || !ranks->process_of || !ranks->thread_of ||
         !ranks->members)
-        return false;
+        return NULL;
 
     trk_find_worlds(defs, ranks->worlds);
-    number_processes(ranks, process_of_group);
+    number_processes(ranks, memset(process_of_group, 0xff, homes_size));
     list_locations(ranks, lists);
     assign_ranks(ranks, process_of_group);
     sort_by_rank(ranks);
     number_threads(ranks);
     for (uint32_t i = 0; i < groups; i++)
-        if (!sort_members(ranks, i))
-            return false;
-    return true;
-}
-
-trk_ranks *trk_ranks_new(const trk_defs *defs)
-{
-    trk_ranks *ranks = calloc(1, sizeof *ranks);
-    uint32_t *process_of_group = trk_nones(trk_defs_count(defs, TRK_LOCATION_GROUPS));
-
-    if (ranks)
-        ranks->defs = defs;
-    if (!ranks || !process_of_group || !fill_tables(ranks, process_of_group)) {
-        trk_ranks_free(ranks);
-        ranks = NULL;
-    }
-    free(process_of_group);
+        if (!sort_members(ranks, i, arena))
+            return NULL;
     return ranks;
-}
-
-void trk_ranks_free(trk_ranks *ranks)
-{
-    if (ranks)
-        trk_arena_free(&ranks->arena);
-    free(ranks);
 }
 
 uint32_t trk_rank_comm(const trk_defs *defs, const trk_schema *schema, const trk_field *field,

@@ -31,11 +31,10 @@ typedef struct trk_ranks {
 
     const trk_defs *defs;
     struct trk_ranks_member **members; /* by group: sorted for searching, or NULL */
-    trk_arena arena;
 } trk_ranks;
 
-trk_ranks *trk_ranks_new(const trk_defs *defs);
-void trk_ranks_free(trk_ranks *ranks);
+/* All of it lives in the arena. NULL if memory runs out. */
+trk_ranks *trk_ranks_new(const trk_defs *defs, trk_arena *arena);
 
 /* Stores, by paradigm, the first group that lists all its participants. The array arrives zeroed,
  * and the definitions need not be sealed. */

@@ -168,6 +168,12 @@ static inline size_t trk_field_words(const trk_field *field)
     return field->type >= TRK_F_VALUE ? 2 : 1;
 }
 
+/* False for a field that repeats, and after the last one. */
+static inline bool trk_is_fixed(const trk_field *field)
+{
+    return field->name && !(field->flags & TRK_REPEATS);
+}
+
 typedef struct {
     const trk_field *field;
     size_t at; /* the field's first word */

@@ -49,28 +49,17 @@ trk_table trk_type_table(uint64_t type)
 
 static trk_table member_table(trk_enum selector, uint64_t value)
 {
-    static const struct {
-        uint8_t selector, value, table;
-    } rows[] = {
-        { TRK_ENUM_GROUP_TYPE, TRK_GROUP_OF_LOCATIONS, TRK_LOCATIONS },
-        { TRK_ENUM_GROUP_TYPE, TRK_GROUP_OF_REGIONS, TRK_REGIONS },
-        { TRK_ENUM_GROUP_TYPE, TRK_GROUP_OF_METRIC, TRK_METRICS },
-        { TRK_ENUM_GROUP_TYPE, TRK_GROUP_OF_COMM_LOCATIONS, TRK_LOCATIONS },
-        { TRK_ENUM_METRIC_SCOPE, TRK_METRIC_SCOPE_LOCATION, TRK_LOCATIONS },
-        { TRK_ENUM_METRIC_SCOPE, TRK_METRIC_SCOPE_LOCATION_GROUP, TRK_LOCATION_GROUPS },
-        { TRK_ENUM_METRIC_SCOPE, TRK_METRIC_SCOPE_SYSTEM_TREE_NODE, TRK_NODES },
-        { TRK_ENUM_METRIC_SCOPE, TRK_METRIC_SCOPE_GROUP, TRK_GROUPS },
-        { TRK_ENUM_MARKER_SCOPE, TRK_MARKER_SCOPE_LOCATION, TRK_LOCATIONS },
-        { TRK_ENUM_MARKER_SCOPE, TRK_MARKER_SCOPE_LOCATION_GROUP, TRK_LOCATION_GROUPS },
-        { TRK_ENUM_MARKER_SCOPE, TRK_MARKER_SCOPE_SYSTEM_TREE_NODE, TRK_NODES },
-        { TRK_ENUM_MARKER_SCOPE, TRK_MARKER_SCOPE_GROUP, TRK_GROUPS },
-        { TRK_ENUM_MARKER_SCOPE, TRK_MARKER_SCOPE_COMM, TRK_COMMS },
-    };
+    /* A marker's scopes are those of a metric, after "global" and before "comm". */
+    static const trk_table scopes[] = { TRK_NO_TABLE, TRK_LOCATIONS, TRK_LOCATION_GROUPS,
+                                        TRK_NODES,    TRK_GROUPS,    TRK_COMMS };
+    static const trk_table groups[] = { TRK_NO_TABLE, TRK_LOCATIONS, TRK_REGIONS, TRK_METRICS,
+                                        TRK_LOCATIONS };
 
-    for (size_t i = 0; i < TRK_COUNT(rows); i++)
-        if (rows[i].selector == selector && rows[i].value == value)
-            return (trk_table)rows[i].table;
-    return TRK_NO_TABLE;
+    if (selector == TRK_ENUM_GROUP_TYPE)
+        return value <= TRK_GROUP_OF_COMM_LOCATIONS ? groups[value] : TRK_NO_TABLE;
+    if (selector == TRK_ENUM_METRIC_SCOPE)
+        return value <= TRK_METRIC_SCOPE_GROUP ? scopes[value + 1] : TRK_NO_TABLE;
+    return value <= TRK_MARKER_SCOPE_COMM ? scopes[value] : TRK_NO_TABLE;
 }
 
 trk_table trk_walk_table(const trk_schema *schema, trk_walk walk, const uint64_t *words)

@@ -27,17 +27,15 @@ typedef struct {
     char *cause; /* the first in this gap, or NULL outside a gap */
 } bridged_stream;
 
-trk_status trk_open_member(trk_source *source, char *path, size_t piece, bool *missing,
+trk_status trk_open_member(trk_source *source, const char *path, size_t piece, bool *missing,
                            trk_error *err)
 {
     bool lost = false;
-    trk_status st = path ? trk_source_open(source, path, piece, missing ? missing : &lost, err)
-                         : trk_fail_memory(err);
 
+    TRK_TRY(trk_source_open(source, path, piece, missing ? missing : &lost, err));
     if (lost)
-        st = trk_fail(err, TRK_E_TRUNCATED, "%s: cannot open: No such file or directory", path);
-    free(path);
-    return st;
+        return trk_fail(err, TRK_E_TRUNCATED, "%s: cannot open: No such file or directory", path);
+    return TRK_OK;
 }
 
 static int compare_gaps(const gap *a, const gap *b)

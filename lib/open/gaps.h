@@ -18,8 +18,8 @@ static inline bool trk_is_gap(const trk_event *ev)
 }
 
 /* Like trk_source_open, for one of the files of a trace. Without `missing` the trace has to have
- * it, and its absence is damage. Frees path, which is NULL if its allocation failed. */
-trk_status trk_open_member(trk_source *source, char *path, size_t piece, bool *missing,
+ * it, and its absence is damage. */
+trk_status trk_open_member(trk_source *source, const char *path, size_t piece, bool *missing,
                            trk_error *err);
 
 typedef struct trk_gaps trk_gaps;

@@ -50,10 +50,9 @@ static bool is_real_folder(const char *path)
     return lstat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
-static trk_status search_folder(search *s, const char *folder, trk_error *err);
-
+/* Adds the folders to be searched to `pending`, the first one last. */
 static trk_status search_entries(search *s, const char *folder, const trk_names *names,
-                                 trk_error *err)
+                                 trk_names *pending, trk_error *err)
 {
     const trk_format *format = NULL;
     const char *main_file = NULL;
@@ -64,39 +63,42 @@ static trk_status search_entries(search *s, const char *folder, const trk_names 
         if (claim && s->for_event_files)
             s->format = claim;
         if (claim && (claim->layout.key || s->for_event_files))
-            return trk_names_add(&s->found, trk_join_path(folder, names->items[i]), err);
+            return trk_names_add(&s->found, trk_join_path(folder, names->items[i]).text, err);
     }
     for (size_t i = 0; i < names->count; i++) {
         const trk_format *claim = format_of_file(s, names->items[i]);
         if (claim) {
             format = claim;
             main_file = names->items[i];
-            TRK_TRY(trk_names_add(&s->found, trk_join_path(folder, main_file), err));
+            TRK_TRY(trk_names_add(&s->found, trk_join_path(folder, main_file).text, err));
         }
     }
-    for (size_t i = 0; i < names->count; i++) {
+    for (size_t i = names->count; i-- > 0;) {
         const char *name = names->items[i];
         if (strstr(name, TRK_PARTIAL_MARK) || strstr(name, TRK_REPLACED_MARK) ||
             (format && belongs_to(format, main_file, name)))
             continue;
-        char *path = trk_join_path(folder, name);
-        trk_status st = path ? TRK_OK : trk_fail_memory(err);
-        if (path && is_real_folder(path))
-            st = search_folder(s, path, err);
-        free(path);
-        TRK_TRY(st);
+        trk_path path = trk_join_path(folder, name);
+        if (is_real_folder(path.text))
+            TRK_TRY(trk_names_add(pending, path.text, err));
     }
     return TRK_OK;
 }
 
-static trk_status search_folder(search *s, const char *folder, trk_error *err)
+static trk_status search_folder(search *s, const char *top, trk_error *err)
 {
-    trk_names names = { 0 };
-    trk_status st = trk_list_folder(folder, &names, err);
+    trk_names pending = { 0 }, names = { 0 };
+    trk_status st = trk_names_add(&pending, top, err);
 
-    if (st == TRK_OK)
-        st = search_entries(s, folder, &names, err);
-    trk_names_free(&names);
+    while (st == TRK_OK && pending.count) {
+        char *folder = pending.items[--pending.count];
+        st = trk_list_folder(folder, &names, err);
+        if (st == TRK_OK)
+            st = search_entries(s, folder, &names, &pending, err);
+        trk_names_free(&names);
+        free(folder);
+    }
+    trk_names_free(&pending);
     return st;
 }
 

@@ -75,11 +75,10 @@ trk_status trk_context_add_folder(trk_context *ctx, const char *shown, const cha
 {
     size_t size = strlen(shown) + 1;
     struct trk_context_folder *folder = calloc(1, sizeof *folder + size);
-    char *prefix = trk_join_path(trk_scratch_folder(), "tracekit-");
+    trk_path prefix = trk_join_path(trk_scratch_folder(), "tracekit-");
     trk_status st =
-        folder && prefix ? trk_workdir_create(&folder->dir, prefix, err) : trk_fail_memory(err);
+        folder ? trk_workdir_create(&folder->dir, prefix.text, err) : trk_fail_memory(err);
 
-    free(prefix);
     if (st != TRK_OK) {
         if (err->code == TRK_E_SYSTEM)
             trk_error_append(err, "; set TMPDIR to another folder");

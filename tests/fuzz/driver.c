@@ -241,7 +241,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     c.driver.ctx.memory = TRK_LEAST_MEMORY;
     if (trk_context_add_folder(&c.driver.ctx, "case", &c.folder, &err) != TRK_OK)
         abort();
-    c.rules = must(trk_join_path(c.folder, RULES));
+    c.rules = must(strdup(trk_join_path(c.folder, RULES).text));
     read_settings(&c);
     c.driver.ctx.salvage = trk_settings_get(&c.driver.ctx.settings, "salvage") != NULL;
     unpack(&c, feed, end);

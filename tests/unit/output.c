@@ -25,14 +25,14 @@ static void list(const char *folder, trk_buf *listing)
 
     CHECK_OK(trk_list_folder(folder, &names, &err), &err);
     for (size_t i = 0; i < names.count; i++) {
-        char *path = trk_join_path(folder, names.items[i]);
+        trk_path joined = trk_join_path(folder, names.items[i]);
+        const char *path = joined.text;
         trk_buf_printf(listing, "%s%s%c", listing->len ? " " : "", path,
                        trk_is_folder(path) ? '/' : '=');
         if (trk_is_folder(path))
             list(path, listing);
         else
             load(path, listing);
-        free(path);
     }
     trk_names_free(&names);
 }

@@ -250,7 +250,9 @@ static void more_files_than_descriptors_can_be_in_use(void)
     }
     for (uint32_t i = 0, got; i < 3 * FILES; i++) {
         CHECK_OK(trk_file_write(&files[0][i % FILES], i, &i, sizeof i, &err), &err);
-        CHECK_OK(trk_file_read_all(&files[1][i % FILES], i, &got, sizeof got, &err), &err);
+        size_t size;
+        CHECK_OK(trk_file_read(&files[1][i % FILES], i, &got, sizeof got, &size, &err), &err);
+        CHECK_EQ(size, sizeof got);
         CHECK_EQ(got, i);
     }
     for (uint32_t i = 0; i < FILES; i++) {

@@ -49,7 +49,8 @@ static void names_survive_as_keys_and_values(void)
         CHECK_OK(trk_text_unescape(&got, field.value, &err), &err);
         CHECK_STR(got.data, trk_buf_string(&value));
     }
-    trk_text_fields_free(&fields);
+    free(fields.items);
+    trk_buf_free(&fields.unquoted);
     trk_buf_free(&key);
     trk_buf_free(&value);
     trk_buf_free(&line);

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "lib/analysis/waits/replay.h"
-#include "lib/model/globs.h"
 #include "lib/model/plain.h"
 
 const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT] = {
