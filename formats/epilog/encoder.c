@@ -409,8 +409,9 @@ trk_status trk_elg_encoder_finish(trk_elg_encoder *e)
     trk_lose(ctx, e->unwritten_values, "metric values");
     for (size_t loss = 0; loss < ELG_LOSSES; loss++)
         for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
-            trk_lose(ctx, e->lost[loss][kind], "%s%s events%s", loss_texts[loss].before,
-                     trk_event_schema[kind].name, loss_texts[loss].after);
+            if (e->lost[loss][kind])
+                trk_lose(ctx, e->lost[loss][kind], "%s%s events%s", loss_texts[loss].before,
+                         trk_event_schema[kind].name, loss_texts[loss].after);
     return trk_elg_encoder_check(e);
 }
 

@@ -228,6 +228,7 @@ for name in sys.argv[1:]:
 @test "every record of the every-record samples is kept or reported" {
     needs_shared
     tconv "$RECORDED/all-records/all.elg" little.txt 2>notes
+    grep -q '^#comm.*name=MPI_COMM_SELF' little.txt
     tconv "$RECORDED/all-records/all-big-endian.elg" 2>&1 >big.txt | diff notes -
     cmp little.txt big.txt
     gzip -dc "$RECORDED/all-records/expected.txt.gz" | sed -n 's/^(.*): <\([A-Z_0-9]*\)>.*/\1/p' |
