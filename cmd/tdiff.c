@@ -3,16 +3,6 @@
 #include "cmd/cli/cli.h"
 #include "lib/analysis/diff/diff.h"
 
-static trk_status report(cli_call *call, trk_diff *diff, const char *items, trk_error *err)
-{
-    if (diff->differing) {
-        call->exit_status = CLI_EXIT_FOUND;
-        trk_buf_printf(&call->driver.summary, "%" PRIu64 " of %" PRIu64 " %s differ%s",
-                       diff->differing, diff->compared, items, diff->differing == 1 ? "s" : "");
-    }
-    return cli_print(&diff->report, err);
-}
-
 static trk_status run(cli_call *call, trk_error *err)
 {
     bool profile = trk_settings_get(call->settings, "profile") != NULL;
@@ -29,8 +19,14 @@ static trk_status run(cli_call *call, trk_error *err)
         st = trk_driver_open_input(&call->driver, &pipelines[s], call->operands[s], err);
     if (st == TRK_OK)
         st = (profile ? trk_diff_profiles : trk_diff_events)(pipelines, &options, &diff, err);
+    if (st == TRK_OK && diff.differing) {
+        call->exit_status = CLI_EXIT_FOUND;
+        trk_buf_printf(&call->driver.summary, "%" PRIu64 " of %" PRIu64 " %s differ%s",
+                       diff.differing, diff.compared, profile ? "regions" : "locations",
+                       diff.differing == 1 ? "s" : "");
+    }
     if (st == TRK_OK)
-        st = report(call, &diff, profile ? "regions" : "locations", err);
+        st = cli_print(&diff.report, err);
     trk_buf_free(&diff.report);
     trk_pipeline_close(&pipelines[0]);
     trk_pipeline_close(&pipelines[1]);

@@ -3,6 +3,7 @@
 #include "formats/chrome/writer.h"
 #include "lib/base/json.h"
 #include "lib/export/slices.h"
+#include "lib/model/plain.h"
 
 /* What the viewers cope with. */
 #define TRACING_MOST_BYTES (256 * TRK_MIB)
@@ -94,14 +95,14 @@ static void add_target(const chrome_writer *w, trk_buf *out, const trk_def *inst
         out->data[quote] = ' ';
 }
 
-static void add_counter_name(const chrome_writer *w, trk_buf *out, uint64_t metric, size_t position)
+static void add_counter_name(const chrome_writer *w, trk_buf *out, trk_payload metric,
+                             size_t position)
 {
-    const trk_def *def = trk_defs_get(w->defs, TRK_METRICS, metric);
-    const trk_def *class = trk_metric_class(w->defs, metric);
-    size_t word = TRK_METRIC_CLASS_MEMBERS + position;
+    const trk_def *def = trk_defs_get(w->defs, TRK_METRICS, metric.fields[TRK_METRIC_REF]);
+    uint32_t member = trk_plain_member(w->defs, metric, position);
 
-    if (class && word < class->count && class->words[word] != TRK_NONE)
-        trk_chrome_add_label(w, out, TRK_METRIC_MEMBERS, class->words[word]);
+    if (member != TRK_NONE)
+        trk_chrome_add_label(w, out, TRK_METRIC_MEMBERS, member);
     else
         trk_buf_printf(out, "\"metric %llu value %zu\"", def ? (unsigned long long)def->id : 0,
                        position);
@@ -113,19 +114,19 @@ static void add_counter_name(const chrome_writer *w, trk_buf *out, uint64_t metr
 static void add_counters(chrome_writer *w, trk_buf *out, const trk_event *ev,
                          const trk_payload *metric)
 {
-    for (size_t at = TRK_METRIC_VALUES; at + 1 < metric->field_words; at += 2) {
-        uint64_t type = metric->fields[at], bits = metric->fields[at + 1];
-        if (type == TRK_TYPE_DOUBLE ? !isfinite(trk_bits_to_double(bits))
-                                    : type == TRK_TYPE_FLOAT && (bits >> 23 & 0xff) == 0xff) {
+    for (size_t i = 0; i < trk_plain_samples(*metric); i++) {
+        const uint64_t *typed = metric->fields + TRK_METRIC_VALUES + 2 * i;
+        if (!isfinite(trk_plain_double(typed))) {
             w->not_finite++;
             continue;
         }
         trk_buf_text(out, ",\n{\"ph\":\"C\",\"cat\":\"metric\",\"name\":");
-        add_counter_name(w, out, metric->fields[TRK_METRIC_REF], (at - TRK_METRIC_VALUES) / 2);
+        add_counter_name(w, out, *metric, i);
         trk_chrome_end_name(w, out, trk_location(ev));
         trk_chrome_add_ids_and_time(w, out, trk_location(ev), ev->time);
         trk_buf_text(out, ",\"args\":{\"value\":");
-        trk_chrome_add_value(w, out, type < TRK_TYPE_STRING ? type : TRK_TYPE_UINT64, bits);
+        trk_chrome_add_value(w, out, typed[0] < TRK_TYPE_STRING ? typed[0] : TRK_TYPE_UINT64,
+                             typed[1]);
         trk_buf_text(out, "}}");
     }
 }

@@ -5,20 +5,6 @@
 #include "lib/base/json.h"
 #include "lib/model/ranks.h"
 
-static void number_threads(chrome_writer *w, const trk_process *process, uint32_t pid,
-                           uint32_t first)
-{
-    for (uint32_t i = 0; i < process->count; i++) {
-        uint32_t location = process->locations[i];
-        chrome_thread_ids *ids = &w->threads[location];
-        ids->pid = pid;
-        ids->tid = first + w->defs->ranks->thread_of[location] + 1;
-        ids->len = (uint8_t)snprintf(ids->text, sizeof ids->text,
-                                     ",\"pid\":%u,\"tid\":%u,\"ts\":", pid, ids->tid);
-        w->by_tid[ids->tid - 1] = location;
-    }
-}
-
 /* Processes go by rank. No two threads share a tid, which Perfetto would take for one thread. */
 bool trk_chrome_number_threads(chrome_writer *w)
 {
@@ -31,7 +17,13 @@ bool trk_chrome_number_threads(chrome_writer *w)
         return false;
     for (uint32_t i = 0; i < ranks->process_count; i++) {
         const trk_process *process = &ranks->processes[ranks->by_rank[i]];
-        number_threads(w, process, i + 1, tids);
+        for (const uint32_t *l = process->locations; l < process->locations + process->count; l++) {
+            chrome_thread_ids *ids = &w->threads[*l];
+            *ids = (chrome_thread_ids){ .pid = i + 1, .tid = tids + ranks->thread_of[*l] + 1 };
+            ids->len = (uint8_t)snprintf(ids->text, sizeof ids->text,
+                                         ",\"pid\":%u,\"tid\":%u,\"ts\":", ids->pid, ids->tid);
+            w->by_tid[ids->tid - 1] = *l;
+        }
         tids += process->count;
     }
     return true;

@@ -152,11 +152,13 @@ static void put_line(const writer *w, trk_buf *out, const trk_buf *path, trk_u12
     trk_buf_char(out, '\n');
 }
 
-static trk_status put_tree(writer *w, trk_sink *sink, trk_error *err)
+static trk_status write_tree(writer *w, trk_output *output, trk_error *err)
 {
     const trk_path_node *nodes = w->tree.paths.nodes.items;
     trk_buf *path = &w->text, out = { 0 };
-    trk_status st = TRK_OK;
+    trk_sink sink = { 0 };
+    trk_status st =
+        sort_by_name(w) ? trk_output_create(output, NULL, &sink, err) : trk_fail_memory(err);
 
     path->len = 0;
     for (uint32_t at = 0; at < w->tree.ticks.count && st == TRK_OK; at++) {
@@ -168,24 +170,11 @@ static trk_status put_tree(writer *w, trk_sink *sink, trk_error *err)
             break;
         put_line(w, &out, path, w->tree.ticks.items[at]);
         if (out.len >= TRK_MIB)
-            st = trk_sink_drain(sink, &out, err);
+            st = trk_sink_drain(&sink, &out, err);
     }
     out.failed |= path->failed;
-    if (st == TRK_OK)
-        st = trk_sink_drain(sink, &out, err);
+    st = trk_sink_conclude(&sink, st, &out, err);
     trk_buf_free(&out);
-    return st == TRK_OK ? trk_sink_finish(sink, err) : st;
-}
-
-static trk_status write_tree(writer *w, trk_output *out, trk_error *err)
-{
-    trk_sink sink = { 0 };
-    trk_status st =
-        sort_by_name(w) ? trk_output_create(out, NULL, &sink, err) : trk_fail_memory(err);
-
-    if (st == TRK_OK)
-        st = put_tree(w, &sink, err);
-    trk_sink_close(&sink);
     return st;
 }
 

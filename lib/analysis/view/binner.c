@@ -135,13 +135,6 @@ static inline void advance(trk_binner *b, trk_history *h, uint64_t time)
     h->now = time;
 }
 
-static void pick_up(trk_binner *b, trk_history *h)
-{
-    b->start = h->now;
-    if (h->stretches.count)
-        take_up(b, h);
-}
-
 static inline uint32_t innermost(const trk_binner *b, const trk_stack *stack)
 {
     const trk_frame *top = trk_stack_top(stack);
@@ -149,11 +142,10 @@ static inline uint32_t innermost(const trk_binner *b, const trk_stack *stack)
     return top ? TRK_MIN(trk_profiled_row(top), b->idle) : b->idle;
 }
 
-void trk_binner_replay(trk_binner *b, trk_history *h, trk_view_worker *w, uint64_t until)
+static void follow_calls(trk_binner *b, trk_history *h, trk_view_worker *w, uint64_t until)
 {
     const trk_stack *stack = trk_replay_stack(w);
 
-    pick_up(b, h);
     b->region = innermost(b, stack);
     while (trk_replay_step(w, until + 1)) {
         uint32_t region = innermost(b, stack);
@@ -163,14 +155,15 @@ void trk_binner_replay(trk_binner *b, trk_history *h, trk_view_worker *w, uint64
         }
     }
     advance(b, h, TRK_MIN(w->limit, until));
-    b->region = b->idle;
-    advance(b, h, until);
-    put_down(b, h, true, until);
 }
 
-void trk_binner_rest(trk_binner *b, trk_history *h, uint64_t until)
+void trk_binner_replay(trk_binner *b, trk_history *h, trk_view_worker *w, uint64_t until)
 {
-    pick_up(b, h);
+    b->start = h->now;
+    if (h->stretches.count)
+        take_up(b, h);
+    if (w)
+        follow_calls(b, h, w, until);
     b->region = b->idle;
     advance(b, h, until);
     put_down(b, h, true, until);

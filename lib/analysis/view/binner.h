@@ -37,11 +37,8 @@ void trk_binner_free(trk_binner *b);
 
 /* Goes on with the worker's replay, and takes the history up to the time `until` with it. Events
  * before the history's time only build the stack. A bin that the history has entered on a coarser
- * `finest` gets a cell that means nothing. */
+ * `finest` gets a cell that means nothing. Without a worker, that time has no calls. */
 void trk_binner_replay(trk_binner *b, trk_history *h, trk_view_worker *w, uint64_t until);
-
-/* Takes a history up to that time without any call. */
-void trk_binner_rest(trk_binner *b, trk_history *h, uint64_t until);
 
 void trk_history_free(trk_history *h);
 

@@ -24,30 +24,22 @@ void trk_view_save_costs(const trk_view_worker *w, trk_buf *sheet)
     }
 }
 
-static trk_status restore_costs(trk_view_worker *w, const trk_view_band *band,
-                                const trk_view_block *block, trk_error *err)
+/* Makes the worker's profile that of a band before this time. */
+static trk_status profile_before(trk_view_worker *w, const trk_view_band *band, uint64_t time,
+                                 trk_error *err)
 {
-    trk_cursor c;
+    size_t block = trk_view_find_block(band, time);
+    trk_cursor c = { 0 };
 
-    TRK_TRY(trk_sheet_load(w, block->after, band->lane.count, &c, err));
+    trk_view_clear_costs(w);
+    if (block)
+        TRK_TRY(trk_sheet_load(w, band->blocks.items[block - 1].after, band->lane.count, &c, err));
     while (trk_cursor_left(&c)) {
         trk_profile_row *row = &w->profiler.profile.rows.items[trk_get_num(&c)];
         row->calls = trk_get_num(&c);
         row->inclusive = trk_get_wide(&c);
         row->exclusive = trk_get_wide(&c);
     }
-    return TRK_OK;
-}
-
-/* Makes the worker's profile that of a band before this time. */
-static trk_status profile_before(trk_view_worker *w, const trk_view_band *band, uint64_t time,
-                                 trk_error *err)
-{
-    size_t block = trk_view_find_block(band, time);
-
-    trk_view_clear_costs(w);
-    if (block)
-        TRK_TRY(restore_costs(w, band, &band->blocks.items[block - 1], err));
     if (block == band->blocks.count || time == 0)
         return TRK_OK;
     TRK_TRY(trk_view_read(w, band->blocks.items[block].source, err));

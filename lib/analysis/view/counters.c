@@ -73,10 +73,10 @@ static bool add_counters(trk_view *view, const trk_map_slot *noted)
 static int compare_counters(const void *a, const void *b)
 {
     const trk_view_counter *x = a, *y = b;
-    trk_u128 first = (trk_u128)x->location << 64 | (uint64_t)x->metric << 32 | x->position;
-    trk_u128 second = (trk_u128)y->location << 64 | (uint64_t)y->metric << 32 | y->position;
 
-    return (first > second) - (first < second);
+    TRK_ORDER_BY(x->location, y->location);
+    TRK_ORDER_BY(x->metric, y->metric);
+    return (x->position > y->position) - (x->position < y->position);
 }
 
 trk_status trk_view_list_counters(trk_view *view, trk_error *err)
@@ -162,8 +162,8 @@ static trk_status add_sample(trk_view *view, series *s, uint64_t time, double sa
 }
 
 typedef struct {
-    size_t first, count; /* of the location's counters */
-    series *all;
+    series *all; /* one for each of the location's counters */
+    size_t count;
     uint64_t now;
 } gathering;
 
@@ -217,22 +217,22 @@ static trk_status gather_blocks(trk_view_worker *w, gathering *g, uint32_t locat
 
 static trk_status gather_location(trk_view_worker *w, uint32_t number, void *task, trk_error *err)
 {
-    size_t counter = *(const size_t *)task;
+    size_t first = *(const size_t *)task;
     const trk_view_counter *counters = w->view->counters.items;
     const trk_defs *defs = w->view->facts.defs;
-    uint32_t location = counters[counter].location;
-    gathering g = { .first = counter };
+    uint32_t location = counters[first].location;
+    gathering g = { 0 };
 
     (void)number;
-    while (g.first && counters[g.first - 1].location == location)
-        g.first--;
-    while (g.first + g.count < w->view->counters.count &&
-           counters[g.first + g.count].location == location)
+    while (first && counters[first - 1].location == location)
+        first--;
+    while (first + g.count < w->view->counters.count &&
+           counters[first + g.count].location == location)
         g.count++;
     if (!(g.all = trk_zeroed(g.count, sizeof *g.all)))
         return trk_fail_memory(err);
     for (size_t i = 0; i < g.count; i++) {
-        const trk_view_counter *own = &counters[g.first + i];
+        const trk_view_counter *own = &counters[first + i];
         g.all[i] =
             (series){ own, (mode_of(defs, own->member) & ~(uint64_t)MODE_PROPERTY) == TIMING_LAST,
                       .scale = trk_plain_scale(defs, own->member) };

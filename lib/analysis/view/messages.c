@@ -285,29 +285,12 @@ static void add_traffic(const summing *q, uint64_t sender, uint64_t receiver,
     q->matrix[(size_t)row * q->groups + column].bytes += traffic.bytes;
 }
 
-static void sum_messages(const summing *q, const uint32_t *process_of, trk_cursor *c)
-{
-    for (trk_view_message m = { 0 }; trk_cursor_left(c);) {
-        get_message(c, &m);
-        if (overlaps(m.sent, m.sent, q->from, q->to))
-            add_traffic(q, process_of[m.sender], process_of[m.receiver],
-                        (trk_view_traffic){ 1, m.bytes });
-    }
-}
-
-static void sum_pairs(const summing *q, trk_cursor *c)
-{
-    while (trk_cursor_left(c)) {
-        uint64_t sender = trk_get_num(c), receiver = trk_get_num(c), messages = trk_get_num(c);
-        add_traffic(q, sender, receiver, (trk_view_traffic){ messages, trk_get_num(c) });
-    }
-}
-
 /* The messages themselves have the height 0 here, and the lowest sums 1. */
 static trk_status sum_nodes(trk_view *view, const summing *q, size_t height, size_t first,
                             trk_error *err)
 {
     const trk_message_nodes *nodes = height ? &view->sums[height - 1] : view->samples;
+    const uint32_t *process_of = view->facts.defs->ranks->process_of;
     trk_cursor c;
 
     for (size_t i = first; i < TRK_MIN(first + NODE_CHILDREN, nodes->count); i++) {
@@ -319,10 +302,16 @@ static trk_status sum_nodes(trk_view *view, const summing *q, size_t height, siz
             continue;
         }
         TRK_TRY(trk_view_load(view, &view->content, node->content, &c, err));
-        if (height)
-            sum_pairs(q, &c);
-        else
-            sum_messages(q, view->facts.defs->ranks->process_of, &c);
+        while (height && trk_cursor_left(&c)) {
+            uint64_t sender = trk_get_num(&c), receiver = trk_get_num(&c), count = trk_get_num(&c);
+            add_traffic(q, sender, receiver, (trk_view_traffic){ count, trk_get_num(&c) });
+        }
+        for (trk_view_message m = { 0 }; !height && trk_cursor_left(&c);) {
+            get_message(&c, &m);
+            if (overlaps(m.sent, m.sent, q->from, q->to))
+                add_traffic(q, process_of[m.sender], process_of[m.receiver],
+                            (trk_view_traffic){ 1, m.bytes });
+        }
     }
     return TRK_OK;
 }

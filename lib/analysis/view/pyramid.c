@@ -24,11 +24,11 @@ typedef struct {
 struct trk_pyramid {
     trk_view_band *band;
     trk_binner binner;
-    trk_history *histories;          /* by slot */
     cell_row *rows[TRK_VIEW_LEVELS]; /* by slot, once the level has a cell */
     size_t waiting[TRK_VIEW_LEVELS]; /* the bytes in those */
     uint32_t slot;
     trk_buf sheet;
+    trk_history histories[]; /* by slot */
 };
 
 static void keep_cell(void *self, unsigned level, uint64_t bin, trk_view_cell cell, uint32_t after)
@@ -75,7 +75,7 @@ static void choose_levels(trk_view_band *band)
 
 trk_pyramid *trk_pyramid_new(const trk_view *view, trk_view_band *band)
 {
-    trk_pyramid *p = calloc(1, sizeof *p);
+    trk_pyramid *p = calloc(1, sizeof *p + band->lane.count * sizeof *p->histories);
 
     if (!p)
         return NULL;
@@ -83,8 +83,7 @@ trk_pyramid *trk_pyramid_new(const trk_view *view, trk_view_band *band)
     p->band = band;
     p->binner = (trk_binner){ .coarsest = TRK_VIEW_LEVELS - 1, .put = keep_cell, .self = p };
     trk_binner_init(&p->binner, view->regions);
-    p->histories = trk_zeroed(band->lane.count, sizeof *p->histories);
-    if (p->histories && !p->binner.failed)
+    if (!p->binner.failed)
         return p;
     trk_pyramid_free(p);
     return NULL;
@@ -102,7 +101,7 @@ void trk_pyramid_take(trk_pyramid *p, trk_view_worker *w, const trk_view_block *
     p->binner.finest = block->finest;
     trk_binner_replay(&p->binner, &p->histories[slot], w, block->end);
     if (is_last(p->band, block)) {
-        trk_binner_rest(&p->binner, &p->histories[slot], 2 * TRK_VIEW_LONGEST);
+        trk_binner_replay(&p->binner, &p->histories[slot], NULL, 2 * TRK_VIEW_LONGEST);
         trk_history_free(&p->histories[slot]);
     }
 }
@@ -147,9 +146,8 @@ void trk_pyramid_free(trk_pyramid *p)
             trk_buf_free(&p->rows[level][slot].bytes);
         free(p->rows[level]);
     }
-    for (uint32_t slot = 0; p->histories && slot < p->band->lane.count; slot++)
+    for (uint32_t slot = 0; slot < p->band->lane.count; slot++)
         trk_history_free(&p->histories[slot]);
-    free(p->histories);
     trk_binner_free(&p->binner);
     trk_buf_free(&p->sheet);
     free(p);
@@ -233,21 +231,6 @@ static trk_status paint_from_pyramid(trk_view_worker *w, canvas *c, uint64_t end
     return TRK_OK;
 }
 
-static trk_status paint_block(trk_view_worker *w, canvas *c, size_t number, uint64_t to,
-                              trk_error *err)
-{
-    const trk_view_block *block = &c->band->blocks.items[number];
-
-    TRK_TRY(trk_view_read(w, block->source, err));
-    for (size_t i = 0; i < c->rows.count; i++) {
-        painter *p = c->binner.self = &c->rows.items[i];
-        TRK_TRY(trk_replay_begin(w, c->band, number, p->location, err));
-        trk_binner_replay(&c->binner, &p->history, w, TRK_MIN(block->end, to));
-        TRK_TRY(trk_replay_end(w, 0, err));
-    }
-    return TRK_OK;
-}
-
 static trk_status paint_from_events(trk_view_worker *w, canvas *c, uint64_t first, uint64_t end,
                                     trk_error *err)
 {
@@ -259,11 +242,19 @@ static trk_status paint_from_events(trk_view_worker *w, canvas *c, uint64_t firs
         c->rows.items[i].history.now = from;
     }
     for (size_t block = trk_view_find_block(c->band, from + 1);
-         block < c->band->blocks.count && c->band->blocks.items[block].start < to; block++)
-        TRK_TRY(paint_block(w, c, block, to, err));
+         block < c->band->blocks.count && c->band->blocks.items[block].start < to; block++) {
+        const trk_view_block *own = &c->band->blocks.items[block];
+        TRK_TRY(trk_view_read(w, own->source, err));
+        for (size_t i = 0; i < c->rows.count; i++) {
+            painter *p = c->binner.self = &c->rows.items[i];
+            TRK_TRY(trk_replay_begin(w, c->band, block, p->location, err));
+            trk_binner_replay(&c->binner, &p->history, w, TRK_MIN(own->end, to));
+            TRK_TRY(trk_replay_end(w, 0, err));
+        }
+    }
     for (size_t i = 0; i < c->rows.count; i++) {
         painter *p = c->binner.self = &c->rows.items[i];
-        trk_binner_rest(&c->binner, &p->history, to);
+        trk_binner_replay(&c->binner, &p->history, NULL, to);
         paint_up_to(p, end);
     }
     return c->binner.failed ? trk_fail_memory(err) : TRK_OK;
