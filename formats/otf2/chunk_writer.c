@@ -20,9 +20,9 @@ static trk_status count_chunk(otf2_chunk_writer *writer, trk_error *err)
     if (writer->buf.failed)
         return trk_fail_memory(err);
     trk_store(number, writer->events, 8);
-    if (offset < writer->sink.size)
+    if (offset < writer->sink.file.length)
         return trk_file_write(&writer->sink.file, offset, number, sizeof number, err);
-    memcpy(writer->buf.data + (offset - writer->sink.size), number, sizeof number);
+    memcpy(writer->buf.data + (offset - writer->sink.file.length), number, sizeof number);
     return TRK_OK;
 }
 

@@ -69,7 +69,7 @@ trk_status trk_otf2_create_chunks(otf2_chunk_writer *writer, trk_output *out, co
 /* How many more bytes of records fit into this chunk. */
 static inline size_t otf2_chunk_room(const otf2_chunk_writer *writer)
 {
-    return (size_t)(writer->chunk_end - writer->sink.size - writer->buf.len - 1);
+    return (size_t)(writer->chunk_end - writer->sink.file.length - writer->buf.len - 1);
 }
 
 trk_status trk_otf2_next_chunk(otf2_chunk_writer *writer, trk_error *err);

@@ -37,26 +37,25 @@ static trk_status list_event_files(const otf2_reader *reader, trk_u64_vec *ids, 
 static trk_status measure_chunks(const char *path, uint64_t *chunk_size, trk_error *err)
 {
     enum { AT_FIRST = 2, AT_LAST = 10 };
-    otf2_chunk_reader chunks = { 0 };
-    const trk_source *s = &chunks.source;
+    trk_source s;
     bool missing = false;
-    trk_status st = trk_otf2_open_chunks(&chunks, path, 0, TRK_MIB, &missing, err);
+    trk_status st = trk_source_open(&s, path, TRK_MIB, &missing, err);
 
     if (st == TRK_OK && !missing)
-        st = trk_source_need(&chunks.source, OTF2_LARGEST_CHUNK + OTF2_CHUNK_HEADER_SIZE, err);
+        st = trk_source_need(&s, OTF2_LARGEST_CHUNK + OTF2_CHUNK_HEADER_SIZE, err);
     for (*chunk_size = OTF2_LEAST_CHUNK; *chunk_size < OTF2_LARGEST_CHUNK; ++*chunk_size) {
-        if (*chunk_size + OTF2_CHUNK_HEADER_SIZE > s->len) {
+        if (*chunk_size + OTF2_CHUNK_HEADER_SIZE > s.len) {
             *chunk_size = OTF2_LARGEST_CHUNK;
             break;
         }
-        const uint8_t *header = s->data + *chunk_size;
-        bool big_endian = s->data[1] == OTF2_BIG_ENDIAN;
-        if (header[0] == OTF2_CHUNK_HEADER && header[1] == s->data[1] &&
+        const uint8_t *header = s.data + *chunk_size;
+        bool big_endian = s.data[1] == OTF2_BIG_ENDIAN;
+        if (header[0] == OTF2_CHUNK_HEADER && header[1] == s.data[1] &&
             trk_load(header + AT_FIRST, 8, big_endian) ==
-                trk_load(s->data + AT_LAST, 8, big_endian) + 1)
+                trk_load(s.data + AT_LAST, 8, big_endian) + 1)
             break;
     }
-    trk_source_close(&chunks.source);
+    trk_source_close(&s);
     return st;
 }
 

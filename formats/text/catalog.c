@@ -7,11 +7,9 @@
 /* Marks an id in id_by_name. Only a location's id can be so high, and no label names those. */
 #define SHARED ((uint64_t)1 << 63)
 
-static trk_def *def_by_id(const trk_text_catalog *c, trk_table table, uint64_t id)
+static const trk_def *def_by_id(const trk_text_catalog *c, trk_table table, uint64_t id)
 {
-    uint32_t index = trk_ids_find(&c->ids, table, id);
-
-    return index == TRK_NONE ? NULL : &c->defs->tables[table].items[index];
+    return trk_defs_listed(c->defs, table, trk_ids_find(&c->ids, table, id));
 }
 
 static uint64_t ref_of(const trk_text_catalog *c, trk_table table, const trk_def *def)
@@ -83,7 +81,7 @@ static trk_status add_late(trk_text_catalog *c, trk_table table, uint64_t id, co
 static trk_status add_unknown(trk_text_catalog *c, trk_table table, trk_substr stem, uint64_t id,
                               uint64_t *ref, trk_error *err)
 {
-    trk_missing_name missing = trk_name_missing(table, id);
+    trk_numbered_name missing = trk_name_missing(table, id);
     bool bare_id = id != TRK_NO_ID && stem.len == 0;
     trk_def *def;
 

@@ -77,23 +77,11 @@ static trk_status load_all(trkf_reader *reader, slab_start first, slab_start end
     return TRK_OK;
 }
 
-typedef struct {
-    uint64_t number, position;
-} event_key;
-
-static int in_trace_order(const void *a, const void *b)
-{
-    const event_key *x = a, *y = b;
-
-    return x->number != y->number ? trk_compare_u64(&x->number, &y->number)
-                                  : trk_compare_u64(&x->position, &y->position);
-}
-
 /* Puts what the window needs of them before and after its slabs. */
 static trk_status distribute(trkf_reader *reader, const trk_excerpt *all, slab_start first,
                              slab_start end, trk_error *err)
 {
-    event_key *keys = trk_zeroed(all->spans.count, sizeof *keys);
+    trk_sort_key *keys = trk_zeroed(all->spans.count, sizeof *keys);
     size_t count = 0;
 
     if (!keys)
@@ -102,12 +90,12 @@ static trk_status distribute(trkf_reader *reader, const trk_excerpt *all, slab_s
         const trk_slab_span *span = &all->spans.items[i];
         if (reaches(span->first_slab, span->last_slab, first, end) &&
             (span->number < first.event || span->number >= end.event))
-            keys[count++] = (event_key){ span->number, i };
+            keys[count++] = (trk_sort_key){ span->number, i };
     }
-    qsort(keys, count, sizeof *keys, in_trace_order);
+    qsort(keys, count, sizeof *keys, trk_compare_keys);
     for (size_t i = 0; i < count; i++)
-        trk_batch_copy(keys[i].number < first.event ? &reader->before : &reader->after,
-                       &all->events, &all->events.events[keys[i].position]);
+        trk_batch_copy(keys[i].key < first.event ? &reader->before : &reader->after, &all->events,
+                       &all->events.events[keys[i].index]);
     free(keys);
     return reader->before.failed || reader->after.failed ? trk_fail_memory(err) : TRK_OK;
 }

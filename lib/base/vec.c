@@ -32,3 +32,11 @@ int trk_compare_u64(const void *a, const void *b)
 
     return (x > y) - (x < y);
 }
+
+int trk_compare_keys(const void *a, const void *b)
+{
+    const trk_sort_key *x = a, *y = b;
+
+    TRK_ORDER_BY(x->key, y->key);
+    return trk_compare_u64(&x->index, &y->index);
+}

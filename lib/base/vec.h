@@ -56,4 +56,11 @@ uint32_t *trk_nones(size_t count);
 /* qsort's comparison for uint64_t, and for a struct that starts with one. */
 int trk_compare_u64(const void *a, const void *b);
 
+/* For a stable sort of other things: the key of one, and where it is. */
+typedef struct {
+    uint64_t key, index;
+} trk_sort_key;
+
+int trk_compare_keys(const void *a, const void *b);
+
 #endif

@@ -48,13 +48,6 @@ void trk_scratch_free(trk_scratch *scratch)
     scratch->reserved = 0;
 }
 
-trk_status trk_scratch_append(trk_scratch *scratch, const void *bytes, size_t size,
-                              uint64_t *offset, trk_error *err)
-{
-    *offset = trk_scratch_reserve(scratch, size);
-    return trk_scratch_write(scratch, *offset, bytes, size, err);
-}
-
 trk_status trk_chain_extend(trk_scratch *scratch, trk_chain *chain, size_t size, trk_error *err)
 {
     uint64_t before = chain->last;

@@ -29,10 +29,6 @@ static inline uint64_t trk_scratch_reserve(trk_scratch *scratch, uint64_t size)
     return sizeof(uint64_t) + atomic_fetch_add(&scratch->reserved, size);
 }
 
-/* Reserves room for the bytes, and writes them at *offset. */
-trk_status trk_scratch_append(trk_scratch *scratch, const void *bytes, size_t size,
-                              uint64_t *offset, trk_error *err);
-
 /* Blocks that are read back in order, while those of other chains lie between them. The first word
  * of a block is the offset of the next, or 0, so memory does not grow with the chain. A zeroed
  * chain is empty. */

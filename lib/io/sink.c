@@ -14,8 +14,7 @@ trk_status trk_sink_encode(trk_sink *sink, const trk_codec *codec, int level, tr
 
 static trk_status append(trk_sink *sink, const void *bytes, size_t size, trk_error *err)
 {
-    sink->size += size;
-    return size ? trk_file_write(&sink->file, sink->size - size, bytes, size, err) : TRK_OK;
+    return size ? trk_file_write(&sink->file, sink->file.length, bytes, size, err) : TRK_OK;
 }
 
 static trk_status pack(trk_sink *sink, const void *bytes, size_t size, bool last, trk_error *err)

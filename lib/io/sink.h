@@ -9,7 +9,6 @@
 /* A zeroed sink is closed. trk_output_create opens one. */
 typedef struct {
     trk_file file;
-    uint64_t size; /* of the file so far */
     const trk_codec *codec;
     void *state;
     uint8_t *packed;

@@ -2,19 +2,6 @@
  * which arguments are evaluated, so no call here has two arguments that add a string. */
 #include "lib/model/builder.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
-#include "lib/model/placeholder.h"
-
-trk_numbered_name trk_name_by_number(const char *noun, uint64_t number)
-{
-    trk_numbered_name name;
-
-    snprintf(name.text, sizeof name.text, "%s %" PRIu64, noun, number);
-    return name;
-}
-
 static uint64_t string(trk_builder *b, const char *text)
 {
     return trk_defs_add_string(b->defs, text ? text : "");

@@ -6,6 +6,7 @@
 #define TRK_MODEL_BUILDER_H
 
 #include "lib/model/link.h"
+#include "lib/model/placeholder.h"
 
 #define TRK_WORLD_NAME "MPI_COMM_WORLD"
 #define TRK_SELF_NAME "MPI_COMM_SELF"
@@ -17,13 +18,6 @@ typedef struct {
     trk_ids *ids;
     trk_u64_vec list; /* see trk_build_push; the owner frees it */
 } trk_builder;
-
-/* The usual name of what has only a number, such as "Process 3". */
-typedef struct {
-    char text[48];
-} trk_numbered_name;
-
-trk_numbered_name trk_name_by_number(const char *noun, uint64_t number);
 
 /* The definition behind a reference, until the next is added. NULL if there is none so far. */
 trk_def *trk_built(const trk_builder *b, trk_table table, uint64_t ref);

@@ -44,7 +44,7 @@ static void add_if_missing(void *self, trk_table table, uint64_t *ref)
     if (table == TRK_STRINGS || *ref == TRK_NO_ID || b->defs->failed || trk_built(b, table, *ref))
         return;
 
-    trk_missing_name name = trk_name_missing(table, *ref);
+    trk_numbered_name name = trk_name_missing(table, *ref);
     trk_build_placeholder(b, table, *ref, trk_defs_add_string(b->defs, name.text), name.text);
 }
 
@@ -73,22 +73,10 @@ static uint32_t parent_of(const trk_defs *defs, const trk_ids *ids, const trk_de
     return TRK_NONE;
 }
 
-typedef struct {
-    uint64_t id, index;
-} sort_key;
-
-static int by_id_then_index(const void *a, const void *b)
-{
-    const sort_key *x = a, *y = b;
-    int order = trk_compare_u64(&x->id, &y->id);
-
-    return order ? order : trk_compare_u64(&x->index, &y->index);
-}
-
 static void order_table(trk_defs *defs, trk_ids *ids, trk_table table)
 {
     trk_def_vec *old = &defs->tables[table], sorted = { 0 };
-    sort_key *keys = trk_zeroed(old->count, sizeof *keys);
+    trk_sort_key *keys = trk_zeroed(old->count, sizeof *keys);
     uint32_t *chain = trk_zeroed(old->count, sizeof *chain), *moved_to = trk_nones(old->count);
     const trk_def *worlds[TRK_PARADIGM_LIMIT] = { 0 };
 
@@ -97,13 +85,13 @@ static void order_table(trk_defs *defs, trk_ids *ids, trk_table table)
         goto out;
     }
     for (size_t i = 0; i < old->count; i++)
-        keys[i] = (sort_key){ old->items[i].id, i };
+        keys[i] = (trk_sort_key){ old->items[i].id, i };
     trk_find_worlds(defs, worlds);
-    qsort(keys, old->count, sizeof *keys, by_id_then_index);
+    qsort(keys, old->count, sizeof *keys, trk_compare_keys);
 
     for (size_t i = 0; i < old->count; i++) {
         uint32_t next = (uint32_t)keys[i].index;
-        if (table == TRK_LOCATIONS && trk_ids_find(ids, table, keys[i].id) != next)
+        if (table == TRK_LOCATIONS && trk_ids_find(ids, table, keys[i].key) != next)
             continue;
         /* Marking each ancestor on the way up ends the walk on a cycle too. */
         size_t length = 0;

@@ -5,21 +5,24 @@
 #include <stdio.h>
 #include <string.h>
 
-typedef struct {
-    trk_def def;
-    uint64_t words[TRK_MAX_FIELDS];
-} late_def;
-
 struct trk_late {
     pthread_mutex_t lock;
     trk_intern names[TRK_TABLE_COUNT];
-    TRK_VEC(late_def *) defs[TRK_TABLE_COUNT];
+    TRK_VEC(trk_def *) defs[TRK_TABLE_COUNT];
     trk_arena arena;
 };
 
-trk_missing_name trk_name_missing(trk_table table, uint64_t id)
+trk_numbered_name trk_name_by_number(const char *noun, uint64_t number)
 {
-    trk_missing_name name;
+    trk_numbered_name name;
+
+    snprintf(name.text, sizeof name.text, "%s %" PRIu64, noun, number);
+    return name;
+}
+
+trk_numbered_name trk_name_missing(trk_table table, uint64_t id)
+{
+    trk_numbered_name name;
 
     snprintf(name.text, sizeof name.text, "<missing %s %" PRIu64 ">", trk_table_names[table], id);
     return name;
@@ -50,13 +53,14 @@ static uint32_t add_locked(struct trk_late *late, trk_table table, uint64_t id, 
     if (table == TRK_STRINGS || string == TRK_NONE)
         return string;
 
-    late_def *entry = trk_arena_alloc(&late->arena, sizeof *entry);
-    if (!entry || !trk_vec_reserve(&late->defs[table], 1))
+    trk_def *def = trk_arena_alloc(&late->arena, sizeof *def);
+    uint64_t *words = trk_arena_alloc(&late->arena, TRK_MAX_FIELDS * sizeof *words);
+    if (!def || !words || !trk_vec_reserve(&late->defs[table], 1))
         return TRK_NONE;
     uint32_t index = trk_intern_add(&late->names[table], name, len);
     if (index != TRK_NONE) {
-        entry->def = trk_blank_def(table, id, TRK_LATE_FIRST + string, entry->words);
-        late->defs[table].items[late->defs[table].count++] = entry;
+        *def = trk_blank_def(table, id, TRK_LATE_FIRST + string, words);
+        late->defs[table].items[late->defs[table].count++] = def;
     }
     return index;
 }
@@ -94,9 +98,9 @@ uint32_t trk_late_count(const trk_defs *defs, trk_table table)
 const trk_def *trk_late_def(const trk_defs *defs, trk_table table, uint64_t ref)
 {
     pthread_mutex_lock(&defs->late->lock);
-    const late_def *entry = defs->late->defs[table].items[ref - TRK_LATE_FIRST];
+    const trk_def *def = defs->late->defs[table].items[ref - TRK_LATE_FIRST];
     pthread_mutex_unlock(&defs->late->lock);
-    return &entry->def;
+    return def;
 }
 
 const char *trk_late_name(const trk_defs *defs, trk_table table, uint64_t ref)

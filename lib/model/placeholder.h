@@ -17,12 +17,13 @@ static inline bool trk_is_late(uint64_t ref)
     return ref - TRK_LATE_FIRST < TRK_LATE_MAX;
 }
 
-/* The usual name of a placeholder, such as "<missing region 7>". */
 typedef struct {
     char text[64];
-} trk_missing_name;
+} trk_numbered_name;
 
-trk_missing_name trk_name_missing(trk_table table, uint64_t id);
+/* The usual names of what has only a number: "Process 3", and "<missing region 7>". */
+trk_numbered_name trk_name_by_number(const char *noun, uint64_t number);
+trk_numbered_name trk_name_missing(trk_table table, uint64_t id);
 
 /* Fills words, which has room for TRK_MAX_FIELDS, with a definition for table that has only a
  * name, if its kind has one. Its other references are TRK_NONE. */

@@ -19,30 +19,25 @@ void trk_remap_batch(const trk_remap *remap, trk_batch *batch)
         trk_visit_event(batch, &batch->events[i], renumber, (void *)remap);
 }
 
-static bool is_removed(const trk_remap *remap, const trk_def *def, trk_walk walk)
+/* Drops the removed members of a group. False for a detail that refers to anything removed. */
+static bool survives(const trk_remap *remap, trk_def *def)
 {
-    trk_table table = trk_walk_table(&trk_def_schema[def->kind], walk, def->words);
-    uint64_t ref = def->words[trk_walk_last(walk)];
-
-    return table != TRK_NO_TABLE && ref != TRK_NONE && trk_remap_ref(remap, table, ref) == TRK_NONE;
-}
-
-static bool refers_to_removed(const trk_remap *remap, const trk_def *def)
-{
-    TRK_EACH_FIELD(walk, &trk_def_schema[def->kind], def->count)
-        if (is_removed(remap, def, walk))
-            return true;
-    return false;
-}
-
-static void drop_removed_members(const trk_remap *remap, trk_def *group)
-{
+    const trk_schema *schema = &trk_def_schema[def->kind];
     uint32_t kept = TRK_GROUP_MEMBERS;
 
-    TRK_EACH_FIELD(walk, &trk_def_schema[TRK_DEF_GROUP], group->count)
-        if (walk.at >= TRK_GROUP_MEMBERS && !is_removed(remap, group, walk))
-            group->words[kept++] = group->words[walk.at];
-    group->count = kept;
+    TRK_EACH_FIELD(walk, schema, def->count) {
+        trk_table table = trk_walk_table(schema, walk, def->words);
+        uint64_t ref = def->words[trk_walk_last(walk)];
+        bool removed = table != TRK_NO_TABLE && ref != TRK_NONE &&
+                       trk_remap_ref(remap, table, ref) == TRK_NONE;
+        if (removed && schema->table == TRK_DETAILS)
+            return false;
+        if (!removed && walk.field->flags & TRK_REPEATS && def->kind == TRK_DEF_GROUP)
+            def->words[kept++] = ref;
+    }
+    if (def->kind == TRK_DEF_GROUP)
+        def->count = kept;
+    return true;
 }
 
 static void select_entries(trk_def_vec *entries, trk_table table, const trk_remap *remap)
@@ -51,11 +46,8 @@ static void select_entries(trk_def_vec *entries, trk_table table, const trk_rema
 
     for (size_t i = 0; i < entries->count; i++) {
         trk_def def = entries->items[i];
-        if (trk_remap_ref(remap, table, i) == TRK_NONE ||
-            (table == TRK_DETAILS && refers_to_removed(remap, &def)))
+        if (trk_remap_ref(remap, table, i) == TRK_NONE || !survives(remap, &def))
             continue;
-        if (def.kind == TRK_DEF_GROUP)
-            drop_removed_members(remap, &def);
         trk_remap_record(remap, &trk_def_schema[def.kind], def.words, def.count);
         entries->items[kept++] = def;
     }

@@ -70,7 +70,8 @@ trk_status trk_view_store(trk_view *view, trk_buf *bytes, trk_stored *stored, tr
         return trk_fail_memory(err);
     stored->size = bytes->len;
     bytes->len = 0;
-    return trk_scratch_append(&view->scratch, bytes->data, stored->size, &stored->offset, err);
+    stored->offset = trk_scratch_reserve(&view->scratch, stored->size);
+    return trk_scratch_write(&view->scratch, stored->offset, bytes->data, stored->size, err);
 }
 
 /* Reads no further than the end of `whole`, since what follows may not be written yet. */
