@@ -158,7 +158,9 @@ trk_status trk_elg_add_lengths(trk_pipeline *pipeline, trk_error *err)
         .conclude = trk_elg_note_unmatched,
     };
 
-    /* This spools a pipe, which could not be read by two streams. */
+    /* This spools a pipe, which could not be read by two streams, and parts its locations. */
     TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    if (pipeline->input->stream_count > 1)
+        TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_TIME, err));
     return trk_pipeline_add(pipeline, &ops, &(lengths_stage){ .source = pipeline->input }, err);
 }
