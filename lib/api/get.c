@@ -100,10 +100,9 @@ static const char *hand_out(const trk_record *record, trk_buf *text)
 {
     /* A record is const to say that its fields are. */
     trk_arena *texts = &((trk_record *)record)->texts;
-    char *copy = text->failed ? NULL : trk_arena_alloc(texts, text->len + 1);
+    const char *string = trk_buf_string(text);
+    const char *copy = text->failed ? NULL : trk_arena_string(texts, string);
 
-    if (copy && text->len)
-        memcpy(copy, text->data, text->len);
     if (!copy)
         trk_error_keep(&record->catalog->mistake, &trk_no_memory);
     trk_buf_free(text);

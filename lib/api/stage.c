@@ -57,14 +57,6 @@ static trk_status show(user_stage *u, trk_batch *batch, size_t index, trk_error 
     return TRK_OK;
 }
 
-static void set_region(trk_batch *batch, trk_event *ev, uint32_t region)
-{
-    if (trk_is_wide(ev))
-        trk_fields(batch, ev)[0] = region;
-    else
-        ev->data = region;
-}
-
 /* `region` is the one that the leave came with. */
 static trk_status follow_enter(const trk_frame *frame, uint32_t region, trk_batch *batch,
                                trk_event *ev, trk_error *err)
@@ -77,7 +69,7 @@ static trk_status follow_enter(const trk_frame *frame, uint32_t region, trk_batc
     if (trk_region(batch, ev) != region && trk_region(batch, ev) != frame->user[REGION])
         return trk_fail(err, TRK_E_USAGE, "a stage gave a leave another region than its enter");
     if (frame->user[REGION] != frame->region)
-        set_region(batch, ev, (uint32_t)frame->user[REGION]);
+        trk_set_region(batch, ev, (uint32_t)frame->user[REGION]);
     return TRK_OK;
 }
 

@@ -48,14 +48,20 @@ static double estimate(candidate a, candidate b, uint64_t events)
 static trk_status measure(trk_filtering filtering, uint64_t *bytes, trk_error *err)
 {
     trk_buf summary = { 0 };
+    _Atomic uint64_t written = 0;
+    trk_output counter = filtering.target->output;
     trk_dry_run run;
 
     TRK_TRY(trk_dry_run_begin(&run, filtering.pipeline, err));
     filtering.summary = &summary;
+    counter.tally = &written;
 
     trk_status st = trk_add_filters(&filtering, TRK_SIZE_FILTER + 1, TRK_FILTER_COUNT, err);
     if (st == TRK_OK)
-        st = trk_dry_run_write(&run, filtering.target, bytes, err);
+        st = filtering.target->format->write(filtering.pipeline, &counter, err);
+    *bytes = written;
+    if (st == TRK_OK)
+        st = trk_allreduce_number(filtering.pipeline->ctx, TRK_SUM, bytes, err);
     trk_dry_run_end(&run);
     trk_buf_free(&summary);
     return st;

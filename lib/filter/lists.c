@@ -31,17 +31,12 @@ static bool number_of(const trk_defs *defs, trk_list_type type, uint32_t locatio
     return type == TRK_LIST_OF_LOCATIONS || *number != TRK_NONE;
 }
 
-typedef struct {
-    uint64_t number;
-    uint32_t location;
-} entry;
-
-typedef TRK_VEC(entry) directory; /* ascending */
+typedef TRK_VEC(trk_sort_key) directory; /* locations in ascending order of their numbers */
 
 static bool make_directory(const trk_defs *defs, trk_list_type type, directory *out)
 {
-    for (entry e = { 0, 0 }; e.location < trk_defs_count(defs, TRK_LOCATIONS); e.location++)
-        if (number_of(defs, type, e.location, &e.number) && !trk_vec_push(out, e))
+    for (trk_sort_key e = { 0, 0 }; e.index < trk_defs_count(defs, TRK_LOCATIONS); e.index++)
+        if (number_of(defs, type, (uint32_t)e.index, &e.key) && !trk_vec_push(out, e))
             return false;
     trk_vec_sort(out, trk_compare_u64);
     return true;
@@ -87,10 +82,10 @@ static trk_status name_range(list_reader *r, const char *item, uint64_t low, uin
     if (low > high)
         return trk_fail(err, TRK_E_USAGE, "--%s: the range %s ends before it starts", r->option,
                         item);
-    for (size_t i = 0; i < r->all.count && r->all.items[i].number <= high; i++)
-        if (r->all.items[i].number >= low)
-            any = r->named[r->all.items[i].location] = true;
-    if (any && (open || high <= r->all.items[r->all.count - 1].number))
+    for (size_t i = 0; i < r->all.count && r->all.items[i].key <= high; i++)
+        if (r->all.items[i].key >= low)
+            any = r->named[r->all.items[i].index] = true;
+    if (any && (open || high <= r->all.items[r->all.count - 1].key))
         return TRK_OK;
     trk_error_set(err, TRK_E_USAGE, "--%s: there is no %s %" PRIu64 "; %s has ", r->option,
                   nouns[r->type], any ? high : low, r->pipeline->name);
@@ -102,11 +97,10 @@ static trk_status name_range(list_reader *r, const char *item, uint64_t low, uin
 static const char *label_of(const trk_defs *defs, uint32_t location, bool by_type)
 {
     uint64_t type = defs->tables[TRK_LOCATIONS].items[location].words[TRK_LOCATION_TYPE];
-    const char *name = trk_defs_name(defs, TRK_LOCATIONS, location);
 
     if (by_type)
         return type_names[type < TRK_COUNT(type_names) ? type : TRK_LOCATION_IS_UNKNOWN];
-    return name ? name : "";
+    return trk_name_or_empty(defs, TRK_LOCATIONS, location);
 }
 
 static void describe_labels(const trk_defs *defs, bool by_type, trk_error *err)

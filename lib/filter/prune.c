@@ -39,16 +39,6 @@ static void use(usage *u, trk_table table, uint64_t ref)
         queue(u, table, ref);
 }
 
-/* The members of a communicator's group are positions in its paradigm's world. */
-static void use_world_of(usage *u, const trk_def *group)
-{
-    uint64_t type = group->words[TRK_GROUP_TYPE];
-    const trk_def *world = trk_world_of(u->defs->ranks, group);
-
-    if (world && (type == TRK_GROUP_OF_COMM_GROUP || type == TRK_GROUP_OF_COMM_SELF))
-        use(u, TRK_GROUPS, (uint64_t)(world - u->defs->tables[TRK_GROUPS].items));
-}
-
 static void follow_pending(usage *u)
 {
     while (u->pending.count) {
@@ -57,8 +47,10 @@ static void follow_pending(usage *u)
         const trk_schema *schema = &trk_def_schema[def->kind];
         TRK_EACH_FIELD(walk, schema, def->count)
             use(u, trk_walk_table(schema, walk, def->words), def->words[trk_walk_last(walk)]);
-        if (def->kind == TRK_DEF_GROUP)
-            use_world_of(u, def);
+        /* The members of a communicator's group are positions in its paradigm's world. */
+        if (def->kind == TRK_DEF_GROUP &&
+            (def->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_GROUP || trk_is_self(def)))
+            use(u, TRK_GROUPS, trk_world_ref(u->defs->ranks, def));
     }
 }
 
@@ -69,7 +61,7 @@ static void use_mpi_world(usage *u)
 
     if (!world)
         return;
-    use(u, TRK_GROUPS, (uint64_t)(world - u->defs->tables[TRK_GROUPS].items));
+    use(u, TRK_GROUPS, trk_world_ref(u->defs->ranks, world));
     for (uint32_t i = 0; i < u->counts[TRK_COMMS]; i++) {
         const trk_def *comm = &u->defs->tables[TRK_COMMS].items[i];
         const trk_def *group = trk_defs_get(u->defs, TRK_GROUPS, comm->words[TRK_COMM_GROUP]);

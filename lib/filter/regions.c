@@ -2,7 +2,6 @@
  *
  * A leave shares the fate of the frame that it closes. One that closes none goes by its region. */
 #include "lib/calls/activity.h"
-#include "lib/filter/contexts.h"
 #include "lib/filter/filter.h"
 
 /* What a dropped subtree takes with it. The structure of threads and tasks stays, because calls on
@@ -21,8 +20,87 @@ typedef struct {
     /* By region, with a last entry for all that have no definition. */
     bool *gone, *roots;
     uint32_t last;
-    trk_thinning thinning;
+    /* By calling context: itself if it stays, or else its nearest ancestor that does, or TRK_NONE.
+     */
+    uint32_t *nearest;
+    uint32_t contexts; /* their number, or 0 if all stay */
 } region_stage;
+
+/* Parents come before their children, except in a cycle, which this breaks. */
+static uint32_t parent_of(const trk_defs *defs, uint32_t context)
+{
+    uint64_t parent = defs->tables[TRK_CALLING_CONTEXTS].items[context].words[TRK_CONTEXT_PARENT];
+
+    return parent < context ? (uint32_t)parent : TRK_NONE;
+}
+
+static uint32_t new_parent(const region_stage *r, uint32_t context)
+{
+    uint32_t parent = parent_of(r->stage.input_defs, context);
+
+    return parent == TRK_NONE ? TRK_NONE : r->nearest[parent];
+}
+
+/* Takes the regions that go out of the tree of calling contexts. No context changes its index. Each
+ * gets its nearest ancestor that stays as its parent, so one whose region goes becomes a leaf,
+ * which only marked events use. */
+static trk_status thin_contexts(region_stage *r, trk_error *err)
+{
+    trk_stage *stage = &r->stage;
+    const trk_def_vec *contexts = &stage->input_defs->tables[TRK_CALLING_CONTEXTS];
+    bool changes = false;
+
+    if (!(r->nearest = trk_arena_alloc(&stage->arena, contexts->count * sizeof *r->nearest)))
+        return trk_fail_memory(err);
+    for (uint32_t i = 0; i < contexts->count; i++) {
+        uint64_t region = contexts->items[i].words[TRK_CONTEXT_REGION];
+        bool goes = r->gone[TRK_MIN(region, r->last)];
+        r->nearest[i] = goes ? new_parent(r, i) : i;
+        changes |= goes;
+    }
+    if (!changes)
+        return TRK_OK;
+    r->contexts = (uint32_t)contexts->count;
+    TRK_TRY(trk_stage_copy_defs(stage, err));
+    for (uint32_t i = 0; i < contexts->count; i++)
+        stage->defs->tables[TRK_CALLING_CONTEXTS].items[i].words[TRK_CONTEXT_PARENT] =
+            new_parent(r, i);
+    return TRK_OK;
+}
+
+/* How many of the innermost frames of a context stay. */
+static uint32_t staying_frames(const region_stage *r, uint32_t context, uint64_t frames)
+{
+    uint32_t count = 0;
+
+    for (; frames > 0 && context != TRK_NONE; frames--) {
+        count += r->nearest[context] == context;
+        context = parent_of(r->stage.input_defs, context);
+    }
+    return count;
+}
+
+/* Puts the fields of a calling context's enter or sample in terms of the new tree. Returns false
+ * for a sample that has no frame left. */
+static bool thin_event(const region_stage *r, trk_event_kind kind, uint64_t *fields)
+{
+    uint32_t context = (uint32_t)fields[TRK_UNWIND_CONTEXT];
+    uint64_t *distance = &fields[TRK_UNWIND_DISTANCE];
+
+    if (context >= r->contexts)
+        return true;
+
+    uint32_t nearest = r->nearest[context];
+    bool is_sample = kind == TRK_EV_CALLING_CONTEXT_SAMPLE,
+         moves = is_sample && nearest != TRK_NONE;
+    if (*distance != 0 && *distance != UINT32_MAX)
+        *distance = 1 + staying_frames(r, context, *distance - 1);
+    if (moves)
+        fields[TRK_UNWIND_CONTEXT] = nearest;
+    else if (nearest != context && *distance != UINT32_MAX)
+        *distance = TRK_MAX(*distance, 1) + 1; /* its own frame, which is now a leaf, is new */
+    return moves || !is_sample;
+}
 
 static inline uint64_t frame_bits(const region_stage *r, uint64_t outer, uint32_t region,
                                   bool implied)
@@ -79,7 +157,7 @@ static inline void take_other(void *self, trk_step step)
     }
     /* Marked events too, since the repair reads their distances. */
     if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE)
-        trk_cut_if(v->ev, !trk_thin_event(&r->thinning, kind, trk_fields(v->batch, v->ev)));
+        trk_cut_if(v->ev, !thin_event(r, kind, trk_fields(v->batch, v->ev)));
 }
 
 static trk_status regions_batch(trk_lane *lane, trk_batch *batch)
@@ -124,7 +202,7 @@ static trk_status regions_prepare(trk_stage *stage, trk_error *err)
         TRK_TRY(trk_check_input_path(ctx, path, err));
         TRK_TRY(trk_match_filter_file(ctx, defs, path, r->gone, err));
     }
-    return trk_thinning_start(&r->thinning, stage, r->gone, err);
+    return thin_contexts(r, err);
 }
 
 static const trk_option options[] = {

@@ -70,8 +70,7 @@ void trk_join_translate(const trk_join_part *part, const trk_schema *schema, uin
 
 static bool is_world(const trk_defs *defs, const trk_def *def)
 {
-    return def->kind == TRK_DEF_GROUP &&
-           defs->ranks->worlds[(uint8_t)def->words[TRK_GROUP_PARADIGM]] == def;
+    return def->kind == TRK_DEF_GROUP && trk_world_of(defs->ranks, def) == def;
 }
 
 /* Some producers put a communicator directly on the world, which is about to grow. */
@@ -189,15 +188,6 @@ static uint32_t unify(builder *b, const trk_def *def)
     return index;
 }
 
-static bool is_original_rank(const trk_defs *defs, const trk_def *def)
-{
-    if (def->kind != TRK_DEF_LOCATION_GROUP_PROPERTY)
-        return false;
-
-    const char *name = trk_defs_string(defs, def->words[TRK_PROPERTY_NAME]);
-    return name && strcmp(name, TRK_ORIGINAL_RANK_PROPERTY) == 0;
-}
-
 /* Returns the definition's index in the union. */
 static uint32_t add(builder *b, trk_table table, uint32_t entry)
 {
@@ -207,7 +197,7 @@ static uint32_t add(builder *b, trk_table table, uint32_t entry)
 
     if (is_world(defs, def) && !is_a_comms_group(defs, entry))
         return b->worlds[(uint8_t)def->words[TRK_GROUP_PARADIGM]];
-    if (is_original_rank(defs, def)) {
+    if (trk_is_original_rank(defs, def)) {
         b->had_original_ranks = true;
         return TRK_NONE;
     }

@@ -87,6 +87,14 @@ static inline uint32_t trk_region(const trk_batch *batch, const trk_event *ev)
     return trk_is_wide(ev) ? (uint32_t)trk_fields(batch, ev)[0] : ev->data;
 }
 
+static inline void trk_set_region(trk_batch *batch, trk_event *ev, uint32_t region)
+{
+    if (trk_is_wide(ev))
+        trk_fields(batch, ev)[0] = region;
+    else
+        ev->data = region;
+}
+
 /* The content of an event of either shape. */
 typedef struct {
     const uint64_t *fields;

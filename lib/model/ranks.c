@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-typedef struct trk_ranks_member {
-    uint64_t key; /* process << 32 | location */
-    uint32_t position;
-} member;
-
 /* The location group that stands for a location's process, or TRK_NONE. */
 static uint32_t home_group(const trk_defs *defs, uint32_t location)
 {
@@ -67,6 +62,13 @@ static void list_locations(trk_ranks *ranks, uint32_t *lists)
     }
 }
 
+bool trk_is_original_rank(const trk_defs *defs, const trk_def *def)
+{
+    return def->kind == TRK_DEF_LOCATION_GROUP_PROPERTY &&
+           strcmp(trk_name_or_empty(defs, TRK_STRINGS, def->words[TRK_PROPERTY_NAME]),
+                  TRK_ORIGINAL_RANK_PROPERTY) == 0;
+}
+
 static void assign_ranks(trk_ranks *ranks, const uint32_t *process_of_group)
 {
     const trk_defs *defs = ranks->defs;
@@ -82,15 +84,10 @@ static void assign_ranks(trk_ranks *ranks, const uint32_t *process_of_group)
             ranks->processes[ranks->process_of[location]].master = location;
         }
     }
-
-    uint32_t name = trk_intern_find(&defs->strings, TRK_ORIGINAL_RANK_PROPERTY,
-                                    strlen(TRK_ORIGINAL_RANK_PROPERTY));
-    for (size_t i = 0; name != TRK_NONE && i < defs->tables[TRK_DETAILS].count; i++) {
+    for (size_t i = 0; i < defs->tables[TRK_DETAILS].count; i++) {
         const trk_def *detail = &defs->tables[TRK_DETAILS].items[i];
-        if (detail->kind != TRK_DEF_LOCATION_GROUP_PROPERTY ||
-            detail->words[TRK_PROPERTY_NAME] != name)
-            continue;
-        uint64_t group = detail->words[TRK_PROPERTY_OWNER];
+        uint64_t group =
+            trk_is_original_rank(defs, detail) ? detail->words[TRK_PROPERTY_OWNER] : TRK_NONE;
         if (group != TRK_NONE && process_of_group[group] != TRK_NONE)
             ranks->processes[process_of_group[group]].rank =
                 (uint32_t)detail->words[TRK_PROPERTY_VALUE];
@@ -130,11 +127,11 @@ static bool sort_members(trk_ranks *ranks, uint32_t index, trk_arena *arena)
     if (type != TRK_GROUP_OF_COMM_GROUP && type != TRK_GROUP_OF_COMM_LOCATIONS)
         return true;
 
-    member *members = trk_arena_alloc(arena, trk_group_size(group) * sizeof *members);
+    trk_sort_key *members = trk_arena_alloc(arena, trk_group_size(group) * sizeof *members);
     if (!members)
         return false;
     for (uint32_t i = 0; i < trk_group_size(group); i++)
-        members[i] = (member){ member_key(ranks, trk_group_location(ranks, group, i)), i };
+        members[i] = (trk_sort_key){ member_key(ranks, trk_group_location(ranks, group, i)), i };
     qsort(members, trk_group_size(group), sizeof *members, trk_compare_u64);
     ranks->members[index] = members;
     return true;
@@ -165,7 +162,7 @@ trk_ranks *trk_ranks_new(const trk_defs *defs, trk_arena *arena)
     ranks->by_rank = trk_arena_alloc(arena, locations * sizeof *ranks->by_rank);
     ranks->process_of = trk_arena_alloc(arena, locations * sizeof *ranks->process_of);
     ranks->thread_of = trk_arena_alloc(arena, locations * sizeof *ranks->thread_of);
-    ranks->members = trk_arena_alloc(arena, groups * sizeof(member *));
+    ranks->members = trk_arena_alloc(arena, groups * sizeof(trk_sort_key *));
     if (!ranks->processes || !ranks->by_rank || !ranks->process_of || !ranks->thread_of ||
         !ranks->members)
         return NULL;
@@ -210,7 +207,7 @@ uint32_t trk_group_location(const trk_ranks *ranks, const trk_def *group, uint64
 }
 
 /* The first member whose key is not below this one. */
-static const member *lower_bound(const member *first, size_t count, uint64_t key)
+static const trk_sort_key *lower_bound(const trk_sort_key *first, size_t count, uint64_t key)
 {
     while (count > 0) {
         size_t half = count / 2;
@@ -228,12 +225,12 @@ uint32_t trk_group_position(const trk_ranks *ranks, uint64_t group, uint32_t loc
     if (!def || !ranks->members[group] || location >= trk_defs_count(ranks->defs, TRK_LOCATIONS))
         return TRK_NONE;
 
-    const member *members = ranks->members[group], *end = members + trk_group_size(def);
+    const trk_sort_key *members = ranks->members[group], *end = members + trk_group_size(def);
     uint64_t key = member_key(ranks, location);
-    const member *found = lower_bound(members, trk_group_size(def), key);
+    const trk_sort_key *found = lower_bound(members, trk_group_size(def), key);
     if (found == end || found->key != key)
         found = lower_bound(members, trk_group_size(def), key >> 32 << 32);
-    return found != end && found->key >> 32 == key >> 32 ? found->position : TRK_NONE;
+    return found != end && found->key >> 32 == key >> 32 ? (uint32_t)found->index : TRK_NONE;
 }
 
 uint32_t trk_comm_peers(const trk_ranks *ranks, uint64_t comm, uint32_t location)

@@ -30,7 +30,8 @@ typedef struct trk_ranks {
     const trk_def *worlds[TRK_PARADIGM_LIMIT]; /* see trk_find_worlds */
 
     const trk_defs *defs;
-    struct trk_ranks_member **members; /* by group: sorted for searching, or NULL */
+    /* By group that lists ranks, or else NULL: process << 32 | location, sorted for searching. */
+    trk_sort_key **members;
 } trk_ranks;
 
 /* All of it lives in the arena. NULL if memory runs out. */
@@ -39,6 +40,9 @@ trk_ranks *trk_ranks_new(const trk_defs *defs, trk_arena *arena);
 /* Stores, by paradigm, the first group that lists all its participants. The array arrives zeroed,
  * and the definitions need not be sealed. */
 void trk_find_worlds(const trk_defs *defs, const trk_def *worlds[TRK_PARADIGM_LIMIT]);
+
+/* Whether a definition is a TRK_ORIGINAL_RANK_PROPERTY. */
+bool trk_is_original_rank(const trk_defs *defs, const trk_def *def);
 
 /* The communicator that a TRK_F_RANK field of this record counts in, or TRK_NONE. */
 uint32_t trk_rank_comm(const trk_defs *defs, const trk_schema *schema, const trk_field *field,
@@ -69,6 +73,14 @@ static inline uint32_t trk_group_size(const trk_def *group)
 static inline const trk_def *trk_world_of(const trk_ranks *ranks, const trk_def *group)
 {
     return ranks->worlds[(uint8_t)group->words[TRK_GROUP_PARADIGM]];
+}
+
+/* The same as a reference. */
+static inline uint32_t trk_world_ref(const trk_ranks *ranks, const trk_def *group)
+{
+    const trk_def *world = trk_world_of(ranks, group);
+
+    return world ? (uint32_t)(world - ranks->defs->tables[TRK_GROUPS].items) : TRK_NONE;
 }
 
 /* Whether a group, which may be NULL, stands for each process by itself. */

@@ -14,18 +14,6 @@ trk_status trk_dry_run_begin(trk_dry_run *run, trk_pipeline *pipeline, trk_error
     return TRK_OK;
 }
 
-trk_status trk_dry_run_write(const trk_dry_run *run, const trk_target *target, uint64_t *bytes,
-                             trk_error *err)
-{
-    _Atomic uint64_t written = 0;
-    trk_output counter = target->output;
-
-    counter.tally = &written;
-    TRK_TRY(target->format->write(run->pipeline, &counter, err));
-    *bytes = written;
-    return trk_allreduce_number(run->pipeline->ctx, TRK_SUM, bytes, err);
-}
-
 void trk_dry_run_end(const trk_dry_run *run)
 {
     trk_pipeline *pipeline = run->pipeline;

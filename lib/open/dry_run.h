@@ -1,4 +1,4 @@
-/* Writing a trace to nowhere, to learn how large it would be. */
+/* Passes that leave no mark, such as one that learns how large an output would be. */
 #ifndef TRK_OPEN_DRY_RUN_H
 #define TRK_OPEN_DRY_RUN_H
 
@@ -15,10 +15,6 @@ typedef struct {
 /* From here on every pass counts as a survey, and the caller may add stages. If this succeeds, call
  * trk_dry_run_end. */
 trk_status trk_dry_run_begin(trk_dry_run *run, trk_pipeline *pipeline, trk_error *err);
-
-/* Stores the size of what the target would get, in all its files and after compression. */
-trk_status trk_dry_run_write(const trk_dry_run *run, const trk_target *target, uint64_t *bytes,
-                             trk_error *err);
 
 /* Removes the stages that were added, and drops what was noted or lost. */
 void trk_dry_run_end(const trk_dry_run *run);

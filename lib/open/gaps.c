@@ -40,11 +40,8 @@ trk_status trk_open_member(trk_source *source, const char *path, size_t piece, b
 
 static int compare_gaps(const gap *a, const gap *b)
 {
-    if (a->location != b->location)
-        return a->location < b->location ? -1 : 1;
-    /* The addition puts a gap at the start first. */
-    if (a->from != b->from)
-        return a->from + 1 < b->from + 1 ? -1 : 1;
+    TRK_ORDER_BY(a->location, b->location);
+    TRK_ORDER_BY(a->from + 1, b->from + 1); /* the addition puts a gap at the start first */
     return strcmp(a->cause.message, b->cause.message);
 }
 
@@ -66,11 +63,6 @@ void trk_gaps_add(trk_gaps *gaps, const char *cause, uint32_t location, uint64_t
     pthread_mutex_unlock(&gaps->lock);
 }
 
-bool trk_gaps_found(const trk_gaps *gaps)
-{
-    return gaps->found;
-}
-
 static trk_duration_text describe(const trk_clock *clock, uint64_t time, const char *undefined)
 {
     trk_duration_text words;
@@ -81,7 +73,7 @@ static trk_duration_text describe(const trk_clock *clock, uint64_t time, const c
     return words;
 }
 
-void trk_gaps_report(const trk_gaps *gaps, const trk_clock *clock)
+bool trk_gaps_report(const trk_gaps *gaps, const trk_clock *clock)
 {
     trk_context *ctx = gaps->input.ctx;
 
@@ -97,6 +89,7 @@ void trk_gaps_report(const trk_gaps *gaps, const trk_clock *clock)
     }
     if (gaps->count > TRK_MOST_DAMAGE_NOTES)
         trk_note(ctx, TRK_MORE_DAMAGE);
+    return gaps->found;
 }
 
 /* Damage with no event in between is one gap. */

@@ -31,10 +31,8 @@ trk_status trk_pipeline_bridge_gaps(trk_pipeline *pipeline, trk_gaps **gaps, trk
  * UINT64_MAX, and location may be TRK_NONE. Threads may call it at once, and again in each pass. */
 void trk_gaps_add(trk_gaps *gaps, const char *cause, uint32_t location, uint64_t from, uint64_t to);
 
-/* Whether any pass has met a gap. */
-bool trk_gaps_found(const trk_gaps *gaps);
-
-/* After a whole pass: turns the report into notes, with times by this clock. */
-void trk_gaps_report(const trk_gaps *gaps, const trk_clock *clock);
+/* After a whole pass: turns the report into notes, with times by this clock. Returns whether any
+ * pass has met a gap. */
+bool trk_gaps_report(const trk_gaps *gaps, const trk_clock *clock);
 
 #endif

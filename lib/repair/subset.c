@@ -18,19 +18,6 @@ static bool stays(const trk_selection *s, trk_table table, uint64_t ref)
     return !s->keep[table] || ref >= trk_defs_count(s->defs, table) || s->keep[table][ref];
 }
 
-static bool lists_ranks(const trk_def *group)
-{
-    return group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_LOCATIONS ||
-           group->words[TRK_GROUP_TYPE] == TRK_GROUP_OF_COMM_GROUP;
-}
-
-static uint32_t world_of(const trk_defs *defs, const trk_def *group)
-{
-    const trk_def *world = trk_world_of(defs->ranks, group);
-
-    return world ? (uint32_t)(world - defs->tables[TRK_GROUPS].items) : TRK_NONE;
-}
-
 /* The location that takes a member's place, or TRK_NONE. Where ranks are processes, another thread
  * stands in for a master that goes. */
 static uint32_t successor(const trk_selection *s, const trk_def *group, uint32_t location)
@@ -45,7 +32,7 @@ static uint32_t successor(const trk_selection *s, const trk_def *group, uint32_t
         ranks->thread_of[location] != 0)
         return TRK_NONE;
 
-    uint32_t world = world_of(s->defs, group);
+    uint32_t world = trk_world_ref(s->defs->ranks, group);
     uint32_t heir = trk_first_chosen_thread(s, location);
     uint32_t place = trk_group_position(ranks, world, heir);
     bool has_rank =
@@ -85,7 +72,7 @@ static uint64_t new_rank(const trk_selection *s, uint64_t comm, uint32_t from, u
     const trk_def *group = trk_defs_listed(s->defs, TRK_GROUPS, peers);
 
     if (trk_counts_in_world(group))
-        peers = world_of(s->defs, group);
+        peers = trk_world_ref(s->defs->ranks, group);
     return new_position(s, peers, rank);
 }
 
@@ -113,7 +100,7 @@ static bool keep_comms(trk_selection *s, trk_arena *arena)
 
     for (uint32_t i = 0; i < trk_defs_count(defs, TRK_GROUPS); i++) {
         const trk_def *group = trk_defs_listed(defs, TRK_GROUPS, i);
-        if (lists_ranks(group) && !number_members(s, i, arena))
+        if (defs->ranks->members[i] && !number_members(s, i, arena))
             return false;
         s->keep[TRK_GROUPS][i] = group->words[TRK_GROUP_TYPE] != TRK_GROUP_OF_COMM_GROUP ||
                                  s->sizes[i] || !trk_group_size(group);
@@ -196,7 +183,7 @@ static void shrink_group(const trk_selection *s, uint32_t index, trk_def *group)
         if (position == TRK_NONE)
             continue;
         if (!of_locations)
-            members[position] = new_position(s, world_of(s->defs, group), members[i]);
+            members[position] = new_position(s, trk_world_ref(s->defs->ranks, group), members[i]);
         else if (members[i] == TRK_NONE)
             members[position] = TRK_NONE;
         else
@@ -246,9 +233,8 @@ static void shrink_details(const trk_selection *s, trk_defs *defs)
     uint32_t name = records ? trk_defs_add_string(defs, TRK_ORIGINAL_RANK_PROPERTY) : TRK_NONE;
     for (size_t i = 0; i < details->count; i++) {
         trk_def def = details->items[i];
-        bool replaced = records && def.kind == TRK_DEF_LOCATION_GROUP_PROPERTY &&
-                        def.words[TRK_PROPERTY_NAME] == name;
-        if (def.kind == TRK_DEF_CART_COORDINATE ? renumber_coordinate(s, def.words) : !replaced)
+        if (def.kind == TRK_DEF_CART_COORDINATE ? renumber_coordinate(s, def.words)
+                                                : !records || !trk_is_original_rank(defs, &def))
             details->items[kept++] = def;
     }
     details->count = kept;

@@ -2,7 +2,7 @@
  * ends where the gap begins, so that it does not swallow all that follows. */
 #include "lib/calls/walker.h"
 #include "lib/filter/open_calls.h"
-#include "lib/salvage/stages.h"
+#include "lib/salvage/salvage.h"
 
 /* In trk_frame.user: the number of its enter among the location's events, and whether a gap came
  * while it was open. */
@@ -171,10 +171,8 @@ static void amend_call(calls_lane *state, trk_batch *batch, trk_event *ev, trk_s
     trk_event_kind kind = trk_kind(ev);
 
     state->unwinds_anew |= step.fault != TRK_NESTING_OK;
-    if (kind == TRK_EV_LEAVE && trk_is_wide(ev)) {
-        trk_fields(batch, ev)[0] = step.closed->region;
-    } else if (kind == TRK_EV_LEAVE) {
-        ev->data = step.closed->region;
+    if (kind == TRK_EV_LEAVE) {
+        trk_set_region(batch, ev, step.closed->region);
     } else if (kind != TRK_EV_ENTER && !trk_is_leave(kind) && state->unwinds_anew) {
         trk_fields(batch, ev)[TRK_UNWIND_DISTANCE] = UINT32_MAX;
         state->unwinds_anew = false;

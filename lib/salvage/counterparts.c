@@ -3,7 +3,7 @@
  * survey, a lane is one process. */
 #include "lib/repair/lifetimes.h"
 #include "lib/salvage/pairing.h"
-#include "lib/salvage/stages.h"
+#include "lib/salvage/salvage.h"
 
 typedef struct {
     uint64_t *last_epochs;
@@ -71,13 +71,6 @@ static void take_settled(const trk_lane *lane, bool at_gap)
             trk_partner_lane_give(own, group->location, group->serial, TRK_INCOMPLETE);
 }
 
-static bool is_master(const trk_lane *lane, const trk_event *ev)
-{
-    const trk_ranks *ranks = lane->defs->ranks;
-
-    return ranks->processes[ranks->process_of[trk_location(ev)]].master == trk_location(ev);
-}
-
 /* A gap begins at its mark, and ends at the location's next grouped event. */
 static void follow_gaps(const trk_lane *lane, const trk_event *ev)
 {
@@ -86,7 +79,8 @@ static void follow_gaps(const trk_lane *lane, const trk_event *ev)
 
     if (*in_gap == trk_is_gap(ev))
         return;
-    if (!((survey *)lane->self)->workers_count && !is_master(lane, ev)) {
+    if (!((survey *)lane->self)->workers_count &&
+        lane->defs->ranks->thread_of[trk_location(ev)] != 0) {
         ((findings *)lane->results)->workers_have_gaps = true;
         return;
     }
@@ -137,7 +131,8 @@ static void take_grouped(const trk_lane *lane, const trk_batch *batch, const trk
     if (trk_is_operation(trk_kind(ev))) {
         trk_requests_take(&s->own.requests, batch, ev,
                           trk_group_tag(group, s->epoch ? AFTER_GAP : 0));
-        ((findings *)lane->results)->workers_communicate |= !is_master(lane, ev);
+        ((findings *)lane->results)->workers_communicate |=
+            lane->defs->ranks->thread_of[trk_location(ev)] != 0;
     }
     take_settled(lane, s->threads_in_gap > 0);
 }

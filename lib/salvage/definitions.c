@@ -2,8 +2,9 @@
 #include "lib/analysis/check/check.h"
 #include "lib/match/requests.h"
 #include "lib/model/builder.h"
+#include "lib/model/plain.h"
 #include "lib/model/ranks.h"
-#include "lib/salvage/stages.h"
+#include "lib/salvage/salvage.h"
 
 /* The shape of a metric: the number of values, and two bits each for the types of the first. */
 enum { SHAPE_COUNT_SHIFT = 56, SHAPE_TYPES = SHAPE_COUNT_SHIFT / 2, MOST_VALUES = 255 };
@@ -56,7 +57,7 @@ static bool is_placeholder(const trk_defs *defs, trk_table table, uint64_t ref)
 static void survey_metric(const trk_defs *defs, survey_lane *s, trk_payload metric)
 {
     uint64_t ref = metric.fields[TRK_METRIC_REF];
-    uint64_t count = TRK_MIN((metric.field_words - TRK_METRIC_VALUES) / 2, MOST_VALUES);
+    uint64_t count = TRK_MIN(trk_plain_samples(metric), MOST_VALUES);
     uint64_t shape = count << SHAPE_COUNT_SHIFT;
 
     if (is_placeholder(defs, TRK_METRICS, ref)) {
@@ -329,9 +330,8 @@ static trk_status definitions_prepare(trk_stage *stage, trk_error *err)
 static bool metric_fits(const trk_defs *defs, trk_payload metric)
 {
     const trk_def *class = trk_metric_class(defs, metric.fields[TRK_METRIC_REF]);
-    size_t values = (metric.field_words - TRK_METRIC_VALUES) / 2;
 
-    return class && values == class->count - TRK_METRIC_CLASS_MEMBERS &&
+    return class && trk_plain_samples(metric) == class->count - TRK_METRIC_CLASS_MEMBERS &&
            trk_mistyped_member(defs, class, metric.fields) == TRK_NONE;
 }
 

@@ -6,7 +6,7 @@
 #include "lib/match/requests.h"
 #include "lib/open/dry_run.h"
 #include "lib/pipeline/location_reader.h"
-#include "lib/salvage/stages.h"
+#include "lib/salvage/salvage.h"
 
 enum { PLACES = 1 << 14, ROUNDS_BY_PLACE = 4, ROUNDS = ROUNDS_BY_PLACE + 2 };
 

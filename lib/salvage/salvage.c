@@ -1,7 +1,6 @@
 #include "lib/salvage/salvage.h"
 
 #include "lib/pipeline/location_reader.h"
-#include "lib/salvage/stages.h"
 
 trk_status trk_pipeline_salvage(trk_pipeline *pipeline, trk_error *err)
 {
@@ -11,8 +10,9 @@ trk_status trk_pipeline_salvage(trk_pipeline *pipeline, trk_error *err)
     TRK_TRY(trk_pipeline_separate(pipeline, err));
     TRK_TRY(trk_salvage_times(pipeline, gaps, err));
     TRK_TRY(trk_salvage_definitions(pipeline, err));
-    trk_gaps_report(gaps, &pipeline->input->defs->clock);
-    TRK_TRY(trk_salvage_calls(pipeline, trk_gaps_found(gaps), err));
+
+    bool has_gaps = trk_gaps_report(gaps, &pipeline->input->defs->clock);
+    TRK_TRY(trk_salvage_calls(pipeline, has_gaps, err));
     TRK_TRY(trk_salvage_counterparts(pipeline, err));
     return trk_salvage_leftovers(pipeline, err);
 }

@@ -1,7 +1,7 @@
 /* Where a location's time falls, either the timestamps before the fall are wild or those after it:
  * whichever are fewer. Their events stay, so that calls and messages keep their partners. */
 #include "lib/calls/synthetic.h"
-#include "lib/salvage/stages.h"
+#include "lib/salvage/salvage.h"
 
 /* The events that are weighed on each side of a fall. */
 enum { REACH = 64 };
