@@ -2,35 +2,23 @@
 
 #include "lib/base/utf8.h"
 
-static size_t skip_space(const uint8_t *head, size_t at, size_t len)
-{
-    while (at < len && head[at] && strchr(" \t\r\n", head[at]))
-        at++;
-    return at;
-}
-
-static bool holds(const uint8_t *head, size_t len, const char *text)
-{
-    for (size_t at = 0; at + strlen(text) <= len; at++)
-        if (memcmp(head + at, text, strlen(text)) == 0)
-            return true;
-    return false;
-}
+#define SPACE " \t\r\n"
 
 /* Any number of other members may come before the events. */
 static int chrome_probe(const char *path, const uint8_t *head, size_t len)
 {
-    size_t first = skip_space(head, trk_bom_length(head, len), len);
-    size_t second = skip_space(head, first + 1, len);
+    char text[4 * TRK_KIB + 2] = { 0 };
 
     (void)path;
-    if (second >= len)
-        return TRK_PROBE_NO;
-    if (head[first] == '[' && (head[second] == '{' || head[second] == ']'))
+    memcpy(text, head, TRK_MIN(len, 4 * TRK_KIB));
+
+    const char *start = text + trk_bom_length(head, len), *first = start + strspn(start, SPACE);
+    char second = first[1 + strspn(first + 1, SPACE)];
+    if (*first == '[' && (second == '{' || second == ']'))
         return TRK_PROBE_LIKELY;
-    if (head[first] != '{' || head[second] != '"')
+    if (*first != '{' || second != '"')
         return TRK_PROBE_NO;
-    return holds(head, len, "\"" CHROME_EVENTS "\"") ? TRK_PROBE_SURE : TRK_PROBE_MAYBE;
+    return strstr(text, "\"" CHROME_EVENTS "\"") ? TRK_PROBE_SURE : TRK_PROBE_MAYBE;
 }
 
 const trk_format trk_format_chrome = {

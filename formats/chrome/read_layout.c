@@ -90,21 +90,14 @@ static bool use_level(layout *l, uint32_t index)
     return !l->failed;
 }
 
-static bool nests(const level *open, open_slice slice)
-{
-    if (open->count == 0)
-        return true;
-
-    open_slice top = open->items[open->count - 1];
-    return slice.end <= top.end && slice.family == top.family;
-}
-
+/* The first in which the slice nests. */
 static uint32_t choose_level(layout *l, uint64_t start, open_slice slice)
 {
     for (uint32_t index = 0; use_level(l, index); index++) {
         level *open = &l->levels.items[index];
         leave_before(l, index, start + 1);
-        if (nests(open, slice)) {
+        const open_slice *top = open->count ? &open->items[open->count - 1] : NULL;
+        if (!top || (slice.end <= top->end && slice.family == top->family)) {
             l->failed = !trk_vec_push(open, slice);
             return index;
         }

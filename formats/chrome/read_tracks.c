@@ -120,10 +120,9 @@ static int compare_identities(const chrome_identity *a, const chrome_identity *b
     bool a_counts = *a->id >= '0' && *a->id <= '9', b_counts = *b->id >= '0' && *b->id <= '9';
 
     TRK_ORDER_BY(a->sort_index, b->sort_index);
-    if (a_counts != b_counts)
-        return a_counts ? -1 : 1;
-    if (a_counts && strlen(a->id) != strlen(b->id))
-        return strlen(a->id) < strlen(b->id) ? -1 : 1;
+    TRK_ORDER_BY(b_counts, a_counts);
+    if (a_counts)
+        TRK_ORDER_BY(strlen(a->id), strlen(b->id));
     return strcmp(a->id, b->id);
 }
 

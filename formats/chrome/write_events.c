@@ -219,9 +219,12 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
     TRK_TRY(trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_MESSAGES, err));
 
     chrome_writer w = { .ctx = pipeline->ctx, .defs = pipeline->input->defs };
-    trk_status st = trk_chrome_make_labels(&w) && trk_chrome_number_threads(&w)
-                        ? trk_labels_init(&w.openings, w.defs, TRK_REGIONS, spell_opening, &w, err)
-                        : trk_fail_memory(err);
+    bool ok = trk_chrome_number_threads(&w);
+    for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS && ok; table++)
+        ok = trk_chrome_make_labels(&w, table);
+
+    trk_status st = ok ? trk_labels_init(&w.openings, w.defs, TRK_REGIONS, spell_opening, &w, err)
+                       : trk_fail_memory(err);
     if (st == TRK_OK)
         st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
@@ -230,6 +233,5 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
     }
     trk_labels_free(&w.openings);
     free(w.threads);
-    free(w.by_tid);
     return st;
 }

@@ -3,6 +3,7 @@
 
 #include "formats/chrome/writer.h"
 #include "lib/base/json.h"
+#include "lib/model/plain.h"
 #include "lib/model/ranks.h"
 
 /* Processes go by rank. No two threads share a tid, which Perfetto would take for one thread. */
@@ -12,8 +13,7 @@ bool trk_chrome_number_threads(chrome_writer *w)
     uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS), tids = 0;
 
     w->threads = trk_zeroed(locations, sizeof *w->threads);
-    w->by_tid = trk_zeroed(locations, sizeof *w->by_tid);
-    if (!w->threads || !w->by_tid)
+    if (!w->threads)
         return false;
     for (uint32_t i = 0; i < ranks->process_count; i++) {
         const trk_process *process = &ranks->processes[ranks->by_rank[i]];
@@ -22,7 +22,6 @@ bool trk_chrome_number_threads(chrome_writer *w)
             *ids = (chrome_thread_ids){ .pid = i + 1, .tid = tids + ranks->thread_of[*l] + 1 };
             ids->len = (uint8_t)snprintf(ids->text, sizeof ids->text,
                                          ",\"pid\":%u,\"tid\":%u,\"ts\":", ids->pid, ids->tid);
-            w->by_tid[ids->tid - 1] = *l;
         }
         tids += process->count;
     }
@@ -188,7 +187,7 @@ static uint32_t marker_home(const chrome_writer *w, const uint64_t *marker, cons
             if (locations->items[i].words[TRK_LOCATION_GROUP] == target)
                 return i;
     *scope = "g";
-    return w->by_tid[0];
+    return w->defs->ranks->processes[w->defs->ranks->by_rank[0]].master;
 }
 
 /* One with a duration need not nest with the calls, so it is an asynchronous slice. */
@@ -232,11 +231,11 @@ trk_status trk_chrome_write_head(void *self, trk_buf *out, trk_error *err)
 
     /* Every event starts with a comma, and the first one's becomes the bracket. */
     size_t bracket = out->len;
-    for (uint32_t i = 0; i < locations; i++) {
-        const trk_process *process = &ranks->processes[ranks->process_of[w->by_tid[i]]];
-        if (w->by_tid[i] == process->master)
-            name_process(w, out, process);
-        name_thread(w, out, process, w->by_tid[i]);
+    for (uint32_t i = 0; i < ranks->process_count; i++) {
+        const trk_process *process = &ranks->processes[ranks->by_rank[i]];
+        name_process(w, out, process);
+        for (uint32_t k = 0; k < process->count; k++)
+            name_thread(w, out, process, trk_plain_thread(w->defs, (uint32_t)ranks->by_rank[i], k));
     }
     for (uint32_t i = 0; locations && i < details->count; i++)
         if (details->items[i].kind == TRK_DEF_MARKER)

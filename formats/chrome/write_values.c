@@ -23,39 +23,29 @@ static void add_plain_label(const trk_defs *defs, trk_buf *out, trk_table table,
 }
 
 /* The first to have a name keeps it, and the others wait until all names are known. */
-static bool label_table(chrome_writer *w, trk_table table, trk_buf *text)
+bool trk_chrome_make_labels(chrome_writer *w, trk_table table)
 {
     uint32_t count = trk_defs_count(w->defs, table), *labels = w->labels[table] = trk_nones(count);
     trk_intern *texts = &w->label_texts[table];
+    trk_buf text = { 0 };
+    bool ok = labels != NULL;
 
-    for (unsigned pass = 0; pass < 2 && labels; pass++) {
-        for (uint32_t i = 0; i < count; i++) {
+    for (unsigned pass = 0; pass < 2; pass++) {
+        for (uint32_t i = 0; i < count && ok; i++) {
             if (labels[i] != TRK_NONE)
                 continue;
-            text->len = 0;
-            add_plain_label(w->defs, text, table, i);
-            while (pass && !text->failed &&
-                   trk_intern_find(texts, text->data, text->len) != TRK_NONE) {
-                trk_chrome_reopen_string(text);
-                trk_buf_printf(text, " #%u\"", i);
+            text.len = 0;
+            add_plain_label(w->defs, &text, table, i);
+            while (pass && !text.failed &&
+                   trk_intern_find(texts, text.data, text.len) != TRK_NONE) {
+                trk_chrome_reopen_string(&text);
+                trk_buf_printf(&text, " #%u\"", i);
             }
-            if (text->failed)
-                return false;
-            if (trk_intern_find(texts, text->data, text->len) == TRK_NONE &&
-                (labels[i] = trk_intern_add(texts, text->data, text->len)) == TRK_NONE)
-                return false;
+            ok = !text.failed;
+            if (ok && trk_intern_find(texts, text.data, text.len) == TRK_NONE)
+                ok = (labels[i] = trk_intern_add(texts, text.data, text.len)) != TRK_NONE;
         }
     }
-    return labels != NULL;
-}
-
-bool trk_chrome_make_labels(chrome_writer *w)
-{
-    trk_buf text = { 0 };
-    bool ok = true;
-
-    for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS && ok; table++)
-        ok = label_table(w, table, &text);
     trk_buf_free(&text);
     return ok;
 }

@@ -21,7 +21,6 @@ typedef struct {
     trk_intern label_texts[TRK_TABLE_COUNT];
     trk_labels openings;        /* by region: a slice up to the end of its name */
     chrome_thread_ids *threads; /* by location */
-    uint32_t *by_tid;           /* the locations, in the order of the display */
 
     uint64_t bytes;
     _Atomic uint64_t backward, unmatched, not_finite, bare_attributes;
@@ -51,7 +50,7 @@ static inline char *trk_chrome_put_time(char *at, uint64_t nanoseconds)
 }
 
 /* write_values.c */
-bool trk_chrome_make_labels(chrome_writer *w);
+bool trk_chrome_make_labels(chrome_writer *w, trk_table table);
 void trk_chrome_add_label(const chrome_writer *w, trk_buf *out, trk_table table, uint64_t ref);
 void trk_chrome_add_value(const chrome_writer *w, trk_buf *out, uint64_t type, uint64_t bits);
 /* Adds the pid, the tid and the time, after a comma. */

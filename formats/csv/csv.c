@@ -1,6 +1,6 @@
 #include "formats/csv/csv.h"
 
-#include "formats/csv/header.h"
+#include "formats/csv/table.h"
 
 static int csv_probe(const char *path, const uint8_t *head, size_t len)
 {

@@ -1,4 +1,4 @@
-#include "formats/csv/header.h"
+#include "formats/csv/table.h"
 
 #include <ctype.h>
 

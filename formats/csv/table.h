@@ -2,9 +2,22 @@
 #ifndef TRK_CSV_TABLE_H
 #define TRK_CSV_TABLE_H
 
-#include "formats/csv/header.h"
+#include "formats/csv/row.h"
 #include "lib/io/source.h"
 #include "lib/stream/input.h"
+
+enum { TRK_CSV_TIME, TRK_CSV_TYPE, TRK_CSV_NAME, TRK_CSV_PROCESS, TRK_CSV_THREAD, TRK_CSV_ROLES };
+
+/* The row that names the columns, and so tells the separator too. */
+typedef struct {
+    size_t offset;
+    uint64_t line;
+    char separator;
+    unsigned known;                /* how many roles have a column */
+    size_t columns[TRK_CSV_ROLES]; /* SIZE_MAX for none */
+    size_t repeated;               /* a column whose role another one has, or SIZE_MAX */
+    int exponent;                  /* of ten, from the unit of time to nanoseconds */
+} trk_csv_header;
 
 typedef struct {
     trk_context *ctx;
@@ -33,6 +46,17 @@ trk_status trk_csv_open(trk_csv_table *table, trk_context *ctx, trk_source *sour
 
 /* Returns TRK_END after the last event. */
 trk_status trk_csv_next(trk_csv_table *table, trk_csv_event *event, trk_error *err);
+
+/* header.c */
+
+/* The header that this row would be, without its place. */
+trk_csv_header trk_csv_as_header(const trk_csv_row *row);
+
+/* The line of these bytes that is most like a header. Titles and comments may precede it. */
+trk_csv_header trk_csv_find_header(const char *bytes, size_t size);
+
+/* The name of the first necessary column that it lacks, or NULL. */
+const char *trk_csv_missing_column(const trk_csv_header *header);
 
 /* numeral.c */
 

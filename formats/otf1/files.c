@@ -24,18 +24,11 @@ bool trk_otf1_identify(const char *master, const char *member, otf1_file *file)
     *file = (otf1_file){ .kind = OTF1_THUMBNAILS };
     if (strcmp(rest, endings[OTF1_THUMBNAILS]) == 0)
         return true;
-
-    size_t digits = *rest == '.' ? strspn(++rest, "0123456789abcdef") : 0;
-    if (digits == 0 || digits > 8 || (digits > 1 && *rest == '0'))
-        return false;
-    file->stream = (uint32_t)strtoul(rest, NULL, 16);
-    for (file->kind = 0; file->kind < OTF1_THUMBNAILS; file->kind++) {
-        size_t len = strlen(endings[file->kind]);
-        if (strncmp(rest + digits, endings[file->kind], len) == 0) {
-            file->compressed = strcmp(rest + digits + len, trk_otf1_codec.suffix) == 0;
-            return file->compressed || !rest[digits + len];
-        }
-    }
+    file->stream = *rest ? (uint32_t)strtoul(rest + 1, NULL, 16) : 0;
+    file->compressed = trk_has_suffix(rest, trk_otf1_codec.suffix);
+    for (file->kind = 0; file->kind < OTF1_THUMBNAILS; file->kind++)
+        if (strstr(rest, endings[file->kind]))
+            return strcmp(member, trk_otf1_file_name(master, *file).text) == 0;
     return false;
 }
 

@@ -35,9 +35,8 @@ static bool collect_bytes(otf1_stream *s, const otf1_record *pair)
     trk_substr digits = pair->strings[OTF1_TEXT];
 
     for (size_t i = 0; i + 1 < digits.len; i += 2) {
-        uint64_t value;
-        unsigned count = otf1_get_hex8(digits.at + i, &value);
-        uint8_t byte = (uint8_t)(value >> 4 * (count - 2));
+        uint64_t two = trk_load((const uint8_t *)digits.at + i, 2, false);
+        uint8_t byte = (uint8_t)otf1_pack(otf1_nibbles(two), 2);
         if (byte >= ' ' && byte <= '~' && byte != '%')
             trk_buf_char(&s->bytes, (char)byte);
         else

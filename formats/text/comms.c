@@ -1,5 +1,5 @@
 /* What events show of the definitions that a text lacks, and groups for its communicators. */
-#include "formats/text/invent.h"
+#include "formats/text/reader.h"
 #include "lib/model/ranks.h"
 
 /* A higher rank is taken for a mistake, which is no reason to make up that many processes. */
@@ -178,8 +178,8 @@ static uint64_t group_for(grouping *g, const trk_def *comm, uint32_t position, s
                : add_group(g, TRK_GROUP_OF_COMM_GROUP);
 }
 
-static trk_status add_groups_of(trk_text_survey *s, trk_text_catalog *c, uint8_t paradigm,
-                                trk_error *err)
+trk_status trk_text_add_groups(trk_text_survey *s, trk_text_catalog *c, uint8_t paradigm,
+                               trk_error *err)
 {
     grouping g = { .survey = s, .catalog = c, .paradigm = paradigm, .everyone = TRK_NO_ID };
     size_t next = 0;
@@ -201,11 +201,4 @@ static trk_status add_groups_of(trk_text_survey *s, trk_text_catalog *c, uint8_t
 uint64_t trk_text_ranks_needed(const trk_text_survey *s, const trk_text_catalog *c)
 {
     return find_world(c, TRK_PARADIGM_MPI) ? 0 : world_demand(s, c, TRK_PARADIGM_MPI);
-}
-
-trk_status trk_text_add_groups(trk_text_survey *s, trk_text_catalog *c, trk_error *err)
-{
-    TRK_TRY(add_groups_of(s, c, TRK_PARADIGM_MPI, err));
-    TRK_TRY(add_groups_of(s, c, TRK_PARADIGM_OPENMP, err));
-    return add_groups_of(s, c, TRK_PARADIGM_PTHREAD, err);
 }

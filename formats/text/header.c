@@ -1,6 +1,6 @@
 /* A definition may name a later one, so the lines of the header are kept and read twice: first for
  * the clock and the names, then for the rest. */
-#include "formats/text/header.h"
+#include "formats/text/reader.h"
 
 #include <inttypes.h>
 
@@ -111,18 +111,6 @@ static trk_status check_all_taken(const trk_text_fields *fields, const char *key
                     TRK_SUBSTR_ARGS(extra->key.at ? extra->key : extra->value), keys);
 }
 
-static trk_status check_version(trk_substr rest, trk_error *err)
-{
-    trk_substr version = trk_text_word(&rest);
-
-    if (trk_substr_is(version, TRK_TEXT_VERSION))
-        return TRK_OK;
-    return trk_fail(
-        err, TRK_E_UNSUPPORTED,
-        "the text has the version '%.*s'; this tracekit reads version " TRK_TEXT_VERSION,
-        TRK_SUBSTR_ARGS(version));
-}
-
 static trk_status read_clock(header_reader *h, trk_error *err)
 {
     trk_text_fields *fields = &h->parser->fields;
@@ -171,9 +159,15 @@ static trk_status first_look(header_reader *h, header_line *line, trk_error *err
         return TRK_OK;
     if (again)
         return trk_fail(err, TRK_E_CORRUPT, "the header has such a line already");
-    if (line->kind == TRK_LINE_SIGNATURE)
-        return check_version(line->text, err);
-    return line->kind == TRK_LINE_CLOCK ? read_clock(h, err) : read_layout(h, err);
+    if (line->kind != TRK_LINE_SIGNATURE)
+        return line->kind == TRK_LINE_CLOCK ? read_clock(h, err) : read_layout(h, err);
+
+    trk_substr version = trk_text_word(&line->text);
+    if (trk_substr_is(version, TRK_TEXT_VERSION))
+        return TRK_OK;
+    return trk_fail(err, TRK_E_UNSUPPORTED,
+                    "the text has the version '%.*s'; this tracekit reads version %s",
+                    TRK_SUBSTR_ARGS(version), TRK_TEXT_VERSION);
 }
 
 static trk_status add_locations(trk_text_catalog *c, trk_substr list, trk_error *err)

@@ -1,4 +1,5 @@
-#include "formats/text/invent.h"
+/* Valid definitions for a text without a complete header, from what its events show. */
+#include "formats/text/reader.h"
 
 /* Fills in the references that other tools cannot do without. */
 static trk_status add_essentials(trk_text_catalog *c, trk_error *err)
@@ -39,16 +40,6 @@ static uint64_t ranks_by_id(const trk_text_catalog *c, uint64_t demand)
     return ranks <= 1024 + 4 * TRK_MAX(demand, trk_defs_count(c->defs, TRK_LOCATIONS)) ? ranks : 0;
 }
 
-static trk_status list_locations(const trk_text_catalog *c, trk_u64_vec *ids, trk_error *err)
-{
-    ids->count = 0;
-    for (TRK_TEXT_EACH_DEF(location, c, TRK_LOCATIONS))
-        if (!trk_vec_push(ids, location->id))
-            return trk_fail_memory(err);
-    trk_vec_sort(ids, trk_compare_u64);
-    return TRK_OK;
-}
-
 static trk_status join_process(trk_text_catalog *c, trk_def *location, uint64_t process,
                                uint64_t thread, trk_error *err)
 {
@@ -68,18 +59,21 @@ static trk_status join_process(trk_text_catalog *c, trk_def *location, uint64_t 
 static trk_status add_processes(trk_text_catalog *c, uint64_t demand, trk_u64_vec *ids,
                                 trk_error *err)
 {
-    uint64_t ranks = ranks_by_id(c, demand), ref;
+    uint64_t ranks = ranks_by_id(c, demand), next = 0, ref;
     uint64_t own_groups = trk_defs_count(c->defs, TRK_LOCATION_GROUPS);
 
     /* Where the text has processes of its own, the gaps between its ids are no ranks. */
     for (uint64_t id = 0; demand && id < (own_groups ? demand : ranks); id++)
         if (ranks && own_groups < demand)
             TRK_TRY(trk_text_resolve_location(c, id, &ref, err));
-    TRK_TRY(list_locations(c, ids, err));
-    for (uint64_t id = ids->count ? ids->items[ids->count - 1] + 1 : 0;
-         trk_defs_count(c->defs, TRK_LOCATIONS) < demand && id != TRK_NO_ID; id++)
-        TRK_TRY(trk_text_resolve_location(c, id, &ref, err));
-    TRK_TRY(list_locations(c, ids, err));
+    for (TRK_TEXT_EACH_DEF(location, c, TRK_LOCATIONS))
+        next = TRK_MAX(next, location->id + 1);
+    for (; trk_defs_count(c->defs, TRK_LOCATIONS) < demand && next != TRK_NO_ID; next++)
+        TRK_TRY(trk_text_resolve_location(c, next, &ref, err));
+    for (TRK_TEXT_EACH_DEF(location, c, TRK_LOCATIONS))
+        if (!trk_vec_push(ids, location->id))
+            return trk_fail_memory(err);
+    trk_vec_sort(ids, trk_compare_u64);
 
     for (size_t i = 0; i < ids->count; i++) {
         uint64_t id = ids->items[i];
@@ -114,7 +108,9 @@ trk_status trk_text_invent(trk_text_survey *s, trk_text_catalog *c, trk_error *e
     TRK_TRY(add_essentials(c, err));
     TRK_TRY(add_processes(c, trk_text_ranks_needed(s, c), &s->locations, err));
     TRK_TRY(add_essentials(c, err));
-    TRK_TRY(trk_text_add_groups(s, c, err));
+    TRK_TRY(trk_text_add_groups(s, c, TRK_PARADIGM_MPI, err));
+    TRK_TRY(trk_text_add_groups(s, c, TRK_PARADIGM_OPENMP, err));
+    TRK_TRY(trk_text_add_groups(s, c, TRK_PARADIGM_PTHREAD, err));
     for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS; table++)
         for (TRK_TEXT_EACH_DEF(def, c, table))
             if (def->placeholder)

@@ -3,8 +3,7 @@
 
 #include <inttypes.h>
 
-#include "formats/text/header.h"
-#include "formats/text/invent.h"
+#include "formats/text/reader.h"
 #include "lib/base/number.h"
 
 typedef struct {
@@ -194,17 +193,20 @@ static trk_status text_open(trk_input *input, uint32_t index, size_t memory, trk
     (void)index;
     (void)memory;
     TRK_TRY(begin_pass((reader *)input, err));
-    if (!(*out = trk_stream_new(sizeof **out, text_fill, NULL)))
-        return trk_fail_memory(err);
-    (*out)->self = input;
-    return TRK_OK;
+    *out = NULL;
+    return trk_stream_wrap(out, text_fill, input, err);
 }
 
 static void text_release(trk_input *input)
 {
     reader *r = (reader *)input;
 
-    trk_text_parser_free(&r->parser);
+    trk_text_catalog_free(&r->parser.catalog);
+    trk_vec_free(&r->parser.fields);
+    trk_buf_free(&r->parser.fields.unquoted);
+    trk_vec_free(&r->parser.words);
+    trk_vec_free(&r->parser.attributes);
+    trk_buf_free(&r->parser.scratch);
     trk_source_close(&r->source);
     free(r->latest_of.items);
 }
@@ -288,9 +290,9 @@ trk_status trk_text_read(trk_context *ctx, const char *path, trk_source *source,
     r->file_size = strcmp(path, "-") == 0 ? 0 : trk_file_size(path);
     r->source = *source;
     *source = (trk_source){ 0 };
-    r->parser.catalog = (trk_text_catalog){ .ctx = ctx,
-                                            .defs = r->input.defs,
-                                            .build = { r->input.defs, &r->parser.catalog.ids } };
+    r->parser.catalog = (trk_text_catalog){
+        .ctx = ctx, .defs = r->input.defs, .build = { r->input.defs, .ids = &r->parser.catalog.ids }
+    };
 
     TRK_TRY(trk_text_read_header(&r->parser, &r->source, &r->header, err));
     r->input.unordered = !r->header.ordered;

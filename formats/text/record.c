@@ -6,11 +6,6 @@ typedef struct {
     size_t fixed;                         /* the number of fields that do not repeat */
 } arrangement;
 
-static bool is_attribute(const trk_text_field *field)
-{
-    return field->key.len && field->key.at[0] == '@';
-}
-
 static bool has_key(const trk_field *field, trk_substr key)
 {
     if (field->type == TRK_F_VALUE)
@@ -163,7 +158,7 @@ static trk_status parse_attributes(trk_text_parser *p, trk_error *err)
 
     for (size_t i = 0; i < p->fields.count; i++) {
         trk_text_field field = p->fields.items[i];
-        if (!is_attribute(&field))
+        if (!field.key.len || field.key.at[0] != '@')
             p->fields.items[kept++] = field;
         else if (parse_attribute(p, field, err) != TRK_OK)
             return blame(field.key, err);
@@ -300,14 +295,4 @@ trk_status trk_text_parse_record(trk_text_parser *p, const trk_schema *schema, t
     if (schema == &trk_event_schema[TRK_EV_METRIC])
         return parse_metric(p, err);
     return parse_fields(p, schema, err);
-}
-
-void trk_text_parser_free(trk_text_parser *p)
-{
-    trk_text_catalog_free(&p->catalog);
-    free(p->fields.items);
-    trk_buf_free(&p->fields.unquoted);
-    free(p->words.items);
-    free(p->attributes.items);
-    trk_buf_free(&p->scratch);
 }

@@ -5,8 +5,8 @@
 
 #include "formats/text/catalog.h"
 #include "formats/text/line.h"
-#include "formats/text/scalar.h"
 
+/* Its owner frees the catalog and the buffers. */
 typedef struct {
     trk_text_catalog catalog;
     trk_text_clock clock;
@@ -25,7 +25,5 @@ trk_substr trk_text_find_name(trk_text_fields *fields, const trk_schema *schema)
 
 /* Lets a metric event do without its `metric` field if it has the members of this class. */
 trk_status trk_text_name_class(trk_text_parser *p, const trk_def *class, trk_error *err);
-
-void trk_text_parser_free(trk_text_parser *p);
 
 #endif

@@ -1,4 +1,5 @@
-#include "formats/text/scalar.h"
+/* Times, in both directions. */
+#include "formats/text/syntax.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #ifndef TRK_TEXT_TIME_WRITER_H
 #define TRK_TEXT_TIME_WRITER_H
 
-#include "formats/text/scalar.h"
+#include "formats/text/syntax.h"
 #include "lib/base/number.h"
 
 enum { TRK_RATIO_BITS = 60, TRK_TAIL_DIGITS = 4, TRK_TAIL_LIMIT = 10000 };

@@ -8,7 +8,6 @@
 #ifndef TRK_TRK_BLOCK_H
 #define TRK_TRK_BLOCK_H
 
-#include "formats/trk/columns.h"
 #include "formats/trk/records.h"
 
 /* What a reader accepts, which is above what a writer makes. */
@@ -36,6 +35,26 @@ static inline void trkf_add_extent(trk_buf *out, trkf_extent extent)
     trk_add_num(out, extent.earliest);
     trk_add_num(out, extent.latest - extent.earliest);
 }
+
+/* The sections of a block, in their order. */
+enum {
+    TRKF_STRUCTURE, /* locations, shapes, steps, and how each column is coded */
+    TRKF_SEQUENCE,
+    TRKF_HIGH_BITS,
+    TRKF_LOW_BITS,
+    TRKF_VALUES,
+    TRKF_SECTIONS
+};
+
+/* Time differences are a centre and noise. The low bits of the noise are stored as they are, and
+ * the high ones, which have about the same spread in every column, as a byte for zstd's entropy
+ * coder. The column is overwritten. */
+void trk_trk_add_times(trk_buf sections[TRKF_SECTIONS], uint64_t *column, size_t count);
+void trk_trk_get_times(trk_cursor sections[TRKF_SECTIONS], uint64_t *column, size_t count);
+
+/* Other numbers repeat or count up, so they go to zstd whole or as differences. */
+void trk_trk_add_values(trk_buf sections[TRKF_SECTIONS], const uint64_t *column, size_t count);
+void trk_trk_get_values(trk_cursor sections[TRKF_SECTIONS], uint64_t *column, size_t count);
 
 /* Appends the positions of the plain numbers among the words of an event, from its sizes on. */
 bool trk_trk_find_numbers(trk_event_kind kind, const uint64_t *words, trk_u32_vec *positions);

@@ -30,7 +30,6 @@ typedef struct {
     trk_map step_of; /* by both shapes */
     trk_u32_vec positions;
     trk_u64_vec key;
-    bool failed;
 } encoder;
 
 bool trk_trk_find_numbers(trk_event_kind kind, const uint64_t *words, trk_u32_vec *positions)
@@ -134,8 +133,8 @@ static bool starts_location(const trk_event *events, size_t i)
     return i == 0 || trk_location(&events[i]) != trk_location(&events[i - 1]);
 }
 
-/* Finds each event's step, and writes the sequence. */
-static void find_steps(encoder *e, const trk_event *events, size_t count, uint32_t *step_of_event)
+/* Finds each event's step, and writes the sequence. False if memory runs out. */
+static bool find_steps(encoder *e, const trk_event *events, size_t count, uint32_t *step_of_event)
 {
     uint32_t from = 0;
 
@@ -146,16 +145,15 @@ static void find_steps(encoder *e, const trk_event *events, size_t count, uint32
         uint32_t taken = e->shapes.items[from].last_step;
         if (taken == TRK_NONE || !takes_step(e, &e->steps.items[taken], &events[i]))
             taken = find_step(e, from, &events[i]);
-        if (taken == TRK_NONE) {
-            e->failed = true;
-            return;
-        }
+        if (taken == TRK_NONE)
+            return false;
         step *s = &e->steps.items[taken];
         s->uses++;
         step_of_event[i] = e->shapes.items[from].last_step = taken;
         trk_add_num(&e->sections[TRKF_SEQUENCE], s->choice);
         from = s->to;
     }
+    return true;
 }
 
 static void add_locations(trk_buf *out, const trk_event *events, size_t count)
@@ -237,8 +235,8 @@ static void add_columns(encoder *e, const trk_event *events, trkf_extent extent,
     uint32_t *order = trk_zeroed(e->steps.count, sizeof *order);
     size_t numbers = order ? extent.events + add_steps(e, order) : 0;
 
-    e->failed = !order || !trk_vec_reserve(&room->columns, numbers);
-    if (!e->failed) {
+    e->sections[TRKF_STRUCTURE].failed |= !order || !trk_vec_reserve(&room->columns, numbers);
+    if (!e->sections[TRKF_STRUCTURE].failed) {
         uint64_t *column = room->columns.items;
         fill_columns(e, events, extent, room->steps.items, column, column + extent.events);
         for (size_t i = 0; i < e->steps.count; column += e->steps.items[order[i++]].uses)
@@ -269,16 +267,14 @@ void trk_trk_add_block(trk_buf *out, const trk_batch *batch, const trk_event *ev
     encoder e = { .batch = batch };
     trkf_extent extent = measure(events, count);
 
-    e.failed = !trk_vec_reserve(&room->steps, count) ||
-               !trk_vec_push(&e.shapes, (shape){ .last_step = TRK_NONE });
-    if (!e.failed)
-        find_steps(&e, events, count, room->steps.items);
-    if (!e.failed) {
+    out->failed |= !trk_vec_reserve(&room->steps, count) ||
+                   !trk_vec_push(&e.shapes, (shape){ .last_step = TRK_NONE }) ||
+                   !find_steps(&e, events, count, room->steps.items);
+    if (!out->failed) {
         add_locations(&e.sections[TRKF_STRUCTURE], events, count);
         add_shapes(&e);
         add_columns(&e, events, extent, room);
     }
-    out->failed |= e.failed;
     trkf_add_extent(out, extent);
     for (size_t i = 0; i < TRKF_SECTIONS; i++)
         trk_trk_add_section(out, &e.sections[i], levels[i]);

@@ -1,4 +1,5 @@
-#include "formats/trk/columns.h"
+/* Columns of numbers that belong together, and so resemble each other. */
+#include "formats/trk/block.h"
 
 /* A byte of high bits is centred low, because durations have their tail on the long side. */
 enum { HIGH_CENTRE = 48, HIGH_ESCAPE = 255, MOST_LOW_BITS = 56, SAMPLE_SIZE = 31 };

@@ -34,10 +34,10 @@ static void find_slabs(const trkf_index *index, uint64_t from, uint64_t to, slab
     }
 }
 
-/* Appends a slab's crossing events, and after them its state if that is wanted. Stores where the
- * state starts in *state. */
+/* Appends a slab's crossing events, and after them its state if that is wanted. A state reaches all
+ * later slabs. */
 static trk_status load(trkf_reader *reader, const trkf_entry *entry, trk_excerpt *all,
-                       size_t *state, trk_error *err)
+                       bool with_state, trk_error *err)
 {
     trkf_frame frame;
 
@@ -46,9 +46,11 @@ static trk_status load(trkf_reader *reader, const trkf_entry *entry, trk_excerpt
 
     trk_cursor c = trk_trk_get_section(&frame.payload, &reader->room);
     trk_trk_get_excerpt(&c, reader->input.defs, &reader->late, all);
-    if (state) {
-        *state = all->spans.count;
+    if (with_state) {
+        size_t state = all->spans.count;
         trk_trk_get_excerpt(&c, reader->input.defs, &reader->late, all);
+        for (; state < all->spans.count; state++)
+            all->spans.items[state].last_slab = UINT64_MAX;
     }
     if (reader->room.failed || all->events.failed)
         return trk_fail_memory(err);
@@ -59,22 +61,6 @@ static trk_status load(trkf_reader *reader, const trkf_entry *entry, trk_excerpt
 static bool reaches(uint64_t first_slab, uint64_t last_slab, slab_start first, slab_start end)
 {
     return first_slab <= last_slab && first_slab < end.slab && last_slab >= first.slab;
-}
-
-static trk_status load_all(trkf_reader *reader, slab_start first, slab_start end, trk_excerpt *all,
-                           trk_error *err)
-{
-    for (size_t i = 0; i < reader->index.count; i++) {
-        const trkf_entry *entry = &reader->index.items[i];
-        size_t state = SIZE_MAX;
-        if (i + 1 == first.entry ||
-            (entry->type == TRKF_SLAB_END &&
-             reaches(entry->reach.first_slab, entry->reach.last_slab, first, end)))
-            TRK_TRY(load(reader, entry, all, i + 1 == first.entry ? &state : NULL, err));
-        for (; state < all->spans.count; state++)
-            all->spans.items[state].last_slab = UINT64_MAX;
-    }
-    return TRK_OK;
 }
 
 /* Puts what the window needs of them before and after its slabs. */
@@ -110,7 +96,14 @@ trk_status trk_trk_narrow(trk_input *input, uint64_t from, uint64_t to, trk_erro
     reader->first_entry = first.entry;
     reader->end_entry = end.entry;
 
-    trk_status st = load_all(reader, first, end, &all, err);
+    trk_status st = TRK_OK;
+    for (size_t i = 0; i < reader->index.count && st == TRK_OK; i++) {
+        const trkf_entry *entry = &reader->index.items[i];
+        bool precedes = i + 1 == first.entry;
+        if (precedes || (entry->type == TRKF_SLAB_END &&
+                         reaches(entry->reach.first_slab, entry->reach.last_slab, first, end)))
+            st = load(reader, entry, &all, precedes, err);
+    }
     if (st == TRK_OK)
         st = distribute(reader, &all, first, end, err);
     trk_excerpt_free(&all);

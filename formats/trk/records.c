@@ -182,24 +182,6 @@ void trk_trk_add_placeholders(trk_buf *out, const trk_defs *defs, const trk_batc
     }
 }
 
-trk_status trk_trk_get_placeholders(trk_cursor *c, const trk_defs *defs, trk_map *late,
-                                    trk_error *err)
-{
-    while (trk_cursor_left(c) && !c->failed) {
-        trk_table table = (trk_table)trkf_get_up_to(c, TRK_IO_HANDLES);
-        uint64_t written = TRK_LATE_FIRST + trkf_get_up_to(c, TRK_LATE_MAX - 1),
-                 id = trk_get_num(c);
-        const char *name = trk_get_string(c);
-        uint32_t ref;
-        if (c->failed)
-            break;
-        TRK_TRY(trk_late_add(defs, table, id, name, &ref, err));
-        if (!trk_map_put(late, trkf_late_key(table, written), ref))
-            return trk_fail_memory(err);
-    }
-    return TRK_OK;
-}
-
 bool trk_trk_accept_event(const trk_defs *defs, const trk_map *late, trk_event_kind kind,
                           uint64_t *words)
 {

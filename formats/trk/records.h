@@ -23,10 +23,6 @@ static inline uint64_t trkf_late_key(trk_table table, uint64_t ref)
 void trk_trk_add_placeholders(trk_buf *out, const trk_defs *defs, const trk_batch *batch,
                               trk_map *announced);
 
-/* Reads such entries up to the cursor's end, which may fail. */
-trk_status trk_trk_get_placeholders(trk_cursor *c, const trk_defs *defs, trk_map *late,
-                                    trk_error *err);
-
 /* Whether the words of an event, from its sizes on, have the schema's form and refer only to what
  * exists. Late references become the reader's own. */
 bool trk_trk_accept_event(const trk_defs *defs, const trk_map *late, trk_event_kind kind,

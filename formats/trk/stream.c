@@ -1,5 +1,6 @@
 /* The events of a band, or of all bands, a slab at a time. */
 #include "formats/trk/reader.h"
+#include "lib/model/placeholder.h"
 #include "lib/order/merge.h"
 
 typedef struct {
@@ -63,9 +64,19 @@ static trk_status read_listed_slab(slab_stream *s, trk_error *err)
 
 trk_status trk_trk_read_placeholders(trkf_reader *reader, trkf_frame *frame, trk_error *err)
 {
-    TRK_TRY(trk_trk_get_placeholders(&frame->payload, reader->input.defs, &reader->late, err));
-    return frame->payload.failed ? trk_trk_bad_frame(&reader->source, frame, "placeholders", err)
-                                 : TRK_OK;
+    for (trk_cursor *c = &frame->payload; trk_cursor_left(c);) {
+        trk_table table = (trk_table)trkf_get_up_to(c, TRK_IO_HANDLES);
+        uint64_t written = TRK_LATE_FIRST + trkf_get_up_to(c, TRK_LATE_MAX - 1),
+                 id = trk_get_num(c);
+        const char *name = trk_get_string(c);
+        uint32_t ref;
+        if (c->failed)
+            return trk_trk_bad_frame(&reader->source, frame, "placeholders", err);
+        TRK_TRY(trk_late_add(reader->input.defs, table, id, name, &ref, err));
+        if (!trk_map_put(&reader->late, trkf_late_key(table, written), ref))
+            return trk_fail_memory(err);
+    }
+    return TRK_OK;
 }
 
 /* A frame of an unknown type is from a later tracekit, and holds nothing that the events need. */
