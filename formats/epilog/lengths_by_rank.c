@@ -87,7 +87,8 @@ static trk_status apply(trk_lane *lane, trk_batch *batch)
             continue;
 
         trk_elg_position *at = (trk_elg_position *)lane->slots + trk_slot(lane, ev);
-        uint64_t length = trk_elg_value(stage->groups, at, trk_location(ev), lane->state);
+        uint64_t length = trk_group_table_get(stage->groups, &at->cursor, trk_location(ev),
+                                              at->serial, lane->state);
         trk_fields(batch, ev)[TRK_MSG_BYTES] = length ? length - 1 : 0;
         ((struct trk_elg_unmatched *)lane->results)->receives += !length;
         at->serial++;

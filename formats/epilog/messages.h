@@ -11,17 +11,6 @@ typedef struct {
     trk_group_cursor cursor;
 } trk_elg_position;
 
-/* The value of the one at hand, or 0. */
-static inline uint64_t trk_elg_value(trk_group_table *table, trk_elg_position *at,
-                                     uint32_t location, trk_spill *failures)
-{
-    if (at->serial < at->cursor.end && !(at->cursor.bits >> at->serial % 64 & 1))
-        return 0;
-    return trk_group_table_seek(table, &at->cursor,
-                                &(trk_event_group){ .location = location, .serial = at->serial },
-                                failures);
-}
-
 /* An end by itself, as a run. */
 static inline trk_group_run trk_elg_run(const trk_operation *end, uint64_t serial)
 {

@@ -110,7 +110,9 @@ static void release_first(merged_lane *l, uint32_t location)
 
 static uint64_t value_of(merged_lane *l, uint32_t location)
 {
-    return trk_elg_value(l->w->messages, &thread_of(l, location)->message, location, &l->spill);
+    trk_elg_position *at = &thread_of(l, location)->message;
+
+    return trk_group_table_get(l->w->messages, &at->cursor, location, at->serial, &l->spill);
 }
 
 /* EXPERT matches by location, so each end has to name the very thread of the other. A channel here

@@ -136,8 +136,7 @@ void trk_job_offer(trk_job *job)
     pthread_mutex_unlock(&pool->lock);
 }
 
-/* Returns whether the job is still to be run. */
-static bool take_back(trk_job *job)
+bool trk_job_withdraw(trk_job *job)
 {
     trk_thread_pool *pool = own_pool;
 
@@ -161,13 +160,8 @@ static bool take_back(trk_job *job)
 
 void trk_job_finish(trk_job *job)
 {
-    if (take_back(job))
+    if (trk_job_withdraw(job))
         run_nested(job, true);
-}
-
-void trk_job_withdraw(trk_job *job)
-{
-    (void)take_back(job);
 }
 
 typedef struct {

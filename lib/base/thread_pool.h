@@ -52,8 +52,8 @@ void trk_job_offer(trk_job *job);
 /* Returns once the job has run. */
 void trk_job_finish(trk_job *job);
 
-/* Returns once the job has run or never will. */
-void trk_job_withdraw(trk_job *job);
+/* Returns once the job has run or never will, and says whether it was left undone. */
+bool trk_job_withdraw(trk_job *job);
 
 /* For the work of trk_run_parallel, to take turns by a counter that starts at 0. */
 void trk_turn_await(const uint64_t *counter, uint64_t turn);

@@ -73,11 +73,7 @@ trk_status trk_allreduce_number(trk_context *ctx, trk_reducer how, uint64_t *val
 /* These pack `own` and return it, or else return what the buffer has in its place. After a failure
  * that is 0 or NULL. */
 uint64_t trk_transfer_word(trk_reduce_buffer *buffer, uint64_t own);
-const void *trk_transfer_bytes(trk_reduce_buffer *buffer, const void *own, size_t size);
 const char *trk_transfer_text(trk_reduce_buffer *buffer, const char *own);
-/* Also replaces *count. */
-const void *trk_transfer_items(trk_reduce_buffer *buffer, const void *own, size_t *count,
-                               size_t item_size);
 
 /* Combines the results that a list declares. The list may be NULL. */
 void trk_combine_results(trk_reduce_buffer *buffer, const trk_reduction *list, void *results,

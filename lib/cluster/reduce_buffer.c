@@ -1,7 +1,7 @@
 /* Packing and unpacking for cluster.h. Each piece is padded to whole words, to be read in place. */
 #include "lib/cluster/cluster.h"
 
-const void *trk_transfer_bytes(trk_reduce_buffer *buffer, const void *own, size_t size)
+static const void *transfer_bytes(trk_reduce_buffer *buffer, const void *own, size_t size)
 {
     static const uint64_t zeros;
     size_t padding = -size % sizeof zeros, left = buffer->bytes.len - buffer->taken;
@@ -24,27 +24,24 @@ const void *trk_transfer_bytes(trk_reduce_buffer *buffer, const void *own, size_
 
 uint64_t trk_transfer_word(trk_reduce_buffer *buffer, uint64_t own)
 {
-    const uint64_t *word = trk_transfer_bytes(buffer, &own, sizeof own);
+    const uint64_t *word = transfer_bytes(buffer, &own, sizeof own);
 
     return word ? *word : 0;
 }
 
-const void *trk_transfer_items(trk_reduce_buffer *buffer, const void *own, size_t *count,
-                               size_t item_size)
+/* For bytes whose number the other ranks do not know. Also replaces *size. */
+static const void *transfer_sized(trk_reduce_buffer *buffer, const void *own, size_t *size)
 {
-    size_t size = (size_t)trk_transfer_word(buffer, *count * item_size);
-    const void *items = trk_transfer_bytes(buffer, own, size);
-
-    *count = items ? size / item_size : 0;
-    return items;
+    *size = (size_t)trk_transfer_word(buffer, *size);
+    return transfer_bytes(buffer, own, *size);
 }
 
 const char *trk_transfer_text(trk_reduce_buffer *buffer, const char *own)
 {
     size_t size = own ? strlen(own) + 1 : 0;
-    const char *text = trk_transfer_items(buffer, own, &size, 1);
+    const char *text = transfer_sized(buffer, own, &size);
 
-    buffer->exhausted |= size == 0 || text[size - 1] != '\0';
+    buffer->exhausted |= !text || size == 0 || text[size - 1] != '\0';
     return buffer->exhausted ? NULL : text;
 }
 
@@ -54,8 +51,8 @@ void trk_combine_results(trk_reduce_buffer *buffer, const trk_reduction *list, v
     for (const trk_reduction *r = list; r && r->how; r++) {
         size_t size;
         const void *values = trk_result_values(r, results, defs, &size);
-        values = r->how == TRK_CONCATENATION ? trk_transfer_items(buffer, values, &size, 1)
-                                             : trk_transfer_bytes(buffer, values, size);
+        values = r->how == TRK_CONCATENATION ? transfer_sized(buffer, values, &size)
+                                             : transfer_bytes(buffer, values, size);
         if (values && buffer->use != TRK_PACKING)
             buffer->failed |=
                 !trk_result_add(r, results, values, size, buffer->use == TRK_ADOPTING);

@@ -1,7 +1,7 @@
 /* --drop-region, --keep-region, --drop-subtree and --filter-file.
  *
  * A leave shares the fate of the frame that it closes. One that closes none goes by its region. */
-#include "lib/calls/activity.h"
+#include "lib/calls/synthetic.h"
 #include "lib/filter/filter.h"
 
 /* What a dropped subtree takes with it. The structure of threads and tasks stays, because calls on

@@ -26,20 +26,18 @@ struct trk_crossing {
     trk_matcher matcher;
     trk_pool events, lists;
     trk_excerpt *found;
-    uint32_t *identity; /* as the slots of the locations */
     uint64_t slab, most_held;
     bool given_up;
+    uint32_t identity[]; /* as the slots of the locations */
 };
 
 trk_crossing *trk_crossing_new(const trk_defs *defs, trk_excerpt *found)
 {
     uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
-    trk_crossing *c = calloc(1, sizeof *c);
+    trk_crossing *c = calloc(1, sizeof *c + locations * sizeof *c->identity);
 
-    if (!c || !(c->identity = trk_zeroed(locations, sizeof *c->identity))) {
-        free(c);
+    if (!c)
         return NULL;
-    }
     for (uint32_t location = 0; location < locations; location++)
         c->identity[location] = location;
     c->spill.room = SIZE_MAX / 2; /* most_held is the bound */
@@ -189,6 +187,5 @@ void trk_crossing_free(trk_crossing *c)
     trk_matcher_free(&c->matcher);
     trk_pool_free(&c->events);
     trk_pool_free(&c->lists);
-    free(c->identity);
     free(c);
 }

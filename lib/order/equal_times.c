@@ -1,5 +1,6 @@
 /* Puts the events of one instant in order of location, so that a file, a pipe and a stage that
  * adds events all give the sequence that a merge of separate locations would. */
+#include "lib/calls/synthetic.h"
 #include "lib/order/merge.h"
 #include "lib/order/sort.h"
 
@@ -54,18 +55,12 @@ static size_t sort_instants(instant_sorter *s, trk_batch *batch)
     return start;
 }
 
-static void append(trk_batch *to, const trk_batch *from, size_t first)
-{
-    for (size_t i = first; i < from->count; i++)
-        trk_batch_copy(to, from, &from->events[i]);
-}
-
 /* Puts the held events before those of a batch, whose arena stays where it is. */
 static void prepend_held(instant_sorter *s, trk_batch *batch)
 {
     size_t own = batch->count, held = s->held.count;
 
-    append(batch, &s->held, 0);
+    trk_hold_back(&s->held, 0, batch);
     trk_batch_clear(&s->held);
     if (held == 0 || batch->failed || !trk_vec_reserve(&s->scratch, held)) {
         batch->failed |= held > 0;
@@ -103,7 +98,7 @@ static trk_status overflow(instant_sorter *s, trk_batch *batch, trk_error *err)
             break;
         TRK_TRY(trk_stream_next(s->stream.source, batch, err));
     }
-    append(&s->held, batch, count);
+    trk_hold_back(batch, count, &s->held);
     trk_batch_clear(batch);
     return trk_sorter_open(&s->overflow, &s->sorted, err);
 }
@@ -127,17 +122,14 @@ static trk_status instants_fill(trk_stream *stream, trk_batch *batch, trk_error 
     TRK_TRY(st = trk_stream_next(s->stream.source, batch, err));
     if (st == TRK_OK && s->held.count &&
         count_of_instant(batch, s->held.events[0].time) == batch->count) {
-        append(&s->held, batch, 0);
-        batch->count = 0;
+        trk_hold_back(batch, 0, &s->held);
         if (s->held.count > s->most_held && !s->held.failed)
             st = overflow(s, batch, err);
     } else {
         prepend_held(s, batch);
         size_t last = sort_instants(s, batch);
-        if (st == TRK_OK) {
-            append(&s->held, batch, last);
-            batch->count = last;
-        }
+        if (st == TRK_OK)
+            trk_hold_back(batch, last, &s->held);
     }
     batch->failed |= s->held.failed;
     return st;

@@ -6,16 +6,16 @@ struct trk_group_table {
     trk_shuffle added; /* until it is sealed */
     uint32_t locations;
     uint64_t values;
-    uint64_t *first; /* by location, and one more: where its entries start */
     pthread_mutex_t lock;
     trk_spill spill;
     trk_spill_array entries;
+    uint64_t first[]; /* by location, and one more: where its entries start */
 };
 
 trk_status trk_group_table_new(trk_context *ctx, uint32_t locations, trk_group_table **out,
                                trk_error *err)
 {
-    trk_group_table *table = *out = calloc(1, sizeof *table);
+    trk_group_table *table = *out = calloc(1, sizeof *table + (locations + 1) * sizeof(uint64_t));
 
     if (!table)
         return trk_fail_memory(err);
@@ -24,8 +24,7 @@ trk_status trk_group_table_new(trk_context *ctx, uint32_t locations, trk_group_t
     table->spill.room = ctx->memory / 32;
     table->entries = TRK_SPILL_ARRAY(&table->spill, trk_group_entry);
     trk_shuffle_init(&table->added, ctx, ENTRY_WORDS, KEY_WORDS, 0);
-    table->first = trk_zeroed((size_t)locations + 1, sizeof *table->first);
-    return table->first ? TRK_OK : trk_fail_memory(err);
+    return TRK_OK;
 }
 
 void trk_group_table_free(trk_group_table *table)
@@ -35,7 +34,6 @@ void trk_group_table_free(trk_group_table *table)
     trk_shuffle_free(&table->added);
     trk_spill_array_free(&table->entries);
     pthread_mutex_destroy(&table->lock);
-    free(table->first);
     free(table);
 }
 
@@ -102,11 +100,11 @@ uint64_t trk_group_table_values(const trk_group_table *table)
     return table->values;
 }
 
-uint64_t trk_group_table_seek(trk_group_table *table, trk_group_cursor *cursor,
-                              const trk_event_group *group, trk_spill *failures)
+uint64_t trk_group_table_seek(trk_group_table *table, trk_group_cursor *cursor, uint32_t location,
+                              uint64_t serial, trk_spill *failures)
 {
-    const uint64_t *first = &table->first[group->location];
-    uint64_t at = first[0] + cursor->position, end = first[1], serial = group->serial, value = 0;
+    const uint64_t *first = &table->first[location];
+    uint64_t at = first[0] + cursor->position, end = first[1], value = 0;
 
     pthread_mutex_lock(&table->lock);
     for (; at < end && entry_at(table, at)->block < serial / 64; at++)

@@ -38,25 +38,32 @@ trk_status trk_group_table_seal(trk_group_table *table, trk_error *err);
 /* After that: the bits that any value has. */
 uint64_t trk_group_table_values(const trk_group_table *table);
 
-/* How far a lane has come among the groups of one location. Those are the lane's slots. */
+/* How far a lane has come among the groups of one location. */
 typedef struct {
     uint64_t end;      /* the serial numbers before this one are in `bits` */
     uint64_t bits;     /* the groups of that block that have a value */
     uint64_t position; /* of its first entry among those of the location */
 } trk_group_cursor;
 
-uint64_t trk_group_table_seek(trk_group_table *table, trk_group_cursor *cursor,
-                              const trk_event_group *group, trk_spill *failures);
+uint64_t trk_group_table_seek(trk_group_table *table, trk_group_cursor *cursor, uint32_t location,
+                              uint64_t serial, trk_spill *failures);
 
-/* The value of a group that is new, or 0. table may be NULL. */
+/* The value of a location's group, or 0. Ask in order of serial numbers. table may be NULL. */
+static inline uint64_t trk_group_table_get(trk_group_table *table, trk_group_cursor *cursor,
+                                           uint32_t location, uint64_t serial, trk_spill *failures)
+{
+    if (!table || (serial < cursor->end && !(cursor->bits >> serial % 64 & 1)))
+        return 0;
+    return trk_group_table_seek(table, cursor, location, serial, failures);
+}
+
+/* The same for a group that is new, in a lane whose slots are the cursors. */
 static inline uint64_t trk_group_value(trk_group_table *table, const trk_lane *lane,
                                        const trk_event_group *group, trk_spill *failures)
 {
     trk_group_cursor *cursor = (trk_group_cursor *)lane->slots + lane->slot_of[group->location];
 
-    if (!table || (group->serial < cursor->end && !(cursor->bits >> group->serial % 64 & 1)))
-        return 0;
-    return trk_group_table_seek(table, cursor, group, failures);
+    return trk_group_table_get(table, cursor, group->location, group->serial, failures);
 }
 
 /* For a lane that only looks values up. Failures show in `spill`. Free `groups` in the end. */

@@ -5,7 +5,6 @@
 #include "lib/base/thread_pool.h"
 #include "lib/order/read_ahead.h"
 #include "lib/order/spool.h"
-#include "lib/order/tournament.h"
 
 /* With less than this for each location, reads get so small that a second pass is cheaper. */
 #define LEAST_MEMORY_PER_LOCATION (8 * TRK_KIB)

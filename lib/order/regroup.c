@@ -4,8 +4,8 @@
 
 typedef struct {
     trk_input input;
-    uint32_t *first; /* by stream, and one more: where its parts start in `parts` */
-    uint32_t *parts; /* streams of upstream */
+    uint32_t *first;  /* by stream, and one more: where its parts start in `parts` */
+    uint32_t parts[]; /* streams of upstream; `first` follows them */
 } regrouped;
 
 static trk_status regrouped_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
@@ -17,13 +17,7 @@ static trk_status regrouped_open(trk_input *input, uint32_t index, size_t memory
                           r->first[index + 1] - r->first[index], memory, out, err);
 }
 
-static void regrouped_release(trk_input *input)
-{
-    free(((regrouped *)input)->first);
-    free(((regrouped *)input)->parts);
-}
-
-static const trk_input_ops regrouped_ops = { regrouped_open, regrouped_release, NULL };
+static const trk_input_ops regrouped_ops = { regrouped_open, NULL, NULL };
 
 static uint32_t find_root(uint32_t *parent, uint32_t stream)
 {
@@ -59,16 +53,20 @@ static uint32_t group_by_process(const trk_input *input, uint32_t *group_of)
     return groups;
 }
 
-static trk_status assign(regrouped *r, trk_order order, uint32_t *group_of, trk_error *err)
+trk_status trk_regroup(trk_input *upstream, trk_order order, trk_input **out, trk_error *err)
 {
-    const trk_input *upstream = r->input.upstream;
+    size_t words = 2 * (size_t)upstream->stream_count + 3;
+    regrouped *r = trk_input_over(sizeof *r + words * sizeof(uint32_t), &regrouped_ops, upstream);
+    uint32_t *group_of = r ? trk_zeroed(upstream->stream_count, sizeof *group_of) : NULL;
+
+    if (r)
+        *out = &r->input;
+    if (!group_of)
+        return trk_fail_memory(err);
+
     uint32_t locations = trk_defs_count(upstream->defs, TRK_LOCATIONS);
     uint32_t groups = order == TRK_BY_TIME ? 1 : group_by_process(upstream, group_of);
-
-    r->first = trk_zeroed((size_t)groups + 2, sizeof *r->first);
-    r->parts = trk_zeroed(upstream->stream_count, sizeof *r->parts);
-    if (!r->first || !r->parts)
-        return trk_fail_memory(err);
+    r->first = r->parts + upstream->stream_count;
     for (uint32_t stream = 0; stream < upstream->stream_count; stream++)
         r->first[group_of[stream] + 2]++;
     for (uint32_t group = 0; group < groups; group++)
@@ -80,19 +78,6 @@ static trk_status assign(regrouped *r, trk_order order, uint32_t *group_of, trk_
     for (uint32_t location = 0; stream_of && location < locations; location++)
         if (upstream->stream_of[location] != TRK_NONE)
             stream_of[location] = group_of[upstream->stream_of[location]];
-    return trk_input_set_streams(&r->input, groups, stream_of, err);
-}
-
-trk_status trk_regroup(trk_input *upstream, trk_order order, trk_input **out, trk_error *err)
-{
-    regrouped *r = trk_input_over(sizeof *r, &regrouped_ops, upstream);
-    uint32_t *group_of = trk_zeroed(upstream->stream_count, sizeof *group_of);
-    trk_status st = r && group_of ? assign(r, order, group_of, err) : trk_fail_memory(err);
-
     free(group_of);
-    if (st == TRK_OK)
-        *out = &r->input;
-    else
-        trk_input_close((trk_input *)r);
-    return st;
+    return trk_input_set_streams(&r->input, groups, stream_of, err);
 }

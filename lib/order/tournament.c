@@ -1,5 +1,4 @@
-#include "lib/order/tournament.h"
-
+/* The merge of a few streams by time and location: a tournament tree over their batches. */
 #include "lib/order/merge.h"
 #include "lib/order/read_ahead.h"
 

@@ -45,14 +45,6 @@ static trk_status write_part(encoding *e, trk_status (*part)(void *, trk_buf *, 
     return st;
 }
 
-static trk_status write_head(encoding *e, trk_error *err)
-{
-    bool done = e->has_head;
-
-    e->has_head = true;
-    return done ? TRK_OK : write_part(e, e->encoder->head, err);
-}
-
 static trk_status encode_batch(encoding *e, const trk_batch *batch, trk_buf *buf, trk_error *err)
 {
     return e->encoder->batch ? e->encoder->batch(e->self, batch, buf, err) : TRK_OK;
@@ -60,7 +52,9 @@ static trk_status encode_batch(encoding *e, const trk_batch *batch, trk_buf *buf
 
 static trk_status write_batch(encoding *e, const trk_batch *batch, trk_buf *buf, trk_error *err)
 {
-    TRK_TRY(write_head(e, err));
+    if (!e->has_head)
+        TRK_TRY(write_part(e, e->encoder->head, err));
+    e->has_head = true;
     if (e->encoder->serial)
         TRK_TRY(encode_batch(e, batch, buf, err));
     if (e->encoder->in_turn)
@@ -141,7 +135,8 @@ static trk_status encode_all(encoding *e, unsigned threads, trk_error *err)
     if (e->failed)
         return TRK_ERROR;
     TRK_TRY(trk_plan_conclude(e->pipeline, err));
-    TRK_TRY(write_head(e, err));
+    if (!e->has_head)
+        TRK_TRY(write_part(e, e->encoder->head, err));
     TRK_TRY(write_part(e, e->encoder->tail, err));
     return trk_sink_finish(&e->sink, err);
 }

@@ -3,9 +3,8 @@
 #include "lib/pipeline/plan.h"
 
 typedef struct {
-    trk_stream stream;
+    trk_stream stream; /* its source is NULL once the lane has had its last event */
     trk_stage *stage;
-    trk_stream *source; /* NULL once the lane has had its last event */
     bool from_pipe, counts;
     bool has_more; /* of the last batch */
     bool mapped;   /* the stage's location_map changes something in this lane */
@@ -37,16 +36,16 @@ static trk_status stop_reading(lane_stream *s, trk_error *err)
     trk_status st = TRK_OK;
 
     while (s->from_pipe && st == TRK_OK)
-        st = trk_stream_next(s->source, &rest, err);
+        st = trk_stream_next(s->stream.source, &rest, err);
     trk_batch_free(&rest);
-    trk_stream_close(s->source);
-    s->source = NULL;
+    trk_stream_close(s->stream.source);
+    s->stream.source = NULL;
     return st == TRK_ERROR ? TRK_ERROR : TRK_OK;
 }
 
 static trk_status feed(lane_stream *s, trk_batch *batch, trk_error *err)
 {
-    trk_status st = trk_stream_next(s->source, batch, err);
+    trk_status st = trk_stream_next(s->stream.source, batch, err);
 
     s->events_in += batch->count;
     s->has_more = st == TRK_OK && s->stage->ops->more;
@@ -86,9 +85,9 @@ static trk_status lane_fill(trk_stream *stream, trk_batch *batch, trk_error *err
 
     s->lane.err = err;
 
-    trk_status st = s->has_more ? take_more(s, batch)
-                    : s->source ? feed(s, batch, err)
-                                : finish(s, batch);
+    trk_status st = s->has_more        ? take_more(s, batch)
+                    : s->stream.source ? feed(s, batch, err)
+                                       : finish(s, batch);
     batch->failed |= s->spare.failed;
     if (s->mapped)
         map_locations(s->stage->location_map, batch);
@@ -108,7 +107,6 @@ static void lane_close(trk_stream *stream)
     for (uint32_t slot = 0; stage->ops->end_slot && slot < lane->count; slot++)
         stage->ops->end_slot((char *)lane->slots + slot * lane->slot_size);
     trk_batch_free(&s->spare);
-    trk_stream_close(s->source);
 
     pthread_mutex_lock(&stage->lock);
     stage->failed |= !trk_results_end_lane(stage->ops->results.reductions, lane->results,
@@ -125,14 +123,15 @@ static size_t room_for(size_t bytes)
     return (bytes + sizeof(max_align_t) - 1) / sizeof(max_align_t);
 }
 
-/* NULL if memory runs out. */
-static lane_stream *new_lane(const trk_lane_request *request)
+/* Takes over the source. NULL if memory runs out. */
+static lane_stream *new_lane(const trk_lane_request *request, trk_stream *source)
 {
     trk_stage *stage = request->stage;
     const trk_stage_ops *ops = stage->ops;
     trk_lane lane = trk_input_lane(request->input, request->index, request->lane_memory);
     size_t results = room_for(ops->lane_size), slots = results + room_for(ops->results.size);
-    lane_stream *s = calloc(1, sizeof *s + slots * sizeof *s->room + lane.count * ops->slot_size);
+    size_t room = slots * sizeof(max_align_t) + lane.count * ops->slot_size;
+    lane_stream *s = trk_stream_over(&source, sizeof *s + room, lane_fill, lane_close);
 
     if (!s)
         return NULL;
@@ -147,7 +146,6 @@ static lane_stream *new_lane(const trk_lane_request *request)
     lane.slot_size = ops->slot_size;
     trk_results_start_lane(ops->results.reductions, lane.results, trk_stage_results(stage));
 
-    s->stream = (trk_stream){ .fill = lane_fill, .release = lane_close };
     s->stage = stage;
     s->from_pipe = request->input->once;
     s->counts = request->counts;
@@ -167,17 +165,11 @@ trk_status trk_lane_open(trk_lane_request request, trk_stream **out, trk_error *
     if (request.ahead_memory)
         TRK_TRY(trk_read_ahead(input, &source, request.ahead_memory, err));
 
-    lane_stream *s = new_lane(&request);
-    if (!s) {
-        trk_stream_close(source);
+    lane_stream *s = new_lane(&request, source);
+    if (!s)
         return trk_fail_memory(err);
-    }
-    s->source = source;
     s->lane.err = err;
-    if (ops->begin && ops->begin(&s->lane) != TRK_OK) {
-        lane_close(&s->stream);
-        return TRK_ERROR;
-    }
-    *out = &s->stream;
-    return TRK_OK;
+
+    bool failed = ops->begin && ops->begin(&s->lane) != TRK_OK;
+    return trk_stream_opened(&s->stream, failed ? TRK_ERROR : TRK_OK, out);
 }

@@ -33,11 +33,8 @@ trk_status trk_least_of_streams(const trk_input *input, trk_stream_look *look, v
     return trk_allreduce_number(input->ctx, TRK_MINIMUM, least, err);
 }
 
-/* A group of streams, or the share of a rank. */
-typedef struct {
-    uint64_t bytes;
-    uint32_t number;
-} load;
+/* A group of streams, or the share of a rank. Its key is its bytes. */
+typedef trk_sort_key load;
 
 typedef struct {
     uint32_t count;
@@ -46,20 +43,12 @@ typedef struct {
     bool *own;   /* by group */
 } partition;
 
-static int compare_loads(const void *first, const void *second)
-{
-    const load *a = first, *b = second;
-
-    TRK_ORDER_BY(a->bytes, b->bytes);
-    return (a->number > b->number) - (a->number < b->number);
-}
-
 static void combine_sizes(void *self, trk_reduce_buffer *buffer)
 {
     partition *p = self;
 
     for (uint32_t i = 0; i < p->count; i++)
-        trk_combine_number(buffer, TRK_SUM, &p->groups[i].bytes);
+        trk_combine_number(buffer, TRK_SUM, &p->groups[i].key);
 }
 
 /* Each rank asks the file system about some of the streams. */
@@ -69,12 +58,12 @@ static trk_status weigh(partition *p, const trk_pipeline *pipeline, const trk_in
     const trk_input *reader = grouped->upstream;
 
     for (uint32_t i = 0; i < p->count; i++)
-        p->groups[i].number = i;
+        p->groups[i].index = i;
     for (uint32_t index = 0; index < reader->stream_count; index++) {
         trk_lane lane = trk_input_lane(reader, index, 0);
         if (lane.count && trk_takes_stream(reader, index) &&
             trk_plan_reads(pipeline, reader, index))
-            p->groups[grouped->stream_of[*lane.locations]].bytes +=
+            p->groups[grouped->stream_of[*lane.locations]].key +=
                 COST_OF_A_STREAM + (reader->ops->size ? reader->ops->size(reader, index) : 0);
     }
     return trk_allreduce(pipeline->ctx, combine_sizes, p, err);
@@ -83,8 +72,8 @@ static trk_status weigh(partition *p, const trk_pipeline *pipeline, const trk_in
 static void sink_first(load *heap, size_t count)
 {
     for (size_t at = 0, child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && compare_loads(&heap[child + 1], &heap[child]) < 0;
-        if (compare_loads(&heap[at], &heap[child]) < 0)
+        child += child + 1 < count && trk_compare_keys(&heap[child + 1], &heap[child]) < 0;
+        if (trk_compare_keys(&heap[at], &heap[child]) < 0)
             break;
         load parent = heap[at];
         heap[at] = heap[child];
@@ -98,12 +87,12 @@ static uint32_t balance(partition *p, const trk_cluster *cluster)
     uint32_t read = 0;
 
     for (unsigned rank = 0; rank < cluster->size; rank++)
-        p->ranks[rank].number = rank;
-    qsort(p->groups, p->count, sizeof *p->groups, compare_loads);
+        p->ranks[rank].index = rank;
+    qsort(p->groups, p->count, sizeof *p->groups, trk_compare_keys);
     for (uint32_t i = p->count; i-- > 0;) {
-        read += p->groups[i].bytes > 0;
-        p->own[p->groups[i].number] = p->ranks->number == cluster->rank;
-        p->ranks->bytes += p->groups[i].bytes;
+        read += p->groups[i].key > 0;
+        p->own[p->groups[i].index] = p->ranks->index == cluster->rank;
+        p->ranks->key += p->groups[i].key;
         sink_first(p->ranks, cluster->size);
     }
     return read;
@@ -136,12 +125,12 @@ static trk_status assign_groups(const trk_pipeline *pipeline, const trk_input *g
 
 static trk_status make_partition(const trk_pipeline *pipeline, trk_error *err)
 {
-    trk_input *grouped;
+    trk_input *grouped = NULL;
     trk_arena arena = { 0 };
+    trk_status st = trk_regroup(trk_plan_reader(pipeline), TRK_BY_PROCESS, &grouped, err);
 
-    TRK_TRY(trk_regroup(trk_plan_reader(pipeline), TRK_BY_PROCESS, &grouped, err));
-
-    trk_status st = assign_groups(pipeline, grouped, &arena, err);
+    if (st == TRK_OK)
+        st = assign_groups(pipeline, grouped, &arena, err);
     trk_arena_free(&arena);
     trk_input_close(grouped);
     return st;

@@ -22,7 +22,8 @@ trk_status trk_lane_open(trk_lane_request request, trk_stream **out, trk_error *
 
 void trk_stage_free(trk_stage *stage);
 
-/* Makes an input of what a prepared stage makes of upstream. Takes over the stage. */
+/* Makes an input of what a prepared stage makes of upstream. Takes over the stage. The caller
+ * closes what this stores in *out, whatever the result. */
 trk_status trk_stage_input(trk_stage *stage, trk_input *upstream, trk_input **out, trk_error *err);
 
 /* chain.c */

@@ -5,7 +5,7 @@
 typedef struct {
     trk_input input;
     trk_stage *stage;
-    uint32_t *sources; /* by stream: that of upstream */
+    uint32_t sources[]; /* by stream: that of upstream */
 } staged_input;
 
 trk_status trk_stage_copy_defs(trk_stage *stage, trk_error *err)
@@ -64,12 +64,7 @@ static trk_status keep_streams(staged_input *staged, trk_error *err)
     const uint32_t *map = staged->stage->location_map;
     uint32_t *stream_of = trk_nones(trk_defs_count(staged->input.defs, TRK_LOCATIONS)), count = 0;
 
-    staged->sources = trk_arena_alloc(&staged->stage->arena, upstream->stream_count * sizeof *map);
-    if (!stream_of || !staged->sources) {
-        free(stream_of);
-        return trk_fail_memory(err);
-    }
-    for (uint32_t source = 0; source < upstream->stream_count; source++) {
+    for (uint32_t source = 0; stream_of && source < upstream->stream_count; source++) {
         trk_lane lane = trk_input_lane(upstream, source, 0);
         bool kept = !map || upstream->once;
         for (uint32_t slot = 0; slot < lane.count; slot++) {
@@ -87,7 +82,8 @@ static trk_status keep_streams(staged_input *staged, trk_error *err)
 
 trk_status trk_stage_input(trk_stage *stage, trk_input *upstream, trk_input **out, trk_error *err)
 {
-    staged_input *staged = trk_input_over(sizeof *staged, &staged_ops, upstream);
+    size_t sources = upstream->stream_count * sizeof(uint32_t);
+    staged_input *staged = trk_input_over(sizeof *staged + sources, &staged_ops, upstream);
 
     if (!staged) {
         trk_stage_free(stage);
@@ -97,12 +93,8 @@ trk_status trk_stage_input(trk_stage *stage, trk_input *upstream, trk_input **ou
     staged->input.removes_cuts = stage->ops->removes_cuts;
     if (stage->defs)
         staged->input.defs = stage->defs;
-    if (keep_streams(staged, err) != TRK_OK) {
-        trk_input_close(&staged->input);
-        return TRK_ERROR;
-    }
     *out = &staged->input;
-    return TRK_OK;
+    return keep_streams(staged, err);
 }
 
 trk_stage *trk_input_stage(const trk_input *input)

@@ -1,6 +1,6 @@
 #include "lib/stream/checkpoints.h"
 
-#include "lib/calls/activity.h"
+#include "lib/calls/synthetic.h"
 
 /* In time order, with more locations than this, nearly every event finds its stack out of the
  * cache. */

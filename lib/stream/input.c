@@ -152,7 +152,8 @@ void trk_input_close(trk_input *input)
 {
     if (!input)
         return;
-    input->ops->release(input);
+    if (input->ops->release)
+        input->ops->release(input);
     if (!input->upstream)
         trk_defs_free(input->defs);
     free(input->stream_of);

@@ -106,7 +106,7 @@ typedef struct {
      * time for different streams. A stream may be opened again after it was closed. */
     trk_status (*open)(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                        trk_error *err);
-    /* Frees what the implementation holds. */
+    /* Optional: frees what the implementation holds. */
     void (*release)(trk_input *input);
     /* Optional: the bytes on disk behind a stream, for the progress display. */
     uint64_t (*size)(const trk_input *input, uint32_t index);

@@ -23,16 +23,6 @@ const void *trk_result_values(const trk_reduction *r, const void *results, const
     return values_at(r, results);
 }
 
-static bool append(trk_u64_vec *vec, const uint64_t *items, size_t count, bool replace)
-{
-    if (replace)
-        vec->count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!trk_vec_push(vec, items[i]))
-            return false;
-    return true;
-}
-
 static void combine_numbers(trk_reducer how, uint64_t *own, const uint64_t *other, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -47,17 +37,22 @@ bool trk_result_add(const trk_reduction *r, void *results, const void *values, s
                     bool replace)
 {
     void *own = values_at(r, results);
+    bool ok = true;
 
-    if (r->how == TRK_CONCATENATION)
-        return append(own, values, size / sizeof(uint64_t), replace);
-    if (replace)
+    if (r->how == TRK_CONCATENATION) {
+        trk_u64_vec *vec = own;
+        vec->count = replace ? 0 : vec->count;
+        for (size_t i = 0; i < size / sizeof(uint64_t) && ok; i++)
+            ok = trk_vec_push(vec, ((const uint64_t *)values)[i]);
+    } else if (replace) {
         memcpy(own, values, size);
-    else if (r->how != TRK_UNION)
-        combine_numbers(r->how, own, values, size / sizeof(uint64_t));
-    else
+    } else if (r->how == TRK_UNION) {
         for (size_t i = 0; i < size; i++)
             ((uint8_t *)own)[i] |= ((const uint8_t *)values)[i];
-    return true;
+    } else {
+        combine_numbers(r->how, own, values, size / sizeof(uint64_t));
+    }
+    return ok;
 }
 
 bool trk_results_start(const trk_reduction *list, void *results, const trk_defs *defs)

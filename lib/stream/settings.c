@@ -5,9 +5,6 @@
 
 #include "lib/base/number.h"
 
-const trk_option_type trk_any_number = { trk_number_setting, "a number", 0, 0 };
-const trk_option_type trk_any_duration = { trk_duration_setting, "a time such as 10us", 0, 0 };
-
 bool trk_number_setting(trk_setting *setting)
 {
     const char *at = setting->text;
@@ -32,12 +29,15 @@ bool trk_choice_setting(trk_setting *setting)
     return false;
 }
 
-bool trk_duration_setting(trk_setting *setting)
+static bool duration_setting(trk_setting *setting)
 {
     const char *at = setting->text;
 
     return trk_parse_seconds(&at, &setting->time.amount) && !*at;
 }
+
+const trk_option_type trk_any_number = { trk_number_setting, "a number", 0, 0 };
+const trk_option_type trk_any_duration = { duration_setting, "a time such as 10us", 0, 0 };
 
 trk_status trk_settings_parse(trk_settings *settings, trk_error *err)
 {

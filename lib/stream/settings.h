@@ -45,7 +45,6 @@ typedef TRK_VEC(trk_setting) trk_settings;
 bool trk_number_setting(trk_setting *setting);
 bool trk_size_setting(trk_setting *setting);
 bool trk_choice_setting(trk_setting *setting);
-bool trk_duration_setting(trk_setting *setting);
 
 extern const trk_option_type trk_any_number, trk_any_duration;
 
