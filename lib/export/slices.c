@@ -180,11 +180,10 @@ static bool follow_calls(slicer *s, timeline *t, const trk_batch *batch, const t
 static void add_message(slicer *s, const trk_match *message)
 {
     static const trk_operation missing = { .location = TRK_NONE };
-    const trk_operation *send = trk_message_end(message, TRK_SEND);
-    const trk_operation *receive = trk_message_end(message, TRK_RECEIVE);
+    const trk_operation *send = message->ends[TRK_SEND] ? message->ends[TRK_SEND] : &missing;
+    const trk_operation *receive =
+        message->ends[TRK_RECEIVE] ? message->ends[TRK_RECEIVE] : &missing;
 
-    send = send ? send : &missing;
-    receive = receive ? receive : &missing;
     trk_batch_emit(&s->out, s->latest->now, s->latest->location, TRK_EV_MESSAGE, send->location,
                    receive->location, send->time, receive->time, message->parts->key.comm,
                    message->parts->key.tag, message->parts->bytes, s->message_count++);

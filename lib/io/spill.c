@@ -145,7 +145,8 @@ void trk_pool_free(trk_pool *pool)
  * Keys that count up, as requests and tags do, lie side by side for a while, and so share pages. */
 static uint32_t hash_of(trk_spill_key key)
 {
-    uint64_t hash = trk_hash_u64(trk_hash_u64(key.high) ^ key.low / NEIGHBOURS) * 0x9e3779b97f4a7c15;
+    uint64_t hash =
+        trk_hash_u64(trk_hash_u64(key.high) ^ key.low / NEIGHBOURS) * 0x9e3779b97f4a7c15;
 
     return (uint32_t)(hash >> 32) / NEIGHBOURS * NEIGHBOURS + key.low % NEIGHBOURS;
 }

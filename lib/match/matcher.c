@@ -76,12 +76,14 @@ static void remove_backlog(trk_matcher *m, trk_spill_map *map, trk_spill_key nam
 static const trk_match *hand_out(trk_matcher *m, trk_match match)
 {
     m->match = match;
+    for (size_t i = 0; match.kind != TRK_MATCH_COLLECTIVE && i < match.count; i++)
+        m->match.ends[match.parts[i].side] = &match.parts[i];
     return m->requests.spill->failed ? NULL : &m->match;
 }
 
 static const trk_match *hand_out_alone(trk_matcher *m, trk_match_kind kind, const trk_operation *o)
 {
-    return hand_out(m, (trk_match){ kind, false, o, 1, TRK_NO_ORDINAL, 0 });
+    return hand_out(m, (trk_match){ kind, false, o, 1, TRK_NO_ORDINAL, .members = 0 });
 }
 
 /* Takes the first end off a channel. The other end, if there is one, is in m->pair already. */
@@ -93,7 +95,7 @@ static const trk_match *hand_out_message(trk_matcher *m, backlog *b, bool whole)
     remove_first(m, b, end);
     b->ordinal += ordinal != TRK_NO_ORDINAL;
     return hand_out(m, (trk_match){ TRK_MATCH_MESSAGE, whole, whole ? m->pair : end, whole ? 2 : 1,
-                                    ordinal, 2 });
+                                    ordinal, .members = 2 });
 }
 
 static const trk_match *add_end(trk_matcher *m, const trk_operation *end)
@@ -129,7 +131,7 @@ static const trk_match *hand_out_collective(trk_matcher *m, backlog *b)
     for (uint32_t i = 0; i < count; i++)
         remove_first(m, b, &m->calls.items[i]);
     return hand_out(m, (trk_match){ TRK_MATCH_COLLECTIVE, count == b->members, m->calls.items,
-                                    count, b->ordinal, b->members });
+                                    count, b->ordinal, .members = b->members });
 }
 
 /* A process has 23 bits, and TRK_NONE differs from all of them in the 24th. */
@@ -148,7 +150,8 @@ static uint32_t count_members(trk_matcher *m, trk_match_key key)
     uint64_t *known = trk_map_slot_for(&m->member_counts, series_name(key));
     if (known && !*known && trk_key_members(defs, key, &m->members))
         *known = m->members.count + 1;
-    return trk_spill_expect(m->requests.spill, known && *known) ? (uint32_t)*known - 1 : 0;
+    trk_spill_expect(m->requests.spill, known && *known);
+    return known && *known ? (uint32_t)*known - 1 : 0;
 }
 
 static const trk_match *add_call(trk_matcher *m, const trk_operation *call)

@@ -37,6 +37,7 @@ typedef struct {
     size_t count;
     uint64_t ordinal; /* in its series, from 0, or TRK_NO_ORDINAL */
     uint32_t members; /* that a collective should have; 0 if the definitions do not say */
+    const trk_operation *ends[2]; /* of a message or a request, by side; NULL if missing */
 } trk_match;
 
 typedef struct {
@@ -73,14 +74,6 @@ static inline trk_spill_key trk_channel_name(trk_match_key key)
 {
     return (trk_spill_key){ (uint64_t)key.sender << 32 | key.receiver,
                             (uint64_t)key.comm << 32 | key.tag };
-}
-
-/* One end of a message, or NULL if that is missing. */
-static inline const trk_operation *trk_message_end(const trk_match *message, unsigned side)
-{
-    if (message->whole)
-        return &message->parts[side];
-    return message->parts->side == side ? message->parts : NULL;
 }
 
 #endif

@@ -124,9 +124,18 @@ uint64_t trk_group_table_seek(trk_group_table *table, trk_group_cursor *cursor, 
     return value;
 }
 
-void trk_group_lane_begin(trk_group_lane *own, trk_group_table *table, const trk_lane *lane)
+trk_status trk_group_lane_begin(trk_lane *lane)
 {
-    own->table = table;
+    trk_group_lane *own = lane->state;
+
     own->spill.room = lane->memory;
     own->groups = trk_groups_new(lane->defs, lane->count, lane->slot_of, &own->spill);
+    own->ended = TRK_SPILL_MAP(&own->spill);
+    return TRK_OK;
+}
+
+void trk_group_lane_end(trk_lane *lane)
+{
+    trk_groups_free(&((trk_group_lane *)lane->state)->groups);
+    trk_spill_map_free(&((trk_group_lane *)lane->state)->ended);
 }

@@ -66,14 +66,15 @@ static inline uint64_t trk_group_value(trk_group_table *table, const trk_lane *l
     return trk_group_table_get(table, cursor, group->location, group->serial, failures);
 }
 
-/* For a lane that only looks values up. Failures show in `spill`. Free `groups` in the end. */
+/* The state of a lane that looks up the values in lane->groups. Failures show in `spill`. */
 typedef struct {
-    trk_group_table *table;
     trk_spill spill;
     trk_event_groups groups;
+    trk_spill_map ended; /* by name: what the stage wants to remember of groups that have ended */
 } trk_group_lane;
 
-void trk_group_lane_begin(trk_group_lane *own, trk_group_table *table, const trk_lane *lane);
+trk_status trk_group_lane_begin(trk_lane *lane);
+void trk_group_lane_end(trk_lane *lane);
 
 /* Takes an event of any kind. Returns its group, with the value as its user word, or NULL. */
 static inline trk_event_group *trk_group_lane_take(trk_group_lane *own, const trk_lane *lane,
@@ -84,7 +85,7 @@ static inline trk_event_group *trk_group_lane_take(trk_group_lane *own, const tr
 
     trk_event_group *group = trk_groups_take(&own->groups, batch, ev);
     if (group && group->is_new)
-        group->user = trk_group_value(own->table, lane, group, &own->spill);
+        group->user = trk_group_value(lane->groups, lane, group, &own->spill);
     return group;
 }
 

@@ -139,6 +139,7 @@ static lane_stream *new_lane(const trk_lane_request *request, trk_stream *source
     lane.ctx = stage->ctx;
     lane.defs = stage->input_defs;
     lane.pass = &request->input->pass;
+    lane.groups = stage->groups;
     lane.spare = &s->spare;
     lane.state = s->room;
     lane.results = s->room + results;

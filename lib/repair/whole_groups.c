@@ -11,11 +11,6 @@ typedef struct {
     trk_cut_set set;
 } groups_stage;
 
-typedef struct {
-    trk_group_lane known;
-    trk_spill_map cut_transfers; /* by name, if the trace has late transfers */
-} groups_lane;
-
 static bool cuts_all_of(const trk_cuts *cuts, unsigned classes)
 {
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
@@ -90,45 +85,28 @@ static trk_status groups_prepare(trk_stage *stage, trk_error *err)
     return TRK_OK;
 }
 
-static trk_status groups_begin(trk_lane *lane)
-{
-    groups_lane *state = lane->state;
-
-    trk_group_lane_begin(&state->known, ((trk_stage *)lane->self)->groups, lane);
-    state->cut_transfers = TRK_SPILL_MAP(&state->known.spill);
-    return TRK_OK;
-}
-
 /* An event of an RMA transfer that comes after the completion goes if the transfer went. */
-static void follow_transfer(groups_lane *state, trk_event_group *group)
+static void follow_transfer(trk_group_lane *state, trk_event_group *group)
 {
     if (trk_is_late_transfer(group))
-        group->user |= trk_spill_map_get(&state->cut_transfers, group->name);
+        group->user |= trk_spill_map_get(&state->ended, group->name);
     else if (!group->unclosed)
-        trk_spill_map_set(&state->cut_transfers, group->name, group->user || group->has_cut);
+        trk_spill_map_set(&state->ended, group->name, group->user || group->has_cut);
 }
 
 static trk_status groups_batch(trk_lane *lane, trk_batch *batch)
 {
     bool has_late_transfers = ((groups_stage *)lane->self)->set.has_late_transfers;
-    groups_lane *state = lane->state;
+    trk_group_lane *state = lane->state;
 
     for (trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
-        trk_event_group *group = trk_group_lane_take(&state->known, lane, batch, ev);
+        trk_event_group *group = trk_group_lane_take(state, lane, batch, ev);
         if (group && has_late_transfers && group->family == TRK_FAMILY_RMA_TRANSFER)
             follow_transfer(state, group);
         if (group && (group->user || (group->has_cut && !group->reopened)))
             trk_cut_to_repair(lane, ev);
     }
-    return trk_spill_check(&state->known.spill, lane->err);
-}
-
-static void groups_end(trk_lane *lane)
-{
-    groups_lane *state = lane->state;
-
-    trk_groups_free(&state->known.groups);
-    trk_spill_map_free(&state->cut_transfers);
+    return trk_spill_check(&state->spill, lane->err);
 }
 
 trk_status trk_add_whole_groups(trk_repair *repair, bool *loses_tasks, trk_error *err)
@@ -137,13 +115,13 @@ trk_status trk_add_whole_groups(trk_repair *repair, bool *loses_tasks, trk_error
                                            .prepare = groups_prepare };
     static const trk_stage_ops ops = { .order = TRK_BY_PROCESS,
                                        .size = sizeof(groups_stage),
-                                       .lane_size = sizeof(groups_lane),
+                                       .lane_size = sizeof(trk_group_lane),
                                        .slot_size = sizeof(trk_group_cursor),
                                        .results = TRK_REPAIR_RESULTS,
                                        .prepare = groups_prepare,
-                                       .begin = groups_begin,
+                                       .begin = trk_group_lane_begin,
                                        .batch = groups_batch,
-                                       .end = groups_end };
+                                       .end = trk_group_lane_end };
     groups_stage initial = { .repair = repair };
 
     TRK_TRY(trk_add_repair_stage(repair, repair->raw ? &raw_ops : &ops, &initial.base, err));

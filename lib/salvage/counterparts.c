@@ -224,12 +224,6 @@ static trk_status counterparts_prepare(trk_stage *stage, trk_error *err)
     return TRK_OK;
 }
 
-static trk_status counterparts_begin(trk_lane *lane)
-{
-    trk_group_lane_begin(lane->state, ((trk_stage *)lane->self)->groups, lane);
-    return TRK_OK;
-}
-
 static trk_status counterparts_batch(trk_lane *lane, trk_batch *batch)
 {
     trk_group_lane *known = lane->state;
@@ -248,11 +242,6 @@ static trk_status counterparts_batch(trk_lane *lane, trk_batch *batch)
     return trk_spill_check(&known->spill, lane->err);
 }
 
-static void counterparts_end(trk_lane *lane)
-{
-    trk_groups_free(&((trk_group_lane *)lane->state)->groups);
-}
-
 trk_status trk_salvage_counterparts(trk_pipeline *pipeline, trk_error *err)
 {
     static const trk_stage_ops ops = { .order = TRK_BY_PROCESS,
@@ -260,9 +249,9 @@ trk_status trk_salvage_counterparts(trk_pipeline *pipeline, trk_error *err)
                                        .lane_size = sizeof(trk_group_lane),
                                        .slot_size = sizeof(trk_group_cursor),
                                        .prepare = counterparts_prepare,
-                                       .begin = counterparts_begin,
+                                       .begin = trk_group_lane_begin,
                                        .batch = counterparts_batch,
-                                       .end = counterparts_end,
+                                       .end = trk_group_lane_end,
                                        .loss =
                                            "events whose counterparts are missing or in doubt" };
 

@@ -186,8 +186,9 @@ typedef struct {
     trk_context *ctx;
     const trk_defs *defs; /* of the events that come in */
     const trk_pass *pass;
-    void *state; /* zeroed bytes, as many as it asked for */
-    void *slots; /* the same for each location, as an array by slot */
+    struct trk_group_table *groups; /* the stage's */
+    void *state;                    /* zeroed bytes, as many as it asked for */
+    void *slots;                    /* the same for each location, as an array by slot */
     size_t slot_size;
     void *results;    /* this lane's share of those that it declared */
     trk_batch *spare; /* empty at first; the planner frees it, and reports its lack of memory */

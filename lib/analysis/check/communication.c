@@ -24,8 +24,7 @@ static void place_message(trk_checker *c, trk_fault fault, const trk_match *mess
 
 static void check_message(trk_checker *c, const trk_match *message)
 {
-    const trk_operation *send = trk_message_end(message, TRK_SEND);
-    const trk_operation *receive = trk_message_end(message, TRK_RECEIVE);
+    const trk_operation *send = message->ends[TRK_SEND], *receive = message->ends[TRK_RECEIVE];
     char rest[sizeof(trk_label)];
 
     if (!send || !receive) {

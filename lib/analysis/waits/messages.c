@@ -185,8 +185,7 @@ static uint32_t enqueue(trk_replay *r, uint32_t location, uint64_t bytes)
 
 static void take_match(trk_replay *r, const trk_match *match)
 {
-    const trk_operation *send = trk_message_end(match, TRK_SEND);
-    const trk_operation *receive = trk_message_end(match, TRK_RECEIVE);
+    const trk_operation *send = match->ends[TRK_SEND], *receive = match->ends[TRK_RECEIVE];
     uint32_t number = receive ? (uint32_t)receive->user[TRK_COMPLETION] : 0;
     message unreceived = { 0 }, *m = number ? message_at(r, number) : &unreceived;
 
