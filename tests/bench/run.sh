@@ -15,16 +15,29 @@ declare -A GENERATOR=(
     [ring10]='gen_otf2 . 64 34000'
     [wide]='gen_otf2 . 65536 2'
     [deep]='gen_otf2 . 4096 100'
+    [gpu]='gen_mix . gpu 4000'
+    [counters]='gen_mix . counters 25000'
+    [halo]='gen_mix . halo 256'
+    [cloverleaf]='repeat cloverleaf-openacc 60'
+    [lo2s]='repeat lo2s-rome 15'
+    [sst]='repeat sst-mpi-calls 360'
     [ring1]='gen_otf1 t 64 1000 0'
     [tags]='gen_messages . tags 8000000'
     [backlog]='gen_messages . backlog 3000000'
     [requests]='gen_messages . requests 1000000'
 )
+# shellcheck disable=SC2034 # for the topic files
+MIXES=(ring gpu counters halo)
 declare -A MICROSECONDS PEAK_KIB
 declare -A ROWS=([met]=0 [missed]=0 [failed]=0)
 
 calc() {
     awk "BEGIN { printf \"${2:-%.2f}\", ($1) }"
+}
+
+# repeat NAME COPIES: the generator of a real trace that is repeated in time.
+repeat() {
+    "$HERE/repeat.sh" "$TRACES/public/otf2/$1" "$2" traces.otf2
 }
 
 # report MEASURED TARGET VERDICT TEXT
