@@ -1,4 +1,5 @@
 /* Detection, the options, the help text and the round-trip tests all walk this table. */
+#include "lib/export/table.h"
 #include "lib/open/format.h"
 
 extern const trk_format trk_format_chrome;
@@ -26,3 +27,8 @@ const trk_format *trk_formats[TRK_MOST_FORMATS + 1] = {
 };
 
 const trk_format *const trk_default_format = &trk_format_text;
+
+extern const trk_table_format trk_table_as_csv;
+
+const trk_table_format *const trk_table_formats[] = { &trk_table_as_text, &trk_table_as_csv,
+                                                      &trk_table_as_json, NULL };

@@ -14,6 +14,9 @@ static inline bool trk_csv_is_formula(const char *text)
     return *text && strchr("=+-@\t\r", *text);
 }
 
+/* Adds a text as one cell. */
+void trk_csv_put_text(trk_buf *out, const char *text);
+
 trk_status trk_csv_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                         trk_error *err);
 trk_status trk_csv_write(trk_pipeline *pipeline, trk_output *out, trk_error *err);

@@ -2,7 +2,6 @@
 
 #include "formats/csv/csv.h"
 #include "lib/base/number.h"
-#include "lib/base/utf8.h"
 #include "lib/export/omissions.h"
 #include "lib/export/slices.h"
 #include "lib/model/labels.h"
@@ -20,30 +19,9 @@ typedef struct {
     _Atomic uint64_t instants, lone_ends;
 } writer;
 
-static void put_text(trk_buf *out, const char *text)
-{
-    bool quoted =
-        strpbrk(text, ",\"\r\n;\t") || *text == ' ' || (*text && text[strlen(text) - 1] == ' ');
-
-    trk_buf_text(out, quoted ? "\"" : "");
-    if (trk_csv_is_formula(text))
-        trk_buf_char(out, '\'');
-    while (*text) {
-        size_t length = trk_utf8_length(text);
-        if (*text == '"')
-            trk_buf_char(out, '"');
-        if (length)
-            trk_buf_add(out, text, length);
-        else
-            trk_buf_text(out, "\ufffd");
-        text += TRK_MAX(length, 1);
-    }
-    trk_buf_text(out, quoted ? "\"" : "");
-}
-
 static void spell_name(const void *self, trk_buf *out, trk_table table, uint64_t ref)
 {
-    put_text(out, trk_plain_name(((const writer *)self)->defs, table, ref));
+    trk_csv_put_text(out, trk_plain_name(((const writer *)self)->defs, table, ref));
 }
 
 /* ",SCALE,UNIT" */
@@ -57,7 +35,7 @@ static void spell_unit(const void *self, trk_buf *out, trk_table table, uint64_t
     trk_plain_number(out, (const uint64_t[]){ TRK_TYPE_DOUBLE,
                                               trk_double_to_bits(trk_plain_scale(defs, member)) });
     trk_buf_char(out, ',');
-    put_text(out, unit ? unit : "");
+    trk_csv_put_text(out, unit ? unit : "");
 }
 
 static void spell_thread(const void *self, trk_buf *out, trk_table table, uint64_t location)

@@ -177,10 +177,11 @@ uint64_t trk_driver_events_read(const trk_driver *d)
 trk_status trk_driver_open_report(trk_driver *d, const char *path, trk_error *err)
 {
     static const trk_layout one_file;
+    const char *input = d->pipeline.path ? d->pipeline.path : "-";
     /* The output keeps the input's name, and trk_driver_index may close the pipeline before it. */
     trk_output_request request = { .layout = &one_file,
                                    .force = trk_settings_get(&d->ctx.settings, "force"),
-                                   .input = trk_arena_string(&d->config.values, d->pipeline.path),
+                                   .input = trk_arena_string(&d->config.values, input),
                                    .codec = trk_codec_by_name(path) };
 
     return request.input ? trk_output_open(&d->target.output, path, &request, err)

@@ -197,3 +197,34 @@ END
     fails_with 'nowhere.otf2' tcheck nowhere.otf2
     fails_with "--places 'x'" tcheck --places x nowhere.otf2
 }
+
+@test "the report is a table in CSV and JSON, and goes to a file by its suffix" {
+    text '0 enter =a,b' '0 leave c' >trace.txt
+    run -1 tcheck -t csv trace.txt
+    diff -u - <(echo "$output") <<'END'
+severity,kind,meaning,count,time_s,location,detail
+END
+    run -1 tcheck trace.txt -o faults.csv.gz
+    [ -z "$output" ]
+    cmp <(zcat faults.csv.gz) <(tcheck -t csv trace.txt)
+    run -1 tcheck trace.txt -o faults.txt
+    cmp faults.txt <(tcheck trace.txt)
+    run -1 tcheck --json --places 0 trace.txt
+    [ "$(jq -c '.[0] | [.kind, .count, .time_s, .detail]' <<<"$output")" = '["stray-leave",1,null,null]' ]
+    [ "$(text '0 enter a' '0 leave a' | tcheck --json | jq -c .)" = '[]' ]
+}
+
+@test "a report replaces a file only with --force, and needs one known format" {
+    text '0 enter a' '0 leave a' >trace.txt
+    echo old >faults.csv
+    run -2 tcheck trace.txt -o faults.csv
+    [ "$(<faults.csv)" = old ]
+    tcheck trace.txt -o faults.csv --force
+    [ "$(<faults.csv)" = severity,kind,meaning,count,time_s,location,detail ]
+    run -2 tcheck trace.txt -o trace.txt --force
+    run -2 tcheck trace.txt -o faults.xls
+    [[ $output == *"end it in .txt .csv .json"* ]]
+    run -2 tcheck trace.txt -t otf2
+    [[ $output == *"the formats are text csv json"* ]]
+    run -2 tcheck trace.txt -t csv --json
+}
