@@ -199,10 +199,12 @@ END
 }
 
 @test "the report is a table in CSV and JSON, and goes to a file by its suffix" {
-    text '0 enter =a,b' '0 leave c' >trace.txt
+    text '0 enter a,b' '0 leave c' >trace.txt
     run -1 tcheck -t csv trace.txt
     diff -u - <(echo "$output") <<'END'
 severity,kind,meaning,count,time_s,location,detail
+fault,stray-leave,leaves without an open call,1,2,0,"leave of region ""c"" inside region ""a,b"""
+fault,open-call,calls that are never left,1,1,0,"enter of region ""a,b"""
 END
     run -1 tcheck trace.txt -o faults.csv.gz
     [ -z "$output" ]
