@@ -21,7 +21,8 @@ typedef struct {
 
 static void spell_name(const void *self, trk_buf *out, trk_table table, uint64_t ref)
 {
-    trk_csv_put_text(out, trk_plain_name(((const writer *)self)->defs, table, ref));
+    trk_csv_put_text(
+        out, trk_plain_name(((const writer *)self)->defs, table, ref, &(trk_name_room){ 0 }));
 }
 
 /* ",SCALE,UNIT" */
@@ -245,7 +246,7 @@ static trk_status plan(trk_pipeline *pipeline, const table_kind *table, trk_erro
 static trk_status prepare(writer *w, trk_error *err)
 {
     for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_PARAMETERS); i++)
-        if (strcmp(trk_plain_name(w->defs, TRK_PARAMETERS, i), TRK_CSV_INSTANT) == 0)
+        if (strcmp(trk_name_or_empty(w->defs, TRK_PARAMETERS, i), TRK_CSV_INSTANT) == 0)
             w->instant = i;
     w->processes = trk_plain_processes(w->defs);
     if (!w->processes)

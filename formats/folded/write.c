@@ -1,5 +1,6 @@
 /* Folded stacks: a line for each call path, with its exclusive nanoseconds on all locations. */
 #include "lib/calls/paths.h"
+#include "lib/export/names.h"
 #include "lib/export/omissions.h"
 #include "lib/export/slices.h"
 #include "lib/model/plain.h"
@@ -19,6 +20,7 @@ typedef struct {
 typedef struct {
     const trk_defs *defs;
     tree tree;
+    trk_used_names regions;
     trk_intern names;
     trk_buf text;
     trk_omissions omissions;
@@ -59,20 +61,25 @@ static trk_status add_calls(trk_lane *lane, trk_batch *batch)
     return TRK_OK;
 }
 
+static void spell_frame(const void *defs, trk_buf *out, trk_table table, uint64_t region)
+{
+    size_t start = out->len;
+
+    trk_plain_text(out, defs, table, region, ';', ':');
+    trk_buf_string(out);
+
+    /* flamegraph.pl takes a last word that is a number for a second count, and trims blanks. */
+    char *blank = out->failed ? NULL : strrchr(out->data + start, ' ');
+    if (blank && blank[1 + strspn(blank + 1, "0123456789.")] == '\0')
+        *blank = '_';
+}
+
 /* TRK_NONE if memory runs out. */
 static uint32_t name_frame(writer *w, uint32_t region)
 {
     w->text.len = 0;
-    trk_plain_text(&w->text, trk_plain_name(w->defs, TRK_REGIONS, region), ';', ':');
-    trk_buf_string(&w->text);
-    if (w->text.failed)
-        return TRK_NONE;
-
-    /* flamegraph.pl takes a last word that is a number for a second count, and trims blanks. */
-    char *blank = strrchr(w->text.data, ' ');
-    if (blank && blank[1 + strspn(blank + 1, "0123456789.")] == '\0')
-        *blank = '_';
-    return trk_intern_add(&w->names, w->text.data, w->text.len);
+    trk_buf_name(&w->text, &w->regions, region);
+    return w->text.failed ? TRK_NONE : trk_intern_add(&w->names, w->text.data, w->text.len);
 }
 
 static trk_status gather_lane(trk_lane *lane)
@@ -194,10 +201,13 @@ static trk_status write_stacks(trk_pipeline *pipeline, trk_output *out, trk_erro
     TRK_TRY(trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_ENTERS, err));
 
     writer w = { .defs = pipeline->input->defs };
-    trk_status st = trk_pipeline_run(pipeline, &consumer, &w, err);
+    trk_status st = trk_names_init(&w.regions, w.defs, TRK_REGIONS, spell_frame, w.defs, err);
+    if (st == TRK_OK)
+        st = trk_pipeline_run(pipeline, &consumer, &w, err);
     if (st == TRK_OK)
         st = write_tree(&w, out, err);
     trk_omissions_lose(&w.omissions, pipeline, shapes_stacks, "events");
+    trk_names_close(&w.regions, pipeline->ctx);
     free_tree(&w.tree);
     trk_intern_free(&w.names);
     trk_buf_free(&w.text);

@@ -7,6 +7,7 @@
 
 #include "lib/base/map.h"
 #include "lib/base/number.h"
+#include "lib/export/names.h"
 #include "lib/export/omissions.h"
 #include "lib/export/slices.h"
 #include "lib/model/plain.h"
@@ -62,6 +63,7 @@ enum { KIND, LOCATION, SUBJECT, AMOUNT, RECORD_WORDS };
 
 /* The entries of a table that are in use. Those of one name are one. */
 typedef struct {
+    trk_used_names spelled;
     trk_map number_of;
     trk_intern names;
 } vocabulary;
@@ -93,6 +95,11 @@ static trk_status record(writer *w, uint64_t time, line_kind kind, uint64_t loca
                           (trk_payload){ words, RECORD_WORDS, NULL, 0 }, err);
 }
 
+static void spell_name(const void *defs, trk_buf *out, trk_table table, uint64_t ref)
+{
+    trk_plain_text(out, defs, table, ref, '"', '\'');
+}
+
 static trk_status find_number(writer *w, trk_table table, uint64_t ref, uint64_t *number,
                               trk_error *err)
 {
@@ -104,7 +111,7 @@ static trk_status find_number(writer *w, trk_table table, uint64_t ref, uint64_t
         return TRK_OK;
     }
     w->text.len = 0;
-    trk_plain_text(&w->text, trk_plain_name(w->defs, table, ref), '"', '\'');
+    trk_buf_name(&w->text, &v->spelled, ref);
     *number = w->text.failed ? TRK_NONE : trk_intern_add(&v->names, w->text.data, w->text.len);
     return *number != TRK_NONE && trk_map_put(&v->number_of, ref, *number) ? TRK_OK
                                                                            : trk_fail_memory(err);
@@ -186,6 +193,9 @@ static trk_status record_all(writer *w, trk_pipeline *pipeline, trk_error *err)
     w->processes = trk_plain_processes(w->defs);
     if (!w->lives || !w->live_threads || !w->begun || !w->processes)
         return trk_fail_memory(err);
+    TRK_TRY(trk_names_init(&w->regions.spelled, w->defs, TRK_REGIONS, spell_name, w->defs, err));
+    TRK_TRY(
+        trk_names_init(&w->members.spelled, w->defs, TRK_METRIC_MEMBERS, spell_name, w->defs, err));
     w->sorter = trk_sorter_new(pipeline->ctx, NULL);
     TRK_TRY(trk_pipeline_run(pipeline, &consumer, w, err));
     for (uint32_t location = 0; location < locations; location++)
@@ -252,7 +262,7 @@ static void put_creation(writer *w, trk_buf *out, uint64_t time, uint32_t locati
     begin_line(w, out, CREATE, time);
     trk_buf_printf(out, " T t%u p%u \"%" PRIu64 ".%u ", location, process, w->processes[location],
                    w->defs->ranks->thread_of[location]);
-    trk_plain_text(out, trk_plain_name(w->defs, TRK_LOCATIONS, location), '"', '\'');
+    spell_name(w->defs, out, TRK_LOCATIONS, location);
     trk_buf_text(out, "\"\n");
 }
 
@@ -318,8 +328,9 @@ static bool is_shown(trk_event_kind kind)
            trk_has_envelope(kind);
 }
 
-static void free_vocabulary(vocabulary *v)
+static void close_vocabulary(vocabulary *v, trk_context *ctx)
 {
+    trk_names_close(&v->spelled, ctx);
     trk_map_free(&v->number_of);
     trk_intern_free(&v->names);
 }
@@ -341,8 +352,8 @@ static trk_status write_paje(trk_pipeline *pipeline, trk_output *out, trk_error 
     trk_lose(pipeline->ctx, w.not_finite, "metric values that are not finite");
     trk_sink_close(&sink);
     trk_sorter_free(&w.sorter);
-    free_vocabulary(&w.regions);
-    free_vocabulary(&w.members);
+    close_vocabulary(&w.regions, pipeline->ctx);
+    close_vocabulary(&w.members, pipeline->ctx);
     trk_buf_free(&w.text);
     free(w.lives);
     free(w.live_threads);

@@ -112,8 +112,10 @@ static const char *hand_out(const trk_record *record, trk_buf *text)
 /* The text of a value that has one without being spelled, or NULL. */
 static const char *name_of(const trk_defs *defs, trk_field_value value)
 {
-    if (value.table != TRK_NO_TABLE)
-        return trk_defs_name(defs, value.table, value.bits);
+    if (value.table != TRK_NO_TABLE) {
+        const char *name = trk_defs_name(defs, value.table, value.bits);
+        return name && (*name || value.table == TRK_STRINGS) ? name : NULL;
+    }
     if (value.field->type == TRK_F_TEXT)
         return trk_defs_text(defs, value.bits);
     return value.field->type == TRK_F_ENUM ? trk_enum_name(value.field->of, value.bits) : NULL;
@@ -169,7 +171,7 @@ static const char *attribute_key(const trk_record *record, uint64_t attribute)
     trk_error err = { 0 };
     uint64_t found;
 
-    if (name && trk_catalog_by_name(c, TRK_ATTRIBUTES, name, &found, &err) == TRK_OK)
+    if (name && *name && trk_catalog_by_name(c, TRK_ATTRIBUTES, name, &found, &err) == TRK_OK)
         trk_buf_printf(&key, "@%s", name);
     else
         trk_buf_printf(&key, "@#%" PRIu64, trk_catalog_id(c, TRK_ATTRIBUTES, attribute));

@@ -1,14 +1,15 @@
 #include "lib/model/plain.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "lib/base/json.h"
 #include "lib/base/number.h"
 #include "lib/base/utf8.h"
+#include "lib/model/placeholder.h"
 #include "lib/model/ranks.h"
 #include "lib/model/spelling.h"
-
-#define UNNAMED "(unnamed)"
 
 uint64_t *trk_plain_processes(const trk_defs *defs)
 {
@@ -36,16 +37,26 @@ uint32_t trk_plain_thread(const trk_defs *defs, uint32_t process, uint32_t threa
     return p->locations[thread - 1] < p->master ? p->locations[thread - 1] : p->locations[thread];
 }
 
-const char *trk_plain_name(const trk_defs *defs, trk_table table, uint64_t ref)
+const char *trk_plain_name(const trk_defs *defs, trk_table table, uint64_t ref, trk_name_room *room)
 {
     const char *name = trk_defs_name(defs, table, ref);
 
-    return name ? name : UNNAMED;
+    if (name && (*name || table == TRK_STRINGS))
+        return name;
+    if (ref == TRK_NONE)
+        return "(unnamed)";
+    snprintf(room->text, sizeof room->text, "#%" PRIu64,
+             table == TRK_LOCATIONS ? trk_defs_get(defs, table, ref)->id
+                                    : trk_dense_ref(defs, table, ref));
+    return room->text;
 }
 
-void trk_plain_text(trk_buf *out, const char *name, char banned, char substitute)
+void trk_plain_text(trk_buf *out, const trk_defs *defs, trk_table table, uint64_t ref, char banned,
+                    char substitute)
 {
-    for (const char *at = *name ? name : UNNAMED; *at;) {
+    trk_name_room room;
+
+    for (const char *at = trk_plain_name(defs, table, ref, &room); *at;) {
         size_t length = trk_utf8_length(at);
         if (length == 0)
             trk_buf_text(out, "\ufffd");

@@ -13,12 +13,19 @@ uint64_t *trk_plain_processes(const trk_defs *defs);
 /* The location that is a process's thread of this number; see thread_of in ranks.h. */
 uint32_t trk_plain_thread(const trk_defs *defs, uint32_t process, uint32_t thread);
 
-/* The name of a definition, or "(unnamed)" if it has none. */
-const char *trk_plain_name(const trk_defs *defs, trk_table table, uint64_t ref);
+typedef struct {
+    char text[24];
+} trk_name_room;
 
-/* Adds a name for a line of a format without escapes. A control character becomes a space, invalid
- * UTF-8 U+FFFD, and the character `banned` becomes `substitute`. An empty name is "(unnamed)". */
-void trk_plain_text(trk_buf *out, const char *name, char banned, char substitute);
+/* The name of a definition. If that is missing or empty, it is "#ID", which lies in `room`, with
+ * the id that the text format gives it. A string is itself, and TRK_NONE is "(unnamed)". */
+const char *trk_plain_name(const trk_defs *defs, trk_table table, uint64_t ref,
+                           trk_name_room *room);
+
+/* Adds that name for a line of a format without escapes. A control character becomes a space,
+ * invalid UTF-8 U+FFFD, and the character `banned` becomes `substitute`. */
+void trk_plain_text(trk_buf *out, const trk_defs *defs, trk_table table, uint64_t ref, char banned,
+                    char substitute);
 
 /* The number of samples in a metric event, and the member that one of them measures or TRK_NONE. */
 static inline size_t trk_plain_samples(trk_payload metric)

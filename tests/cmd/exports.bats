@@ -118,3 +118,32 @@ EOF
         'Event Type,Name Enter,main Enter,f Leave,f Leave,main' ]
     [ "$(tconv t.txt -t paje | pj_dump | grep -c ^State)" -eq 2 ]
 }
+
+# calls_of REGION...: a trace with a call of each, as the text format spells them.
+calls_of() {
+    local time=0 region
+    for region; do
+        printf '%d\t0\tenter\tregion=%s\n%d\t0\tleave\tregion=%s\n' \
+            $time "$region" $((time + 1)) "$region"
+        time=$((time + 1))
+    done
+}
+
+@test "a region without a name goes by its id" {
+    { printf '#region\tid=%d\n' 0 1 && calls_of '#0' '#1'; } >t.txt
+    [ "$(tconv --strict t.txt -t folded | xargs)" = '#0 1000000000 #1 1000000000' ]
+    [ "$(tconv --strict t.txt -t paje | pj_dump | awk '/^State/ { print $NF }' | xargs)" = '#0 #1' ]
+}
+
+@test "names that an output cannot tell apart are lost, if it uses both" {
+    local export lost='tconv: lost 1 region names that the output cannot tell from another'
+    calls_of 'a\xfe' 'a\xff' b >t.txt
+    for export in folded paje; do
+        read -ra options <<<"$export"
+        [ "$(tconv t.txt -t "${options[@]}" 2>&1 >/dev/null)" = "$lost" ]
+        [ "$(tconv -t "${options[@]}" < <(cat t.txt) 2>&1 >/dev/null)" = "$lost" ]
+        tfilter -q --strict t.txt --time 1.5s: -t "${options[@]}" >/dev/null
+    done
+    calls_of 'a;b' a:b 'f 1' f_1 | fails_with '2 region names' tconv --strict -o t.folded
+    calls_of 'a"' "a'" | fails_with '1 region names' tconv --strict -o t.paje
+}
