@@ -92,8 +92,10 @@ static trk_status announce(viewer *v, const tview_server *server, trk_error *err
                 "    ssh -L %u:127.0.0.1:%u -CN %s%s%s\n"
                 "tview: open this address; Ctrl-C ends the server\n",
                 server->port, server->port, user ? user->pw_name : "", user ? "@" : "", host);
-    printf("http://127.0.0.1:%u/%s/\n", server->port, server->token);
-    return fflush(stdout) == 0 ? TRK_OK : trk_fail_errno(err, "standard output", "write");
+
+    trk_buf address = { 0 };
+    trk_buf_printf(&address, "http://127.0.0.1:%u/%s/\n", server->port, server->token);
+    return cli_print(&address, err);
 }
 
 static trk_status serve(viewer *v, trk_error *err)

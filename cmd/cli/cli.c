@@ -7,14 +7,31 @@
 #include "cmd/cli/options.h"
 #include "cmd/cli/watch.h"
 
+/* Unlike stdio, this waits for a stream that is non-blocking. It frees the text. */
+static trk_status print_to(int fd, trk_buf *text, trk_error *err)
+{
+    char name[] = "standard output";
+    trk_file stream = { .name = name, .fd = fd };
+    trk_status st = text->failed ? trk_fail_memory(err)
+                                 : trk_file_write(&stream, 0, text->data, text->len, err);
+
+    trk_buf_free(text);
+    return st;
+}
+
 static void print_note(void *self, uint64_t lost, const char *text)
 {
     const cli_command *command = ((const cli_call *)self)->command;
+    trk_buf line = { 0 };
+    trk_error ignored;
 
+    trk_buf_printf(&line, "%s: ", command->name);
     if (lost)
-        fprintf(stderr, "%s: %s %" PRIu64 " %s\n", command->name,
-                command->writes_trace ? "lost" : "passed over", lost, text);
-    else
+        trk_buf_printf(&line, "%s %" PRIu64 " ", command->writes_trace ? "lost" : "passed over",
+                       lost);
+    trk_buf_printf(&line, "%s\n", text);
+    /* The text may be that memory has run out. */
+    if (print_to(STDERR_FILENO, &line, &ignored) != TRK_OK && ignored.code == TRK_E_MEMORY)
         fprintf(stderr, "%s: %s\n", command->name, text);
 }
 
@@ -27,11 +44,14 @@ int cli_run(const cli_command *command, int argc, char **argv)
 {
     cli_call call = { .command = command, .settings = &call.driver.ctx.settings };
     trk_context *ctx = &call.driver.ctx;
+    trk_buf answer = { 0 };
     trk_error err;
     trk_status st = trk_driver_init(&call.driver, NULL, &err);
 
     if (st == TRK_OK)
-        st = cli_parse(&call, argc, argv, &err);
+        st = cli_parse(&call, argc, argv, &answer, &err);
+    if (st == TRK_END && cli_print(&answer, &err) != TRK_OK)
+        st = TRK_ERROR;
     if (!trk_settings_get(call.settings, "quiet"))
         trk_config_on_note(&call.driver.config, print_note, &call);
     if (st != TRK_END && command->join_cluster)
@@ -41,9 +61,6 @@ int cli_run(const cli_command *command, int argc, char **argv)
         st = command->run(&call, &err);
         cli_stop_progress();
     }
-    /* A full disk may show only on the last flush. */
-    if (st != TRK_ERROR && (fflush(stdout) != 0 || ferror(stdout)))
-        st = trk_fail_errno(&err, "standard output", "write");
     st = trk_driver_conclude(&call.driver, st, &err);
 
     /* Whoever closes the pipe, as head does, has all that they want. */
@@ -113,11 +130,6 @@ trk_status cli_convert(cli_call *call, trk_error *err)
 
 trk_status cli_print(trk_buf *report, trk_error *err)
 {
-    trk_status st = report->failed ? trk_fail_memory(err) : TRK_OK;
-
     cli_stop_progress();
-    if (st == TRK_OK && report->len && fwrite(report->data, 1, report->len, stdout) != report->len)
-        st = trk_fail_errno(err, "standard output", "write");
-    trk_buf_free(report);
-    return st;
+    return print_to(STDOUT_FILENO, report, err);
 }

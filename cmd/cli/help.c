@@ -1,6 +1,4 @@
 /* The options that a command has, and the texts of --help and --list-formats. */
-#include <stdio.h>
-
 #include "cmd/cli/options.h"
 
 enum { HELP_COLUMN = 29 };
@@ -50,13 +48,18 @@ cli_option_group cli_group_at(const cli_command *command, size_t position)
     return last[position];
 }
 
-static void print_option(const trk_option *option)
+static void print_option(trk_buf *out, const trk_option *option)
 {
-    int width = cli_letter(option) ? printf("  -%c, ", cli_letter(option)) : printf("      ");
+    size_t start = out->len;
 
-    width += printf("--%s%s%s", option->name, option->argument ? " " : "",
-                    option->argument ? option->argument : "");
-    printf("%*s%s\n", TRK_MAX(HELP_COLUMN - width, 2), "", option->help);
+    if (cli_letter(option))
+        trk_buf_printf(out, "  -%c, ", cli_letter(option));
+    else
+        trk_buf_text(out, "      ");
+    trk_buf_printf(out, "--%s%s%s", option->name, option->argument ? " " : "",
+                   option->argument ? option->argument : "");
+    trk_buf_printf(out, "%*s%s\n", TRK_MAX(HELP_COLUMN - (int)(out->len - start), 2), "",
+                   option->help);
 }
 
 static bool is_format_group(cli_option_group group)
@@ -67,32 +70,35 @@ static bool is_format_group(cli_option_group group)
     return false;
 }
 
-void cli_print_help(const cli_command *command)
+void cli_print_help(trk_buf *out, const cli_command *command)
 {
     cli_option_group group;
 
-    printf("Usage: %s [OPTION]... %s\n%s", command->name, command->operands, command->about);
+    trk_buf_printf(out, "Usage: %s [OPTION]... %s\n%s", command->name, command->operands,
+                   command->about);
     for (size_t i = 0; (group = cli_group_at(command, i)).title; i++) {
         if (!group.options)
             continue;
         if (is_format_group(group))
-            printf("\nFor %s output:\n", group.title);
+            trk_buf_printf(out, "\nFor %s output:\n", group.title);
         else if (*group.title)
-            printf("\n%s:\n", group.title);
+            trk_buf_printf(out, "\n%s:\n", group.title);
         for (const trk_option *option = group.options; option->name; option++)
-            print_option(option);
+            print_option(out, option);
     }
-    printf("\nExamples:\n%s\nThe manual is %s(1).\n", command->examples, command->name);
+    trk_buf_printf(out, "\nExamples:\n%s\nThe manual is %s(1).\n", command->examples,
+                   command->name);
 }
 
-void cli_print_formats(void)
+void cli_print_formats(trk_buf *out)
 {
     static const char row[] = "%-12s%-6s%-7s%-9s%s\n";
 
-    printf(row, "FORMAT", "READ", "WRITE", "SUFFIX", "CONTENT");
+    trk_buf_printf(out, row, "FORMAT", "READ", "WRITE", "SUFFIX", "CONTENT");
     for (const trk_format *const *entry = trk_formats; *entry; entry++) {
         const trk_format *format = *entry;
-        printf(row, format->name, format->read ? "yes" : "no", format->write ? "yes" : "no",
-               format->suffixes[0] ? format->suffixes[0] : "-", format->summary);
+        trk_buf_printf(out, row, format->name, format->read ? "yes" : "no",
+                       format->write ? "yes" : "no",
+                       format->suffixes[0] ? format->suffixes[0] : "-", format->summary);
     }
 }

@@ -68,20 +68,20 @@ static trk_status read_options(cli_call *call, getopt_tables *tables, int argc, 
     return TRK_OK;
 }
 
-static bool answer_question(const cli_call *call)
+static bool answer_question(const cli_call *call, trk_buf *out)
 {
     if (trk_settings_get(call->settings, "help"))
-        cli_print_help(call->command);
+        cli_print_help(out, call->command);
     else if (trk_settings_get(call->settings, "version"))
-        printf("%s (tracekit) %s\n", call->command->name, trk_version());
+        trk_buf_printf(out, "%s (tracekit) %s\n", call->command->name, trk_version());
     else if (trk_settings_get(call->settings, "list-formats"))
-        cli_print_formats();
+        cli_print_formats(out);
     else
         return false;
     return true;
 }
 
-trk_status cli_parse(cli_call *call, int argc, char **argv, trk_error *err)
+trk_status cli_parse(cli_call *call, int argc, char **argv, trk_buf *answer, trk_error *err)
 {
     const cli_command *command = call->command;
     getopt_tables tables = { 0 };
@@ -91,7 +91,7 @@ trk_status cli_parse(cli_call *call, int argc, char **argv, trk_error *err)
     trk_vec_free(&tables.names);
     trk_vec_free(&tables.options);
     trk_buf_free(&tables.letters);
-    if (st == TRK_OK && answer_question(call))
+    if (st == TRK_OK && answer_question(call, answer))
         return TRK_END;
     if (st == TRK_OK && (call->operand_count < command->least_operands ||
                          call->operand_count > command->most_operands))

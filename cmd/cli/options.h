@@ -6,7 +6,7 @@
 
 /* Fills in the operands and the context. Returns TRK_END if it has answered an option such as
  * --help, which leaves nothing to do. */
-trk_status cli_parse(cli_call *call, int argc, char **argv, trk_error *err);
+trk_status cli_parse(cli_call *call, int argc, char **argv, trk_buf *answer, trk_error *err);
 
 /* The group of options at this position of a command's help, or one with a NULL title after the
  * last. A format's group has the format's name as its title, and may have no options. */
@@ -15,7 +15,7 @@ cli_option_group cli_group_at(const cli_command *command, size_t position);
 /* The short form of an option, which is the same in all commands, or 0. */
 char cli_letter(const trk_option *option);
 
-void cli_print_help(const cli_command *command);
-void cli_print_formats(void);
+void cli_print_help(trk_buf *out, const cli_command *command);
+void cli_print_formats(trk_buf *out);
 
 #endif

@@ -10,6 +10,12 @@
 
 #include "lib/io/file.h"
 
+#if MHD_VERSION >= 0x00097002
+typedef enum MHD_Result mhd_result;
+#else
+typedef int mhd_result;
+#endif
+
 enum { IDLE_SECONDS = 60 };
 
 static const char *const headers[][2] = {
@@ -82,9 +88,9 @@ static unsigned make_reply(const tview_server *server, struct MHD_Connection *co
     return reply->type ? MHD_HTTP_OK : refuse(reply, MHD_HTTP_NOT_FOUND, "there is no such page");
 }
 
-static enum MHD_Result answer(void *server, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *upload,
-                              size_t *upload_size, void **state)
+static mhd_result answer(void *server, struct MHD_Connection *connection, const char *path,
+                         const char *method, const char *version, const char *upload,
+                         size_t *upload_size, void **state)
 {
     tview_reply reply = { 0 };
 
@@ -107,7 +113,7 @@ static enum MHD_Result answer(void *server, struct MHD_Connection *connection, c
     bool complete = MHD_add_response_header(response, "Content-Type", reply.type);
     for (size_t i = 0; i < TRK_COUNT(headers); i++)
         complete = complete && MHD_add_response_header(response, headers[i][0], headers[i][1]);
-    enum MHD_Result result = complete ? MHD_queue_response(connection, status, response) : MHD_NO;
+    mhd_result result = complete ? MHD_queue_response(connection, status, response) : MHD_NO;
     MHD_destroy_response(response);
     return result;
 }

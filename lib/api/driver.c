@@ -74,7 +74,7 @@ trk_status trk_driver_index(trk_driver *d, trk_error *err)
     TRK_TRY(trk_context_add_folder(&d->ctx, trk_scratch_folder(), &folder, err));
 
     trk_path path = trk_join_path(folder, "index.trk");
-    trk_status st = trk_target_open(&target, &d->ctx, path.text, NULL, NULL, err);
+    trk_status st = trk_target_open(&target, &d->ctx, path.text, NULL, err);
     if (st == TRK_OK)
         st = trk_target_write(&target, &d->pipeline, err);
     trk_target_close(&target);
@@ -85,13 +85,13 @@ trk_status trk_driver_index(trk_driver *d, trk_error *err)
     return st;
 }
 
-static trk_status open_target(trk_driver *d, const char *path, const char *input, trk_error *err)
+static trk_status open_target(trk_driver *d, const char *path, trk_error *err)
 {
     const char *format = trk_settings_get(&d->ctx.settings, "to");
 
     if (!path)
         return trk_fail(err, TRK_E_USAGE, "the name of the output is NULL");
-    return trk_target_open(&d->target, &d->ctx, path, format, input, err);
+    return trk_target_open(&d->target, &d->ctx, path, format, err);
 }
 
 static trk_status add_filters(trk_driver *d, trk_error *err)
@@ -120,7 +120,7 @@ trk_status trk_driver_write(trk_driver *d, trk_error *err)
 static trk_status convert(trk_driver *d, const char *input, const char *output, trk_error *err)
 {
     TRK_TRY(trk_driver_open_input(d, &d->pipeline, input, err));
-    TRK_TRY(open_target(d, output, d->pipeline.path, err));
+    TRK_TRY(open_target(d, output, err));
     return trk_driver_write(d, err);
 }
 
@@ -138,11 +138,10 @@ trk_status trk_driver_convert(trk_driver *d, const char *input, const char *outp
 static trk_status merge(trk_driver *d, trk_pipeline *parts, char *const *inputs, size_t count,
                         trk_alignment alignment, const char *output, trk_error *err)
 {
-    /* A target guards one input, so it is opened against each in turn. */
     for (size_t i = 0; i < count; i++) {
         TRK_TRY(trk_driver_open_input(d, &parts[i], inputs[i], err));
-        trk_target_close(&d->target);
-        TRK_TRY(open_target(d, output, parts[i].path, err));
+        if (i == 0)
+            TRK_TRY(open_target(d, output, err));
     }
     TRK_TRY(trk_join_open(parts, count, alignment, &d->pipeline, err));
     return trk_driver_write(d, err);
@@ -177,15 +176,12 @@ uint64_t trk_driver_events_read(const trk_driver *d)
 trk_status trk_driver_open_report(trk_driver *d, const char *path, trk_error *err)
 {
     static const trk_layout one_file;
-    const char *input = d->pipeline.path ? d->pipeline.path : "-";
-    /* The output keeps the input's name, and trk_driver_index may close the pipeline before it. */
     trk_output_request request = { .layout = &one_file,
                                    .force = trk_settings_get(&d->ctx.settings, "force"),
-                                   .input = trk_arena_string(&d->config.values, input),
+                                   .inputs = &d->ctx.read_files,
                                    .codec = trk_codec_by_name(path) };
 
-    return request.input ? trk_output_open(&d->target.output, path, &request, err)
-                         : trk_fail_memory(err);
+    return trk_output_open(&d->target.output, path, &request, err);
 }
 
 trk_status trk_driver_write_report(trk_driver *d, trk_buf *text, trk_error *err)
@@ -235,7 +231,7 @@ trk_driver *trk_driver_new(const trk_config *config, const char *path, bool writ
     trk_status st = d ? trk_driver_init(d, config, err) : trk_fail_memory(err);
 
     if (st == TRK_OK)
-        st = writing ? open_target(d, path, NULL, err) : open_filtered(d, path, err);
+        st = writing ? open_target(d, path, err) : open_filtered(d, path, err);
     if (st != TRK_OK && d) {
         trk_driver_conclude(d, st, err);
         trk_driver_delete(d);

@@ -190,11 +190,25 @@ static trk_status open_archive(unpacker *u, bool zip)
     } else {
         ready = archive_read_support_filter_xz(archive) == ARCHIVE_OK &&
                 archive_read_support_format_tar(archive) == ARCHIVE_OK &&
+                archive_read_support_format_raw(archive) == ARCHIVE_OK &&
                 archive_read_set_options(archive, "read_concatenated_archives") == ARCHIVE_OK;
     }
     if (!ready || archive_read_open(archive, u, NULL, read_source, NULL) != ARCHIVE_OK)
         return fail_damaged(u, NULL);
     return TRK_OK;
+}
+
+/* What is not tar is raw data to libarchive. So is xz data that breaks off at its start. */
+static trk_status fail_not_tar(const unpacker *u)
+{
+    if (archive_read_data(u->archive, u->piece, TAR_BLOCK) < 0)
+        return fail_damaged(u, NULL);
+    if (archive_filter_code(u->archive, 0) == ARCHIVE_FILTER_XZ)
+        return trk_fail_compression(u->err, u->source->file.name,
+                                    "xz, which is read only around a tar file");
+    return trk_fail(u->err, TRK_E_CORRUPT,
+                    "%s: cannot unpack the bundle: its first header is damaged",
+                    u->source->file.name);
 }
 
 static trk_status unpack(unpacker *u)
@@ -206,8 +220,11 @@ static trk_status unpack(unpacker *u)
     TRK_TRY(open_archive(u, zip));
     /* A name in a pax header that is not UTF-8 draws a warning, and arrives as it is. */
     while ((result = archive_read_next_header(u->archive, &entry)) == ARCHIVE_OK ||
-           (result == ARCHIVE_WARN && !zip))
+           (result == ARCHIVE_WARN && !zip)) {
+        if (archive_format(u->archive) == ARCHIVE_FORMAT_RAW)
+            return fail_not_tar(u);
         TRK_TRY(unpack_member(u, entry));
+    }
     if (result != ARCHIVE_EOF || u->source_failed)
         return fail_damaged(u, NULL);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "lib/base/thread_pool.h"
 #include "lib/io/path.h"
@@ -14,13 +15,18 @@ static const char *zstd_outcome(size_t result, const ZSTD_inBuffer *in, const ZS
 {
     trk_codec_advance(step, in->pos, out->pos);
     step->complete = result == 0;
+    step->needs_memory = ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge;
     return ZSTD_isError(result) ? ZSTD_getErrorName(result) : NULL;
 }
 
 static void *unzstd_open(int level)
 {
-    (void)level;
-    return ZSTD_createDCtx();
+    ZSTD_DCtx *context = ZSTD_createDCtx();
+    int most = ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound;
+
+    if (context)
+        ZSTD_DCtx_setParameter(context, ZSTD_d_windowLogMax, TRK_MIN(level, most));
+    return context;
 }
 
 static const char *unzstd_step(void *state, trk_codec_step *step)
@@ -95,4 +101,47 @@ const trk_codec *trk_codec_by_name(const char *name)
         if (trk_has_suffix(name, (*codec)->suffix))
             return *codec;
     return NULL;
+}
+
+static const struct {
+    const char *name, *suffix, *magic;
+} others[] = {
+    { "xz", ".xz", NULL },
+    { "bzip2", ".bz2", "BZh?1AY&SY" },
+    { "lz4", ".lz4", "\x04\x22\x4d\x18" },
+    { "lzip", ".lz", "LZIP\x01" },
+    { "lzop", ".lzo", "\x89LZO" },
+    { "lzma", ".lzma", "]????\xff\xff\xff\xff\xff\xff\xff\xff" },
+    { "7-Zip", ".7z", "7z\xbc\xaf\x27\x1c" },
+    { "RAR", ".rar", "Rar!\x1a\x07" },
+    { "compress", NULL, "\x1f\x9d" },
+};
+
+const char *trk_other_compression(const uint8_t *head, size_t len)
+{
+    for (size_t i = 0; i < TRK_COUNT(others); i++) {
+        const char *magic = others[i].magic;
+        size_t at = 0;
+        while (magic && magic[at] && at < len &&
+               (magic[at] == '?' || (uint8_t)magic[at] == head[at]))
+            at++;
+        if (magic && !magic[at])
+            return others[i].name;
+    }
+    return NULL;
+}
+
+const char *trk_other_compression_by_name(const char *name)
+{
+    for (size_t i = 0; i < TRK_COUNT(others); i++)
+        if (others[i].suffix && trk_has_suffix(name, others[i].suffix))
+            return others[i].name;
+    return NULL;
+}
+
+trk_status trk_fail_compression(trk_error *err, const char *file, const char *compression)
+{
+    return trk_fail_at(err, TRK_E_UNSUPPORTED, file, 0,
+                       "this is compressed with %s; decompress it first, or use gzip or zstd",
+                       compression);
 }

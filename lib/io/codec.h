@@ -2,7 +2,7 @@
 #ifndef TRK_IO_CODEC_H
 #define TRK_IO_CODEC_H
 
-#include "lib/base/common.h"
+#include "lib/base/error.h"
 
 /* The state and the window of zlib's decoder. */
 #define TRK_DECODER_SIZE (48 * TRK_KIB)
@@ -13,8 +13,9 @@ typedef struct {
     size_t in_left;
     uint8_t *out;
     size_t out_left;
-    bool last;     /* to an encoder: no input follows this */
-    bool complete; /* from the codec: the compressed stream may end here */
+    bool last;         /* to an encoder: no input follows this */
+    bool complete;     /* from the codec: the compressed stream may end here */
+    bool needs_memory; /* from a decoder that fails: the data is sound, but its window too large */
 } trk_codec_step;
 
 static inline void trk_codec_advance(trk_codec_step *step, size_t taken, size_t given)
@@ -26,7 +27,9 @@ static inline void trk_codec_advance(trk_codec_step *step, size_t taken, size_t 
 }
 
 typedef struct {
-    void *(*open)(int level); /* NULL if memory runs out; level 0 is the codec's default */
+    /* NULL if memory runs out. A decoder's level is the logarithm of the largest window that it is
+     * to accept. Level 0 is the codec's default. */
+    void *(*open)(int level);
     const char *(*step)(void *state, trk_codec_step *step); /* NULL, or what is wrong */
     void (*close)(void *state);
 } trk_coder;
@@ -45,5 +48,13 @@ const trk_codec *trk_codec_by_content(const uint8_t *head, size_t len);
 
 /* The codec whose suffix ends this name, or NULL. */
 const trk_codec *trk_codec_by_name(const char *name);
+
+/* The name of a compression that has no codec here, by the start of its data or by a suffix, or
+ * NULL. The first does not know xz, which is read if it holds a bundle. */
+const char *trk_other_compression(const uint8_t *head, size_t len);
+const char *trk_other_compression_by_name(const char *name);
+
+/* Says that the file has that compression. */
+trk_status trk_fail_compression(trk_error *err, const char *file, const char *compression);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -154,6 +155,15 @@ static bool give_back(trk_file *file, int fd)
     return !file->path || (file->held ? release(file) : close(fd) == 0);
 }
 
+/* Whether to repeat a call that has failed. Another program may have left a standard stream
+ * non-blocking, and it is not ours to change, so this waits for it. */
+static bool tries_again(int fd, short events)
+{
+    if (errno == EAGAIN)
+        return poll(&(struct pollfd){ .fd = fd, .events = events }, 1, -1) >= 0 || errno == EINTR;
+    return errno == EINTR;
+}
+
 trk_status trk_file_read(trk_file *file, uint64_t offset, void *bytes, size_t size, size_t *got,
                          trk_error *err)
 {
@@ -169,7 +179,7 @@ trk_status trk_file_read(trk_file *file, uint64_t offset, void *bytes, size_t si
         return trk_fail_errno(err, file->name, "open");
     do
         count = file->seekable ? pread(fd, bytes, size, (off_t)offset) : read(fd, bytes, size);
-    while (count < 0 && errno == EINTR);
+    while (count < 0 && tries_again(fd, POLLIN));
 
     trk_status st = count < 0 ? trk_fail_errno(err, file->name, "read") : TRK_OK;
     give_back(file, fd);
@@ -209,7 +219,7 @@ trk_status trk_file_write(trk_file *file, uint64_t offset, const void *bytes, si
                                        : write(fd, rest, size - done);
         if (count >= 0)
             done += (size_t)count;
-        else if (errno != EINTR)
+        else if (!tries_again(fd, POLLOUT))
             st = trk_fail_errno(err, file->name, "write");
     }
     if (!give_back(file, fd) && st == TRK_OK)

@@ -1,63 +1,41 @@
 #include "lib/io/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
+#include "lib/io/durable.h"
 
-/* Adds the members in one folder, "" or a member with its slash. Folders follow their content. */
-static trk_status find_members_in(const trk_output *out, const char *within, trk_names *members,
-                                  trk_error *err)
-{
-    trk_names names = { 0 };
-    trk_status st = trk_list_folder(trk_join_path(out->folder, within).text, &names, err);
-
-    for (size_t i = 0; i < names.count && st == TRK_OK; i++) {
-        trk_path member = trk_pathf("%s%s/", within, names.items[i]);
-        if (out->request.layout->owns(out->name, member.text) &&
-            trk_is_folder(trk_join_path(out->folder, member.text).text))
-            st = find_members_in(out, member.text, members, err);
-        else
-            member.text[strlen(member.text) - 1] = '\0';
-        if (st == TRK_OK && out->request.layout->owns(out->name, member.text))
-            st = trk_names_add(members, member.text, err);
-    }
-    trk_names_free(&names);
-    return st;
-}
-
-/* Lists what is there of a trace with the output's name. */
 static trk_status find_members(const trk_output *out, trk_names *members, trk_error *err)
+{
+    return trk_list_members(out->request.layout, out->folder, out->name, members, err);
+}
+
+/* The member that identifies the trace under the output's name. */
+static trk_path key_path(const trk_output *out)
+{
+    const char *key = out->request.layout->key;
+
+    return key ? trk_join_path(out->path, key) : trk_pathf("%s", out->path);
+}
+
+static struct stat stat_key(const trk_output *out)
 {
     struct stat info;
 
-    if (out->request.layout->owns)
-        return find_members_in(out, "", members, err);
-    return lstat(out->path, &info) == 0 ? trk_names_add(members, out->name, err) : TRK_OK;
+    return lstat(key_path(out).text, &info) == 0 ? info : (struct stat){ 0 };
 }
 
-/* The same, and fails unless all of that may be replaced. */
-static trk_status find_replaceable(const trk_output *out, trk_names *members, trk_error *err)
+static trk_status check_replaceable(const trk_output *out, const trk_names *members, trk_error *err)
 {
-    struct stat input, info;
-    const char *input_path = out->request.input;
-    bool has_input = input_path && (strcmp(input_path, "-") == 0 ? fstat(STDIN_FILENO, &input)
-                                                                 : stat(input_path, &input)) == 0;
+    struct stat info;
     size_t files = 0;
 
-    TRK_TRY(find_members(out, members, err));
     for (size_t i = 0; i < members->count; i++) {
         trk_path path = trk_join_path(out->folder, members->items[i]);
         if (trk_has_suffix(members->items[i], "/"))
             continue;
-        if (has_input && stat(path.text, &info) == 0 && same_file(&info, &input))
-            return trk_fail(err, TRK_E_USAGE, "%s: this is the input; choose another output",
-                            path.text);
         if (trk_is_folder(path.text))
             return trk_fail(err, TRK_E_EXISTS, "%s: a folder has this name; name a file",
                             path.text);
@@ -70,12 +48,40 @@ static trk_status find_replaceable(const trk_output *out, trk_names *members, tr
     return TRK_OK;
 }
 
+/* The shell has emptied the file after ">", but not after ">>". */
+static bool appends_to_file(const trk_output *out)
+{
+    struct stat info;
+
+    return strcmp(out->path, "-") == 0 && fstat(STDOUT_FILENO, &info) == 0 &&
+           S_ISREG(info.st_mode) && info.st_size > 0;
+}
+
+trk_status trk_output_check_inputs(trk_output *out, trk_error *err)
+{
+    const trk_read_files *all = out->request.inputs;
+    trk_names members = { 0 };
+
+    if (!all || all->count == out->inputs_checked || !(out->replaces || appends_to_file(out)))
+        return TRK_OK;
+
+    trk_read_files added = { .items = all->items + out->inputs_checked,
+                             .count = all->count - out->inputs_checked };
+    trk_status st =
+        out->stream ? trk_names_add(&members, "-", err) : find_members(out, &members, err);
+    if (st == TRK_OK)
+        st = trk_check_not_read(&added, out->folder, &members, err);
+    out->inputs_checked = all->count;
+    trk_names_free(&members);
+    return st;
+}
+
 static bool is_standard_output(const char *path)
 {
     struct stat named, open;
 
     return strcmp(path, "-") == 0 || (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &open) == 0 &&
-                                      same_file(&named, &open));
+                                      trk_same_file(&named, &open));
 }
 
 static bool is_device_or_pipe(const char *path)
@@ -113,12 +119,19 @@ trk_status trk_output_open(trk_output *out, const char *path, const trk_output_r
     *out = (trk_output){ .request = *request, .stream = standard || is_device_or_pipe(path) };
     TRK_TRY(set_path(out, standard ? "-" : path, err));
     if (out->stream)
-        return TRK_OK;
+        return trk_output_check_inputs(out, err);
     TRK_TRY(
         trk_workdir_create(&out->staging, trk_pathf("%s" TRK_PARTIAL_MARK, out->path).text, err));
 
+    out->found = stat_key(out);
+
     trk_names members = { 0 };
-    trk_status st = find_replaceable(out, &members, err);
+    trk_status st = find_members(out, &members, err);
+    out->replaces = members.count > 0;
+    if (st == TRK_OK)
+        st = trk_output_check_inputs(out, err);
+    if (st == TRK_OK)
+        st = check_replaceable(out, &members, err);
     trk_names_free(&members);
     return st;
 }
@@ -236,6 +249,15 @@ static bool withdraw(const trk_output *out)
     return gone;
 }
 
+/* The new trace's names are in the output's folder, and in those of the old trace that stayed. */
+static trk_status sync_names(const trk_output *out, const trk_names *members, trk_error *err)
+{
+    for (size_t i = 0; i < members->count; i++)
+        if (trk_has_suffix(members->items[i], "/"))
+            TRK_TRY(trk_sync_folder(trk_join_path(out->folder, members->items[i]).text, err));
+    return trk_sync_folder(out->folder, err);
+}
+
 static trk_status replace(const trk_output *out, const trk_names *members, trk_error *err)
 {
     trk_path pattern = trk_pathf("%s" TRK_REPLACED_MARK "XXXXXX", out->path);
@@ -248,6 +270,8 @@ static trk_status replace(const trk_output *out, const trk_names *members, trk_e
     bool moved_away = move_old_trace(out, members, backup, err) == TRK_OK;
     trk_status st =
         moved_away ? move_all(out->staging.path, out->folder, key_name(out), err) : TRK_ERROR;
+    if (st == TRK_OK)
+        st = sync_names(out, members, err);
     if (st == TRK_OK || ((!moved_away || withdraw(out)) &&
                          move_all(backup, out->folder, key_name(out), &ignored) == TRK_OK))
         trk_remove_tree(backup);
@@ -256,15 +280,28 @@ static trk_status replace(const trk_output *out, const trk_names *members, trk_e
     return st;
 }
 
-trk_status trk_output_commit(trk_output *out, trk_error *err)
+static trk_status fail_second(const trk_output *out, trk_error *err)
 {
+    return trk_fail(err, TRK_E_EXISTS,
+                    "%s: another run has written this output in the meantime, and it stays; "
+                    "choose another name",
+                    out->path);
+}
+
+static trk_status move_into_place(const trk_output *out, trk_error *err)
+{
+    struct stat now = stat_key(out);
     trk_names members = { 0 };
 
-    if (out->stream)
-        return TRK_OK;
+    /* The time tells a new file from an old one whose number it has got. */
+    if (now.st_nlink && (!trk_same_file(&now, &out->found) || now.st_mtime != out->found.st_mtime))
+        return fail_second(out, err);
 
-    trk_workdirs_lock();
-    trk_status st = find_replaceable(out, &members, err);
+    trk_status st = find_members(out, &members, err);
+    if (st == TRK_OK && members.count && !out->replaces)
+        st = fail_second(out, err);
+    if (st == TRK_OK)
+        st = check_replaceable(out, &members, err);
     if (st == TRK_OK && members.count && out->request.layout->owns) {
         st = replace(out, &members, err);
     } else if (st == TRK_OK) {
@@ -272,8 +309,58 @@ trk_status trk_output_commit(trk_output *out, trk_error *err)
         if (st != TRK_OK && out->request.layout->owns)
             withdraw(out);
     }
-    trk_workdirs_unlock();
     trk_names_free(&members);
+    return st;
+}
+
+/* The system frees the lock of a process that is killed. Where a file system has no locks, the
+ * file belongs to the process that has made it. */
+static trk_status take_lock(const trk_output *out, const char *path, int *fd, trk_error *err)
+{
+    const int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+    struct flock whole = { .l_type = F_WRLCK, .l_whence = SEEK_SET };
+    struct stat held, named;
+
+    *fd = open(path, flags | O_CREAT | O_EXCL, 0666);
+
+    bool made = *fd >= 0;
+    if (!made && errno != EEXIST)
+        return trk_fail_errno(err, path, "create");
+    if (!made && (*fd = open(path, flags)) < 0)
+        return errno == ENOENT ? fail_second(out, err) : trk_fail_errno(err, path, "open");
+    if (fcntl(*fd, F_SETLK, &whole) == 0)
+        return fstat(*fd, &held) == 0 && lstat(path, &named) == 0 && trk_same_file(&held, &named)
+                   ? TRK_OK
+                   : fail_second(out, err);
+    if (errno == EACCES || errno == EAGAIN)
+        return fail_second(out, err);
+    return made ? TRK_OK
+                : trk_fail(err, TRK_E_EXISTS,
+                           "%s: another run is writing this output; if none is, remove %s",
+                           out->path, path);
+}
+
+trk_status trk_output_commit(trk_output *out, trk_error *err)
+{
+    trk_path lock = trk_pathf("%s" TRK_PARTIAL_MARK "lock", out->path);
+    int fd;
+
+    if (out->stream)
+        return TRK_OK;
+    TRK_TRY(trk_output_check_inputs(out, err));
+    if (out->replaces)
+        TRK_TRY(trk_prepare_replacements(out->staging.path, out->folder, key_path(out).text, err));
+
+    /* This also keeps out the process's other threads, which the file's lock does not. */
+    trk_workdirs_lock();
+    trk_status st = take_lock(out, lock.text, &fd, err);
+    if (st == TRK_OK) {
+        st = move_into_place(out, err);
+        unlink(lock.text);
+    }
+    if (fd >= 0)
+        close(fd);
+    trk_workdirs_unlock();
     return st;
 }
 

@@ -3,29 +3,25 @@
  * Its files, the members, grow in the folder NAME.partial-xxxxxx beside it. A trace that it
  * replaces waits in NAME.replaced-xxxxxx while the members move into place. The member that
  * identifies a trace leaves first and arrives last, so it never stands among a mixture, and after
- * a kill one of the two traces is whole, in its place or in its folder. */
+ * a kill one of the two traces is whole, in its place or in its folder. A trace that
+ * replaces another is synced first, so that this holds after a power cut too.
+ *
+ * The file NAME.partial-lock lets one process at a time move members. A run that finds another
+ * trace under the name than at its start gives way. */
 #ifndef TRK_IO_OUTPUT_H
 #define TRK_IO_OUTPUT_H
 
+#include "lib/io/members.h"
 #include "lib/io/sink.h"
 #include "lib/io/workdir.h"
 
 #define TRK_PARTIAL_MARK ".partial-"
 #define TRK_REPLACED_MARK ".replaced-"
 
-/* The files of a trace that has several. All zero for a single file. */
-typedef struct {
-    /* Whether member belongs to the trace called name. Both are relative to the folder that name
-     * is in. A member that ends in a slash is a folder, which is searched if it belongs. */
-    bool (*owns)(const char *name, const char *member);
-    /* For a trace whose name is a folder: the file in it that identifies the trace. */
-    const char *key;
-} trk_layout;
-
 typedef struct {
     const trk_layout *layout;
-    bool force;        /* replace an existing trace */
-    const char *input; /* a file that must not be replaced even so, or NULL */
+    bool force;                   /* replace an existing trace */
+    const trk_read_files *inputs; /* that must not be replaced even so, or NULL */
     const trk_codec *codec;
     int level;
 } trk_output_request;
@@ -38,6 +34,9 @@ typedef struct {
     bool stream;      /* a pipe or a device, which is written directly */
     bool joined;      /* another process opened it, and will commit or discard it */
     trk_workdir staging;
+    bool replaces;     /* something of a trace had the name when the output was opened */
+    struct stat found; /* the member that identified that trace, or zeroed */
+    size_t inputs_checked;
     _Atomic uint64_t *tally; /* if set, nothing is written, and the sizes add up there */
 } trk_output;
 
@@ -45,7 +44,10 @@ typedef struct {
 trk_status trk_output_open(trk_output *out, const char *path, const trk_output_request *request,
                            trk_error *err);
 
-/* The same for a process that adds members to another's output, in that one's staging folder. */
+/* Fails if the output is one of the inputs that the request has gained since it was opened. */
+trk_status trk_output_check_inputs(trk_output *out, trk_error *err);
+
+/* As trk_output_open, for a process that adds members to the staging folder of another's. */
 trk_status trk_output_join(trk_output *out, const char *path, const trk_output_request *request,
                            const char *staging, trk_error *err);
 

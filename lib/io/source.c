@@ -6,6 +6,9 @@
 /* For a short file, which may yet be compressed. */
 #define LEAST_WINDOW (2 * TRK_KIB)
 
+/* What zstd's levels up to 19 need, and any budget allows. */
+enum { USUAL_WINDOW_LOG = 23, DEFAULT_WINDOW_LOG = 27 };
+
 struct trk_decoding {
     const trk_codec *codec;
     void *state;
@@ -77,13 +80,23 @@ static void empty_window(trk_source *source, uint64_t base)
         memset(source->data, 0, TRK_SOURCE_PADDING);
 }
 
+static int window_log(const trk_source *source)
+{
+    int log = source->memory ? USUAL_WINDOW_LOG : DEFAULT_WINDOW_LOG;
+
+    while (source->memory >> log > 1)
+        log++;
+    return log;
+}
+
 trk_status trk_source_decode(trk_source *source, const trk_codec *codec, trk_error *err)
 {
     struct trk_decoding *decoding = calloc(1, sizeof *decoding);
 
     if (!decoding)
         return trk_fail_memory(err);
-    *decoding = (struct trk_decoding){ codec, codec->decoder.open(0), false, *source };
+    *decoding =
+        (struct trk_decoding){ codec, codec->decoder.open(window_log(source)), false, *source };
     source->decoding = decoding;
     source->data = NULL;
     empty_window(source, 0);
@@ -145,15 +158,23 @@ static trk_status decode_more(trk_source *source, trk_error *err)
 
     TRK_TRY(make_room(source, err));
     for (size_t room = source->capacity - source->len;;) {
-        trk_codec_step step = { raw->data + raw->pos,
-                                trk_source_left(raw),
-                                source->data + source->len,
-                                room,
-                                false,
-                                false };
+        /* tar pads what it writes to a pipe with zeros, even after it has compressed it. */
+        while (decoding->complete && decoding->codec->magic && trk_source_left(raw) &&
+               raw->data[raw->pos] == 0)
+            raw->pos++;
+
+        trk_codec_step step = { .in = raw->data + raw->pos,
+                                .in_left = trk_source_left(raw),
+                                .out = source->data + source->len,
+                                .out_left = room };
         const char *fault = decoding->codec->decoder.step(decoding->state, &step);
         bool moved = step.in_left < trk_source_left(raw) || step.out_left < room;
         raw->pos = raw->len - step.in_left;
+        if (fault && step.needs_memory)
+            return trk_fail_at(err, TRK_E_UNSUPPORTED, source->file.name, trk_source_offset(raw),
+                               "the window of this %s data is larger than the %llu MiB that "
+                               "--memory allows; zstd --long=31, the most, needs --memory 2G",
+                               decoding->codec->name, (1ULL << window_log(source)) / TRK_MIB);
         if (fault)
             return trk_fail_at(err, TRK_E_CORRUPT, source->file.name, trk_source_offset(raw),
                                "damaged %s data: %s", decoding->codec->name, fault);
@@ -188,7 +209,7 @@ static trk_status rewind_source(trk_source *source, trk_error *err)
     empty_window(&decoding->raw, 0);
     decoding->complete = false;
     decoding->codec->decoder.close(decoding->state);
-    decoding->state = decoding->codec->decoder.open(0);
+    decoding->state = decoding->codec->decoder.open(window_log(source));
     return decoding->state ? TRK_OK : trk_fail_memory(err);
 }
 

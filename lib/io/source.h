@@ -25,6 +25,7 @@ typedef struct trk_source {
     bool ended;    /* nothing follows data[len] */
     trk_file file; /* file.name is the name for messages */
     struct trk_decoding *decoding;
+    size_t memory; /* if set before decoding starts: the most that the window of zstd may take */
 } trk_source;
 
 /* Reads in pieces of the given size. path and missing are as for trk_file_open. */

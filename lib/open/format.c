@@ -58,7 +58,7 @@ trk_status trk_cluster_check_format(const trk_context *ctx, const char *path,
     return TRK_ERROR;
 }
 
-trk_status trk_check_input_path(const trk_context *ctx, const char *path, trk_error *err)
+trk_status trk_check_input_path(trk_context *ctx, const char *path, trk_error *err)
 {
     bool standard = strcmp(path, "-") == 0;
     struct stat info;
@@ -67,5 +67,5 @@ trk_status trk_check_input_path(const trk_context *ctx, const char *path, trk_er
         (standard || (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))))
         return trk_fail(err, TRK_E_USAGE, "%s: several ranks cannot read a pipe; name a file",
                         standard ? "standard input" : path);
-    return TRK_OK;
+    return trk_read_files_add(&ctx->read_files, path, NULL, err);
 }

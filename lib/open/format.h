@@ -18,9 +18,9 @@ struct trk_format {
     /* The same for its event files, if the folder NAME can be salvaged without the main file that
      * is NAME with the usual suffix. `read` then gets that path and a zeroed source. */
     const char *event_files;
-    trk_layout layout;
-    bool binary;   /* not for a terminal */
-    bool discards; /* the writer makes no output, and is given none */
+    trk_layout layout; /* also keeps outputs from replacing the members of an input */
+    bool binary;       /* not for a terminal */
+    bool discards;     /* the writer makes no output, and is given none */
     /* The ranks of a cluster can share out the reading, and the writing too if it has several
      * files. Then whatever no lane writes belongs in the consumer's `write_once`. */
     bool divisible;
@@ -52,8 +52,9 @@ trk_status trk_format_find(const char *name, bool writing, const trk_format **ou
 /* Appends the names of those formats to a message. */
 void trk_list_formats(bool writing, trk_error *err);
 
-/* For any file that a run reads: fails if it is a pipe or a device and cannot serve this run. */
-trk_status trk_check_input_path(const trk_context *ctx, const char *path, trk_error *err);
+/* For any file that a run reads: fails if it is a pipe or a device and cannot serve this run.
+ * From then on no output of the run can replace it. */
+trk_status trk_check_input_path(trk_context *ctx, const char *path, trk_error *err);
 
 /* Fails if the run has a cluster, and its ranks cannot share out such an input or output. A NULL
  * format stands for a bundle. */
@@ -87,11 +88,11 @@ typedef struct {
     trk_output bundle;
 } trk_target;
 
-/* path is "-" for the standard output. format is a name, or NULL to go by path. input is the main
- * file of a trace that must not be replaced, or NULL. The settings "force" and "level" and those
- * of the formats apply. Call trk_target_close whatever the result; the target must not move. */
+/* path is "-" for the standard output. format is a name, or NULL to go by path. The settings
+ * "force" and "level" and those of the formats apply. Call trk_target_close whatever the result;
+ * the target must not move. */
 trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *path,
-                           const char *format, const char *input, trk_error *err);
+                           const char *format, trk_error *err);
 
 /* Writes the pipeline's trace, and puts it in place. */
 trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err);

@@ -22,11 +22,13 @@ static int best_probe(const char *path, const trk_source *source, const trk_form
 }
 
 /* Opens a file, and reads until its start tells what it is, or cannot tell more. */
-static trk_status look_at(const char *path, trk_source *source, trk_error *err)
+static trk_status look_at(const trk_context *ctx, const char *path, trk_source *source,
+                          trk_error *err)
 {
     const trk_format *format;
 
     TRK_TRY(trk_source_open(source, path, MAIN_FILE_PIECE, NULL, err));
+    source->memory = ctx->memory;
     TRK_TRY(trk_source_decompress(source, err));
     TRK_TRY(trk_source_need(source, 1, err));
     if (source->len == 0)
@@ -34,7 +36,9 @@ static trk_status look_at(const char *path, trk_source *source, trk_error *err)
     while (best_probe(path, source, &format) < TRK_PROBE_SURE && !source->ended &&
            source->len < PROBE_SIZE)
         TRK_TRY(trk_source_more(source, err));
-    return TRK_OK;
+
+    const char *other = trk_other_compression(source->data, source->len);
+    return other ? trk_fail_compression(err, source->file.name, other) : TRK_OK;
 }
 
 static trk_status read_main_file(trk_pipeline *pipeline, const char *path, trk_source *source,
@@ -42,6 +46,8 @@ static trk_status read_main_file(trk_pipeline *pipeline, const char *path, trk_s
 {
     if (pipeline->format || best_probe(path, source, &pipeline->format) > TRK_PROBE_NO) {
         TRK_TRY(trk_cluster_check_format(pipeline->ctx, path, pipeline->format, false, err));
+        TRK_TRY(
+            trk_read_files_add(&pipeline->ctx->read_files, path, &pipeline->format->layout, err));
         return pipeline->format->read(pipeline->ctx, path, source, &pipeline->input, err);
     }
     trk_error_place(err, TRK_E_CORRUPT, source->file.name, "byte", 0,
@@ -50,16 +56,16 @@ static trk_status read_main_file(trk_pipeline *pipeline, const char *path, trk_s
     return TRK_ERROR;
 }
 
-static bool is_surely_a_trace(const char *path, const trk_format *wanted)
+static bool is_surely_a_trace(const trk_pipeline *pipeline, const char *path)
 {
     trk_source source = { 0 };
     const trk_format *format = NULL;
     trk_error ignored;
-    bool sure = look_at(path, &source, &ignored) == TRK_OK &&
+    bool sure = look_at(pipeline->ctx, path, &source, &ignored) == TRK_OK &&
                 best_probe(path, &source, &format) == TRK_PROBE_SURE;
 
     trk_source_close(&source);
-    return sure && (!wanted || format == wanted);
+    return sure && (!pipeline->format || format == pipeline->format);
 }
 
 /* A member of a bundle cannot be named, so one that its name does not give away is found by its
@@ -72,7 +78,7 @@ static trk_status find_main_member(trk_pipeline *pipeline, const char *folder,
     if (trk_locate_trace(folder, pipeline->format, &pipeline->unpacked, err) == TRK_OK)
         return TRK_OK;
     for (size_t i = 0; files->count > 1 && i < files->count; i++) {
-        if (!is_surely_a_trace(files->items[i], pipeline->format))
+        if (!is_surely_a_trace(pipeline, files->items[i]))
             continue;
         if (found)
             return trk_fail(err, TRK_E_USAGE,
@@ -125,7 +131,7 @@ static trk_status read_bundle(trk_pipeline *pipeline, trk_source *source,
     *unpacked_to = folder;
     trk_source_close(source);
     TRK_TRY(find_main_member(pipeline, folder, &listing->files, err));
-    TRK_TRY(look_at(pipeline->unpacked, source, err));
+    TRK_TRY(look_at(pipeline->ctx, pipeline->unpacked, source, err));
     TRK_TRY(read_main_file(pipeline, pipeline->unpacked, source, err));
     return check_skipped(pipeline, &listing->skipped, err);
 }
@@ -139,11 +145,12 @@ static trk_status open_trace(trk_pipeline *pipeline, const char *path, const cha
         TRK_TRY(trk_locate_trace(path, pipeline->format, &pipeline->path, err));
     else if (!(pipeline->path = strdup(path)))
         return trk_fail_memory(err);
+    TRK_TRY(trk_read_files_add(&pipeline->ctx->read_files, pipeline->path, NULL, err));
     pipeline->name = standard ? "standard input" : pipeline->path;
 
     trk_source source = { 0 };
     trk_bundle_listing listing = { 0 };
-    trk_status st = look_at(pipeline->path, &source, err);
+    trk_status st = look_at(pipeline->ctx, pipeline->path, &source, err);
     if (st == TRK_OK)
         st = trk_is_bundle(source.data, source.len)
                  ? read_bundle(pipeline, &source, &listing, unpacked_to, err)
@@ -168,7 +175,6 @@ static trk_status open_event_files(trk_pipeline *pipeline, const char *name, boo
         trk_error_set(err, TRK_E_TRUNCATED,
                       "%s: cannot open: No such file or directory; only event files are there",
                       found.main_file);
-    /* It is `path` that keeps an output from replacing the input, so that has to exist. */
     char *path = is_bundle ? pipeline->path : found.event_file;
     if (is_bundle)
         pipeline->path = found.event_file;
@@ -180,6 +186,7 @@ static trk_status open_event_files(trk_pipeline *pipeline, const char *name, boo
                                 .name = found.main_file };
     if (!trk_salvages(ctx, err))
         return TRK_ERROR;
+    TRK_TRY(trk_read_files_add(&ctx->read_files, found.main_file, &found.format->layout, err));
     return found.format->read(ctx, found.main_file, &none, &pipeline->input, err);
 }
 

@@ -173,15 +173,20 @@ static trk_status open_bundle(trk_target *target, trk_context *ctx, const char *
 }
 
 trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *path,
-                           const char *format, const char *input, trk_error *err)
+                           const char *format, trk_error *err)
 {
     const trk_bundle_kind *bundle = trk_bundle_by_name(path);
     trk_output_request request = { .force = trk_settings_get(&ctx->settings, "force") != NULL,
-                                   .input = input,
+                                   .inputs = &ctx->read_files,
                                    .codec = bundle ? bundle->codec : trk_codec_by_name(path) };
     const char *wrapping = bundle ? bundle->suffix : request.codec ? request.codec->suffix : "";
 
     *target = (trk_target){ .bundle_kind = bundle };
+    if (!bundle && trk_other_compression_by_name(path))
+        return trk_fail(err, TRK_E_USAGE,
+                        "%s: a trace cannot be written with %s; end the name in .gz, .zst or "
+                        ".tar.xz",
+                        path, trk_other_compression_by_name(path));
     TRK_TRY(format ? trk_format_find(format, true, &target->format, err)
                    : format_by_name(path, wrapping, &target->format, err));
     TRK_TRY(check_options(target->format, &ctx->settings, err));
@@ -214,6 +219,8 @@ trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_erro
 {
     uint64_t before = trk_bytes_written();
 
+    /* The filters may have read files of their own since the target was opened. */
+    TRK_TRY(trk_output_check_inputs(target->bundle_kind ? &target->bundle : &target->output, err));
     TRK_TRY(target->format->write(pipeline, &target->output, err));
     TRK_TRY(trk_check_loss(pipeline->ctx, err));
     /* This allreduce also shows that all ranks have finished their files. */

@@ -61,6 +61,7 @@ void trk_context_forget_losses(trk_context *ctx)
 
 void trk_context_free(trk_context *ctx)
 {
+    trk_read_files_free(&ctx->read_files);
     trk_context_forget(ctx);
     trk_vec_free(&ctx->settings);
     for (struct trk_context_folder *folder; (folder = ctx->folders); free(folder)) {

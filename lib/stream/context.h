@@ -7,6 +7,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/thread_pool.h"
+#include "lib/io/members.h"
 #include "lib/stream/settings.h"
 
 #define TRK_DEFAULT_MEMORY (512 * TRK_MIB)
@@ -42,6 +43,7 @@ typedef struct {
     bool failed; /* a remark ran out of memory */
 
     struct trk_context_folder *folders;
+    trk_read_files read_files; /* which no output may replace */
 
     /* For a progress display: what trk_bytes_read was when the current pass began, and, only if
      * wants_progress is set, how much the pass is likely to read. */

@@ -71,3 +71,67 @@ single_file_suffixes() {
     done
     [ ! -e out.txt ]
 }
+
+@test "zeros may follow the end, as bsdtar writes them to a pipe, and nothing else may" {
+    tconv "$DATA/demo" >t.txt
+    for option in --gzip --zstd --xz; do
+        bsdtar -c $option -f - -C "$DATA" demo | cat >padded
+        [ "$(tail -c 16 padded | tr -d '\0' | wc -c)" -eq 0 ]
+        tconv padded | cmp - t.txt
+    done
+    for tool in gzip zstd; do
+        { $tool -c t.txt && head -c 300000 /dev/zero; } | tee padded | tconv | cmp - t.txt
+        echo junk >>padded
+        fails_with "damaged $tool data" tconv padded -t null
+    done
+}
+
+@test "the window of zstd may be as large as --memory" {
+    tconv "$DATA/demo" | tee t.txt | zstd -q --long=29 >29.zst
+    tconv "$DATA/demo" | zstd -q --long=31 >31.zst
+    tconv 29.zst | cmp - t.txt
+    fails_with 'larger than the 256 MiB that --memory allows' tconv 29.zst --memory 500M
+    fails_with 'larger than the 512 MiB that --memory allows' tconv 31.zst
+    tconv 31.zst --memory 2G | cmp - t.txt
+    tconv "$DATA/demo" | zstd -19 | tconv --memory 1M | cmp - t.txt
+}
+
+@test "another compression is named as the cause" {
+    tconv "$DATA/demo" >t.txt
+    for tool in xz bzip2 lz4 lzma; do
+        $tool -c t.txt >packed
+        fails_with "packed: byte 0: this is compressed with $tool" tconv packed
+        fails_with "compressed with $tool" tinfo -f text <packed
+    done
+    bsdtar -cjf t.tar.bz2 t.txt
+    fails_with 'compressed with bzip2' tconv t.tar.bz2
+    fails_with 'cannot be written with xz' tconv t.txt u.txt.xz
+}
+
+@test "standard streams may be non-blocking" {
+    cat >slowly.py <<'END'
+import fcntl, os, subprocess, sys, time
+data = sys.stdin.buffer.read()
+(stdin, feed), (drain, stdout) = os.pipe(), os.pipe()
+os.set_blocking(stdin, False)
+os.set_blocking(stdout, False)
+fcntl.fcntl(feed, fcntl.F_SETPIPE_SZ, 1 << 20)
+filled = os.write(stdout, bytes(1 << 20))
+child = subprocess.Popen(sys.argv[1:], stdin=stdin, stdout=stdout, stderr=stdout)
+os.close(stdout)
+time.sleep(0.1)
+os.write(feed, data)
+os.close(feed)
+time.sleep(0.1)
+sys.stdout.buffer.write(os.fdopen(drain, "rb").read()[filled:])
+sys.exit(child.wait())
+END
+    tconv "$DATA/demo" >t.txt
+    for command in tconv tinfo 'tconv --help' 'tfilter --ranks 0 -t null'; do
+        # shellcheck disable=SC2086 # with its options
+        python3 slowly.py $command <t.txt >got
+        $command < <(cat t.txt) >want 2>&1
+        [ -s want ]
+        cmp got want
+    done
+}

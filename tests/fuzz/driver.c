@@ -130,8 +130,7 @@ static trk_status convert(fuzz_case *c, const char *to, trk_error *err)
     TRK_TRY(trk_format_find(to, true, &format, err));
     c->output = must(trk_strf("%s/out/%sout%s", c->folder, format->prefix ? format->prefix : "",
                               format->suffixes[0] ? format->suffixes[0] : ""));
-    TRK_TRY(trk_target_open(&c->driver.target, &c->driver.ctx, c->output, to,
-                            c->driver.pipeline.path, err));
+    TRK_TRY(trk_target_open(&c->driver.target, &c->driver.ctx, c->output, to, err));
     return trk_driver_write(&c->driver, err);
 }
 

@@ -49,7 +49,10 @@ static const char *tree(void)
 
 static trk_status open_output(const char *path, const trk_layout *layout, bool force)
 {
-    trk_output_request request = { .layout = layout, .force = force, .input = "input" };
+    static char input[] = "input";
+    static trk_read_file file = { input, NULL };
+    static const trk_read_files inputs = { .items = &file, .count = 1 };
+    trk_output_request request = { .layout = layout, .force = force, .inputs = &inputs };
 
     return trk_output_open(&out, path, &request, &err);
 }
@@ -150,18 +153,18 @@ static void not_even_force_replaces_the_input_or_a_folder(void)
     CHECK_STR(tree(), "dir/ hard=in input=in soft=in");
 }
 
-static void a_file_is_written_through_a_link_and_with_the_umask(void)
+static void a_file_is_written_through_a_link_and_keeps_its_mode(void)
 {
     struct stat info;
 
     umask(027);
     save_text("file", "old");
-    CHECK(symlink("file", "link") == 0);
+    CHECK(chmod("file", 0604) == 0 && symlink("file", "link") == 0);
     CHECK_OK(open_output("link", &single, true), &err);
     CHECK_OK(put(NULL, "new"), &err);
     commit();
     CHECK_STR(tree(), "file=new link=new");
-    CHECK(stat("file", &info) == 0 && (info.st_mode & 0777) == 0640);
+    CHECK(stat("file", &info) == 0 && (info.st_mode & 0777) == 0604);
 }
 
 static void a_failed_write_names_the_output_and_keeps_the_old_file(void)
@@ -202,6 +205,6 @@ CHECK_MAIN(CASE(a_trace_appears_only_at_its_commit),
            CASE(force_replaces_the_files_of_that_trace_and_no_others),
            CASE(a_file_that_appears_meanwhile_is_kept),
            CASE(not_even_force_replaces_the_input_or_a_folder),
-           CASE(a_file_is_written_through_a_link_and_with_the_umask),
+           CASE(a_file_is_written_through_a_link_and_keeps_its_mode),
            CASE(a_failed_write_names_the_output_and_keeps_the_old_file),
            CASE(a_named_pipe_is_written_in_place))

@@ -464,7 +464,7 @@ static void index_trace(trk_pipeline *pipeline, uint32_t slab)
         trk_vec_push(&ctx->settings, (trk_setting){ trk_option_find(trk_format_trk.options, "slab"),
                                                     .text = text }));
     CHECK_OK(trk_settings_parse(&ctx->settings, &err), &err);
-    CHECK_OK(trk_target_open(&target, ctx, "t.trk", NULL, NULL, &err), &err);
+    CHECK_OK(trk_target_open(&target, ctx, "t.trk", NULL, &err), &err);
     CHECK_OK(trk_target_write(&target, pipeline, &err), &err);
     trk_target_close(&target);
     trk_pipeline_close(pipeline);

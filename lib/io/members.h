@@ -1,0 +1,44 @@
+/* Which files make up a trace, and which files a run reads. */
+#ifndef TRK_IO_MEMBERS_H
+#define TRK_IO_MEMBERS_H
+
+#include <sys/stat.h>
+
+#include "lib/io/path.h"
+
+/* The files of a trace that has several. All zero for a single file. */
+typedef struct {
+    /* Whether member belongs to the trace called name. Both are relative to the folder that name
+     * is in. A member that ends in a slash is a folder, which is searched if it belongs. */
+    bool (*owns)(const char *name, const char *member);
+    /* For a trace whose name is a folder: the file in it that identifies the trace. */
+    const char *key;
+} trk_layout;
+
+/* Adds what is there of the trace called name in a folder. Folders follow their content. */
+trk_status trk_list_members(const trk_layout *layout, const char *folder, const char *name,
+                            trk_names *members, trk_error *err);
+
+typedef struct {
+    char *path;               /* of a file or a main file; "-" is the standard input */
+    const trk_layout *layout; /* NULL for a file by itself */
+} trk_read_file;
+
+/* All that a run reads. A zeroed list is empty. */
+typedef TRK_VEC(trk_read_file) trk_read_files;
+
+trk_status trk_read_files_add(trk_read_files *files, const char *path, const trk_layout *layout,
+                              trk_error *err);
+void trk_read_files_free(trk_read_files *files);
+
+/* Fails if one of the outputs in a folder is such a file or a member of such a trace, under any
+ * name. The output "-" is the standard output. */
+trk_status trk_check_not_read(const trk_read_files *files, const char *folder,
+                              const trk_names *outputs, trk_error *err);
+
+static inline bool trk_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+#endif
