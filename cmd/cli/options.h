@@ -4,8 +4,8 @@
 
 #include "cmd/cli/cli.h"
 
-/* Fills in the operands and the context. Returns TRK_END if it has answered an option such as
- * --help, which leaves nothing to do. */
+/* Fills in the operands and the context. Returns TRK_END if it has put the text for an option such
+ * as --help into `answer`, which leaves nothing else to do. */
 trk_status cli_parse(cli_call *call, int argc, char **argv, trk_buf *answer, trk_error *err);
 
 /* The group of options at this position of a command's help, or one with a NULL title after the

@@ -81,7 +81,8 @@ WRAP(void *, calloc, (size_t count, size_t size), (count, size), memory_fails(),
 WRAP(void *, realloc, (void *old, size_t size), (old, size), memory_fails(), NULL)
 WRAP(char *, strdup, (const char *text), (text), memory_fails(), NULL)
 WRAP(char *, strndup, (const char *text, size_t len), (text, len), memory_fails(), NULL)
-WRAP(ssize_t, write, (int fd, const void *data, size_t size), (fd, data, size), disk_fails(true), -1)
+WRAP(ssize_t, write, (int fd, const void *data, size_t size), (fd, data, size),
+     (fd != STDERR_FILENO && disk_fails(true)), -1)
 WRAP(ssize_t, pwrite64, (int fd, const void *data, size_t size, off_t at), (fd, data, size, at),
      disk_fails(true), -1)
 WRAP(int, open64, (const char *path, int flags, mode_t mode), (path, flags, mode),

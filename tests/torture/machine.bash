@@ -93,7 +93,7 @@ holds() {
 }
 
 is_set_aside() {
-    holds "$(echo out/*.replaced-*)" old || holds "$(echo out/*.partial-*)" new
+    holds "$(echo out/*.replaced-*)" old || holds "$(echo out/*.partial-??????)" new
 }
 
 # kill_often SIGNAL NAME KEY: replaces a trace, and is ended at 100 of its calls to the disk.
