@@ -1,11 +1,13 @@
-/* --anonymize: every string is replaced unless it is known to be public.
+/* --anonymize: every string is replaced unless it is known to be public, and so is every number
+ * that may be an id of the system or a date. The clock starts anew.
  *
- * A string keeps its index, so events stay as they are, and one that only an event uses, or
- * nothing at all, is covered without a look at the events. */
+ * A string keeps its index, so one that only an event uses, or nothing at all, is covered without a
+ * look at the events. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "lib/filter/filter.h"
+#include "lib/filter/private_numbers.h"
 #include "lib/filter/public_names.h"
 #include "lib/model/placeholder.h"
 
@@ -16,10 +18,15 @@ typedef struct {
     const char *stem;
 } disguise;
 
+typedef struct {
+    trk_stage stage;
+    trk_private_numbers numbers;
+} anonymize_stage;
+
 typedef enum { KEEP_NONE, KEEP_MACHINE, KEEP_API, KEEP_LABEL, KEEP_COUNTER } keeping;
 
 /* A string with several uses goes by the first row that decides on it. A row without a stem
- * decides only on the strings that it keeps. */
+ * decides only on the strings that it keeps. Of the strings that no row decides on, labels stay. */
 static const struct rule {
     trk_def_kind kind;
     unsigned word;
@@ -28,10 +35,10 @@ static const struct rule {
 } rules[] = {
     { TRK_DEF_NODE, TRK_NODE_NAME, KEEP_MACHINE, "host" },
     { TRK_DEF_REGION, TRK_REGION_NAME, KEEP_API, NULL },
+    { TRK_DEF_REGION, TRK_REGION_FILE, KEEP_LABEL, NULL },
     { TRK_DEF_REGION, TRK_REGION_NAME, KEEP_NONE, "function" },
     { TRK_DEF_REGION, TRK_REGION_CANONICAL, KEEP_API, "symbol" },
     { TRK_DEF_PARADIGM, 1, KEEP_LABEL, "paradigm" },
-    { TRK_DEF_PARADIGM_PROPERTY, 3, KEEP_LABEL, NULL },
     { TRK_DEF_IO_PARADIGM, 0, KEEP_LABEL, "paradigm" },
     { TRK_DEF_IO_PARADIGM, 1, KEEP_LABEL, "paradigm" },
     { TRK_DEF_NODE, TRK_NODE_CLASS, KEEP_LABEL, "class" },
@@ -48,38 +55,30 @@ static const struct rule {
     { TRK_DEF_NODE_PROPERTY, TRK_PROPERTY_NAME, KEEP_LABEL, "property" },
     { TRK_DEF_LOCATION_GROUP_PROPERTY, TRK_PROPERTY_NAME, KEEP_LABEL, "property" },
     { TRK_DEF_LOCATION_PROPERTY, TRK_PROPERTY_NAME, KEEP_LABEL, "property" },
-    { TRK_DEF_REGION, TRK_REGION_FILE, KEEP_LABEL, "file" },
+    { TRK_DEF_REGION, TRK_REGION_FILE, KEEP_NONE, "file" },
     { TRK_DEF_SOURCE_LOCATION, TRK_SOURCE_FILE, KEEP_NONE, "file" },
     { TRK_DEF_CALLSITE, TRK_CALLSITE_FILE, KEEP_NONE, "file" },
     { TRK_DEF_IO_REGULAR_FILE, 0, KEEP_NONE, "file" },
     { TRK_DEF_IO_DIRECTORY, 0, KEEP_NONE, "folder" },
 };
 
-static bool is_hardware_counter(const trk_def *member, const char *name)
+static size_t public_length(keeping keep, const trk_def *def, const char *text, uint64_t positions)
 {
-    uint64_t type = member->words[TRK_MEMBER_TYPE];
-
-    return (type == TRK_METRIC_TYPE_PAPI || type == TRK_METRIC_TYPE_RUSAGE) &&
-           (strncmp(name, "PAPI_", 5) == 0 || strncmp(name, "ru_", 3) == 0);
-}
-
-static size_t public_length(keeping keep, const trk_def *def, const char *text)
-{
-    bool whole = (keep == KEEP_LABEL && trk_is_stock_label(text)) ||
-                 (keep == KEEP_COUNTER && is_hardware_counter(def, text)) ||
+    bool whole = (keep == KEEP_LABEL && trk_is_public_label(text, positions)) ||
+                 (keep == KEEP_COUNTER && trk_is_public_counter(text)) ||
                  (keep == KEEP_MACHINE && strcmp(text, "machine") == 0);
 
     return whole ? strlen(text) : keep == KEEP_API ? trk_api_length(def, text) : 0;
 }
 
-static void apply_rule(const trk_defs *defs, const struct rule *rule, disguise *disguises)
+static void apply_rule(const trk_defs *defs, const struct rule *rule, uint64_t positions,
+                       disguise *disguises)
 {
     const trk_def_vec *table = &defs->tables[trk_def_schema[rule->kind].table];
 
     for (size_t i = 0; i < table->count; i++) {
         const trk_def *def = &table->items[i];
-        if (def->kind != rule->kind ||
-            (def->kind == TRK_DEF_PARADIGM_PROPERTY && def->words[2] != TRK_TYPE_STRING))
+        if (def->kind != rule->kind)
             continue;
 
         uint64_t ref = def->words[rule->word];
@@ -87,12 +86,19 @@ static void apply_rule(const trk_defs *defs, const struct rule *rule, disguise *
             continue;
 
         const char *text = trk_defs_string(defs, ref);
-        size_t kept = public_length(rule->keep, def, text);
+        size_t kept = public_length(rule->keep, def, text, positions);
         if (kept)
             disguises[ref] = (disguise){ true, kept, text[kept] ? " @place" : NULL };
         else if (rule->stem)
             disguises[ref] = (disguise){ true, 0, rule->stem };
     }
+}
+
+static void keep_labels(const trk_intern *strings, uint64_t positions, disguise *disguises)
+{
+    for (size_t i = 0; i < strings->keys.count; i++)
+        if (!disguises[i].decided && trk_is_public_label(strings->keys.items[i].bytes, positions))
+            disguises[i] = (disguise){ true, strings->keys.items[i].len, NULL };
 }
 
 /* Each stem counts by itself, from 1, in the order of the strings. */
@@ -142,14 +148,11 @@ static void select_texts(trk_defs *defs, disguise *disguises)
         if (def.kind == TRK_DEF_TRACE_PROPERTY) {
             uint64_t name = def.words[TRK_TRACE_PROPERTY_NAME];
             uint64_t value = def.words[TRK_TRACE_PROPERTY_VALUE];
-            if (!trk_is_stock_property(trk_defs_text(defs, name), trk_defs_text(defs, value)))
+            if (!trk_is_public_property(trk_defs_text(defs, name), trk_defs_text(defs, value)))
                 continue;
             keep_text(defs, name, disguises);
             keep_text(defs, value, disguises);
         }
-        if (def.kind == TRK_DEF_TRACE &&
-            trk_is_stock_label(trk_defs_text(defs, def.words[TRK_TRACE_CREATOR])))
-            keep_text(defs, def.words[TRK_TRACE_CREATOR], disguises);
         details->items[kept++] = def;
     }
     details->count = kept;
@@ -157,17 +160,20 @@ static void select_texts(trk_defs *defs, disguise *disguises)
 
 static trk_status anonymize_prepare(trk_stage *stage, trk_error *err)
 {
-    TRK_TRY(trk_pipeline_settle_start(stage->pipeline, err));
+    trk_private_numbers *numbers = &((anonymize_stage *)stage)->numbers;
+
     TRK_TRY(trk_stage_detach_defs(stage, err));
 
     trk_defs *defs = stage->defs;
     disguise *strings = trk_arena_alloc(&stage->arena, defs->strings.keys.count * sizeof *strings);
     disguise *texts = trk_arena_alloc(&stage->arena, defs->texts.keys.count * sizeof *texts);
-    if (!strings || !texts)
+    if (!strings || !texts || !trk_hide_defined_numbers(stage, numbers))
         return trk_fail_memory(err);
     for (size_t i = 0; i < TRK_COUNT(rules); i++)
-        apply_rule(defs, &rules[i], strings);
+        apply_rule(defs, &rules[i], numbers->positions, strings);
+    keep_labels(&defs->strings, numbers->positions, strings);
     select_texts(defs, texts);
+    keep_labels(&defs->texts, numbers->positions, texts);
     TRK_TRY(replace_strings(&defs->strings, strings, err));
     return replace_strings(&defs->texts, texts, err);
 }
@@ -208,22 +214,23 @@ static trk_status catch_up(trk_lane *lane)
 
 static trk_status anonymize_batch(trk_lane *lane, trk_batch *batch)
 {
-    (void)batch;
+    trk_hide_numbers(&((const anonymize_stage *)lane->self)->numbers, batch);
     return catch_up(lane);
 }
 
 static trk_status add_anonymize(trk_filtering *filtering, trk_error *err)
 {
-    static const trk_stage_ops ops = { .size = sizeof(trk_stage),
+    static const trk_stage_ops ops = { .size = sizeof(anonymize_stage),
                                        .prepare = anonymize_prepare,
                                        .batch = anonymize_batch,
                                        .finish = catch_up };
 
+    TRK_TRY(trk_add_clock_reset(filtering, err));
     return trk_pipeline_add(filtering->pipeline, &ops, NULL, err);
 }
 
 static const trk_option options[] = {
-    { "anonymize", NULL, "replace host names, paths, arguments and the user's own names", 0 },
+    { "anonymize", NULL, "remove what names or dates the run, and the user's own names", 0 },
     { 0 },
 };
 

@@ -38,6 +38,9 @@ extern const trk_filter *const trk_filters[TRK_FILTER_COUNT];
 /* Adds those from `first` to before `end` that have an option set, and the repair in any case. */
 trk_status trk_add_filters(trk_filtering *filtering, unsigned first, unsigned end, trk_error *err);
 
+/* For --anonymize: adds a stage that makes the trace's start tick 0. */
+trk_status trk_add_clock_reset(trk_filtering *filtering, trk_error *err);
+
 /* Sets the kinds that a list such as "region,mpi_send" names. `source` starts an error. */
 trk_status trk_parse_kinds(const char *source, const char *list, bool *set, trk_error *err);
 

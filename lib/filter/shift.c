@@ -1,13 +1,13 @@
-/* --shift and --rebase: every point in time moves by the same number of ticks. */
+/* --shift, --rebase and --anonymize: every point in time moves by the same number of ticks. */
 #include <inttypes.h>
 
 #include "lib/filter/filter.h"
 
 typedef struct {
     trk_stage stage;
-    const char *shift; /* as the user typed it, or NULL */
-    bool rebase;
-    uint64_t origin; /* what --rebase makes tick 0 */
+    const char *shift;  /* as the user typed it, or NULL */
+    const char *rebase; /* the option that chooses an origin, or NULL */
+    uint64_t origin;    /* what --rebase makes tick 0 */
     trk_i128 delta;
     const char *name;
     bool has_time[TRK_EV_COUNT];
@@ -25,7 +25,7 @@ static trk_status move(const shift_stage *s, uint64_t *time, const char *what, t
 
     if (!fits(moved))
         return trk_fail(err, TRK_E_USAGE, "%s: %s%s moves the %s at tick %" PRIu64 " %s", s->name,
-                        s->shift ? "--shift " : "--rebase", s->shift ? s->shift : "", what, *time,
+                        s->shift ? "--shift " : s->rebase, s->shift ? s->shift : "", what, *time,
                         moved < 0 ? "below tick 0" : "past the last tick that 64 bits hold");
     *time = (uint64_t)moved;
     return TRK_OK;
@@ -88,7 +88,8 @@ static void trim_marker(const shift_stage *s, uint64_t *words)
     words[TRK_MARKER_TIME] = s->origin;
     if (words[TRK_MARKER_DURATION] != UINT64_MAX)
         words[TRK_MARKER_DURATION] -= TRK_MIN(words[TRK_MARKER_DURATION], early);
-    trk_note(s->stage.ctx, "--rebase moved markers from before the first event to the new start");
+    trk_note(s->stage.ctx, "%s moved markers from before the first event to the new start",
+             s->rebase);
 }
 
 static trk_status move_definitions(const shift_stage *s, trk_defs *defs, trk_error *err)
@@ -105,6 +106,17 @@ static trk_status move_definitions(const shift_stage *s, trk_defs *defs, trk_err
     return TRK_OK;
 }
 
+static trk_status prepare_move(shift_stage *s, trk_i128 shift, trk_error *err)
+{
+    s->name = s->stage.pipeline->name;
+    s->delta = shift - s->origin;
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        for (const trk_field *field = trk_event_schema[kind].fields; field->name; field++)
+            s->has_time[kind] |= field->type == TRK_F_TIME;
+    TRK_TRY(trk_stage_copy_defs(&s->stage, err));
+    return move_definitions(s, s->stage.defs, err);
+}
+
 static trk_status shift_prepare(trk_stage *stage, trk_error *err)
 {
     shift_stage *s = (shift_stage *)stage;
@@ -113,8 +125,7 @@ static trk_status shift_prepare(trk_stage *stage, trk_error *err)
     uint64_t ticks;
 
     s->shift = shift.text;
-    s->rebase = trk_settings_get(&stage->ctx->settings, "rebase");
-    s->name = pipeline->name;
+    s->rebase = trk_settings_get(&stage->ctx->settings, "rebase") ? "--rebase" : NULL;
     if (!trk_decimal_scale(shift.time.amount, stage->input_defs->clock.resolution, &ticks))
         return trk_fail(err, TRK_E_USAGE, "--shift %s: that is more ticks than 64 bits hold",
                         s->shift);
@@ -124,12 +135,33 @@ static trk_status shift_prepare(trk_stage *stage, trk_error *err)
         uint64_t first = pipeline->input->extent.first;
         s->origin = first == UINT64_MAX ? stage->input_defs->clock.start : first;
     }
-    s->delta = (shift.time.negative ? -(trk_i128)ticks : (trk_i128)ticks) - s->origin;
-    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
-        for (const trk_field *field = trk_event_schema[kind].fields; field->name; field++)
-            s->has_time[kind] |= field->type == TRK_F_TIME;
-    TRK_TRY(trk_stage_copy_defs(stage, err));
-    return move_definitions(s, stage->defs, err);
+    return prepare_move(s, shift.time.negative ? -(trk_i128)ticks : (trk_i128)ticks, err);
+}
+
+/* No run waits a year for its first event. Such a clock counts from a date, whatever it claims. */
+static trk_status reset_prepare(trk_stage *stage, trk_error *err)
+{
+    enum { YEAR = 365 * 24 * 3600 };
+    shift_stage *s = (shift_stage *)stage;
+    const trk_clock *clock = &stage->input_defs->clock;
+
+    TRK_TRY(trk_pipeline_settle_start(stage->pipeline, err));
+    TRK_TRY(trk_pipeline_measure(stage->pipeline, TRK_FIRST_EVENT, err));
+
+    uint64_t first = stage->pipeline->input->extent.first;
+    bool dated = first != UINT64_MAX && (first - clock->start) / clock->resolution > YEAR;
+    s->rebase = "--anonymize";
+    s->origin = dated ? first : clock->start;
+    return prepare_move(s, 0, err);
+}
+
+trk_status trk_add_clock_reset(trk_filtering *filtering, trk_error *err)
+{
+    static const trk_stage_ops ops = { .size = sizeof(shift_stage),
+                                       .prepare = reset_prepare,
+                                       .batch = shift_batch };
+
+    return trk_pipeline_add(filtering->pipeline, &ops, NULL, err);
 }
 
 static trk_status add_shift(trk_filtering *filtering, trk_error *err)

@@ -125,3 +125,89 @@ otf2/hip-mi300 faraday|ornl|heavy_kernel|GPU-a705|/home/
 otf1/jacobi-mpi-cuda jacobi
 END
 }
+
+@test "a name is public only if it is on a list, and no id or date stays" {
+    trace >in.txt <<'END'
+#clock resolution=1000 offset=1695835542000 date=1695835542481129000
+#trace uid=123456789
+#attribute id=0 name=ProcessId type=uint64
+#attribute id=1 name=bytes type=uint64
+#attribute id=2 name=mine type=double
+#parameter id=0 name=owner type=int64
+#parameter id=1 name=iteration type=int64
+#metric_member id=0 name=Process~ID value_type=uint64
+#metric_member id=1 name=PAPI_SECRET type=papi value_type=uint64
+#metric_class id=0 member=#0 member=#1
+#location_group id=0 name=process~24716
+#location id=209770 name=thread~209770 group=#0
+#location_group_property group=#0 name=job value:uint64=24716
+#location_property location=209770 name=otf1::secret value:string=24716
+#region id=0 name=MPI_HaloSecret paradigm=user
+#region id=1 name=MPI_Secret paradigm=mpi
+#region id=2 name=cudaSecret paradigm=cuda role=wrapper
+#region id=3 name=mpi_send_ paradigm=sampling
+#marker_class id=0
+#marker time=1 duration=1 class=#0 scope=global
+1 209770 enter region=#0 @ProcessId=24716 @bytes=8 @mine=1695835542.5
+2 209770 parameter_int parameter=owner value=24716
+2 209770 parameter_int parameter=iteration value=7
+2 209770 metric metric=#0 Process~ID=24716 PAPI_SECRET=5
+3 209770 buffer_flush stop=4
+4 209770 leave region=#0 @ProcessId=24716
+END
+    tfilter -q in.txt --anonymize >out.txt
+    run -1 grep -iE 'secret|24716|209770|16958|123456789|date=' out.txt
+    grep -P '^#clock\t.*offset=0$' out.txt
+    grep -P '^#marker\ttime=1.000\t' out.txt
+    grep -F name=mpi_send_ out.txt
+    diff <(grep -v '^#' out.txt | tr '\t' ' ') - <<'END'
+1.000 0 enter region=function_1 @bytes=8
+2.000 0 parameter_int parameter=parameter_1 value=-9223372036854775808
+2.000 0 parameter_int parameter=iteration value=7
+2.000 0 metric metric=#0 metric_1=0 metric_2=5
+3.000 0 buffer_flush stop=4.000
+4.000 0 leave region=function_1
+END
+}
+
+@test "a clock that counts from 1970 starts at the first event" {
+    trace >in.txt <<'END'
+#clock resolution=1 offset=0
+1695835542 0 enter region=f
+1695835544 0 leave region=f
+END
+    [ "$(tfilter -q in.txt --anonymize | grep -v '^#' | cut -f1 | paste -sd,)" = 0,2 ]
+}
+
+@test "every function of MPI's header stays" {
+    command -v mpicc >/dev/null || lacks mpicc
+    echo '#include <mpi.h>' >mpi.c
+    mpicc -E mpi.c | grep -oP '\bMPI_[A-Z][a-z][a-z_0-9]*(?= ?\()' |
+        grep -vE '_(c|f|f08)2(c|f|f08)$|^MPI_(Aint|Fint)$' | sort -u >want
+    [ "$(wc -l <want)" -gt 300 ]
+    sed 's/^/0\t0\tenter\tregion=/' want | tfilter -q --anonymize --raw |
+        grep -oP '\tenter\tregion=\K.*' | diff want -
+}
+
+@test "no real trace leaves a private word, a date or an id in any format" {
+    needs_shared
+    mapfile -t suffixes < <(tconv --list-formats | awk '$3 == "yes" && $4 ~ /^\./ { print $4 }')
+    # All of them take minutes, so it needs ALL_TRACES=1.
+    inputs=("$TRACES"/public/{otf2/pingpong-papi,otf1/hello,chrome/rocprof.json.gz})
+    [ -z "${ALL_TRACES:-}" ] || inputs=("$TRACES"/public/{otf1,otf2}/*/ "$TRACES"/*/epilog/*/epik_*
+        "$TRACES"/recorded/*/{vampir,eztrace}* "$TRACES"/public/chrome/*.gz)
+    for in in "${inputs[@]}"; do
+        rm -rf out
+        tconv -q "$in" >in.txt
+        for suffix in "${suffixes[@]}"; do
+            tfilter -q "$in" --anonymize -o "out/$suffix/t$suffix"
+        done
+        tconv -q out/.trk/t.trk out/trk.txt
+        "$BATS_TEST_DIRNAME/leaks.py" "$BUILD/bin/tfilter" in.txt out | sed "s,^,$in: ," >>leaks
+    done
+    diff /dev/null leaks
+    # The check finds what is there.
+    mkdir plain
+    tconv -q "${inputs[0]}" | tee plain/t.txt >in.txt
+    [ -n "$("$BATS_TEST_DIRNAME/leaks.py" "$BUILD/bin/tfilter" in.txt plain)" ]
+}
