@@ -9,6 +9,7 @@ make_example_traces() (
     awk -v skew=0.001 -f "$ROOT/tests/cmd/examples.awk" | tconv -o after/traces.otf2
     for name in before ocean killed-job; do cp -R run "$name"; done
     rm killed-job/traces.otf2 killed-job/traces.def killed-job/traces/*.def
+    cp "$ROOT"/tests/data/paraver/hybrid.* .
     for name in run.otf ice.otf epik_run rank-0.pt.trace.json.gz measured.csv; do
         tconv -q run "$name"
     done

@@ -52,6 +52,9 @@ for folder in "$data"/otf1/*/; do
     cd "$folder"
     add_trace otf1 trace.otf
 done
+cd "$data/paraver"
+add_trace paraver hybrid.prv
+add analysis 'from=paraver to=waits' hybrid.prv hybrid.pcf
 cd "$data/demo"
 add_trace otf2 traces.otf2
 

@@ -21,11 +21,22 @@ misses_with() {
 ABNORMAL='!($3 == 0 || $3 == 2 && $5 == 1)' ACCEPTED='$3 == 0' FAULTY='$3 == 1' REFUSED='$3 == 2' \
     EVENTS='$4'
 
+# make_input NAME [OPTION]...: the trace in-NAME/NAME. Paraver has no writer, and takes a sample.
+make_input() {
+    if [ "$1" = t.prv ]; then
+        mkdir "in-$1"
+        cp "$DATA/paraver/hybrid.prv" "in-$1/t.prv"
+        cp "$DATA/paraver/hybrid.pcf" "in-$1/t.pcf"
+    else
+        tconv -q whole.txt "in-$1/$1" "${@:2}"
+    fi
+}
+
 part_damage() {
     local name events kind abnormal silent
     "$BUILD/tests/random_trace" 1 >whole.txt
     for name in $NAMES; do
-        tconv -q whole.txt "in-$name/$name"
+        make_input "$name"
         events=$(tconv -q "in-$name/$name" | grep -vc '^#')
         for kind in cut byte; do
             damage "$kind" 1000 "in-$name" '*' tconv -q -j 2 "in-$name/$name"
@@ -33,7 +44,7 @@ part_damage() {
             row "$abnormal" "$name, $kind: $(cases_with 1) cases, $(cases_with "$REFUSED") refused, \
 $abnormal crashed or hung"
             # These formats have no mark at the end of a file.
-            [[ $kind == cut && ! $name =~ ^(t.otf|epik_t|t.json|t.csv)$ ]] || continue
+            [[ $kind == cut && ! $name =~ ^(t.otf|epik_t|t.json|t.csv|t.prv)$ ]] || continue
             silent=$(misses_with "$ACCEPTED && $EVENTS < $events")
             row "$silent" "$name, cut: $silent lost an event without an error"
         done
@@ -50,7 +61,7 @@ part_salvage() {
     for name in $NAMES; do
         # A block of trk is intact or lost as a whole, and this trace would be a single one.
         [[ $name == *.trk ]] && options=(--slab 50) || options=()
-        tconv -q whole.txt "in-$name/$name" "${options[@]}"
+        make_input "$name" "${options[@]}"
         for kind in cut byte; do
             damage "$kind" 300 "in-$name" '*' sh -c "$SALVAGE_AND_CHECK" "in-$name/$name"
             faulty=$(misses_with "$FAULTY") abnormal=$(misses_with "!($ACCEPTED || $FAULTY || $REFUSED)")

@@ -49,10 +49,11 @@ sweep() {
 part_failures() {
     local name kind
     mkdir old
+    cp "$DATA/filter/mpi.txt" whole.txt
     for name in $NAMES; do
-        tconv -q "$DATA/filter/mpi.txt" "$name"
+        make_input "$name"
         for kind in memory disk; do
-            sweep $kind tconv "$name" "out/$name"
+            sweep $kind tconv "in-$name/$name" "out/${name/.prv/.trk}"
         done
     done
 }
