@@ -3,6 +3,7 @@
 #include "cmd/cli/cli.h"
 #include "cmd/cli/watch.h"
 #include "cmd/tanalyze/report.h"
+#include "lib/filter/window.h"
 
 enum { TEXT_FINDINGS = 3, MILLION = 1000000 };
 
@@ -54,6 +55,12 @@ static bool parse_percentage(trk_setting *setting)
            trk_decimal_scale(percent, MILLION, &setting->number);
 }
 
+static bool parse_patterns(trk_setting *setting)
+{
+    setting->number = strcmp(setting->text, "scalasca") == 0;
+    return setting->number || strcmp(setting->text, "all") == 0;
+}
+
 static trk_status add_category(trk_context *ctx, trk_waits *w, const char *text, trk_error *err)
 {
     const char *equals = strchr(text, '=');
@@ -76,6 +83,8 @@ static trk_status analyze(report *r, trk_waits *w, const report_format *format, 
     trk_driver *d = r->driver;
 
     TRK_TRY(trk_waits_init(w, d->pipeline.input->defs, err));
+    w->only_scalasca = trk_settings_number(&d->ctx.settings, "patterns", 0);
+    TRK_TRY(report_choose_part(w, &d->pipeline, err));
     TRK_EACH_SETTING(category, &d->ctx.settings, "category")
         TRK_TRY(add_category(&d->ctx, w, category->text, err));
     TRK_TRY(trk_waits_run(w, &d->pipeline, err));
@@ -90,7 +99,10 @@ static trk_status run(cli_call *call, trk_error *err)
     trk_driver *d = &call->driver;
     const report_format *format;
     trk_waits w = { 0 };
-    report r = { .driver = d, .w = &w, .summary.w = &w };
+    report r = { .driver = d,
+                 .w = &w,
+                 .summary.w = &w,
+                 .input = call->operand_count ? call->operands[0] : "-" };
 
     TRK_TRY(choose_format(trk_settings_get(call->settings, "to"), cli_output(call), &format, err));
     r.summary.threshold =
@@ -118,18 +130,31 @@ int main(int argc, char **argv)
     static const trk_option_type percentage = { parse_percentage, "a percentage from 0 to 100", 0,
                                                 100 * (uint64_t)MILLION };
     static const trk_option_type count = { trk_number_setting, "a number of findings", 0, 0 };
+    static const trk_option_type patterns = { parse_patterns, "all or scalasca", 0, 0 };
     static const trk_option options[] = {
         { "output", "FILE", "write to FILE; its suffix tells the format", 0 },
         { "to", "text|tsv|json|cube|html|gcc", "write this report (default: text)", 0 },
         { "force", NULL, "replace an existing file", 0 },
         { "threshold", "PERCENT", "leave out findings up to this share of time (default: 1)",
           &percentage },
-        { "top", "N", "list N findings (default: 3 in text, else all)", &count },
+        { "top", "N", "list N of each sort of finding (default: 3 in text, else all)", &count },
         { "category", "NAME=GLOB", "add a property for the own time of these regions", 0 },
+        { "patterns", "all|scalasca", "scalasca leaves out our own patterns (default: all)",
+          &patterns },
         { "counts", NULL, "in tsv, list visits, messages and bytes instead of times", 0 },
         { 0 },
     };
-    static const cli_option_group groups[] = { { "Report", options }, { 0 } };
+    static const trk_option part[] = {
+        { "time", "FROM:TO", "a window, as in 1.5s:2s, :500us, 10%:20%, -2s:", &trk_time_range },
+        { "during", "REGION[:N[-M]]", "the time from the Nth to the Mth call of a region", 0 },
+        { "ranks", "LIST", "these MPI ranks, as in 0-3,8", 0 },
+        { 0 },
+    };
+    static const cli_option_group groups[] = {
+        { "Report", options },
+        { "Report on a part, with its causes anywhere in the trace", part },
+        { 0 }
+    };
     static const cli_command tanalyze = {
         .name = "tanalyze",
         .operands = "[INPUT]",
@@ -141,7 +166,7 @@ int main(int argc, char **argv)
             "  tanalyze run/traces.otf2\n"
             "  tanalyze run/traces.otf2 -o report.html\n"
             "  tanalyze run/traces.otf2 -t tsv | grep ^mpi_latesender\n"
-            "  tfilter run/traces.otf2 --time 1s:2s | tanalyze --category 'solver=solve*'\n",
+            "  tanalyze run/traces.otf2 --time 1s:2s --ranks 0-3 --category 'solver=solve*'\n",
         .groups = groups,
         .run = run,
     };

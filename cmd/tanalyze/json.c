@@ -32,6 +32,56 @@ static void add_names(trk_json *json, const trk_waits *w, uint32_t path)
     trk_json_text(json, NULL, trk_path_region(w, path)->name);
 }
 
+static double since_start(const trk_waits *w, uint64_t time)
+{
+    return trk_waits_seconds(w, trk_excess(time, w->start));
+}
+
+static void add_times(trk_json *json, const trk_waits *w, uint64_t from, uint64_t to)
+{
+    trk_json_double(json, "from_s", since_start(w, from));
+    trk_json_double(json, "to_s", since_start(w, to));
+}
+
+static void add_worst(const report *r, trk_json *json, const trk_waits_finding *f)
+{
+    const trk_waits *w = r->w;
+    const trk_worst *worst = &f->worst;
+    trk_buf command = { 0 };
+
+    open_location(json, "worst", w, worst->location, trk_waits_seconds(w, worst->amount));
+    add_times(json, w, worst->enter, worst->leave);
+    trk_json_text(json, "window", f->window);
+    report_add_command(r, f, &command);
+    trk_json_text(json, "command", trk_buf_string(&command));
+    if (worst->cause == TRK_NONE) {
+        trk_json_text(json, "partner", NULL);
+    } else {
+        open_location(json, "partner", w, worst->cause,
+                      trk_waits_seconds(w, worst->cause_leave - worst->cause_enter));
+        add_times(json, w, worst->cause_enter, worst->cause_leave);
+        trk_json_close(json, '}');
+    }
+    trk_json_close(json, '}');
+    json->out->failed |= command.failed;
+    trk_buf_free(&command);
+}
+
+static void add_effects(trk_json *json, const trk_waits *w, const trk_waits_finding *f)
+{
+    trk_json_open(json, "effects", '[');
+    for (const trk_waits_effect *e = f->effects; e < f->effects + TRK_EFFECTS && e->seconds > 0;
+         e++) {
+        trk_json_open(json, NULL, '{');
+        trk_json_text(json, "property", property_name(w, e->property));
+        trk_json_index(json, "call_path_id", e->path);
+        trk_json_double(json, "time_s", e->seconds);
+        trk_json_close(json, '}');
+    }
+    trk_json_close(json, ']');
+    trk_json_double(json, "indirect_s", f->indirect_seconds);
+}
+
 static void add_finding(const report *r, trk_json *json, const trk_waits_finding *f)
 {
     const trk_waits *w = r->w;
@@ -46,7 +96,9 @@ static void add_finding(const report *r, trk_json *json, const trk_waits_finding
     trk_json_close(json, ']');
     trk_json_index(json, "call_path_id", f->path);
     add_source(json, f->source);
+    trk_json_text(json, "line_of", f->source ? f->source->name : NULL);
     trk_json_text(json, "ranks", f->ranks);
+    trk_json_u64(json, "worst_rank", w->rank[f->most]);
     trk_json_open(json, "rank_groups", '[');
     for (const trk_rank_group *g = f->groups; g < f->groups + TRK_RANK_GROUPS && g->count; g++) {
         trk_json_open(json, NULL, '{');
@@ -61,9 +113,10 @@ static void add_finding(const report *r, trk_json *json, const trk_waits_finding
         open_location(json, "waited_for", w, f->cause, f->cause_seconds);
         trk_json_close(json, '}');
     }
-    open_location(json, "worst", w, f->worst.location, trk_waits_seconds(w, f->worst.amount));
-    trk_json_text(json, "window", f->window);
-    trk_json_close(json, '}');
+    if (f->window)
+        add_worst(r, json, f);
+    else
+        add_effects(json, w, f);
     trk_json_text(json, "advice", f->advice);
     trk_json_close(json, '}');
 }
@@ -115,19 +168,65 @@ static void add_call_paths(report *r, trk_json *json)
     trk_json_close(json, ']');
 }
 
+/* Leaves the object open. */
+static void open_efficiency(trk_json *json, const char *key, trk_efficiency e)
+{
+    trk_json_open(json, key, '{');
+    trk_json_double(json, "parallel", e.parallel);
+    trk_json_double(json, "load_balance", e.load_balance);
+    trk_json_double(json, "communication", e.communication);
+}
+
+static void add_efficiencies(const trk_waits_summary *s, trk_json *json)
+{
+    open_efficiency(json, "efficiency", s->overall);
+    if (s->hybrid) {
+        open_efficiency(json, "mpi", s->mpi);
+        trk_json_close(json, '}');
+        trk_json_open(json, "openmp", '{');
+        trk_json_double(json, "parallel", s->openmp);
+        trk_json_close(json, '}');
+    }
+    trk_json_close(json, '}');
+}
+
+static trk_status add_critical_path(report *r, trk_json *json, trk_error *err)
+{
+    trk_waits *w = r->w;
+
+    trk_json_open(json, "critical_path", '[');
+    for (uint64_t i = w->segment_count; i-- > 0;) {
+        const trk_segment *segment = trk_spill_at(&w->segments, i);
+        trk_json_open(json, NULL, '{');
+        trk_json_u64(json, "location", trk_location_id(w->defs, segment->location));
+        trk_json_u64(json, "rank", w->rank[segment->location]);
+        trk_json_index(json, "thread", w->defs->ranks->thread_of[segment->location]);
+        add_times(json, w, segment->from, segment->to);
+        trk_json_close(json, '}');
+        TRK_TRY(trk_spill_check(&w->spill, err));
+        TRK_TRY(report_flush(r, err));
+    }
+    trk_json_close(json, ']');
+    return TRK_OK;
+}
+
 void report_add_json_summary(report *r, trk_json *json)
 {
     const trk_waits *w = r->w;
 
     trk_json_text(json, "trace", r->driver->pipeline.name);
+    trk_json_u64(json, "ranks", report_ranks(r));
     trk_json_u64(json, "processes", w->defs->ranks->process_count);
     trk_json_u64(json, "locations", w->locations);
-    trk_json_double(json, "duration_s", trk_waits_seconds(w, w->last - w->start));
+    trk_json_double(json, "duration_s", trk_waits_seconds(w, trk_waits_duration(w)));
     trk_json_open(json, "warnings", '{');
     for (size_t i = 0; i < TRK_DOUBT_COUNT; i++)
         trk_json_u64(json, trk_doubt_texts[i].name, w->doubts[i]);
     trk_json_close(json, '}');
+    add_efficiencies(&r->summary, json);
+    add_ranking(r, json, "causes", &r->summary.causes);
     add_ranking(r, json, "findings", &r->summary.findings);
+    add_ranking(r, json, "unexplained", &r->summary.unexplained);
     add_ranking(r, json, "imbalances", &r->summary.imbalances);
     add_properties(r, json);
     add_call_paths(r, json);
@@ -139,6 +238,7 @@ trk_status report_json(report *r, trk_error *err)
 
     trk_json_open(&json, NULL, '{');
     report_add_json_summary(r, &json);
+    TRK_TRY(add_critical_path(r, &json, err));
     trk_json_close(&json, '}');
     trk_buf_char(&r->out, '\n');
     return report_flush(r, err);

@@ -8,7 +8,8 @@
 
 typedef struct {
     trk_driver *driver;
-    const trk_waits *w;
+    trk_waits *w;
+    const char *input; /* as the user named it */
     trk_waits_summary summary;
     bool counts; /* for tsv */
     trk_buf out; /* `failed` stands for any allocation */
@@ -21,6 +22,15 @@ static inline trk_status report_flush(report *r, trk_error *err)
                ? TRK_OK
                : trk_driver_write_report(r->driver, &r->out, err);
 }
+
+/* Before the run: sets w->part from the options --time, --during and --ranks. */
+trk_status report_choose_part(trk_waits *w, trk_pipeline *pipeline, trk_error *err);
+
+/* Adds the shell command that cuts out the worst instance of a finding. */
+void report_add_command(const report *r, const trk_waits_finding *f, trk_buf *out);
+
+/* How many ranks MPI's world has, as tinfo counts them. */
+uint32_t report_ranks(const report *r);
 
 /* The members of a JSON object that the page shares with the json report. */
 void report_add_json_summary(report *r, trk_json *json);

@@ -5,7 +5,7 @@
 #include "lib/base/utf8.h"
 #include "lib/model/ranks.h"
 
-enum { ROOM_FOR_RANKS = 28, LONGEST_PATH = 72, IMBALANCES_SHOWN = 3, BAR_WIDTH = 20 };
+enum { ROOM_FOR_RANKS = 28, LONGEST_PATH = 72, BAR_WIDTH = 20 };
 
 static void add_percent(report *r, int width, double seconds)
 {
@@ -96,12 +96,36 @@ static void add_amount(report *r, const trk_waits_finding *f)
                        r->w->properties.items[f->detail].title);
 }
 
+void report_add_command(const report *r, const trk_waits_finding *f, trk_buf *out)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%=";
+    const char *quote = r->input[strspn(r->input, plain)] ? "'" : "";
+    trk_buf word = { 0 };
+
+    for (const char *c = r->input; *c; c++)
+        trk_buf_add(&word, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
+    trk_buf_printf(out, "tfilter %s%s", quote, r->input[0] == '-' && r->input[1] ? "./" : "");
+    trk_buf_tame(out, trk_buf_string(&word));
+    trk_buf_printf(out, "%s --time %s", quote, f->window);
+    out->failed |= word.failed;
+    trk_buf_free(&word);
+}
+
+uint32_t report_ranks(const report *r)
+{
+    const trk_def *world = r->w->defs->ranks->worlds[TRK_PARADIGM_MPI];
+
+    return world ? trk_group_size(world) : 0;
+}
+
 static void add_worst(report *r, const trk_waits_finding *f)
 {
     add_duration(&r->out, trk_waits_seconds(r->w, f->worst.amount));
     trk_buf_text(&r->out, " on ");
     add_location(r, f, f->worst.location);
-    trk_buf_printf(&r->out, ": tfilter --time %s", f->window);
+    trk_buf_text(&r->out, ": ");
+    report_add_command(r, f, &r->out);
 }
 
 static void add_path_and_source(report *r, const trk_waits_finding *f)
@@ -111,7 +135,11 @@ static void add_path_and_source(report *r, const trk_waits_finding *f)
         const char *slash = strrchr(f->source->file, '/');
         trk_buf_text(&r->out, "  (");
         trk_buf_tame(&r->out, slash ? slash + 1 : f->source->file);
-        trk_buf_printf(&r->out, ":%" PRIu32 ")", f->source->begin);
+        trk_buf_printf(&r->out, ":%" PRIu32 ", %s", f->source->begin,
+                       f->source->openmp ? "the construct" : "the start of ");
+        if (!f->source->openmp)
+            trk_buf_tame(&r->out, f->source->name);
+        trk_buf_char(&r->out, ')');
     }
 }
 
@@ -134,95 +162,218 @@ static void add_finding(report *r, const trk_waits_finding *f, size_t number)
     trk_buf_printf(out, "\n    %s\n", f->advice);
 }
 
+static void add_effects(report *r, const trk_waits_finding *f)
+{
+    const char *label = "\n    causes ";
+
+    for (const trk_waits_effect *e = f->effects;
+         e < f->effects + TRK_EFFECTS && e->seconds > f->seconds / 100; e++) {
+        trk_buf_text(&r->out, label);
+        add_duration(&r->out, e->seconds);
+        trk_buf_printf(&r->out, " of %s in ", r->w->properties.items[e->property].title);
+        add_path(r, e->path, LONGEST_PATH / 2);
+        label = "\n           ";
+    }
+    if (f->indirect_seconds > f->seconds / 100) {
+        trk_buf_text(&r->out, label);
+        add_duration(&r->out, f->indirect_seconds);
+        trk_buf_text(&r->out, " of further waits, for those that it holds up");
+    }
+}
+
+static void add_root_cause(report *r, const trk_waits_finding *f, size_t number)
+{
+    trk_buf *out = &r->out;
+
+    trk_buf_printf(out, "\n%2zu. ", number);
+    add_percent(r, 0, f->seconds);
+    trk_buf_text(out, "  ");
+    add_path_and_source(r, f);
+    trk_buf_text(out, " costs ");
+    add_duration(out, f->seconds);
+    trk_buf_text(out, " of waiting\n    ranks  ");
+    add_ranks(r, f);
+    add_effects(r, f);
+    trk_buf_char(out, '\n');
+    if (f->advice)
+        trk_buf_printf(out, "    %s\n", f->advice);
+}
+
+static void add_count(trk_buf *out, uint32_t count, const char *one, const char *many)
+{
+    trk_buf_printf(out, "%" PRIu32 " %s, ", count, count == 1 ? one : many);
+}
+
+static void add_efficiency(trk_buf *out, const char *title, trk_efficiency e)
+{
+    trk_buf_printf(out, "%s %.0f%% = load balance %.0f%% x communication efficiency %.0f%%\n",
+                   title, 100 * e.parallel, 100 * e.load_balance, 100 * e.communication);
+}
+
+static void add_efficiencies(report *r)
+{
+    if (r->summary.overall.parallel > 0)
+        add_efficiency(&r->out, "Parallel efficiency", r->summary.overall);
+    if (r->summary.hybrid) {
+        add_efficiency(&r->out, "  of MPI", r->summary.mpi);
+        trk_buf_printf(&r->out, "  of OpenMP %.0f%%\n", 100 * r->summary.openmp);
+    }
+}
+
 static void add_heading(report *r)
 {
     const trk_waits *w = r->w;
-    uint32_t ranks = w->defs->ranks->process_count;
 
     trk_buf_tame(&r->out, r->driver->pipeline.name);
-    trk_buf_printf(&r->out, ": %" PRIu32 " rank%s, %" PRIu32 " location%s, ", ranks,
-                   ranks == 1 ? "" : "s", w->locations, w->locations == 1 ? "" : "s");
-    add_duration(&r->out, trk_waits_seconds(r->w, w->last - w->start));
+    trk_buf_text(&r->out, ": ");
+    if (report_ranks(r))
+        add_count(&r->out, report_ranks(r), "rank", "ranks");
+    else
+        add_count(&r->out, w->defs->ranks->process_count, "process", "processes");
+    add_count(&r->out, w->locations, "location", "locations");
+    add_duration(&r->out, trk_waits_seconds(w, trk_waits_duration(w)));
     trk_buf_text(&r->out, "; 100% is ");
     add_duration(&r->out, r->summary.totals[0]);
-    trk_buf_text(&r->out, " on all locations together\n");
-    for (size_t i = 0; i < TRK_DOUBT_COUNT; i++)
-        if (w->doubts[i])
-            trk_buf_printf(&r->out, "warning: %s: %" PRIu64 "\n", trk_doubt_texts[i].meaning,
-                           w->doubts[i]);
+    trk_buf_text(&r->out,
+                 trk_has_part(w) ? " in the chosen part\n" : " on all locations together\n");
+    for (trk_doubt doubt = 0; doubt < TRK_DOUBT_COUNT; doubt++)
+        if (w->doubts[doubt]) {
+            trk_buf_text(&r->out, "warning: ");
+            trk_waits_describe_doubt(w, doubt, &r->out);
+            trk_buf_char(&r->out, '\n');
+        }
 }
 
 static void add_tree(report *r)
 {
     const trk_waits *w = r->w;
+    uint32_t root = 0;
 
-    trk_buf_char(&r->out, '\n');
+    trk_buf_text(&r->out, "\nWhere the time goes:\n");
     for (size_t i = 0; i < w->order.count; i++) {
         const trk_property *p = &w->properties.items[w->order.items[i]];
         double percent = trk_waits_percent(&r->summary, r->summary.totals[w->order.items[i]]);
-        bool repeats = strncmp(p->name, "imbalance_", 10) == 0;
-        if (p->unit != TRK_UNIT_SECONDS ||
-            (!p->added && (percent <= r->summary.threshold || repeats)))
+        root = p->depth ? root : w->order.items[i];
+        if (p->unit != TRK_UNIT_SECONDS || (!p->added && (percent <= r->summary.threshold || root)))
             continue;
         add_percent(r, 5, r->summary.totals[w->order.items[i]]);
         trk_buf_printf(&r->out, "  %-*.*s  %*s%s\n", BAR_WIDTH,
-                       (int)(TRK_MIN(percent, 100) * BAR_WIDTH / 100 + 0.5), "####################",
+                       (int)(percent * BAR_WIDTH / 100 + 0.5), "####################",
                        2 * (int)p->depth, "", p->name);
     }
 }
 
-static void add_imbalances(report *r)
+static void add_rest(report *r, const trk_ranking *list)
 {
-    size_t count = TRK_MIN(r->summary.imbalances.shown.count, IMBALANCES_SHOWN);
+    if (list->count > list->shown.count)
+        trk_buf_printf(&r->out, "\n%zu more above %g%%; --top %zu shows all.\n",
+                       list->count - list->shown.count, r->summary.threshold, list->count);
+}
 
-    if (count)
-        trk_buf_text(&r->out, "\nComputation above the average, a likely cause of waits:\n");
-    for (size_t i = 0; i < count; i++) {
-        trk_waits_finding f = r->summary.imbalances.shown.items[i];
-        f.groups[1].count = 0;
-        add_percent(r, 7, f.seconds);
-        trk_buf_text(&r->out, "  ");
-        add_path_and_source(r, &f);
-        trk_buf_printf(&r->out, ", most on rank%s ", f.groups[0].count > 1 ? "s" : "");
-        add_ranks(r, &f);
-        trk_buf_char(&r->out, '\n');
+typedef void finding_writer(report *r, const trk_waits_finding *f, size_t number);
+
+static trk_status add_ranking(report *r, const char *title, const trk_ranking *list,
+                              finding_writer *add, trk_error *err)
+{
+    if (list->count)
+        trk_buf_printf(&r->out, "\n%s\n", title);
+    for (size_t i = 0; i < list->shown.count; i++) {
+        add(r, &list->shown.items[i], i + 1);
+        TRK_TRY(report_flush(r, err));
     }
+    add_rest(r, list);
+    return TRK_OK;
+}
+
+static void add_line(report *r, const trk_waits_finding *f, size_t number)
+{
+    trk_waits_finding largest = *f;
+
+    (void)number;
+    largest.groups[1].count = 0;
+    add_percent(r, 7, f->seconds);
+    trk_buf_text(&r->out, "  ");
+    add_path(r, f->path, LONGEST_PATH);
+    trk_buf_printf(&r->out, ", most on rank%s ", f->groups[0].count > 1 ? "s" : "");
+    add_ranks(r, &largest);
+    trk_buf_char(&r->out, '\n');
+}
+
+static void add_critical(report *r, const trk_waits_finding *f, size_t number)
+{
+    (void)number;
+    trk_buf_text(&r->out, "    ");
+    add_duration(&r->out, f->seconds);
+    trk_buf_text(&r->out, "  ");
+    add_path(r, f->path, LONGEST_PATH);
+    trk_buf_char(&r->out, '\n');
+}
+
+static void add_lack_of_findings(report *r)
+{
+    const trk_waits_summary *s = &r->summary;
+
+    if (s->findings.largest_left_out > 0)
+        trk_buf_printf(&r->out,
+                       "\nNo finding is above %g%% of the time. The largest has %.2g%%; "
+                       "--threshold 0 shows it.\n",
+                       s->threshold, trk_waits_percent(s, s->findings.largest_left_out));
+    else if (s->totals[trk_waits_property(r->w, "unexplained")] > 0)
+        trk_buf_printf(&r->out,
+                       "\nNo pattern finds a wait in the %.3g%% of the time that MPI and "
+                       "synchronization take.\n",
+                       trk_waits_percent(s, s->totals[trk_waits_property(r->w, "unexplained")]));
+    else
+        trk_buf_text(&r->out, "\nNo wait was found in MPI, OpenMP or POSIX threads.\n");
 }
 
 trk_status report_text(report *r, trk_error *err)
 {
-    const trk_ranking *list = &r->summary.findings;
+    const trk_waits_summary *s = &r->summary;
 
     add_heading(r);
+    add_efficiencies(r);
+    TRK_TRY(
+        add_ranking(r, "Causes, by the waiting that they cost:", &s->causes, add_root_cause, err));
+    TRK_TRY(add_ranking(r, "Waits:", &s->findings, add_finding, err));
+    if (!s->findings.count)
+        add_lack_of_findings(r);
+    TRK_TRY(add_ranking(
+        r, "Time in MPI and synchronization that no wait explains, such as moving data:",
+        &s->unexplained, add_line, err));
+    TRK_TRY(add_ranking(r, "On the critical path, above the time of the average location:",
+                        &s->critical, add_critical, err));
     add_tree(r);
-    for (size_t i = 0; i < list->shown.count; i++) {
-        add_finding(r, &list->shown.items[i], i + 1);
-        TRK_TRY(report_flush(r, err));
-    }
-    if (list->count == 0 && list->largest_left_out > 0)
-        trk_buf_printf(&r->out,
-                       "\nNo finding is above %g%% of the time. The largest has %.2g%%; "
-                       "--threshold 0 shows it.\n",
-                       r->summary.threshold,
-                       trk_waits_percent(&r->summary, list->largest_left_out));
-    else if (list->count == 0)
-        trk_buf_text(&r->out, "\nNo wait was found.\n");
-    if (list->count > list->shown.count)
-        trk_buf_printf(&r->out, "\n%zu more above %g%%; --top %zu shows all.\n",
-                       list->count - list->shown.count, r->summary.threshold, list->count);
-    add_imbalances(r);
     return TRK_OK;
+}
+
+static void begin_warning(report *r, const trk_waits_finding *f)
+{
+    trk_buf_tame(&r->out, f->source ? f->source->file : r->driver->pipeline.name);
+    if (f->source)
+        trk_buf_printf(&r->out, ":%" PRIu32, f->source->begin);
+    trk_buf_text(&r->out, ": warning: ");
 }
 
 trk_status report_gcc(report *r, trk_error *err)
 {
+    for (size_t i = 0; i < r->summary.causes.shown.count; i++) {
+        const trk_waits_finding *f = &r->summary.causes.shown.items[i];
+        begin_warning(r, f);
+        add_path(r, f->path, LONGEST_PATH);
+        trk_buf_text(&r->out, " costs ");
+        add_percent(r, 0, f->seconds);
+        trk_buf_text(&r->out, " of the time in waits; ranks ");
+        add_ranks(r, f);
+        trk_buf_printf(&r->out, ". %s%s[delay]\n", f->advice ? f->advice : "",
+                       f->advice ? " " : "");
+        TRK_TRY(report_flush(r, err));
+    }
     for (size_t i = 0; i < r->summary.findings.shown.count; i++) {
         const trk_waits_finding *f = &r->summary.findings.shown.items[i];
         const trk_property *property = &r->w->properties.items[f->property];
-        trk_buf_tame(&r->out, f->source ? f->source->file : r->driver->pipeline.name);
-        if (f->source)
-            trk_buf_printf(&r->out, ":%" PRIu32, f->source->begin);
-        trk_buf_printf(&r->out, ": warning: %s takes ", property->title);
+        begin_warning(r, f);
+        trk_buf_printf(&r->out, "%s takes ", property->title);
         add_percent(r, 0, f->seconds);
         trk_buf_text(&r->out, " of the time in ");
         add_path(r, f->path, LONGEST_PATH);

@@ -142,20 +142,27 @@ static trk_status find_calls(search *s, trk_pipeline *pipeline, const char *text
     return TRK_OK;
 }
 
-static trk_status add_window(trk_filtering *filtering, const char *text, trk_error *err)
+trk_status trk_read_during(trk_pipeline *pipeline, const char *text, trk_window *window,
+                           trk_error *err)
 {
-    const trk_defs *defs = filtering->pipeline->input->defs;
+    const trk_defs *defs = pipeline->input->defs;
     search s = { .defs = defs,
                  .matched = trk_zeroed(trk_defs_count(defs, TRK_REGIONS), sizeof(bool)) };
-    trk_status st =
-        s.matched ? find_calls(&s, filtering->pipeline, text, err) : trk_fail_memory(err);
-    trk_window window = { s.found.from, s.found.to };
+    trk_status st = s.matched ? find_calls(&s, pipeline, text, err) : trk_fail_memory(err);
 
     free(s.matched);
-    TRK_TRY(st);
-    TRK_TRY(trk_measure_for_time(filtering, err));
     /* A window does not hold its end, and this one has to hold the last leave. */
-    window.to = TRK_MAX(window.to, window.from) + (window.to != UINT64_MAX);
+    *window = (trk_window){ s.found.from,
+                            TRK_MAX(s.found.to, s.found.from) + (s.found.to != UINT64_MAX) };
+    return st;
+}
+
+static trk_status add_window(trk_filtering *filtering, const char *text, trk_error *err)
+{
+    trk_window window;
+
+    TRK_TRY(trk_read_during(filtering->pipeline, text, &window, err));
+    TRK_TRY(trk_measure_for_time(filtering, err));
     return trk_window_add(filtering, window, "--during", err);
 }
 

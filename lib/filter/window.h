@@ -20,6 +20,10 @@ trk_status trk_measure_for_time(trk_filtering *filtering, trk_error *err);
 /* The window that the values of --time have in common, which is open at both ends without any. */
 trk_status trk_read_time(trk_filtering *filtering, trk_window *window, trk_error *err);
 
+/* Surveys the trace for the window that a value of --during names. */
+trk_status trk_read_during(trk_pipeline *pipeline, const char *text, trk_window *window,
+                           trk_error *err);
+
 /* Adds the stage for a window that is not empty, anywhere before the repair. `option` names the
  * cause in messages, as in "--time", and has to outlive the pipeline. */
 trk_status trk_window_add(trk_filtering *filtering, trk_window window, const char *option,

@@ -6,7 +6,7 @@ load tanalyze
 @test "the text report has the tree and all parts of a finding" {
     planted >in.txt
     tanalyze in.txt --top 2 | diff - "$DATA/tanalyze/planted.txt"
-    tanalyze in.txt --threshold 2.5% | grep -c '^ *[0-9]\. ' | grep -qx 1
+    tanalyze in.txt --threshold 2.5% | grep -c '^ *[0-9]\. .*(mpi_' | grep -qx 1
     tanalyze in.txt --threshold 50 | grep -F 'No finding is above 50% of the time. The largest has 3.3%'
 }
 
@@ -36,6 +36,7 @@ load tanalyze
     planted >in.txt
     tanalyze in.txt -t gcc >got
     [ "$(grep -c '^src/planted.c:12: warning: .* \[mpi_[a-z_]*\]$' got)" -eq 2 ]
+    head -1 got | grep '^src/planted.c:12: warning: main/work costs 4.1% .* \[delay\]$'
     grep -v '^#' in.txt >bare.txt
     tanalyze bare.txt -t gcc | grep '^bare.txt: warning: Late sender takes 3.3% of the time in main/MPI_Recv'
 }

@@ -1,14 +1,14 @@
 # For the tests of tanalyze.
 
-# same_cells WANT GOT: two tables agree within 1 µs in every cell, and a missing row is 0.
+# same_cells WANT GOT: two tables agree in every cell, within TOLERANCE or 1 µs, and a missing row is 0.
 same_cells() {
-    awk -F'\t' '
+    awk -F'\t' -v most="${TOLERANCE:-1e-6}" '
         /^#|^property/ { next }
         FNR == NR { rows++ }
         { gap[$1 FS $2 FS $3 FS $4] += FNR == NR ? $5 : -$5 }
         END {
             for (cell in gap)
-                if (gap[cell] > 1e-6 || gap[cell] < -1e-6)
+                if (gap[cell] > most + 0 || -gap[cell] > most + 0)
                     if (wrong++ < 20)
                         print cell, "lacks", gap[cell]
             exit wrong || !rows

@@ -3,29 +3,34 @@
 load common
 load tanalyze
 
-@test "every cell of the recorded experiments equals SCOUT's, also in OTF2" {
+# The rows of the properties that Scalasca 1.4 has, and defines as 2.6 does.
+unchanged() {
+    grep -vE '^(delay|critical_path|omp_lock_cont|mpi_(finalize_wait|init_comp|earlyreduce|latereceiver|[cs]lr_count))' "$@"
+}
+
+@test "the cells of the recorded experiments equal those of Scalasca 1.4, also in OTF2" {
     needs_shared
     for experiment in "$TRACES"/recorded/epilog/*/epik_*; do
         tconv -q --force "$experiment" out/traces.otf2
         for trace in "$experiment" out; do
-            tanalyze "$trace" -t tsv 2>notes | grep -v ^omp_lock_contention >got
-            same_cells "$experiment/../expected-analysis.tsv" got
-            tanalyze "$trace" -t tsv --counts >got
-            same_cells "$experiment/../expected-counts.tsv" got
+            tanalyze "$trace" -t tsv --patterns scalasca 2>notes | unchanged >got
+            same_cells <(unchanged "$experiment/../expected-analysis.tsv") got
+            tanalyze "$trace" -t tsv --counts | unchanged >got
+            same_cells <(unchanged "$experiment/../expected-counts.tsv") got
             [ ! -s notes ]
         done
         diff <(sed -n 2p "$experiment/../expected-counts.tsv") <(sed -n 2p got)
     done
 }
 
-@test "every cell of the Blue Gene/Q experiment equals SCOUT's, also in OTF2" {
+@test "the cells of the Blue Gene/Q experiment equal those of Scalasca 1.4, also in OTF2" {
     needs_shared
     sample=$TRACES/public/epilog/bluegene-hybrid
-    gzip -dc "$sample/trace.cube.gz" | cube_cells >want
-    tanalyze "$sample/epik_ctest" -t cube | cube_cells >got
+    gzip -dc "$sample/trace.cube.gz" | cube_cells | unchanged >want
+    tanalyze "$sample/epik_ctest" -t cube --patterns scalasca | cube_cells | unchanged >got
     same_cells want got
     tconv -q "$sample/epik_ctest" out/traces.otf2
-    { tanalyze out -t tsv && tanalyze out -t tsv --counts; } >got
+    { tanalyze out -t tsv --patterns scalasca && tanalyze out -t tsv --counts; } | unchanged >got
     same_cells want got
 }
 
@@ -34,19 +39,8 @@ load tanalyze
     for name in hybrid mpi-rma; do
         sample=$TRACES/recorded/epilog/$name
         tconv -q "$sample"/epik_* "$name.otf"
-        grep -E '^[a-z_]*(barrier|fence)' "$sample/expected-analysis.tsv" >want
-        tanalyze "$name.otf" -t tsv | grep -E '^[a-z_]*(barrier|fence)' >got
-        same_cells want got
-    done
-}
-
-@test "lock contention equals EXPERT's" {
-    needs_shared
-    sample=$TRACES/recorded/epilog/hybrid
-    sed -nE 's/^omp_lock_(api|critical)/omp_lock_contention_\1/p' \
-        "$sample/expected-analysis-expert.tsv" >want
-    for trace in epik_hybrid hybrid.elg; do
-        tanalyze "$sample/$trace" -t tsv | grep ^omp_lock_contention >got
+        grep -E '^(mpi|omp)[a-z_]*(barrier|fence)' "$sample/expected-analysis.tsv" >want
+        tanalyze "$name.otf" -t tsv | grep -E '^(mpi|omp)[a-z_]*(barrier|fence)' >got
         same_cells want got
     done
 }
@@ -121,7 +115,7 @@ END
     tconv in.txt -t trk | tanalyze -t tsv | diff want -
 }
 
-@test "a call that completes several receives waits once, and a test never" {
+@test "a call that completes several receives waits once, and a test only polls" {
     {
         for n in 1 2 3; do call 0 "$n" "$n" MPI_Irecv "mpi_irecv_request request=$n"; done
         call 0 4 5 MPI_Test 'mpi_irecv sender=1 tag=3 bytes=8 request=3'
@@ -132,7 +126,8 @@ END
         call 2 17 18 MPI_Isend 'mpi_isend receiver=0 tag=2 bytes=8 request=1'
         call 2 50 51 MPI_Wait 'mpi_isend_complete request=1'
     } | in_main 60 0 1 2 >in.txt
-    [ "$(cells "$WAITS" in.txt)" = 'mpi_latesender main/MPI_Waitall 0 0 7' ]
+    cells "$WAITS" in.txt |
+        diff - <(printf '%s\n' 'mpi_latesender main/MPI_Waitall 0 0 7' 'mpi_wait_polling main/MPI_Test 0 0 0.5')
     [ "$(cells mpi_cls_count in.txt --counts)" = 'mpi_cls_count main/MPI_Waitall 0 0 1' ]
 }
 

@@ -13,7 +13,8 @@ typedef struct {
     uint32_t next, process;
 } target;
 
-/* The user word of an operation is its member, or 0 if no pattern looks at such operations. */
+/* The first user word of a blocking operation is its member. Those of a non-blocking one are the
+ * held calls that post and complete it. */
 typedef struct trk_replay_collectives {
     trk_matcher matcher;
     trk_pool members, targets;
@@ -23,15 +24,9 @@ typedef struct trk_replay_collectives {
     trk_u64_vec marks;
     trk_map pairs; /* by process: the pairs with transfers that it is part of */
     trk_u32_vec accessed;
+
+    uint64_t begins[]; /* by location: the time of its last mpi_collective_begin */
 } state;
-
-static int by_rank(const void *left, const void *right)
-{
-    const trk_call *a = left, *b = right;
-
-    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank)
-                              : (a->location > b->location) - (a->location < b->location);
-}
 
 /* MPI's fence synchronises each member with each, in both directions. */
 static void offer_pairs(trk_replay *r, trk_instance fence)
@@ -45,25 +40,84 @@ static void offer_pairs(trk_replay *r, trk_instance fence)
     }
 }
 
+static bool is_about_handle(const trk_operation *o)
+{
+    return o->op > (o->key.series == TRK_SERIES_OF_RMA_COLLECTIVES ? TRK_OP_BARRIER
+                                                                   : TRK_OP_REDUCE_SCATTER_BLOCK);
+}
+
 static void offer(trk_replay *r, const trk_operation *first)
 {
     state *s = r->collectives;
-    trk_instance in = { s->calls.items, s->calls.count, .marks = s->marks.items, .op = first->op };
+    bool on_window = first->key.series == TRK_SERIES_OF_RMA_COLLECTIVES;
+    trk_instance in = { s->calls.items,
+                        s->calls.count,
+                        .marks = s->marks.items,
+                        .op = first->op,
+                        .waits = r->w,
+                        .comm = on_window ? trk_window_comm(r->defs, first->key.comm)
+                                          : first->key.comm };
 
-    if (first->key.series == TRK_SERIES_OF_RMA_COLLECTIVES) {
+    if (is_about_handle(first)) {
+        in.op = TRK_OP_CREATE_HANDLE;
+        trk_arrange_collective(&in, s->calls.items);
+        trk_replay_offer(r, TRK_AT_HANDLE, in);
+    } else if (on_window) {
         trk_replay_offer(r, TRK_AT_FENCE, in);
         offer_pairs(r, in);
     } else if (in.op == TRK_OP_BARRIER && s->marks.count == in.count) {
         trk_replay_offer(r, TRK_AT_FENCE, in);
     } else if (in.count > 1) {
-        if (in.op == TRK_OP_SCAN || in.op == TRK_OP_EXSCAN)
-            trk_vec_sort(&s->calls, by_rank);
-        /* The members of these two may exchange data with few of the others. */
-        bool sparse = in.op == TRK_OP_ALLTOALLV || in.op == TRK_OP_ALLTOALLW;
-        in.variety = sparse ? TRK_ROLE_COLL_OTHER : trk_op_shape(in.op);
+        trk_arrange_collective(&in, s->calls.items);
         r->w->doubts[TRK_EARLY_COLLECTIVES] += trk_collective_is_early(&in);
         trk_replay_offer(r, TRK_AT_COLLECTIVE, in);
     }
+}
+
+static void describe_part(const trk_replay *r, const trk_operation *o, trk_call *call)
+{
+    call->sent = trk_known_bytes(o->bytes);
+    call->received = trk_known_bytes(o->received);
+    call->root = trk_root_process(r->defs, o) == r->defs->ranks->process_of[o->location];
+    if (o->op == TRK_OP_SCAN || o->op == TRK_OP_EXSCAN)
+        call->rank = trk_location_rank(r->defs->ranks, o->key.comm, o->location, o->location);
+}
+
+/* A member is in a non-blocking operation from the call that posts it to its completion. Here `own`
+ * has the held call that completes it. */
+static void note_needs(trk_replay *r, const trk_match *match)
+{
+    state *s = r->collectives;
+    trk_instance in = { .op = match->parts->op, .comm = match->parts->key.comm, .waits = r->w };
+
+    for (const trk_operation *o = match->parts; o < match->parts + match->count; o++) {
+        if (!o->user[TRK_POSTING] || !o->user[TRK_COMPLETION])
+            return;
+
+        trk_call call = trk_held(r, (uint32_t)o->user[TRK_POSTING])->call;
+        describe_part(r, o, &call);
+        call.begin = call.enter;
+        call.end = o->time;
+        call.own = o->user[TRK_COMPLETION];
+        in.from = in.to ? TRK_MIN(in.from, call.enter) : call.enter;
+        in.to = TRK_MAX(in.to, TRK_MAX(o->time, trk_held(r, (uint32_t)call.own)->call.leave));
+        if (!trk_spill_expect(&r->spill, trk_vec_push(&s->calls, call)))
+            return;
+    }
+    in.calls = s->calls.items;
+    in.count = s->calls.count;
+    trk_arrange_collective(&in, s->calls.items);
+    for (const trk_call *c = in.calls; c < in.calls + in.count; c++) {
+        const trk_call *awaited = trk_awaited_member(&in, c);
+        if (awaited && awaited != c)
+            trk_replay_need(r, (uint32_t)c->own, TRK_NEEDS_MEMBER, awaited, &in);
+    }
+}
+
+static void release_calls(trk_replay *r, const trk_operation *o)
+{
+    trk_replay_release(r, (uint32_t)o->user[TRK_POSTING]);
+    trk_replay_release(r, (uint32_t)o->user[TRK_COMPLETION]);
 }
 
 static void count_pair(trk_replay *r, uint32_t process)
@@ -99,20 +153,24 @@ static void collect(trk_replay *r, const trk_operation *operation)
 static void take_match(trk_replay *r, const trk_match *match)
 {
     state *s = r->collectives;
-    bool alike = true;
 
     if (!match)
         return;
+
+    bool blocking = match->parts->key.series != TRK_SERIES_OF_NON_BLOCKING_COLLECTIVES;
+    bool sound = match->whole;
     s->calls.count = s->marks.count = 0;
     for (const trk_operation *o = match->parts; o < match->parts + match->count; o++) {
-        alike &= o->op == match->parts->op;
-        if (o->user[0])
+        sound &= o->op == match->parts->op;
+        if (blocking)
             collect(r, o);
     }
-    if (s->calls.count && (!match->whole || !alike))
-        r->w->doubts[TRK_PARTIAL_COLLECTIVES]++;
-    else if (s->calls.count && !trk_replay_failed(r))
-        offer(r, match->parts);
+    if (!sound)
+        r->w->doubts[TRK_PARTIAL_COLLECTIVES] += !is_about_handle(match->parts);
+    else if (!trk_replay_failed(r))
+        blocking ? offer(r, match->parts) : note_needs(r, match);
+    for (size_t i = 0; !blocking && i < match->count; i++)
+        release_calls(r, &match->parts[i]);
     trk_map_free(&s->pairs);
 }
 
@@ -143,54 +201,85 @@ static void join_collective(trk_replay *r, const trk_call *call, trk_duty duty)
     member *m = trk_pool_at(members, (uint32_t)operation.user[0]);
 
     *m = (member){ .call = *call };
-    if (series == TRK_SERIES_OF_RMA_COLLECTIVES)
+    if (series == TRK_SERIES_OF_RMA_COLLECTIVES && !is_about_handle(&operation))
         end_epoch(r, m, duty.scope);
     take_match(r, trk_matcher_add(&r->collectives->matcher, &operation));
 }
 
-/* Right after the event that ends or completes it. A blocking call goes to the matcher once it has
- * returned, and a non-blocking one is only counted. */
-static void note_call(trk_replay *r, const trk_operation *o)
+static void count_part(trk_replay *r, const trk_operation *o, const trk_call *call)
 {
-    bool fence = o->key.series == TRK_SERIES_OF_RMA_COLLECTIVES;
-    bool matches =
-        o->key.series != TRK_SERIES_OF_NON_BLOCKING_COLLECTIVES && o->key.comm != TRK_NONE;
+    uint32_t variety = call->sent ? (call->received ? TRK_EXCHANGES : TRK_ONLY_SENDS)
+                                  : (call->received ? TRK_ONLY_RECEIVES : TRK_MOVES_NOTHING);
+
+    if (!is_about_handle(o))
+        trk_replay_offer(r, TRK_AT_PART, (trk_instance){ call, 1, .variety = variety });
+}
+
+/* Right after the event that ends it. It goes to the matcher once it has returned. */
+static void note_blocking(trk_replay *r, const trk_operation *o)
+{
     trk_call call = trk_replay_call(r, o->location, false);
 
-    if (o->op > (fence ? TRK_OP_BARRIER : TRK_OP_REDUCE_SCATTER_BLOCK)) {
-        if (matches)
-            take_match(r, trk_matcher_add(&r->collectives->matcher, o));
-        return;
+    call.begin = TRK_MAX(call.enter, r->collectives->begins[o->location]);
+    call.end = call.leave;
+    if (o->key.series != TRK_SERIES_OF_RMA_COLLECTIVES) {
+        describe_part(r, o, &call);
+        count_part(r, o, &call);
     }
-    call.sent = trk_known_bytes(o->bytes);
-    call.received = trk_known_bytes(o->received);
-    if (!fence) {
-        call.root = trk_root_process(r->defs, o) == r->defs->ranks->process_of[o->location];
-        if (o->op == TRK_OP_SCAN || o->op == TRK_OP_EXSCAN)
-            call.rank = trk_location_rank(r->defs->ranks, o->key.comm, o->location, o->location);
-        uint32_t variety = call.sent ? (call.received ? TRK_EXCHANGES : TRK_ONLY_SENDS)
-                                     : (call.received ? TRK_ONLY_RECEIVES : TRK_MOVES_NOTHING);
-        trk_replay_offer(r, TRK_AT_PART, (trk_instance){ &call, 1, .variety = variety });
-    }
-    if (matches && !trk_replay_failed(r))
+    r->threads[o->location].probe.leave = 0;
+    if (o->key.comm != TRK_NONE && !trk_replay_failed(r))
         trk_replay_defer(
             r, (trk_duty){ join_collective, o->key.comm, o->op, o->ordinal, o->key.series }, &call);
 }
 
-/* Without the events that begin them, calls come out as soon as they end. */
+static void note_nonblocking(trk_replay *r, const trk_operation *o)
+{
+    bool done = o->state == TRK_OPERATION_DONE;
+
+    if (done && o->user[TRK_COMPLETION]) {
+        trk_call call = trk_held(r, (uint32_t)o->user[TRK_COMPLETION])->call;
+        describe_part(r, o, &call);
+        count_part(r, o, &call);
+    }
+    if (done && o->key.comm != TRK_NONE)
+        take_match(r, trk_matcher_add(&r->collectives->matcher, o));
+    else
+        release_calls(r, o);
+}
+
+static void take_operations(trk_replay *r)
+{
+    for (const trk_operation *o; (o = trk_requests_next(&r->collectives->matcher.requests));)
+        if (o->opener == TRK_EV_NON_BLOCKING_COLLECTIVE_REQUEST)
+            note_nonblocking(r, o);
+        else
+            note_blocking(r, o);
+}
+
+/* Without the events that begin them, blocking calls come out as soon as they end. */
 static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
 {
-    trk_requests *requests = &r->collectives->matcher.requests;
+    trk_event_kind kind = trk_kind(ev);
+    uint32_t location = trk_location(ev), user = 0;
 
-    if (!trk_ends_collective(trk_kind(ev)))
+    if (kind == TRK_EV_MPI_COLLECTIVE_BEGIN)
+        r->collectives->begins[location] = r->threads[location].now;
+    if (kind == TRK_EV_NON_BLOCKING_COLLECTIVE_REQUEST ||
+        kind == TRK_EV_NON_BLOCKING_COLLECTIVE_COMPLETE)
+        user = trk_replay_hold(r, location);
+    else if (!trk_ends_collective(kind))
         return;
-    trk_requests_take(requests, batch, ev, 0);
-    for (const trk_operation *o; (o = trk_requests_next(requests));)
-        note_call(r, o);
+    if (kind == TRK_EV_NON_BLOCKING_COLLECTIVE_COMPLETE)
+        trk_replay_take_probe(r, user);
+    if (!trk_requests_take(&r->collectives->matcher.requests, batch, ev, user))
+        trk_replay_release(r, user);
+    take_operations(r);
 }
 
 static void finish(trk_replay *r)
 {
+    trk_requests_abandon(&r->collectives->matcher.requests);
+    take_operations(r);
     trk_matcher_finish(&r->collectives->matcher);
     for (const trk_match *match; (match = trk_matcher_next(&r->collectives->matcher));)
         take_match(r, match);
@@ -218,5 +307,5 @@ static void end(trk_replay *r)
 }
 
 const trk_replay_part trk_replay_collectives = {
-    TRK_CLASS_COLLECTIVE | TRK_CLASS_RMA, sizeof(state), 0, begin, take, finish, end
+    TRK_CLASS_COLLECTIVE | TRK_CLASS_RMA, sizeof(state), sizeof(uint64_t), begin, take, finish, end
 };

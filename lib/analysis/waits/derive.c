@@ -65,6 +65,26 @@ void trk_derive_visits(trk_row *row)
     add_cells(row->w, path_of(row)->visits, &row->cells);
 }
 
+static void take_cells(const trk_waits *w, trk_cells cells, trk_sparse *from)
+{
+    for (uint32_t l = 0; (l = trk_cells_next(w, cells, l)) != TRK_NONE; l++)
+        sparse_add(from, l, -TRK_MIN((double)trk_cell(cells, l), from->values[l]));
+}
+
+void trk_derive_unexplained(trk_row *row)
+{
+    const trk_property *all = row->w->properties.items;
+
+    if (!trk_path_region(row->w, row->path)->synchronises || row->w->only_scalasca)
+        return;
+    add_cells(row->w, path_of(row)->own, &row->cells);
+    for (const trk_found *found = path_of(row)->found; found; found = found->next) {
+        const trk_property *p = &all[found->property];
+        if (p->unit == TRK_UNIT_SECONDS && p->pattern && !p->added && !all[p->parent].pattern)
+            take_cells(row->w, found->amounts, &row->cells);
+    }
+}
+
 /* How much less time each worker spends than its master, on the path and so many that follow it. */
 static void add_absence(trk_row *row, uint32_t following)
 {
@@ -97,7 +117,8 @@ void trk_derive_idle_threads(trk_row *row)
 /* Whether a location could share the work on a serial path, or on one in a parallel region. */
 static bool could_share(const trk_waits *w, uint32_t location, bool in_parallel)
 {
-    return in_parallel ? w->leader[location] != TRK_NONE : w->leader[location] == location;
+    return trk_reports_on(w, location) &&
+           (in_parallel ? w->leader[location] != TRK_NONE : w->leader[location] == location);
 }
 
 /* The first location from this one on that shares the path's work and visits it, or TRK_NONE. */
@@ -223,6 +244,10 @@ static void add_property(trk_row *row, uint32_t property)
 
     if (p->derive) {
         p->derive(row);
+    } else if (p->real) {
+        const trk_found *found = trk_waits_found(w, property, row->path);
+        for (uint32_t l = 0; found && (l = trk_cells_next(w, found->amounts, l)) != TRK_NONE; l++)
+            sparse_add(&row->cells, l, trk_real_cell(found->amounts, l));
     } else if (p->pattern) {
         const trk_found *found = trk_waits_found(w, property, row->path);
         if (found)
@@ -230,7 +255,10 @@ static void add_property(trk_row *row, uint32_t property)
     } else if (p->members
                    ? region->ref < trk_defs_count(w->defs, TRK_REGIONS) && p->members[region->ref]
                    : trk_property_holds(w, property, region->category)) {
+        const trk_found *collective = trk_waits_found(w, w->nonblocking, row->path);
         add_cells(w, path_of(row)->own, &row->cells);
+        if (collective && property == w->point_to_point)
+            take_cells(w, collective->amounts, &row->cells);
     } else if (property == region->counter) {
         trk_derive_visits(row);
     } else {

@@ -62,7 +62,7 @@ void trk_row_add_up_columns(const trk_row *row, trk_row_columns *columns);
 /* For the table of properties. Each adds its ticks or counts on row->path to the row. */
 typedef void trk_derivation(trk_row *row);
 
-trk_derivation trk_derive_time, trk_derive_visits;
+trk_derivation trk_derive_time, trk_derive_visits, trk_derive_unexplained;
 trk_derivation trk_derive_idle_threads, trk_derive_limited_parallelism;
 trk_derivation trk_derive_overload, trk_derive_single_participant;
 trk_derivation trk_derive_underload, trk_derive_bypass, trk_derive_singularity;

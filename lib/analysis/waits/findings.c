@@ -119,13 +119,27 @@ static void add_microseconds(trk_buf *out, trk_u128 microseconds)
 /* Rounded outwards, and past the leave, which the end of a window excludes. */
 static const char *window_of(trk_waits_summary *s, trk_worst worst)
 {
-    uint64_t start = TRK_MIN(s->w->start, worst.enter), resolution = s->w->defs->clock.resolution;
+    uint64_t start = TRK_MIN(s->w->start, worst.from), resolution = s->w->defs->clock.resolution;
     trk_buf text = { 0 };
 
-    add_microseconds(&text, (trk_u128)(worst.enter - start) * 1000000 / resolution);
+    add_microseconds(&text, (trk_u128)(worst.from - start) * 1000000 / resolution);
     trk_buf_char(&text, ':');
-    add_microseconds(&text, (((trk_u128)worst.leave - start + 1) * 1000000 - 1) / resolution + 1);
+    add_microseconds(
+        &text, (((trk_u128)TRK_MAX(worst.to, start) - start + 1) * 1000000 - 1) / resolution + 1);
     return keep(s, &text);
+}
+
+/* Only a parallel region shows that there are workers, so the window of idle ones has to touch one.
+ */
+static trk_worst reach_team(const trk_waits *w, uint32_t path)
+{
+    trk_worst worst = w->paths.items[path].longest;
+
+    if (w->paths.items[path].team_before)
+        worst.from = TRK_MIN(worst.from, w->paths.items[path].team_before - 1);
+    else
+        worst.to = TRK_MAX(worst.to, w->first_teams);
+    return worst;
 }
 
 /* The line of a library's function says nothing of where the program calls it. */
@@ -151,6 +165,67 @@ static void find_detail(trk_waits_summary *s, trk_waits_finding *f)
         }
 }
 
+static void add_effect(trk_waits_finding *f, trk_waits_effect effect)
+{
+    for (trk_waits_effect *e = f->effects; e < f->effects + TRK_EFFECTS; e++)
+        if (effect.seconds > e->seconds) {
+            trk_waits_effect smaller = *e;
+            *e = effect;
+            effect = smaller;
+        }
+}
+
+/* By the kind of waits that make up most of the cost. There is none for the time of a library. */
+static const char *advice_for_cause(const trk_waits_summary *s, const trk_waits_finding *f,
+                                    trk_delay kind)
+{
+    const trk_waits *w = s->w;
+    const trk_waits_region *region = trk_path_region(w, f->path);
+    uint32_t ranks = f->groups[0].count, all = w->defs->ranks->process_count;
+
+    if (region->category != w->execution)
+        return w->properties.items[region->category].advice;
+    if (region->synchronises || kind == TRK_DELAY_NONE)
+        return NULL;
+    if (kind == TRK_DELAY_IDLE)
+        return w->paths.items[f->path].in_parallel
+                   ? NULL
+                   : w->properties.items[trk_waits_property(w, "omp_idle_threads")].advice;
+    if (kind == TRK_DELAY_THREAD)
+        return "Other threads wait for this to end: shorten it, or move it out of the lock.";
+    if (kind == TRK_DELAY_OMP_BARRIER)
+        return "The threads get unequal shares of this: divide it more evenly or more finely.";
+    return ranks <= all / 2
+               ? "These ranks spend longer here than those that wait: share it out, or overlap it."
+               : "The ranks take turns at being late here: even it out, or synchronize less often.";
+}
+
+static void describe_cause(trk_waits_summary *s, trk_waits_finding *f)
+{
+    const trk_waits *w = s->w;
+    double by_kind[TRK_DELAY_COUNT] = { 0 };
+    trk_delay most = TRK_DELAY_NONE;
+
+    for (const trk_consequence *c = w->paths.items[f->path].effects; c; c = c->next)
+        add_effect(f, (trk_waits_effect){ c->wait->property, c->wait->path,
+                                          c->ticks / (double)w->defs->clock.resolution });
+    for (uint32_t i = 0; i < w->properties.count; i++) {
+        const trk_property *p = &w->properties.items[i];
+        if (!p->cost_of || !trk_row_load(&s->row, i, f->path))
+            continue;
+        if (p->long_term)
+            f->indirect_seconds += s->row.sum;
+        else if (p->cost_of == TRK_DELAY_IDLE)
+            add_effect(f, (trk_waits_effect){ trk_waits_property(w, "omp_idle_threads"), f->path,
+                                              s->row.sum });
+        /* Idle threads behind a wait only multiply that wait. */
+        if (!p->long_term || p->cost_of != TRK_DELAY_IDLE)
+            by_kind[p->cost_of] += s->row.sum;
+        most = by_kind[p->cost_of] > by_kind[most] ? (trk_delay)p->cost_of : most;
+    }
+    f->advice = advice_for_cause(s, f, most);
+}
+
 static void describe(trk_waits_summary *s, trk_waits_finding *f)
 {
     const trk_waits *w = s->w;
@@ -160,11 +235,18 @@ static void describe(trk_waits_summary *s, trk_waits_finding *f)
     f->detail = f->cause = TRK_NONE;
     f->advice = property->advice;
     f->source = source_of(w, f->path);
-    f->worst = found ? found->worst : w->paths.items[f->path].longest;
-    f->window = window_of(s, f->worst);
     trk_row_load(&s->row, f->property, f->path);
 
     rank_amount top = describe_ranks(s, f);
+    f->most = top.location;
+    if (f->property == trk_waits_property(w, "delay")) {
+        describe_cause(s, f);
+        return;
+    }
+    if (property->real)
+        return;
+    f->worst = found ? found->worst : w->paths.items[f->path].longest;
+    f->window = window_of(s, f->worst);
     if (found) {
         f->instances = found->instances;
         find_cause(w, f, found->blame);
@@ -172,6 +254,7 @@ static void describe(trk_waits_summary *s, trk_waits_finding *f)
     if (f->property == trk_waits_property(w, "omp_idle_threads")) {
         f->cause = w->defs->ranks->processes[top.process].master;
         f->cause_seconds = top.seconds;
+        f->window = window_of(s, reach_team(w, f->path));
         if (trk_path_region(w, f->path)->category != w->execution)
             f->advice = "Workers idle for as long as their master is in this call: shorten it.";
     }
@@ -201,15 +284,24 @@ static trk_ranking *ranking_for(trk_waits_summary *s, const trk_property *proper
 {
     if (strcmp(property->name, "imbalance_above") == 0)
         return &s->imbalances;
+    if (strcmp(property->name, "critical_path_imbalance") == 0)
+        return &s->critical;
+    if (strcmp(property->name, "delay") == 0)
+        return &s->causes;
+    if (strcmp(property->name, "unexplained") == 0)
+        return &s->unexplained;
     return property->advice && !s->w->properties.items[property->parent].advice ? &s->findings
                                                                                 : NULL;
 }
 
-/* Nothing that the program does would change the time of MPI's start and end. */
-static bool in_init_or_exit(const trk_waits *w, uint32_t path)
+/* Nothing that the program does would change the time of MPI's start and end, but for the wait for
+ * the last rank. */
+static bool is_beyond_the_program(const trk_waits *w, uint32_t property, uint32_t path)
 {
     uint32_t category = trk_waits_property(w, "mpi_init_exit");
 
+    if (w->properties.items[property].delay == TRK_DELAY_FINALIZE)
+        return false;
     while (path != TRK_NONE && trk_path_region(w, path)->category != category)
         path = trk_path_parent(w, path);
     return path != TRK_NONE;
@@ -227,10 +319,12 @@ static void add_up_properties(trk_waits_summary *s)
             s->rows++;
             s->bypassed += s->row.bypassers;
             s->totals[property] += s->row.sum;
-            if (!list || in_init_or_exit(w, path))
+            if (!list || (list != &s->unexplained && is_beyond_the_program(w, property, path)))
                 continue;
             trk_waits_finding f = { property, path, .seconds = s->row.sum };
-            if (trk_waits_percent(s, f.seconds) > s->threshold)
+            double whole =
+                list == &s->critical ? trk_waits_seconds(w, trk_waits_duration(w)) : s->totals[0];
+            if (100 * f.seconds > s->threshold * whole)
                 s->failed |= !trk_vec_push(&list->shown, f);
             else
                 list->largest_left_out = TRK_MAX(list->largest_left_out, f.seconds);
@@ -272,6 +366,10 @@ trk_status trk_waits_summarize(trk_waits_summary *s, trk_error *err)
         return trk_fail_memory(err);
     order_processes(s);
     add_up_properties(s);
+    s->failed |= !trk_find_efficiencies(s);
+    rank_findings(s, &s->causes);
+    rank_findings(s, &s->critical);
+    rank_findings(s, &s->unexplained);
     rank_findings(s, &s->findings);
     rank_findings(s, &s->imbalances);
     return s->failed ? trk_fail_memory(err) : TRK_OK;
@@ -280,6 +378,9 @@ trk_status trk_waits_summarize(trk_waits_summary *s, trk_error *err)
 void trk_waits_summary_free(trk_waits_summary *s)
 {
     trk_arena_free(&s->arena);
+    trk_vec_free(&s->causes.shown);
+    trk_vec_free(&s->critical.shown);
+    trk_vec_free(&s->unexplained.shown);
     trk_vec_free(&s->findings.shown);
     trk_vec_free(&s->imbalances.shown);
 }

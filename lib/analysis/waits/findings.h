@@ -4,7 +4,7 @@
 
 #include "lib/analysis/waits/derive.h"
 
-enum { TRK_RANK_GROUPS = 3 };
+enum { TRK_RANK_GROUPS = 3, TRK_EFFECTS = 3 };
 
 /* Ranks with similar amounts. */
 typedef struct {
@@ -13,6 +13,12 @@ typedef struct {
     double mean;
 } trk_rank_group;
 
+/* A part of a cause's cost: the waits of one property on one path that it causes directly. */
+typedef struct {
+    uint32_t property, path;
+    double seconds;
+} trk_waits_effect;
+
 /* The time that one property takes on one call path. */
 typedef struct {
     uint32_t property, path;
@@ -20,14 +26,19 @@ typedef struct {
     uint64_t instances; /* 0 if the property has no pattern */
     uint32_t detail;    /* a sub-property that makes up most of it, or TRK_NONE */
     double detail_seconds;
-    const char *advice;
+    const char *advice;             /* or NULL */
     const trk_waits_region *source; /* the innermost region with a line, or NULL */
     const char *ranks;
     trk_rank_group groups[TRK_RANK_GROUPS]; /* the largest first, up to a count of 0 */
     uint32_t cause;                         /* the location most waited for, or TRK_NONE */
     double cause_seconds;
+    uint32_t most; /* the location with the largest amount */
     trk_worst worst;
-    const char *window; /* around that, for tfilter --time */
+    const char *window; /* around that and its partners, for tfilter --time; NULL for a cause */
+
+    /* Of a cause. */
+    trk_waits_effect effects[TRK_EFFECTS]; /* the largest first, up to one of 0 seconds */
+    double indirect_seconds;               /* the long-term costs */
 } trk_waits_finding;
 
 typedef struct {
@@ -42,6 +53,11 @@ typedef struct {
     uint64_t rank;
 } trk_process_on_node;
 
+/* Each from 0 to 1, and the first is the product of the others. All are 0 without any work. */
+typedef struct {
+    double parallel, load_balance, communication;
+} trk_efficiency;
+
 /* The caller sets the first three members and zeroes the rest. */
 typedef struct {
     const trk_waits *w;
@@ -51,7 +67,11 @@ typedef struct {
     double *totals;    /* by property */
     size_t rows;       /* pairs of a property and a path that have a value */
     uint64_t bypassed; /* the cells that those rows leave out; see trk_row */
-    trk_ranking findings, imbalances;
+    trk_ranking causes, findings, imbalances, unexplained;
+    trk_ranking critical; /* critical_path_imbalance, whose threshold is a share of the duration */
+    trk_efficiency overall, mpi;
+    double openmp;                  /* the parallel efficiency within the ranks */
+    bool hybrid;                    /* `mpi` and `openmp` say something */
     trk_process_on_node *processes; /* all, by node and then rank */
     trk_row row;                    /* the caller may load it */
 
@@ -63,9 +83,12 @@ typedef struct {
 trk_status trk_waits_summarize(trk_waits_summary *s, trk_error *err);
 void trk_waits_summary_free(trk_waits_summary *s);
 
+/* For trk_waits_summarize, after the totals. False if memory runs out. */
+bool trk_find_efficiencies(trk_waits_summary *s);
+
 static inline double trk_waits_percent(const trk_waits_summary *s, double seconds)
 {
-    return s->totals[0] > 0 ? 100 * seconds / s->totals[0] : 0;
+    return s->totals[0] > 0 ? TRK_MIN(100 * seconds / s->totals[0], 100) : 0;
 }
 
 static inline double trk_waits_seconds(const trk_waits *w, uint64_t ticks)

@@ -65,20 +65,122 @@ uint32_t trk_replay_hold(trk_replay *r, uint32_t location)
     return number;
 }
 
+void trk_replay_note_probe(trk_replay *r, const trk_call *call)
+{
+    trk_call *probe = &r->threads[call->location].probe;
+
+    if (call->kind == TRK_REGION_IS_TEST && probe->leave && probe->path == call->path) {
+        probe->leave = call->leave;
+        probe->own += call->own;
+    } else {
+        *probe = *call;
+    }
+}
+
+void trk_replay_take_probe(trk_replay *r, uint32_t number)
+{
+    trk_call *probe = &r->threads[trk_held(r, number)->call.location].probe;
+    uint32_t kept =
+        number && probe->leave && !trk_held(r, number)->probe ? trk_pool_take(&r->calls) : 0;
+
+    if (!kept)
+        return;
+    trk_held(r, kept)->call = *probe;
+    trk_held(r, number)->probe = kept;
+    probe->leave = 0;
+}
+
+trk_held_call *trk_replay_need(trk_replay *r, uint32_t number, unsigned sort,
+                               const trk_call *partner, const trk_instance *in)
+{
+    trk_held_call *held = trk_held(r, number);
+
+    if (held->needs >> sort & 1 && partner->enter <= held->needed[sort].enter)
+        return NULL;
+    held->needs |= (uint8_t)(1 << sort);
+    held->needed[sort] =
+        (trk_needed){ partner->enter, partner->leave, partner->location, partner->path };
+    held->from = held->to ? TRK_MIN(held->from, in->from) : in->from;
+    held->to = TRK_MAX(held->to, in->to);
+    return held;
+}
+
+static trk_call needed_call(const trk_needed *n)
+{
+    return (
+        trk_call){ .enter = n->enter, .leave = n->leave, .location = n->location, .path = n->path };
+}
+
+/* A test that completes something is the last of its series. */
+static void judge_probe(trk_replay *r, const trk_held_call *held, const trk_needed *last)
+{
+    trk_call calls[] = { held->call, needed_call(last) };
+    trk_instance in = { calls, 2, .from = held->from, .to = held->to };
+
+    if (held->call.kind == TRK_REGION_IS_TEST)
+        trk_replay_offer(r, TRK_AT_PROBE, in);
+    if (held->probe) {
+        calls[0] = trk_held(r, held->probe)->call;
+        trk_replay_offer(r, TRK_AT_PROBE, in);
+    }
+}
+
+/* The wait for a sender has been charged with its message. */
+static void judge(trk_replay *r, trk_held_call held)
+{
+    const trk_needed *last = NULL;
+    trk_call calls[] = { held.call,
+                         { 0 },
+                         { .enter = held.send_enter,
+                           .leave = held.send_enter,
+                           .location = held.call.location,
+                           .path = held.send_path } };
+    uint64_t waited = 0;
+
+    for (unsigned sort = 0; sort < TRK_NEEDS; sort++) {
+        const trk_needed *needed = &held.needed[sort];
+        if (!(held.needs >> sort & 1) || (last && needed->enter <= last->enter))
+            continue;
+        last = needed;
+        calls[1] = needed_call(needed);
+        if (sort != TRK_NEEDS_SENDER && held.call.kind != TRK_REGION_IS_TEST)
+            trk_replay_offer(
+                r, sort == TRK_NEEDS_RECEIVER ? TRK_AT_RECEIVE_POST : TRK_AT_NONBLOCKING,
+                (trk_instance){ calls, sort == TRK_NEEDS_RECEIVER ? 3 : 2, .bytes = held.has_data,
+                                .amount = waited, .from = held.from, .to = held.to });
+        waited = trk_until(&held.call, needed->enter);
+    }
+    if (last)
+        judge_probe(r, &held, last);
+}
+
 void trk_replay_release(trk_replay *r, uint32_t call)
 {
-    if (call && --trk_held(r, call)->holders == 0)
-        trk_pool_give(&r->calls, call);
+    trk_held_call *held = trk_held(r, call);
+
+    if (!call || --held->holders)
+        return;
+
+    uint32_t probe = held->probe;
+    if (held->needs && !trk_replay_failed(r))
+        judge(r, *held);
+    if (probe)
+        trk_pool_give(&r->calls, probe);
+    trk_pool_give(&r->calls, call);
 }
 
 /* A duty uses other calls, which may push this one out of memory. */
 static void do_duty(trk_replay *r, uint32_t number)
 {
-    trk_held_call held = *trk_held(r, number);
+    trk_held_call *held = trk_held(r, number);
 
-    trk_held(r, number)->duty.perform = NULL;
-    if (held.duty.perform && !trk_replay_failed(r))
-        held.duty.perform(r, &held.call, held.duty);
+    if (!held->duty.perform || trk_replay_failed(r))
+        return;
+
+    trk_call call = held->call;
+    trk_duty duty = held->duty;
+    held->duty.perform = NULL;
+    duty.perform(r, &call, duty);
 }
 
 /* A call has room for one duty. A second one cuts it in two, so that no time is charged twice. */
@@ -95,6 +197,7 @@ void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call)
     held = trk_held(r, number);
     held->call = *call;
     held->call.enter = enter;
+    held->call.begin = call->end ? TRK_MAX(call->begin, enter) : 0;
     held->duty = duty;
     if (held->ended)
         do_duty(r, number);

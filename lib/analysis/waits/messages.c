@@ -94,7 +94,9 @@ static void offer_awaited(trk_replay *r, inbox *box)
 
     if (!m->calls[TRK_RECEIVER])
         return;
-    trk_replay_offer(r, TRK_AT_AWAITED, instance_of(r, m, calls));
+
+    trk_instance in = instance_of(r, m, calls);
+    trk_replay_offer(r, TRK_AT_AWAITED, in);
 
     const trk_call *receiver = &calls[TRK_RECEIVER];
     uint64_t wait = trk_late_sender_wait(calls);
@@ -123,16 +125,52 @@ static void offer_overtaken(trk_replay *r, inbox *box, const message *m, const t
                                    calls[TRK_SENDER] };
         bool same = process_of[late->sender] == process_of[calls[TRK_SENDER].location];
         trk_replay_offer(r, TRK_AT_OVERTAKEN,
-                         (trk_instance){ three, 3, .bytes = late->has_data, .amount = late->wait,
+                         (trk_instance){ three, 3, .from = late->enter,
+                                         .to = calls[TRK_RECEIVER].leave, .bytes = late->has_data,
+                                         .amount = late->wait,
                                          .variety = same ? TRK_SAME_SOURCE : TRK_OTHER_SOURCE });
+    }
+}
+
+/* Tells the calls that complete the two ends of a message whom they need. */
+static void note_needs(trk_replay *r, const message *m, trk_instance *in)
+{
+    const trk_call *sender = &in->calls[TRK_SENDER], *post = &in->calls[TRK_RECEIVE_POST];
+    const trk_call *send = &in->calls[TRK_SEND_COMPLETION], *receiver = &in->calls[TRK_RECEIVER];
+    uint32_t completion =
+        m->calls[m->calls[TRK_SEND_COMPLETION] ? TRK_SEND_COMPLETION : TRK_SENDER];
+    bool blocks = send->kind == TRK_REGION_IS_RENDEZVOUS || send->kind == TRK_REGION_IS_EXCHANGE ||
+                  send->kind == TRK_REGION_IS_TEST;
+
+    trk_span_instance(in);
+    if (sender->enter > receiver->enter || trk_held(r, m->calls[TRK_RECEIVER])->probe)
+        trk_replay_need(r, m->calls[TRK_RECEIVER], TRK_NEEDS_SENDER, sender, in);
+    /* A probe before MPI_Irecv has seen the message, so it cannot have been sent any later. */
+    if (m->calls[TRK_RECEIVE_POST] && sender->enter <= post->enter &&
+        trk_held(r, m->calls[TRK_RECEIVE_POST])->probe)
+        trk_replay_need(r, m->calls[TRK_RECEIVE_POST], TRK_NEEDS_SENDER, sender, in);
+    if (!blocks || post->enter >= send->leave ||
+        (post->enter <= send->enter && !trk_held(r, completion)->probe))
+        return;
+
+    /* Of two receives that are posted at once, the one for the later send counts. */
+    trk_held_call *held = trk_held(r, completion);
+    if (held->needed[TRK_NEEDS_RECEIVER].enter == post->enter && sender->enter > held->send_enter)
+        held->needs &= (uint8_t) ~(1 << TRK_NEEDS_RECEIVER);
+    if (trk_replay_need(r, completion, TRK_NEEDS_RECEIVER, post, in)) {
+        held->send_enter = sender->enter;
+        held->send_path = sender->path;
+        held->has_data = m->bytes > 0;
     }
 }
 
 static void examine(trk_replay *r, inbox *box, message *m)
 {
     trk_call calls[TRK_MESSAGE_CALLS];
+    trk_instance in = instance_of(r, m, calls);
 
-    trk_replay_offer(r, TRK_AT_MESSAGE, instance_of(r, m, calls));
+    trk_replay_offer(r, TRK_AT_MESSAGE, in);
+    note_needs(r, m, &in);
     if (box->awaited.calls[TRK_RECEIVER] != m->calls[TRK_RECEIVER])
         offer_awaited(r, box);
     offer_overtaken(r, box, m, calls);
@@ -178,6 +216,7 @@ static uint32_t enqueue(trk_replay *r, uint32_t location, uint64_t bytes)
     drain(r, box);
 
     uint32_t call = trk_replay_hold(r, location), number = trk_pool_take(&r->messages->messages);
+    trk_replay_take_probe(r, call);
     *message_at(r, number) = (message){ .calls[TRK_RECEIVER] = call, .bytes = bytes };
     *(box->first ? &message_at(r, box->last)->next : &box->first) = number;
     return box->last = number;
@@ -233,6 +272,8 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
     else if (trk_is_send(kind) || kind == TRK_EV_MPI_ISEND_COMPLETE ||
              kind == TRK_EV_MPI_IRECV_REQUEST)
         user = trk_replay_hold(r, location);
+    if (kind == TRK_EV_MPI_ISEND_COMPLETE || kind == TRK_EV_MPI_IRECV_REQUEST)
+        trk_replay_take_probe(r, user);
     if (!trk_requests_take(&r->messages->matcher.requests, batch, ev, user))
         trk_replay_release(r, user);
     take_matches(r);

@@ -53,8 +53,14 @@ static uint32_t deepest_match(const trk_waits *w, const region_key *key, trk_uni
 static trk_region_kind kind_of(const region_key *key)
 {
     static const char *const globs[] = {
-        [TRK_REGION_IS_TEST] = "mpi_test*",
-        [TRK_REGION_IS_RENDEZVOUS] = "mpi_send mpi_ssend mpi_wait mpi_waitany",
+        [TRK_REGION_IS_TEST] = "mpi_test* mpi_iprobe mpi_improbe",
+        [TRK_REGION_IS_PROBE] = "mpi_probe mpi_mprobe",
+        [TRK_REGION_IS_INIT] = "mpi_init mpi_init_thread",
+        [TRK_REGION_IS_FINALIZE] = "mpi_finalize",
+        [TRK_REGION_IS_RENDEZVOUS] =
+            "mpi_send mpi_ssend mpi_wait mpi_waitany mpi_waitall mpi_waitsome",
+        [TRK_REGION_IS_EXCHANGE] = "mpi_sendrecv*",
+        [TRK_REGION_IS_NEIGHBOURHOOD] = "mpi_*neighbor_*",
         [TRK_REGION_IS_FENCE] = "mpi_win_fence",
         [TRK_REGION_IS_POST] = "mpi_win_post",
         [TRK_REGION_IS_START] = "mpi_win_start",
@@ -63,6 +69,9 @@ static trk_region_kind kind_of(const region_key *key)
         [TRK_REGION_IS_WINDOW_TEST] = "mpi_win_test",
         [TRK_REGION_IS_CRITICAL] = "omp:critical",
         [TRK_REGION_IS_LOCK] = "omp_*_lock",
+        [TRK_REGION_IS_MUTEX] = "pthread_mutex_lock pthread_mutex_timedlock",
+        [TRK_REGION_IS_CONDITION] = "pthread_cond_*wait",
+        [TRK_REGION_IS_TASK_WAIT] = "omp:task_wait",
         [TRK_REGION_IS_PARALLEL] = "omp:parallel",
         [TRK_REGION_IS_BARRIER] = "omp:barrier",
         [TRK_REGION_IS_IMPLICIT_BARRIER] = "omp:implicit_barrier",
@@ -81,6 +90,8 @@ static region_key key_of(const char *name, trk_region_class class)
 
     if (class.code == TRK_CODE_MPI)
         return strncmp(key.text, "mpi_", 4) == 0 ? key : (region_key){ "mpi_" };
+    if (class.code == TRK_CODE_THREADS && strncmp(key.text, "pthread_", 8) == 0)
+        return key;
     if (class.code != TRK_CODE_OPENMP)
         return class.code == TRK_CODE_OVERHEAD ? (region_key){ "overhead" } : (region_key){ "" };
     if (strncmp(key.text, "omp_", 4) != 0)
@@ -111,6 +122,10 @@ static trk_waits_region describe_region(const trk_waits *w, uint32_t ref, const 
     region.category = deepest_match(w, &key, TRK_UNIT_SECONDS);
     region.counter = deepest_match(w, &key, TRK_UNIT_NUMBERS);
     region.kind = (uint8_t)kind_of(&key);
+    region.synchronises =
+        region.mpi || class.waits ||
+        trk_property_holds(w, trk_waits_property(w, "omp_synchronization"), region.category) ||
+        trk_property_holds(w, trk_waits_property(w, "pthread_synchronization"), region.category);
     return region;
 }
 

@@ -10,8 +10,9 @@ typedef struct trk_row trk_row;
 
 typedef enum {
     TRK_REGION_IS_OTHER,
-    TRK_REGION_IS_TEST,       /* completes requests without waiting */
-    TRK_REGION_IS_RENDEZVOUS, /* may wait for the receiver of one message */
+    TRK_REGION_IS_RENDEZVOUS, /* may wait for the receivers of messages */
+    TRK_REGION_IS_EXCHANGE,   /* the same for MPI_Sendrecv */
+    TRK_REGION_IS_NEIGHBOURHOOD,
     TRK_REGION_IS_FENCE,
     TRK_REGION_IS_POST,
     TRK_REGION_IS_START,
@@ -20,6 +21,14 @@ typedef enum {
     TRK_REGION_IS_WINDOW_TEST,
     TRK_REGION_IS_CRITICAL,
     TRK_REGION_IS_LOCK,
+    TRK_REGION_IS_MUTEX,
+    TRK_REGION_IS_CONDITION,
+    /* The pass looks at each call of the following. */
+    TRK_REGION_IS_TEST, /* completes requests or probes, without waiting */
+    TRK_REGION_IS_PROBE,
+    TRK_REGION_IS_INIT,
+    TRK_REGION_IS_FINALIZE,
+    TRK_REGION_IS_TASK_WAIT,
     /* These concern a thread team. */
     TRK_REGION_IS_PARALLEL,
     TRK_REGION_IS_BARRIER,
@@ -29,6 +38,7 @@ typedef enum {
 /* One visit of a call path. An event outside any MPI call stands for a call that takes no time. */
 typedef struct {
     uint64_t enter, leave, own;
+    uint64_t begin, end;     /* the records of a collective operation, or else 0 */
     uint64_t sent, received; /* bytes */
     uint32_t location, path;
     uint32_t rank; /* in the communicator of a scan */
@@ -39,26 +49,35 @@ typedef struct {
 /* What an instance is about, with its calls and what else it sets. */
 typedef enum {
     TRK_AT_NOTHING,
-    TRK_AT_CALL,       /* any call */
-    TRK_AT_SEND,       /* the call that sends a message; bytes */
-    TRK_AT_RECEIPT,    /* the call that completes a receive; bytes */
-    TRK_AT_MESSAGE,    /* the four calls below; bytes */
-    TRK_AT_AWAITED,    /* the same, for the message of a receiving call that was sent last */
-    TRK_AT_OVERTAKEN,  /* sender and receiver of a late message, and the sender of an older one
-                        * that is received after it; bytes, the wait as `amount`, and a variety */
-    TRK_AT_PART,       /* one call of a collective operation; a variety */
-    TRK_AT_COLLECTIVE, /* all calls of one; op, and the TRK_ROLE of its shape as the variety */
-    TRK_AT_TRANSFER,   /* a one-sided transfer */
-    TRK_AT_FENCE,      /* all calls of a fence; marks are the ends of their last transfers */
-    TRK_AT_ACCESS,     /* start, complete, and the last post of the targets */
-    TRK_AT_EXPOSURE,   /* wait, and the last complete of the origins; the mark is the end of the
-                        * last transfer */
-    TRK_AT_TARGET,     /* a transfer, and the post of its target; the mark is its start */
-    TRK_AT_PAIRS,      /* a call that synchronises `amount` pairs; the mark is those with data */
-    TRK_AT_TEAM,       /* a parallel region from fork to join; marks are its enter and leave */
-    TRK_AT_BARRIER,    /* all calls of a barrier of threads */
-    TRK_AT_LOCK,       /* a call up to its acquisition of a lock, and one that ends when the lock
-                        * last changed hands */
+    TRK_AT_CALL,      /* any call */
+    TRK_AT_SEND,      /* the call that sends a message; bytes */
+    TRK_AT_RECEIPT,   /* the call that completes a receive; bytes */
+    TRK_AT_MESSAGE,   /* the four calls below; bytes */
+    TRK_AT_AWAITED,   /* the same, for the message of a receiving call that was sent last */
+    TRK_AT_OVERTAKEN, /* sender and receiver of a late message, and the sender of an older one
+                       * that is received after it; bytes, the wait as `amount`, and a variety */
+    /* The next two have a call that completes requests, and the last of the partners that they
+     * need. `amount` is what the call has waited for others. */
+    TRK_AT_RECEIVE_POST, /* the third call is the one that began the send; bytes */
+    TRK_AT_NONBLOCKING,  /* the partner begins a collective operation */
+    TRK_AT_PROBE,        /* a probe or a series of tests, and the partner that it looks for */
+    TRK_AT_INIT,         /* the call of each process; `end` is its last enter or leave inside */
+    TRK_AT_FINALIZE,     /* the call of each process */
+    TRK_AT_HANDLE,       /* as TRK_AT_COLLECTIVE, for one that makes or frees something */
+    TRK_AT_TASK_WAIT,    /* a task wait, and a call that begins when a task last ended elsewhere */
+    TRK_AT_PART,         /* one call of a collective operation; a variety */
+    TRK_AT_COLLECTIVE,   /* all calls of one; op, and the TRK_ROLE of its shape as the variety */
+    TRK_AT_TRANSFER,     /* a one-sided transfer */
+    TRK_AT_FENCE,        /* all calls of a fence; marks are the ends of their last transfers */
+    TRK_AT_ACCESS,       /* start, complete, and the last post of the targets */
+    TRK_AT_EXPOSURE,     /* wait, and the last complete of the origins; the mark is the end of the
+                          * last transfer */
+    TRK_AT_TARGET,       /* a transfer, and the post of its target; the mark is its start */
+    TRK_AT_PAIRS,        /* a call that synchronises `amount` pairs; the mark is those with data */
+    TRK_AT_TEAM,         /* a parallel region from fork to join; marks are its enter and leave */
+    TRK_AT_BARRIER,      /* all calls of a barrier of threads */
+    TRK_AT_LOCK,         /* a call up to its acquisition of a lock, and one that begins when the
+                          * holder before it lets go */
     TRK_AT_COUNT
 } trk_occasion;
 
@@ -76,6 +95,15 @@ typedef struct trk_instance {
     const uint64_t *marks;
     uint32_t op;
     uint32_t variety; /* where the occasion has none, the kind of the first call */
+    uint32_t comm;    /* of a collective operation or a fence */
+
+    /* From trk_arrange_collective. The root and the last sender may be NULL. */
+    const trk_call *root, *last, *last_sender;
+    uint64_t first_end;
+
+    uint64_t from, to; /* a time that holds all the calls, and may be given wider than they are */
+    bool spanned;      /* the calls have been taken into that */
+    uint64_t in_step;  /* see trk_charge_wait */
 
     trk_waits *waits;
     uint32_t property; /* whose pattern runs */
@@ -84,6 +112,38 @@ typedef struct trk_instance {
 /* Adds an amount to the cell of a call. Time is cut to the call's own time, and a property that
  * counts instances gets 1. cause is the call that it waited for, or NULL. */
 void trk_charge(trk_instance *in, const trk_call *call, uint64_t amount, const trk_call *cause);
+
+/* Widens the time of an instance to hold its calls. */
+void trk_span_instance(trk_instance *in);
+
+/* The same as trk_charge, for time that begins so many ticks into the call. Returns the amount
+ * after that cut, of which only the part that is reported on has been added. */
+uint64_t trk_charge_after(trk_instance *in, const trk_call *call, uint64_t after, uint64_t amount,
+                          const trk_call *cause);
+
+/* Adds an amount as it is. */
+void trk_charge_ticks(trk_instance *in, const trk_call *call, uint64_t amount,
+                      const trk_call *cause);
+
+/* The kinds of waits whose delay costs are kept apart. */
+typedef enum {
+    TRK_DELAY_NONE,
+    TRK_DELAY_LATE_SENDER,
+    TRK_DELAY_LATE_RECEIVER,
+    TRK_DELAY_BARRIER,
+    TRK_DELAY_N2N,
+    TRK_DELAY_12N,
+    TRK_DELAY_N21,
+    TRK_DELAY_OMP_BARRIER,
+    TRK_DELAY_IDLE,
+    /* Scalasca counts the following as work. */
+    TRK_DELAY_P2P,
+    TRK_DELAY_COLLECTIVE,
+    TRK_DELAY_RMA,
+    TRK_DELAY_FINALIZE,
+    TRK_DELAY_THREAD,
+    TRK_DELAY_COUNT
+} trk_delay;
 
 typedef enum { TRK_UNIT_SECONDS, TRK_UNIT_INSTANCES, TRK_UNIT_NUMBERS, TRK_UNIT_BYTES } trk_unit;
 typedef enum { TRK_ANY_MESSAGE, TRK_WITH_DATA, TRK_WITHOUT_DATA } trk_message_filter;
@@ -95,6 +155,11 @@ typedef struct {
     const char *name, *title;
     uint8_t unit, on, only; /* a trk_unit, a trk_occasion and a trk_message_filter */
     uint8_t variety;        /* of the instances that the pattern gets, or 0 for all */
+    uint8_t delay;          /* the trk_delay of the pattern's waits */
+    uint8_t cost_of;        /* the trk_delay whose costs it holds */
+    bool long_term;         /* those costs have passed through other waits */
+    bool real;              /* a backward pass fills its cells, with doubles */
+    bool own;               /* Scalasca has nothing like it */
     void (*pattern)(trk_instance *in);
     void (*derive)(trk_row *row);
     const char *regions; /* globs for the keys of paths.c, with spaces between them */
@@ -109,10 +174,9 @@ typedef struct {
 /* In the order of the tree, up to a NULL name. */
 extern const trk_property trk_builtin_properties[];
 
-/* How long the receiver of a message waits for its sender. */
-uint64_t trk_late_sender_wait(const trk_call *calls);
-
-/* Whether the times of a collective operation's calls contradict the flow of its data. */
-bool trk_collective_is_early(const trk_instance *in);
+static inline uint64_t trk_excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
 
 #endif

@@ -4,7 +4,7 @@
 #ifndef TRK_ANALYSIS_WAITS_REPLAY_H
 #define TRK_ANALYSIS_WAITS_REPLAY_H
 
-#include "lib/analysis/waits/waits.h"
+#include "lib/analysis/waits/patterns.h"
 #include "lib/calls/walker.h"
 #include "lib/match/matcher.h"
 
@@ -20,19 +20,39 @@ typedef struct trk_duty {
     uint64_t first, second;
 } trk_duty;
 
-/* An MPI call that something refers to. Its frame is one of the holders until it ends. */
+/* The call of a partner that a call's requests need. */
+typedef struct {
+    uint64_t enter, leave;
+    uint32_t location, path;
+} trk_needed;
+
+/* The sorts of partners, in the order in which a call is taken to wait for them. */
+enum { TRK_NEEDS_SENDER, TRK_NEEDS_RECEIVER, TRK_NEEDS_MEMBER, TRK_NEEDS };
+
+/* An MPI call that something refers to. Its frame is one of the holders until it ends. Once the
+ * last has let go, the latest partner of each sort is known, and the call is judged. */
 typedef struct {
     trk_call call;
     trk_duty duty;
+    trk_needed needed[TRK_NEEDS];
+    uint64_t from, to;   /* hold all calls of those messages and collectives, unless `to` is 0 */
+    uint64_t send_enter; /* of the call that began the send to the needed receiver */
+    uint32_t send_path;
+    uint32_t probe; /* the held probe or tests that came before it, or 0 */
     uint32_t holders;
-    bool ended;
+    uint8_t needs; /* a bit for each of `needed` that is set */
+    bool ended, has_data;
 } trk_held_call;
 
 typedef struct {
     trk_stack stack;
     uint64_t now;
-    uint32_t base;   /* the path that its outermost frames continue */
-    uint32_t anchor; /* the same for those of a task: where its own frames were interrupted */
+    uint64_t last_leave;
+    uint64_t last_team; /* when one of its workers last left a parallel region, or 0 */
+    uint32_t current;   /* the path that it has been in since the end of its timeline */
+    trk_call probe;     /* the latest probe or series of tests, unless its `leave` is 0 */
+    uint32_t base;      /* the path that its outermost frames continue */
+    uint32_t anchor;    /* the same for those of a task: where its own frames were interrupted */
 } trk_thread;
 
 struct trk_replay {
@@ -43,6 +63,7 @@ struct trk_replay {
     trk_map path_of; /* by parent << 32 | region reference */
     trk_intern region_names;
     trk_u32_vec patterns[TRK_AT_COUNT];
+    TRK_VEC(trk_call) inits, finalizes;
     trk_pool calls;  /* of trk_held_call */
     trk_arena arena; /* has the threads and the states of the parts */
 
@@ -50,11 +71,12 @@ struct trk_replay {
     struct trk_replay_collectives *collectives;
     struct trk_replay_windows *windows;
     struct trk_replay_teams *teams;
+    struct trk_replay_locks *locks;
 };
 
 static inline bool trk_replay_failed(const trk_replay *r)
 {
-    return r->w->failed || r->spill.failed;
+    return r->w->failed || r->spill.failed || r->w->points->spill.failed;
 }
 
 static inline trk_held_call *trk_held(trk_replay *r, uint32_t call)
@@ -91,6 +113,16 @@ trk_call trk_replay_call(trk_replay *r, uint32_t location, bool any_region);
 uint32_t trk_replay_hold(trk_replay *r, uint32_t location);
 void trk_replay_release(trk_replay *r, uint32_t call); /* call may be 0 */
 
+/* After a probe or a test has ended without completing anything. */
+void trk_replay_note_probe(trk_replay *r, const trk_call *call);
+
+/* Tells a held call that it completes what the location's probe or tests were looking for. */
+void trk_replay_take_probe(trk_replay *r, uint32_t number);
+
+/* Tells a held call of a partner that it needs. Returns it if that is the latest of its sort. */
+trk_held_call *trk_replay_need(trk_replay *r, uint32_t number, unsigned sort,
+                               const trk_call *partner, const trk_instance *in);
+
 /* Leaves a duty with a call from trk_replay_call, in which the caller has set what it moves. */
 void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call);
 
@@ -110,6 +142,16 @@ static inline uint32_t trk_thread_path(const trk_thread *t)
     if (top)
         return (uint32_t)top->user[TRK_FRAME_PATH];
     return t->stack.task.id ? t->anchor : t->base;
+}
+
+/* Counts a stretch of a location's time for a path, whatever its stack says. */
+static inline void trk_replay_assign(trk_replay *r, uint32_t location, uint32_t path, uint64_t from,
+                                     uint64_t to)
+{
+    trk_timeline *timeline = &r->w->points->timeline;
+
+    trk_timeline_add(timeline, location, r->threads[location].current, from);
+    trk_timeline_add(timeline, location, path, to);
 }
 
 /* paths.c */
@@ -139,12 +181,12 @@ typedef struct {
     size_t size, location_size; /* of its state, and of what follows that for each location */
     void (*begin)(trk_replay *r, void *state); /* which is zeroed */
     void (*take)(trk_replay *r, const trk_batch *batch, const trk_event *ev);
-    void (*finish)(trk_replay *r); /* after all calls have ended */
+    void (*finish)(trk_replay *r); /* after all calls have ended; may be NULL */
     void (*end)(trk_replay *r);    /* frees what the state holds */
 } trk_replay_part;
 
 extern const trk_replay_part trk_replay_messages, trk_replay_collectives, trk_replay_windows,
-    trk_replay_teams;
+    trk_replay_teams, trk_replay_locks;
 
 /* windows.c */
 
@@ -156,7 +198,11 @@ uint64_t trk_replay_fence(trk_replay *r, uint32_t window, const trk_call *call,
 /* teams.c */
 
 /* Before a location enters a parallel region, and after it has left that or a barrier. */
-void trk_replay_enter_parallel(trk_replay *r, uint32_t location);
+void trk_replay_enter_parallel(trk_replay *r, uint32_t location, uint32_t region);
 void trk_replay_leave_construct(trk_replay *r, const trk_call *call);
+
+/* locks.c */
+
+void trk_replay_leave_task_wait(trk_replay *r, const trk_call *call);
 
 #endif

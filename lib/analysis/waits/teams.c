@@ -1,4 +1,4 @@
-/* From OpenMP's teams, barriers and locks to instances.
+/* From OpenMP's teams and barriers to instances.
  *
  * A thread is in a team from its thread_team_begin to its thread_team_end or, in a trace without
  * those, while it is in the parallel region. In a trace without forks, the first thread to enter
@@ -14,6 +14,7 @@ typedef struct {
     uint32_t master, path, comm; /* the last is TRK_NONE until the master begins the team */
     uint32_t holders;            /* the fork until its join, and the members */
     uint64_t fork, join;
+    uint64_t first_enter; /* of its parallel region, or UINT64_MAX */
     uint64_t own_at_fork; /* of the master's frame */
     uint64_t master_time; /* that the join took from that frame */
     bool entered, joined; /* by the master */
@@ -42,8 +43,7 @@ typedef struct {
 typedef struct trk_replay_teams {
     trk_spill unlimited; /* teams hold vectors, and are only as many as are nested */
     trk_pool pool;
-    trk_map lock_times, lock_users; /* by process << 32 | lock: of its last change of hands */
-    member members[];               /* by location */
+    member members[]; /* by location */
 } state;
 
 static team *team_at(const trk_replay *r, uint32_t number)
@@ -75,6 +75,7 @@ static void offer_region(trk_replay *r, const team *t, trk_call call)
     call.leave += after;
     call.own += before + after;
     trk_cells_add(r->w, &r->w->paths.items[call.path].own, call.location, before + after);
+    trk_replay_assign(r, call.location, call.path, marks[1], call.leave);
     trk_replay_offer(r, TRK_AT_TEAM, (trk_instance){ &call, 1, .marks = marks });
 }
 
@@ -106,6 +107,7 @@ static uint32_t fork_team(trk_replay *r, uint32_t location, bool implied)
                  .comm = TRK_NONE,
                  .holders = 1,
                  .fork = thread->now,
+                 .first_enter = UINT64_MAX,
                  .own_at_fork = top ? top->user[TRK_FRAME_OWN] : 0,
                  .regions = t->regions,
                  .barriers = { { 0, t->barriers[0].calls }, { 0, t->barriers[1].calls } } };
@@ -219,7 +221,26 @@ static void end_team(trk_replay *r, uint32_t location)
         release(r, in->team);
 }
 
-void trk_replay_enter_parallel(trk_replay *r, uint32_t location)
+/* The time since the fork belongs to the parallel region. */
+static void note_fork(trk_replay *r, team *t, uint32_t location, uint32_t region)
+{
+    uint64_t now = r->threads[location].now, fork = t->implied ? now : TRK_MIN(t->fork, now);
+    uint32_t path = trk_replay_path(r, trk_thread_path(&r->threads[location]), region);
+
+    if (path == TRK_NONE)
+        return;
+    t->first_enter = TRK_MIN(t->first_enter, now);
+    trk_replay_assign(r, location, path, fork, now);
+    trk_points_add(r->w->points, &(trk_point){ .at = fork,
+                                               .before = trk_excess(t->first_enter, fork),
+                                               .cause_at = fork,
+                                               .location = location,
+                                               .path = path,
+                                               .cause = t->master,
+                                               .partners = TRK_WITH_FORK });
+}
+
+void trk_replay_enter_parallel(trk_replay *r, uint32_t location, uint32_t region)
 {
     uint64_t type = r->defs->tables[TRK_LOCATIONS].items[location].words[TRK_LOCATION_TYPE];
     membership *in = innermost(r, location);
@@ -228,6 +249,8 @@ void trk_replay_enter_parallel(trk_replay *r, uint32_t location)
         in = type <= TRK_LOCATION_IS_CPU_THREAD ? begin_team(r, location, TRK_NONE, false) : NULL;
     if (in)
         in->depth = (uint32_t)trk_stack_depth(&r->threads[location].stack) + 1;
+    if (in && in->team)
+        note_fork(r, team_at(r, in->team), location, region);
 }
 
 static void leave_barrier(trk_replay *r, team *t, uint64_t ordinal, const trk_call *call)
@@ -257,6 +280,11 @@ void trk_replay_leave_construct(trk_replay *r, const trk_call *call)
     if (in->depth == TRK_NONE || trk_stack_depth(&r->threads[call->location].stack) >= in->depth)
         return;
     in->depth = TRK_NONE;
+    if (call->location != t->master) {
+        if (!r->threads[t->master].last_team)
+            r->w->first_teams = TRK_MAX(r->w->first_teams, call->enter);
+        r->threads[t->master].last_team = call->leave;
+    }
     if (t->implied && !t->joined)
         join_team(r, t->master, false);
     else if (!t->implied && t->joined)
@@ -267,28 +295,12 @@ void trk_replay_leave_construct(trk_replay *r, const trk_call *call)
         end_team(r, call->location);
 }
 
-static void hand_over(trk_replay *r, uint32_t location, uint64_t lock, bool acquires)
-{
-    state *s = r->teams;
-    uint64_t key = (uint64_t)r->defs->ranks->process_of[location] << 32 | (uint32_t)lock;
-
-    if (acquires) {
-        const trk_call calls[] = { trk_replay_call(r, location, true),
-                                   { .enter = trk_map_get(&s->lock_times, key, 0),
-                                     .location = (uint32_t)trk_map_get(&s->lock_users, key, 0) } };
-        trk_replay_offer(r, TRK_AT_LOCK, (trk_instance){ .calls = calls, .count = 2 });
-    }
-    r->w->failed |= !trk_map_put(&s->lock_times, key, r->threads[location].now) ||
-                    !trk_map_put(&s->lock_users, key, location);
-}
-
 static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
 {
     const uint64_t *fields = trk_fields(batch, ev);
     uint32_t location = trk_location(ev);
-    trk_event_kind kind = trk_kind(ev);
 
-    switch (kind) {
+    switch (trk_kind(ev)) {
     case TRK_EV_OMP_FORK:
     case TRK_EV_THREAD_FORK:
         fork_team(r, location, false);
@@ -302,15 +314,6 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
         break;
     case TRK_EV_THREAD_TEAM_END:
         end_team(r, location);
-        break;
-    case TRK_EV_OMP_ACQUIRE_LOCK:
-    case TRK_EV_OMP_RELEASE_LOCK:
-        hand_over(r, location, fields[0], kind == TRK_EV_OMP_ACQUIRE_LOCK);
-        break;
-    case TRK_EV_THREAD_ACQUIRE_LOCK:
-    case TRK_EV_THREAD_RELEASE_LOCK:
-        if (fields[TRK_LOCK_MODEL] == TRK_PARADIGM_OPENMP)
-            hand_over(r, location, fields[TRK_LOCK_ID], kind == TRK_EV_THREAD_ACQUIRE_LOCK);
         break;
     default:
         break;
@@ -350,8 +353,6 @@ static void end(trk_replay *r)
         trk_vec_free(&t->barriers[1].calls);
     }
     trk_pool_free(&s->pool);
-    trk_map_free(&s->lock_times);
-    trk_map_free(&s->lock_users);
 }
 
 const trk_replay_part trk_replay_teams = {

@@ -15,13 +15,32 @@ const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT] = {
                                   "unmatched collectives, which not all members call alike" },
     [TRK_LONE_EPOCHS] = { "unmatched_epochs", "unmatched one-sided epochs, without a partner" },
     [TRK_BROKEN_CALLS] = { "broken_calls", "leaves that do not close the innermost call" },
+    [TRK_CUT_IN_TIME] = { "cut_in_time", "the trace is only a part of the run, so waits for calls "
+                                         "outside it are missing and the rest are understated; "
+                                         "tanalyze --time on the whole trace finds them" },
+    [TRK_CUT_BY_RANK] = { "cut_by_rank", "ranks were removed from the trace, so waits for them are "
+                                         "missing and the wrong rank may be blamed; tanalyze "
+                                         "--ranks on the whole trace finds them" },
 };
+
+void trk_waits_describe_doubt(const trk_waits *w, trk_doubt doubt, trk_buf *out)
+{
+    trk_buf_text(out, trk_doubt_texts[doubt].meaning);
+    if (doubt < TRK_CUT_IN_TIME)
+        trk_buf_printf(out, ": %" PRIu64, w->doubts[doubt]);
+}
 
 void trk_waits_note_doubts(const trk_waits *w, trk_context *ctx)
 {
-    for (size_t i = 0; i < TRK_DOUBT_COUNT; i++)
-        if (w->doubts[i])
-            trk_note(ctx, "%s: %" PRIu64, trk_doubt_texts[i].meaning, w->doubts[i]);
+    trk_buf text = { 0 };
+
+    for (trk_doubt doubt = 0; doubt < TRK_DOUBT_COUNT; doubt++)
+        if (w->doubts[doubt]) {
+            text.len = 0;
+            trk_waits_describe_doubt(w, doubt, &text);
+            trk_note(ctx, "%s", trk_buf_string(&text));
+        }
+    trk_buf_free(&text);
 }
 
 /* Makes a property the last child of its parent. */
@@ -51,7 +70,12 @@ static bool append_property(trk_waits *w, trk_property property, uint32_t parent
 
 trk_status trk_waits_init(trk_waits *w, const trk_defs *defs, trk_error *err)
 {
-    *w = (trk_waits){ .defs = defs, .locations = trk_defs_count(defs, TRK_LOCATIONS) };
+    *w = (trk_waits){ .defs = defs,
+                      .locations = trk_defs_count(defs, TRK_LOCATIONS),
+                      .part.to = UINT64_MAX,
+                      .first = UINT64_MAX,
+                      .critical_end.location = TRK_NONE,
+                      .segments = TRK_SPILL_ARRAY(&w->spill, trk_segment) };
     for (const trk_property *row = trk_builtin_properties; row->name; row++) {
         uint32_t parent = (uint32_t)w->properties.count - 1;
         while (parent != TRK_NONE && trk_builtin_properties[parent].depth >= row->depth)
@@ -63,6 +87,8 @@ trk_status trk_waits_init(trk_waits *w, const trk_defs *defs, trk_error *err)
         return trk_fail_memory(err);
     w->execution = trk_waits_property(w, "execution");
     w->management = trk_waits_property(w, "omp_management");
+    w->point_to_point = trk_waits_property(w, "mpi_point2point");
+    w->nonblocking = trk_waits_property(w, "mpi_wait_nonblocking");
     return TRK_OK;
 }
 
@@ -73,6 +99,7 @@ void trk_waits_free(trk_waits *w)
     trk_vec_free(&w->regions);
     trk_call_tree_free(&w->tree);
     trk_vec_free(&w->paths);
+    trk_spill_array_free(&w->segments);
     free(w->leader);
     free(w->rank);
     trk_arena_free(&w->arena);
@@ -253,34 +280,107 @@ trk_found *trk_waits_found(const trk_waits *w, uint32_t property, uint32_t path)
     return found;
 }
 
-void trk_charge(trk_instance *in, const trk_call *call, uint64_t amount, const trk_call *cause)
+uint64_t trk_cells_sum(const trk_waits *w, trk_cells cells)
 {
-    trk_waits *w = in->waits;
-    const trk_property *property = &w->properties.items[in->property];
+    uint64_t sum = 0;
 
-    if (property->unit == TRK_UNIT_SECONDS)
-        amount = TRK_MIN(amount, call->own);
-    if (property->unit == TRK_UNIT_INSTANCES)
-        amount = amount > 0;
-    if (amount == 0)
-        return;
-    /* A barrier inside MPI_Finalize would count twice under `mpi`. */
-    if (property->unit == TRK_UNIT_SECONDS && !property->added &&
-        !trk_property_holds(w, trk_path_region(w, call->path)->category, in->property))
-        return;
+    for (uint32_t l = 0; (l = trk_cells_next(w, cells, l)) != TRK_NONE; l++)
+        sum += trk_cell(cells, l);
+    return sum;
+}
 
-    trk_found *found = trk_waits_found(w, in->property, call->path);
+/* NULL if memory runs out. */
+static trk_found *found_for(trk_waits *w, uint32_t property, uint32_t path)
+{
+    trk_found *found = trk_waits_found(w, property, path);
+
     if (!found && (found = trk_arena_alloc(&w->arena, sizeof *found))) {
-        *found = (trk_found){ .next = w->paths.items[call->path].found, .property = in->property };
-        w->paths.items[call->path].found = found;
+        *found = (trk_found){ .next = w->paths.items[path].found, .property = property };
+        w->paths.items[path].found = found;
     }
     w->failed |= !found;
+    return found;
+}
+
+void trk_add_amount(trk_waits *w, uint32_t property, uint32_t path, uint32_t location, double ticks)
+{
+    trk_found *found = found_for(w, property, path);
+    uint64_t *page = found ? trk_cells_new_page(w, &found->amounts, location) : NULL;
+
+    if (!page)
+        return;
+    ticks = TRK_MAX(ticks + trk_real_cell(found->amounts, location), 0);
+    memcpy(&page[location % TRK_PAGE_CELLS], &ticks, sizeof ticks);
+}
+
+void trk_span_instance(trk_instance *in)
+{
+    for (size_t i = 0; !in->spanned && i < in->count; i++)
+        if (in->calls[i].leave) {
+            in->from = in->to ? TRK_MIN(in->from, in->calls[i].enter) : in->calls[i].enter;
+            in->to = TRK_MAX(in->to, in->calls[i].leave);
+        }
+    in->spanned = true;
+}
+
+static void note_worst(trk_instance *in, trk_worst *worst, const trk_call *call, uint64_t amount,
+                       const trk_call *cause)
+{
+    trk_span_instance(in);
+    *worst = (trk_worst){ amount,   call->enter,      call->leave, call->location,
+                          TRK_NONE, .from = in->from, .to = in->to };
+    if (cause) {
+        worst->cause = cause->location;
+        worst->cause_enter = cause->enter;
+        worst->cause_leave = cause->leave;
+    }
+}
+
+void trk_charge_ticks(trk_instance *in, const trk_call *call, uint64_t amount,
+                      const trk_call *cause)
+{
+    trk_waits *w = in->waits;
+    trk_found *found = amount ? found_for(w, in->property, call->path) : NULL;
+
     if (!found)
         return;
     found->instances++;
     trk_cells_add(w, &found->amounts, call->location, amount);
-    if (cause && property->advice)
+    if (cause && w->properties.items[in->property].advice)
         trk_cells_add(w, &found->blame, cause->location, amount);
     if (amount > found->worst.amount)
-        found->worst = (trk_worst){ amount, call->enter, call->leave, call->location };
+        note_worst(in, &found->worst, call, amount, cause);
+}
+
+/* A wait counts only in a call of its own category. Otherwise a barrier inside MPI_Finalize would
+ * count twice under `mpi`. MPI_Wait is point-to-point, unless it waits for a collective. */
+static bool belongs_in(const trk_waits *w, uint32_t property, uint32_t path)
+{
+    uint32_t category = trk_path_region(w, path)->category;
+
+    if (property == w->nonblocking && category == w->point_to_point)
+        return true;
+    return w->properties.items[property].added || trk_property_holds(w, category, property);
+}
+
+uint64_t trk_charge_after(trk_instance *in, const trk_call *call, uint64_t after, uint64_t amount,
+                          const trk_call *cause)
+{
+    trk_waits *w = in->waits;
+
+    amount = TRK_MIN(amount, call->own);
+    if (!amount || !belongs_in(w, in->property, call->path))
+        return 0;
+    trk_charge_ticks(in, call, trk_reported(w, call->location, call->enter + after, amount), cause);
+    return amount;
+}
+
+void trk_charge(trk_instance *in, const trk_call *call, uint64_t amount, const trk_call *cause)
+{
+    trk_unit unit = (trk_unit)in->waits->properties.items[in->property].unit;
+
+    if (unit == TRK_UNIT_SECONDS)
+        trk_charge_after(in, call, 0, amount, cause);
+    else if (trk_touches_part(in->waits, call->location, call->enter, call->leave))
+        trk_charge_ticks(in, call, unit == TRK_UNIT_INSTANCES ? amount > 0 : amount, cause);
 }

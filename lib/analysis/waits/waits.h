@@ -7,6 +7,7 @@
 
 #include "lib/analysis/waits/properties.h"
 #include "lib/calls/paths.h"
+#include "lib/io/spill.h"
 #include "lib/pipeline/pipeline.h"
 
 /* A frame deeper than this counts as a callee of the last one that is not. */
@@ -20,6 +21,7 @@ typedef struct {
     uint32_t counter;         /* the property that counts its visits, or TRK_NONE */
     uint8_t kind;             /* a trk_region_kind */
     bool mpi, openmp;
+    bool synchronises; /* what no pattern finds in it is unexplained */
 } trk_waits_region;
 
 enum { TRK_PAGE_CELLS = 64 };
@@ -35,24 +37,49 @@ typedef struct {
 typedef struct {
     uint64_t amount, enter, leave;
     uint32_t location;
+    /* The call that it waits for, if `cause` is not TRK_NONE, and a time that holds all partners.
+     */
+    uint32_t cause;
+    uint64_t cause_enter, cause_leave, from, to;
 } trk_worst;
 
 /* What a pattern found on a call path. */
 typedef struct trk_found {
     struct trk_found *next;
-    uint32_t property;
+    uint32_t property, path; /* the path is set after the run */
     uint64_t instances;
     trk_cells amounts, blame; /* by the location that waits, and by the one that it waits for */
     trk_worst worst;
 } trk_found;
+
+/* The short-term cost that a call path has in one kind of wait on another. */
+typedef struct trk_consequence {
+    struct trk_consequence *next;
+    const trk_found *wait;
+    double ticks;
+} trk_consequence;
+
+/* A stretch of time on a location. */
+typedef struct {
+    uint64_t from, to;
+    uint32_t location;
+} trk_segment;
+
+/* The part of a trace that is reported on. */
+typedef struct {
+    uint64_t from, to;     /* the end is excluded */
+    const bool *locations; /* or NULL for all */
+} trk_waits_part;
 
 typedef struct {
     uint8_t kind;     /* of its region */
     bool in_parallel; /* it or a caller is a parallel region */
     bool in_openmp;   /* a caller is a region of OpenMP */
     trk_cells own, visits;
-    trk_worst longest; /* by own time */
+    trk_worst longest;    /* by own time */
+    uint64_t team_before; /* a worker of its location was last in a team then, or 0 */
     trk_found *found;
+    trk_consequence *effects;
 } trk_call_path;
 
 /* What the analysis could not take at face value. */
@@ -64,6 +91,9 @@ typedef enum {
     TRK_PARTIAL_COLLECTIVES,
     TRK_LONE_EPOCHS,
     TRK_BROKEN_CALLS,
+    /* The following are 1 or 0. */
+    TRK_CUT_IN_TIME,
+    TRK_CUT_BY_RANK,
     TRK_DOUBT_COUNT
 } trk_doubt;
 
@@ -77,8 +107,12 @@ struct trk_waits {
     const trk_defs *defs;
     uint32_t locations;
     uint64_t *rank; /* by location; processes outside MPI's world are numbered after it */
-    TRK_VEC(trk_property) properties; /* `time` is the first */
-    uint32_t execution, management;   /* two of them */
+    TRK_VEC(trk_property) properties;                            /* `time` is the first */
+    uint32_t execution, management, point_to_point, nonblocking; /* four of them */
+
+    /* The caller may change these before the run. */
+    bool only_scalasca; /* leave out our own patterns, and find causes as Scalasca does */
+    trk_waits_part part;
 
     /* The rest comes from the run. */
     trk_u32_vec order; /* the properties, each before its children */
@@ -90,8 +124,15 @@ struct trk_waits {
     uint32_t *leader;
 
     bool has_openmp;
-    uint64_t start, last; /* of the trace, and its last event */
+    uint64_t first_teams;        /* by then each master that has workers has had one in a team */
+    uint64_t start, first, last; /* of the trace, and its first and last events */
     uint64_t doubts[TRK_DOUBT_COUNT];
+
+    trk_segment critical_end; /* its location is TRK_NONE if there is no critical path */
+    trk_spill spill;          /* for the following */
+    trk_spill_array segments; /* of the critical path, the last first */
+    uint64_t segment_count;
+    struct trk_points *points; /* during the run */
 
     trk_arena arena;
     bool failed; /* running out of memory sticks; a user's pattern may end the run by it too */
@@ -116,6 +157,9 @@ trk_status trk_waits_add_category(trk_waits *w, const char *name, const char *gl
 /* The final pass of the pipeline whose definitions `w` has. */
 trk_status trk_waits_run(trk_waits *w, trk_pipeline *pipeline, trk_error *err);
 
+/* Adds the sentence for a doubt that there is. */
+void trk_waits_describe_doubt(const trk_waits *w, trk_doubt doubt, trk_buf *out);
+
 /* Adds a note for each doubt that there is. */
 void trk_waits_note_doubts(const trk_waits *w, trk_context *ctx);
 
@@ -123,6 +167,64 @@ void trk_waits_note_doubts(const trk_waits *w, trk_context *ctx);
 trk_found *trk_waits_found(const trk_waits *w, uint32_t property, uint32_t path);
 
 uint64_t trk_cell(trk_cells cells, uint32_t location);
+
+uint64_t trk_cells_sum(const trk_waits *w, trk_cells cells);
+
+/* The cell of a property that is `real`. */
+static inline double trk_real_cell(trk_cells cells, uint32_t location)
+{
+    uint64_t bits = trk_cell(cells, location);
+    double ticks;
+
+    memcpy(&ticks, &bits, sizeof ticks);
+    return ticks;
+}
+
+/* Adds to such a cell. */
+void trk_add_amount(trk_waits *w, uint32_t property, uint32_t path, uint32_t location,
+                    double ticks);
+
+/* Whether only a part of the trace is reported on. */
+static inline bool trk_has_part(const trk_waits *w)
+{
+    return w->part.from || w->part.to != UINT64_MAX || w->part.locations;
+}
+
+/* Of the part that is reported on, in ticks. */
+static inline uint64_t trk_waits_duration(const trk_waits *w)
+{
+    return trk_excess(TRK_MIN(w->last, w->part.to), TRK_MAX(w->first, w->part.from));
+}
+
+static inline bool trk_reports_on(const trk_waits *w, uint32_t location)
+{
+    return !w->part.locations || w->part.locations[location];
+}
+
+/* How many of these ticks on a location lie in the part that is reported on. */
+static inline uint64_t trk_reported(const trk_waits *w, uint32_t location, uint64_t from,
+                                    uint64_t ticks)
+{
+    return trk_reports_on(w, location)
+               ? trk_excess(TRK_MIN(from + ticks, w->part.to), TRK_MAX(from, w->part.from))
+               : 0;
+}
+
+/* Whether a call counts in that part: it begins there, or lasts into it. */
+static inline bool trk_touches_part(const trk_waits *w, uint32_t location, uint64_t enter,
+                                    uint64_t leave)
+{
+    return trk_reports_on(w, location) && enter < w->part.to &&
+           (enter >= w->part.from || leave > w->part.from);
+}
+
+/* The kind of a property's waits in the search for causes, or TRK_DELAY_NONE. */
+static inline trk_delay trk_delay_of(const trk_waits *w, uint32_t property)
+{
+    trk_delay delay = (trk_delay)w->properties.items[property].delay;
+
+    return w->only_scalasca && delay >= TRK_DELAY_P2P ? TRK_DELAY_NONE : delay;
+}
 
 /* The first location from this one on whose cell is not 0, or TRK_NONE. */
 uint32_t trk_cells_next(const trk_waits *w, trk_cells cells, uint32_t location);

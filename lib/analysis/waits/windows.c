@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     trk_call calls[3]; /* opening, closing, and the latest post or complete of its partners */
     uint64_t partners, missing, with_data, last_end;
+    uint64_t from, to; /* hold its own calls and those of its partners */
     uint8_t side;
     bool lone;
 } epoch;
@@ -109,10 +110,12 @@ static void release_epoch(trk_replay *r, uint32_t number)
         trk_instance closing = { &e->calls[1], 1, .amount = e->partners, .marks = &e->with_data };
         trk_replay_offer(r, TRK_AT_PAIRS, closing);
         if (e->partners && e->side == TRK_SEND)
-            trk_replay_offer(r, TRK_AT_ACCESS, (trk_instance){ .calls = e->calls, .count = 3 });
+            trk_replay_offer(r, TRK_AT_ACCESS,
+                             (trk_instance){ e->calls, 3, .from = e->from, .to = e->to });
         else if (e->partners)
             trk_replay_offer(r, TRK_AT_EXPOSURE,
-                             (trk_instance){ &e->calls[1], 2, .marks = &e->last_end });
+                             (trk_instance){ &e->calls[1], 2, .marks = &e->last_end,
+                                             .from = e->from, .to = e->to });
     }
     trk_pool_give(&r->windows->epochs, number);
 }
@@ -131,6 +134,8 @@ static void pair(trk_replay *r, const trk_operation *origin, const trk_operation
     epoch *access = epoch_at(r, origin->user[EPOCH]);
     epoch *exposure = epoch_at(r, exposer->user[EPOCH]);
 
+    access->from = exposure->from = TRK_MIN(access->from, exposure->from);
+    access->to = exposure->to = TRK_MAX(access->to, exposure->to);
     if (exposure->calls[0].enter >= access->calls[2].enter)
         access->calls[2] = exposure->calls[0];
     if (access->calls[1].enter >= exposure->calls[2].enter)
@@ -142,7 +147,9 @@ static void pair(trk_replay *r, const trk_operation *origin, const trk_operation
         access->with_data++;
         exposure->with_data++;
         exposure->last_end = TRK_MAX(exposure->last_end, t->last_end);
-        trk_replay_offer(r, TRK_AT_TARGET, (trk_instance){ calls, 2, .marks = &t->longest_start });
+        trk_replay_offer(r, TRK_AT_TARGET,
+                         (trk_instance){ calls, 2, .marks = &t->longest_start, .from = access->from,
+                                         .to = access->to });
     }
     release_end(r, origin, false);
     release_end(r, exposer, false);
@@ -158,9 +165,13 @@ static void close_epoch(trk_replay *r, view *v, const trk_call *call, trk_duty d
 
     if (!number)
         return;
-    *epoch_at(r, number) = (epoch){
-        .calls = { v->opening[side], *call }, .partners = size, .missing = 1, .side = side
-    };
+    *epoch_at(r, number) =
+        (epoch){ .calls = { v->opening[side], *call },
+                 .partners = size,
+                 .missing = 1,
+                 .from = v->opening[side].leave ? v->opening[side].enter : call->enter,
+                 .to = call->leave,
+                 .side = side };
     v->opening[side] = (trk_call){ 0 };
     for (uint32_t i = 0; i < size && !r->w->failed; i++) {
         uint32_t location = trk_group_location(ranks, group, i);

@@ -1,0 +1,236 @@
+# Root causes, the critical path, and the waits that Scalasca has no pattern for.
+
+load common
+load tanalyze
+
+# like_scalasca NAME TRACE: compares with the reference results of Scalasca 2.6.
+like_scalasca() {
+    local waits='^(mpi_(late|early|lswo|wait_nxn|nxn|barrier|finalize|init_comp)[a-z_]*|critical_path|'
+    waits+='omp_(fork|management|[a-z_]*(barrier_wait|contention[a-z_]*))|pthread_lock_cont[a-z_]*)'$'\t'
+    gzip -dc "$TRACES/scout-2.6/$1.tsv.gz" | grep -vF '(program)' >want
+    tanalyze "$2" --patterns scalasca -t tsv >got
+    same_cells <(grep -E "$waits" want) <(grep -E "$waits" got)
+    # Scalasca takes POSIX threads for idle OpenMP workers.
+    [ "$1" != mpi-pthreads ] || sed -i /^delay_ompidle/d want
+    TOLERANCE=2e-4 same_cells <(echo $'delay_\t\t\t\t0' && grep -P '^delay_[a-z0-9]*\t' want) \
+        <(grep -P '^delay_[a-z0-9]*\t' got)
+}
+
+@test "waits, the critical path and short-term delay costs equal those of Scalasca 2.6" {
+    needs_shared
+    for name in partdiff-hybrid sst-mpi-calls pingpong-papi mpi-pthreads; do
+        like_scalasca $name "$TRACES/public/otf2/$name"
+    done
+    for name in mpi-p2p mpi-coll hybrid; do
+        like_scalasca $name "$TRACES/recorded/epilog/$name"/epik_*
+    done
+    like_scalasca simulated "$TRACES/scout-2.6/simulated.txt.gz"
+}
+
+simulate() {
+    /usr/bin/python3 "$ROOT/tests/cmd/tanalyze_simulator.py" "$@"
+}
+
+# The waits that take part in the search for causes, as a jq filter that adds them up.
+ALL_WAITS='[.properties | to_entries[] | select(.key | test("^mpi_(late(sender|receiver|root|broadcast)$|early|wait_|barrier_wait|finalize|rma_(late_post|wait_at|early_(wait|transfer)))|barrier_wait|contention|taskwait_wait|idle_threads")) | .value.total] | add'
+
+@test "a planted delay is the first cause, costs add up, and the critical path spans the run" {
+    for seed in {1..12}; do
+        simulate "$seed" >in.txt 2>planted
+        tanalyze in.txt -t json | tee -a all >got
+        jq -r '.causes[0] | "\(.call_path | join("/")) \(.worst_rank)"' got | diff planted -
+        jq -e "(($ALL_WAITS) - .properties.delay.total | fabs) < 1e-6 and
+            (.properties.critical_path.total - .duration_s | fabs) < 1e-9 and
+            .properties.unexplained.total < .properties.time.total / 50 and (.warnings | add) == 0" got
+        jq -e '.critical_path as $p | $p[0].from_s == 0 and $p[-1].to_s == .duration_s and
+            all(range(1; $p | length); $p[.].from_s == $p[. - 1].to_s)' got
+    done
+    jq -se 'map(.properties | with_entries(select(.value.total > 0))) | add | .mpi_lateroot and
+        .mpi_wait_exchange and .mpi_wait_probe and .mpi_wait_polling and .mpi_wait_sparse and
+        .mpi_wait_nodata and .mpi_wait_nonblocking and .mpi_wait_create and .delay_thread' all
+    parents_hold_children in.txt
+}
+
+@test "delay costs add up to the waits of real traces" {
+    needs_shared
+    for trace in "$TRACES"/recorded/epilog/mpi-*/epik_* "$TRACES"/public/otf2/{sst-mpi-calls,partdiff-hybrid}; do
+        tanalyze "$trace" -t json | jq -e "(($ALL_WAITS) / .properties.delay.total - 1 | fabs) < 1e-3"
+    done
+}
+
+@test "causes are the same when the synchronisation points and the timeline are in the scratch store" {
+    simulate 3 1500 2>planted | tconv -o in.trk
+    tanalyze in.trk -t json >want
+    tanalyze in.trk -t json --memory 1M -j3 | cmp want -
+    jq -r '.causes[0] | "\(.call_path | join("/")) \(.worst_rank)"' want | diff planted -
+}
+
+@test "--patterns scalasca leaves our own patterns out" {
+    simulate 2 >in.txt 2>planted
+    own='mpi_(lateroot|wait_(exchange|probe|polling|sparse|nodata|nonblocking|create))|unexplained|delay_(p2p|collective|finalize)'
+    [ -n "$(cells "$own" in.txt)" ]
+    [ -z "$(cells "$own" in.txt --patterns scalasca)" ]
+    fails_with 'all or scalasca' tanalyze in.txt --patterns scout
+}
+
+# first CASE OPTION...: the first wait and the first cause of a case, on one line.
+first() {
+    tanalyze "$SHARED/cases/waits/$1.txt" "${@:2}" -t json | jq -r '[(.findings[0] | .property, .time_s),
+        (.causes[0] | .call_path[-1], .ranks, .time_s)] | map(numbers |= (. * 100 | round) / 100) | join(" ")'
+}
+
+@test "the known cases give their waits and causes" {
+    needs_shared
+    [ "$(first gather-late-root)" = 'mpi_lateroot 18 write_output 0 18' ]
+    [ "$(first late-receiver-waitall)" = 'mpi_latereceiver 6 main 1 6' ]
+    [ "$(first early-reduce)" = 'mpi_earlyreduce 7 main 2 7' ]
+    [ "$(first finalize-wait)" = 'mpi_finalize_wait 13 main 2 13' ]
+    [ "$(first iallreduce)" = 'mpi_wait_nonblocking 9 work 1 9' ]
+    [ "$(first probe)" = 'mpi_wait_probe 9 work 1 9' ]
+    [ "$(first alltoallv)" = 'mpi_wait_sparse 9 work 1 9' ]
+    [ "$(first ranks-cut-blame --ranks 1-2)" = 'mpi_latesender 16 main 0 16' ]
+    tanalyze "$SHARED/cases/waits/iallreduce.txt" -t json |
+        jq -e '.properties | .mpi_collective.total > 9 and .mpi_point2point.total < 0.2'
+}
+
+# Rank 0 works for 8 s. Rank 1 waits for it and rank 2 for rank 1, and all three go on at once.
+chain() {
+    {
+        call 0 0 8 slow
+        call 0 8 8 MPI_Send 'mpi_send receiver=1 bytes=8'
+        call 1 0 8 MPI_Recv 'mpi_recv sender=0 bytes=8'
+        call 1 8 8 MPI_Send 'mpi_send receiver=2 bytes=8'
+        call 2 0 8 MPI_Recv 'mpi_recv sender=1 bytes=8'
+        call 2 8 9 finish
+    } | in_main 10 0 1 2
+}
+
+@test "a cost passes through a chain of waits" {
+    chain >in.txt
+    cells 'delay_.*' in.txt | diff - <(printf '%s main/slow 0 0 8\n' delay_latesender{,_longterm})
+    tanalyze in.txt -t json | jq -e '.causes[0] | .indirect_s == 8 and
+        (.effects | map([.property, .time_s])) == [["mpi_latesender", 8]]'
+}
+
+@test "--time, --during and --ranks report on a part, and find a cause outside it" {
+    chain >in.txt
+    cells 'time|mpi_latesender|delay_.*' in.txt --ranks 2 --time 6s:8.5s | diff - <(
+        cat <<'END'
+time main/MPI_Recv 2 0 2
+time main/finish 2 0 0.5
+mpi_latesender main/MPI_Recv 2 0 2
+delay_latesender_longterm main/slow 0 0 2
+END
+    )
+    tanalyze in.txt --time 50%: -t json | jq -e '.duration_s == 5 and .properties.time.total == 15 and
+        .properties.critical_path.total == 5 and .causes[0].time_s == 6'
+    tanalyze - --during finish -t json <in.txt | jq -e '.findings == [] and (.duration_s - 1 | fabs) < 1e-6'
+    fails_with 'the trace ends at 10s' tanalyze in.txt --time 20s:
+    fails_with 'outside the time that is chosen' tanalyze in.txt --time :1s --during finish
+    fails_with '--ranks' tanalyze in.txt --ranks 7
+}
+
+@test "a trace that was cut says so, with its true duration" {
+    chain >in.txt
+    tanalyze in.txt -t json | jq -e '(.warnings | add) == 0'
+    tfilter -q in.txt --ranks 1-2 | tanalyze | grep '^warning: ranks were removed'
+    tfilter -q in.txt --time 4s:9s | tanalyze >got
+    grep -F '3 locations, 5.00s;' got
+    grep '^warning: the trace is only a part of the run.*understated' got
+}
+
+@test "time that no pattern explains is listed, and is no all-clear" {
+    { call 0 1 9 MPI_File_write && call 1 1 2 MPI_Recv 'mpi_recv sender=0 bytes=8'; } | in_main 10 0 1 >in.txt
+    tanalyze in.txt >got
+    grep -Fx '   40.0%  main/MPI_File_write, most on rank 0 (8.00s)' got
+    grep -F 'No pattern finds a wait in the 45% of the time' got
+}
+
+@test "no share exceeds 100%, and ranks are those of tinfo" {
+    for rank in 0 1 2 3; do call $rank 0 1 "f$rank"; done >in.txt
+    tanalyze in.txt >got
+    grep -F '4 processes' got
+    [ "$(grep -oE '[0-9.]+%' got | sort -n | tail -1 | cut -c1-3)" = 100 ]
+    chain >chain.txt
+    for trace in in.txt chain.txt; do
+        [ "$(tanalyze $trace -t json | jq .ranks)" = "$(tinfo $trace --json | jq .ranks)" ]
+    done
+}
+
+# shellcheck disable=SC2016 # OpenMP's regions have a dollar in their names
+@test "the efficiencies are those of POP, also of MPI and OpenMP apart" {
+    {
+        collective 0 8 10 MPI_Barrier op=barrier
+        collective 1 4 10 MPI_Barrier op=barrier
+    } | in_main 10 0 1 >in.txt
+    tanalyze in.txt | grep -Fx 'Parallel efficiency 60% = load balance 75% x communication efficiency 80%'
+    {
+        grep -v =main in.txt
+        for rank in 0 1; do
+            at $rank 0 'thread_fork model=openmp threads=2'
+            call $rank 0 2 '!$omp parallel'
+            call $((rank + (1 << 32))) 0 2 '!$omp parallel'
+            at $rank 2 'thread_join model=openmp'
+        done
+    } | in_main 10 0 1 | tanalyze -t json | jq -e '.efficiency | walk(numbers |= (. * 100 | round)) ==
+        {parallel: 40, load_balance: 50, communication: 80, openmp: {parallel: 67},
+         mpi: {parallel: 60, load_balance: 75, communication: 80}}'
+}
+
+# shellcheck disable=SC2016
+@test "mutexes, conditions and task waits are charged to what the other thread does" {
+    local one=$((1 << 32)) get='thread_acquire_lock model=pthread lock=1'
+    local put='thread_release_lock model=pthread lock=1'
+    printf '#region name=pthread_%s paradigm=pthread\n' mutex_lock mutex_unlock cond_wait >in.txt
+    {
+        call 0 1 1 pthread_mutex_lock "$get"
+        call 0 1 5 update
+        call 0 5 6.5 pthread_mutex_unlock "$put" # recorded after the next acquisition
+        call $one 2 6 pthread_mutex_lock "$get"
+        at $one 10 'enter region=pthread_cond_wait'
+        at $one 10 "$put"
+        call 0 10 17 produce
+        call 0 17 17 pthread_mutex_lock "$get"
+        call 0 17 17 pthread_mutex_unlock "$put"
+        at $one 18 "$get"
+        at $one 18 'leave region=pthread_cond_wait'
+        at $one 20 'omp_task_switch task=1'
+        call $one 20 28 job
+        at $one 28 'omp_task_complete task=1'
+        call 0 22 29 '!$omp taskwait'
+    } | in_main 30 0 >>in.txt
+    cells '.*contention.*|omp_taskwait_wait|delay_thread' in.txt | sort | diff - <(
+        cat <<'END'
+delay_thread job 0 1 6
+delay_thread main/produce 0 0 7
+delay_thread main/pthread_mutex_unlock 0 0 1
+delay_thread main/update 0 0 3
+omp_taskwait_wait main/!$omp taskwait 0 0 6
+pthread_lock_contention_conditional pthread_cond_wait 0 1 7
+pthread_lock_contention_mutex_lock pthread_mutex_lock 0 1 4
+END
+    )
+}
+
+@test "the command for the worst instance runs as it stands, and its cut has the wait" {
+    simulate 4 >"it's a trace.txt" 2>planted
+    tanalyze "it's a trace.txt" -t json --threshold 0.01 |
+        jq -r '.findings[] | [.property, .worst.time_s, .worst.command] | join(" ")' >findings
+    [ -s findings ]
+    while read -r property seconds command; do
+        eval "$command -q" | tanalyze -t json | jq -e ".properties.$property.total > $seconds - 1e-9"
+    done <findings
+}
+
+@test "on real traces, each finding is still there in a cut of its own window" {
+    needs_shared
+    for trace in "$TRACES"/recorded/epilog/*/epik_* "$TRACES"/public/otf2/{sst-mpi-calls,pingpong-papi}; do
+        tanalyze "$trace" -t json --threshold 0.5 |
+            jq -r '.findings[] | [.property, .worst.window, (.call_path | join("/"))] | @tsv' >findings
+        while IFS=$'\t' read -r property window path; do
+            tfilter -q "$trace" --time "$window" -t trk | tanalyze -q -t tsv >cut.tsv
+            grep -qF "$property"$'\t'"$path"$'\t' cut.tsv || echo "$trace $property $path $window"
+        done <findings
+    done >lost
+    diff lost /dev/null
+}
