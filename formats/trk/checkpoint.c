@@ -1,5 +1,7 @@
 #include "formats/trk/checkpoint.h"
 
+#include "lib/calls/metrics.h"
+
 trkf_reach trk_trk_get_reach(trk_cursor *c)
 {
     trkf_reach reach;
@@ -113,6 +115,8 @@ void trk_trk_add_totals(trk_buf *out, const trk_checkpoints *c)
     }
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++)
         trk_add_num(out, profile->last - c->profiler.locations[location].now);
+    if (profile->kinds[TRK_EV_METRIC])
+        trk_add_num(out, true); /* the crossing events include samples */
 }
 
 bool trk_trk_get_totals(trk_cursor *c, const trk_defs *defs, const trk_map *late, trk_index *index,
@@ -146,5 +150,9 @@ bool trk_trk_get_totals(trk_cursor *c, const trk_defs *defs, const trk_map *late
         return false;
     for (uint32_t location = 0; location < locations; location++)
         index->ends[location] = profile->last - trkf_get_up_to(c, profile->last);
+
+    bool has_samples = trk_cursor_left(c) && trk_get_num(c);
+    if (profile->kinds[TRK_EV_METRIC] && !has_samples && trk_any_spans_time(defs))
+        *complete = false;
     return true;
 }

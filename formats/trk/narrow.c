@@ -79,9 +79,12 @@ static trk_status distribute(trkf_reader *reader, const trk_excerpt *all, slab_s
             keys[count++] = (trk_sort_key){ span->number, i };
     }
     qsort(keys, count, sizeof *keys, trk_compare_keys);
+    /* A sample may be there for the intervals on both sides of it, and in the state. */
     for (size_t i = 0; i < count; i++)
-        trk_batch_copy(keys[i].key < first.event ? &reader->before : &reader->after, &all->events,
-                       &all->events.events[keys[i].index]);
+        if (i == 0 || keys[i].key != keys[i - 1].key ||
+            trk_kind(&all->events.events[keys[i].index]) != TRK_EV_METRIC)
+            trk_batch_copy(keys[i].key < first.event ? &reader->before : &reader->after,
+                           &all->events, &all->events.events[keys[i].index]);
     free(keys);
     return reader->before.failed || reader->after.failed ? trk_fail_memory(err) : TRK_OK;
 }

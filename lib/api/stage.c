@@ -140,6 +140,7 @@ trk_status trk_add_user_stage(trk_filtering *filtering, const trk_user_stage *us
             filtering->cuts[kind] = TRK_CUTS_SOME;
     if (user->sees[TRK_EV_ENTER] || user->sees[TRK_EV_CALLING_CONTEXT_ENTER])
         trk_may_cut(filtering, TRK_CLASS_REGION | TRK_CLASS_PARAMETER);
+    TRK_TRY(trk_count_estimates(filtering, err));
     TRK_TRY(trk_pipeline_add(filtering->pipeline, &ops, &u, err));
     /* The user sees each event once. So this is like a pipe, which is spooled for a survey. */
     filtering->pipeline->input->once = true;

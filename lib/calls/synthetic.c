@@ -1,26 +1,12 @@
 #include "lib/calls/synthetic.h"
 
-void trk_note_strict_metric(trk_batch *metrics, const trk_defs *defs, const trk_batch *batch,
-                            const trk_event *ev)
+void trk_activity_sample(trk_activity *activity, const trk_defs *defs, const trk_batch *batch,
+                         const trk_event *ev)
 {
-    uint64_t unused;
-    trk_payload payload = trk_event_payload(batch, ev, &unused);
-
-    if (trk_occurrence(defs, batch, ev) != TRK_OCCURRENCE_SYNCHRONOUS_STRICT)
-        return;
-    for (size_t i = 0; i < metrics->count; i++) {
-        uint64_t *last = trk_fields(metrics, &metrics->events[i]);
-        if (last[TRK_METRIC_REF] != payload.fields[TRK_METRIC_REF])
-            continue;
-        if (trk_event_payload(metrics, &metrics->events[i], &unused).field_words ==
-            payload.field_words)
-            memcpy(last, payload.fields, payload.field_words * sizeof *last);
-        return;
-    }
-    payload.attribute_count = 0;
-    trk_batch_add(metrics, ev->time, trk_location(ev), TRK_EV_METRIC, payload);
-    if (trk_is_cut(ev) && !metrics->failed)
-        trk_cut(&metrics->events[metrics->count - 1]);
+    activity->defs = defs;
+    if (activity->leaves_blanks ||
+        trk_occurrence(defs, batch, ev) == TRK_OCCURRENCE_SYNCHRONOUS_STRICT)
+        trk_keep_last_sample(&activity->metrics, defs, batch, ev);
 }
 
 void trk_activity_free(trk_activity *activity)
@@ -57,14 +43,43 @@ void trk_resume_held(trk_batch *batch, trk_batch *held)
     }
 }
 
-static void repeat_metrics(trk_site site)
+static void repeat_sample(trk_site site, trk_event ev, uint64_t marks)
 {
-    const trk_batch *metrics = &site.activity->metrics;
+    ev.time = site.time;
+    trk_batch_copy(site.batch, &site.activity->metrics, &ev);
+    if (site.batch->failed)
+        return;
 
-    for (size_t i = 0; i < metrics->count; i++) {
-        trk_event ev = metrics->events[i];
-        ev.time = site.time;
-        trk_batch_copy(site.batch, metrics, &ev);
+    const trk_event *made = &site.batch->events[site.batch->count - 1];
+    if (site.activity->leaves_blanks)
+        trk_mark_values(site.batch, made, marks);
+    else
+        trk_clear_amounts(site.activity->defs, site.batch, made);
+}
+
+static void make_call_samples(trk_site site)
+{
+    const trk_batch *last = &site.activity->metrics;
+
+    for (size_t i = 0; i < last->count; i++)
+        if (trk_occurrence(site.activity->defs, last, &last->events[i]) <=
+            TRK_OCCURRENCE_SYNCHRONOUS)
+            repeat_sample(site, last->events[i], TRK_VALUE_BLANK);
+}
+
+void trk_make_edge_samples(trk_site site, bool has_calls)
+{
+    const trk_batch *last = &site.activity->metrics;
+    const trk_defs *defs = site.activity->defs;
+
+    for (size_t i = 0; site.activity->leaves_blanks && i < last->count; i++) {
+        const trk_def *class = trk_sample_class(defs, last, &last->events[i]);
+        uint64_t occurrence = class->words[TRK_METRIC_CLASS_OCCURRENCE];
+        if (occurrence > TRK_OCCURRENCE_SYNCHRONOUS)
+            repeat_sample(site, last->events[i], TRK_VALUE_BLANK);
+        else if (!has_calls && (occurrence == TRK_OCCURRENCE_SYNCHRONOUS ||
+                                trk_class_meanings(defs, class) & TRK_AMOUNTS))
+            repeat_sample(site, last->events[i], TRK_VALUE_BLANK | TRK_VALUE_LONE);
     }
 }
 
@@ -72,7 +87,7 @@ void trk_make_enter(trk_site site, const trk_frame *frame, uint64_t unwind_dista
 {
     if (frame->implied)
         return;
-    repeat_metrics(site);
+    make_call_samples(site);
     if (frame->context == TRK_NONE)
         trk_batch_add_call(site.batch, site.time, site.location, TRK_EV_ENTER, frame->region);
     else
@@ -84,7 +99,7 @@ void trk_make_leave(trk_site site, const trk_frame *frame)
 {
     if (frame->implied)
         return;
-    repeat_metrics(site);
+    make_call_samples(site);
     if (frame->context == TRK_NONE)
         trk_batch_add_call(site.batch, site.time, site.location, TRK_EV_LEAVE, frame->region);
     else

@@ -2,33 +2,29 @@
 #ifndef TRK_CALLS_SYNTHETIC_H
 #define TRK_CALLS_SYNTHETIC_H
 
+#include "lib/calls/metrics.h"
 #include "lib/calls/stack.h"
 
 /* What is going on at a location. A zeroed one is empty. */
 typedef struct {
     trk_stack stack;
-    trk_batch metrics; /* of each strictly synchronous class, with its last values */
+    trk_batch metrics; /* the last samples */
+    /* Set if a stage of lib/repair/counters.h follows. Then `metrics` has all that span time, and
+     * the synthetic samples are blank. Otherwise it has the strictly synchronous ones, and their
+     * last values are repeated, with no amounts. */
+    bool leaves_blanks;
+    const trk_defs *defs; /* of `metrics`, once it has any */
 } trk_activity;
 
-/* When a metric event is recorded, as its class says, or TRK_NONE if it has no class. */
-static inline uint64_t trk_occurrence(const trk_defs *defs, const trk_batch *batch,
-                                      const trk_event *ev)
-{
-    const trk_def *class = trk_metric_class(defs, trk_fields(batch, ev)[TRK_METRIC_REF]);
-
-    return class ? class->words[TRK_METRIC_CLASS_OCCURRENCE] : TRK_NONE;
-}
-
-/* Keeps the values of a metric event in such a batch, if its class is strictly synchronous. */
-void trk_note_strict_metric(trk_batch *metrics, const trk_defs *defs, const trk_batch *batch,
-                            const trk_event *ev);
+void trk_activity_sample(trk_activity *activity, const trk_defs *defs, const trk_batch *batch,
+                         const trk_event *ev);
 
 /* Takes an event of any kind. */
 static TRK_ALWAYS_INLINE trk_step trk_activity_step(trk_activity *activity, const trk_defs *defs,
                                                     const trk_batch *batch, const trk_event *ev)
 {
     if (trk_kind(ev) == TRK_EV_METRIC)
-        trk_note_strict_metric(&activity->metrics, defs, batch, ev);
+        trk_activity_sample(activity, defs, batch, ev);
     return trk_stack_step(&activity->stack, defs, batch, ev);
 }
 
@@ -62,6 +58,11 @@ typedef struct {
     uint32_t location;
     const trk_activity *activity;
 } trk_site;
+
+/* For the edge of a window: adds blank samples of the metrics that the calls made there do not
+ * bring along. Without any such call, that includes the synchronous ones, except for strictly
+ * synchronous ones without amounts, which are true as they are. */
+void trk_make_edge_samples(trk_site site, bool has_calls);
 
 /* Neither adds anything for an implied frame. The distance is for a calling context. */
 void trk_make_enter(trk_site site, const trk_frame *frame, uint64_t unwind_distance);

@@ -23,6 +23,8 @@ typedef struct {
     struct trk_selection *selection; /* the locations that stay, or NULL for all */
     const trk_extent *extent; /* of the whole trace, once --time has needed it; see window.h */
     bool windowed;            /* a window may leave out a part of the trace */
+    bool has_estimates;       /* values may be marked as such; see lib/repair/counters.h */
+    const struct trk_repair_stage *repaired; /* the last stage of the repair so far */
 } trk_filtering;
 
 typedef struct {
@@ -40,6 +42,13 @@ trk_status trk_add_filters(trk_filtering *filtering, unsigned first, unsigned en
 
 /* For --anonymize: adds a stage that makes the trace's start tick 0. */
 trk_status trk_add_clock_reset(trk_filtering *filtering, trk_error *err);
+
+/* For a filter that has to see what a run with only the filters before it would write. */
+trk_status trk_repair_so_far(trk_filtering *filtering, trk_error *err);
+
+/* For a stage that must not meet the marks on estimates: adds the stage that counts and clears
+ * them, if there can be any. */
+trk_status trk_count_estimates(trk_filtering *filtering, trk_error *err);
 
 /* Sets the kinds that a list such as "region,mpi_send" names. `source` starts an error. */
 trk_status trk_parse_kinds(const char *source, const char *list, bool *set, trk_error *err);

@@ -7,6 +7,7 @@
 #include "lib/filter/filter.h"
 #include "lib/io/source.h"
 #include "lib/model/collective_ops.h"
+#include "lib/model/region_class.h"
 
 typedef enum { OUTSIDE, IN_REGIONS, IN_FILES } block;
 
@@ -17,6 +18,9 @@ static const struct {
     [IN_FILES] = { "SCOREP_FILE_NAMES_BEGIN", "SCOREP_FILE_NAMES_END" },
 };
 
+/* The rules that Score-P asks before it records a region. That is up to each of its adapters. */
+typedef enum { NO_RULES, NAMES_AND_FILES, NAMES, MANGLED_NAMES } reach;
+
 typedef struct {
     trk_context *ctx;
     const trk_defs *defs;
@@ -24,31 +28,67 @@ typedef struct {
     uint64_t line;
     block block;
     bool in_rule, excludes, mangled;
+    uint8_t *reach;       /* by region */
     uint8_t *excluded_by; /* by region: a bit for each kind of block */
     uint64_t patterns, unmatched, first_unmatched_line;
 } parser;
 
-/* Score-P records these whatever the file says, and files with "EXCLUDE *" count on it. */
-static bool is_always_recorded(const trk_defs *defs, const trk_def *region)
+/* The HIP adapter has its own handlers for these, which do not filter. */
+static bool is_essential_to_hip(const char *name)
 {
-    const char *name = trk_defs_string(defs, region->words[TRK_REGION_NAME]);
-    uint64_t paradigm = region->words[TRK_REGION_PARADIGM];
+    static const char *const patterns[] = {
+        "hip*LaunchKernel",     "hipLaunchByPtr",       "hipInit",
+        "hipSetDevice",         "hip*StreamCreate*",    "hipStreamDestroy",
+        "hipDeviceSynchronize", "hipStreamSynchronize",
+    };
 
-    if (name && paradigm != TRK_PARADIGM_COMPILER &&
-        trk_paradigm_of_name(name) != TRK_PARADIGM_UNKNOWN)
-        return true;
-    return paradigm == TRK_PARADIGM_MPI || paradigm == TRK_PARADIGM_OPENMP ||
-           paradigm == TRK_PARADIGM_PTHREAD || paradigm == TRK_PARADIGM_SHMEM ||
-           region->words[TRK_REGION_ROLE] == TRK_ROLE_ARTIFICIAL;
+    for (size_t i = 0; i < TRK_COUNT(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return false;
 }
 
-static const char *subject(const parser *p, const trk_def *region)
+/* Files with "EXCLUDE *" count on MPI, I/O and the like being out of their reach. */
+static reach reach_of(const trk_defs *defs, uint32_t region)
 {
+    const uint64_t *words = defs->tables[TRK_REGIONS].items[region].words;
+    const char *name = trk_name_or_empty(defs, TRK_REGIONS, region);
+    const char *file = trk_defs_string(defs, words[TRK_REGION_FILE]);
+    uint64_t role = words[TRK_REGION_ROLE];
+    bool kernel = trk_classify_region(defs, region).code == TRK_CODE_GPU_KERNEL;
+    bool plain = role == TRK_ROLE_WRAPPER || role == TRK_ROLE_FUNCTION || role == TRK_ROLE_CODE ||
+                 role == TRK_ROLE_UNKNOWN;
+
+    if (role == TRK_ROLE_ARTIFICIAL)
+        return NO_RULES;
+    switch (words[TRK_REGION_PARADIGM]) {
+    case TRK_PARADIGM_COMPILER:
+        return NAMES_AND_FILES;
+    case TRK_PARADIGM_USER:
+    case TRK_PARADIGM_UNKNOWN:
+        return trk_paradigm_of_name(name) == TRK_PARADIGM_UNKNOWN ? NAMES_AND_FILES : NO_RULES;
+    case TRK_PARADIGM_NONE:
+        /* Only a wrapped library is filtered. I/O and memory have a word such as POSIX as file. */
+        return plain && (!file || strpbrk(file, "./")) ? NAMES_AND_FILES : NO_RULES;
+    case TRK_PARADIGM_CUDA:
+        return kernel ? MANGLED_NAMES : role == TRK_ROLE_IMPLICIT_BARRIER ? NO_RULES : NAMES;
+    case TRK_PARADIGM_HIP:
+        return plain && !kernel && !is_essential_to_hip(name) ? NAMES : NO_RULES;
+    case TRK_PARADIGM_KOKKOS:
+        return role == TRK_ROLE_RMA ? NO_RULES : NAMES;
+    default:
+        return NO_RULES;
+    }
+}
+
+static const char *subject(const parser *p, size_t at)
+{
+    const trk_def *region = &p->defs->tables[TRK_REGIONS].items[at];
     const char *mangled = trk_defs_string(p->defs, region->words[TRK_REGION_CANONICAL]);
 
     if (p->block == IN_FILES)
         return trk_defs_string(p->defs, region->words[TRK_REGION_FILE]);
-    return p->mangled && mangled && *mangled
+    return (p->mangled || p->reach[at] == MANGLED_NAMES) && mangled && *mangled
                ? mangled
                : trk_defs_string(p->defs, region->words[TRK_REGION_NAME]);
 }
@@ -62,11 +102,11 @@ static void apply_pattern(parser *p, const char *pattern)
     unsigned bit = 1u << p->block;
 
     for (size_t i = 0; i < regions->count; i++) {
-        const char *text = subject(p, &regions->items[i]);
+        const char *text = subject(p, i);
         if (!text || strncmp(pattern, text, plain) != 0 || fnmatch(pattern, text, 0) != 0)
             continue;
         matched = true;
-        if (is_always_recorded(p->defs, &regions->items[i]))
+        if (p->block == IN_FILES ? p->reach[i] != NAMES_AND_FILES : p->reach[i] == NO_RULES)
             continue;
         filtered = true;
         p->excluded_by[i] = (uint8_t)((p->excluded_by[i] & ~bit) | (p->excludes ? bit : 0));
@@ -75,10 +115,11 @@ static void apply_pattern(parser *p, const char *pattern)
     if (!matched && p->unmatched++ == 0)
         p->first_unmatched_line = p->line;
     if (matched && !filtered && p->excludes)
-        trk_note(p->ctx,
-                 "%s: as in Score-P, a filter file leaves the regions of MPI, OpenMP and the like; "
-                 "--drop-region removes them",
-                 p->path);
+        trk_note(
+            p->ctx,
+            "%s: as in Score-P, a filter file leaves the regions of MPI, OpenMP, I/O and the like; "
+            "--drop-region removes them",
+            p->path);
 }
 
 static trk_status unexpected(const parser *p, const char *word, trk_error *err)
@@ -174,11 +215,18 @@ trk_status trk_match_filter_file(trk_context *ctx, const trk_defs *defs, const c
                                  bool *excluded, trk_error *err)
 {
     uint32_t count = trk_defs_count(defs, TRK_REGIONS);
-    parser p = { .ctx = ctx, .defs = defs, .path = path, .excluded_by = trk_zeroed(count, 1) };
+    parser p = { .ctx = ctx,
+                 .defs = defs,
+                 .path = path,
+                 .reach = trk_zeroed(count, 1),
+                 .excluded_by = trk_zeroed(count, 1) };
     trk_source source = { 0 };
-    trk_status st = p.excluded_by ? trk_source_open(&source, path, 64 * TRK_KIB, NULL, err)
-                                  : trk_fail_memory(err);
+    trk_status st = p.reach && p.excluded_by
+                        ? trk_source_open(&source, path, 64 * TRK_KIB, NULL, err)
+                        : trk_fail_memory(err);
 
+    for (uint32_t i = 0; i < count && st == TRK_OK; i++)
+        p.reach[i] = (uint8_t)reach_of(defs, i);
     if (st == TRK_OK)
         st = take_lines(&p, &source, err);
     for (uint32_t i = 0; i < count && st == TRK_OK; i++)
@@ -191,6 +239,7 @@ trk_status trk_match_filter_file(trk_context *ctx, const trk_defs *defs, const c
                  " patterns, the first in line %" PRIu64,
                  path, p.unmatched, p.patterns, p.first_unmatched_line);
     trk_source_close(&source);
+    free(p.reach);
     free(p.excluded_by);
     return st;
 }

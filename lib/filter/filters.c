@@ -1,19 +1,48 @@
 #include "lib/filter/filter.h"
 
+#include "lib/repair/counters.h"
+
 extern const trk_filter trk_filter_anonymize, trk_filter_during, trk_filter_kinds,
     trk_filter_locations, trk_filter_prune, trk_filter_regions, trk_filter_shift, trk_filter_size,
     trk_filter_time;
 
-static trk_status add_repair(trk_filtering *filtering, trk_error *err)
+static trk_status repair_cuts(trk_filtering *filtering, bool interim, trk_error *err)
 {
     trk_repair repair = { .pipeline = filtering->pipeline,
                           .summary = filtering->summary,
                           .cuts = filtering->cuts,
                           .selection = filtering->selection,
                           .windowed = filtering->windowed,
-                          .raw = trk_settings_get(&filtering->pipeline->ctx->settings, "raw") };
+                          .raw = trk_settings_get(&filtering->pipeline->ctx->settings, "raw"),
+                          .interim = interim,
+                          .last = filtering->repaired };
 
-    return trk_add_repair(&repair, err);
+    TRK_TRY(trk_add_repair(&repair, err));
+    memset(filtering->cuts, 0, sizeof filtering->cuts);
+    filtering->selection = NULL;
+    filtering->windowed = false;
+    filtering->has_estimates |= repair.estimates;
+    filtering->repaired = repair.last;
+    return TRK_OK;
+}
+
+trk_status trk_repair_so_far(trk_filtering *filtering, trk_error *err)
+{
+    return repair_cuts(filtering, true, err);
+}
+
+trk_status trk_count_estimates(trk_filtering *filtering, trk_error *err)
+{
+    bool wanted = filtering->has_estimates;
+
+    filtering->has_estimates = false;
+    return wanted ? trk_add_estimate_count(filtering->pipeline, filtering->summary, err) : TRK_OK;
+}
+
+static trk_status add_repair(trk_filtering *filtering, trk_error *err)
+{
+    TRK_TRY(repair_cuts(filtering, false, err));
+    return trk_count_estimates(filtering, err);
 }
 
 static const trk_option repair_options[] = {

@@ -100,6 +100,15 @@ const trk_task *trk_own_task(const trk_stack *stack)
     return task_at(stack, at);
 }
 
+bool trk_has_open_calls(const trk_stack *stack)
+{
+    for (size_t at = 0; at <= stack->suspended.count; at++)
+        for (size_t depth = 0; depth < task_at(stack, at)->frames.count; depth++)
+            if (!task_at(stack, at)->frames.items[depth].implied)
+                return true;
+    return false;
+}
+
 /* Leaves the tasks in the order that they had, since that says which goes on when one completes. */
 void trk_enter_open_calls(trk_site site, const trk_defs *defs, trk_open_calls *calls)
 {

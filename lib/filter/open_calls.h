@@ -29,6 +29,9 @@ bool trk_follow_scopes(trk_open_calls *calls, trk_batch *batch, const trk_event 
 /* The task with the location's own frames. */
 const trk_task *trk_own_task(const trk_stack *stack);
 
+/* Whether the next two make any enter or leave. */
+bool trk_has_open_calls(const trk_stack *stack);
+
 void trk_enter_open_calls(trk_site site, const trk_defs *defs, trk_open_calls *calls);
 void trk_leave_open_calls(trk_site site, const trk_defs *defs, const trk_open_calls *calls);
 

@@ -113,6 +113,7 @@ static trk_status add_size(trk_filtering *filtering, trk_error *err)
         bins.min_ticks = UINT64_MAX;
     if (!bins.uses_bounds && bins.min_ticks == 0 && bins.max_depth == UINT64_MAX)
         return TRK_OK;
+    TRK_TRY(trk_repair_so_far(filtering, err));
     trk_may_cut(filtering, TRK_CLASS_REGION | TRK_CLASS_PARAMETER);
     TRK_TRY(trk_pipeline_add(pipeline, &ops,
                              &(size_stage){ .bins = bins, .least_bin = TRK_BIN_SHORTEST }, err));

@@ -1,6 +1,7 @@
 #include "lib/filter/window.h"
 
 #include "lib/filter/open_calls.h"
+#include "lib/repair/counters.h"
 
 enum { PENDING_CALLS = 128 };
 
@@ -24,6 +25,7 @@ typedef struct {
     trk_window window;
     const char *option, *trace;
     bool follows_window;
+    bool leaves_blanks;     /* see trk_activity */
     const trk_index *index; /* if the reader leaves out events by it */
     findings found;
 } window_stage;
@@ -39,30 +41,48 @@ static void advance(const window_stage *w, const trk_lane *lane, trk_batch *batc
     size_t count = batch->count;
 
     if (*state == BEFORE && time >= w->window.from) {
-        for (uint32_t slot = 0; slot < lane->count; slot++)
-            trk_enter_open_calls(
-                (trk_site){ batch, w->window.from, lane->locations[slot], &slots[slot].activity },
-                lane->defs, &slots[slot]);
+        for (uint32_t slot = 0; slot < lane->count; slot++) {
+            trk_site site = { batch, w->window.from, lane->locations[slot], &slots[slot].activity };
+            trk_make_edge_samples(site, trk_has_open_calls(&site.activity->stack));
+            trk_enter_open_calls(site, lane->defs, &slots[slot]);
+        }
         *state = INSIDE;
     }
     if (*state == INSIDE && time >= w->window.to && w->window.to != UINT64_MAX) {
-        for (uint32_t slot = 0; slot < lane->count; slot++)
-            trk_leave_open_calls(
-                (trk_site){ batch, w->window.to, lane->locations[slot], &slots[slot].activity },
-                lane->defs, &slots[slot]);
+        for (uint32_t slot = 0; slot < lane->count; slot++) {
+            trk_site site = { batch, w->window.to, lane->locations[slot], &slots[slot].activity };
+            trk_make_edge_samples(site, trk_has_open_calls(&site.activity->stack));
+            trk_leave_open_calls(site, lane->defs, &slots[slot]);
+        }
         *state = AFTER;
     }
     ((findings *)lane->results)->shows_events |= batch->count > count;
 }
 
-/* Outside the window the repair needs only the events that belong to others. The switches of tasks
- * go, since the stacks of later stages would heed them. */
-static void pass_marked(trk_batch *batch, trk_event ev)
+/* Whether the values at an edge may depend on this event. */
+static bool is_neighbour(const trk_open_calls *calls, const trk_batch *batch, const trk_event *ev)
+{
+    bool known = false;
+
+    if (trk_kind(ev) == TRK_EV_METRIC && calls->activity.leaves_blanks)
+        trk_find_last_sample(&calls->activity.metrics, trk_fields(batch, ev)[TRK_METRIC_REF],
+                             &known);
+
+    const trk_def *class = known ? trk_sample_class(calls->activity.defs, batch, ev) : NULL;
+    return class && class->count > TRK_METRIC_CLASS_MEMBERS;
+}
+
+/* Outside the window the repair needs only the events that belong to others, and samples. The
+ * switches of tasks go, since the stacks of later stages would heed them. */
+static void pass_marked(const trk_open_calls *calls, trk_batch *batch, trk_event ev)
 {
     trk_event_kind kind = trk_kind(&ev);
 
     if (trk_is_grouped(kind) && !trk_is_task_switch(kind)) {
         trk_cut(&ev);
+        trk_put_entry(batch, ev);
+    } else if (is_neighbour(calls, batch, &ev)) {
+        trk_mark_values(batch, &ev, TRK_VALUE_OUTSIDE);
         trk_put_entry(batch, ev);
     }
 }
@@ -77,7 +97,7 @@ static void take_wide(const trk_defs *defs, trk_open_calls *calls, trk_batch *ba
     if (trk_follow_scopes(calls, batch, ev, before))
         return;
     if (before) {
-        pass_marked(batch, *ev);
+        pass_marked(calls, batch, *ev);
     } else if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE) {
         trk_limit_unwinding(&calls->activity.stack, step, trk_fields(batch, ev),
                             calls->shown_frames);
@@ -133,6 +153,15 @@ static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane
     return ev;
 }
 
+static trk_status window_begin(trk_lane *lane)
+{
+    trk_open_calls *slots = lane->slots;
+
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        slots[slot].activity.leaves_blanks = ((const window_stage *)lane->self)->leaves_blanks;
+    return TRK_OK;
+}
+
 static trk_status window_batch(trk_lane *lane, trk_batch *batch)
 {
     const window_stage *w = lane->self;
@@ -159,7 +188,7 @@ static trk_status window_batch(trk_lane *lane, trk_batch *batch)
     }
     for (; ev < end && ev->time <= lane->pass->cuts_until; ev++)
         if (trk_is_wide(ev))
-            pass_marked(batch, *ev);
+            pass_marked((trk_open_calls *)lane->slots + trk_slot(lane, ev), batch, *ev);
     return ev < end ? TRK_END : TRK_OK;
 }
 
@@ -243,6 +272,7 @@ static const trk_stage_ops window_ops = {
     .lane_size = sizeof(phase),
     .slot_size = sizeof(trk_open_calls),
     .prepare = window_prepare,
+    .begin = window_begin,
     .batch = window_batch,
     .flush = window_flush,
     .end_slot = trk_open_calls_free,
@@ -262,5 +292,11 @@ trk_status trk_window_add(trk_filtering *filtering, trk_window window, const cha
     trk_may_cut_groups(filtering->cuts);
     filtering->windowed |=
         window.from > filtering->pipeline->input->defs->clock.start || window.to != UINT64_MAX;
-    return trk_pipeline_add(filtering->pipeline, &window_ops, &w, err);
+    w.leaves_blanks = !trk_settings_get(&filtering->pipeline->ctx->settings, "raw") &&
+                      trk_any_spans_time(filtering->pipeline->input->defs) &&
+                      (!w.index || w.index->profile.kinds[TRK_EV_METRIC]);
+    TRK_TRY(trk_pipeline_add(filtering->pipeline, &window_ops, &w, err));
+    filtering->has_estimates |= w.leaves_blanks;
+    return w.leaves_blanks ? trk_add_edge_values(filtering->pipeline, window.from, window.to, err)
+                           : TRK_OK;
 }

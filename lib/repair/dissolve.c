@@ -81,6 +81,20 @@ static void take_task_event(const trk_lane *lane, thread *t, trk_batch *batch, t
         resume_calls(t, batch, &ev);
 }
 
+typedef struct {
+    trk_repair_stage base;
+    bool leaves_blanks; /* see trk_activity */
+} dissolve_stage;
+
+static trk_status dissolve_begin(trk_lane *lane)
+{
+    thread *threads = lane->slots;
+
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        threads[slot].activity.leaves_blanks = ((const dissolve_stage *)lane->self)->leaves_blanks;
+    return TRK_OK;
+}
+
 static trk_status dissolve_batch(trk_lane *lane, trk_batch *batch)
 {
     trk_batch *old = lane->spare;
@@ -116,11 +130,13 @@ static void free_thread(void *slot)
 
 trk_status trk_add_dissolution(trk_repair *repair, trk_error *err)
 {
-    static const trk_stage_ops ops = { .size = sizeof(trk_repair_stage),
+    static const trk_stage_ops ops = { .size = sizeof(dissolve_stage),
                                        .slot_size = sizeof(thread),
                                        .results = TRK_REPAIR_RESULTS,
+                                       .begin = dissolve_begin,
                                        .batch = dissolve_batch,
                                        .end_slot = free_thread };
+    dissolve_stage initial = { .leaves_blanks = repair->estimates };
 
-    return trk_add_repair_stage(repair, &ops, &(trk_repair_stage){ .before = NULL }, err);
+    return trk_add_repair_stage(repair, &ops, &initial.base, err);
 }

@@ -24,8 +24,10 @@ typedef struct {
     struct trk_selection *selection; /* the locations that stay, or NULL for all */
     bool windowed;                   /* a window may leave out a part of the trace */
     bool raw;                        /* only the marked events go */
+    bool interim;                    /* another repair follows, and reports for both */
 
-    const struct trk_repair_stage *last; /* starts as NULL */
+    const struct trk_repair_stage *last; /* starts as that of an interim repair, or NULL */
+    bool estimates;                      /* set if it may have marked values as estimates */
 } trk_repair;
 
 /* Adds the stages that it takes, if any. */

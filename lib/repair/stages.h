@@ -60,7 +60,11 @@ trk_status trk_add_dissolution(trk_repair *repair, trk_error *err);
 /* Removes the locations that go from the definitions, and renumbers the ranks. */
 trk_status trk_add_shrinking(trk_repair *repair, trk_error *err);
 
-/* Sees to synchronous metrics and to unwind distances, removes the marked events, and reports. */
+/* Marks synchronous metrics as their calls are marked, or makes them asynchronous if all calls go.
+ * Sets *loses_samples if it may mark any. */
+trk_status trk_add_metric_binding(trk_repair *repair, bool *loses_samples, trk_error *err);
+
+/* Sees to unwind distances, removes the marked events, and reports. */
 trk_status trk_add_sweep(trk_repair *repair, trk_error *err);
 
 #endif

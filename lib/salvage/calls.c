@@ -122,8 +122,12 @@ static void complete_metrics(calls_lane *state)
                                           trk_fields(known, &ev)[TRK_METRIC_REF])
             at++;
         ev.time = state->time;
-        if (at == waiting->count)
-            trk_batch_copy(&state->out, known, &ev);
+        if (at < waiting->count)
+            continue;
+        trk_batch_copy(&state->out, known, &ev);
+        if (!state->out.failed)
+            trk_clear_amounts(state->edge.activity.defs, &state->out,
+                              &state->out.events[state->out.count - 1]);
     }
 }
 

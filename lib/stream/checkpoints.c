@@ -1,6 +1,6 @@
 #include "lib/stream/checkpoints.h"
 
-#include "lib/calls/synthetic.h"
+#include "lib/calls/metrics.h"
 
 /* In time order, with more locations than this, nearly every event finds its stack out of the
  * cache. */
@@ -12,10 +12,10 @@ trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, trk_er
     uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
 
     *c = (trk_checkpoints){ .defs = defs, .complete = true };
-    c->metrics = trk_zeroed(locations, sizeof *c->metrics);
+    c->samples = trk_zeroed(locations, sizeof *c->samples);
     c->finder = trk_crossing_new(defs, &c->crossing);
     trk_profiler_init(&c->profiler, defs, locations);
-    return c->metrics && c->finder && !c->profiler.failed ? TRK_OK : trk_fail_memory(err);
+    return c->samples && c->finder && !c->profiler.failed ? TRK_OK : trk_fail_memory(err);
 }
 
 /* A frame that only a calling context implies comes back with the context of one inside it. */
@@ -38,15 +38,47 @@ static void add_frames(trk_excerpt *state, uint32_t location, const trk_stack *s
     }
 }
 
-static void add_metrics(trk_checkpoints *c, const trk_batch *metrics)
+/* Adds one of the last samples of a location, as spanning these slabs. */
+static void add_sample(trk_excerpt *to, const trk_excerpt *last, size_t at, uint64_t first_slab,
+                       uint64_t last_slab)
 {
-    for (size_t i = 0; i < metrics->count; i++) {
-        trk_event ev = metrics->events[i];
-        ev.time = c->now;
-        trk_batch_copy(&c->state.events, metrics, &ev);
-        trk_excerpt_span(&c->state, (trk_slab_span){ .number = c->events - 1 });
+    trk_batch_copy(&to->events, &last->events, &last->events.events[at]);
+    trk_excerpt_span(to, (trk_slab_span){ last->spans.items[at].number, first_slab, last_slab });
+}
+
+static void add_metrics(trk_checkpoints *c, const trk_excerpt *last)
+{
+    for (size_t i = 0; i < last->events.count; i++)
+        if (trk_occurrence(c->defs, &last->events, &last->events.events[i]) ==
+            TRK_OCCURRENCE_SYNCHRONOUS_STRICT)
+            add_sample(&c->state, last, i, 0, 0);
+}
+
+static void take_sample(trk_checkpoints *c, const trk_batch *slab, const trk_event *ev,
+                        uint64_t number)
+{
+    trk_excerpt *last = &c->samples[trk_location(ev)];
+    bool known;
+    size_t at = trk_find_last_sample(&last->events, trk_fields(slab, ev)[TRK_METRIC_REF], &known);
+    uint64_t since = known ? last->spans.items[at].first_slab : c->slabs;
+
+    if (since != c->slabs)
+        add_sample(&c->crossing, last, at, since, c->slabs);
+
+    bool kept = trk_keep_last_sample(&last->events, c->defs, slab, ev) != SIZE_MAX;
+    if (kept && !known)
+        trk_excerpt_span(last, (trk_slab_span){ 0 });
+    if (last->events.failed) {
+        trk_excerpt_clear(last);
+        c->crossing.events.failed = true;
+    } else if (kept) {
+        trk_slab_span *span = &last->spans.items[at];
+        if (!known)
+            memmove(span + 1, span, (last->spans.count - 1 - at) * sizeof *span);
+        *span = (trk_slab_span){ number, c->slabs, c->slabs };
+        if (since != c->slabs)
+            add_sample(&c->crossing, last, at, since, c->slabs);
     }
-    c->state.events.failed |= metrics->failed;
 }
 
 static void take_state(trk_checkpoints *c)
@@ -56,7 +88,7 @@ static void take_state(trk_checkpoints *c)
         const trk_stack *stack = &c->profiler.locations[location].stack;
         c->has_state &= stack->task.id == 0 && stack->suspended.count == 0;
         add_frames(&c->state, location, stack);
-        add_metrics(c, &c->metrics[location]);
+        add_metrics(c, &c->samples[location]);
     }
     if (!c->has_state)
         trk_excerpt_clear(&c->state);
@@ -101,7 +133,7 @@ trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_er
         if (TRK_UNLIKELY(ev->time < (i ? ev[-1].time : c->now)))
             c->complete = false;
         if (trk_kind(ev) == TRK_EV_METRIC)
-            trk_note_strict_metric(&c->metrics[location], c->defs, slab, ev);
+            take_sample(c, slab, ev, c->events + i);
         else if (trk_is_wide(ev) && trk_is_grouped(trk_kind(ev)))
             trk_crossing_take(c->finder, slab, ev, c->events + i, c->slabs);
     }
@@ -116,6 +148,11 @@ trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_er
 trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_error *err)
 {
     begin_slab(c);
+    for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++) {
+        const trk_excerpt *last = &c->samples[location];
+        for (size_t i = 0; i < last->events.count; i++)
+            add_sample(&c->crossing, last, i, last->spans.items[i].first_slab, UINT64_MAX);
+    }
     c->complete &= trk_crossing_finish(c->finder, c->slabs);
     trk_profiler_finish(&c->profiler);
     return check_memory(c, err);
@@ -124,10 +161,10 @@ trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_error *err)
 void trk_checkpoints_free(trk_checkpoints *c)
 {
     trk_profiler_free(&c->profiler);
-    for (uint32_t i = 0; c->metrics && i < trk_defs_count(c->defs, TRK_LOCATIONS); i++)
-        trk_batch_free(&c->metrics[i]);
+    for (uint32_t i = 0; c->samples && i < trk_defs_count(c->defs, TRK_LOCATIONS); i++)
+        trk_excerpt_free(&c->samples[i]);
     trk_crossing_free(c->finder);
     trk_excerpt_free(&c->crossing);
     trk_excerpt_free(&c->state);
-    free(c->metrics);
+    free(c->samples);
 }

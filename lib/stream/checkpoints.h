@@ -9,6 +9,9 @@
 
 typedef struct {
     /* These describe the last slab. */
+    /* It includes each two samples of a metric that follow each other in different slabs, since
+     * the values at an edge between them depend on both. A metric's last sample spans to the end.
+     */
     trk_excerpt crossing;
     /* Events that, in order of their numbers, bring about the call stacks and the values of the
      * synchronous metrics after it. There are none such while a task is under way. */
@@ -21,7 +24,7 @@ typedef struct {
     bool complete;
 
     const trk_defs *defs;
-    trk_batch *metrics; /* by location */
+    trk_excerpt *samples; /* by location: the last ones, each with its slab as first_slab */
     trk_crossing *finder;
     uint64_t events, slabs, now;
 } trk_checkpoints;

@@ -95,3 +95,30 @@ END
     events in.txt --time 4:4.5 | cut -d ' ' -f 3 | paste -s -d ' ' >out
     [ "$(<out)" = "omp_fork calling_context_enter calling_context_leave omp_join" ]
 }
+
+@test "the filters by size see what the repair has left" {
+    cat >in.txt <<END
+0 0 enter main
+0 1 enter main
+10us 0 enter MPI_Send
+11us 0 mpi_send receiver=1 bytes=8
+12us 0 leave MPI_Send
+13us 1 mpi_recv sender=0 bytes=8
+1 0 leave main
+1 1 leave main
+END
+    [ "$(events in.txt --ranks 0 --min-duration 1ms | column 4)" = region=main ]
+    [ "$(events in.txt --ranks 0 --max-depth 1 | column 4)" = region=main ]
+    run -0 tfilter in.txt --ranks 0 --min-duration 1ms -t null
+    [[ $output == *'); repair removed 1 event (1 p2p)' ]]
+}
+
+@test "on real traces, one run gives what a second run over the output of the others gives" {
+    needs_shared
+    for trace in pingpong-papi partdiff-hybrid xeonphi-tasks; do
+        for size in --min-duration=1ms --max-depth=2; do
+            tfilter -q "$PUBLIC/$trace" --ranks 0 --time 40%:95% -t trk | tfilter -q "$size" >want
+            tfilter -q "$PUBLIC/$trace" --ranks 0 --time 40%:95% "$size" | cmp want -
+        done
+    done
+}

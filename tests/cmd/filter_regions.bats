@@ -154,6 +154,41 @@ END
     [[ $output == *'no region matches 1 of the 2 patterns, the first in line 2'* ]]
 }
 
+@test "a filter file reaches what each adapter of Score-P lets it reach" {
+    local b=SCOREP_REGION_NAMES_BEGIN e=SCOREP_REGION_NAMES_END
+    while read -r name role paradigm rest; do
+        echo "#region name=$name role=$role paradigm=$paradigm $rest" >>in.txt
+        printf '0 0 enter %s\n0 0 leave %s\n' "$name" "$name" >>calls.txt
+    done <<END
+main function compiler file=a.c
+dgemm wrapper none file=/usr/include/blas.h
+write file_io none file=POSIX
+fopen wrapper none file=ISOC
+malloc allocate none file=MEMORY
+acc_wait function openacc file=a.c
+clFinish wrapper opencl file=OPENCL
+sampled function sampling file=a.c
+cuInit wrapper cuda file=CUDRV
+SYNC implicit_barrier cuda file=CUDA_SYNC
+init function cuda file=CUDA_KERNEL canonical=_Z4initPi
+hipMemset wrapper hip file=HIP
+hipLaunchKernel wrapper hip file=HIP
+hipMalloc allocate hip file=HIP
+heavy kernel hip file=HIP canonical=_Z5heavyv
+axpy parallel kokkos file=KOKKOS
+kokkos_deep_copy rma kokkos file=KOKKOS
+END
+    cat calls.txt >>in.txt
+    removes() {
+        echo "$1" >rules
+        diff <(events in.txt) <(events in.txt --filter-file rules) | sed -n 's/.*enter //p' | xargs
+    }
+    [ "$(removes "$b EXCLUDE * $e")" = 'main dgemm cuInit init hipMemset axpy' ]
+    [ "$(removes 'SCOREP_FILE_NAMES_BEGIN EXCLUDE * INCLUDE *.cu')" = 'main dgemm' ]
+    [ "$(removes "$b EXCLUDE _Z4initPi _Z5heavyv $e")" = init ]
+    [ "$(removes "$b EXCLUDE init $e")" = '' ]
+}
+
 @test "a faulty filter file is refused with its line" {
     named
     refuses() {

@@ -69,12 +69,12 @@ brief() {
     done
 }
 
-@test "synthetic calls repeat the last strictly synchronous metric" {
+@test "synthetic calls have their strictly synchronous metrics" {
     events "$SMALL/threads.txt" --time 1:2 --keep region,metric | diff - <(
         cat <<'END'
-1.0 0 metric metric=#0 cycles=10
+1.0 0 metric metric=#0 cycles=13
 1.0 0 enter region=main
-2.0 0 metric metric=#0 cycles=10
+2.0 0 metric metric=#0 cycles=16
 2.0 0 leave region=main
 END
     )

@@ -4,7 +4,7 @@
 set -euo pipefail
 seed=$1
 tools=$(dirname "$0")
-filters=() changes=() formats=(text trk)
+filters=() sizes=() changes=() formats=(text trk)
 trap '[ $? -eq 0 ] || echo "seed $seed: $doing: tfilter ${filters[*]} ${changes[*]}" >&2' EXIT
 
 # The names of the kinds of fault that a trace has.
@@ -38,34 +38,46 @@ while read -r option; do
     --shift=*) changes+=("$option") shift_by=${option//[^0-9]/} ;;
     --rebase) changes+=("$option") zero=first ;;
     --prune | --anonymize) changes+=("$option") ;;
+    --min-duration=* | --max-depth=*) sizes+=("$option") ;;
     *) filters+=("$option") ;;
     esac
 done <options
 
-doing="comparing with the model"
-status=0
-tfilter -q --ticks in "${filters[@]}" >out.txt 2>error || status=$?
-if [ "$status" -ne 0 ]; then
-    # That is right if nothing is left.
-    if [ "$status" -eq 2 ] && awk -f "$tools/filter_model.awk" options in.txt /dev/null; then
+# agrees OPTIONS INPUT OUTPUT ARGUMENT...: tfilter with those arguments does what the model does.
+# If both leave nothing, the trial is over.
+agrees() {
+    local status=0
+    tfilter -q --ticks "${@:4}" >"$3" 2>error || status=$?
+    if [ "$status" -eq 2 ] && awk -f "$tools/filter_model.awk" "$1" "$2" /dev/null; then
         exit 0
     fi
-    cat error
-    exit 1
-fi
-awk -f "$tools/filter_model.awk" options in.txt out.txt
-doing="checking"
-keeps_the_promise out.txt
+    [ "$status" -eq 0 ] || { cat error && exit 1; }
+    awk -f "$tools/filter_model.awk" "$1" "$2" "$3"
+    keeps_the_promise "$3"
+}
+
+doing="comparing with the model"
+grep -vE '^--(min-duration|max-depth)' options >others || true
+agrees others in.txt cut.txt in "${filters[@]}"
+
+doing="filtering by size in a second run"
+raw=()
+[[ " ${filters[*]} " != *" --raw "* ]] || raw=(--raw)
+printf '%s\n' "${sizes[@]}" "${raw[@]}" >by-size
+filters+=("${sizes[@]}")
+agrees by-size cut.txt out.txt cut.txt "${sizes[@]}" "${raw[@]}"
+tfilter -q --ticks in "${filters[@]}" | diff out.txt -
 
 if ((seed % 4 == 1)); then
     doing="fitting a size"
     size=$(($(wc -c <out.txt) * 9 / 10))
     if tfilter --ticks in "${filters[@]}" --max-size "$size" >fitted.txt 2>notes; then
         [ "$(wc -c <fitted.txt)" -le "$size" ]
-        { grep -v min-duration options || true; } >picked
+        { grep -v min-duration by-size || true; } >picked
         grep -o -- '--min-duration [0-9.]*[mun]*s' notes | tr ' ' = >>picked
-        awk -f "$tools/filter_model.awk" picked in.txt fitted.txt
+        awk -f "$tools/filter_model.awk" picked cut.txt fitted.txt
         keeps_the_promise fitted.txt
+        tfilter -q --ticks cut.txt "${sizes[@]}" "${raw[@]}" --max-size "$size" | diff fitted.txt -
     else
         grep -qE 'nothing fits|no events' notes
     fi
