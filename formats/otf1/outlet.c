@@ -34,6 +34,9 @@ void trk_otf1_fill_gap(otf1_outlet *o, const otf1_record *record)
     memcpy(line, o->text.data + end, len);
     memmove(gap + len, gap, end - o->gap.offset);
     memcpy(gap, line, len);
+    if (o->piled.waits)
+        o->piled.after = len;
+    o->piled.waits = false;
 }
 
 void trk_otf1_abandon_gap(otf1_outlet *o)
@@ -42,5 +45,5 @@ void trk_otf1_abandon_gap(otf1_outlet *o)
     /* The begin's pairs are in the text already, and would go to the next record. */
     if (o->gap.open && o->gap.has_pairs)
         trk_otf1_fill_gap(o, &(otf1_record){ .kind = OTF1_NO_OP });
-    o->gap.open = false;
+    o->gap.open = o->piled.waits = false;
 }

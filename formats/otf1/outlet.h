@@ -5,6 +5,7 @@
 
 #include "formats/otf1/hex.h"
 #include "formats/otf1/writer.h"
+#include "lib/io/scratch.h"
 
 typedef enum {
     OTF1_LOST_TIME,
@@ -46,6 +47,14 @@ typedef struct {
 
     uint64_t depth; /* as OTF1's tools see it, for which any leave closes the innermost call */
     otf1_gap gap;
+    /* Text that has piled up behind a gap. It belongs after the first bytes of `text`, which are
+     * the record that has filled the gap. */
+    struct {
+        trk_scratch store;
+        uint64_t size;
+        size_t after;
+        bool waits; /* that gap is still open */
+    } piled;
     uint64_t collectives, file_op_count;
     trk_map file_ops;  /* by handle and id in the model: the id here << 16 | the operation */
     trk_map transfers; /* by otf1_transfer_key, for those that are open */
@@ -81,14 +90,6 @@ unsigned trk_otf1_overlay(otf1_outlet *o, trk_payload payload, uint64_t *at);
 /* The ids for a location, which is 0 for none, and for a communicator. */
 uint32_t trk_otf1_process_id(const otf1_outlet *o, uint64_t location);
 uint32_t trk_otf1_group_id(const otf1_outlet *o, uint64_t comm);
-
-/* How much text may pile up behind a gap. */
-#define OTF1_LONGEST_WAIT (256 * TRK_KIB)
-
-static inline bool otf1_gap_expired(const otf1_outlet *o)
-{
-    return o->gap.open && o->text.len - o->gap.offset > OTF1_LONGEST_WAIT;
-}
 
 /* Closes the gap with a record. */
 void trk_otf1_fill_gap(otf1_outlet *o, const otf1_record *record);

@@ -7,7 +7,7 @@
 #include "lib/model/collective_ops.h"
 
 /* Other formats keep a trace's description and properties in a header of limited size. */
-#define LONGEST_TEXT (64 * TRK_KIB)
+#define LONGEST_TEXT (16 * TRK_MIB)
 
 /* The order in which arguments are evaluated is open, and that of the strings must not be. So all
  * strings of the catalog are added first, and this only finds them. */
@@ -64,7 +64,7 @@ static uint32_t describe(otf1_reader *r)
         if (text.len + strlen(comment->name) < LONGEST_TEXT)
             trk_buf_printf(&text, "%s%s", i ? "\n" : "", comment->name);
         else
-            trk_lose(r->input.ctx, 1, "OTF1 comments past the first 64 KiB");
+            trk_lose(r->input.ctx, 1, "OTF1 comments past the first 16 MiB");
     }
 
     uint32_t description = trk_defs_add_text(defs, trk_buf_string(&text));
@@ -99,7 +99,7 @@ static void add_ops(otf1_reader *r)
 
     for (uint32_t i = 0; (op = otf1_at(&r->catalog, OTF1_DEF_COLLECTIVE, i)); i++) {
         if (text.len + strlen(op->name) >= LONGEST_TEXT) {
-            trk_lose(r->input.ctx, 1, "names of OTF1 collective operations past the first 64 KiB");
+            trk_lose(r->input.ctx, 1, "names of OTF1 collective operations past the first 16 MiB");
             continue;
         }
         otf1_claim_op(r->op_ids, op->id, (uint32_t)op->value);
@@ -260,7 +260,7 @@ static void add_attributes(otf1_reader *r, trk_builder *b)
     r->first_carrier = trk_defs_count(defs, TRK_ATTRIBUTES);
     for (otf1_slot slot = 0; slot < OTF1_CARRIED_COUNT; slot++)
         trk_build_attribute(b, ++id, trk_otf1_carriers[slot].name, trk_otf1_carriers[slot].type,
-                            "");
+                            slot == OTF1_DURATION ? TRK_DURATION_DESCRIPTION : "");
     trk_defs_emit(defs, TRK_DEF_PARAMETER, OTF1_RECORD_REF, string(r, OTF1_RECORD_PARAMETER),
                   TRK_PARAMETER_IS_STRING);
     trk_defs_emit(defs, TRK_DEF_PARAMETER, OTF1_COMMENT_REF, string(r, OTF1_COMMENT_PARAMETER),

@@ -2,7 +2,7 @@
  * model too. The others are one event there, so their begin record is a stand-in. */
 #include "formats/otf1/stream.h"
 
-/* How far past a begin its end is looked for. */
+/* How far past a begin its end is looked for in the window of the stream itself. */
 #define LOOK_AHEAD (64 * TRK_KIB)
 
 typedef struct {
@@ -62,21 +62,97 @@ static io_event event_for(const otf1_stream *s, const otf1_record *record)
     }
 }
 
-/* Whether a line settles the search for the end of the operation with this id, which is then in
- * *end if it has one. A damaged line is reported when its turn comes. */
-static bool settles(otf1_stream *s, const char *line, uint64_t match, uint64_t *process,
-                    otf1_record *end)
+/* Follows the process, and returns whether a line is a begin or an end, which is then in *record.
+ * A damaged line is reported when its turn comes. */
+static bool is_file_record(otf1_lines *lines, const char *line, uint64_t *process,
+                           otf1_record *record)
 {
     trk_error ignored;
 
+    line = otf1_skip_blanks(line);
     if (*line == '*') {
         line++;
-        return !trk_otf1_number(&line, UINT32_MAX, process);
+        if (!trk_otf1_number(&line, UINT32_MAX, process))
+            *process = 0;
+        return false;
     }
-    return *line == 'F' && *process == s->process_id &&
-           trk_otf1_parse(&s->lines, line, end, &ignored) == TRK_OK &&
-           (end->kind == OTF1_FILE_BEGIN || end->kind == OTF1_FILE_END) &&
-           end->at[OTF1_MATCH] == match;
+    return *line == 'F' && trk_otf1_parse(lines, line, record, &ignored) == TRK_OK &&
+           (record->kind == OTF1_FILE_BEGIN || record->kind == OTF1_FILE_END);
+}
+
+static uint64_t operation_key(uint64_t process, uint64_t match)
+{
+    return trk_hash_u64(process) ^ match;
+}
+
+/* Keeps the ends that the stream's own window may not reach. False if memory runs out. */
+static bool note_far_record(otf1_far_ends *far, const otf1_record *record)
+{
+    uint64_t key = operation_key(far->process_id, record->at[OTF1_MATCH]);
+    uint64_t here = trk_source_offset(&far->lines.source);
+    uint64_t begin = trk_map_get(&far->open, key, here);
+
+    if (record->kind == OTF1_FILE_BEGIN)
+        return trk_map_put(&far->open, key, here);
+    trk_map_remove(&far->open, key);
+    return here - begin <= LOOK_AHEAD ||
+           (trk_map_put(&far->operations, begin,
+                        record->at[OTF1_FILE] << 32 | (uint32_t)record->at[OTF1_OPERATION]) &&
+            trk_map_put(&far->bytes, begin, record->at[OTF1_BYTES]));
+}
+
+/* Reads on until the operation whose begin the stream has just read is no longer open. */
+static trk_status run_ahead(otf1_stream *s, uint64_t key, uint64_t here, trk_error *err)
+{
+    const otf1_catalog *catalog = &s->reader->catalog;
+    otf1_far_ends *far = &s->far;
+    otf1_record record;
+    const char *line;
+
+    if (!far->lines.source.data)
+        TRK_TRY(trk_otf1_open_lines(catalog, catalog->streams.items[s->lane.index], LOOK_AHEAD / 4,
+                                    &far->lines, err));
+    if (trk_source_offset(&far->lines.source) < here) {
+        TRK_TRY(trk_source_seek(&far->lines.source, here, err));
+        far->process_id = s->process_id;
+        trk_map_free(&far->open);
+        if (!trk_map_put(&far->open, key, here))
+            return trk_fail_memory(err);
+    }
+    while (trk_map_get(&far->open, key, 0) == here) {
+        if (trk_otf1_next_line(&far->lines, &line, err) != TRK_OK)
+            return far->lines.source.ended || trk_is_damage(err) ? TRK_OK : TRK_ERROR;
+        if (is_file_record(&far->lines, line, &far->process_id, &record) &&
+            !note_far_record(far, &record))
+            return trk_fail_memory(err);
+    }
+    return TRK_OK;
+}
+
+static bool find_far_end(otf1_stream *s, uint64_t match, otf1_record *end)
+{
+    uint64_t here = trk_source_offset(&s->lines.source);
+
+    s->failed |= run_ahead(s, operation_key(s->process_id, match), here, s->err) != TRK_OK;
+
+    const uint64_t *operation = trk_map_find(&s->far.operations, here);
+    if (!operation)
+        return false;
+    *end = (otf1_record){ OTF1_FILE_END, .at = { [OTF1_FILE] = *operation >> 32,
+                                                 [OTF1_OPERATION] = (uint32_t)*operation,
+                                                 [OTF1_BYTES] = trk_map_get(&s->far.bytes, here, 0),
+                                                 [OTF1_MATCH] = match } };
+    trk_map_remove(&s->far.operations, here);
+    trk_map_remove(&s->far.bytes, here);
+    return true;
+}
+
+void trk_otf1_free_far_ends(otf1_far_ends *far)
+{
+    trk_otf1_lines_close(&far->lines);
+    trk_map_free(&far->open);
+    trk_map_free(&far->operations);
+    trk_map_free(&far->bytes);
 }
 
 /* Only the end record says what a begin record begins. */
@@ -89,13 +165,14 @@ static bool find_end(otf1_stream *s, uint64_t match, otf1_record *end)
         const char *start = (const char *)source->data + source->pos, *line = start + offset;
         const char *feed =
             memchr(line, '\n', TRK_MIN(trk_source_left(source), LOOK_AHEAD) - offset);
-        end->kind = OTF1_UNKNOWN;
-        if (feed && settles(s, otf1_skip_blanks(line), match, &process, end))
+        if (feed && is_file_record(&s->lines, line, &process, end) && process == s->process_id &&
+            end->at[OTF1_MATCH] == match)
             return end->kind == OTF1_FILE_END;
         if (feed)
             offset = (size_t)(feed + 1 - start);
-        else if (source->ended || trk_source_left(source) >= LOOK_AHEAD ||
-                 (s->failed |= trk_source_more(source, s->err) != TRK_OK))
+        else if (trk_source_left(source) >= LOOK_AHEAD)
+            return find_far_end(s, match, end);
+        else if (source->ended || (s->failed |= trk_source_more(source, s->err) != TRK_OK))
             return false;
     }
 }

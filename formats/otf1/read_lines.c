@@ -247,6 +247,7 @@ static void release_stream(trk_stream *stream)
     };
     otf1_stream *s = (otf1_stream *)stream;
 
+    trk_otf1_free_far_ends(&s->far);
     for (size_t i = 0; i < OTF1_READ_LOSSES && !s->scanning; i++)
         trk_lose(s->reader->input.ctx, s->lost[i], "%s", losses[i]);
     for (uint32_t i = 0; s->processes && i < s->lane.count; i++) {

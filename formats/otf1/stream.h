@@ -38,6 +38,15 @@ typedef enum {
     OTF1_READ_LOSSES
 } otf1_read_loss;
 
+/* A second reader of the file, which runs ahead to the ends of file operations that lie far from
+ * their begins. It passes each line once. An operation is known by the offset after its begin. */
+typedef struct {
+    otf1_lines lines;
+    uint64_t process_id;
+    trk_map open;              /* by process and id: the offset */
+    trk_map operations, bytes; /* by offset: what its end says; the first has the file above it */
+} otf1_far_ends;
+
 typedef struct {
     trk_stream stream;
     otf1_reader *reader;
@@ -61,6 +70,7 @@ typedef struct {
     /* A tournament: node i holds the earlier ending of nodes 2i and 2i + 1. */
     uint32_t *earliest;
     uint64_t next_due;
+    otf1_far_ends far;
 
     trk_u64_vec attributes; /* for the next event */
     trk_buf bytes;          /* of a byte array that goes on in the next line */
@@ -75,6 +85,7 @@ uint32_t trk_otf1_late(otf1_stream *s, trk_table table, uint64_t id, const char 
 bool trk_otf1_take_record(otf1_stream *s, const otf1_record *record);
 void trk_otf1_take_pair(otf1_stream *s, const otf1_record *record);
 void trk_otf1_take_file_record(otf1_stream *s, const otf1_record *record);
+void trk_otf1_free_far_ends(otf1_far_ends *far);
 
 /* Adds the fields in these slots, as bits, to the next event's attributes. */
 void trk_otf1_carry(otf1_stream *s, const otf1_record *record, unsigned slots);

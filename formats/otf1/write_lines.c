@@ -34,24 +34,55 @@ static const trk_event *put_calls(otf1_outlet *o, const trk_event *ev, const trk
     return ev;
 }
 
+/* How much text may wait behind a gap in memory. */
+#define LONGEST_WAIT (256 * TRK_KIB)
+
+/* The gap is at the start of the text. */
+static trk_status pile_up(otf1_outlet *o, trk_error *err)
+{
+    TRK_TRY(trk_scratch_write(&o->piled.store, o->piled.size, o->text.data, o->text.len, err));
+    o->piled.size += o->text.len;
+    o->piled.after = o->text.len = 0;
+    o->piled.waits = true;
+    return TRK_OK;
+}
+
+static trk_status write_pile(otf1_outlet *o, trk_error *err)
+{
+    char piece[16 * TRK_KIB];
+
+    TRK_TRY(trk_sink_write(&o->sink, o->text.data, o->piled.after, err));
+    for (uint64_t at = 0; at < o->piled.size; at += sizeof piece) {
+        size_t size = (size_t)TRK_MIN(o->piled.size - at, sizeof piece);
+        TRK_TRY(trk_scratch_read(&o->piled.store, at, piece, size, err));
+        TRK_TRY(trk_sink_write(&o->sink, piece, size, err));
+    }
+    trk_scratch_free(&o->piled.store);
+    o->piled.size = 0;
+    return TRK_OK;
+}
+
 /* Writes the text, as far as an open gap allows. */
 static trk_status drain(otf1_outlet *o, trk_error *err)
 {
     otf1_file file = { o->writer->process_ids[o->location], OTF1_EVENT_FILES, o->writer->compress };
 
-    if (otf1_gap_expired(o))
-        trk_otf1_abandon_gap(o);
     if (o->text.failed)
         return trk_fail_memory(err);
     if (!o->sink.file.name)
         TRK_TRY(trk_otf1_create(o->writer->out, file, &o->sink, err));
 
     size_t len = o->gap.open ? o->gap.offset : o->text.len;
-    TRK_TRY(trk_sink_write(&o->sink, o->text.data, len, err));
+    size_t done = 0;
+    if (o->piled.size && !o->piled.waits) {
+        TRK_TRY(write_pile(o, err));
+        done = o->piled.after;
+    }
+    TRK_TRY(trk_sink_write(&o->sink, o->text.data + done, len - done, err));
     if (len)
         memmove(o->text.data, o->text.data + len, o->text.len -= len);
     o->gap.offset = 0;
-    return TRK_OK;
+    return o->text.len > LONGEST_WAIT ? pile_up(o, err) : TRK_OK;
 }
 
 static void start_outlet(otf1_outlet *o, otf1_writer *w, uint32_t location, otf1_tally *tally,
@@ -83,6 +114,7 @@ static void free_outlet(void *outlet)
 
     trk_sink_close(&o->sink);
     trk_buf_free(&o->text);
+    trk_scratch_free(&o->piled.store);
     trk_map_free(&o->file_ops);
     trk_map_free(&o->transfers);
 }

@@ -139,9 +139,6 @@ static bool end_collective(draft *d)
     otf1_outlet *o = d->outlet;
     bool blocking = d->kind != TRK_EV_NON_BLOCKING_COLLECTIVE_COMPLETE;
 
-    if (otf1_gap_expired(o))
-        trk_otf1_abandon_gap(o);
-
     unsigned carried = blocking && o->gap.open ? o->gap.carried : 0;
     bool timed = carried & OTF1_SLOT(DURATION);
     describe_collective(d);
@@ -379,7 +376,7 @@ void trk_otf1_report_events(const otf1_writer *w, const otf1_tally *tally)
         [OTF1_LOST_LENGTH] = "message lengths above 32 bits",
         [OTF1_LOST_CHARACTERS] = OTF1_CHANGED_STRINGS,
         [OTF1_LOST_ATTRIBUTE] = "attribute values that are references or empty",
-        [OTF1_LOST_BEGIN] = "begins of collectives whose end does not follow soon",
+        [OTF1_LOST_BEGIN] = "begins of collectives that have no end, or hold another",
         [OTF1_LOST_COMPLETION] = "RMA completions after the first of their window",
     };
 

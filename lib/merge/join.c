@@ -1,11 +1,29 @@
 /* The streams of several traces side by side, translated on their way. */
 #include "lib/merge/part.h"
+#include "lib/model/builder.h"
 
 typedef struct {
     trk_input input;
     size_t count;
     trk_join_part parts[];
 } union_input;
+
+static void rescale_durations(const trk_join_part *part, trk_batch *batch, const trk_event *ev)
+{
+    const trk_defs *defs = part->defs;
+    uint64_t region;
+    trk_payload payload = trk_event_payload(batch, ev, &region);
+    uint64_t *one = trk_fields(batch, ev) + payload.field_words;
+
+    for (size_t i = 0; i < payload.attribute_count; i++, one += TRK_ATTR_WORDS) {
+        uint64_t about =
+            trk_defs_word(defs, TRK_ATTRIBUTES, one[TRK_ATTR_REF], TRK_ATTRIBUTE_DESCRIPTION);
+        if (one[TRK_ATTR_TYPE] == TRK_TYPE_UINT64 &&
+            strcmp(trk_name_or_empty(defs, TRK_STRINGS, about), TRK_DURATION_DESCRIPTION) == 0)
+            one[TRK_ATTR_VALUE] =
+                trk_rescale(one[TRK_ATTR_VALUE], defs->clock.resolution, part->resolution);
+    }
+}
 
 static trk_status translate(trk_stream *stream, trk_batch *batch, trk_error *err)
 {
@@ -21,6 +39,8 @@ static trk_status translate(trk_stream *stream, trk_batch *batch, trk_error *err
             trk_join_translate(part, &trk_event_schema[trk_kind(ev)], trk_location(ev),
                                trk_fields(batch, ev),
                                trk_event_payload(batch, ev, &region).field_words);
+            if (part->resolution != part->defs->clock.resolution)
+                rescale_durations(part, batch, ev);
         }
         ev->time = trk_join_time(part, ev->time);
         trk_set_location(ev, location_map[trk_location(ev)]);

@@ -10,6 +10,8 @@
 
 #define TRK_WORLD_NAME "MPI_COMM_WORLD"
 #define TRK_SELF_NAME "MPI_COMM_SELF"
+/* The values of an attribute with this description follow a change of the clock. */
+#define TRK_DURATION_DESCRIPTION "duration in ticks"
 
 /* With `ids`, a reference is an id, definitions come in any order, and the reader links them in the
  * end. Without, a reference is an index, and locations have to come in ascending order of id. */

@@ -195,7 +195,7 @@ END
     # All of them take minutes, so it needs ALL_TRACES=1.
     inputs=("$TRACES"/public/{otf2/pingpong-papi,otf1/hello,chrome/rocprof.json.gz})
     [ -z "${ALL_TRACES:-}" ] || inputs=("$TRACES"/public/{otf1,otf2}/*/ "$TRACES"/*/epilog/*/epik_*
-        "$TRACES"/recorded/*/{vampir,eztrace}* "$TRACES"/public/chrome/*.gz)
+        "$TRACES"/recorded/*/{vampir,eztrace}* "$TRACES"/public/{chrome/*.gz,paraver/*.prv*})
     for in in "${inputs[@]}"; do
         rm -rf out
         tconv -q "$in" >in.txt

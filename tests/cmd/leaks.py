@@ -19,8 +19,9 @@ def words(data):
 
 
 program, original = (pathlib.Path(name).read_bytes() for name in sys.argv[1:3])
+# The pattern takes out escapes, and the syntax of OTF1 that a trace property carries.
 public = program.lower()
-private = {w for w in words(re.sub(rb"\\(x..|.)", b" ", original))
+private = {w for w in words(re.sub(rb"\\(x..|.)|DCO\w+NM", b" ", original))
            if PREFIX.sub(b"", w) not in public}
 clocks = set(re.findall(CLOCKS, b"".join(re.findall(rb"(?m)^#(?:clock|trace)\t.*", original))))
 ids = set(re.findall(IDS, original))
@@ -35,7 +36,7 @@ for path in sorted(p for p in pathlib.Path(sys.argv[3]).rglob("*") if p.is_file(
         found |= {clock for form in forms if form in data and len(form) > 7}
     # Among the times and sizes of events, any short number turns up by chance.
     if path.suffix == ".txt":
-        named = re.findall(rb"(?:\t@[^=\t]*|\tname|\tvalue[:\w]*|#location\tid)=([^\t\n]*)", data)
+        named = re.findall(rb"(?:\t@(?:\w*Id|attribute_\d+)|\tname|\tvalue[:\w]*|#location\tid)=([^\t\n]*)", data)
         plain = re.sub(rb"(?m)_\d+$", b"", b"\n".join(set(named)))
         found |= ids & set(re.findall(rb"\d+", plain))
     for leak in sorted(found):

@@ -318,7 +318,7 @@ END
     calls=$(printf 'E2 L2 %.0s' {1..15000})
     trace "1 *1 COPB1H1C0RT0S0R0 COPB1H7C0RT0S1R1 FA1 2 *1 ${calls}COPE1 COPE7 3 *1 FF1MI1H2OP3B8" \
         'DCO1NM"MPI_Barrier"Y1 DFL1NM"x"G0'
-    events t.otf | grep -c '^0.002 1 io_operation_' | grep -x 2
+    [ "$(events t.otf | grep io_operation_ | cut -d' ' -f1 | paste -sd,)" = 0.000,0.002 ]
     tconv --strict t.otf back/t.otf
     diff t.1.events <(head -n -2 back/t.1.events)
 }
@@ -331,4 +331,46 @@ END
         tools_accept cut/t.otf
         tcheck -q cut
     done
+}
+
+@test "collectives and file operations keep their length, however much lies within" {
+    awk -v OFS='\t' 'function calls(n) {
+            while (n--) { print ++t, 0, "enter", "region=f"; print ++t, 0, "leave", "region=f" }
+        }
+        function begin(id) {
+            print ++t, 0, "io_operation_begin", "handle=#0", "mode=write", "bytes=" id, "match=" id
+        }
+        function end(id) { print ++t, 0, "io_operation_complete", "handle=#0", "bytes=" id, "match=" id }
+        BEGIN {
+            print "#clock", "resolution=1"
+            print "#io_regular_file", "id=0", "name=data"
+            print "#io_handle", "id=0", "name=data", "file=#0"
+            begin(1); begin(2)
+            for (i = 3; i < 6; i++) {
+                begin(i)
+                print ++t, 0, "mpi_collective_begin"
+                calls(i == 4 ? 1 : 30000)
+                print ++t, 0, "mpi_collective_end", "op=barrier", "comm=world"
+                end(i)
+                if (i == 3) end(1)
+            }
+            end(2); begin(6); calls(5000); end(6)
+        }' >t.txt
+    tconv -q t.txt t.otf
+    tconv -q t.txt --compress --memory 1M z/t.otf
+    [ "$(otfprint t.otf | grep -c 'BeginCollective')" -eq 3 ]
+    tconv t.txt | grep -v '^#' | cut -f1,3 >want
+    for name in t.otf z/t.otf; do
+        tconv -q "$name" | grep -v '^#' | cut -f1,3 | diff want -
+    done
+    [ "$(tconv -q t.otf | grep -oP 'io_operation_begin.*mode=write.*bytes=\K\d' | paste -sd '')" = 123456 ]
+}
+
+@test "the duration of an old record follows the clock of a merged trace" {
+    echo 1:1 >t.otf
+    printf '%s\n' DTRa 'DP1NM"p"' 'DPG9M1,NM"all"' 'DCO1NM"MPI_Barrier"Y1' >t.0.def
+    printf '%s\n' 0 '*1' COP1C9RT0S0R0D14 64 '*1' NOP >t.1.events
+    printf '#clock\tresolution=1000\n0\t0\tenter\tregion=f\n1\t0\tleave\tregion=f\n' >fine.txt
+    tmerge -q t.otf fine.txt -o both.otf
+    [ "$(tconv -q both.otf | grep mpi_collective_end | cut -f1)" = 2.000 ]
 }
