@@ -178,6 +178,8 @@ static trk_status read_file(prv_reader *r, const char *path, line_fn *read, trk_
     trk_status st = trk_source_open(&source, path, PIECE, &missing, err);
 
     if (st == TRK_OK && !missing)
+        st = trk_read_files_add(&r->input.ctx->read_files, path, NULL, err);
+    if (st == TRK_OK && !missing)
         st = read_lines(&f, &source, read, err);
     trk_source_close(&source);
     return st;

@@ -241,7 +241,8 @@ static const char *const number_names[] = {
 
 static const char *const labels[] = {
     "", "Master thread", "Process", "Thread", "Process *", "Thread *", "process *", "thread *",
-    "Thread *:*", "MPI Rank %", "Rank %", "rank %", "OMP thread %", "Pthread thread %",
+    "Thread *:*",
+    "THREAD %.%.%", "MPI Rank %", "Rank %", "rank %", "OMP thread %", "Pthread thread %",
     "Orphan thread", "Per process metrics", "P#%", "P#%T#%", "CUDA[%:%]", "CUDA[%:%] *:*",
     "CUDA Context %", "HIP[%:%]", "HIP Context %", "GPU %", "stream %", "machine", "node", "switch",
     "package", "core", "socket", "cpu", "MPI_COMM_WORLD", "MPI_COMM_SELF", "MPI_COMM_SELF %",

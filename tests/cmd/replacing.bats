@@ -100,6 +100,12 @@ traced() {
     fails_with 'this is the input' tconv out/t.otf2 --salvage --force -t text -o out/t/1.evt
 }
 
+@test "nor can the names of a Paraver trace" {
+    printf '#Paraver (01/01/2020 at 00:00):9_ns:1(1):1:1(1:1)\n1:1:1:1:1:0:9:1\n' >t.prv
+    printf 'STATES\n1 Running\n' >t.pcf
+    fails_with 'that the run reads' tconv t.prv --force -t text -o t.pcf
+}
+
 @test "nor can a filter file" {
     printf 'SCOREP_REGION_NAMES_BEGIN EXCLUDE main SCOREP_REGION_NAMES_END\n' | tee copy >f.filt
     fails_with 'that the run reads' tfilter "$DATA/demo" --filter-file f.filt --force -t text -o f.filt

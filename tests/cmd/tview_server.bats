@@ -129,3 +129,12 @@ replies() {
         [ -z "$(ls -A scratch)" ]
     done
 }
+
+@test "the server compiles where libmicrohttpd has no enum MHD_Result, as 0.9.59 of RHEL 8" {
+    header=$(echo '#include <microhttpd.h>' | cc -M -x c - | grep -o '[^ ]*/microhttpd.h')
+    sed -e 's/^#define MHD_VERSION .*/#define MHD_VERSION 0x00095900/' \
+        -e '/^enum MHD_Result$/ { N; s/MHD_Result\n{/{/; }' \
+        -e 's/enum MHD_Result/int/' "$header" >microhttpd.h
+    cc -std=c11 -D_XOPEN_SOURCE=700 -DTRK_WITH_MICROHTTPD=1 -Wall -Werror -fsyntax-only \
+        -isystem . -I "$ROOT" "$ROOT/cmd/tview/server.c"
+}
