@@ -166,8 +166,13 @@ static void add_data(report *r, trk_buf *out)
     trk_json_open(&d.json, NULL, '{');
     report_add_json_summary(r, &d.json);
     trk_json_open(&d.json, "meanings", '{');
-    for (size_t i = 0; i < TRK_DOUBT_COUNT; i++)
-        trk_json_text(&d.json, trk_doubt_texts[i].name, trk_doubt_texts[i].meaning);
+    for (trk_doubt doubt = 0; doubt < TRK_DOUBT_COUNT; doubt++) {
+        trk_buf text = { 0 };
+        trk_waits_describe_doubt(r->w, doubt, &text);
+        trk_json_text(&d.json, trk_doubt_texts[doubt].name, trk_buf_string(&text));
+        out->failed |= text.failed;
+        trk_buf_free(&text);
+    }
     trk_json_close(&d.json, '}');
     if (d.columns.of)
         add_system(&d);

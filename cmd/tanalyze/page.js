@@ -1,11 +1,14 @@
-// The three linked trees. Each shows what is selected in the ones to its left, and a node stands
-// for its whole subtree while it is closed, and for its own part while it is open.
+// The causes and waits, above three linked trees. Each tree shows what is selected in the ones to
+// its left, and a node stands for its whole subtree while it is closed, and for its own part while
+// it is open.
 'use strict';
 
 /**
  * @typedef {{title: string, parent: ?string, unit: string, total: number}} Property
  * @typedef {{parent: ?number, region: string, file: ?string, line: ?number}} CallPath
  * @typedef {{rank: number, thread: number, time_s: number}} Share
+ * @typedef {Share & {from_s: number, to_s: number}} Call
+ * @typedef {{parallel: number, load_balance: number, communication: number}} Efficiency
  * @typedef {object} Finding
  * @property {string} property
  * @property {number} percent
@@ -13,18 +16,27 @@
  * @property {number} call_path_id
  * @property {?string} file
  * @property {?number} line
- * @property {string} ranks
+ * @property {?string} line_of
+ * @property {number} time_s
+ * @property {{ranks: string, mean_s: number}[]} rank_groups
+ * @property {number} worst_rank
  * @property {?Share} waited_for
- * @property {Share & {window: string}} worst
- * @property {string} advice
+ * @property {Call & {command: string, partner: ?Call}} [worst] of all but a cause
+ * @property {{property: string, call_path_id: number, time_s: number}[]} [effects] of a cause
+ * @property {number} [indirect_s] of a cause
+ * @property {?string} advice
  * @typedef {object} Data
  * @property {string} trace
+ * @property {number} ranks
  * @property {number} processes
  * @property {number} locations
  * @property {number} duration_s
  * @property {Record<string, number>} warnings
  * @property {Record<string, string>} meanings
+ * @property {Efficiency & {mpi?: Efficiency, openmp?: {parallel: number}}} efficiency
+ * @property {Finding[]} causes
  * @property {Finding[]} findings
+ * @property {Finding[]} unexplained
  * @property {Record<string, Property>} properties
  * @property {CallPath[]} call_paths
  * @property {[number, string, ?number][]} system depth, name, and column
@@ -38,6 +50,7 @@ const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @type {Data} */
 const data = JSON.parse(byId('data').textContent ?? '');
 const mode = /** @type {HTMLSelectElement} */ (byId('mode'));
+const search = /** @type {HTMLInputElement} */ (byId('search'));
 const rowSums = data.rows.map((row) => row.reduce((sum, value) => sum + value, 0));
 
 /**
@@ -118,6 +131,13 @@ class Item {
     subtree() { return [this, ...this.children.flatMap((child) => child.subtree())]; }
 }
 
+/** @param {Item} item of the locations @param {number} rank */
+function holdsRank(item, rank) {
+    const [, first, last] = /^Ranks? (\d+)(?:-(\d+))?$/.exec(item.label) ?? [];
+
+    return +first <= rank && rank <= +(last ?? first);
+}
+
 class Tree {
     /** @param {string} id @param {Item[]} items each before its children */
     constructor(id, items) {
@@ -195,7 +215,25 @@ class Tree {
 
     /** @param {Item} item @returns {Item[]} */
     unfolded(item) {
-        return [item, ...(item.open ? item.children : []).flatMap((child) => this.unfolded(child))];
+        const children = item.open ? item.children.slice() : [];
+
+        if (this === system)
+            children.sort((a, b) => b.inclusive - a.inclusive);
+        return [item, ...children.flatMap((child) => this.unfolded(child))];
+    }
+
+    /** The items to show: those that the search finds, or else all that are not folded away. */
+    listed() {
+        const query = this === system ? search.value.trim().toLowerCase() : '';
+        const found = (/** @type {Item} */ item) => /^\d+$/.test(query)
+                                                        ? holdsRank(item, +query)
+                                                        : item.label.toLowerCase().includes(query);
+
+        if (!query)
+            return this.items.flatMap((item) => item.parent ? [] : this.unfolded(item));
+        return [...new Set(this.items.filter(found)
+                               .sort((a, b) => b.inclusive - a.inclusive)
+                               .flatMap((item) => this.unfolded(item)))];
     }
 
     /** @param {Item} item */
@@ -232,7 +270,7 @@ class Tree {
     draw(caption) {
         this.caption.textContent = caption;
         this.element.replaceChildren();
-        this.visible = this.items.flatMap((item) => item.parent ? [] : this.unfolded(item));
+        this.visible = this.listed();
         this.largest = this.visible.reduce((most, item) => Math.max(most, item.value), 0);
         this.smallest = this.visible.reduce(
             (least, item) => item.open ? least : Math.min(least, item.value), this.largest);
@@ -253,7 +291,9 @@ function propertyItems() {
         if (above !== parentName)
             return;
         const item = new Item(title, name, parent, key);
-        const whole = unit === 's' ? data.properties.time.total : parent?.whole ?? total;
+        // Imbalance counts both sides of the mean, so it can be more than all the time.
+        const whole =
+            parent?.whole ?? Math.max(total, unit === 's' ? data.properties.time.total : 0);
         items.push(Object.assign(item, { unit, whole, inclusive: total }));
         visit(name, item);
         item.own = remainder(total, item.children.reduce((sum, c) => sum + c.inclusive, 0));
@@ -332,36 +372,141 @@ function update() {
     system.draw(`${amount(fillSystem(), unit)} in ${describe(paths.selected)}`);
 }
 
-/** @param {Finding} finding */
-function addFinding(finding) {
-    const row = add(byId('findings'), 'tr'), { waited_for: cause, worst } = finding;
-    const ranks = finding.ranks.replace(/^(.{40}[^,]*),.+/, '$1,…');
-    const path = finding.call_path.slice(-3).join(' / ');
-    const source = finding.file ? `${finding.file}:${finding.line}` : '';
-    const place = (/** @type {Share} */ at) =>
-        `rank ${at.rank}` + (data.locations > data.processes ? ` thread ${at.thread}` : '');
+/** @param {Share} at */
+const place = (at) =>
+    `rank ${at.rank}` + (data.locations > data.processes ? ` thread ${at.thread}` : '');
 
-    addValue(add(row, 'td'), percent(finding.percent / 100), finding.percent / 100);
-    for (const [text, note] of [[data.properties[finding.property].title, finding.advice],
-                                [(finding.call_path.length > 3 ? '… / ' : '') + path, source],
-                                [`Ranks ${ranks}`, cause ? `Most waited for: ${place(cause)}` : ''],
-                                [
-                                    `Worst: ${amount(worst.time_s, 's')} on ${place(worst)}`,
-                                    `tfilter --time ${worst.window}`
-                                ],
-    ])
-        add(add(row, 'td', text), 'small', note);
-    row.tabIndex = 0;
-    row.addEventListener('keydown', (event) => event.key === 'Enter' && row.click());
-    row.addEventListener('click', () => {
-        document.querySelector('.chosen')?.classList.remove('chosen');
-        row.className = 'chosen';
-        properties.reveal(properties.items.filter((item) => item.hint === finding.property)[0]);
-        paths.reveal(paths.items.filter((item) => item.key === finding.call_path_id)[0]);
-        update();
-        [properties, paths].forEach((tree) => tree.scroll());
+/** @param {number} key */
+function shortPath(key) {
+    const { parent, region } = data.call_paths[key];
+
+    return parent === null ? region : `${data.call_paths[parent].region} / ${region}`;
+}
+
+/** @param {HTMLElement} row @param {Finding} finding @param {string} title */
+function addPlace(row, finding, title) {
+    const { call_path: names, file, line, line_of: region } = finding;
+    const path = (names.length > 3 ? '… / ' : '') + names.slice(-3).join(' / ');
+    const cell = add(row, 'td', title ? `${title} in ${path}` : path);
+    const what = region?.startsWith('!$omp') ? 'the construct' : `the start of ${region}`;
+
+    if (file)
+        add(cell, 'small', `${file}:${line}, ${what}`);
+    add(cell, 'small', finding.advice ?? '');
+}
+
+/**
+ * Leaves out ranks with under a tenth of the largest. @param {HTMLElement} row @param {Finding}
+ * finding
+ */
+function addRanks(row, { rank_groups: groups, waited_for: cause }) {
+    const cell = add(row, 'td');
+
+    for (const { ranks, mean_s: mean } of groups.filter((g) => g.mean_s > groups[0].mean_s / 10)) {
+        const list = ranks.replace(/^(.{30}[^,]*),.+/, '$1,…');
+        add(cell, 'div',
+            /\D/.test(ranks) ? `Ranks ${list}: ${amount(mean, 's')} each`
+                             : `Rank ${list}: ${amount(mean, 's')}`);
+    }
+    if (cause)
+        add(cell, 'small', `Most waited for: ${place(cause)}`);
+}
+
+/**
+ * The call that waits above the one that it waits for. @param {HTMLElement} cell @param {Call}
+ * call @param {Call} partner
+ */
+function addTimeline(cell, call, partner) {
+    const from = Math.min(call.from_s, partner.from_s);
+    const length = Math.max(call.to_s, partner.to_s) - from;
+    /** @param {HTMLElement} lane @param {number} begin @param {number} end */
+    const addBar = (lane, begin, end, className = '') => Object.assign(
+        add(lane, 'i', '', className).style,
+        { left: `${100 * (begin - from) / length}%`, width: `${100 * (end - begin) / length}%` });
+
+    for (const each of [call, partner]) {
+        const label = add(cell, 'div', place(each).replace(' thread ', '.'), 'lane');
+        const lane = add(label, 'div'), end = Math.min(call.to_s, partner.from_s);
+        label.title =
+            each === call ? 'The call, with its wait in red' : 'The call that it waits for';
+        addBar(lane, each.from_s, each.to_s);
+        if (each === call)
+            addBar(lane, Math.max(call.from_s, end - call.time_s), end, 'wait');
+    }
+}
+
+/** @param {HTMLElement} row @param {Finding} finding @param {boolean} large */
+function addDetails(row, { worst, effects, indirect_s: indirect, time_s: cost }, large) {
+    const cell = add(row, 'td');
+
+    if (worst) {
+        add(cell, 'div', `Worst: ${amount(worst.time_s, 's')} on ${place(worst)}`);
+        if (worst.partner && large)
+            addTimeline(cell, worst, worst.partner);
+        add(cell, 'small', worst.command);
+        return;
+    }
+    add(cell, 'div', `Costs ${amount(cost, 's')} of waiting`);
+    for (const { property, call_path_id: key, time_s: time } of effects ?? [])
+        if (time > cost / 100 || time === effects?.[0].time_s)
+            add(cell, 'small',
+                `${amount(time, 's')} of ${data.properties[property].title} in ${shortPath(key)}`);
+    if (indirect && indirect > cost / 100)
+        add(cell, 'small', `${amount(indirect, 's')} of further waits, for those that it holds up`);
+}
+
+/** @param {string} property @param {number} path @param {number} rank or -1 */
+function show(property, path, rank) {
+    const worst = system.items.find((item) => holdsRank(item, rank));
+
+    properties.reveal(properties.items.filter((item) => item.hint === property)[0]);
+    paths.reveal(paths.items.filter((item) => item.key === path)[0]);
+    search.value = '';
+    if (worst)
+        system.reveal(worst);
+    update();
+    [properties, paths, system].forEach((tree) => tree.scroll());
+}
+
+/** @param {string} id @param {string} heading @param {Finding[]} findings */
+function addFindings(id, heading, findings) {
+    if (findings.length)
+        add(add(byId(id), 'tr'), 'th', heading);
+    return findings.map((finding, index) => {
+        const row = add(byId(id), 'tr'), share = finding.percent / 100;
+
+        addValue(add(row, 'td'), percent(share), share);
+        addPlace(row, finding, id === 'findings' ? data.properties[finding.property].title : '');
+        addRanks(row, finding);
+        addDetails(row, finding, index < 5);
+        row.tabIndex = 0;
+        row.addEventListener('keydown', (event) => event.key === 'Enter' && row.click());
+        row.addEventListener('click', () => {
+            document.querySelector('.chosen')?.classList.remove('chosen');
+            row.className = 'chosen';
+            show(finding.property, finding.call_path_id, finding.worst_rank);
+        });
+        return row;
     });
-    return row;
+}
+
+function showLargestCost() {
+    const [path] = data.cells.time.reduce((a, b) => rowSums[b[1]] > rowSums[a[1]] ? b : a);
+
+    show('time', path, -1);
+}
+
+function addEfficiencies() {
+    const { efficiency: all } = data;
+    const product = (/** @type {Efficiency} */ e) =>
+        `${percent(e.parallel)} = load balance ${percent(e.load_balance)}` +
+        ` × communication efficiency ${percent(e.communication)}`;
+
+    if (all.parallel)
+        add(byId('efficiency'), 'strong', `Parallel efficiency ${product(all)}`);
+    if (all.mpi && all.openmp)
+        add(byId('efficiency'), 'small',
+            `MPI ${product(all.mpi)}; OpenMP ${percent(all.openmp.parallel)}`);
 }
 
 function start() {
@@ -370,31 +515,36 @@ function start() {
     document.title = `${data.trace} - tanalyze`;
     byId('trace').textContent = data.trace;
     byId('facts').textContent =
-        `${data.processes} ranks, ${data.locations} locations, ${amount(data.duration_s, 's')}`;
+        (data.ranks ? `${data.ranks} ranks` : `${data.processes} processes`) +
+        `, ${data.locations} locations, ${amount(data.duration_s, 's')}`;
     /** @type {HTMLElement} */ (byId('scale').firstElementChild).style.background =
         `linear-gradient(to right, ${stops})`;
     for (const [name, count] of Object.entries(data.warnings))
         if (count)
-            add(byId('warnings'), 'li', `${data.meanings[name]}: ${count}`);
+            add(byId('warnings'), 'li', data.meanings[name]);
+    addEfficiencies();
 
-    const rows = data.findings.map(addFinding);
-    if (!rows.length)
-        add(add(byId('findings'), 'tr'), 'td', 'No finding is above the threshold.');
+    const rows = [
+        ...addFindings('causes', 'Causes, by the waiting that they cost', data.causes),
+        ...addFindings('findings', 'Waits', data.findings),
+        ...addFindings('unexplained', 'Time in MPI and synchronization that no wait explains',
+                       data.unexplained),
+    ];
+    if (!data.findings.length)
+        add(add(byId('findings'), 'tr'), 'td', 'No wait is above the threshold.');
     if (!properties.items.length)
         return;
     mode.addEventListener('change', update);
+    search.addEventListener('input', update);
     for (const item of system.items)
         item.open = item.children.length > 0 && (!item.parent || system.items.length <= 40);
-    for (const item of rows.length ? [] : properties.items)
-        item.open =
-            item.unit === 's' && item.children.length > 0 && item.inclusive > item.whole / 10;
     // The way to the largest few stays open, and the first is selected last.
     rows.slice(0, 5).reverse().forEach((row) => row.click());
-    if (!rows.length) {
-        properties.selected = properties.items[1] ?? properties.selected;
-        paths.selected.open = paths.selected.children.length > 0;
-    }
-    update();
+    if (!rows.length && data.cells.time.length)
+        showLargestCost();
+    else if (!rows.length)
+        update();
+    window.scrollTo(0, 0);
 }
 
 start();

@@ -167,7 +167,8 @@ static void add_effects(report *r, const trk_waits_finding *f)
     const char *label = "\n    causes ";
 
     for (const trk_waits_effect *e = f->effects;
-         e < f->effects + TRK_EFFECTS && e->seconds > f->seconds / 100; e++) {
+         e < f->effects + TRK_EFFECTS && e->seconds > (e == f->effects ? 0 : f->seconds / 100);
+         e++) {
         trk_buf_text(&r->out, label);
         add_duration(&r->out, e->seconds);
         trk_buf_printf(&r->out, " of %s in ", r->w->properties.items[e->property].title);

@@ -140,8 +140,9 @@ own_paths() {
     fails_with '--counts is for tsv' tanalyze in.txt --counts
 }
 
-@test "the page links its three trees, and shows markup in a name as text" {
+@test "the page leads with the causes, links its three trees, and shows markup in a name as text" {
     needs_browser
     planted '</script><b>' | tanalyze -o report.html
-    node "$ROOT/tests/cmd/tanalyze.mjs" "$PWD/report.html"
+    { call 0 1 2 short && call 0 2 9 long; } | in_main 10 0 | tanalyze -o calm.html
+    node "$ROOT/tests/cmd/tanalyze.mjs" "$PWD/report.html" "$PWD/calm.html"
 }

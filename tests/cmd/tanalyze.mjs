@@ -1,4 +1,5 @@
-// tanalyze.mjs PAGE: uses the HTML report of the planted trace of tests/cmd/tanalyze.bash.
+// tanalyze.mjs PAGE CALM: uses the HTML reports of the planted trace of tests/cmd/tanalyze.bash,
+// and of one without waits.
 import assert from 'node:assert/strict';
 import {pathToFileURL} from 'node:url';
 
@@ -18,13 +19,31 @@ await withPage(async (page) => {
     await page.goto(pathToFileURL(process.argv[2]).href);
     assert.equal(requests.length, 1);
 
-    // It opens at the first finding.
+    const selected = (tree) => page.locator(`#${tree} [aria-selected=true] .label`).textContent();
+    const listed = () => page.locator('#system .label').allTextContents();
+
+    // It opens at the first cause, and its worst rank.
+    assert.match(await page.textContent('#efficiency'), /^Parallel efficiency 89.2% = load/);
+    assert.match(await page.textContent('#causes .chosen'),
+                 /planted.c:12, the start of main.*Rank 0: 12.3 s.*10 s of Late sender in main/);
+    assert.deepEqual(await Promise.all(['properties', 'paths', 'system'].map(selected)),
+                     ['Delay costs', '</script><b>', 'Rank 0']);
+
+    // The wait of 10 s in a call of 11 s is drawn to scale.
+    const finding = page.locator('#findings tr[tabindex]').first();
+    assert.match(await finding.locator('.wait').getAttribute('style'), /left: 0%; width: 90.9/);
+    await finding.click();
+    assert.deepEqual(await listed(), ['All locations', 'Rank 1', 'Rank 0', 'Rank 2']);
+    assert.equal(await selected('system'), 'Rank 1');
+    await page.fill('#search', '2');
+    assert.deepEqual(await listed(), ['Rank 2']);
+    await page.fill('#search', '');
     assert.equal(await value('properties', 'Late sender'), '3.3%');
     assert.equal(await value('paths', 'MPI_Recv'), '100.0%');
     await page.selectOption('#mode', 'absolute');
     assert.deepEqual(await ranks(), ['0', '10 s', '0']);
 
-    await page.locator('#findings tr').nth(1).click();
+    await page.locator('#findings tr[tabindex]').nth(1).click();
     assert.deepEqual(await ranks(), ['4 s', '3 s', '0']);
     assert.equal(
         new Set([await colour('Rank 0'), await colour('Rank 1'), await colour('Rank 2')]).size, 3);
@@ -48,4 +67,11 @@ await withPage(async (page) => {
     assert.deepEqual(await ranks(), ['100 s', '100 s', '100 s']);
     await item('system', 'All locations').dblclick();
     assert.equal(await value('system', 'All locations'), '300 s');
+
+    await page.setViewportSize({ width: 390, height: 800 });
+    assert.equal(await page.evaluate('document.documentElement.scrollWidth'), 390);
+    assert.ok((await finding.locator('td').last().boundingBox()).width > 250);
+
+    await page.goto(pathToFileURL(process.argv[3]).href);
+    assert.equal(await selected('paths'), 'long');
 });

@@ -33,8 +33,10 @@ static uint32_t rank_in(const trk_instance *in, const trk_call *c)
 /* Of two that begin at once, the lower rank counts as the later. */
 static const trk_call *later(const trk_instance *in, const trk_call *last, const trk_call *c)
 {
-    if (!last || c->begin != last->begin)
-        return !last || c->begin > last->begin ? c : last;
+    if (!last || last == c)
+        return c;
+    if (c->begin != last->begin)
+        return c->begin > last->begin ? c : last;
     return rank_in(in, c) < rank_in(in, last) ? c : last;
 }
 
@@ -56,7 +58,8 @@ static int by_begin(const void *left, const void *right)
 
 static void find_members(trk_instance *in)
 {
-    in->root = in->last = in->last_sender = NULL;
+    in->root = in->last_sender = NULL;
+    in->last = in->calls;
     in->first_end = UINT64_MAX;
     EACH_CALL(c, in)
     {

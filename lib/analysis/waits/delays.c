@@ -31,11 +31,16 @@ typedef struct {
     trk_waits *w;
     trk_points *points;
     trk_path_times *delay, *waiter;
+    /* The members of a collective mostly have one cause, so its last profile is kept. */
+    trk_path_times *kept;
+    interval kept_for;
     trk_pool passed;    /* of costs */
     uint64_t *reached;  /* by location: its first point that is not before the time at hand */
     uint32_t *workers;  /* by location: how many idle while it is outside parallel regions */
     uint32_t *in_group; /* by location: the position of its wait in `group`, or TRK_NONE */
     TRK_VEC(simultaneous) group;
+    const trk_found *found; /* where the wait at hand is charged */
+    unsigned passed_kinds;  /* a bit for each kind of cost that has been passed to it */
     uint32_t short_term[TRK_DELAY_COUNT], long_term[TRK_DELAY_COUNT]; /* properties */
 } search;
 
@@ -62,6 +67,23 @@ static double ticks_inside(const trk_point *p, const interval *in)
     return (double)trk_excess(TRK_MIN(p->at + p->wait, in->to), TRK_MAX(p->at, in->from));
 }
 
+static void load_profile(search *s, const interval *in, const trk_point *wait,
+                         trk_path_times *times)
+{
+    bool keeps = times == s->delay && s->group.count > 1;
+
+    if (!keeps || in->location != s->kept_for.location || in->from != s->kept_for.from ||
+        in->to != s->kept_for.to) {
+        trk_timeline_seek(&s->points->timeline, in->location, wait->cause_at);
+        trk_timeline_profile(&s->points->timeline, in->location, in->from, in->to,
+                             keeps ? s->kept : times);
+    }
+    if (keeps) {
+        s->kept_for = *in;
+        trk_path_times_copy(times, s->kept);
+    }
+}
+
 /* Completes an interval that has its location and its end, and finds its times less the waits. */
 static void measure(search *s, interval *in, const trk_point *wait, uint32_t other,
                     trk_path_times *times)
@@ -80,8 +102,7 @@ static void measure(search *s, interval *in, const trk_point *wait, uint32_t oth
             break;
         }
     }
-    trk_timeline_seek(&s->points->timeline, in->location, wait->cause_at);
-    trk_timeline_profile(&s->points->timeline, in->location, in->from, in->to, times);
+    load_profile(s, in, wait, times);
     trk_path_times_take(times, start.path, (double)start.before);
     for (uint64_t i = in->first; i < in->end; i++) {
         const trk_point *p = trk_point_at(s->points, i);
@@ -146,10 +167,10 @@ static void charge_path(search *s, const trk_point *wait, uint32_t path, double 
     if (own > 0) {
         trk_add_amount(s->w, s->short_term[trk_delay_of(s->w, wait->property)], path, wait->cause,
                        own * share);
-        note_effect(s->w, path, trk_waits_found(s->w, wait->property, wait->path), own * share);
+        note_effect(s->w, path, s->found, own * share);
     }
-    for (size_t kind = 1; kind < TRK_DELAY_COUNT; kind++)
-        if (passed->ticks[kind] > 0)
+    for (size_t kind = 0; s->passed_kinds >> kind; kind++)
+        if (s->passed_kinds >> kind & 1)
             trk_add_amount(s->w, s->long_term[kind], path, wait->cause,
                            passed->ticks[kind] * share);
 }
@@ -193,6 +214,10 @@ static void charge(search *s, uint64_t index)
         trk_add_amount(w, s->short_term[TRK_DELAY_IDLE], wait.path, wait.location,
                        -own * s->workers[wait.location]);
     }
+    s->found = trk_waits_found(w, wait.property, wait.path);
+    s->passed_kinds = 0;
+    for (size_t each = 1; each < TRK_DELAY_COUNT; each++)
+        s->passed_kinds |= (unsigned)(passed.ticks[each] > 0) << each;
 
     double total = find_delay(s, &wait, index, &cause);
     total += cause.waits;
@@ -298,6 +323,7 @@ void trk_find_delay_costs(trk_waits *w, trk_path_times *times)
                  .points = w->points,
                  .delay = &times[0],
                  .waiter = &times[1],
+                 .kept = &times[2],
                  .passed = TRK_POOL(&w->points->spill, costs),
                  .reached = trk_zeroed(w->locations, sizeof *s.reached),
                  .workers = trk_zeroed(w->locations, sizeof *s.workers),

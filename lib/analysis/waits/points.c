@@ -29,7 +29,9 @@ bool trk_points_init(trk_points *points, uint32_t locations, size_t memory)
         block_size /= 2;
     *points = (trk_points){
         .spill.room = TRK_MIN(memory / 8, AMPLE + 32 * TRK_KIB * locations),
-        .timeline = { trk_zeroed(locations, sizeof(trk_track)), block_size, &points->spill },
+        .timeline = { .tracks = trk_zeroed(locations, sizeof(trk_track)),
+                      .block_size = block_size / sizeof(trk_stretch),
+                      .spill = &points->spill },
         .unsorted = trk_external_sort_new(KEY_WORDS, share),
         .sorted = TRK_SPILL_ARRAY(&points->spill, trk_point),
         .first = trk_zeroed((size_t)locations + 1, sizeof *points->first),

@@ -74,7 +74,7 @@ void trk_charge_wait(trk_instance *in, trk_wait wait);
  * They are so from `in_step` on. */
 void trk_charge_member(trk_instance *in, trk_wait wait, trk_partners partners, uint64_t in_step);
 
-/* The backward passes of delays.c and critical_path.c. `times` are two profiles to work in. */
+/* The backward passes of delays.c and critical_path.c. `times` are three profiles to work in. */
 void trk_find_delay_costs(trk_waits *w, trk_path_times *times);
 void trk_find_critical_path(trk_waits *w, trk_path_times *times);
 

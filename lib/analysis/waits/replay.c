@@ -223,7 +223,7 @@ static void restrict_own_times(trk_waits *w, trk_path_times *times)
 static void find_causes(trk_replay *r)
 {
     trk_waits *w = r->w;
-    trk_path_times times[2] = { 0 };
+    trk_path_times times[3] = { 0 };
 
     for (size_t i = 0; i < TRK_COUNT(times); i++) {
         times[i].ticks = trk_arena_alloc(&r->arena, (w->paths.count + 1) * sizeof(double));

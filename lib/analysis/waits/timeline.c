@@ -1,71 +1,51 @@
 #include "lib/analysis/waits/timeline.h"
 
-typedef struct {
-    uint64_t offset, size; /* of the block before; the size is 0 if there is none */
-} header;
-
-enum { LONGEST_STRETCH = 15 }; /* in bytes */
-
 void trk_timeline_free(trk_timeline *timeline, uint32_t locations)
 {
     for (uint32_t l = 0; timeline->tracks && l < locations; l++) {
-        trk_buf_free(&timeline->tracks[l].newest);
-        trk_buf_free(&timeline->tracks[l].loaded);
+        trk_vec_free(&timeline->tracks[l].newest);
+        trk_vec_free(&timeline->tracks[l].loaded);
     }
-    trk_buf_free(&timeline->older);
+    trk_vec_free(&timeline->older);
     trk_scratch_free(&timeline->scratch);
 }
 
-/* A number is read from its last byte, so the bit that ends it is on the first. */
-static char *put_number(char *at, uint64_t number)
+/* Only full blocks are written, and a long stretch is never divided between two. */
+void trk_timeline_add_slowly(trk_timeline *timeline, trk_track *track, uint32_t path,
+                             uint64_t ticks)
 {
-    *at++ = (char)(number | 0x80);
-    while (number >>= 7)
-        *at++ = (char)(number & 0x7f);
-    return at;
-}
+    trk_stretches *block = &track->newest;
+    size_t size = timeline->block_size, needed = 1 + (ticks > UINT32_MAX);
+    uint64_t offset = 0;
 
-static inline uint64_t number_before(const trk_buf *block, size_t *position)
-{
-    uint64_t number = 0;
-    uint8_t byte;
-
-    do {
-        byte = (uint8_t)block->data[--*position];
-        number = number << 7 | (byte & 0x7f);
-    } while (byte < 0x80);
-    return number;
-}
-
-static void begin_block(trk_timeline *timeline, trk_buf *block)
-{
-    header before = { trk_scratch_reserve(&timeline->scratch, block->len), block->len };
-
-    if (block->len)
+    if (block->count + needed > size) {
+        if (block->count < size &&
+            !trk_spill_expect(timeline->spill, trk_vec_push(block, (trk_stretch){ TRK_NONE, 0 })))
+            return;
+        offset = trk_scratch_reserve(&timeline->scratch, size * sizeof(trk_stretch));
         TRK_SPILL_TRY(timeline->spill,
-                      trk_scratch_write(&timeline->scratch, before.offset, block->data, block->len,
-                                        &timeline->spill->error));
-    block->len = 0;
-    trk_buf_add(block, &before, sizeof before);
+                      trk_scratch_write(&timeline->scratch, offset, block->items,
+                                        size * sizeof(trk_stretch), &timeline->spill->error));
+        block->count = 0;
+    }
+    if (!trk_spill_expect(timeline->spill, trk_vec_reserve(block, needed + !block->count)))
+        return;
+    if (!block->count)
+        memcpy(&block->items[block->count++], &offset, sizeof offset);
+    if (needed > 1)
+        block->items[block->count++] = (trk_stretch){ TRK_LONG_STRETCH, (uint32_t)(ticks >> 32) };
+    block->items[block->count++] = (trk_stretch){ path, (uint32_t)ticks };
 }
 
-void trk_timeline_add(trk_timeline *timeline, uint32_t location, uint32_t path, uint64_t until)
+/* Steps back over a stretch, whose duration it returns. */
+static inline uint64_t step_back(const trk_stretch *items, size_t *position, uint32_t *path)
 {
-    trk_track *track = &timeline->tracks[location];
-    trk_buf *block = &track->newest;
+    uint64_t ticks = items[--*position].ticks;
 
-    if (until <= track->end)
-        return;
-    if (!block->len || block->len + 2 * (size_t)LONGEST_STRETCH > timeline->block_size)
-        begin_block(timeline, block);
-
-    char *at = trk_buf_room(block, LONGEST_STRETCH);
-    if (!at) {
-        trk_spill_expect(timeline->spill, false);
-        return;
-    }
-    block->len += (size_t)(put_number(put_number(at, until - track->end), path + 1) - at);
-    track->end = until;
+    *path = items[*position].path;
+    if (TRK_UNLIKELY(items[*position - 1].path == TRK_LONG_STRETCH) && *position > 1)
+        ticks |= (uint64_t)items[--*position].ticks << 32;
+    return ticks;
 }
 
 void trk_timeline_rewind(trk_timeline *timeline, uint32_t location)
@@ -73,27 +53,27 @@ void trk_timeline_rewind(trk_timeline *timeline, uint32_t location)
     trk_track *track = &timeline->tracks[location];
 
     track->in_loaded = false;
-    track->position = track->newest.len;
+    track->position = track->newest.count;
     track->time = track->end;
 }
 
-/* Loads the block before another, which may be in the same buffer. False if there is none. */
-static bool load_before(trk_timeline *timeline, const trk_buf *block, trk_buf *into)
+/* Loads the block before another, which may be in the same vector. False if there is none. */
+static bool load_before(trk_timeline *timeline, const trk_stretches *block, trk_stretches *into)
 {
-    header before = { 0 };
+    size_t size = timeline->block_size;
+    uint64_t offset = 0;
 
-    if (block->len)
-        memcpy(&before, block->data, sizeof before);
-    if (!before.size || timeline->spill->failed)
+    if (block->count)
+        memcpy(&offset, block->items, sizeof offset);
+    if (!offset)
         return false;
-    into->len = 0;
-
-    char *bytes = trk_buf_room(into, before.size);
-    trk_spill_expect(timeline->spill, bytes);
-    TRK_SPILL_TRY(timeline->spill, trk_scratch_read(&timeline->scratch, before.offset, bytes,
-                                                    before.size, &timeline->spill->error));
-    into->len = timeline->spill->failed ? 0 : before.size;
-    return into->len;
+    into->count = 0;
+    trk_spill_expect(timeline->spill, trk_vec_reserve(into, size));
+    TRK_SPILL_TRY(timeline->spill,
+                  trk_scratch_read(&timeline->scratch, offset, into->items,
+                                   size * sizeof(trk_stretch), &timeline->spill->error));
+    into->count = timeline->spill->failed ? 0 : size;
+    return into->count;
 }
 
 void trk_timeline_seek(trk_timeline *timeline, uint32_t location, uint64_t time)
@@ -101,22 +81,28 @@ void trk_timeline_seek(trk_timeline *timeline, uint32_t location, uint64_t time)
     trk_track *track = &timeline->tracks[location];
 
     while (track->time > time && !timeline->spill->failed) {
-        const trk_buf *block = track->in_loaded ? &track->loaded : &track->newest;
-        size_t position = track->position;
-        if (position <= sizeof(header)) {
-            if (!load_before(timeline, block, &track->loaded))
-                return;
-            track->in_loaded = true;
-            track->position = track->loaded.len;
-            continue;
-        }
-        number_before(block, &position);
-
-        uint64_t start = track->time - number_before(block, &position);
-        if (start < time)
-            return;
+        const trk_stretches *block = track->in_loaded ? &track->loaded : &track->newest;
+        size_t position = track->position, before = position;
+        uint64_t end = track->time, ticks;
+        uint32_t path;
+        for (; position > 1 && (ticks = step_back(block->items, &before, &path)) <= end - time;
+             position = before)
+            end -= ticks;
         track->position = position;
-        track->time = start;
+        track->time = end;
+        if (position > 1 || !load_before(timeline, block, &track->loaded))
+            return;
+        track->in_loaded = true;
+        track->position = track->loaded.count;
+    }
+}
+
+void trk_path_times_copy(trk_path_times *to, const trk_path_times *from)
+{
+    trk_path_times_clear(to);
+    for (; to->count < from->count; to->count++) {
+        uint32_t path = to->paths[to->count] = from->paths[to->count];
+        to->ticks[path] = from->ticks[path];
     }
 }
 
@@ -124,25 +110,26 @@ void trk_timeline_profile(trk_timeline *timeline, uint32_t location, uint64_t fr
                           trk_path_times *times)
 {
     const trk_track *track = &timeline->tracks[location];
-    const trk_buf *block = track->in_loaded ? &track->loaded : &track->newest;
+    const trk_stretches *block = track->in_loaded ? &track->loaded : &track->newest;
     size_t position = track->position;
+    uint64_t end = track->time;
+    double *ticks = times->ticks;
 
     trk_path_times_clear(times);
-    for (uint64_t end = track->time; end > from && from < to && !timeline->spill->failed;) {
-        if (position <= sizeof(header)) {
-            if (!load_before(timeline, block, &timeline->older))
-                return;
-            block = &timeline->older;
-            position = block->len;
-        }
-
-        uint32_t path = (uint32_t)number_before(block, &position) - 1;
-        uint64_t start = end - number_before(block, &position);
-        if (path != TRK_NONE && start < to) {
-            if (times->ticks[path] == 0)
+    while (from < to && !timeline->spill->failed) {
+        const trk_stretch *items = block->items;
+        for (uint64_t start; end > from && position > 1; end = start) {
+            uint32_t path;
+            start = end - step_back(items, &position, &path);
+            if (path == TRK_NONE || start >= to)
+                continue;
+            if (ticks[path] == 0)
                 times->paths[times->count++] = path;
-            times->ticks[path] += (double)(TRK_MIN(end, to) - TRK_MAX(start, from));
+            ticks[path] += (double)(TRK_MIN(end, to) - TRK_MAX(start, from));
         }
-        end = start;
+        if (end <= from || !load_before(timeline, block, &timeline->older))
+            return;
+        block = &timeline->older;
+        position = block->count;
     }
 }

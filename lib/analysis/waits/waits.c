@@ -309,7 +309,10 @@ void trk_add_amount(trk_waits *w, uint32_t property, uint32_t path, uint32_t loc
 
     if (!page)
         return;
-    ticks = TRK_MAX(ticks + trk_real_cell(found->amounts, location), 0);
+
+    double before;
+    memcpy(&before, &page[location % TRK_PAGE_CELLS], sizeof before);
+    ticks = TRK_MAX(ticks + before, 0);
     memcpy(&page[location % TRK_PAGE_CELLS], &ticks, sizeof ticks);
 }
 
