@@ -1,125 +1,101 @@
 #include <inttypes.h>
 
-#include "cmd/cli/cli.h"
-#include "lib/analysis/profile/profile.h"
-#include "lib/base/json.h"
-#include "lib/base/utf8.h"
+#include "cmd/tinfo/overview.h"
+#include "lib/analysis/profile/breakdown.h"
+#include "lib/analysis/profile/suggest.h"
+#include "lib/analysis/profile/traffic.h"
 
-enum { SUMMARY_REGIONS = 10 };
+typedef struct {
+    const char *option;
+    const trk_key *keys;
+    const char *usual_keys;
+    trk_status (*tabulate)(trk_pipeline *pipeline, const trk_keys *keys, uint64_t top,
+                           trk_rows *table, trk_error *err);
+} question;
 
-static void add_last_column(trk_buf *out, const char *name)
+enum { PROFILE, MESSAGES, IO, FILTER, QUESTIONS };
+
+static const question questions[QUESTIONS] = {
+    [PROFILE] = { "profile", trk_breakdown_keys, NULL, trk_profile_table },
+    [MESSAGES] = { "messages", trk_message_keys, "sender,receiver", trk_message_table },
+    [IO] = { "io", trk_io_keys, "file,rank", trk_io_table },
+    [FILTER] = { "suggest-filter", NULL, NULL, NULL },
+};
+
+/* Stores NULL for the summary, and no keys unless the answer is a table by keys. */
+static trk_status read_question(const trk_settings *settings, const question **asked,
+                                trk_keys *keys, trk_error *err)
 {
-    trk_buf_tame(out, name);
-    trk_buf_char(out, '\n');
-}
+    const char *by = trk_settings_get(settings, "by");
 
-static double percent(trk_u128 part, trk_u128 whole)
-{
-    return whole ? 100 * (double)part / (double)whole : 0;
-}
-
-static void add_summary(trk_buf *out, const trk_overview *o, size_t shown)
-{
-    const trk_profile *p = &o->profile;
-
-    trk_buf_printf(out, "format      %s\nproducer    ", o->format);
-    add_last_column(out, o->producer ? o->producer : "unknown");
-    trk_buf_printf(out, "duration    %s\n", trk_describe_duration(o->duration, p->resolution).text);
-    trk_buf_printf(out, "first event %s\n", trk_describe_duration(o->first, p->resolution).text);
-    trk_buf_printf(out, "ranks       %" PRIu32 "\n", o->ranks);
-    trk_buf_printf(out, "processes   %" PRIu32 "\n", o->processes);
-    trk_buf_printf(out, "locations   %" PRIu32 "\n", o->locations);
-    trk_buf_printf(out, "events      %" PRIu64 "\n", p->events);
-
-    if (o->kind_count)
-        trk_buf_printf(out, "\n%12s %6s  kind\n", "events", "share");
-    for (const trk_kind_count *kind = o->kinds; kind < o->kinds + o->kind_count; kind++)
-        trk_buf_printf(out, "%12" PRIu64 " %5.1f%%  %s\n", kind->count,
-                       percent(kind->count, p->events), kind->name);
-
-    if (shown)
-        trk_buf_printf(out, "\n%12s %6s %12s %10s  region\n", "events", "share", "calls",
-                       "time/call");
-    for (size_t i = 0; i < shown; i++) {
-        const trk_profile_row *row = &p->rows.items[i];
-        uint64_t mean = (uint64_t)(row->inclusive / row->calls);
-        trk_buf_printf(out, "%12" PRIu64 " %5.1f%% %12" PRIu64 " %10s  ", row->events,
-                       percent(row->events, p->events), row->calls,
-                       trk_describe_duration(mean, p->resolution).text);
-        add_last_column(out, row->name);
+    for (const question *q = questions; q < questions + QUESTIONS; q++) {
+        if (!trk_settings_get(settings, q->option))
+            continue;
+        if (*asked)
+            return trk_fail(err, TRK_E_USAGE,
+                            "--%s and --%s are two reports; ask for one at a time",
+                            (*asked)->option, q->option);
+        *asked = q;
     }
+    if (*asked == &questions[FILTER])
+        return by || trk_settings_get(settings, "to") || trk_settings_get(settings, "json")
+                   ? trk_fail(err, TRK_E_USAGE,
+                              "--suggest-filter writes no table, so it takes no --by, -t or --json")
+                   : TRK_OK;
+    if (trk_settings_get(settings, "shorter-than"))
+        return trk_fail(err, TRK_E_USAGE, "--shorter-than needs --suggest-filter");
+    if (by && !*asked)
+        *asked = &questions[PROFILE];
+    if (!by && *asked)
+        by = (*asked)->usual_keys;
+    return by ? trk_parse_keys(by, (*asked)->keys, keys, err) : TRK_OK;
 }
 
-static void add_profile(trk_buf *out, const trk_overview *o, size_t shown)
+static trk_status suggest_filter(cli_call *call, uint64_t top, trk_error *err)
 {
-    const trk_profile *p = &o->profile;
+    trk_driver *d = &call->driver;
+    trk_setting limit = trk_settings_last(call->settings, "shorter-than");
+    trk_suggestion s;
 
-    trk_buf_printf(out, "%12s %17s %17s %6s  region\n", "calls", "inclusive_s", "exclusive_s",
-                   "share");
-    for (size_t i = 0; i < shown; i++) {
-        const trk_profile_row *row = &p->rows.items[i];
-        trk_buf_printf(out, "%12" PRIu64 " %17.9f %17.9f %5.1f%%  ", row->calls,
-                       trk_profile_seconds(p, row->inclusive),
-                       trk_profile_seconds(p, row->exclusive),
-                       percent(row->exclusive, o->exclusive));
-        add_last_column(out, row->name);
-    }
-}
-
-static void add_json(trk_buf *out, const trk_overview *o, size_t shown)
-{
-    const trk_profile *p = &o->profile;
-    trk_json *json = &(trk_json){ .out = out, .line_levels = 2 };
-
-    trk_json_open(json, NULL, '{');
-    trk_json_text(json, "format", o->format);
-    trk_json_text(json, "producer", o->producer);
-    trk_json_double(json, "duration_s", trk_profile_seconds(p, o->duration));
-    trk_json_double(json, "first_event_s", trk_profile_seconds(p, o->first));
-    trk_json_u64(json, "resolution", p->resolution);
-    trk_json_u64(json, "ranks", o->ranks);
-    trk_json_u64(json, "processes", o->processes);
-    trk_json_u64(json, "locations", o->locations);
-    trk_json_u64(json, "events", p->events);
-    trk_json_open(json, "kinds", '{');
-    for (size_t i = 0; i < o->kind_count; i++)
-        trk_json_u64(json, o->kinds[i].name, o->kinds[i].count);
-    trk_json_close(json, '}');
-    trk_json_open(json, "regions", '[');
-    for (size_t i = 0; i < shown; i++) {
-        const trk_profile_row *row = &p->rows.items[i];
-        trk_json_open(json, NULL, '{');
-        trk_json_text(json, "name", row->name);
-        trk_json_u64(json, "events", row->events);
-        trk_json_u64(json, "calls", row->calls);
-        trk_json_double(json, "inclusive_s", trk_profile_seconds(p, row->inclusive));
-        trk_json_double(json, "exclusive_s", trk_profile_seconds(p, row->exclusive));
-        trk_json_close(json, '}');
-    }
-    trk_json_close(json, ']');
-    trk_json_close(json, '}');
-    trk_buf_char(out, '\n');
+    TRK_TRY(trk_driver_open_report(d, cli_output(call), err));
+    TRK_TRY(trk_driver_select(d, &d->pipeline, err));
+    TRK_TRY(trk_suggest_filter(
+        &d->pipeline, limit.text ? limit.time.amount : (trk_decimal){ 10, -6 }, top, &s, err));
+    if (s.regions)
+        trk_buf_printf(&d->summary,
+                       "; a filter of %" PRIu64 " region%s saves %" PRIu64 " of %" PRIu64
+                       " events (%.1f%%)",
+                       s.regions, s.regions == 1 ? "" : "s", s.saved, s.events,
+                       100 * (double)s.saved / (double)s.events);
+    else
+        trk_buf_printf(&d->summary,
+                       "; no frequent region without communication is shorter than %s, "
+                       "so the filter is empty",
+                       limit.text ? limit.text : "10us");
+    return cli_write_report(call, &s.file, err);
 }
 
 static trk_status run(cli_call *call, trk_error *err)
 {
-    bool json = trk_settings_get(call->settings, "json");
-    bool times = trk_settings_get(call->settings, "profile");
-    uint64_t most =
-        trk_settings_number(call->settings, "top", json || times ? UINT64_MAX : SUMMARY_REGIONS);
-    trk_overview overview;
-    trk_buf out = { 0 };
+    trk_pipeline *pipeline = &call->driver.pipeline;
+    uint64_t top = trk_settings_number(call->settings, "top", UINT64_MAX);
+    const trk_table_format *format;
+    const question *asked = NULL;
+    trk_keys keys = { 0 };
+    trk_rows table = { 0 };
 
+    TRK_TRY(read_question(call->settings, &asked, &keys, err));
     TRK_TRY(cli_open_input(call, err));
-
-    trk_status st = trk_overview_run(&call->driver.pipeline, times, &overview, err);
-    if (st == TRK_OK) {
-        size_t shown = (size_t)TRK_MIN(most, overview.profile.rows.count);
-        (json ? add_json : times ? add_profile : add_summary)(&out, &overview, shown);
-        st = cli_print(&out, err);
-    }
-    trk_profile_free(&overview.profile);
-    return st;
+    if (asked == &questions[FILTER])
+        return suggest_filter(call, top, err);
+    TRK_TRY(cli_open_report(call, &format, err));
+    TRK_TRY(trk_driver_select(&call->driver, pipeline, err));
+    if (!asked || !keys.count)
+        return tinfo_write_overview(call, format, asked, err);
+    if (asked->tabulate(pipeline, &keys, top, &table, err) == TRK_OK)
+        return cli_write_table(call, format, &table, err);
+    trk_rows_free(&table);
+    return TRK_ERROR;
 }
 
 int main(int argc, char **argv)
@@ -127,22 +103,36 @@ int main(int argc, char **argv)
     static const trk_option_type count = { trk_number_setting, "a number of regions", 0, 0 };
     static const trk_option options[] = {
         { "profile", NULL, "list calls and inclusive and exclusive time by region", 0 },
-        { "top", "N", "list N regions (default: 10, or all with --profile or --json)", &count },
-        { "json", NULL, "print one JSON object", 0 },
+        { "messages", NULL, "list messages and their bytes by sender and receiver", 0 },
+        { "io", NULL, "list I/O operations and their bytes by file and rank", 0 },
+        { "by", "KEYS", "make a row for each combination of these keys; see above", 0 },
+        { "top", "N", "list N rows (default: 10 regions in the summary, else all)", &count },
+        { "suggest-filter", NULL, "write a Score-P filter file for short, frequent regions", 0 },
+        { "shorter-than", "TIME", "the mean time of a short region's calls (default: 10us)",
+          &trk_any_duration },
         { 0 },
     };
-    static const cli_option_group groups[] = { { "Report", options }, { 0 } };
+    static const cli_option_group groups[] = { { "Report", options },
+                                               { "Output", cli_report_options },
+                                               { 0 } };
     static const cli_command tinfo = {
         .name = "tinfo",
         .operands = "[INPUT]",
         .most_operands = 1,
         .about = "Say what an event trace holds, and which regions take its space or its time.\n"
                  "INPUT is a trace's main file or its folder. A missing name or - is the standard\n"
-                 "input.\n",
+                 "input. KEYS is a list of some of these, where time:N makes N equal slices:\n"
+                 "  --profile   region,path,class,rank,thread,time:N\n"
+                 "  --messages  sender,receiver,comm,tag,size,time:N\n"
+                 "  --io        file,rank,thread,mode,paradigm,size,time:N\n",
         .examples = "  tinfo run/traces.otf2\n"
                     "  tinfo run/traces.otf2 --profile --top 20\n"
+                    "  tinfo run/traces.otf2 --profile --by path,rank --time 1s:2s -o profile.csv\n"
+                    "  tinfo run/traces.otf2 --messages --by size\n"
+                    "  tinfo run/traces.otf2 --suggest-filter -o scorep.filt\n"
                     "  tinfo run/traces.otf2 --json | jq .kinds\n",
         .groups = groups,
+        .selects = true,
         .run = run,
     };
 

@@ -30,6 +30,7 @@ struct cli_command {
     const char *about, *examples;   /* whole lines */
     const cli_option_group *groups; /* its own options, up to a NULL title; may be NULL */
     bool writes_trace;              /* it takes the options of the output and of the formats */
+    bool selects;                   /* it takes the options of trk_driver_select */
     trk_status (*run)(cli_call *call, trk_error *err);
     /* Optional: sets ctx->cluster if the program is one of several ranks. */
     void (*join_cluster)(trk_context *ctx);

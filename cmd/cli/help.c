@@ -1,5 +1,6 @@
 /* The options that a command has, and the texts of --help and --list-formats. */
 #include "cmd/cli/options.h"
+#include "lib/filter/filter.h"
 
 enum { HELP_COLUMN = 29 };
 
@@ -16,14 +17,33 @@ static const trk_option common_options[] = {
     { 0 },
 };
 
+static const char *const lettered[] = { "from", "help", "jobs", "output", "quiet", "to" };
+
+const char *cli_long_name(char letter)
+{
+    for (size_t i = 0; i < TRK_COUNT(lettered); i++)
+        if (*lettered[i] == letter)
+            return lettered[i];
+    return "";
+}
+
 char cli_letter(const trk_option *option)
 {
-    static const char *const names[] = { "from", "help", "jobs", "output", "quiet", "to" };
+    return strcmp(option->name, cli_long_name(*option->name)) == 0 ? *option->name : '\0';
+}
 
-    for (size_t i = 0; i < TRK_COUNT(names); i++)
-        if (strcmp(option->name, names[i]) == 0)
-            return *option->name;
-    return 0;
+/* Without an output there is none for --max-size to measure. */
+static cli_option_group selection_group(size_t filter)
+{
+    static trk_option sizes[8];
+    const trk_option *options = trk_filters[filter]->options;
+
+    if (filter != TRK_SIZE_FILTER)
+        return (cli_option_group){ trk_filters[filter]->title, options };
+    for (size_t count = 0; options->name && count + 1 < TRK_COUNT(sizes); options++)
+        if (strcmp(options->name, "max-size") != 0)
+            sizes[count++] = *options;
+    return (cli_option_group){ trk_filters[filter]->title, sizes };
 }
 
 cli_option_group cli_group_at(const cli_command *command, size_t position)
@@ -37,6 +57,11 @@ cli_option_group cli_group_at(const cli_command *command, size_t position)
     for (const cli_option_group *own = command->groups; own && own->title; own++)
         if (position-- == 0)
             return *own;
+    if (command->selects) {
+        if (position < TRK_SELECTING_FILTERS)
+            return selection_group(position);
+        position -= TRK_SELECTING_FILTERS;
+    }
     if (command->writes_trace) {
         if (position < TRK_COUNT(output))
             return output[position];

@@ -38,6 +38,14 @@ static bool spelled_out(const char *word, const char *name)
     return strcspn(word + 2, "=") == strlen(name);
 }
 
+static trk_status unknown_long_option(const char *word, trk_error *err)
+{
+    char name[64];
+
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 2, "="), word + 2);
+    return cli_unknown_option(word, name, err);
+}
+
 static trk_status read_options(cli_call *call, getopt_tables *tables, int argc, char **argv,
                                trk_error *err)
 {
@@ -50,11 +58,12 @@ static trk_status read_options(cli_call *call, getopt_tables *tables, int argc, 
         if (found == ':')
             return trk_fail(err, TRK_E_USAGE, "%s needs a value", word);
         if (found == '?' && optopt > 0 && optopt < LONG_ONLY && !strchr(letters, optopt))
-            return trk_fail(err, TRK_E_USAGE, "unknown option -%c", optopt);
+            return cli_unknown_option((char[]){ '-', (char)optopt, 0 }, cli_long_name((char)optopt),
+                                      err);
         if (found == '?' && optopt)
             return trk_fail(err, TRK_E_USAGE, "%s: this option takes no value", word);
         if (found == '?' || (index >= 0 && !spelled_out(word, tables->names.items[index].name)))
-            return trk_fail(err, TRK_E_USAGE, "unknown option %s", word);
+            return unknown_long_option(word, err);
 
         for (index = TRK_MAX(index, 0); tables->names.items[index].val != found;)
             index++;

@@ -15,6 +15,12 @@ cli_option_group cli_group_at(const cli_command *command, size_t position);
 /* The short form of an option, which is the same in all commands, or 0. */
 char cli_letter(const trk_option *option);
 
+/* The long name behind a short form, or "". */
+const char *cli_long_name(char letter);
+
+/* Fails for an option that was typed as `word`, and says which commands have one of that name. */
+trk_status cli_unknown_option(const char *word, const char *name, trk_error *err);
+
 void cli_print_help(trk_buf *out, const cli_command *command);
 void cli_print_formats(trk_buf *out);
 

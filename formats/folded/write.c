@@ -1,4 +1,5 @@
 /* Folded stacks: a line for each call path, with its exclusive nanoseconds on all locations. */
+#include "lib/calls/forks.h"
 #include "lib/calls/paths.h"
 #include "lib/export/names.h"
 #include "lib/export/omissions.h"
@@ -13,7 +14,15 @@ typedef struct {
 } tree;
 
 typedef struct {
+    size_t depth;
+    uint32_t path; /* of the innermost call, if there is one */
+} location;
+
+typedef struct {
     tree tree;
+    TRK_VEC(bool) parallel; /* by path: whether it ends in a parallel region */
+    trk_forks forks;
+    location *locations;
     trk_omissions omissions;
 } lane_state;
 
@@ -40,25 +49,73 @@ static void free_tree(tree *t)
     trk_vec_free(&t->ticks);
 }
 
-/* A slot holds the location's current path plus 1, so that it starts as TRK_NONE. */
+static uint32_t path_of(void *self, uint32_t slot)
+{
+    const lane_state *s = self;
+
+    return s->locations[slot].depth ? s->locations[slot].path : trk_forks_base(&s->forks, slot);
+}
+
+static trk_status begin_lane(trk_lane *lane)
+{
+    lane_state *s = lane->state;
+
+    s->locations = lane->slots;
+    s->forks =
+        (trk_forks){ lane->defs, lane->count, lane->locations, lane->slot_of, path_of, .self = s };
+    return TRK_OK;
+}
+
+/* TRK_NONE if memory runs out. */
+static uint32_t next_path(lane_state *s, uint32_t slot, uint32_t region)
+{
+    uint32_t path = child_of(&s->tree, path_of(s, slot), region);
+
+    if (path == s->parallel.count &&
+        !trk_vec_push(&s->parallel, trk_is_parallel_region(s->forks.defs, region)))
+        return TRK_NONE;
+    return path;
+}
+
+static bool enter(lane_state *s, uint32_t slot, uint32_t region)
+{
+    location *at = &s->locations[slot];
+    uint32_t path = next_path(s, slot, region);
+
+    /* A worker may join its team only now. */
+    if (path != TRK_NONE && s->parallel.items[path]) {
+        trk_forks_enter(&s->forks, slot, at->depth);
+        path = next_path(s, slot, region);
+    }
+    *at = (location){ at->depth + 1, path };
+    return path != TRK_NONE;
+}
+
+static void leave(lane_state *s, uint32_t slot, uint64_t exclusive)
+{
+    location *at = &s->locations[slot];
+    uint32_t path = at->path;
+
+    s->tree.ticks.items[path] += exclusive;
+    *at = (location){ at->depth - 1, s->tree.paths.nodes.items[path].parent };
+    if (s->parallel.items[path])
+        trk_forks_leave(&s->forks, slot, at->depth);
+}
+
 static trk_status add_calls(trk_lane *lane, trk_batch *batch)
 {
     lane_state *s = lane->state;
 
     trk_omissions_count(&s->omissions, batch);
-    for (size_t i = 0; i < batch->count; i++) {
-        const trk_event *ev = &batch->events[i];
-        uint32_t *current = (uint32_t *)lane->slots + trk_slot(lane, ev);
-        if (trk_kind(ev) == TRK_EV_ENTER) {
-            *current = child_of(&s->tree, *current - 1, trk_region(batch, ev)) + 1;
-            if (*current == 0)
-                return trk_fail_memory(lane->err);
-        } else if (trk_kind(ev) == TRK_EV_SLICE) {
-            s->tree.ticks.items[*current - 1] += trk_fields(batch, ev)[TRK_SLICE_EXCLUSIVE];
-            *current = s->tree.paths.nodes.items[*current - 1].parent + 1;
-        }
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        if (trk_kind(ev) == TRK_EV_SLICE)
+            leave(s, trk_slot(lane, ev), trk_fields(batch, ev)[TRK_SLICE_EXCLUSIVE]);
+        else if (trk_kind(ev) != TRK_EV_ENTER)
+            trk_forks_take(&s->forks, batch, ev);
+        else if (!enter(s, trk_slot(lane, ev), trk_region(batch, ev)))
+            return trk_fail_memory(lane->err);
     }
-    return TRK_OK;
+    return trk_lane_status(lane, s->forks.failed);
 }
 
 static void spell_frame(const void *defs, trk_buf *out, trk_table table, uint64_t region)
@@ -105,6 +162,8 @@ static void end_lane(trk_lane *lane)
     lane_state *s = lane->state;
 
     free_tree(&s->tree);
+    trk_vec_free(&s->parallel);
+    trk_forks_free(&s->forks);
 }
 
 static const trk_interned *name_of(const writer *w, uint32_t path)
@@ -193,11 +252,14 @@ static bool shapes_stacks(trk_event_kind kind)
 static trk_status write_stacks(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {
     static const trk_stage_ops consumer = { .lane_size = sizeof(lane_state),
-                                            .slot_size = sizeof(uint32_t),
+                                            .slot_size = sizeof(location),
+                                            .begin = begin_lane,
                                             .batch = add_calls,
                                             .gather = gather_lane,
                                             .end = end_lane };
 
+    if (trk_has_workers(pipeline->input->defs))
+        TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_PROCESS, err));
     TRK_TRY(trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_ENTERS, err));
 
     writer w = { .defs = pipeline->input->defs };

@@ -111,6 +111,16 @@ static trk_status add_filters(trk_driver *d, trk_error *err)
     return trk_add_filters(&filtering, TRK_SIZE_FILTER, TRK_FILTER_COUNT, err);
 }
 
+trk_status trk_driver_select(trk_driver *d, trk_pipeline *pipeline, trk_error *err)
+{
+    trk_filtering filtering = { .pipeline = pipeline,
+                                .target = &d->target,
+                                .summary = &d->summary };
+
+    _Static_assert(TRK_SELECTING_FILTERS == TRK_SIZE_FILTER + 2, "the repair follows the sizes");
+    return trk_add_filters(&filtering, 0, TRK_SELECTING_FILTERS, err);
+}
+
 trk_status trk_driver_write(trk_driver *d, trk_error *err)
 {
     TRK_TRY(add_filters(d, err));

@@ -39,6 +39,10 @@ void trk_driver_delete(trk_driver *d);
 trk_status trk_driver_open_input(trk_driver *d, trk_pipeline *pipeline, const char *path,
                                  trk_error *err);
 
+/* For a command that writes no trace: appends the filters that select events, up to the repair. */
+enum { TRK_SELECTING_FILTERS = 7 };
+trk_status trk_driver_select(trk_driver *d, trk_pipeline *pipeline, trk_error *err);
+
 /* Replaces the pipeline by one on an indexed copy of its trace, which lasts as long as the driver.
  */
 trk_status trk_driver_index(trk_driver *d, trk_error *err);

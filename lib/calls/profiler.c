@@ -1,11 +1,14 @@
 #include "lib/calls/profiler.h"
 
+#include "lib/model/plain.h"
+
 /* The table of running frames has this many slots, or more if it then has at most so many cells. */
 enum { TABLE_SLOTS = 64, TABLE_CELLS = 1 << 22 };
 
 uint32_t trk_profile_row_for(trk_profile *profile, const trk_defs *defs, uint32_t region)
 {
-    const char *name = trk_name_or_empty(defs, TRK_REGIONS, region);
+    trk_name_room room;
+    const char *name = trk_plain_name(defs, TRK_REGIONS, region, &room);
 
     if (!trk_vec_reserve(&profile->rows, 1))
         return TRK_NONE;
@@ -13,7 +16,7 @@ uint32_t trk_profile_row_for(trk_profile *profile, const trk_defs *defs, uint32_
     uint32_t row = trk_intern_add(&profile->names, name, strlen(name));
     if (row == profile->rows.count)
         profile->rows.items[profile->rows.count++] =
-            (trk_profile_row){ .name = name, .region = region };
+            (trk_profile_row){ .name = profile->names.keys.items[row].bytes, .region = region };
     return row;
 }
 

@@ -11,7 +11,7 @@
 
 /* Regions of one name share a row, since some producers define them anew for each process. */
 typedef struct {
-    const char *name; /* lives as long as the definitions */
+    const char *name; /* "#ID" if it has none; it lives as long as the profile */
     uint32_t region;  /* one that has this name */
     uint64_t calls;   /* with samples, how often the region newly appeared on the stack */
     uint64_t events;  /* its enters and leaves with their metrics, and the others directly inside */

@@ -148,3 +148,21 @@ await() {
     [ "$ended" -eq 143 ]
     [ ! -e made ]
 }
+
+@test "the error for an option that a command lacks names all that have it" {
+    for name in $(cd "$BUILD/bin" && printf '%s\n' * | grep -v -e -mpi); do
+        "$name" --help | sed -nE "s/^  (-., |    )(--[a-z0-9-]+).*/\2 $name/p"
+    done | sort -u | awk '{ owners[$1] = owners[$1] " " $2 } END { for (o in owners) print o owners[o] }' >all
+    grep -qx -- '--by tdiff tinfo' all
+    while read -r option owners; do
+        for name in tconv tcheck tview; do
+            [[ " $owners " != *" $name "* ]] || continue
+            run -2 "$name" "$option=1"
+            output=${output//,/}
+            [ "${output/ and / }" = "$name: unknown option $option=1; it belongs to $owners; see $name --help" ]
+            break
+        done
+    done <all
+    fails_with 'unknown option -t; it belongs to tanalyze, tcheck' tview -t text
+    fails_with 'unknown option --frobnicate; see' tinfo --frobnicate
+}

@@ -28,15 +28,18 @@ class Trace:
         self.calls, self.metrics = [], []
         self.folded = collections.Counter()
         self.stacks = collections.defaultdict(list)
+        self.bases = {}  # the path at the fork, for a worker
         self.sends = collections.defaultdict(list)
         self.receives = collections.defaultdict(list)
 
     def enter(self, place, time, name):
         self.stacks[place].append([name, time, 0])
 
+    def path(self, place):
+        return self.bases.get(place, ()) + tuple(frame[0] for frame in self.stacks[place])
+
     def leave(self, place, time):
-        stack = self.stacks[place]
-        path = tuple(frame[0] for frame in stack)
+        stack, path = self.stacks[place], self.path(place)
         name, start, in_children = stack.pop()
         self.calls.append((place, len(stack), name, start, time, time - start - in_children))
         self.folded[path] += time - start - in_children
@@ -57,7 +60,7 @@ def peer_of(location, comm, rank):
 
 
 def read_archive(anchor):
-    trace, posted = Trace(), {}
+    trace, posted, forks = Trace(), {}, {}
     with otf2.reader.open(anchor) as reader:
         clock = reader.definitions.clock_properties
         for location, event in reader.events:
@@ -67,6 +70,10 @@ def read_archive(anchor):
                 trace.enter(place, time, event.region.name)
             elif kind == "Leave":
                 trace.leave(place, time)
+            elif kind == "ThreadFork":
+                forks[location.group] = trace.path(place)
+            elif kind == "ThreadTeamBegin" and not trace.stacks[place]:
+                trace.bases[place] = forks[location.group]
             elif kind == "Metric":
                 members = getattr(event.metric, "metric_class", event.metric).members
                 trace.metrics += [(place, m.name, time, float(v))

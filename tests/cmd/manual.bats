@@ -54,8 +54,12 @@ page_options() {
         help_options "$name" >help
         page_options "$ROOT/man/$name.1" "$ROOT/man/${name%-mpi}.1" >page
         grep -qx -- '-h --help' help
+        : >selections
+        if grep -qx '.Ss Selections' "$ROOT/man/$name.1"; then
+            page_options "$ROOT/man/tfilter.1" >selections
+        fi
         {
-            sort -u page shared | comm -23 help - | sed "s/^/only in $name --help: /"
+            sort -u page shared selections | comm -23 help - | sed "s/^/only in $name --help: /"
             comm -13 help page | sed "s/^/only in $name.1: /"
         } >>differences
     done

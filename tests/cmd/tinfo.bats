@@ -119,3 +119,18 @@ json() {
     [ "$(tinfo --profile --top 1 trace.txt | awk 'NR > 1 { print $5 }')" = b ]
     fails_with "--top '-1'" tinfo --top -1 trace.txt
 }
+
+@test "the date is shown in UTC, or as unknown" {
+    text '#clock resolution=1 offset=0 date=1715938200999999999' '0 0 enter region=a' >t.txt
+    TZ=JST-9 tinfo t.txt | grep -x 'date        2024-05-17T09:30:00Z'
+    [ "$(tinfo --json t.txt | json 'j["date"]')" = 2024-05-17T09:30:00Z ]
+    sed 1d t.txt | tinfo | grep -x 'date        unknown'
+    [ "$(sed 1d t.txt | tinfo --json | json 'j["date"]')" = None ]
+}
+
+@test "regions without a name stay apart, as #ID" {
+    text '#region id=0' '#region id=1' '0 0 enter #0' '1 0 enter #1' '3 0 leave #1' '3 0 leave #0' >t.txt
+    [ "$(profile <t.txt)" = '#0 1 3 1;#1 1 2 2' ]
+    [ "$(tconv t.txt -t trk | profile)" = '#0 1 3 1;#1 1 2 2' ]
+    tinfo --by path t.txt | grep ' #0/#1$'
+}

@@ -15,8 +15,9 @@ typedef struct {
 
 typedef struct {
     double seconds;
-    uint64_t id;
-    const char *text;
+    uint64_t id, event; /* the location's; events count from 1 */
+    uint32_t rank, thread;
+    const char *difference, *lines[2]; /* a line is NULL where the location has no event left */
 } finding;
 
 typedef struct {
@@ -130,16 +131,6 @@ static inline const char *difference(const comparison *c, const event_at at[2])
     return same_time(c, a->time, b->time) ? NULL : "time";
 }
 
-static void describe_location(trk_buf *out, const trk_defs *defs, uint32_t location, uint64_t equal)
-{
-    uint32_t rank = defs->ranks->processes[defs->ranks->process_of[location]].rank;
-
-    trk_buf_printf(out, "location %" PRIu64, trk_location_id(defs, location));
-    if (rank != TRK_NONE)
-        trk_buf_printf(out, " (rank %u, thread %u)", rank, defs->ranks->thread_of[location]);
-    trk_buf_printf(out, ", event %" PRIu64 ": ", equal + 1);
-}
-
 /* An event's line from its kind on. */
 static const char *content_of(trk_buf *line)
 {
@@ -149,28 +140,31 @@ static const char *content_of(trk_buf *line)
 }
 
 static void describe_difference(trk_buf *out, const comparison *c, const event_at at[2],
-                                const char *what)
+                                const char *what, trk_buf lines[2])
 {
     int present = at[0].ev ? 0 : 1;
     bool paired = c->sides[present].partner_of[trk_location(at[present].ev)] != TRK_NONE;
-    trk_buf lines[2] = { 0 };
 
     for (int s = 0; s < 2; s++)
         if (at[s].ev)
             trk_diff_describe(&lines[s], c->sides[s].defs, at[s].batch, at[s].ev);
     if (!what)
-        trk_buf_printf(out, "%c has no %s\n", "BA"[present],
+        trk_buf_printf(out, "%c has no %s", "BA"[present],
                        paired ? "more events" : "such location");
     else if (strcmp(what, "time") != 0 && strcmp(content_of(&lines[0]), content_of(&lines[1])) == 0)
-        trk_buf_printf(out, "differs in %s, by the definitions behind it\n", what);
+        trk_buf_printf(out, "differs in %s, by the definitions behind it", what);
     else
-        trk_buf_printf(out, "differs in %s\n", what);
-    for (int s = 0; s < 2; s++) {
-        if (at[s].ev)
-            trk_buf_printf(out, "%c %s\n", "<>"[s], trk_buf_string(&lines[s]));
-        out->failed |= lines[s].failed;
-        trk_buf_free(&lines[s]);
-    }
+        trk_buf_printf(out, "differs in %s", what);
+}
+
+/* Moves a text to the arena. NULL for an empty one, and after clearing *ok. */
+static const char *keep_text(comparison *c, trk_buf *text, bool *ok)
+{
+    const char *kept = text->len ? trk_arena_string(&c->arena, trk_buf_string(text)) : NULL;
+
+    *ok &= !text->failed && (kept || !text->len);
+    trk_buf_free(text);
+    return kept;
 }
 
 /* Keeps a pair's first difference. what is NULL if only one side has an event. */
@@ -180,19 +174,20 @@ static trk_status record(comparison *c, pair *p, const event_at at[2], const cha
     int s = at[0].ev ? 0 : 1;
     const trk_defs *defs = c->sides[s].defs;
     uint32_t location = trk_location(at[s].ev);
-    trk_buf text = { 0 };
-
-    describe_location(&text, defs, location, p->equal);
-    describe_difference(&text, c, at, what);
-
     double ticks = (double)((trk_i128)at[s].ev->time - defs->clock.start);
     finding found = { ticks / (double)defs->clock.resolution, trk_location_id(defs, location),
-                      NULL };
+                      p->equal + 1, defs->ranks->processes[defs->ranks->process_of[location]].rank,
+                      .thread = defs->ranks->thread_of[location] };
+    trk_buf text = { 0 }, lines[2] = { 0 };
+    bool kept = true;
+
+    describe_difference(&text, c, at, what, lines);
     pthread_mutex_lock(&c->lock);
-    found.text = trk_arena_string(&c->arena, trk_buf_string(&text));
-    bool kept = !text.failed && found.text && trk_vec_push(&c->findings, found);
+    found.difference = keep_text(c, &text, &kept);
+    found.lines[0] = keep_text(c, &lines[0], &kept);
+    found.lines[1] = keep_text(c, &lines[1], &kept);
+    kept = kept && trk_vec_push(&c->findings, found);
     pthread_mutex_unlock(&c->lock);
-    trk_buf_free(&text);
     p->differs = true;
     trk_location_reader_close(&p->partner);
     return kept ? TRK_OK : trk_fail_memory(err);
@@ -316,7 +311,46 @@ static int earliest_first(const void *a, const void *b)
     const finding *x = a, *y = b;
 
     TRK_ORDER_BY(x->seconds, y->seconds);
-    return x->id != y->id ? trk_compare_u64(&x->id, &y->id) : strcmp(x->text, y->text);
+    TRK_ORDER_BY(x->id, y->id);
+    TRK_ORDER_BY(x->rank, y->rank);
+    TRK_ORDER_BY(x->thread, y->thread);
+    return strcmp(x->difference, y->difference);
+}
+
+static void add_columns(trk_rows *table)
+{
+    static const char *const numbers[] = { "location", "rank", "thread", "event" };
+    static const char *const texts[] = { "difference", "a", "b" };
+
+    for (size_t i = 0; i < TRK_COUNT(numbers); i++)
+        trk_rows_column(table, numbers[i], TRK_COLUMN_UNSIGNED, 0);
+    trk_rows_column(table, "time_s", TRK_COLUMN_SECONDS, 0);
+    for (size_t i = 0; i < TRK_COUNT(texts); i++)
+        trk_rows_column(table, texts[i], TRK_COLUMN_TEXT, 0);
+}
+
+static void add_finding(trk_diff *diff, const finding *f)
+{
+    trk_rows *table = &diff->table;
+
+    trk_buf_printf(&diff->report, "location %" PRIu64, f->id);
+    trk_rows_unsigned(table, f->id);
+    if (f->rank == TRK_NONE) {
+        trk_rows_missing(table);
+    } else {
+        trk_buf_printf(&diff->report, " (rank %u, thread %u)", f->rank, f->thread);
+        trk_rows_unsigned(table, f->rank);
+    }
+    trk_buf_printf(&diff->report, ", event %" PRIu64 ": %s\n", f->event, f->difference);
+    trk_rows_unsigned(table, f->thread);
+    trk_rows_unsigned(table, f->event);
+    trk_rows_real(table, f->seconds);
+    trk_rows_text(table, f->difference);
+    for (int s = 0; s < 2; s++) {
+        if (f->lines[s])
+            trk_buf_printf(&diff->report, "%c %s\n", "<>"[s], f -> lines[s]);
+        trk_rows_text(table, f->lines[s]);
+    }
 }
 
 trk_status trk_diff_events(trk_pipeline pipelines[2], const trk_diff_options *options,
@@ -328,8 +362,9 @@ trk_status trk_diff_events(trk_pipeline pipelines[2], const trk_diff_options *op
     diff->compared = c.compared;
     diff->differing = c.findings.count;
     trk_vec_sort(&c.findings, earliest_first);
+    add_columns(&diff->table);
     for (size_t i = 0; i < TRK_MIN(c.findings.count, options->limit); i++)
-        trk_buf_text(&diff->report, c.findings.items[i].text);
+        add_finding(diff, &c.findings.items[i]);
     trk_vec_free(&c.findings);
     trk_arena_free(&c.arena);
     return st == TRK_OK && diff->report.failed ? trk_fail_memory(err) : st;

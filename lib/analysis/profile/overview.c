@@ -46,6 +46,7 @@ trk_status trk_overview_run(trk_pipeline *pipeline, bool by_time, trk_overview *
     overview->processes = defs->ranks->process_count;
     overview->locations = trk_defs_count(defs, TRK_LOCATIONS);
     overview->first = profile->first - TRK_MIN(defs->clock.start, profile->first);
+    overview->date = defs->clock.date;
     overview->duration = profile->last - profile->first;
     for (size_t i = 0; i < profile->rows.count; i++)
         overview->exclusive += profile->rows.items[i].exclusive;

@@ -23,6 +23,7 @@ typedef struct {
     const char *format, *producer; /* the second may be NULL */
     uint32_t ranks, processes, locations;
     uint64_t first, duration; /* ticks from the start to the first event, and on to the last */
+    uint64_t date;            /* of the start, as in trk_clock */
     trk_u128 exclusive;       /* the ticks of all regions together */
     trk_profile profile;
     trk_kind_count kinds[TRK_EV_COUNT]; /* that occur, the most frequent first */
