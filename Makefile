@@ -98,6 +98,7 @@ clean:
 deps:
 	@tests/deps.sh build $(DEPS_FOR)
 	@$(if $(filter test lint,$(DEPS_FOR)),tests/devtools/install.sh)
+	@$(if $(filter test,$(DEPS_FOR)),tests/devtools/conda.sh)
 
 demo: all
 	@$(PLACES) tests/demo.sh

@@ -6,7 +6,7 @@
 #include "cmd/cli/watch.h"
 
 const trk_option cli_report_options[] = {
-    { "to", "FORMAT", "write text (the default), csv or json", 0 },
+    { "to", "FORMAT", "write text (the default), csv, json or parquet", 0 },
     { "json", NULL, "the same as -t json", 0 },
     { "output", "FILE", "write to FILE; its suffix tells the format", 0 },
     { "force", NULL, "replace FILE if it exists", 0 },
@@ -61,10 +61,14 @@ trk_status cli_open_report(cli_call *call, const trk_table_format **format, trk_
 trk_status cli_write_table(cli_call *call, const trk_table_format *format, trk_rows *rows,
                            trk_error *err)
 {
-    trk_buf bytes = { .failed = rows->failed };
+    size_t texts = rows->texts.keys.count;
+    trk_buf bytes = { 0 };
 
     if (!rows->failed)
         format->encode(rows, &bytes);
+    bytes.failed |= rows->failed;
+    trk_lose(&call->driver.ctx, texts - rows->texts.keys.count,
+             "differences between names, which %s cannot show", format->name);
     trk_rows_free(rows);
     return cli_write_report(call, &bytes, err);
 }

@@ -13,20 +13,11 @@ static int csv_probe(const char *path, const uint8_t *head, size_t len)
     return header.known >= 2 ? TRK_PROBE_MAYBE + 1 : TRK_PROBE_NO;
 }
 
-/* In the order of the tables in write.c. */
-static const trk_option_type table = { trk_choice_setting, "events, calls, messages or metrics", 0,
-                                       0 };
-
-static const trk_option csv_options[] = {
-    { "table", "events|calls|messages|metrics", "the table to write (default: events)", &table },
-    { 0 },
-};
-
 const trk_format trk_format_csv = {
     .name = "csv",
     .summary = "a table of events, calls, messages or metrics, for pandas",
     .suffixes = { ".csv" },
-    .options = csv_options,
+    .options = trk_trace_table_options,
     .probe = csv_probe,
     .read = trk_csv_read,
     .write = trk_csv_write,

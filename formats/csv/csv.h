@@ -1,10 +1,8 @@
 #ifndef TRK_CSV_CSV_H
 #define TRK_CSV_CSV_H
 
+#include "lib/export/trace_table.h"
 #include "lib/open/format.h"
-
-/* An Instant row is read as a parameter of this name, and such a parameter is written as one. */
-#define TRK_CSV_INSTANT "csv::instant"
 
 /* Whether a spreadsheet would take this for a formula, but for any apostrophes in front. The writer
  * adds an apostrophe to such a text, and the reader takes one away. */
@@ -13,9 +11,6 @@ static inline bool trk_csv_is_formula(const char *text)
     text += strspn(text, "'");
     return *text && strchr("=+-@\t\r", *text);
 }
-
-/* Adds a text as one cell. */
-void trk_csv_put_text(trk_buf *out, const char *text);
 
 trk_status trk_csv_read(trk_context *ctx, const char *path, trk_source *source, trk_input **out,
                         trk_error *err);

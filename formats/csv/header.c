@@ -12,11 +12,17 @@ static const struct {
     const char *title;
     int role, exponent;
 } titles[] = {
-    { "timestampns", TRK_CSV_TIME, 0 },      { "timestampus", TRK_CSV_TIME, 3 },
-    { "timestamp\u00b5s", TRK_CSV_TIME, 3 }, { "timestamp\u03bcs", TRK_CSV_TIME, 3 },
-    { "timestampms", TRK_CSV_TIME, 6 },      { "timestamp(s", TRK_CSV_TIME, 9 },
-    { "eventtype", TRK_CSV_TYPE, 0 },        { "name", TRK_CSV_NAME, 0 },
-    { "process", TRK_CSV_PROCESS, 0 },       { "thread", TRK_CSV_THREAD, 0 },
+    { "timestampns", TRK_CSV_TIME, 0 },
+    { "timestampus", TRK_CSV_TIME, 3 },
+    { "timestamp\u00b5s", TRK_CSV_TIME, 3 },
+    { "timestamp\u03bcs", TRK_CSV_TIME, 3 },
+    { "timestampms", TRK_CSV_TIME, 6 },
+    { "timestamp(s", TRK_CSV_TIME, 9 },
+    { "eventtype", TRK_CSV_TYPE, 0 },
+    { "name", TRK_CSV_NAME, 0 },
+    { "process", TRK_CSV_PROCESS, 0 },
+    { "thread", TRK_CSV_THREAD, 0 },
+    { "locationtype", TRK_CSV_LOCATION_TYPE, 0 },
 };
 
 static const char *skip_punctuation(const char *at)

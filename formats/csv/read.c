@@ -9,7 +9,7 @@
 typedef struct {
     uint64_t id; /* of its location */
     uint64_t process, thread, events, latest;
-    uint32_t group;
+    uint32_t group, type;
     uint32_t number; /* in order of appearance, which is what the sorter knows */
 } csv_thread;
 
@@ -34,13 +34,16 @@ static trk_status find_thread(reader *r, const trk_csv_event *event, uint32_t *n
         return trk_fail(err, TRK_E_UNSUPPORTED, "the table has more than %u threads", *number);
     if (*number == TRK_NONE ||
         (*number == r->threads.count &&
-         !trk_vec_push(&r->threads,
-                       (csv_thread){ .process = key[0], .thread = key[1], .number = *number })))
+         !trk_vec_push(&r->threads, (csv_thread){ .process = key[0],
+                                                  .thread = key[1],
+                                                  .type = TRK_LOCATION_IS_CPU_THREAD,
+                                                  .number = *number })))
         return trk_fail_memory(err);
 
     csv_thread *t = &r->threads.items[*number];
     r->shuffled |= event->time < t->latest;
     t->latest = event->time;
+    t->type = event->location_type == TRK_NONE ? t->type : event->location_type;
     t->events++;
     return TRK_OK;
 }
@@ -57,7 +60,7 @@ static trk_status add_event(reader *r, const trk_csv_event *event, trk_error *er
     if (name == TRK_NONE)
         return trk_fail_memory(err);
     if (!call && trk_defs_count(defs, TRK_PARAMETERS) == 0)
-        trk_defs_emit(defs, TRK_DEF_PARAMETER, 0, trk_defs_add_string(defs, TRK_CSV_INSTANT),
+        trk_defs_emit(defs, TRK_DEF_PARAMETER, 0, trk_defs_add_string(defs, TRK_INSTANT_PARAMETER),
                       TRK_PARAMETER_IS_STRING);
     TRK_TRY(find_thread(r, event, &number, err));
     return trk_sorter_add(&r->sorter, event->time, number, event->kind,
@@ -128,8 +131,8 @@ static void define_threads(reader *r)
     trk_vec_sort(&r->threads, trk_compare_u64);
     for (uint32_t i = 0; i < r->threads.count; i++) {
         const csv_thread *t = &r->threads.items[i];
-        trk_build_location(&r->build, t->id, trk_name_by_number("Thread", t->thread).text,
-                           TRK_LOCATION_IS_CPU_THREAD, t->group);
+        trk_build_location(&r->build, t->id, trk_name_by_number("Thread", t->thread).text, t->type,
+                           t->group);
         if (!r->input.defs->failed)
             trk_built(&r->build, TRK_LOCATIONS, i)->words[TRK_LOCATION_EVENTS] = t->events;
         r->location_of[t->number] = i;

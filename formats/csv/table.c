@@ -5,6 +5,7 @@
 
 #include "formats/csv/csv.h"
 #include "lib/base/number.h"
+#include "lib/model/spelling.h"
 
 /* The second keeps a quote that is never closed from taking all memory. */
 #define HEADER_REACH (64 * TRK_KIB)
@@ -179,6 +180,21 @@ static trk_status read_kind(const trk_csv_table *t, trk_event_kind *kind, trk_er
     return TRK_OK;
 }
 
+static trk_status read_location_type(const trk_csv_table *t, uint32_t *type, trk_error *err)
+{
+    const trk_field *field = &trk_def_schema[TRK_DEF_LOCATION].fields[TRK_LOCATION_TYPE];
+    const char *text = cell(t, TRK_CSV_LOCATION_TYPE);
+    uint64_t word = TRK_NONE;
+
+    if (*text && trk_parse_scalar(field, trk_substr_of(text), &word, err) != TRK_OK)
+        return fail(
+            t, err,
+            "the location type is '%.60s'; expected cpu_thread, accelerator_stream or metric",
+            text);
+    *type = (uint32_t)word;
+    return TRK_OK;
+}
+
 static trk_status read_event(trk_csv_table *t, trk_csv_event *event, trk_error *err)
 {
     const char *process = cell(t, TRK_CSV_PROCESS), *thread = cell(t, TRK_CSV_THREAD);
@@ -190,6 +206,7 @@ static trk_status read_event(trk_csv_table *t, trk_csv_event *event, trk_error *
     TRK_TRY(read_time(t, &event->time, err));
     TRK_TRY(read_id(t, "process", process, &event->process, err));
     TRK_TRY(read_id(t, "thread", *thread ? thread : "0", &event->thread, err));
+    TRK_TRY(read_location_type(t, &event->location_type, err));
     event->name = cell(t, TRK_CSV_NAME);
     event->name += *event->name == '\'' && trk_csv_is_formula(event->name);
     return TRK_OK;

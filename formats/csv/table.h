@@ -6,7 +6,15 @@
 #include "lib/io/source.h"
 #include "lib/stream/input.h"
 
-enum { TRK_CSV_TIME, TRK_CSV_TYPE, TRK_CSV_NAME, TRK_CSV_PROCESS, TRK_CSV_THREAD, TRK_CSV_ROLES };
+enum {
+    TRK_CSV_TIME,
+    TRK_CSV_TYPE,
+    TRK_CSV_NAME,
+    TRK_CSV_PROCESS,
+    TRK_CSV_THREAD,
+    TRK_CSV_LOCATION_TYPE,
+    TRK_CSV_ROLES
+};
 
 /* The row that names the columns, and so tells the separator too. */
 typedef struct {
@@ -37,8 +45,9 @@ typedef struct {
 typedef struct {
     uint64_t time; /* in nanoseconds */
     uint64_t process, thread;
-    trk_event_kind kind; /* TRK_EV_PARAMETER_STRING for an instant */
-    const char *name;    /* until the next row */
+    uint32_t location_type; /* or TRK_NONE */
+    trk_event_kind kind;    /* TRK_EV_PARAMETER_STRING for an instant */
+    const char *name;       /* until the next row */
 } trk_csv_event;
 
 /* Reads the header. Free the table's row whatever the result. */

@@ -1,9 +1,7 @@
 /* JSON Lines: an object for each event, with the schema's names as keys. */
 
-#include "lib/base/json.h"
-#include "lib/calls/stack.h"
+#include "lib/export/json_names.h"
 #include "lib/export/omissions.h"
-#include "lib/model/labels.h"
 #include "lib/model/placeholder.h"
 #include "lib/model/plain.h"
 #include "lib/model/ranks.h"
@@ -13,30 +11,9 @@ typedef struct {
     const trk_defs *defs;
     unsigned decimals;
     uint64_t *processes;
-    trk_labels names[TRK_DETAILS], locations;
+    trk_json_names names;
+    trk_labels locations;
 } writer;
-
-static void spell_name(const void *self, trk_buf *out, trk_table table, uint64_t ref)
-{
-    const trk_defs *defs = self;
-    const trk_def *def = table == TRK_STRINGS ? NULL : trk_defs_get(defs, table, ref);
-
-    if (def && table == TRK_LOCATIONS) {
-        trk_buf_u64(out, def->id);
-    } else if (def && table == TRK_SOURCE_LOCATIONS) {
-        trk_json json = { .out = out };
-        trk_json_open(&json, NULL, '{');
-        trk_json_text(&json, "file", trk_defs_string(defs, def->words[TRK_SOURCE_FILE]));
-        trk_json_u64(&json, "line", (uint32_t)def->words[TRK_SOURCE_LINE]);
-        trk_json_close(&json, '}');
-    } else if (def && table == TRK_METRICS) {
-        trk_buf_u64(out, trk_dense_ref(defs, table, ref));
-    } else if (table == TRK_CALLING_CONTEXTS) {
-        trk_json_string(out, trk_defs_name(defs, TRK_REGIONS, trk_context_region(defs, ref)));
-    } else {
-        trk_json_string(out, trk_defs_name(defs, table, ref));
-    }
-}
 
 /* The members that follow an event's time, up to the quote before its kind. */
 static void spell_location(const void *self, trk_buf *out, trk_table table, uint64_t location)
@@ -44,7 +21,8 @@ static void spell_location(const void *self, trk_buf *out, trk_table table, uint
     const writer *w = self;
     trk_json json = { .out = out, .needs_comma = true };
 
-    spell_name(w->defs, trk_json_item(&json, "location"), table, location);
+    (void)table;
+    trk_json_u64(&json, "location", trk_location_id(w->defs, (uint32_t)location));
     trk_json_u64(&json, "process", w->processes[location]);
     trk_json_u64(&json, "thread", w->defs->ranks->thread_of[location]);
     trk_buf_char(trk_json_item(&json, "kind"), '"');
@@ -78,11 +56,13 @@ static void put_flags(trk_buf *out, trk_enum set, uint64_t flags)
     trk_json_close(&json, ']');
 }
 
-/* Names need not be unique, so the definition's number follows. */
+/* Names need not be unique, so the definition's number follows, and no two are merged. */
 static void put_reference(const writer *w, trk_buf *out, const trk_field *field, uint64_t ref)
 {
-    trk_buf_label(out, &w->names[field->of], ref);
-    if (field->of != TRK_STRINGS && field->of != TRK_METRICS) {
+    if (field->of == TRK_STRINGS || field->of == TRK_METRICS) {
+        trk_buf_name(out, &w->names.of[field->of], ref);
+    } else {
+        trk_buf_label(out, &w->names.of[field->of].labels, ref);
         put_key(out, field->name, "_id");
         put_optional(out, trk_dense_ref(w->defs, field->of, ref), ref != TRK_NONE);
     }
@@ -129,65 +109,11 @@ static void put_field(const writer *w, trk_buf *out, const trk_event *ev, trk_wa
         put_optional(out, word, word != (field->type == TRK_F_U32 ? UINT32_MAX : UINT64_MAX));
 }
 
-/* The attribute or the member that an event's entry number i belongs to. */
-static uint64_t owner_of(const writer *w, trk_table owners, trk_payload event, size_t i)
-{
-    return owners == TRK_ATTRIBUTES ? event.attributes[i * TRK_ATTR_WORDS + TRK_ATTR_REF]
-                                    : trk_plain_member(w->defs, event, i);
-}
-
-/* Both kinds of owner have their name first. */
-static uint64_t name_of(const writer *w, trk_table owners, trk_payload event, size_t i)
-{
-    const trk_def *def = trk_defs_get(w->defs, owners, owner_of(w, owners, event, i));
-
-    return def ? def->words[0] : TRK_NONE;
-}
-
-/* Readers keep only one of two equal keys, so a repeated name gets its position. */
-static void put_entry_key(const writer *w, trk_buf *out, trk_table owners, trk_payload event,
-                          size_t i)
-{
-    uint64_t name = name_of(w, owners, event, i);
-    bool unique = name != TRK_NONE;
-
-    for (size_t k = 0; k < i && unique; k++)
-        unique = name_of(w, owners, event, k) != name;
-    if (name == TRK_NONE)
-        trk_buf_text(out, "\"\"");
-    else
-        trk_buf_label(out, &w->names[TRK_STRINGS], name);
-    if (!unique && !out->failed) {
-        out->len--;
-        trk_buf_printf(out, "#%zu\"", i);
-    }
-    trk_buf_char(out, ':');
-}
-
-/* The attributes, or a metric's samples. */
-static void put_entries(const writer *w, trk_json *json, trk_table owners, trk_payload event)
-{
-    bool samples = owners == TRK_METRIC_MEMBERS;
-    trk_buf *out = json->out;
-
-    trk_json_open(json, samples ? "values" : "attributes", '{');
-    for (size_t i = 0; i < (samples ? trk_plain_samples(event) : event.attribute_count); i++) {
-        const uint64_t *typed = samples ? event.fields + TRK_METRIC_VALUES + 2 * i
-                                        : event.attributes + i * TRK_ATTR_WORDS + TRK_ATTR_TYPE;
-        put_entry_key(w, trk_json_item(json, NULL), owners, event, i);
-        if (samples || trk_type_table(typed[0]) == TRK_NO_TABLE)
-            trk_plain_json(out, typed);
-        else
-            trk_buf_label(out, &w->names[trk_type_table(typed[0])], typed[1]);
-    }
-    trk_json_close(json, '}');
-}
-
 static void put_arguments(const writer *w, trk_json *json, trk_payload event)
 {
     trk_json_open(json, "arguments", '[');
     for (size_t at = TRK_PROGRAM_ARGUMENTS; at < event.field_words; at++)
-        trk_buf_label(trk_json_item(json, NULL), &w->names[TRK_STRINGS], event.fields[at]);
+        trk_buf_name(trk_json_item(json, NULL), &w->names.of[TRK_STRINGS], event.fields[at]);
     trk_json_close(json, ']');
 }
 
@@ -207,11 +133,11 @@ static void put_event(const writer *w, trk_buf *out, const trk_event *ev, trk_pa
         put_field(w, trk_json_item(&json, walk.field->name), ev, walk, event.fields);
     }
     if (trk_kind(ev) == TRK_EV_METRIC)
-        put_entries(w, &json, TRK_METRIC_MEMBERS, event);
+        trk_json_entries(&json, "values", &w->names, TRK_METRIC_MEMBERS, event);
     if (trk_kind(ev) == TRK_EV_PROGRAM_BEGIN)
         put_arguments(w, &json, event);
     if (event.attribute_count)
-        put_entries(w, &json, TRK_ATTRIBUTES, event);
+        trk_json_entries(&json, "attributes", &w->names, TRK_ATTRIBUTES, event);
     trk_json_close(&json, '}');
     trk_buf_char(out, '\n');
 }
@@ -231,8 +157,7 @@ static trk_status prepare(writer *w, trk_error *err)
     w->processes = trk_plain_processes(w->defs);
     if (!w->processes)
         return trk_fail_memory(err);
-    for (trk_table table = 0; table < TRK_DETAILS; table++)
-        TRK_TRY(trk_labels_init(&w->names[table], w->defs, table, spell_name, w->defs, err));
+    TRK_TRY(trk_json_names_init(&w->names, w->defs, err));
     return trk_labels_init(&w->locations, w->defs, TRK_LOCATIONS, spell_location, w, err);
 }
 
@@ -247,8 +172,7 @@ static trk_status write_lines(trk_pipeline *pipeline, trk_output *out, trk_error
     if (st == TRK_OK)
         st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
     trk_lose_markers(pipeline);
-    for (trk_table table = 0; table < TRK_DETAILS; table++)
-        trk_labels_free(&w.names[table]);
+    trk_json_names_close(&w.names, pipeline->ctx);
     trk_labels_free(&w.locations);
     free(w.processes);
     return st;

@@ -12,6 +12,7 @@ const trk_error trk_no_memory = { TRK_E_MEMORY, "out of memory" };
 void trk_catalog_free(trk_catalog *c)
 {
     trk_ids_free(&c->ids);
+    trk_intern_free(&c->numbered);
     trk_map_free(&c->names);
 }
 

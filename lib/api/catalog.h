@@ -16,6 +16,7 @@ typedef struct {
 
     trk_map names;                   /* table << 32 | string: the position in that table */
     uint32_t named[TRK_TABLE_COUNT]; /* how many entries of each table that holds */
+    trk_intern numbered;             /* each "#ID" that has stood for a name */
 
     trk_error mistake; /* see trk_error_keep */
 } trk_catalog;

@@ -109,15 +109,28 @@ static const char *hand_out(const trk_record *record, trk_buf *text)
     return copy ? copy : "";
 }
 
-/* The text of a value that has one without being spelled, or NULL. */
-static const char *name_of(const trk_defs *defs, trk_field_value value)
+/* "#ID" lasts as long as the name that it stands for would. */
+static const char *name_of_reference(trk_catalog *c, trk_table table, uint64_t ref)
 {
-    if (value.table != TRK_NO_TABLE) {
-        const char *name = trk_defs_name(defs, value.table, value.bits);
-        return name && (*name || value.table == TRK_STRINGS) ? name : NULL;
-    }
+    trk_name_room room;
+    const char *name = trk_plain_name(c->defs, table, ref, &room);
+
+    if (name != room.text)
+        return name;
+
+    uint32_t kept = trk_intern_add(&c->numbered, name, strlen(name));
+    if (kept == TRK_NONE)
+        trk_error_keep(&c->mistake, &trk_no_memory);
+    return kept == TRK_NONE ? "" : c->numbered.keys.items[kept].bytes;
+}
+
+/* The text of a value that has one without being spelled, or NULL. */
+static const char *name_of(trk_catalog *c, trk_field_value value)
+{
+    if (value.table != TRK_NO_TABLE)
+        return name_of_reference(c, value.table, value.bits);
     if (value.field->type == TRK_F_TEXT)
-        return trk_defs_text(defs, value.bits);
+        return trk_defs_text(c->defs, value.bits);
     return value.field->type == TRK_F_ENUM ? trk_enum_name(value.field->of, value.bits) : NULL;
 }
 
@@ -128,16 +141,13 @@ const char *trk_record_text(const trk_record *record, const char *field)
     if (!fetch(record, field, &value))
         return "";
 
-    const char *name = name_of(record->catalog->defs, value);
+    const char *name = name_of(record->catalog, value);
     if (name)
         return name;
 
     locale_t before = trk_enter_c_locale();
     trk_buf text = { 0 };
-    if (value.table != TRK_NO_TABLE)
-        trk_buf_printf(&text, "#%" PRIu64,
-                       trk_catalog_id(record->catalog, value.table, value.bits));
-    else if (value.field->type == TRK_F_FLAGS)
+    if (value.field->type == TRK_F_FLAGS)
         trk_spell_scalar(&text, value.field, value.bits);
     else
         trk_spell_number(&text, trk_value_encoding(value), value.bits);

@@ -47,6 +47,20 @@ void trk_buf_tame(trk_buf *out, const char *text)
     }
 }
 
+size_t trk_buf_valid_char(trk_buf *out, const char *text)
+{
+    size_t len = trk_utf8_length(text);
+
+    trk_buf_add(out, len ? text : "\ufffd", len ? len : strlen("\ufffd"));
+    return TRK_MAX(len, 1);
+}
+
+void trk_buf_valid(trk_buf *out, const char *text)
+{
+    while (*text)
+        text += trk_buf_valid_char(out, text);
+}
+
 void trk_buf_escaped(trk_buf *out, const char *text, const char *backslash)
 {
     for (size_t len; *text; text += TRK_MAX(len, 1)) {

@@ -16,6 +16,11 @@ void trk_utf8_tame(char *text);
 /* Adds a text in that way. */
 void trk_buf_tame(trk_buf *out, const char *text);
 
+/* Adds the first character of a text, or all, with U+FFFD for each byte that is not valid UTF-8.
+ * The first returns the number of bytes that it took. */
+size_t trk_buf_valid_char(trk_buf *out, const char *text);
+void trk_buf_valid(trk_buf *out, const char *text);
+
 /* Adds a text with \xHH for each such byte, and with `backslash` for each backslash. */
 void trk_buf_escaped(trk_buf *out, const char *text, const char *backslash);
 

@@ -43,7 +43,7 @@ static void lose_merged(const trk_used_names *names, trk_context *ctx)
 
 void trk_names_close(trk_used_names *names, trk_context *ctx)
 {
-    if (names->used)
+    if (names->used && ctx)
         lose_merged(names, ctx);
     trk_labels_free(&names->labels);
     free(names->used);

@@ -24,7 +24,8 @@ static inline void trk_buf_name(trk_buf *out, const trk_used_names *names, uint6
     trk_buf_label(out, &names->labels, ref);
 }
 
-/* Counts each name as lost that was spelled like a different one, and frees the names. */
+/* Counts each name as lost that was spelled like a different one, unless ctx is NULL, and frees the
+ * names. */
 void trk_names_close(trk_used_names *names, trk_context *ctx);
 
 #endif

@@ -95,14 +95,37 @@ static void release_waiting(slicer *s, timeline *t, const slice *parent)
     t->waiting.arena.count = parent->waiting_words;
 }
 
+/* For the slice that has just been taken off the open ones. Returns the number of all fields. */
+static size_t add_path(const timeline *t, uint64_t *fields)
+{
+    const slice *top = t->open.items + t->open.count;
+    size_t steps = TRK_MIN(t->open.count + 1, TRK_LONGEST_PATH);
+    const slice *first = top + 1 - steps;
+    uint64_t *word = fields + TRK_SLICE_PATH;
+
+    fields[TRK_SLICE_NUMBER] = top->serial - 1;
+    fields[TRK_SLICE_PARENT] = t->open.count ? top[-1].serial - 1 : 0;
+    for (size_t i = 0; i < steps; i += 2) {
+        uint64_t low = i == 0 && first > t->open.items ? TRK_SKIPPED_STEPS : first[i].region;
+        *word++ = low | (uint64_t)(i + 1 < steps ? first[i + 1].region : TRK_SKIPPED_STEPS) << 32;
+    }
+    return (size_t)(word - fields);
+}
+
 static void close_slice(slicer *s, timeline *t, const trk_payload *leave)
 {
     const slice *top = &t->open.items[--t->open.count];
     uint64_t length = t->now - top->start;
-    uint64_t fields[] = { top->region, top->start, t->now, length - top->in_children,
-                          t->open.count };
-    trk_payload payload = { fields, TRK_COUNT(fields), NULL, 0 };
+    uint64_t fields[TRK_SLICE_PATH + TRK_LONGEST_PATH / 2];
+    trk_payload payload = { fields, TRK_SLICE_NUMBER, NULL, 0 };
 
+    fields[TRK_SLICE_REGION] = top->region;
+    fields[TRK_SLICE_START] = top->start;
+    fields[TRK_SLICE_END] = t->now;
+    fields[TRK_SLICE_EXCLUSIVE] = length - top->in_children;
+    fields[TRK_SLICE_DEPTH] = t->open.count;
+    if (s->wants & TRK_WANT_PATHS)
+        payload.field_words = add_path(t, fields);
     keep_attributes(s, t, leave);
     payload.attribute_count = (t->attributes.count - top->attributes) / TRK_ATTR_WORDS;
     if (payload.attribute_count)

@@ -17,7 +17,28 @@
 
 /* The fields of a slice, which has the attributes of its enter and then those of its leave. The
  * region is as in an event, times are ticks, and the outermost depth is 0. */
-enum { TRK_SLICE_REGION, TRK_SLICE_START, TRK_SLICE_END, TRK_SLICE_EXCLUSIVE, TRK_SLICE_DEPTH };
+enum {
+    TRK_SLICE_REGION,
+    TRK_SLICE_START,
+    TRK_SLICE_END,
+    TRK_SLICE_EXCLUSIVE,
+    TRK_SLICE_DEPTH,
+    /* With TRK_WANT_PATHS only. */
+    TRK_SLICE_NUMBER, /* from 0 on each location, in the order of the starts */
+    TRK_SLICE_PARENT, /* the number of the caller, unless the depth is 0 */
+    TRK_SLICE_PATH    /* and all further words */
+};
+
+/* A path is the regions from the outermost call down to the slice itself, two in a word. One with
+ * more steps than this keeps its last ones, after a first step of TRK_SKIPPED_STEPS. Equal paths,
+ * and no others, have equal words. */
+enum { TRK_LONGEST_PATH = 128 };
+#define TRK_SKIPPED_STEPS (TRK_NONE - 1)
+
+static inline uint32_t trk_path_step(const uint64_t *path, size_t step)
+{
+    return (uint32_t)(path[step / 2] >> step % 2 * 32);
+}
 
 /* The fields of a message. It comes once both ends are settled, on any location, and one that lacks
  * an end comes after all else, with TRK_NONE for that location. The times are those of the events
@@ -41,7 +62,9 @@ enum {
     /* With the above: also a plain enter where each slice starts, and no slice waits. */
     TRK_WANT_ENTERS = 2,
     /* Messages. This puts the whole trace into one lane. */
-    TRK_WANT_MESSAGES = 4
+    TRK_WANT_MESSAGES = 4,
+    /* With slices: their numbers, parents and paths. */
+    TRK_WANT_PATHS = 8
 };
 
 /* The stage reports what it mends and loses, except for the messages that lack an end. What it adds

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "lib/base/number.h"
 #include "lib/base/utf8.h"
 
 static uint32_t keep_text(trk_rows *rows, const char *text)
@@ -15,36 +14,35 @@ static uint32_t keep_text(trk_rows *rows, const char *text)
 
 void trk_rows_column(trk_rows *rows, const char *name, trk_column_type type, unsigned width)
 {
-    uint32_t kept = keep_text(rows, name);
+    trk_column column = { trk_arena_string(&rows->names, name), type, width };
 
-    rows->failed = rows->failed ||
-                   !trk_vec_push(&rows->columns,
-                                 (trk_column){ rows->texts.keys.items[kept].bytes, type, width });
+    rows->failed = rows->failed || !column.name || !trk_vec_push(&rows->columns, column);
 }
 
-static void add_cell(trk_rows *rows, uint64_t bits, bool missing)
+static void add_cell(trk_rows *rows, trk_table_cell cell)
 {
-    rows->failed = rows->failed || !trk_vec_push(&rows->cells, (trk_table_cell){ bits, missing });
+    rows->failed = rows->failed || !trk_vec_push(&rows->cells, cell);
 }
 
 void trk_rows_text(trk_rows *rows, const char *text)
 {
-    add_cell(rows, text ? keep_text(rows, text) : 0, !text);
+    add_cell(rows, text ? trk_cell_of(TRK_COLUMN_TEXT, keep_text(rows, text)) : TRK_MISSING_CELL);
 }
 
 void trk_rows_unsigned(trk_rows *rows, uint64_t value)
 {
-    add_cell(rows, value, false);
+    add_cell(rows, trk_cell_of(TRK_COLUMN_UNSIGNED, value));
 }
 
 void trk_rows_signed(trk_rows *rows, int64_t value)
 {
-    add_cell(rows, (uint64_t)value, false);
+    add_cell(rows, trk_cell_of(TRK_COLUMN_SIGNED, (uint64_t)value));
 }
 
 void trk_rows_real(trk_rows *rows, double value)
 {
-    add_cell(rows, trk_double_to_bits(value), !isfinite(value));
+    add_cell(rows, isfinite(value) ? trk_cell_of(TRK_COLUMN_REAL, trk_double_to_bits(value))
+                                   : TRK_MISSING_CELL);
 }
 
 void trk_rows_time(trk_rows *rows, trk_i128 ticks, uint64_t resolution)
@@ -54,7 +52,7 @@ void trk_rows_time(trk_rows *rows, trk_i128 ticks, uint64_t resolution)
 
 void trk_rows_missing(trk_rows *rows)
 {
-    add_cell(rows, 0, true);
+    add_cell(rows, TRK_MISSING_CELL);
 }
 
 void trk_rows_free(trk_rows *rows)
@@ -62,17 +60,39 @@ void trk_rows_free(trk_rows *rows)
     trk_vec_free(&rows->columns);
     trk_vec_free(&rows->cells);
     trk_intern_free(&rows->texts);
+    trk_arena_free(&rows->names);
 }
 
-void trk_buf_cell_number(trk_buf *out, trk_column_type type, uint64_t bits)
+bool trk_rows_spell(trk_rows *rows, trk_text_speller *spell)
+{
+    trk_intern raw = rows->texts;
+    uint32_t *numbers = trk_nones(raw.keys.count);
+    trk_buf text = { 0 };
+
+    rows->texts = (trk_intern){ 0 };
+    for (size_t i = 0; numbers && i < raw.keys.count; i++) {
+        text.len = 0;
+        spell(&text, raw.keys.items[i].bytes);
+        numbers[i] = keep_text(rows, trk_buf_string(&text));
+    }
+    rows->failed |= !numbers || text.failed;
+    for (size_t i = 0; numbers && !rows->failed && i < rows->cells.count; i++) {
+        trk_table_cell *cell = &rows->cells.items[i];
+        if (cell->type == TRK_COLUMN_TEXT && !cell->missing)
+            cell->bits = numbers[cell->bits];
+    }
+    trk_intern_free(&raw);
+    trk_buf_free(&text);
+    free(numbers);
+    return !rows->failed;
+}
+
+static void add_number(trk_buf *out, trk_table_cell cell)
 {
     char *at = trk_buf_room(out, TRK_NUMBER_MAX);
 
     if (at)
-        trk_buf_commit(out, type == TRK_COLUMN_UNSIGNED ? trk_put_u64(at, bits)
-                            : type == TRK_COLUMN_SIGNED
-                                ? trk_put_i64(at, (int64_t)bits)
-                                : trk_put_double(at, trk_bits_to_double(bits)));
+        trk_buf_commit(out, trk_put_cell_number(at, cell));
 }
 
 void trk_json_rows(trk_json *json, const char *key, const trk_rows *rows)
@@ -86,10 +106,10 @@ void trk_json_rows(trk_json *json, const char *key, const trk_rows *rows)
             /* A column may be named after a counter, so its key needs escapes. */
             trk_json_text(json, NULL, column->name);
             trk_buf_text(json->out, json->line_levels ? ": " : ":");
-            if (cell.missing || column->type == TRK_COLUMN_TEXT)
+            if (cell.type == TRK_COLUMN_TEXT)
                 trk_json_string(json->out, cell.missing ? NULL : trk_rows_cell_text(rows, cell));
             else
-                trk_buf_cell_number(json->out, column->type, cell.bits);
+                add_number(json->out, cell);
         }
         trk_json_close(json, '}');
     }
@@ -97,9 +117,10 @@ void trk_json_rows(trk_json *json, const char *key, const trk_rows *rows)
     json->out->failed |= rows->failed;
 }
 
-static void encode_json(const trk_rows *rows, trk_buf *out)
+static void encode_json(trk_rows *rows, trk_buf *out)
 {
-    trk_json_rows(&(trk_json){ .out = out, .line_levels = 1 }, NULL, rows);
+    if (trk_rows_spell(rows, trk_buf_valid))
+        trk_json_rows(&(trk_json){ .out = out, .line_levels = 1 }, NULL, rows);
     trk_buf_char(out, '\n');
 }
 
@@ -116,26 +137,27 @@ static size_t spell_cell(const trk_rows *rows, size_t line, size_t i, trk_buf *t
         trk_buf_tame(text, column->name);
     else if (cell.missing)
         trk_buf_char(text, '-');
-    else if (column->type == TRK_COLUMN_TEXT)
-        trk_buf_tame(text, trk_rows_cell_text(rows, cell));
+    else if (cell.type == TRK_COLUMN_TEXT)
+        trk_buf_text(text, trk_rows_cell_text(rows, cell));
+    else if (cell.type != TRK_COLUMN_REAL)
+        add_number(text, cell);
     else if (column->type == TRK_COLUMN_SECONDS)
         trk_buf_printf(text, "%.9f", real);
     else if (column->type == TRK_COLUMN_PERCENT)
         trk_buf_printf(text, "%.1f%%", real);
-    else if (column->type == TRK_COLUMN_REAL)
-        trk_buf_printf(text, fabs(real) < 1e5 || fabs(real) >= 1e20 ? "%g" : "%.0f", real);
     else
-        trk_buf_cell_number(text, column->type, cell.bits);
+        trk_buf_printf(text, fabs(real) < 1e5 || fabs(real) >= 1e20 ? "%g" : "%.0f", real);
     for (size_t at = 0; at < text->len; at++)
         characters += (text->data[at] & 0xc0) != 0x80;
     return characters;
 }
 
 /* Numbers stand at the right of their column, and texts at the left, after one more blank. */
-static void encode_text(const trk_rows *rows, trk_buf *out)
+static void encode_text(trk_rows *rows, trk_buf *out)
 {
     size_t lines = trk_rows_count(rows) + 1, columns = rows->columns.count;
-    size_t *widths = trk_zeroed(columns, sizeof *widths);
+    size_t *widths =
+        trk_rows_spell(rows, trk_buf_tame) ? trk_zeroed(columns, sizeof *widths) : NULL;
     trk_buf text = { 0 };
 
     for (size_t i = 0; widths && i < columns; i++) {

@@ -7,6 +7,7 @@
 
 #include "lib/base/intern.h"
 #include "lib/base/json.h"
+#include "lib/base/number.h"
 
 /* The last three are all doubles, and differ only in aligned text. */
 typedef enum {
@@ -24,15 +25,25 @@ typedef struct {
     unsigned width; /* the least in aligned text */
 } trk_column;
 
+/* A number may be of another type than its column, as the integers among a metric's values are. */
 typedef struct {
     uint64_t bits; /* an integer, a double, or the number of a text */
-    bool missing;
+    uint8_t type;  /* up to TRK_COLUMN_REAL */
+    bool missing;  /* with the type TRK_COLUMN_TEXT */
 } trk_table_cell;
+
+#define TRK_MISSING_CELL ((trk_table_cell){ 0, TRK_COLUMN_TEXT, true })
+
+static inline trk_table_cell trk_cell_of(trk_column_type type, uint64_t bits)
+{
+    return (trk_table_cell){ bits, (uint8_t)type, false };
+}
 
 typedef struct {
     TRK_VEC(trk_column) columns;
     TRK_VEC(trk_table_cell) cells;
     trk_intern texts;
+    trk_arena names; /* of the columns */
     bool failed;
 } trk_rows;
 
@@ -65,16 +76,28 @@ static inline const char *trk_rows_cell_text(const trk_rows *rows, trk_table_cel
     return rows->texts.keys.items[cell.bits].bytes;
 }
 
-/* Adds a cell of any type but text, in a form that reads back as the same number. */
-void trk_buf_cell_number(trk_buf *out, trk_column_type type, uint64_t bits);
+/* Writes a number so that it reads back the same, in the way of lib/base/number.h. */
+static inline char *trk_put_cell_number(char *at, trk_table_cell cell)
+{
+    if (cell.type == TRK_COLUMN_UNSIGNED)
+        return trk_put_u64(at, cell.bits);
+    return cell.type == TRK_COLUMN_SIGNED ? trk_put_i64(at, (int64_t)cell.bits)
+                                          : trk_put_double(at, trk_bits_to_double(cell.bits));
+}
+
+/* Adds a text as a format has to write it. */
+typedef void trk_text_speller(trk_buf *out, const char *text);
+
+/* Replaces the texts of all cells by their spelling. False if the table has failed. */
+bool trk_rows_spell(trk_rows *rows, trk_text_speller *spell);
 
 /* Adds the rows to a larger document, as an array of objects. */
 void trk_json_rows(trk_json *json, const char *key, const trk_rows *rows);
 
 typedef struct {
     const char *name, *suffix;
-    bool binary; /* not for a terminal */
-    void (*encode)(const trk_rows *rows, trk_buf *out);
+    bool binary;                                  /* not for a terminal */
+    void (*encode)(trk_rows *rows, trk_buf *out); /* may spell the texts, or make the table fail */
 } trk_table_format;
 
 /* Aligned text with "-" for what is missing, and a JSON array with an object for each row. */

@@ -161,6 +161,7 @@ trk_status trk_output_create(trk_output *out, const char *member, trk_sink *sink
     else
         st = trk_file_create(&sink->file, trk_join_path(out->staging.path, name).text,
                              trk_join_path(out->folder, name).text, err);
+    sink->terminal = st == TRK_OK && out->stream && !out->tally && isatty(sink->file.fd);
     if (st == TRK_OK && !member && out->request.codec)
         st = trk_sink_encode(sink, out->request.codec, out->request.level, err);
     if (st != TRK_OK)

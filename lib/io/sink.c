@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "lib/base/utf8.h"
+
 #define PACKED_SIZE (64 * TRK_KIB)
 
 trk_status trk_sink_encode(trk_sink *sink, const trk_codec *codec, int level, trk_error *err)
@@ -12,9 +14,35 @@ trk_status trk_sink_encode(trk_sink *sink, const trk_codec *codec, int level, tr
     return sink->state && sink->packed ? TRK_OK : trk_fail_memory(err);
 }
 
+static trk_status show(trk_sink *sink, const void *bytes, size_t size, trk_error *err)
+{
+    trk_buf text = { 0 }, shown = { 0 };
+
+    trk_buf_add(&text, bytes, size);
+
+    const char *start = trk_buf_string(&text);
+    for (size_t at = 0, len; !text.failed && at < size; at += TRK_MAX(len, 1)) {
+        len = start[at] == '\t' || start[at] == '\n' ? 1 : trk_utf8_printable(start + at);
+        if (len)
+            trk_buf_add(&shown, start + at, len);
+        else
+            trk_buf_printf(&shown, "\\x%02x", (unsigned char)start[at]);
+    }
+
+    trk_status st = text.failed || shown.failed ? trk_fail_memory(err)
+                                                : trk_file_write(&sink->file, sink->file.length,
+                                                                 shown.data, shown.len, err);
+    trk_buf_free(&text);
+    trk_buf_free(&shown);
+    return st;
+}
+
 static trk_status append(trk_sink *sink, const void *bytes, size_t size, trk_error *err)
 {
-    return size ? trk_file_write(&sink->file, sink->file.length, bytes, size, err) : TRK_OK;
+    if (size == 0)
+        return TRK_OK;
+    return sink->terminal ? show(sink, bytes, size, err)
+                          : trk_file_write(&sink->file, sink->file.length, bytes, size, err);
 }
 
 static trk_status pack(trk_sink *sink, const void *bytes, size_t size, bool last, trk_error *err)

@@ -12,6 +12,7 @@ typedef struct {
     const trk_codec *codec;
     void *state;
     uint8_t *packed;
+    bool terminal; /* which gets \xHH for each control character but tabs and line feeds */
 } trk_sink;
 
 /* Compresses all that is written from here on. Level 0 is the codec's default. */

@@ -9,7 +9,8 @@ HEADER='Timestamp (ns),Event Type,Name,Thread,Process'
 # reads_as_usual TEXT: the text, with printf's escapes, holds the one call that these tests spell.
 reads_as_usual() {
     printf '%b' "$1" >in.csv
-    printf '%s\n' "$HEADER" '1250000000,Enter,"f, g",0,3' '1234500000000,Leave,"f, g",0,3' >want
+    printf '%s\n' "$HEADER,Location Type" '1250000000,Enter,"f, g",0,3,cpu_thread' \
+        '1234500000000,Leave,"f, g",0,3,cpu_thread' >want
     tconv in.csv -t csv | diff want -
     tconv -t csv < <(cat in.csv) | diff want -
 }
@@ -29,23 +30,33 @@ from pandas import read_csv
 
 odd = 'f(int, "x")\t;\n\ufffd'
 events = read_csv("events.csv")
-assert list(events) == ["Timestamp (ns)", "Event Type", "Name", "Thread", "Process"]
-assert len(events) == 17 and events.values[3].tolist() == [1000, "Enter", odd, 0, 0]
-assert events.values[5].tolist() == [2000, "Instant", "MpiSend", 0, 0]
+assert list(events) == ["Timestamp (ns)", "Event Type", "Name", "Thread", "Process",
+                        "Location Type"]
+assert len(events) == 17 and events.values[3].tolist() == [1000, "Enter", odd, 0, 0, "cpu_thread"]
+assert events.values[5].tolist() == [2000, "Instant", "MpiSend", 0, 0, "cpu_thread"]
 assert set(zip(events.Process, events.Thread)) == {(0, 0), (0, 1), (1, 0), (1, 1), (2, 0)}
-assert read_csv("calls.csv").values.tolist() == [
+calls = read_csv("calls.csv")
+assert calls.iloc[:, :8].values.tolist() == [
     [1000, 200, 200, 1, odd, 0, 0, 0],
     [4000, 1000, 1000, 0, "'=1+2", 1, 0, 2**32],
     [6000, 500, 500, 0, "step 12", 1, 1, 129],
     [0, 9000, 8800, 0, "main", 0, 0, 0],
     [0, 9000, 9000, 0, "main", 0, 1, 128],
 ]
+assert calls.iloc[:, 8:].fillna("").values.tolist() == [
+    ["cpu_thread", 1, 0, "main/" + odd, r'{"note":"a\"b"}'],
+    ["cpu_thread", 0, "", "'=1+2", ""],
+    ["accelerator_stream", 0, "", "step 12", ""],
+    ["cpu_thread", 0, "", "main", ""],
+    ["cpu_thread", 0, "", "main", ""],
+]
 assert read_csv("messages.csv").values.tolist() == [
-    [2000, 3000, 0, 1, 7, 8, "reversed", 0, 0],
-    [2100, 3100, 0, 1, 7, 16, "reversed", 0, 0],
+    [2000, 3000, 0, 1, 7, 8, "reversed", 0, 0, "cpu_thread", "cpu_thread"],
+    [2100, 3100, 0, 1, 7, 16, "reversed", 0, 0, "cpu_thread", "cpu_thread"],
 ]
 metrics = read_csv("metrics.csv")
 assert (metrics.Value * metrics.Scale).fillna(-1).tolist() == [1.5, -1, 0.25]
+assert set(metrics["Location Type"]) == {"metric"}
 
 events.to_csv("saved.csv")
 events.sort_values("Name", kind="stable").iloc[:, ::-1].to_csv("shuffled.csv", sep=";")
@@ -58,6 +69,24 @@ EOF
     tconv "$AWKWARD" t.csv 2>&1 | grep -x "tconv: lost 2 mpi_send events' fields"
     fails_with 'expected events, calls' tconv "$AWKWARD" u.csv --table regions
     [ ! -e u.csv ]
+}
+
+@test "communicators without a name go by their ids" {
+    tconv --strict "$DATA/exports/unnamed-comms.txt" -t csv --table messages >t.csv
+    [ "$(cut -d, -f7 t.csv | xargs)" = 'Communicator #1 #2' ]
+}
+
+@test "a path tells a slash in a name from its own, and keeps the innermost of very many calls" {
+    printf '0\t0\tenter\tregion=%s\n' a/b 'c\\' {3..130} >t.txt
+    tconv -q t.txt -t csv --table calls | cut -d, -f4,10-12 | sort -n >got
+    grep -xF '1,1,0,a\/b/c\\' got
+    grep -xF "127,127,126,a\/b/c\\\\/$(seq -s/ 3 128)" got
+    grep -xF "129,129,128,.../$(seq -s/ 4 130)" got
+}
+
+@test "a location's type comes back from a table of events" {
+    tconv -q "$AWKWARD" -t csv | tconv | grep -P '^#location\tid=4294967297\t.*type=accelerator_stream'
+    refuses "line 2: the location type is 'gpu'" "$HEADER,Location Type" 0,Enter,f,0,0,gpu
 }
 
 @test "a formula stays text, and every name comes back" {
@@ -115,7 +144,7 @@ read_times() {
     refuses "line 2: the thread is '1,234'; expected a whole number, without separators" \
         "$HEADER" '1,Enter,f,"1,234",0'
     refuses "line 2: the time is '12 34'" "$HEADER" '12 34,Enter,f,0,0'
-    printf '%s\n' "${HEADER/ns/us}" 1.234,Enter,f,0,0 | tconv -t csv | grep -x 1234,Enter,f,0,0
+    printf '%s\n' "${HEADER/ns/us}" 1.234,Enter,f,0,0 | tconv -t csv | grep -x 1234,Enter,f,0,0,cpu_thread
 }
 
 @test "what the reader cannot keep is reported" {
@@ -131,7 +160,7 @@ read_times() {
     tconv t.csv >t.txt
     [ "$(grep -c '^1700000000.123456789' t.txt)" -eq 2 ]
     grep 'name=Thread 140230000000002' t.txt
-    tconv t.txt -t csv | grep -x 1700000000123456789,Enter,f,1,4711
+    tconv t.txt -t csv | grep -x 1700000000123456789,Enter,f,1,4711,cpu_thread
 }
 
 @test "more rows than fit into memory are sorted" {
@@ -139,7 +168,8 @@ read_times() {
         print header
         for (i = 40000; i-- > 0;) print i "," (i % 2 ? "Leave" : "Enter") ",\"f\r\",0," int(i / 2) % 3
     }' >t.csv
-    tconv --memory 1M t.csv -t csv 2>notes | tail -n +2 | cmp - <(tail -n +2 t.csv | tac)
+    tconv --memory 1M t.csv -t csv 2>notes | tail -n +2 | cut -d, -f1-5 |
+        cmp - <(tail -n +2 t.csv | tac)
     grep 'sorted the rows by time' notes
 }
 

@@ -5,7 +5,7 @@ load common
 
 AWKWARD=$DATA/exports/awkward.txt
 FLAMEGRAPH=/usr/share/perl5/Devel/NYTProf/flamegraph.pl
-EXPORTS=(jsonl paje folded otf2-print 'csv --table '{events,calls,messages,metrics})
+EXPORTS=(jsonl paje folded otf2-print 'csv --table '{events,calls,messages,metrics} parquet)
 
 @test "other projects' readers find the calls, messages and metrics that libotf2 finds" {
     needs_shared
@@ -65,6 +65,8 @@ EXPORTS=(jsonl paje folded otf2-print 'csv --table '{events,calls,messages,metri
 0 0 enter region=f @a#0=-1 @a#1=0.5
 EOF
     [ "$(tconv t.txt -t jsonl | jq -c .attributes)" = '{"a":-1,"a#1":0.5}' ]
+    sed -i 's/name=a\t//; s/@a/@/g' t.txt
+    [ "$(tconv t.txt -t jsonl | jq -c .attributes)" = '{"#0":-1,"#1":0.5}' ]
 }
 
 @test "paje has states, links and variables in containers that live as their threads do" {
@@ -133,12 +135,14 @@ calls_of() {
     { printf '#region\tid=%d\n' 0 1 && calls_of '#0' '#1'; } >t.txt
     [ "$(tconv --strict t.txt -t folded | xargs)" = '#0 1000000000 #1 1000000000' ]
     [ "$(tconv --strict t.txt -t paje | pj_dump | awk '/^State/ { print $NF }' | xargs)" = '#0 #1' ]
+    [ "$(tconv --strict t.txt -t csv --table calls | cut -d, -f5,12 | xargs)" = 'Name,Path #0,#0 #1,#1' ]
+    [ "$(tconv --strict t.txt -t jsonl | jq -r .region | xargs)" = '#0 #0 #1 #1' ]
 }
 
 @test "names that an output cannot tell apart are lost, if it uses both" {
     local export lost='tconv: lost 1 region names that the output cannot tell from another'
     calls_of 'a\xfe' 'a\xff' b >t.txt
-    for export in folded paje; do
+    for export in folded paje {csv,parquet}' --table '{events,calls}; do
         read -ra options <<<"$export"
         [ "$(tconv t.txt -t "${options[@]}" 2>&1 >/dev/null)" = "$lost" ]
         [ "$(tconv -t "${options[@]}" < <(cat t.txt) 2>&1 >/dev/null)" = "$lost" ]
@@ -146,4 +150,33 @@ calls_of() {
     done
     calls_of 'a;b' a:b 'f 1' f_1 | fails_with '2 region names' tconv --strict -o t.folded
     calls_of 'a"' "a'" | fails_with '1 region names' tconv --strict -o t.paje
+    { printf '#region\tid=0\n' && calls_of '#0' '\x230'; } |
+        fails_with '1 region names' tconv --strict -o t.csv
+    printf '0\t0\tenter\tregion=f\t@a=%s\n' '\xfe' '\xff' >t.txt
+    fails_with '1 string names' tconv --strict t.txt t.jsonl
+    fails_with '1 string names' tconv --strict t.txt t.csv --table calls
+}
+
+# on_terminal COMMAND...: what a terminal gets from the command, without its own carriage returns.
+on_terminal() {
+    /usr/bin/python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' "$@" </dev/null | sed 's/\r$//'
+}
+
+@test "no control character reaches a terminal, in any format or report" {
+    local name='a\x1b[2J\x07\xc2\x9b\x9b\rb' format command
+    printf '%s\n' "#location id=0 name=$name" "0 0 enter region=$name @$name=$name" \
+        "1 0 metric $name=1" "2 0 leave region=$name" "3 0 leave region=$name" | tr ' ' '\t' >t.txt
+    for format in $(tconv --list-formats | awk '$3 == "yes" { print $1 }'); do
+        on_terminal tconv t.txt -t "$format"
+    done >shown
+    for command in 'tconv -t csv --table '{calls,metrics} 'tconv -t trk -o /dev/tty' tinfo tanalyze \
+        'tcheck -t '{text,csv,json,parquet}; do
+        read -ra options <<<"$command"
+        on_terminal "${options[@]}" t.txt
+    done >>shown
+    LC_ALL=C run -1 grep -aP '[\x00-\x08\x0b-\x1f\x7f]|(?<![\xe0-\xf4\xc3-\xdf\x80-\xbf])\x9b' shown
+    grep -aF '0,Enter,"a\x1b[2J\x07\xc2\x9b�\x0db",0,0' shown
+    grep -aF 'Region: "a\x1b[2J\x07\xc2\x9b\x9b\x0db"' shown
+    [ "$(grep -ac 'parquet is binary and not for a terminal' shown)" -eq 2 ]
+    tconv -q t.txt -t csv | grep -aF $'a\e[2J'
 }

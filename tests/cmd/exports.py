@@ -6,6 +6,7 @@ exports.py ANCHOR...: exits with an error unless calls, messages and metrics all
 import collections
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -25,7 +26,7 @@ class Trace:
     """Rebuilds calls and messages from events. Times are nanoseconds."""
 
     def __init__(self):
-        self.calls, self.metrics = [], []
+        self.calls, self.paths, self.metrics = [], [], []
         self.folded = collections.Counter()
         self.stacks = collections.defaultdict(list)
         self.bases = {}  # the path at the fork, for a worker
@@ -42,6 +43,7 @@ class Trace:
         stack, path = self.stacks[place], self.path(place)
         name, start, in_children = stack.pop()
         self.calls.append((place, len(stack), name, start, time, time - start - in_children))
+        self.paths.append((place, path, start))
         self.folded[path] += time - start - in_children
         if stack:
             stack[-1][2] += time - start
@@ -126,6 +128,20 @@ def same(what, got, want):
         ), f"{what}: {g} is not {w}"
 
 
+def check_paths(calls, want):
+    by_number, paths = {call[:2]: call for call in calls}, []
+    assert len(by_number) == len(calls)
+    for place, number, parent, path, name, depth, start, duration in calls:
+        steps = re.findall(r"(?:\\.|[^\\/])+", path)
+        paths.append((place, start, tuple(re.sub(r"\\(.)", r"\1", step) for step in steps)))
+        assert pandas.isna(parent) == (depth == 0)
+        if depth:
+            above = by_number[place, parent]
+            assert parent < number and above[3] == "/".join(steps[:-1])
+            assert above[6] <= start and start + duration <= above[6] + above[7]
+    same("paths", [(place, path, start) for place, start, path in paths], want.paths)
+
+
 def check_csv(anchor, want, places):
     def table(name, *columns):
         frame = pandas.read_csv(io.BytesIO(export(anchor, "csv", "--table", name)))
@@ -142,6 +158,8 @@ def check_csv(anchor, want, places):
     calls = table("calls", "Location", "Depth", "Name", "Start (ns)", "Duration (ns)",
                   "Exclusive (ns)")
     same("calls", [(*c[:4], c[3] + c[4], c[5]) for c in calls], want.calls)
+    check_paths(table("calls", "Location", "Call", "Parent", "Path", "Name", "Depth", "Start (ns)",
+                      "Duration (ns)"), want)
     same("messages", table("messages", "Sender", "Receiver", "Tag", "Bytes", "Sent (ns)",
                            "Received (ns)"), want.messages())
     same("metrics", table("metrics", "Location", "Name", "Timestamp (ns)", "Value"), want.metrics)

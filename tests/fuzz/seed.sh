@@ -11,7 +11,7 @@ PATH=$BUILD/bin:$PATH
 declare -A main_files=([otf2]=t.otf2 [otf1]=t.otf [epilog]=t.elg [epik]=epik_t [text]=t.txt
     [trk]=t.trk [chrome]=t.json [csv]=t.csv)
 plans=(to=check to=profile to=otf2 to=otf1 to=epilog to=epik to=trk to=chrome to=text
-    to=csv to=jsonl to=paje to=folded to=otf2-print
+    to=csv 'to=parquet table=calls' to=jsonl to=paje to=folded to=otf2-print
     'to=otf2 time=20%:70% prune' 'to=text locations=0 anonymize' 'to=trk drop=p2p,metric rebase'
     'to=text max-depth=1 drop-subtree=s*' 'to=null min-duration=1us shift=1s' 'to=text salvage')
 count=0

@@ -32,6 +32,21 @@ static const trk_record *next(trk_reader *reader, const char *kind)
     return event;
 }
 
+static void a_definition_without_a_name_goes_by_its_id(void)
+{
+    trk_reader *reader;
+
+    save_text("unnamed", "#region id=0\n#region id=1\n1 0 enter region=#0\n2 0 enter region=#1\n");
+    CHECK_OK(trk_reader_open("unnamed", NULL, &reader, &err), &err);
+
+    const char *first = trk_record_text(next(reader, "enter"), "region");
+    const trk_record *ev = next(reader, "enter");
+    CHECK_STR(trk_record_text(ev, "region"), "#1");
+    CHECK_STR(trk_record_text(ev, "region.name"), "");
+    CHECK_STR(first, "#0");
+    trk_reader_close(reader);
+}
+
 static void fields_of_every_type_are_read_by_name(void)
 {
     trk_reader *reader = open_typed();
@@ -440,8 +455,10 @@ static void the_library_has_the_version_of_its_header(void)
     CHECK_STR(trk_version(), TRK_VERSION);
 }
 
-CHECK_MAIN(CASE(fields_of_every_type_are_read_by_name), CASE(a_misread_field_fails_the_next_call),
-           CASE(definitions_come_by_kind), CASE(a_reader_that_failed_repeats_its_error),
+CHECK_MAIN(CASE(fields_of_every_type_are_read_by_name),
+           CASE(a_definition_without_a_name_goes_by_its_id),
+           CASE(a_misread_field_fails_the_next_call), CASE(definitions_come_by_kind),
+           CASE(a_reader_that_failed_repeats_its_error),
            CASE(a_reader_filters_and_keeps_its_own_options),
            CASE(a_refused_conversion_says_why_and_writes_nothing),
            CASE(a_writer_refuses_values_that_do_not_fit),

@@ -1,0 +1,358 @@
+#include "formats/parquet/group.h"
+
+#include <math.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "formats/parquet/thrift.h"
+
+enum { BLOCK = 128, DATA_PAGE = 0, DICTIONARY_PAGE = 2 };
+
+#define SIGN_BIT ((uint64_t)1 << 63)
+
+typedef struct trk_parquet_column {
+    trk_parquet_chunk chunk;
+    trk_buf presence; /* a bit for each row, from the first missing value on */
+    trk_buf values;   /* doubles, or the blocks of deltas */
+    /* Of numbers. The bounds are keys; see key_of. */
+    uint64_t count, first, least, most;
+    uint64_t block[BLOCK + 1]; /* the last value of the block before, and those since */
+    bool has_nan;
+    /* Of texts. */
+    trk_u32_vec entries;  /* the numbers of those in the dictionary */
+    trk_u32_vec entry_of; /* by number, or TRK_NONE */
+    trk_u32_vec indices;  /* by value */
+} column;
+
+/* Needs room for 8 bytes. */
+static inline char *put_little_endian(char *at, uint64_t value, unsigned size)
+{
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    value = __builtin_bswap64(value);
+#endif
+    memcpy(at, &value, 8);
+    return at + size;
+}
+
+/* Values are packed in whole bytes, because zstd finds no repeats among shifted bits. */
+static unsigned bytes_for(uint64_t value)
+{
+    return value ? (71 - (unsigned)__builtin_clzll(value)) / 8 : 0;
+}
+
+static void pack_deltas(column *c, size_t count)
+{
+    char *at = trk_buf_room(&c->values, TRK_LONGEST_NUM + 1 + 8 * BLOCK);
+    uint64_t deltas[BLOCK], all = 0;
+    int64_t least = INT64_MAX;
+
+    for (size_t i = 0; i < count; i++) {
+        deltas[i] = c->block[i + 1] - c->block[i];
+        least = TRK_MIN(least, (int64_t)deltas[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        all |= deltas[i] -= (uint64_t)least;
+    c->block[0] = c->block[count];
+    if (!at)
+        return;
+
+    unsigned size = bytes_for(all);
+    at = trk_put_num(at, trk_fold((uint64_t)least));
+    *at++ = (char)(8 * size);
+    for (size_t i = 0; i < count && size; i++)
+        at = put_little_endian(at, deltas[i], size);
+    memset(at, 0, (BLOCK - count) * size);
+    trk_buf_commit(&c->values, at + (BLOCK - count) * size);
+}
+
+/* The bits of a number, changed so that they compare as the numbers do. */
+static inline uint64_t key_of(trk_column_type type, uint64_t bits)
+{
+    if (type == TRK_COLUMN_UNSIGNED)
+        return bits;
+    return type != TRK_COLUMN_SIGNED && bits & SIGN_BIT ? ~bits : bits ^ SIGN_BIT;
+}
+
+static uint64_t bits_of(trk_column_type type, uint64_t key)
+{
+    if (type == TRK_COLUMN_UNSIGNED)
+        return key;
+    return type != TRK_COLUMN_SIGNED && !(key & SIGN_BIT) ? ~key : key ^ SIGN_BIT;
+}
+
+static inline void widen_bounds(column *c, uint64_t key)
+{
+    c->least = TRK_MIN(c->least, key);
+    c->most = TRK_MAX(c->most, key);
+}
+
+static inline void add_integer(column *c, trk_column_type type, trk_table_cell cell)
+{
+    if (TRK_UNLIKELY(cell.bits & SIGN_BIT) && cell.type != type) {
+        cell.bits = type == TRK_COLUMN_SIGNED ? INT64_MAX : 0;
+        c->chunk.changed++;
+    }
+    widen_bounds(c, key_of(type, cell.bits));
+    if (TRK_UNLIKELY(c->count++ == 0)) {
+        c->first = c->block[0] = cell.bits;
+        return;
+    }
+
+    size_t position = (c->count - 2) % BLOCK + 1;
+    c->block[position] = cell.bits;
+    if (position == BLOCK)
+        pack_deltas(c, BLOCK);
+}
+
+static void add_real(column *c, trk_table_cell cell)
+{
+    char *at = trk_buf_room(&c->values, 8);
+
+    if (cell.type < TRK_COLUMN_REAL) {
+        bool negative = cell.type == TRK_COLUMN_SIGNED && cell.bits & SIGN_BIT;
+        uint64_t amount = negative ? 0 - cell.bits : cell.bits;
+        c->chunk.changed += amount >> 53 && (trk_u128)(double)amount != amount;
+        cell.bits = trk_double_to_bits(negative ? -(double)amount : (double)amount);
+    }
+    c->has_nan |= isnan(trk_bits_to_double(cell.bits)) != 0;
+    widen_bounds(c, key_of(TRK_COLUMN_REAL, cell.bits));
+    /* The bounds have to include both zeros. */
+    if (cell.bits << 1 == 0)
+        widen_bounds(c, key_of(TRK_COLUMN_REAL, cell.bits ^ SIGN_BIT));
+    if (at)
+        trk_buf_commit(&c->values, put_little_endian(at, cell.bits, 8));
+}
+
+static inline void add_text(column *c, uint64_t number)
+{
+    uint32_t *entry = &c->entry_of.items[number];
+
+    if (*entry == TRK_NONE) {
+        *entry = (uint32_t)c->entries.count;
+        c->values.failed |= !trk_vec_push(&c->entries, (uint32_t)number);
+    }
+    c->values.failed |= !trk_vec_push(&c->indices, *entry);
+}
+
+/* Makes the bits reach to this row, with those that are new set. */
+static void extend_presence(column *c, uint64_t row)
+{
+    while (c->presence.len <= row / 8 && !c->presence.failed)
+        trk_buf_char(&c->presence, (char)0xff);
+}
+
+static void add_missing(column *c, uint64_t row)
+{
+    c->chunk.missing++;
+    extend_presence(c, row);
+    if (!c->presence.failed)
+        ((uint8_t *)c->presence.data)[row / 8] ^= (uint8_t)(1 << row % 8);
+}
+
+static void add_cells(column *c, const trk_rows *rows, size_t position)
+{
+    trk_column_type type = rows->columns.items[position].type;
+    size_t columns = rows->columns.count, count = trk_rows_count(rows);
+
+    while (type == TRK_COLUMN_TEXT && c->entry_of.count < rows->texts.keys.count) {
+        if (!trk_vec_push(&c->entry_of, TRK_NONE)) {
+            c->values.failed = true;
+            return;
+        }
+    }
+    for (size_t row = 0; row < count; row++) {
+        trk_table_cell cell = rows->cells.items[row * columns + position];
+        if (cell.missing)
+            add_missing(c, c->chunk.rows + row);
+        else if (type == TRK_COLUMN_TEXT)
+            add_text(c, cell.bits);
+        else if (type < TRK_COLUMN_REAL)
+            add_integer(c, type, cell);
+        else
+            add_real(c, cell);
+    }
+    c->chunk.rows += count;
+}
+
+/* The last step of a group. */
+typedef struct {
+    trk_buf *out;
+    trk_buf page, packed;
+    ZSTD_CCtx *zstd;
+    int level;
+} pager;
+
+/* Compresses the page, adds it with its header, and empties it. */
+static void put_page(pager *p, column *c, unsigned kind, uint64_t values, unsigned encoding)
+{
+    size_t room = ZSTD_compressBound(p->page.len), start = p->out->len;
+    char *packed = trk_buf_room(&p->packed, room);
+    size_t stored = packed ? ZSTD_compressCCtx(p->zstd, packed, room, trk_buf_string(&p->page),
+                                               p->page.len, p->level)
+                           : 0;
+    trk_thrift t = { .out = p->out };
+
+    /* A header has 31 bits for a size. */
+    if (!packed || p->page.failed || ZSTD_isError(stored) || room > INT32_MAX) {
+        p->out->failed = true;
+        return;
+    }
+    trk_thrift_open(&t, TRK_THRIFT_ITEM);
+    trk_thrift_i32(&t, 1, kind);
+    trk_thrift_i32(&t, 2, p->page.len);
+    trk_thrift_i32(&t, 3, stored);
+    trk_thrift_i32(&t, 4, (uint64_t)(int32_t)crc32(0, (const Bytef *)packed, (uInt)stored));
+    trk_thrift_open(&t, kind == DATA_PAGE ? 5 : 7);
+    trk_thrift_i32(&t, 1, values);
+    trk_thrift_i32(&t, 2, encoding);
+    if (kind == DATA_PAGE) {
+        trk_thrift_i32(&t, 3, TRK_PARQUET_RLE); /* of the presence bits */
+        trk_thrift_i32(&t, 4, TRK_PARQUET_RLE);
+    }
+    trk_thrift_close(&t);
+    trk_thrift_close(&t);
+    c->chunk.size += p->out->len - start + p->page.len;
+    trk_buf_add(p->out, packed, stored);
+    c->chunk.stored += p->out->len - start;
+    p->page.len = 0;
+}
+
+static void set_bound(column *c, size_t side, const void *bytes, size_t len)
+{
+    c->chunk.bounded &= len <= TRK_PARQUET_LONGEST_BOUND;
+    c->chunk.bounds[side].len = len;
+    if (c->chunk.bounded)
+        memcpy(c->chunk.bounds[side].bytes, bytes, len);
+}
+
+static void put_dictionary(pager *p, column *c, const trk_interned *texts)
+{
+    const trk_interned *least = NULL, *most = NULL;
+
+    for (size_t i = 0; i < c->entries.count; i++) {
+        const trk_interned *text = &texts[c->entries.items[i]];
+        least = least && strcmp(least->bytes, text->bytes) < 0 ? least : text;
+        most = most && strcmp(most->bytes, text->bytes) > 0 ? most : text;
+        trk_buf_fixed(&p->page, text->len, 4);
+        trk_buf_add(&p->page, text->bytes, text->len);
+    }
+    if (least && most) {
+        set_bound(c, 0, least->bytes, least->len);
+        set_bound(c, 1, most->bytes, most->len);
+    }
+    put_page(p, c, DICTIONARY_PAGE, c->entries.count, TRK_PARQUET_PLAIN);
+    c->chunk.dictionary_stored = c->chunk.stored;
+}
+
+/* A run starts with twice its length if it repeats one value. If it is packed, it starts with twice
+ * its number of groups of 8 values, plus 1. */
+static void add_presence(trk_buf *page, column *c)
+{
+    char head[TRK_LONGEST_NUM + 1], *end;
+
+    if (c->chunk.missing) {
+        extend_presence(c, c->chunk.rows - 1);
+        end = trk_put_num(head, 2 * c->presence.len + 1);
+    } else {
+        end = trk_put_num(head, 2 * c->chunk.rows);
+        *end++ = 1;
+    }
+    trk_buf_fixed(page, (size_t)(end - head) + c->presence.len, 4);
+    trk_buf_add(page, head, (size_t)(end - head));
+    trk_buf_add(page, c->presence.data, c->presence.len);
+}
+
+static void add_indices(trk_buf *page, const column *c)
+{
+    unsigned size = bytes_for(TRK_MAX(c->entries.count, 2) - 1);
+    size_t groups = (c->indices.count + 7) / 8;
+
+    trk_buf_char(page, (char)(8 * size));
+    trk_add_num(page, 2 * groups + 1);
+
+    char *at = trk_buf_room(page, 8 * groups * size + 8);
+    for (size_t i = 0; at && i < 8 * groups; i++)
+        at = put_little_endian(at, i < c->indices.count ? c->indices.items[i] : 0, size);
+    if (at)
+        trk_buf_commit(page, at);
+}
+
+static void add_numbers(trk_buf *page, column *c, trk_column_type type)
+{
+    char bound[8];
+
+    if (type < TRK_COLUMN_REAL) {
+        if (c->count && (c->count - 1) % BLOCK)
+            pack_deltas(c, (c->count - 1) % BLOCK);
+        trk_add_num(page, BLOCK);
+        trk_add_num(page, 1); /* miniblocks in a block */
+        trk_add_num(page, c->count);
+        trk_add_num(page, trk_fold(c->first));
+    }
+    trk_buf_add(page, c->values.data, c->values.len);
+    for (size_t side = 0; side < 2; side++) {
+        put_little_endian(bound, bits_of(type, side ? c->most : c->least), 8);
+        set_bound(c, side, bound, 8);
+    }
+}
+
+static void put_column(pager *p, column *c, trk_column_type type, const trk_interned *texts)
+{
+    /* Some readers rank NaN above all numbers, and would skip it by the bounds. */
+    c->chunk.bounded = c->chunk.missing < c->chunk.rows && !c->has_nan;
+    if (type == TRK_COLUMN_TEXT)
+        put_dictionary(p, c, texts);
+    add_presence(&p->page, c);
+    if (type == TRK_COLUMN_TEXT)
+        add_indices(&p->page, c);
+    else
+        add_numbers(&p->page, c, type);
+    p->page.failed |= c->presence.failed || c->values.failed;
+    put_page(p, c, DATA_PAGE, c->chunk.rows, trk_parquet_encoding(type));
+}
+
+static void put_group(trk_parquet_group *g, const trk_rows *rows)
+{
+    pager p = { .out = g->out, .zstd = ZSTD_createCCtx(), .level = g->level };
+
+    g->out->failed |= !p.zstd;
+    for (size_t i = 0; i < g->count && !g->out->failed; i++)
+        put_column(&p, &g->columns[i], rows->columns.items[i].type, rows->texts.keys.items);
+    for (size_t i = 0; i < g->count; i++)
+        trk_buf_add(g->out, &g->columns[i].chunk, sizeof(trk_parquet_chunk));
+    ZSTD_freeCCtx(p.zstd);
+    trk_buf_free(&p.page);
+    trk_buf_free(&p.packed);
+}
+
+void trk_parquet_take(void *group, const trk_rows *rows, bool last)
+{
+    trk_parquet_group *g = group;
+
+    if (!g->columns && rows->cells.count) {
+        g->columns = trk_zeroed(rows->columns.count, sizeof *g->columns);
+        g->count = g->columns ? rows->columns.count : 0;
+        g->out->failed |= !g->columns;
+        for (size_t i = 0; i < g->count; i++)
+            g->columns[i].least = UINT64_MAX;
+    }
+    if (!g->columns || g->out->failed)
+        return;
+    for (size_t i = 0; i < g->count; i++)
+        add_cells(&g->columns[i], rows, i);
+    if (last)
+        put_group(g, rows);
+}
+
+void trk_parquet_group_free(trk_parquet_group *g)
+{
+    for (size_t i = 0; i < g->count; i++) {
+        column *c = &g->columns[i];
+        trk_buf_free(&c->presence);
+        trk_buf_free(&c->values);
+        trk_vec_free(&c->entries);
+        trk_vec_free(&c->entry_of);
+        trk_vec_free(&c->indices);
+    }
+    free(g->columns);
+}
