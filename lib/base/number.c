@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -14,21 +13,6 @@ const uint64_t trk_powers_of_ten[20] = {
     10000000000000000000u,
 };
 /* clang-format on */
-
-char *trk_put_double(char *at, double value)
-{
-    int length = 0;
-
-    /* Counters are mostly whole numbers. Zero is left to printf, which keeps its sign. */
-    if (value != 0 && fabs(value) < 1e15 && value == (double)(int64_t)value)
-        return trk_put_i64(at, (int64_t)value);
-    for (int digits = 15; digits <= 17; digits++) {
-        length = snprintf(at, TRK_NUMBER_MAX, "%.*g", digits, value);
-        if (strtod(at, NULL) == value)
-            break;
-    }
-    return at + length;
-}
 
 bool trk_parse_u64(const char **text, uint64_t *value)
 {

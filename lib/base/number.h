@@ -52,12 +52,17 @@ static inline char *trk_put_padded(char *at, uint64_t value, unsigned width)
     return trk_put_last_digits(at, trk_eight_digits(value), width);
 }
 
-static inline char *trk_put_u64(char *at, uint64_t value)
+static inline unsigned trk_count_digits(uint64_t value)
 {
     /* 1233 / 4096 is log10(2), so this is the number of digits or one less. */
     unsigned width = (64 - (unsigned)__builtin_clzll(value | 1)) * 1233 >> 12;
 
-    return trk_put_padded(at, value, width + ((value | 1) >= trk_powers_of_ten[width]));
+    return width + ((value | 1) >= trk_powers_of_ten[width]);
+}
+
+static inline char *trk_put_u64(char *at, uint64_t value)
+{
+    return trk_put_padded(at, value, trk_count_digits(value));
 }
 
 static inline char *trk_put_i64(char *at, int64_t value)
@@ -66,8 +71,10 @@ static inline char *trk_put_i64(char *at, int64_t value)
     return trk_put_u64(at + (value < 0), value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
 }
 
-/* Writes a short form that reads back as the same number: "0.1", "3", "1e+30", "inf", "nan". */
+/* Write the fewest digits that read back as the same number, and of those the nearest, laid out as
+ * by printf's "%g": "0.1", "3", "1e+30", "inf", "nan". */
 char *trk_put_double(char *at, double value);
+char *trk_put_float(char *at, float value);
 
 /* Reads the digits at *text and moves past them. False if there are none or too many. */
 bool trk_parse_u64(const char **text, uint64_t *value);

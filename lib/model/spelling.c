@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -146,18 +145,6 @@ trk_status trk_parse_scalar(const trk_field *field, trk_substr text, uint64_t *w
     return trk_substr_is(text, "-") ? TRK_OK : parse_integer(text, false, *word, word, err);
 }
 
-static char *put_float(char *at, float value)
-{
-    int length = 0;
-
-    for (int digits = 6; digits <= 9; digits++) {
-        length = snprintf(at, TRK_NUMBER_MAX, "%.*g", digits, (double)value);
-        if (strtof(at, NULL) == value)
-            break;
-    }
-    return at + length;
-}
-
 static void put_real(trk_buf *out, bool single, uint64_t bits)
 {
     char *at = trk_buf_room(out, TRK_NUMBER_MAX);
@@ -170,7 +157,7 @@ static void put_real(trk_buf *out, bool single, uint64_t bits)
     else if (single ? isnan(narrow) : isnan(wide))
         trk_buf_printf(out, "nan(0x%" PRIx64 ")", bits);
     else if (at)
-        trk_buf_commit(out, single ? put_float(at, narrow) : trk_put_double(at, wide));
+        trk_buf_commit(out, single ? trk_put_float(at, narrow) : trk_put_double(at, wide));
 }
 
 static bool read_real(trk_substr text, bool single, uint64_t *bits)

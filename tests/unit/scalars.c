@@ -2,6 +2,7 @@
 #include "tests/unit/check.h"
 
 #include <errno.h>
+#include <float.h>
 #include <iconv.h>
 #include <math.h>
 
@@ -67,7 +68,7 @@ static const char *printed(double value)
     return text;
 }
 
-static void doubles_are_short_and_read_back(void)
+static void doubles_are_spelled_as_by_printf(void)
 {
     CHECK_STR(printed(0.1), "0.1");
     CHECK_STR(printed(-3), "-3");
@@ -75,10 +76,69 @@ static void doubles_are_short_and_read_back(void)
     CHECK_STR(printed(-0.0), "-0");
     CHECK_STR(printed(INFINITY), "inf");
     CHECK_STR(printed(NAN), "nan");
-    for (int i = 0; i < 10000; i++) {
-        double value = i % 2 ? trk_bits_to_double(check_random()) : (double)check_any_width();
-        if (!isnan(value))
-            CHECK_EQ(trk_double_to_bits(strtod(printed(value), NULL)), trk_double_to_bits(value));
+    CHECK_STR(printed(5e-324), "5e-324");
+    CHECK_STR(printed(1e15), "1e+15");
+    CHECK_STR(printed(1e23), "1e+23");
+    CHECK_STR(printed(0.0001), "0.0001");
+    CHECK_STR(printed(-0.00001234), "-1.234e-05");
+    CHECK_STR(printed(1234567890123456.0), "1234567890123456");
+    CHECK_STR(printed(-DBL_MAX), "-1.7976931348623157e+308");
+}
+
+static double read_back(const char *text, bool single)
+{
+    return single ? strtof(text, NULL) : strtod(text, NULL);
+}
+
+/* The C library is the judge: the text reads back, no shorter one does, and it is what printf gives
+ * for so many digits. Only beside a power of two may printf's nearest digits not read back. */
+static void check_real(double value, bool single)
+{
+    char got[TRK_NUMBER_MAX], want[512];
+    int digits = 0, zeros = 0, usual = single ? FLT_DIG : DBL_DIG;
+
+    if (!isfinite(value) || value == 0)
+        return;
+    *(single ? trk_put_float(got, (float)value) : trk_put_double(got, value)) = '\0';
+    if (read_back(got, single) != value)
+        FAIL("%a is printed as %s", value, got);
+    for (const char *at = got + strspn(got, "-0."); *at && *at != 'e'; at++) {
+        digits += *at != '.';
+        zeros = *at == '0' ? zeros + 1 : 0;
+    }
+    digits -= zeros;
+    snprintf(want, sizeof want, "%.*g", digits - 1, value);
+    if (digits > 1 && read_back(want, single) == value)
+        FAIL("%s is longer than %s", got, want);
+
+    bool normal = fabs(value) >= (single ? FLT_MIN : DBL_MIN);
+    snprintf(want, sizeof want, "%.*g", normal ? TRK_MAX(digits, usual) : digits, value);
+    if (read_back(want, single) == value)
+        CHECK_STR(got, want);
+}
+
+static void check_neighbours(double value)
+{
+    float narrow = fabs(value) <= FLT_MAX ? (float)value : 0;
+
+    check_real(nextafter(value, 0), false);
+    check_real(value, false);
+    check_real(nextafter(value, INFINITY), false);
+    check_real(nextafterf(narrow, 0), true);
+    check_real(narrow, true);
+    check_real(nextafterf(narrow, INFINITY), true);
+}
+
+static void reals_have_the_fewest_digits_that_read_back(void)
+{
+    for (int exponent = -1074; exponent < 1024; exponent++)
+        check_neighbours(ldexp(1, exponent));
+    for (int exponent = -323; exponent < 309; exponent++)
+        check_neighbours(pow(10, exponent));
+    for (int i = 0; i < 3000; i++) {
+        check_neighbours(trk_bits_to_double(check_random()));
+        check_neighbours(ldexp((double)check_any_width(), (int)check_below(280) - 200));
+        check_neighbours(-(double)check_any_width() / pow(10, check_below(25)));
     }
 }
 
@@ -162,6 +222,7 @@ static void messages_stay_one_printable_line(void)
 }
 
 CHECK_MAIN(CASE(integers_print_as_printf_does), CASE(integers_that_do_not_fit_are_refused),
-           CASE(doubles_are_short_and_read_back), CASE(sizes_read_as_users_type_them),
+           CASE(doubles_are_spelled_as_by_printf),
+           CASE(reals_have_the_fewest_digits_that_read_back), CASE(sizes_read_as_users_type_them),
            CASE(cursor_reads_both_byte_orders_and_stops_at_the_end),
            CASE(utf8_is_what_iconv_accepts), CASE(messages_stay_one_printable_line))
