@@ -171,14 +171,18 @@ static size_t direct_range(const trk_map *map)
     return range;
 }
 
-bool trk_otf2_region_table(const otf2_reader *reader, const otf2_mapping *mapping,
-                           otf2_region_table *table)
+bool trk_otf2_id_table(const otf2_reader *reader, trk_table table, const otf2_mapping *mapping,
+                       otf2_id_table *ids)
 {
-    table->count = mapping ? TRK_MAX(mapping->dense.count, direct_range(&mapping->sparse))
-                           : direct_range(&reader->ids.index_of[TRK_REGIONS]);
-    table->index_of = trk_zeroed(table->count, sizeof *table->index_of);
-    for (size_t id = 0; table->index_of && id < table->count; id++)
-        table->index_of[id] =
-            trk_ids_find(&reader->ids, TRK_REGIONS, trk_otf2_map_id(mapping, TRK_REGIONS, id));
-    return table->index_of != NULL;
+    ids->count = mapping ? TRK_MAX(mapping->dense.count, direct_range(&mapping->sparse))
+                         : direct_range(&reader->ids.index_of[table]);
+    ids->index_of = trk_zeroed(ids->count, sizeof *ids->index_of);
+    for (size_t id = 0; ids->index_of && id < ids->count; id++) {
+        uint32_t index =
+            mapping ? otf2_direct_index(&reader->direct[table], mapping, id) : TRK_NONE;
+        if (index == TRK_NONE)
+            index = trk_ids_find(&reader->ids, table, trk_otf2_map_id(mapping, table, id));
+        ids->index_of[id] = index;
+    }
+    return ids->index_of != NULL;
 }

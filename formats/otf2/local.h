@@ -44,9 +44,20 @@ void trk_otf2_free_local(otf2_local *local);
 /* The global id for a local one. Either may be TRK_NO_ID. */
 uint64_t trk_otf2_map_id(const otf2_mapping *mapping, trk_table table, uint64_t id);
 
-/* Builds the table for a mapping of regions, which may be NULL. False if memory runs out. */
-bool trk_otf2_region_table(const otf2_reader *reader, const otf2_mapping *mapping,
-                           otf2_region_table *table);
+/* Builds the table for the ids of a mapping, or for global ids if that is NULL. False if memory
+ * runs out. */
+bool trk_otf2_id_table(const otf2_reader *reader, trk_table table, const otf2_mapping *mapping,
+                       otf2_id_table *ids);
+
+/* The index for an id, or TRK_NONE, where it takes no hash map to find it. */
+static inline uint32_t otf2_direct_index(const otf2_id_table *global, const otf2_mapping *mapping,
+                                         uint64_t id)
+{
+    if (mapping && id >= mapping->dense.count)
+        return TRK_NONE;
+    id = mapping ? mapping->dense.items[id] : id;
+    return id < global->count ? global->index_of[id] : TRK_NONE;
+}
 
 /* The corrected form of any time. This moves the line to where the time is. */
 uint64_t trk_otf2_correct(otf2_local *local, uint64_t time);

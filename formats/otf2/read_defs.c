@@ -16,7 +16,7 @@ static void get_field(parser *p, trk_cursor *c, const trk_field *field, uint64_t
     if (field->type == TRK_F_TEXT)
         *word = trk_defs_add_text(p->defs, trk_get_string(c));
     else
-        otf2_get_field(c, field, word);
+        trk_otf2_get_field(c, field, word);
 }
 
 /* Memory grows only as entries arrive, whatever the count claims. */
@@ -61,7 +61,7 @@ static void get_steps(parser *p, trk_cursor *c, const trk_schema *schema, const 
             if (layout->upgrade)
                 layout->upgrade(p->words.items, retired);
         } else {
-            retired = *step == OTF2_STEP_OLD_TYPE ? trk_get_u8(c) : otf2_get_id(c, TRK_STRINGS);
+            retired = *step == OTF2_STEP_OLD_TYPE ? trk_get_u8(c) : trk_otf2_get_id(c, TRK_STRINGS);
         }
     }
 }
@@ -81,7 +81,7 @@ static void widen_undefined_members(const trk_schema *schema, uint64_t *words, s
 static void get_definition(parser *p, trk_cursor *c, trk_def_kind kind)
 {
     const trk_schema *schema = &trk_def_schema[kind];
-    uint64_t id = schema->table == TRK_DETAILS ? 0 : otf2_get_id(c, (trk_table)schema->table);
+    uint64_t id = schema->table == TRK_DETAILS ? 0 : trk_otf2_get_id(c, (trk_table)schema->table);
 
     get_steps(p, c, schema, &p->layouts[kind]);
     if (c->failed || p->defs->failed)
@@ -92,7 +92,7 @@ static void get_definition(parser *p, trk_cursor *c, trk_def_kind kind)
 
 static void get_string(parser *p, trk_cursor *c)
 {
-    uint64_t id = otf2_get_id(c, TRK_STRINGS);
+    uint64_t id = trk_otf2_get_id(c, TRK_STRINGS);
     uint32_t index = trk_defs_add_string(p->defs, trk_get_string(c));
 
     p->defs->failed |= !trk_map_put(&p->reader->ids.index_of[TRK_STRINGS], id, index);

@@ -1,158 +1,183 @@
-/* The events of one location. Plain enters and leaves have a loop of their own; whatever that does
- * not take goes through the schema, one record at a time. */
+/* The events of one location. One loop decodes the records that lie whole in the buffer. It leaves
+ * the ends of buffers and chunks, and all damage, to the chunk reader. Both go by the same plans.
+ */
 #include "formats/otf2/local.h"
 #include "lib/model/placeholder.h"
 
-/* A timestamp and an enter or a leave. */
+/* A timestamp and an enter or a leave, which is longer than what precedes any other short body. */
 enum { LONGEST_CALL = 9 + 6 };
 
 typedef struct {
     trk_stream stream;
     otf2_reader *reader;
     uint32_t location;
+    unsigned known_kinds; /* all below this one are */
     otf2_chunk_reader chunks;
     otf2_local local;
-    otf2_region_table regions; /* its own if it has a mapping of regions */
-    uint64_t time;             /* corrected */
-    trk_u64_vec attributes;    /* of the next event */
+    otf2_id_table regions;  /* its own if it has a mapping of regions */
+    uint64_t time;          /* corrected */
+    trk_u64_vec attributes; /* of the next event */
     uint64_t unknown_events;
+    trk_error *err;       /* of the call of fill that is under way */
+    bool stopped;         /* a record has failed for the reason in err, and not for its bytes */
     trk_error *bad_local; /* for salvage: the damage in its own definitions, until it is told */
     bool damaged;         /* the last call has failed */
     bool scanning;        /* this is the search for missing definitions */
 } event_stream;
 
-static TRK_ALWAYS_INLINE void decode_calls(event_stream *s, trk_batch *batch, bool big_endian)
+/* Turns an id of the event file into a reference. */
+static uint32_t resolve(event_stream *s, trk_table table, uint64_t local_id)
 {
-    trk_source *source = &s->chunks.source;
-    size_t usable = (size_t)TRK_MIN(source->len, s->chunks.chunk_end - source->base);
-
-    if (source->pos + LONGEST_CALL >= usable)
-        return;
-
-    const uint8_t *at = source->data + source->pos, *last = source->data + usable - LONGEST_CALL;
-    const otf2_clock_line line = s->local.line;
-    const otf2_region_table regions = s->regions;
-    const uint32_t head = trk_event_head(s->location, 0);
-    trk_event *first = batch->events + batch->count, *out = first;
-    const trk_event *end = batch->events + batch->limit;
-    uint64_t time = s->time;
-
-    while (at < last && out < end) {
-        if (at[0] == OTF2_TIMESTAMP) {
-            uint64_t local_time = trk_load(at + 1, 8, big_endian);
-            if (TRK_UNLIKELY(!otf2_line_covers(&line, local_time)))
-                break;
-            time = otf2_line_correct(&line, local_time);
-            at += 9;
-        }
-        uint32_t kind = (uint32_t)at[0] - OTF2_FIRST_EVENT, size = at[1];
-        if (TRK_UNLIKELY(!trk_is_call(kind) || size > 4))
-            break;
-        uint64_t id = trk_load(at + 2, size, big_endian);
-        if (TRK_UNLIKELY(id >= regions.count || regions.index_of[id] == TRK_NONE))
-            break;
-        *out++ = (trk_event){ time, head | kind, regions.index_of[id] };
-        at += 2 + size;
-    }
-    s->time = time;
-    s->chunks.events += (size_t)(out - first);
-    batch->count += (size_t)(out - first);
-    source->pos = (size_t)(at - source->data);
-}
-
-/* Turns an id of the event file into a reference, in place. */
-static trk_status resolve(event_stream *s, trk_table table, uint64_t *word, trk_error *err)
-{
-    uint64_t id = trk_otf2_map_id(s->local.mappings[table], table, *word);
+    uint64_t id = trk_otf2_map_id(s->local.mappings[table], table, local_id);
     uint32_t ref = id == TRK_NO_ID ? TRK_NONE : trk_ids_find(&s->reader->ids, table, id);
 
-    if (TRK_UNLIKELY(ref == TRK_NONE && id != TRK_NO_ID)) {
-        if (!s->scanning)
-            TRK_TRY(trk_placeholder_scan_now(&s->reader->scan, err));
-        TRK_TRY(trk_late_add(s->reader->input.defs, table, id, trk_name_missing(table, id).text,
-                             &ref, err));
-    }
-    *word = ref;
-    return TRK_OK;
+    if (TRK_UNLIKELY(ref == TRK_NONE && id != TRK_NO_ID && !s->stopped))
+        s->stopped =
+            (!s->scanning && trk_placeholder_scan_now(&s->reader->scan, s->err) != TRK_OK) ||
+            trk_late_add(s->reader->input.defs, table, id, trk_name_missing(table, id).text, &ref,
+                         s->err) != TRK_OK;
+    return ref;
 }
 
-static trk_status read_attributes(event_stream *s, trk_cursor *c, trk_error *err)
+/* The word for bits that may mean more than their value. */
+static uint64_t interpret(event_stream *s, uint64_t bits, const otf2_form *form)
 {
-    for (uint64_t left = otf2_get_number(c, 4); left && !c->failed; left--) {
-        if (!trk_vec_reserve(&s->attributes, TRK_ATTR_WORDS))
-            return trk_fail_memory(err);
+    uint64_t word = otf2_widen(bits, *form);
 
-        uint64_t *attribute = s->attributes.items + s->attributes.count;
-        attribute[TRK_ATTR_REF] = otf2_get_id(c, TRK_ATTRIBUTES);
-        attribute[TRK_ATTR_TYPE] = trk_get_u8(c);
-        attribute[TRK_ATTR_VALUE] = trk_otf2_get_value(c, attribute[TRK_ATTR_TYPE]);
-        if (c->failed)
-            break;
-        s->attributes.count += TRK_ATTR_WORDS;
-        TRK_TRY(resolve(s, TRK_ATTRIBUTES, &attribute[TRK_ATTR_REF], err));
-        trk_table table = trk_type_table(attribute[TRK_ATTR_TYPE]);
-        if (table != TRK_NO_TABLE)
-            TRK_TRY(resolve(s, table, &attribute[TRK_ATTR_VALUE], err));
-    }
-    return TRK_OK;
+    if (form->meaning == OTF2_REFERENCE)
+        return resolve(s, (trk_table)form->table, word);
+    return form->meaning == OTF2_TIME ? trk_otf2_correct(&s->local, word) : word;
 }
 
-static TRK_ALWAYS_INLINE trk_status read_field(event_stream *s, trk_cursor *c,
-                                               const trk_field *field, uint64_t *word,
-                                               trk_error *err)
+static bool out_of_memory(event_stream *s)
 {
-    if (TRK_UNLIKELY(field->type == TRK_F_TIME)) {
-        *word = trk_otf2_correct(&s->local, trk_get_uint(c, 8));
-        return TRK_OK;
-    }
-    otf2_get_field(c, field, word);
-    return field->type == TRK_F_REF && !c->failed ? resolve(s, (trk_table)field->of, word, err)
-                                                  : TRK_OK;
+    s->stopped = trk_fail_memory(s->err) != TRK_OK;
+    return false;
 }
 
-/* Reads the fields into words, which has room for one more than each byte gives, and stores their
- * number in *count. Bytes after the known fields belong to a later version. */
-static trk_status read_fields(event_stream *s, trk_cursor *c, const trk_schema *schema,
-                              uint64_t *words, size_t *count, trk_error *err)
-{
-    const trk_field *field = schema->fields;
-    size_t at = 0;
+/* The body of a record. This is a cursor that fits into two registers: it has failed once `at` is
+ * past `end`, which is tested after each word. Until then it stays within the source's padding. */
+typedef struct {
+    const uint8_t *at, *end;
+} body;
 
-    for (; trk_is_fixed(field); field++)
-        TRK_TRY(read_field(s, c, field, &words[at++], err));
-    if (field->name) {
-        uint64_t left = otf2_has_long_count(schema) ? otf2_get_number(c, 4) : trk_get_u8(c);
-        for (; left && !c->failed; left--, at += trk_field_words(field))
-            TRK_TRY(read_field(s, c, field, &words[at], err));
+static TRK_ALWAYS_INLINE uint64_t read_number(body *b, unsigned width, bool big_endian)
+{
+    const uint8_t *at = b->at;
+    unsigned size = *at;
+
+    if (TRK_LIKELY(size <= width)) {
+        b->at += 1 + size;
+        return trk_load(at + 1, size, big_endian);
     }
-    *count = at;
-    return TRK_OK;
+    b->at = (size == OTF2_ALL_ONES ? at : b->end) + 1;
+    return otf2_all_ones(width);
 }
 
-static trk_status add_event(event_stream *s, trk_cursor *c, trk_event_kind kind, trk_batch *batch,
-                            trk_error *err)
+static TRK_ALWAYS_INLINE uint64_t read_word(event_stream *s, body *b, const otf2_form *form,
+                                            bool big_endian)
 {
-    size_t attribute_words = s->attributes.count, field_words;
+    uint64_t bits;
 
-    /* A word takes at least a byte, apart from those that a failing cursor still fills. */
-    if (!trk_batch_reserve(batch, 1, 1 + TRK_MAX_FIELDS + c->len + attribute_words))
-        return trk_fail_memory(err);
-
-    uint64_t *sizes = batch->arena.items + batch->arena.count, *fields = sizes + 1;
-    TRK_TRY(read_fields(s, c, &trk_event_schema[kind], fields, &field_words, err));
-
-    trk_event *ev = &batch->events[batch->count++];
-    *ev = (trk_event){ s->time, trk_event_head(s->location, kind), (uint32_t)batch->arena.count };
-    if (trk_is_call(kind) && attribute_words == 0) {
-        ev->data = (uint32_t)fields[0];
-        return TRK_OK;
+    if (TRK_UNLIKELY(form->fixed)) {
+        bits = trk_load(b->at, form->width, big_endian);
+        b->at += form->width;
+    } else {
+        bits = read_number(b, form->width, big_endian);
+        if (form->meaning == OTF2_UNSIGNED)
+            return bits;
+        if (TRK_LIKELY(form->meaning == OTF2_REFERENCE)) {
+            uint32_t ref = otf2_direct_index(&s->reader->direct[form->table],
+                                             s->local.mappings[form->table], bits);
+            if (TRK_LIKELY(ref != TRK_NONE))
+                return ref;
+        }
     }
-    ev->head |= TRK_WIDE;
-    *sizes = trk_wide_sizes(field_words, attribute_words / TRK_ATTR_WORDS);
-    for (size_t i = 0; i < attribute_words; i++)
-        fields[field_words + i] = s->attributes.items[i];
-    batch->arena.count += 1 + field_words + attribute_words;
-    return TRK_OK;
+    return b->at <= b->end ? interpret(s, bits, form) : 0;
+}
+
+/* This and read_event return false, and add nothing, if the body is bad or the stream stops. */
+static TRK_ALWAYS_INLINE bool read_attributes(event_stream *s, body b, bool big_endian)
+{
+    static const otf2_form name = { .width = 4,
+                                    .meaning = OTF2_REFERENCE,
+                                    .table = TRK_ATTRIBUTES };
+
+    /* An attribute takes at least three bytes, apart from one that is cut short. */
+    if (!trk_vec_reserve(&s->attributes, (size_t)(b.end - b.at) + TRK_ATTR_WORDS))
+        return out_of_memory(s);
+
+    uint64_t *attribute = s->attributes.items + s->attributes.count;
+    for (uint64_t left = read_number(&b, 4, big_endian); left && b.at <= b.end; left--) {
+        attribute[TRK_ATTR_REF] = read_word(s, &b, &name, big_endian);
+        uint8_t type = *b.at++;
+        attribute[TRK_ATTR_TYPE] = type;
+        attribute[TRK_ATTR_VALUE] = read_word(s, &b, &s->reader->plans.values[type], big_endian);
+        attribute += TRK_ATTR_WORDS;
+    }
+    if (TRK_UNLIKELY(b.at > b.end || s->stopped))
+        return false;
+    s->attributes.count = (size_t)(attribute - s->attributes.items);
+    return true;
+}
+
+/* Returns the end of the words, or NULL. Bytes after the known fields belong to a later version. */
+static TRK_ALWAYS_INLINE uint64_t *read_fields(event_stream *s, body b, const otf2_plan *plan,
+                                               uint64_t *word, bool big_endian)
+{
+    const otf2_form *form = plan->forms;
+
+    for (; form->width; form++) {
+        *word++ = read_word(s, &b, form, big_endian);
+        if (TRK_UNLIKELY(b.at > b.end))
+            return NULL;
+    }
+    if (plan->tail == OTF2_NO_TAIL)
+        return word;
+    if (TRK_LIKELY(plan->tail == OTF2_SAMPLES)) {
+        for (unsigned left = *b.at++; left && b.at <= b.end; left--) {
+            *word++ = *b.at++;
+            *word++ = read_number(&b, 8, big_endian);
+        }
+    } else {
+        for (uint64_t left = read_number(&b, 4, big_endian); left && b.at <= b.end; left--)
+            *word++ = read_word(s, &b, &plan->item, big_endian);
+    }
+    return b.at <= b.end ? word : NULL;
+}
+
+/* Completes *ev, which has its time and which the caller counts. */
+static TRK_ALWAYS_INLINE bool read_event(event_stream *s, body b, trk_event_kind kind,
+                                         trk_batch *batch, trk_event *ev, bool big_endian)
+{
+    /* A word takes at least a byte, apart from a sample that is cut short. */
+    size_t most = 3 + (size_t)(b.end - b.at) + s->attributes.count;
+
+    if (!trk_vec_reserve(&batch->arena, most))
+        return out_of_memory(s);
+    ev->head = trk_event_head(s->location, kind) | TRK_WIDE;
+    ev->data = (uint32_t)batch->arena.count;
+
+    uint64_t *fields = batch->arena.items + batch->arena.count + 1;
+    uint64_t *end = read_fields(s, b, &s->reader->plans.events[kind], fields, big_endian);
+    if (TRK_UNLIKELY(!end || s->stopped))
+        return false;
+
+    uint64_t sizes = trk_wide_sizes((size_t)(end - fields), 0);
+    if (s->attributes.count) {
+        const uint64_t *from = s->attributes.items, *last = from + s->attributes.count;
+        for (; from < last; from += TRK_ATTR_WORDS, end += TRK_ATTR_WORDS) {
+            memcpy(end, from, TRK_ATTR_WORDS * sizeof *end);
+            sizes += trk_wide_sizes(0, 1);
+        }
+        s->attributes.count = 0;
+    } else if (TRK_UNLIKELY(trk_is_call(kind))) {
+        *ev = (trk_event){ ev->time, ev->head ^ TRK_WIDE, (uint32_t)fields[0] };
+        return true;
+    }
+    fields[-1] = sizes;
+    batch->arena.count = (size_t)(end - batch->arena.items);
+    return true;
 }
 
 /* Library 1.5 and a fork of 2.0 gave some types to records with other fields. */
@@ -165,6 +190,100 @@ static bool is_known(const otf2_anchor *anchor, unsigned kind)
     return kind < TRK_EV_COUNT;
 }
 
+/* Finds the body of the record at `at`. False unless it is short and ends two bytes after `last` at
+ * the latest. */
+static TRK_ALWAYS_INLINE bool frame(const uint8_t *at, const uint8_t *last, bool lacks_length,
+                                    body *b)
+{
+    size_t size = at[1];
+
+    if (TRK_UNLIKELY(size >= (lacks_length ? 9 : OTF2_ALL_ONES) || (ptrdiff_t)size > last - at))
+        return false;
+    *b = (body){ at + 2 - lacks_length, at + 2 + size };
+    return true;
+}
+
+/* Decodes any event, with the attributes before it. Returns its end, or NULL to leave it to
+ * decode_record. */
+static TRK_ALWAYS_INLINE const uint8_t *decode_any(event_stream *s, const uint8_t *at,
+                                                   const uint8_t *last, trk_batch *batch,
+                                                   trk_event *ev, bool big_endian)
+{
+    body b;
+
+    if (at[0] == OTF2_ATTRIBUTE_LIST) {
+        if (!frame(at, last, false, &b) || !read_attributes(s, b, big_endian))
+            return NULL;
+        at = b.end;
+    }
+
+    unsigned kind = (unsigned)at[0] - OTF2_FIRST_EVENT;
+    if (TRK_LIKELY(kind < s->known_kinds &&
+                   frame(at, last, s->reader->plans.events[kind].lacks_length, &b) &&
+                   read_event(s, b, kind, batch, ev, big_endian)))
+        return b.end;
+    s->attributes.count = 0;
+    return NULL;
+}
+
+/* Kept apart, so that the loop over plain calls has the registers to itself. */
+static __attribute__((noinline)) const uint8_t *decode_little(event_stream *s, const uint8_t *at,
+                                                              const uint8_t *last, trk_batch *batch,
+                                                              trk_event *ev)
+{
+    return decode_any(s, at, last, batch, ev, false);
+}
+
+static TRK_ALWAYS_INLINE void decode_buffer(event_stream *s, trk_batch *batch, bool big_endian)
+{
+    trk_source *source = &s->chunks.source;
+    size_t usable = (size_t)TRK_MIN(source->len, s->chunks.chunk_end - source->base);
+
+    if (source->pos + LONGEST_CALL >= usable)
+        return;
+
+    const uint8_t *at = source->data + source->pos, *last = source->data + usable - LONGEST_CALL;
+    const otf2_clock_line *line = &s->local.line;
+    trk_event *out = batch->events + batch->count;
+    const trk_event *end = batch->events + batch->limit;
+    uint64_t time = s->time;
+
+    while (at < last && out < end) {
+        if (at[0] == OTF2_TIMESTAMP) {
+            uint64_t local_time = trk_load(at + 1, 8, big_endian);
+            if (TRK_UNLIKELY(!otf2_line_covers(line, local_time)))
+                break;
+            time = otf2_line_correct(line, local_time);
+            at += 9;
+        }
+        out->time = time;
+
+        uint32_t kind = (uint32_t)at[0] - OTF2_FIRST_EVENT, size = at[1];
+        if (TRK_LIKELY(trk_is_call(kind) && size <= 4)) {
+            uint64_t id = trk_load(at + 2, size, big_endian);
+            if (TRK_LIKELY(id < s->regions.count && s->regions.index_of[id] != TRK_NONE)) {
+                out->data = s->regions.index_of[id];
+                out++->head = trk_event_head(s->location, kind);
+                at += 2 + size;
+                continue;
+            }
+        }
+
+        const uint8_t *next = big_endian ? decode_any(s, at, last, batch, out, true)
+                                         : decode_little(s, at, last, batch, out);
+        if (TRK_UNLIKELY(!next))
+            break;
+        at = next;
+        out++;
+        if (batch->arena.count >= batch->limit * TRK_ARENA_WORDS_PER_EVENT)
+            break;
+    }
+    s->time = time;
+    s->chunks.events += (size_t)(out - batch->events) - batch->count;
+    batch->count = (size_t)(out - batch->events);
+    source->pos = (size_t)(at - source->data);
+}
+
 static trk_status decode_record(event_stream *s, trk_batch *batch, trk_error *err)
 {
     otf2_record record;
@@ -175,21 +294,28 @@ static trk_status decode_record(event_stream *s, trk_batch *batch, trk_error *er
 
     const char *name = "attribute list";
     unsigned kind = record.type - OTF2_FIRST_EVENT;
+    body b = { record.body.data, record.body.data + record.body.len };
+    bool sound = true;
     if (record.type == OTF2_TIMESTAMP) {
         s->time = trk_otf2_correct(&s->local, trk_get_uint(&record.body, 8));
     } else if (record.type == OTF2_ATTRIBUTE_LIST) {
-        TRK_TRY(read_attributes(s, &record.body, err));
+        sound = read_attributes(s, b, record.body.big_endian);
     } else {
         if (is_known(&s->reader->anchor, kind)) {
+            trk_event *ev = &batch->events[batch->count];
             name = trk_event_schema[kind].name;
-            TRK_TRY(add_event(s, &record.body, kind, batch, err));
+            ev->time = s->time;
+            sound = read_event(s, b, kind, batch, ev, record.body.big_endian);
+            batch->count += sound;
         } else {
             s->unknown_events++;
         }
         s->attributes.count = 0;
         s->chunks.events++;
     }
-    return record.body.failed ? trk_otf2_bad_record(&s->chunks, &record, name, err) : TRK_OK;
+    if (sound)
+        return TRK_OK;
+    return s->stopped ? TRK_ERROR : trk_otf2_bad_record(&s->chunks, &record, name, err);
 }
 
 /* Takes back the event that was just read if it ends in zeros that go on where the chunk should not
@@ -216,18 +342,18 @@ static trk_status decode(event_stream *s, trk_batch *batch, trk_error *err)
     while (st == TRK_OK && !trk_batch_full(batch)) {
         size_t count = batch->count;
         if (s->attributes.count == 0 && s->chunks.big_endian)
-            decode_calls(s, batch, true);
+            decode_buffer(s, batch, true);
         else if (s->attributes.count == 0)
-            decode_calls(s, batch, false);
+            decode_buffer(s, batch, false);
+        if (s->stopped)
+            return TRK_ERROR;
         if (TRK_UNLIKELY(salvage) && batch->count > count)
             TRK_TRY(drop_torn(s, batch, err));
         if (trk_batch_full(batch))
             break;
         count = batch->count;
         st = decode_record(s, batch, err);
-        if (st == TRK_ERROR)
-            batch->count = count;
-        else if (TRK_UNLIKELY(salvage) && batch->count > count)
+        if (TRK_UNLIKELY(salvage) && batch->count > count)
             st = drop_torn(s, batch, err);
     }
     return st;
@@ -245,6 +371,8 @@ static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
     }
     if (!trk_batch_reserve(batch, batch->limit, 0))
         return trk_fail_memory(err);
+    s->err = err;
+    s->stopped = false;
 
     trk_status st = s->damaged ? trk_otf2_skip_damage(&s->chunks, err) : TRK_OK;
     if (st == TRK_OK)
@@ -285,8 +413,8 @@ static trk_status open_files(event_stream *s, size_t memory, trk_error *err)
         *s->bad_local = *err;
     }
     if (!s->local.mappings[TRK_REGIONS])
-        s->regions = reader->regions;
-    else if (!trk_otf2_region_table(reader, s->local.mappings[TRK_REGIONS], &s->regions))
+        s->regions = reader->direct[TRK_REGIONS];
+    else if (!trk_otf2_id_table(reader, TRK_REGIONS, s->local.mappings[TRK_REGIONS], &s->regions))
         return trk_fail_memory(err);
     s->chunks.holds_events = true;
     return trk_otf2_open_chunks(&s->chunks, trk_otf2_location_path(reader, s->location, "evt").text,
@@ -302,6 +430,8 @@ trk_status trk_otf2_open_events(trk_input *input, uint32_t location, size_t memo
         return trk_fail_memory(err);
     s->reader = (otf2_reader *)input;
     s->location = location;
+    while (is_known(&s->reader->anchor, s->known_kinds))
+        s->known_kinds++;
     return trk_stream_opened(&s->stream, open_files(s, memory, err), out);
 }
 

@@ -11,7 +11,8 @@ static void release(trk_input *input)
 {
     otf2_reader *reader = (otf2_reader *)input;
 
-    free(reader->regions.index_of);
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+        free(reader->direct[table].index_of);
     trk_ids_free(&reader->ids);
 }
 
@@ -58,8 +59,10 @@ trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source,
     TRK_TRY(trk_otf2_read_definitions(reader, err));
     TRK_TRY(trk_defs_link(defs, &reader->ids, err));
     TRK_TRY(trk_defs_seal(defs, err));
-    if (!trk_otf2_region_table(reader, NULL, &reader->regions))
-        return trk_fail_memory(err);
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+        if (!trk_otf2_id_table(reader, table, NULL, &reader->direct[table]))
+            return trk_fail_memory(err);
+    trk_otf2_compile(&reader->plans);
     TRK_TRY(trk_input_set_own_streams(&reader->input, err));
     return trk_placeholder_scan_start(&reader->scan, &reader->input, trk_otf2_enlist, err);
 }

@@ -4,20 +4,22 @@
 
 #include "formats/otf2/anchor.h"
 #include "formats/otf2/chunks.h"
+#include "formats/otf2/plan.h"
 #include "lib/pipeline/placeholder_scan.h"
 
-/* From a region's id in an event file straight to its index, or TRK_NONE where that takes more. */
+/* From an id straight to its index, or TRK_NONE where that takes more. */
 typedef struct {
     uint32_t *index_of;
     size_t count;
-} otf2_region_table;
+} otf2_id_table;
 
 typedef struct {
     trk_input input;
     trk_path stem; /* the anchor's path without its suffix */
     otf2_anchor anchor;
     trk_ids ids;
-    otf2_region_table regions; /* for a location that maps no regions */
+    otf2_id_table direct[TRK_TABLE_COUNT]; /* for global ids */
+    otf2_plans plans;
 
     trk_placeholder_scan scan;
     atomic_bool found_local_file, missed_local_file;

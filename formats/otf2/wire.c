@@ -1,38 +1,74 @@
 #include "formats/otf2/wire.h"
 
-#include "lib/model/placeholder.h"
-
-typedef struct {
-    uint8_t width;
-    bool fixed, is_signed;
-} number_form;
-
-static number_form form_of(uint64_t type)
+otf2_form trk_otf2_reference_form(trk_table table)
 {
-    static const number_form forms[] = {
-        [TRK_TYPE_NONE] = { 8, false, false },   [TRK_TYPE_UINT8] = { 1, true, false },
-        [TRK_TYPE_UINT16] = { 2, true, false },  [TRK_TYPE_UINT32] = { 4, false, false },
-        [TRK_TYPE_UINT64] = { 8, false, false }, [TRK_TYPE_INT8] = { 1, true, true },
-        [TRK_TYPE_INT16] = { 2, true, true },    [TRK_TYPE_INT32] = { 4, false, true },
-        [TRK_TYPE_INT64] = { 8, false, true },   [TRK_TYPE_FLOAT] = { 4, true, false },
-        [TRK_TYPE_DOUBLE] = { 8, true, false },
-    };
+    uint8_t width = table == TRK_LOCATIONS ? 8 : table == TRK_IO_PARADIGMS ? 1 : 4;
 
-    /* Types of later versions are read like this one, which lets them pass. */
-    return forms[type < TRK_COUNT(forms) ? type : TRK_TYPE_UINT64];
+    return (otf2_form){ width, width == 1, OTF2_REFERENCE, (uint8_t)table };
 }
 
-uint64_t trk_otf2_get_value(trk_cursor *c, uint64_t type)
+otf2_form trk_otf2_value_form(uint64_t type)
 {
-    trk_table table = trk_type_table(type);
+    static const uint8_t widths[] = {
+        [TRK_TYPE_NONE] = 8,   [TRK_TYPE_UINT8] = 1, [TRK_TYPE_UINT16] = 2, [TRK_TYPE_UINT32] = 4,
+        [TRK_TYPE_UINT64] = 8, [TRK_TYPE_INT8] = 1,  [TRK_TYPE_INT16] = 2,  [TRK_TYPE_INT32] = 4,
+        [TRK_TYPE_INT64] = 8,  [TRK_TYPE_FLOAT] = 4, [TRK_TYPE_DOUBLE] = 8,
+    };
+    /* Types of later versions are read like a uint64, which lets them pass. */
+    uint8_t width = type < TRK_COUNT(widths) ? widths[type] : 8;
 
-    if (table != TRK_NO_TABLE)
-        return otf2_get_id(c, table);
+    if (trk_type_table(type) != TRK_NO_TABLE)
+        return trk_otf2_reference_form(trk_type_table(type));
+    return (otf2_form){ .width = width,
+                        .fixed = width < 4 || trk_type_is_real(type),
+                        .meaning = trk_type_is_signed(type) ? OTF2_SIGNED : OTF2_UNSIGNED };
+}
 
-    number_form form = form_of(type);
-    uint64_t bits = form.fixed ? trk_get_uint(c, form.width) : otf2_get_number(c, form.width);
-    bool negative = form.is_signed && bits >> (8 * form.width - 1);
-    return negative ? bits | ~otf2_all_ones(form.width) : bits;
+otf2_form trk_otf2_field_form(const trk_field *field)
+{
+    switch (field->type) {
+    case TRK_F_U32:
+    case TRK_F_FLAGS:
+    case TRK_F_RANK:
+        return (otf2_form){ .width = 4 };
+    case TRK_F_I64:
+        return (otf2_form){ .width = 8, .meaning = OTF2_SIGNED };
+    case TRK_F_TIME:
+        return (otf2_form){ .width = 8, .fixed = true, .meaning = OTF2_TIME };
+    case TRK_F_ENUM:
+        return (otf2_form){ .width = 1, .fixed = true };
+    case TRK_F_REF:
+        return trk_otf2_reference_form((trk_table)field->of);
+    default:
+        return (otf2_form){ .width = 8 };
+    }
+}
+
+/* A definition compresses its times, and an event does not. */
+static otf2_form definition_form(const trk_field *field)
+{
+    return field->type == TRK_F_TIME ? (otf2_form){ .width = 8 } : trk_otf2_field_form(field);
+}
+
+static uint64_t get_word(trk_cursor *c, otf2_form form)
+{
+    return otf2_widen(form.fixed ? trk_get_uint(c, form.width) : otf2_get_number(c, form.width),
+                      form);
+}
+
+uint64_t trk_otf2_get_id(trk_cursor *c, trk_table table)
+{
+    return get_word(c, trk_otf2_reference_form(table));
+}
+
+void trk_otf2_get_field(trk_cursor *c, const trk_field *field, uint64_t *word)
+{
+    if (field->type == TRK_F_VALUE) {
+        word[0] = trk_get_u8(c);
+        word[1] = get_word(c, trk_otf2_value_form(word[0]));
+    } else {
+        *word = get_word(c, definition_form(field));
+    }
 }
 
 uint64_t trk_otf2_id(const trk_defs *defs, trk_table table, uint64_t ref)
@@ -43,55 +79,35 @@ uint64_t trk_otf2_id(const trk_defs *defs, trk_table table, uint64_t ref)
                                   : trk_dense_ref(defs, table, ref);
 }
 
-char *trk_otf2_put_reference(char *at, const trk_defs *defs, trk_table table, uint64_t ref)
+char *trk_otf2_put_word(char *at, const trk_defs *defs, otf2_form form, uint64_t word)
 {
-    uint64_t id = trk_otf2_id(defs, table, ref);
-
-    return table == TRK_IO_PARADIGMS ? trk_store(at, id, 1) : otf2_put_number(at, id, 8);
+    if (form.meaning == OTF2_REFERENCE)
+        word = trk_otf2_id(defs, (trk_table)form.table, word);
+    word &= otf2_all_ones(form.width);
+    if (form.fixed)
+        return trk_store(at, word, form.width);
+    return form.meaning == OTF2_SIGNED ? otf2_put_digits(at, word)
+                                       : otf2_put_number(at, word, form.width);
 }
 
-char *trk_otf2_put_value(char *at, const trk_defs *defs, uint64_t type, uint64_t bits)
+char *trk_otf2_put_reference(char *at, const trk_defs *defs, trk_table table, uint64_t ref)
 {
-    trk_table table = trk_type_table(type);
-    number_form form = form_of(type);
-
-    *at++ = (char)type;
-    if (table != TRK_NO_TABLE)
-        return trk_otf2_put_reference(at, defs, table, bits);
-    bits &= otf2_all_ones(form.width);
-    if (form.fixed)
-        return trk_store(at, bits, form.width);
-    return form.is_signed ? otf2_put_digits(at, bits) : otf2_put_number(at, bits, form.width);
+    return trk_otf2_put_word(at, defs, trk_otf2_reference_form(table), ref);
 }
 
 char *trk_otf2_put_field(char *at, const trk_defs *defs, const trk_schema *schema, trk_walk walk,
                          const uint64_t *words)
 {
-    const uint64_t *word = words + walk.at;
-    trk_table table;
+    trk_table table = trk_walk_table(schema, walk, words);
+    otf2_form form = definition_form(walk.field);
 
-    switch (walk.field->type) {
-    case TRK_F_U32:
-    case TRK_F_FLAGS:
-    case TRK_F_RANK:
-        return otf2_put_number(at, (uint32_t)*word, 4);
-    case TRK_F_I64:
-        return otf2_put_digits(at, *word);
-    case TRK_F_ENUM:
-        return trk_store(at, *word, 1);
-    case TRK_F_REF:
-        return trk_otf2_put_reference(at, defs, (trk_table)walk.field->of, *word);
-    case TRK_F_MEMBER:
-        table = trk_walk_table(schema, walk, words);
-        return otf2_put_number(at, table == TRK_NO_TABLE ? *word : trk_otf2_id(defs, table, *word),
-                               8);
-    case TRK_F_VALUE:
-        return trk_otf2_put_value(at, defs, word[0], word[1]);
-    case TRK_F_SAMPLE:
-        return otf2_put_number(trk_store(at, word[0], 1), word[1], 8);
-    default:
-        return otf2_put_number(at, *word, 8);
+    if (walk.field->type == TRK_F_VALUE) {
+        *at++ = (char)words[walk.at];
+        form = trk_otf2_value_form(words[walk.at]);
+    } else if (walk.field->type == TRK_F_MEMBER && table != TRK_NO_TABLE) {
+        form = (otf2_form){ .width = 8, .meaning = OTF2_REFERENCE, .table = (uint8_t)table };
     }
+    return trk_otf2_put_word(at, defs, form, words[trk_walk_last(walk)]);
 }
 
 size_t trk_otf2_begin_record(trk_buf *buf, unsigned type)
@@ -104,15 +120,8 @@ size_t trk_otf2_begin_record(trk_buf *buf, unsigned type)
 
 void trk_otf2_end_record(trk_buf *buf, size_t start)
 {
-    if (buf->failed)
-        return;
+    char *end = buf->failed ? NULL : trk_buf_room(buf, 8);
 
-    size_t length = buf->len - start - 2;
-    if (length >= OTF2_ALL_ONES && trk_buf_room(buf, 8)) {
-        char *body = buf->data + start + 2;
-        memmove(body + 8, body, length);
-        trk_store(body, length, 8);
-        buf->len += 8;
-    }
-    buf->data[start + 1] = (char)TRK_MIN(length, OTF2_ALL_ONES);
+    if (end)
+        trk_buf_commit(buf, otf2_put_length(buf->data + start + 2, end));
 }

@@ -5,6 +5,7 @@
 #include "lib/base/buf.h"
 #include "lib/base/cursor.h"
 #include "lib/model/link.h"
+#include "lib/model/placeholder.h"
 
 /* The size byte of a compressed integer with all bits set, and the mark of a long length. */
 enum { OTF2_ALL_ONES = 0xff };
@@ -28,7 +29,7 @@ static inline uint64_t otf2_get_number(trk_cursor *c, unsigned width)
 /* Writes up to 9 bytes, without the short form for all ones, which signed fields do not use. */
 static inline char *otf2_put_digits(char *at, uint64_t value)
 {
-    unsigned size = value ? (71 - (unsigned)__builtin_clzll(value)) / 8 : 0;
+    unsigned size = (63 ^ (unsigned)__builtin_clzll(value | 1)) / 8 + (value != 0);
 
     *at = (char)size;
     return trk_store(at + 1, value, size);
@@ -42,45 +43,37 @@ static inline char *otf2_put_number(char *at, uint64_t value, unsigned width)
     return at + 1;
 }
 
+typedef enum { OTF2_UNSIGNED, OTF2_REFERENCE, OTF2_SIGNED, OTF2_TIME } otf2_meaning;
+
+/* How one word of the model is stored. */
+typedef struct {
+    uint8_t width; /* in bytes */
+    bool fixed;    /* or else compressed */
+    uint8_t meaning;
+    uint8_t table; /* of a reference */
+} otf2_form;
+
+otf2_form trk_otf2_reference_form(trk_table table);
+otf2_form trk_otf2_value_form(uint64_t type);
+
+/* For a field of one word, and for the bits of a sample. */
+otf2_form trk_otf2_field_form(const trk_field *field);
+
+/* The word for the bits that were read. A reference is an id, or TRK_NO_ID. */
+static inline uint64_t otf2_widen(uint64_t bits, otf2_form form)
+{
+    uint64_t ones = otf2_all_ones(form.width);
+
+    if (form.meaning == OTF2_REFERENCE)
+        return bits == ones ? TRK_NO_ID : bits;
+    return form.meaning == OTF2_SIGNED && bits > ones / 2 ? bits | ~ones : bits;
+}
+
 /* The id of a definition of this table, or TRK_NO_ID. */
-static inline uint64_t otf2_get_id(trk_cursor *c, trk_table table)
-{
-    unsigned width = table == TRK_LOCATIONS ? 8 : table == TRK_IO_PARADIGMS ? 1 : 4;
-    uint64_t id = width == 1 ? trk_get_u8(c) : otf2_get_number(c, width);
+uint64_t trk_otf2_get_id(trk_cursor *c, trk_table table);
 
-    return id == otf2_all_ones(width) ? TRK_NO_ID : id;
-}
-
-/* The bits of a typed value. A reference is an id, as from otf2_get_id. */
-uint64_t trk_otf2_get_value(trk_cursor *c, uint64_t type);
-
-/* Reads any field but a text into its one or two words. A reference stays an id. */
-static TRK_ALWAYS_INLINE void otf2_get_field(trk_cursor *c, const trk_field *field, uint64_t *word)
-{
-    switch (field->type) {
-    case TRK_F_U32:
-    case TRK_F_FLAGS:
-    case TRK_F_RANK:
-        *word = otf2_get_number(c, 4);
-        break;
-    case TRK_F_ENUM:
-        *word = trk_get_u8(c);
-        break;
-    case TRK_F_REF:
-        *word = otf2_get_id(c, (trk_table)field->of);
-        break;
-    case TRK_F_VALUE:
-        word[0] = trk_get_u8(c);
-        word[1] = trk_otf2_get_value(c, word[0]);
-        break;
-    case TRK_F_SAMPLE:
-        word[0] = trk_get_u8(c);
-        word[1] = otf2_get_number(c, 8);
-        break;
-    default:
-        *word = otf2_get_number(c, 8);
-    }
-}
+/* Reads any field of a definition but a text into its one or two words. A reference stays an id. */
+void trk_otf2_get_field(trk_cursor *c, const trk_field *field, uint64_t *word);
 
 /* The most that otf2_put functions write or scribble on for each word of a record. */
 enum { OTF2_BYTES_PER_WORD = 10 };
@@ -88,12 +81,35 @@ enum { OTF2_BYTES_PER_WORD = 10 };
 /* The id that the output gives a reference, or TRK_NO_ID. */
 uint64_t trk_otf2_id(const trk_defs *defs, trk_table table, uint64_t ref);
 
-char *trk_otf2_put_reference(char *at, const trk_defs *defs, trk_table table, uint64_t ref);
-char *trk_otf2_put_value(char *at, const trk_defs *defs, uint64_t type, uint64_t bits);
+char *trk_otf2_put_word(char *at, const trk_defs *defs, otf2_form form, uint64_t word);
 
-/* Writes any field of a record but a text. */
+/* The same, with most words in line. A small reference is its id, except for a location. */
+static TRK_ALWAYS_INLINE char *otf2_put_word(char *at, const trk_defs *defs, const otf2_form *form,
+                                             uint64_t word)
+{
+    return TRK_LIKELY(word < TRK_LATE_FIRST && !form->fixed && form->table != TRK_LOCATIONS)
+               ? otf2_put_digits(at, word)
+               : trk_otf2_put_word(at, defs, *form, word);
+}
+
+char *trk_otf2_put_reference(char *at, const trk_defs *defs, trk_table table, uint64_t ref);
+
+/* Writes any field of a definition but a text. */
 char *trk_otf2_put_field(char *at, const trk_defs *defs, const trk_schema *schema, trk_walk walk,
                          const uint64_t *words);
+
+/* Fills in the byte before a record's body, which is its length, and returns the record's end. A
+ * long body moves up by 8 bytes. */
+static inline char *otf2_put_length(char *body, char *end)
+{
+    size_t length = (size_t)(end - body);
+
+    body[-1] = (char)TRK_MIN(length, OTF2_ALL_ONES);
+    if (TRK_LIKELY(length < OTF2_ALL_ONES))
+        return end;
+    memmove(body + 8, body, length);
+    return trk_store(body, length, 8) + length;
+}
 
 /* A record with a length: the first call returns its start in buf, for the second one, which
  * follows the fields. */

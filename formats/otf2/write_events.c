@@ -4,7 +4,12 @@
 #include "formats/otf2/writer.h"
 #include "lib/model/placeholder.h"
 
-enum { TIMESTAMP_SIZE = 9, LONGEST_CALL = TIMESTAMP_SIZE + 6, EVENT_CHUNK = 1 << 20 };
+/* The room for a call has the bytes that its region scribbles on. */
+enum {
+    TIMESTAMP_SIZE = 9,
+    LONGEST_CALL = TIMESTAMP_SIZE + 1 + OTF2_BYTES_PER_WORD,
+    EVENT_CHUNK = 1 << 20
+};
 
 typedef struct {
     otf2_chunk_writer chunks;
@@ -35,33 +40,108 @@ static char *put_timestamp(char *at, uint64_t time)
     return trk_store(at + 1, time, 8);
 }
 
-/* Writes plain enters and leaves of one location for as long as they surely fit into both the
- * chunk and the buffer, and returns the first event that it leaves. */
-static const trk_event *encode_calls(const otf2_writer *w, lane_state *state, event_file *file,
-                                     const trk_event *ev, const trk_event *end)
+/* The most bytes that a wide event takes or scribbles on, with its timestamp. */
+static size_t longest_wide(trk_payload payload)
+{
+    enum { FRAMES = 64 }; /* a timestamp, two types with long lengths, and two counts */
+
+    return FRAMES +
+           (payload.field_words + payload.attribute_count * TRK_ATTR_WORDS) * OTF2_BYTES_PER_WORD;
+}
+
+static TRK_ALWAYS_INLINE char *put_attributes(char *at, const otf2_writer *w, trk_payload payload)
+{
+    const otf2_form name = { .width = 4, .meaning = OTF2_REFERENCE, .table = TRK_ATTRIBUTES };
+    const uint64_t *attribute = payload.attributes;
+    char *body = at + 2;
+
+    *at = OTF2_ATTRIBUTE_LIST;
+    at = otf2_put_digits(body, payload.attribute_count);
+    for (size_t i = 0; i < payload.attribute_count; i++, attribute += TRK_ATTR_WORDS) {
+        uint8_t type = (uint8_t)attribute[TRK_ATTR_TYPE];
+        at = otf2_put_word(at, w->defs, &name, attribute[TRK_ATTR_REF]);
+        *at = (char)type;
+        at = otf2_put_word(at + 1, w->defs, &w->plans.values[type], attribute[TRK_ATTR_VALUE]);
+    }
+    return otf2_put_length(body, at);
+}
+
+/* The attributes and the record of an event. NULL if it has more samples than a record can say. */
+static TRK_ALWAYS_INLINE char *put_event(char *at, const otf2_writer *w, trk_event_kind kind,
+                                         trk_payload payload)
+{
+    const otf2_plan *plan = &w->plans.events[kind];
+    const uint64_t *word = payload.fields, *end = word + payload.field_words;
+
+    if (payload.attribute_count)
+        at = put_attributes(at, w, payload);
+    *at = (char)(OTF2_FIRST_EVENT + kind);
+
+    char *body = at + 2;
+    at = body - plan->lacks_length;
+    for (const otf2_form *form = plan->forms; form->width; form++)
+        at = otf2_put_word(at, w->defs, form, *word++);
+    if (plan->tail == OTF2_SAMPLES) {
+        if ((end - word) / 2 > UINT8_MAX)
+            return NULL;
+        for (*at++ = (char)((end - word) / 2); word < end; word += 2) {
+            *at = (char)word[0];
+            at = otf2_put_number(at + 1, word[1], 8);
+        }
+    } else if (TRK_UNLIKELY(plan->tail == OTF2_LIST)) {
+        for (at = otf2_put_digits(at, (uint64_t)(end - word)); word < end; word++)
+            at = otf2_put_word(at, w->defs, &plan->item, *word);
+    }
+    return plan->lacks_length ? at : otf2_put_length(body, at);
+}
+
+/* Kept apart, so that the loop over plain calls has the registers to itself. NULL unless the event
+ * surely ends by `last`. */
+static __attribute__((noinline)) char *put_wide(char *at, const char *last, const otf2_writer *w,
+                                                const trk_batch *batch, const trk_event *ev)
+{
+    if (!trk_is_wide(ev))
+        return NULL;
+
+    trk_payload payload = trk_event_payload(batch, ev, &(uint64_t){ 0 });
+    return (ptrdiff_t)longest_wide(payload) <= last - at ? put_event(at, w, trk_kind(ev), payload)
+                                                         : NULL;
+}
+
+/* Writes events of one location for as long as they surely fit into both the chunk and the buffer,
+ * and returns the first event that it leaves. */
+static const trk_event *encode_run(const otf2_writer *w, lane_state *state, event_file *file,
+                                   const trk_batch *batch, const trk_event *ev)
 {
     otf2_chunk_writer *chunks = &file->chunks;
+    const trk_event *first = ev, *end = batch->events + batch->count;
     size_t buffered = chunks->buffer_size - TRK_MIN(chunks->buf.len, chunks->buffer_size);
-    size_t count =
-        TRK_MIN(TRK_MIN(buffered, otf2_chunk_room(chunks)) / LONGEST_CALL, (size_t)(end - ev));
-    char *at = trk_buf_room(&chunks->buf, count * LONGEST_CALL + 8);
+    size_t wanted = (size_t)(end - ev) * TRK_BATCH_BYTES_PER_EVENT + TRK_KIB / 4;
+    size_t room = TRK_MIN(TRK_MIN(buffered, otf2_chunk_room(chunks)), wanted);
+    char *at = room > LONGEST_CALL ? trk_buf_room(&chunks->buf, room) : NULL;
 
     if (!at)
         return ev;
 
-    const uint32_t regions = trk_defs_count(w->defs, TRK_REGIONS);
-    const uint32_t leave = trk_event_head(trk_location(ev), TRK_EV_LEAVE);
-    const trk_event *first = ev;
+    const char *last = at + room - LONGEST_CALL;
+    const uint32_t regions = trk_defs_count(w->defs, TRK_REGIONS), location = trk_location(ev);
+    const uint32_t leave = trk_event_head(location, TRK_EV_LEAVE);
     uint64_t time = file->time;
     /* An event whose time falls is left too, so the last time here is the latest. */
-    for (end = ev + count;
-         ev < end && (ev->head | 1) == leave && ev->data < regions && ev->time >= time; ev++) {
-        const trk_event call = *ev;
-        put_timestamp(at, call.time);
-        at += call.time != time ? TIMESTAMP_SIZE : 0;
-        time = call.time;
-        *at = (char)(OTF2_FIRST_EVENT + trk_kind(&call));
-        at = otf2_put_digits(at + 1, call.data);
+    for (; ev < end && at < last && ev->time >= time; ev++) {
+        const trk_event event = *ev;
+        char *record = event.time != time ? at + TIMESTAMP_SIZE : at;
+        put_timestamp(at, event.time);
+        if (TRK_LIKELY((event.head | 1) == leave && event.data < regions)) {
+            *record = (char)(OTF2_FIRST_EVENT + trk_kind(&event));
+            at = otf2_put_digits(record + 1, event.data);
+        } else {
+            if (trk_location(&event) != location ||
+                !(record = put_wide(record, last, w, batch, ev)))
+                break;
+            at = record;
+        }
+        time = event.time;
     }
     trk_buf_commit(&chunks->buf, at);
     chunks->events += (size_t)(ev - first);
@@ -70,54 +150,7 @@ static const trk_event *encode_calls(const otf2_writer *w, lane_state *state, ev
     return ev;
 }
 
-_Static_assert((TRK_EV_ENTER | 1) == TRK_EV_LEAVE, "encode_calls tests for both kinds at once");
-
-static void add_attributes(trk_buf *buf, const trk_defs *defs, trk_payload payload)
-{
-    size_t start = trk_otf2_begin_record(buf, OTF2_ATTRIBUTE_LIST);
-    char *at =
-        trk_buf_room(buf, (payload.attribute_count * TRK_ATTR_WORDS + 1) * OTF2_BYTES_PER_WORD);
-
-    if (!at)
-        return;
-    at = otf2_put_number(at, payload.attribute_count, 4);
-    for (size_t i = 0; i < payload.attribute_count; i++) {
-        const uint64_t *attribute = payload.attributes + i * TRK_ATTR_WORDS;
-        at = trk_otf2_put_reference(at, defs, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]);
-        at = trk_otf2_put_value(at, defs, attribute[TRK_ATTR_TYPE], attribute[TRK_ATTR_VALUE]);
-    }
-    trk_buf_commit(buf, at);
-    trk_otf2_end_record(buf, start);
-}
-
-/* False if the fields repeat more often than the record can say. */
-static bool add_record(trk_buf *buf, const trk_defs *defs, trk_event_kind kind, trk_payload payload)
-{
-    const trk_schema *schema = &trk_event_schema[kind];
-    size_t start = trk_otf2_begin_record(buf, OTF2_FIRST_EVENT + kind);
-    char *at = trk_buf_room(buf, (payload.field_words + 1) * OTF2_BYTES_PER_WORD);
-    trk_walk walk = { schema->fields, 0 };
-
-    if (!at || buf->failed)
-        return true;
-    at -= otf2_lacks_length(kind);
-    for (; trk_is_fixed(walk.field); walk.field++, walk.at++)
-        at = walk.field->type == TRK_F_TIME
-                 ? trk_store(at, payload.fields[walk.at], 8)
-                 : trk_otf2_put_field(at, defs, schema, walk, payload.fields);
-    if (walk.field->name) {
-        size_t width = trk_field_words(walk.field), count = (payload.field_words - walk.at) / width;
-        if (!otf2_has_long_count(schema) && count > UINT8_MAX)
-            return false;
-        at = otf2_has_long_count(schema) ? otf2_put_number(at, count, 4) : trk_store(at, count, 1);
-        for (; walk.at < payload.field_words; walk.at += width)
-            at = trk_otf2_put_field(at, defs, schema, walk, payload.fields);
-    }
-    trk_buf_commit(buf, at);
-    if (!otf2_lacks_length(kind))
-        trk_otf2_end_record(buf, start);
-    return true;
-}
+_Static_assert((TRK_EV_ENTER | 1) == TRK_EV_LEAVE, "encode_run tests for both kinds at once");
 
 /* Encodes an event with a timestamp before it, whether or not that will be needed. */
 static trk_status encode_event(const otf2_writer *w, trk_buf *buf, const trk_batch *batch,
@@ -125,21 +158,21 @@ static trk_status encode_event(const otf2_writer *w, trk_buf *buf, const trk_bat
 {
     uint64_t region;
     trk_payload payload = trk_event_payload(batch, ev, &region);
-    char timestamp[TIMESTAMP_SIZE];
 
     buf->len = 0;
-    put_timestamp(timestamp, ev->time);
-    trk_buf_add(buf, timestamp, sizeof timestamp);
-    if (payload.attribute_count)
-        add_attributes(buf, w->defs, payload);
-    if (!add_record(buf, w->defs, trk_kind(ev), payload) ||
-        buf->len > otf2_chunk_capacity(EVENT_CHUNK))
+
+    char *at = trk_buf_room(buf, longest_wide(payload));
+    if (!at)
+        return trk_fail_memory(err);
+    at = put_event(put_timestamp(at, ev->time), w, trk_kind(ev), payload);
+    if (!at || (size_t)(at - buf->data) > otf2_chunk_capacity(EVENT_CHUNK))
         return trk_fail(err, TRK_E_UNSUPPORTED,
                         "%s: the %s event of location %" PRIu64 " at tick %" PRIu64
                         " is past OTF2's limit of 255 values or 1 MiB",
                         w->out->path, trk_event_schema[trk_kind(ev)].name,
                         trk_location_id(w->defs, trk_location(ev)), ev->time);
-    return buf->failed ? trk_fail_memory(err) : TRK_OK;
+    trk_buf_commit(buf, at);
+    return TRK_OK;
 }
 
 /* Each chunk starts with a timestamp, so that it decodes alone. */
@@ -173,9 +206,8 @@ static trk_status write_batch(trk_lane *lane, trk_batch *batch)
 
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end;) {
         event_file *file = &files[trk_slot(lane, ev)];
-        const trk_event *next = file->chunks.events && !trk_is_wide(ev)
-                                    ? encode_calls(lane->self, state, file, ev, end)
-                                    : ev;
+        const trk_event *next =
+            file->chunks.events ? encode_run(lane->self, state, file, batch, ev) : ev;
         if (next == ev)
             TRK_TRY(append_event(lane->self, state, file, batch, next++, lane->err));
         ev = next;
@@ -271,6 +303,7 @@ trk_status trk_otf2_write(trk_pipeline *pipeline, trk_output *out, trk_error *er
     if (trk_defs_count(w.defs, TRK_LOCATIONS) == 0)
         return trk_fail(err, TRK_E_EMPTY, "%s: the trace has no location, and OTF2 needs one",
                         pipeline->name);
+    trk_otf2_compile(&w.plans);
     TRK_TRY(trk_output_make_folder(out, w.stem, err));
 
     trk_status st = trk_pipeline_run(pipeline, &consumer, &w, err);

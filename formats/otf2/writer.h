@@ -4,6 +4,7 @@
 
 #include "formats/otf2/anchor.h"
 #include "formats/otf2/chunks.h"
+#include "formats/otf2/plan.h"
 
 typedef struct {
     uint64_t *events;          /* by location */
@@ -17,6 +18,7 @@ typedef struct {
     const char *stem; /* the anchor's name without its suffix */
     otf2_anchor anchor;
     otf2_written written;
+    otf2_plans plans;
 } otf2_writer;
 
 trk_status trk_otf2_write(trk_pipeline *pipeline, trk_output *out, trk_error *err);

@@ -1,0 +1,24 @@
+#include "formats/otf2/plan.h"
+
+/* No event has a text, a member or a typed value other than a sample among its fields. */
+static otf2_plan compile_row(trk_event_kind kind)
+{
+    const trk_field *field = trk_event_schema[kind].fields;
+    otf2_plan plan = { .lacks_length = otf2_lacks_length(kind) };
+
+    for (otf2_form *form = plan.forms; trk_is_fixed(field); field++)
+        *form++ = trk_otf2_field_form(field);
+    if (field->name) {
+        plan.tail = field->type == TRK_F_SAMPLE ? OTF2_SAMPLES : OTF2_LIST;
+        plan.item = trk_otf2_field_form(field);
+    }
+    return plan;
+}
+
+void trk_otf2_compile(otf2_plans *plans)
+{
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        plans->events[kind] = compile_row(kind);
+    for (unsigned type = 0; type < TRK_COUNT(plans->values); type++)
+        plans->values[type] = trk_otf2_value_form(type);
+}

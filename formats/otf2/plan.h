@@ -1,0 +1,25 @@
+/* The rows of the schema, compiled into what the codecs of events need to know about each word. */
+#ifndef TRK_OTF2_PLAN_H
+#define TRK_OTF2_PLAN_H
+
+#include "formats/otf2/records.h"
+#include "formats/otf2/wire.h"
+
+/* What follows the fixed fields: a count, and then so many samples or words of one form. */
+typedef enum { OTF2_NO_TAIL, OTF2_SAMPLES, OTF2_LIST } otf2_tail;
+
+typedef struct {
+    otf2_form forms[TRK_MAX_FIELDS + 1]; /* of the fixed fields, and then one without a width */
+    otf2_form item;                      /* of a list */
+    uint8_t tail;
+    bool lacks_length;
+} otf2_plan;
+
+typedef struct {
+    otf2_plan events[TRK_EV_COUNT];
+    otf2_form values[UINT8_MAX + 1]; /* by type */
+} otf2_plans;
+
+void trk_otf2_compile(otf2_plans *plans);
+
+#endif
