@@ -248,6 +248,9 @@ static TRK_ALWAYS_INLINE void decode_buffer(event_stream *s, trk_batch *batch, b
     const trk_event *end = batch->events + batch->limit;
     uint64_t time = s->time;
 
+    /* In a merge of many locations, the buffer has left the cache since the last batch. */
+    for (size_t ahead = 0; ahead < TRK_MIN((size_t)(last - at), TRK_KIB); ahead += 64)
+        __builtin_prefetch(at + ahead);
     while (at < last && out < end) {
         if (at[0] == OTF2_TIMESTAMP) {
             uint64_t local_time = trk_load(at + 1, 8, big_endian);

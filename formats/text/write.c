@@ -1,14 +1,16 @@
 #include "formats/text/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "formats/text/time_writer.h"
 #include "lib/model/labels.h"
 #include "lib/model/placeholder.h"
 #include "lib/model/plain.h"
 
-/* An event starts with a label such as "\tenter", and each field with one such as "\tregion=". */
-enum { LABELS_PER_KIND = 1 + TRK_MAX_FIELDS };
+/* Each field has a label such as "\ttag=". The first also has the kind, even if there is no field.
+ */
+enum { LABELS_PER_KIND = TRK_MAX_FIELDS };
 
 typedef struct {
     const trk_defs *defs;
@@ -63,7 +65,9 @@ static void spell_value(const void *self, trk_buf *out, trk_table table, uint64_
 
 static void spell_key(const void *self, trk_buf *out, trk_table table, uint64_t ref)
 {
+    trk_buf_text(out, "\t@");
     spell(self, out, table, ref, true);
+    trk_buf_char(out, '=');
 }
 
 /* The position of a metric's member tells it from its namesakes. */
@@ -71,7 +75,9 @@ static void spell_member_key(const void *self, trk_buf *out, trk_table table, ui
 {
     const char *name = trk_name_or_empty(((const writer *)self)->defs, table, ref);
 
+    trk_buf_char(out, '\t');
     trk_text_escape(out, *name ? name : "value", true);
+    trk_buf_char(out, '=');
 }
 
 static void spell_schema(const void *self, trk_buf *out, trk_table table, uint64_t label)
@@ -82,8 +88,8 @@ static void spell_schema(const void *self, trk_buf *out, trk_table table, uint64
     (void)self, (void)table;
     if (column == 0)
         trk_buf_printf(out, "\t%s", schema->name);
-    else if (schema->fields[column - 1].name)
-        trk_buf_printf(out, "\t%s=", schema->fields[column - 1].name);
+    if (schema->fields[column].name)
+        trk_buf_printf(out, "\t%s=", schema->fields[column].name);
 }
 
 static trk_status spell_labels(writer *w, trk_error *err)
@@ -248,14 +254,50 @@ static trk_status put_trailer(void *self, trk_buf *out, trk_error *err)
     return TRK_OK;
 }
 
+/* A label and a number, as for most fields and samples. */
+static TRK_ALWAYS_INLINE void put_labelled(trk_buf *out, const trk_labels *labels, uint64_t label,
+                                           uint64_t type, uint64_t bits)
+{
+    char *at =
+        trk_buf_room(out, trk_label_length(labels, label) + TRK_LABELS_BLOCK + TRK_NUMBER_MAX);
+
+    if (!at)
+        return;
+    at = trk_put_label(at, labels, label);
+    if (type == TRK_TYPE_DOUBLE)
+        at = trk_put_double(at, trk_bits_to_double(bits));
+    else
+        at = trk_type_is_signed(type) ? trk_put_i64(at, (int64_t)bits) : trk_put_u64(at, bits);
+    trk_buf_commit(out, at);
+}
+
+/* A sample or an attribute. `declared` is the type in the definition of its key. */
+static TRK_ALWAYS_INLINE void put_keyed(const writer *w, trk_buf *out, const trk_labels *keys,
+                                        uint64_t key, const uint64_t *typed, uint64_t declared,
+                                        bool sample)
+{
+    uint64_t type = typed[0];
+    bool is_integer = type >= TRK_TYPE_UINT8 && type <= TRK_TYPE_INT64;
+    bool is_double = type == TRK_TYPE_DOUBLE && !isnan(trk_bits_to_double(typed[1]));
+
+    if (TRK_LIKELY(type == declared && key < keys->count && (is_integer || is_double))) {
+        put_labelled(out, keys, key, type, typed[1]);
+        return;
+    }
+    trk_buf_label(out, keys, key);
+    out->len -= !out->failed; /* the type may have to come before the "=" */
+    put_typed(w, out, typed, declared, sample);
+}
+
 static void put_samples(const writer *w, trk_buf *out, trk_payload event)
 {
+    const trk_def *class = trk_metric_class(w->defs, event.fields[TRK_METRIC_REF]);
+    size_t members = class ? class->count - TRK_METRIC_CLASS_MEMBERS : 0;
+
     for (size_t i = 0; i < trk_plain_samples(event); i++) {
-        uint32_t ref = trk_plain_member(w->defs, event, i);
-        const trk_def *member = trk_defs_get(w->defs, TRK_METRIC_MEMBERS, ref);
-        trk_buf_char(out, '\t');
-        trk_buf_label(out, &w->member_keys, ref);
-        put_typed(w, out, event.fields + TRK_METRIC_VALUES + 2 * i,
+        uint64_t ref = i < members ? class->words[TRK_METRIC_CLASS_MEMBERS + i] : TRK_NONE;
+        const trk_def *member = trk_defs_listed(w->defs, TRK_METRIC_MEMBERS, ref);
+        put_keyed(w, out, &w->member_keys, ref, event.fields + TRK_METRIC_VALUES + 2 * i,
                   member ? member->words[TRK_MEMBER_VALUE_TYPE] : TRK_TYPE_NONE, true);
     }
 }
@@ -264,26 +306,43 @@ static void put_attribute(const writer *w, trk_buf *out, const uint64_t *attribu
 {
     const trk_def *def = trk_defs_listed(w->defs, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]);
 
-    trk_buf_add(out, "\t@", 2);
-    trk_buf_label(out, &w->attribute_keys, attribute[TRK_ATTR_REF]);
-    put_typed(w, out, attribute + TRK_ATTR_TYPE,
+    put_keyed(w, out, &w->attribute_keys, attribute[TRK_ATTR_REF], attribute + TRK_ATTR_TYPE,
               def ? def->words[TRK_ATTRIBUTE_TYPE] : TRK_TYPE_NONE, false);
 }
 
-/* All that follows the location. */
+/* Whether a word is spelled as the number that it is. */
+static bool is_plain_number(const trk_field *field, uint64_t word)
+{
+    return field->type == TRK_F_U64
+               ? word != UINT64_MAX
+               : (field->type == TRK_F_U32 || field->type == TRK_F_RANK) && word != UINT32_MAX;
+}
+
+/* All that follows the location. Only a sample has two words, and only the last field repeats. */
 static void put_event_fields(const writer *w, trk_buf *out, trk_event_kind kind, trk_payload event)
 {
     const trk_schema *schema = &trk_event_schema[kind];
+    const trk_field *field = schema->fields;
     size_t label = (size_t)kind * LABELS_PER_KIND;
 
-    trk_buf_label(out, &w->schema, label);
-    TRK_EACH_FIELD(walk, schema, event.field_words) {
-        if (walk.field->type == TRK_F_SAMPLE) {
+    if (event.field_words == 0)
+        trk_buf_label(out, &w->schema, label);
+    for (size_t at = 0; at < event.field_words; at++) {
+        uint64_t word = event.fields[at];
+        if (field->type == TRK_F_REF) {
+            trk_buf_label(out, &w->schema, label);
+            trk_buf_label(out, &w->references[field->of], word);
+        } else if (is_plain_number(field, word)) {
+            put_labelled(out, &w->schema, label, TRK_TYPE_UINT64, word);
+        } else if (field->type == TRK_F_SAMPLE) {
             put_samples(w, out, event);
             break;
+        } else {
+            trk_buf_label(out, &w->schema, label);
+            put_plain(w, out, schema, (trk_walk){ field, at }, event.fields);
         }
-        trk_buf_label(out, &w->schema, label + 1 + (size_t)(walk.field - schema->fields));
-        put_plain(w, out, schema, walk, event.fields);
+        if (!(field->flags & TRK_REPEATS))
+            field++, label++;
     }
     for (size_t i = 0; i < event.attribute_count; i++)
         put_attribute(w, out, event.attributes + i * TRK_ATTR_WORDS);

@@ -133,12 +133,27 @@ static bool starts_location(const trk_event *events, size_t i)
     return i == 0 || trk_location(&events[i]) != trk_location(&events[i - 1]);
 }
 
+/* The arena is in time order, so the words of one location's events lie far apart. */
+static TRK_ALWAYS_INLINE void prefetch_words(const encoder *e, const trk_event *events, size_t i,
+                                             size_t count)
+{
+    enum { DISTANCE = 12 };
+
+    if (i + DISTANCE < count && trk_is_wide(&events[i + DISTANCE])) {
+        const trk_u64_vec *arena = &e->batch->arena;
+        size_t start = events[i + DISTANCE].data;
+        __builtin_prefetch(arena->items + start);
+        __builtin_prefetch(arena->items + TRK_MIN(start + 8, arena->count));
+    }
+}
+
 /* Finds each event's step, and writes the sequence. False if memory runs out. */
 static bool find_steps(encoder *e, const trk_event *events, size_t count, uint32_t *step_of_event)
 {
     uint32_t from = 0;
 
     for (size_t i = 0; i < count; i++) {
+        prefetch_words(e, events, i, count);
         if (starts_location(events, i))
             from = 0;
 
@@ -216,6 +231,8 @@ static void fill_columns(encoder *e, const trk_event *events, trkf_extent extent
                          const uint32_t *step_of_event, uint64_t *times, uint64_t *values)
 {
     for (size_t i = 0; i < extent.events; i++) {
+        prefetch_words(e, events, i, extent.events);
+
         step *taken = &e->steps.items[step_of_event[i]];
         times[taken->next_time++] =
             events[i].time - (taken->from ? events[i - 1].time : extent.earliest);

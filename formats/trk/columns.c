@@ -114,9 +114,13 @@ void trk_trk_add_values(trk_buf sections[TRKF_SECTIONS], const uint64_t *column,
     /* Differences hide the repetition of values, so they have to be much shorter to pay. */
     bool differences = difference_bits < whole_bits / 4 * 3;
     trk_add_num(&sections[TRKF_STRUCTURE], differences);
+
+    char *at = trk_buf_room(&sections[TRKF_VALUES], count * TRK_LONGEST_NUM);
+    if (!at)
+        return;
     for (size_t i = 0; i < count; i++)
-        trk_add_num(&sections[TRKF_VALUES],
-                    differences && i ? trk_fold(column[i] - column[i - 1]) : column[i]);
+        at = trk_put_num(at, differences && i ? trk_fold(column[i] - column[i - 1]) : column[i]);
+    trk_buf_commit(&sections[TRKF_VALUES], at);
 }
 
 void trk_trk_get_values(trk_cursor sections[TRKF_SECTIONS], uint64_t *column, size_t count)

@@ -2,7 +2,7 @@
 #include "lib/order/merge.h"
 #include "lib/order/read_ahead.h"
 
-enum { LOCATION_BITS = 23, PREFETCH_DISTANCE = 6 };
+enum { LOCATION_BITS = 23, PREFETCH_DISTANCE = 6, PREFETCH_WORDS = 16 };
 _Static_assert(TRK_MAX_LOCATIONS == 1u << LOCATION_BITS, "a key holds a location");
 
 typedef struct {
@@ -119,6 +119,26 @@ static trk_status start(tournament *t, trk_error *err)
     return TRK_OK;
 }
 
+/* Gives the copy of a wide event its words in the batch. False if the batch is full then. */
+static inline bool move_words(trk_batch *batch, trk_event *copy, const trk_u64_vec *arena)
+{
+    const uint64_t *from = arena->items + copy->data;
+    size_t words = trk_wide_words(*from), start = batch->arena.count;
+
+    __builtin_prefetch(from + TRK_MIN(arena->count - copy->data, PREFETCH_WORDS));
+    if (TRK_UNLIKELY(words > batch->arena.capacity - start) && !trk_batch_grow(batch, 0, words))
+        return false;
+
+    /* The words are too few for memcpy to pay. */
+    uint64_t *to = batch->arena.items + start;
+    for (size_t i = 0; i + 1 < words; i += 2)
+        memcpy(to + i, from + i, 2 * sizeof *to);
+    to[words - 1] = from[words - 1];
+    copy->data = (uint32_t)start;
+    batch->arena.count = start + words;
+    return start + words < batch->limit * TRK_ARENA_WORDS_PER_EVENT;
+}
+
 /* Moves events to the batch until it is full, or the winner is far or exhausted. */
 static trk_status take_winners(tournament *t, trk_batch *batch, trk_error *err)
 {
@@ -133,15 +153,10 @@ static trk_status take_winners(tournament *t, trk_batch *batch, trk_error *err)
         uint32_t index = (uint32_t)winner & (leaves - 1);
         contestant *c = &contestants[index];
         const trk_event *ev = c->next++;
-        if (TRK_UNLIKELY(trk_is_wide(ev))) {
-            batch->count = (size_t)(out - batch->events);
-            trk_batch_copy(batch, t->borrowed ? t->borrowed : &c->batch, ev);
-            if (trk_batch_full(batch))
-                end = out;
-            out = batch->events + batch->count;
-        } else {
-            *out++ = *ev;
-        }
+        *out++ = *ev;
+        if (trk_is_wide(ev) &&
+            !move_words(batch, out - 1, t->borrowed ? &t->borrowed->arena : &c->batch.arena))
+            end = out;
 
         uint64_t key;
         if (TRK_LIKELY(ev + 1 < c->end)) {
@@ -154,7 +169,7 @@ static trk_status take_winners(tournament *t, trk_batch *batch, trk_error *err)
         }
         winner = replay(tree, leaves + index, key);
     }
-    batch->count = (size_t)(out - batch->events);
+    batch->count = batch->failed ? 0 : (size_t)(out - batch->events);
     tree[0] = winner != EXHAUSTED && winner >= far ? rebase(t) : winner;
     return TRK_OK;
 }

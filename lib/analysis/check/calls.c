@@ -112,7 +112,8 @@ void trk_check_metrics(trk_checker *c, const trk_batch *batch, const trk_event *
     trk_checked_location *at = &c->locations[trk_location(ev)];
     trk_event_kind kind = trk_kind(ev);
 
-    if (ev->time != at->time || (kind != TRK_EV_METRIC && !trk_check_is_call(kind)))
+    if (at->metrics &&
+        (ev->time != at->time || (kind != TRK_EV_METRIC && !trk_check_is_call(kind))))
         report_lone_metrics(c, trk_location(ev));
     if (kind == TRK_EV_METRIC)
         take_metric(c, batch, ev);

@@ -33,7 +33,7 @@ static trk_status check_batch(trk_lane *lane, trk_batch *batch)
         if (TRK_UNLIKELY(ev->time < at->time || ev->time < earliest ||
                          ev->time > clock->declared_end || at->events == 0))
             check_time(c, at, ev);
-        if (trk_is_wide(ev) || !c->sound_regions || ev->data >= c->defs->tables[TRK_REGIONS].count)
+        if (trk_is_wide(ev) || ev->data >= c->sound[TRK_REGIONS])
             trk_check_references(c, batch, ev);
         if (at->metrics || at->strict_classes.count || trk_kind(ev) == TRK_EV_METRIC)
             trk_check_metrics(c, batch, ev);
@@ -47,7 +47,7 @@ static trk_status check_batch(trk_lane *lane, trk_batch *batch)
             at->has_calls = true;
         else if (trk_is_operation(trk_kind(ev)))
             trk_check_communication(c, batch, ev);
-        else
+        else if (trk_is_grouped(trk_kind(ev)) || trk_event_schema[trk_kind(ev)].lifetime.family)
             trk_check_groups(c, batch, ev);
     }
     return c->failed ? trk_fail_memory(lane->err) : trk_spill_check(&c->spill, lane->err);

@@ -25,7 +25,7 @@ typedef struct {
     bool failed; /* running out of memory sticks */
 
     trk_checked_location *locations;
-    bool sound_regions; /* none is a placeholder */
+    uint32_t sound[TRK_TABLE_COUNT]; /* no reference below this is missing */
 
     trk_spill spill;
     trk_matcher matcher;

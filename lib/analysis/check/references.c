@@ -12,7 +12,7 @@ const char *trk_missing_string(const char *text)
     return strncmp(text, stand_in, sizeof stand_in - 1) == 0 ? text + sizeof stand_in - 1 : NULL;
 }
 
-static bool is_missing(const trk_defs *defs, trk_table table, uint64_t ref)
+static inline bool is_missing(const trk_defs *defs, trk_table table, uint64_t ref)
 {
     if (table == TRK_STRINGS)
         return ref != TRK_NONE && trk_missing_string(trk_defs_string(defs, ref));
@@ -54,11 +54,10 @@ static void check_definition(trk_checker *c, trk_table table, uint32_t index)
 
 void trk_check_definitions(trk_checker *c)
 {
-    c->sound_regions = true;
     for (trk_table table = TRK_STRINGS + 1; table < TRK_TABLE_COUNT; table++)
         for (uint32_t index = 0; index < trk_defs_count(c->defs, table); index++) {
             check_definition(c, table, index);
-            c->sound_regions &= table != TRK_REGIONS || !is_missing(c->defs, table, index);
+            c->sound[table] += c->sound[table] == index && !is_missing(c->defs, table, index);
         }
 }
 
@@ -71,7 +70,7 @@ bool trk_may_be_undefined(trk_event_kind kind, trk_table table)
 static void check_reference(trk_checker *c, const trk_event *ev, trk_table table, uint64_t ref,
                             bool optional)
 {
-    if (table != TRK_NO_TABLE && (ref == TRK_NONE ? !optional : is_missing(c->defs, table, ref)))
+    if (ref == TRK_NONE ? !optional : is_missing(c->defs, table, ref))
         trk_check_report(c, TRK_FAULT_REFERENCE, trk_spot_of(ev), "%s refers to %s",
                          trk_kind_name(ev), trk_label_def(c->defs, table, ref).text);
 }
@@ -102,18 +101,23 @@ void trk_check_references(trk_checker *c, const trk_batch *batch, const trk_even
     uint64_t region;
     trk_payload payload = trk_event_payload(batch, ev, &region);
 
-    TRK_EACH_FIELD(walk, schema, payload.field_words) {
-        uint64_t value = payload.fields[trk_walk_last(walk)];
-        if (walk.field->type == TRK_F_RANK)
-            check_rank(c, ev, trk_rank_comm(c->defs, schema, walk.field, payload.fields), value);
-        else if (walk.field->type == TRK_F_REF)
-            check_reference(c, ev, (trk_table)walk.field->of, value,
-                            trk_may_be_undefined(trk_kind(ev), walk.field->of));
+    /* Samples refer to nothing, and no other field has two words. */
+    const trk_field *field = schema->fields;
+    for (size_t at = 0; at < payload.field_words && field->type != TRK_F_SAMPLE; at++) {
+        uint64_t value = payload.fields[at];
+        if (field->type == TRK_F_RANK)
+            check_rank(c, ev, trk_rank_comm(c->defs, schema, field, payload.fields), value);
+        else if (field->type == TRK_F_REF && value >= c->sound[field->of])
+            check_reference(c, ev, (trk_table)field->of, value,
+                            trk_may_be_undefined(trk_kind(ev), field->of));
+        field += !(field->flags & TRK_REPEATS);
     }
     for (size_t i = 0; i < payload.attribute_count; i++) {
         const uint64_t *attribute = payload.attributes + i * TRK_ATTR_WORDS;
-        check_reference(c, ev, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF], false);
-        check_reference(c, ev, trk_type_table(attribute[TRK_ATTR_TYPE]), attribute[TRK_ATTR_VALUE],
-                        true);
+        trk_table table = trk_type_table(attribute[TRK_ATTR_TYPE]);
+        if (attribute[TRK_ATTR_REF] >= c->sound[TRK_ATTRIBUTES])
+            check_reference(c, ev, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF], false);
+        if (table != TRK_NO_TABLE && attribute[TRK_ATTR_VALUE] >= c->sound[table])
+            check_reference(c, ev, table, attribute[TRK_ATTR_VALUE], true);
     }
 }
