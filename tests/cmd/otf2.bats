@@ -156,6 +156,29 @@ copy_demo() {
     diff -r one/t piped/t
 }
 
+@test "each mix of the benchmarks is sound and keeps its events, wherever buffers end" {
+    for mix in 'gpu 6 2' 'counters 150 2' 'halo 66 5'; do
+        rm -rf mix small
+        # shellcheck disable=SC2086 # the mix and its size
+        "$BUILD/tests/gen_mix" mix $mix
+        tcheck --strict mix
+        round_trips mix/traces.otf2
+        tconv -j1 --memory 1M mix small/t.otf2
+        diff -r direct/t small/t
+    done
+}
+
+@test "a field that is malformed or longer than its record is an error, in the middle of a buffer" {
+    "$BUILD/tests/gen_mix" mix counters 50 1
+    # The first metric follows the chunk's header and a timestamp: type, length, id, count, samples.
+    for damage in 28:05 29:05 30:06 32:09; do
+        rm -rf bad
+        cp -r mix bad
+        poke bad/traces/4294967296.evt "${damage%:*}" "${damage#*:}"
+        fails_with '4294967296.evt: byte 27: the fields of this metric record' tconv bad -t null
+    done
+}
+
 @test "more locations than descriptors convert, also in time order" {
     "$BUILD/tests/gen_otf2" wide 300 2 >/dev/null
     tconv wide >want
