@@ -9,7 +9,7 @@ import struct
 import sys
 
 WORD = re.compile(rb"[A-Za-z]{5,}")
-PREFIX = re.compile(rb"^(cuda|cu|hip|cl|i)")
+PREFIX = re.compile(rb"^(cuda|cu|hip|cl|i|get|set)")
 CLOCKS = rb"\t(?:uid|date|offset)=(\d{10,})"
 IDS = rb"(?i)(?:@(?:processid|threadid|pid|tid)=|::[pt]id\tvalue:string=|name=(?:process|thread) )(\d{4,})"
 
