@@ -18,7 +18,7 @@ packages_for() {
         echo "${oracles[@]}" "${tools[@]}" "${mpi[@]}" "${node[@]}" bats python3-otf2 strace unzip zip
         echo chromium curl g++ jq libdevel-nytprof-perl libxml2-utils locales mandoc pajeng
         echo acl bzip2 libarchive-tools lz4
-        echo python3-pandas zsh
+        echo python3-pandas vite zsh
         ;;
     lint) echo "${oracles[@]}" "${mpi[@]}" "${node[@]}" clang clang-format clang-tidy mandoc shellcheck ;;
     fuzz) echo clang libclang-rt-dev ;;

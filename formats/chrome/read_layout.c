@@ -18,8 +18,14 @@ typedef struct {
     trk_batch *out; /* NULL while the levels are counted */
     uint32_t track, levels_used;
     TRK_VEC(level) levels;
+    trk_joined_metric metric;
+    /* The synchronous metrics of the last instant. The first `released` have gone out. */
+    trk_batch waiting;
+    size_t released;
     bool failed;
 } layout;
+
+enum { MOST_WAITING = 4096 };
 
 /* The file does not say on which side of an enter or a leave an event with the same time stood.
  * This is the order that Score-P has: at one time, metrics come before the leaves, and the events
@@ -60,6 +66,33 @@ static uint32_t location_of(const layout *l, uint32_t index)
     return (uint32_t)l->reader->levels.items[l->reader->tracks.items[l->track].first_level + index];
 }
 
+static void release_all(layout *l)
+{
+    for (; l->released < l->waiting.count; l->released++)
+        trk_batch_copy(l->out, &l->waiting, &l->waiting.events[l->released]);
+    l->failed |= l->waiting.failed;
+    l->released = 0;
+    trk_batch_clear(&l->waiting);
+}
+
+static uint64_t waiting_class(const layout *l, size_t index)
+{
+    return trk_fields(&l->waiting, &l->waiting.events[index])[TRK_METRIC_REF];
+}
+
+/* Precedes each event of the first level. Of the calls that begin or end at one time, each gets one
+ * metric of each class. */
+static inline void release_metrics(layout *l, uint64_t time, bool is_call)
+{
+    size_t first = l->released;
+
+    if (l->waiting.count && l->waiting.events[0].time < time)
+        release_all(l);
+    while (is_call && l->released < l->waiting.count &&
+           (l->released == first || waiting_class(l, l->released) != waiting_class(l, first)))
+        trk_batch_copy(l->out, &l->waiting, &l->waiting.events[l->released++]);
+}
+
 /* Leaves the slices of a level that end before the limit. */
 static void leave_before(layout *l, uint32_t index, uint64_t limit)
 {
@@ -67,18 +100,30 @@ static void leave_before(layout *l, uint32_t index, uint64_t limit)
 
     for (; open->count && open->items[open->count - 1].end < limit; open->count--) {
         const open_slice *top = &open->items[open->count - 1];
+        if (index == 0)
+            release_metrics(l, top->end, true);
         if (l->out)
             trk_batch_add_call(l->out, top->end, location_of(l, index), TRK_EV_LEAVE,
                                trk_ids_find(&l->reader->ids, TRK_REGIONS, top->region));
     }
 }
 
+/* While the levels are counted: the counters of such a class become metrics of their own. */
+static void note_incomplete(layout *l, uint64_t metric)
+{
+    l->failed |= !trk_map_put(&l->reader->incomplete, metric, 0);
+}
+
 static void finish_track(layout *l)
 {
+    if (!l->out && l->metric.fields.count)
+        note_incomplete(l, l->metric.fields.items[TRK_METRIC_REF]);
+    trk_abandon_metric(&l->metric);
     if (!l->out && l->levels_used)
         l->reader->tracks.items[l->track].levels = l->levels_used;
     for (uint32_t i = 0; i < l->levels_used; i++)
         leave_before(l, i, UINT64_MAX);
+    release_all(l);
     l->levels_used = 0;
 }
 
@@ -111,11 +156,12 @@ static inline void resolve(void *ids, trk_table table, uint64_t *ref)
 }
 
 /* Adds an event whose references are ids. */
-static void emit(layout *l, uint64_t time, uint32_t index, trk_event_kind kind, trk_payload payload)
+static void emit(const layout *l, trk_batch *to, uint64_t time, uint32_t index, trk_event_kind kind,
+                 trk_payload payload)
 {
-    trk_batch_add(l->out, time, location_of(l, index), kind, payload);
-    if (!l->out->failed)
-        trk_visit_event(l->out, &l->out->events[l->out->count - 1], resolve, &l->reader->ids);
+    trk_batch_add(to, time, location_of(l, index), kind, payload);
+    if (!to->failed)
+        trk_visit_event(to, &to->events[to->count - 1], resolve, &l->reader->ids);
 }
 
 static void take_slice(layout *l, uint64_t time, chrome_head head, trk_payload payload)
@@ -126,20 +172,46 @@ static void take_slice(layout *l, uint64_t time, chrome_head head, trk_payload p
     uint32_t index = choose_level(l, time, slice);
     uint64_t region = head.id;
 
+    if (index == 0)
+        release_metrics(l, time, true);
     if (l->out && !l->failed)
-        emit(l, time, index, TRK_EV_ENTER,
+        emit(l, l->out, time, index, TRK_EV_ENTER,
              (trk_payload){ &region, 1, payload.attributes, payload.attribute_count });
 }
 
-static void emit_counter(layout *l, uint64_t time, uint32_t member, const uint64_t *fields)
+static void check_counter(layout *l, uint64_t time, trk_counter_place place)
+{
+    uint64_t strays = l->metric.strays;
+    uint64_t before =
+        l->metric.fields.count ? l->metric.fields.items[TRK_METRIC_REF] : place.metric;
+
+    if (place.size <= 1)
+        return;
+    trk_join_counter(&l->metric, place, time, 0, 0);
+    if (l->metric.strays > strays) {
+        note_incomplete(l, before);
+        note_incomplete(l, place.metric);
+    }
+}
+
+static void take_counter(layout *l, uint64_t time, uint32_t member, const uint64_t *fields)
 {
     const chrome_counter *counter = &l->reader->counters.items[member];
     uint64_t type = fields[CHROME_COUNTER_TYPE], bits = fields[CHROME_COUNTER_BITS];
 
     if (counter->type == TRK_TYPE_DOUBLE && type != TRK_TYPE_DOUBLE)
         bits = trk_double_to_bits(trk_plain_double(fields + CHROME_COUNTER_TYPE));
-    emit(l, time, 0, TRK_EV_METRIC,
-         (trk_payload){ (uint64_t[]){ counter->metric, counter->type, bits }, 3, NULL, 0 });
+
+    trk_payload metric = { (uint64_t[]){ counter->place.metric, counter->type, bits }, 3, NULL, 0 };
+    if (counter->place.size > 1) {
+        metric.field_words =
+            trk_join_counter(&l->metric, counter->place, time, counter->type, bits);
+        metric.fields = l->metric.fields.items;
+    }
+    if (l->waiting.count == MOST_WAITING)
+        release_all(l);
+    if (metric.field_words)
+        emit(l, counter->synchronous ? &l->waiting : l->out, time, 0, TRK_EV_METRIC, metric);
 }
 
 static void take_record(layout *l, const trk_event *ev)
@@ -157,12 +229,15 @@ static void take_record(layout *l, const trk_event *ev)
         take_slice(l, time, head, payload);
     } else if (use_level(l, 0) && l->out) {
         leave_before(l, 0, time + (side_of(kind) == BETWEEN_CALLS));
+        release_metrics(l, time, false);
         if (kind == CHROME_COUNTER)
-            emit_counter(l, time, head.id, payload.fields);
+            take_counter(l, time, head.id, payload.fields);
         else
-            emit(l, time, 0, kind,
+            emit(l, l->out, time, 0, kind,
                  (trk_payload){ payload.fields + 1, payload.field_words - 1, payload.attributes,
                                 payload.attribute_count });
+    } else if (kind == CHROME_COUNTER) {
+        check_counter(l, time, l->reader->counters.items[head.id].place);
     }
 }
 
@@ -179,7 +254,7 @@ static trk_status layout_fill(trk_stream *stream, trk_batch *batch, trk_error *e
         take_record(l, &l->records.events[i]);
     if (st == TRK_END)
         finish_track(l);
-    return l->failed ? trk_fail_memory(err) : st;
+    return l->failed || l->metric.failed ? trk_fail_memory(err) : st;
 }
 
 static void release_stream(trk_stream *stream)
@@ -190,6 +265,8 @@ static void release_stream(trk_stream *stream)
         trk_vec_free(&l->levels.items[i]);
     trk_vec_free(&l->levels);
     trk_batch_free(&l->records);
+    trk_batch_free(&l->waiting);
+    trk_vec_free(&l->metric.fields);
 }
 
 trk_status trk_chrome_open_events(trk_input *input, uint32_t index, size_t memory, trk_stream **out,

@@ -52,8 +52,38 @@ static void define_counter(chrome_reader *r, uint32_t id)
             (trk_member_fields){ r->labels[TRK_METRIC_MEMBERS].keys.items[id].bytes,
                                  .type = TRK_METRIC_TYPE_USER, .mode = TRK_MODE_ABSOLUTE_NEXT,
                                  .value_type = counter->type });
-    counter->metric = trk_chrome_new_id(r, TRK_METRICS);
-    trk_build_counter(&r->build, counter->metric, id);
+    if (counter->place.size && !trk_map_find(&r->incomplete, counter->place.metric))
+        return;
+    counter->place = (trk_counter_place){ trk_chrome_new_id(r, TRK_METRICS), 0, 1 };
+    counter->synchronous = false;
+    trk_build_counter(&r->build, counter->place.metric, id);
+}
+
+/* Gives the members of the file's own classes their places. A member of two has neither. */
+static void place_counters(chrome_reader *r)
+{
+    trk_defs *defs = r->input.defs;
+
+    for (size_t i = 0; i < defs->tables[TRK_METRICS].count; i++) {
+        trk_def *class = &defs->tables[TRK_METRICS].items[i];
+        uint32_t size = class->count - TRK_METRIC_CLASS_MEMBERS;
+        if (class->kind != TRK_DEF_METRIC_CLASS)
+            continue;
+        /* The file has flattened the calls of tasks, and left out samples of the call stack. */
+        if (r->lost.tasks || trk_defs_count(defs, TRK_INTERRUPT_GENERATORS))
+            class->words[TRK_METRIC_CLASS_OCCURRENCE] = TRK_OCCURRENCE_ASYNCHRONOUS;
+        for (uint32_t k = 0; k < size; k++) {
+            uint64_t member = class->words[TRK_METRIC_CLASS_MEMBERS + k];
+            if (member >= r->counters.count)
+                continue;
+            chrome_counter *counter = &r->counters.items[member];
+            if (counter->place.size)
+                defs->failed |= !trk_map_put(&r->incomplete, class->id, 0);
+            counter->place = (trk_counter_place){ (uint32_t) class->id, k, size };
+            counter->synchronous =
+                class->words[TRK_METRIC_CLASS_OCCURRENCE] != TRK_OCCURRENCE_ASYNCHRONOUS;
+        }
+    }
 }
 
 static trk_status finish_definitions(chrome_reader *r, trk_error *err)
@@ -97,6 +127,7 @@ static void reader_release(trk_input *input)
     trk_ids_free(&r->ids);
     trk_map_free(&r->claimed);
     trk_vec_free(&r->counters);
+    trk_map_free(&r->incomplete);
     trk_intern_free(&r->process_keys);
     trk_intern_free(&r->track_keys);
     trk_intern_free(&r->names);
@@ -132,6 +163,7 @@ trk_status trk_chrome_read(trk_context *ctx, const char *path, trk_source *sourc
     choose_clock(r);
     TRK_TRY(trk_chrome_pair_endpoints(r, err));
     trk_sorter_free(&r->endpoints);
+    place_counters(r);
     TRK_TRY(trk_chrome_count_levels(r, err));
     TRK_TRY(finish_definitions(r, err));
     report_loss(r);

@@ -6,6 +6,7 @@
 
 #include "formats/chrome/parse.h"
 #include "lib/model/builder.h"
+#include "lib/model/counters.h"
 #include "lib/order/sort.h"
 
 /* Records have a track for a location, ids for references, and these kinds or those of the schema.
@@ -61,7 +62,8 @@ typedef struct {
 typedef struct {
     bool used;
     bool negative, huge, fractional; /* what occurs among its values */
-    uint32_t metric;                 /* the id of its class */
+    trk_counter_place place;         /* with the id of its class, and zeroed until it has one */
+    bool synchronous;
     uint64_t type;
 } chrome_counter;
 
@@ -74,6 +76,7 @@ typedef struct {
     trk_builder build;
     trk_map claimed;                  /* the ids of the locations that have a track */
     TRK_VEC(chrome_counter) counters; /* by the id of a member */
+    trk_map incomplete;               /* the ids of the classes of which some event lacks a value */
 
     trk_intern process_keys, track_keys, names;
     TRK_VEC(chrome_process) processes;

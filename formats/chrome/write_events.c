@@ -3,6 +3,7 @@
 #include "formats/chrome/writer.h"
 #include "lib/base/json.h"
 #include "lib/export/slices.h"
+#include "lib/model/counters.h"
 #include "lib/model/plain.h"
 
 /* What the viewers cope with. */
@@ -219,7 +220,8 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
     TRK_TRY(trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_MESSAGES, err));
 
     chrome_writer w = { .ctx = pipeline->ctx, .defs = pipeline->input->defs };
-    bool ok = trk_chrome_number_threads(&w);
+    w.occurrences = trk_joinable_classes(w.defs);
+    bool ok = w.occurrences && trk_chrome_number_threads(&w);
     for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS && ok; table++)
         ok = trk_chrome_make_labels(&w, table);
 
@@ -233,5 +235,6 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
     }
     trk_labels_free(&w.openings);
     free(w.threads);
+    free(w.occurrences);
     return st;
 }

@@ -64,8 +64,9 @@ static void add_definition(const chrome_writer *w, trk_buf *out, trk_table table
     trk_payload payload = { def->words, def->count, NULL, 0 };
     uint64_t marker[TRK_MAX_FIELDS];
 
-    /* Each value of a metric is an event of its own, so the classes are no longer true. */
-    if (table == TRK_METRICS || def->kind == TRK_DEF_METRIC_RECORDER)
+    /* Each value of a metric is an event of its own, which only some classes can be told from. */
+    if (def->kind == TRK_DEF_METRIC_RECORDER ||
+        (table == TRK_METRICS && w->occurrences[index] == TRK_NONE))
         return;
     if (def->kind == TRK_DEF_MARKER && def->words[TRK_MARKER_DURATION] != UINT64_MAX) {
         payload.fields = memcpy(marker, def->words, def->count * sizeof *marker);

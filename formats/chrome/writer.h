@@ -21,6 +21,7 @@ typedef struct {
     trk_intern label_texts[TRK_TABLE_COUNT];
     trk_labels openings;        /* by region: a slice up to the end of its name */
     chrome_thread_ids *threads; /* by location */
+    uint32_t *occurrences;      /* see trk_joinable_classes */
 
     uint64_t bytes;
     _Atomic uint64_t backward, unmatched, not_finite, bare_attributes;

@@ -22,6 +22,10 @@
 /* The I/O paradigm that stands for file group 0, and the group of all marker classes. */
 #define OTF1_OWN_NAME "OTF1"
 
+/* Starts a comment of ours that joins counters into a metric class. The class's occurrence and
+ * recorder follow, as numbers, and then the ids of the counters. */
+#define OTF1_CLASS_COMMENT "tracekit metric class:"
+
 /* The model's undefined status of a program. */
 #define OTF1_NO_STATUS ((uint64_t)INT64_MIN)
 

@@ -53,6 +53,11 @@ static void find_date(trk_clock *clock, const char *comment)
         clock->date = microseconds * 1000;
 }
 
+static bool is_class_comment(const otf1_entry *comment)
+{
+    return strncmp(comment->name, OTF1_CLASS_COMMENT, strlen(OTF1_CLASS_COMMENT)) == 0;
+}
+
 static uint32_t describe(otf1_reader *r)
 {
     trk_defs *defs = r->input.defs;
@@ -60,6 +65,8 @@ static uint32_t describe(otf1_reader *r)
     trk_buf text = { 0 };
 
     for (uint32_t i = 0; (comment = otf1_at(&r->catalog, OTF1_DEF_COMMENT, i)); i++) {
+        if (is_class_comment(comment))
+            continue;
         find_date(&defs->clock, comment->name);
         if (text.len + strlen(comment->name) < LONGEST_TEXT)
             trk_buf_printf(&text, "%s%s", i ? "\n" : "", comment->name);
@@ -167,7 +174,10 @@ static void add_groups(otf1_reader *r, otf1_kind kind, otf1_kind member_kind, ui
     defs->failed |= !groups;
     for (uint32_t i = 0; groups && (entry = otf1_at(catalog, member_kind, i)); i++) {
         uint32_t group = otf1_position(catalog, kind, entry->ref);
-        defs->failed |= group != TRK_NONE && !trk_vec_push(&groups[group].list, i);
+        trk_counter_place place =
+            type == TRK_GROUP_OF_METRIC ? r->counters[i] : (trk_counter_place){ .metric = i };
+        defs->failed |= group != TRK_NONE && place.position == 0 &&
+                        !trk_vec_push(&groups[group].list, place.metric);
     }
     for (uint32_t i = 0; groups && i < count; i++) {
         groups[i].defs = defs;
@@ -185,6 +195,61 @@ static uint64_t metric_type(const char *name)
     return strncmp(name, "ru_", 3) == 0 ? TRK_METRIC_TYPE_RUSAGE : TRK_METRIC_TYPE_OTHER;
 }
 
+/* Lists the words of the class that a comment describes, and gives its counters their places. False
+ * if one of them is undefined or has a place already. */
+static bool claim_counters(otf1_reader *r, const char *text, trk_u64_vec *words)
+{
+    uint64_t number;
+
+    while (*text == ' ') {
+        text++;
+        if (!trk_parse_u64(&text, &number))
+            return false;
+        bool is_member = words->count >= TRK_METRIC_CLASS_MEMBERS;
+        if (is_member)
+            number = otf1_position(&r->catalog, OTF1_DEF_COUNTER, number);
+        if (is_member ? number == TRK_NONE || r->counters[number].size : number > UINT8_MAX)
+            return false;
+        if (!trk_vec_push(words, number)) {
+            r->input.defs->failed = true;
+            return false;
+        }
+        if (is_member)
+            r->counters[number].size = 1;
+    }
+    return !*text && words->count > TRK_METRIC_CLASS_MEMBERS;
+}
+
+static void add_class(otf1_reader *r, const char *text)
+{
+    trk_u64_vec words = { 0 };
+    uint32_t metric = trk_defs_count(r->input.defs, TRK_METRICS);
+    bool valid = claim_counters(r, text, &words);
+
+    for (size_t i = TRK_METRIC_CLASS_MEMBERS; i < words.count; i++)
+        r->counters[words.items[i]] =
+            (trk_counter_place){ metric, (uint32_t)i - TRK_METRIC_CLASS_MEMBERS,
+                                 valid ? (uint32_t)words.count - TRK_METRIC_CLASS_MEMBERS : 0 };
+    if (valid)
+        trk_defs_add(r->input.defs, TRK_DEF_METRIC_CLASS, metric, words.items, words.count);
+    trk_lose(r->input.ctx, !valid, "OTF1 comments that describe no valid metric class");
+    trk_vec_free(&words);
+}
+
+/* A counter that no comment puts into a class has one of its own. */
+static void add_classes(otf1_reader *r, trk_builder *b)
+{
+    const otf1_entry *entry;
+
+    for (uint32_t i = 0; (entry = otf1_at(&r->catalog, OTF1_DEF_COMMENT, i)); i++)
+        if (is_class_comment(entry))
+            add_class(r, entry->name + strlen(OTF1_CLASS_COMMENT));
+    for (uint32_t i = 0; (entry = otf1_at(&r->catalog, OTF1_DEF_COUNTER, i)); i++)
+        if (!r->counters[i].size)
+            r->counters[i] =
+                (trk_counter_place){ (uint32_t)trk_build_counter(b, entry->id, i), 0, 1 };
+}
+
 static void add_metrics(otf1_reader *r, trk_builder *b)
 {
     const otf1_entry *counter;
@@ -194,7 +259,7 @@ static void add_metrics(otf1_reader *r, trk_builder *b)
         uint64_t type = otf1_value_type(counter->type);
         trk_member_fields member = { counter->name, "",  counter->text, metric_type(counter->name),
                                      mode,          type };
-        trk_build_counter(b, counter->id, trk_build_metric_member(b, counter->id, member));
+        trk_build_metric_member(b, counter->id, member);
         trk_lose(r->input.ctx, trk_otf1_counter_properties(mode, type) != counter->type,
                  "widths and scopes of OTF1 counters");
     }
@@ -300,6 +365,11 @@ void trk_otf1_add_definitions(otf1_reader *r)
     trk_context *ctx = r->input.ctx;
     trk_builder b = { .defs = r->input.defs };
 
+    r->counters = trk_zeroed(otf1_count(catalog, OTF1_DEF_COUNTER), sizeof *r->counters);
+    if (!r->counters) {
+        b.defs->failed = true;
+        return;
+    }
     add_strings(r);
     add_trace(r);
     add_ops(r);
@@ -307,6 +377,7 @@ void trk_otf1_add_definitions(otf1_reader *r)
     add_regions(r, &b);
     add_groups(r, OTF1_DEF_FUNCTION_GROUP, OTF1_DEF_FUNCTION, TRK_GROUP_OF_REGIONS);
     add_metrics(r, &b);
+    add_classes(r, &b);
     add_groups(r, OTF1_DEF_COUNTER_GROUP, OTF1_DEF_COUNTER, TRK_GROUP_OF_METRIC);
     add_files(r);
     add_attributes(r, &b);

@@ -244,17 +244,23 @@ static void release_stream(trk_stream *stream)
         [OTF1_LOST_PAIR] = "key-value pairs whose key is undefined, repeated or of another type",
         [OTF1_LOST_PEER] = "references to undefined OTF1 processes",
         [OTF1_LOST_UNENDED] = "arguments of OTF1 collectives that never end",
+        [OTF1_LOST_COUNTER] = "values of OTF1 counters that lack the rest of their metric class",
     };
     otf1_stream *s = (otf1_stream *)stream;
 
     trk_otf1_free_far_ends(&s->far);
-    for (size_t i = 0; i < OTF1_READ_LOSSES && !s->scanning; i++)
-        trk_lose(s->reader->input.ctx, s->lost[i], "%s", losses[i]);
     for (uint32_t i = 0; s->processes && i < s->lane.count; i++) {
         trk_stack_free(&s->processes[i].stack);
         trk_map_free(&s->processes[i].transfers);
         trk_map_free(&s->processes[i].file_ops);
+        /* A stream that is closed early may stop within an event. */
+        if (stream->ended)
+            trk_abandon_metric(&s->processes[i].metric);
+        trk_vec_free(&s->processes[i].metric.fields);
+        s->lost[OTF1_LOST_COUNTER] += s->processes[i].metric.strays;
     }
+    for (size_t i = 0; i < OTF1_READ_LOSSES && !s->scanning; i++)
+        trk_lose(s->reader->input.ctx, s->lost[i], "%s", losses[i]);
     trk_otf1_lines_close(&s->lines);
     free(s->processes);
     free(s->endings);

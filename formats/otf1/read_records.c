@@ -38,8 +38,9 @@ static void take_leave(otf1_stream *s, const otf1_record *record)
 static void take_counter(otf1_stream *s, const otf1_record *record)
 {
     uint64_t id = record->at[OTF1_ID], bits = record->at[OTF1_VALUE];
-    uint32_t metric = otf1_position(&s->reader->catalog, OTF1_DEF_COUNTER, id);
-    const otf1_entry *counter = otf1_at(&s->reader->catalog, OTF1_DEF_COUNTER, metric);
+    uint32_t member = otf1_position(&s->reader->catalog, OTF1_DEF_COUNTER, id);
+    const otf1_entry *counter = otf1_at(&s->reader->catalog, OTF1_DEF_COUNTER, member);
+    trk_joined_metric *joined = &s->process->metric;
 
     if (!counter) {
         otf1_emit(s, record, TRK_EV_METRIC, trk_otf1_late(s, TRK_METRICS, id, NULL),
@@ -48,7 +49,12 @@ static void take_counter(otf1_stream *s, const otf1_record *record)
     }
     if ((counter->type & OTF1_WIDTH) == OTF1_FLOAT)
         bits = trk_double_to_bits(trk_plain_double((uint64_t[]){ TRK_TYPE_FLOAT, bits }));
-    otf1_emit(s, record, TRK_EV_METRIC, metric, otf1_value_type(counter->type), bits);
+
+    size_t words = trk_join_counter(joined, s->reader->counters[member], s->time,
+                                    otf1_value_type(counter->type), bits);
+    if (words)
+        trk_otf1_add_event(s, record, TRK_EV_METRIC, joined->fields.items, words);
+    s->batch->failed |= joined->failed;
 }
 
 static uint32_t rank_in(const otf1_stream *s, uint32_t comm, uint32_t location)

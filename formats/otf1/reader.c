@@ -6,6 +6,7 @@ static void reader_release(trk_input *input)
 
     trk_otf1_catalog_free(&r->catalog);
     free(r->comm_of);
+    free(r->counters);
 }
 
 static uint64_t stream_size(const trk_input *input, uint32_t index)

@@ -5,15 +5,18 @@
 
 #include "formats/otf1/catalog.h"
 #include "formats/otf1/mapping.h"
+#include "lib/model/counters.h"
 #include "lib/pipeline/placeholder_scan.h"
 
-/* A process, function, counter, source location, file, key or marker class has the same index in
- * the model as in the catalog. A communicator's window has the index of the communicator. */
+/* A process, function, source location, file, key or marker class has the same index in the model
+ * as in the catalog, and so has a counter as a metric member. A communicator's window has the index
+ * of the communicator. */
 typedef struct {
     trk_input input;
     otf1_catalog catalog;
     uint32_t *comm_of; /* by process group; TRK_NONE for one that is none */
     uint32_t all_comm; /* for group 0 */
+    trk_counter_place *counters;
     uint32_t op_ids[OTF1_OP_COUNT];
     uint32_t first_carrier;              /* the attribute for slot 0 */
     uint32_t keywords[OTF1_EVENT_KINDS]; /* strings, for stand-ins */

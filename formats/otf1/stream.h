@@ -26,6 +26,7 @@ typedef struct {
     uint64_t collectives;
     trk_map transfers; /* by otf1_transfer_key: how many have begun << 32 | how many have ended */
     trk_map file_ops;  /* by id, those that have their io_operation_begin */
+    trk_joined_metric metric;
 } otf1_process;
 
 typedef enum {
@@ -35,6 +36,7 @@ typedef enum {
     OTF1_LOST_PAIR,
     OTF1_LOST_PEER,
     OTF1_LOST_UNENDED,
+    OTF1_LOST_COUNTER,
     OTF1_READ_LOSSES
 } otf1_read_loss;
 

@@ -158,10 +158,14 @@ static uint64_t host_of(const lister *l, uint32_t location)
 {
     uint32_t group = l->defs->ranks->processes[l->defs->ranks->process_of[location]].group;
     uint64_t node = trk_defs_word(l->defs, TRK_LOCATION_GROUPS, group, TRK_LOCATION_GROUP_NODE);
-    bool is_root = trk_defs_word(l->defs, TRK_NODES, node, TRK_NODE_PARENT) == TRK_NONE;
+    uint64_t parent = trk_defs_word(l->defs, TRK_NODES, node, TRK_NODE_PARENT);
 
-    /* The reader makes up the root. */
-    return l->writer->from_otf1 && is_root ? TRK_NONE : node;
+    /* The reader makes up the root, and the OTF2 writer a node of the same name under it. */
+    return l->writer->from_otf1 && (parent == TRK_NONE ||
+                                    strcmp(trk_name_or_empty(l->defs, TRK_NODES, node),
+                                           trk_name_or_empty(l->defs, TRK_NODES, parent)) == 0)
+               ? TRK_NONE
+               : node;
 }
 
 /* As in VampirTrace, each host is a group. */
@@ -245,8 +249,11 @@ static uint64_t source_of_region(lister *l, const uint64_t *region)
 {
     uint64_t file = region[TRK_REGION_FILE], line = region[TRK_REGION_BEGIN];
     uint64_t id = trk_map_get(&l->sources, file << 32 | line, 0);
+    /* The OTF2 writer makes up a file for the functions of a runtime, such as "MPI". */
+    bool made_up = l->writer->from_otf1 && !id && !line &&
+                   trk_paradigm_of_name(otf1_name(l->defs, region[TRK_REGION_NAME]));
 
-    if (!*otf1_name(l->defs, file))
+    if (made_up || !*otf1_name(l->defs, file))
         return 0;
     return id ? id : put_source(l, file, line);
 }
@@ -260,6 +267,9 @@ static void put_functions(lister *l)
 
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_REGIONS); i++) {
         const uint64_t *region = words_of(l, TRK_REGIONS, i);
+        if (otf1_is_program(l->writer, region))
+            continue;
+
         uint8_t paradigm = (uint8_t)region[TRK_REGION_PARADIGM];
         uint64_t group = trk_map_get(&group_of, i, 0), source = source_of_region(l, region);
         const char *group_name = trk_otf1_paradigm_group(paradigm);
@@ -291,6 +301,24 @@ static void put_ops(lister *l)
         if (w->usage.used_ops >> op & 1)
             PUT(l, DEF_COLLECTIVE, .id = w->first_new_op + op, .name = trk_op_function(op),
                 .type = trk_otf1_op_type(op));
+}
+
+/* The reader needs no comment for what it makes of any counter. */
+static void put_classes(lister *l)
+{
+    for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_METRICS); i++) {
+        const trk_def *class = trk_defs_get(l->defs, TRK_METRICS, i);
+        uint32_t occurrence = l->writer->occurrences[i];
+        if (occurrence == TRK_NONE || (occurrence == TRK_OCCURRENCE_ASYNCHRONOUS &&
+                                       class->count == TRK_METRIC_CLASS_MEMBERS + 1))
+            continue;
+        trk_buf_printf(&l->name, OTF1_CLASS_COMMENT " %" PRIu32 " %" PRIu64, occurrence,
+                       class->words[TRK_METRIC_CLASS_RECORDER]);
+        for (size_t k = TRK_METRIC_CLASS_MEMBERS; k < class->count; k++)
+            trk_buf_printf(&l->name, " %" PRIu32,
+                           otf1_id(l->defs, TRK_METRIC_MEMBERS, class->words[k]));
+        PUT(l, DEF_COMMENT, .name = trk_buf_string(&l->name));
+    }
 }
 
 static void put_counters(lister *l)
@@ -426,6 +454,7 @@ trk_status trk_otf1_write_definitions(otf1_writer *w, trk_error *err)
     put_functions(&l);
     put_ops(&l);
     put_counters(&l);
+    put_classes(&l);
     put_files(&l);
     put_keys(&l);
 

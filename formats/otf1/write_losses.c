@@ -58,14 +58,13 @@ static bool is_lost(const otf1_writer *w, const trk_def *def, uint32_t index)
     case TRK_DEF_LOCATION:
         return words[TRK_LOCATION_TYPE] == TRK_LOCATION_IS_METRIC;
     case TRK_DEF_REGION:
-        return has_region_details(w, def);
+        return !otf1_is_program(w, words) && has_region_details(w, def);
     case TRK_DEF_COMM:
         return words[TRK_COMM_PARENT] != TRK_NONE;
     case TRK_DEF_METRIC_MEMBER:
         return has_member_details(w, def);
     case TRK_DEF_METRIC_CLASS:
-        return def->count != TRK_METRIC_CLASS_MEMBERS + 1 ||
-               words[TRK_METRIC_CLASS_OCCURRENCE] != TRK_OCCURRENCE_ASYNCHRONOUS;
+        return w->occurrences[index] != words[TRK_METRIC_CLASS_OCCURRENCE];
     case TRK_DEF_MARKER:
         return words[TRK_MARKER_DURATION] || words[TRK_MARKER_SCOPE] > TRK_MARKER_SCOPE_LOCATION;
     default:

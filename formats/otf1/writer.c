@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "lib/model/counters.h"
 #include "lib/model/ranks.h"
 
 static const char *property(const trk_defs *defs, const char *name)
@@ -96,7 +97,8 @@ static trk_status prepare(otf1_writer *w, trk_error *err)
                         w->out->path);
     w->process_ids = trk_zeroed(locations, sizeof *w->process_ids);
     w->slot_of = trk_nones(trk_defs_count(w->defs, TRK_ATTRIBUTES));
-    if (!w->process_ids || !w->slot_of)
+    w->occurrences = trk_joinable_classes(w->defs);
+    if (!w->process_ids || !w->slot_of || !w->occurrences)
         return trk_fail_memory(err);
 
     w->from_otf1 = property(w->defs, OTF1_VERSION_PROPERTY) != NULL;
@@ -130,6 +132,7 @@ trk_status trk_otf1_write(trk_pipeline *pipeline, trk_output *out, trk_error *er
     free(w.process_ids);
     free(w.usage.uses_self);
     free(w.slot_of);
+    free(w.occurrences);
     trk_buf_free(&w.ops);
     return st;
 }

@@ -38,6 +38,7 @@ typedef struct {
 
     uint32_t *process_ids; /* by location */
     uint32_t *slot_of;     /* by attribute: the slot that it carries, or TRK_NONE */
+    uint32_t *occurrences; /* see trk_joinable_classes */
     uint32_t record_parameter, comment_parameter, no_group;
     trk_buf ops; /* the definitions of collective operations that the trace brings along */
     uint32_t op_ids[OTF1_OP_COUNT], first_new_op;
@@ -65,6 +66,14 @@ static inline uint32_t otf1_id(const trk_defs *defs, trk_table table, uint64_t r
 static inline const char *otf1_name(const trk_defs *defs, uint64_t string)
 {
     return trk_name_or_empty(defs, TRK_STRINGS, string);
+}
+
+/* The region that the OTF2 writer gives the nameless program of an OTF1 process. */
+static inline bool otf1_is_program(const otf1_writer *w, const uint64_t *region)
+{
+    return w->from_otf1 && region[TRK_REGION_ROLE] == TRK_ROLE_ARTIFICIAL &&
+           region[TRK_REGION_PARADIGM] == TRK_PARADIGM_MEASUREMENT_SYSTEM &&
+           !*otf1_name(w->defs, region[TRK_REGION_NAME]);
 }
 
 #endif

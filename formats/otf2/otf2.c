@@ -31,6 +31,8 @@ const trk_format trk_format_otf2 = {
     .event_files = "[0-9]*.evt",
     .layout = { .owns = owns },
     .binary = true,
+    .needs_scorep_ids = true,
+    .keeps_ids = true,
     .divisible = true,
     .probe = trk_otf2_probe,
     .read = trk_otf2_read,

@@ -11,7 +11,7 @@ typedef struct {
     size_t largest;
     uint32_t written[TRK_TABLE_COUNT];
     bool busy[TRK_TABLE_COUNT];
-    bool has_blank;       /* an empty string, numbered after all others */
+    trk_intern added;     /* strings that only the output needs, numbered after all others */
     const char *too_long; /* the kind of a record whose fields repeat more often than it can say */
 } encoder;
 
@@ -46,6 +46,16 @@ static bool lacks_label(const trk_def *def, trk_walk walk)
            def->words[walk.at] == TRK_NONE;
 }
 
+/* The id of a string that need_string has been given. */
+static uint32_t string_id(const encoder *e, const char *text)
+{
+    uint32_t id = trk_intern_find(&e->defs->strings, text, strlen(text));
+
+    return id != TRK_NONE ? id
+                          : trk_full_count(e->defs, TRK_STRINGS) +
+                                trk_intern_find(&e->added, text, strlen(text));
+}
+
 static void add_field(const encoder *e, trk_buf *buf, uint64_t ref, const trk_def *def,
                       trk_walk walk)
 {
@@ -56,7 +66,7 @@ static void add_field(const encoder *e, trk_buf *buf, uint64_t ref, const trk_de
     else if (def->kind == TRK_DEF_LOCATION && walk.at == TRK_LOCATION_EVENTS)
         add_number(buf, trk_is_late(ref) ? 0 : e->writer->written.events[ref]);
     else if (lacks_label(def, walk))
-        add_number(buf, trk_full_count(e->defs, TRK_STRINGS));
+        add_number(buf, string_id(e, ""));
     else if ((at = trk_buf_room(buf, 2 * (size_t)OTF2_BYTES_PER_WORD)))
         trk_buf_commit(
             buf, trk_otf2_put_field(at, e->defs, &trk_def_schema[def->kind], walk, def->words));
@@ -111,6 +121,18 @@ static void add_string(encoder *e, uint32_t id, const char *text)
     end_record(e, &e->definitions, start);
 }
 
+/* Defines a string after the others, unless it is among them, and returns its id. */
+static uint32_t need_string(encoder *e, const char *text)
+{
+    size_t len = strlen(text), known = e->added.keys.count;
+
+    if (trk_intern_find(&e->defs->strings, text, len) == TRK_NONE)
+        e->definitions.bytes.failed |= trk_intern_add(&e->added, text, len) == TRK_NONE;
+    if (e->added.keys.count > known)
+        add_string(e, string_id(e, text), text);
+    return string_id(e, text);
+}
+
 /* otf2-print crashes on an inter-communicator that lacks a group, and not on a plain one. */
 static void add_without_groups(encoder *e, uint64_t ref, const trk_def *inter)
 {
@@ -132,10 +154,8 @@ static void add_with_dependencies(encoder *e, uint64_t ref, const trk_def *def)
         return; /* they live in the anchor */
     TRK_EACH_FIELD(walk, schema, def->count) {
         trk_table target = trk_walk_table(schema, walk, def->words);
-        if (lacks_label(def, walk) && !e->has_blank) {
-            add_string(e, trk_full_count(e->defs, TRK_STRINGS), "");
-            e->has_blank = true;
-        }
+        if (lacks_label(def, walk))
+            need_string(e, "");
         if (target != TRK_NO_TABLE && def->words[trk_walk_last(walk)] != TRK_NONE)
             add_table_until(e, target,
                             trk_dense_ref(e->defs, target, def->words[trk_walk_last(walk)]) + 1);
@@ -166,7 +186,7 @@ static void add_table_until(encoder *e, trk_table table, uint32_t count)
 
 static void add_clock(encoder *e)
 {
-    trk_clock clock = e->defs->clock;
+    trk_clock clock = e->writer->pipeline->input->defs->clock;
     trk_buf *buf = &e->definitions.bytes;
     size_t start = trk_otf2_begin_record(buf, OTF2_CLOCK);
 
@@ -190,14 +210,44 @@ static void add_paradigms(encoder *e, bool wanted)
             add_with_dependencies(e, i, &details->items[i]);
 }
 
+/* With `regions` unset, this adds only their strings. */
+static void add_programs(encoder *e, const otf2_program_vec *programs, bool regions)
+{
+    for (size_t i = 0; i < programs->count; i++) {
+        const char *name = programs->items[i];
+        uint64_t words[] = { [TRK_REGION_ROLE] = TRK_ROLE_ARTIFICIAL,
+                             [TRK_REGION_PARADIGM] = TRK_PARADIGM_MEASUREMENT_SYSTEM,
+                             [TRK_REGION_FILE] = TRK_NONE,
+                             [TRK_REGION_FLAGS] = 0 };
+        words[TRK_REGION_NAME] = need_string(e, name);
+        words[TRK_REGION_CANONICAL] = need_string(e, name + strlen(name) + 1);
+        words[TRK_REGION_DESCRIPTION] = need_string(e, "");
+        if (regions)
+            add_definition(
+                e, trk_full_count(e->defs, TRK_REGIONS) + i,
+                &(trk_def){ .words = words, .count = TRK_COUNT(words), .kind = TRK_DEF_REGION });
+    }
+}
+
 static void add_all(encoder *e)
 {
+    trk_intern keys = { 0 };
+    otf2_program_vec programs = { 0 };
+
+    e->definitions.bytes.failed |=
+        !trk_otf2_missing_programs(e->defs, &e->writer->written.programs, &keys, &programs);
     add_clock(e);
     add_table_until(e, TRK_STRINGS, trk_full_count(e->defs, TRK_STRINGS));
+    add_programs(e, &programs, false);
     add_paradigms(e, true);
-    for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS; table++)
+    for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS; table++) {
         add_table_until(e, table, trk_full_count(e->defs, table));
+        if (table == TRK_REGIONS)
+            add_programs(e, &programs, true);
+    }
     add_paradigms(e, false);
+    trk_vec_free(&programs);
+    trk_intern_free(&keys);
 }
 
 static trk_status write_file(const otf2_writer *w, const otf2_record_list *list, const char *suffix,
@@ -242,6 +292,7 @@ trk_status trk_otf2_write_definitions(otf2_writer *writer, trk_error *err)
     trk_status st = write_files(&e, err);
     trk_buf_free(&e.definitions.bytes);
     trk_buf_free(&e.markers.bytes);
+    trk_intern_free(&e.added);
     free(e.definitions.ends.items);
     free(e.markers.ends.items);
     return st;

@@ -96,11 +96,11 @@ static TRK_ALWAYS_INLINE char *put_event(char *at, const otf2_writer *w, trk_eve
 }
 
 /* Kept apart, so that the loop over plain calls has the registers to itself. NULL unless the event
- * surely ends by `last`. */
+ * surely ends by `last`, and for the begin of a program, which write_batch has to see. */
 static __attribute__((noinline)) char *put_wide(char *at, const char *last, const otf2_writer *w,
                                                 const trk_batch *batch, const trk_event *ev)
 {
-    if (!trk_is_wide(ev))
+    if (!trk_is_wide(ev) || trk_kind(ev) == TRK_EV_PROGRAM_BEGIN)
         return NULL;
 
     trk_payload payload = trk_event_payload(batch, ev, &(uint64_t){ 0 });
@@ -199,6 +199,17 @@ static trk_status append_event(const otf2_writer *w, lane_state *state, event_fi
     return trk_otf2_append(chunks, record->data + skipped, record->len - skipped, err);
 }
 
+static trk_status note_program(const trk_lane *lane, const trk_batch *batch, const trk_event *ev)
+{
+    otf2_written *written = lane->results;
+    uint64_t region;
+
+    if (trk_kind(ev) != TRK_EV_PROGRAM_BEGIN)
+        return TRK_OK;
+    return trk_lane_status(
+        lane, !trk_otf2_note_program(&written->programs, trk_event_payload(batch, ev, &region)));
+}
+
 static trk_status write_batch(trk_lane *lane, trk_batch *batch)
 {
     lane_state *state = lane->state;
@@ -208,8 +219,10 @@ static trk_status write_batch(trk_lane *lane, trk_batch *batch)
         event_file *file = &files[trk_slot(lane, ev)];
         const trk_event *next =
             file->chunks.events ? encode_run(lane->self, state, file, batch, ev) : ev;
-        if (next == ev)
+        if (next == ev) {
+            TRK_TRY(note_program(lane, batch, ev));
             TRK_TRY(append_event(lane->self, state, file, batch, next++, lane->err));
+        }
         ev = next;
     }
     return TRK_OK;
@@ -279,6 +292,7 @@ static const trk_reduction reductions[] = {
     TRK_REDUCE_BY(TRK_LOCATIONS, TRK_SUM, otf2_written, events),
     TRK_REDUCE(TRK_MINIMUM, otf2_written, earliest),
     TRK_REDUCE(TRK_MAXIMUM, otf2_written, latest),
+    TRK_REDUCE(TRK_CONCATENATION, otf2_written, programs),
     { 0 },
 };
 
@@ -306,7 +320,14 @@ trk_status trk_otf2_write(trk_pipeline *pipeline, trk_output *out, trk_error *er
     trk_otf2_compile(&w.plans);
     TRK_TRY(trk_output_make_folder(out, w.stem, err));
 
-    trk_status st = trk_pipeline_run(pipeline, &consumer, &w, err);
+    trk_defs *conformed;
+    trk_status st = trk_otf2_conform(pipeline->ctx, w.defs, &conformed, err);
+    if (conformed)
+        w.defs = conformed;
+    if (st == TRK_OK)
+        st = trk_pipeline_run(pipeline, &consumer, &w, err);
+    trk_defs_free(conformed);
     free(w.written.events);
+    trk_vec_free(&w.written.programs);
     return st;
 }

@@ -5,10 +5,12 @@
 #include "formats/otf2/anchor.h"
 #include "formats/otf2/chunks.h"
 #include "formats/otf2/plan.h"
+#include "formats/otf2/scalasca.h"
 
 typedef struct {
     uint64_t *events;          /* by location */
     uint64_t earliest, latest; /* of all events; UINT64_MAX and 0 if there are none */
+    trk_u64_vec programs;      /* see trk_otf2_note_program */
 } otf2_written;
 
 typedef struct {

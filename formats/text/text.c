@@ -55,6 +55,7 @@ const trk_format trk_format_text = {
     .summary = "one record a line, lossless, for grep, awk and sed",
     .suffixes = { ".txt", ".text" },
     .options = text_options,
+    .keeps_ids = true,
     .probe = text_probe,
     .read = trk_text_read,
     .write = trk_text_write,

@@ -29,6 +29,7 @@ const trk_format trk_format_trk = {
     .binary = true,
     .divisible = true,
     .options = options,
+    .keeps_ids = true,
     .probe = probe,
     .read = trk_trk_read,
     .write = trk_trk_write,

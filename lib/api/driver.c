@@ -154,6 +154,10 @@ static trk_status merge(trk_driver *d, trk_pipeline *parts, char *const *inputs,
             TRK_TRY(open_target(d, output, err));
     }
     TRK_TRY(trk_join_open(parts, count, alignment, &d->pipeline, err));
+    /* One input whose ids need not stay is enough to renumber the whole. */
+    for (size_t i = 0; i < count; i++)
+        if (!d->pipeline.format || d->pipeline.format->keeps_ids)
+            d->pipeline.format = parts[i].format;
     return trk_driver_write(d, err);
 }
 

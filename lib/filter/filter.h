@@ -34,10 +34,11 @@ typedef struct {
 } trk_filter;
 
 /* In the order that they act in. That of --max-size tries out all that follow it. */
-enum { TRK_SIZE_FILTER = 5, TRK_FILTER_COUNT = 10 };
+enum { TRK_SIZE_FILTER = 5, TRK_FILTER_COUNT = 11 };
 extern const trk_filter *const trk_filters[TRK_FILTER_COUNT];
 
-/* Adds those from `first` to before `end` that have an option set, and the repair in any case. */
+/* Adds those from `first` to before `end` that have an option set, and in any case the repair and
+ * the ids that the output needs. */
 trk_status trk_add_filters(trk_filtering *filtering, unsigned first, unsigned end, trk_error *err);
 
 /* For --anonymize: adds a stage that makes the trace's start tick 0. */

@@ -3,8 +3,8 @@
 #include "lib/repair/counters.h"
 
 extern const trk_filter trk_filter_anonymize, trk_filter_during, trk_filter_kinds,
-    trk_filter_locations, trk_filter_prune, trk_filter_regions, trk_filter_shift, trk_filter_size,
-    trk_filter_time;
+    trk_filter_locations, trk_filter_prune, trk_filter_regions, trk_filter_renumber,
+    trk_filter_shift, trk_filter_size, trk_filter_time;
 
 static trk_status repair_cuts(trk_filtering *filtering, bool interim, trk_error *err)
 {
@@ -62,13 +62,15 @@ const trk_filter *const trk_filters[TRK_FILTER_COUNT] = {
     [TRK_SIZE_FILTER] = &trk_filter_size,
     &trk_filter_repair,    /* after all that mark events */
     &trk_filter_shift, &trk_filter_prune, &trk_filter_anonymize,
+    &trk_filter_renumber,  /* last, since the others go by the ids of the input */
 };
 /* clang-format on */
 
 trk_status trk_add_filters(trk_filtering *filtering, unsigned first, unsigned end, trk_error *err)
 {
     for (unsigned i = first; i < end; i++) {
-        bool wanted = trk_filters[i] == &trk_filter_repair;
+        bool wanted =
+            trk_filters[i] == &trk_filter_repair || trk_filters[i] == &trk_filter_renumber;
         for (const trk_option *option = trk_filters[i]->options; option->name; option++)
             wanted |= trk_settings_get(&filtering->pipeline->ctx->settings, option->name) != NULL;
         if (wanted)

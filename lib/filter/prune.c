@@ -74,6 +74,25 @@ static void use_mpi_world(usage *u)
     }
 }
 
+/* Scalasca looks for the region of each program, whose canonical name is the command line. */
+static void use_programs(usage *u)
+{
+    for (uint32_t i = 0; i < u->counts[TRK_REGIONS]; i++) {
+        const uint64_t *region = u->defs->tables[TRK_REGIONS].items[i].words;
+        const char *line = trk_name_or_empty(u->defs, TRK_STRINGS, region[TRK_REGION_CANONICAL]);
+        if (region[TRK_REGION_ROLE] != TRK_ROLE_ARTIFICIAL ||
+            region[TRK_REGION_PARADIGM] != TRK_PARADIGM_MEASUREMENT_SYSTEM)
+            continue;
+        /* The program's path may have spaces too. */
+        for (size_t len = 0, end = strlen(line); len <= end; len++) {
+            len += strcspn(line + len, " ");
+            uint32_t path = trk_intern_find(&u->defs->strings, line, len);
+            if (path != TRK_NONE && u->used[TRK_STRINGS][path])
+                use(u, TRK_REGIONS, i);
+        }
+    }
+}
+
 /* A detail belongs to what its first field refers to, or else to the whole trace. One detail can
  * bring in the owner of another, so this returns whether it found any. */
 static bool use_details(usage *u)
@@ -127,6 +146,7 @@ static void follow_references(usage *u)
                 queue(u, table, i);
     }
     use_mpi_world(u);
+    use_programs(u);
     follow_pending(u);
     while (use_details(u))
         continue;

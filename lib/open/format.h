@@ -21,6 +21,9 @@ struct trk_format {
     trk_layout layout; /* also keeps outputs from replacing the members of an input */
     bool binary;       /* not for a terminal */
     bool discards;     /* the writer makes no output, and is given none */
+    /* The tools of one format take a location's id for thread << 32 | rank. An output in it gets
+     * such ids, unless the input's format is one whose ids always stay. */
+    bool needs_scorep_ids, keeps_ids;
     /* The ranks of a cluster can share out the reading, and the writing too if it has several
      * files. Then whatever no lane writes belongs in the consumer's `write_once`. */
     bool divisible;

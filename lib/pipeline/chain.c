@@ -32,14 +32,24 @@ trk_input *trk_plan_reader(const trk_pipeline *pipeline)
     return input;
 }
 
+/* What has become of a location of the reader in this input, or TRK_NONE. */
+static uint32_t follow_location(const trk_input *input, uint32_t location)
+{
+    const trk_stage *stage = trk_input_stage(input);
+
+    if (input->upstream)
+        location = follow_location(input->upstream, location);
+    return location != TRK_NONE && stage && stage->location_map ? stage->location_map[location]
+                                                                : location;
+}
+
 bool trk_plan_reads(const trk_pipeline *pipeline, const trk_input *reader, uint32_t index)
 {
     const trk_input *last = pipeline->input;
     trk_lane lane = trk_input_lane(reader, index, 0);
 
     for (uint32_t slot = 0; slot < lane.count; slot++) {
-        uint64_t id = trk_location_id(reader->defs, lane.locations[slot]);
-        uint32_t location = trk_find_location(last->defs, id);
+        uint32_t location = follow_location(last, lane.locations[slot]);
         if (location != TRK_NONE && last->stream_of[location] != TRK_NONE)
             return true;
     }

@@ -19,9 +19,12 @@ bool trk_takes_stream(const trk_input *input, uint32_t index)
         return !cluster || index % cluster->size == cluster->rank;
 
     trk_lane lane = trk_input_lane(input, index, 0);
-    return lane.count
-               ? trk_map_find(&cluster->own, trk_location_id(input->defs, *lane.locations)) != NULL
-               : cluster->rank == 0;
+    if (lane.count == 0)
+        return cluster->rank == 0;
+    /* A stage may have given the locations other ids. */
+    return input->upstream
+               ? trk_takes_stream(input->upstream, trk_upstream_index(input, index))
+               : trk_map_find(&cluster->own, trk_location_id(input->defs, *lane.locations)) != NULL;
 }
 
 trk_status trk_least_of_streams(const trk_input *input, trk_stream_look *look, void *self,

@@ -34,6 +34,9 @@ trk_input *trk_plan_reader(const trk_pipeline *pipeline);
 /* Whether a pass would open this stream of the reader. */
 bool trk_plan_reads(const trk_pipeline *pipeline, const trk_input *reader, uint32_t index);
 
+/* The stream of input->upstream that the first location of a stream comes from. */
+uint32_t trk_upstream_index(const trk_input *input, uint32_t index);
+
 /* Closes the inputs that follow `end`, or all if that is NULL. */
 void trk_plan_cut_back(trk_pipeline *pipeline, const trk_input *end);
 

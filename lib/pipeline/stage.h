@@ -70,8 +70,8 @@ typedef struct {
 /* The first member of whatever implements a stage. */
 struct trk_stage {
     trk_order order; /* if it needs more than its ops say */
-    /* Optional. By location, its index in what comes out, or TRK_NONE to drop its events; it keeps
-     * the order. It is applied after `batch` and `flush`, and a stream with nothing but dropped
+    /* Optional. By location, its index in what comes out, or TRK_NONE to drop its events.
+     * It is applied after `batch` and `flush`, and a stream with nothing but dropped
      * locations is never opened. */
     uint32_t *location_map;
 

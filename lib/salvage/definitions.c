@@ -175,6 +175,8 @@ static void fill_blanks(trk_defs *defs, trk_def *def)
             def->words[walk.at] = trk_defs_add_string(defs, "");
     if (def->kind == TRK_DEF_REGION)
         def->words[TRK_REGION_CANONICAL] = def->words[TRK_REGION_NAME];
+    if (def->kind == TRK_DEF_NODE)
+        def->words[TRK_NODE_CLASS] = trk_defs_add_string(defs, "machine");
     def->placeholder = false;
 }
 
@@ -290,6 +292,67 @@ static void mend_groups(definitions_stage *d)
     }
 }
 
+/* A group without members, in MPI's world, or else in one that gives no process a rank. */
+static uint32_t add_empty_group(trk_defs *defs)
+{
+    const trk_def *worlds[TRK_PARADIGM_LIMIT] = { 0 };
+    trk_builder b = { .defs = defs };
+
+    trk_find_worlds(defs, worlds);
+
+    uint64_t paradigm = worlds[TRK_PARADIGM_MPI] ? TRK_PARADIGM_MPI : TRK_PARADIGM_UNKNOWN;
+    if (!worlds[paradigm]) {
+        for (uint32_t i = 0; i < trk_defs_count(defs, TRK_LOCATIONS); i++)
+            trk_build_push(&b, i);
+        trk_build_group(&b, trk_defs_count(defs, TRK_GROUPS), "", TRK_GROUP_OF_COMM_LOCATIONS,
+                        paradigm);
+        trk_vec_free(&b.list);
+    }
+    return (uint32_t)trk_build_group(&b, trk_defs_count(defs, TRK_GROUPS), "",
+                                     TRK_GROUP_OF_COMM_GROUP, paradigm);
+}
+
+/* Other tools refuse a communicator without a group of ranks. Where its members are lost, it gets
+ * an empty one, since a guess would give its messages wrong partners. */
+static void mend_comms(trk_defs *defs)
+{
+    uint32_t empty = TRK_NONE;
+
+    for (uint32_t i = 0; i < trk_defs_count(defs, TRK_COMMS); i++) {
+        const trk_def *comm = trk_defs_get(defs, TRK_COMMS, i);
+        size_t last = comm->kind == TRK_DEF_INTER_COMM ? TRK_INTER_GROUP_B : TRK_INTER_GROUP_A;
+        for (size_t side = TRK_INTER_GROUP_A; side <= last; side++) {
+            uint64_t type = trk_defs_word(defs, TRK_GROUPS, comm->words[side], TRK_GROUP_TYPE);
+            if (type == TRK_GROUP_OF_COMM_GROUP || type == TRK_GROUP_OF_COMM_SELF ||
+                type == TRK_GROUP_OF_COMM_LOCATIONS)
+                continue;
+            if (empty == TRK_NONE)
+                empty = add_empty_group(defs);
+            comm->words[side] = empty;
+        }
+    }
+}
+
+/* They also refuse a window or a topology without a communicator. mend_comms completes this one. */
+static void mend_comm_users(trk_defs *defs)
+{
+    static const trk_table tables[] = { TRK_RMA_WINS, TRK_CART_TOPOLOGIES };
+    uint64_t comm = TRK_NONE;
+
+    _Static_assert((int)TRK_WIN_COMM == (int)TRK_TOPOLOGY_COMM, "one word serves both");
+    for (size_t t = 0; t < TRK_COUNT(tables); t++) {
+        for (uint32_t i = 0; i < trk_defs_count(defs, tables[t]); i++) {
+            uint64_t *words = trk_defs_get(defs, tables[t], i)->words;
+            if (words[TRK_WIN_COMM] != TRK_NONE)
+                continue;
+            if (comm == TRK_NONE)
+                comm = trk_build_comm(&(trk_builder){ .defs = defs },
+                                      trk_defs_count(defs, TRK_COMMS), "<missing comm>", TRK_NONE);
+            words[TRK_WIN_COMM] = comm;
+        }
+    }
+}
+
 static trk_status definitions_prepare(trk_stage *stage, trk_error *err)
 {
     static const trk_stage_ops survey = { .lane_size = sizeof(survey_lane),
@@ -322,6 +385,8 @@ static trk_status definitions_prepare(trk_stage *stage, trk_error *err)
     apply_evidence(d, TRK_ATTRIBUTES);
     apply_evidence(d, TRK_METRICS);
     apply_evidence(d, TRK_COMMS);
+    mend_comm_users(defs);
+    mend_comms(defs);
     TRK_TRY(trk_defs_seal(defs, err));
     mend_groups(d);
     return TRK_OK;

@@ -91,6 +91,7 @@ static uint32_t string(const char *text)
 
 static void define_regions(uint32_t empty, uint32_t file)
 {
+    uint32_t library = string("MPI");
     static const char *const fixed[] = { "main", "step", "MPI_Send", "MPI_Recv", "MPI_Allreduce" };
     char kernel[32];
 
@@ -102,22 +103,23 @@ static void define_regions(uint32_t empty, uint32_t file)
                                : i == ALLREDUCE ? OTF2_REGION_ROLE_COLL_ALL2ALL
                                                 : OTF2_REGION_ROLE_POINT2POINT;
         OTF2_GlobalDefWriter_WriteRegion(globals, i, name, name, empty, role,
-                                         mpi ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_COMPILER, 0, file,
-                                         10 * i + 1, 10 * i + 9);
+                                         mpi ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_COMPILER, 0,
+                                         mpi ? library : file, 10 * i + 1, 10 * i + 9);
     }
 }
 
 static void define_locations(uint32_t thread, uint64_t events_each)
 {
-    uint32_t node = string("node");
+    uint32_t machine = string("machine"), node = string("node");
     char name[32];
 
-    OTF2_GlobalDefWriter_WriteSystemTreeNode(globals, 0, node, node,
+    OTF2_GlobalDefWriter_WriteSystemTreeNode(globals, 0, machine, machine,
                                              OTF2_UNDEFINED_SYSTEM_TREE_NODE);
+    OTF2_GlobalDefWriter_WriteSystemTreeNode(globals, 1, node, node, 0);
     for (uint32_t r = 0; r < ranks; r++) {
         snprintf(name, sizeof name, "MPI Rank %u", r);
         OTF2_GlobalDefWriter_WriteLocationGroup(globals, r, string(name),
-                                                OTF2_LOCATION_GROUP_TYPE_PROCESS, 0,
+                                                OTF2_LOCATION_GROUP_TYPE_PROCESS, 1,
                                                 OTF2_UNDEFINED_LOCATION_GROUP);
     }
     for (uint32_t r = 0; r < ranks; r++)

@@ -16,6 +16,7 @@ setup() {
 # After every test: success or failure, nothing stays behind.
 teardown() {
     cd "$BATS_TEST_TMPDIR" || return
+    check_written_otf2 . || return
     [ "$(find deep)" = $'deep\ndeep/tmp' ] && [ -z "$(find . -name '*.partial-*')" ]
 }
 

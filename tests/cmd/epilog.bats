@@ -143,7 +143,7 @@ gives() {
     for input in "$RECORDED"/[hm]*/{,big-endian/}{*.elg,epik_*}; do
         [ -e "$input" ] || continue
         echo "$input"
-        tconv --strict --force "$input" out/t.otf2
+        tfilter -q --raw --strict --force "$input" out/t.otf2 # which keeps the ids
         listed_by_scalasca "${input%/*}/expected-exact.txt.gz" >want
         listed_by_otf2 out/t.otf2 >got
         [ "$(wc -l <want)" -gt 400 ]

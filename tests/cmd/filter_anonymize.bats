@@ -108,7 +108,8 @@ END
     needs_shared
     while read -r name words; do
         in=$TRACES/public/$name out=${name#*/}
-        tconv -q "$in" >in.txt
+        tconv -q "$in" "whole/$out.otf2"
+        tconv -q "whole/$out.otf2" >in.txt
         for word in ${words//|/ }; do
             grep -qF "$word" in.txt
         done

@@ -142,8 +142,8 @@ calls() {
     otf2-print --warnings-as-errors out/traces.otf2 | tr -s ' ' | grep -E '^(ENTER|LEAVE)' >got
     diff - got <<END
 ENTER 0 0 Region: "main" <0>
-ENTER 1 5 Region: "a b" <1>
-LEAVE 1 7 Region: "a b" <1>
+ENTER 4294967296 5 Region: "a b" <1>
+LEAVE 4294967296 7 Region: "a b" <1>
 LEAVE 0 9 Region: "main" <0>
 END
     example format-static out back.calls
@@ -188,7 +188,8 @@ END
     otf2-print "$trace" 2>/dev/null | LC_ALL=C sed '/^=== Snapshots/,$d; s/ <[0-9]*>//g' >want
     [ "$(cut -d ' ' -f 1 want | sort -u | wc -l)" -gt 75 ]
     otf2-print out/traces.otf2 | LC_ALL=C sed 's/ <[0-9]*>//g' | cmp want -
-    tconv -q "$trace" | grep -v '^#string' >want
+    tconv -q "$trace" direct/traces.otf2
+    tconv direct | grep -v '^#string' >want
     tconv out | grep -v '^#string' | cmp want -
 }
 

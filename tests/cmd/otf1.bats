@@ -29,7 +29,7 @@ plain_copy() {
 
 converts_like_otfprint() {
     plain_copy "$1"
-    tconv -q --force "$1" up/t.otf2
+    tfilter -q --raw --force "$1" up/t.otf2 # which keeps the ids
     otf1_listing plain/*.otf >want
     grep -qa ' enter ' want
     otf2_listing up/t.otf2 | diff -a want -
@@ -88,12 +88,12 @@ with otf2.reader.open("up/t.otf2") as trace:
     needs_shared
     tconv -q "$TRACES/public/otf1/jacobi-mpi-cuda" up/t.otf2
     otf2-print -G up/t.otf2 >got
-    grep 'LOCATION_GROUP .*Type: ACCELERATOR, Parent: "node::n04".*Creator: "Process 1"' got
-    grep '^LOCATION  *1048578 .*Type: ACCELERATOR_STREAM' got
+    grep 'LOCATION_GROUP .*Type: ACCELERATOR, Parent: "node::n04".*Creator: "Process 1 (group)"' got
+    grep "^LOCATION  *$((1 << 32 | 1)) "'.*Type: ACCELERATOR_STREAM' got
     [ "$(otf2-print up/t.otf2 | grep -cE '^RMA_(PUT|GET|OP_COMPLETE)')" -eq 1612 ]
     tconv -q --force "$TRACES/recorded/otf1/vampirtrace-mpi-omp" up/t.otf2
     otf2-print -G up/t.otf2 >got
-    grep '^LOCATION  *1048579 .*Group: "Process 2"' got
+    grep "^LOCATION  *$((1 << 32 | 2)) "'.*Group: "Process 2 (group)"' got
     grep '"!.omp for @mix.c:11".*Role: LOOP, Paradigm: OPENMP' got
 }
 

@@ -28,6 +28,10 @@ definitions_of() {
         s/"<missing [a-z_]+ ([0-9]+)>"/INVALID <\1>/g' | LC_ALL=C sort -u
 }
 
+without_nodes() {
+    LC_ALL=C sed -E 's/^(LOCATION_GROUP .*), Parent: .*, Creator/\1, Creator/; /^LOCATION/s/ \(group\)"/"/' "$1"
+}
+
 # round_trips ANCHOR [PATTERN]: directly and through text. Definitions that match PATTERN may differ.
 round_trips() {
     rm -rf direct text
@@ -38,7 +42,15 @@ round_trips() {
     events_of direct/t.otf2 | cmp want -
     definitions_of "$1" | grep -avE "${2:-^$}" >want
     for copy in direct text; do
-        definitions_of $copy/t.otf2 | grep -avE "${2:-^$}" | diff -a want -
+        definitions_of $copy/t.otf2 | grep -avE "${2:-^$}" >got
+        if satisfies_scalasca "$1" >/dev/null && ! grep -qaF ' (group)"' got; then
+            diff -a want got
+        else
+            # Then the copy gains strings, nodes and the regions of programs, and processes move.
+            diff -a <(without_nodes want) <(without_nodes got) >changes || true
+            [ "$(grep -ac '^> REGION' changes)" -eq "$(grep -ac 'Role: ARTIFICIAL' changes)" ]
+            run -1 grep -aP '^(<|> (?!STRING|SYSTEM_TREE_NODE|REGION)[A-Z_]+ )' changes
+        fi
     done
     # Where text has numbered nothing differently, the same bytes are the same events.
     diff -rq direct/t text/t >/dev/null || cmp <(events_of direct/t.otf2) <(events_of text/t.otf2)

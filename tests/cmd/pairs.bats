@@ -2,13 +2,6 @@
 
 load common
 
-# output_name FORMAT: a name that selects it.
-output_name() {
-    local suffix
-    suffix=$(tconv --list-formats | awk -v format="$1" '$1 == format { print $4 }')
-    if [ "$suffix" = - ]; then echo "$1_t"; else echo "t$suffix"; fi
-}
-
 # The calls and messages of a trace as otf2-print sees them, location by location, in
 # nanoseconds from the first event.
 essence() {

@@ -25,6 +25,8 @@ rescued() {
     tconv --salvage --force "$1" out.txt 2>notes
     cat notes
     tcheck out.txt
+    tconv -q --force out.txt rescue/t.otf2
+    otf2-print -Werror --silent rescue/t.otf2
 }
 
 # count PATTERN FILE

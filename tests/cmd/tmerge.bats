@@ -59,7 +59,7 @@ keeps_partners() {
     tcheck --strict m
     tconv m >m.txt
     [ "$(grep -c '^#region' m.txt)" -eq "$(tconv "$DATA/demo" | grep -c '^#region')" ]
-    [ "$(grep -c '^#node\b' m.txt)" -eq 1 ]
+    [ "$(grep -c '^#node\b' m.txt)" -eq 2 ]
     [ "$(grep -c '^#comm' m.txt)" -eq 2 ]
     [ "$(grep -c 'type=comm_locations' m.txt)" -eq 1 ]
 }
