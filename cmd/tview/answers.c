@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cmd/tview/site.h"
+#include "lib/model/plain.h"
 
 enum { MOST_LINES = 8 }; /* in the chart of a counter */
 
@@ -209,7 +210,8 @@ trk_status tview_answer_messages(const tview_site *site, const tview_question *q
         trk_json_u64(json, "received", m->received);
         trk_json_u64(json, "bytes", m->bytes);
         trk_json_u64(json, "tag", m->tag);
-        trk_json_text(json, "comm", trk_name_or_empty(site->scene->defs, TRK_COMMS, m->comm));
+        trk_json_text(json, "comm",
+                      trk_plain_name(site->scene->defs, TRK_COMMS, m->comm, &(trk_name_room){ 0 }));
         trk_json_close(json, '}');
     }
     trk_json_close(json, ']');

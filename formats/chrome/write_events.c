@@ -37,7 +37,7 @@ static inline void add_slice(chrome_writer *w, trk_buf *out, uint32_t location,
     uint64_t start = trk_chrome_nanoseconds(w, fields[TRK_SLICE_START]);
     uint64_t end = trk_chrome_nanoseconds(w, fields[TRK_SLICE_END]);
 
-    trk_buf_label(out, &w->openings, fields[TRK_SLICE_REGION]);
+    trk_buf_name(out, &w->openings, fields[TRK_SLICE_REGION]);
 
     char *at = trk_buf_room(out, sizeof *ids + 3 * (size_t)CHROME_TIME_MAX);
     if (!at)
@@ -225,7 +225,7 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
     for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS && ok; table++)
         ok = trk_chrome_make_labels(&w, table);
 
-    trk_status st = ok ? trk_labels_init(&w.openings, w.defs, TRK_REGIONS, spell_opening, &w, err)
+    trk_status st = ok ? trk_names_init(&w.openings, w.defs, TRK_REGIONS, spell_opening, &w, err)
                        : trk_fail_memory(err);
     if (st == TRK_OK)
         st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
@@ -233,7 +233,7 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
         free(w.labels[table]);
         trk_intern_free(&w.label_texts[table]);
     }
-    trk_labels_free(&w.openings);
+    trk_names_close(&w.openings, pipeline->ctx);
     free(w.threads);
     free(w.occurrences);
     return st;

@@ -3,7 +3,7 @@
 
 #include "formats/chrome/chrome.h"
 #include "lib/base/number.h"
-#include "lib/model/labels.h"
+#include "lib/export/names.h"
 
 /* The text between an event's name and its time: ,"pid":1,"tid":1,"ts": */
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
     /* By table and index, one of label_texts: a JSON string that no other entry has. */
     uint32_t *labels[TRK_TABLE_COUNT];
     trk_intern label_texts[TRK_TABLE_COUNT];
-    trk_labels openings;        /* by region: a slice up to the end of its name */
+    trk_used_names openings;    /* by region: a slice up to the end of its name */
     chrome_thread_ids *threads; /* by location */
     uint32_t *occurrences;      /* see trk_joinable_classes */
 

@@ -55,10 +55,20 @@ static trk_status check_options(const trk_format *chosen, const trk_settings *se
         const char *name = settings->items[i].option->name;
         if (trk_option_find(chosen->options, name))
             continue;
-        for (const trk_format *const *format = trk_formats; *format; format++)
-            if (trk_option_find((*format)->options, name))
-                return trk_fail(err, TRK_E_USAGE, "--%s is for %s output, and this output is %s",
-                                name, (*format)->name, chosen->name);
+
+        size_t takers = 0;
+        for (const trk_format *const *format = trk_formats; *format; format++) {
+            if (!trk_option_find((*format)->options, name))
+                continue;
+            if (takers++ == 0)
+                trk_error_set(err, TRK_E_USAGE, "--%s is for %s", name, (*format)->name);
+            else
+                trk_error_append(err, " or %s", (*format)->name);
+        }
+        if (takers) {
+            trk_error_append(err, " output, and this output is %s", chosen->name);
+            return TRK_ERROR;
+        }
     }
     return TRK_OK;
 }

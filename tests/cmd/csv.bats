@@ -69,6 +69,7 @@ EOF
     tconv "$AWKWARD" t.csv 2>&1 | grep -x "tconv: lost 2 mpi_send events' fields"
     fails_with 'expected events, calls' tconv "$AWKWARD" u.csv --table regions
     [ ! -e u.csv ]
+    fails_with 'is for csv or parquet output' tconv "$AWKWARD" --table calls
 }
 
 @test "communicators without a name go by their ids" {

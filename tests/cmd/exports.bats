@@ -137,12 +137,13 @@ calls_of() {
     [ "$(tconv --strict t.txt -t paje | pj_dump | awk '/^State/ { print $NF }' | xargs)" = '#0 #1' ]
     [ "$(tconv --strict t.txt -t csv --table calls | cut -d, -f5,12 | xargs)" = 'Name,Path #0,#0 #1,#1' ]
     [ "$(tconv --strict t.txt -t jsonl | jq -r .region | xargs)" = '#0 #0 #1 #1' ]
+    [ "$(tanalyze -q t.txt -t tsv | awk -F '\t' 'NR > 2 { print $2 }' | sort -u | xargs)" = '#0 #1' ]
 }
 
 @test "names that an output cannot tell apart are lost, if it uses both" {
     local export lost='tconv: lost 1 region names that the output cannot tell from another'
     calls_of 'a\xfe' 'a\xff' b >t.txt
-    for export in folded paje {csv,parquet}' --table '{events,calls}; do
+    for export in chrome folded paje {csv,parquet}' --table '{events,calls}; do
         read -ra options <<<"$export"
         [ "$(tconv t.txt -t "${options[@]}" 2>&1 >/dev/null)" = "$lost" ]
         [ "$(tconv -t "${options[@]}" < <(cat t.txt) 2>&1 >/dev/null)" = "$lost" ]

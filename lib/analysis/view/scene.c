@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "lib/model/plain.h"
 #include "lib/model/ranks.h"
 
 /* More would hide the calls. A viewport with more than that gets the smaller sample. */
@@ -48,10 +49,10 @@ static bool name_counters(trk_scene *scene)
     scene->name_of_counter = trk_nones(scene->facts->counter_count);
     for (size_t i = 0; scene->name_of_counter && i < scene->facts->counter_count; i++) {
         const trk_view_counter *counter = &scene->facts->counters[i];
-        const char *name = trk_defs_name(scene->defs, TRK_METRIC_MEMBERS, counter->member);
+        trk_name_room room;
+        const char *name = trk_plain_name(scene->defs, TRK_METRIC_MEMBERS, counter->member, &room);
         if (scene->chosen && !scene->chosen[counter->location])
             continue;
-        name = name && *name ? name : "unnamed";
         scene->name_of_counter[i] = trk_intern_add(&scene->counter_names, name, strlen(name));
         if (scene->name_of_counter[i] == TRK_NONE)
             return false;

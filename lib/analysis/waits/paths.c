@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "lib/analysis/waits/replay.h"
+#include "lib/model/plain.h"
 #include "lib/model/region_class.h"
 
 /* What the globs of a category match: "mpi_send", "omp_set_lock", "omp:barrier", "overhead", or ""
@@ -132,14 +133,20 @@ static trk_waits_region describe_region(const trk_waits *w, uint32_t ref, const 
 uint32_t trk_replay_region(trk_replay *r, uint32_t ref)
 {
     trk_waits *w = r->w;
-    const char *name = trk_defs_name(w->defs, TRK_REGIONS, ref);
-
-    name = name ? name : "(no region)";
+    trk_name_room room;
+    const char *name =
+        ref == TRK_NONE ? "(no region)" : trk_plain_name(w->defs, TRK_REGIONS, ref, &room);
     uint32_t number = trk_vec_reserve(&w->regions, 1)
                           ? trk_intern_add(&r->region_names, name, strlen(name))
                           : TRK_NONE;
-    if (number == w->regions.count)
-        w->regions.items[w->regions.count++] = describe_region(w, ref, name);
+
+    if (number == w->regions.count) {
+        name = name == room.text ? trk_arena_string(&w->arena, name) : name;
+        if (!name)
+            number = TRK_NONE;
+        else
+            w->regions.items[w->regions.count++] = describe_region(w, ref, name);
+    }
     w->failed |= number == TRK_NONE;
     return number;
 }
