@@ -78,10 +78,10 @@ EOF
 }
 
 @test "a path tells a slash in a name from its own, and keeps the innermost of very many calls" {
-    printf '0\t0\tenter\tregion=%s\n' a/b 'c\\' {3..130} >t.txt
+    printf '0\t0\tenter\tregion=%s\n' a/b 'c\\d' {3..130} >t.txt
     tconv -q t.txt -t csv --table calls | cut -d, -f4,10-12 | sort -n >got
-    grep -xF '1,1,0,a\/b/c\\' got
-    grep -xF "127,127,126,a\/b/c\\\\/$(seq -s/ 3 128)" got
+    grep -xF '1,1,0,a\/b/c\\d' got
+    grep -xF "127,127,126,a\/b/c\\\\d/$(seq -s/ 3 128)" got
     grep -xF "129,129,128,.../$(seq -s/ 4 130)" got
 }
 

@@ -141,7 +141,7 @@ calls_of() {
 }
 
 @test "names that an output cannot tell apart are lost, if it uses both" {
-    local export lost='tconv: lost 1 region names that the output cannot tell from another'
+    local lost='tconv: lost 1 region names that the output cannot tell from another'
     calls_of 'a\xfe' 'a\xff' b >t.txt
     for export in chrome folded paje {csv,parquet}' --table '{events,calls}; do
         read -ra options <<<"$export"

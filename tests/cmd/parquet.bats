@@ -89,6 +89,9 @@ EOF
     done
     both cuda tconv "$TRACES/public/otf2/cuda-openmp" --table calls
     both every tconv "$TRACES/recorded/otf2/every-record" --table calls
+    both profile tinfo "$TRACES/public/otf2/pingpong-papi" --profile --by path,time:3
+    both traffic tinfo "$TRACES/public/otf2/cuda-openmp" --messages
+    both changes tdiff --profile "$TRACES"/public/otf2/{pingpong-papi,cuda-openmp}
     judge
     grep -x 'papi-metrics 252 1' sizes
 }
