@@ -6,7 +6,9 @@
 /* For the survey, in the order in which the receives are posted. */
 static uint8_t choose_world(prv_translator *t, const uint64_t *record)
 {
-    trk_u128 send = (trk_u128)record[PRV_SEND_TIME] << 64 | record[PRV_REQUEST], last;
+    /* Sends go by time, then by thread, and then by their order in the file. */
+    uint64_t tie = record[PRV_PEER] >> 32 << 40 | record[PRV_REQUEST];
+    trk_u128 send = (trk_u128)record[PRV_SEND_TIME] << 64 | tie, last;
 
     for (unsigned copy = 0; copy < PRV_MOST_WORLDS; copy++) {
         trk_spill_key key = { record[PRV_PEER] << 32 | trk_prv_task(t, t->at),
@@ -45,7 +47,7 @@ void trk_prv_message(prv_translator *t, prv_record_kind kind, const uint64_t *re
         survey(t, kind, record, message);
     } else if (kind != PRV_POSTING) {
         bool requested = kind == PRV_RECEIVE && message->requested;
-        const uint64_t fields[] = { t->r->tasks.items[record[PRV_PEER]].rank,
+        const uint64_t fields[] = { t->r->tasks.items[(uint32_t)record[PRV_PEER]].rank,
                                     trk_prv_world(t->r, message->world), record[PRV_TAG],
                                     record[PRV_BYTES], record[PRV_REQUEST] };
         trk_batch_add(t->batch, t->time, t->at->index,

@@ -80,7 +80,8 @@ typedef struct {
     uint32_t ref, size;
 } prv_comm;
 
-/* The words of a sorted record. The pairs of an event follow its head as two words each. */
+/* The words of a sorted record. The pairs of an event follow its head as two words each. The peer
+ * of a message is the id of a thread. */
 enum { PRV_TIME, PRV_PLACE, PRV_HEAD, PRV_BODY };
 enum { PRV_REQUEST = PRV_BODY, PRV_PEER, PRV_TAG, PRV_BYTES, PRV_SEND_TIME };
 

@@ -209,8 +209,8 @@ static trk_status add_end(prv_reader *r, uint32_t own, uint32_t peer, uint64_t t
 {
     prv_thread *thread = &r->threads.items[own];
     const uint64_t *f = r->fields.items;
-    const uint64_t words[] = { r->message_count, trk_prv_task_of(&r->threads.items[peer]),
-                               (uint32_t)f[TAG], f[BYTES], f[LOGICAL_SEND] };
+    const uint64_t words[] = { r->message_count, r->threads.items[peer].id, (uint32_t)f[TAG],
+                               f[BYTES], f[LOGICAL_SEND] };
     uint64_t *body;
 
     r->applications.items[r->tasks.items[trk_prv_task_of(thread)].application].has_mpi = true;

@@ -230,6 +230,15 @@ EOF
     [ ! -s remarks ]
 }
 
+@test "records that make no sense still give a sound trace, in which each message has its partner" {
+    local seed
+    cp "$DATA/paraver/hybrid.pcf" t.pcf
+    for seed in 1 2 3 4 5 21; do
+        awk -v seed="$seed" -f "$ROOT/tests/cmd/random_paraver.awk" >t.prv
+        tcheck -q --strict t.prv
+    done
+}
+
 @test "a bad line is named, and --salvage goes on behind it" {
     local line text
     tconv -q "$HYBRID" | grep -v '^#' >want
