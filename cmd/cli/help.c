@@ -29,7 +29,9 @@ const char *cli_long_name(char letter)
 
 char cli_letter(const trk_option *option)
 {
-    return strcmp(option->name, cli_long_name(*option->name)) == 0 ? *option->name : '\0';
+    const char *name = cli_long_name(*option->name);
+
+    return *(strcmp(option->name, name) == 0 ? name : "");
 }
 
 /* Without an output there is none for --max-size to measure. */

@@ -134,6 +134,27 @@ END
     is '1 20;2 20;3 20;4 20' 'slice calls_' tinfo -q --by time:6 < <(cat t.txt - <<<'6 0 omp_join')
 }
 
+@test "an amount per interval goes to the calls before or after its reading, as its mode says" {
+    cat >t.txt <<'END'
+#metric_member id=0 name=since mode=accumulated_last value_type=int64
+#metric_member id=1 name=until mode=accumulated_next value_type=int64
+#metric_class id=0 occurrence=synchronous member=since member=until
+0 0 metric metric=#0 since=1 until=10
+0 0 enter a
+2 0 metric metric=#0 since=2 until=-20
+2 0 enter b
+3 0 metric metric=#0 since=4 until=40
+3 0 leave b
+END
+    is 'a 2 10;b 4 -20' 'region since until' tinfo --by region t.txt
+}
+
+@test "a deep recursion counts once by region, and its paths stop growing" {
+    awk 'BEGIN { for (i = 0; i < 5000; i++) print i, 0, "enter f"; print i, 0, "leave f" }' >t.txt
+    is '5000 5000 5000' 'calls inclusive_s exclusive_s' tinfo --by region t.txt
+    is '4744 4744' 'calls exclusive_s' tinfo --by path --top 1 t.txt
+}
+
 @test "messages count unless they are cancelled, and sizes are powers of two" {
     printf '%s\n' '0 0 mpi_send receiver=1 comm=world tag=1 bytes=0' \
         '1 0 mpi_isend receiver=1 comm=world tag=1 bytes=9 request=1' '2 0 mpi_request_cancelled request=1' \

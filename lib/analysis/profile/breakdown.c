@@ -13,6 +13,8 @@
 /* As in tanalyze, deeper calls become siblings of the deepest one. */
 enum { DEEPEST_PATH = 256 };
 
+enum { RECENT_BITS = 10 };
+
 /* The words of a frame: its cell, and whether it counts towards that cell's inclusive time. */
 enum { FRAME_CELL, FRAME_RUNS };
 
@@ -55,6 +57,10 @@ typedef struct {
     TRK_VEC(cell) cells;
     trk_map callees; /* cells, by the caller's cell << 32 | region */
     trk_map cell_of; /* by slot << 32 | node */
+    /* Some of `callees`, where they are quicker to find. A parallel region is never among them. */
+    struct {
+        uint64_t key, cell;
+    } recent[1 << RECENT_BITS];
     trk_forks forks;
     trk_buf text;
 } lane_state;
@@ -161,12 +167,23 @@ static uint32_t path_of(void *self, uint32_t slot)
     return s->cells.items[caller_of((location *)s->lane->slots + slot)].node;
 }
 
-static inline uint32_t callee_of(lane_state *s, location *at, uint32_t region)
+static inline size_t recent_slot(uint64_t key)
+{
+    return key * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS);
+}
+
+static uint32_t callee_of(lane_state *s, location *at, uint32_t region)
 {
     uint32_t caller = s->by_path ? caller_of(at) : at->root;
-    const uint64_t *known = trk_map_find(&s->callees, (uint64_t)caller << 32 | region);
+    uint64_t key = (uint64_t)caller << 32 | region;
+    const uint64_t *known = trk_map_find(&s->callees, key);
+    uint32_t found = known ? (uint32_t)*known : add_callee(s, at, caller, region);
 
-    return TRK_LIKELY(known) ? (uint32_t)*known : add_callee(s, at, caller, region);
+    if (found && !s->cells.items[found].parallel) {
+        s->recent[recent_slot(key)].key = key;
+        s->recent[recent_slot(key)].cell = found;
+    }
+    return found;
 }
 
 static void follow_team(lane_state *s, location *at)
@@ -180,24 +197,29 @@ static inline void set_running(cell *c, uint64_t now, bool runs)
         c->inclusive += runs ? 0 - now : now;
 }
 
-static inline void open_frame(void *self, trk_frame *frame)
+static inline void start_call(lane_state *s, location *at, trk_frame *frame, uint32_t callee,
+                              bool by_path)
+{
+    frame->user[FRAME_CELL] = at->current = callee;
+    frame->user[FRAME_RUNS] = !by_path;
+    s->cells.items[callee].calls++;
+    if (!by_path)
+        set_running(&s->cells.items[callee], at->now, true);
+}
+
+static void open_frame(void *self, trk_frame *frame)
 {
     lane_state *s = ((visit *)self)->s;
     location *at = ((visit *)self)->at;
     uint32_t found = callee_of(s, at, frame->region);
 
     /* A worker may join its team only now. */
-    if (TRK_UNLIKELY(s->cells.items[found].parallel)) {
+    if (s->cells.items[found].parallel) {
         trk_forks_enter(&s->forks, at->slot, trk_stack_depth(&at->stack));
         follow_team(s, at);
         found = callee_of(s, at, frame->region);
     }
-    frame->user[FRAME_CELL] = found;
-    s->cells.items[found].calls++;
-    if (!s->by_path) {
-        frame->user[FRAME_RUNS] = true;
-        set_running(&s->cells.items[found], at->now, true);
-    }
+    start_call(s, at, frame, found, s->by_path);
 }
 
 static inline void close_frame(void *self, const trk_frame *frame, bool left)
@@ -358,21 +380,64 @@ static trk_status begin_lane(trk_lane *lane)
     return check_memory(lane);
 }
 
-static trk_status take_batch(trk_lane *lane, trk_batch *batch)
+/* Takes the bulk of a trace: a plain enter that was seen lately, or a plain leave. */
+static TRK_ALWAYS_INLINE bool take_plain(lane_state *s, location *at, const trk_event *ev,
+                                         bool by_path)
+{
+    static const trk_walker silent = { 0 };
+    uint64_t key = (uint64_t)(by_path ? caller_of(at) : at->root) << 32 | ev->data;
+    const trk_frame *left;
+    trk_frame *entered;
+
+    if (trk_kind(ev) == TRK_EV_ENTER) {
+        if (s->recent[recent_slot(key)].key != key ||
+            !(entered = trk_walk_plain(&silent, NULL, &at->stack, ev)))
+            return false;
+        start_call(s, at, entered, (uint32_t)s->recent[recent_slot(key)].cell, by_path);
+        return true;
+    }
+    if (s->cells.items[at->current].parallel ||
+        !(left = trk_walk_plain(&silent, NULL, &at->stack, ev)))
+        return false;
+    if (!by_path && left->user[FRAME_RUNS])
+        set_running(&s->cells.items[at->current], at->now, false);
+    at->current = top_cell(at);
+    return true;
+}
+
+static __attribute__((noinline)) void take_any(lane_state *s, location *at, const trk_batch *batch,
+                                               const trk_event *ev)
+{
+    s->failed |= !trk_walk_event(&walker, &(visit){ s, at, batch, ev }, &at->stack, s->lane->defs,
+                                 batch, ev);
+    at->current = top_cell(at);
+}
+
+static TRK_ALWAYS_INLINE void take_events(const trk_lane *lane, const trk_batch *batch,
+                                          bool by_path)
 {
     lane_state *s = lane->state;
     location *locations = lane->slots;
+    const uint32_t *slot_of = lane->slot_of;
 
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
-        location *at = &locations[trk_slot(lane, ev)];
+        location *at = &locations[slot_of[trk_location(ev)]];
         if (TRK_UNLIKELY(ev->time > at->slice_last))
             end_slices(s, at, ev->time);
         advance(s, at, ev->time);
-        if (TRK_UNLIKELY(!trk_walk_event(&walker, &(visit){ s, at, batch, ev }, &at->stack,
-                                         lane->defs, batch, ev)))
-            return trk_fail_memory(lane->err);
-        at->current = top_cell(at);
+        if (trk_is_call(trk_kind(ev))
+                ? !take_plain(s, at, ev, by_path)
+                : trk_stack_heeds(trk_kind(ev)) || trk_kind(ev) == TRK_EV_METRIC)
+            take_any(s, at, batch, ev);
     }
+}
+
+static trk_status take_batch(trk_lane *lane, trk_batch *batch)
+{
+    if (((const lane_state *)lane->state)->by_path)
+        take_events(lane, batch, true);
+    else
+        take_events(lane, batch, false);
     return check_memory(lane);
 }
 

@@ -111,8 +111,8 @@ trk_status trk_profile_table(trk_pipeline *pipeline, const trk_keys *keys, uint6
                                           : sum_ranks(&b, top, table)))
         st = trk_fail_memory(err);
     if (trk_counters_left_out(&b.counters))
-        trk_note(pipeline->ctx, "some counters have no column, because they are not running "
-                                "totals on a location with calls");
+        trk_note(pipeline->ctx, "some counters have no column, because they are gauges or have no "
+                                "calls between their readings");
     trk_breakdown_free(&b);
     return st;
 }

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "lib/model/plain.h"
 #include "lib/model/spelling.h"
 
 /* An amount counts in 1 / ONE, and wraps around below zero. */
@@ -22,20 +21,13 @@ typedef struct trk_reading {
     trk_map positions; /* of all runs but the first, by row */
 } reading;
 
-/* Accumulated values are running totals whatever their timing, which is the rest of the mode. */
-static bool is_total(const trk_defs *defs, uint32_t member)
-{
-    return trk_defs_word(defs, TRK_METRIC_MEMBERS, member, TRK_MEMBER_MODE) %
-               TRK_MODE_ACCUMULATED_POINT ==
-           0;
-}
-
 static bool add_member(trk_counter_columns *c, const trk_defs *defs, uint64_t member)
 {
     trk_name_room room;
     const char *name = trk_plain_name(defs, TRK_METRIC_MEMBERS, member, &room);
     uint32_t column = c->column_of[member] = trk_intern_add(&c->names, name, strlen(name));
-    trk_counter_column added = { .scale = trk_plain_scale(defs, member) };
+    trk_counter_column added = { trk_member_meaning(defs, member),
+                                 .scale = trk_plain_scale(defs, member) };
     return column != TRK_NONE && (column < c->columns.count || trk_vec_push(&c->columns, added));
 }
 
@@ -46,7 +38,8 @@ bool trk_find_counter_columns(trk_counter_columns *c, const trk_defs *defs, size
     if (!(c->column_of = trk_nones(c->members)))
         return false;
     for (uint32_t member = 0; member < c->members; member++)
-        if (is_total(defs, member) && !add_member(c, defs, member))
+        if (trk_member_meaning(defs, member) & (TRK_RUNNING_TOTAL | TRK_AMOUNTS) &&
+            !add_member(c, defs, member))
             return false;
     return true;
 }
@@ -124,32 +117,45 @@ static void charge_runs(reading *r, trk_tally *tally, trk_counter_columns *c, tr
     r->runs.count = r->ticks = 0;
 }
 
+static trk_u128 gain_of(const trk_counter_column *column, trk_u128 before, trk_u128 after)
+{
+    if (column->meaning == TRK_RUNNING_TOTAL)
+        return after - before;
+    return column->meaning == TRK_AMOUNT_SINCE ? after : before;
+}
+
 void trk_readings_take(trk_readings *readings, trk_tally *tally, uint32_t row,
                        trk_counter_columns *c, const trk_defs *defs, trk_payload metric)
 {
-    for (size_t sample = 0; sample < trk_plain_samples(metric); sample++) {
-        uint32_t member = trk_plain_member(defs, metric, sample);
-        reading next = { .column = member < c->members ? c->column_of[member] : TRK_NONE };
-        if (next.column == TRK_NONE) {
+    const trk_def *class = trk_metric_class(defs, metric.fields[TRK_METRIC_REF]);
+    size_t members = class ? class->count - TRK_METRIC_CLASS_MEMBERS : 0;
+
+    for (size_t sample = 0, at = 0; sample < trk_plain_samples(metric); sample++, at++) {
+        uint64_t member =
+            sample < members ? class->words[TRK_METRIC_CLASS_MEMBERS + sample] : TRK_NONE;
+        uint32_t column = member < c->members ? c->column_of[member] : TRK_NONE;
+        trk_u128 amount;
+        if (column == TRK_NONE) {
             trk_set_flag(&c->passed_over);
             continue;
         }
-        if (!to_amount(&c->columns.items[next.column],
-                       metric.fields + TRK_METRIC_VALUES + 2 * sample, &next.amount))
+        if (!to_amount(&c->columns.items[column], metric.fields + TRK_METRIC_VALUES + 2 * sample,
+                       &amount))
             continue;
 
-        size_t at = 0;
-        while (at < readings->count && readings->items[at].column != next.column)
-            at++;
+        /* The members of a class usually have readings that follow each other. */
+        if (at >= readings->count || readings->items[at].column != column)
+            for (at = 0; at < readings->count && readings->items[at].column != column;)
+                at++;
         if (at == readings->count) {
-            tally->failed |= !trk_vec_push(readings, next);
+            tally->failed |= !trk_vec_push(readings, (reading){ amount, .column = column });
             continue;
         }
 
         reading *last = &readings->items[at];
         tally->failed |= !last->runs.count && !add_run(last, row, 0);
-        charge_runs(last, tally, c, next.amount - last->amount);
-        last->amount = next.amount;
+        charge_runs(last, tally, c, gain_of(&c->columns.items[column], last->amount, amount));
+        last->amount = amount;
     }
 }
 

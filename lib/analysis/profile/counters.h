@@ -1,14 +1,16 @@
-/* The counters that a profile charges to calls, which are the running totals. What one gains
- * between two readings is divided by time among the rows that ran in between. Amounts are
+/* The counters that a profile charges to calls: running totals and amounts per interval. What one
+ * gains between two readings is divided by time among the rows that ran in between. Amounts are
  * fixed-point numbers, so that their sum does not depend on their order. */
 #ifndef TRK_ANALYSIS_PROFILE_COUNTERS_H
 #define TRK_ANALYSIS_PROFILE_COUNTERS_H
 
 #include "lib/analysis/profile/tally.h"
 #include "lib/base/map.h"
+#include "lib/calls/metrics.h"
 
 /* Members of one name share a column. */
 typedef struct {
+    trk_meaning meaning;
     double scale;
     bool read, charged, fractional; /* lanes set these */
 } trk_counter_column;

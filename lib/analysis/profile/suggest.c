@@ -4,7 +4,7 @@
 
 #include "lib/base/map.h"
 #include "lib/base/utf8.h"
-#include "lib/calls/synthetic.h"
+#include "lib/calls/metrics.h"
 #include "lib/calls/walker.h"
 #include "lib/model/region_class.h"
 
