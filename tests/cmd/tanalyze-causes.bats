@@ -112,6 +112,19 @@ chain() {
         (.effects | map([.property, .time_s])) == [["mpi_latesender", 8]]'
 }
 
+@test "each of many that wait for one root is compared with it since their last broadcast" {
+    # Rank 7 comes late to the first broadcast, so it is compared from the start.
+    for rank in {0..11}; do
+        fields="op=bcast root=0 received=$((rank > 0))"
+        [ "$rank" != 0 ] || call 0 0 4 first
+        collective "$rank" $((rank == 0 ? 4 : rank == 7 ? 5 : 1)) $((rank == 7 ? 5 : 4)) MPI_Bcast "$fields"
+        [ "$rank" != 0 ] || call 0 6 9 second
+        collective "$rank" $((rank == 0 ? 9 : 6)) 9 MPI_Bcast "$fields"
+    done | in_main 10 {0..11} >in.txt
+    tanalyze in.txt -t json | jq -e '[.causes[] | [.call_path[-1], (.time_s * 1000 | round)]] ==
+        [["first", 31714], ["second", 31286]]'
+}
+
 @test "--time, --during and --ranks report on a part, and find a cause outside it" {
     chain >in.txt
     cells 'time|mpi_latesender|delay_.*' in.txt --ranks 2 --time 6s:8.5s | diff - <(

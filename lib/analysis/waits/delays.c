@@ -44,6 +44,27 @@ typedef struct {
     uint32_t short_term[TRK_DELAY_COUNT], long_term[TRK_DELAY_COUNT]; /* properties */
 } search;
 
+/* How many points end with this one and are of one call that causes waits, or else 1. */
+static uint32_t points_of_call(const trk_point *p)
+{
+    return 1 + (p->role == TRK_POINT_CAUSES ? p->fellows : 0);
+}
+
+/* The one among those for a process, or another if there is none. */
+static const trk_point *point_for(search *s, uint64_t last, uint32_t count, uint32_t process)
+{
+    uint64_t low = last + 1 - count;
+
+    while (low < last) {
+        uint64_t middle = low + (last - low) / 2;
+        if (trk_point_at(s->points, middle)->partner < process)
+            low = middle + 1;
+        else
+            last = middle;
+    }
+    return trk_point_at(s->points, low);
+}
+
 static bool is_in_step(const search *s, const trk_point *p, const trk_point *wait, uint32_t other)
 {
     const trk_ranks *ranks = s->w->defs->ranks;
@@ -90,10 +111,13 @@ static void measure(search *s, interval *in, const trk_point *wait, uint32_t oth
 {
     uint64_t lowest = s->points->first[in->location];
     trk_point start = { 0 };
+    uint32_t step;
 
     in->from = wait->partners == TRK_WITH_NOBODY ? wait->at : 0;
-    for (in->first = in->end; in->first > lowest; in->first--) {
+    for (in->first = in->end; in->first > lowest; in->first -= step) {
         const trk_point *p = trk_point_at(s->points, in->first - 1);
+        if ((step = points_of_call(p)) > 1)
+            p = point_for(s, in->first - 1, step, s->w->defs->ranks->process_of[other]);
         if (wait->partners == TRK_WITH_NOBODY && p->at + p->wait <= in->from)
             break;
         if (wait->partners != TRK_WITH_NOBODY && is_in_step(s, p, wait, other)) {
@@ -104,9 +128,10 @@ static void measure(search *s, interval *in, const trk_point *wait, uint32_t oth
     }
     load_profile(s, in, wait, times);
     trk_path_times_take(times, start.path, (double)start.before);
-    for (uint64_t i = in->first; i < in->end; i++) {
-        const trk_point *p = trk_point_at(s->points, i);
+    for (uint64_t i = in->end; i > in->first; i -= step) {
+        const trk_point *p = trk_point_at(s->points, i - 1);
         double ticks = ticks_inside(p, in);
+        step = points_of_call(p);
         trk_path_times_take(times, p->path, ticks);
         in->waits += ticks;
     }
@@ -177,9 +202,10 @@ static void charge_path(search *s, const trk_point *wait, uint32_t path, double 
 
 static void pass_on(search *s, const interval *cause, const costs *all, double total)
 {
-    for (uint64_t i = cause->first; i < cause->end; i++) {
-        trk_point *p = trk_point_at(s->points, i);
+    for (uint64_t i = cause->end, step; i > cause->first; i -= step) {
+        trk_point *p = trk_point_at(s->points, i - 1);
         double share = ticks_inside(p, cause) / total;
+        step = points_of_call(p);
         if (share <= 0)
             continue;
         if (!p->passed) {

@@ -64,6 +64,11 @@ static bool has_cause(const trk_point *point)
     return point->role == TRK_POINT_WAITS || point->partners == TRK_WITH_FORK;
 }
 
+static bool is_for_one(const trk_point *point)
+{
+    return point->role == TRK_POINT_CAUSES && point->partners == TRK_WITH_PROCESS;
+}
+
 void trk_points_add(trk_points *points, const trk_point *point)
 {
     uint64_t *record =
@@ -71,7 +76,7 @@ void trk_points_add(trk_points *points, const trk_point *point)
 
     record[LOCATION] = point->location;
     record[AT] = point->at;
-    record[ROLE] = point->role;
+    record[ROLE] = (uint64_t)point->role << 32 | (is_for_one(point) ? point->partner + 1 : 0);
     record[PATH_AND_PARTNER] = (uint64_t)point->path << 32 | point->partner;
     record[BEFORE] = point->before;
     record[PARTNERS] =
@@ -87,7 +92,7 @@ static trk_point point_of(const uint64_t *record)
 {
     trk_point point = { .location = (uint32_t)record[LOCATION],
                         .at = record[AT],
-                        .role = (uint8_t)record[ROLE],
+                        .role = (uint8_t)(record[ROLE] >> 32),
                         .path = (uint32_t)(record[PATH_AND_PARTNER] >> 32),
                         .partner = (uint32_t)record[PATH_AND_PARTNER],
                         .before = record[BEFORE],
@@ -109,6 +114,7 @@ void trk_points_sort(trk_points *points, uint32_t locations)
     trk_spill *spill = &points->spill;
     trk_sorted *sorted = NULL;
     const uint64_t *record = NULL;
+    trk_point last = { 0 };
 
     TRK_SPILL_TRY(spill, trk_sorted_open(&points->unsorted, &sorted, &spill->error));
     for (uint64_t index = 0;; index++) {
@@ -116,7 +122,11 @@ void trk_points_sort(trk_points *points, uint32_t locations)
         if (spill->failed || !record)
             break;
 
-        trk_point point = *trk_point_at(points, index) = point_of(record);
+        trk_point point = point_of(record);
+        if (is_for_one(&point) && is_for_one(&last) && point.location == last.location &&
+            point.at == last.at)
+            point.fellows = last.fellows + 1;
+        *trk_point_at(points, index) = last = point;
         points->first[point.location + 1]++;
         if (point.role == TRK_POINT_WAITS) {
             uint64_t *wait = add_record(points, &points->waits, 2);

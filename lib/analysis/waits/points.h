@@ -25,7 +25,13 @@ typedef struct {
     uint64_t before; /* the part of its call that lies before the partners are in step */
     uint64_t cause_at;
     uint32_t location, path, cause, cause_path, partner;
-    uint32_t passed; /* for the backward pass: the costs that later waits have passed to it */
+    union {
+        uint32_t
+            passed; /* of a wait, for the backward pass: the costs that later ones pass to it */
+        /* A call that many wait for has a point for each, in the order of their processes. This is
+         * how many of them come before this one. */
+        uint32_t fellows;
+    };
     uint32_t property;
     uint8_t partners, role;
     bool overlapped; /* the location mostly works meanwhile, so it stays on the critical path */
