@@ -165,6 +165,29 @@ void trk_crossing_take(trk_crossing *c, const trk_batch *batch, const trk_event 
     settle(c);
 }
 
+/* Events that lack their partners are often many. In the order of their locations they compress. */
+static void sort_by_location(trk_excerpt *excerpt)
+{
+    trk_excerpt sorted = { .events.failed = excerpt->events.failed };
+    size_t count = sorted.events.failed ? 0 : excerpt->events.count;
+    trk_sort_key *keys = trk_zeroed(count, sizeof *keys);
+
+    sorted.events.failed |= !keys;
+    for (size_t i = 0; keys && i < count; i++)
+        keys[i] = (trk_sort_key){ (uint64_t)trk_location(&excerpt->events.events[i]) << 41 |
+                                      excerpt->spans.items[i].number,
+                                  i };
+    if (keys)
+        qsort(keys, count, sizeof *keys, trk_compare_keys);
+    for (size_t i = 0; keys && i < count; i++) {
+        trk_batch_copy(&sorted.events, &excerpt->events, &excerpt->events.events[keys[i].index]);
+        trk_excerpt_span(&sorted, excerpt->spans.items[keys[i].index]);
+    }
+    free(keys);
+    trk_excerpt_free(excerpt);
+    *excerpt = sorted;
+}
+
 bool trk_crossing_finish(trk_crossing *c, uint64_t slab)
 {
     if (c->given_up)
@@ -176,6 +199,7 @@ bool trk_crossing_finish(trk_crossing *c, uint64_t slab)
     for (const trk_match *match; (match = trk_matcher_next(&c->matcher));)
         release_match(c, match, 0);
     c->found->events.failed |= c->spill.failed;
+    sort_by_location(c->found);
     return true;
 }
 
