@@ -81,6 +81,14 @@ static void take_task_event(const trk_lane *lane, thread *t, trk_batch *batch, t
         resume_calls(t, batch, &ev);
 }
 
+/* The calls that are made up here need no metrics but the strictly synchronous ones. */
+static bool is_followed(const trk_defs *defs, const trk_batch *batch, const trk_event *ev)
+{
+    if (trk_kind(ev) == TRK_EV_METRIC)
+        return trk_occurrence(defs, batch, ev) == TRK_OCCURRENCE_SYNCHRONOUS_STRICT;
+    return !trk_is_cut(ev) || !(trk_event_schema[trk_kind(ev)].classes & TRK_CLASS_REGION);
+}
+
 typedef struct {
     trk_repair_stage base;
     bool leaves_blanks; /* see trk_activity */
@@ -112,7 +120,7 @@ static trk_status dissolve_batch(trk_lane *lane, trk_batch *batch)
             take_task_event(lane, t, batch, ev);
         } else {
             resume_calls(t, batch, &ev);
-            if (!trk_is_cut(&ev) || !(classes & TRK_CLASS_REGION))
+            if (is_followed(lane->defs, batch, &ev))
                 trk_activity_step(&t->activity, lane->defs, batch, &ev);
             trk_put_entry(batch, ev);
         }

@@ -17,6 +17,16 @@ static bool has_amounts(const trk_defs *defs)
     return false;
 }
 
+static bool has_strict_metrics(const trk_defs *defs)
+{
+    for (uint32_t metric = 0; metric < trk_defs_count(defs, TRK_METRICS); metric++) {
+        const trk_def *class = trk_metric_class(defs, metric);
+        if (class && class->words[TRK_METRIC_CLASS_OCCURRENCE] == TRK_OCCURRENCE_SYNCHRONOUS_STRICT)
+            return true;
+    }
+    return false;
+}
+
 trk_status trk_add_repair(trk_repair *repair, trk_error *err)
 {
     bool loses_tasks = false;
@@ -30,7 +40,7 @@ trk_status trk_add_repair(trk_repair *repair, trk_error *err)
     /* Salvage has no closing line to which estimates could be added. */
     repair->estimates = loses_tasks && !repair->raw && repair->summary &&
                         repair->cuts[TRK_EV_METRIC] != TRK_CUTS_ALL &&
-                        trk_any_spans_time(repair->pipeline->input->defs);
+                        has_strict_metrics(repair->pipeline->input->defs);
     if (loses_tasks && !repair->raw)
         TRK_TRY(trk_add_dissolution(repair, err));
     if (repair->selection && !repair->raw)

@@ -2,6 +2,8 @@
 load common
 load filter
 
+STEADY=$DATA/counters/steady.txt
+
 # values ARGUMENT...: the time and the values of each sample that tfilter leaves, in one line.
 values() {
     events "$@" | awk '$3 == "metric" { $1 += 0; $2 = $3 = $4 = ""; gsub(/ +/, ":"); print }' | uniq |
@@ -9,24 +11,25 @@ values() {
 }
 
 @test "at an edge a total is interpolated and an amount is split" {
-    [ "$(values "$SMALL/counters.txt" --time 11:18)" = \
+    [ "$(values "$STEADY" --time 11:18)" = \
         '11:CYC=1100:DELTA=0 18:CYC=1800:DELTA=700 18:CYC=1800:DELTA=0' ]
-    stays_valid "$SMALL/counters.txt" --time 11:18
+    stays_valid "$STEADY" --time 11:18
 }
 
 @test "the closing line counts the estimates that are written" {
-    run -0 tfilter "$SMALL/counters.txt" --time 11:18 -t null
+    run -0 tfilter "$STEADY" --time 11:18 -t null
     [[ $output == *'; 5 metric values are estimates' ]]
-    run -0 tfilter "$SMALL/counters.txt" --time 11:18 --max-depth 1 -t null
+    run -0 tfilter "$STEADY" --time 11:18 --max-depth 1 -t null
     [[ $output == *'; 3 metric values are estimates' ]]
     for options in '--time 1:19' '--time 11:18 --drop metric' '--drop-region a'; do
-        run -0 tfilter "$SMALL/counters.txt" $options -t null
+        read -ra words <<<"$options"
+        run -0 tfilter "$STEADY" "${words[@]}" -t null
         [[ $output != *estimate* ]]
     done
 }
 
 @test "the amount of a removed sample goes to the next one that stays" {
-    [ "$(values "$SMALL/counters.txt" --drop-region a)" = \
+    [ "$(values "$STEADY" --drop-region a)" = \
         '0:CYC=0:DELTA=0 10:CYC=1000:DELTA=1000 19:CYC=1900:DELTA=900 20:CYC=2000:DELTA=100' ]
 }
 
@@ -46,7 +49,7 @@ END
 }
 
 @test "an amount is split where no call is open, and its class becomes asynchronous" {
-    grep -v 'main\|^0 \|^20 ' "$SMALL/counters.txt" >in.txt
+    grep -v 'main\|^0 \|^20 ' "$STEADY" >in.txt
     run -0 tfilter in.txt --time 5:9.5 -o cut.txt
     [[ $output == *'becomes asynchronous'* ]]
     tcheck --strict cut.txt
@@ -54,7 +57,7 @@ END
 }
 
 @test "the calls of a task that has lost its events get their share" {
-    { grep '^#' "$SMALL/counters.txt" && cat; } >in.txt <<END
+    { grep '^#' "$STEADY" && cat; } >in.txt <<END
 0 0 omp_task_switch task=1
 1 0 metric CYC=100 DELTA=100
 1 0 enter a
@@ -69,15 +72,15 @@ END
 }
 
 @test "--raw repeats the last total, but no amount" {
-    [ "$(values "$SMALL/counters.txt" --time 11:18 --raw)" = '11:CYC=1000:DELTA=0 18:CYC=1000:DELTA=0' ]
+    [ "$(values "$STEADY" --time 11:18 --raw)" = '11:CYC=1000:DELTA=0 18:CYC=1000:DELTA=0' ]
 }
 
 @test "a trk file gives the same windows, whether or not its checkpoints have the samples" {
-    tconv "$SMALL/counters.txt" --slab 2 -o new.trk
+    tconv "$STEADY" --slab 2 -o new.trk
     for window in 0.5:5 5:9.5 11:18 19.5:; do
-        tfilter -q "$SMALL/counters.txt" --time "$window" >want
+        tfilter -q "$STEADY" --time "$window" >want
         tfilter -q new.trk --time "$window" | diff want -
-        tfilter -q "$SMALL/counters-without-samples.trk" --time "$window" | diff want -
+        tfilter -q "$DATA/counters/without-samples.trk" --time "$window" | diff want -
     done
     run -0 tfilter new.trk --time 19.5: -t null
     [[ $output != *'read 12 events'* ]]
@@ -91,7 +94,7 @@ END
 
 @test "a window of a real trace has a possible clock rate, and lo2s's energy stays a total" {
     needs_shared
-    events "$PUBLIC/pingpong-papi" --time 10%:10.1% --ranks 0 | tr = ' ' |
+    events "$PUBLIC/pingpong-papi" --time 10%:10.1% --ranks 0 | tr '=' ' ' |
         awk '$3 == "metric" { if (!n++) { t = $1; c = $7 } rate = $1 > t ? ($7 - c) / ($1 - t) : 0 }
              END { print rate; exit !(rate > 1e8 && rate < 5e9) }'
     events "$PUBLIC/lo2s-rome" --time 1.01:1.3 | grep -F 'PCKG[0]=' | sed 's/.*=//' >energy

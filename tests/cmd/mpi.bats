@@ -118,6 +118,13 @@ ring() {
     [ "$written" -ge 18 ]
 }
 
+@test "the counters at the edges of a window, and where calls go" {
+    python3 "$ROOT/tests/cmd/counters.py" 1
+    for window in @35:@90 @101:@103 @150:; do
+        same forks 3 t.otf2 tfilter in.trk --time "$window" --drop-region a --max-depth 2
+    done
+}
+
 @test "--max-size counts the files of all ranks" {
     ring 8 20 | tconv -q -o in/t.otf2
     for output in "${OUTPUTS[@]}"; do
