@@ -22,17 +22,19 @@ keeps_the_promise() {
 outline() {
     awk -F '\t' -v OFS='\t' -v zero="$1" '/^#/ { next }
         { zero = zero == "first" ? $1 : zero; $1 -= zero }
-        { gsub(/\t[^\t=]*=([^0-9\t][^\t]*)?/, "\t"); print }' "$2"
+        { gsub(/\t[^\t=]*=([^0-9\t][^\t]*)?/, "\t"); print }' "$2" | cut -f "$columns"
 }
 
 doing="drawing"
-rm -rf in by-file by-pipe
+rm -rf first in by-file by-pipe
 random_trace "$seed" $((20 + seed % 7 * 60)) | tconv -q --ticks >in.txt
-tconv -q in.txt in/traces.otf2
+# The OTF2 writer adds definitions. A second round puts their strings into the order of text.
+tconv -q in.txt first/traces.otf2
+tconv -q first | tconv -q -o in/traces.otf2
 faults in >given
 [ ! -s given ] || [ "$((seed % 8)) $(<given)" = "0 unmatched-send:" ]
 awk -v seed="$seed" -f "$tools/random_filters.awk" in.txt >options
-shift_by=0 zero=0
+shift_by=0 zero=0 columns=1-
 while read -r option; do
     case $option in
     --shift=*) changes+=("$option") shift_by=${option//[^0-9]/} ;;
@@ -84,6 +86,11 @@ if ((seed % 4 == 1)); then
 fi
 
 doing="changing what stays"
+if [[ " ${changes[*]} " == *" --anonymize "* ]]; then
+    # That makes the trace's start tick 0, and changes ids and attributes.
+    shift_by=0 columns=1,3
+    [ "$zero" = first ] || zero=$(sed -n 's/^#clock.*\toffset=\([0-9]*\).*/\1/p' out.txt)
+fi
 all=(-q "${filters[@]}" "${changes[@]}")
 tfilter --ticks in "${all[@]}" -j 3 >changed.txt
 diff <(outline "$zero" out.txt) <(outline "$shift_by" changed.txt)
