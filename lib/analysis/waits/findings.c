@@ -175,7 +175,7 @@ static void add_effect(trk_waits_finding *f, trk_waits_effect effect)
         }
 }
 
-/* By the kind of waits that make up most of the cost. There is none for the time of a library. */
+/* By the kind of waits that it mostly causes directly. There is none for the time of a library. */
 static const char *advice_for_cause(const trk_waits_summary *s, const trk_waits_finding *f,
                                     trk_delay kind)
 {
@@ -218,8 +218,7 @@ static void describe_cause(trk_waits_summary *s, trk_waits_finding *f)
         else if (p->cost_of == TRK_DELAY_IDLE)
             add_effect(f, (trk_waits_effect){ trk_waits_property(w, "omp_idle_threads"), f->path,
                                               s->row.sum });
-        /* Idle threads behind a wait only multiply that wait. */
-        if (!p->long_term || p->cost_of != TRK_DELAY_IDLE)
+        if (!p->long_term)
             by_kind[p->cost_of] += s->row.sum;
         most = by_kind[p->cost_of] > by_kind[most] ? (trk_delay)p->cost_of : most;
     }
