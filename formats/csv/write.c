@@ -26,33 +26,54 @@ static void put_header(const trk_rows *rows, trk_buf *out)
     }
 }
 
+/* Threads, depths and many ranks are this short. */
+static inline char *put_number(char *at, trk_table_cell cell)
+{
+    if (cell.type != TRK_COLUMN_UNSIGNED || cell.bits >= 100)
+        return trk_put_cell_number(at, cell);
+
+    unsigned tens = (unsigned)cell.bits / 10;
+    *at = (char)('0' + tens);
+    at += tens > 0;
+    *at = (char)('0' + (unsigned)cell.bits - 10 * tens);
+    return at + 1;
+}
+
+/* An interned text fills whole words, and a short one needs no more room than a number. */
+static inline char *put_short_text(char *at, trk_interned text)
+{
+    for (size_t done = 0; done < text.len; done += 8)
+        memcpy(at + done, text.bytes + done, 8);
+    return at + text.len;
+}
+
 /* The texts are spelled already. */
 static void put_rows(void *self, const trk_rows *rows, bool last)
 {
     trk_buf *out = self;
     const trk_interned *texts = rows->texts.keys.items;
-    size_t columns = rows->columns.count;
+    size_t columns = rows->columns.count, room = columns * (TRK_NUMBER_MAX + 1);
 
     (void)last;
     for (size_t first = 0; first < rows->cells.count; first += columns) {
         const trk_table_cell *row = rows->cells.items + first;
-        size_t room = columns * (TRK_NUMBER_MAX + 1);
         char *at = trk_buf_room(out, room);
-        for (const trk_table_cell *cell = row; at && cell < row + columns; cell++) {
+        if (!at)
+            return;
+        for (const trk_table_cell *cell = row; cell < row + columns; cell++) {
             if (cell->type != TRK_COLUMN_TEXT) {
-                at = trk_put_cell_number(at, *cell);
+                at = put_number(at, *cell);
+            } else if (!cell->missing && texts[cell->bits].len <= TRK_NUMBER_MAX) {
+                at = put_short_text(at, texts[cell->bits]);
             } else if (!cell->missing) {
-                size_t len = texts[cell->bits].len;
                 trk_buf_commit(out, at);
-                if (!(at = trk_buf_room(out, room + len)))
+                trk_buf_add(out, texts[cell->bits].bytes, texts[cell->bits].len);
+                at = trk_buf_room(out, room);
+                if (!at)
                     return;
-                memcpy(at, texts[cell->bits].bytes, len);
-                at += len;
             }
             *at++ = ',';
         }
-        if (!at)
-            return;
         at[-1] = '\n';
         trk_buf_commit(out, at);
     }

@@ -15,7 +15,8 @@ typedef struct trk_parquet_column {
     trk_buf presence; /* a bit for each row, from the first missing value on */
     trk_buf values;   /* doubles, or the blocks of deltas */
     /* Of numbers. The bounds are keys; see key_of. */
-    uint64_t count, first, least, most;
+    uint64_t first, least, most;
+    size_t filled;             /* of the block */
     uint64_t block[BLOCK + 1]; /* the last value of the block before, and those since */
     bool has_nan;
     /* Of texts. */
@@ -42,25 +43,29 @@ static unsigned bytes_for(uint64_t value)
 
 static void pack_deltas(column *c, size_t count)
 {
+    if (c->values.len == 0)
+        c->first = c->block[0];
+    if (count == 0)
+        return;
+
     char *at = trk_buf_room(&c->values, TRK_LONGEST_NUM + 1 + 8 * BLOCK);
-    uint64_t deltas[BLOCK], all = 0;
-    int64_t least = INT64_MAX;
+    uint64_t deltas[BLOCK];
+    int64_t least = INT64_MAX, most = INT64_MIN;
 
     for (size_t i = 0; i < count; i++) {
         deltas[i] = c->block[i + 1] - c->block[i];
         least = TRK_MIN(least, (int64_t)deltas[i]);
+        most = TRK_MAX(most, (int64_t)deltas[i]);
     }
-    for (size_t i = 0; i < count; i++)
-        all |= deltas[i] -= (uint64_t)least;
     c->block[0] = c->block[count];
     if (!at)
         return;
 
-    unsigned size = bytes_for(all);
+    unsigned size = bytes_for((uint64_t)most - (uint64_t)least);
     at = trk_put_num(at, trk_fold((uint64_t)least));
     *at++ = (char)(8 * size);
     for (size_t i = 0; i < count && size; i++)
-        at = put_little_endian(at, deltas[i], size);
+        at = put_little_endian(at, deltas[i] - (uint64_t)least, size);
     memset(at, 0, (BLOCK - count) * size);
     trk_buf_commit(&c->values, at + (BLOCK - count) * size);
 }
@@ -86,22 +91,50 @@ static inline void widen_bounds(column *c, uint64_t key)
     c->most = TRK_MAX(c->most, key);
 }
 
-static inline void add_integer(column *c, trk_column_type type, trk_table_cell cell)
+/* Makes the bits reach to this row, with those that are new set. */
+static void extend_presence(column *c, uint64_t row)
 {
-    if (TRK_UNLIKELY(cell.bits & SIGN_BIT) && cell.type != type) {
-        cell.bits = type == TRK_COLUMN_SIGNED ? INT64_MAX : 0;
-        c->chunk.changed++;
-    }
-    widen_bounds(c, key_of(type, cell.bits));
-    if (TRK_UNLIKELY(c->count++ == 0)) {
-        c->first = c->block[0] = cell.bits;
-        return;
-    }
+    while (c->presence.len <= row / 8 && !c->presence.failed)
+        trk_buf_char(&c->presence, (char)0xff);
+}
 
-    size_t position = (c->count - 2) % BLOCK + 1;
-    c->block[position] = cell.bits;
-    if (position == BLOCK)
-        pack_deltas(c, BLOCK);
+static void add_missing(column *c, uint64_t row)
+{
+    c->chunk.missing++;
+    extend_presence(c, row);
+    if (!c->presence.failed)
+        ((uint8_t *)c->presence.data)[row / 8] ^= (uint8_t)(1 << row % 8);
+}
+
+/* The cells are `stride` apart. Most of the time goes here, so the state is in local variables. */
+static void add_integers(column *c, trk_column_type type, const trk_table_cell *cells,
+                         size_t stride, size_t count)
+{
+    uint64_t least = c->least, most = c->most, flip = key_of(type, 0);
+    size_t filled = c->filled;
+
+    for (size_t row = 0; row < count; row++) {
+        const trk_table_cell *cell = &cells[row * stride];
+        uint64_t bits = cell->bits;
+        if (cell->missing) {
+            add_missing(c, c->chunk.rows + row);
+            continue;
+        }
+        if (TRK_UNLIKELY(bits & SIGN_BIT) && cell->type != type) {
+            bits = type == TRK_COLUMN_SIGNED ? INT64_MAX : 0;
+            c->chunk.changed++;
+        }
+        least = TRK_MIN(least, bits ^ flip);
+        most = TRK_MAX(most, bits ^ flip);
+        c->block[filled++] = bits;
+        if (filled > BLOCK) {
+            pack_deltas(c, BLOCK);
+            filled = 1;
+        }
+    }
+    c->least = least;
+    c->most = most;
+    c->filled = filled;
 }
 
 static void add_real(column *c, trk_table_cell cell)
@@ -134,25 +167,11 @@ static inline void add_text(column *c, uint64_t number)
     c->values.failed |= !trk_vec_push(&c->indices, *entry);
 }
 
-/* Makes the bits reach to this row, with those that are new set. */
-static void extend_presence(column *c, uint64_t row)
-{
-    while (c->presence.len <= row / 8 && !c->presence.failed)
-        trk_buf_char(&c->presence, (char)0xff);
-}
-
-static void add_missing(column *c, uint64_t row)
-{
-    c->chunk.missing++;
-    extend_presence(c, row);
-    if (!c->presence.failed)
-        ((uint8_t *)c->presence.data)[row / 8] ^= (uint8_t)(1 << row % 8);
-}
-
 static void add_cells(column *c, const trk_rows *rows, size_t position)
 {
     trk_column_type type = rows->columns.items[position].type;
     size_t columns = rows->columns.count, count = trk_rows_count(rows);
+    bool integers = trk_parquet_encoding(type) == TRK_PARQUET_DELTAS;
 
     while (type == TRK_COLUMN_TEXT && c->entry_of.count < rows->texts.keys.count) {
         if (!trk_vec_push(&c->entry_of, TRK_NONE)) {
@@ -160,14 +179,14 @@ static void add_cells(column *c, const trk_rows *rows, size_t position)
             return;
         }
     }
-    for (size_t row = 0; row < count; row++) {
+    if (integers && count)
+        add_integers(c, type, rows->cells.items + position, columns, count);
+    for (size_t row = 0; !integers && row < count; row++) {
         trk_table_cell cell = rows->cells.items[row * columns + position];
         if (cell.missing)
             add_missing(c, c->chunk.rows + row);
         else if (type == TRK_COLUMN_TEXT)
             add_text(c, cell.bits);
-        else if (type < TRK_COLUMN_REAL)
-            add_integer(c, type, cell);
         else
             add_real(c, cell);
     }
@@ -282,11 +301,11 @@ static void add_numbers(trk_buf *page, column *c, trk_column_type type)
     char bound[8];
 
     if (type < TRK_COLUMN_REAL) {
-        if (c->count && (c->count - 1) % BLOCK)
-            pack_deltas(c, (c->count - 1) % BLOCK);
+        if (c->filled)
+            pack_deltas(c, c->filled - 1);
         trk_add_num(page, BLOCK);
         trk_add_num(page, 1); /* miniblocks in a block */
-        trk_add_num(page, c->count);
+        trk_add_num(page, c->chunk.rows - c->chunk.missing);
         trk_add_num(page, trk_fold(c->first));
     }
     trk_buf_add(page, c->values.data, c->values.len);
