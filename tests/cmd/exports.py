@@ -43,7 +43,7 @@ class Trace:
         stack, path = self.stacks[place], self.path(place)
         name, start, in_children = stack.pop()
         self.calls.append((place, len(stack), name, start, time, time - start - in_children))
-        self.paths.append((place, path, start))
+        self.paths.append((place, path[-len(stack) - 1:], start))  # on its own location
         self.folded[path] += time - start - in_children
         if stack:
             stack[-1][2] += time - start

@@ -58,9 +58,9 @@ static void *zeroed(size_t count, size_t size)
 
 static uint32_t region_of(const truth *t, uint32_t ref)
 {
-    const char *name = trk_defs_name(t->facts->defs, TRK_REGIONS, ref);
-    uint32_t region =
-        trk_intern_find(&t->facts->profile->names, name ? name : "", name ? strlen(name) : 0);
+    trk_name_room room;
+    const char *name = trk_plain_name(t->facts->defs, TRK_REGIONS, ref, &room);
+    uint32_t region = trk_intern_find(&t->facts->profile->names, name, strlen(name));
 
     CHECK(region < t->regions);
     return region;
