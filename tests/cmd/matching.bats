@@ -32,7 +32,7 @@ backlog() {
 }
 
 messages() {
-    tconv -t csv --table messages "$@" | tail -n +2
+    tconv -t csv --table messages "$@" | tail -n +2 | cut -d , -f 1-9
 }
 
 @test "a request that stays open for long keeps its place" {
