@@ -10,6 +10,27 @@ trk_path trk_otf2_location_path(const otf2_reader *reader, uint32_t location, co
                      trk_location_id(reader->input.defs, location), suffix);
 }
 
+/* Score-P lists only the ids that change, and those are mostly small. Then an array of all ids up
+ * to the highest is faster than the map, and no larger. */
+static bool make_dense(otf2_mapping *mapping)
+{
+    const trk_map *map = &mapping->sparse;
+    size_t most = map->capacity * sizeof *map->slots / sizeof *mapping->dense.items, range = 0;
+
+    for (size_t i = 0; i < map->capacity; i++) {
+        if (map->slots[i].used && map->slots[i].key >= most)
+            return true;
+        if (map->slots[i].used)
+            range = TRK_MAX(range, (size_t)map->slots[i].key + 1);
+    }
+    if (!trk_vec_reserve(&mapping->dense, range))
+        return false;
+    for (size_t id = 0; id < range; id++)
+        mapping->dense.items[mapping->dense.count++] = trk_map_get(map, id, id);
+    trk_map_free(&mapping->sparse);
+    return true;
+}
+
 static bool get_entries(trk_cursor *c, otf2_mapping *mapping)
 {
     uint64_t count = otf2_get_number(c, 8);
@@ -22,7 +43,7 @@ static bool get_entries(trk_cursor *c, otf2_mapping *mapping)
         stored = mode == DENSE ? trk_vec_push(&mapping->dense, first)
                                : trk_map_put(&mapping->sparse, first, otf2_get_number(c, 8));
     }
-    return stored;
+    return stored && make_dense(mapping);
 }
 
 /* A table of an unknown type is ignored, and of two of one type the first stays in force. */

@@ -53,9 +53,10 @@ bool trk_otf2_id_table(const otf2_reader *reader, trk_table table, const otf2_ma
 static inline uint32_t otf2_direct_index(const otf2_id_table *global, const otf2_mapping *mapping,
                                          uint64_t id)
 {
-    if (mapping && id >= mapping->dense.count)
+    if (mapping && id < mapping->dense.count)
+        id = mapping->dense.items[id];
+    else if (mapping && mapping->sparse.count)
         return TRK_NONE;
-    id = mapping ? mapping->dense.items[id] : id;
     return id < global->count ? global->index_of[id] : TRK_NONE;
 }
 

@@ -82,6 +82,8 @@ static TRK_ALWAYS_INLINE uint64_t read_word(event_stream *s, body *b, const otf2
     if (TRK_UNLIKELY(form->fixed)) {
         bits = trk_load(b->at, form->width, big_endian);
         b->at += form->width;
+        if (form->meaning == OTF2_UNSIGNED)
+            return bits;
     } else {
         bits = read_number(b, form->width, big_endian);
         if (form->meaning == OTF2_UNSIGNED)

@@ -106,15 +106,17 @@ static uint32_t find_step(encoder *e, uint32_t from, const trk_event *ev)
 /* Whether two wide events differ in nothing but the plain numbers of this shape. */
 static bool have_shape(const encoder *e, const shape *s, const uint64_t *a, const uint64_t *b)
 {
-    size_t count = a[0] == b[0] ? trk_wide_words(a[0]) : 0, passed = 0;
+    const uint32_t *number = e->positions.items + s->first_number;
+    size_t count = trk_wide_words(a[0]), differing = 0;
 
-    for (size_t at = 1; at < count; at++) {
-        if (passed < s->numbers && e->positions.items[s->first_number + passed] == at)
-            passed++;
-        else if (a[at] != b[at])
-            return false;
-    }
-    return count > 0;
+    if (a[0] != b[0])
+        return false;
+    /* Counting takes no branch that depends on the words. */
+    for (size_t at = 1; at < count; at++)
+        differing += a[at] != b[at];
+    for (size_t k = 0; k < s->numbers; k++)
+        differing -= a[number[k]] != b[number[k]];
+    return differing == 0;
 }
 
 static bool takes_step(const encoder *e, const step *s, const trk_event *ev)
@@ -241,9 +243,8 @@ static void fill_columns(encoder *e, const trk_event *events, trkf_extent extent
 
         shape *s = &e->shapes.items[taken->to];
         const uint64_t *words = e->batch->arena.items + events[i].data;
-        for (size_t k = 0; k < s->numbers; k++)
-            values[s->values + k * s->uses] = words[e->positions.items[s->first_number + k]];
-        s->values++;
+        for (size_t k = 0, at = s->values++; k < s->numbers; k++, at += s->uses)
+            values[at] = words[e->positions.items[s->first_number + k]];
     }
 }
 
