@@ -157,6 +157,7 @@ static TRK_ALWAYS_INLINE bool read_event(event_stream *s, body b, trk_event_kind
 
     if (!trk_vec_reserve(&batch->arena, most))
         return out_of_memory(s);
+    (void)TRK_ASSUME(batch->arena.items);
     ev->head = trk_event_head(s->location, kind) | TRK_WIDE;
     ev->data = (uint32_t)batch->arena.count;
 

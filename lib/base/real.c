@@ -121,10 +121,12 @@ static char *lay_out(char *at, decimal number, int usual)
     return trk_put_padded(end, magnitude, magnitude < 100 ? 2 : 3);
 }
 
-/* For a type with so many bits of precision, whose least number is 2^least. */
-static TRK_ALWAYS_INLINE char *put_real(char *at, double value, int bits, int least, int usual)
+/* `word` has the bits of the magnitude in its own type, which has so many bits of precision, and
+ * whose least number is 2^least. */
+static TRK_ALWAYS_INLINE char *put_real(char *at, double value, uint64_t word, int bits, int least,
+                                        int usual)
 {
-    const uint64_t hidden = (uint64_t)1 << (DBL_MANT_DIG - 1);
+    const uint64_t hidden = (uint64_t)1 << (bits - 1);
 
     *at = '-';
     at += signbit(value) != 0;
@@ -135,21 +137,25 @@ static TRK_ALWAYS_INLINE char *put_real(char *at, double value, int bits, int le
     if (!isfinite(value))
         return stpcpy(at, isnan(value) ? "nan" : "inf");
 
-    uint64_t word = trk_double_to_bits(value), significand = word % hidden;
-    int biased = (int)(word / hidden), exponent = TRK_MAX(biased, 1) - 1075;
-    int spare = TRK_MAX(DBL_MANT_DIG - bits, least - exponent);
-    bool nearer_below = significand == 0 && exponent + spare > least;
-    significand |= biased ? hidden : 0;
+    uint64_t fraction = word % hidden;
+    int biased = (int)(word / hidden);
     pthread_once(&powers_once, compute_powers);
-    return lay_out(at, shortest(significand >> spare, exponent + spare, nearer_below), usual);
+    return lay_out(at,
+                   shortest(biased ? hidden | fraction : fraction, least + TRK_MAX(biased, 1) - 1,
+                            fraction == 0 && biased > 1),
+                   usual);
 }
 
 char *trk_put_double(char *at, double value)
 {
-    return put_real(at, value, DBL_MANT_DIG, DBL_MIN_EXP - DBL_MANT_DIG, DBL_DIG);
+    return put_real(at, value, trk_double_to_bits(fabs(value)), DBL_MANT_DIG,
+                    DBL_MIN_EXP - DBL_MANT_DIG, DBL_DIG);
 }
 
 char *trk_put_float(char *at, float value)
 {
-    return put_real(at, value, FLT_MANT_DIG, FLT_MIN_EXP - FLT_MANT_DIG, FLT_DIG);
+    uint32_t word;
+
+    memcpy(&word, &(float){ fabsf(value) }, sizeof word);
+    return put_real(at, value, word, FLT_MANT_DIG, FLT_MIN_EXP - FLT_MANT_DIG, FLT_DIG);
 }
