@@ -130,12 +130,14 @@ static void define_regions(void)
         { "cuMemcpyHtoDAsync_v2", OTF2_REGION_ROLE_WRAPPER, OTF2_PARADIGM_CUDA },
         { "update_kernel_", OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_COMPILER },
     };
+    uint32_t mpi = string("MPI"), source = string("pack.f90");
 
     for (uint32_t i = 0; i < REGIONS; i++) {
         uint32_t row = i < KERNEL0 ? i : KERNEL0;
         uint32_t name = i < KERNEL0 ? string(fixed[i].name) : numbered(fixed[row].name, i - row);
-        OTF2_GlobalDefWriter_WriteRegion(globals, i, name, name, empty, fixed[row].role,
-                                         fixed[row].paradigm, 0, empty, 0, 0);
+        OTF2_GlobalDefWriter_WriteRegion(
+            globals, i, name, name, empty, fixed[row].role, fixed[row].paradigm, 0,
+            fixed[row].paradigm == OTF2_PARADIGM_MPI ? mpi : source, 0, 0);
     }
 }
 
@@ -451,14 +453,15 @@ static void write_rank(OTF2_Archive *archive, const mix *m, uint64_t *counts)
 /* Returns the number of all events. */
 static uint64_t define_locations(const mix *m, const uint64_t *counts)
 {
-    uint32_t node = string("node");
+    uint32_t machine = string("machine"), node = string("node");
     uint64_t total = 0;
 
-    OTF2_GlobalDefWriter_WriteSystemTreeNode(globals, 0, node, node,
+    OTF2_GlobalDefWriter_WriteSystemTreeNode(globals, 0, machine, machine,
                                              OTF2_UNDEFINED_SYSTEM_TREE_NODE);
+    OTF2_GlobalDefWriter_WriteSystemTreeNode(globals, 1, node, node, 0);
     for (uint32_t r = 0; r < ranks; r++)
         OTF2_GlobalDefWriter_WriteLocationGroup(globals, r, numbered("Process ", r),
-                                                OTF2_LOCATION_GROUP_TYPE_PROCESS, 0,
+                                                OTF2_LOCATION_GROUP_TYPE_PROCESS, 1,
                                                 OTF2_UNDEFINED_LOCATION_GROUP);
     for (uint32_t thread = 0; thread < m->threads; thread++) {
         uint32_t name = numbered("Thread ", thread);
