@@ -63,7 +63,7 @@ void trk_rows_free(trk_rows *rows)
     trk_arena_free(&rows->names);
 }
 
-bool trk_rows_spell(trk_rows *rows, trk_text_speller *spell)
+bool trk_rows_spell(trk_rows *rows, trk_cell_speller *spell)
 {
     trk_intern raw = rows->texts;
     uint32_t *numbers = trk_nones(raw.keys.count);

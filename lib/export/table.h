@@ -86,10 +86,10 @@ static inline char *trk_put_cell_number(char *at, trk_table_cell cell)
 }
 
 /* Adds a text as a format has to write it. */
-typedef void trk_text_speller(trk_buf *out, const char *text);
+typedef void trk_cell_speller(trk_buf *out, const char *text);
 
 /* Replaces the texts of all cells by their spelling. False if the table has failed. */
-bool trk_rows_spell(trk_rows *rows, trk_text_speller *spell);
+bool trk_rows_spell(trk_rows *rows, trk_cell_speller *spell);
 
 /* Adds the rows to a larger document, as an array of objects. */
 void trk_json_rows(trk_json *json, const char *key, const trk_rows *rows);

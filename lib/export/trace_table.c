@@ -399,7 +399,7 @@ static trk_status spell_names(trk_trace_table *table, trk_table of, trk_error *e
 }
 
 trk_status trk_trace_table_open(trk_trace_table *table, trk_pipeline *pipeline,
-                                trk_text_speller *spell, trk_error *err)
+                                trk_cell_speller *spell, trk_error *err)
 {
     const table_kind *kind = &kinds[trk_settings_number(&pipeline->ctx->settings, "table", 0)];
 

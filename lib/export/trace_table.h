@@ -16,7 +16,7 @@ typedef struct {
     const trk_defs *defs;
     const struct trk_table_kind *kind;
     trk_rows header; /* the columns, without rows */
-    trk_text_speller *spell;
+    trk_cell_speller *spell;
     uint64_t *processes;
     uint32_t instant;                  /* the parameter TRK_INSTANT_PARAMETER, or TRK_NONE */
     trk_used_names names[TRK_DETAILS]; /* of the tables that the rows show */
@@ -29,7 +29,7 @@ typedef struct {
  * Texts arrive in its rows as `spell` gives them. Call trk_trace_table_close whatever the result.
  */
 trk_status trk_trace_table_open(trk_trace_table *table, trk_pipeline *pipeline,
-                                trk_text_speller *spell, trk_error *err);
+                                trk_cell_speller *spell, trk_error *err);
 
 /* For an encoder's `batch`: hands the batch's rows to `take`, some at a time. A text keeps its
  * number and its address until the last call, which has `last` set and may have no rows. */
