@@ -65,7 +65,8 @@ static void list_locations(trk_ranks *ranks, uint32_t *lists)
 bool trk_is_original_rank(const trk_defs *defs, const trk_def *def)
 {
     return def->kind == TRK_DEF_LOCATION_GROUP_PROPERTY &&
-           strcmp(trk_name_or_empty(defs, TRK_STRINGS, def->words[TRK_PROPERTY_NAME]),
+           def->words[TRK_PROPERTY_NAME] < defs->strings.keys.count &&
+           strcmp(defs->strings.keys.items[def->words[TRK_PROPERTY_NAME]].bytes,
                   TRK_ORIGINAL_RANK_PROPERTY) == 0;
 }
 

@@ -282,7 +282,7 @@ static const trk_call *last_to_enter(const trk_instance *in, uint64_t *first_lea
     return last;
 }
 
-static void wait_for_last_to_enter(trk_instance *in, trk_partners partners)
+static void wait_for_last_to_enter(trk_instance *in, trk_point_partners partners)
 {
     uint64_t first_leave;
     const trk_call *last = last_to_enter(in, &first_leave);

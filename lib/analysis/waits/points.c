@@ -186,7 +186,8 @@ void trk_charge_wait(trk_instance *in, trk_wait wait)
     trk_points_add(w->points, &point);
 }
 
-void trk_charge_member(trk_instance *in, trk_wait wait, trk_partners partners, uint64_t in_step)
+void trk_charge_member(trk_instance *in, trk_wait wait, trk_point_partners partners,
+                       uint64_t in_step)
 {
     trk_point point = point_in(
         in, wait, trk_charge_after(in, wait.call, wait.after, wait.ticks, wait.cause), in_step);

@@ -15,7 +15,7 @@ typedef enum {
     TRK_WITH_ALL,
     TRK_WITH_TEAM, /* after a barrier of threads */
     TRK_WITH_FORK  /* the same after a fork, whose `cause` is the master */
-} trk_partners;
+} trk_point_partners;
 
 /* Points of one location and time are in this order. */
 typedef enum { TRK_POINT_PASSES, TRK_POINT_CAUSES, TRK_POINT_WAITS } trk_point_role;
@@ -78,7 +78,8 @@ void trk_charge_wait(trk_instance *in, trk_wait wait);
 
 /* Charges a wait, which may be of no ticks, in an instance that brings all its calls into step.
  * They are so from `in_step` on. */
-void trk_charge_member(trk_instance *in, trk_wait wait, trk_partners partners, uint64_t in_step);
+void trk_charge_member(trk_instance *in, trk_wait wait, trk_point_partners partners,
+                       uint64_t in_step);
 
 /* The backward passes of delays.c and critical_path.c. `times` are three profiles to work in. */
 void trk_find_delay_costs(trk_waits *w, trk_path_times *times);
