@@ -28,8 +28,12 @@ definitions_of() {
         s/"<missing [a-z_]+ ([0-9]+)>"/INVALID <\1>/g' | LC_ALL=C sort -u
 }
 
+# A root of the system tree may gain a machine as its parent.
 without_nodes() {
-    LC_ALL=C sed -E 's/^(LOCATION_GROUP .*), Parent: .*, Creator/\1, Creator/; /^LOCATION/s/ \(group\)"/"/' "$1"
+    LC_ALL=C sed -E '
+        s/^(LOCATION_GROUP .*), Parent: .*, Creator/\1, Creator/
+        s/^(SYSTEM_TREE_NODE .*), Parent: (UNDEFINED|"machine::.*)$/\1/
+        /^LOCATION/s/ \(group\)"/"/' "$1"
 }
 
 # round_trips ANCHOR [PATTERN]: directly and through text. Definitions that match PATTERN may differ.
