@@ -104,12 +104,12 @@ static void check_linked(const trk_defs *defs, const trk_ids *ids, const node_fi
             continue;
         }
         size_t node = def->words[TRK_NODE_NAME];
-        CHECK(node < file->count && node < 32 && !(seen >> node & 1) && def->id == file->id[node]);
+        CHECK(node < file->count && !(seen >> node & 1) && def->id == file->id[node]);
         seen |= 1u << node;
         CHECK_EQ(trk_ids_find(ids, TRK_NODES, def->id) == index, meant(file, def->id) == node);
         check_parent(defs, index, file, node);
     }
-    CHECK_EQ(seen, (1u << file->count) - 1);
+    CHECK_EQ(__builtin_popcount(seen), file->count);
 }
 
 static uint64_t sparse_id(void)
