@@ -1,7 +1,7 @@
 /* The schema's invariants, linking, and placeholders. */
 #include "tests/unit/check.h"
 
-#include "lib/model/builder.h"
+#include "lib/model/gpu.h"
 #include "lib/model/placeholder.h"
 #include "lib/model/ranks.h"
 
@@ -254,7 +254,7 @@ static void build_world(trk_builder *b)
         uint64_t device = trk_build_device(b, 20 + rank, "GPU", node, process);
         trk_build_push(
             b, trk_build_location(b, 100 * rank, "main", TRK_LOCATION_IS_CPU_THREAD, process));
-        trk_build_location(b, 100 * rank + 1, "stream", TRK_LOCATION_IS_ACCELERATOR_STREAM, device);
+        trk_build_stream(b, 100 * rank + 1, "stream", device);
     }
     trk_build_group(b, 5, "", TRK_GROUP_OF_COMM_LOCATIONS, TRK_PARADIGM_MPI);
     trk_build_push(b, 1);
@@ -290,7 +290,21 @@ static void a_built_world_has_its_ranks_by_ids_and_by_indices(void)
     }
 }
 
-CHECK_MAIN(CASE(a_built_world_has_its_ranks_by_ids_and_by_indices),
+static void the_name_of_a_gpu_call_gives_its_role(void)
+{
+    CHECK_EQ(trk_gpu_role("hipEventSynchronize", TRK_GPU_CALL), TRK_ROLE_TASK_WAIT);
+    CHECK_EQ(trk_gpu_role("cudaStreamWaitEvent", TRK_GPU_CALL), TRK_ROLE_WRAPPER);
+    CHECK_EQ(trk_gpu_role("cudaGraphLaunch_v10000", TRK_GPU_CALL), TRK_ROLE_TASK_CREATE);
+    CHECK_EQ(trk_gpu_role("cudaLaunchHostFunc", TRK_GPU_CALL), TRK_ROLE_WRAPPER);
+    CHECK_EQ(trk_gpu_role("cuMemcpyHtoDAsync_v2", TRK_GPU_CALL), TRK_ROLE_DATA_TRANSFER);
+    CHECK_EQ(trk_gpu_role("cudaGraphAddMemcpyNode", TRK_GPU_CALL), TRK_ROLE_WRAPPER);
+    CHECK_EQ(trk_gpu_role("Synchronize", TRK_GPU_KERNEL), TRK_ROLE_KERNEL);
+    CHECK(trk_is_gpu_communication("ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevComm*)"));
+    CHECK(!trk_is_gpu_communication("scale(ncclComm*)"));
+}
+
+CHECK_MAIN(CASE(the_name_of_a_gpu_call_gives_its_role),
+           CASE(a_built_world_has_its_ranks_by_ids_and_by_indices),
            CASE(every_kind_has_a_row_that_can_be_walked),
            CASE(sparse_repeated_cyclic_and_dangling_ids_link),
            CASE(locations_end_up_sorted_and_unique),
