@@ -46,8 +46,8 @@ static bool grow(trk_spill_array *array)
         return false;
 
     char *items = realloc(array->items, capacity * array->item_size);
-    if (!trk_spill_expect(array->spill, items))
-        return false;
+    if (!items)
+        return trk_spill_expect(array->spill, false);
     memset(items + old_size, 0, capacity * array->item_size - old_size);
     array->spill->room -= cost;
     array->items = items;
