@@ -1,6 +1,7 @@
 /* The tools want every kind of definition numbered from 0 without gaps: processes by rank,
  * locations by process and thread, and the world as the first communicator. */
 #include "formats/epilog/writer.h"
+#include "lib/calls/metrics.h"
 #include "lib/model/plain.h"
 
 /* The master comes first. A location that only records metrics is no thread of control, and a
@@ -30,7 +31,7 @@ static bool is_counter(const trk_elg_writer *w, uint64_t member)
     uint64_t type = def ? def->words[TRK_MEMBER_VALUE_TYPE] : TRK_TYPE_NONE;
 
     return (type == TRK_TYPE_UINT64 || type == TRK_TYPE_INT64) &&
-           def->words[TRK_MEMBER_MODE] == TRK_MODE_ACCUMULATED_START;
+           trk_member_mode(w->defs, member) == TRK_MODE_ACCUMULATED_START;
 }
 
 /* If there are too many, those that come with every call go first. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "formats/otf1/writer.h"
+#include "lib/calls/metrics.h"
 #include "lib/model/collective_ops.h"
 #include "lib/model/ranks.h"
 
@@ -342,7 +343,7 @@ static void put_counters(lister *l)
         PUT(l, DEF_COUNTER, .id = i + 1, .ref = trk_map_get(&group_of, i, 0),
             .name = trk_name_or_empty(l->defs, TRK_METRIC_MEMBERS, i),
             .text = trk_buf_string(&l->name),
-            .type = trk_otf1_counter_properties(member[TRK_MEMBER_MODE],
+            .type = trk_otf1_counter_properties(trk_member_mode(l->defs, i),
                                                 member[TRK_MEMBER_VALUE_TYPE]));
     }
     for (uint32_t i = 0; i < trk_late_count(l->defs, TRK_METRICS); i++)

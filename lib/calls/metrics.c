@@ -1,7 +1,6 @@
 #include "lib/calls/metrics.h"
 
-/* lo2s declares its running totals of energy as accumulated_last. */
-static bool writes_totals_as_amounts(const trk_defs *defs)
+bool trk_declares_totals_as_amounts(const trk_defs *defs)
 {
     const trk_def *trace = trk_find_detail(defs, TRK_DEF_TRACE);
     const char *creator = trace ? trk_defs_text(defs, trace->words[TRK_TRACE_CREATOR]) : NULL;
@@ -9,14 +8,23 @@ static bool writes_totals_as_amounts(const trk_defs *defs)
     return creator && strncmp(creator, "lo2s", 4) == 0;
 }
 
+uint64_t trk_member_mode(const trk_defs *defs, uint64_t member)
+{
+    uint64_t mode = trk_defs_word(defs, TRK_METRIC_MEMBERS, member, TRK_MEMBER_MODE);
+
+    return mode == TRK_MODE_ACCUMULATED_LAST && trk_declares_totals_as_amounts(defs)
+               ? TRK_MODE_ACCUMULATED_START
+               : mode;
+}
+
 trk_meaning trk_member_meaning(const trk_defs *defs, uint64_t member)
 {
-    switch (trk_defs_word(defs, TRK_METRIC_MEMBERS, member, TRK_MEMBER_MODE)) {
+    switch (trk_member_mode(defs, member)) {
     case TRK_MODE_ACCUMULATED_START:
     case TRK_MODE_ACCUMULATED_POINT:
         return TRK_RUNNING_TOTAL;
     case TRK_MODE_ACCUMULATED_LAST:
-        return writes_totals_as_amounts(defs) ? TRK_RUNNING_TOTAL : TRK_AMOUNT_SINCE;
+        return TRK_AMOUNT_SINCE;
     case TRK_MODE_ACCUMULATED_NEXT:
         return TRK_AMOUNT_UNTIL;
     case TRK_MODE_ABSOLUTE_LAST:

@@ -16,6 +16,12 @@ typedef enum {
     TRK_AMOUNTS = TRK_AMOUNT_SINCE | TRK_AMOUNT_UNTIL
 } trk_meaning;
 
+/* Whether the creator is lo2s, which declares its running totals as accumulated_last. */
+bool trk_declares_totals_as_amounts(const trk_defs *defs);
+
+/* The mode that a member's values truly have. An output without the creator must declare this. */
+uint64_t trk_member_mode(const trk_defs *defs, uint64_t member);
+
 trk_meaning trk_member_meaning(const trk_defs *defs, uint64_t member);
 
 /* The meanings of all members of a class. */

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "lib/calls/metrics.h"
 #include "lib/filter/filter.h"
 #include "lib/filter/private_numbers.h"
 #include "lib/filter/public_names.h"
@@ -169,6 +170,8 @@ static trk_status anonymize_prepare(trk_stage *stage, trk_error *err)
     disguise *texts = trk_arena_alloc(&stage->arena, defs->texts.keys.count * sizeof *texts);
     if (!strings || !texts || !trk_hide_defined_numbers(stage, numbers))
         return trk_fail_memory(err);
+    for (uint32_t i = 0; i < trk_defs_count(defs, TRK_METRIC_MEMBERS); i++)
+        defs->tables[TRK_METRIC_MEMBERS].items[i].words[TRK_MEMBER_MODE] = trk_member_mode(defs, i);
     for (size_t i = 0; i < TRK_COUNT(rules); i++)
         apply_rule(defs, &rules[i], numbers->positions, strings);
     keep_labels(&defs->strings, numbers->positions, strings);

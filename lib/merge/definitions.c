@@ -1,5 +1,6 @@
 /* The definitions of the union. Each is translated, and then looked up among those so far. */
 #include "lib/base/map.h"
+#include "lib/calls/metrics.h"
 #include "lib/merge/part.h"
 
 #define APART UINT8_MAX
@@ -35,6 +36,7 @@ typedef struct {
     trk_map repeats; /* by the number of a key: how often the part has had it */
     TRK_VEC(pending) pending;
     trk_u64_vec record; /* room for a key's two words, and then the translated definition */
+    bool mixes_modes;   /* no one creator tells how to read the metrics of all parts */
 } builder;
 
 enum { KEY_KIND, KEY_REPEAT, KEY_WORDS };
@@ -122,6 +124,12 @@ static bool translate(const builder *b, const trk_def *def, uint64_t *words)
         else if (trk_walk_table(schema, walk, words) != TRK_NO_TABLE)
             complete &= words[at] != TRK_NONE || def->words[at] == TRK_NONE;
     }
+    if (b->mixes_modes && def->kind == TRK_DEF_METRIC_MEMBER &&
+        def->words[TRK_MEMBER_MODE] == TRK_MODE_ACCUMULATED_LAST &&
+        trk_declares_totals_as_amounts(part->defs))
+        words[TRK_MEMBER_MODE] = TRK_MODE_ACCUMULATED_START;
+    if (b->mixes_modes && def->kind == TRK_DEF_TRACE && trk_declares_totals_as_amounts(part->defs))
+        words[TRK_TRACE_CREATOR] = trk_defs_add_text(b->united, "");
     return complete;
 }
 
@@ -251,8 +259,11 @@ trk_status trk_join_set_defs(trk_join_part *parts, size_t count, trk_defs *unite
 {
     builder b = { .united = united };
 
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         TRK_TRY(add_strings(&parts[i], united, err));
+        b.mixes_modes |= trk_declares_totals_as_amounts(parts[i].defs) !=
+                         trk_declares_totals_as_amounts(parts[0].defs);
+    }
     trk_join_add_locations(parts, count, united);
     for (unsigned paradigm = 0; paradigm < TRK_PARADIGM_LIMIT; paradigm++)
         b.worlds[paradigm] = trk_join_add_world(parts, count, united, paradigm);

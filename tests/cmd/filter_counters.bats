@@ -101,3 +101,25 @@ END
     [ "$(wc -l <energy)" -gt 4 ]
     sort -c -g -u energy
 }
+
+@test "lo2s's totals stay totals in an output without the creator" {
+    cat >lo2s.txt <<END
+#trace creator=lo2s
+#metric_member name=energy mode=accumulated_last value_type=uint64
+0 0 metric energy=100
+10 0 metric energy=200
+20 0 metric energy=300
+END
+    sed 's/lo2s/other/; s/energy/steps/' lo2s.txt >other.txt
+    tfilter -q lo2s.txt --anonymize -o anonymous.txt
+    tconv -q lo2s.txt old/t.otf
+    for in in lo2s.txt anonymous.txt old/t.otf; do
+        [ "$(values "$in" --time 5:15 | sed 's/:[a-z_0-9]*=/=/g')" = '5=150 10=200 15=250' ]
+    done
+    tmerge -q lo2s.txt other.txt -o first.txt
+    tmerge -q other.txt lo2s.txt -o second.txt
+    for in in first.txt second.txt; do
+        [ "$(values "$in" --time 5:15 | grep -oP '\b15:\K\S+' | sort | paste -sd,)" = \
+            energy=250,steps=150 ]
+    done
+}
