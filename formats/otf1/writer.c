@@ -4,17 +4,7 @@
 
 #include "lib/model/counters.h"
 #include "lib/model/ranks.h"
-
-static const char *property(const trk_defs *defs, const char *name)
-{
-    for (uint32_t i = 0; i < trk_defs_count(defs, TRK_DETAILS); i++) {
-        const trk_def *def = trk_defs_get(defs, TRK_DETAILS, i);
-        if (def->kind == TRK_DEF_TRACE_PROPERTY &&
-            strcmp(trk_defs_text(defs, def->words[TRK_TRACE_PROPERTY_NAME]), name) == 0)
-            return trk_defs_text(defs, def->words[TRK_TRACE_PROPERTY_VALUE]);
-    }
-    return NULL;
-}
+#include "lib/model/timeline.h"
 
 static void find_carriers(otf1_writer *w)
 {
@@ -43,7 +33,7 @@ static void keep_op(otf1_writer *w, const otf1_record *op)
 /* Takes over the definitions that the reader has kept, and finds ids for all others. */
 static void number_ops(otf1_writer *w)
 {
-    const char *kept = property(w->defs, OTF1_OPS_PROPERTY);
+    const char *kept = trk_trace_property(w->defs, OTF1_OPS_PROPERTY);
     char *text = trk_strf("%s\n%*s", kept ? kept : "", TRK_SOURCE_PADDING, "");
     otf1_lines lines = { .source.file.name = text };
     otf1_record op;
@@ -101,7 +91,7 @@ static trk_status prepare(otf1_writer *w, trk_error *err)
     if (!w->process_ids || !w->slot_of || !w->occurrences)
         return trk_fail_memory(err);
 
-    w->from_otf1 = property(w->defs, OTF1_VERSION_PROPERTY) != NULL;
+    w->from_otf1 = trk_trace_property(w->defs, OTF1_VERSION_PROPERTY) != NULL;
     w->bare_leaves =
         trace && otf1_is_vampirtrace(trk_defs_text(w->defs, trace->words[TRK_TRACE_CREATOR]));
     find_carriers(w);

@@ -3,6 +3,7 @@
 #include "lib/calls/stack.h"
 #include "lib/model/placeholder.h"
 #include "lib/model/plain.h"
+#include "lib/model/timeline.h"
 
 static void spell_name(const void *self, trk_buf *out, trk_table table, uint64_t ref)
 {
@@ -93,8 +94,12 @@ void trk_json_entries(trk_json *json, const char *key, const trk_json_names *nam
     for (size_t i = 0; i < (samples ? trk_plain_samples(event) : event.attribute_count); i++) {
         const uint64_t *typed = samples ? event.fields + TRK_METRIC_VALUES + 2 * i
                                         : event.attributes + i * TRK_ATTR_WORDS + TRK_ATTR_TYPE;
+        const char *nested =
+            samples ? NULL : trk_json_attribute(names->defs, typed - TRK_ATTR_TYPE);
         put_entry_key(names, trk_json_item(json, NULL), owners, event, i);
-        if (samples || trk_type_table(typed[0]) == TRK_NO_TABLE)
+        if (nested)
+            trk_buf_text(out, nested);
+        else if (samples || trk_type_table(typed[0]) == TRK_NO_TABLE)
             trk_plain_json(out, typed);
         else
             trk_buf_name(out, &names->of[trk_type_table(typed[0])], typed[1]);
