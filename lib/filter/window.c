@@ -74,7 +74,7 @@ static bool is_neighbour(const trk_open_calls *calls, const trk_batch *batch, co
 
 /* Outside the window the repair needs only the events that belong to others, and samples. The
  * switches of tasks go, since the stacks of later stages would heed them. */
-static void pass_marked(const trk_open_calls *calls, trk_batch *batch, trk_event ev)
+void trk_pass_outside(const trk_open_calls *calls, trk_batch *batch, trk_event ev)
 {
     trk_event_kind kind = trk_kind(&ev);
 
@@ -87,8 +87,8 @@ static void pass_marked(const trk_open_calls *calls, trk_batch *batch, trk_event
     }
 }
 
-static void take_wide(const trk_defs *defs, trk_open_calls *calls, trk_batch *batch,
-                      const trk_event *ev, bool before)
+void trk_follow_wide(const trk_defs *defs, trk_open_calls *calls, trk_batch *batch,
+                     const trk_event *ev, bool before)
 {
     trk_event_kind kind = trk_kind(ev);
     trk_step step = trk_activity_step(&calls->activity, defs, batch, ev);
@@ -97,7 +97,7 @@ static void take_wide(const trk_defs *defs, trk_open_calls *calls, trk_batch *ba
     if (trk_follow_scopes(calls, batch, ev, before))
         return;
     if (before) {
-        pass_marked(calls, batch, *ev);
+        trk_pass_outside(calls, batch, *ev);
     } else if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE) {
         trk_limit_unwinding(&calls->activity.stack, step, trk_fields(batch, ev),
                             calls->shown_frames);
@@ -147,7 +147,7 @@ static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane
             pending = 0;
         }
         if (trk_is_wide(ev))
-            take_wide(lane->defs, &slots[trk_slot(lane, ev)], batch, ev, before);
+            trk_follow_wide(lane->defs, &slots[trk_slot(lane, ev)], batch, ev, before);
     }
     take_calls(lane, batch, codes + 1, pending);
     return ev;
@@ -188,7 +188,7 @@ static trk_status window_batch(trk_lane *lane, trk_batch *batch)
     }
     for (; ev < end && ev->time <= lane->pass->cuts_until; ev++)
         if (trk_is_wide(ev))
-            pass_marked((trk_open_calls *)lane->slots + trk_slot(lane, ev), batch, *ev);
+            trk_pass_outside((trk_open_calls *)lane->slots + trk_slot(lane, ev), batch, *ev);
     return ev < end ? TRK_END : TRK_OK;
 }
 

@@ -4,6 +4,8 @@
 #define TRK_FILTER_WINDOW_H
 
 #include "lib/filter/filter.h"
+#include "lib/filter/open_calls.h"
+#include "lib/repair/counters.h"
 
 /* Timestamps in ticks. It holds `from` but not `to`; 0 and UINT64_MAX leave an end open. */
 typedef struct {
@@ -28,5 +30,15 @@ trk_status trk_read_during(trk_pipeline *pipeline, const char *text, trk_window 
  * cause in messages, as in "--time", and has to outlive the pipeline. */
 trk_status trk_window_add(trk_filtering *filtering, trk_window window, const char *option,
                           trk_error *err);
+
+/* The same for a window on each location. It copies the array. */
+trk_status trk_own_windows_add(trk_filtering *filtering, const trk_own_window *windows,
+                               trk_error *err);
+
+/* For both stages. The first follows a wide event before the window's end. Both put an event from
+ * outside the window into the batch if the repair needs it. */
+void trk_follow_wide(const trk_defs *defs, trk_open_calls *calls, trk_batch *batch,
+                     const trk_event *ev, bool before);
+void trk_pass_outside(const trk_open_calls *calls, trk_batch *batch, trk_event ev);
 
 #endif

@@ -13,7 +13,8 @@ typedef struct {
 typedef struct {
     trk_stage stage;
     trk_edges edges;
-    bool carries; /* the amounts of marked samples */
+    const trk_own_window *windows; /* by location, or NULL if `edges` hold for all */
+    bool carries;                  /* the amounts of marked samples */
     trk_side_file file;
     /* By metric: the meanings of its values, or 0 if it does not span time. */
     uint8_t *meanings;
@@ -37,7 +38,7 @@ typedef struct {
 typedef struct {
     const trk_lane *lane;
     counters_stage *stage;
-    trk_side_cursor *cursor;
+    counters_slot *slot;
     counter_state *state;
 } work;
 
@@ -53,10 +54,10 @@ static trk_status file_sample(const work *w, trk_counter_sample *s, uint32_t loc
         for (size_t at = 0; at < TRK_ENTRY_BYTES; at++) {
             uint8_t byte = entry_byte(v, at);
             if (!s->filed)
-                TRK_TRY(trk_side_file_put(&w->stage->file, w->cursor, location, byte,
+                TRK_TRY(trk_side_file_put(&w->stage->file, &w->slot->cursor, location, byte,
                                           &v->positions[at], w->lane->err));
             else if (byte != v->entry[at])
-                TRK_TRY(trk_side_file_set(&w->stage->file, w->cursor, v->positions[at], byte,
+                TRK_TRY(trk_side_file_set(&w->stage->file, &w->slot->cursor, v->positions[at], byte,
                                           w->lane->err));
             v->entry[at] = byte;
         }
@@ -92,6 +93,16 @@ static trk_status settle(const work *w, trk_counter_sample *s)
     return TRK_OK;
 }
 
+static trk_edges edges_of(const work *w)
+{
+    if (!w->stage->windows)
+        return w->stage->edges;
+
+    uint32_t location = w->lane->locations[w->slot - (counters_slot *)w->lane->slots];
+    const trk_own_edge *own = w->stage->windows[location].edges;
+    return (trk_edges){ own[0].time, own[1].time };
+}
+
 /* The lane's state is the number of intervals that have a blank sample and no end yet. */
 static trk_status end_interval(const work *w, trk_counter_sample *end)
 {
@@ -99,7 +110,7 @@ static trk_status end_interval(const work *w, trk_counter_sample *end)
     size_t count = trk_interval_count(c);
 
     if (count > 1) {
-        trk_divide_interval(c, end, w->stage->edges);
+        trk_divide_interval(c, end, edges_of(w));
         --*(uint64_t *)w->lane->state;
     }
     for (size_t at = 0; at < count; at++)
@@ -154,7 +165,7 @@ static trk_status survey_sample(const trk_lane *lane, const trk_batch *batch, co
     const uint64_t *fields = trk_fields(batch, ev), *typed = fields + TRK_METRIC_VALUES;
     counters_slot *slot = (counters_slot *)lane->slots + trk_slot(lane, ev);
     counter_state *state = counter_for(lane, slot, fields[TRK_METRIC_REF]);
-    work w = { lane, lane->self, &slot->cursor, state };
+    work w = { lane, lane->self, slot, state };
 
     if (!state)
         return trk_fail_memory(lane->err);
@@ -197,7 +208,7 @@ static trk_status survey_finish(trk_lane *lane)
 
     for (counters_slot *slot = slots; slot < slots + lane->count; slot++) {
         for (size_t i = 0; i < slot->counters.count; i++) {
-            work w = { lane, stage, &slot->cursor, &slot->counters.items[i] };
+            work w = { lane, stage, slot, &slot->counters.items[i] };
             TRK_TRY(end_interval(&w, NULL));
             TRK_TRY(revise(&w, w.state->kept));
         }
@@ -321,6 +332,14 @@ static const trk_stage_ops counters_ops = { .size = sizeof(counters_stage),
 trk_status trk_add_edge_values(trk_pipeline *pipeline, uint64_t from, uint64_t to, trk_error *err)
 {
     return trk_pipeline_add(pipeline, &counters_ops, &(counters_stage){ .edges = { from, to } },
+                            err);
+}
+
+trk_status trk_add_own_edge_values(trk_pipeline *pipeline, const trk_own_window *windows,
+                                   trk_error *err)
+{
+    return trk_pipeline_add(pipeline, &counters_ops,
+                            &(counters_stage){ .edges = { 0, UINT64_MAX }, .windows = windows },
                             err);
 }
 

@@ -12,6 +12,20 @@
 /* Follows a window with these edges. Works out the blank samples, and removes those outside. */
 trk_status trk_add_edge_values(trk_pipeline *pipeline, uint64_t from, uint64_t to, trk_error *err);
 
+/* An edge of one location's window. It comes before the events at its time, or with a depth, after
+ * the one that closes the call at that level. */
+typedef struct {
+    uint64_t time, depth;
+} trk_own_edge;
+
+typedef struct {
+    trk_own_edge edges[2];
+} trk_own_window;
+
+/* The same for a window on each location. The array has to outlive the stage. */
+trk_status trk_add_own_edge_values(trk_pipeline *pipeline, const trk_own_window *windows,
+                                   trk_error *err);
+
 /* Precedes the removal of marked events. Works out the blank samples, and hands on the amounts of
  * the marked ones. */
 trk_status trk_add_carried_amounts(trk_pipeline *pipeline, trk_error *err);

@@ -105,3 +105,61 @@ END
     valid out/traces.otf2
     [ "$(sends out/traces.otf2 | head -n 3)" = "$(sends "$in" | sed -n 3,5p)" ]
 }
+
+@test "--per-location keeps each location's own calls, and the common window of the others" {
+    steps
+    gives in.txt --during step:2 --per-location <<'END'
+20 0 enter step
+21 0 enter step
+21 0 leave step
+22 1 enter step
+23 2 enter other
+24 0 leave step
+26 1 leave step
+26.000000001 2 leave other
+END
+    fails_with '--per-location needs --during' tfilter in.txt --per-location
+}
+
+@test "--per-location parts calls that touch, and divides a counter at each location's own edges" {
+    trace >in.txt <<'END'
+#tracekit 1
+#clock resolution=1 offset=0
+#location id=0 name=a type=cpu_thread
+#location id=1 name=b type=cpu_thread
+#region id=0 name=main
+#region id=1 name=step
+#metric_member id=0 name=flops mode=accumulated_last value_type=uint64
+#metric_class id=0 occurrence=asynchronous member=flops
+#events order=time unit=seconds locations=0,1
+END
+    for l in 0 1; do
+        printf '%s\n' "0 $l enter region=main" "0 $l metric metric=#0 flops=0"
+        for n in 1 2 3 4; do
+            printf '%s\n' "$((n * (l * 9 + 1))) $l enter region=step" "$(((n + 1) * (l * 9 + 1))) $l leave region=step"
+        done
+        printf '%s\n' "100 $l metric metric=#0 flops=1000" "100 $l leave region=main"
+    done | sort -s -n -k1,1 | trace >>in.txt
+    echo '#eof' >>in.txt
+    events in.txt --during step:2 --per-location | sed 's/metric=#0 //' | diff -u - <(printf '%s\n' \
+        '2 0 metric flops=0' '2 0 enter main' '2 0 enter step' '3 0 leave step' '3 0 metric flops=10' '3 0 leave main' \
+        '20 1 metric flops=0' '20 1 enter main' '20 1 enter step' '30 1 leave step' '30 1 metric flops=100' '30 1 leave main')
+}
+
+@test "--per-location gives each rank of a real trace its calls, from any format" {
+    needs_shared
+    for job in pingpong-papi:MPI_Send partdiff-hybrid:MPI_Allreduce; do
+        in=$TRACES/public/otf2/${job%:*} region=${job#*:}
+        calls() {
+            otf2-print "$1"/*.otf2 | awk -v name="\"$region\"" -v from="$2" -v to="$3" '
+                $1 == "ENTER" && $5 == name && ++n[$2] >= from && n[$2] <= to { print $2, $3 }'
+        }
+        tfilter -q "$in" --during "$region:3-5" --per-location --force -o out/traces.otf2
+        valid out/traces.otf2
+        calls "$in" 3 5 >want
+        [ "$(wc -l <want)" -ge 6 ]
+        calls out 1 99 | diff -u want -
+        tconv -q "$in" -t trk | tfilter -q --during "$region:3-5" --per-location --no-header |
+            cmp - <(tfilter -q "$in" --during "$region:3-5" --per-location --no-header)
+    done
+}
