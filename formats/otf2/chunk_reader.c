@@ -64,13 +64,18 @@ static trk_status begin_chunk(otf2_chunk_reader *reader, bool skipping, trk_erro
     return TRK_OK;
 }
 
+trk_status trk_otf2_skip_to_chunk(otf2_chunk_reader *reader, uint64_t number, trk_error *err)
+{
+    reader->chunk_end = number * reader->chunk_size;
+    return number ? begin_chunk(reader, true, err) : TRK_OK;
+}
+
 trk_status trk_otf2_skip_to_tail(otf2_chunk_reader *reader, trk_error *err)
 {
     uint64_t size = trk_file_size(reader->source.file.name);
 
     size -= TRK_MIN(size, 4 * TRK_KIB);
-    reader->chunk_end = size - size % reader->chunk_size;
-    return reader->chunk_end ? begin_chunk(reader, true, err) : TRK_OK;
+    return trk_otf2_skip_to_chunk(reader, size / reader->chunk_size, err);
 }
 
 /* Zeroed or shifted bytes look like an early end, which only the header's count gives away. */

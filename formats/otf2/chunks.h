@@ -39,7 +39,10 @@ typedef struct {
 trk_status trk_otf2_open_chunks(otf2_chunk_reader *reader, const char *path, uint64_t chunk_size,
                                 size_t memory, bool *missing, trk_error *err);
 
-/* Instead of the first chunk, begins the last one that is sure to hold an event. */
+/* Instead of the first chunk, begins the one of this number, from 0. */
+trk_status trk_otf2_skip_to_chunk(otf2_chunk_reader *reader, uint64_t number, trk_error *err);
+
+/* The same for the last one that is sure to hold an event. */
 trk_status trk_otf2_skip_to_tail(otf2_chunk_reader *reader, trk_error *err);
 
 /* Returns TRK_END at the end marker. */

@@ -1,7 +1,7 @@
 /* The events of one location. One loop decodes the records that lie whole in the buffer. It leaves
  * the ends of buffers and chunks, and all damage, to the chunk reader. Both go by the same plans.
  */
-#include "formats/otf2/local.h"
+#include "formats/otf2/seek.h"
 #include "lib/model/placeholder.h"
 
 /* A timestamp and an enter or a leave, which is longer than what precedes any other short body. */
@@ -444,4 +444,11 @@ trk_status trk_otf2_open_events(trk_input *input, uint32_t location, size_t memo
 void trk_otf2_enlist(trk_stream *stream)
 {
     ((event_stream *)stream)->scanning = true;
+}
+
+otf2_stream_state trk_otf2_stream_state(trk_stream *stream)
+{
+    event_stream *s = (event_stream *)stream;
+
+    return (otf2_stream_state){ &s->chunks, &s->local, &s->time, s->attributes.count == 0 };
 }

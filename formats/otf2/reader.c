@@ -1,6 +1,6 @@
 #include "formats/otf2/reader.h"
 
-#include "formats/otf2/local.h"
+#include "formats/otf2/seek.h"
 
 static uint64_t events_size(const trk_input *input, uint32_t location)
 {
@@ -49,6 +49,7 @@ trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source,
 
     trk_defs *defs = reader->input.defs;
     reader->input.resumes = true;
+    reader->input.seeking = &trk_otf2_seeking;
     reader->input.flags = flags;
     reader->input.after_pass = trk_otf2_note_missing_files;
     TRK_TRY(source->file.name ? read_anchor(reader, path, source, err)

@@ -70,6 +70,7 @@ trk_status trk_placeholder_scan_start(trk_placeholder_scan *scan, trk_input *rea
     uint64_t streams = reader->stream_count;
 
     *scan = (trk_placeholder_scan){ reader, enlist, PTHREAD_MUTEX_INITIALIZER, false };
+    reader->placeholder_scan = scan;
     if (!cluster || !cluster->started_over)
         return TRK_OK;
     read_streams(scan, streams * cluster->rank / cluster->size,

@@ -13,7 +13,7 @@
 
 #define TRK_E_START_OVER ((trk_error_code)100)
 
-typedef struct {
+typedef struct trk_placeholder_scan {
     trk_input *reader;
     /* Tells a stream that was just opened to add placeholders without asking, and report nothing.
      */

@@ -7,6 +7,7 @@
 #define TRK_STREAM_INPUT_H
 
 #include "lib/base/buf.h"
+#include "lib/base/cursor.h"
 #include "lib/calls/profiler.h"
 #include "lib/model/batch.h"
 #include "lib/stream/context.h"
@@ -101,6 +102,18 @@ typedef struct {
     trk_status (*narrow)(trk_input *input, uint64_t from, uint64_t to, trk_error *err);
 } trk_index;
 
+/* For a reader whose streams can start elsewhere than at their start. */
+typedef struct {
+    /* Between two batches: appends what `seek` needs to go on from here. False if that cannot be
+     * said here. The position holds in any run, as long as the files stay the same. */
+    bool (*tell)(trk_stream *stream, trk_buf *position);
+    /* These two take a stream that was just opened. The caller tests whether the cursor failed. */
+    trk_status (*seek)(trk_stream *stream, trk_cursor *position, trk_error *err);
+    /* Optional. Leaves out some of the events before a time, without reading them. If the stream's
+     * time falls, it may leave out later ones too. */
+    trk_status (*skip_to)(trk_stream *stream, uint64_t time, trk_error *err);
+} trk_seeking;
+
 typedef struct {
     /* Opens a stream from its start, within about `memory` bytes. Threads call this at the same
      * time for different streams. A stream may be opened again after it was closed. */
@@ -116,12 +129,14 @@ typedef struct {
 struct trk_input {
     const trk_input_ops *ops;
     trk_context *ctx;
-    trk_input *upstream; /* the input that this one reads, or NULL */
-    trk_defs *defs;      /* sealed; its own if it has no upstream */
-    trk_index *index;    /* of a reader, or NULL */
-    bool once;           /* a pipe: each stream can be opened one time only */
-    bool unordered;      /* within a stream, only each location by itself is in time order */
-    size_t overhead;     /* bytes that an open stream takes, however little it is given */
+    trk_input *upstream;                           /* the input that this one reads, or NULL */
+    trk_defs *defs;                                /* sealed; its own if it has no upstream */
+    trk_index *index;                              /* of a reader, or NULL */
+    const trk_seeking *seeking;                    /* of a reader, or NULL */
+    struct trk_placeholder_scan *placeholder_scan; /* of a reader, or NULL */
+    bool once;       /* a pipe: each stream can be opened one time only */
+    bool unordered;  /* within a stream, only each location by itself is in time order */
+    size_t overhead; /* bytes that an open stream takes, however little it is given */
     /* Set by the planner on a reader once the plan counts on the time order of its streams. Until
      * then a reader need not check that order, or bring it about. */
     bool order_matters;
