@@ -53,17 +53,19 @@ static inline void add_slice(chrome_writer *w, trk_buf *out, uint32_t location,
         w->too_deep = true;
 }
 
-static void add_arrow_end(const chrome_writer *w, trk_buf *out, const char *phase, uint64_t number,
-                          uint64_t location, uint64_t time)
+static void add_arrow_end(const chrome_writer *w, trk_buf *out, const char *phase, const char *name,
+                          uint64_t number, uint64_t location, uint64_t time)
 {
     trk_buf_text(out, phase);
-    trk_buf_text(out, ",\"cat\":\"" CHROME_EVENT_CATEGORY "\",\"name\":\"message\",\"id\":");
+    trk_buf_text(out, ",\"cat\":\"" CHROME_EVENT_CATEGORY "\",\"name\":\"");
+    trk_buf_text(out, name);
+    trk_buf_text(out, "\",\"id\":");
     trk_buf_u64(out, number + 1);
     trk_chrome_add_ids_and_time(w, out, (uint32_t)location, time);
     trk_buf_char(out, '}');
 }
 
-static void add_arrow(chrome_writer *w, trk_buf *out, const uint64_t *message)
+static void add_arrow(chrome_writer *w, trk_buf *out, const char *name, const uint64_t *message)
 {
     uint64_t sent = message[TRK_MESSAGE_SENT], received = message[TRK_MESSAGE_RECEIVED];
 
@@ -72,9 +74,9 @@ static void add_arrow(chrome_writer *w, trk_buf *out, const uint64_t *message)
     } else if (received < sent) {
         w->backward++;
     } else {
-        add_arrow_end(w, out, ",\n{\"ph\":\"s\"", message[TRK_MESSAGE_NUMBER],
+        add_arrow_end(w, out, ",\n{\"ph\":\"s\"", name, message[TRK_MESSAGE_NUMBER],
                       message[TRK_MESSAGE_FROM], sent);
-        add_arrow_end(w, out, ",\n{\"ph\":\"f\",\"bp\":\"e\"", message[TRK_MESSAGE_NUMBER],
+        add_arrow_end(w, out, ",\n{\"ph\":\"f\",\"bp\":\"e\"", name, message[TRK_MESSAGE_NUMBER],
                       message[TRK_MESSAGE_TO], received);
     }
 }
@@ -132,14 +134,17 @@ static void add_counters(chrome_writer *w, trk_buf *out, const trk_event *ev,
     }
 }
 
-/* The end of a message is a slice, for the arrow to hold on to. Perfetto draws an arrow from the
- * slice that starts first, so the receiving call would not do. */
+/* The end of a message, or the start of a GPU's copy, is a slice, for the arrow to hold on to.
+ * Perfetto draws an arrow from the slice that starts first, so the receiving call would not do. */
 static void add_point(const chrome_writer *w, trk_buf *out, const trk_event *ev,
                       const trk_payload *payload)
 {
     trk_event_kind kind = trk_kind(ev);
 
-    if (trk_has_envelope(kind))
+    if (trk_has_envelope(kind) ||
+        ((kind == TRK_EV_RMA_PUT || kind == TRK_EV_RMA_GET) &&
+         trk_defs_word(w->defs, TRK_LOCATIONS, trk_location(ev), TRK_LOCATION_TYPE) ==
+             TRK_LOCATION_IS_ACCELERATOR_STREAM))
         trk_buf_text(out, ",\n{\"ph\":\"X\",\"dur\":0");
     else
         trk_buf_text(out, ",\n{\"ph\":\"i\",\"s\":\"t\"");
@@ -163,8 +168,8 @@ static trk_status write_batch(void *self, const trk_batch *batch, trk_buf *out, 
 
         if (kind == TRK_EV_SLICE)
             add_slice(w, out, trk_location(ev), &payload);
-        else if (kind == TRK_EV_MESSAGE)
-            add_arrow(w, out, payload.fields);
+        else if (kind == TRK_EV_MESSAGE || kind == TRK_EV_LAUNCH)
+            add_arrow(w, out, kind == TRK_EV_LAUNCH ? "launch" : "message", payload.fields);
         else if (kind == TRK_EV_METRIC)
             add_counters(w, out, ev, &payload);
         else if (kind != TRK_EV_CALLING_CONTEXT_SAMPLE)
@@ -217,7 +222,8 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
                                          .in_turn = count_bytes,
                                          .tail = write_tail };
 
-    TRK_TRY(trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_MESSAGES, err));
+    TRK_TRY(trk_pipeline_slice(
+        pipeline, TRK_WANT_SLICES | TRK_WANT_MESSAGES | TRK_WANT_LAUNCHES_OR_FLOWS, err));
 
     chrome_writer w = { .ctx = pipeline->ctx, .defs = pipeline->input->defs };
     w.occurrences = trk_joinable_classes(w.defs);

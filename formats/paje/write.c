@@ -1,4 +1,4 @@
-/* Pajé: calls as states, messages as links and metrics as variables.
+/* Pajé: calls as states, messages and launches as links and metrics as variables.
  *
  * Its lines have to be in time order, but only later events show that a send has a receive, or
  * that a thread has ended. So the lines go through the sorter as records. */
@@ -58,7 +58,8 @@ static const struct {
 /* clang-format on */
 
 /* The words of a record. The subject is the number of a state's value, of a variable or of a link,
- * and the amount is a variable's value or a link's bytes. */
+ * and the amount is a variable's value or a link's bytes. A link's number is doubled, and odd for
+ * a launch. */
 enum { KIND, LOCATION, SUBJECT, AMOUNT, RECORD_WORDS };
 
 /* The entries of a table that are in use. Those of one name are one. */
@@ -84,6 +85,7 @@ typedef struct {
     trk_buf text;
     trk_omissions omissions;
     uint64_t lone_ends, not_finite;
+    bool has_launches;
 } writer;
 
 static trk_status record(writer *w, uint64_t time, line_kind kind, uint64_t location,
@@ -134,14 +136,15 @@ static trk_status record_samples(writer *w, const trk_event *ev, trk_payload met
     return TRK_OK;
 }
 
-static trk_status record_link(writer *w, const uint64_t *message, trk_error *err)
+static trk_status record_link(writer *w, const uint64_t *message, bool launch, trk_error *err)
 {
-    uint64_t number = message[TRK_MESSAGE_NUMBER], bytes = message[TRK_MESSAGE_BYTES];
+    uint64_t number = 2 * message[TRK_MESSAGE_NUMBER] + launch, bytes = message[TRK_MESSAGE_BYTES];
 
     if (message[TRK_MESSAGE_FROM] == TRK_NONE || message[TRK_MESSAGE_TO] == TRK_NONE) {
         w->lone_ends++;
         return TRK_OK;
     }
+    w->has_launches |= launch;
     TRK_TRY(record(w, message[TRK_MESSAGE_SENT], START_LINK, message[TRK_MESSAGE_FROM], number,
                    bytes, err));
     return record(w, message[TRK_MESSAGE_RECEIVED], END_LINK, message[TRK_MESSAGE_TO], number,
@@ -153,8 +156,8 @@ static trk_status record_event(writer *w, const trk_event *ev, trk_payload event
     uint32_t location = trk_location(ev);
     uint64_t value;
 
-    if (trk_kind(ev) == TRK_EV_MESSAGE)
-        return record_link(w, event.fields, err);
+    if (trk_kind(ev) == TRK_EV_MESSAGE || trk_kind(ev) == TRK_EV_LAUNCH)
+        return record_link(w, event.fields, trk_kind(ev) == TRK_EV_LAUNCH, err);
     if (!w->lives[location].lives) {
         w->live_threads[w->defs->ranks->process_of[location]]++;
         TRK_TRY(record(w, ev->time, CREATE, location, 0, 0, err));
@@ -226,6 +229,8 @@ static void put_header(const writer *w, trk_buf *out)
                        kind, declarations[kind].fields);
     trk_buf_printf(out, "%u P 0 Process\n%u T P Thread\n%u S T Region\n%u L 0 T T Message\n",
                    CONTAINER_TYPE, CONTAINER_TYPE, STATE_TYPE, LINK_TYPE);
+    if (w->has_launches)
+        trk_buf_printf(out, "%u K 0 T T Launch\n", LINK_TYPE);
     put_vocabulary(out, &w->members, VARIABLE_TYPE, 'v', "T");
     put_vocabulary(out, &w->regions, STATE_VALUE, 'r', "S");
 }
@@ -298,8 +303,8 @@ static void put_record(writer *w, trk_buf *out, uint64_t time, const uint64_t *w
         trk_plain_number(out, (const uint64_t[]){ TRK_TYPE_DOUBLE, words[AMOUNT] });
         break;
     default:
-        put_word(out, " L t", location);
-        put_word(out, " 0 ", words[SUBJECT]);
+        put_word(out, words[SUBJECT] % 2 ? " K t" : " L t", location);
+        put_word(out, " 0 ", words[SUBJECT] / 2);
         put_word(out, " ", words[AMOUNT]);
     }
     trk_buf_char(out, '\n');
@@ -337,8 +342,8 @@ static void close_vocabulary(vocabulary *v, trk_context *ctx)
 
 static trk_status write_paje(trk_pipeline *pipeline, trk_output *out, trk_error *err)
 {
-    TRK_TRY(
-        trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_ENTERS | TRK_WANT_MESSAGES, err));
+    TRK_TRY(trk_pipeline_slice(
+        pipeline, TRK_WANT_SLICES | TRK_WANT_ENTERS | TRK_WANT_MESSAGES | TRK_WANT_LAUNCHES, err));
 
     writer w = { .defs = pipeline->input->defs };
     trk_sink sink = { 0 };

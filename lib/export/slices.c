@@ -1,7 +1,9 @@
 #include "lib/export/slices.h"
 
 #include "lib/calls/walker.h"
+#include "lib/match/launches.h"
 #include "lib/match/matcher.h"
+#include "lib/model/timeline.h"
 
 /* The bound does not follow the memory budget, because the output must not. */
 enum { MOST_WAITING_SLICES = 4096 };
@@ -35,7 +37,8 @@ typedef struct {
     timeline *timelines; /* by slot */
     trk_spill spill;
     trk_matcher matcher;
-    bool matching; /* the matcher may have more to hand out */
+    trk_launches launches; /* zeroed if there are none to find */
+    bool matching;         /* the matcher may have more to hand out */
     trk_batch in, out;
     size_t next; /* in `in` */
     uint64_t message_count, strays;
@@ -47,6 +50,7 @@ typedef struct {
 typedef struct {
     trk_stage stage;
     unsigned wants;
+    trk_gpu_tables gpus;
     mended mended;
 } slice_stage;
 
@@ -212,6 +216,16 @@ static void add_message(slicer *s, const trk_match *message)
                    message->parts->key.tag, message->parts->bytes, s->message_count++);
 }
 
+static void add_launch(slicer *s, const trk_event *ev)
+{
+    trk_gpu_step step = trk_launches_take(&s->launches, &s->in, ev, 0);
+
+    if (step.paired)
+        trk_batch_emit(&s->out, ev->time, trk_location(ev), TRK_EV_LAUNCH, step.launch.location,
+                       step.work.location, step.launch.time, step.work.time, TRK_NONE, 0, 0,
+                       s->message_count++);
+}
+
 /* One event may settle any number of messages. */
 static void add_messages(slicer *s)
 {
@@ -237,9 +251,11 @@ static trk_status slices_more(trk_lane *lane, trk_batch *batch)
         s->mended->raised += ev->time < t->now;
         t->now = ev->time = TRK_MAX(ev->time, t->now);
         s->latest = t;
-        if (s->wants & TRK_WANT_SLICES && trk_stack_heeds(kind) && follow_calls(s, t, &s->in, ev))
-            continue;
-        trk_batch_copy(&s->out, &s->in, ev);
+        if (!(s->wants & TRK_WANT_SLICES && trk_stack_heeds(kind) &&
+              follow_calls(s, t, &s->in, ev)))
+            trk_batch_copy(&s->out, &s->in, ev);
+        if (s->launches.tables && trk_concerns_gpu(s->launches.tables, &s->in, ev))
+            add_launch(s, ev);
         if (s->wants & TRK_WANT_MESSAGES && trk_is_request(kind)) {
             s->matching = trk_requests_take(&s->matcher.requests, &s->in, ev, 0);
             add_messages(s);
@@ -293,13 +309,16 @@ static trk_status slices_flush(trk_lane *lane, trk_batch *batch)
 
 static trk_status slices_begin(trk_lane *lane)
 {
+    const slice_stage *stage = lane->self;
     slicer *s = lane->state;
 
-    s->wants = ((slice_stage *)lane->self)->wants;
+    s->wants = stage->wants;
     s->defs = lane->defs;
     s->mended = lane->results;
     s->spill.room = lane->ctx->memory / 4; /* with messages, there is only one lane */
     s->matcher = trk_matcher_new(lane->defs, &s->spill);
+    if (stage->gpus.has_streams)
+        s->launches = trk_launches_new(&stage->gpus, &s->spill);
     s->timelines = trk_zeroed(lane->count, sizeof *s->timelines);
     if (!s->timelines)
         return trk_fail_memory(lane->err);
@@ -323,7 +342,19 @@ static void slices_end(trk_lane *lane)
     trk_lose(lane->ctx, s->strays, "leave events without an enter");
     trk_batch_free(&s->in);
     trk_matcher_free(&s->matcher);
+    trk_launches_free(&s->launches);
     trk_batch_free(&s->out);
+}
+
+static trk_status slices_prepare(trk_stage *base, trk_error *err)
+{
+    slice_stage *stage = (slice_stage *)base;
+    bool wanted = stage->wants & TRK_WANT_LAUNCHES ||
+                  (stage->wants & TRK_WANT_LAUNCHES_OR_FLOWS && !trk_has_flows(base->input_defs));
+
+    if (wanted && !trk_gpu_tables_init(&stage->gpus, base->input_defs, &base->arena))
+        return trk_fail_memory(err);
+    return TRK_OK;
 }
 
 static trk_status slices_conclude(trk_stage *base, trk_error *err)
@@ -348,6 +379,7 @@ trk_status trk_pipeline_slice(trk_pipeline *pipeline, unsigned wants, trk_error 
     static const trk_stage_ops ops = { .size = sizeof(slice_stage),
                                        .results = TRK_RESULTS(slice_stage, mended, sums),
                                        .lane_size = sizeof(slicer),
+                                       .prepare = slices_prepare,
                                        .begin = slices_begin,
                                        .batch = slices_batch,
                                        .more = slices_more,

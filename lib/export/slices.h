@@ -11,9 +11,10 @@
 
 #include "lib/pipeline/pipeline.h"
 
-/* Two more kinds for trk_kind. They have no row in trk_event_schema. */
+/* Three more kinds for trk_kind. They have no row in trk_event_schema. */
 #define TRK_EV_SLICE TRK_EV_COUNT
 #define TRK_EV_MESSAGE ((trk_event_kind)(TRK_EV_COUNT + 1))
+#define TRK_EV_LAUNCH ((trk_event_kind)(TRK_EV_COUNT + 2))
 
 /* The fields of a slice, which has the attributes of its enter and then those of its leave. The
  * region is as in an event, times are ticks, and the outermost depth is 0. */
@@ -51,8 +52,12 @@ enum {
     TRK_MESSAGE_COMM,
     TRK_MESSAGE_TAG,
     TRK_MESSAGE_BYTES, /* as the sender has it */
-    TRK_MESSAGE_NUMBER /* from 0, without gaps among the whole messages */
+    TRK_MESSAGE_NUMBER /* from 0, without gaps among the whole messages and the launches */
 };
+
+/* A launch is an arrow from the enter of a call to the start of the kernel or the copy that it gave
+ * to a GPU. It has the fields of a whole message, with TRK_NONE and zeros for the envelope, and the
+ * two are numbered together. */
 
 /* What a writer wants, as bits. */
 enum {
@@ -64,7 +69,11 @@ enum {
     /* Messages. This puts the whole trace into one lane. */
     TRK_WANT_MESSAGES = 4,
     /* With slices: their numbers, parents and paths. */
-    TRK_WANT_PATHS = 8
+    TRK_WANT_PATHS = 8,
+    /* With messages: launches too. */
+    TRK_WANT_LAUNCHES = 16,
+    /* The same for a writer that draws flows. A file that has flows has its launches among them. */
+    TRK_WANT_LAUNCHES_OR_FLOWS = 32
 };
 
 /* The stage reports what it mends and loses, except for the messages that lack an end. What it adds

@@ -2,6 +2,7 @@
 
 #include "lib/filter/open_calls.h"
 #include "lib/repair/counters.h"
+#include "lib/repair/launches.h"
 
 enum { PENDING_CALLS = 128 };
 
@@ -296,6 +297,8 @@ trk_status trk_window_add(trk_filtering *filtering, trk_window window, const cha
                       trk_any_spans_time(filtering->pipeline->input->defs) &&
                       (!w.index || w.index->profile.kinds[TRK_EV_METRIC]);
     TRK_TRY(trk_pipeline_add(filtering->pipeline, &window_ops, &w, err));
+    if (!trk_settings_get(&filtering->pipeline->ctx->settings, "raw"))
+        TRK_TRY(trk_add_launch_backlog(filtering->pipeline, window.from, err));
     filtering->has_estimates |= w.leaves_blanks;
     return w.leaves_blanks ? trk_add_edge_values(filtering->pipeline, window.from, window.to, err)
                            : TRK_OK;

@@ -7,6 +7,7 @@
 #include "lib/model/collective_ops.h"
 #include "lib/model/enums.h"
 #include "lib/model/fields.h"
+#include "lib/model/gpu.h"
 
 /* The paradigms that are missing here say how a region was recorded, and not what it is. */
 static const struct {
@@ -56,6 +57,11 @@ static uint64_t role_of(uint64_t declared, uint64_t paradigm, const char *name)
                  declared == TRK_ROLE_WRAPPER || declared == TRK_ROLE_CODE;
     uint64_t named = has_class(paradigm) ? trk_role_of_name(name) : TRK_ROLE_FUNCTION;
 
+    if (has_class(paradigm) && paradigms[paradigm].code == TRK_CODE_GPU_CALL) {
+        named = trk_gpu_role(name, TRK_GPU_CALL);
+        return (vague || declared == TRK_ROLE_ARTIFICIAL) && named != TRK_ROLE_WRAPPER ? named
+                                                                                       : declared;
+    }
     return vague && named != TRK_ROLE_FUNCTION ? named : declared;
 }
 
@@ -92,7 +98,7 @@ trk_region_class trk_classify_region(const trk_defs *defs, uint64_t region)
         return (trk_region_class){ TRK_CODE_OVERHEAD, "Measurement", role, waits };
     if (role == TRK_ROLE_KERNEL ||
         is_kernel_file(trk_defs_string(defs, def->words[TRK_REGION_FILE])))
-        return (trk_region_class){ TRK_CODE_GPU_KERNEL, "Kernels", role, waits };
+        return (trk_region_class){ TRK_CODE_GPU_KERNEL, "Kernels", TRK_ROLE_KERNEL, false };
     if (has_class(paradigm))
         return (trk_region_class){ paradigms[paradigm].code, paradigms[paradigm].title, role,
                                    waits };

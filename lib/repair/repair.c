@@ -1,4 +1,5 @@
 #include "lib/repair/counters.h"
+#include "lib/repair/launches.h"
 #include "lib/repair/stages.h"
 
 static bool may_cut(const trk_repair *repair, bool groups_only)
@@ -33,6 +34,8 @@ trk_status trk_add_repair(trk_repair *repair, trk_error *err)
 
     if (!repair->selection && !may_cut(repair, false))
         return TRK_OK;
+    if (!repair->raw)
+        TRK_TRY(trk_add_launch_repair(repair, err));
     if (repair->selection)
         TRK_TRY(trk_add_isolation(repair, err));
     if (may_cut(repair, true))

@@ -175,7 +175,7 @@ def check_paje(anchor, want, places):
         if f[0] == "State":
             states.append((places[thread(f[1])], int(float(f[6])), ", ".join(f[7:]),
                            float(f[3]) * 1e9, float(f[4]) * 1e9))
-        elif f[0] == "Link":
+        elif f[0] == "Link" and f[2] == "Message":
             links.append((thread(f[7])[0], thread(f[8])[0], int(f[6]),
                           float(f[3]) * 1e9, float(f[4]) * 1e9))
     same("states", states, [c[:5] for c in want.calls])
