@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "lib/analysis/waits/derive.h"
+#include "lib/analysis/waits/workspace.h"
 #include "lib/api/callback.h"
 #include "lib/api/driver.h"
 #include "lib/model/ranks.h"
@@ -15,7 +16,8 @@ typedef struct {
 struct trk_analysis {
     trk_driver *driver;
     trk_waits waits;
-    trk_error failure; /* the first mistake, or the error of a pattern */
+    trk_error failure;    /* the first mistake, or the error of a pattern */
+    pthread_mutex_t lock; /* lets one pattern run at a time */
     bool started, done;
     trk_row row; /* the last that was asked for */
     uint32_t row_property, row_path;
@@ -38,6 +40,7 @@ trk_status trk_analysis_open(const char *path, const trk_config *config, trk_ana
     locale_t before = trk_enter_c_locale();
     trk_driver *d = analysis->driver = trk_driver_new(config, path, false, err);
     trk_status st = d ? trk_waits_init(&analysis->waits, d->pipeline.input->defs, err) : TRK_ERROR;
+    analysis->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     analysis->row_property = TRK_NONE;
     if (st == TRK_OK)
         *out = analysis;
@@ -62,12 +65,15 @@ static void call_user(trk_instance *instance)
     trk_analysis *a = pattern->analysis;
     trk_error err;
 
-    if (a->failure.code)
-        return;
-    trk_callback_begin(&err);
-    if (trk_callback_end(pattern->find(pattern->self, instance, &err), "a pattern", &err) != TRK_OK)
-        trk_error_keep(&a->failure, &err);
-    a->waits.failed |= a->failure.code != TRK_E_NONE;
+    pthread_mutex_lock(&a->lock);
+    if (!a->failure.code) {
+        trk_callback_begin(&err);
+        if (trk_callback_end(pattern->find(pattern->self, instance, &err), "a pattern", &err) !=
+            TRK_OK)
+            trk_error_keep(&a->failure, &err);
+    }
+    instance->workspace->failed |= a->failure.code != TRK_E_NONE;
+    pthread_mutex_unlock(&a->lock);
 }
 
 static trk_occasion occasion_of(const char *kind)
@@ -223,7 +229,7 @@ const char *trk_instance_region(const trk_instance *instance, size_t call)
 {
     const trk_call *c = call_of(instance, call);
 
-    return c ? trk_path_region(instance->waits, c->path)->name : "";
+    return c ? instance->workspace->paths.items[c->path].name : "";
 }
 
 double trk_instance_value(const trk_instance *instance, size_t call, const char *field)

@@ -1,11 +1,11 @@
 /* Records collect in a chunk, which is sorted and goes to the scratch store as a run. Whenever
  * FAN_IN runs have been merged equally often, they are merged into one. In memory, the number of a
- * record's words stands before it. In a run, each word is the difference from the record before. */
+ * record's words stands before it. In a run, the records are packed. */
 #include "lib/order/external_sort.h"
 
-#include "lib/base/varint.h"
+#include "lib/order/packed_words.h"
 
-enum { FAN_IN = 64, DIFFERENCES = 16 };
+enum { FAN_IN = 64 };
 
 /* A chunk that stays near the cache sorts faster, so more memory would not help. */
 #define LARGEST_CHUNK (8 * TRK_MIB)
@@ -26,7 +26,7 @@ typedef struct {
     trk_buf block;
     trk_cursor bytes;
     trk_u64_vec words;
-    uint64_t before[DIFFERENCES];
+    trk_packing packing;
 } source;
 
 struct trk_sorted {
@@ -69,7 +69,7 @@ static trk_status read_block(trk_scratch *scratch, source *from, trk_error *err)
     block_header header;
 
     TRK_TRY(trk_scratch_read(scratch, from->next, &header, sizeof header, err));
-    if (!trk_buf_room(&from->block, header.size))
+    if (!trk_buf_room(&from->block, header.size + TRK_PACKING_SLACK))
         return trk_fail_memory(err);
     TRK_TRY(
         trk_scratch_read(scratch, from->next + sizeof header, from->block.data, header.size, err));
@@ -99,9 +99,7 @@ static trk_status advance(trk_sorted *sorted, source *from, trk_error *err)
     if (!trk_vec_reserve(&from->words, count + 1))
         return trk_fail_memory(err);
     from->words.items[0] = count;
-    for (size_t i = 0; i < count; i++)
-        from->words.items[i + 1] = from->before[i % DIFFERENCES] +=
-            trk_unfold(trk_get_num(&from->bytes));
+    trk_unpack_words(&from->packing, &from->bytes, from->words.items + 1, count);
     from->record = from->words.items + 1;
     return TRK_OK;
 }
@@ -192,8 +190,6 @@ static trk_status write_block(trk_scratch *scratch, trk_chain *chain, trk_buf *b
     block_header header = { 0, block->len };
 
     block->len = 0;
-    if (block->failed)
-        return trk_fail_memory(err);
     if (!header.size)
         return TRK_OK;
     TRK_TRY(trk_chain_extend(scratch, chain, sizeof header + header.size, err));
@@ -204,16 +200,15 @@ static trk_status write_block(trk_scratch *scratch, trk_chain *chain, trk_buf *b
 static trk_status write_run(trk_sorted *sorted, trk_chain *chain, trk_buf *block, trk_error *err)
 {
     trk_external_sort *s = sorted->sort;
-    uint64_t before[DIFFERENCES] = { 0 };
+    trk_packing packing = { 0 };
     const uint64_t *record;
     trk_status st;
 
     while ((st = trk_sorted_next(sorted, &record, err)) == TRK_OK) {
-        trk_add_num(block, record[-1]);
-        for (size_t i = 0; i < record[-1]; i++) {
-            trk_add_num(block, trk_fold(record[i] - before[i % DIFFERENCES]));
-            before[i % DIFFERENCES] = record[i];
-        }
+        char *at = trk_buf_room(block, trk_packed_size_limit(record[-1]));
+        if (!at)
+            return trk_fail_memory(err);
+        trk_buf_commit(block, trk_pack_words(&packing, at, record, record[-1]));
         if (block->len >= s->chunk_size / FAN_IN / 4)
             TRK_TRY(write_block(&s->scratch, chain, block, err));
     }
@@ -255,6 +250,14 @@ void trk_external_sort_free(trk_external_sort *s)
     trk_vec_free(&s->chunk);
     trk_vec_free(&s->starts);
     trk_vec_free(&s->runs);
+    trk_scratch_free(&s->scratch);
+}
+
+void trk_external_sort_reset(trk_external_sort *s, size_t key_words)
+{
+    s->key_words = key_words;
+    s->chunk.count = s->starts.count = s->runs.count = 0;
+    s->sorted = false;
     trk_scratch_free(&s->scratch);
 }
 

@@ -58,10 +58,15 @@ ALL_WAITS='[.properties | to_entries[] | select(.key | test("^mpi_(late(sender|r
     done
 }
 
-@test "causes are the same when the synchronisation points and the timeline are in the scratch store" {
+@test "the report is the same from one stream or many, on any threads and with any memory" {
     simulate 3 1500 2>planted | tconv -o in.trk
-    tanalyze in.trk -t json >want
-    tanalyze in.trk -t json --memory 1M -j3 | cmp want -
+    tconv -q in.trk -o otf2/traces.otf2
+    tanalyze otf2/traces.otf2 -t json -j1 >want
+    for options in -j7 '--memory 1M -j3'; do
+        # shellcheck disable=SC2086
+        tanalyze otf2/traces.otf2 -t json $options | cmp want -
+    done
+    tanalyze in.trk -t tsv -j2 | cmp - <(tanalyze otf2/traces.otf2 -t tsv)
     jq -r '.causes[0] | "\(.call_path | join("/")) \(.worst_rank)"' want | diff planted -
 }
 
@@ -110,6 +115,16 @@ chain() {
     cells 'delay_.*' in.txt | diff - <(printf '%s main/slow 0 0 8\n' delay_latesender{,_longterm})
     tanalyze in.txt -t json | jq -e '.causes[0] | .indirect_s == 8 and
         (.effects | map([.property, .time_s])) == [["mpi_latesender", 8]]'
+}
+
+@test "waits that form a circle still add up to their costs" {
+    for rank in 0 1; do
+        call $rank 0 $((2 + rank)) work
+        call $rank $((2 + rank)) 8 MPI_Recv "mpi_recv sender=$((1 - rank)) bytes=8"
+        call $rank 8 8 MPI_Send "mpi_send receiver=$((1 - rank)) bytes=8"
+    done | in_main 10 0 1 >in.txt
+    tanalyze in.txt -t json | jq -e '.properties | .mpi_latesender.total == 11 and
+        (.delay.total - 11 | fabs) < 1e-9 and .critical_path.total == 10'
 }
 
 @test "each of many that wait for one root is compared with it since their last broadcast" {

@@ -311,11 +311,11 @@ void trk_init_completion(trk_instance *in)
     EACH_CALL(c, in)
     {
         trk_charge_after(in, c, from - c->enter, trk_excess(c->leave, from), NULL);
-        trk_points_add(in->waits->points, &(trk_point){ .at = c->end,
-                                                        .before = trk_excess(from, c->enter),
-                                                        .location = c->location,
-                                                        .path = c->path,
-                                                        .partners = TRK_WITH_ALL });
+        trk_send_point(in->workspace, &(trk_point){ .at = c->end,
+                                                    .before = trk_excess(from, c->enter),
+                                                    .location = c->location,
+                                                    .path = c->path,
+                                                    .partners = TRK_WITH_ALL });
     }
 }
 

@@ -1,42 +1,58 @@
-/* From the calls of collective operations and fences to instances. */
+/* From the calls of collective operations and fences to instances. The pass sends all calls of one
+ * operation to the same bucket, whose task matches them. */
 #include "lib/analysis/waits/replay.h"
 #include "lib/model/collective_ops.h"
 
-/* A member's call, which waits for those of the others. */
+/* So many operations of a series in a row share a bucket, so that records travel in larger blocks.
+ */
+enum { OPERATIONS_TOGETHER = 64, KEY_WORDS = 4 };
+
+/* A member's call. In its record, a fence is followed by the processes that it has accessed, and a
+ * non-blocking operation by the call that completes it. */
 typedef struct {
-    trk_call call;
+    uint64_t ordinal, comm_and_process, series, location;
+    trk_sent_call call;
+    uint64_t begin, end, sent, received;
     uint64_t last_transfer; /* of a fence: when it ended, or 0 */
-    uint32_t targets;       /* of a fence: the first, or 0 */
+    uint32_t rank;
+    uint32_t op : 31, root : 1;
 } member;
+
+enum { MEMBER_WORDS = sizeof(member) / sizeof(uint64_t) };
+
+/* One that waits for the others. */
+typedef struct {
+    member m;
+    trk_sent_call completion;
+    uint32_t targets; /* of a fence: the first, or 0 */
+} waiting;
 
 typedef struct {
     uint32_t next, process;
 } target;
 
-/* The first user word of a blocking operation is its member. Those of a non-blocking one are the
- * held calls that post and complete it. */
-typedef struct trk_replay_collectives {
+/* The task of a bucket. The first user word of an operation is its member in the pool. */
+typedef struct {
+    trk_workspace *ws;
+    const trk_defs *defs;
     trk_matcher matcher;
     trk_pool members, targets;
 
     /* Of the instance at hand. */
     TRK_VEC(trk_call) calls;
+    TRK_VEC(trk_sent_call) completions;
     trk_u64_vec marks;
     trk_map pairs; /* by process: the pairs with transfers that it is part of */
-    trk_u32_vec accessed;
-
-    uint64_t begins[]; /* by location: the time of its last mpi_collective_begin */
-} state;
+} meeting;
 
 /* MPI's fence synchronises each member with each, in both directions. */
-static void offer_pairs(trk_replay *r, trk_instance fence)
+static void offer_pairs(meeting *s, trk_instance fence)
 {
     for (const trk_call *c = fence.calls; c < fence.calls + fence.count; c++) {
-        uint64_t mark =
-            trk_map_get(&r->collectives->pairs, r->defs->ranks->process_of[c->location], 0);
-        if (trk_path_region(r->w, c->path)->mpi)
-            trk_replay_offer(r, TRK_AT_PAIRS,
-                             (trk_instance){ c, 1, .amount = 2 * fence.count, .marks = &mark });
+        uint64_t mark = trk_map_get(&s->pairs, s->defs->ranks->process_of[c->location], 0);
+        if (s->ws->paths.items[c->path].mpi)
+            trk_offer(s->ws, TRK_AT_PAIRS,
+                      &(trk_instance){ c, 1, .amount = 2 * fence.count, .marks = &mark });
     }
 }
 
@@ -46,33 +62,168 @@ static bool is_about_handle(const trk_operation *o)
                                                                    : TRK_OP_REDUCE_SCATTER_BLOCK);
 }
 
-static void offer(trk_replay *r, const trk_operation *first)
+static void offer(meeting *s, const trk_operation *first)
 {
-    state *s = r->collectives;
     bool on_window = first->key.series == TRK_SERIES_OF_RMA_COLLECTIVES;
     trk_instance in = { s->calls.items,
                         s->calls.count,
                         .marks = s->marks.items,
                         .op = first->op,
-                        .waits = r->w,
-                        .comm = on_window ? trk_window_comm(r->defs, first->key.comm)
+                        .waits = s->ws->w,
+                        .comm = on_window ? trk_window_comm(s->defs, first->key.comm)
                                           : first->key.comm };
 
     if (is_about_handle(first)) {
         in.op = TRK_OP_CREATE_HANDLE;
         trk_arrange_collective(&in, s->calls.items);
-        trk_replay_offer(r, TRK_AT_HANDLE, in);
+        trk_offer(s->ws, TRK_AT_HANDLE, &in);
     } else if (on_window) {
-        trk_replay_offer(r, TRK_AT_FENCE, in);
-        offer_pairs(r, in);
+        trk_offer(s->ws, TRK_AT_FENCE, &in);
+        offer_pairs(s, in);
     } else if (in.op == TRK_OP_BARRIER && s->marks.count == in.count) {
-        trk_replay_offer(r, TRK_AT_FENCE, in);
+        trk_offer(s->ws, TRK_AT_FENCE, &in);
     } else if (in.count > 1) {
         trk_arrange_collective(&in, s->calls.items);
-        r->w->doubts[TRK_EARLY_COLLECTIVES] += trk_collective_is_early(&in);
-        trk_replay_offer(r, TRK_AT_COLLECTIVE, in);
+        s->ws->doubts[TRK_EARLY_COLLECTIVES] += trk_collective_is_early(&in);
+        trk_offer(s->ws, TRK_AT_COLLECTIVE, &in);
     }
 }
+
+/* A member is in a non-blocking operation from the call that posts it to its completion. Here `own`
+ * has the position of the call that completes it. */
+static void send_needs(meeting *s, const trk_operation *first)
+{
+    trk_instance in = { s->calls.items,          s->calls.count,     .op = first->op,
+                        .comm = first->key.comm, .from = UINT64_MAX, .waits = s->ws->w };
+
+    for (size_t i = 0; i < in.count; i++) {
+        const trk_sent_call *completion = &s->completions.items[i];
+        trk_call *call = &s->calls.items[i];
+        if (!completion->number)
+            return;
+        call->own = i;
+        in.from = TRK_MIN(in.from, call->enter);
+        in.to = TRK_MAX(in.to, TRK_MAX(call->end, completion->enter + completion->ticks));
+    }
+    trk_arrange_collective(&in, s->calls.items);
+    for (const trk_call *c = in.calls; c < in.calls + in.count; c++) {
+        const trk_call *awaited = trk_awaited_member(&in, c);
+        if (awaited && awaited != c)
+            trk_send_need(s->ws, &s->completions.items[c->own], TRK_NEEDS_MEMBER, awaited, &in);
+    }
+}
+
+static void count_pair(meeting *s, uint32_t process)
+{
+    uint64_t *count = trk_map_slot_for(&s->pairs, process);
+
+    if (trk_spill_expect(&s->ws->spill, count))
+        ++*count;
+}
+
+/* Moves a member from its pool into the instance at hand. */
+static void collect(meeting *s, const trk_operation *o)
+{
+    uint32_t number = (uint32_t)o->user[0];
+    const waiting *w = trk_pool_at(&s->members, number);
+    trk_call call = trk_unpack_call(&w->m.call);
+
+    call.begin = w->m.begin;
+    call.end = w->m.end;
+    call.sent = w->m.sent;
+    call.received = w->m.received;
+    call.rank = w->m.rank;
+    call.root = w->m.root;
+    s->ws->failed |= !trk_vec_push(&s->calls, call);
+    if (o->key.series == TRK_SERIES_OF_NON_BLOCKING_COLLECTIVES)
+        s->ws->failed |= !trk_vec_push(&s->completions, w->completion);
+    /* A format without windows has a barrier in place of the fence. */
+    if (o->key.series == TRK_SERIES_OF_RMA_COLLECTIVES || call.kind == TRK_REGION_IS_FENCE)
+        s->ws->failed |= !trk_vec_push(&s->marks, w->m.last_transfer);
+    for (uint32_t link = w->targets; link;) {
+        target t = *(target *)trk_pool_at(&s->targets, link);
+        count_pair(s, s->defs->ranks->process_of[o->location]);
+        count_pair(s, t.process);
+        trk_pool_give(&s->targets, link);
+        link = t.next;
+    }
+    trk_pool_give(&s->members, number);
+}
+
+static void take_match(meeting *s, const trk_match *match)
+{
+    bool blocking = match->parts->key.series != TRK_SERIES_OF_NON_BLOCKING_COLLECTIVES;
+    bool sound = match->whole;
+
+    s->calls.count = s->completions.count = s->marks.count = 0;
+    for (const trk_operation *o = match->parts; o < match->parts + match->count; o++) {
+        sound &= o->op == match->parts->op;
+        collect(s, o);
+    }
+    if (!sound)
+        s->ws->doubts[TRK_PARTIAL_COLLECTIVES] += !is_about_handle(match->parts);
+    else if (!trk_workspace_failed(s->ws))
+        blocking ? offer(s, match->parts) : send_needs(s, match->parts);
+    trk_map_free(&s->pairs);
+}
+
+static void take_member(meeting *s, const uint64_t *record)
+{
+    uint32_t number = trk_pool_take(&s->members);
+    waiting *w = trk_pool_at(&s->members, number);
+    size_t words = trk_record_words(record);
+
+    memcpy(&w->m, record, sizeof w->m);
+    w->completion.number = w->targets = 0;
+    for (size_t i = MEMBER_WORDS; w->m.series == TRK_SERIES_OF_RMA_COLLECTIVES && i < words; i++) {
+        uint32_t link = trk_pool_take(&s->targets);
+        *(target *)trk_pool_at(&s->targets, link) = (target){ w->targets, (uint32_t)record[i] };
+        w->targets = link;
+    }
+    if (w->m.series == TRK_SERIES_OF_NON_BLOCKING_COLLECTIVES && words > MEMBER_WORDS)
+        memcpy(&w->completion, record + MEMBER_WORDS, sizeof w->completion);
+
+    trk_operation o = { .user = { number },
+                        .state = TRK_OPERATION_DONE,
+                        .key = { (uint32_t)w->m.series, (uint32_t)(w->m.comm_and_process >> 32),
+                                 .process = (uint32_t)w->m.comm_and_process },
+                        .location = (uint32_t)w->m.location,
+                        .op = w->m.op,
+                        .ordinal = w->m.ordinal };
+    const trk_match *match = trk_matcher_add(&s->matcher, &o);
+    if (match)
+        take_match(s, match);
+}
+
+void trk_match_collectives(trk_workspace *ws, uint32_t bucket)
+{
+    if (!trk_receive(ws, TRK_MEMBERS, bucket, KEY_WORDS))
+        return;
+
+    meeting s = { ws, ws->w->defs, trk_matcher_new(ws->w->defs, &ws->spill),
+                  .members = TRK_POOL(&ws->spill, waiting),
+                  .targets = TRK_POOL(&ws->spill, target) };
+    for (const uint64_t *record; (record = trk_next_record(ws));)
+        take_member(&s, record);
+    trk_matcher_finish(&s.matcher);
+    for (const trk_match *match; (match = trk_matcher_next(&s.matcher));)
+        take_match(&s, match);
+    trk_matcher_free(&s.matcher);
+    trk_pool_free(&s.members);
+    trk_pool_free(&s.targets);
+    trk_vec_free(&s.calls);
+    trk_vec_free(&s.completions);
+    trk_vec_free(&s.marks);
+}
+
+/* The pass. The user words of a non-blocking operation are the held calls that post and complete
+ * it. */
+
+typedef struct trk_replay_collectives {
+    trk_requests requests;
+    trk_u32_vec accessed;
+    uint64_t *begins; /* by location: the time of its last mpi_collective_begin */
+} state;
 
 static void describe_part(const trk_replay *r, const trk_operation *o, trk_call *call)
 {
@@ -83,127 +234,46 @@ static void describe_part(const trk_replay *r, const trk_operation *o, trk_call 
         call->rank = trk_location_rank(r->defs->ranks, o->key.comm, o->location, o->location);
 }
 
-/* A member is in a non-blocking operation from the call that posts it to its completion. Here `own`
- * has the held call that completes it. */
-static void note_needs(trk_replay *r, const trk_match *match)
+/* Returns the `more` words that follow in the record, or NULL. */
+static uint64_t *send_member(trk_replay *r, const trk_operation *o, const trk_call *call,
+                             uint64_t last_transfer, size_t more)
 {
-    state *s = r->collectives;
-    trk_instance in = { .op = match->parts->op, .comm = match->parts->key.comm, .waits = r->w };
+    member m = { .ordinal = o->ordinal,
+                 .comm_and_process = (uint64_t)o->key.comm << 32 | o->key.process,
+                 .series = o->key.series,
+                 .location = o->location,
+                 .call = trk_pack_call(call, 0, 0),
+                 .begin = call->begin,
+                 .end = call->end,
+                 .sent = call->sent,
+                 .received = call->received,
+                 .last_transfer = last_transfer,
+                 .rank = call->rank,
+                 .op = o->op & INT32_MAX,
+                 .root = call->root };
+    uint64_t bucket = trk_hash_u64(m.comm_and_process) + o->ordinal / OPERATIONS_TOGETHER;
 
-    for (const trk_operation *o = match->parts; o < match->parts + match->count; o++) {
-        if (!o->user[TRK_POSTING] || !o->user[TRK_COMPLETION])
-            return;
-
-        trk_call call = trk_held(r, (uint32_t)o->user[TRK_POSTING])->call;
-        describe_part(r, o, &call);
-        call.begin = call.enter;
-        call.end = o->time;
-        call.own = o->user[TRK_COMPLETION];
-        in.from = in.to ? TRK_MIN(in.from, call.enter) : call.enter;
-        in.to = TRK_MAX(in.to, TRK_MAX(o->time, trk_held(r, (uint32_t)call.own)->call.leave));
-        if (!trk_spill_expect(&r->spill, trk_vec_push(&s->calls, call)))
-            return;
-    }
-    in.calls = s->calls.items;
-    in.count = s->calls.count;
-    trk_arrange_collective(&in, s->calls.items);
-    for (const trk_call *c = in.calls; c < in.calls + in.count; c++) {
-        const trk_call *awaited = trk_awaited_member(&in, c);
-        if (awaited && awaited != c)
-            trk_replay_need(r, (uint32_t)c->own, TRK_NEEDS_MEMBER, awaited, &in);
-    }
-}
-
-static void release_calls(trk_replay *r, const trk_operation *o)
-{
-    trk_replay_release(r, (uint32_t)o->user[TRK_POSTING]);
-    trk_replay_release(r, (uint32_t)o->user[TRK_COMPLETION]);
-}
-
-static void count_pair(trk_replay *r, uint32_t process)
-{
-    uint64_t *count = trk_map_slot_for(&r->collectives->pairs, process);
-
-    if (trk_spill_expect(&r->spill, count))
-        ++*count;
-}
-
-/* Moves a member from its pool into the instance at hand. */
-static void collect(trk_replay *r, const trk_operation *operation)
-{
-    state *s = r->collectives;
-    uint32_t number = (uint32_t)operation->user[0];
-    member m = *(member *)trk_pool_at(&s->members, number);
-
-    trk_pool_give(&s->members, number);
-    trk_spill_expect(&r->spill, trk_vec_push(&s->calls, m.call));
-    /* A format without windows has a barrier in place of the fence. */
-    if (operation->key.series == TRK_SERIES_OF_RMA_COLLECTIVES ||
-        m.call.kind == TRK_REGION_IS_FENCE)
-        trk_spill_expect(&r->spill, trk_vec_push(&s->marks, m.last_transfer));
-    while (m.targets) {
-        target t = *(target *)trk_pool_at(&s->targets, m.targets);
-        count_pair(r, r->defs->ranks->process_of[operation->location]);
-        count_pair(r, t.process);
-        trk_pool_give(&s->targets, m.targets);
-        m.targets = t.next;
-    }
-}
-
-static void take_match(trk_replay *r, const trk_match *match)
-{
-    state *s = r->collectives;
-
-    if (!match)
-        return;
-
-    bool blocking = match->parts->key.series != TRK_SERIES_OF_NON_BLOCKING_COLLECTIVES;
-    bool sound = match->whole;
-    s->calls.count = s->marks.count = 0;
-    for (const trk_operation *o = match->parts; o < match->parts + match->count; o++) {
-        sound &= o->op == match->parts->op;
-        if (blocking)
-            collect(r, o);
-    }
-    if (!sound)
-        r->w->doubts[TRK_PARTIAL_COLLECTIVES] += !is_about_handle(match->parts);
-    else if (!trk_replay_failed(r))
-        blocking ? offer(r, match->parts) : note_needs(r, match);
-    for (size_t i = 0; !blocking && i < match->count; i++)
-        release_calls(r, &match->parts[i]);
-    trk_map_free(&s->pairs);
-}
-
-static void end_epoch(trk_replay *r, member *m, uint32_t window)
-{
-    state *s = r->collectives;
-
-    m->last_transfer = trk_replay_fence(r, window, &m->call, &s->accessed);
-    for (size_t i = 0; i < s->accessed.count; i++) {
-        uint32_t number = trk_pool_take(&s->targets);
-        *(target *)trk_pool_at(&s->targets, number) = (target){ m->targets, s->accessed.items[i] };
-        m->targets = number;
-    }
+    return trk_send(r->ws, TRK_MEMBERS, bucket % TRK_SHARED_BUCKETS, &m, sizeof m, more);
 }
 
 static void join_collective(trk_replay *r, const trk_call *call, trk_duty duty)
 {
-    trk_pool *members = &r->collectives->members;
-    trk_series series = (trk_series)duty.second;
-    trk_operation operation = {
-        .user = { trk_pool_take(members) },
-        .state = TRK_OPERATION_DONE,
-        .key = trk_collective_key(r->defs, series, duty.scope, call->location),
+    trk_u32_vec *accessed = &r->collectives->accessed;
+    trk_operation o = {
+        .key = trk_collective_key(r->defs, (trk_series)duty.second, duty.scope, call->location),
         .location = call->location,
         .op = duty.what,
         .ordinal = duty.first,
     };
-    member *m = trk_pool_at(members, (uint32_t)operation.user[0]);
+    uint64_t last_transfer = 0;
 
-    *m = (member){ .call = *call };
-    if (series == TRK_SERIES_OF_RMA_COLLECTIVES && !is_about_handle(&operation))
-        end_epoch(r, m, duty.scope);
-    take_match(r, trk_matcher_add(&r->collectives->matcher, &operation));
+    accessed->count = 0;
+    if (o.key.series == TRK_SERIES_OF_RMA_COLLECTIVES && !is_about_handle(&o))
+        last_transfer = trk_replay_fence(r, duty.scope, call, accessed);
+
+    uint64_t *targets = send_member(r, &o, call, last_transfer, accessed->count);
+    for (size_t i = 0; targets && i < accessed->count; i++)
+        targets[i] = accessed->items[i];
 }
 
 static void count_part(trk_replay *r, const trk_operation *o, const trk_call *call)
@@ -212,7 +282,7 @@ static void count_part(trk_replay *r, const trk_operation *o, const trk_call *ca
                                   : (call->received ? TRK_ONLY_RECEIVES : TRK_MOVES_NOTHING);
 
     if (!is_about_handle(o))
-        trk_replay_offer(r, TRK_AT_PART, (trk_instance){ call, 1, .variety = variety });
+        trk_offer(r->ws, TRK_AT_PART, &(trk_instance){ call, 1, .variety = variety });
 }
 
 /* Right after the event that ends it. It goes to the matcher once it has returned. */
@@ -232,6 +302,23 @@ static void note_blocking(trk_replay *r, const trk_operation *o)
             r, (trk_duty){ join_collective, o->key.comm, o->op, o->ordinal, o->key.series }, &call);
 }
 
+/* Without the call that posts it, a member has none that the others could wait for. */
+static void send_nonblocking(trk_replay *r, const trk_operation *o, trk_turn turn,
+                             const trk_sent_call calls[2])
+{
+    trk_call call = trk_unpack_call(&calls[TRK_POSTING]);
+    size_t size = calls[TRK_POSTING].number ? sizeof *calls : 0;
+
+    (void)turn;
+    describe_part(r, o, &call);
+    call.begin = call.enter;
+    call.end = o->time;
+
+    uint64_t *completion = send_member(r, o, &call, 0, size / sizeof *completion);
+    if (completion)
+        memcpy(completion, &calls[TRK_COMPLETION], size);
+}
+
 static void note_nonblocking(trk_replay *r, const trk_operation *o)
 {
     bool done = o->state == TRK_OPERATION_DONE;
@@ -241,15 +328,12 @@ static void note_nonblocking(trk_replay *r, const trk_operation *o)
         describe_part(r, o, &call);
         count_part(r, o, &call);
     }
-    if (done && o->key.comm != TRK_NONE)
-        take_match(r, trk_matcher_add(&r->collectives->matcher, o));
-    else
-        release_calls(r, o);
+    trk_replay_send(r, o, done && o->key.comm != TRK_NONE ? send_nonblocking : NULL);
 }
 
 static void take_operations(trk_replay *r)
 {
-    for (const trk_operation *o; (o = trk_requests_next(&r->collectives->matcher.requests));)
+    for (const trk_operation *o; (o = trk_requests_next(&r->collectives->requests));)
         if (o->opener == TRK_EV_NON_BLOCKING_COLLECTIVE_REQUEST)
             note_nonblocking(r, o);
         else
@@ -266,44 +350,32 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
         r->collectives->begins[location] = r->threads[location].now;
     if (kind == TRK_EV_NON_BLOCKING_COLLECTIVE_REQUEST ||
         kind == TRK_EV_NON_BLOCKING_COLLECTIVE_COMPLETE)
-        user = trk_replay_hold(r, location);
+        user = trk_replay_hold(r, location, TRK_COMPLETES_OTHERS);
     else if (!trk_ends_collective(kind))
         return;
     if (kind == TRK_EV_NON_BLOCKING_COLLECTIVE_COMPLETE)
         trk_replay_take_probe(r, user);
-    if (!trk_requests_take(&r->collectives->matcher.requests, batch, ev, user))
+    if (!trk_requests_take(&r->collectives->requests, batch, ev, user))
         trk_replay_release(r, user);
     take_operations(r);
 }
 
 static void finish(trk_replay *r)
 {
-    trk_requests_abandon(&r->collectives->matcher.requests);
+    trk_requests_abandon(&r->collectives->requests);
     take_operations(r);
-    trk_matcher_finish(&r->collectives->matcher);
-    for (const trk_match *match; (match = trk_matcher_next(&r->collectives->matcher));)
-        take_match(r, match);
 }
 
-static void begin(trk_replay *r, void *zeroed)
+static void begin(trk_replay *r, void *zeroed, void *by_location)
 {
-    state *s = r->collectives = zeroed;
-
-    s->matcher = trk_matcher_new(r->defs, &r->spill);
-    s->members = TRK_POOL(&r->spill, member);
-    s->targets = TRK_POOL(&r->spill, target);
+    r->collectives = zeroed;
+    *r->collectives = (state){ trk_requests_new(r->defs, &r->ws->spill), .begins = by_location };
 }
 
 static void end(trk_replay *r)
 {
-    state *s = r->collectives;
-
-    trk_matcher_free(&s->matcher);
-    trk_pool_free(&s->members);
-    trk_pool_free(&s->targets);
-    trk_vec_free(&s->calls);
-    trk_vec_free(&s->marks);
-    trk_vec_free(&s->accessed);
+    trk_requests_free(&r->collectives->requests);
+    trk_vec_free(&r->collectives->accessed);
 }
 
 const trk_replay_part trk_replay_collectives = {

@@ -2,72 +2,133 @@
  *
  * Scalasca's runs from MPI_Init to MPI_Finalize, and takes each wait off the time of its call. Ours
  * covers the whole trace, and changes location at the very time at which a wait ends. */
-#include "lib/analysis/waits/points.h"
+#include "lib/analysis/waits/causes.h"
 
+/* A point at which the path would come to a location. */
 typedef struct {
-    trk_waits *w;
-    trk_path_times *times;
-    uint32_t property;
-    uint32_t location;
-    uint64_t time;
-    uint64_t *reached; /* by location: the first of its points that the path has passed */
-} walk;
+    uint64_t index, at, wait, cause_at;
+    uint32_t path, cause, turn;
+} arrival;
 
-static bool is_start(const walk *k, const trk_point *p)
+typedef struct trk_path_location {
+    uint64_t reached; /* the first of its points that the path has passed */
+    /* The earliest that the sweep has seen. If the clocks disagree, the path may yet need it. */
+    arrival earliest;
+} place;
+
+/* The record of a segment, with the ticks of a wait that it does not count. */
+typedef struct {
+    uint64_t number, from, to, wait, wait_path;
+} segment_record;
+
+void trk_critical_walk_begin(trk_critical_walk *k, trk_workspace *ws)
 {
-    return k->w->only_scalasca && k->w->paths.items[p->path].kind == TRK_REGION_IS_INIT;
+    const trk_waits *w = ws->w;
+
+    *k = (trk_critical_walk){ ws, w->critical_end.location, w->critical_end.to,
+                              .locations = trk_zeroed(w->locations, sizeof *k->locations) };
+    ws->failed |= !k->locations;
+    for (uint32_t l = 0; k->locations && l < w->locations; l++)
+        k->locations[l].reached = UINT64_MAX;
 }
 
-/* Finds the point at which the path comes to its location. False if it begins there. */
-static bool find_arrival(walk *k, trk_point *p)
+static void add_segment(trk_critical_walk *k, uint64_t from, uint64_t wait, uint32_t wait_path)
 {
-    trk_points *points = k->w->points;
+    trk_waits *w = k->ws->w;
+    trk_segment segment = { TRK_MAX(from + wait, w->part.from), TRK_MIN(k->time, w->part.to),
+                            k->location };
+    segment_record record = { k->segments++, TRK_MAX(from, w->part.from), segment.to,
+                              trk_reported(w, k->location, from, wait), wait_path };
 
-    for (uint64_t *index = &k->reached[k->location]; *index > points->first[k->location];) {
-        *p = *trk_point_at(points, --*index);
-        if (p->partners == TRK_WITH_FORK
-                ? p->at <= k->time && p->cause != k->location
-                : p->at < k->time && ((p->wait && !p->overlapped) || is_start(k, p)))
-            return !is_start(k, p) && !points->spill.failed;
-    }
-    *p = (trk_point){ .at = k->w->first };
-    return false;
-}
-
-static void add_segment(walk *k, uint64_t from, const trk_point *wait)
-{
-    trk_waits *w = k->w;
-    trk_segment segment = { TRK_MAX(wait ? wait->at + wait->wait : from, w->part.from),
-                            TRK_MIN(k->time, w->part.to), k->location };
-
-    trk_timeline_seek(&w->points->timeline, k->location, k->time);
-    trk_timeline_profile(&w->points->timeline, k->location, TRK_MAX(from, w->part.from), segment.to,
-                         k->times);
-    if (wait)
-        trk_path_times_take(k->times, wait->path, (double)trk_point_reported(w, wait));
     if (!trk_reports_on(w, k->location))
         return;
-    for (uint32_t i = 0; i < k->times->count; i++)
-        trk_add_amount(w, k->property, k->times->paths[i], k->location,
-                       k->times->ticks[k->times->paths[i]]);
+    trk_send(k->ws, TRK_SEGMENTS, k->location, &record, sizeof record, 0);
     if (segment.from < segment.to)
         *(trk_segment *)trk_spill_at(&w->segments, w->segment_count++) = segment;
 }
 
-static void follow(walk *k)
+static void follow(trk_critical_walk *k, const arrival *a)
 {
-    for (bool goes_on = true; goes_on;) {
-        trk_point p;
-        goes_on = find_arrival(k, &p);
+    bool goes_on = a->turn != TRK_PATH_ENDS;
+    uint64_t handover = TRK_MIN(goes_on ? a->cause_at : a->at, k->time);
 
-        uint64_t handover = TRK_MIN(goes_on ? p.cause_at : p.at, k->time);
-        if (k->w->only_scalasca)
-            add_segment(k, p.at, &p);
-        else
-            add_segment(k, handover, NULL);
-        k->location = p.cause;
-        k->time = handover;
+    if (k->ws->w->only_scalasca)
+        add_segment(k, a->at, a->wait, a->path);
+    else
+        add_segment(k, handover, 0, 0);
+    k->locations[k->location].reached = a->index;
+    k->location = goes_on ? a->cause : TRK_NONE;
+    k->time = handover;
+}
+
+static arrival arrival_at(const trk_timed_wait *p)
+{
+    return (arrival){ p->index, p->at, p->wait, ~p->before_end, p->path, p->cause, p->turn };
+}
+
+static bool is_ahead(const trk_critical_walk *k, const arrival *a)
+{
+    return a->turn != TRK_PATH_STAYS && a->index < k->locations[k->location].reached &&
+           (a->turn == TRK_PATH_LEAVES_AT_FORK ? a->at <= k->time : a->at < k->time);
+}
+
+/* The latest point at which the path can have come to its location. False if it has yet to come. */
+static bool find_arrival(const trk_critical_walk *k, const trk_simultaneous *group, arrival *latest)
+{
+    *latest = k->locations[k->location].earliest;
+
+    bool found = is_ahead(k, latest);
+    for (size_t i = group->first_of[k->location];
+         i < group->waits.count && group->waits.items[i].location == k->location; i++) {
+        arrival a = arrival_at(&group->waits.items[i]);
+        if (is_ahead(k, &a) && (!found || a.index > latest->index)) {
+            *latest = a;
+            found = true;
+        }
     }
+    return found;
+}
+
+void trk_critical_walk_step(trk_critical_walk *k, const trk_simultaneous *group)
+{
+    for (arrival a; k->location != TRK_NONE && find_arrival(k, group, &a);)
+        follow(k, &a);
+    for (size_t i = 0; i < group->waits.count; i++) {
+        const trk_timed_wait *p = &group->waits.items[i];
+        arrival *earliest = &k->locations[p->location].earliest;
+        if (p->turn != TRK_PATH_STAYS &&
+            (earliest->turn == TRK_PATH_STAYS || p->index < earliest->index))
+            *earliest = arrival_at(p);
+    }
+}
+
+void trk_critical_walk_end(trk_critical_walk *k)
+{
+    if (k->locations && k->location != TRK_NONE)
+        follow(k, &(arrival){ .at = k->ws->w->first, .turn = TRK_PATH_ENDS });
+    free(k->locations);
+}
+
+void trk_charge_critical_path(trk_workspace *ws, uint32_t location)
+{
+    trk_path_times *times =
+        trk_receive(ws, TRK_SEGMENTS, location, 1) ? trk_workspace_times(ws, 2) : NULL;
+
+    if (!times)
+        return;
+    trk_timeline_open(&ws->timeline, ws->search->tracks[location]);
+    for (const uint64_t *record; (record = trk_next_record(ws));) {
+        segment_record segment;
+        memcpy(&segment, record, sizeof segment);
+        trk_timeline_profile(&ws->timeline, segment.from, segment.to, times);
+        if (segment.wait)
+            trk_path_times_take(times, (uint32_t)segment.wait_path, (double)segment.wait);
+        for (uint32_t i = 0; i < times->count; i++)
+            if (times->ticks[times->paths[i]] > 0)
+                trk_path_times_add(&times[1], times->paths[i], times->ticks[times->paths[i]]);
+    }
+    trk_path_times_clear(times);
+    trk_deliver_times(ws, ws->w->critical, location, &times[1], 1);
 }
 
 /* A path's time on a location without its waits, added up over all locations. */
@@ -82,15 +143,14 @@ static double activity(const trk_waits *w, uint32_t path)
     return TRK_MAX(ticks, 0);
 }
 
-/* How much longer each call path is on the critical path than on the average location. */
-static void add_imbalance(trk_waits *w, uint32_t critical)
+void trk_add_critical_imbalance(trk_waits *w)
 {
     uint32_t imbalance = trk_waits_property(w, "critical_path_imbalance"), active = 0;
 
     for (uint32_t l = 0; l < w->locations; l++)
         active += w->leader[l] != TRK_NONE && trk_reports_on(w, l);
     for (uint32_t path = 0; active && path < w->paths.count; path++) {
-        const trk_found *found = trk_waits_found(w, critical, path);
+        const trk_found *found = trk_waits_found(w, w->critical, path);
         double sum = 0;
         if (!found)
             continue;
@@ -102,25 +162,4 @@ static void add_imbalance(trk_waits *w, uint32_t critical)
              l++)
             trk_add_amount(w, imbalance, path, l, trk_real_cell(found->amounts, l) * excess / sum);
     }
-}
-
-void trk_find_critical_path(trk_waits *w, trk_path_times *times)
-{
-    walk k = { .w = w,
-               .times = times,
-               .property = trk_waits_property(w, "critical_path"),
-               .location = w->critical_end.location,
-               .time = w->critical_end.to,
-               .reached = trk_zeroed(w->locations, sizeof *k.reached) };
-
-    w->failed |= !k.reached;
-    if (k.reached && k.location != TRK_NONE) {
-        for (uint32_t l = 0; l < w->locations; l++) {
-            k.reached[l] = w->points->first[l + 1];
-            trk_timeline_rewind(&w->points->timeline, l);
-        }
-        follow(&k);
-        add_imbalance(w, k.property);
-    }
-    free(k.reached);
 }

@@ -2,47 +2,85 @@
  * large-scale parallel applications".
  *
  * A wait is explained by what its cause did, and the waiting location did not, since the two were
- * last in step. Where the cause spent that time waiting too, the cost is passed to those waits. So
- * the waits are taken from the last to the first. */
-#include "lib/analysis/waits/points.h"
+ * last in step. Where the cause spent that time waiting too, the cost is passed to those waits.
+ * That is the job of sweep.c, and all else is done location by location. */
+#include "lib/analysis/waits/causes.h"
 #include "lib/model/ranks.h"
 
-/* By the kind of the waits in which they were finally felt. */
-typedef struct {
-    double ticks[TRK_DELAY_COUNT];
-} costs;
+/* About so many waits make a slab of time. */
+enum { SLAB_WAITS = 2048 };
 
-/* The time of a location from one point up to another. */
+/* The record of a wait for its cause, which the profile of the location that waits follows. Its key
+ * is that of a trk_timed_wait. */
 typedef struct {
-    uint32_t location;
-    uint64_t first, end; /* the indices of the points inside */
-    uint64_t from, to;
-    double waits;
-} interval;
+    uint64_t before_end, location, index;
+    uint64_t at, wait;
+    uint32_t path, cause_path, partner;
+    uint32_t property, turn, partners;
+} sent_wait;
 
-/* A wait, among those whose causes come at the same time. */
+/* The record of a delay, which its profile follows. Its key is 2 * number + 1, and comes after the
+ * even one of the costs that the sweep adds, if there are any. */
 typedef struct {
-    uint64_t index;
-    uint32_t location, cause;
-    uint32_t dependents; /* those of them that have yet to pass costs to it */
-} simultaneous;
+    uint64_t key, total;
+    double own;
+    uint32_t property, path;
+    uint64_t cause_path;
+} sent_delay;
 
-typedef struct {
-    trk_waits *w;
-    trk_points *points;
-    trk_path_times *delay, *waiter;
-    /* The members of a collective mostly have one cause, so its last profile is kept. */
-    trk_path_times *kept;
-    interval kept_for;
-    trk_pool passed;    /* of costs */
-    uint64_t *reached;  /* by location: its first point that is not before the time at hand */
-    uint32_t *workers;  /* by location: how many idle while it is outside parallel regions */
-    uint32_t *in_group; /* by location: the position of its wait in `group`, or TRK_NONE */
-    TRK_VEC(simultaneous) group;
-    const trk_found *found; /* where the wait at hand is charged */
-    unsigned passed_kinds;  /* a bit for each kind of cost that has been passed to it */
-    uint32_t short_term[TRK_DELAY_COUNT], long_term[TRK_DELAY_COUNT]; /* properties */
-} search;
+/* A short-term cost of the location at hand, on a path. */
+typedef struct trk_path_effect {
+    struct trk_path_effect *next;
+    uint32_t property, path; /* of the waits */
+    double ticks;
+} effect;
+
+/* A profile in a record has a word for each path, or two if its ticks need over 32 bits. */
+static size_t profile_words(const trk_path_times *times)
+{
+    size_t words = 0;
+
+    for (uint32_t i = 0; i < times->count; i++) {
+        double ticks = times->ticks[times->paths[i]];
+        words += (size_t)(ticks > 0) + (ticks > UINT32_MAX);
+    }
+    return words;
+}
+
+static void put_profile(uint64_t *words, const trk_path_times *times)
+{
+    for (uint32_t i = 0; words && i < times->count; i++) {
+        double ticks = times->ticks[times->paths[i]];
+        uint64_t head = (uint64_t)times->paths[i] << 32;
+        if (TRK_UNLIKELY(ticks > UINT32_MAX)) {
+            *words++ = head;
+            memcpy(words++, &ticks, sizeof ticks);
+        } else if (ticks > 0) {
+            *words++ = head | (uint32_t)ticks;
+        }
+    }
+}
+
+/* Reads one path of such a profile, and returns its ticks. */
+static inline double get_ticks(const uint64_t **words, uint32_t *path)
+{
+    uint64_t head = *(*words)++;
+    double ticks = (uint32_t)head;
+
+    *path = (uint32_t)(head >> 32);
+    if (TRK_UNLIKELY(!(uint32_t)head))
+        memcpy(&ticks, (*words)++, sizeof ticks);
+    return ticks;
+}
+
+static uint32_t cost_property(const trk_waits *w, size_t kind, bool long_term)
+{
+    uint32_t i = 0;
+
+    while (w->properties.items[i].cost_of != kind || w->properties.items[i].long_term != long_term)
+        i++;
+    return i;
+}
 
 /* How many points end with this one and are of one call that causes waits, or else 1. */
 static uint32_t points_of_call(const trk_point *p)
@@ -51,23 +89,25 @@ static uint32_t points_of_call(const trk_point *p)
 }
 
 /* The one among those for a process, or another if there is none. */
-static const trk_point *point_for(search *s, uint64_t last, uint32_t count, uint32_t process)
+static const trk_point *point_for(trk_workspace *ws, uint64_t last, uint32_t count,
+                                  uint32_t process)
 {
     uint64_t low = last + 1 - count;
 
     while (low < last) {
         uint64_t middle = low + (last - low) / 2;
-        if (trk_point_at(s->points, middle)->partner < process)
+        if (trk_point_at(ws, middle)->partner < process)
             low = middle + 1;
         else
             last = middle;
     }
-    return trk_point_at(s->points, low);
+    return trk_point_at(ws, low);
 }
 
-static bool is_in_step(const search *s, const trk_point *p, const trk_point *wait, uint32_t other)
+static bool is_in_step(const trk_workspace *ws, const trk_point *p, const trk_point *wait,
+                       uint32_t other)
 {
-    const trk_ranks *ranks = s->w->defs->ranks;
+    const trk_ranks *ranks = ws->w->defs->ranks;
 
     if (wait->partners == TRK_WITH_TEAM)
         return p->partners == TRK_WITH_TEAM || p->partners == TRK_WITH_FORK;
@@ -79,252 +119,364 @@ static bool is_in_step(const search *s, const trk_point *p, const trk_point *wai
     return p->partners == TRK_WITH_ALL;
 }
 
-/* The ticks of a wait that count in an interval. A wait that has been charged already is one that
- * disagreeing clocks have put out of order, and counts as work. */
-static double ticks_inside(const trk_point *p, const interval *in)
+/* Completes an interval that has its end, for a wait and the other location of that. Returns the
+ * point at which it starts. */
+static trk_point find_start(trk_workspace *ws, trk_interval *in, const trk_point *wait,
+                            uint32_t other)
 {
-    if (p->charged)
-        return 0;
-    return (double)trk_excess(TRK_MIN(p->at + p->wait, in->to), TRK_MAX(p->at, in->from));
-}
-
-static void load_profile(search *s, const interval *in, const trk_point *wait,
-                         trk_path_times *times)
-{
-    bool keeps = times == s->delay && s->group.count > 1;
-
-    if (!keeps || in->location != s->kept_for.location || in->from != s->kept_for.from ||
-        in->to != s->kept_for.to) {
-        trk_timeline_seek(&s->points->timeline, in->location, wait->cause_at);
-        trk_timeline_profile(&s->points->timeline, in->location, in->from, in->to,
-                             keeps ? s->kept : times);
-    }
-    if (keeps) {
-        s->kept_for = *in;
-        trk_path_times_copy(times, s->kept);
-    }
-}
-
-/* Completes an interval that has its location and its end, and finds its times less the waits. */
-static void measure(search *s, interval *in, const trk_point *wait, uint32_t other,
-                    trk_path_times *times)
-{
-    uint64_t lowest = s->points->first[in->location];
-    trk_point start = { 0 };
+    bool in_step = wait->partners != TRK_WITH_NOBODY;
     uint32_t step;
 
-    in->from = wait->partners == TRK_WITH_NOBODY ? wait->at : 0;
-    for (in->first = in->end; in->first > lowest; in->first -= step) {
-        const trk_point *p = trk_point_at(s->points, in->first - 1);
+    in->from = in_step ? 0 : wait->at;
+    for (in->first = in->end; in->first; in->first -= step) {
+        const trk_point *p = trk_point_at(ws, in->first - 1);
         if ((step = points_of_call(p)) > 1)
-            p = point_for(s, in->first - 1, step, s->w->defs->ranks->process_of[other]);
-        if (wait->partners == TRK_WITH_NOBODY && p->at + p->wait <= in->from)
+            p = point_for(ws, in->first - 1, step, ws->w->defs->ranks->process_of[other]);
+        if (!in_step && p->at + p->wait <= in->from)
             break;
-        if (wait->partners != TRK_WITH_NOBODY && is_in_step(s, p, wait, other)) {
-            start = *p;
+        if (in_step && is_in_step(ws, p, wait, other)) {
             in->from = p->at;
-            break;
+            return *p;
         }
     }
-    load_profile(s, in, wait, times);
-    trk_path_times_take(times, start.path, (double)start.before);
-    for (uint64_t i = in->end; i > in->first; i -= step) {
-        const trk_point *p = trk_point_at(s->points, i - 1);
-        double ticks = ticks_inside(p, in);
+    return (trk_point){ 0 };
+}
+
+/* Finds the times of an interval less its waits. One whose cause comes after that of the wait at
+ * hand has been put out of order by disagreeing clocks, and counts as work. */
+static void measure(trk_workspace *ws, trk_interval *in, const trk_point *start, uint64_t cause_at,
+                    trk_path_times *times)
+{
+    trk_timeline_profile(&ws->timeline, in->from, in->to, times);
+    trk_path_times_take(times, start->path, (double)start->before);
+    for (uint64_t i = in->end, step; i > in->first; i -= step) {
+        const trk_point *p = trk_point_at(ws, i - 1);
         step = points_of_call(p);
-        trk_path_times_take(times, p->path, ticks);
-        in->waits += ticks;
+        if (p->wait && p->cause_at <= cause_at) {
+            uint64_t ticks = trk_ticks_inside(p->at, p->wait, in);
+            trk_path_times_take(times, p->path, (double)ticks);
+            in->waits += ticks;
+        }
     }
 }
 
-/* The index of the point at which a location causes a wait, or would have it. */
-static uint64_t cause_index(search *s, uint32_t location, uint64_t time)
+void trk_divide_time(trk_search *s)
 {
-    uint64_t *index = &s->reached[location];
+    s->slabs = (uint32_t)TRK_CLAMP(s->timed_waits / SLAB_WAITS, 1, TRK_SHARED_BUCKETS);
+    s->slab_ticks = (s->w->last - s->w->first) / s->slabs;
+    s->slab_ticks += s->slab_ticks < UINT64_MAX;
+}
 
-    for (; *index > s->points->first[location]; --*index) {
-        const trk_point *p = trk_point_at(s->points, *index - 1);
+static void send_timed(trk_workspace *ws, const trk_timed_wait *wait)
+{
+    const trk_search *s = ws->search;
+    uint64_t slab = trk_excess(ws->w->last, ~wait->before_end) / s->slab_ticks;
+
+    trk_send(ws, TRK_TIMED_WAITS, (uint32_t)TRK_MIN(slab, s->slabs - 1), wait, sizeof *wait, 0);
+}
+
+static trk_path_turn turn_at(const trk_workspace *ws, const trk_point *p)
+{
+    if (p->partners == TRK_WITH_FORK)
+        return p->cause != p->location ? TRK_PATH_LEAVES_AT_FORK : TRK_PATH_STAYS;
+    if (ws->w->only_scalasca && ws->paths.items[p->path].kind == TRK_REGION_IS_INIT)
+        return TRK_PATH_ENDS;
+    return p->wait && !p->overlapped ? TRK_PATH_LEAVES_AT_WAIT : TRK_PATH_STAYS;
+}
+
+static void send_wait(trk_workspace *ws, const trk_point *wait, uint64_t index,
+                      trk_path_times *times)
+{
+    trk_interval in = { .end = index, .to = wait->at };
+    sent_wait sent = { ~wait->cause_at,   wait->location, index,
+                       wait->at,          wait->wait,     wait->path,
+                       wait->cause_path,  wait->partner,  wait->property,
+                       turn_at(ws, wait), wait->partners };
+
+    if (wait->partners != TRK_WITH_NOBODY) {
+        trk_point start = find_start(ws, &in, wait, wait->cause);
+        measure(ws, &in, &start, wait->cause_at, times);
+    }
+    put_profile(trk_send(ws, TRK_PROFILES, wait->cause, &sent, sizeof sent, profile_words(times)),
+                times);
+    trk_path_times_clear(times);
+}
+
+/* A master's waits outside parallel regions have causes of their own for the idling of its workers.
+ */
+void trk_profile_waiters(trk_workspace *ws, uint32_t location)
+{
+    uint32_t workers = ws->search->workers[location];
+    uint64_t count = trk_load_points(ws, location);
+    trk_path_times *times = trk_workspace_times(ws, 2);
+
+    if (!times)
+        return;
+    trk_timeline_open(&ws->timeline, ws->search->tracks[location]);
+    for (uint64_t index = count; index-- > 0 && !trk_workspace_failed(ws);) {
+        trk_point p = *trk_point_at(ws, index);
+        trk_path_turn turn = turn_at(ws, &p);
+        if (p.wait)
+            send_wait(ws, &p, index, times);
+        else if (turn != TRK_PATH_STAYS)
+            send_timed(ws, &(trk_timed_wait){ ~p.cause_at, location, index, p.at, .path = p.path,
+                                              .cause = p.cause, .turn = turn });
+        if (workers && !ws->w->paths.items[p.path].in_parallel && trk_point_reported(ws->w, &p))
+            trk_path_times_add(&times[1], p.path, (double)trk_point_reported(ws->w, &p));
+    }
+    if (workers)
+        trk_deliver_times(ws, cost_property(ws->w, TRK_DELAY_IDLE, false), location, &times[1],
+                          -(double)workers);
+}
+
+/* Scalasca drops what the interval of a message cannot explain. */
+double trk_own_cost(const trk_waits *w, const trk_timed_wait *wait)
+{
+    trk_delay kind = trk_delay_of(w, wait->property);
+    double own = (double)trk_reported(w, (uint32_t)wait->location, wait->at, wait->wait);
+
+    if (w->only_scalasca && (kind == TRK_DELAY_LATE_SENDER || kind == TRK_DELAY_LATE_RECEIVER))
+        own *= TRK_MIN(1, (double)wait->total / (double)wait->wait);
+    return own;
+}
+
+/* A location as the cause of waits, which come from the last to the first. */
+typedef struct {
+    trk_workspace *ws;
+    uint32_t location;
+    uint64_t end;    /* its first point that is not before the time at hand */
+    uint64_t number; /* of the waits so far */
+    /* The members of a collective mostly have one cause, so its last interval is kept. */
+    trk_interval kept_for;
+    trk_point kept_start;
+    trk_path_times *kept, *delay;
+} cause;
+
+/* Leaves in c->kept what the cause did since it was last in step with the location that waits. */
+static trk_interval measure_cause(cause *c, const sent_wait *sent)
+{
+    trk_point wait = { .at = sent->at,
+                       .partner = sent->partner,
+                       .partners = (uint8_t)sent->partners };
+    uint64_t time = ~sent->before_end;
+
+    for (; c->end; c->end--) {
+        const trk_point *p = trk_point_at(c->ws, c->end - 1);
         if (p->at < time || (p->at == time && p->role == TRK_POINT_PASSES))
             break;
     }
-    return *index;
+
+    trk_interval in = { .end = c->end, .to = time };
+    trk_point start = find_start(c->ws, &in, &wait, (uint32_t)sent->location);
+    if (!c->number || in.to != c->kept_for.to || in.from != c->kept_for.from ||
+        in.first != c->kept_for.first || start.path != c->kept_start.path ||
+        start.before != c->kept_start.before) {
+        measure(c->ws, &in, &start, time, c->kept);
+        c->kept_for = in;
+        c->kept_start = start;
+    }
+    return c->kept_for;
 }
 
-/* Leaves in s->delay what the cause did more than the location that waits, and returns its sum. */
-static double find_delay(search *s, const trk_point *wait, uint64_t index, interval *cause)
+/* The delay is what the cause did more than the location that waits. */
+static void explain(cause *c, const uint64_t *record)
 {
-    interval own = { .location = wait->location, .end = index, .to = wait->at };
+    const uint64_t *end = record + trk_record_words(record);
+    sent_wait sent;
     double sum = 0;
 
-    *cause = (interval){ .location = wait->cause,
-                         .end = cause_index(s, wait->cause, wait->cause_at),
-                         .to = wait->cause_at };
-    measure(s, cause, wait, wait->location, s->delay);
-    trk_path_times_clear(s->waiter);
-    if (wait->partners != TRK_WITH_NOBODY)
-        measure(s, &own, wait, wait->cause, s->waiter);
-    for (uint32_t i = 0; i < s->delay->count; i++) {
-        uint32_t path = s->delay->paths[i];
-        trk_path_times_take(s->delay, path, s->waiter->ticks[path]);
-        sum += s->delay->ticks[path];
+    memcpy(&sent, record, sizeof sent);
+
+    trk_interval in = measure_cause(c, &sent);
+    trk_path_times_copy(c->delay, c->kept);
+    for (record += sizeof sent / sizeof *record; record < end;) {
+        uint32_t path;
+        double ticks = get_ticks(&record, &path);
+        trk_path_times_take(c->delay, path, ticks);
     }
-    return sum;
+    for (uint32_t i = 0; i < c->delay->count; i++)
+        sum += c->delay->ticks[c->delay->paths[i]];
+
+    trk_timed_wait timed = { sent.before_end, sent.location, sent.index,  sent.at,
+                             sent.wait,       sent.path,     c->location, sent.property,
+                             sent.turn,       c->number++,   in.waits,    in };
+    timed.total += (uint64_t)TRK_MIN(sum, 0x1p63);
+    send_timed(c->ws, &timed);
+
+    sent_delay delay = { 2 * timed.number + 1, timed.total, trk_own_cost(c->ws->w, &timed),
+                         sent.property,        sent.path,   sent.cause_path };
+    put_profile(
+        trk_send(c->ws, TRK_COSTS, c->location, &delay, sizeof delay, profile_words(c->delay)),
+        c->delay);
 }
 
-static void note_effect(trk_waits *w, uint32_t path, const trk_found *wait, double ticks)
+void trk_explain_waits(trk_workspace *ws, uint32_t location)
 {
-    trk_consequence **link = &w->paths.items[path].effects, *effect = *link;
+    cause c = { ws, location, .end = trk_load_points(ws, location) };
+    trk_path_times *times = trk_workspace_times(ws, 2);
 
-    while (effect && effect->wait != wait)
-        effect = effect->next;
-    if (!effect && (effect = trk_arena_alloc(&w->arena, sizeof *effect))) {
-        *effect = (trk_consequence){ .next = *link, .wait = wait };
-        *link = effect;
-    }
-    w->failed |= !effect;
-    if (effect)
-        effect->ticks += ticks;
-}
-
-static void charge_path(search *s, const trk_point *wait, uint32_t path, double own,
-                        const costs *passed, double share)
-{
-    if (own > 0) {
-        trk_add_amount(s->w, s->short_term[trk_delay_of(s->w, wait->property)], path, wait->cause,
-                       own * share);
-        note_effect(s->w, path, s->found, own * share);
-    }
-    for (size_t kind = 0; s->passed_kinds >> kind; kind++)
-        if (s->passed_kinds >> kind & 1)
-            trk_add_amount(s->w, s->long_term[kind], path, wait->cause,
-                           passed->ticks[kind] * share);
-}
-
-static void pass_on(search *s, const interval *cause, const costs *all, double total)
-{
-    for (uint64_t i = cause->end, step; i > cause->first; i -= step) {
-        trk_point *p = trk_point_at(s->points, i - 1);
-        double share = ticks_inside(p, cause) / total;
-        step = points_of_call(p);
-        if (share <= 0)
-            continue;
-        if (!p->passed) {
-            p->passed = trk_pool_take(&s->passed);
-            *(costs *)trk_pool_at(&s->passed, p->passed) = (costs){ 0 };
-        }
-
-        costs *to = trk_pool_at(&s->passed, p->passed);
-        for (size_t kind = 1; kind < TRK_DELAY_COUNT; kind++)
-            to->ticks[kind] += all->ticks[kind] * share;
-    }
-}
-
-static void charge(search *s, uint64_t index)
-{
-    trk_waits *w = s->w;
-    trk_point wait = *trk_point_at(s->points, index);
-    trk_delay kind = trk_delay_of(w, wait.property);
-    double own = (double)trk_point_reported(w, &wait);
-    costs passed = { 0 };
-    interval cause;
-
-    trk_point_at(s->points, index)->charged = true;
-    if (wait.passed) {
-        passed = *(costs *)trk_pool_at(&s->passed, wait.passed);
-        trk_pool_give(&s->passed, wait.passed);
-    }
-    if ((own == 0 && !wait.passed) || s->points->spill.failed)
+    if (!times || !trk_receive(ws, TRK_PROFILES, location, TRK_TIMED_KEY_WORDS))
         return;
-    if (!w->paths.items[wait.path].in_parallel && s->workers[wait.location]) {
-        passed.ticks[TRK_DELAY_IDLE] += own * s->workers[wait.location];
-        trk_add_amount(w, s->short_term[TRK_DELAY_IDLE], wait.path, wait.location,
-                       -own * s->workers[wait.location]);
-    }
-    s->found = trk_waits_found(w, wait.property, wait.path);
-    s->passed_kinds = 0;
-    for (size_t each = 1; each < TRK_DELAY_COUNT; each++)
-        s->passed_kinds |= (unsigned)(passed.ticks[each] > 0) << each;
-
-    double total = find_delay(s, &wait, index, &cause);
-    total += cause.waits;
-    /* Scalasca drops what the interval of a message cannot explain. */
-    if (w->only_scalasca && (kind == TRK_DELAY_LATE_SENDER || kind == TRK_DELAY_LATE_RECEIVER))
-        own *= TRK_MIN(1, total / (double)wait.wait);
-    if (total <= 0) {
-        if (!w->only_scalasca)
-            charge_path(s, &wait, wait.cause_path, own, &passed, 1);
-        return;
-    }
-    for (uint32_t i = 0; i < s->delay->count; i++) {
-        uint32_t path = s->delay->paths[i];
-        if (s->delay->ticks[path] > 0)
-            charge_path(s, &wait, path, own, &passed, s->delay->ticks[path] / total);
-    }
-    passed.ticks[kind] += own;
-    if (cause.waits > 0)
-        pass_on(s, &cause, &passed, total);
+    c.kept = &times[0];
+    c.delay = &times[1];
+    trk_timeline_open(&ws->timeline, ws->search->tracks[location]);
+    for (const uint64_t *record; (record = trk_next_record(ws));)
+        explain(&c, record);
+    trk_path_times_clear(c.kept);
+    trk_path_times_clear(c.delay);
 }
 
-static simultaneous *wait_of_cause(const search *s, const simultaneous *wait)
+/* The record has its key, a bit for each of the two sets of costs that is not 0, and those. */
+void trk_send_costs(trk_workspace *ws, const trk_timed_wait *wait, const trk_costs *passed,
+                    const trk_costs *stranded)
 {
-    uint32_t position = s->in_group[wait->cause];
+    uint64_t record[2 + 2 * TRK_DELAY_COUNT];
+    size_t words = 2;
 
-    return position == TRK_NONE ? NULL : &s->group.items[position];
-}
-
-/* With a coarse clock, a whole chain of waits can end at once. Its last wait has to go first. */
-static void charge_group(search *s)
-{
-    simultaneous *all = s->group.items, *next;
-
-    for (uint32_t i = 0; i < s->group.count; i++)
-        s->in_group[all[i].location] = i;
-    for (uint32_t i = 0; i < s->group.count; i++)
-        if ((next = wait_of_cause(s, &all[i])))
-            next->dependents++;
-    for (uint32_t i = 0; i < s->group.count; i++)
-        for (simultaneous *wait = &all[i]; wait && !wait->dependents; wait = next) {
-            charge(s, wait->index);
-            wait->dependents = TRK_NONE;
-            if ((next = wait_of_cause(s, wait)))
-                next->dependents--;
+    record[0] = 2 * wait->number;
+    record[1] = 0;
+    for (size_t i = 0; i < (stranded ? 2 : 1) * (size_t)TRK_DELAY_COUNT; i++) {
+        double ticks =
+            i < TRK_DELAY_COUNT ? passed->ticks[i] : stranded->ticks[i - TRK_DELAY_COUNT];
+        if (ticks > 0) {
+            record[1] |= (uint64_t)1 << i;
+            memcpy(&record[words++], &ticks, sizeof ticks);
         }
-    /* What is left waits in a circle. */
-    for (uint32_t i = 0; i < s->group.count; i++) {
-        if (all[i].dependents != TRK_NONE)
-            charge(s, all[i].index);
-        s->in_group[all[i].location] = TRK_NONE;
     }
-    s->group.count = 0;
+    if (record[1])
+        trk_send(ws, TRK_COSTS, wait->cause, record, words * sizeof *record, 0);
 }
 
-static void charge_waits(search *s)
+/* The costs of the location at hand. */
+typedef struct {
+    trk_workspace *ws;
+    trk_path_times *long_term;                /* by kind */
+    trk_u32_vec paths;                        /* that have effects */
+    trk_arena arena;                          /* has those */
+    uint64_t passed[2 + 2 * TRK_DELAY_COUNT]; /* the record from the sweep for the wait at hand */
+} account;
+
+static void add_effect(account *a, const sent_delay *delay, uint32_t path, double ticks)
 {
-    trk_spill *spill = &s->points->spill;
-    trk_sorted *sorted = NULL;
-    const uint64_t *record = NULL;
+    effect **link = &a->ws->effects[path], *e = *link;
 
-    TRK_SPILL_TRY(spill, trk_sorted_open(&s->points->waits, &sorted, &spill->error));
-    for (uint64_t time = 0; !s->w->failed; time = record[0]) {
-        TRK_SPILL_TRY(spill, trk_sorted_next(sorted, &record, &spill->error));
-        if (spill->failed || !record || record[0] != time)
-            charge_group(s);
-        if (spill->failed || !record)
-            break;
-
-        const trk_point *p = trk_point_at(s->points, record[1]);
-        s->w->failed |=
-            !trk_vec_push(&s->group, (simultaneous){ record[1], p->location, p->cause, 0 });
+    while (e && (e->path != delay->path || e->property != delay->property))
+        e = e->next;
+    if (!e) {
+        if (!(e = trk_arena_alloc(&a->arena, sizeof *e)) ||
+            (!*link && !trk_vec_push(&a->paths, path))) {
+            a->ws->failed = true;
+            return;
+        }
+        *e = (effect){ *link, delay->property, delay->path, 0 };
+        *link = e;
     }
-    trk_sorted_close(sorted);
+    e->ticks += ticks;
+}
+
+/* A wait that nothing explains is charged to the call that ends it, as are stranded costs. */
+static void spread(account *a, const uint64_t *record)
+{
+    const uint64_t *end = record + trk_record_words(record), *costs = a->passed + 2;
+    sent_delay delay;
+    uint32_t path;
+
+    memcpy(&delay, record, sizeof delay);
+    record += sizeof delay / sizeof *record;
+
+    const uint64_t whole[] = { delay.cause_path << 32 | 1 };
+    double total = (double)TRK_MAX(delay.total, 1);
+    if (!delay.total) {
+        record = whole;
+        end = whole + !a->ws->w->only_scalasca;
+    }
+    for (const uint64_t *at = record; delay.own > 0 && at < end;) {
+        double ticks = get_ticks(&at, &path) * (delay.own / total);
+        add_effect(a, &delay, path, ticks);
+    }
+    for (uint64_t kinds = a->passed[1]; kinds; kinds &= kinds - 1) {
+        size_t kind = (size_t)__builtin_ctzll(kinds);
+        trk_path_times *times = &a->long_term[kind % TRK_DELAY_COUNT];
+        double cost;
+        memcpy(&cost, costs++, sizeof cost);
+        if (kind >= TRK_DELAY_COUNT)
+            trk_path_times_add(times, (uint32_t)delay.cause_path, cost);
+        else if ((cost /= total) > 0)
+            for (const uint64_t *at = record; at < end;) {
+                double ticks = get_ticks(&at, &path) * cost;
+                trk_path_times_add(times, path, ticks);
+            }
+    }
+    a->passed[1] = 0;
+}
+
+/* With the lock. */
+static void deliver_effect(trk_waits *w, uint32_t location, uint32_t path, const effect *e)
+{
+    const trk_found *wait = trk_waits_found(w, e->property, e->path);
+    trk_consequence **link = &w->paths.items[path].effects, *c = *link;
+
+    trk_add_amount(w, cost_property(w, trk_delay_of(w, e->property), false), path, location,
+                   e->ticks);
+    while (c && c->wait != wait)
+        c = c->next;
+    if (!c && (c = trk_arena_alloc(&w->arena, sizeof *c))) {
+        *c = (trk_consequence){ .next = *link, .wait = wait };
+        *link = c;
+    }
+    w->failed |= !c;
+    if (c) {
+        trk_u128 sum = ((trk_u128)c->ticks << 64 | c->fraction) +
+                       (trk_u128)(TRK_MIN(e->ticks, 0x1p63) * 0x1p64);
+        c->ticks = (uint64_t)(sum >> 64);
+        c->fraction = (uint64_t)sum;
+    }
+}
+
+static void deliver(account *a, uint32_t location)
+{
+    trk_workspace *ws = a->ws;
+
+    pthread_mutex_lock(&ws->search->lock);
+    for (size_t i = 0; i < a->paths.count; i++) {
+        uint32_t path = a->paths.items[i];
+        for (; ws->effects[path]; ws->effects[path] = ws->effects[path]->next)
+            deliver_effect(ws->w, location, path, ws->effects[path]);
+    }
+    pthread_mutex_unlock(&ws->search->lock);
+    for (size_t kind = 1; kind < TRK_DELAY_COUNT; kind++)
+        if (a->long_term[kind].count)
+            trk_deliver_times(ws, cost_property(ws->w, kind, true), location, &a->long_term[kind],
+                              1);
+}
+
+void trk_charge_delays(trk_workspace *ws, uint32_t location)
+{
+    if (!trk_receive(ws, TRK_COSTS, location, 1))
+        return;
+
+    account a = { ws, .long_term = trk_workspace_times(ws, TRK_DELAY_COUNT) };
+    if (!ws->effects)
+        ws->effects = trk_zeroed(ws->w->paths.count, sizeof(effect *));
+    if (!trk_spill_expect(&ws->spill, a.long_term && ws->effects))
+        return;
+    for (const uint64_t *record; (record = trk_next_record(ws));)
+        if (*record % 2)
+            spread(&a, record);
+        else
+            memcpy(a.passed, record, trk_record_words(record) * sizeof *record);
+    deliver(&a, location);
+    trk_vec_free(&a.paths);
+    trk_arena_free(&a.arena);
 }
 
 /* All that a master does outside parallel regions keeps its workers idle. Its waits there are taken
  * off again when they are charged, which Scalasca never does with those in MPI_Finalize. */
-static void charge_serial_time(search *s)
+void trk_charge_serial_time(trk_search *s)
 {
     trk_waits *w = s->w;
     uint32_t finalize = trk_waits_property(w, "mpi_finalize_wait");
+    uint32_t idle = cost_property(w, TRK_DELAY_IDLE, false);
 
     for (uint32_t l = 0; w->has_openmp && l < w->locations; l++)
         if (w->leader[l] != TRK_NONE && w->leader[l] != l)
@@ -337,42 +489,8 @@ static void charge_serial_time(search *s)
             continue;
         for (uint32_t l = 0; (l = trk_cells_next(w, own, l)) != TRK_NONE; l++)
             if (s->workers[l])
-                trk_add_amount(w, s->short_term[TRK_DELAY_IDLE], path, l,
+                trk_add_amount(w, idle, path, l,
                                (double)trk_excess(trk_cell(own, l), trk_cell(waits, l)) *
                                    s->workers[l]);
     }
-}
-
-void trk_find_delay_costs(trk_waits *w, trk_path_times *times)
-{
-    search s = { .w = w,
-                 .points = w->points,
-                 .delay = &times[0],
-                 .waiter = &times[1],
-                 .kept = &times[2],
-                 .passed = TRK_POOL(&w->points->spill, costs),
-                 .reached = trk_zeroed(w->locations, sizeof *s.reached),
-                 .workers = trk_zeroed(w->locations, sizeof *s.workers),
-                 .in_group = trk_nones(w->locations) };
-
-    for (uint32_t i = 0; i < w->properties.count; i++) {
-        const trk_property *p = &w->properties.items[i];
-        if (p->cost_of)
-            (p->long_term ? s.long_term : s.short_term)[p->cost_of] = i;
-    }
-    if (s.reached && s.workers && s.in_group) {
-        for (uint32_t l = 0; l < w->locations; l++) {
-            s.reached[l] = w->points->first[l + 1];
-            trk_timeline_rewind(&w->points->timeline, l);
-        }
-        charge_serial_time(&s);
-        charge_waits(&s);
-    } else {
-        w->failed = true;
-    }
-    trk_pool_free(&s.passed);
-    trk_vec_free(&s.group);
-    free(s.reached);
-    free(s.workers);
-    free(s.in_group);
 }

@@ -165,10 +165,17 @@ static void find_detail(trk_waits_summary *s, trk_waits_finding *f)
         }
 }
 
+static bool is_larger(trk_waits_effect a, trk_waits_effect b)
+{
+    if (a.seconds != b.seconds)
+        return a.seconds > b.seconds;
+    return a.property != b.property ? a.property < b.property : a.path < b.path;
+}
+
 static void add_effect(trk_waits_finding *f, trk_waits_effect effect)
 {
     for (trk_waits_effect *e = f->effects; e < f->effects + TRK_EFFECTS; e++)
-        if (effect.seconds > e->seconds) {
+        if (is_larger(effect, *e)) {
             trk_waits_effect smaller = *e;
             *e = effect;
             effect = smaller;
@@ -207,8 +214,9 @@ static void describe_cause(trk_waits_summary *s, trk_waits_finding *f)
     trk_delay most = TRK_DELAY_NONE;
 
     for (const trk_consequence *c = w->paths.items[f->path].effects; c; c = c->next)
-        add_effect(f, (trk_waits_effect){ c->wait->property, c->wait->path,
-                                          c->ticks / (double)w->defs->clock.resolution });
+        add_effect(
+            f, (trk_waits_effect){ c->wait->property, c->wait->path,
+                                   trk_consequence_ticks(c) / (double)w->defs->clock.resolution });
     for (uint32_t i = 0; i < w->properties.count; i++) {
         const trk_property *p = &w->properties.items[i];
         if (!p->cost_of || !trk_row_load(&s->row, i, f->path))

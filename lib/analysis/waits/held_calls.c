@@ -1,18 +1,18 @@
 /* The calls that the parts of the pass look at, hold on to, and leave duties with. */
 #include "lib/analysis/waits/replay.h"
 
-void trk_replay_offer(trk_replay *r, trk_occasion occasion, trk_instance in)
-{
-    const trk_u32_vec *patterns = &r->patterns[occasion];
+/* An operation that waits for the end of one of its calls. */
+typedef struct {
+    uint32_t next;
+    trk_turn turn;
+    trk_operation_sender *sender;
+    trk_operation operation;
+} parked;
 
-    in.waits = r->w;
-    in.variety = in.variety ? in.variety : in.calls->kind;
-    for (size_t i = 0; i < patterns->count && !r->w->failed; i++) {
-        const trk_property *property = &r->w->properties.items[in.property = patterns->items[i]];
-        if (property->only != (in.bytes ? TRK_WITHOUT_DATA : TRK_WITH_DATA) &&
-            (!property->variety || property->variety == in.variety))
-            property->pattern(&in);
-    }
+void trk_replay_begin_holding(trk_replay *r)
+{
+    r->calls = TRK_POOL(&r->ws->spill, trk_held_call);
+    r->parked = TRK_POOL(&r->ws->spill, parked);
 }
 
 trk_call trk_call_of(const trk_replay *r, uint32_t location, const trk_frame *frame)
@@ -24,14 +24,14 @@ trk_call trk_call_of(const trk_replay *r, uint32_t location, const trk_frame *fr
                        .own = frame->user[TRK_FRAME_OWN],
                        .location = location,
                        .path = path,
-                       .kind = r->w->paths.items[path].kind };
+                       .kind = r->ws->paths.items[path].kind };
 }
 
 trk_frame *trk_mpi_frame(const trk_replay *r, uint32_t location)
 {
     trk_frame *top = trk_stack_top(&r->threads[location].stack);
 
-    return top && trk_path_region(r->w, (uint32_t)top->user[TRK_FRAME_PATH])->mpi ? top : NULL;
+    return top && r->ws->paths.items[(uint32_t)top->user[TRK_FRAME_PATH]].mpi ? top : NULL;
 }
 
 trk_call trk_replay_call(trk_replay *r, uint32_t location, bool any_region)
@@ -45,23 +45,26 @@ trk_call trk_replay_call(trk_replay *r, uint32_t location, bool any_region)
     return (trk_call){ .enter = t->now,
                        .leave = t->now,
                        .location = location,
-                       .path = top ? path : trk_replay_path(r, path, TRK_NONE) };
+                       .path = top ? path : trk_replay_path(r, location, path, TRK_NONE) };
 }
 
-uint32_t trk_replay_hold(trk_replay *r, uint32_t location)
+uint32_t trk_replay_hold(trk_replay *r, uint32_t location, unsigned traits)
 {
     trk_frame *frame = trk_mpi_frame(r, location);
     uint32_t number = trk_held_by(frame);
 
     if (!number && (number = trk_pool_take(&r->calls))) {
         *trk_held(r, number) = (trk_held_call){ .call = trk_replay_call(r, location, false),
+                                                .number = ++r->threads[location].held_calls,
                                                 .holders = frame != NULL,
                                                 .ended = !frame };
         if (frame)
             frame->user[TRK_FRAME_PATH] |= (uint64_t)number << 32;
     }
-    if (number)
-        trk_held(r, number)->holders++;
+
+    trk_held_call *held = trk_held(r, number);
+    held->holders++;
+    held->traits |= (uint8_t)traits;
     return number;
 }
 
@@ -79,94 +82,82 @@ void trk_replay_note_probe(trk_replay *r, const trk_call *call)
 
 void trk_replay_take_probe(trk_replay *r, uint32_t number)
 {
-    trk_call *probe = &r->threads[trk_held(r, number)->call.location].probe;
-    uint32_t kept =
-        number && probe->leave && !trk_held(r, number)->probe ? trk_pool_take(&r->calls) : 0;
-
-    if (!kept)
-        return;
-    trk_held(r, kept)->call = *probe;
-    trk_held(r, number)->probe = kept;
-    probe->leave = 0;
-}
-
-trk_held_call *trk_replay_need(trk_replay *r, uint32_t number, unsigned sort,
-                               const trk_call *partner, const trk_instance *in)
-{
     trk_held_call *held = trk_held(r, number);
+    trk_call *probe = &r->threads[held->call.location].probe;
 
-    if (held->needs >> sort & 1 && partner->enter <= held->needed[sort].enter)
-        return NULL;
-    held->needs |= (uint8_t)(1 << sort);
-    held->needed[sort] =
-        (trk_needed){ partner->enter, partner->leave, partner->location, partner->path };
-    held->from = held->to ? TRK_MIN(held->from, in->from) : in->from;
-    held->to = TRK_MAX(held->to, in->to);
-    return held;
-}
-
-static trk_call needed_call(const trk_needed *n)
-{
-    return (
-        trk_call){ .enter = n->enter, .leave = n->leave, .location = n->location, .path = n->path };
-}
-
-/* A test that completes something is the last of its series. */
-static void judge_probe(trk_replay *r, const trk_held_call *held, const trk_needed *last)
-{
-    trk_call calls[] = { held->call, needed_call(last) };
-    trk_instance in = { calls, 2, .from = held->from, .to = held->to };
-
-    if (held->call.kind == TRK_REGION_IS_TEST)
-        trk_replay_offer(r, TRK_AT_PROBE, in);
-    if (held->probe) {
-        calls[0] = trk_held(r, held->probe)->call;
-        trk_replay_offer(r, TRK_AT_PROBE, in);
-    }
-}
-
-/* The wait for a sender has been charged with its message. */
-static void judge(trk_replay *r, trk_held_call held)
-{
-    const trk_needed *last = NULL;
-    trk_call calls[] = { held.call,
-                         { 0 },
-                         { .enter = held.send_enter,
-                           .leave = held.send_enter,
-                           .location = held.call.location,
-                           .path = held.send_path } };
-    uint64_t waited = 0;
-
-    for (unsigned sort = 0; sort < TRK_NEEDS; sort++) {
-        const trk_needed *needed = &held.needed[sort];
-        if (!(held.needs >> sort & 1) || (last && needed->enter <= last->enter))
-            continue;
-        last = needed;
-        calls[1] = needed_call(needed);
-        if (sort != TRK_NEEDS_SENDER && held.call.kind != TRK_REGION_IS_TEST)
-            trk_replay_offer(
-                r, sort == TRK_NEEDS_RECEIVER ? TRK_AT_RECEIVE_POST : TRK_AT_NONBLOCKING,
-                (trk_instance){ calls, sort == TRK_NEEDS_RECEIVER ? 3 : 2, .bytes = held.has_data,
-                                .amount = waited, .from = held.from, .to = held.to });
-        waited = trk_until(&held.call, needed->enter);
-    }
-    if (last)
-        judge_probe(r, &held, last);
+    if (!number || !probe->leave || held->traits & TRK_FOLLOWS_PROBE)
+        return;
+    held->traits |= TRK_FOLLOWS_PROBE;
+    trk_send_probe(r->ws, held->number, probe);
+    probe->leave = 0;
 }
 
 void trk_replay_release(trk_replay *r, uint32_t call)
 {
-    trk_held_call *held = trk_held(r, call);
+    if (call && !--trk_held(r, call)->holders)
+        trk_pool_give(&r->calls, call);
+}
 
-    if (!call || --held->holders)
+static void release_calls(trk_replay *r, const trk_operation *o)
+{
+    trk_replay_release(r, (uint32_t)o->user[TRK_POSTING]);
+    trk_replay_release(r, (uint32_t)o->user[TRK_COMPLETION]);
+}
+
+/* Sends an operation, or else returns a call of it that has not ended. */
+static trk_held_call *try_to_send(trk_replay *r, const trk_operation *o, trk_turn turn,
+                                  trk_operation_sender *sender)
+{
+    trk_sent_call calls[2] = { { 0 } };
+
+    for (size_t i = 0; i < TRK_COUNT(calls); i++) {
+        trk_held_call *held = (uint32_t)o->user[i] ? trk_held(r, (uint32_t)o->user[i]) : NULL;
+        if (held && !held->ended)
+            return held;
+        if (held)
+            calls[i] = trk_pack_call(&held->call, held->number, held->traits);
+    }
+    sender(r, o, turn, calls);
+    release_calls(r, o);
+    return NULL;
+}
+
+static void park(trk_replay *r, trk_held_call *held, uint32_t number)
+{
+    ((parked *)trk_pool_at(&r->parked, number))->next = 0;
+    *(held->first_parked ? &((parked *)trk_pool_at(&r->parked, held->last_parked))->next
+                         : &held->first_parked) = number;
+    held->last_parked = number;
+}
+
+void trk_replay_send(trk_replay *r, const trk_operation *o, trk_operation_sender *sender)
+{
+    if (!sender) {
+        release_calls(r, o);
         return;
+    }
 
-    uint32_t probe = held->probe;
-    if (held->needs && !trk_replay_failed(r))
-        judge(r, *held);
-    if (probe)
-        trk_pool_give(&r->calls, probe);
-    trk_pool_give(&r->calls, call);
+    trk_turn turn = trk_next_turn(r, o->location);
+    trk_held_call *open = try_to_send(r, o, turn, sender);
+    uint32_t number = open ? trk_pool_take(&r->parked) : 0;
+    if (number) {
+        *(parked *)trk_pool_at(&r->parked, number) = (parked){ 0, turn, sender, *o };
+        park(r, open, number);
+    }
+}
+
+static void send_parked(trk_replay *r, uint32_t number)
+{
+    for (uint32_t next; number && !trk_replay_failed(r); number = next) {
+        const parked *p = trk_pool_at(&r->parked, number);
+        trk_held_call *open =
+            trk_replay_failed(r) ? NULL : try_to_send(r, &p->operation, p->turn, p->sender);
+        next = p->next;
+        if (open)
+            park(r, open, number);
+        else
+            trk_pool_give(&r->parked, number);
+    }
 }
 
 /* A duty uses other calls, which may push this one out of memory. */
@@ -186,7 +177,7 @@ static void do_duty(trk_replay *r, uint32_t number)
 /* A call has room for one duty. A second one cuts it in two, so that no time is charged twice. */
 void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call)
 {
-    uint32_t number = trk_replay_hold(r, call->location);
+    uint32_t number = trk_replay_hold(r, call->location, 0);
 
     if (!number)
         return;
@@ -211,6 +202,9 @@ void trk_replay_end_held(trk_replay *r, uint32_t number, const trk_call *call)
     held->call.leave = call->leave;
     held->call.own = call->own;
     held->ended = true;
+
+    uint32_t first = held->first_parked;
     do_duty(r, number);
+    send_parked(r, first);
     trk_replay_release(r, number);
 }

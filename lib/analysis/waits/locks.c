@@ -20,7 +20,7 @@ typedef struct trk_replay_locks {
     trk_pool locks;
     /* By the first location of a process: the last task to end, and the last to end on another
      * thread than that. */
-    holder tasks[][2];
+    holder (*tasks)[2];
 } state;
 
 static void offer(trk_replay *r, trk_occasion occasion, trk_call call, const holder *h)
@@ -31,7 +31,7 @@ static void offer(trk_replay *r, trk_occasion occasion, trk_call call, const hol
     };
 
     if (h->location != call.location && time > call.enter && !trk_replay_failed(r))
-        trk_replay_offer(r, occasion, (trk_instance){ calls, 2, .from = h->acquired, .to = time });
+        trk_offer(r->ws, occasion, &(trk_instance){ calls, 2, .from = h->acquired, .to = time });
 }
 
 /* A release may be recorded after the next thread's acquisition. The lock is then still held, and
@@ -113,12 +113,13 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
         end_task(r, trk_location(ev));
 }
 
-static void begin(trk_replay *r, void *zeroed)
+static void begin(trk_replay *r, void *zeroed, void *by_location)
 {
     state *s = r->locks = zeroed;
 
-    s->lock_of = TRK_SPILL_MAP(&r->spill);
-    s->locks = TRK_POOL(&r->spill, lock);
+    s->tasks = by_location;
+    s->lock_of = TRK_SPILL_MAP(&r->ws->spill);
+    s->locks = TRK_POOL(&r->ws->spill, lock);
 }
 
 static void end(trk_replay *r)

@@ -1,18 +1,24 @@
-/* From the ends of messages to instances.
- *
- * A message can be judged once it is matched and its four calls have ended, and wrong order shows
- * only in the order of receiving. So each location queues its receives, and whenever one is added,
- * those at the front that are ready go to the patterns. */
+/* From the ends of messages to instances. The pass sends both ends to the process that receives,
+ * whose task matches them. Wrong order shows only in the order of receiving, so a message that is
+ * matched before its turn waits for it. */
 #include "lib/analysis/waits/replay.h"
 
 /* SCOUT remembers this many late senders of a location. */
 enum { LATE_SENDERS = 100 };
 
+/* The record of an end. It is cut short if one call both posts and completes it. */
 typedef struct {
-    uint32_t calls[TRK_MESSAGE_CALLS]; /* held, or 0 */
+    trk_turn turn;
+    uint32_t sender, side, comm, tag;
+    uint64_t bytes;
+    uint64_t time;
+    uint64_t position;         /* of a receive, among those of its location */
+    trk_sent_call main, other; /* the first is that of the event that describes it */
+} message_end;
+
+typedef struct {
+    trk_sent_call calls[TRK_MESSAGE_CALLS]; /* without a send, the sender's number is 0 */
     uint64_t sent_at, bytes;
-    uint32_t next; /* in its inbox */
-    bool matched;  /* or known to have no send */
 } message;
 
 typedef struct {
@@ -22,55 +28,35 @@ typedef struct {
 } late_message;
 
 typedef struct {
-    uint32_t first, last;
-    message awaited; /* of the latest receiving call; it holds its calls */
+    uint32_t next;   /* the position of the receive whose turn it is */
+    message awaited; /* of the latest receiving call, if its sender's number is not 0 */
     /* A ring from `oldest` on. A receive takes out all that were sent after its own message, so the
      * times of sending ascend. */
     TRK_VEC(late_message) late;
     uint32_t oldest, late_count;
 } inbox;
 
-/* The user words of an operation are the call that posts it, and the call that completes a send or
- * the message of a receive. */
-typedef struct trk_replay_messages {
+/* The task of a process. The first user word of an operation is its end in the pool. */
+typedef struct {
+    trk_workspace *ws;
+    const trk_ranks *ranks;
     trk_matcher matcher;
-    trk_pool messages;
-    inbox inboxes[]; /* by location */
-} state;
+    trk_pool ends, early;
+    trk_spill_map early_at; /* by location and position */
+    inbox *inboxes;         /* by thread */
+} receiver;
 
-static message *message_at(trk_replay *r, uint32_t number)
-{
-    return trk_pool_at(&r->messages->messages, number);
-}
-
-static void release_calls(trk_replay *r, message *m)
+static trk_instance instance_of(const message *m, trk_call *calls)
 {
     for (size_t i = 0; i < TRK_MESSAGE_CALLS; i++) {
-        trk_replay_release(r, m->calls[i]);
-        m->calls[i] = 0;
-    }
-}
-
-static const trk_held_call *call_at(trk_replay *r, const message *m, size_t role)
-{
-    static const size_t same[TRK_MESSAGE_CALLS] = {
-        [TRK_SEND_COMPLETION] = TRK_SENDER, [TRK_RECEIVE_POST] = TRK_RECEIVER
-    };
-
-    return trk_held(r, m->calls[m->calls[role] ? role : same[role]]);
-}
-
-static trk_instance instance_of(trk_replay *r, const message *m, trk_call *calls)
-{
-    for (size_t i = 0; i < TRK_MESSAGE_CALLS; i++) {
-        calls[i] = call_at(r, m, i)->call;
+        calls[i] = trk_unpack_call(&m->calls[i]);
         calls[i].sent = i == TRK_SENDER || i == TRK_SEND_COMPLETION ? m->bytes : 0;
         calls[i].received = m->bytes - calls[i].sent;
     }
     return (trk_instance){ .calls = calls, .count = TRK_MESSAGE_CALLS, .bytes = m->bytes };
 }
 
-static void remember_late(trk_replay *r, inbox *box, late_message late)
+static void remember_late(receiver *r, inbox *box, late_message late)
 {
     if (box->late_count == LATE_SENDERS) {
         box->oldest = (box->oldest + 1) % LATE_SENDERS;
@@ -79,7 +65,7 @@ static void remember_late(trk_replay *r, inbox *box, late_message late)
 
     uint32_t at = (box->oldest + box->late_count) % LATE_SENDERS;
     if (at == box->late.count && !trk_vec_push(&box->late, late)) {
-        r->w->failed = true;
+        r->ws->failed = true;
         return;
     }
     box->late.items[at] = late;
@@ -87,29 +73,29 @@ static void remember_late(trk_replay *r, inbox *box, late_message late)
 }
 
 /* A call that completes several receives waits once, for the one that is sent last. */
-static void offer_awaited(trk_replay *r, inbox *box)
+static void offer_awaited(receiver *r, inbox *box)
 {
     message *m = &box->awaited;
     trk_call calls[TRK_MESSAGE_CALLS];
 
-    if (!m->calls[TRK_RECEIVER])
+    if (!m->calls[TRK_SENDER].number)
         return;
 
-    trk_instance in = instance_of(r, m, calls);
-    trk_replay_offer(r, TRK_AT_AWAITED, in);
+    trk_instance in = instance_of(m, calls);
+    trk_offer(r->ws, TRK_AT_AWAITED, &in);
 
-    const trk_call *receiver = &calls[TRK_RECEIVER];
+    const trk_call *receipt = &calls[TRK_RECEIVER];
     uint64_t wait = trk_late_sender_wait(calls);
     if (wait)
         remember_late(r, box,
-                      (late_message){ m->sent_at, wait, receiver->enter, receiver->leave,
-                                      receiver->path, calls[TRK_SENDER].location, m->bytes > 0 });
-    release_calls(r, m);
+                      (late_message){ m->sent_at, wait, receipt->enter, receipt->leave,
+                                      receipt->path, calls[TRK_SENDER].location, m->bytes > 0 });
+    m->calls[TRK_SENDER].number = 0;
 }
 
-static void offer_overtaken(trk_replay *r, inbox *box, const message *m, const trk_call *calls)
+static void offer_overtaken(receiver *r, inbox *box, const message *m, const trk_call *calls)
 {
-    const uint32_t *process_of = r->defs->ranks->process_of;
+    const uint32_t *process_of = r->ranks->process_of;
 
     for (; box->late_count; box->late_count--) {
         const late_message *late =
@@ -124,191 +110,243 @@ static void offer_overtaken(trk_replay *r, inbox *box, const message *m, const t
                                      .path = late->path },
                                    calls[TRK_SENDER] };
         bool same = process_of[late->sender] == process_of[calls[TRK_SENDER].location];
-        trk_replay_offer(r, TRK_AT_OVERTAKEN,
-                         (trk_instance){ three, 3, .from = late->enter,
-                                         .to = calls[TRK_RECEIVER].leave, .bytes = late->has_data,
-                                         .amount = late->wait,
-                                         .variety = same ? TRK_SAME_SOURCE : TRK_OTHER_SOURCE });
+        trk_offer(r->ws, TRK_AT_OVERTAKEN,
+                  &(trk_instance){ three, 3, .from = late->enter, .to = calls[TRK_RECEIVER].leave,
+                                   .bytes = late->has_data, .amount = late->wait,
+                                   .variety = same ? TRK_SAME_SOURCE : TRK_OTHER_SOURCE });
     }
 }
 
-/* Tells the calls that complete the two ends of a message whom they need. */
-static void note_needs(trk_replay *r, const message *m, trk_instance *in)
+/* Tells the calls that complete the two ends of a message whom they need. The wait for a sender is
+ * charged here, so only a call that has more to be judged hears of that. */
+static void send_needs(trk_workspace *ws, const message *m, trk_instance *in)
 {
     const trk_call *sender = &in->calls[TRK_SENDER], *post = &in->calls[TRK_RECEIVE_POST];
-    const trk_call *send = &in->calls[TRK_SEND_COMPLETION], *receiver = &in->calls[TRK_RECEIVER];
-    uint32_t completion =
-        m->calls[m->calls[TRK_SEND_COMPLETION] ? TRK_SEND_COMPLETION : TRK_SENDER];
+    const trk_call *send = &in->calls[TRK_SEND_COMPLETION];
+    const trk_sent_call *receipt = &m->calls[TRK_RECEIVER], *posting = &m->calls[TRK_RECEIVE_POST];
+    const trk_sent_call *completion = &m->calls[TRK_SEND_COMPLETION];
     bool blocks = send->kind == TRK_REGION_IS_RENDEZVOUS || send->kind == TRK_REGION_IS_EXCHANGE ||
                   send->kind == TRK_REGION_IS_TEST;
 
     trk_span_instance(in);
-    if (sender->enter > receiver->enter || trk_held(r, m->calls[TRK_RECEIVER])->probe)
-        trk_replay_need(r, m->calls[TRK_RECEIVER], TRK_NEEDS_SENDER, sender, in);
+    if (receipt->traits & TRK_FOLLOWS_PROBE ||
+        (sender->enter > receipt->enter &&
+         (receipt->traits || receipt->kind == TRK_REGION_IS_TEST)))
+        trk_send_need(ws, receipt, TRK_NEEDS_SENDER, sender, in);
     /* A probe before MPI_Irecv has seen the message, so it cannot have been sent any later. */
-    if (m->calls[TRK_RECEIVE_POST] && sender->enter <= post->enter &&
-        trk_held(r, m->calls[TRK_RECEIVE_POST])->probe)
-        trk_replay_need(r, m->calls[TRK_RECEIVE_POST], TRK_NEEDS_SENDER, sender, in);
-    if (!blocks || post->enter >= send->leave ||
-        (post->enter <= send->enter && !trk_held(r, completion)->probe))
-        return;
-
-    /* Of two receives that are posted at once, the one for the later send counts. */
-    trk_held_call *held = trk_held(r, completion);
-    if (held->needed[TRK_NEEDS_RECEIVER].enter == post->enter && sender->enter > held->send_enter)
-        held->needs &= (uint8_t) ~(1 << TRK_NEEDS_RECEIVER);
-    if (trk_replay_need(r, completion, TRK_NEEDS_RECEIVER, post, in)) {
-        held->send_enter = sender->enter;
-        held->send_path = sender->path;
-        held->has_data = m->bytes > 0;
-    }
+    if (posting->traits & TRK_FOLLOWS_PROBE && sender->enter <= post->enter)
+        trk_send_need(ws, posting, TRK_NEEDS_SENDER, sender, in);
+    if (blocks && post->enter < send->leave &&
+        (post->enter > send->enter || completion->traits & TRK_FOLLOWS_PROBE))
+        trk_send_need(ws, completion, TRK_NEEDS_RECEIVER, post, in);
 }
 
-static void examine(trk_replay *r, inbox *box, message *m)
+static void examine(receiver *r, inbox *box, const message *m)
 {
     trk_call calls[TRK_MESSAGE_CALLS];
-    trk_instance in = instance_of(r, m, calls);
+    trk_instance in = instance_of(m, calls);
+    const trk_sent_call *awaited = box->awaited.calls;
 
-    trk_replay_offer(r, TRK_AT_MESSAGE, in);
-    note_needs(r, m, &in);
-    if (box->awaited.calls[TRK_RECEIVER] != m->calls[TRK_RECEIVER])
+    box->next++;
+    trk_offer(r->ws, TRK_AT_RECEIPT, &(trk_instance){ &calls[TRK_RECEIVER], 1, .bytes = m->bytes });
+    if (!m->calls[TRK_SENDER].number)
+        return;
+    trk_offer(r->ws, TRK_AT_MESSAGE, &in);
+    send_needs(r->ws, m, &in);
+    if (awaited[TRK_RECEIVER].number != m->calls[TRK_RECEIVER].number)
         offer_awaited(r, box);
     offer_overtaken(r, box, m, calls);
-    if (!box->awaited.calls[TRK_RECEIVER] ||
-        calls[TRK_SENDER].enter > call_at(r, &box->awaited, TRK_SENDER)->call.enter) {
-        message earlier = box->awaited;
+    if (!awaited[TRK_SENDER].number || calls[TRK_SENDER].enter > awaited[TRK_SENDER].enter)
         box->awaited = *m;
-        memcpy(m->calls, earlier.calls, sizeof m->calls);
+}
+
+static void deliver(receiver *r, const message *m, uint32_t position)
+{
+    uint32_t location = m->calls[TRK_RECEIVER].location, number;
+    inbox *box = &r->inboxes[r->ranks->thread_of[location]];
+
+    if (position != box->next) {
+        number = trk_pool_take(&r->early);
+        *(message *)trk_pool_at(&r->early, number) = *m;
+        trk_spill_map_set(&r->early_at, (trk_spill_key){ location, position }, number);
+        return;
     }
-}
-
-static bool is_ready(trk_replay *r, const message *m)
-{
-    for (size_t i = 0; m->matched && i < TRK_MESSAGE_CALLS; i++)
-        if (m->calls[i] && !trk_held(r, m->calls[i])->ended)
-            return false;
-    return m->matched;
-}
-
-static void drain(trk_replay *r, inbox *box)
-{
-    while (box->first && !trk_replay_failed(r)) {
-        uint32_t number = box->first;
-        message *m = message_at(r, number);
-        if (!is_ready(r, m))
+    examine(r, box, m);
+    while (r->early_at.count &&
+           (number = trk_spill_map_set(&r->early_at, (trk_spill_key){ location, box->next }, 0))) {
+        m = trk_pool_at(&r->early, number);
+        if (trk_workspace_failed(r->ws))
             return;
-
-        trk_call receiver = call_at(r, m, TRK_RECEIVER)->call;
-        receiver.received = m->bytes;
-        trk_replay_offer(r, TRK_AT_RECEIPT, (trk_instance){ &receiver, 1, .bytes = m->bytes });
-        if (m->calls[TRK_SENDER])
-            examine(r, box, m);
-        release_calls(r, m);
-        box->first = m->next;
-        trk_pool_give(&r->messages->messages, number);
+        examine(r, box, m);
+        trk_pool_give(&r->early, number);
     }
 }
 
-static uint32_t enqueue(trk_replay *r, uint32_t location, uint64_t bytes)
-{
-    inbox *box = &r->messages->inboxes[location];
-
-    drain(r, box);
-
-    uint32_t call = trk_replay_hold(r, location), number = trk_pool_take(&r->messages->messages);
-    trk_replay_take_probe(r, call);
-    *message_at(r, number) = (message){ .calls[TRK_RECEIVER] = call, .bytes = bytes };
-    *(box->first ? &message_at(r, box->last)->next : &box->first) = number;
-    return box->last = number;
-}
-
-static void take_match(trk_replay *r, const trk_match *match)
+static void take_match(receiver *r, const trk_match *match)
 {
     const trk_operation *send = match->ends[TRK_SEND], *receive = match->ends[TRK_RECEIVE];
-    uint32_t number = receive ? (uint32_t)receive->user[TRK_COMPLETION] : 0;
-    message unreceived = { 0 }, *m = number ? message_at(r, number) : &unreceived;
+    uint32_t position = 0;
+    message m = { 0 };
 
-    if (receive)
-        m->calls[TRK_RECEIVE_POST] = (uint32_t)receive->user[TRK_POSTING];
-    if (send) {
-        m->calls[TRK_SENDER] = (uint32_t)send->user[TRK_POSTING];
-        m->calls[TRK_SEND_COMPLETION] = (uint32_t)send->user[TRK_COMPLETION];
-        m->sent_at = send->time;
-        m->bytes = trk_known_bytes(send->bytes);
+    if (receive) {
+        const message_end *end = trk_pool_at(&r->ends, (uint32_t)receive->user[0]);
+        m.calls[TRK_RECEIVER] = end->main;
+        m.calls[TRK_RECEIVE_POST] = end->other;
+        m.bytes = end->bytes;
+        position = (uint32_t)end->position;
     }
-    m->matched = true;
-    if (!number)
-        release_calls(r, m);
-
+    if (send) {
+        const message_end *end = trk_pool_at(&r->ends, (uint32_t)send->user[0]);
+        m.calls[TRK_SENDER] = end->main;
+        m.calls[TRK_SEND_COMPLETION] = end->other;
+        m.sent_at = end->time;
+        m.bytes = end->bytes;
+    }
+    for (size_t i = 0; i < match->count; i++)
+        trk_pool_give(&r->ends, (uint32_t)match->parts[i].user[0]);
     if (send && receive)
-        r->w->doubts[TRK_EARLY_RECEIVES] += receive->time < send->time;
-    else if (match->kind == TRK_MATCH_MESSAGE)
-        r->w->doubts[send ? TRK_LONE_SENDS : TRK_LONE_RECEIVES]++;
+        r->ws->doubts[TRK_EARLY_RECEIVES] += receive->time < send->time;
+    else
+        r->ws->doubts[send ? TRK_LONE_SENDS : TRK_LONE_RECEIVES]++;
+    if (receive && !trk_workspace_failed(r->ws))
+        deliver(r, &m, position);
 }
 
-static void take_matches(trk_replay *r)
+static void take_end(receiver *r, uint32_t process, const uint64_t *record)
 {
-    for (const trk_match *match; (match = trk_matcher_next(&r->messages->matcher));)
-        if (match->parts->key.series == TRK_SERIES_OF_MESSAGES)
-            take_match(r, match);
+    uint32_t number = trk_pool_take(&r->ends);
+    message_end *end = trk_pool_at(&r->ends, number);
+
+    memcpy(end, record, offsetof(message_end, other));
+    if (trk_record_words(record) == sizeof *end / sizeof *record)
+        memcpy(&end->other, record + offsetof(message_end, other) / sizeof *record,
+               sizeof end->other);
+    else
+        end->other = end->main;
+
+    trk_operation o = {
+        .user = { number },
+        .state = TRK_OPERATION_DONE,
+        .side = (uint8_t)end->side,
+        .key = { .comm = end->comm, .sender = end->sender, .receiver = process, .tag = end->tag },
+        .time = end->time,
+    };
+    const trk_match *match = trk_matcher_add(&r->matcher, &o);
+    if (match)
+        take_match(r, match);
+}
+
+void trk_match_messages(trk_workspace *ws, uint32_t process)
+{
+    if (!trk_receive(ws, TRK_MESSAGE_ENDS, process, TRK_TURN_WORDS))
+        return;
+
+    uint32_t threads = ws->w->defs->ranks->processes[process].count;
+    receiver r = { ws,
+                   ws->w->defs->ranks,
+                   trk_matcher_new(ws->w->defs, &ws->spill),
+                   TRK_POOL(&ws->spill, message_end),
+                   TRK_POOL(&ws->spill, message),
+                   TRK_SPILL_MAP(&ws->spill),
+                   trk_zeroed(threads, sizeof(inbox)) };
+    ws->failed |= !r.inboxes;
+    if (!r.inboxes)
+        return;
+    for (const uint64_t *record; (record = trk_next_record(ws));)
+        take_end(&r, process, record);
+    trk_matcher_finish(&r.matcher);
+    for (const trk_match *match; (match = trk_matcher_next(&r.matcher));)
+        take_match(&r, match);
+    for (uint32_t i = 0; i < threads; i++) {
+        offer_awaited(&r, &r.inboxes[i]);
+        trk_vec_free(&r.inboxes[i].late);
+    }
+    free(r.inboxes);
+    trk_spill_map_free(&r.early_at);
+    trk_pool_free(&r.early);
+    trk_pool_free(&r.ends);
+    trk_matcher_free(&r.matcher);
+}
+
+/* The pass. The user words of an operation are its held calls, and the upper half of the one that
+ * completes a receive is its position. */
+
+typedef struct trk_replay_messages {
+    trk_requests requests;
+    uint32_t *receives; /* by location: how many it has had */
+} state;
+
+static void send_end(trk_replay *r, const trk_operation *o, trk_turn turn,
+                     const trk_sent_call calls[2])
+{
+    size_t main = o->side == TRK_SEND ? TRK_POSTING : TRK_COMPLETION;
+    message_end end = { turn,        o->key.sender,
+                        o->side,     o->key.comm,
+                        o->key.tag,  trk_known_bytes(o->bytes),
+                        o->time,     o->user[TRK_COMPLETION] >> 32,
+                        calls[main], calls[!main] };
+
+    if (o->key.receiver == TRK_NONE)
+        r->ws->doubts[TRK_LONE_SENDS]++;
+    else if (end.other.number)
+        trk_send(r->ws, TRK_MESSAGE_ENDS, o->key.receiver, &end, sizeof end, 0);
+    else
+        trk_send(r->ws, TRK_MESSAGE_ENDS, o->key.receiver, &end, offsetof(message_end, other), 0);
+}
+
+static void take_operations(trk_replay *r)
+{
+    for (const trk_operation *o; (o = trk_requests_next(&r->messages->requests));)
+        trk_replay_send(
+            r, o, o->key.series == TRK_SERIES_OF_MESSAGES && trk_takes_place(o) ? send_end : NULL);
 }
 
 static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
 {
     trk_event_kind kind = trk_kind(ev);
-    uint32_t location = trk_location(ev), user = 0;
-    uint64_t bytes =
-        trk_has_envelope(kind) ? trk_known_bytes(trk_fields(batch, ev)[TRK_MSG_BYTES]) : 0;
+    uint32_t location = trk_location(ev);
+    bool sends = trk_is_send(kind) || kind == TRK_EV_MPI_ISEND_COMPLETE;
+    bool looks = trk_is_receive(kind) || kind == TRK_EV_MPI_ISEND_COMPLETE ||
+                 kind == TRK_EV_MPI_IRECV_REQUEST;
+    uint64_t user = 0;
 
     if (!trk_is_request(kind))
         return;
+    if (looks || sends)
+        user = trk_replay_hold(r, location, sends ? TRK_COMPLETES_OTHERS : 0);
+    if (trk_replay_failed(r))
+        return;
     if (trk_is_send(kind)) {
         trk_call call = trk_replay_call(r, location, false);
-        call.sent = bytes;
-        trk_replay_offer(r, TRK_AT_SEND, (trk_instance){ &call, 1, .bytes = bytes });
+        call.sent = trk_known_bytes(trk_fields(batch, ev)[TRK_MSG_BYTES]);
+        trk_offer(r->ws, TRK_AT_SEND, &(trk_instance){ &call, 1, .bytes = call.sent });
     }
+    if (looks)
+        trk_replay_take_probe(r, (uint32_t)user);
     if (trk_is_receive(kind))
-        user = enqueue(r, location, bytes);
-    else if (trk_is_send(kind) || kind == TRK_EV_MPI_ISEND_COMPLETE ||
-             kind == TRK_EV_MPI_IRECV_REQUEST)
-        user = trk_replay_hold(r, location);
-    if (kind == TRK_EV_MPI_ISEND_COMPLETE || kind == TRK_EV_MPI_IRECV_REQUEST)
-        trk_replay_take_probe(r, user);
-    if (!trk_requests_take(&r->messages->matcher.requests, batch, ev, user))
-        trk_replay_release(r, user);
-    take_matches(r);
+        user |= (uint64_t)r->messages->receives[location]++ << 32;
+    if (!trk_requests_take(&r->messages->requests, batch, ev, user))
+        trk_replay_release(r, (uint32_t)user);
+    take_operations(r);
 }
 
 static void finish(trk_replay *r)
 {
-    state *s = r->messages;
-
-    trk_matcher_finish(&s->matcher);
-    take_matches(r);
-    for (uint32_t l = 0; l < r->w->locations && !trk_replay_failed(r); l++) {
-        drain(r, &s->inboxes[l]);
-        offer_awaited(r, &s->inboxes[l]);
-    }
+    trk_requests_abandon(&r->messages->requests);
+    take_operations(r);
 }
 
-static void begin(trk_replay *r, void *zeroed)
+static void begin(trk_replay *r, void *zeroed, void *by_location)
 {
-    state *s = r->messages = zeroed;
-
-    s->matcher = trk_matcher_new(r->defs, &r->spill);
-    s->messages = TRK_POOL(&r->spill, message);
+    r->messages = zeroed;
+    *r->messages = (state){ trk_requests_new(r->defs, &r->ws->spill), by_location };
 }
 
 static void end(trk_replay *r)
 {
-    state *s = r->messages;
-
-    for (uint32_t l = 0; l < r->w->locations; l++)
-        trk_vec_free(&s->inboxes[l].late);
-    trk_pool_free(&s->messages);
-    trk_matcher_free(&s->matcher);
+    trk_requests_free(&r->messages->requests);
 }
 
 const trk_replay_part trk_replay_messages = {
-    TRK_CLASS_MPI, sizeof(state), sizeof(inbox), begin, take, finish, end
+    TRK_CLASS_MPI, sizeof(state), sizeof(uint32_t), begin, take, finish, end
 };

@@ -130,31 +130,73 @@ static trk_waits_region describe_region(const trk_waits *w, uint32_t ref, const 
     return region;
 }
 
-uint32_t trk_replay_region(trk_replay *r, uint32_t ref)
+/* The first definition of a name stands for all. */
+typedef struct trk_named_region {
+    uint32_t ref;
+    uint32_t region; /* its index in w->regions, once it has occurred; else TRK_NONE */
+} named_region;
+
+/* NULL if memory runs out. */
+static named_region *find_name(trk_search *s, uint32_t ref, const char *name)
 {
-    trk_waits *w = r->w;
+    uint32_t number = trk_vec_reserve(&s->named, 1)
+                          ? trk_intern_add(&s->region_names, name, strlen(name))
+                          : TRK_NONE;
+
+    if (number == s->named.count)
+        s->named.items[s->named.count++] = (named_region){ ref, TRK_NONE };
+    return number == TRK_NONE ? NULL : &s->named.items[number];
+}
+
+bool trk_name_regions(trk_search *s)
+{
+    trk_name_room room;
+
+    for (uint32_t ref = 0; ref < trk_defs_count(s->w->defs, TRK_REGIONS); ref++)
+        if (!find_name(s, ref, trk_plain_name(s->w->defs, TRK_REGIONS, ref, &room)))
+            return false;
+    return true;
+}
+
+/* With the lock: the index into w->regions for a reference. TRK_NONE if memory runs out. */
+static uint32_t find_region(trk_search *s, uint32_t ref)
+{
+    trk_waits *w = s->w;
     trk_name_room room;
     const char *name =
         ref == TRK_NONE ? "(no region)" : trk_plain_name(w->defs, TRK_REGIONS, ref, &room);
-    uint32_t number = trk_vec_reserve(&w->regions, 1)
-                          ? trk_intern_add(&r->region_names, name, strlen(name))
-                          : TRK_NONE;
+    named_region *named = find_name(s, ref, name);
 
-    if (number == w->regions.count) {
+    if (named && named->region == TRK_NONE) {
         name = name == room.text ? trk_arena_string(&w->arena, name) : name;
-        if (!name)
-            number = TRK_NONE;
-        else
-            w->regions.items[w->regions.count++] = describe_region(w, ref, name);
+        if (name && trk_vec_push(&w->regions, describe_region(w, named->ref, name)))
+            named->region = (uint32_t)w->regions.count - 1;
     }
-    w->failed |= number == TRK_NONE;
-    return number;
+    return named ? named->region : TRK_NONE;
 }
 
-/* Fills in what the search keeps about the tree's newest path. */
-static bool add_path(trk_waits *w, uint32_t parent, const trk_waits_region *region)
+uint8_t trk_replay_kind(trk_replay *r, uint32_t region)
+{
+    trk_workspace *ws = r->ws;
+    uint64_t *kind = trk_map_slot_for(&ws->kind_of, region);
+
+    if (kind && !*kind) {
+        pthread_mutex_lock(&ws->search->lock);
+
+        uint32_t number = find_region(ws->search, region);
+        if (number != TRK_NONE)
+            *kind = 1 + (uint64_t)ws->w->regions.items[number].kind;
+        pthread_mutex_unlock(&ws->search->lock);
+    }
+    ws->failed |= !kind || !*kind;
+    return ws->failed ? TRK_REGION_IS_OTHER : (uint8_t)(*kind - 1);
+}
+
+/* Fills in what the search keeps about the tree's newest path. There is room for it. */
+static void add_path(trk_waits *w, uint32_t parent, const trk_waits_region *region)
 {
     trk_call_path path = { .kind = region->kind,
+                           .first = { UINT64_MAX, TRK_NONE, 0 },
                            .in_parallel = region->kind == TRK_REGION_IS_PARALLEL };
 
     if (parent != TRK_NONE) {
@@ -163,26 +205,143 @@ static bool add_path(trk_waits *w, uint32_t parent, const trk_waits_region *regi
         path.in_openmp = caller->in_openmp || trk_path_region(w, parent)->openmp;
     }
     w->has_openmp |= region->openmp;
-    return trk_vec_push(&w->paths, path);
+    w->paths.items[w->paths.count++] = path;
 }
 
-uint32_t trk_replay_path(trk_replay *r, uint32_t parent, uint32_t region)
+/* With the lock. TRK_NONE if memory runs out. */
+static uint32_t find_path(trk_search *s, uint32_t parent, uint32_t region)
 {
-    trk_waits *w = r->w;
-    const uint64_t *known = trk_map_find(&r->path_of, (uint64_t)parent << 32 | region);
+    trk_waits *w = s->w;
+    uint32_t number = find_region(s, region);
 
-    if (known)
-        return (uint32_t)*known;
-
-    uint32_t number = trk_replay_region(r, region), caller = parent;
-    if (w->failed)
+    if (number == TRK_NONE || !trk_vec_reserve(&w->paths, 1))
         return TRK_NONE;
     if (parent != TRK_NONE && w->tree.nodes.items[parent].depth == TRK_DEEPEST_PATH)
-        caller = trk_path_parent(w, parent);
+        parent = trk_path_parent(w, parent);
 
-    uint32_t path = trk_call_tree_child(&w->tree, caller, number);
-    w->failed = path == TRK_NONE ||
-                (path == w->paths.count && !add_path(w, caller, &w->regions.items[number])) ||
-                !trk_map_put(&r->path_of, (uint64_t)parent << 32 | region, path);
-    return w->failed ? TRK_NONE : path;
+    uint32_t path = trk_call_tree_child(&w->tree, parent, number);
+    if (path == w->paths.count)
+        add_path(w, parent, &w->regions.items[number]);
+    return path;
+}
+
+uint32_t trk_replay_path(trk_replay *r, uint32_t location, uint32_t parent, uint32_t region)
+{
+    trk_workspace *ws = r->ws;
+    uint64_t key = (uint64_t)parent << 32 | region;
+    uint32_t path = (uint32_t)trk_map_get(&ws->path_of, key, TRK_NONE);
+
+    if (path == TRK_NONE && !ws->failed) {
+        pthread_mutex_lock(&ws->search->lock);
+        path = find_path(ws->search, parent, region);
+        trk_learn_paths(ws);
+        pthread_mutex_unlock(&ws->search->lock);
+        ws->failed |= path == TRK_NONE || !trk_map_put(&ws->path_of, key, path);
+    }
+    if (!ws->failed && !ws->paths.items[path].visit) {
+        trk_first_visit first = { r->threads[location].now, location, (uint32_t)r->paths.count };
+        ws->failed = !trk_vec_push(&r->paths, (trk_lane_path){ path, .first = first });
+        ws->paths.items[path].visit = (uint32_t)r->paths.count;
+    }
+    return ws->failed ? TRK_NONE : path;
+}
+
+static int compare_visits(const trk_first_visit *a, const trk_first_visit *b)
+{
+    TRK_ORDER_BY(a->time, b->time);
+    TRK_ORDER_BY(a->location, b->location);
+    return (a->turn > b->turn) - (a->turn < b->turn);
+}
+
+/* The own times of a part of the trace come later, from the timeline. */
+void trk_replay_deliver_paths(trk_replay *r)
+{
+    trk_waits *w = r->ws->w;
+    uint32_t count = 2 * (uint32_t)r->locations.count;
+
+    for (size_t i = 0; i < r->paths.count; i++) {
+        const trk_lane_path *seen = &r->paths.items[i];
+        trk_call_path *path = &w->paths.items[seen->path];
+        trk_cells sums = r->ws->paths.items[seen->path].sums;
+        if (compare_visits(&seen->first, &path->first) < 0)
+            path->first = seen->first;
+        if (trk_is_worse(&seen->longest, &path->longest)) {
+            path->longest = seen->longest;
+            path->team_before = seen->team_before;
+        }
+        for (uint32_t at = 0; (at = trk_next_cell(sums, count, at)) != TRK_NONE; at++)
+            if (at % 2 || !trk_has_part(w))
+                trk_waits_add(w, at % 2 ? &path->visits : &path->own, r->locations.items[at / 2],
+                              trk_cell(sums, at));
+    }
+}
+
+typedef struct {
+    trk_first_visit first;
+    uint32_t depth, path;
+    const char *name;
+} path_key;
+
+static int by_first_visit(const void *left, const void *right)
+{
+    const path_key *a = left, *b = right;
+    int order = compare_visits(&a->first, &b->first);
+
+    if (order)
+        return order;
+    TRK_ORDER_BY(a->depth, b->depth);
+    return strcmp(a->name, b->name);
+}
+
+/* A worker may be on a path no later than its master is on the caller, which still goes first. */
+static void order_paths(const trk_waits *w, path_key *keys, uint32_t *order)
+{
+    for (uint32_t path = 0; path < w->paths.count; path++) {
+        const trk_path_node *node = &w->tree.nodes.items[path];
+        keys[path] = (path_key){ w->paths.items[path].first, node->depth, path,
+                                 trk_path_region(w, path)->name };
+        if (node->parent != TRK_NONE &&
+            compare_visits(&keys[path].first, &keys[node->parent].first) < 0)
+            keys[path].first = keys[node->parent].first;
+    }
+    qsort(keys, w->paths.count, sizeof *keys, by_first_visit);
+    for (size_t i = 0; i < w->paths.count; i++)
+        order[i] = keys[i].path;
+}
+
+static bool sort_regions(trk_waits *w, const uint32_t *order)
+{
+    uint32_t *numbers = trk_nones(w->regions.count), count = 0;
+    trk_waits_region *sorted = trk_zeroed(w->regions.count, sizeof *sorted);
+    bool ok = numbers && sorted;
+
+    for (size_t i = 0; ok && i < w->paths.count; i++) {
+        uint32_t *region = &w->tree.nodes.items[order[i]].region;
+        if (numbers[*region] == TRK_NONE)
+            sorted[numbers[*region] = count++] = w->regions.items[*region];
+        *region = numbers[*region];
+    }
+    for (w->regions.count = 0; w->regions.count < count; w->regions.count++)
+        w->regions.items[w->regions.count] = sorted[w->regions.count];
+    free(numbers);
+    free(sorted);
+    return ok;
+}
+
+bool trk_waits_sort_paths(trk_waits *w)
+{
+    path_key *keys = trk_zeroed(w->paths.count, sizeof *keys);
+    uint32_t *order = trk_zeroed(w->paths.count, sizeof *order);
+
+    if (keys && order)
+        order_paths(w, keys, order);
+
+    bool ok = keys && order && sort_regions(w, order) &&
+              trk_call_tree_sort(&w->tree, order, w->paths.items, sizeof *w->paths.items);
+    for (uint32_t path = 0; path < w->paths.count; path++)
+        for (trk_found *found = w->paths.items[path].found; found; found = found->next)
+            found->path = path;
+    free(keys);
+    free(order);
+    return ok;
 }

@@ -1,11 +1,9 @@
-/* Synchronisation points: the moments at which locations wait, or are waited for. The patterns add
- * them in any order, and the backward pass reads those of each location in order of time. */
+/* Synchronisation points: the moments at which locations wait, or are waited for. The patterns send
+ * them to their locations, whose tasks read them in order of time. */
 #ifndef TRK_ANALYSIS_WAITS_POINTS_H
 #define TRK_ANALYSIS_WAITS_POINTS_H
 
-#include "lib/analysis/waits/timeline.h"
-#include "lib/analysis/waits/waits.h"
-#include "lib/order/external_sort.h"
+#include "lib/analysis/waits/workspace.h"
 
 /* Whom a location is in step with after a point. */
 typedef enum {
@@ -25,40 +23,24 @@ typedef struct {
     uint64_t before; /* the part of its call that lies before the partners are in step */
     uint64_t cause_at;
     uint32_t location, path, cause, cause_path, partner;
-    union {
-        uint32_t
-            passed; /* of a wait, for the backward pass: the costs that later ones pass to it */
-        /* A call that many wait for has a point for each, in the order of their processes. This is
-         * how many of them come before this one. */
-        uint32_t fellows;
-    };
+    /* A call that many wait for has a point for each, in the order of their processes. This is how
+     * many of them come before this one. */
+    uint32_t fellows;
     uint32_t property;
     uint8_t partners, role;
     bool overlapped; /* the location mostly works meanwhile, so it stays on the critical path */
-    bool charged;    /* by the backward pass */
 } trk_point;
 
-typedef struct trk_points {
-    trk_spill spill; /* has the failures */
-    trk_timeline timeline;
-    trk_external_sort unsorted;
-    /* After trk_points_sort. Those of location l are from first[l] up to first[l + 1]. */
-    trk_spill_array sorted;
-    uint64_t *first;
-    trk_external_sort waits; /* ~cause_at and the index, so the latest comes first */
-} trk_points;
+/* Leave `fellows` out. */
+void trk_send_point(trk_workspace *ws, const trk_point *point);
 
-/* Call trk_points_free whatever the result. False if memory runs out. */
-bool trk_points_init(trk_points *points, uint32_t locations, size_t memory);
-void trk_points_free(trk_points *points, uint32_t locations);
-
-void trk_points_add(trk_points *points, const trk_point *point);
-void trk_points_sort(trk_points *points, uint32_t locations);
+/* Puts the points of a location into ws->points, and returns their number. */
+uint64_t trk_load_points(trk_workspace *ws, uint32_t location);
 
 /* The pointer holds as long as one from trk_spill_at. */
-static inline trk_point *trk_point_at(trk_points *points, uint64_t index)
+static inline const trk_point *trk_point_at(trk_workspace *ws, uint64_t index)
 {
-    return trk_spill_at(&points->sorted, index);
+    return trk_spill_at(&ws->points, index);
 }
 
 /* The ticks of a wait that lie in the part of the trace that is reported. */
@@ -80,9 +62,5 @@ void trk_charge_wait(trk_instance *in, trk_wait wait);
  * They are so from `in_step` on. */
 void trk_charge_member(trk_instance *in, trk_wait wait, trk_point_partners partners,
                        uint64_t in_step);
-
-/* The backward passes of delays.c and critical_path.c. `times` are three profiles to work in. */
-void trk_find_delay_costs(trk_waits *w, trk_path_times *times);
-void trk_find_critical_path(trk_waits *w, trk_path_times *times);
 
 #endif

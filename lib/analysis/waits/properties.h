@@ -105,7 +105,8 @@ typedef struct trk_instance {
     bool spanned;      /* the calls have been taken into that */
     uint64_t in_step;  /* see trk_charge_wait */
 
-    trk_waits *waits;
+    const trk_waits *waits;
+    struct trk_workspace *workspace;
     uint32_t property; /* whose pattern runs */
 } trk_instance;
 

@@ -5,32 +5,48 @@ static const trk_replay_part *const parts[] = { &trk_replay_messages, &trk_repla
                                                 &trk_replay_windows, &trk_replay_teams,
                                                 &trk_replay_locks };
 
-static void note_init_or_finalize(trk_replay *r, trk_call call)
+/* What the lanes share. */
+typedef struct {
+    trk_search *search;
+    trk_thread *threads;
+    void *by_location[TRK_COUNT(parts)];
+} pass;
+
+typedef struct {
+    uint64_t location, number, end;
+    trk_sent_call call;
+} phase_call;
+
+static void note_init_or_finalize(trk_replay *r, const trk_call *call)
 {
-    call.end = TRK_MAX(call.enter, r->threads[call.location].last_leave);
-    r->w->failed |= !(call.kind == TRK_REGION_IS_INIT ? trk_vec_push(&r->inits, call)
-                                                      : trk_vec_push(&r->finalizes, call));
+    trk_thread *t = &r->threads[call->location];
+    phase_call record = { call->location, ++t->held_calls, TRK_MAX(call->enter, t->last_leave),
+                          trk_pack_call(call, 0, 0) };
+
+    trk_send(r->ws, TRK_PHASE_CALLS, call->kind, &record, sizeof record, 0);
 }
 
 static void end_notable_call(trk_replay *r, uint32_t location, const trk_frame *frame)
 {
     trk_call call = trk_call_of(r, location, frame);
     uint32_t number = trk_held_by(frame);
-    trk_worst *longest = &r->w->paths.items[call.path].longest;
+    trk_known_path *path = &r->ws->paths.items[call.path];
 
-    if (call.own > longest->amount && trk_touches_part(r->w, location, call.enter, call.leave)) {
-        r->w->paths.items[call.path].team_before = r->threads[location].last_team;
-        *longest = (trk_worst){ call.own, call.enter,         call.leave,      location,
-                                TRK_NONE, .from = call.enter, .to = call.leave };
+    if (call.own > path->longest_own && trk_touches_part(r->w, location, call.enter, call.leave)) {
+        trk_lane_path *seen = &r->paths.items[path->visit - 1];
+        path->longest_own = call.own;
+        seen->team_before = r->threads[location].last_team;
+        seen->longest = (trk_worst){ call.own, call.enter,         call.leave,      location,
+                                     TRK_NONE, .from = call.enter, .to = call.leave };
     }
-    if (r->patterns[TRK_AT_CALL].count)
-        trk_replay_offer(r, TRK_AT_CALL, (trk_instance){ .calls = &call, .count = 1 });
+    if (r->ws->search->patterns[TRK_AT_CALL].count)
+        trk_offer(r->ws, TRK_AT_CALL, &(trk_instance){ .calls = &call, .count = 1 });
     if (call.kind >= TRK_REGION_IS_PARALLEL)
         trk_replay_leave_construct(r, &call);
     else if (call.kind == TRK_REGION_IS_TASK_WAIT)
         trk_replay_leave_task_wait(r, &call);
     else if (call.kind >= TRK_REGION_IS_INIT)
-        note_init_or_finalize(r, call);
+        note_init_or_finalize(r, &call);
     else if (call.kind >= TRK_REGION_IS_TEST && !number)
         trk_replay_note_probe(r, &call);
     if (number)
@@ -39,61 +55,64 @@ static void end_notable_call(trk_replay *r, uint32_t location, const trk_frame *
 
 typedef struct {
     trk_replay *r;
+    trk_thread *t;
     uint32_t location;
+    bool every_call; /* a pattern looks at each */
     const trk_batch *batch;
     const trk_event *ev;
 } visit;
 
-static inline void close_frame(void *self, const trk_frame *frame, bool left)
+static TRK_ALWAYS_INLINE void close_frame(void *self, const trk_frame *frame, bool left)
 {
-    trk_replay *r = ((visit *)self)->r;
-    uint32_t location = ((visit *)self)->location;
-    trk_call_path *path = &r->w->paths.items[(uint32_t)frame->user[TRK_FRAME_PATH]];
-    trk_thread *t = &r->threads[location];
+    const visit *v = self;
+    trk_replay *r = v->r;
     uint64_t own = frame->user[TRK_FRAME_OWN];
 
     (void)left;
-    trk_cells_add(r->w, &path->own, location, own);
-    if (trk_touches_part(r->w, location, frame->time, t->now))
-        trk_cells_add(r->w, &path->visits, location, 1);
-    if (own > path->longest.amount || trk_held_by(frame) || path->kind >= TRK_REGION_IS_TEST ||
-        r->patterns[TRK_AT_CALL].count)
-        end_notable_call(r, location, frame);
-    t->last_leave = t->now;
+    if (TRK_UNLIKELY(r->ws->failed))
+        return;
+
+    trk_known_path *path = &r->ws->paths.items[(uint32_t)frame->user[TRK_FRAME_PATH]];
+    trk_replay_count(r, path, v->t, own,
+                     trk_touches_part(r->w, v->location, frame->time, v->t->now));
+    if (own > path->longest_own || trk_held_by(frame) || path->kind >= TRK_REGION_IS_TEST ||
+        v->every_call)
+        end_notable_call(r, v->location, frame);
+    v->t->last_leave = v->t->now;
 }
 
 /* A worker's outermost frame continues the path of its team, which it may join only now. */
-static uint32_t find_path(trk_replay *r, uint32_t location, uint32_t region)
+static uint32_t find_path(trk_replay *r, uint32_t location, uint32_t region,
+                          struct trk_recent_path *recent)
 {
-    uint32_t number = trk_replay_region(r, region);
+    bool parallel = trk_replay_kind(r, region) == TRK_REGION_IS_PARALLEL;
 
-    if (number != TRK_NONE && r->w->regions.items[number].kind == TRK_REGION_IS_PARALLEL)
+    if (parallel)
         trk_replay_enter_parallel(r, location, region);
-    return trk_replay_path(r, trk_thread_path(&r->threads[location]), region);
+
+    uint32_t parent = trk_thread_path(&r->threads[location]);
+    uint32_t path = trk_replay_path(r, location, parent, region);
+    if (!parallel)
+        *recent = (struct trk_recent_path){ (uint64_t)parent << 32 | region, path + 1 };
+    return path;
 }
 
-/* The path of a frame that is about to be opened. */
-static TRK_ALWAYS_INLINE uint32_t next_path(trk_replay *r, uint32_t location, uint32_t region)
-{
-    uint64_t parent = trk_thread_path(&r->threads[location]);
-    const uint64_t *known = trk_map_find(&r->path_of, parent << 32 | region);
-
-    if (TRK_LIKELY(known && r->w->paths.items[*known].kind != TRK_REGION_IS_PARALLEL))
-        return (uint32_t)*known;
-    return find_path(r, location, region);
-}
-
-static inline void open_frame(void *self, trk_frame *frame)
+static TRK_ALWAYS_INLINE void open_frame(void *self, trk_frame *frame)
 {
     const visit *v = self;
+    uint64_t key = (uint64_t)trk_thread_path(v->t) << 32 | frame->region;
+    struct trk_recent_path *recent =
+        &v->r->recent[key * 0x9e3779b97f4a7c15 >> (64 - TRK_RECENT_PATH_BITS)];
 
-    frame->time = v->r->threads[v->location].now;
-    frame->user[TRK_FRAME_PATH] = next_path(v->r, v->location, frame->region);
+    frame->time = v->t->now;
+    frame->user[TRK_FRAME_PATH] = TRK_LIKELY(recent->key == key && recent->path)
+                                      ? recent->path - 1
+                                      : find_path(v->r, v->location, frame->region, recent);
 }
 
 static inline void switch_task(void *self, const trk_task *suspended)
 {
-    trk_thread *t = &((visit *)self)->r->threads[((visit *)self)->location];
+    trk_thread *t = ((visit *)self)->t;
 
     if (suspended && (suspended->id == 0 || suspended->teams)) {
         size_t depth = suspended->frames.count;
@@ -108,7 +127,7 @@ static inline void take_other(void *self, trk_step step)
     trk_replay *r = v->r;
     uint16_t classes = trk_event_schema[trk_kind(v->ev)].classes;
 
-    r->w->doubts[TRK_BROKEN_CALLS] += trk_kind(v->ev) == TRK_EV_LEAVE && step.fault;
+    r->ws->doubts[TRK_BROKEN_CALLS] += trk_kind(v->ev) == TRK_EV_LEAVE && step.fault;
     for (size_t i = 0; i < TRK_COUNT(parts) && !trk_replay_failed(r); i++)
         if (classes & parts[i]->classes)
             parts[i]->take(r, v->batch, v->ev);
@@ -118,11 +137,12 @@ static const trk_walker walker = { close_frame, switch_task, open_frame, take_ot
 
 static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
-    trk_replay *r = lane->self;
-    trk_waits *w = r->w;
+    trk_replay *r = lane->state;
+    trk_workspace *ws = r->ws;
+    bool every_call = ws->search->patterns[TRK_AT_CALL].count;
 
-    w->first = TRK_MIN(w->first, batch->events[0].time);
-    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+    r->first = TRK_MIN(r->first, batch->events[0].time);
+    for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
         uint32_t location = trk_location(ev);
         trk_thread *t = &r->threads[location];
         trk_frame *top = trk_stack_top(&t->stack);
@@ -131,187 +151,198 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
         if (top)
             top->user[TRK_FRAME_OWN] += now - t->now;
         if (path != t->current && now > t->now) {
-            trk_timeline_add(&w->points->timeline, location, t->current, t->now);
+            trk_timeline_add(&ws->timeline, &t->track, t->current, t->now);
             t->current = path;
         }
         t->now = now;
-        if (TRK_UNLIKELY(!trk_walk_event(&walker, &(visit){ r, location, batch, ev }, &t->stack,
-                                         r->defs, batch, ev) ||
-                         w->failed))
+        if (TRK_UNLIKELY(!trk_walk_event(&walker, &(visit){ r, t, location, every_call, batch, ev },
+                                         &t->stack, r->defs, batch, ev) ||
+                         ws->failed))
             return trk_fail_memory(lane->err);
     }
-    TRK_TRY(trk_spill_check(&w->points->spill, lane->err));
-    return trk_spill_check(&r->spill, lane->err);
+    return trk_workspace_check(ws, lane->err);
 }
 
-static trk_status begin(trk_replay *r, size_t *begun, trk_error *err)
+/* A master without events still forks the teams that its workers imply. */
+static bool list_locations(trk_replay *r, const trk_lane *lane)
 {
-    trk_waits *w = r->w;
+    const trk_ranks *ranks = r->defs->ranks;
+    size_t block = TRK_CLAMP(lane->memory / 4 / TRK_MAX(lane->count, 1), 256, 32 * TRK_KIB);
 
-    r->threads = trk_arena_alloc(&r->arena, w->locations * sizeof *r->threads);
-    w->leader = trk_nones(w->locations);
-    if (!r->threads || !w->leader)
-        return trk_fail_memory(err);
-    for (uint32_t l = 0; l < w->locations; l++)
-        r->threads[l].base = r->threads[l].anchor = r->threads[l].current = TRK_NONE;
-    for (uint32_t i = 0; i < w->properties.count; i++)
-        if (!(w->only_scalasca && w->properties.items[i].own) &&
-            !trk_vec_push(&r->patterns[w->properties.items[i].on], i))
-            return trk_fail_memory(err);
-    for (; *begun < TRK_COUNT(parts); ++*begun) {
-        const trk_replay_part *part = parts[*begun];
-        void *state = trk_arena_alloc(&r->arena, part->size + w->locations * part->location_size);
-        if (!state)
-            return trk_fail_memory(err);
-        part->begin(r, state);
-    }
-    return TRK_OK;
-}
-
-/* MPI_Init and MPI_Finalize have no records, and each process calls them once. */
-static void offer_init_and_finalize(trk_replay *r)
-{
-    trk_waits *w = r->w;
-    const trk_call *last = NULL;
-
-    if (r->inits.count)
-        trk_replay_offer(r, TRK_AT_INIT,
-                         (trk_instance){ .calls = r->inits.items, .count = r->inits.count });
-    if (r->finalizes.count)
-        trk_replay_offer(
-            r, TRK_AT_FINALIZE,
-            (trk_instance){ .calls = r->finalizes.items, .count = r->finalizes.count });
-    for (size_t i = 0; i < r->finalizes.count; i++) {
-        const trk_call *c = &r->finalizes.items[i];
-        if (!last || c->enter > last->enter ||
-            (c->enter == last->enter && c->location < last->location))
-            last = c;
-    }
-    if (w->only_scalasca && last)
-        w->critical_end = (trk_segment){ .to = last->end, .location = last->location };
-}
-
-/* A window keeps the clock's start, so its first event comes well after that. One from the very
- * start has MPI_Init but no MPI_Finalize, as has the trace of a run that was killed. */
-static void note_cuts(trk_replay *r)
-{
-    trk_waits *w = r->w;
-    const trk_def_vec *details = &r->defs->tables[TRK_DETAILS];
-
-    w->doubts[TRK_CUT_IN_TIME] =
-        r->inits.count ? !r->finalizes.count : w->first - w->start > (w->last - w->first) / 100;
-    for (size_t i = 0; i < details->count; i++)
-        w->doubts[TRK_CUT_BY_RANK] |= trk_is_original_rank(r->defs, &details->items[i]);
-}
-
-/* The own times of a part of the trace are those of the timeline. */
-static void restrict_own_times(trk_waits *w, trk_path_times *times)
-{
-    for (size_t path = 0; path < w->paths.count; path++)
-        w->paths.items[path].own = (trk_cells){ 0 };
-    for (uint32_t l = 0; l < w->locations; l++) {
-        if (!trk_reports_on(w, l))
+    for (uint32_t i = 0; i < lane->count; i++) {
+        const trk_process *p = &ranks->processes[ranks->process_of[lane->locations[i]]];
+        if (r->threads[lane->locations[i]].track.block_size)
             continue;
-        trk_timeline_rewind(&w->points->timeline, l);
-        trk_timeline_profile(&w->points->timeline, l, w->part.from, w->part.to, times);
-        for (uint32_t i = 0; i < times->count; i++)
-            trk_cells_add(w, &w->paths.items[times->paths[i]].own, l,
-                          (uint64_t)times->ticks[times->paths[i]]);
+        if (!trk_vec_reserve(&r->locations, p->count))
+            return false;
+        for (uint32_t k = 0; k < p->count; k++) {
+            r->threads[p->locations[k]] =
+                (trk_thread){ .current = TRK_NONE,
+                              .slot = (uint32_t)r->locations.count,
+                              .track.block_size = block / sizeof(trk_stretch),
+                              .base = TRK_NONE,
+                              .anchor = TRK_NONE };
+            r->locations.items[r->locations.count++] = p->locations[k];
+        }
     }
+    return true;
 }
 
-static void find_causes(trk_replay *r)
+static trk_status begin(trk_lane *lane)
 {
-    trk_waits *w = r->w;
-    trk_path_times times[3] = { 0 };
+    const pass *all = lane->self;
+    trk_replay *r = lane->state;
 
-    for (size_t i = 0; i < TRK_COUNT(times); i++) {
-        times[i].ticks = trk_arena_alloc(&r->arena, (w->paths.count + 1) * sizeof(double));
-        times[i].paths = trk_arena_alloc(&r->arena, (w->paths.count + 1) * sizeof(uint32_t));
-        w->failed |= !times[i].ticks || !times[i].paths;
+    r->w = all->search->w;
+    r->defs = r->w->defs;
+    r->threads = all->threads;
+    r->leader = all->search->w->leader;
+    r->first = UINT64_MAX;
+    if (!(r->ws = trk_workspace_take(all->search)) || !list_locations(r, lane))
+        return trk_fail_memory(lane->err);
+    trk_replay_begin_holding(r);
+    for (; r->parts_begun < TRK_COUNT(parts); r->parts_begun++) {
+        void *state = trk_arena_alloc(&r->arena, parts[r->parts_begun]->size);
+        if (!state)
+            return trk_fail_memory(lane->err);
+        parts[r->parts_begun]->begin(r, state, all->by_location[r->parts_begun]);
     }
-    if (trk_replay_failed(r))
-        return;
-    if (trk_has_part(w))
-        restrict_own_times(w, times);
-    trk_points_sort(w->points, w->locations);
-    trk_find_critical_path(w, times);
-    trk_find_delay_costs(w, times);
+    return trk_workspace_check(r->ws, lane->err);
 }
 
 /* Calls that are still open end with their location's last event. */
-static trk_status finish(trk_replay *r, trk_error *err)
+static trk_status finish(trk_lane *lane)
 {
-    trk_waits *w = r->w;
+    trk_replay *r = lane->state;
+    trk_workspace *ws = r->ws;
 
-    for (uint32_t l = 0; l < w->locations && !w->failed; l++) {
+    for (size_t i = 0; i < r->locations.count && !ws->failed; i++) {
+        uint32_t l = r->locations.items[i];
         trk_thread *t = &r->threads[l];
-        trk_walk_end(&walker, &(visit){ r, l, NULL, NULL }, &t->stack);
-        w->failed |= t->stack.failed;
-        w->last = TRK_MAX(w->last, t->now);
-        if (t->stack.task.frames.capacity && t->last_leave > w->critical_end.to)
-            w->critical_end = (trk_segment){ .to = t->last_leave, .location = l };
+        trk_walk_end(&walker, &(visit){ r, t, l, true, NULL, NULL }, &t->stack);
+        ws->failed |= t->stack.failed;
         if (r->defs->ranks->thread_of[l] == 0 && t->stack.task.frames.capacity)
-            w->leader[l] = l;
+            r->leader[l] = l;
     }
     for (size_t i = 0; i < TRK_COUNT(parts) && !trk_replay_failed(r); i++)
         if (parts[i]->finish)
             parts[i]->finish(r);
-    for (uint32_t l = 0; l < w->locations; l++)
-        trk_timeline_add(&w->points->timeline, l, r->threads[l].current, r->threads[l].now);
-    offer_init_and_finalize(r);
-    trk_waits_arrange_properties(w);
-    w->first = TRK_MIN(w->first, w->last);
-    w->start = TRK_MIN(w->start, w->first);
-    note_cuts(r);
-    find_causes(r);
-    if (w->failed || !trk_call_tree_sort(&w->tree, NULL, w->paths.items, sizeof *w->paths.items))
-        return trk_fail_memory(err);
-    for (uint32_t path = 0; path < w->paths.count; path++)
-        for (trk_found *found = w->paths.items[path].found; found; found = found->next)
-            found->path = path;
-    TRK_TRY(trk_spill_check(&w->points->spill, err));
-    TRK_TRY(trk_spill_check(&w->spill, err));
-    TRK_TRY(trk_spill_check(&r->spill, err));
-    if (w->part.from > w->last)
-        return trk_fail(
-            err, TRK_E_USAGE, "--time: the window starts at %s, but the trace ends at %s",
-            trk_describe_duration(w->part.from - w->start, r->defs->clock.resolution).text,
-            trk_describe_duration(w->last - w->start, r->defs->clock.resolution).text);
+    for (size_t i = 0; i < r->locations.count; i++) {
+        trk_thread *t = &r->threads[r->locations.items[i]];
+        trk_timeline_add(&ws->timeline, &t->track, t->current, t->now);
+        trk_timeline_flush(&ws->timeline, &t->track);
+        ws->search->tracks[r->locations.items[i]] = t->track.stored;
+    }
+    return trk_workspace_check(ws, lane->err);
+}
+
+static trk_status gather(trk_lane *lane)
+{
+    trk_replay *r = lane->state;
+    trk_waits *w = r->ws->w;
+    trk_segment *end = &w->critical_end;
+
+    pthread_mutex_lock(&r->ws->search->lock);
+    trk_replay_deliver_paths(r);
+    pthread_mutex_unlock(&r->ws->search->lock);
+    w->first = TRK_MIN(w->first, r->first);
+    w->first_teams = TRK_MAX(w->first_teams, r->first_teams);
+    for (size_t i = 0; i < r->locations.count; i++) {
+        uint32_t l = r->locations.items[i];
+        const trk_thread *t = &r->threads[l];
+        w->last = TRK_MAX(w->last, t->now);
+        if (t->last_leave > end->to ||
+            (t->last_leave && t->last_leave == end->to && l < end->location))
+            *end = (trk_segment){ .to = t->last_leave, .location = l };
+    }
     return TRK_OK;
 }
 
-trk_status trk_waits_run(trk_waits *w, trk_pipeline *pipeline, trk_error *err)
+static void end(trk_lane *lane)
 {
-    static const trk_stage_ops consumer = { .order = TRK_BY_TIME, .batch = take_batch };
-    trk_replay r = { .w = w, .defs = w->defs, .spill.room = pipeline->ctx->memory / 8 };
-    trk_points points;
-    size_t begun = 0;
+    trk_replay *r = lane->state;
 
-    r.calls = TRK_POOL(&r.spill, trk_held_call);
-    w->start = w->defs->clock.start;
-    w->points = &points;
+    if (!r->ws)
+        return;
+    for (size_t i = 0; i < r->parts_begun; i++)
+        parts[i]->end(r);
+    for (size_t i = 0; i < r->locations.count; i++) {
+        trk_stack_free(&r->threads[r->locations.items[i]].stack);
+        trk_vec_free(&r->threads[r->locations.items[i]].track.block);
+    }
+    for (size_t i = 0; i < r->paths.count; i++) {
+        trk_known_path *path = &r->ws->paths.items[r->paths.items[i].path];
+        path->sums = (trk_cells){ 0 };
+        path->longest_own = path->visit = 0;
+    }
+    trk_vec_free(&r->locations);
+    trk_vec_free(&r->paths);
+    trk_pool_free(&r->calls);
+    trk_pool_free(&r->parked);
+    trk_arena_free(&r->arena);
+    trk_workspace_give_back(r->ws);
+}
 
-    trk_status st = trk_points_init(&points, w->locations, pipeline->ctx->memory)
-                        ? begin(&r, &begun, err)
-                        : trk_fail_memory(err);
-    if (st == TRK_OK)
-        st = trk_pipeline_run(pipeline, &consumer, &r, err);
-    if (st == TRK_OK)
-        st = finish(&r, err);
-    for (size_t i = 0; i < begun; i++)
-        parts[i]->end(&r);
-    for (uint32_t l = 0; r.threads && l < w->locations; l++)
-        trk_stack_free(&r.threads[l].stack);
-    for (size_t i = 0; i < TRK_AT_COUNT; i++)
-        trk_vec_free(&r.patterns[i]);
-    trk_arena_free(&r.arena);
-    trk_map_free(&r.path_of);
-    trk_intern_free(&r.region_names);
-    trk_pool_free(&r.calls);
-    trk_vec_free(&r.inits);
-    trk_vec_free(&r.finalizes);
-    trk_points_free(&points, w->locations);
-    w->points = NULL;
+trk_status trk_replay_processes(trk_search *search, trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_stage_ops consumer = { .order = TRK_BY_PROCESS,
+                                            .lane_size = sizeof(trk_replay),
+                                            .begin = begin,
+                                            .batch = take_batch,
+                                            .finish = finish,
+                                            .gather = gather,
+                                            .end = end };
+    size_t count = (size_t)search->w->locations + 1;
+    pass all = { search,
+                 .threads = aligned_alloc(_Alignof(trk_thread), count * sizeof(trk_thread)) };
+    bool ok = all.threads;
+
+    if (ok)
+        memset(all.threads, 0, count * sizeof(trk_thread));
+    for (size_t i = 0; i < TRK_COUNT(parts); i++)
+        if (parts[i]->location_size &&
+            !(all.by_location[i] = calloc(count, parts[i]->location_size)))
+            ok = false;
+
+    trk_status st = ok ? trk_pipeline_run(pipeline, &consumer, &all, err) : trk_fail_memory(err);
+    for (size_t i = 0; i < TRK_COUNT(parts); i++)
+        free(all.by_location[i]);
+    free(all.threads);
     return st;
+}
+
+/* Scalasca's critical path ends in the last call of MPI_Finalize to begin. */
+static void match_phase(trk_workspace *ws, trk_region_kind kind)
+{
+    TRK_VEC(trk_call) calls = { 0 };
+    size_t last = 0;
+
+    if (!trk_receive(ws, TRK_PHASE_CALLS, kind, 2))
+        return;
+    for (const uint64_t *record; (record = trk_next_record(ws));) {
+        phase_call sent;
+        memcpy(&sent, record, sizeof sent);
+
+        trk_call call = trk_unpack_call(&sent.call);
+        call.end = sent.end;
+        if (calls.count && call.enter > calls.items[last].enter)
+            last = calls.count;
+        ws->failed |= !trk_vec_push(&calls, call);
+    }
+    if (calls.count && !trk_workspace_failed(ws)) {
+        trk_offer(ws, kind == TRK_REGION_IS_INIT ? TRK_AT_INIT : TRK_AT_FINALIZE,
+                  &(trk_instance){ .calls = calls.items, .count = calls.count });
+        if (ws->w->only_scalasca && kind == TRK_REGION_IS_FINALIZE)
+            ws->w->critical_end = (trk_segment){ .to = calls.items[last].end,
+                                                 .location = calls.items[last].location };
+    }
+    trk_vec_free(&calls);
+}
+
+/* They have no records, and each process calls them once. */
+void trk_match_phase_calls(trk_workspace *ws, uint32_t task)
+{
+    (void)task;
+    match_phase(ws, TRK_REGION_IS_INIT);
+    match_phase(ws, TRK_REGION_IS_FINALIZE);
 }

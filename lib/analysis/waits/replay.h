@@ -1,9 +1,11 @@
-/* The pass that turns events into calls, and calls into the instances that patterns look at.
+/* The pass over each process, which turns events into calls. What involves no other process goes to
+ * the patterns at once, and the rest is sent to the task that meets its partners.
  *
  * After a failure the event at hand is abandoned, and the pass ends. */
 #ifndef TRK_ANALYSIS_WAITS_REPLAY_H
 #define TRK_ANALYSIS_WAITS_REPLAY_H
 
+#include "lib/analysis/waits/needs.h"
 #include "lib/analysis/waits/patterns.h"
 #include "lib/calls/walker.h"
 #include "lib/match/matcher.h"
@@ -20,63 +22,87 @@ typedef struct trk_duty {
     uint64_t first, second;
 } trk_duty;
 
-/* The call of a partner that a call's requests need. */
-typedef struct {
-    uint64_t enter, leave;
-    uint32_t location, path;
-} trk_needed;
-
-/* The sorts of partners, in the order in which a call is taken to wait for them. */
-enum { TRK_NEEDS_SENDER, TRK_NEEDS_RECEIVER, TRK_NEEDS_MEMBER, TRK_NEEDS };
-
-/* An MPI call that something refers to. Its frame is one of the holders until it ends. Once the
- * last has let go, the latest partner of each sort is known, and the call is judged. */
+/* An MPI call that something refers to. Its frame is one of the holders until it ends. */
 typedef struct {
     trk_call call;
     trk_duty duty;
-    trk_needed needed[TRK_NEEDS];
-    uint64_t from, to;   /* hold all calls of those messages and collectives, unless `to` is 0 */
-    uint64_t send_enter; /* of the call that began the send to the needed receiver */
-    uint32_t send_path;
-    uint32_t probe; /* the held probe or tests that came before it, or 0 */
+    uint64_t number; /* among the held calls of its location, from 1 */
     uint32_t holders;
-    uint8_t needs; /* a bit for each of `needed` that is set */
-    bool ended, has_data;
+    uint32_t first_parked, last_parked; /* of the operations that wait for its end */
+    uint8_t traits;                     /* see trk_sent_call */
+    bool ended;
 } trk_held_call;
 
+/* The first words of a record. They keep those of one process in order, and those of all in about
+ * the order of time, so that few wait for their partners. */
 typedef struct {
+    uint64_t time, number;
+} trk_turn;
+
+enum { TRK_TURN_WORDS = 2 };
+
+/* Sends an operation. The lower halves of its user words were held calls, or 0. These are the
+ * calls, with a number of 0 for none. */
+typedef void trk_operation_sender(trk_replay *r, const trk_operation *o, trk_turn turn,
+                                  const trk_sent_call calls[2]);
+
+/* Lanes of different threads must not share a cache line. */
+typedef struct {
+    _Alignas(64) uint64_t now;
+    uint32_t current; /* the path that it has been in since the end of its timeline */
+    uint32_t slot;    /* among the lane's locations */
+    trk_track_writer track;
     trk_stack stack;
-    uint64_t now;
     uint64_t last_leave;
-    uint64_t last_team; /* when one of its workers last left a parallel region, or 0 */
-    uint32_t current;   /* the path that it has been in since the end of its timeline */
-    trk_call probe;     /* the latest probe or series of tests, unless its `leave` is 0 */
-    uint32_t base;      /* the path that its outermost frames continue */
-    uint32_t anchor;    /* the same for those of a task: where its own frames were interrupted */
+    uint64_t last_team;  /* when one of its workers last left a parallel region, or 0 */
+    uint64_t held_calls; /* so far */
+    trk_call probe;      /* the latest probe or series of tests, unless its `leave` is 0 */
+    uint32_t base;       /* the path that its outermost frames continue */
+    uint32_t anchor;     /* the same for those of a task: where its own frames were interrupted */
 } trk_thread;
 
+/* A call path that occurs in a lane. */
+typedef struct {
+    uint32_t path;
+    trk_first_visit first;
+    trk_worst longest;
+    uint64_t team_before;
+} trk_lane_path;
+
+enum { TRK_RECENT_PATH_BITS = 9 };
+
+/* One lane, which has whole processes. */
 struct trk_replay {
-    trk_waits *w;
+    trk_workspace *ws;
+    const trk_waits *w;
     const trk_defs *defs;
-    trk_spill spill; /* for all that waits for its partners */
-    trk_thread *threads;
-    trk_map path_of; /* by parent << 32 | region reference */
-    trk_intern region_names;
-    trk_u32_vec patterns[TRK_AT_COUNT];
-    TRK_VEC(trk_call) inits, finalizes;
-    trk_pool calls;  /* of trk_held_call */
-    trk_arena arena; /* has the threads and the states of the parts */
+    trk_thread *threads;   /* by location, for all lanes */
+    uint32_t *leader;      /* the same; see trk_waits */
+    trk_u32_vec locations; /* those of its processes, with or without events */
+    trk_turn turn;         /* the latest */
+    uint64_t first, first_teams;
+    TRK_VEC(trk_lane_path) paths;
+    trk_pool calls; /* of trk_held_call */
+    trk_pool parked;
+    trk_arena arena; /* has the sums of the paths and the states of the parts */
+    size_t parts_begun;
 
     struct trk_replay_messages *messages;
     struct trk_replay_collectives *collectives;
     struct trk_replay_windows *windows;
     struct trk_replay_teams *teams;
     struct trk_replay_locks *locks;
+
+    /* Some of the workspace's `path_of`, but no parallel regions. The path has 1 added. */
+    struct trk_recent_path {
+        uint64_t key;
+        uint32_t path;
+    } recent[1 << TRK_RECENT_PATH_BITS];
 };
 
 static inline bool trk_replay_failed(const trk_replay *r)
 {
-    return r->w->failed || r->spill.failed || r->w->points->spill.failed;
+    return trk_workspace_failed(r->ws);
 }
 
 static inline trk_held_call *trk_held(trk_replay *r, uint32_t call)
@@ -90,6 +116,36 @@ static inline uint64_t trk_known_bytes(uint64_t bytes)
     return bytes == UINT64_MAX ? 0 : bytes;
 }
 
+/* The turn of a record about a location's event at hand. */
+static inline trk_turn trk_next_turn(trk_replay *r, uint32_t location)
+{
+    return r->turn =
+               (trk_turn){ TRK_MAX(r->turn.time, r->threads[location].now), r->turn.number + 1 };
+}
+
+/* Adds to the own time and the visits of a path that trk_replay_path has returned. */
+static inline void trk_replay_count(trk_replay *r, trk_known_path *path, const trk_thread *t,
+                                    uint64_t own, uint64_t visits)
+{
+    uint64_t *sums =
+        trk_cell_for(&r->arena, 2 * (uint32_t)r->locations.count, &path->sums, 2 * t->slot);
+
+    if (TRK_LIKELY(sums)) {
+        sums[0] += own;
+        sums[1] += visits;
+    } else {
+        r->ws->failed = true;
+    }
+}
+
+/* replay.c */
+
+/* The final pass of the pipeline. */
+trk_status trk_replay_processes(trk_search *search, trk_pipeline *pipeline, trk_error *err);
+
+/* Takes the calls of MPI_Init or MPI_Finalize to their patterns. */
+trk_task_fn trk_match_phase_calls;
+
 /* held_calls.c */
 
 /* The call of a frame, as far as it has come. */
@@ -98,30 +154,29 @@ trk_call trk_call_of(const trk_replay *r, uint32_t location, const trk_frame *fr
 /* A location's innermost frame if that is a call of MPI, or else NULL. */
 trk_frame *trk_mpi_frame(const trk_replay *r, uint32_t location);
 
+void trk_replay_begin_holding(trk_replay *r);
+
 /* Tells a held call how it has ended, and lets its frame go. */
 void trk_replay_end_held(trk_replay *r, uint32_t number, const trk_call *call);
-
-/* Runs the patterns of an occasion. */
-void trk_replay_offer(trk_replay *r, trk_occasion occasion, trk_instance in);
 
 /* The call that a location is in, as far as it has come. If that is not one of MPI, or with
  * any_region if there is none, a call that begins and ends now. */
 trk_call trk_replay_call(trk_replay *r, uint32_t location, bool any_region);
 
 /* The number of the MPI call that a location is in, for trk_replay_release; 0 if memory runs out.
- */
-uint32_t trk_replay_hold(trk_replay *r, uint32_t location);
+ * The call gains these traits. */
+uint32_t trk_replay_hold(trk_replay *r, uint32_t location, unsigned traits);
 void trk_replay_release(trk_replay *r, uint32_t call); /* call may be 0 */
+
+/* Has an operation sent once its calls have ended, and then releases them. Without a sender it only
+ * releases them. */
+void trk_replay_send(trk_replay *r, const trk_operation *o, trk_operation_sender *sender);
 
 /* After a probe or a test has ended without completing anything. */
 void trk_replay_note_probe(trk_replay *r, const trk_call *call);
 
 /* Tells a held call that it completes what the location's probe or tests were looking for. */
 void trk_replay_take_probe(trk_replay *r, uint32_t number);
-
-/* Tells a held call of a partner that it needs. Returns it if that is the latest of its sort. */
-trk_held_call *trk_replay_need(trk_replay *r, uint32_t number, unsigned sort,
-                               const trk_call *partner, const trk_instance *in);
 
 /* Leaves a duty with a call from trk_replay_call, in which the caller has set what it moves. */
 void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call);
@@ -148,45 +203,47 @@ static inline uint32_t trk_thread_path(const trk_thread *t)
 static inline void trk_replay_assign(trk_replay *r, uint32_t location, uint32_t path, uint64_t from,
                                      uint64_t to)
 {
-    trk_timeline *timeline = &r->w->points->timeline;
+    trk_thread *t = &r->threads[location];
 
-    trk_timeline_add(timeline, location, r->threads[location].current, from);
-    trk_timeline_add(timeline, location, path, to);
+    trk_timeline_add(&r->ws->timeline, &t->track, t->current, from);
+    trk_timeline_add(&r->ws->timeline, &t->track, path, to);
 }
 
 /* paths.c */
 
-/* The index into w->regions for a reference. TRK_NONE if memory runs out. */
-uint32_t trk_replay_region(trk_replay *r, uint32_t ref);
+/* Before the pass. False if memory runs out. */
+bool trk_name_regions(trk_search *search);
 
-/* The path of a region under a parent, which may be TRK_NONE. TRK_NONE if memory runs out. */
-uint32_t trk_replay_path(trk_replay *r, uint32_t parent, uint32_t region);
+/* The trk_region_kind of a reference. */
+uint8_t trk_replay_kind(trk_replay *r, uint32_t region);
 
-/* waits.c */
+/* The path of a region under a parent, which may be TRK_NONE, for a location that is there now.
+ * TRK_NONE if memory runs out. */
+uint32_t trk_replay_path(trk_replay *r, uint32_t location, uint32_t parent, uint32_t region);
 
-void trk_waits_arrange_properties(trk_waits *w);
-uint64_t *trk_cells_new_page(trk_waits *w, trk_cells *cells, uint32_t location);
+/* With the lock: adds what a lane has found about its paths to the trk_waits. */
+void trk_replay_deliver_paths(trk_replay *r);
 
-static inline void trk_cells_add(trk_waits *w, trk_cells *cells, uint32_t location, uint64_t amount)
-{
-    uint64_t *page = cells->pages ? cells->pages[location / TRK_PAGE_CELLS] : NULL;
-
-    if (TRK_LIKELY(page) || (page = trk_cells_new_page(w, cells, location)))
-        page[location % TRK_PAGE_CELLS] += amount;
-}
+/* After the last step: numbers the paths and the regions by their first visits, whichever threads
+ * came upon them first. False if memory runs out. */
+bool trk_waits_sort_paths(trk_waits *w);
 
 /* The part of the pass for some classes of events. */
 typedef struct {
     uint16_t classes;
-    size_t size, location_size; /* of its state, and of what follows that for each location */
-    void (*begin)(trk_replay *r, void *state); /* which is zeroed */
+    size_t size, location_size; /* of its state for a lane, and for each location */
+    /* Both start zeroed. `by_location` is one array for all lanes. */
+    void (*begin)(trk_replay *r, void *state, void *by_location);
     void (*take)(trk_replay *r, const trk_batch *batch, const trk_event *ev);
     void (*finish)(trk_replay *r); /* after all calls have ended; may be NULL */
-    void (*end)(trk_replay *r);    /* frees what the state holds */
+    void (*end)(trk_replay *r);    /* frees what the states hold */
 } trk_replay_part;
 
 extern const trk_replay_part trk_replay_messages, trk_replay_collectives, trk_replay_windows,
     trk_replay_teams, trk_replay_locks;
+
+/* The tasks that meet what the first three parts have sent. */
+trk_task_fn trk_match_messages, trk_match_collectives, trk_match_epochs;
 
 /* windows.c */
 

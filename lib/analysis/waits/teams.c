@@ -43,7 +43,7 @@ typedef struct {
 typedef struct trk_replay_teams {
     trk_spill unlimited; /* teams hold vectors, and are only as many as are nested */
     trk_pool pool;
-    member members[]; /* by location */
+    member *members; /* by location */
 } state;
 
 static team *team_at(const trk_replay *r, uint32_t number)
@@ -58,8 +58,8 @@ static void offer_barrier(trk_replay *r, call_vec *calls)
     for (size_t i = 1; i < calls->count; i++)
         alike &= calls->items[i].kind == calls->items[0].kind;
     if (alike)
-        trk_replay_offer(r, TRK_AT_BARRIER,
-                         (trk_instance){ calls->items, calls->count, .op = TRK_OP_BARRIER });
+        trk_offer(r->ws, TRK_AT_BARRIER,
+                  &(trk_instance){ calls->items, calls->count, .op = TRK_OP_BARRIER });
     calls->count = 0;
 }
 
@@ -74,9 +74,10 @@ static void offer_region(trk_replay *r, const team *t, trk_call call)
     call.enter -= before;
     call.leave += after;
     call.own += before + after;
-    trk_cells_add(r->w, &r->w->paths.items[call.path].own, call.location, before + after);
+    trk_replay_count(r, &r->ws->paths.items[call.path], &r->threads[call.location], before + after,
+                     0);
     trk_replay_assign(r, call.location, call.path, marks[1], call.leave);
-    trk_replay_offer(r, TRK_AT_TEAM, (trk_instance){ &call, 1, .marks = marks });
+    trk_offer(r->ws, TRK_AT_TEAM, &(trk_instance){ &call, 1, .marks = marks });
 }
 
 static void release(trk_replay *r, uint32_t number)
@@ -96,7 +97,7 @@ static uint32_t fork_team(trk_replay *r, uint32_t location, bool implied)
     const trk_frame *top = trk_stack_top(&thread->stack);
     uint32_t number = trk_pool_take(&r->teams->pool);
 
-    r->w->failed |= !number;
+    r->ws->failed |= !number;
     if (!number)
         return 0;
 
@@ -111,7 +112,7 @@ static uint32_t fork_team(trk_replay *r, uint32_t location, bool implied)
                  .own_at_fork = top ? top->user[TRK_FRAME_OWN] : 0,
                  .regions = t->regions,
                  .barriers = { { 0, t->barriers[0].calls }, { 0, t->barriers[1].calls } } };
-    r->w->failed |= !trk_vec_push(&r->teams->members[location].forks, number);
+    r->ws->failed |= !trk_vec_push(&r->teams->members[location].forks, number);
     return number;
 }
 
@@ -186,13 +187,13 @@ static membership *begin_team(trk_replay *r, uint32_t location, uint32_t comm, b
 {
     member *m = &r->teams->members[location];
     trk_thread *thread = &r->threads[location];
-    uint32_t number = find_team(r, location, comm), *leader = r->w->leader;
+    uint32_t number = find_team(r, location, comm), *leader = r->leader;
     const trk_process *process = &r->defs->ranks->processes[r->defs->ranks->process_of[location]];
 
     if (!by_event && (!number || (m->memberships.count && innermost(r, location)->team == number)))
         number = fork_team(r, m->memberships.count ? location : process->master, true);
     if (!trk_vec_push(&m->memberships, (membership){ number, 0, thread->base, by_event, 0 })) {
-        r->w->failed = true;
+        r->ws->failed = true;
         return NULL;
     }
     if (number) {
@@ -225,19 +226,19 @@ static void end_team(trk_replay *r, uint32_t location)
 static void note_fork(trk_replay *r, team *t, uint32_t location, uint32_t region)
 {
     uint64_t now = r->threads[location].now, fork = t->implied ? now : TRK_MIN(t->fork, now);
-    uint32_t path = trk_replay_path(r, trk_thread_path(&r->threads[location]), region);
+    uint32_t path = trk_replay_path(r, location, trk_thread_path(&r->threads[location]), region);
 
     if (path == TRK_NONE)
         return;
     t->first_enter = TRK_MIN(t->first_enter, now);
     trk_replay_assign(r, location, path, fork, now);
-    trk_points_add(r->w->points, &(trk_point){ .at = fork,
-                                               .before = trk_excess(t->first_enter, fork),
-                                               .cause_at = fork,
-                                               .location = location,
-                                               .path = path,
-                                               .cause = t->master,
-                                               .partners = TRK_WITH_FORK });
+    trk_send_point(r->ws, &(trk_point){ .at = fork,
+                                        .before = trk_excess(t->first_enter, fork),
+                                        .cause_at = fork,
+                                        .location = location,
+                                        .path = path,
+                                        .cause = t->master,
+                                        .partners = TRK_WITH_FORK });
 }
 
 void trk_replay_enter_parallel(trk_replay *r, uint32_t location, uint32_t region)
@@ -262,7 +263,7 @@ static void leave_barrier(trk_replay *r, team *t, uint64_t ordinal, const trk_ca
         offer_barrier(r, calls);
     *held = TRK_MAX(*held, ordinal);
     if (ordinal == *held)
-        r->w->failed |= !trk_vec_push(calls, *call);
+        r->ws->failed |= !trk_vec_push(calls, *call);
 }
 
 void trk_replay_leave_construct(trk_replay *r, const trk_call *call)
@@ -282,7 +283,7 @@ void trk_replay_leave_construct(trk_replay *r, const trk_call *call)
     in->depth = TRK_NONE;
     if (call->location != t->master) {
         if (!r->threads[t->master].last_team)
-            r->w->first_teams = TRK_MAX(r->w->first_teams, call->enter);
+            r->first_teams = TRK_MAX(r->first_teams, call->enter);
         r->threads[t->master].last_team = call->leave;
     }
     if (t->implied && !t->joined)
@@ -290,7 +291,7 @@ void trk_replay_leave_construct(trk_replay *r, const trk_call *call)
     else if (!t->implied && t->joined)
         offer_region(r, t, *call);
     else if (!t->implied)
-        r->w->failed |= !trk_vec_push(&t->regions, *call);
+        r->ws->failed |= !trk_vec_push(&t->regions, *call);
     if (!in->by_event)
         end_team(r, call->location);
 }
@@ -322,7 +323,8 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
 
 static void finish(trk_replay *r)
 {
-    for (uint32_t l = 0; l < r->w->locations; l++) {
+    for (size_t i = 0; i < r->locations.count; i++) {
+        uint32_t l = r->locations.items[i];
         while (r->teams->members[l].memberships.count)
             end_team(r, l);
         while (r->teams->members[l].forks.count)
@@ -330,10 +332,11 @@ static void finish(trk_replay *r)
     }
 }
 
-static void begin(trk_replay *r, void *zeroed)
+static void begin(trk_replay *r, void *zeroed, void *by_location)
 {
     state *s = r->teams = zeroed;
 
+    s->members = by_location;
     s->unlimited.room = SIZE_MAX / 2;
     s->pool = TRK_POOL(&s->unlimited, team);
 }
@@ -342,7 +345,8 @@ static void end(trk_replay *r)
 {
     state *s = r->teams;
 
-    for (uint32_t l = 0; l < r->w->locations; l++) {
+    for (size_t i = 0; i < r->locations.count; i++) {
+        uint32_t l = r->locations.items[i];
         trk_vec_free(&s->members[l].forks);
         trk_vec_free(&s->members[l].memberships);
     }

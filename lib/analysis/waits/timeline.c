@@ -1,40 +1,46 @@
 #include "lib/analysis/waits/timeline.h"
 
-void trk_timeline_free(trk_timeline *timeline, uint32_t locations)
+enum { HEAD = sizeof(trk_track) / sizeof(trk_stretch) };
+
+void trk_timeline_free(trk_timeline *timeline)
 {
-    for (uint32_t l = 0; timeline->tracks && l < locations; l++) {
-        trk_vec_free(&timeline->tracks[l].newest);
-        trk_vec_free(&timeline->tracks[l].loaded);
-    }
+    trk_vec_free(&timeline->loaded);
     trk_vec_free(&timeline->older);
-    trk_scratch_free(&timeline->scratch);
 }
 
-/* Only full blocks are written, and a long stretch is never divided between two. */
-void trk_timeline_add_slowly(trk_timeline *timeline, trk_track *track, uint32_t path,
-                             uint64_t ticks)
+void trk_timeline_flush(trk_timeline *timeline, trk_track_writer *track)
 {
-    trk_stretches *block = &track->newest;
-    size_t size = timeline->block_size, needed = 1 + (ticks > UINT32_MAX);
-    uint64_t offset = 0;
+    size_t size = track->block.count * sizeof(trk_stretch);
 
-    if (block->count + needed > size) {
-        if (block->count < size &&
-            !trk_spill_expect(timeline->spill, trk_vec_push(block, (trk_stretch){ TRK_NONE, 0 })))
-            return;
-        offset = trk_scratch_reserve(&timeline->scratch, size * sizeof(trk_stretch));
-        TRK_SPILL_TRY(timeline->spill,
-                      trk_scratch_write(&timeline->scratch, offset, block->items,
-                                        size * sizeof(trk_stretch), &timeline->spill->error));
-        block->count = 0;
-    }
-    if (!trk_spill_expect(timeline->spill, trk_vec_reserve(block, needed + !block->count)))
+    if (!size)
         return;
-    if (!block->count)
-        memcpy(&block->items[block->count++], &offset, sizeof offset);
+    memcpy(track->block.items, &track->stored, sizeof track->stored);
+    track->stored =
+        (trk_track){ { trk_scratch_reserve(&timeline->store->scratch, size), size }, track->end };
+    TRK_SPILL_TRY(timeline->spill,
+                  trk_block_store_write(timeline->store, track->stored.newest, track->block.items,
+                                        &timeline->spill->error));
+    track->block.count = 0;
+}
+
+/* A long stretch is never divided between two blocks. */
+void trk_timeline_add_slowly(trk_timeline *timeline, trk_track_writer *track, uint32_t path,
+                             uint64_t until)
+{
+    trk_stretches *block = &track->block;
+    uint64_t ticks = until - track->end;
+    size_t needed = 1 + (ticks > UINT32_MAX);
+
+    if (block->count + needed > track->block_size)
+        trk_timeline_flush(timeline, track);
+    if (!trk_spill_expect(timeline->spill,
+                          trk_vec_reserve(block, needed + (block->count ? 0 : HEAD))))
+        return;
+    block->count = TRK_MAX(block->count, HEAD);
     if (needed > 1)
         block->items[block->count++] = (trk_stretch){ TRK_LONG_STRETCH, (uint32_t)(ticks >> 32) };
     block->items[block->count++] = (trk_stretch){ path, (uint32_t)ticks };
+    track->end = until;
 }
 
 /* Steps back over a stretch, whose duration it returns. */
@@ -43,93 +49,100 @@ static inline uint64_t step_back(const trk_stretch *items, size_t *position, uin
     uint64_t ticks = items[--*position].ticks;
 
     *path = items[*position].path;
-    if (TRK_UNLIKELY(items[*position - 1].path == TRK_LONG_STRETCH) && *position > 1)
+    if (TRK_UNLIKELY(items[*position - 1].path == TRK_LONG_STRETCH) && *position > HEAD)
         ticks |= (uint64_t)items[--*position].ticks << 32;
     return ticks;
 }
 
-void trk_timeline_rewind(trk_timeline *timeline, uint32_t location)
+void trk_timeline_open(trk_timeline *timeline, trk_track track)
 {
-    trk_track *track = &timeline->tracks[location];
-
-    track->in_loaded = false;
-    track->position = track->newest.count;
-    track->time = track->end;
+    timeline->before = track;
+    timeline->position = 0;
+    timeline->time = track.end;
 }
 
-/* Loads the block before another, which may be in the same vector. False if there is none. */
-static bool load_before(trk_timeline *timeline, const trk_stretches *block, trk_stretches *into)
+/* Loads the newest block of a track into `older`, and leaves the track without it. */
+static bool load(trk_timeline *timeline, trk_track *track)
 {
-    size_t size = timeline->block_size;
-    uint64_t offset = 0;
+    trk_stretches *block = &timeline->older;
+    size_t count = (size_t)track->newest.size / sizeof(trk_stretch);
 
-    if (block->count)
-        memcpy(&offset, block->items, sizeof offset);
-    if (!offset)
+    if (!count)
         return false;
-    into->count = 0;
-    trk_spill_expect(timeline->spill, trk_vec_reserve(into, size));
-    TRK_SPILL_TRY(timeline->spill,
-                  trk_scratch_read(&timeline->scratch, offset, into->items,
-                                   size * sizeof(trk_stretch), &timeline->spill->error));
-    into->count = timeline->spill->failed ? 0 : size;
-    return into->count;
+    if (timeline->older_offset != track->newest.offset) {
+        block->count = 0;
+        trk_spill_expect(timeline->spill, trk_vec_reserve(block, count));
+        TRK_SPILL_TRY(timeline->spill, trk_block_store_read(timeline->store, track->newest,
+                                                            block->items, &timeline->spill->error));
+        block->count = count;
+        timeline->older_offset = track->newest.offset;
+    }
+    if (!timeline->spill->failed)
+        memcpy(track, block->items, sizeof *track);
+    return !timeline->spill->failed;
 }
 
-void trk_timeline_seek(trk_timeline *timeline, uint32_t location, uint64_t time)
+/* Passes over the stretches that begin at a time or later. */
+static void seek(trk_timeline *t, uint64_t time)
 {
-    trk_track *track = &timeline->tracks[location];
-
-    while (track->time > time && !timeline->spill->failed) {
-        const trk_stretches *block = track->in_loaded ? &track->loaded : &track->newest;
-        size_t position = track->position, before = position;
-        uint64_t end = track->time, ticks;
-        uint32_t path;
-        for (; position > 1 && (ticks = step_back(block->items, &before, &path)) <= end - time;
-             position = before)
-            end -= ticks;
-        track->position = position;
-        track->time = end;
-        if (position > 1 || !load_before(timeline, block, &track->loaded))
+    while (t->time > time) {
+        if (t->before.end < time) {
+            size_t position = t->position, before = position;
+            uint64_t end = t->time, ticks;
+            uint32_t path;
+            for (; position > HEAD &&
+                   (ticks = step_back(t->loaded.items, &before, &path)) <= end - time;
+                 position = before)
+                end -= ticks;
+            t->position = position;
+            t->time = end;
+            if (position > HEAD)
+                return;
+        }
+        t->time = t->before.end;
+        t->position = 0;
+        if (!load(t, &t->before))
             return;
-        track->in_loaded = true;
-        track->position = track->loaded.count;
+
+        trk_stretches spare = t->loaded;
+        t->loaded = t->older;
+        t->older = spare;
+        t->older_offset = 0;
+        t->position = t->loaded.count;
     }
 }
 
 void trk_path_times_copy(trk_path_times *to, const trk_path_times *from)
 {
     trk_path_times_clear(to);
-    for (; to->count < from->count; to->count++) {
-        uint32_t path = to->paths[to->count] = from->paths[to->count];
+    for (uint32_t i = 0; i < from->count; i++) {
+        uint32_t path = to->paths[i] = from->paths[i];
         to->ticks[path] = from->ticks[path];
     }
+    to->count = from->count;
 }
 
-void trk_timeline_profile(trk_timeline *timeline, uint32_t location, uint64_t from, uint64_t to,
-                          trk_path_times *times)
+void trk_timeline_profile(trk_timeline *timeline, uint64_t from, uint64_t to, trk_path_times *times)
 {
-    const trk_track *track = &timeline->tracks[location];
-    const trk_stretches *block = track->in_loaded ? &track->loaded : &track->newest;
-    size_t position = track->position;
-    uint64_t end = track->time;
-    double *ticks = times->ticks;
-
     trk_path_times_clear(times);
-    while (from < to && !timeline->spill->failed) {
-        const trk_stretch *items = block->items;
-        for (uint64_t start; end > from && position > 1; end = start) {
+    if (from >= to)
+        return;
+    seek(timeline, to);
+
+    const trk_stretch *items = timeline->loaded.items;
+    trk_track before = timeline->before;
+    trk_path_times sums = *times;
+    uint64_t end = timeline->time;
+    for (size_t position = timeline->position;; position = timeline->older.count) {
+        for (uint64_t start; end > from && position > HEAD; end = start) {
             uint32_t path;
             start = end - step_back(items, &position, &path);
-            if (path == TRK_NONE || start >= to)
-                continue;
-            if (ticks[path] == 0)
-                times->paths[times->count++] = path;
-            ticks[path] += (double)(TRK_MIN(end, to) - TRK_MAX(start, from));
+            if (path != TRK_NONE)
+                trk_path_times_add(&sums, path, (double)(TRK_MIN(end, to) - TRK_MAX(start, from)));
         }
-        if (end <= from || !load_before(timeline, block, &timeline->older))
-            return;
-        block = &timeline->older;
-        position = block->count;
+        if (end <= from || !load(timeline, &before))
+            break;
+        items = timeline->older.items;
     }
+    times->count = sums.count;
 }

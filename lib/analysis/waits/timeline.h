@@ -1,9 +1,10 @@
 /* Which call path each location was in, and when. The pass writes it forwards, and the search for
- * causes reads it backwards. All but the newest block of each location is in the scratch store. */
+ * causes reads it backwards. */
 #ifndef TRK_ANALYSIS_WAITS_TIMELINE_H
 #define TRK_ANALYSIS_WAITS_TIMELINE_H
 
 #include "lib/base/vec.h"
+#include "lib/io/block_store.h"
 #include "lib/io/spill.h"
 
 /* A stretch of time on one call path. A duration that needs more bits is a TRK_LONG_STRETCH with
@@ -14,61 +15,77 @@ typedef struct {
 
 #define TRK_LONG_STRETCH (TRK_NONE - 1)
 
-/* The first item of a block stands for the offset of the block before it, or 0. */
+/* The first items of a block stand for the trk_track as it was before that block. */
 typedef TRK_VEC(trk_stretch) trk_stretches;
 
+/* The stored blocks of a location. */
 typedef struct {
-    trk_stretches newest, loaded;
-    uint64_t end; /* of the last stretch */
-    /* Where reading has come to: in which of the two blocks, at which item, and at what time. */
-    bool in_loaded;
-    size_t position;
-    uint64_t time;
+    trk_block_place newest;
+    uint64_t end; /* of its last stretch */
 } trk_track;
 
-/* The caller sets the first three members, with zeroed tracks. Failures show in `spill`. */
+/* A track that is being written. The caller sets `block_size`, and zeroes the rest. */
 typedef struct {
-    trk_track *tracks; /* by location */
+    trk_stretches block;
+    uint64_t end;
     size_t block_size; /* in items */
-    trk_spill *spill;
-    trk_scratch scratch;
+    trk_track stored;
+} trk_track_writer;
+
+/* What one thread needs to write tracks and to read one. The caller sets the first two members. */
+typedef struct {
+    trk_block_store *store;
+    trk_spill *spill; /* has the failures */
+    /* Where reading has come to: in which block, at which item, and at what time. */
+    trk_stretches loaded;
+    trk_track before;
+    size_t position;
+    uint64_t time;
     trk_stretches older;
+    uint64_t older_offset;
 } trk_timeline;
 
-void trk_timeline_free(trk_timeline *timeline, uint32_t locations);
+void trk_timeline_free(trk_timeline *timeline);
 
-void trk_timeline_add_slowly(trk_timeline *timeline, trk_track *track, uint32_t path,
-                             uint64_t ticks);
+void trk_timeline_add_slowly(trk_timeline *timeline, trk_track_writer *track, uint32_t path,
+                             uint64_t until);
 
 /* Says where a location has been from the end of its last stretch, if that is before `until`. The
  * path is TRK_NONE outside all calls. */
-static inline void trk_timeline_add(trk_timeline *timeline, uint32_t location, uint32_t path,
+static inline void trk_timeline_add(trk_timeline *timeline, trk_track_writer *track, uint32_t path,
                                     uint64_t until)
 {
-    trk_track *track = &timeline->tracks[location];
     uint64_t ticks = until - track->end;
 
     if (until <= track->end)
         return;
-    track->end = until;
-    if (TRK_LIKELY(ticks <= UINT32_MAX && track->newest.count < track->newest.capacity &&
-                   track->newest.count < timeline->block_size))
-        track->newest.items[track->newest.count++] = (trk_stretch){ path, (uint32_t)ticks };
-    else
-        trk_timeline_add_slowly(timeline, track, path, ticks);
+    if (TRK_LIKELY(ticks <= UINT32_MAX && track->block.count < track->block.capacity)) {
+        track->block.items[track->block.count++] = (trk_stretch){ path, (uint32_t)ticks };
+        track->end = until;
+    } else {
+        trk_timeline_add_slowly(timeline, track, path, until);
+    }
 }
 
-/* Starts reading a location at its end. */
-void trk_timeline_rewind(trk_timeline *timeline, uint32_t location);
+/* Stores the stretches so far, so that track->stored has them all. */
+void trk_timeline_flush(trk_timeline *timeline, trk_track_writer *track);
 
-/* Passes over what comes after a time, which cannot be read again before the next rewind. */
-void trk_timeline_seek(trk_timeline *timeline, uint32_t location, uint64_t time);
+/* Starts reading a track at its end. */
+void trk_timeline_open(trk_timeline *timeline, trk_track track);
 
-/* Ticks by call path. Both arrays have room for all paths, and start as zeros. */
+/* Ticks by call path. Both arrays start as zeros, and `paths` has room for one more than all. */
 typedef struct {
     double *ticks;
     uint32_t *paths, count; /* those that have been added to */
 } trk_path_times;
+
+/* The amount is above 0, and nothing has been taken off since the profile was empty. */
+static inline void trk_path_times_add(trk_path_times *times, uint32_t path, double ticks)
+{
+    times->paths[times->count] = path;
+    times->count += times->ticks[path] == 0;
+    times->ticks[path] += ticks;
+}
 
 /* Takes an amount off a path, down to 0. */
 static inline void trk_path_times_take(trk_path_times *times, uint32_t path, double ticks)
@@ -78,14 +95,16 @@ static inline void trk_path_times_take(trk_path_times *times, uint32_t path, dou
 
 static inline void trk_path_times_clear(trk_path_times *times)
 {
-    while (times->count)
-        times->ticks[times->paths[--times->count]] = 0;
+    for (uint32_t i = 0; i < times->count; i++)
+        times->ticks[times->paths[i]] = 0;
+    times->count = 0;
 }
 
 void trk_path_times_copy(trk_path_times *to, const trk_path_times *from);
 
-/* Replaces the content of *times by a location's own times in an interval. */
-void trk_timeline_profile(trk_timeline *timeline, uint32_t location, uint64_t from, uint64_t to,
+/* Replaces the content of *times by the own times in an interval of the open track. What comes
+ * after the interval cannot be read again until the track is opened again. */
+void trk_timeline_profile(trk_timeline *timeline, uint64_t from, uint64_t to,
                           trk_path_times *times);
 
 #endif

@@ -1,7 +1,8 @@
 /* The tree of properties, and the cells that patterns charge. */
+#include "lib/analysis/waits/waits.h"
+
 #include <inttypes.h>
 
-#include "lib/analysis/waits/replay.h"
 #include "lib/model/plain.h"
 
 const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT] = {
@@ -88,6 +89,7 @@ trk_status trk_waits_init(trk_waits *w, const trk_defs *defs, trk_error *err)
     w->execution = trk_waits_property(w, "execution");
     w->management = trk_waits_property(w, "omp_management");
     w->point_to_point = trk_waits_property(w, "mpi_point2point");
+    w->critical = trk_waits_property(w, "critical_path");
     w->nonblocking = trk_waits_property(w, "mpi_wait_nonblocking");
     return TRK_OK;
 }
@@ -205,20 +207,21 @@ static uint64_t *find_page(trk_cells cells, uint32_t number)
     return NULL;
 }
 
-static bool add_page(trk_waits *w, trk_cells *cells, uint32_t number, uint64_t *page)
+static bool add_page(trk_arena *arena, uint32_t all, trk_cells *cells, uint32_t number,
+                     uint64_t *page)
 {
-    uint32_t table_size = (w->locations - 1) / TRK_PAGE_CELLS + 1;
+    uint32_t table_size = (all - 1) / TRK_PAGE_CELLS + 1;
     uint32_t count = cells->list ? cells->list->count + 1 : 1;
 
     if (!cells->pages && count * TRK_PAGE_CELLS < table_size) {
-        listed_page *entry = trk_arena_alloc(&w->arena, sizeof *entry);
+        listed_page *entry = trk_arena_alloc(arena, sizeof *entry);
         if (!entry)
             return false;
         *entry = (listed_page){ cells->list, number, count, page };
         cells->list = entry;
         return true;
     }
-    if (!cells->pages && !(cells->pages = trk_arena_alloc(&w->arena, table_size * sizeof page)))
+    if (!cells->pages && !(cells->pages = trk_arena_alloc(arena, table_size * sizeof page)))
         return false;
     for (; cells->list; cells->list = cells->list->next)
         cells->pages[cells->list->number] = cells->list->cells;
@@ -227,17 +230,25 @@ static bool add_page(trk_waits *w, trk_cells *cells, uint32_t number, uint64_t *
 }
 
 /* A page that is not in the table may be in the list already. */
-uint64_t *trk_cells_new_page(trk_waits *w, trk_cells *cells, uint32_t location)
+uint64_t *trk_cells_new_page(trk_arena *arena, uint32_t count, trk_cells *cells, uint32_t index)
 {
-    uint32_t number = location / TRK_PAGE_CELLS;
-    size_t size = TRK_MIN(TRK_PAGE_CELLS, w->locations - number * TRK_PAGE_CELLS);
+    uint32_t number = index / TRK_PAGE_CELLS;
+    size_t size = TRK_MIN(TRK_PAGE_CELLS, count - number * TRK_PAGE_CELLS);
     uint64_t *page = find_page(*cells, number);
 
-    if (page || ((page = trk_arena_alloc(&w->arena, size * sizeof *page)) &&
-                 add_page(w, cells, number, page)))
+    if (page || ((page = trk_arena_alloc(arena, size * sizeof *page)) &&
+                 add_page(arena, count, cells, number, page)))
         return page;
-    w->failed = true;
     return NULL;
+}
+
+void trk_waits_add(trk_waits *w, trk_cells *cells, uint32_t location, uint64_t amount)
+{
+    uint64_t *cell = amount ? trk_cell_for(&w->arena, w->locations, cells, location) : NULL;
+
+    if (cell)
+        *cell += amount;
+    w->failed |= amount && !cell;
 }
 
 uint64_t trk_cell(trk_cells cells, uint32_t location)
@@ -258,15 +269,15 @@ static uint32_t skip_page(trk_cells cells, uint32_t number)
     return next;
 }
 
-uint32_t trk_cells_next(const trk_waits *w, trk_cells cells, uint32_t location)
+uint32_t trk_next_cell(trk_cells cells, uint32_t count, uint32_t index)
 {
-    while (location < w->locations) {
-        uint32_t number = location / TRK_PAGE_CELLS;
-        uint32_t end = TRK_MIN(w->locations, (number + 1) * TRK_PAGE_CELLS);
-        for (const uint64_t *page = find_page(cells, number); page && location < end; location++)
-            if (page[location % TRK_PAGE_CELLS])
-                return location;
-        location = skip_page(cells, number);
+    while (index < count) {
+        uint32_t number = index / TRK_PAGE_CELLS;
+        uint32_t end = TRK_MIN(count, (number + 1) * TRK_PAGE_CELLS);
+        for (const uint64_t *page = find_page(cells, number); page && index < end; index++)
+            if (page[index % TRK_PAGE_CELLS])
+                return index;
+        index = skip_page(cells, number);
     }
     return TRK_NONE;
 }
@@ -289,14 +300,17 @@ uint64_t trk_cells_sum(const trk_waits *w, trk_cells cells)
     return sum;
 }
 
-/* NULL if memory runs out. */
-static trk_found *found_for(trk_waits *w, uint32_t property, uint32_t path)
+trk_found *trk_waits_found_for(trk_waits *w, uint32_t property, uint32_t path)
 {
-    trk_found *found = trk_waits_found(w, property, path);
+    trk_found **link = &w->paths.items[path].found, *found;
 
-    if (!found && (found = trk_arena_alloc(&w->arena, sizeof *found))) {
-        *found = (trk_found){ .next = w->paths.items[path].found, .property = property };
-        w->paths.items[path].found = found;
+    while (*link && (*link)->property < property)
+        link = &(*link)->next;
+    if (*link && (*link)->property == property)
+        return *link;
+    if ((found = trk_arena_alloc(&w->arena, sizeof *found))) {
+        *found = (trk_found){ .next = *link, .property = property };
+        *link = found;
     }
     w->failed |= !found;
     return found;
@@ -304,86 +318,33 @@ static trk_found *found_for(trk_waits *w, uint32_t property, uint32_t path)
 
 void trk_add_amount(trk_waits *w, uint32_t property, uint32_t path, uint32_t location, double ticks)
 {
-    trk_found *found = found_for(w, property, path);
-    uint64_t *page = found ? trk_cells_new_page(w, &found->amounts, location) : NULL;
-
-    if (!page)
-        return;
-
+    trk_found *found = trk_waits_found_for(w, property, path);
+    uint64_t *cell =
+        found ? trk_cell_for(&w->arena, w->locations, &found->amounts, location) : NULL;
     double before;
-    memcpy(&before, &page[location % TRK_PAGE_CELLS], sizeof before);
-    ticks = TRK_MAX(ticks + before, 0);
-    memcpy(&page[location % TRK_PAGE_CELLS], &ticks, sizeof ticks);
-}
 
-void trk_span_instance(trk_instance *in)
-{
-    for (size_t i = 0; !in->spanned && i < in->count; i++)
-        if (in->calls[i].leave) {
-            in->from = in->to ? TRK_MIN(in->from, in->calls[i].enter) : in->calls[i].enter;
-            in->to = TRK_MAX(in->to, in->calls[i].leave);
-        }
-    in->spanned = true;
-}
-
-static void note_worst(trk_instance *in, trk_worst *worst, const trk_call *call, uint64_t amount,
-                       const trk_call *cause)
-{
-    trk_span_instance(in);
-    *worst = (trk_worst){ amount,   call->enter,      call->leave, call->location,
-                          TRK_NONE, .from = in->from, .to = in->to };
-    if (cause) {
-        worst->cause = cause->location;
-        worst->cause_enter = cause->enter;
-        worst->cause_leave = cause->leave;
-    }
-}
-
-void trk_charge_ticks(trk_instance *in, const trk_call *call, uint64_t amount,
-                      const trk_call *cause)
-{
-    trk_waits *w = in->waits;
-    trk_found *found = amount ? found_for(w, in->property, call->path) : NULL;
-
-    if (!found)
+    w->failed |= !cell;
+    if (!cell)
         return;
-    found->instances++;
-    trk_cells_add(w, &found->amounts, call->location, amount);
-    if (cause && w->properties.items[in->property].advice)
-        trk_cells_add(w, &found->blame, cause->location, amount);
-    if (amount > found->worst.amount)
-        note_worst(in, &found->worst, call, amount, cause);
+    memcpy(&before, cell, sizeof before);
+    ticks = TRK_MAX(ticks + before, 0);
+    memcpy(cell, &ticks, sizeof ticks);
 }
 
-/* A wait counts only in a call of its own category. Otherwise a barrier inside MPI_Finalize would
- * count twice under `mpi`. MPI_Wait is point-to-point, unless it waits for a collective. */
-static bool belongs_in(const trk_waits *w, uint32_t property, uint32_t path)
+bool trk_is_worse(const trk_worst *a, const trk_worst *b)
 {
-    uint32_t category = trk_path_region(w, path)->category;
+    const uint64_t keys[][2] = { { b->amount, a->amount },
+                                 { a->leave, b->leave },
+                                 { a->location, b->location },
+                                 { a->enter, b->enter },
+                                 { a->cause, b->cause },
+                                 { a->cause_enter, b->cause_enter },
+                                 { a->cause_leave, b->cause_leave },
+                                 { a->from, b->from },
+                                 { a->to, b->to } };
 
-    if (property == w->nonblocking && category == w->point_to_point)
-        return true;
-    return w->properties.items[property].added || trk_property_holds(w, category, property);
-}
-
-uint64_t trk_charge_after(trk_instance *in, const trk_call *call, uint64_t after, uint64_t amount,
-                          const trk_call *cause)
-{
-    trk_waits *w = in->waits;
-
-    amount = TRK_MIN(amount, call->own);
-    if (!amount || !belongs_in(w, in->property, call->path))
-        return 0;
-    trk_charge_ticks(in, call, trk_reported(w, call->location, call->enter + after, amount), cause);
-    return amount;
-}
-
-void trk_charge(trk_instance *in, const trk_call *call, uint64_t amount, const trk_call *cause)
-{
-    trk_unit unit = (trk_unit)in->waits->properties.items[in->property].unit;
-
-    if (unit == TRK_UNIT_SECONDS)
-        trk_charge_after(in, call, 0, amount, cause);
-    else if (trk_touches_part(in->waits, call->location, call->enter, call->leave))
-        trk_charge_ticks(in, call, unit == TRK_UNIT_INSTANCES ? amount > 0 : amount, cause);
+    for (size_t i = 0; i < TRK_COUNT(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1];
+    return false;
 }

@@ -43,6 +43,10 @@ typedef struct {
     uint64_t cause_enter, cause_leave, from, to;
 } trk_worst;
 
+/* Whether one has the larger amount. Among equals the first to end counts, whichever is seen first.
+ */
+bool trk_is_worse(const trk_worst *a, const trk_worst *b);
+
 /* What a pattern found on a call path. */
 typedef struct trk_found {
     struct trk_found *next;
@@ -56,8 +60,13 @@ typedef struct trk_found {
 typedef struct trk_consequence {
     struct trk_consequence *next;
     const trk_found *wait;
-    double ticks;
+    uint64_t ticks, fraction; /* in fixed point, so that a sum does not depend on its order */
 } trk_consequence;
+
+static inline double trk_consequence_ticks(const trk_consequence *c)
+{
+    return (double)c->ticks + (double)c->fraction * 0x1p-64;
+}
 
 /* A stretch of time on a location. */
 typedef struct {
@@ -71,14 +80,21 @@ typedef struct {
     const bool *locations; /* or NULL for all */
 } trk_waits_part;
 
+/* When a call path first occurs. `turn` orders those of one location and time. */
+typedef struct {
+    uint64_t time;
+    uint32_t location, turn;
+} trk_first_visit;
+
 typedef struct {
     uint8_t kind;     /* of its region */
     bool in_parallel; /* it or a caller is a parallel region */
     bool in_openmp;   /* a caller is a region of OpenMP */
+    trk_first_visit first;
     trk_cells own, visits;
     trk_worst longest;    /* by own time */
     uint64_t team_before; /* a worker of its location was last in a team then, or 0 */
-    trk_found *found;
+    trk_found *found;     /* by property */
     trk_consequence *effects;
 } trk_call_path;
 
@@ -107,8 +123,8 @@ struct trk_waits {
     const trk_defs *defs;
     uint32_t locations;
     uint64_t *rank; /* by location; processes outside MPI's world are numbered after it */
-    TRK_VEC(trk_property) properties;                            /* `time` is the first */
-    uint32_t execution, management, point_to_point, nonblocking; /* four of them */
+    TRK_VEC(trk_property) properties;                                      /* `time` is the first */
+    uint32_t execution, management, point_to_point, nonblocking, critical; /* five of them */
 
     /* The caller may change these before the run. */
     bool only_scalasca; /* leave out our own patterns, and find causes as Scalasca does */
@@ -132,10 +148,9 @@ struct trk_waits {
     trk_spill spill;          /* for the following */
     trk_spill_array segments; /* of the critical path, the last first */
     uint64_t segment_count;
-    struct trk_points *points; /* during the run */
 
     trk_arena arena;
-    bool failed; /* running out of memory sticks; a user's pattern may end the run by it too */
+    bool failed; /* running out of memory sticks */
 };
 
 /* Call trk_waits_free whatever the result. */
@@ -166,7 +181,28 @@ void trk_waits_note_doubts(const trk_waits *w, trk_context *ctx);
 /* What a pattern found on a path, or NULL. */
 trk_found *trk_waits_found(const trk_waits *w, uint32_t property, uint32_t path);
 
+/* The same, for adding to it. NULL if memory runs out. */
+trk_found *trk_waits_found_for(trk_waits *w, uint32_t property, uint32_t path);
+
+/* At the end of the run: places the user's categories in the tree, and fills in `order`. */
+void trk_waits_arrange_properties(trk_waits *w);
+
 uint64_t trk_cell(trk_cells cells, uint32_t location);
+
+uint64_t *trk_cells_new_page(trk_arena *arena, uint32_t count, trk_cells *cells, uint32_t index);
+
+/* One of `count` cells, for adding to it. NULL if memory runs out. */
+static inline uint64_t *trk_cell_for(trk_arena *arena, uint32_t count, trk_cells *cells,
+                                     uint32_t index)
+{
+    uint64_t *page = cells->pages ? cells->pages[index / TRK_PAGE_CELLS] : NULL;
+
+    if (TRK_LIKELY(page) || (page = trk_cells_new_page(arena, count, cells, index)))
+        return page + index % TRK_PAGE_CELLS;
+    return NULL;
+}
+
+void trk_waits_add(trk_waits *w, trk_cells *cells, uint32_t location, uint64_t amount);
 
 uint64_t trk_cells_sum(const trk_waits *w, trk_cells cells);
 
@@ -226,8 +262,14 @@ static inline trk_delay trk_delay_of(const trk_waits *w, uint32_t property)
     return w->only_scalasca && delay >= TRK_DELAY_P2P ? TRK_DELAY_NONE : delay;
 }
 
+/* The first of `count` cells from this one on that is not 0, or TRK_NONE. */
+uint32_t trk_next_cell(trk_cells cells, uint32_t count, uint32_t index);
+
 /* The first location from this one on whose cell is not 0, or TRK_NONE. */
-uint32_t trk_cells_next(const trk_waits *w, trk_cells cells, uint32_t location);
+static inline uint32_t trk_cells_next(const trk_waits *w, trk_cells cells, uint32_t location)
+{
+    return trk_next_cell(cells, w->locations, location);
+}
 
 /* Whether a property is another one, or above it. */
 static inline bool trk_property_holds(const trk_waits *w, uint32_t property, uint32_t other)

@@ -2,7 +2,8 @@
  *
  * The n-th access epoch of an origin that names a target goes with the n-th exposure epoch of that
  * target that names the origin. That is the rule of messages, so their matcher pairs them: the
- * origin is the sender, and the window the communicator. */
+ * origin is the sender, and the window the communicator. The task of a process pairs the ends of
+ * its own epochs with those that its partners have sent. */
 #include "lib/analysis/waits/replay.h"
 
 /* What an origin did to one target in the current epoch. */
@@ -20,6 +21,21 @@ typedef struct {
     trk_map target_of; /* by process: the position + 1 */
 } view;
 
+/* The record of an epoch, as its own process or a partner gets it. */
+typedef struct {
+    trk_turn turn;
+    uint32_t what; /* see below */
+    uint32_t side, window;
+    uint32_t other; /* the partner or the sender; for EPOCH, the number of partners */
+    trk_sent_call opening, closing;
+    /* From an origin that has transferred something to that target. */
+    uint64_t has_data, last_end, longest_start;
+    trk_sent_call longest;
+} epoch_end;
+
+/* An epoch comes right before its own ends. */
+enum { EPOCH, OWN_END, PARTNERS_END };
+
 typedef struct {
     trk_call calls[3]; /* opening, closing, and the latest post or complete of its partners */
     uint64_t partners, missing, with_data, last_end;
@@ -28,20 +44,17 @@ typedef struct {
     bool lone;
 } epoch;
 
-/* The user words of an operation: the epoch, and an origin's record of the target or 0. */
-enum { EPOCH, TARGET };
+/* The task of a process. The user words of an operation are its end, and its epoch or 0. */
+typedef struct {
+    trk_workspace *ws;
+    trk_pool epochs, ends;
+    trk_matcher matcher;
+} pairing;
 
 typedef struct trk_replay_windows {
     TRK_VEC(view) views;
     trk_map view_of; /* by window << 32 | process: the position + 1 */
-    trk_pool epochs, targets;
-    trk_matcher matcher;
 } state;
-
-static epoch *epoch_at(trk_replay *r, uint64_t number)
-{
-    return trk_pool_at(&r->windows->epochs, (uint32_t)number);
-}
 
 /* The view of a call's process, until the next call of this. NULL if memory runs out. */
 static view *view_for(trk_replay *r, uint32_t window, const trk_call *call)
@@ -52,8 +65,8 @@ static view *view_for(trk_replay *r, uint32_t window, const trk_call *call)
 
     if (link && !*link && trk_vec_push(&s->views, (view){ 0 }))
         *link = s->views.count;
-    r->w->failed |= !link || !*link;
-    return r->w->failed ? NULL : &s->views.items[*link - 1];
+    r->ws->failed |= !link || !*link;
+    return r->ws->failed ? NULL : &s->views.items[*link - 1];
 }
 
 static void forget_targets(view *v)
@@ -70,7 +83,7 @@ static void finish_transfer(trk_replay *r, const trk_call *call, trk_duty duty)
     if (link && !*link && trk_vec_push(&v->targets, (target){ .process = duty.what }))
         *link = v->targets.count;
     if (!link || !*link) {
-        r->w->failed = true;
+        r->ws->failed = true;
         return;
     }
 
@@ -93,107 +106,179 @@ uint64_t trk_replay_fence(trk_replay *r, uint32_t window, const trk_call *call,
         return 0;
     for (size_t i = 0; i < v->targets.count; i++) {
         last = TRK_MAX(last, v->targets.items[i].last_end);
-        r->w->failed |= !trk_vec_push(targets, v->targets.items[i].process);
+        r->ws->failed |= !trk_vec_push(targets, v->targets.items[i].process);
     }
     forget_targets(v);
     return last;
 }
 
-static void release_epoch(trk_replay *r, uint32_t number)
+static void release_epoch(pairing *p, uint32_t number, bool lone)
 {
-    epoch *e = epoch_at(r, number);
+    epoch *e = trk_pool_at(&p->epochs, number);
 
-    if (--e->missing)
+    e->lone |= lone;
+    if (--e->missing || trk_workspace_failed(p->ws))
         return;
-    r->w->doubts[TRK_LONE_EPOCHS] += e->lone;
+    p->ws->doubts[TRK_LONE_EPOCHS] += e->lone;
     if (!e->lone) {
-        trk_instance closing = { &e->calls[1], 1, .amount = e->partners, .marks = &e->with_data };
-        trk_replay_offer(r, TRK_AT_PAIRS, closing);
+        trk_offer(
+            p->ws, TRK_AT_PAIRS,
+            &(trk_instance){ &e->calls[1], 1, .amount = e->partners, .marks = &e->with_data });
         if (e->partners && e->side == TRK_SEND)
-            trk_replay_offer(r, TRK_AT_ACCESS,
-                             (trk_instance){ e->calls, 3, .from = e->from, .to = e->to });
+            trk_offer(p->ws, TRK_AT_ACCESS,
+                      &(trk_instance){ e->calls, 3, .from = e->from, .to = e->to });
         else if (e->partners)
-            trk_replay_offer(r, TRK_AT_EXPOSURE,
-                             (trk_instance){ &e->calls[1], 2, .marks = &e->last_end,
-                                             .from = e->from, .to = e->to });
+            trk_offer(p->ws, TRK_AT_EXPOSURE,
+                      &(trk_instance){ &e->calls[1], 2, .marks = &e->last_end, .from = e->from,
+                                       .to = e->to });
     }
-    trk_pool_give(&r->windows->epochs, number);
+    trk_pool_give(&p->epochs, number);
 }
 
-static void release_end(trk_replay *r, const trk_operation *end, bool lone)
+static uint64_t start_of(const epoch_end *end)
 {
-    epoch_at(r, end->user[EPOCH])->lone |= lone;
-    release_epoch(r, (uint32_t)end->user[EPOCH]);
-    if (end->user[TARGET])
-        trk_pool_give(&r->windows->targets, (uint32_t)end->user[TARGET]);
+    return end->opening.enter + end->opening.ticks ? end->opening.enter : end->closing.enter;
 }
 
-static void pair(trk_replay *r, const trk_operation *origin, const trk_operation *exposer)
+static uint64_t end_of(const trk_sent_call *call)
 {
-    state *s = r->windows;
-    epoch *access = epoch_at(r, origin->user[EPOCH]);
-    epoch *exposure = epoch_at(r, exposer->user[EPOCH]);
+    return call->enter + call->ticks;
+}
 
-    access->from = exposure->from = TRK_MIN(access->from, exposure->from);
-    access->to = exposure->to = TRK_MAX(access->to, exposure->to);
-    if (exposure->calls[0].enter >= access->calls[2].enter)
-        access->calls[2] = exposure->calls[0];
-    if (access->calls[1].enter >= exposure->calls[2].enter)
-        exposure->calls[2] = access->calls[1];
-    exposure->last_end = TRK_MAX(exposure->last_end, access->calls[0].leave);
-    if (origin->user[TARGET]) {
-        const target *t = trk_pool_at(&s->targets, (uint32_t)origin->user[TARGET]);
-        const trk_call calls[] = { t->longest, exposure->calls[0] };
-        access->with_data++;
-        exposure->with_data++;
-        exposure->last_end = TRK_MAX(exposure->last_end, t->last_end);
-        trk_replay_offer(r, TRK_AT_TARGET,
-                         (trk_instance){ calls, 2, .marks = &t->longest_start, .from = access->from,
-                                         .to = access->to });
+static void pair(pairing *p, epoch *e, const epoch_end *own, const epoch_end *partner)
+{
+    const epoch_end *origin = e->side == TRK_SEND ? own : partner;
+    trk_call awaited = trk_unpack_call(e->side == TRK_SEND ? &partner->opening : &partner->closing);
+    const trk_call *latest = &e->calls[2];
+
+    e->from = TRK_MIN(e->from, start_of(partner));
+    e->to = TRK_MAX(e->to, end_of(&partner->closing));
+    if (awaited.enter > latest->enter ||
+        (awaited.enter == latest->enter && awaited.location >= latest->location))
+        e->calls[2] = awaited;
+    e->with_data += origin->has_data;
+    e->last_end = TRK_MAX(e->last_end, TRK_MAX(end_of(&origin->opening), origin->last_end));
+    if (own->has_data) {
+        const trk_call calls[] = { trk_unpack_call(&own->longest), awaited };
+        trk_offer(
+            p->ws, TRK_AT_TARGET,
+            &(trk_instance){ calls, 2, .marks = &own->longest_start,
+                             .from = TRK_MIN(start_of(own), start_of(partner)),
+                             .to = TRK_MAX(end_of(&own->closing), end_of(&partner->closing)) });
     }
-    release_end(r, origin, false);
-    release_end(r, exposer, false);
+}
+
+static void take_match(pairing *p, const trk_match *match)
+{
+    const trk_operation *own = match->ends[match->parts->key.tag];
+    const trk_operation *partner = match->ends[!match->parts->key.tag];
+
+    if (own && partner) {
+        epoch_end ends[] = { *(epoch_end *)trk_pool_at(&p->ends, (uint32_t)own->user[0]),
+                             *(epoch_end *)trk_pool_at(&p->ends, (uint32_t)partner->user[0]) };
+        pair(p, trk_pool_at(&p->epochs, (uint32_t)own->user[1]), &ends[0], &ends[1]);
+    }
+    if (own)
+        release_epoch(p, (uint32_t)own->user[1], !partner);
+    for (size_t i = 0; i < match->count; i++)
+        trk_pool_give(&p->ends, (uint32_t)match->parts[i].user[0]);
+}
+
+/* The tag is the side of this process, which may be its own partner. */
+static void take_end(pairing *p, const epoch_end *end, uint32_t latest_epoch)
+{
+    bool own = end->what == OWN_END;
+    trk_operation o = {
+        .user = { trk_pool_take(&p->ends), own ? latest_epoch : 0 },
+        .state = TRK_OPERATION_DONE,
+        .side = (uint8_t)end->side,
+        .key = { .comm = end->window, .sender = end->other, .tag = own ? end->side : !end->side }
+    };
+
+    *(epoch_end *)trk_pool_at(&p->ends, (uint32_t)o.user[0]) = *end;
+
+    const trk_match *match = trk_matcher_add(&p->matcher, &o);
+    if (match)
+        take_match(p, match);
+}
+
+static uint32_t take_epoch(pairing *p, const epoch_end *end)
+{
+    uint32_t number = trk_pool_take(&p->epochs);
+
+    *(epoch *)trk_pool_at(&p->epochs, number) =
+        (epoch){ .calls = { trk_unpack_call(&end->opening), trk_unpack_call(&end->closing) },
+                 .partners = end->other,
+                 .missing = (uint64_t)end->other + 1,
+                 .from = start_of(end),
+                 .to = end_of(&end->closing),
+                 .side = (uint8_t)end->side };
+    release_epoch(p, number, false);
+    return number;
+}
+
+void trk_match_epochs(trk_workspace *ws, uint32_t process)
+{
+    if (!trk_receive(ws, TRK_EPOCH_ENDS, process, TRK_TURN_WORDS))
+        return;
+
+    pairing p = { ws, TRK_POOL(&ws->spill, epoch), TRK_POOL(&ws->spill, epoch_end),
+                  trk_matcher_new(ws->w->defs, &ws->spill) };
+    uint32_t latest = 0;
+    for (const uint64_t *record; (record = trk_next_record(ws));) {
+        epoch_end end;
+        memcpy(&end, record, sizeof end);
+        if (end.what == EPOCH)
+            latest = take_epoch(&p, &end);
+        else
+            take_end(&p, &end, latest);
+    }
+    trk_matcher_finish(&p.matcher);
+    for (const trk_match *match; (match = trk_matcher_next(&p.matcher));)
+        take_match(&p, match);
+    trk_pool_free(&p.epochs);
+    trk_pool_free(&p.ends);
+    trk_matcher_free(&p.matcher);
+}
+
+static void send_end(trk_replay *r, epoch_end end, uint32_t what, uint32_t to, uint32_t other)
+{
+    end.turn = trk_next_turn(r, end.closing.location);
+    end.what = what;
+    end.other = other;
+    if (to != TRK_NONE)
+        trk_send(r->ws, TRK_EPOCH_ENDS, to, &end, sizeof end, 0);
 }
 
 static void close_epoch(trk_replay *r, view *v, const trk_call *call, trk_duty duty, uint8_t side)
 {
-    state *s = r->windows;
     const trk_ranks *ranks = r->defs->ranks;
     const trk_def *group = trk_defs_get(r->defs, TRK_GROUPS, duty.what);
     uint32_t self = ranks->process_of[call->location], size = group ? trk_group_size(group) : 0;
-    uint32_t number = trk_pool_take(&s->epochs);
+    const epoch_end whole = { .side = side,
+                              .window = duty.scope,
+                              .opening = trk_pack_call(&v->opening[side], 0, 0),
+                              .closing = trk_pack_call(call, 0, 0) };
 
-    if (!number)
-        return;
-    *epoch_at(r, number) =
-        (epoch){ .calls = { v->opening[side], *call },
-                 .partners = size,
-                 .missing = 1,
-                 .from = v->opening[side].leave ? v->opening[side].enter : call->enter,
-                 .to = call->leave,
-                 .side = side };
+    send_end(r, whole, EPOCH, self, size);
     v->opening[side] = (trk_call){ 0 };
-    for (uint32_t i = 0; i < size && !r->w->failed; i++) {
+    for (uint32_t i = 0; i < size; i++) {
         uint32_t location = trk_group_location(ranks, group, i);
         uint32_t other = location == TRK_NONE ? TRK_NONE : ranks->process_of[location];
-        trk_operation end = { .user[EPOCH] = number,
-                              .state = TRK_OPERATION_DONE,
-                              .side = side,
-                              .key = { .comm = duty.scope,
-                                       .sender = side == TRK_SEND ? self : other,
-                                       .receiver = side == TRK_SEND ? other : self } };
         uint64_t link = side == TRK_SEND ? trk_map_get(&v->target_of, other, 0) : 0;
-        if (link && (end.user[TARGET] = trk_pool_take(&s->targets)))
-            *(target *)trk_pool_at(&s->targets, (uint32_t)end.user[TARGET]) =
-                v->targets.items[link - 1];
-        epoch_at(r, number)->missing++;
-        const trk_match *match = trk_matcher_add(&s->matcher, &end);
-        if (match)
-            pair(r, &match->parts[TRK_SEND], &match->parts[TRK_RECEIVE]);
+        epoch_end end = whole;
+        if (link) {
+            const target *t = &v->targets.items[link - 1];
+            end.has_data = 1;
+            end.last_end = t->last_end;
+            end.longest_start = t->longest_start;
+            end.longest = trk_pack_call(&t->longest, 0, 0);
+        }
+        send_end(r, end, OWN_END, self, other);
+        send_end(r, end, PARTNERS_END, other, self);
     }
     if (side == TRK_SEND)
         forget_targets(v);
-    release_epoch(r, number);
 }
 
 static void finish_epoch_call(trk_replay *r, const trk_call *call, trk_duty duty)
@@ -217,7 +302,7 @@ static void note_transfer(trk_replay *r, trk_call call, const uint64_t *fields, 
 
     call.sent = trk_known_bytes(sent);
     call.received = trk_known_bytes(received);
-    trk_replay_offer(r, TRK_AT_TRANSFER, (trk_instance){ .calls = &call, .count = 1 });
+    trk_offer(r->ws, TRK_AT_TRANSFER, &(trk_instance){ .calls = &call, .count = 1 });
     if (remote != TRK_NONE)
         trk_replay_defer(
             r, (trk_duty){ finish_transfer, window, ranks->process_of[remote], call.leave, 0 },
@@ -266,20 +351,10 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
     }
 }
 
-static void finish(trk_replay *r)
+static void begin(trk_replay *r, void *zeroed, void *by_location)
 {
-    trk_matcher_finish(&r->windows->matcher);
-    for (const trk_match *match; (match = trk_matcher_next(&r->windows->matcher));)
-        release_end(r, match->parts, true);
-}
-
-static void begin(trk_replay *r, void *zeroed)
-{
-    state *s = r->windows = zeroed;
-
-    s->matcher = trk_matcher_new(r->defs, &r->spill);
-    s->epochs = TRK_POOL(&r->spill, epoch);
-    s->targets = TRK_POOL(&r->spill, target);
+    (void)by_location;
+    r->windows = zeroed;
 }
 
 static void end(trk_replay *r)
@@ -292,10 +367,8 @@ static void end(trk_replay *r)
     }
     trk_vec_free(&s->views);
     trk_map_free(&s->view_of);
-    trk_pool_free(&s->epochs);
-    trk_pool_free(&s->targets);
-    trk_matcher_free(&s->matcher);
 }
 
-const trk_replay_part trk_replay_windows = { TRK_CLASS_RMA, sizeof(state), 0,  begin,
-                                             take,          finish,        end };
+const trk_replay_part trk_replay_windows = {
+    TRK_CLASS_RMA, sizeof(state), 0, begin, take, NULL, end
+};
