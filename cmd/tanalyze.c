@@ -3,6 +3,7 @@
 #include "cmd/cli/cli.h"
 #include "cmd/cli/watch.h"
 #include "cmd/tanalyze/report.h"
+#include "lib/clocks/correction.h"
 #include "lib/filter/window.h"
 
 enum { TEXT_FINDINGS = 3, MILLION = 1000000 };
@@ -82,6 +83,7 @@ static trk_status analyze(report *r, trk_waits *w, const report_format *format, 
 {
     trk_driver *d = r->driver;
 
+    TRK_TRY(trk_add_clock_correction(&d->pipeline, err));
     TRK_TRY(trk_waits_init(w, d->pipeline.input->defs, err));
     w->only_scalasca = trk_settings_number(&d->ctx.settings, "patterns", 0);
     TRK_TRY(report_choose_part(w, &d->pipeline, err));
@@ -142,6 +144,7 @@ int main(int argc, char **argv)
         { "patterns", "all|scalasca", "scalasca leaves out our own patterns (default: all)",
           &patterns },
         { "counts", NULL, "in tsv, list visits, messages and bytes instead of times", 0 },
+        TRK_FIX_CLOCKS_OPTION,
         { 0 },
     };
     static const trk_option part[] = {

@@ -102,6 +102,8 @@ static trk_status run(cli_call *call, trk_error *err)
     for (size_t fault = 0; fault < TRK_FAULT_COUNT; fault++)
         if (verdict.findings[fault].count && fails(call, fault))
             call->exit_status = CLI_EXIT_FOUND;
+    if (verdict.findings[TRK_FAULT_CLOCK_SKEW].count)
+        trk_note(pipeline->ctx, "the clocks disagree; tfilter --fix-clocks corrects them");
     if (st == TRK_OK)
         st = format == &trk_table_as_text
                  ? write_text(call, pipeline->input->defs, &verdict, err)

@@ -5,6 +5,7 @@
 #include "cmd/cli/cli.h"
 #include "cmd/cli/watch.h"
 #include "cmd/tview/site.h"
+#include "lib/clocks/correction.h"
 #include "lib/filter/lists.h"
 #include "lib/filter/window.h"
 
@@ -35,6 +36,7 @@ static trk_status open_scene(viewer *v, trk_error *err)
     trk_window window;
 
     TRK_TRY(choose_ranks(v, err));
+    TRK_TRY(trk_add_clock_correction(&v->driver->pipeline, err));
     TRK_TRY(trk_read_time(&(trk_filtering){ .pipeline = &v->driver->pipeline }, &window, err));
     v->indexed_here = !trk_view_possible(&v->driver->pipeline);
     if (v->indexed_here)
@@ -138,6 +140,7 @@ int main(int argc, char **argv)
     static const trk_option view_options[] = {
         { "time", "FROM:TO", "show this window, as in 1.5s:2s, 10%:20%, -2s:", &trk_time_range },
         { "ranks", "LIST", "show only these ranks, as in 0-3,8", 0 },
+        TRK_FIX_CLOCKS_OPTION,
         { 0 },
     };
     static const trk_option server_options[] = {

@@ -11,7 +11,8 @@ static const struct {
     const char *own;
 } commands[] = {
     { { "tanalyze", .run = NULL },
-      .own = " output to force threshold top category patterns counts time during ranks " },
+      .own = " output to force threshold top category patterns counts time during ranks "
+             "fix-clocks " },
     { { "tcheck", .run = NULL }, .reports = true, .own = " strict places " },
     { { "tconv", .writes_trace = true }, .own = "" },
     { { "tdiff", .selects = true },
@@ -22,7 +23,7 @@ static const struct {
       .reports = true,
       .own = " profile messages io by top suggest-filter shorter-than " },
     { { "tmerge", .writes_trace = true }, .own = " align " },
-    { { "tview", .run = NULL }, .own = " time ranks port output width force " },
+    { { "tview", .run = NULL }, .own = " time ranks port output width force fix-clocks " },
 };
 
 static bool lists(const char *words, const char *name)

@@ -117,7 +117,6 @@ trk_status trk_driver_select(trk_driver *d, trk_pipeline *pipeline, trk_error *e
                                 .target = &d->target,
                                 .summary = &d->summary };
 
-    _Static_assert(TRK_SELECTING_FILTERS == TRK_SIZE_FILTER + 2, "the repair follows the sizes");
     return trk_add_filters(&filtering, 0, TRK_SELECTING_FILTERS, err);
 }
 

@@ -40,7 +40,7 @@ trk_status trk_driver_open_input(trk_driver *d, trk_pipeline *pipeline, const ch
                                  trk_error *err);
 
 /* For a command that writes no trace: appends the filters that select events, up to the repair. */
-enum { TRK_SELECTING_FILTERS = 7 };
+enum { TRK_SELECTING_FILTERS = TRK_SIZE_FILTER + 2 }; /* the repair follows the sizes */
 trk_status trk_driver_select(trk_driver *d, trk_pipeline *pipeline, trk_error *err);
 
 /* Replaces the pipeline by one on an indexed copy of its trace, which lasts as long as the driver.

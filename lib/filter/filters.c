@@ -2,9 +2,9 @@
 
 #include "lib/repair/counters.h"
 
-extern const trk_filter trk_filter_anonymize, trk_filter_during, trk_filter_kinds,
-    trk_filter_locations, trk_filter_prune, trk_filter_regions, trk_filter_renumber,
-    trk_filter_shift, trk_filter_size, trk_filter_time;
+extern const trk_filter trk_filter_anonymize, trk_filter_during, trk_filter_fix_clocks,
+    trk_filter_kinds, trk_filter_locations, trk_filter_prune, trk_filter_regions,
+    trk_filter_renumber, trk_filter_shift, trk_filter_size, trk_filter_time;
 
 static trk_status repair_cuts(trk_filtering *filtering, bool interim, trk_error *err)
 {
@@ -54,6 +54,7 @@ const trk_filter trk_filter_repair = { "Repair", repair_options, add_repair };
 
 /* clang-format off */
 const trk_filter *const trk_filters[TRK_FILTER_COUNT] = {
+    &trk_filter_fix_clocks, /* needs all messages, and the others go by its times */
     &trk_filter_during,    /* counts the calls of all locations */
     &trk_filter_locations, /* early, so that the files of the others stay closed */
     &trk_filter_time,

@@ -1,4 +1,5 @@
 /* A stage as an input, and what it owns. */
+#include "lib/model/ranks.h"
 #include "lib/order/group_table.h"
 #include "lib/pipeline/plan.h"
 
@@ -80,6 +81,19 @@ static trk_status keep_streams(staged_input *staged, trk_error *err)
     return trk_input_set_streams(&staged->input, count, stream_of, err);
 }
 
+static bool mixes_processes(const trk_input *input)
+{
+    const uint32_t *process_of = input->defs->ranks->process_of;
+
+    for (uint32_t index = 0; index < input->stream_count; index++) {
+        trk_lane lane = trk_input_lane(input, index, 0);
+        for (uint32_t slot = 1; slot < lane.count; slot++)
+            if (process_of[lane.locations[slot]] != process_of[lane.locations[0]])
+                return true;
+    }
+    return false;
+}
+
 trk_status trk_stage_input(trk_stage *stage, trk_input *upstream, trk_input **out, trk_error *err)
 {
     size_t sources = upstream->stream_count * sizeof(uint32_t);
@@ -91,6 +105,7 @@ trk_status trk_stage_input(trk_stage *stage, trk_input *upstream, trk_input **ou
     }
     staged->stage = stage;
     staged->input.removes_cuts = stage->ops->removes_cuts;
+    staged->input.unordered |= stage->ops->moves_processes && mixes_processes(upstream);
     if (stage->defs)
         staged->input.defs = stage->defs;
     *out = &staged->input;

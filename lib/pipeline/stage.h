@@ -50,6 +50,9 @@ typedef struct {
     size_t size;       /* of the struct that implements it */
     const char *loss;  /* the text for trk_lose that goes with lane->lost */
     bool removes_cuts; /* see trk_input */
+    /* It changes times by amounts that differ between processes, and keeps each process in order.
+     * The planner restores the order of a lane with several, and narrows no reader before it. */
+    bool moves_processes;
     /* Called once, before any event. It may survey the pipeline, which ends just before the stage,
      * or add stages to it. It may set the first members of trk_stage. TRK_END says that the
      * stage has nothing to do, and leaves it out. */

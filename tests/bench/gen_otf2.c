@@ -1,6 +1,6 @@
-/* gen_otf2 DIR RANKS STEPS [SEED]: a Score-P-like ring-exchange trace, written by libotf2.
+/* gen_otf2 DIR RANKS STEPS [SEED [SKEW]]: a Score-P-like ring exchange, written by libotf2.
  * Region ids are local and go through a mapping table, and every rank has clock offsets.
- * Prints the number of events. */
+ * SKEW multiplies those, so that the clocks disagree. Prints the number of events. */
 #include "tests/bench/archive.h"
 #include "tests/bench/workload.h"
 
@@ -8,7 +8,7 @@ enum { MAIN, STEP, SEND, RECV, ALLREDUCE, KERNEL0, REGIONS = KERNEL0 + 2 * KERNE
 
 static const uint64_t start = 7000000000000000;
 static uint64_t end;
-static uint32_t ranks, steps, rank;
+static uint32_t ranks, steps, rank, skew;
 static OTF2_EvtWriter *events;
 static OTF2_GlobalDefWriter *globals;
 
@@ -76,8 +76,8 @@ static void write_local_definitions(OTF2_Archive *archive)
         OTF2_IdMap_AddIdPair(map, local, (local + REGIONS - rank % REGIONS) % REGIONS);
     OTF2_DefWriter_WriteMappingTable(writer, OTF2_MAPPING_REGION, map);
     OTF2_IdMap_Free(map);
-    OTF2_DefWriter_WriteClockOffset(writer, start, (int64_t)draw(200), 0);
-    OTF2_DefWriter_WriteClockOffset(writer, end, (int64_t)draw(400), 0);
+    OTF2_DefWriter_WriteClockOffset(writer, start, (int64_t)(skew * draw(200)), 0);
+    OTF2_DefWriter_WriteClockOffset(writer, end, (int64_t)(skew * draw(400)), 0);
     OTF2_Archive_CloseDefWriter(archive, writer);
 }
 
@@ -146,13 +146,14 @@ static void define_world(uint32_t empty)
 
 int main(int argc, char **argv)
 {
-    if (argc < 4 || argc > 5 || number(argv[2]) == 0) {
-        fputs("usage: gen_otf2 DIR RANKS STEPS [SEED]\n", stderr);
+    if (argc < 4 || argc > 6 || number(argv[2]) == 0) {
+        fputs("usage: gen_otf2 DIR RANKS STEPS [SEED [SKEW]]\n", stderr);
         return 2;
     }
     ranks = number(argv[2]);
     steps = number(argv[3]);
     seed = argc > 4 ? number(argv[4]) : 1;
+    skew = argc > 5 ? number(argv[5]) : 1;
     end = start + ((uint64_t)steps + 1) * STEP_TICKS;
 
     OTF2_Archive *archive = create_archive(argv[1], ranks > 8192 ? 256 << 10 : 1 << 20, 256 << 10);

@@ -13,6 +13,8 @@ export LC_ALL=C PATH=$BUILD/bin:$BUILD/tests:$PATH TRACES=$SHARED/traces
 declare -A GENERATOR=(
     [ring]='gen_otf2 . 64 3400'
     [ring10]='gen_otf2 . 64 34000'
+    [skewed]='gen_otf2 . 64 3400 1 10000'
+    [skewed10]='gen_otf2 . 64 34000 1 10000'
     [wide]='gen_otf2 . 65536 2'
     [deep]='gen_otf2 . 4096 100'
     [gpu]='gen_mix . gpu 4000'

@@ -17,7 +17,8 @@ lib/pipeline  lib/order
 lib/open      lib/pipeline
 lib/export    lib/open
 lib/repair    lib/export
-lib/filter    lib/repair
+lib/clocks    lib/pipeline
+lib/filter    lib/repair lib/clocks
 lib/merge     lib/pipeline
 lib/analysis  lib/export
 lib/salvage   lib/filter lib/analysis
