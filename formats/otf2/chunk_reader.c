@@ -11,6 +11,8 @@
 trk_status trk_otf2_open_chunks(otf2_chunk_reader *reader, const char *path, uint64_t chunk_size,
                                 size_t memory, bool *missing, trk_error *err)
 {
+    /* With little memory for each, many files are open, and long buffers only cost page faults. */
+    memory = TRK_MIN(memory, TRK_MAX(memory / 8, 64 * TRK_KIB));
     reader->chunk_size = chunk_size;
     return trk_open_member(&reader->source, path, trk_buffer_size(memory), missing, err);
 }

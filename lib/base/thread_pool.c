@@ -1,6 +1,8 @@
 #include "lib/base/thread_pool.h"
 
+#include <fcntl.h>
 #include <sched.h>
+#include <unistd.h>
 
 /* Waking a thread that sleeps takes about as long as a job does, so it first yields this often. */
 enum { PATIENCE = 200 };
@@ -80,6 +82,23 @@ static void *help(void *shared)
     return NULL;
 }
 
+/* Once a process has threads, Linux stops them for milliseconds whenever its table of descriptors
+ * has to grow. A high descriptor makes it grow now. */
+static void grow_descriptor_table(void)
+{
+    enum { MOST_DESCRIPTORS = 16384 };
+    long limit = sysconf(_SC_OPEN_MAX);
+    int low = open("/", O_RDONLY | O_CLOEXEC);
+
+    if (low < 0)
+        return;
+
+    int high = fcntl(low, F_DUPFD_CLOEXEC, (int)TRK_MIN(limit, MOST_DESCRIPTORS) - 1);
+    if (high >= 0)
+        close(high);
+    close(low);
+}
+
 void trk_thread_pool_begin(trk_thread_pool *pool, unsigned threads)
 {
     *pool = (trk_thread_pool){ .size = TRK_MIN(threads, TRK_MAX_THREADS),
@@ -87,8 +106,10 @@ void trk_thread_pool_begin(trk_thread_pool *pool, unsigned threads)
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .offered = PTHREAD_COND_INITIALIZER,
                                .changed = PTHREAD_COND_INITIALIZER };
-    if (!own_pool && threads > 1)
-        own_pool = pool;
+    if (own_pool || threads <= 1)
+        return;
+    own_pool = pool;
+    grow_descriptor_table();
 }
 
 void trk_thread_pool_end(trk_thread_pool *pool)

@@ -1,28 +1,27 @@
-/* How streams are merged. A tournament of many would miss the cache at every event, so they are
- * merged in groups, and the groups again. Spare threads work on the outermost groups. */
+/* How streams are merged. A whole trace goes in slabs, which all threads share, and a part of it in
+ * a tournament. With too many streams for either, groups of them first have their own tournaments.
+ */
 #include "lib/order/merge.h"
 
 #include "lib/base/thread_pool.h"
-#include "lib/order/read_ahead.h"
+#include "lib/order/slabs.h"
 #include "lib/order/spool.h"
 
 /* With less than this for each location, reads get so small that a second pass is cheaper. */
 #define LEAST_MEMORY_PER_LOCATION (8 * TRK_KIB)
 
-#define MOST_AHEAD (2 * TRK_MIB)
-
-enum { MOST_CONTESTANTS = 64 };
+/* A tournament of more would miss the cache at every event, and a slab at every short run. */
+enum { MOST_CONTESTANTS = 64, MOST_IN_SLABS = 256 };
 
 /* Long enough to make a refill cheap, and short enough for many of them to stay in the cache. */
 enum { LONGEST_STREAM_BATCH = 64, LONGEST_GROUP_BATCH = 4096, SHORTEST_BATCH = 16 };
 
-/* Streams that are dealt out evenly to the contestants of one tournament. */
+/* Streams that are dealt out evenly to the contestants of one merge. */
 typedef struct {
     trk_input *input;
     const uint32_t *streams;
     uint32_t count, contestants;
     size_t share; /* of memory, for each location */
-    bool ahead;
 } group;
 
 static size_t batch_limit(size_t memory, size_t longest)
@@ -51,7 +50,7 @@ static trk_status open_one(trk_input *input, uint32_t stream, size_t memory, trk
 }
 
 static trk_status open_group(trk_input *input, const uint32_t *streams, uint32_t count,
-                             size_t memory, unsigned threads, trk_stream **out, trk_error *err);
+                             size_t memory, bool in_slabs, trk_stream **out, trk_error *err);
 
 static trk_status open_part(void *self, uint32_t index, trk_stream **out, size_t *limit,
                             trk_error *err)
@@ -61,29 +60,39 @@ static trk_status open_part(void *self, uint32_t index, trk_stream **out, size_t
     uint32_t count = (uint32_t)((uint64_t)g->count * (index + 1) / g->contestants) - first;
     size_t memory = g->share * weight(g->input, g->streams + first, count), own = memory / 8;
 
-    *limit = batch_limit(own, count > 1 || g->ahead ? LONGEST_GROUP_BATCH : LONGEST_STREAM_BATCH);
-    TRK_TRY(open_group(g->input, g->streams + first, count, memory - own, 1, out, err));
-    return g->ahead ? trk_read_ahead(g->input, out, TRK_MIN(own, MOST_AHEAD), err) : TRK_OK;
+    *limit = batch_limit(own, count > 1 ? LONGEST_GROUP_BATCH : LONGEST_STREAM_BATCH);
+    return open_group(g->input, g->streams + first, count, memory - own, false, out, err);
+}
+
+/* Past a few hundred streams they form groups, enough of them to keep the threads busy. */
+static uint32_t slab_contestants(uint32_t count, size_t memory)
+{
+    uint32_t groups =
+        TRK_MAX((count + MOST_CONTESTANTS - 1) / MOST_CONTESTANTS, 2 * trk_thread_count());
+    uint32_t wanted = count <= MOST_IN_SLABS ? count : TRK_MIN(groups, MOST_IN_SLABS);
+
+    return TRK_MIN(wanted, trk_slabs_most_streams(memory));
 }
 
 static trk_status open_group(trk_input *input, const uint32_t *streams, uint32_t count,
-                             size_t memory, unsigned threads, trk_stream **out, trk_error *err)
+                             size_t memory, bool in_slabs, trk_stream **out, trk_error *err)
 {
     if (count == 1)
         return open_one(input, streams[0], memory, out, err);
 
     uint32_t groups = (count + MOST_CONTESTANTS - 1) / MOST_CONTESTANTS;
-    /* Handing events to another thread has its price. With two, one can merge all by itself. */
-    if (threads > 2)
-        groups = TRK_MAX(groups, TRK_MIN(threads - 1, count));
-
+    uint32_t for_slabs = in_slabs ? slab_contestants(count, memory / 4) : 0;
     group g = { .input = input,
                 .streams = streams,
                 .count = count,
                 .contestants = groups > 1 ? TRK_MIN(groups, MOST_CONTESTANTS) : count,
-                .share = count ? memory / weight(input, streams, count) : 0,
-                .ahead = threads > 1 && groups > 1 };
-    return trk_tournament_open(g.contestants, open_part, &g, sizeof g, NULL, out, err);
+                .share = count ? memory / weight(input, streams, count) : 0 };
+
+    if (for_slabs < 2)
+        return trk_tournament_open(g.contestants, open_part, &g, sizeof g, NULL, out, err);
+    g.contestants = for_slabs;
+    g.share = g.share / 8 * 7;
+    return trk_slabs_open(for_slabs, open_part, &g, sizeof g, count, memory / 4, out, err);
 }
 
 /* How many of the streams fit into memory together, at least one. */
@@ -118,7 +127,7 @@ typedef struct {
     const uint32_t *streams; /* those that are left */
     uint32_t count, runs;
     size_t memory;
-    unsigned threads;
+    bool in_slabs;
     trk_scratch spool;
 } overflow;
 
@@ -132,7 +141,7 @@ static trk_status open_run(void *self, uint32_t index, trk_stream **out, size_t 
 
     (void)index;
     *limit = batch_limit(o->memory / 4 / o->runs, LONGEST_GROUP_BATCH);
-    TRK_TRY(open_group(o->input, o->streams, taken, o->memory / 4 * 3, o->threads, &part, err));
+    TRK_TRY(open_group(o->input, o->streams, taken, o->memory / 4 * 3, o->in_slabs, &part, err));
     TRK_TRY(spool_run(&o->spool, &run, part, *limit, err));
     o->streams += taken;
     o->count -= taken;
@@ -147,15 +156,16 @@ static void free_overflow(void *self)
 trk_status trk_merge_open(trk_input *input, const uint32_t *streams, uint32_t count, size_t memory,
                           trk_stream **out, trk_error *err)
 {
-    /* The merge of a process is one lane of many, which keep the threads busy. */
-    unsigned threads = count == input->stream_count && !input->once ? trk_thread_count() : 1;
+    /* The merge of a process is one lane of many, which keep the threads busy. Slabs read ahead,
+     * and in a pipe such a read may never return. */
+    bool in_slabs = count == input->stream_count && !input->once;
     uint32_t runs = 0;
 
     for (uint32_t done = 0; done < count; runs++)
         done += fitting(input, streams + done, count - done, memory);
     if (runs <= 1)
-        return open_group(input, streams, count, memory, threads, out, err);
+        return open_group(input, streams, count, memory, in_slabs, out, err);
 
-    overflow o = { input, streams, count, runs, memory, .threads = threads };
+    overflow o = { input, streams, count, runs, memory, .in_slabs = in_slabs };
     return trk_tournament_open(runs, open_run, &o, sizeof o, free_overflow, out, err);
 }

@@ -34,7 +34,8 @@ static trk_status ahead_fill(trk_stream *stream, trk_batch *batch, trk_error *er
     reading *r = &a->next;
 
     r->asked = batch->limit;
-    trk_stream_prepare(stream);
+    if (!a->offered)
+        trk_job_offer(&r->job);
     trk_job_finish(&r->job);
     a->offered = false;
     trk_batch_swap(batch, &r->batch);
@@ -44,7 +45,8 @@ static trk_status ahead_fill(trk_stream *stream, trk_batch *batch, trk_error *er
     }
     if (r->source->ended)
         return TRK_END;
-    trk_stream_prepare(stream); /* from here on, r is another thread's */
+    a->offered = true;
+    trk_job_offer(&r->job); /* from here on, r is another thread's */
     return TRK_OK;
 }
 
@@ -54,17 +56,6 @@ static void ahead_release(trk_stream *stream)
 
     trk_job_withdraw(&r->job);
     trk_batch_free(&r->batch);
-}
-
-bool trk_stream_prepare(trk_stream *stream)
-{
-    ahead *a = (ahead *)stream;
-
-    if (stream->fill != ahead_fill)
-        return false;
-    if (!a->offered)
-        trk_job_offer(&a->next.job);
-    return a->offered = true;
 }
 
 trk_status trk_read_ahead(const trk_input *input, trk_stream **stream, size_t memory,

@@ -10,7 +10,4 @@
 trk_status trk_read_ahead(const trk_input *input, trk_stream **stream, size_t memory,
                           trk_error *err);
 
-/* Says that a stream's first batch will be needed soon. Returns whether it reads ahead. */
-bool trk_stream_prepare(trk_stream *stream);
-
 #endif

@@ -1,6 +1,5 @@
 /* The merge of a few streams by time and location: a tournament tree over their batches. */
 #include "lib/order/merge.h"
-#include "lib/order/read_ahead.h"
 
 enum { LOCATION_BITS = 23, PREFETCH_DISTANCE = 6, PREFETCH_WORDS = 16 };
 _Static_assert(TRK_MAX_LOCATIONS == 1u << LOCATION_BITS, "a key holds a location");
@@ -109,12 +108,8 @@ static trk_status start(tournament *t, trk_error *err)
         contestant *c = &t->contestants[i];
         TRK_TRY(t->open(t->self, i, &c->stream, &c->batch.limit, err));
         /* The first read follows the opening at once, while the file may have a descriptor. */
-        if (!trk_stream_prepare(c->stream))
-            TRK_TRY(refill(c, err));
+        TRK_TRY(refill(c, err));
     }
-    for (contestant *c = t->contestants; c < t->contestants + t->count; c++)
-        if (c->stream && !c->next)
-            TRK_TRY(refill(c, err));
     t->tree[0] = rebase(t);
     return TRK_OK;
 }

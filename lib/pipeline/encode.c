@@ -4,14 +4,15 @@
  * turn comes. The first and the last step are for one thread at a time, so merging, encoding and
  * writing overlap without a queue, and a batch stays in one thread's cache. */
 #include "lib/base/thread_pool.h"
+#include "lib/order/slabs.h"
 #include "lib/pipeline/plan.h"
-
-/* More threads than this only wait for their turns. The others merge and compress. */
-enum { MOST_THREADS = 8 };
 
 /* Large batches make a thread's wait for its turn rare. Each event takes this much with its text.
  */
 enum { LONGEST_BATCH = 65536, SHORTEST_BATCH = 256, BYTES_PER_EVENT = 192 };
+
+/* About the length of a batch from the merge, whatever its limit. */
+enum { MERGED_BATCH = 16384 };
 
 typedef struct {
     trk_pipeline *pipeline;
@@ -72,6 +73,7 @@ static trk_status next_slab(encoding *e, trk_batch *slab, trk_error *err)
     while (st == TRK_OK && !trk_batch_full(slab)) {
         if (e->rest_start == e->rest.count) {
             st = trk_stream_next(e->stream, &e->rest, err);
+            trk_fetch_words(&e->rest);
             e->rest_start = 0;
         }
         while (st == TRK_OK && e->rest_start < e->rest.count && !trk_batch_full(slab))
@@ -82,37 +84,38 @@ static trk_status next_slab(encoding *e, trk_batch *slab, trk_error *err)
     return st == TRK_END && slab->count ? TRK_OK : st;
 }
 
-static trk_status take_batch(encoding *e, trk_batch *batch, uint64_t turn, trk_error *err)
+static trk_status take_batch(encoding *e, trk_slab *slab, uint64_t turn, trk_error *err)
 {
     trk_status st = TRK_END;
 
     trk_turn_await(&e->read, turn);
     if (!e->stopped)
-        st = e->encoder->slab ? next_slab(e, batch, err) : trk_stream_next(e->stream, batch, err);
+        st = e->encoder->slab ? next_slab(e, &slab->batch, err)
+                              : trk_slab_claim(e->stream, slab, err);
     if (st != TRK_OK)
         e->stopped = true;
     trk_turn_end(&e->read);
-    return st;
+    return st == TRK_OK && !e->encoder->slab ? trk_slab_complete(slab, err) : st;
 }
 
 static void go_round(void *shared)
 {
     encoding *e = shared;
-    trk_batch batch = { .limit = e->limit };
+    trk_slab slab = { .batch.limit = e->limit };
     trk_buf buf = { 0 };
     trk_error err;
 
     for (;;) {
         uint64_t turn = e->turns++;
-        trk_status st = take_batch(e, &batch, turn, &err);
+        trk_status st = take_batch(e, &slab, turn, &err);
         if (st == TRK_END)
             break;
-        if (st == TRK_OK && !e->encoder->serial)
-            st = encode_batch(e, &batch, &buf, &err);
+        if (st == TRK_OK && slab.batch.count && !e->encoder->serial)
+            st = encode_batch(e, &slab.batch, &buf, &err);
         /* An error waits for its turn too, so all that came before it is written. */
         trk_turn_await(&e->written, turn);
-        if (st == TRK_OK && !e->failed)
-            st = write_batch(e, &batch, &buf, &err);
+        if (st == TRK_OK && slab.batch.count && !e->failed)
+            st = write_batch(e, &slab.batch, &buf, &err);
         if (st == TRK_ERROR && !e->failed) {
             *e->err = err;
             e->failed = true;
@@ -120,7 +123,8 @@ static void go_round(void *shared)
         }
         trk_turn_end(&e->written);
     }
-    trk_batch_free(&batch);
+    trk_batch_free(&slab.batch);
+    trk_batch_free(&slab.scratch);
     trk_buf_free(&buf);
 }
 
@@ -145,9 +149,9 @@ trk_status trk_pipeline_encode(trk_pipeline *pipeline, const trk_encoder *encode
                                trk_output *out, trk_error *err)
 {
     size_t events = pipeline->ctx->memory / 4 / BYTES_PER_EVENT; /* that all threads may hold */
-    size_t most =
-        encoder->slab ? TRK_CLAMP(events * 4 / encoder->slab, 1, MOST_THREADS) : MOST_THREADS;
-    unsigned threads = (unsigned)TRK_MIN(pipeline->ctx->threads, most);
+    size_t most = encoder->slab ? events * 4 / encoder->slab : events / MERGED_BATCH + 1;
+    unsigned threads =
+        (unsigned)TRK_CLAMP(TRK_MIN(most, TRK_MAX_THREADS), 1, pipeline->ctx->threads);
     size_t limit = TRK_CLAMP(events / threads, SHORTEST_BATCH, LONGEST_BATCH);
     encoding e = { .pipeline = pipeline,
                    .encoder = encoder,

@@ -1,5 +1,6 @@
 /* One lane of a stage or a consumer, from its beginning to its end. */
 #include "lib/order/read_ahead.h"
+#include "lib/order/slabs.h"
 #include "lib/pipeline/plan.h"
 
 typedef struct {
@@ -47,6 +48,8 @@ static trk_status feed(lane_stream *s, trk_batch *batch, trk_error *err)
 {
     trk_status st = trk_stream_next(s->stream.source, batch, err);
 
+    if (s->lane.count > 1)
+        trk_fetch_words(batch);
     s->events_in += batch->count;
     s->has_more = st == TRK_OK && s->stage->ops->more;
     if (st == TRK_OK && s->stage->ops->batch)

@@ -83,13 +83,32 @@ static trk_status run_lanes(trk_input *input, trk_pass_outcome *outcome, trk_err
     return outcome->consumer->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
+/* Appends the stage that sifts for a consumer, and stores it in *out. */
+static trk_status add_sifter(trk_pipeline *pipeline, const trk_stage *consumer, trk_stage **out,
+                             trk_error *err)
+{
+    TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_LANE, err));
+    if (!(*out = malloc(sizeof **out)))
+        return trk_fail_memory(err);
+    **out = (trk_stage){ .order = pipeline->input->stream_count == 1 ? TRK_BY_TIME : TRK_BY_LANE,
+                         .ops = consumer->ops->sifter,
+                         .self = consumer->self,
+                         .ctx = consumer->ctx,
+                         .input_defs = consumer->input_defs,
+                         .lock = PTHREAD_MUTEX_INITIALIZER };
+    return trk_stage_input(*out, pipeline->input, &pipeline->input, err);
+}
+
 static trk_status consume(trk_pipeline *pipeline, trk_pass pass, trk_stage *consumer,
                           trk_error *err)
 {
     trk_pass_outcome outcome = { pipeline, consumer, .final = !pass.survey && !pipeline->dry_run };
     trk_order order = consumer->ops->order;
     trk_remarks earlier = { 0 };
+    trk_stage *sifter = NULL;
 
+    if (consumer->ops->sifter)
+        TRK_TRY(add_sifter(pipeline, consumer, &sifter, err));
     TRK_TRY(trk_pipeline_arrange(pipeline, order, err));
     TRK_TRY(trk_plan_split(pipeline, err));
     trk_plan_begin_pass(pipeline);
@@ -102,6 +121,10 @@ static trk_status consume(trk_pipeline *pipeline, trk_pass pass, trk_stage *cons
     /* The merge for this order would hold up a later pass that does not need it. */
     if (order > TRK_BY_LANE)
         trk_plan_cut_back(pipeline, pipeline->input->upstream);
+    if (sifter) {
+        consumer->events_in = sifter->events_in;
+        trk_plan_cut_back(pipeline, pipeline->input->upstream);
+    }
     return trk_plan_rejoin(outcome, st, err);
 }
 

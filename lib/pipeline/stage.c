@@ -45,7 +45,7 @@ static trk_status staged_open(trk_input *input, uint32_t index, size_t memory, t
                                  .lane_memory = memory / 8,
                                  .stream_memory = memory / 8 * 7 };
 
-    /* Otherwise the merge and the stage would be one thread's work. */
+    /* Otherwise all that comes before the stage would be the same thread's work. */
     if (staged->stage->order == TRK_BY_TIME)
         request.ahead_memory = memory / 8;
     return trk_lane_open(request, out, err);

@@ -17,7 +17,7 @@ typedef struct trk_stage trk_stage;
 typedef struct trk_pipeline trk_pipeline;
 
 /* Every member is optional, except for the `size` of a stage. */
-typedef struct {
+typedef struct trk_stage_ops {
     trk_order order;
     size_t lane_size; /* of lane->state */
     size_t slot_size; /* of an entry of lane->slots */
@@ -64,6 +64,9 @@ typedef struct {
 
     /* For a consumer only. */
 
+    /* Lanes with the same `self` that take each stream before the merge for `order`. They do what
+     * needs no merge, and remove the events that the consumer need not see. */
+    const struct trk_stage_ops *sifter;
     trk_combiner *combine; /* takes what `gather` has left in self to the other machines */
     /* After the pass: writes what no lane does, such as definitions. It is called once, however
      * many machines share the run. */

@@ -74,7 +74,8 @@ static void note_strict_class(trk_checker *c, const trk_event *ev, uint32_t metr
     for (size_t i = 0; i < at->strict_classes.count; i++)
         if (at->strict_classes.items[i] == metric)
             return;
-    c->failed |= !trk_vec_push(&at->strict_classes, metric);
+    if (!trk_vec_push(&at->strict_classes, metric))
+        c->failed = true;
     if (at->has_calls)
         trk_check_report(c, TRK_FAULT_METRIC_SYNC, trk_spot_of(ev),
                          "earlier calls lack this strictly synchronous metric");

@@ -11,7 +11,9 @@ static void check_time(trk_checker *c, const trk_checked_location *at, const trk
     const trk_clock *clock = &c->defs->clock;
     bool early = ev->time < clock->declared_start;
 
+    pthread_mutex_lock(&c->lock);
     c->verdict->start = clock->settled ? clock->start : TRK_MIN(c->verdict->start, ev->time);
+    pthread_mutex_unlock(&c->lock);
     if (ev->time < at->time)
         trk_check_report(c, TRK_FAULT_TIME_ORDER, trk_spot_of(ev), "%s goes back by %s",
                          trk_kind_name(ev), between(c, at->time, ev->time).text);
@@ -22,13 +24,15 @@ static void check_time(trk_checker *c, const trk_checked_location *at, const trk
             early ? "before the declared start" : "after the declared end");
 }
 
-static trk_status check_batch(trk_lane *lane, trk_batch *batch)
+/* Applies the rules that concern one location, and keeps the events that have partners. */
+static trk_status check_locations(trk_lane *lane, trk_batch *batch)
 {
     trk_checker *c = lane->self;
     const trk_clock *clock = &c->defs->clock;
     uint64_t earliest = clock->declared_end == UINT64_MAX ? 0 : clock->declared_start;
+    trk_event *kept = batch->events;
 
-    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+    for (const trk_event *ev = kept, *end = ev + batch->count; ev < end; ev++) {
         trk_checked_location *at = &c->locations[trk_location(ev)];
         if (TRK_UNLIKELY(ev->time < at->time || ev->time < earliest ||
                          ev->time > clock->declared_end || at->events == 0))
@@ -45,9 +49,21 @@ static trk_status check_batch(trk_lane *lane, trk_batch *batch)
             trk_check_nesting(c, ev, trk_left_region(c->defs, batch, ev), step);
         if (trk_check_is_call(trk_kind(ev)))
             at->has_calls = true;
-        else if (trk_is_operation(trk_kind(ev)))
-            trk_check_communication(c, batch, ev);
         else if (trk_is_grouped(trk_kind(ev)) || trk_event_schema[trk_kind(ev)].lifetime.family)
+            *kept++ = *ev;
+    }
+    batch->count = (size_t)(kept - batch->events);
+    return trk_lane_status(lane, c->failed);
+}
+
+static trk_status check_partners(trk_lane *lane, trk_batch *batch)
+{
+    trk_checker *c = lane->self;
+
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        if (trk_is_operation(trk_kind(ev)))
+            trk_check_communication(c, batch, ev);
+        else
             trk_check_groups(c, batch, ev);
     }
     return c->failed ? trk_fail_memory(lane->err) : trk_spill_check(&c->spill, lane->err);
@@ -64,12 +80,16 @@ static void check_location_end(trk_checker *c, uint32_t location)
                          "location %" PRIu64 " declares %" PRIu64 " events and has %" PRIu64,
                          def->id, declared, at->events);
     trk_check_calls_end(c, location);
-    c->failed |= at->stack.failed;
+    if (at->stack.failed)
+        c->failed = true;
 }
 
 static trk_status check_all(trk_checker *c, trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_stage_ops consumer = { .order = TRK_BY_TIME, .batch = check_batch };
+    static const trk_stage_ops sifter = { .batch = check_locations };
+    static const trk_stage_ops consumer = { .order = TRK_BY_TIME,
+                                            .batch = check_partners,
+                                            .sifter = &sifter };
 
     trk_check_definitions(c);
     TRK_TRY(trk_pipeline_run(pipeline, &consumer, c, err));
@@ -90,6 +110,7 @@ trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *ver
     trk_checker c = { .defs = defs,
                       .verdict = verdict,
                       .places = places,
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
                       .locations = trk_zeroed(count, sizeof *c.locations),
                       .spill.room = pipeline->ctx->memory / 4 };
 

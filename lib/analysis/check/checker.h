@@ -1,8 +1,10 @@
-/* What the parts of the check share. They see the whole trace in time order, on one thread. */
+/* What the parts of the check share. Threads check the locations side by side. Then one thread sees
+ * the events that have partners, in time order. */
 #ifndef TRK_ANALYSIS_CHECK_CHECKER_H
 #define TRK_ANALYSIS_CHECK_CHECKER_H
 
 #include <inttypes.h>
+#include <pthread.h>
 
 #include "lib/analysis/check/check.h"
 #include "lib/calls/stack.h"
@@ -16,17 +18,20 @@ typedef struct {
     uint32_t metrics, strict_metrics;
     trk_u32_vec strict_classes; /* that the location has recorded */
     bool has_calls;
+    char padding[64]; /* so that no two threads write to one cache line */
 } trk_checked_location;
 
 typedef struct {
     const trk_defs *defs;
     trk_verdict *verdict;
     size_t places;
-    bool failed; /* running out of memory sticks */
+    atomic_bool failed; /* running out of memory sticks */
 
     trk_checked_location *locations;
     uint32_t sound[TRK_TABLE_COUNT]; /* no reference below this is missing */
 
+    char padding[64];
+    pthread_mutex_t lock; /* for the verdict */
     trk_spill spill;
     trk_matcher matcher;
     trk_u64_vec members;

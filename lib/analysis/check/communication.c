@@ -67,7 +67,8 @@ static uint32_t find_absent(trk_checker *c, trk_match_key key)
     uint64_t least = UINT64_MAX;
     uint32_t absent = TRK_NONE;
 
-    c->failed |= !trk_key_members(c->defs, key, &c->members);
+    if (!trk_key_members(c->defs, key, &c->members))
+        c->failed = true;
     for (size_t i = 0; i < c->members.count; i++) {
         uint32_t process = (uint32_t)c->members.items[i];
         uint64_t calls = trk_requests_calls(&c->matcher.requests, key, process);

@@ -71,9 +71,13 @@ bool trk_check_count(trk_checker *c, trk_fault fault, trk_spot spot, uint64_t co
 {
     trk_finding *finding = &c->verdict->findings[fault];
 
+    pthread_mutex_lock(&c->lock);
     finding->count += count;
-    return finding->places.count < c->places ||
-           (c->places && compare_spots(spot, &finding->places.items[c->places - 1]) <= 0);
+
+    bool early = finding->places.count < c->places ||
+                 (c->places && compare_spots(spot, &finding->places.items[c->places - 1]) <= 0);
+    pthread_mutex_unlock(&c->lock);
+    return early;
 }
 
 void trk_check_place(trk_checker *c, trk_fault fault, trk_spot spot, const char *format, ...)
@@ -87,14 +91,17 @@ void trk_check_place(trk_checker *c, trk_fault fault, trk_spot spot, const char 
     va_end(args);
     trk_utf8_tame(line);
 
+    pthread_mutex_lock(&c->lock);
+
     char *text = trk_vec_reserve(&finding->places, 1) ? strdup(line) : NULL;
-    if (!text) {
+    if (text)
+        finding->places.items[finding->places.count++] =
+            (trk_place){ spot.time, spot.location, text };
+    else
         c->failed = true;
-        return;
-    }
-    finding->places.items[finding->places.count++] = (trk_place){ spot.time, spot.location, text };
-    if (finding->places.count % c->places == 0)
+    if (text && finding->places.count % c->places == 0)
         trk_check_trim(c, fault);
+    pthread_mutex_unlock(&c->lock);
 }
 
 void trk_verdict_free(trk_verdict *verdict)
