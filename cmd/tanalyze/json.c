@@ -17,6 +17,8 @@ static void open_location(trk_json *json, const char *key, const trk_waits *w, u
     trk_json_open(json, key, '{');
     trk_json_u64(json, "rank", w->rank[location]);
     trk_json_index(json, "thread", w->defs->ranks->thread_of[location]);
+    if (trk_is_stream(&w->gpus, location))
+        trk_json_text(json, "stream", trk_name_or_empty(w->defs, TRK_LOCATIONS, location));
     trk_json_double(json, "time_s", seconds);
 }
 
@@ -82,6 +84,20 @@ static void add_effects(trk_json *json, const trk_waits *w, const trk_waits_find
     trk_json_double(json, "indirect_s", f->indirect_seconds);
 }
 
+static void add_awaited_work(trk_json *json, const trk_waits *w, const trk_waits_finding *f)
+{
+    trk_json_open(json, "work", '[');
+    for (const trk_waits_effect *e = f->effects; e < f->effects + TRK_EFFECTS && e->seconds > 0;
+         e++) {
+        trk_json_open(json, NULL, '{');
+        trk_json_text(json, "name", trk_path_region(w, e->path)->name);
+        trk_json_index(json, "call_path_id", e->path);
+        trk_json_double(json, "time_s", e->seconds);
+        trk_json_close(json, '}');
+    }
+    trk_json_close(json, ']');
+}
+
 static void add_finding(const report *r, trk_json *json, const trk_waits_finding *f)
 {
     const trk_waits *w = r->w;
@@ -90,7 +106,7 @@ static void add_finding(const report *r, trk_json *json, const trk_waits_finding
     trk_json_text(json, "property", property_name(w, f->property));
     trk_json_text(json, "mostly", property_name(w, f->detail));
     trk_json_double(json, "time_s", f->seconds);
-    trk_json_double(json, "percent", trk_waits_percent(&r->summary, f->seconds));
+    trk_json_double(json, "percent", trk_finding_percent(&r->summary, f));
     trk_json_open(json, "call_path", '[');
     add_names(json, w, f->path);
     trk_json_close(json, ']');
@@ -113,6 +129,8 @@ static void add_finding(const report *r, trk_json *json, const trk_waits_finding
         open_location(json, "waited_for", w, f->cause, f->cause_seconds);
         trk_json_close(json, '}');
     }
+    if (w->properties.items[f->property].delay == TRK_DELAY_GPU)
+        add_awaited_work(json, w, f);
     if (f->window)
         add_worst(r, json, f);
     else
@@ -187,6 +205,46 @@ static void add_efficiencies(const trk_waits_summary *s, trk_json *json)
         trk_json_double(json, "parallel", s->openmp);
         trk_json_close(json, '}');
     }
+    if (s->offloads)
+        trk_json_double(json, "offloading", s->offloading);
+    trk_json_close(json, '}');
+}
+
+static void add_device_time(trk_json *json, const trk_device_time *d)
+{
+    static const char *const keys[TRK_GPU_PROPERTY_COUNT] = {
+        [TRK_GPU_COMPUTE] = "compute_s",
+        [TRK_GPU_OVERLAP] = "overlap_s",
+        [TRK_GPU_COMMUNICATION] = "communication_s",
+        [TRK_GPU_COPIES] = "copy_s",
+        [TRK_GPU_IDLE_HOST] = "idle_host_s",
+        [TRK_GPU_IDLE_LATENCY] = "idle_latency_s",
+        [TRK_GPU_IDLE_OTHER] = "idle_other_s",
+    };
+
+    trk_json_double(json, "busy_s", d->busy);
+    trk_json_double(json, "idle_s", d->idle);
+    for (size_t i = TRK_GPU_COMPUTE; i < TRK_GPU_PROPERTY_COUNT; i++)
+        trk_json_double(json, keys[i], d->seconds[i]);
+}
+
+static void add_gpus(const report *r, trk_json *json)
+{
+    const trk_waits_summary *s = &r->summary;
+
+    trk_json_open(json, "gpus", '{');
+    add_device_time(json, &s->all_devices);
+    trk_json_double(json, "critical_path_s", s->critical_on_gpus);
+    trk_json_open(json, "devices", '[');
+    for (size_t i = 0; i < s->devices.count; i++) {
+        trk_json_open(json, NULL, '{');
+        trk_json_u64(json, "rank", s->devices.items[i].rank);
+        trk_json_text(json, "name", s->devices.items[i].name);
+        add_device_time(json, &s->devices.items[i]);
+        trk_json_close(json, '}');
+    }
+    trk_json_close(json, ']');
+    add_ranking(r, json, "waiting_for_host", &s->idle_gpus);
     trk_json_close(json, '}');
 }
 
@@ -228,6 +286,8 @@ void report_add_json_summary(report *r, trk_json *json)
     add_ranking(r, json, "findings", &r->summary.findings);
     add_ranking(r, json, "unexplained", &r->summary.unexplained);
     add_ranking(r, json, "imbalances", &r->summary.imbalances);
+    if (r->summary.devices.count)
+        add_gpus(r, json);
     add_properties(r, json);
     add_call_paths(r, json);
 }

@@ -6,9 +6,16 @@
 /**
  * @typedef {{title: string, parent: ?string, unit: string, total: number}} Property
  * @typedef {{parent: ?number, region: string, file: ?string, line: ?number}} CallPath
- * @typedef {{rank: number, thread: number, time_s: number}} Share
+ * @typedef {{rank: number, thread: number, stream?: string, time_s: number}} Share
  * @typedef {Share & {from_s: number, to_s: number}} Call
  * @typedef {{parallel: number, load_balance: number, communication: number}} Efficiency
+ * @typedef {'busy_s' | 'idle_s' | 'compute_s' | 'overlap_s' | 'communication_s' | 'copy_s' |
+ *     'idle_host_s' | 'idle_latency_s' | 'idle_other_s'} DeviceKey
+ * @typedef {Record<DeviceKey, number>} DeviceTime
+ * @typedef {object} Gpus
+ * @property {number} critical_path_s
+ * @property {(DeviceTime & {rank: number, name: string})[]} devices
+ * @property {Finding[]} waiting_for_host
  * @typedef {object} Finding
  * @property {string} property
  * @property {number} percent
@@ -24,6 +31,7 @@
  * @property {Call & {command: string, partner: ?Call}} [worst] of all but a cause
  * @property {{property: string, call_path_id: number, time_s: number}[]} [effects] of a cause
  * @property {number} [indirect_s] of a cause
+ * @property {{name: string, time_s: number}[]} [work] of a wait for a GPU
  * @property {?string} advice
  * @typedef {object} Data
  * @property {string} trace
@@ -33,7 +41,9 @@
  * @property {number} duration_s
  * @property {Record<string, number>} warnings
  * @property {Record<string, string>} meanings
- * @property {Efficiency & {mpi?: Efficiency, openmp?: {parallel: number}}} efficiency
+ * @property {Efficiency & {mpi?: Efficiency, openmp?: {parallel: number},
+ *     offloading?: number}} efficiency
+ * @property {DeviceTime & Gpus} [gpus]
  * @property {Finding[]} causes
  * @property {Finding[]} findings
  * @property {Finding[]} unexplained
@@ -293,7 +303,7 @@ function propertyItems() {
         const item = new Item(title, name, parent, key);
         // Imbalance counts both sides of the mean, so it can be more than all the time.
         const whole =
-            parent?.whole ?? Math.max(total, unit === 's' ? data.properties.time.total : 0);
+            parent?.whole ?? Math.max(total, unit === 's' && name !== 'gpu_time' ? data.properties.time.total : 0);
         items.push(Object.assign(item, { unit, whole, inclusive: total }));
         visit(name, item);
         item.own = remainder(total, item.children.reduce((sum, c) => sum + c.inclusive, 0));
@@ -374,7 +384,10 @@ function update() {
 
 /** @param {Share} at */
 const place = (at) =>
-    `rank ${at.rank}` + (data.locations > data.processes ? ` thread ${at.thread}` : '');
+    at.stream ? `rank ${at.rank} ${at.stream}` : `rank ${at.rank}` + (data.locations > data.processes ? ` thread ${at.thread}` : '');
+
+/** The name of a kernel can fill several lines. @param {string} name */
+const shortName = (name) => name.replace(/^(.{100}).{4,}$/su, '$1…');
 
 /** @param {number} key */
 function shortPath(key) {
@@ -386,12 +399,14 @@ function shortPath(key) {
 /** @param {HTMLElement} row @param {Finding} finding @param {string} title */
 function addPlace(row, finding, title) {
     const { call_path: names, file, line, line_of: region } = finding;
-    const path = (names.length > 3 ? '… / ' : '') + names.slice(-3).join(' / ');
+    const path = (names.length > 3 ? '… / ' : '') + names.slice(-3).map(shortName).join(' / ');
     const cell = add(row, 'td', title ? `${title} in ${path}` : path);
     const what = region?.startsWith('!$omp') ? 'the construct' : `the start of ${region}`;
 
     if (file)
         add(cell, 'small', `${file}:${line}, ${what}`);
+    for (const { name, time_s: time } of finding.work ?? [])
+        add(cell, 'small', `For ${shortName(name)} (${percent(time / finding.time_s)})`);
     add(cell, 'small', finding.advice ?? '');
 }
 
@@ -425,8 +440,8 @@ function addTimeline(cell, call, partner) {
         { left: `${100 * (begin - from) / length}%`, width: `${100 * (end - begin) / length}%` });
 
     for (const each of [call, partner]) {
-        const label = add(cell, 'div', place(each).replace(' thread ', '.'), 'lane');
-        const lane = add(label, 'div'), end = Math.min(call.to_s, partner.from_s);
+        const label = add(cell, 'div', each.stream ? 'GPU' : place(each).replace(' thread ', '.'), 'lane');
+        const lane = add(label, 'div'), end = Math.min(call.to_s, partner.stream ? partner.to_s : partner.from_s);
         label.title =
             each === call ? 'The call, with its wait in red' : 'The call that it waits for';
         addBar(lane, each.from_s, each.to_s);
@@ -507,6 +522,44 @@ function addEfficiencies() {
     if (all.mpi && all.openmp)
         add(byId('efficiency'), 'small',
             `MPI ${product(all.mpi)}; OpenMP ${percent(all.openmp.parallel)}`);
+    if (all.offloading !== undefined)
+        add(byId('efficiency'), 'small', `Offloading ${percent(all.offloading)}`);
+}
+
+/** A bar for the time of each device, those that idle most first. @param {DeviceTime & Gpus} gpus */
+function addGpus(gpus) {
+    /** @type {[DeviceKey, string, string][]} */
+    const parts = [
+        ['compute_s', 'compute', '#2e9e6b'],
+        ['copy_s', 'copies', '#3f83d6'],
+        ['communication_s', 'communication', '#9a62c9'],
+        ['idle_host_s', 'waiting for the host', '#d9533f'],
+        ['idle_latency_s', 'launch latency', '#eda93b'],
+        ['idle_other_s', 'other idle time', '#a3aab5'],
+    ];
+    const share = (/** @type {DeviceTime} */ of, /** @type {DeviceKey} */ key) => percent(of[key] / (of.busy_s + of.idle_s));
+    const legend = add(byId('gpus'), 'div'), communication = gpus.overlap_s + gpus.communication_s;
+
+    add(legend, 'strong', 'GPUs');
+    for (const [key, title, fill] of parts.filter(([key]) => gpus[key])) {
+        const entry = add(legend, 'small');
+        add(entry, 'i').style.background = fill;
+        add(entry, 'span', `${title} ${share(gpus, key)}`);
+    }
+    if (communication)
+        add(legend, 'small', `Computing overlaps ${percent(gpus.overlap_s / communication)} of the communication.`);
+    add(legend, 'small', `${percent(gpus.critical_path_s / data.duration_s)} of the critical path is on GPUs.`);
+    for (const device of gpus.devices.slice().sort((a, b) => b.idle_s - a.idle_s)) {
+        const row = add(byId('gpus'), 'div');
+        add(row, 'b', `Rank ${device.rank} ${device.name}`);
+
+        const bar = add(row, 'span', '', 'bar');
+        for (const [key, title, fill] of parts) {
+            const part = add(bar, 'i');
+            part.title = `${title}: ${amount(device[key], 's')}, ${share(device, key)}`;
+            Object.assign(part.style, { background: fill, flexGrow: device[key] / data.duration_s });
+        }
+    }
 }
 
 function start() {
@@ -523,10 +576,14 @@ function start() {
         if (count)
             add(byId('warnings'), 'li', data.meanings[name]);
     addEfficiencies();
+    if (data.gpus)
+        addGpus(data.gpus);
 
     const rows = [
         ...addFindings('causes', 'Causes, by the waiting that they cost', data.causes),
         ...addFindings('findings', 'Waits', data.findings),
+        ...addFindings('idle', 'What the host does while a GPU waits for it',
+ data.gpus?.waiting_for_host ?? []),
         ...addFindings('unexplained', 'Time in MPI and synchronization that no wait explains',
                        data.unexplained),
     ];

@@ -5,16 +5,19 @@
 #include "lib/base/utf8.h"
 #include "lib/model/ranks.h"
 
-enum { ROOM_FOR_RANKS = 28, LONGEST_PATH = 72, BAR_WIDTH = 20 };
+enum { ROOM_FOR_RANKS = 28, LONGEST_PATH = 72, BAR_WIDTH = 20, MOST_DEVICES = 8 };
 
-static void add_percent(report *r, int width, double seconds)
+static void add_share(report *r, int width, double percent)
 {
-    double percent = trk_waits_percent(&r->summary, seconds);
-
     if (percent > 0 && percent < 0.05)
         trk_buf_printf(&r->out, "%*s%%", width, "<0.1");
     else
         trk_buf_printf(&r->out, "%*.1f%%", width, percent);
+}
+
+static void add_percent(report *r, int width, double seconds)
+{
+    add_share(r, width, trk_waits_percent(&r->summary, seconds));
 }
 
 static void add_duration(trk_buf *out, double seconds)
@@ -25,6 +28,24 @@ static void add_duration(trk_buf *out, double seconds)
     for (; seconds < 0.9995 && unit + 1 < TRK_COUNT(units); unit++)
         seconds *= 1000;
     trk_buf_printf(out, "%.*f%s", seconds < 9.995 ? 2 : seconds < 99.95, seconds, units[unit]);
+}
+
+/* The name of a kernel from a C++ template can fill several lines. */
+static void add_region(report *r, const trk_waits_region *region)
+{
+    char start[LONGEST_PATH + 1];
+    size_t len = LONGEST_PATH;
+
+    if (!region->work || strlen(region->name) <= LONGEST_PATH + 3) {
+        trk_buf_tame(&r->out, region->name);
+        return;
+    }
+    while (len && (region->name[len] & 0xc0) == 0x80)
+        len--;
+    memcpy(start, region->name, len);
+    start[len] = 0;
+    trk_buf_tame(&r->out, start);
+    trk_buf_text(&r->out, "...");
 }
 
 /* Leaves out the outermost callers of a long path, which say the least. */
@@ -41,7 +62,7 @@ static void add_path(report *r, uint32_t path, size_t room)
             trk_buf_text(&r->out, "...");
         trk_buf_char(&r->out, '/');
     }
-    trk_buf_tame(&r->out, name);
+    add_region(r, trk_path_region(r->w, path));
 }
 
 /* Outside OpenMP, a master goes by its rank alone. */
@@ -50,8 +71,12 @@ static void add_location(report *r, const trk_waits_finding *f, uint32_t locatio
     const trk_ranks *ranks = r->w->defs->ranks;
 
     trk_buf_printf(&r->out, "rank %" PRIu64, r->w->rank[location]);
-    if (ranks->thread_of[location] || trk_path_region(r->w, f->path)->openmp)
+    if (trk_is_stream(&r->w->gpus, location)) {
+        trk_buf_char(&r->out, ' ');
+        trk_buf_tame(&r->out, trk_name_or_empty(r->w->defs, TRK_LOCATIONS, location));
+    } else if (ranks->thread_of[location] || trk_path_region(r->w, f->path)->openmp) {
         trk_buf_printf(&r->out, " thread %" PRIu32, ranks->thread_of[location]);
+    }
 }
 
 /* The groups share the room, and one whose list is cut short says how many ranks it has. */
@@ -143,6 +168,18 @@ static void add_path_and_source(report *r, const trk_waits_finding *f)
     }
 }
 
+static void add_awaited_work(report *r, const trk_waits_finding *f, const char *first,
+                             const char *further)
+{
+    for (const trk_waits_effect *e = f->effects;
+         e < f->effects + TRK_EFFECTS && e->seconds > (e == f->effects ? 0 : f->seconds / 100);
+         e++) {
+        trk_buf_text(&r->out, e == f->effects ? first : further);
+        add_region(r, trk_path_region(r->w, e->path));
+        trk_buf_printf(&r->out, " (%.0f%%)", 100 * e->seconds / f->seconds);
+    }
+}
+
 static void add_finding(report *r, const trk_waits_finding *f, size_t number)
 {
     const trk_property *property = &r->w->properties.items[f->property];
@@ -154,6 +191,7 @@ static void add_finding(report *r, const trk_waits_finding *f, size_t number)
     add_amount(r, f);
     trk_buf_text(out, "\n    in     ");
     add_path_and_source(r, f);
+    add_awaited_work(r, f, "\n    for    ", "\n           ");
     trk_buf_text(out, "\n    ranks  ");
     add_ranks(r, f);
     add_cause(r, f);
@@ -219,6 +257,9 @@ static void add_efficiencies(report *r)
         add_efficiency(&r->out, "  of MPI", r->summary.mpi);
         trk_buf_printf(&r->out, "  of OpenMP %.0f%%\n", 100 * r->summary.openmp);
     }
+    if (r->summary.offloads && r->summary.overall.parallel > 0)
+        trk_buf_printf(&r->out, "  of offloading %.0f%%: the threads spend the rest in GPU calls\n",
+                       100 * r->summary.offloading);
 }
 
 static void add_heading(report *r)
@@ -235,8 +276,9 @@ static void add_heading(report *r)
     add_duration(&r->out, trk_waits_seconds(w, trk_waits_duration(w)));
     trk_buf_text(&r->out, "; 100% is ");
     add_duration(&r->out, r->summary.totals[0]);
-    trk_buf_text(&r->out,
-                 trk_has_part(w) ? " in the chosen part\n" : " on all locations together\n");
+    trk_buf_text(&r->out, trk_has_part(w)       ? " in the chosen part\n"
+                          : w->gpus.has_streams ? " on all threads together\n"
+                                                : " on all locations together\n");
     for (trk_doubt doubt = 0; doubt < TRK_DOUBT_COUNT; doubt++)
         if (w->doubts[doubt]) {
             trk_buf_text(&r->out, "warning: ");
@@ -292,7 +334,7 @@ static void add_line(report *r, const trk_waits_finding *f, size_t number)
 
     (void)number;
     largest.groups[1].count = 0;
-    add_percent(r, 7, f->seconds);
+    add_share(r, 7, trk_finding_percent(&r->summary, f));
     trk_buf_text(&r->out, "  ");
     add_path(r, f->path, LONGEST_PATH);
     trk_buf_printf(&r->out, ", most on rank%s ", f->groups[0].count > 1 ? "s" : "");
@@ -310,6 +352,49 @@ static void add_critical(report *r, const trk_waits_finding *f, size_t number)
     trk_buf_char(&r->out, '\n');
 }
 
+static void add_device(report *r, const trk_device_time *d)
+{
+    const double columns[] = { d->seconds[TRK_GPU_COMPUTE],       d->seconds[TRK_GPU_COPIES],
+                               d->seconds[TRK_GPU_COMMUNICATION], d->idle,
+                               d->seconds[TRK_GPU_IDLE_HOST],     d->seconds[TRK_GPU_IDLE_LATENCY],
+                               d->seconds[TRK_GPU_IDLE_OTHER] };
+
+    for (size_t i = 0; i < TRK_COUNT(columns); i++)
+        add_share(r, 8, 100 * columns[i] / (d->busy + d->idle));
+    if (d->name) {
+        trk_buf_printf(&r->out, "  rank %" PRIu64 " ", d->rank);
+        trk_buf_tame(&r->out, d->name);
+    } else {
+        trk_buf_printf(&r->out, "  all %zu", r->summary.devices.count);
+    }
+    trk_buf_char(&r->out, '\n');
+}
+
+/* Of many devices, the one that idles least and the one that idles most. */
+static void add_devices(report *r)
+{
+    const trk_waits_summary *s = &r->summary;
+    const trk_device_time *all = s->devices.items, *least = all, *most = all;
+
+    trk_buf_text(&r->out, "\nGPUs, in percent of their own time:\n"
+                          "  compute   copies    comm.     idle =   host +latency +  other\n");
+    for (const trk_device_time *d = all; d < all + s->devices.count; d++) {
+        least = d->idle < least->idle ? d : least;
+        most = d->idle >= most->idle ? d : most;
+    }
+    for (const trk_device_time *d = all; d < all + s->devices.count; d++)
+        if (s->devices.count <= MOST_DEVICES || d == least || d == most)
+            add_device(r, d);
+    if (s->devices.count > 1)
+        add_device(r, &s->all_devices);
+    if (trk_overlap(&s->all_devices) >= 0)
+        trk_buf_printf(&r->out,
+                       "Computing overlaps %.0f%% of the communication; comm. is the rest.\n",
+                       100 * trk_overlap(&s->all_devices));
+    trk_buf_printf(&r->out, "The critical path spends %.0f%% of the duration on GPUs.\n",
+                   100 * s->critical_on_gpus / trk_waits_seconds(r->w, trk_waits_duration(r->w)));
+}
+
 static void add_lack_of_findings(report *r)
 {
     const trk_waits_summary *s = &r->summary;
@@ -325,7 +410,8 @@ static void add_lack_of_findings(report *r)
                        "synchronization take.\n",
                        trk_waits_percent(s, s->totals[trk_waits_property(r->w, "unexplained")]));
     else
-        trk_buf_text(&r->out, "\nNo wait was found in MPI, OpenMP or POSIX threads.\n");
+        trk_buf_printf(&r->out, "\nNo wait was found in MPI, OpenMP%s.\n",
+                       s->devices.count ? ", POSIX threads or GPU calls" : " or POSIX threads");
 }
 
 trk_status report_text(report *r, trk_error *err)
@@ -339,6 +425,11 @@ trk_status report_text(report *r, trk_error *err)
     TRK_TRY(add_ranking(r, "Waits:", &s->findings, add_finding, err));
     if (!s->findings.count)
         add_lack_of_findings(r);
+    if (s->devices.count)
+        add_devices(r);
+    TRK_TRY(
+        add_ranking(r, "What the host does while a GPU waits for it, in percent of the GPUs' time:",
+                    &s->idle_gpus, add_line, err));
     TRK_TRY(add_ranking(
         r, "Time in MPI and synchronization that no wait explains, such as moving data:",
         &s->unexplained, add_line, err));
@@ -378,6 +469,7 @@ trk_status report_gcc(report *r, trk_error *err)
         add_percent(r, 0, f->seconds);
         trk_buf_text(&r->out, " of the time in ");
         add_path(r, f->path, LONGEST_PATH);
+        add_awaited_work(r, f, ", for ", ", ");
         trk_buf_text(&r->out, "; ranks ");
         add_ranks(r, f);
         add_cause(r, f);

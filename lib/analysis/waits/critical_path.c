@@ -135,7 +135,7 @@ void trk_charge_critical_path(trk_workspace *ws, uint32_t location)
 static double activity(const trk_waits *w, uint32_t path)
 {
     const trk_call_path *p = &w->paths.items[path];
-    double ticks = (double)trk_cells_sum(w, p->own);
+    double ticks = (double)trk_cells_sum(w, p->own) + (double)p->on_streams;
 
     for (const trk_found *found = p->found; found; found = found->next)
         if (w->properties.items[found->property].delay || found->property == w->management)

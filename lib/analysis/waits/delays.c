@@ -229,12 +229,15 @@ void trk_profile_waiters(trk_workspace *ws, uint32_t location)
                           -(double)workers);
 }
 
-/* Scalasca drops what the interval of a message cannot explain. */
+/* Scalasca drops what the interval of a message cannot explain. The waits of a GPU's stream only
+ * pass costs on. */
 double trk_own_cost(const trk_waits *w, const trk_timed_wait *wait)
 {
     trk_delay kind = trk_delay_of(w, wait->property);
     double own = (double)trk_reported(w, (uint32_t)wait->location, wait->at, wait->wait);
 
+    if (kind == TRK_DELAY_NONE)
+        return 0;
     if (w->only_scalasca && (kind == TRK_DELAY_LATE_SENDER || kind == TRK_DELAY_LATE_RECEIVER))
         own *= TRK_MIN(1, (double)wait->total / (double)wait->wait);
     return own;
@@ -410,10 +413,22 @@ static void spread(account *a, const uint64_t *record)
     a->passed[1] = 0;
 }
 
+/* One wait for a GPU may be for kernels and for copies, and each goes with its own property. */
+static const trk_found *wait_of(const trk_waits *w, uint32_t path, const effect *e)
+{
+    if (trk_delay_of(w, e->property) != TRK_DELAY_GPU)
+        return trk_waits_found(w, e->property, e->path);
+
+    bool copies = trk_path_region(w, path)->work == TRK_WORK_COPIES;
+    const trk_found *kernels = trk_waits_found(w, w->gpu_properties[TRK_GPU_WAIT_KERNEL], e->path);
+    const trk_found *copy = trk_waits_found(w, w->gpu_properties[TRK_GPU_WAIT_COPY], e->path);
+    return (copies && copy) || !kernels ? copy : kernels;
+}
+
 /* With the lock. */
 static void deliver_effect(trk_waits *w, uint32_t location, uint32_t path, const effect *e)
 {
-    const trk_found *wait = trk_waits_found(w, e->property, e->path);
+    const trk_found *wait = wait_of(w, path, e);
     trk_consequence **link = &w->paths.items[path].effects, *c = *link;
 
     trk_add_amount(w, cost_property(w, trk_delay_of(w, e->property), false), path, location,

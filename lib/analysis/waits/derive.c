@@ -80,7 +80,8 @@ void trk_derive_unexplained(trk_row *row)
     add_cells(row->w, path_of(row)->own, &row->cells);
     for (const trk_found *found = path_of(row)->found; found; found = found->next) {
         const trk_property *p = &all[found->property];
-        if (p->unit == TRK_UNIT_SECONDS && p->pattern && !p->added && !all[p->parent].pattern)
+        if (p->unit == TRK_UNIT_SECONDS && (p->pattern || p->delay) && !p->added &&
+            !all[p->parent].pattern)
             take_cells(row->w, found->amounts, &row->cells);
     }
 }
@@ -248,7 +249,7 @@ static void add_property(trk_row *row, uint32_t property)
         const trk_found *found = trk_waits_found(w, property, row->path);
         for (uint32_t l = 0; found && (l = trk_cells_next(w, found->amounts, l)) != TRK_NONE; l++)
             sparse_add(&row->cells, l, trk_real_cell(found->amounts, l));
-    } else if (p->pattern) {
+    } else if (p->pattern || p->gpu) {
         const trk_found *found = trk_waits_found(w, property, row->path);
         if (found)
             add_cells(w, found->amounts, &row->cells);

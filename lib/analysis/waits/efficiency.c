@@ -1,12 +1,13 @@
 /* The efficiencies of the POP project, in its multiplicative model. */
 #include "lib/analysis/waits/findings.h"
 
-/* Adds each location's seconds of a property, times a sign. */
-static void add_property(trk_row *row, const char *name, double sign, double *seconds)
+/* Adds each location's seconds of a property, times a sign. False if there are none. */
+static bool add_property(trk_row *row, const char *name, double sign, double *seconds)
 {
     trk_row_load(row, trk_waits_property(row->w, name), TRK_NONE);
     for (uint32_t i = 0; i < row->cells.count; i++)
         seconds[row->cells.locations[i]] += sign * row->cells.values[row->cells.locations[i]];
+    return row->sum > 0;
 }
 
 /* Each thread counts with its own seconds, or else with those of its master. */
@@ -44,6 +45,13 @@ bool trk_find_efficiencies(trk_waits_summary *s)
     s->overall = efficiency_of(w, seconds, false);
     s->hybrid = w->has_openmp && s->totals[trk_waits_property(w, "mpi")] > 0 && s->mpi.parallel > 0;
     s->openmp = s->hybrid ? TRK_MIN(s->overall.parallel / s->mpi.parallel, 1) : 0;
+
+    double without_gpus = s->overall.parallel;
+    if (add_property(&s->row, "gpu_api", -1, seconds) && without_gpus > 0) {
+        s->overall = efficiency_of(w, seconds, false);
+        s->offloads = true;
+        s->offloading = TRK_MIN(s->overall.parallel / without_gpus, 1);
+    }
     free(seconds);
     return true;
 }

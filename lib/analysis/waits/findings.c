@@ -190,6 +190,14 @@ static const char *advice_for_cause(const trk_waits_summary *s, const trk_waits_
     const trk_waits_region *region = trk_path_region(w, f->path);
     uint32_t ranks = f->groups[0].count, all = w->defs->ranks->process_count;
 
+    if (kind == TRK_DELAY_GPU)
+        return region->work == TRK_WORK_COPIES
+                   ? "The host waits for this copy: move less data, or overlap it with kernels."
+               : region->work == TRK_WORK_COMMUNICATES
+                   ? "The host waits for this: balance the ranks before it, or overlap it with "
+                     "kernels."
+                   : "The host waits for this: make it faster, or give the host other work "
+                     "meanwhile.";
     if (region->category != w->execution)
         return w->properties.items[region->category].advice;
     if (region->synchronises || kind == TRK_DELAY_NONE)
@@ -233,6 +241,17 @@ static void describe_cause(trk_waits_summary *s, trk_waits_finding *f)
     f->advice = advice_for_cause(s, f, most);
 }
 
+/* The kernels and copies that a wait's costs were charged to. */
+static void find_awaited_work(const trk_waits *w, trk_waits_finding *f, const trk_found *wait)
+{
+    for (uint32_t path = 0; path < w->paths.count; path++)
+        for (const trk_consequence *c = w->paths.items[path].effects; c; c = c->next)
+            if (c->wait == wait && trk_path_region(w, path)->work)
+                add_effect(f, (trk_waits_effect){ f->property, path,
+                                                  trk_consequence_ticks(c) /
+                                                      (double)w->defs->clock.resolution });
+}
+
 static void describe(trk_waits_summary *s, trk_waits_finding *f)
 {
     const trk_waits *w = s->w;
@@ -258,6 +277,8 @@ static void describe(trk_waits_summary *s, trk_waits_finding *f)
         f->instances = found->instances;
         find_cause(w, f, found->blame);
     }
+    if (property->delay == TRK_DELAY_GPU)
+        find_awaited_work(w, f, found);
     if (f->property == trk_waits_property(w, "omp_idle_threads")) {
         f->cause = w->defs->ranks->processes[top.process].master;
         f->cause_seconds = top.seconds;
@@ -297,6 +318,8 @@ static trk_ranking *ranking_for(trk_waits_summary *s, const trk_property *proper
         return &s->causes;
     if (strcmp(property->name, "unexplained") == 0)
         return &s->unexplained;
+    if (property->gpu == TRK_GPU_IDLE_HOST)
+        return &s->idle_gpus;
     return property->advice && !s->w->properties.items[property->parent].advice ? &s->findings
                                                                                 : NULL;
 }
@@ -326,11 +349,13 @@ static void add_up_properties(trk_waits_summary *s)
             s->rows++;
             s->bypassed += s->row.bypassers;
             s->totals[property] += s->row.sum;
-            if (!list || (list != &s->unexplained && is_beyond_the_program(w, property, path)))
+            if (!list || (list != &s->unexplained && list != &s->idle_gpus &&
+                          is_beyond_the_program(w, property, path)))
                 continue;
             trk_waits_finding f = { property, path, .seconds = s->row.sum };
-            double whole =
-                list == &s->critical ? trk_waits_seconds(w, trk_waits_duration(w)) : s->totals[0];
+            double whole = list == &s->critical    ? trk_waits_seconds(w, trk_waits_duration(w))
+                           : list == &s->idle_gpus ? s->all_devices.busy + s->all_devices.idle
+                                                   : s->totals[0];
             if (100 * f.seconds > s->threshold * whole)
                 s->failed |= !trk_vec_push(&list->shown, f);
             else
@@ -372,6 +397,7 @@ trk_status trk_waits_summarize(trk_waits_summary *s, trk_error *err)
     if (!s->totals || !s->processes || !trk_row_init(&s->row, s->w, &s->arena))
         return trk_fail_memory(err);
     order_processes(s);
+    s->failed |= !trk_add_up_devices(s);
     add_up_properties(s);
     s->failed |= !trk_find_efficiencies(s);
     rank_findings(s, &s->causes);
@@ -379,6 +405,7 @@ trk_status trk_waits_summarize(trk_waits_summary *s, trk_error *err)
     rank_findings(s, &s->unexplained);
     rank_findings(s, &s->findings);
     rank_findings(s, &s->imbalances);
+    rank_findings(s, &s->idle_gpus);
     return s->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
@@ -390,4 +417,6 @@ void trk_waits_summary_free(trk_waits_summary *s)
     trk_vec_free(&s->unexplained.shown);
     trk_vec_free(&s->findings.shown);
     trk_vec_free(&s->imbalances.shown);
+    trk_vec_free(&s->idle_gpus.shown);
+    trk_vec_free(&s->devices);
 }

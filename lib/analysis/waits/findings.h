@@ -36,7 +36,7 @@ typedef struct {
     trk_worst worst;
     const char *window; /* around that and its partners, for tfilter --time; NULL for a cause */
 
-    /* Of a cause. */
+    /* Of a cause. A wait for a GPU has the work that it waits for as its effects. */
     trk_waits_effect effects[TRK_EFFECTS]; /* the largest first, up to one of 0 seconds */
     double indirect_seconds;               /* the long-term costs */
 } trk_waits_finding;
@@ -58,6 +58,14 @@ typedef struct {
     double parallel, load_balance, communication;
 } trk_efficiency;
 
+/* The time of a GPU, in seconds. */
+typedef struct {
+    const char *name;
+    uint64_t rank;
+    uint32_t location; /* its first stream */
+    double busy, idle, seconds[TRK_GPU_PROPERTY_COUNT];
+} trk_device_time;
+
 /* The caller sets the first three members and zeroes the rest. */
 typedef struct {
     const trk_waits *w;
@@ -70,8 +78,14 @@ typedef struct {
     trk_ranking causes, findings, imbalances, unexplained;
     trk_ranking critical; /* critical_path_imbalance, whose threshold is a share of the duration */
     trk_efficiency overall, mpi;
-    double openmp;                  /* the parallel efficiency within the ranks */
-    bool hybrid;                    /* `mpi` and `openmp` say something */
+    double openmp;     /* the parallel efficiency within the ranks */
+    bool hybrid;       /* `mpi` and `openmp` say something */
+    double offloading; /* the factor that calls of GPUs' runtimes add, if `offloads` */
+    bool offloads;
+    TRK_VEC(trk_device_time) devices; /* that have done work, by rank */
+    trk_device_time all_devices;
+    trk_ranking idle_gpus;   /* gpu_idle_host, whose threshold is a share of the devices' time */
+    double critical_on_gpus; /* the seconds of the critical path on streams */
     trk_process_on_node *processes; /* all, by node and then rank */
     trk_row row;                    /* the caller may load it */
 
@@ -86,9 +100,29 @@ void trk_waits_summary_free(trk_waits_summary *s);
 /* For trk_waits_summarize, after the totals. False if memory runs out. */
 bool trk_find_efficiencies(trk_waits_summary *s);
 
+/* For the same, before the totals. */
+bool trk_add_up_devices(trk_waits_summary *s);
+
 static inline double trk_waits_percent(const trk_waits_summary *s, double seconds)
 {
     return s->totals[0] > 0 ? TRK_MIN(100 * seconds / s->totals[0], 100) : 0;
+}
+
+/* A finding's share of the time of the threads, or of the devices if it is theirs. */
+static inline double trk_finding_percent(const trk_waits_summary *s, const trk_waits_finding *f)
+{
+    if (f->property != s->w->gpu_properties[TRK_GPU_IDLE_HOST])
+        return trk_waits_percent(s, f->seconds);
+    return TRK_MIN(100 * f->seconds / (s->all_devices.busy + s->all_devices.idle), 100);
+}
+
+/* The part of a device's communication in which it also computes, from 0 to 1; or -1 without any.
+ */
+static inline double trk_overlap(const trk_device_time *d)
+{
+    double all = d->seconds[TRK_GPU_OVERLAP] + d->seconds[TRK_GPU_COMMUNICATION];
+
+    return all > 0 ? d->seconds[TRK_GPU_OVERLAP] / all : -1;
 }
 
 static inline double trk_waits_seconds(const trk_waits *w, uint64_t ticks)

@@ -7,8 +7,8 @@
 #include "lib/model/plain.h"
 #include "lib/model/region_class.h"
 
-/* What the globs of a category match: "mpi_send", "omp_set_lock", "omp:barrier", "overhead", or ""
- * for the program's own code. */
+/* What the globs of a category match: "mpi_send", "omp_set_lock", "omp:barrier", "overhead", "gpu",
+ * or "" for the program's own code. */
 typedef struct {
     char text[64];
 } region_key;
@@ -84,7 +84,7 @@ static trk_region_kind kind_of(const region_key *key)
     return TRK_REGION_IS_OTHER;
 }
 
-static region_key key_of(const char *name, trk_region_class class)
+static region_key key_of(const trk_waits *w, const char *name, trk_region_class class)
 {
     region_key key = function_key(name);
     const char *construct = trk_enum_name(TRK_ENUM_ROLE, class.role);
@@ -93,6 +93,8 @@ static region_key key_of(const char *name, trk_region_class class)
         return strncmp(key.text, "mpi_", 4) == 0 ? key : (region_key){ "mpi_" };
     if (class.code == TRK_CODE_THREADS && strncmp(key.text, "pthread_", 8) == 0)
         return key;
+    if (class.code == TRK_CODE_GPU_CALL && !w->only_scalasca)
+        return (region_key){ "gpu" };
     if (class.code != TRK_CODE_OPENMP)
         return class.code == TRK_CODE_OVERHEAD ? (region_key){ "overhead" } : (region_key){ "" };
     if (strncmp(key.text, "omp_", 4) != 0)
@@ -113,7 +115,7 @@ static trk_waits_region describe_region(const trk_waits *w, uint32_t ref, const 
                                 .ref = ref,
                                 .mpi = class.code == TRK_CODE_MPI,
                                 .openmp = class.code == TRK_CODE_OPENMP };
-    region_key key = key_of(name, class);
+    region_key key = key_of(w, name, class);
 
     if (def) {
         region.file = trk_defs_string(w->defs, def->words[TRK_REGION_FILE]);
@@ -123,8 +125,13 @@ static trk_waits_region describe_region(const trk_waits *w, uint32_t ref, const 
     region.category = deepest_match(w, &key, TRK_UNIT_SECONDS);
     region.counter = deepest_match(w, &key, TRK_UNIT_NUMBERS);
     region.kind = (uint8_t)kind_of(&key);
+    if (w->gpus.has_streams)
+        region.work = ref == TRK_COPY_TO_GPU || ref == TRK_COPY_FROM_GPU
+                          ? TRK_WORK_COPIES
+                          : trk_gpu_meaning_of(&w->gpus, ref).work;
     region.synchronises =
         region.mpi || class.waits ||
+        (class.code == TRK_CODE_GPU_CALL && class.role == TRK_ROLE_DATA_TRANSFER) ||
         trk_property_holds(w, trk_waits_property(w, "omp_synchronization"), region.category) ||
         trk_property_holds(w, trk_waits_property(w, "pthread_synchronization"), region.category);
     return region;
@@ -163,8 +170,11 @@ static uint32_t find_region(trk_search *s, uint32_t ref)
 {
     trk_waits *w = s->w;
     trk_name_room room;
-    const char *name =
-        ref == TRK_NONE ? "(no region)" : trk_plain_name(w->defs, TRK_REGIONS, ref, &room);
+    const char *name = ref == TRK_NONE          ? "(no region)"
+                       : ref == TRK_COPY_TO_GPU ? "(copy to the GPU)"
+                       : ref == TRK_COPY_FROM_GPU
+                           ? "(copy from the GPU)"
+                           : trk_plain_name(w->defs, TRK_REGIONS, ref, &room);
     named_region *named = find_name(s, ref, name);
 
     if (named && named->region == TRK_NONE) {

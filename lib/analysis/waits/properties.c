@@ -13,6 +13,7 @@
 #define DATA .only = TRK_WITH_DATA
 #define EMPTY .only = TRK_WITHOUT_DATA
 #define OWN .own = true
+#define GPU(name) .own = true, .gpu = TRK_GPU_##name
 #define DELAY(kind) .delay = TRK_DELAY_##kind
 #define COSTS(kind, name_, title_) \
     { ROW(1, "delay_" name_, title_), .real = true, .cost_of = TRK_DELAY_##kind }, \
@@ -151,6 +152,11 @@ const trk_property trk_builtin_properties[] = {
     { ROW(4, "pthread_lock_contention_conditional", "Wait for a condition"),
       ON(LOCK, wait_for_second), IF(REGION_IS_CONDITION), DELAY(THREAD),
       .advice = "Shorten what the signalling thread does first, or give this thread other work." },
+    { ROW(2, "gpu_api", "Calls of the GPU's runtime"), OWN, .regions = "gpu" },
+    { ROW(3, "gpu_wait_kernel", "Wait for GPU kernels"), GPU(WAIT_KERNEL), DELAY(GPU),
+      .advice = "Make these kernels faster, or synchronize later and let the host work meanwhile." },
+    { ROW(3, "gpu_wait_copy", "Wait for GPU copies"), GPU(WAIT_COPY), DELAY(GPU),
+      .advice = "Keep the data on the GPU, or copy it asynchronously and from pinned memory." },
     { ROW(1, "overhead", "Measurement overhead"), .regions = "overhead",
       .advice = "The measurement disturbs the run: record less, or give it a larger buffer." },
     { ROW(1, "omp_idle_threads", "Idle threads"), .derive = trk_derive_idle_threads,
@@ -158,6 +164,16 @@ const trk_property trk_builtin_properties[] = {
     { ROW(2, "omp_limited_parallelism", "Limited parallelism"),
       .derive = trk_derive_limited_parallelism,
       .advice = "Not all threads take part: check the num_threads and if clauses." },
+
+    { ROW(0, "gpu_time", "Time of the GPUs"), OWN },
+    { ROW(1, "gpu_compute", "Computing"), GPU(COMPUTE) },
+    { ROW(2, "gpu_overlap", "While communicating"), GPU(OVERLAP) },
+    { ROW(1, "gpu_communication", "Communicating, and not computing"), GPU(COMMUNICATION) },
+    { ROW(1, "gpu_copy", "Only copying"), GPU(COPIES) },
+    { ROW(1, "gpu_idle", "Idle"), OWN },
+    { ROW(2, "gpu_idle_host", "Waiting for the host"), GPU(IDLE_HOST) },
+    { ROW(2, "gpu_idle_latency", "Launch latency"), GPU(IDLE_LATENCY) },
+    { ROW(2, "gpu_idle_other", "Idle for other reasons"), GPU(IDLE_OTHER) },
 
     { ROW(0, "delay", "Delay costs") },
     COSTS(LATE_SENDER, "latesender", "Of late senders"),
@@ -173,6 +189,7 @@ const trk_property trk_builtin_properties[] = {
     COSTS(OMP_BARRIER, "ompbarrier", "Of OpenMP barriers"),
     COSTS(IDLE, "ompidle", "Of idle threads"),
     COSTS(THREAD, "thread", "Of locks and tasks"),
+    COSTS(GPU, "gpu", "Of waits for GPUs"),
 
     { ROW(0, "critical_path", "Critical path"), .real = true },
     { ROW(1, "critical_path_imbalance", "Above the average location"), .real = true },

@@ -143,8 +143,25 @@ typedef enum {
     TRK_DELAY_RMA,
     TRK_DELAY_FINALIZE,
     TRK_DELAY_THREAD,
+    TRK_DELAY_GPU,
     TRK_DELAY_COUNT
 } trk_delay;
+
+/* The properties that gpus.c charges without a pattern: the host's waits, and then the time of the
+ * devices. */
+typedef enum {
+    TRK_NOT_OF_GPUS,
+    TRK_GPU_WAIT_KERNEL,
+    TRK_GPU_WAIT_COPY,
+    TRK_GPU_COMPUTE,
+    TRK_GPU_OVERLAP, /* a part of the one before */
+    TRK_GPU_COMMUNICATION,
+    TRK_GPU_COPIES,
+    TRK_GPU_IDLE_HOST,
+    TRK_GPU_IDLE_LATENCY,
+    TRK_GPU_IDLE_OTHER,
+    TRK_GPU_PROPERTY_COUNT
+} trk_gpu_property;
 
 typedef enum { TRK_UNIT_SECONDS, TRK_UNIT_INSTANCES, TRK_UNIT_NUMBERS, TRK_UNIT_BYTES } trk_unit;
 typedef enum { TRK_ANY_MESSAGE, TRK_WITH_DATA, TRK_WITHOUT_DATA } trk_message_filter;
@@ -157,6 +174,7 @@ typedef struct {
     uint8_t unit, on, only; /* a trk_unit, a trk_occasion and a trk_message_filter */
     uint8_t variety;        /* of the instances that the pattern gets, or 0 for all */
     uint8_t delay;          /* the trk_delay of the pattern's waits */
+    uint8_t gpu;            /* a trk_gpu_property */
     uint8_t cost_of;        /* the trk_delay whose costs it holds */
     bool long_term;         /* those costs have passed through other waits */
     bool real;              /* a backward pass fills its cells, with doubles */

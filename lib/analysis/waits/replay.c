@@ -1,9 +1,11 @@
 /* The pass itself: call stacks and own time. */
 #include "lib/analysis/waits/replay.h"
 
+#include "lib/match/launches.h"
+
 static const trk_replay_part *const parts[] = { &trk_replay_messages, &trk_replay_collectives,
-                                                &trk_replay_windows, &trk_replay_teams,
-                                                &trk_replay_locks };
+                                                &trk_replay_windows,  &trk_replay_teams,
+                                                &trk_replay_locks,    &trk_replay_gpus };
 
 /* What the lanes share. */
 typedef struct {
@@ -139,7 +141,7 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 {
     trk_replay *r = lane->state;
     trk_workspace *ws = r->ws;
-    bool every_call = ws->search->patterns[TRK_AT_CALL].count;
+    bool every_call = ws->search->patterns[TRK_AT_CALL].count, has_gpus = r->w->gpus.has_streams;
 
     r->first = TRK_MIN(r->first, batch->events[0].time);
     for (const trk_event *ev = batch->events, *end = ev + batch->count; ev < end; ev++) {
@@ -155,6 +157,8 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
             t->current = path;
         }
         t->now = now;
+        if (TRK_UNLIKELY(has_gpus) && trk_concerns_gpu(&r->w->gpus, batch, ev))
+            trk_replay_take_gpu(r, batch, ev);
         if (TRK_UNLIKELY(!trk_walk_event(&walker, &(visit){ r, t, location, every_call, batch, ev },
                                          &t->stack, r->defs, batch, ev) ||
                          ws->failed))
@@ -221,7 +225,8 @@ static trk_status finish(trk_lane *lane)
         trk_thread *t = &r->threads[l];
         trk_walk_end(&walker, &(visit){ r, t, l, true, NULL, NULL }, &t->stack);
         ws->failed |= t->stack.failed;
-        if (r->defs->ranks->thread_of[l] == 0 && t->stack.task.frames.capacity)
+        if (r->defs->ranks->thread_of[l] == 0 && t->stack.task.frames.capacity &&
+            trk_counts_as_thread(r->w, l))
             r->leader[l] = l;
     }
     for (size_t i = 0; i < TRK_COUNT(parts) && !trk_replay_failed(r); i++)
@@ -251,6 +256,8 @@ static trk_status gather(trk_lane *lane)
         uint32_t l = r->locations.items[i];
         const trk_thread *t = &r->threads[l];
         w->last = TRK_MAX(w->last, t->now);
+        if (t->is_aside || !(trk_counts_as_thread(w, l) || trk_is_stream(&w->gpus, l)))
+            continue;
         if (t->last_leave > end->to ||
             (t->last_leave && t->last_leave == end->to && l < end->location))
             *end = (trk_segment){ .to = t->last_leave, .location = l };

@@ -59,6 +59,7 @@ typedef struct {
     trk_call probe;      /* the latest probe or series of tests, unless its `leave` is 0 */
     uint32_t base;       /* the path that its outermost frames continue */
     uint32_t anchor;     /* the same for those of a task: where its own frames were interrupted */
+    bool is_aside;       /* the critical path does not end here */
 } trk_thread;
 
 /* A call path that occurs in a lane. */
@@ -92,6 +93,7 @@ struct trk_replay {
     struct trk_replay_windows *windows;
     struct trk_replay_teams *teams;
     struct trk_replay_locks *locks;
+    struct trk_replay_gpus *gpus;
 
     /* Some of the workspace's `path_of`, but no parallel regions. The path has 1 added. */
     struct trk_recent_path {
@@ -240,7 +242,7 @@ typedef struct {
 } trk_replay_part;
 
 extern const trk_replay_part trk_replay_messages, trk_replay_collectives, trk_replay_windows,
-    trk_replay_teams, trk_replay_locks;
+    trk_replay_teams, trk_replay_locks, trk_replay_gpus;
 
 /* The tasks that meet what the first three parts have sent. */
 trk_task_fn trk_match_messages, trk_match_collectives, trk_match_epochs;
@@ -257,6 +259,17 @@ uint64_t trk_replay_fence(trk_replay *r, uint32_t window, const trk_call *call,
 /* Before a location enters a parallel region, and after it has left that or a barrier. */
 void trk_replay_enter_parallel(trk_replay *r, uint32_t location, uint32_t region);
 void trk_replay_leave_construct(trk_replay *r, const trk_call *call);
+
+/* gpus.c */
+
+/* For an event that trk_concerns_gpu, before it acts on the stack. */
+void trk_replay_take_gpu(trk_replay *r, const trk_batch *batch, const trk_event *ev);
+
+/* For a thread: charges the idle time of devices to the call paths that it ran meanwhile. */
+trk_task_fn trk_charge_idle_devices;
+
+/* Takes the streams and the metric locations out of the own times. */
+void trk_keep_time_of_threads(trk_waits *w);
 
 /* locks.c */
 

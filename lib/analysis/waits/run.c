@@ -78,6 +78,9 @@ static trk_status find_causes(trk_search *s, trk_error *err)
 
     if (trk_has_part(s->w))
         TRK_TRY(run_step(s, restrict_own_times, locations, err));
+    trk_keep_time_of_threads(s->w);
+    if (s->w->gpus.has_streams)
+        TRK_TRY(run_step(s, trk_charge_idle_devices, locations, err));
     trk_divide_time(s);
     trk_charge_serial_time(s);
     TRK_TRY(run_step(s, trk_profile_waiters, locations, err));
@@ -149,6 +152,8 @@ static bool prepare(trk_search *s)
         if (!(w->only_scalasca && w->properties.items[i].own) &&
             !trk_vec_push(&s->patterns[w->properties.items[i].on], i))
             return false;
+    if (!w->only_scalasca && !trk_gpu_tables_init(&w->gpus, w->defs, &w->arena))
+        return false;
     return trk_block_store_init(&s->store, TRK_MIN(s->ctx->memory / 16, AMPLE_STORE)) &&
            s->buckets.newest && s->tracks && s->workers && w->leader && trk_name_regions(s);
 }

@@ -81,6 +81,7 @@ trk_status trk_waits_init(trk_waits *w, const trk_defs *defs, trk_error *err)
         uint32_t parent = (uint32_t)w->properties.count - 1;
         while (parent != TRK_NONE && trk_builtin_properties[parent].depth >= row->depth)
             parent--;
+        w->gpu_properties[row->gpu] = (uint32_t)w->properties.count;
         if (!append_property(w, *row, parent))
             return trk_fail_memory(err);
     }

@@ -8,10 +8,15 @@
 #include "lib/analysis/waits/properties.h"
 #include "lib/calls/paths.h"
 #include "lib/io/spill.h"
+#include "lib/match/gpu_tables.h"
 #include "lib/pipeline/pipeline.h"
 
 /* A frame deeper than this counts as a callee of the last one that is not. */
 enum { TRK_DEEPEST_PATH = 256 };
+
+/* Score-P gives a GPU's copies no region, so these references stand for theirs. */
+#define TRK_COPY_TO_GPU (TRK_NONE - 2)
+#define TRK_COPY_FROM_GPU (TRK_NONE - 3)
 
 /* Regions of one name are one, since some producers define them anew for each process. */
 typedef struct {
@@ -20,6 +25,7 @@ typedef struct {
     uint32_t category;        /* the deepest property that its own time belongs to */
     uint32_t counter;         /* the property that counts its visits, or TRK_NONE */
     uint8_t kind;             /* a trk_region_kind */
+    uint8_t work;             /* the trk_gpu_work that it is on a stream */
     bool mpi, openmp;
     bool synchronises; /* what no pattern finds in it is unexplained */
 } trk_waits_region;
@@ -92,6 +98,7 @@ typedef struct {
     bool in_openmp;   /* a caller is a region of OpenMP */
     trk_first_visit first;
     trk_cells own, visits;
+    uint64_t on_streams;  /* the own time of GPUs' streams, which `own` leaves out */
     trk_worst longest;    /* by own time */
     uint64_t team_before; /* a worker of its location was last in a team then, or 0 */
     trk_found *found;     /* by property */
@@ -125,6 +132,7 @@ struct trk_waits {
     uint64_t *rank; /* by location; processes outside MPI's world are numbered after it */
     TRK_VEC(trk_property) properties;                                      /* `time` is the first */
     uint32_t execution, management, point_to_point, nonblocking, critical; /* five of them */
+    uint32_t gpu_properties[TRK_GPU_PROPERTY_COUNT];
 
     /* The caller may change these before the run. */
     bool only_scalasca; /* leave out our own patterns, and find causes as Scalasca does */
@@ -139,6 +147,7 @@ struct trk_waits {
      * that has calls; otherwise TRK_NONE. */
     uint32_t *leader;
 
+    trk_gpu_tables gpus; /* without streams for `only_scalasca` */
     bool has_openmp;
     uint64_t first_teams;        /* by then each master that has workers has had one in a team */
     uint64_t start, first, last; /* of the trace, and its first and last events */
@@ -230,6 +239,14 @@ static inline bool trk_has_part(const trk_waits *w)
 static inline uint64_t trk_waits_duration(const trk_waits *w)
 {
     return trk_excess(TRK_MIN(w->last, w->part.to), TRK_MAX(w->first, w->part.from));
+}
+
+/* Streams do not, nor do metric locations, on which some readers put a profiler's own marks. */
+static inline bool trk_counts_as_thread(const trk_waits *w, uint32_t location)
+{
+    uint64_t type = trk_defs_word(w->defs, TRK_LOCATIONS, location, TRK_LOCATION_TYPE);
+
+    return type != TRK_LOCATION_IS_METRIC && !trk_is_stream(&w->gpus, location);
 }
 
 static inline bool trk_reports_on(const trk_waits *w, uint32_t location)

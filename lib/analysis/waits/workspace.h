@@ -25,6 +25,7 @@ typedef enum {
     TRK_TIMED_WAITS,  /* one of TRK_SHARED_BUCKETS, by time */
     TRK_COSTS,        /* the location that causes a wait */
     TRK_SEGMENTS,     /* the location of a part of the critical path */
+    TRK_IDLE_DEVICES, /* the thread that a GPU waits for */
     TRK_TOPICS
 } trk_topic;
 
