@@ -85,7 +85,8 @@ static trk_status compare(cli_call *call, trk_pipeline pipelines[2], trk_diff *d
     TRK_TRY(read_options(call->settings, &options, &profile, err));
     TRK_TRY(cli_check_inputs(call, err));
     for (size_t s = 0; s < 2; s++)
-        TRK_TRY(trk_driver_open_input(&call->driver, &pipelines[s], call->operands[s], err));
+        TRK_TRY(
+            trk_driver_open_to_filter(&call->driver, &pipelines[s], call->operands[s], false, err));
     TRK_TRY(cli_open_report(call, &format, err));
     for (size_t s = 0; s < 2; s++)
         TRK_TRY(trk_driver_select(&call->driver, &pipelines[s], err));

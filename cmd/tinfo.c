@@ -85,7 +85,8 @@ static trk_status run(cli_call *call, trk_error *err)
     trk_rows table = { 0 };
 
     TRK_TRY(read_question(call->settings, &asked, &keys, err));
-    TRK_TRY(cli_open_input(call, err));
+    TRK_TRY(trk_driver_open_to_filter(&call->driver, pipeline, cli_input(call),
+                                      asked != &questions[MESSAGES], err));
     if (asked == &questions[FILTER])
         return suggest_filter(call, top, err);
     TRK_TRY(cli_open_report(call, &format, err));

@@ -8,6 +8,7 @@
 #include "lib/clocks/correction.h"
 #include "lib/filter/lists.h"
 #include "lib/filter/window.h"
+#include "lib/index/index.h"
 
 enum { DEFAULT_WIDTH = 1200 };
 
@@ -37,7 +38,9 @@ static trk_status open_scene(viewer *v, trk_error *err)
 
     TRK_TRY(choose_ranks(v, err));
     TRK_TRY(trk_add_clock_correction(&v->driver->pipeline, err));
+    TRK_TRY(trk_index_use(&v->driver->pipeline, err));
     TRK_TRY(trk_read_time(&(trk_filtering){ .pipeline = &v->driver->pipeline }, &window, err));
+    TRK_TRY(trk_index_add_blocks(&v->driver->pipeline, err));
     v->indexed_here = !trk_view_possible(&v->driver->pipeline);
     if (v->indexed_here)
         TRK_TRY(trk_driver_index(v->driver, err));
@@ -64,7 +67,7 @@ static trk_status draw(viewer *v, const char *path, trk_error *err)
         return trk_fail(err, TRK_E_USAGE, "--port is for the server, which -o does not start");
     if (strchr(trk_base_name(path), '.') && !trk_has_suffix(path, ".svg"))
         return trk_fail(err, TRK_E_USAGE, "%s: the picture is SVG, so its name ends in .svg", path);
-    TRK_TRY(cli_open_input(v->call, err));
+    TRK_TRY(trk_driver_open_for_index(v->driver, cli_input(v->call), err));
     TRK_TRY(trk_driver_open_report(v->driver, path, err));
     TRK_TRY(open_scene(v, err));
 
@@ -84,7 +87,8 @@ static trk_status announce(viewer *v, const tview_server *server, trk_error *err
     char host[256] = "HOST";
 
     if (v->indexed_here)
-        trk_note(&v->driver->ctx, "the index is temporary; tconv can keep one as a .trk file");
+        trk_note(&v->driver->ctx,
+                 "the index is temporary; tindex, or tconv to a .trk file, makes one that stays");
     cli_stop_progress();
     TRK_TRY(trk_driver_conclude(v->driver, TRK_OK, err));
     gethostname(host, sizeof host - 1);
@@ -110,7 +114,7 @@ static trk_status serve(viewer *v, trk_error *err)
 
     tview_server server = { .handle = tview_route, .self = &v->site, .port = (uint16_t)port };
     TRK_TRY(tview_listen(&server, err));
-    TRK_TRY(cli_open_input(v->call, err));
+    TRK_TRY(trk_driver_open_for_index(v->driver, cli_input(v->call), err));
     TRK_TRY(open_scene(v, err));
     TRK_TRY(announce(v, &server, err));
 
@@ -141,6 +145,7 @@ int main(int argc, char **argv)
         { "time", "FROM:TO", "show this window, as in 1.5s:2s, 10%:20%, -2s:", &trk_time_range },
         { "ranks", "LIST", "show only these ranks, as in 0-3,8", 0 },
         TRK_FIX_CLOCKS_OPTION,
+        { "index", "FILE", "find the index of tindex in FILE, and not beside the trace", 0 },
         { 0 },
     };
     static const trk_option server_options[] = {

@@ -84,7 +84,7 @@ static void announce_terminal(const cli_call *call)
 }
 
 /* The name that [INPUT] stands for. */
-static const char *choose_input(const cli_call *call)
+const char *cli_input(const cli_call *call)
 {
     const char *path = call->operand_count ? call->operands[0] : "-";
 
@@ -115,7 +115,7 @@ const char *cli_output(const cli_call *call)
 
 trk_status cli_open_input(cli_call *call, trk_error *err)
 {
-    return trk_driver_open_input(&call->driver, &call->driver.pipeline, choose_input(call), err);
+    return trk_driver_open_input(&call->driver, &call->driver.pipeline, cli_input(call), err);
 }
 
 trk_status cli_convert(cli_call *call, trk_error *err)
@@ -125,7 +125,7 @@ trk_status cli_convert(cli_call *call, trk_error *err)
     if (call->operand_count > 1 && trk_settings_get(call->settings, "output"))
         return trk_fail(err, TRK_E_USAGE, "two outputs are named, %s and %s", output,
                         cli_output(call));
-    return trk_driver_convert(&call->driver, choose_input(call), output, err);
+    return trk_driver_convert(&call->driver, cli_input(call), output, err);
 }
 
 trk_status cli_print(trk_buf *report, trk_error *err)

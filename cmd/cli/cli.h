@@ -46,7 +46,10 @@ trk_status cli_check_inputs(const cli_call *call, trk_error *err);
 /* The value of --output, or "-". */
 const char *cli_output(const cli_call *call);
 
-/* Opens the driver's pipeline on [INPUT]. */
+/* [INPUT], or "-". */
+const char *cli_input(const cli_call *call);
+
+/* Opens the driver's pipeline on that. */
 trk_status cli_open_input(cli_call *call, trk_error *err);
 
 /* Carries out [INPUT [OUTPUT]]. */

@@ -19,11 +19,12 @@ static const struct {
       .reports = true,
       .own = " tolerance profile by fail-above noise-floor top " },
     { { "tfilter", .writes_trace = true }, .filters = true, .own = "" },
+    { { "tindex", .run = NULL }, .own = " index every force " },
     { { "tinfo", .selects = true },
       .reports = true,
       .own = " profile messages io by top suggest-filter shorter-than " },
     { { "tmerge", .writes_trace = true }, .own = " align " },
-    { { "tview", .run = NULL }, .own = " time ranks port output width force fix-clocks " },
+    { { "tview", .run = NULL }, .own = " time ranks index port output width force fix-clocks " },
 };
 
 static bool lists(const char *words, const char *name)

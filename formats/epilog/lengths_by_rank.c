@@ -6,6 +6,7 @@
 typedef struct {
     trk_elg_lengths base;
     trk_elg_reader *reader;
+    const trk_input *source;
 } lengths_stage;
 
 static void add_settled(trk_partner_lane *own)
@@ -71,11 +72,23 @@ static trk_status prepare(trk_stage *stage, trk_error *err)
     trk_partners partners = { 0 };
     trk_status st = trk_partners_begin(&partners, stage->pipeline->input, err);
 
-    s->reader->skimming = !stage->ctx->salvage; /* a gap is known by the events around it */
+    /* A gap is known by the events around it, and the edge of a window by those at it. */
+    s->reader->skimming = !stage->ctx->salvage && !stage->pipeline->narrowed;
     if (st == TRK_OK)
         st = trk_pipeline_survey(stage->pipeline, &survey, &partners, err);
     s->reader->skimming = false;
     return trk_partners_resolve(&partners, st, resolve_channel, NULL, &stage->groups, err);
+}
+
+/* A window comes after the selection of ranks, and the files of the others stay closed. */
+static bool reads_sender(const trk_lane *lane, const trk_batch *batch, const trk_event *ev)
+{
+    const trk_ranks *ranks = lane->defs->ranks;
+    uint32_t sender = trk_channel_key(lane->defs, ev, trk_fields(batch, ev)).sender;
+
+    return sender == TRK_NONE ||
+           ((const lengths_stage *)lane->self)
+                   ->source->stream_of[ranks->processes[sender].master] != TRK_NONE;
 }
 
 static trk_status apply(trk_lane *lane, trk_batch *batch)
@@ -90,7 +103,8 @@ static trk_status apply(trk_lane *lane, trk_batch *batch)
         uint64_t length = trk_group_table_get(stage->groups, &at->cursor, trk_location(ev),
                                               at->serial, lane->state);
         trk_fields(batch, ev)[TRK_MSG_BYTES] = length ? length - 1 : 0;
-        ((struct trk_elg_unmatched *)lane->results)->receives += !length;
+        ((struct trk_elg_unmatched *)lane->results)->receives +=
+            !length && reads_sender(lane, batch, ev);
         at->serial++;
     }
     return trk_spill_check(lane->state, lane->err);
@@ -108,5 +122,6 @@ trk_status trk_elg_add_lengths_by_rank(trk_pipeline *pipeline, trk_elg_reader *r
         .conclude = trk_elg_note_unmatched,
     };
 
-    return trk_pipeline_add(pipeline, &ops, &(lengths_stage){ .reader = r }, err);
+    return trk_pipeline_add(pipeline, &ops,
+                            &(lengths_stage){ .reader = r, .source = pipeline->input }, err);
 }

@@ -122,6 +122,17 @@ static trk_status open_trace(trk_elg_reader *r, const char *path, trk_error *err
     return TRK_OK;
 }
 
+static trk_status add_lengths(trk_input *reader, trk_pipeline *pipeline, trk_error *err)
+{
+    trk_gaps *gaps;
+
+    if (reader->ctx->salvage)
+        TRK_TRY(trk_pipeline_bridge_gaps(pipeline, &gaps, err));
+    return reader->stream_count > 1
+               ? trk_elg_add_lengths_by_rank(pipeline, (trk_elg_reader *)reader, err)
+               : trk_elg_add_lengths(pipeline, err);
+}
+
 trk_status trk_elg_read(trk_context *ctx, const char *path, trk_source *source, bool directory,
                         trk_input **out, trk_error *err)
 {
@@ -135,14 +146,7 @@ trk_status trk_elg_read(trk_context *ctx, const char *path, trk_source *source, 
     *source = (trk_source){ 0 };
     TRK_TRY(open_trace(r, path, err));
 
-    trk_pipeline chain;
-    trk_pipeline_start(&chain, &r->input, path);
-
-    trk_gaps *gaps;
-    trk_status st = ctx->salvage ? trk_pipeline_bridge_gaps(&chain, &gaps, err) : TRK_OK;
-    if (st == TRK_OK)
-        st = r->input.stream_count > 1 ? trk_elg_add_lengths_by_rank(&chain, r, err)
-                                       : trk_elg_add_lengths(&chain, err);
-    *out = chain.input;
-    return st;
+    r->input.seeking = directory ? &trk_elg_seeking : NULL;
+    r->input.complete = add_lengths;
+    return TRK_OK;
 }

@@ -109,6 +109,8 @@ uint64_t trk_elg_part_size(const trk_input *input, uint32_t index);
 trk_status trk_elg_open_events(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                trk_error *err);
 
+extern const trk_seeking trk_elg_seeking; /* of a directory */
+
 /* A receive record has no length, so these append a stage that gives it that of its send. The first
  * is for a trace of one stream, and the second for a directory. */
 trk_status trk_elg_add_lengths(trk_pipeline *pipeline, trk_error *err);

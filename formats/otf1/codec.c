@@ -29,15 +29,25 @@ typedef struct {
     uint32_t tail; /* the last four bytes that were consumed */
 } unpacker;
 
-static void *unpack_open(int level)
+static void *open_unpacker(int window_bits)
 {
     unpacker *u = calloc(1, sizeof *u);
 
-    (void)level;
-    if (u && inflateInit(&u->z) == Z_OK)
+    if (u && inflateInit2(&u->z, window_bits) == Z_OK)
         return u;
     free(u);
     return NULL;
+}
+
+static void *unpack_open(int level)
+{
+    (void)level;
+    return open_unpacker(MAX_WBITS);
+}
+
+static void *unpack_resume(void)
+{
+    return open_unpacker(RAW_WINDOW_BITS);
 }
 
 static const char *unpack_step(void *state, trk_codec_step *step)
@@ -48,14 +58,14 @@ static const char *unpack_step(void *state, trk_codec_step *step)
     u->z.next_in = step->in;
     u->z.avail_in = (uInt)TRK_MIN(step->in_left, UINT_MAX);
 
-    int result = run(&u->z, inflate, Z_NO_FLUSH, step);
+    int result = run(&u->z, inflate, Z_BLOCK, step);
     size_t taken = (size_t)(u->z.next_in - step->in);
     for (size_t i = taken - TRK_MIN(taken, 4); i < taken; i++)
         u->tail = u->tail << 8 | step->in[i];
     step->in += taken;
     step->in_left -= taken;
-    step->complete =
-        result == Z_STREAM_END || (u->z.data_type & BETWEEN_BLOCKS && u->tail == FLUSH_MARK);
+    step->restarts = u->z.data_type & BETWEEN_BLOCKS && u->tail == FLUSH_MARK;
+    step->complete = result == Z_STREAM_END || step->restarts;
     if (result == Z_OK || result == Z_STREAM_END || result == Z_BUF_ERROR)
         return NULL;
     return u->z.msg ? u->z.msg : zError(result);
@@ -153,7 +163,7 @@ static const char *pack_step(void *state, trk_codec_step *step)
     {                                                                        \
         .name = "zlib", .suffix = ".z", .highest_level = Z_BEST_COMPRESSION, \
         .decoder = { unpack_open, unpack_step, unpack_close },               \
-        .encoder = { open, pack_step, free },                                \
+        .encoder = { open, pack_step, free }, .resume = unpack_resume,       \
     }
 
 const trk_codec trk_otf1_codec = CODEC(pack_open);

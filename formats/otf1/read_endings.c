@@ -15,7 +15,7 @@ static uint32_t winner(const otf1_stream *s, size_t node)
     return node < count ? s->earliest[node] : (uint32_t)(node - count);
 }
 
-static void replay(otf1_stream *s, const otf1_ending *changed)
+void trk_otf1_reschedule(otf1_stream *s, const otf1_ending *changed)
 {
     size_t count = (size_t)s->lane.count * OTF1_ENDINGS;
 
@@ -34,7 +34,7 @@ void trk_otf1_schedule(otf1_stream *s, otf1_ending *ending, const otf1_record *r
     ending->due = s->time + TRK_MIN(record->at[OTF1_DURATION], last - TRK_MIN(s->time, last));
     ending->due = TRK_MIN(ending->due, last);
     ending->depth = trk_stack_depth(&s->process->stack);
-    replay(s, ending);
+    trk_otf1_reschedule(s, ending);
     trk_otf1_end_due(s, s->time);
 }
 
@@ -45,7 +45,7 @@ void trk_otf1_end_at(otf1_stream *s, otf1_ending *ending, uint64_t time)
     trk_batch_add(s->batch, time, s->lane.locations[(ending - s->endings) / OTF1_ENDINGS],
                   ending->kind, (trk_payload){ ending->fields, ending->field_words, NULL, 0 });
     *ending = (otf1_ending){ 0 };
-    replay(s, ending);
+    trk_otf1_reschedule(s, ending);
 }
 
 void trk_otf1_end_due(otf1_stream *s, uint64_t time)

@@ -115,19 +115,23 @@ static void remember_process_line(otf1_stream *s)
     s->process_line = len <= 8 ? trk_load((const uint8_t *)line, s->process_line_len, false) : 1;
 }
 
-static trk_status take_process(otf1_stream *s, const char *at)
+void trk_otf1_enter_process(otf1_stream *s)
 {
     const trk_input *input = &s->reader->input;
+    uint32_t location = otf1_position(&s->reader->catalog, OTF1_DEF_PROCESS, s->process_id);
+    bool ours = location != TRK_NONE && input->stream_of[location] == s->lane.index;
 
+    s->process = ours ? &s->processes[input->slot_of[location]] : NULL;
+    remember_process_line(s);
+}
+
+static trk_status take_process(otf1_stream *s, const char *at)
+{
     if (!trk_otf1_number(&at, UINT32_MAX, &s->process_id) || *at != '\n')
         return fail_here(s, TRK_E_CORRUPT,
                          "expected a process after *, as a hexadecimal number of 32 bits");
-
-    uint32_t location = otf1_position(&s->reader->catalog, OTF1_DEF_PROCESS, s->process_id);
-    bool ours = location != TRK_NONE && input->stream_of[location] == s->lane.index;
-    s->process = ours ? &s->processes[input->slot_of[location]] : NULL;
+    trk_otf1_enter_process(s);
     s->tail = s->tail == TAIL_SAME_TIME ? TAIL_CLOSED : TAIL_PROCESS;
-    remember_process_line(s);
     return TRK_OK;
 }
 

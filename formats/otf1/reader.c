@@ -62,6 +62,7 @@ trk_status trk_otf1_read(trk_context *ctx, const char *path, trk_source *source,
     if (!r)
         return trk_fail_memory(err);
     r->input.resumes = true;
+    r->input.seeking = &trk_otf1_seeking;
     TRK_TRY(trk_otf1_catalog_load(&r->catalog, ctx, path, source, err));
     TRK_TRY(set_clock(r, err));
     trk_otf1_add_processes(r);

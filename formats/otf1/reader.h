@@ -39,6 +39,7 @@ void trk_otf1_add_definitions(otf1_reader *r);
 trk_status trk_otf1_open_stream(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                 trk_error *err);
 void trk_otf1_enlist(trk_stream *stream);
+extern const trk_seeking trk_otf1_seeking;
 
 /* The last record of a kind that a trace has once, or NULL. */
 static inline const otf1_entry *otf1_last(const otf1_catalog *catalog, otf1_kind kind)

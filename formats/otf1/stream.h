@@ -79,6 +79,9 @@ typedef struct {
     uint64_t lost[OTF1_READ_LOSSES];
 } otf1_stream;
 
+/* Makes the process of `process_id` the current one. */
+void trk_otf1_enter_process(otf1_stream *s);
+
 /* The late placeholder for a missing definition, or with a name, for that string. */
 uint32_t trk_otf1_late(otf1_stream *s, trk_table table, uint64_t id, const char *name);
 
@@ -118,6 +121,9 @@ static inline otf1_ending *otf1_ending_of(const otf1_stream *s, unsigned which)
 
 /* Makes an ending due after the record's duration. */
 void trk_otf1_schedule(otf1_stream *s, otf1_ending *ending, const otf1_record *record);
+
+/* After a change of whether an ending is timed, or of when it is due. */
+void trk_otf1_reschedule(otf1_stream *s, const otf1_ending *changed);
 
 /* Adds the event of a scheduled ending at that time. Does nothing to any other. */
 void trk_otf1_end_at(otf1_stream *s, otf1_ending *ending, uint64_t time);

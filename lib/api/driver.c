@@ -1,5 +1,6 @@
 #include "lib/api/driver.h"
 
+#include "lib/index/index.h"
 #include "lib/pipeline/placeholder_scan.h"
 #include "lib/salvage/salvage.h"
 
@@ -48,8 +49,8 @@ void trk_driver_free(trk_driver *d)
     trk_config_clear(&d->config);
 }
 
-trk_status trk_driver_open_input(trk_driver *d, trk_pipeline *pipeline, const char *path,
-                                 trk_error *err)
+static trk_status open_reader(trk_driver *d, trk_pipeline *pipeline, const char *path,
+                              trk_error *err)
 {
     trk_context *ctx = &d->ctx;
 
@@ -61,9 +62,50 @@ trk_status trk_driver_open_input(trk_driver *d, trk_pipeline *pipeline, const ch
                         "cannot share; salvage it on one first");
     /* While a trace opens, its reader says what can be salvaged. Later, everything can. */
     ctx->salvage_helps = false;
-    TRK_TRY(trk_pipeline_open(pipeline, ctx, path, trk_settings_get(&ctx->settings, "from"), err));
+    TRK_TRY(trk_pipeline_open_reader(pipeline, ctx, path, trk_settings_get(&ctx->settings, "from"),
+                                     err));
     ctx->salvage_helps = true;
-    return ctx->salvage ? trk_pipeline_salvage(pipeline, err) : TRK_OK;
+    if (!ctx->salvage)
+        return TRK_OK;
+    TRK_TRY(trk_pipeline_complete(pipeline, err));
+    return trk_pipeline_salvage(pipeline, err);
+}
+
+trk_status trk_driver_open_input(trk_driver *d, trk_pipeline *pipeline, const char *path,
+                                 trk_error *err)
+{
+    TRK_TRY(open_reader(d, pipeline, path, err));
+    return trk_pipeline_complete(pipeline, err);
+}
+
+trk_status trk_driver_open_for_index(trk_driver *d, const char *path, trk_error *err)
+{
+    return open_reader(d, &d->pipeline, path, err);
+}
+
+static bool has_filter(const trk_settings *settings)
+{
+    for (size_t i = 0; i < TRK_FILTER_COUNT; i++)
+        for (const trk_option *option = trk_filters[i]->options; option->name; option++)
+            if (strcmp(option->name, "index") != 0 && trk_settings_get(settings, option->name))
+                return true;
+    return false;
+}
+
+/* With --raw, a receive stays although its send lies outside the window. */
+trk_status trk_driver_open_to_filter(trk_driver *d, trk_pipeline *pipeline, const char *path,
+                                     bool summarises, trk_error *err)
+{
+    const trk_settings *settings = &d->ctx.settings;
+    bool has_window = trk_settings_get(settings, "time") || trk_settings_get(settings, "during");
+
+    summarises &= !has_filter(settings);
+    TRK_TRY(open_reader(d, pipeline, path, err));
+    if (has_window || summarises)
+        TRK_TRY(trk_index_use(pipeline, err));
+    if (has_window ? !trk_settings_get(settings, "raw") : summarises && pipeline->input->index)
+        return TRK_OK;
+    return trk_pipeline_complete(pipeline, err);
 }
 
 trk_status trk_driver_index(trk_driver *d, trk_error *err)
@@ -71,6 +113,7 @@ trk_status trk_driver_index(trk_driver *d, trk_error *err)
     trk_target target = { 0 };
     const char *folder;
 
+    TRK_TRY(trk_pipeline_complete(&d->pipeline, err));
     TRK_TRY(trk_context_add_folder(&d->ctx, trk_scratch_folder(), &folder, err));
 
     trk_path path = trk_join_path(folder, "index.trk");
@@ -128,7 +171,7 @@ trk_status trk_driver_write(trk_driver *d, trk_error *err)
 
 static trk_status convert(trk_driver *d, const char *input, const char *output, trk_error *err)
 {
-    TRK_TRY(trk_driver_open_input(d, &d->pipeline, input, err));
+    TRK_TRY(trk_driver_open_to_filter(d, &d->pipeline, input, false, err));
     TRK_TRY(open_target(d, output, err));
     return trk_driver_write(d, err);
 }
@@ -232,7 +275,7 @@ trk_status trk_driver_conclude(trk_driver *d, trk_status st, trk_error *err)
 
 static trk_status open_filtered(trk_driver *d, const char *path, trk_error *err)
 {
-    TRK_TRY(trk_driver_open_input(d, &d->pipeline, path, err));
+    TRK_TRY(trk_driver_open_to_filter(d, &d->pipeline, path, false, err));
     TRK_TRY(add_filters(d, err));
     return trk_pipeline_settle_start(&d->pipeline, err);
 }

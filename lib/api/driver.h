@@ -39,6 +39,15 @@ void trk_driver_delete(trk_driver *d);
 trk_status trk_driver_open_input(trk_driver *d, trk_pipeline *pipeline, const char *path,
                                  trk_error *err);
 
+/* The same for a run that makes an index, or reads by one. See trk_pipeline_open_reader for what
+ * the events may lack. */
+trk_status trk_driver_open_for_index(trk_driver *d, const char *path, trk_error *err);
+
+/* The same for a run with filters, which uses an index if it has a window. With `summarises` it
+ * does so in any case, and needs only the profile unless it has filters. */
+trk_status trk_driver_open_to_filter(trk_driver *d, trk_pipeline *pipeline, const char *path,
+                                     bool summarises, trk_error *err);
+
 /* For a command that writes no trace: appends the filters that select events, up to the repair. */
 enum { TRK_SELECTING_FILTERS = TRK_SIZE_FILTER + 2 }; /* the repair follows the sizes */
 trk_status trk_driver_select(trk_driver *d, trk_pipeline *pipeline, trk_error *err);

@@ -1,8 +1,5 @@
 #include "lib/calls/stack.h"
 
-/* Past this many suspended tasks, one without frames is forgotten. Some never complete. */
-enum { IDLE_TASKS = 256 };
-
 static bool any_entered(const trk_frame *frames, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -196,7 +193,7 @@ static trk_step switch_task(trk_stack *stack, uint32_t team, uint64_t id)
     trk_task old = stack->task;
     stack->task = at == SIZE_MAX ? (trk_task){ .id = id, .team = team } : take_suspended(stack, at);
     step.switched = true;
-    if (old.id && !old.frames.count && !old.teams && stack->suspended.count >= IDLE_TASKS) {
+    if (old.id && !old.frames.count && !old.teams && stack->suspended.count >= TRK_IDLE_TASKS) {
         trk_vec_free(&old.frames);
         return step;
     }

@@ -20,6 +20,9 @@
 
 enum { TRK_STACK_REACH = 1024 };
 
+/* Past this many suspended tasks, one without frames is forgotten. Some never complete. */
+enum { TRK_IDLE_TASKS = 256 };
+
 typedef struct {
     uint64_t time;    /* of the event that opened it */
     uint32_t region;  /* as in an event, so perhaps TRK_NONE or a late placeholder */
@@ -67,6 +70,12 @@ typedef struct {
 static inline size_t trk_stack_depth(const trk_stack *stack)
 {
     return stack->task.frames.count;
+}
+
+/* The suspended tasks of a location, and last the running one. */
+static inline const trk_task *trk_task_at(const trk_stack *stack, size_t at)
+{
+    return at < stack->suspended.count ? &stack->suspended.items[at] : &stack->task;
 }
 
 /* The innermost frame, or NULL. */

@@ -85,26 +85,20 @@ static void make_switch(trk_site site, const trk_defs *defs, const trk_open_call
                    (uint32_t)id);
 }
 
-/* The suspended tasks of a location, and last the running one. */
-static const trk_task *task_at(const trk_stack *stack, size_t at)
-{
-    return at < stack->suspended.count ? &stack->suspended.items[at] : &stack->task;
-}
-
 const trk_task *trk_own_task(const trk_stack *stack)
 {
     size_t at = 0;
 
-    while (at < stack->suspended.count && task_at(stack, at)->id)
+    while (at < stack->suspended.count && trk_task_at(stack, at)->id)
         at++;
-    return task_at(stack, at);
+    return trk_task_at(stack, at);
 }
 
 bool trk_has_open_calls(const trk_stack *stack)
 {
     for (size_t at = 0; at <= stack->suspended.count; at++)
-        for (size_t depth = 0; depth < task_at(stack, at)->frames.count; depth++)
-            if (!task_at(stack, at)->frames.items[depth].implied)
+        for (size_t depth = 0; depth < trk_task_at(stack, at)->frames.count; depth++)
+            if (!trk_task_at(stack, at)->frames.items[depth].implied)
                 return true;
     return false;
 }
@@ -117,7 +111,7 @@ void trk_enter_open_calls(trk_site site, const trk_defs *defs, trk_open_calls *c
 
     open_task(site, calls, running);
     for (size_t at = 0; at <= stack->suspended.count; at++) {
-        const trk_task *task = task_at(stack, at);
+        const trk_task *task = trk_task_at(stack, at);
         if (task->id && !task->frames.count && !task->teams && task != &stack->task)
             continue;
         make_switch(site, defs, calls, running, task);
@@ -133,7 +127,7 @@ void trk_leave_open_calls(trk_site site, const trk_defs *defs, const trk_open_ca
     const trk_task *running = &stack->task;
 
     for (size_t at = stack->suspended.count + 1; at-- > 0;) {
-        const trk_task *task = task_at(stack, at);
+        const trk_task *task = trk_task_at(stack, at);
         if (!task->id || (!task->frames.count && !task->teams))
             continue;
         make_switch(site, defs, calls, running, task);

@@ -135,12 +135,15 @@ static trk_status add_time(trk_filtering *filtering, trk_error *err)
 {
     trk_window window;
 
+    if (!trk_settings_get(&filtering->pipeline->ctx->settings, "time"))
+        return TRK_OK;
     TRK_TRY(trk_read_time(filtering, &window, err));
     return trk_window_add(filtering, window, "--time", err);
 }
 
 static const trk_option options[] = {
     { "time", "FROM:TO", "keep a window, as in 1.5s:2s, :500us, 10%:20%, -2s:", &trk_time_range },
+    { "index", "FILE", "find the index of tindex in FILE, and not beside the trace", 0 },
     { 0 },
 };
 

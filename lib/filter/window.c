@@ -1,10 +1,13 @@
 #include "lib/filter/window.h"
 
+#include "lib/calls/pending_calls.h"
 #include "lib/filter/open_calls.h"
+#include "lib/index/index.h"
 #include "lib/repair/counters.h"
 #include "lib/repair/launches.h"
 
-enum { PENDING_CALLS = 128 };
+/* A window that has had to read this much suggests an index. */
+#define WORTH_AN_INDEX (1024 * TRK_MIB)
 
 /* For the message about a window without events. */
 typedef struct {
@@ -26,8 +29,9 @@ typedef struct {
     trk_window window;
     const char *option, *trace;
     bool follows_window;
-    bool leaves_blanks;     /* see trk_activity */
-    const trk_index *index; /* if the reader leaves out events by it */
+    bool leaves_blanks; /* see trk_activity */
+    trk_narrowing rest;
+    trk_buf *summary;
     findings found;
 } window_stage;
 
@@ -106,51 +110,39 @@ void trk_follow_wide(const trk_defs *defs, trk_open_calls *calls, trk_batch *bat
     }
 }
 
-/* A plain enter or leave without its time, as a number. That of a leave is its enter's plus 1. */
-static uint64_t call_code(const trk_event *ev)
-{
-    return (uint64_t)ev->data << 32 | ev->head;
-}
-
-_Static_assert(TRK_EV_LEAVE == TRK_EV_ENTER + 1, "for call_code");
-
-static void take_calls(const trk_lane *lane, const trk_batch *batch, const uint64_t *codes,
+static void take_calls(const trk_lane *lane, const trk_batch *batch, const trk_pending_calls codes,
                        size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        trk_event ev = { 0, (uint32_t)codes[i], (uint32_t)(codes[i] >> 32) };
+        trk_event ev = trk_pending_call(codes, i);
         trk_open_calls *calls = (trk_open_calls *)lane->slots + trk_slot(lane, &ev);
         trk_stack_step(&calls->activity.stack, lane->defs, batch, &ev);
     }
 }
 
 /* Follows the events from `ev` on that lie in the same phase, and returns where the rest starts.
- * Most leaves close the enter before them. Such pairs cancel here, with no branch to mispredict,
- * and never reach the stacks. */
+ */
 static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane, trk_batch *batch,
                                      const trk_event *ev, const trk_event *end)
 {
     trk_open_calls *slots = lane->slots;
     bool before = *(phase *)lane->state == BEFORE;
     uint64_t last = before ? w->window.from - 1 : w->window.to - (w->window.to != UINT64_MAX);
-    uint64_t codes[1 + PENDING_CALLS] = { 0 }; /* the first matches nothing */
+    trk_pending_calls codes = { 0 };
     size_t pending = 0;
 
     for (; ev < end && ev->time <= last; ev++) {
-        if (!trk_is_wide(ev)) {
-            uint64_t code = codes[pending + 1] = call_code(ev);
-            pending += 1 - 2 * (size_t)(codes[pending] + 1 == code);
-            if (pending < PENDING_CALLS)
-                continue;
-        }
+        if (!trk_is_wide(ev) &&
+            (pending = trk_add_pending(codes, pending, *ev)) < TRK_MOST_PENDING_CALLS)
+            continue;
         if (trk_stack_heeds(trk_kind(ev))) {
-            take_calls(lane, batch, codes + 1, pending);
+            take_calls(lane, batch, codes, pending);
             pending = 0;
         }
         if (trk_is_wide(ev))
             trk_follow_wide(lane->defs, &slots[trk_slot(lane, ev)], batch, ev, before);
     }
-    take_calls(lane, batch, codes + 1, pending);
+    take_calls(lane, batch, codes, pending);
     return ev;
 }
 
@@ -215,9 +207,11 @@ static trk_duration_text since_start(const window_stage *w, uint64_t time)
 static trk_status window_conclude(trk_stage *stage, trk_error *err)
 {
     const window_stage *w = (window_stage *)stage;
-    uint64_t first = TRK_MIN(w->found.first, w->index ? w->index->profile.first : UINT64_MAX);
-    uint64_t last = TRK_MAX(w->found.last, w->index ? w->index->profile.last : 0);
+    uint64_t first = w->rest.known ? w->rest.first : w->found.first;
+    uint64_t last = w->rest.known ? w->rest.last : w->found.last;
 
+    if (w->rest.could_seek && w->summary && trk_bytes_read() > WORTH_AN_INDEX)
+        trk_buf_printf(w->summary, "; run tindex, and the next window reads only its own part");
     /* With two windows, neither may have seen the whole trace. The repair then reports. */
     if (first == UINT64_MAX || w->found.cut_short || w->follows_window)
         return TRK_OK;
@@ -251,9 +245,13 @@ static trk_status window_prepare(trk_stage *stage, trk_error *err)
 {
     size_t kept = 0;
 
+    /* Which placeholders the reader has made depends on how far it has read. */
+    if (((window_stage *)stage)->rest.lacks_late)
+        TRK_TRY(trk_stage_detach_defs(stage, err));
     if (!trk_find_detail(stage->input_defs, TRK_DEF_MARKER))
         return TRK_OK;
-    TRK_TRY(trk_stage_copy_defs(stage, err));
+    if (!stage->defs)
+        TRK_TRY(trk_stage_copy_defs(stage, err));
 
     trk_def_vec *details = &stage->defs->tables[TRK_DETAILS];
     for (size_t i = 0; i < details->count; i++) {
@@ -285,17 +283,18 @@ trk_status trk_window_add(trk_filtering *filtering, trk_window window, const cha
 {
     window_stage w = { .window = window,
                        .option = option,
+                       .summary = filtering->summary,
                        .follows_window = filtering->windowed,
                        .trace =
                            filtering->selection ? "the selection" : filtering->pipeline->name };
 
-    TRK_TRY(trk_pipeline_narrow(filtering->pipeline, window.from, window.to, &w.index, err));
+    TRK_TRY(trk_narrow_to_window(filtering->pipeline, window.from, window.to, &w.rest, err));
+    TRK_TRY(trk_pipeline_complete(filtering->pipeline, err));
     trk_may_cut_groups(filtering->cuts);
     filtering->windowed |=
         window.from > filtering->pipeline->input->defs->clock.start || window.to != UINT64_MAX;
     w.leaves_blanks = !trk_settings_get(&filtering->pipeline->ctx->settings, "raw") &&
-                      trk_any_spans_time(filtering->pipeline->input->defs) &&
-                      (!w.index || w.index->profile.kinds[TRK_EV_METRIC]);
+                      trk_any_spans_time(filtering->pipeline->input->defs) && !w.rest.lacks_samples;
     TRK_TRY(trk_pipeline_add(filtering->pipeline, &window_ops, &w, err));
     if (!trk_settings_get(&filtering->pipeline->ctx->settings, "raw"))
         TRK_TRY(trk_add_launch_backlog(filtering->pipeline, window.from, err));

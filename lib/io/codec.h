@@ -16,6 +16,7 @@ typedef struct {
     bool last;         /* to an encoder: no input follows this */
     bool complete;     /* from the codec: the compressed stream may end here */
     bool needs_memory; /* from a decoder that fails: the data is sound, but its window too large */
+    bool restarts;     /* from a decoder: it has stopped where one from `resume` may start */
 } trk_codec_step;
 
 static inline void trk_codec_advance(trk_codec_step *step, size_t taken, size_t given)
@@ -39,6 +40,7 @@ typedef struct {
     const char *magic;
     int highest_level;
     trk_coder decoder, encoder;
+    void *(*resume)(void); /* optional: opens a decoder for the middle of a stream */
 } trk_codec;
 
 extern const trk_codec trk_codec_gzip, trk_codec_zstd;

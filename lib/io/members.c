@@ -74,26 +74,37 @@ static bool add_key(trk_intern *keys, const char *path)
     return !identify(path, STDIN_FILENO, key) || trk_intern_add(keys, key, sizeof key) != TRK_NONE;
 }
 
-static bool add_member_keys(trk_intern *keys, const trk_read_file *file)
+trk_status trk_list_member_paths(const trk_read_file *trace, trk_names *paths, trk_error *err)
 {
-    const char *name = trk_base_name(file->path);
-    trk_path folder = trk_pathf("%.*s", (int)(name - file->path), file->path), trace;
+    const char *name = trk_base_name(trace->path);
+    trk_path folder = trk_pathf("%.*s", (int)(name - trace->path), trace->path), real;
     trk_names members = { 0 };
-    trk_error err = { 0 };
 
-    if (file->layout->key) {
-        if (!realpath(trk_join_path(folder.text, ".").text, trace.text))
-            return true;
-        name = trk_base_name(trace.text);
-        folder = trk_pathf("%.*s", (int)(name - trace.text), trace.text);
+    if (trace->layout->key) {
+        if (!realpath(trk_join_path(folder.text, ".").text, real.text))
+            return TRK_OK;
+        name = trk_base_name(real.text);
+        folder = trk_pathf("%.*s", (int)(name - real.text), real.text);
     }
 
-    /* A folder may let its files be read and yet not be listed. */
-    bool ok = trk_list_members(file->layout, folder.text, name, &members, &err) == TRK_OK ||
-              err.code != TRK_E_MEMORY;
-    for (size_t i = 0; i < members.count && ok; i++)
-        ok = add_key(keys, trk_join_path(folder.text, members.items[i]).text);
+    trk_status st = trk_list_members(trace->layout, folder.text, name, &members, err);
+    for (size_t i = 0; i < members.count; i++)
+        if (trk_names_add(paths, trk_join_path(folder.text, members.items[i]).text, err) != TRK_OK)
+            st = TRK_ERROR;
     trk_names_free(&members);
+    return st;
+}
+
+static bool add_member_keys(trk_intern *keys, const trk_read_file *file)
+{
+    trk_names paths = { 0 };
+    trk_error err = { 0 };
+
+    /* A folder may let its files be read and yet not be listed. */
+    bool ok = trk_list_member_paths(file, &paths, &err) == TRK_OK || err.code != TRK_E_MEMORY;
+    for (size_t i = 0; i < paths.count && ok; i++)
+        ok = add_key(keys, paths.items[i]);
+    trk_names_free(&paths);
     return ok;
 }
 

@@ -24,6 +24,9 @@ typedef struct {
     const trk_layout *layout; /* NULL for a file by itself */
 } trk_read_file;
 
+/* Adds the paths of what is there of a trace that has several files. */
+trk_status trk_list_member_paths(const trk_read_file *trace, trk_names *paths, trk_error *err);
+
 /* All that a run reads. A zeroed list is empty. */
 typedef TRK_VEC(trk_read_file) trk_read_files;
 

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/vec.h"
+
 /* For a short file, which may yet be compressed. */
 #define LEAST_WINDOW (2 * TRK_KIB)
 
@@ -15,6 +17,9 @@ struct trk_decoding {
     bool complete; /* the compressed stream may end after what has been consumed */
     /* The window over the compressed bytes. Their file stays with the outer source. */
     trk_source raw;
+    TRK_VEC(trk_restart) restarts; /* the last one before the window, and those in it */
+    bool resumed;
+    uint64_t repeated; /* the bytes to drop, after the decoder has had to start over */
 };
 
 static trk_status resize(trk_source *source, size_t capacity, trk_error *err)
@@ -59,6 +64,7 @@ static void stop_decoding(trk_source *source)
     if (decoding->state)
         decoding->codec->decoder.close(decoding->state);
     free(decoding->raw.data);
+    free(decoding->restarts.items);
     free(decoding);
     source->decoding = NULL;
 }
@@ -95,8 +101,8 @@ trk_status trk_source_decode(trk_source *source, const trk_codec *codec, trk_err
 
     if (!decoding)
         return trk_fail_memory(err);
-    *decoding =
-        (struct trk_decoding){ codec, codec->decoder.open(window_log(source)), false, *source };
+    *decoding = (struct trk_decoding){ codec, codec->decoder.open(window_log(source)), false,
+                                       .raw = *source };
     source->decoding = decoding;
     source->data = NULL;
     empty_window(source, 0);
@@ -151,17 +157,64 @@ trk_status trk_source_check_expansion(const trk_source *source, uint64_t size, t
                        TRK_MAX_EXPANSION);
 }
 
+static trk_status reopen_decoder(trk_source *source, trk_restart at, trk_error *err)
+{
+    struct trk_decoding *decoding = source->decoding;
+    const trk_codec *codec = decoding->codec;
+
+    empty_window(&decoding->raw, at.packed);
+    decoding->complete = decoding->resumed = at.packed > 0;
+    decoding->repeated = 0;
+    if (decoding->state)
+        codec->decoder.close(decoding->state);
+    decoding->state = at.packed ? codec->resume() : codec->decoder.open(window_log(source));
+    return decoding->state ? TRK_OK : trk_fail_memory(err);
+}
+
+static bool note_restart(trk_source *source, trk_restart restart)
+{
+    struct trk_decoding *decoding = source->decoding;
+    trk_restart *known = decoding->restarts.items;
+
+    while (decoding->restarts.count > 1 && known[1].offset <= source->base)
+        memmove(known, known + 1, --decoding->restarts.count * sizeof *known);
+    return trk_vec_push(&decoding->restarts, restart);
+}
+
+trk_restart trk_source_restart(const trk_source *source)
+{
+    const struct trk_decoding *decoding = source->decoding;
+
+    for (size_t i = decoding ? decoding->restarts.count : 0; i-- > 0;)
+        if (decoding->restarts.items[i].offset < trk_source_offset(source))
+            return decoding->restarts.items[i];
+    return (trk_restart){ 0 };
+}
+
+trk_status trk_source_resume(trk_source *source, trk_restart restart, trk_error *err)
+{
+    if (!restart.packed || !source->decoding || !source->decoding->codec->resume)
+        return TRK_OK;
+    empty_window(source, restart.offset);
+    source->decoding->restarts.count = 0;
+    return note_restart(source, restart) ? reopen_decoder(source, restart, err)
+                                         : trk_fail_memory(err);
+}
+
 static trk_status decode_more(trk_source *source, trk_error *err)
 {
     struct trk_decoding *decoding = source->decoding;
     trk_source *raw = &decoding->raw;
 
     TRK_TRY(make_room(source, err));
-    for (size_t room = source->capacity - source->len;;) {
+    for (;;) {
         /* tar pads what it writes to a pipe with zeros, even after it has compressed it. */
         while (decoding->complete && decoding->codec->magic && trk_source_left(raw) &&
                raw->data[raw->pos] == 0)
             raw->pos++;
+
+        size_t room = source->capacity - source->len;
+        room = decoding->repeated ? (size_t)TRK_MIN(room, decoding->repeated) : room;
 
         trk_codec_step step = { .in = raw->data + raw->pos,
                                 .in_left = trk_source_left(raw),
@@ -170,6 +223,12 @@ static trk_status decode_more(trk_source *source, trk_error *err)
         const char *fault = decoding->codec->decoder.step(decoding->state, &step);
         bool moved = step.in_left < trk_source_left(raw) || step.out_left < room;
         raw->pos = raw->len - step.in_left;
+        /* What looked like a place to restart at may refer to the data before it. */
+        if (fault && decoding->resumed) {
+            TRK_TRY(reopen_decoder(source, (trk_restart){ 0 }, err));
+            decoding->repeated = source->base + source->len;
+            continue;
+        }
         if (fault && step.needs_memory)
             return trk_fail_at(err, TRK_E_UNSUPPORTED, source->file.name, trk_source_offset(raw),
                                "the window of this %s data is larger than the %llu MiB that "
@@ -180,6 +239,15 @@ static trk_status decode_more(trk_source *source, trk_error *err)
                                "damaged %s data: %s", decoding->codec->name, fault);
         if (moved)
             decoding->complete = step.complete;
+        if (moved && decoding->repeated) {
+            decoding->repeated -= room - step.out_left;
+            continue;
+        }
+        if (moved && step.restarts &&
+            !note_restart(source,
+                          (trk_restart){ trk_source_offset(raw),
+                                         source->base + source->len + room - step.out_left }))
+            return trk_fail_memory(err);
         if (step.out_left < room || (!moved && raw->ended && decoding->complete)) {
             extend(source, room - step.out_left);
             return trk_source_check_expansion(source, source->base + source->len, err);
@@ -206,11 +274,8 @@ static trk_status rewind_source(trk_source *source, trk_error *err)
     empty_window(source, 0);
     if (!decoding)
         return TRK_OK;
-    empty_window(&decoding->raw, 0);
-    decoding->complete = false;
-    decoding->codec->decoder.close(decoding->state);
-    decoding->state = decoding->codec->decoder.open(window_log(source));
-    return decoding->state ? TRK_OK : trk_fail_memory(err);
+    decoding->restarts.count = 0;
+    return reopen_decoder(source, (trk_restart){ 0 }, err);
 }
 
 trk_status trk_source_seek(trk_source *source, uint64_t offset, trk_error *err)

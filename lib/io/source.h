@@ -73,6 +73,17 @@ static inline trk_status trk_source_need(trk_source *source, size_t size, trk_er
 /* Goes to an offset, or to the end if that comes first. Going back needs file.seekable. */
 trk_status trk_source_seek(trk_source *source, uint64_t offset, trk_error *err);
 
+/* A place in compressed data at which decoding can start. A zeroed one is the start of the file. */
+typedef struct {
+    uint64_t packed, offset;
+} trk_restart;
+
+/* The last such place before the position. */
+trk_restart trk_source_restart(const trk_source *source);
+
+/* For a source that was just opened: goes to such a place of the same file. */
+trk_status trk_source_resume(trk_source *source, trk_restart restart, trk_error *err);
+
 /* Makes a pipe seekable, by copying it to a scratch file. What has been consumed is lost, but
  * offsets stay the same. The position is then 0. */
 trk_status trk_source_retain(trk_source *source, trk_error *err);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "lib/open/format.h"
+#include "lib/pipeline/plan.h"
 
 #define PROBE_SIZE (4 * TRK_KIB)
 #define MAIN_FILE_PIECE (128 * TRK_KIB)
@@ -190,8 +191,8 @@ static trk_status open_event_files(trk_pipeline *pipeline, const char *name, boo
     return found.format->read(ctx, found.main_file, &none, &pipeline->input, err);
 }
 
-trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const char *path,
-                             const char *format, trk_error *err)
+trk_status trk_pipeline_open_reader(trk_pipeline *pipeline, trk_context *ctx, const char *path,
+                                    const char *format, trk_error *err)
 {
     *pipeline = (trk_pipeline){ .ctx = ctx };
     TRK_TRY(trk_check_input_path(ctx, path, err));
@@ -205,4 +206,24 @@ trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const cha
     return err->code == TRK_E_MEMORY || ctx->salvage_helps
                ? TRK_ERROR
                : open_event_files(pipeline, folder ? folder : path, folder != NULL, wanted, err);
+}
+
+trk_status trk_pipeline_complete(trk_pipeline *pipeline, trk_error *err)
+{
+    trk_input *reader = trk_plan_reader(pipeline);
+    trk_status (*complete)(trk_input *, trk_pipeline *, trk_error *) = reader->complete;
+
+    if (!complete)
+        return TRK_OK;
+    reader->complete = NULL;
+    TRK_TRY(complete(reader, pipeline, err));
+    pipeline->narrowed = true;
+    return TRK_OK;
+}
+
+trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const char *path,
+                             const char *format, trk_error *err)
+{
+    TRK_TRY(trk_pipeline_open_reader(pipeline, ctx, path, format, err));
+    return trk_pipeline_complete(pipeline, err);
 }

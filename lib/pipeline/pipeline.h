@@ -17,6 +17,7 @@ struct trk_pipeline {
     char *unpacked;           /* the path of a main file that came out of a bundle, or NULL */
     const char *name;         /* of the trace, for messages */
     bool dry_run;             /* every pass counts as a survey; see lib/open/dry_run.h */
+    bool narrowed; /* a window has said what it needs of the reader, or it is too late for that */
     /* The events that the final pass delivered. */
     uint64_t events;
     /* The bytes that it and the spool took from the input. */
@@ -29,6 +30,12 @@ struct trk_pipeline {
  * NULL to go by the content. Call trk_pipeline_close whatever the result. */
 trk_status trk_pipeline_open(trk_pipeline *pipeline, trk_context *ctx, const char *path,
                              const char *format, trk_error *err);
+
+/* The same in two steps. Until the second, which does nothing if it is repeated, events may lack
+ * values such as the length of a receive; see trk_input. */
+trk_status trk_pipeline_open_reader(trk_pipeline *pipeline, trk_context *ctx, const char *path,
+                                    const char *format, trk_error *err);
+trk_status trk_pipeline_complete(trk_pipeline *pipeline, trk_error *err);
 
 /* Starts a pipeline at an input that the caller made, and takes that over. */
 void trk_pipeline_start(trk_pipeline *pipeline, trk_input *input, const char *name);

@@ -19,7 +19,7 @@ typedef struct trk_placeholder_scan {
      */
     void (*enlist)(trk_stream *stream);
     pthread_mutex_t lock;
-    bool done;
+    atomic_bool done;
 } trk_placeholder_scan;
 
 /* The reader calls this once its streams can be opened. */

@@ -19,7 +19,7 @@ trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, trk_er
 }
 
 /* A frame that only a calling context implies comes back with the context of one inside it. */
-static void add_frames(trk_excerpt *state, uint32_t location, const trk_stack *stack)
+void trk_excerpt_add_frames(trk_excerpt *state, uint32_t location, const trk_stack *stack)
 {
     for (size_t depth = 0; depth < trk_stack_depth(stack); depth++) {
         const trk_frame *frame = &stack->task.frames.items[depth];
@@ -87,7 +87,7 @@ static void take_state(trk_checkpoints *c)
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++) {
         const trk_stack *stack = &c->profiler.locations[location].stack;
         c->has_state &= stack->task.id == 0 && stack->suspended.count == 0;
-        add_frames(&c->state, location, stack);
+        trk_excerpt_add_frames(&c->state, location, stack);
         add_metrics(c, &c->samples[location]);
     }
     if (!c->has_state)

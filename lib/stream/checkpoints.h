@@ -41,4 +41,8 @@ trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_error *err);
 
 void trk_checkpoints_free(trk_checkpoints *c);
 
+/* Adds events that bring about the running task's frames, each with its frame's TRK_FRAME_NUMBER.
+ */
+void trk_excerpt_add_frames(trk_excerpt *state, uint32_t location, const trk_stack *stack);
+
 #endif

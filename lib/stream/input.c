@@ -135,6 +135,16 @@ trk_status trk_input_set_own_streams(trk_input *input, trk_error *err)
     return trk_input_set_streams(input, locations, stream_of, err);
 }
 
+trk_status trk_input_keep_streams(trk_input *input, trk_error *err)
+{
+    uint32_t locations = trk_defs_count(input->defs, TRK_LOCATIONS);
+    uint32_t *stream_of = trk_zeroed(locations, sizeof *stream_of);
+
+    if (stream_of)
+        memcpy(stream_of, input->upstream->stream_of, locations * sizeof *stream_of);
+    return trk_input_set_streams(input, input->upstream->stream_count, stream_of, err);
+}
+
 void trk_input_set_pass(trk_input *input, trk_pass pass)
 {
     for (; input; input = input->upstream) {

@@ -54,6 +54,7 @@ static inline size_t trk_buffer_size(size_t memory)
 }
 
 typedef struct trk_input trk_input;
+struct trk_pipeline;
 
 /* One reading of a trace, and what it needs. A stream may always give more than that. */
 typedef struct {
@@ -90,6 +91,7 @@ typedef struct {
 /* What a reader knows from an index, without reading the events. */
 typedef struct {
     trk_profile profile;
+    /* These three are for a view. An index may lack them all. */
     uint64_t *ends;            /* by location: the latest time of its events */
     TRK_VEC(trk_block) blocks; /* all, in about the order of time, and each stream's exactly so */
     /* Replaces the batch's content by a block's events, location by location, ascending. It uses
@@ -143,6 +145,9 @@ struct trk_input {
     /* Of a reader, for salvage. When `fill` fails on damage, the batch holds the intact events
      * before it. If this is set, `fill` may be called again, and goes on behind the damage. */
     bool resumes;
+    /* Optional, of a reader whose events lack values that only their partners have. It appends the
+     * stages that find those. A window has this called late, so that they see only its part. */
+    trk_status (*complete)(trk_input *reader, struct trk_pipeline *pipeline, trk_error *err);
     bool removes_cuts; /* it gives no event that a filter has cut, and needs none */
     trk_extent extent;
 
@@ -181,6 +186,9 @@ trk_status trk_input_set_streams(trk_input *input, uint32_t count, uint32_t *str
 /* The two usual cases: one stream for all locations, and stream i for location i. */
 trk_status trk_input_set_one_stream(trk_input *input, trk_error *err);
 trk_status trk_input_set_own_streams(trk_input *input, trk_error *err);
+
+/* For an input with the same streams as its upstream. */
+trk_status trk_input_keep_streams(trk_input *input, trk_error *err);
 
 /* Tells an input, and all that it reads, which pass their streams serve from now on. */
 void trk_input_set_pass(trk_input *input, trk_pass pass);

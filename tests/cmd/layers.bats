@@ -18,7 +18,8 @@ lib/open      lib/pipeline
 lib/export    lib/open
 lib/repair    lib/export
 lib/clocks    lib/pipeline
-lib/filter    lib/repair lib/clocks
+lib/index     lib/open
+lib/filter    lib/repair lib/clocks lib/index
 lib/merge     lib/pipeline
 lib/analysis  lib/export
 lib/salvage   lib/filter lib/analysis

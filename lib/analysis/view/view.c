@@ -4,7 +4,7 @@
 
 bool trk_view_possible(const trk_pipeline *pipeline)
 {
-    return pipeline->input->index != NULL;
+    return pipeline->input->index && pipeline->input->index->read_block;
 }
 
 const trk_view_facts *trk_view_about(const trk_view *view)

@@ -1,0 +1,252 @@
+/* An indexed trace as a view reads it. Each stream holds whole processes, and each of its blocks is
+ * some slabs in a row of all the reader's streams that it has. */
+#include "lib/index/file.h"
+
+/* A block is in memory as a whole, so a trace with too many events in one slab has none. */
+enum { BLOCK_EVENTS = 1 << 14, MOST_BLOCK_EVENTS = 1 << 20 };
+
+typedef struct {
+    uint32_t first, end; /* its slabs */
+    size_t positions; /* where those of its first slab start, one for each stream of the reader */
+} block_start;
+
+typedef struct {
+    trk_u32_vec streams; /* of the reader */
+    size_t positions;    /* of the block that is not complete yet */
+    uint32_t first;
+    uint64_t events; /* before that block */
+} band;
+
+typedef struct {
+    trk_input input;
+    trk_index offered;
+    trk_indexed_input *indexed;
+    band *bands;
+    TRK_VEC(block_start) starts; /* by the key of a block */
+    TRK_VEC(trk_entry) positions;
+    trk_arena arena;
+
+    /* While it is made. By stream of the reader: its position at the checkpoint at hand. */
+    trk_entry *latest;
+    trk_arena latest_contents;
+    bool failed, too_large;
+} block_input;
+
+typedef struct {
+    trk_stream stream;
+    block_input *input;
+    trk_batch part, all;
+} block_stream;
+
+static const void *keep_content(block_input *b, trk_arena *arena, const trk_entry *e)
+{
+    void *copy = trk_arena_alloc(arena, e->size + 1);
+
+    b->failed |= !copy;
+    return copy && e->size ? memcpy(copy, e->content, e->size) : copy;
+}
+
+static void take_entry(void *self, const trk_entry *e)
+{
+    block_input *b = self;
+
+    if (e->type == TRK_ENTRY_EXTENT)
+        b->offered.ends[e->location] = e->time;
+    if (e->type == TRK_ENTRY_POSITION) {
+        b->latest[e->stream] = *e;
+        b->latest[e->stream].content = keep_content(b, &b->latest_contents, e);
+    }
+}
+
+static void begin_block(block_input *b, band *own, uint32_t slab)
+{
+    own->first = slab;
+    own->positions = b->positions.count;
+    for (size_t i = 0; i < own->streams.count; i++) {
+        trk_entry position = b->latest[own->streams.items[i]];
+        position.stream = own->streams.items[i];
+        position.content = keep_content(b, &b->arena, &position);
+        b->failed |= !trk_vec_push(&b->positions, position);
+    }
+}
+
+/* At the checkpoint of a slab, ends the blocks that are large enough. */
+static void end_blocks(block_input *b, uint32_t slab)
+{
+    for (uint32_t number = 0; number < b->input.stream_count; number++) {
+        band *own = &b->bands[number];
+        trk_block block = { .stream = number, .key = b->starts.count };
+        for (size_t i = 0; i < own->streams.count; i++) {
+            block.events += b->latest[own->streams.items[i]].count;
+            block.latest = TRK_MAX(block.latest, b->latest[own->streams.items[i]].time);
+        }
+        block.events -= own->events;
+        if (block.events < (slab < b->indexed->slabs.count ? BLOCK_EVENTS : 1))
+            continue;
+        b->too_large |= block.events > MOST_BLOCK_EVENTS;
+        b->failed |= !trk_vec_push(&b->offered.blocks, block) ||
+                     !trk_vec_push(&b->starts, (block_start){ own->first, slab, own->positions });
+        own->events += block.events;
+        begin_block(b, own, slab);
+    }
+    trk_arena_free(&b->latest_contents);
+    b->latest_contents = (trk_arena){ 0 };
+}
+
+static trk_status list_blocks(block_input *b, trk_error *err)
+{
+    const trk_sections *sections = &b->indexed->sections;
+    const trk_input *reader = &b->indexed->input;
+
+    for (uint32_t i = 0; i < reader->stream_count; i++) {
+        trk_lane lane = trk_input_lane(reader, i, 0);
+        if (lane.count)
+            b->failed |= !trk_vec_push(&b->bands[b->input.stream_of[*lane.locations]].streams, i);
+    }
+    for (uint32_t number = 0; number < b->input.stream_count; number++)
+        begin_block(b, &b->bands[number], 0);
+    for (size_t i = 0; i < sections->count && !b->failed; i++) {
+        const trk_section *section = &sections->items[i];
+        if (section->key >> 32 > TRK_CHECKPOINT_SECTIONS)
+            break;
+        TRK_TRY(trk_read_section(b->indexed, section, take_entry, b, err));
+        if (section->key && (i + 1 == sections->count || section[1].key != section->key))
+            end_blocks(b, section->first);
+    }
+    if (b->failed || !trk_profile_add(&b->offered.profile, reader->defs, &reader->index->profile))
+        return trk_fail_memory(err);
+    return b->too_large ? TRK_END : TRK_OK;
+}
+
+static trk_status read_stream(block_stream *s, const block_start *start, const trk_entry *position,
+                              trk_error *err)
+{
+    trk_indexed_input *indexed = s->input->indexed;
+    trk_stream *stream;
+    trk_status st;
+
+    TRK_TRY(trk_open_slabs(&indexed->input, position, trk_slab_start(indexed->slabs, start->first),
+                           trk_slab_start(indexed->slabs, start->end), TRK_MIB, &stream, err));
+    while ((st = trk_stream_next(stream, &s->part, err)) == TRK_OK)
+        for (size_t i = 0; i < s->part.count; i++)
+            trk_batch_copy(&s->all, &s->part, &s->part.events[i]);
+    trk_stream_close(stream);
+    return st == TRK_ERROR ? TRK_ERROR : s->all.failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+/* Moves the events to a batch, location by location. */
+static trk_status group_by_location(trk_batch *from, const trk_lane *lane, trk_batch *to,
+                                    trk_error *err)
+{
+    size_t *next = trk_zeroed((size_t)lane->count + 1, sizeof *next);
+
+    trk_batch_clear(to);
+    if (!next || !trk_batch_reserve(to, from->count, 0)) {
+        free(next);
+        return trk_fail_memory(err);
+    }
+    for (size_t i = 0; i < from->count; i++)
+        next[trk_slot(lane, &from->events[i]) + 1]++;
+    for (uint32_t slot = 0; slot < lane->count; slot++)
+        next[slot + 1] += next[slot];
+    for (size_t i = 0; i < from->count; i++)
+        to->events[next[trk_slot(lane, &from->events[i])]++] = from->events[i];
+    free(next);
+
+    trk_u64_vec arena = to->arena;
+    to->count = from->count;
+    to->arena = from->arena;
+    from->arena = arena;
+    return TRK_OK;
+}
+
+static trk_status read_block(trk_stream *stream, const trk_block *block, trk_batch *batch,
+                             trk_error *err)
+{
+    block_stream *s = (block_stream *)stream;
+    const block_input *b = s->input;
+    const block_start *start = &b->starts.items[block->key];
+    trk_lane lane = trk_input_lane(&b->input, block->stream, 0);
+
+    trk_batch_clear(&s->all);
+    for (size_t i = 0; i < b->bands[block->stream].streams.count; i++)
+        TRK_TRY(read_stream(s, start, &b->positions.items[start->positions + i], err));
+    if (s->all.count != block->events)
+        return trk_fail(err, TRK_E_CORRUPT, "%s: the trace has changed since it was opened",
+                        b->indexed->file.name);
+    return group_by_location(&s->all, &lane, batch, err);
+}
+
+static trk_status fill_from_source(trk_stream *stream, trk_batch *batch, trk_error *err)
+{
+    return trk_stream_next(stream->source, batch, err);
+}
+
+static void release_stream(trk_stream *stream)
+{
+    trk_batch_free(&((block_stream *)stream)->part);
+    trk_batch_free(&((block_stream *)stream)->all);
+}
+
+static trk_status open_band(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
+                            trk_error *err)
+{
+    TRK_TRY(input->upstream->ops->open(input->upstream, index, memory, out, err));
+
+    block_stream *s = trk_stream_over(out, sizeof *s, fill_from_source, release_stream);
+    if (!s)
+        return trk_fail_memory(err);
+    s->input = (block_input *)input;
+    s->part.limit = 1024;
+    return TRK_OK;
+}
+
+static void release_blocks(trk_input *input)
+{
+    block_input *b = (block_input *)input;
+
+    trk_profile_free(&b->offered.profile);
+    free(b->offered.ends);
+    trk_vec_free(&b->offered.blocks);
+    for (uint32_t i = 0; b->bands && i < input->stream_count; i++)
+        trk_vec_free(&b->bands[i].streams);
+    free(b->bands);
+    trk_vec_free(&b->starts);
+    trk_vec_free(&b->positions);
+    trk_arena_free(&b->arena);
+    free(b->latest);
+    trk_arena_free(&b->latest_contents);
+}
+
+static trk_status prepare_blocks(block_input *b, trk_error *err)
+{
+    b->input.index = &b->offered;
+    b->offered.read_block = read_block;
+    TRK_TRY(trk_input_keep_streams(&b->input, err));
+    b->offered.ends = trk_zeroed(trk_defs_count(b->input.defs, TRK_LOCATIONS), sizeof(uint64_t));
+    b->bands = trk_zeroed(b->input.stream_count, sizeof *b->bands);
+    b->latest = trk_zeroed(b->indexed->input.stream_count, sizeof *b->latest);
+    return b->offered.ends && b->bands && b->latest ? list_blocks(b, err) : trk_fail_memory(err);
+}
+
+trk_status trk_index_add_blocks(trk_pipeline *pipeline, trk_error *err)
+{
+    static const trk_input_ops ops = { .open = open_band, .release = release_blocks };
+    trk_indexed_input *indexed = trk_as_indexed(pipeline->input);
+
+    if (!indexed)
+        return TRK_OK;
+    TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_PROCESS, err));
+
+    block_input *b = trk_input_over(sizeof *b, &ops, pipeline->input);
+    if (!b)
+        return trk_fail_memory(err);
+    b->indexed = indexed;
+
+    trk_status st = trk_forgive_index(pipeline->ctx, prepare_blocks(b, err), err);
+    if (st == TRK_OK)
+        pipeline->input = &b->input;
+    else
+        trk_input_close(&b->input);
+    return st == TRK_ERROR ? TRK_ERROR : TRK_OK;
+}
