@@ -5,59 +5,31 @@
 #include <yajl/yajl_parse.h>
 
 #include "lib/base/json.h"
-#include "lib/base/utf8.h"
 
-static const char *const member_names[CHROME_MEMBER_COUNT] = {
-    "ph", "name", "cat", "pid", "tid", "ts", "dur", "id", "scope", "sort_index", "local", "global",
+/* What a key announces, if it is no chrome_member. */
+enum {
+    KEY_OTHER = CHROME_MEMBER_COUNT,
+    KEY_ARGS,
+    KEY_EVENTS,
+    KEY_DEFINITIONS,
+    KEY_SAMPLES,
+    KEY_FRAMES
 };
 
-/* The container that the parser is in, apart from those that it skips or copies. */
-typedef enum { OUTSIDE, IN_FILE, IN_LIST, IN_OBJECT, IN_ID2, IN_ARGS, IN_ARG_ARRAY } container;
-
-/* What the last key announced, if it was no chrome_member. */
-enum { KEY_OTHER = CHROME_MEMBER_COUNT, KEY_EVENTS, KEY_DEFINITIONS, KEY_ARGS, KEY_ID2 };
-
-/* Texts are offsets while their buffer may move. 0 is none. */
-typedef struct {
-    size_t key, text;
-    chrome_type type;
-} pending_arg;
-
-typedef struct {
-    yajl_handle yajl;
-    trk_source *source;
-    chrome_handler *handler;
-    void *self;
-    trk_error *err;
-
-    container container;
-    unsigned key;
-    uint64_t skipping, copying; /* the depth within such a value */
-    bool bare, has_events, has_definitions;
-
-    chrome_object object;
-    trk_buf texts, scratch;
-    size_t members[CHROME_MEMBER_COUNT], arg_key;
-    TRK_VEC(pending_arg) pending;
-    TRK_VEC(chrome_arg) args;
-} parser;
-
-static uint64_t offset_of(const parser *p)
+static uint64_t offset_of(const chrome_parser *p)
 {
-    return trk_source_offset(p->source) + yajl_get_bytes_consumed(p->yajl);
+    return p->offset + yajl_get_bytes_consumed(p->yajl);
 }
 
-static bool is(const unsigned char *text, size_t len, const char *name)
+static int refuse(chrome_parser *p, const char *what)
 {
-    return len && text[0] == (unsigned char)name[0] && strlen(name) == len &&
-           memcmp(text, name, len) == 0;
+    trk_error_place(&p->error, TRK_E_CORRUPT, p->shape.name, "byte", offset_of(p), "%s", what);
+    return 0;
 }
 
-/* Adds a terminated copy and returns its offset. The model's strings cannot hold a zero byte. */
-static size_t keep(trk_buf *buf, const char *text, size_t len)
+/* Adds a terminated copy. The model's strings cannot hold a zero byte. */
+static void add_string(trk_buf *buf, const char *text, size_t len)
 {
-    size_t offset = buf->len;
-
     for (const char *zero; (zero = memchr(text, 0, len)); text = zero + 1) {
         trk_buf_add(buf, text, (size_t)(zero - text));
         trk_buf_text(buf, "\xef\xbf\xbd");
@@ -65,53 +37,106 @@ static size_t keep(trk_buf *buf, const char *text, size_t len)
     }
     trk_buf_add(buf, text, len);
     trk_buf_char(buf, '\0');
+}
+
+static size_t keep(chrome_parser *p, const char *text, size_t len)
+{
+    size_t offset = p->texts.len - p->object.first_text;
+
+    add_string(&p->texts, text, len);
     return offset;
 }
 
-static void add_arg(parser *p, size_t text, chrome_type type)
+static void add_value(chrome_parser *p, size_t key, size_t text, chrome_type type,
+                      chrome_place place)
 {
-    p->texts.failed |= !trk_vec_push(&p->pending, (pending_arg){ p->arg_key, text, type });
+    p->texts.failed |= !trk_vec_push(&p->values, (chrome_stored_value){ key, text, type, place });
 }
 
-/* Adds a token to the JSON of a nested argument, with a comma after it. */
-static void copy_token(parser *p, const char *text, size_t len, chrome_type type)
+static chrome_place place_of(const chrome_parser *p)
+{
+    return p->container == CHROME_IN_ARGS ? CHROME_ARGUMENT : CHROME_MEMBER;
+}
+
+static void begin_object(chrome_parser *p, chrome_object_kind kind)
+{
+    p->object = (chrome_stored_object){ .kind = kind,
+                                        .is_empty = true,
+                                        .offset = offset_of(p) - 1,
+                                        .first_text = p->texts.len,
+                                        .first_value = p->values.count };
+    trk_buf_char(&p->texts, '\0');
+    if (kind == CHROME_KEY || kind == CHROME_FRAME)
+        p->key = p->object.members[CHROME_ID] = keep(p, p->outer_key.data, p->outer_key.len);
+}
+
+static int end_object(chrome_parser *p)
+{
+    p->object.value_count = p->values.count - p->object.first_value;
+    p->object_end = offset_of(p);
+    if (p->texts.failed || p->outer_key.failed || !trk_vec_push(&p->objects, p->object))
+        return trk_fail_memory(&p->error) == TRK_OK;
+    return 1;
+}
+
+/* Adds a token to the JSON of a nested value, with a comma after it. */
+static void copy_token(chrome_parser *p, const char *text, size_t len, chrome_type type)
 {
     if (type == CHROME_STRING) {
         p->scratch.len = 0;
-        keep(&p->scratch, text, len);
-        trk_json_string(&p->texts, trk_buf_string(&p->scratch));
-        p->texts.failed |= p->scratch.failed;
+        add_string(&p->scratch, text, len);
+        trk_json_string(&p->copy, trk_buf_string(&p->scratch));
+        p->copy.failed |= p->scratch.failed;
     } else {
-        trk_buf_add(&p->texts, text, len);
+        trk_buf_add(&p->copy, text, len);
     }
-    trk_buf_char(&p->texts, ',');
+    trk_buf_char(&p->copy, ',');
 }
 
-static void replace_comma(parser *p, char by)
+static void replace_comma(chrome_parser *p, char by)
 {
-    p->texts.len -= !p->texts.failed && p->texts.data[p->texts.len - 1] == ',';
-    trk_buf_char(&p->texts, by);
+    p->copy.len -= !p->copy.failed && p->copy.data[p->copy.len - 1] == ',';
+    trk_buf_char(&p->copy, by);
 }
 
-static int refuse(parser *p, const char *what)
+static bool is_too_large(const chrome_parser *p, size_t size)
 {
-    trk_error_place(p->err, TRK_E_CORRUPT, p->source->file.name, "byte", offset_of(p), "%s", what);
-    return 0;
+    return p->container == CHROME_IN_FILE && size > CHROME_LARGEST_KEY;
 }
 
-static int on_scalar(parser *p, const char *text, size_t len, chrome_type type)
+/* A value of a member, of an argument or of the file. */
+static int end_value(chrome_parser *p, const char *text, size_t len, chrome_type type)
 {
-    if (p->skipping)
+    bool fits = !is_too_large(p, len);
+
+    add_value(p, p->key, fits ? keep(p, text, len) : 0, fits ? type : CHROME_TOO_LARGE,
+              place_of(p));
+    return p->container != CHROME_IN_FILE || end_object(p);
+}
+
+static int on_scalar(chrome_parser *p, const char *text, size_t len, chrome_type type)
+{
+    if (p->skipping || is_too_large(p, p->copying ? p->copy.len : 0))
         return 1;
-    if (p->copying)
+    if (p->copying) {
         copy_token(p, text, len, type);
-    else if (p->container >= IN_ARGS)
-        add_arg(p, keep(&p->texts, text, len), type);
-    else if (p->container >= IN_OBJECT && p->key < CHROME_MEMBER_COUNT && type != CHROME_NULL)
-        p->members[p->key] = keep(&p->texts, text, len);
-    else if (p->container == IN_LIST && type != CHROME_NULL)
+        if (p->copying == 1 && p->has_items)
+            add_value(p, p->item_key, keep(p, text, len), type, CHROME_ITEM);
+        return 1;
+    }
+    if (p->container == CHROME_IN_OBJECT && p->member < CHROME_MEMBER_COUNT) {
+        if (type != CHROME_NULL)
+            p->object.members[p->member] = keep(p, text, len);
+        if (type == CHROME_NULL || p->member < CHROME_ID)
+            return 1;
+    }
+    if (p->container == CHROME_IN_LIST && type != CHROME_NULL)
         return refuse(p, "an event has to be an object");
-    return 1;
+    if (p->container == CHROME_OUTSIDE || p->container == CHROME_IN_LIST || p->member > KEY_OTHER)
+        return 1;
+    if (p->container == CHROME_IN_FILE)
+        begin_object(p, CHROME_KEY);
+    return end_value(p, text, len, type);
 }
 
 static int on_null(void *p)
@@ -127,9 +152,9 @@ static int on_boolean(void *p, int value)
 /* An id of 2.0 is the id 2, as in a file that has been through a data frame. */
 static int on_number(void *self, const char *text, size_t len)
 {
-    parser *p = self;
+    chrome_parser *p = self;
 
-    if (p->container < IN_ARGS && len > 2 && memcmp(text + len - 2, ".0", 2) == 0)
+    if (p->member < CHROME_MEMBER_COUNT && len > 2 && memcmp(text + len - 2, ".0", 2) == 0)
         len -= 2;
     return on_scalar(p, text, len, CHROME_NUMBER);
 }
@@ -139,123 +164,147 @@ static int on_string(void *p, const unsigned char *text, size_t len)
     return on_scalar(p, (const char *)text, len, CHROME_STRING);
 }
 
-static unsigned find_key(const parser *p, const unsigned char *text, size_t len)
-{
-    unsigned first = p->container == IN_ID2 ? CHROME_LOCAL_ID : 0;
-    unsigned end = p->container == IN_ID2 ? CHROME_MEMBER_COUNT : CHROME_LOCAL_ID;
+#define IS(name) (len == sizeof(name) - 1 && memcmp(text, name, sizeof(name) - 1) == 0)
 
-    if (p->container == IN_FILE && is(text, len, CHROME_DEFINITIONS))
-        return KEY_DEFINITIONS;
-    if (p->container == IN_FILE)
-        return is(text, len, CHROME_EVENTS) ? KEY_EVENTS : KEY_OTHER;
-    for (unsigned member = first; member < end; member++)
-        if (is(text, len, member_names[member]))
-            return member;
-    return is(text, len, "args") ? KEY_ARGS : is(text, len, "id2") ? KEY_ID2 : KEY_OTHER;
+static unsigned find_member(const char *text, size_t len)
+{
+    if (len == 2)
+        return IS("ph") ? CHROME_PH : IS("ts") ? CHROME_TS : IS("id") ? CHROME_ID : KEY_OTHER;
+    if (len == 4)
+        return IS("name") ? CHROME_NAME : IS("args") ? KEY_ARGS : KEY_OTHER;
+    return IS("cat")   ? CHROME_CAT
+           : IS("pid") ? CHROME_PID
+           : IS("tid") ? CHROME_TID
+           : IS("dur") ? CHROME_DUR
+                       : KEY_OTHER;
 }
 
-static int on_key(void *self, const unsigned char *text, size_t len)
+static unsigned find_list(const char *text, size_t len)
 {
-    parser *p = self;
+    return IS(CHROME_EVENTS)        ? KEY_EVENTS
+           : IS(CHROME_DEFINITIONS) ? KEY_DEFINITIONS
+           : IS(CHROME_SAMPLES)     ? KEY_SAMPLES
+           : IS(CHROME_FRAMES)      ? KEY_FRAMES
+                                    : KEY_OTHER;
+}
 
-    if (p->skipping)
+static int on_key(void *self, const unsigned char *bytes, size_t len)
+{
+    chrome_parser *p = self;
+    const char *text = (const char *)bytes;
+
+    if (p->skipping || is_too_large(p, p->copying ? p->copy.len : 0))
         return 1;
-    p->object.is_empty = false;
     if (p->copying) {
-        copy_token(p, (const char *)text, len, CHROME_STRING);
+        copy_token(p, text, len, CHROME_STRING);
         replace_comma(p, ':');
-    } else if (p->container == IN_ARGS) {
-        p->arg_key = keep(&p->texts, (const char *)text, len);
+        if (p->copying == 1 && p->has_items)
+            p->item_key = keep(p, text, len);
+    } else if (p->container >= CHROME_IN_OBJECT) {
+        p->object.is_empty = false;
+        p->member = p->container == CHROME_IN_ARGS ? KEY_OTHER : find_member(text, len);
+        if (p->member == CHROME_ID || p->member == KEY_OTHER)
+            p->key = keep(p, text, len);
     } else {
-        p->key = find_key(p, text, len);
-        if (p->key == KEY_DEFINITIONS && p->has_events)
+        p->outer_key.len = 0;
+        trk_buf_add(&p->outer_key, text, len);
+        p->member = p->container == CHROME_IN_FILE ? find_list(text, len) : KEY_OTHER;
+        if (p->member == KEY_DEFINITIONS && p->shape.has_events)
             return refuse(p, "\"" CHROME_DEFINITIONS "\" has to come before \"" CHROME_EVENTS "\"");
     }
     return 1;
 }
 
-static void begin_object(parser *p)
+static void begin_list(chrome_parser *p, chrome_object_kind list)
 {
-    p->container = IN_OBJECT;
-    p->object.is_empty = true;
-    p->object.offset = offset_of(p) - 1;
-    p->texts.len = p->pending.count = 0;
-    trk_buf_char(&p->texts, '\0');
-    memset(p->members, 0, sizeof p->members);
+    p->shape.bare = p->container == CHROME_OUTSIDE;
+    p->shape.has_events |= list == CHROME_EVENT;
+    p->shape.has_definitions |= list == CHROME_DEFINITION;
+    p->container = CHROME_IN_LIST;
+    p->list = list;
 }
 
-static int end_object(parser *p)
+static void begin_copy(chrome_parser *p, char bracket)
 {
-    const char *texts = p->texts.data;
-
-    p->container = IN_LIST;
-    if (p->texts.failed || !trk_vec_reserve(&p->args, p->pending.count))
-        return trk_fail_memory(p->err) == TRK_OK;
-    for (size_t i = 0; i < CHROME_MEMBER_COUNT; i++)
-        p->object.members[i] = p->members[i] ? texts + p->members[i] : NULL;
-    for (size_t i = 0; i < p->pending.count; i++) {
-        const pending_arg *arg = &p->pending.items[i];
-        p->args.items[i] = (chrome_arg){ texts + arg->key, texts + arg->text, arg->type };
-    }
-    p->object.args = p->args.items;
-    p->object.arg_count = p->pending.count;
-    return p->handler(p->self, &p->object, p->err) == TRK_OK;
+    if (p->container == CHROME_IN_FILE)
+        begin_object(p, CHROME_KEY);
+    p->has_items = p->container == CHROME_IN_ARGS ? p->shape.has_definitions && bracket == '['
+                                                  : bracket == '{';
+    p->item_key = p->key;
+    p->copying = 1;
+    p->copy.len = 0;
+    trk_buf_char(&p->copy, bracket);
 }
 
-static void begin_list(parser *p, bool definitions)
+static void open_in_file(chrome_parser *p, char bracket)
 {
-    p->bare = p->container == OUTSIDE;
-    p->container = IN_LIST;
-    p->object.is_definition = definitions;
-    *(definitions ? &p->has_definitions : &p->has_events) = true;
+    static const chrome_object_kind lists[] = { CHROME_EVENT, CHROME_DEFINITION, CHROME_SAMPLE,
+                                                CHROME_FRAME };
+
+    if (p->member >= KEY_EVENTS && bracket == (p->member == KEY_FRAMES ? '{' : '['))
+        begin_list(p, lists[p->member - KEY_EVENTS]);
+    else
+        begin_copy(p, bracket);
 }
 
-static int on_open(parser *p, char bracket)
+static int on_open(chrome_parser *p, char bracket)
 {
-    bool array = bracket == '[';
-
     if (p->skipping) {
         p->skipping++;
-    } else if (p->container == IN_ARGS && array && p->has_definitions && !p->copying) {
-        p->container = IN_ARG_ARRAY;
-    } else if (p->container >= IN_ARGS) {
-        if (!p->copying++)
-            add_arg(p, p->texts.len, CHROME_OTHER);
-        trk_buf_char(&p->texts, bracket);
-    } else if (p->container == IN_LIST) {
-        if (array)
+    } else if (p->copying) {
+        p->copying++;
+        trk_buf_add(&p->copy, &bracket, !is_too_large(p, p->copy.len));
+    } else if (p->container == CHROME_IN_LIST) {
+        if (bracket == '[')
             return refuse(p, "an event has to be an object");
-        begin_object(p);
-    } else if (array &&
-               (p->container == OUTSIDE || p->key == KEY_EVENTS || p->key == KEY_DEFINITIONS)) {
-        begin_list(p, p->container == IN_FILE && p->key == KEY_DEFINITIONS);
-    } else if (p->container == OUTSIDE) {
-        p->container = IN_FILE;
-    } else if (p->container == IN_OBJECT && !array && (p->key == KEY_ARGS || p->key == KEY_ID2)) {
-        p->container = p->key == KEY_ARGS ? IN_ARGS : IN_ID2;
+        begin_object(p, p->list);
+        p->container = CHROME_IN_OBJECT;
+    } else if (p->container == CHROME_OUTSIDE && bracket == '[') {
+        begin_list(p, CHROME_EVENT);
+    } else if (p->container == CHROME_OUTSIDE) {
+        p->container = CHROME_IN_FILE;
+    } else if (p->container == CHROME_IN_FILE) {
+        open_in_file(p, bracket);
+    } else if (p->member == KEY_ARGS && bracket == '{') {
+        p->container = CHROME_IN_ARGS;
+    } else if (p->member == KEY_ARGS) {
+        p->key = keep(p, "args", 4);
+        begin_copy(p, bracket);
+    } else if (p->member == KEY_OTHER) {
+        begin_copy(p, bracket);
     } else {
         p->skipping = 1;
     }
     return 1;
 }
 
-static int on_close(parser *p, char bracket)
+static int close_copy(chrome_parser *p, char bracket)
 {
-    static const container outer[] = {
-        [IN_LIST] = IN_FILE, [IN_ID2] = IN_OBJECT, [IN_ARGS] = IN_OBJECT, [IN_ARG_ARRAY] = IN_ARGS
-    };
+    bool fits = !is_too_large(p, p->copy.len);
 
+    if (fits)
+        replace_comma(p, bracket);
+    if (--p->copying) {
+        trk_buf_add(&p->copy, ",", fits);
+        return 1;
+    }
+    p->texts.failed |= p->copy.failed;
+    return end_value(p, trk_buf_string(&p->copy), p->copy.failed ? 0 : p->copy.len, CHROME_OTHER);
+}
+
+static int on_close(chrome_parser *p, char bracket)
+{
     if (p->skipping) {
         p->skipping--;
-    } else if (p->copying) {
-        replace_comma(p, bracket);
-        trk_buf_char(&p->texts, --p->copying ? ',' : '\0');
-    } else if (p->container == IN_OBJECT) {
-        return end_object(p);
-    } else {
-        p->container = p->container == IN_LIST && p->bare ? OUTSIDE : outer[p->container];
+        return 1;
     }
-    return 1;
+    if (p->copying)
+        return close_copy(p, bracket);
+
+    bool ends_object = p->container == CHROME_IN_OBJECT;
+    p->container =
+        p->container == CHROME_IN_LIST && p->shape.bare ? CHROME_OUTSIDE : p->container - 1;
+    return !ends_object || end_object(p);
 }
 
 static int on_open_map(void *p)
@@ -278,58 +327,34 @@ static int on_close_array(void *p)
     return on_close(p, ']');
 }
 
-static trk_status fail_syntax(const parser *p, trk_error *err)
+static void fail_syntax(chrome_parser *p, const char *bytes, size_t size)
 {
     enum { SHOWN = 16 };
     unsigned char *text = yajl_get_error(p->yajl, 0, NULL, 0);
-    size_t at = TRK_MIN(yajl_get_bytes_consumed(p->yajl), trk_source_left(p->source));
-    const uint8_t *near = p->source->data + p->source->pos + at - TRK_MIN(at, SHOWN);
+    size_t at = TRK_MIN(yajl_get_bytes_consumed(p->yajl), size), first = at - TRK_MIN(at, SHOWN);
 
-    if (!text)
-        return trk_fail_memory(err);
-    trk_error_place(err, TRK_E_CORRUPT, p->source->file.name, "byte", offset_of(p),
-                    "this is not JSON near '%.*s': %.*s", 2 * SHOWN, near,
+    if (!text) {
+        (void)trk_fail_memory(&p->error);
+        return;
+    }
+    trk_error_place(&p->error, TRK_E_CORRUPT, p->shape.name, "byte", offset_of(p),
+                    "this is not JSON near '%.*s': %.*s",
+                    (int)TRK_MIN(size - first, 2 * (size_t)SHOWN), bytes + first,
                     (int)strcspn((char *)text, "\n"), text);
     yajl_free_error(p->yajl, text);
-    return TRK_ERROR;
 }
 
-/* The format lets a bare array stay open, so that a program may die while it is traced. */
-static trk_status check_end(const parser *p, trk_error *err)
+void trk_chrome_parse(chrome_parser *p, const char *bytes, size_t size, uint64_t offset)
 {
-    const char *name = p->source->file.name;
-    uint64_t end = trk_source_offset(p->source);
-
-    if (p->container >= IN_OBJECT)
-        return trk_fail_at(err, TRK_E_TRUNCATED, name, end,
-                           "the file ends inside the event that starts at byte %llu",
-                           (unsigned long long)p->object.offset);
-    if (p->container != OUTSIDE && !p->bare)
-        return trk_fail_at(err, TRK_E_TRUNCATED, name, end, "the file ends before its last '}'");
-    if (!p->has_events)
-        return trk_fail_at(err, TRK_E_CORRUPT, name, 0,
-                           "this is no Chrome trace: it has no array \"" CHROME_EVENTS "\"");
-    return TRK_OK;
+    if (p->error.code != TRK_E_NONE)
+        return;
+    p->offset = offset;
+    if (yajl_parse(p->yajl, (const unsigned char *)bytes, size) == yajl_status_error)
+        fail_syntax(p, bytes, size);
+    p->error_offset = offset_of(p);
 }
 
-static trk_status feed(parser *p, trk_error *err)
-{
-    trk_source *source = p->source;
-
-    TRK_TRY(trk_source_need(source, 3, err));
-    source->pos += trk_bom_length(source->data + source->pos, trk_source_left(source));
-    for (;;) {
-        yajl_status st = yajl_parse(p->yajl, source->data + source->pos, trk_source_left(source));
-        if (st != yajl_status_ok)
-            return st == yajl_status_client_canceled ? TRK_ERROR : fail_syntax(p, err);
-        source->pos = source->len;
-        if (source->ended)
-            return check_end(p, err);
-        TRK_TRY(trk_source_more(source, err));
-    }
-}
-
-trk_status trk_chrome_parse(trk_source *source, chrome_handler *handler, void *self, trk_error *err)
+void trk_chrome_parser_start(chrome_parser *p, chrome_shape shape)
 {
     static const yajl_callbacks callbacks = {
         .yajl_null = on_null,
@@ -342,31 +367,77 @@ trk_status trk_chrome_parse(trk_source *source, chrome_handler *handler, void *s
         .yajl_start_array = on_open_array,
         .yajl_end_array = on_close_array,
     };
-    parser p = { .source = source, .handler = handler, .self = self, .err = err };
+    const char *opening = shape.bare ? "[" : "{\"" CHROME_EVENTS "\":[";
 
-    p.yajl = yajl_alloc(&callbacks, NULL, &p);
-    if (!p.yajl)
-        return trk_fail_memory(err);
+    if (p->yajl)
+        yajl_free(p->yajl);
+    p->yajl = yajl_alloc(&callbacks, NULL, p);
+    p->shape = shape;
+    p->container = CHROME_OUTSIDE;
+    p->member = KEY_OTHER;
+    p->error.code = TRK_E_NONE;
+    p->object_end = p->skipping = p->copying = 0;
+    p->texts.len = p->objects.count = p->values.count = p->taken = 0;
+    if (!p->yajl) {
+        (void)trk_fail_memory(&p->error);
+        return;
+    }
     /* Names are bytes in whatever encoding the traced program had. */
-    yajl_config(p.yajl, yajl_dont_validate_strings, 1);
-
-    trk_status st = feed(&p, err);
-    yajl_free(p.yajl);
-    trk_buf_free(&p.texts);
-    trk_buf_free(&p.scratch);
-    trk_vec_free(&p.pending);
-    trk_vec_free(&p.args);
-    return st;
+    yajl_config(p->yajl, yajl_dont_validate_strings, 1);
+    if (shape.has_events)
+        trk_chrome_parse(p, opening, strlen(opening), 0);
 }
 
-#else
-
-trk_status trk_chrome_parse(trk_source *source, chrome_handler *handler, void *self, trk_error *err)
+/* Keeps only what belongs to the object that is still open. */
+static void drop_taken(chrome_parser *p)
 {
-    (void)handler, (void)self;
-    return trk_fail(err, TRK_E_UNSUPPORTED,
-                    "%s: this build cannot read Chrome JSON; install yajl and build again",
-                    source->file.name);
+    bool open = p->container >= CHROME_IN_OBJECT || p->copying;
+    size_t texts = open ? p->object.first_text : p->texts.len;
+    size_t values = open ? p->object.first_value : p->values.count;
+
+    if (texts)
+        memmove(p->texts.data, p->texts.data + texts, p->texts.len -= texts);
+    if (values)
+        memmove(p->values.items, p->values.items + values,
+                (p->values.count -= values) * sizeof *p->values.items);
+    p->object.first_text = p->object.first_value = p->objects.count = p->taken = 0;
+}
+
+bool trk_chrome_take_object(chrome_parser *p, chrome_object *object)
+{
+    if (p->taken == p->objects.count) {
+        drop_taken(p);
+        return false;
+    }
+
+    const chrome_stored_object *stored = &p->objects.items[p->taken++];
+    const char *texts = p->texts.data + stored->first_text;
+    if (!trk_vec_reserve(&p->taken_values, stored->value_count))
+        return trk_fail_memory(&p->error) == TRK_OK;
+    *object =
+        (chrome_object){ stored->kind, stored->is_empty, stored->offset,
+                         .values = p->taken_values.items, .value_count = stored->value_count };
+    for (size_t i = 0; i < CHROME_MEMBER_COUNT; i++)
+        object->members[i] = stored->members[i] ? texts + stored->members[i] : NULL;
+    for (size_t i = 0; i < stored->value_count; i++) {
+        const chrome_stored_value *value = &p->values.items[stored->first_value + i];
+        p->taken_values.items[i] =
+            (chrome_value){ texts + value->key, texts + value->text, value->type, value->place };
+    }
+    return true;
+}
+
+void trk_chrome_parser_free(chrome_parser *p)
+{
+    if (p->yajl)
+        yajl_free(p->yajl);
+    trk_buf_free(&p->texts);
+    trk_buf_free(&p->copy);
+    trk_buf_free(&p->scratch);
+    trk_buf_free(&p->outer_key);
+    trk_vec_free(&p->objects);
+    trk_vec_free(&p->values);
+    trk_vec_free(&p->taken_values);
 }
 
 #endif

@@ -1,107 +1,19 @@
 /* From the objects of the file to records. */
+#include <math.h>
+
 #include "formats/chrome/reader.h"
+#include "lib/base/number.h"
 #include "lib/model/spelling.h"
 
-/* Microseconds as picoseconds, without a double, which has too few digits for the Unix epoch. */
-static bool parse_time(chrome_reader *r, const char *text, trk_i128 *picoseconds)
+static uint32_t find_region(chrome_reader *r, const chrome_object *object, uint32_t track)
 {
-    const trk_u128 most = CHROME_TIME_ZERO - 1000;
-    bool negative = *text == '-', rounds_up = false, exact = true;
-    trk_decimal value;
+    uint32_t id = trk_chrome_region(r, trk_chrome_member(object, CHROME_NAME, ""),
+                                    trk_chrome_member(object, CHROME_CAT, ""));
+    chrome_category category = trk_chrome_classify(r, id, object);
 
-    text += negative;
-    if (!trk_parse_decimal(&text, &value) || *text)
-        return false;
-    for (value.exponent += 6; value.exponent > 0 && value.digits < most; value.exponent--)
-        value.digits *= 10;
-    for (; value.exponent < 0; value.exponent++, value.digits /= 10) {
-        exact &= value.digits % 10 == 0;
-        rounds_up = value.digits % 10 >= 5;
-    }
-    if (value.digits >= most)
-        return false;
-    r->lost.digits += !exact;
-    *picoseconds = (trk_i128)(value.digits + rounds_up) * (negative ? -1 : 1);
-    return true;
-}
-
-static trk_status read_time(chrome_reader *r, const chrome_object *object, chrome_member which,
-                            trk_i128 *picoseconds, trk_error *err)
-{
-    const char *text = object->members[which], *key = which == CHROME_TS ? "ts" : "dur";
-
-    if (!text)
-        return trk_chrome_fail(r, object, err, "the event has no \"%s\"", key);
-    if (!parse_time(r, text, picoseconds))
-        return trk_chrome_fail(r, object, err,
-                               "\"%s\" is '%.40s', not a number of microseconds within 292 years",
-                               key, text);
-    return TRK_OK;
-}
-
-static trk_status read_start(chrome_reader *r, const chrome_object *object, chrome_time *time,
-                             trk_error *err)
-{
-    trk_i128 picoseconds;
-
-    TRK_TRY(read_time(r, object, CHROME_TS, &picoseconds, err));
-    if (r->own && picoseconds < 0)
-        return trk_chrome_fail(r, object, err,
-                               "\"ts\" is negative, but the definitions start the trace at 0");
-    *time = CHROME_TIME_ZERO + (trk_u128)picoseconds;
-    return TRK_OK;
-}
-
-/* Stores the nanoseconds and returns the rest. */
-static uint16_t split_time(chrome_reader *r, chrome_time time, uint64_t *nanoseconds)
-{
-    *nanoseconds = (uint64_t)(time / 1000);
-
-    uint16_t rest = (uint16_t)((uint64_t)time - *nanoseconds * 1000);
-    r->first = TRK_MIN(r->first, time);
-    r->last = TRK_MAX(r->last, time);
-    r->fine_times += rest != 0;
-    return rest;
-}
-
-/* With r->attributes. */
-static trk_status add_record(chrome_reader *r, uint32_t track, trk_event_kind kind,
-                             chrome_time time, uint64_t *fields, size_t count, trk_error *err)
-{
-    trk_payload payload = { fields, count, r->attributes.items,
-                            r->attributes.count / TRK_ATTR_WORDS };
-    chrome_head head = { .word = fields[CHROME_HEAD] };
-    uint64_t nanoseconds;
-
-    head.start_rest = split_time(r, time, &nanoseconds) & 0x3ffU;
-    fields[CHROME_HEAD] = head.word;
-    return trk_sorter_add(kind == CHROME_BEGIN || kind == CHROME_END ? &r->endpoints : &r->records,
-                          nanoseconds, track, kind, payload, err);
-}
-
-trk_status trk_chrome_add_slice(chrome_reader *r, uint32_t track, chrome_head head,
-                                chrome_time start, chrome_time end, uint64_t family, trk_error *err)
-{
-    uint64_t fields[] = { 0, 0, family };
-    bool async = r->tracks.items[track].kind == CHROME_ASYNC;
-
-    head.end_rest = split_time(r, end, &fields[CHROME_SLICE_END]) & 0x3ffU;
-    fields[CHROME_HEAD] = head.word;
-    return add_record(r, track, CHROME_SLICE, start, fields, (size_t)CHROME_FAMILY + async, err);
-}
-
-/* The category that a name first comes with is its region's description. */
-static uint32_t find_region(chrome_reader *r, const chrome_object *object)
-{
-    const char *name = trk_chrome_member(object, CHROME_NAME, "");
-    uint64_t id = trk_chrome_id(r, TRK_REGIONS, name);
-
-    if (!trk_built(&r->build, TRK_REGIONS, id))
-        trk_build_region(&r->build, id,
-                         (trk_region_fields){ name, .description = object->members[CHROME_CAT],
-                                              .role = TRK_ROLE_FUNCTION,
-                                              .paradigm = TRK_PARADIGM_USER });
-    return (uint32_t)id;
+    r->tracks.items[track].on_gpu |= category >= CHROME_GPU_KERNEL;
+    r->tracks.items[track].on_host |= category == CHROME_HOST_CODE || category == CHROME_GPU_CALL;
+    return id;
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text)
@@ -112,34 +24,89 @@ static uint64_t hash_text(uint64_t hash, const char *text)
     return hash;
 }
 
-/* The events of one asynchronous operation share a category, an id and a scope, and may come from
- * any thread of a process, or of any process if the id is global. */
-static trk_status find_operation(chrome_reader *r, const chrome_object *object, uint32_t *track,
-                                 uint64_t *family, trk_error *err)
+/* The id in whichever form the event has it, or NULL. Only that of id2.local is the process's. */
+static const chrome_value *find_id(const chrome_object *object, bool *local)
 {
-    const char *global = object->members[CHROME_GLOBAL_ID];
-    const char *id =
-        trk_chrome_member(object, CHROME_ID, trk_chrome_member(object, CHROME_LOCAL_ID, ""));
+    const chrome_value *id = trk_chrome_find(object, CHROME_MEMBER, "id");
 
-    *family =
-        hash_text(hash_text(0, trk_chrome_member(object, CHROME_SCOPE, "")), global ? global : id);
-    return trk_chrome_find_track(r, global ? "global" : trk_chrome_member(object, CHROME_PID, "0"),
-                                 CHROME_ASYNC, trk_chrome_member(object, CHROME_CAT, ""), track,
-                                 err);
+    id = id ? id : trk_chrome_find(object, CHROME_ITEM, "global");
+    *local = !id;
+    return id ? id : trk_chrome_find(object, CHROME_ITEM, "local");
+}
+
+/* Perfetto reads a string as hexadecimal. Any other id gets a number that a double can hold. */
+static uint64_t id_number(const chrome_value *id)
+{
+    bool plain = id->type == CHROME_NUMBER || strspn(id->text, "0123456789abcdefABCDEFxX");
+    char *end;
+    uint64_t number = strtoull(id->text, &end, id->type == CHROME_NUMBER ? 10 : 16);
+
+    return plain && !*end && number != UINT64_MAX ? number : hash_text(0, id->text) >> 11;
+}
+
+typedef struct {
+    uint32_t track;
+    uint32_t pairing; /* the track on which its begin and its end meet */
+    uint64_t family;
+} home;
+
+/* The events of one asynchronous operation share a category, an id and a scope. They may come from
+ * any thread, and unless the id is local from any process. */
+static trk_status find_operation(chrome_reader *r, const chrome_object *object, home *at,
+                                 trk_error *err)
+{
+    const char *category = trk_chrome_member(object, CHROME_CAT, "");
+    const char *scope = trk_chrome_text(object, CHROME_MEMBER, "scope");
+    bool local;
+    const chrome_value *id = find_id(object, &local);
+
+    at->family = hash_text(trk_hash_u64(id ? id_number(id) : 0), scope ? scope : "");
+    TRK_TRY(trk_chrome_find_track(r, trk_chrome_member(object, CHROME_PID, "0"), CHROME_ASYNC,
+                                  category, &at->track, err));
+    at->pairing = at->track;
+    return local ? TRK_OK
+                 : trk_chrome_find_track(r, "", CHROME_GLOBAL, category, &at->pairing, err);
+}
+
+static uint64_t number_of_name(chrome_reader *r, const char *name)
+{
+    uint32_t number = name && *name ? trk_intern_add(&r->names, name, strlen(name)) : TRK_NONE;
+
+    r->input.defs->failed |= name && *name && number == TRK_NONE;
+    return number;
 }
 
 static trk_status add_endpoint(chrome_reader *r, const chrome_object *object, trk_event_kind kind,
-                               uint32_t index, chrome_time time, uint64_t family, trk_error *err)
+                               home at, chrome_time time, trk_error *err)
 {
-    chrome_track *track = &r->tracks.items[index];
-    const char *name = trk_chrome_member(object, CHROME_NAME, "");
-    uint32_t region = kind == CHROME_BEGIN || *name ? find_region(r, object) : TRK_NONE;
+    uint32_t region = kind == CHROME_BEGIN ? find_region(r, object, at.track) : TRK_NONE;
+    chrome_track *track = &r->tracks.items[at.pairing];
+    const char *thread_time =
+        track->kind == CHROME_THREAD ? trk_chrome_text(object, CHROME_MEMBER, "tts") : NULL;
+    uint64_t name = number_of_name(r, object->members[CHROME_NAME]);
 
     track->run += track->last_endpoint != time;
     track->last_endpoint = time;
 
-    uint64_t fields[] = { (chrome_head){ .id = region }.word, track->run, family };
-    return add_record(r, index, kind, time, fields, TRK_COUNT(fields), err);
+    uint64_t fields[] = { (chrome_head){ .id = region }.word,
+                          track->run,
+                          at.family,
+                          name << 32 | number_of_name(r, object->members[CHROME_CAT]),
+                          at.track,
+                          trk_double_to_bits(thread_time ? strtod(thread_time, NULL)
+                                                         : (double)NAN) };
+    return trk_chrome_add_record(r, at.pairing, kind, time, fields, TRK_COUNT(fields), err);
+}
+
+/* Its arguments will join those of the begin, but its other members stay apart. */
+static void read_async_end(chrome_reader *r, const chrome_object *object)
+{
+    r->attributes.count = 0;
+    for (const chrome_value *v = object->values; v < object->values + object->value_count; v++)
+        if (v->place != CHROME_ITEM)
+            trk_chrome_add_attribute(r, v->place == CHROME_MEMBER ? CHROME_END_PREFIX : "", *v);
+    trk_chrome_keep_members(r, object, CHROME_END_PREFIX,
+                            1 << CHROME_PH | 1 << CHROME_PID | 1 << CHROME_TID);
 }
 
 /* A phase that begins, ends or is a slice. An instant is a slice without length. */
@@ -147,84 +114,74 @@ static trk_status read_slice(chrome_reader *r, const chrome_object *object, char
                              trk_error *err)
 {
     const uint64_t never_ends = 1; /* a family that no end on a thread has */
-    uint64_t family = 0;
+    bool async = phase != 'X' && strchr("benSTpF", phase);
     trk_i128 duration = 0;
     chrome_time time;
-    uint32_t track;
+    home at = { 0 };
 
-    TRK_TRY(read_start(r, object, &time, err));
-    if (phase != 'X' && strchr("benSTpF", phase))
-        TRK_TRY(find_operation(r, object, &track, &family, err));
-    else
-        TRK_TRY(trk_chrome_find_thread(r, object, &track, err));
-    trk_chrome_read_attributes(r, object, NULL);
-    if (phase != 'X' && strchr("BbSEeF", phase))
-        return add_endpoint(r, object, strchr("BbS", phase) ? CHROME_BEGIN : CHROME_END, track,
-                            time, family, err);
+    TRK_TRY(trk_chrome_read_start(r, object, &time, err));
+    TRK_TRY(async ? find_operation(r, object, &at, err)
+                  : trk_chrome_find_thread(r, object, &at.track, err));
+    at.pairing = async ? at.pairing : at.track;
+    if (phase == 'e' || phase == 'F') {
+        read_async_end(r, object);
+        return add_endpoint(r, object, CHROME_END, at, time, err);
+    }
+    trk_chrome_read_attributes(r, object, NULL, phase == 'E' ? "tts" : NULL);
+    if (phase != 'X' && phase != 'B' && phase != 'E')
+        trk_chrome_keep_members(r, object, CHROME_PREFIX,
+                                1U << CHROME_PH | (async ? 1U << CHROME_TID : 0));
+    if (phase != 'X' && strchr("BbSE", phase))
+        return add_endpoint(r, object, phase == 'E' ? CHROME_END : CHROME_BEGIN, at, time, err);
     /* These are how Chrome and Perfetto write a call that was running when the trace ended. */
     if (phase == 'X' && strcmp(trk_chrome_member(object, CHROME_DUR, "-1"), "-1") == 0)
-        return add_endpoint(r, object, CHROME_BEGIN, track, time, never_ends, err);
+        return add_endpoint(r, object, CHROME_BEGIN, (home){ at.track, at.track, never_ends }, time,
+                            err);
     if (phase == 'X')
-        TRK_TRY(read_time(r, object, CHROME_DUR, &duration, err));
+        TRK_TRY(trk_chrome_read_time(r, object, CHROME_DUR, &duration, err));
     if (duration > 0 && time + (trk_u128)duration >= 2 * CHROME_TIME_ZERO - 1000)
         return trk_chrome_fail(r, object, err, "the slice ends after more than 292 years");
     r->lost.durations += duration < 0;
-    return trk_chrome_add_slice(r, track, (chrome_head){ .id = find_region(r, object) }, time,
-                                time + (trk_u128)TRK_MAX(duration, 0), family, err);
+    return trk_chrome_add_slice(r, at.track,
+                                (chrome_head){ .id = find_region(r, object, at.track) }, time,
+                                time + (trk_u128)TRK_MAX(duration, 0), at.family, err);
 }
 
-/* Ours is named after its member, and another's has a member for each argument. */
-static uint64_t find_member(chrome_reader *r, const chrome_object *object, const char *key)
+static void add_text(chrome_reader *r, const char *name, const char *text)
 {
-    const char *name = trk_chrome_member(object, CHROME_NAME, ""), *end = NULL;
-
-    for (const char *at = name; r->own && (at = strstr(at, CHROME_LOCATION_SUFFIX)); at++)
-        end = at;
-    r->key.len = 0;
-    trk_buf_add(&r->key, name, end ? (size_t)(end - name) : strlen(name));
-    if (object->members[CHROME_ID])
-        trk_buf_printf(&r->key, "[%s]", object->members[CHROME_ID]);
-    if (strcmp(key, "value") != 0 && strcmp(key, name) != 0)
-        trk_buf_printf(&r->key, "%s%s", r->key.len ? " " : "", key);
-    r->input.defs->failed |= r->key.failed;
-    return trk_chrome_id(r, TRK_METRIC_MEMBERS, trk_buf_string(&r->key));
+    if (text)
+        trk_chrome_add_attribute(r, "", (chrome_value){ name, text, CHROME_STRING, CHROME_MEMBER });
 }
 
-static trk_status read_counters(chrome_reader *r, const chrome_object *object, trk_error *err)
+static trk_status read_flow(chrome_reader *r, const chrome_object *object, trk_flow_point point,
+                            trk_error *err)
 {
+    bool local;
+    const chrome_value *id = find_id(object, &local);
     chrome_time time;
     uint32_t track;
 
-    TRK_TRY(read_start(r, object, &time, err));
-    if (r->own)
-        TRK_TRY(trk_chrome_find_thread(r, object, &track, err));
-    else
-        TRK_TRY(trk_chrome_find_track(r, trk_chrome_member(object, CHROME_PID, "0"),
-                                      CHROME_COUNTERS, "", &track, err));
-    r->attributes.count = 0;
-    for (size_t i = 0; i < object->arg_count; i++) {
-        uint64_t type, bits;
-        if (!trk_chrome_number(object->args[i].text, &type, &bits)) {
-            r->lost.values++;
-            continue;
-        }
-
-        uint64_t id = find_member(r, object, object->args[i].key);
-        while (!r->input.defs->failed && r->counters.count <= id)
-            r->input.defs->failed = !trk_vec_push(&r->counters, (chrome_counter){ 0 });
-        if (r->input.defs->failed)
-            break;
-
-        chrome_counter *counter = &r->counters.items[id];
-        counter->used = true;
-        counter->negative |= type == TRK_TYPE_INT64 && (int64_t)bits < 0;
-        counter->huge |= type == TRK_TYPE_UINT64;
-        counter->fractional |= type == TRK_TYPE_DOUBLE;
-
-        uint64_t fields[] = { (chrome_head){ .id = (uint32_t)id }.word, type, bits };
-        TRK_TRY(add_record(r, track, CHROME_COUNTER, time, fields, TRK_COUNT(fields), err));
+    if (!id) {
+        r->lost.flows++;
+        return TRK_OK;
     }
-    return TRK_OK;
+    TRK_TRY(trk_chrome_read_start(r, object, &time, err));
+    TRK_TRY(trk_chrome_find_thread(r, object, &track, err));
+
+    uint64_t fields[] = { 0, trk_chrome_id(r, TRK_PARAMETERS, trk_flow_point_names[point]),
+                          id_number(id) };
+    /* The value gives back such an id as it was. */
+    bool plain = r->own || (id->type == CHROME_NUMBER && strlen(id->text) < 16 &&
+                            !id->text[strspn(id->text, "0123456789")]);
+    if (local)
+        fields[2] = hash_text(fields[2], trk_chrome_member(object, CHROME_PID, "0")) >> 11;
+    if (!trk_built(&r->build, TRK_PARAMETERS, fields[1]))
+        trk_build_flow_parameter(&r->build, fields[1], point);
+    trk_chrome_read_attributes(r, object, NULL, plain ? "id" : NULL);
+    add_text(r, TRK_FLOW_NAME, object->members[CHROME_NAME]);
+    add_text(r, TRK_FLOW_CATEGORY, object->members[CHROME_CAT]);
+    return trk_chrome_add_record(r, track, TRK_EV_PARAMETER_UNSIGNED_INT, time, fields,
+                                 TRK_COUNT(fields), err);
 }
 
 /* An event of ours that is no call. */
@@ -243,14 +200,14 @@ static trk_status read_point(chrome_reader *r, const chrome_object *object, trk_
         r->lost.tasks++;
         return TRK_OK;
     }
-    TRK_TRY(read_start(r, object, &time, err));
+    TRK_TRY(trk_chrome_read_start(r, object, &time, err));
     TRK_TRY(trk_chrome_find_thread(r, object, &track, err));
     r->fields.count = 0;
     if (!trk_vec_push(&r->fields, 0))
         return trk_fail_memory(err);
     TRK_TRY(trk_chrome_read_fields(r, object, schema, err));
-    trk_chrome_read_attributes(r, object, schema);
-    return add_record(r, track, kind, time, r->fields.items, r->fields.count, err);
+    trk_chrome_read_attributes(r, object, schema, NULL);
+    return trk_chrome_add_record(r, track, kind, time, r->fields.items, r->fields.count, err);
 }
 
 static trk_status read_event(chrome_reader *r, const chrome_object *object, trk_error *err)
@@ -268,13 +225,18 @@ static trk_status read_event(chrome_reader *r, const chrome_object *object, trk_
     if (strchr("XBEiIRbenSTpF", phase))
         return read_slice(r, object, phase, err);
     if (phase == 'C')
-        return read_counters(r, object, err);
+        return trk_chrome_read_counters(r, object, err);
     if (phase == 'M')
         return trk_chrome_read_metadata(r, object, err);
+    if (phase == 'P')
+        return trk_chrome_read_sample(r, object, err);
     if (is_flow)
-        r->lost.flows++;
-    else
-        r->lost.phases[(int)phase] += !object->is_empty;
+        return read_flow(r, object,
+                         phase == 's'   ? TRK_FLOW_START
+                         : phase == 't' ? TRK_FLOW_STEP
+                                        : TRK_FLOW_END,
+                         err);
+    r->lost.phases[(int)phase] += !object->is_empty;
     return TRK_OK;
 }
 
@@ -282,7 +244,15 @@ trk_status trk_chrome_read_object(void *self, const chrome_object *object, trk_e
 {
     chrome_reader *r = self;
 
-    TRK_TRY(object->is_definition ? trk_chrome_read_definition(r, object, err)
-                                  : read_event(r, object, err));
+    if (object->kind == CHROME_EVENT)
+        TRK_TRY(read_event(r, object, err));
+    else if (object->kind == CHROME_DEFINITION)
+        TRK_TRY(trk_chrome_read_definition(r, object, err));
+    else if (object->kind == CHROME_SAMPLE)
+        TRK_TRY(trk_chrome_read_sample(r, object, err));
+    else if (object->kind == CHROME_FRAME)
+        trk_chrome_read_frame(r, object);
+    else
+        trk_chrome_read_key(r, object);
     return r->input.defs->failed ? trk_fail_memory(err) : TRK_OK;
 }

@@ -5,7 +5,7 @@
 #include "lib/model/references.h"
 
 typedef struct {
-    uint64_t end, family;
+    uint64_t start, end, family;
     uint32_t region;
 } open_slice;
 
@@ -22,6 +22,7 @@ typedef struct {
     /* The synchronous metrics of the last instant. The first `released` have gone out. */
     trk_batch waiting;
     size_t released;
+    uint64_t context; /* of the last sample */
     bool failed;
 } layout;
 
@@ -125,6 +126,7 @@ static void finish_track(layout *l)
         leave_before(l, i, UINT64_MAX);
     release_all(l);
     l->levels_used = 0;
+    l->context = TRK_NONE;
 }
 
 static bool use_level(layout *l, uint32_t index)
@@ -135,19 +137,47 @@ static bool use_level(layout *l, uint32_t index)
     return !l->failed;
 }
 
-/* The first in which the slice nests. */
-static uint32_t choose_level(layout *l, uint64_t start, open_slice slice)
+/* The first in which the slice nests. A start and a duration are each rounded, so a call may seem
+ * to outlast its caller by a nanosecond. */
+static uint32_t choose_level(layout *l, open_slice slice)
 {
+    uint64_t nanosecond = l->reader->input.defs->clock.resolution / TRK_NANOSECONDS;
+
     for (uint32_t index = 0; use_level(l, index); index++) {
         level *open = &l->levels.items[index];
-        leave_before(l, index, start + 1);
+        leave_before(l, index, slice.start + 1);
         const open_slice *top = open->count ? &open->items[open->count - 1] : NULL;
-        if (!top || (slice.end <= top->end && slice.family == top->family)) {
+        if (top && slice.family != top->family)
+            continue;
+        if (top && slice.end > top->end && slice.end - top->end <= nanosecond &&
+            top->end - slice.start > nanosecond) {
+            slice.end = top->end;
+            if (!l->out)
+                l->reader->lost.overhangs++;
+        }
+        if (!top || slice.end <= top->end) {
             l->failed = !trk_vec_push(open, slice);
             return index;
         }
     }
     return 0;
+}
+
+/* A flow belongs to the slice that has started last, of all that are open. */
+static uint32_t innermost_level(layout *l, uint64_t time)
+{
+    uint32_t innermost = 0;
+    uint64_t latest = 0;
+
+    for (uint32_t index = 0; index < l->levels_used; index++) {
+        const level *open = &l->levels.items[index];
+        leave_before(l, index, time);
+        if (open->count && open->items[open->count - 1].start >= latest) {
+            latest = open->items[open->count - 1].start;
+            innermost = index;
+        }
+    }
+    return innermost;
 }
 
 static inline void resolve(void *ids, trk_table table, uint64_t *ref)
@@ -166,10 +196,10 @@ static void emit(const layout *l, trk_batch *to, uint64_t time, uint32_t index, 
 
 static void take_slice(layout *l, uint64_t time, chrome_head head, trk_payload payload)
 {
-    open_slice slice = { ticks(l->reader, payload.fields[CHROME_SLICE_END], head.end_rest),
+    open_slice slice = { time, ticks(l->reader, payload.fields[CHROME_SLICE_END], head.end_rest),
                          payload.field_words > CHROME_FAMILY ? payload.fields[CHROME_FAMILY] : 0,
                          head.id };
-    uint32_t index = choose_level(l, time, slice);
+    uint32_t index = choose_level(l, slice);
     uint64_t region = head.id;
 
     if (index == 0)
@@ -214,6 +244,42 @@ static void take_counter(layout *l, uint64_t time, uint32_t member, const uint64
         emit(l, counter->synchronous ? &l->waiting : l->out, time, 0, TRK_EV_METRIC, metric);
 }
 
+/* The values of another producer's counter get the types of their members. */
+static void convert_values(const trk_defs *defs, uint64_t *fields)
+{
+    const trk_def *class = trk_metric_class(defs, fields[TRK_METRIC_REF]);
+    uint64_t *typed = fields + TRK_METRIC_VALUES;
+
+    for (size_t at = TRK_METRIC_CLASS_MEMBERS; at < class->count; at++, typed += 2) {
+        uint64_t type =
+            trk_defs_word(defs, TRK_METRIC_MEMBERS, class->words[at], TRK_MEMBER_VALUE_TYPE);
+        if (type == TRK_TYPE_DOUBLE)
+            typed[1] = trk_double_to_bits(trk_plain_double(typed));
+        typed[0] = type;
+    }
+}
+
+static void take_point(layout *l, uint64_t time, trk_event_kind kind, trk_payload payload)
+{
+    const trk_defs *defs = l->reader->input.defs;
+
+    emit(l, l->out, time, kind == TRK_EV_PARAMETER_UNSIGNED_INT ? innermost_level(l, time) : 0,
+         kind,
+         (trk_payload){ payload.fields + 1, payload.field_words - 1, payload.attributes,
+                        payload.attribute_count });
+    if (l->out->failed)
+        return;
+
+    uint64_t *fields = trk_fields(l->out, &l->out->events[l->out->count - 1]);
+    if (kind == TRK_EV_METRIC) {
+        convert_values(defs, fields);
+    } else if (kind == TRK_EV_CALLING_CONTEXT_SAMPLE) {
+        fields[TRK_UNWIND_DISTANCE] =
+            trk_chrome_unwind_distance(defs, l->context, fields[TRK_UNWIND_CONTEXT]);
+        l->context = fields[TRK_UNWIND_CONTEXT];
+    }
+}
+
 static void take_record(layout *l, const trk_event *ev)
 {
     uint64_t scratch;
@@ -233,9 +299,7 @@ static void take_record(layout *l, const trk_event *ev)
         if (kind == CHROME_COUNTER)
             take_counter(l, time, head.id, payload.fields);
         else
-            emit(l, l->out, time, 0, kind,
-                 (trk_payload){ payload.fields + 1, payload.field_words - 1, payload.attributes,
-                                payload.attribute_count });
+            take_point(l, time, kind, payload);
     } else if (kind == CHROME_COUNTER) {
         check_counter(l, time, l->reader->counters.items[head.id].place);
     }
@@ -278,6 +342,7 @@ trk_status trk_chrome_open_events(trk_input *input, uint32_t index, size_t memor
     if (!l)
         return trk_fail_memory(err);
     l->reader = (chrome_reader *)input;
+    l->context = TRK_NONE;
     return trk_stream_opened(&l->stream,
                              trk_sorter_open(&l->reader->records, &l->stream.source, err), out);
 }

@@ -1,6 +1,10 @@
 /* Begins and ends become slices. Unlike calls on a stack, they may cross: an end closes its own
  * begin and no other. */
+#include <math.h>
+#include <stdio.h>
+
 #include "formats/chrome/reader.h"
+#include "lib/base/number.h"
 
 /* How many open begins an end looks at, so that ends without one take no quadratic time. */
 enum { REACH = 1 << 14 };
@@ -9,7 +13,8 @@ typedef struct {
     chrome_time time;
     uint64_t run, family, *attributes;
     size_t attribute_count;
-    uint32_t region;
+    uint32_t region, name, category, home;
+    double thread_time;
 } endpoint;
 
 typedef struct {
@@ -19,17 +24,19 @@ typedef struct {
     uint64_t strays, unfinished;
 } pairing;
 
-/* The innermost begin of the end's name. On a thread, any other will do if there is none. One at
- * the same time from elsewhere in the file is rather that of the next call. */
+/* The innermost begin of the end's name and category, as far as it has them. On a thread, any
+ * other will do if there is none. One at the same time from elsewhere in the file is rather that of
+ * the next call. */
 static size_t find_begin(const pairing *p, const endpoint *end)
 {
-    bool async = p->reader->tracks.items[p->track].kind == CHROME_ASYNC;
+    bool async = p->reader->tracks.items[p->track].kind != CHROME_THREAD;
     size_t best = SIZE_MAX;
     unsigned best_score = 0;
 
     for (size_t at = p->open.count; at-- > 0 && p->open.count - at <= REACH && best_score < 4;) {
         const endpoint *begin = &p->open.items[at];
-        bool named = end->region == TRK_NONE || end->region == begin->region;
+        bool named = (end->name == TRK_NONE || end->name == begin->name) &&
+                     (end->category == TRK_NONE || end->category == begin->category);
         unsigned score = 1U + 2U * named + (begin->time != end->time || begin->run == end->run);
         if (begin->family == end->family && (named || !async) && score > best_score) {
             best = at;
@@ -37,6 +44,20 @@ static size_t find_begin(const pairing *p, const endpoint *end)
         }
     }
     return best;
+}
+
+static void add_thread_duration(chrome_reader *r, double microseconds)
+{
+    char text[TRK_NUMBER_MAX];
+
+    if (!(fabs(microseconds) < 1e15))
+        return;
+
+    int len = snprintf(text, sizeof text, "%.3f", microseconds);
+    if (strcmp(text + len - 4, ".000") == 0)
+        text[len - 4] = '\0';
+    trk_chrome_add_attribute(r, CHROME_PREFIX,
+                             (chrome_value){ "tdur", text, CHROME_NUMBER, CHROME_MEMBER });
 }
 
 /* The end's arguments join those of the begin, as they do in a viewer. */
@@ -54,8 +75,11 @@ static trk_status close_begin(pairing *p, size_t at, chrome_time end, const trk_
         trk_chrome_set_attribute(r, begin.attributes + i * TRK_ATTR_WORDS);
     for (size_t i = 0; payload && i < payload->attribute_count; i++)
         trk_chrome_set_attribute(r, payload->attributes + i * TRK_ATTR_WORDS);
+    if (payload)
+        add_thread_duration(r, trk_bits_to_double(payload->fields[CHROME_THREAD_TIME]) -
+                                   begin.thread_time);
     free(begin.attributes);
-    return trk_chrome_add_slice(r, p->track, head, begin.time, end, begin.family, err);
+    return trk_chrome_add_slice(r, begin.home, head, begin.time, end, begin.family, err);
 }
 
 static trk_status finish_track(pairing *p, trk_error *err)
@@ -77,7 +101,11 @@ static trk_status take_endpoint(pairing *p, const trk_batch *batch, const trk_ev
                    .run = payload.fields[CHROME_RUN],
                    .family = payload.fields[CHROME_FAMILY],
                    .attribute_count = payload.attribute_count,
-                   .region = head.id };
+                   .region = head.id,
+                   .name = (uint32_t)(payload.fields[CHROME_NAMES] >> 32),
+                   .category = (uint32_t)payload.fields[CHROME_NAMES],
+                   .home = (uint32_t)payload.fields[CHROME_HOME],
+                   .thread_time = trk_bits_to_double(payload.fields[CHROME_THREAD_TIME]) };
 
     if (trk_location(ev) != p->track)
         TRK_TRY(finish_track(p, err));

@@ -16,83 +16,28 @@ static void choose_clock(chrome_reader *r)
     chrome_time first = r->own || r->first > r->last ? CHROME_TIME_ZERO : r->first;
     bool fine = r->fine_times && !r->own && r->last - first < INT64_MAX;
     uint64_t start = (uint64_t)(first / 1000);
+    trk_i128 date = (trk_i128)start - zero + r->kineto.base_time;
 
     r->base = start < zero || (fine && r->last - CHROME_TIME_ZERO >= INT64_MAX) ? start : zero;
     clock->resolution = fine ? 1000 * (uint64_t)TRK_NANOSECONDS : TRK_NANOSECONDS;
     clock->start = fine ? (uint64_t)(first - (chrome_time)r->base * 1000) : start - r->base;
     clock->settled = true;
-    if (start >= zero + EARLIEST_DATE)
-        clock->date = start - zero;
+    if (r->kineto.base_time ? date >= 0 && date < UINT64_MAX : date >= EARLIEST_DATE)
+        clock->date = (uint64_t)date;
     trk_lose(r->input.ctx, r->lost.digits + (fine ? 0 : r->fine_times),
              "times, in their digits below the %ssecond", fine || !r->fine_times ? "pico" : "nano");
-}
-
-/* The type that the definitions give a counter, if it holds all values, or else one that does. */
-static uint64_t counter_type(const chrome_counter *counter, const trk_def *member)
-{
-    uint64_t declared = member ? member->words[TRK_MEMBER_VALUE_TYPE] : TRK_TYPE_INT64;
-
-    if (declared == TRK_TYPE_DOUBLE || counter->fractional || (counter->negative && counter->huge))
-        return TRK_TYPE_DOUBLE;
-    return counter->huge || (declared == TRK_TYPE_UINT64 && !counter->negative) ? TRK_TYPE_UINT64
-                                                                                : TRK_TYPE_INT64;
-}
-
-static void define_counter(chrome_reader *r, uint32_t id)
-{
-    chrome_counter *counter = &r->counters.items[id];
-    const trk_def *member = trk_built(&r->build, TRK_METRIC_MEMBERS, id);
-
-    counter->type = counter_type(counter, member);
-    if (member)
-        member->words[TRK_MEMBER_VALUE_TYPE] = counter->type;
-    else
-        trk_build_metric_member(
-            &r->build, id,
-            (trk_member_fields){ r->labels[TRK_METRIC_MEMBERS].keys.items[id].bytes,
-                                 .type = TRK_METRIC_TYPE_USER, .mode = TRK_MODE_ABSOLUTE_NEXT,
-                                 .value_type = counter->type });
-    if (counter->place.size && !trk_map_find(&r->incomplete, counter->place.metric))
-        return;
-    counter->place = (trk_counter_place){ trk_chrome_new_id(r, TRK_METRICS), 0, 1 };
-    counter->synchronous = false;
-    trk_build_counter(&r->build, counter->place.metric, id);
-}
-
-/* Gives the members of the file's own classes their places. A member of two has neither. */
-static void place_counters(chrome_reader *r)
-{
-    trk_defs *defs = r->input.defs;
-
-    for (size_t i = 0; i < defs->tables[TRK_METRICS].count; i++) {
-        trk_def *class = &defs->tables[TRK_METRICS].items[i];
-        uint32_t size = class->count - TRK_METRIC_CLASS_MEMBERS;
-        if (class->kind != TRK_DEF_METRIC_CLASS)
-            continue;
-        /* The file has flattened the calls of tasks, and left out samples of the call stack. */
-        if (r->lost.tasks || trk_defs_count(defs, TRK_INTERRUPT_GENERATORS))
-            class->words[TRK_METRIC_CLASS_OCCURRENCE] = TRK_OCCURRENCE_ASYNCHRONOUS;
-        for (uint32_t k = 0; k < size; k++) {
-            uint64_t member = class->words[TRK_METRIC_CLASS_MEMBERS + k];
-            if (member >= r->counters.count)
-                continue;
-            chrome_counter *counter = &r->counters.items[member];
-            if (counter->place.size)
-                defs->failed |= !trk_map_put(&r->incomplete, class->id, 0);
-            counter->place = (trk_counter_place){ (uint32_t) class->id, k, size };
-            counter->synchronous =
-                class->words[TRK_METRIC_CLASS_OCCURRENCE] != TRK_OCCURRENCE_ASYNCHRONOUS;
-        }
-    }
 }
 
 static trk_status finish_definitions(chrome_reader *r, trk_error *err)
 {
     trk_defs *defs = r->input.defs;
 
-    for (uint32_t id = 0; id < r->counters.count; id++)
-        if (r->counters.items[id].used)
-            define_counter(r, id);
+    if (!r->own) {
+        trk_build_trace_flag(&r->build, TRK_CATEGORIES_PROPERTY);
+        trk_build_trace_flag(&r->build, TRK_FILE_IDS_PROPERTY);
+    }
+    trk_chrome_define_counters(r);
+    trk_chrome_apply_kineto(r);
     TRK_TRY(trk_chrome_define_locations(r, err));
     trk_chrome_define_rest(r);
     if (defs->failed)
@@ -108,7 +53,11 @@ static void report_loss(const chrome_reader *r)
 {
     trk_context *ctx = r->input.ctx;
 
-    trk_lose(ctx, r->lost.flows, "flow events");
+    trk_lose(ctx, r->lost.flows, "flow events without an id");
+    trk_lose(ctx, r->lost.samples, "samples without a stack frame");
+    trk_lose(ctx, r->lost.frames, "stack frames that are repeated, or their other members");
+    trk_lose(ctx, r->lost.overhangs,
+             "last nanoseconds of slices that outlast their callers by one");
     trk_lose(ctx, r->lost.durations, "negative durations, which became 0");
     trk_lose(ctx, r->lost.arguments, "arguments that are repeated or too many");
     trk_lose(ctx, r->lost.values, "counter values that are no numbers");
@@ -125,9 +74,21 @@ static void reader_release(trk_input *input)
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
         trk_intern_free(&r->labels[table]);
     trk_ids_free(&r->ids);
+    trk_vec_free(&r->build.list);
     trk_map_free(&r->claimed);
     trk_vec_free(&r->counters);
     trk_map_free(&r->incomplete);
+    trk_intern_free(&r->attribute_names);
+    trk_intern_free(&r->region_keys);
+    trk_vec_free(&r->named_attributes);
+    trk_vec_free(&r->region_ids);
+    trk_vec_free(&r->regions);
+    trk_intern_free(&r->keys);
+    trk_vec_free(&r->key_values);
+    trk_intern_free(&r->tids);
+    trk_vec_free(&r->process_of_tid);
+    for (size_t i = 0; i < r->processes.count; i++)
+        trk_buf_free(&r->processes.items[i].metadata);
     trk_intern_free(&r->process_keys);
     trk_intern_free(&r->track_keys);
     trk_intern_free(&r->names);
@@ -152,18 +113,20 @@ trk_status trk_chrome_read(trk_context *ctx, const char *path, trk_source *sourc
         return trk_fail_memory(err);
     r->input.unordered = true;
     r->file = source->file.name;
+    r->generator = TRK_NO_ID;
+    r->kineto.rank = TRK_NONE;
     r->first = ~(chrome_time)0;
     r->build = (trk_builder){ .defs = r->input.defs, .ids = &r->ids };
     r->records = trk_sorter_new(ctx, trk_chrome_record_tie);
     r->endpoints = trk_sorter_new(ctx, endpoint_tie);
-    /* JSON has no place to resume at, so a salvage keeps the events before the damage, if any. */
-    if (trk_chrome_parse(source, trk_chrome_read_object, r, err) != TRK_OK &&
+    /* A salvage needs some event, and keeps those before the end of a file that is cut off. */
+    if (trk_chrome_read_objects(ctx, source, trk_chrome_read_object, r, err) != TRK_OK &&
         (r->first > r->last || !trk_salvages(ctx, err)))
         return TRK_ERROR;
     choose_clock(r);
     TRK_TRY(trk_chrome_pair_endpoints(r, err));
     trk_sorter_free(&r->endpoints);
-    place_counters(r);
+    trk_chrome_place_counters(r);
     TRK_TRY(trk_chrome_count_levels(r, err));
     TRK_TRY(finish_definitions(r, err));
     report_loss(r);

@@ -4,9 +4,10 @@
 #ifndef TRK_CHROME_READER_H
 #define TRK_CHROME_READER_H
 
-#include "formats/chrome/parse.h"
+#include "formats/chrome/object.h"
 #include "lib/model/builder.h"
 #include "lib/model/counters.h"
+#include "lib/model/timeline.h"
 #include "lib/order/sort.h"
 
 /* Records have a track for a location, ids for references, and these kinds or those of the schema.
@@ -26,15 +27,38 @@ typedef union {
 } chrome_head;
 
 /* Only slices of one family nest, and a slice has that word only on an asynchronous track. A begin
- * or an end shares its run with those next to it in the file that have its time. */
+ * or an end shares its run with those next to it in the file that have its time. It also has its
+ * name << 32 | its category, the track for its slice, and its thread's time as a double. */
 enum { CHROME_HEAD, CHROME_SLICE_END, CHROME_RUN = CHROME_SLICE_END, CHROME_FAMILY };
+enum { CHROME_NAMES = CHROME_FAMILY + 1, CHROME_HOME, CHROME_THREAD_TIME };
 enum { CHROME_COUNTER_TYPE = 1, CHROME_COUNTER_BITS };
 
 /* Picoseconds plus 1000 * 2^63. */
 typedef trk_u128 chrome_time;
 #define CHROME_TIME_ZERO ((chrome_time)1000 << 63)
 
-typedef enum { CHROME_THREAD, CHROME_ASYNC, CHROME_COUNTERS } chrome_track_kind;
+/* The last only pairs the begins and ends whose ids hold across processes. */
+typedef enum {
+    CHROME_THREAD,
+    CHROME_SAMPLED,
+    CHROME_ASYNC,
+    CHROME_COUNTERS,
+    CHROME_GLOBAL
+} chrome_track_kind;
+
+/* What the category of a region says in a file of Kineto. The last three are on a stream. */
+typedef enum {
+    CHROME_UNCLASSIFIED,
+    CHROME_ANY_CODE,
+    CHROME_HOST_CODE,
+    CHROME_GPU_CALL,
+    CHROME_GPU_KERNEL,
+    CHROME_GPU_COPY,
+    CHROME_GPU_NOTE
+} chrome_category;
+
+/* What a pid stands for there, in the order of the locations. Notes are the profiler's own. */
+typedef enum { CHROME_PLAIN, CHROME_HOST, CHROME_DEVICE, CHROME_NOTES } chrome_role;
 
 /* What processes and tracks have in common. */
 typedef struct {
@@ -46,21 +70,33 @@ typedef struct {
     chrome_identity identity;
     const char *labels; /* or NULL */
     uint64_t group;     /* its id, or TRK_NO_ID */
+    chrome_role role;
+    trk_buf metadata; /* its events, with commas between them */
 } chrome_process;
 
 typedef struct {
     chrome_identity identity; /* the id of an asynchronous track is its category */
     chrome_track_kind kind;
     uint32_t process;
-    uint64_t location;  /* the id that the definitions have for it, or TRK_NO_ID */
-    uint32_t levels;    /* the locations that it needs */
-    size_t first_level; /* in the reader's `levels` */
+    uint64_t location;   /* the id that the definitions have for it, or TRK_NO_ID */
+    uint64_t overlapped; /* the same for the location that it is an extra track of */
+    uint32_t levels;     /* the locations that it needs */
+    size_t first_level;  /* in the reader's `levels` */
     chrome_time last_endpoint;
     uint64_t run;
+    bool on_host, on_gpu; /* by the categories of its slices */
 } chrome_track;
+
+/* The ids of the attributes with one name, by the sort of their values; or TRK_NONE. */
+enum { CHROME_INT64, CHROME_UINT64, CHROME_DOUBLE, CHROME_TEXT, CHROME_JSON, CHROME_SORTS };
+
+typedef struct {
+    uint32_t ids[CHROME_SORTS];
+} chrome_attribute;
 
 typedef struct {
     bool used;
+    const char *key;                 /* of its argument */
     bool negative, huge, fractional; /* what occurs among its values */
     trk_counter_place place;         /* with the id of its class, and zeroed until it has one */
     bool synchronous;
@@ -78,6 +114,25 @@ typedef struct {
     TRK_VEC(chrome_counter) counters; /* by the id of a member */
     trk_map incomplete;               /* the ids of the classes of which some event lacks a value */
 
+    trk_intern attribute_names, region_keys;
+    TRK_VEC(chrome_attribute) named_attributes; /* by the number of a name */
+    trk_u32_vec region_ids;                     /* by the number of a key */
+    TRK_VEC(uint8_t) regions;                   /* by id: a chrome_category */
+    uint64_t generator;                         /* of the samples, or TRK_NO_ID */
+
+    trk_intern keys; /* of the file's object */
+    TRK_VEC(const char *) key_values;
+    size_t metadata_size;
+    struct {
+        bool seen, hip;
+        uint32_t rank; /* or TRK_NONE */
+        int64_t base_time;
+        const char *host;
+        chrome_process *process; /* to which all others belong, or NULL */
+    } kineto;
+
+    trk_intern tids;
+    trk_u32_vec process_of_tid; /* the first that has such a thread */
     trk_intern process_keys, track_keys, names;
     TRK_VEC(chrome_process) processes;
     TRK_VEC(chrome_track) tracks;
@@ -92,7 +147,8 @@ typedef struct {
     trk_buf key; /* scratch, as are the next two */
     trk_u64_vec fields, attributes;
     struct {
-        uint64_t digits, durations, flows, arguments, values, tasks, phases[128];
+        uint64_t digits, durations, overhangs, flows, samples, frames, arguments, values, tasks,
+            phases[128];
     } lost;
 } chrome_reader;
 
@@ -103,7 +159,11 @@ typedef struct {
 uint64_t trk_chrome_id(chrome_reader *r, trk_table table, const char *label);
 /* One that no label in the file can name. */
 uint32_t trk_chrome_new_id(chrome_reader *r, trk_table table);
-const chrome_arg *trk_chrome_find_arg(const chrome_object *object, const char *key);
+/* A copy that lasts as long as the reader. */
+const char *trk_chrome_keep_name(chrome_reader *r, const char *name);
+void trk_chrome_add_property(chrome_reader *r, trk_def_kind kind, uint64_t owner, const char *name,
+                             const char *value);
+uint32_t trk_chrome_region(chrome_reader *r, const char *name, const char *category);
 /* Stores a number, also one in a string, as an int64, a uint64 or a double. */
 bool trk_chrome_number(const char *text, uint64_t *type, uint64_t *bits);
 /* Appends to r->fields. */
@@ -111,9 +171,16 @@ trk_status trk_chrome_read_fields(chrome_reader *r, const chrome_object *object,
                                   const trk_schema *schema, trk_error *err);
 /* Adds one to r->attributes, or replaces its value there. */
 void trk_chrome_set_attribute(chrome_reader *r, const uint64_t *attribute);
-/* Fills r->attributes with the arguments that are no fields. schema may be NULL. */
+/* The same for a value, whose attribute has its key after the prefix as its name. */
+void trk_chrome_add_attribute(chrome_reader *r, const char *prefix, chrome_value value);
+/* The same for those chrome_members that have their bit set. */
+void trk_chrome_keep_members(chrome_reader *r, const chrome_object *object, const char *prefix,
+                             unsigned members);
+/* Fills r->attributes with the arguments that are no fields, and with the other members but one.
+ * schema and omitted may be NULL. */
 void trk_chrome_read_attributes(chrome_reader *r, const chrome_object *object,
-                                const trk_schema *schema);
+                                const trk_schema *schema, const char *omitted);
+extern const char *const trk_chrome_member_names[CHROME_MEMBER_COUNT];
 trk_status trk_chrome_read_definition(chrome_reader *r, const chrome_object *object,
                                       trk_error *err);
 /* Gives a definition to each label that is only referred to. */
@@ -121,11 +188,51 @@ void trk_chrome_define_rest(chrome_reader *r);
 
 /* read_events.c */
 trk_status trk_chrome_read_object(void *self, const chrome_object *object, trk_error *err);
+
+/* read_times.c. A record gets r->attributes. */
+trk_status trk_chrome_read_time(chrome_reader *r, const chrome_object *object, chrome_member which,
+                                trk_i128 *picoseconds, trk_error *err);
+trk_status trk_chrome_read_start(chrome_reader *r, const chrome_object *object, chrome_time *time,
+                                 trk_error *err);
+trk_status trk_chrome_add_record(chrome_reader *r, uint32_t track, trk_event_kind kind,
+                                 chrome_time time, uint64_t *fields, size_t count, trk_error *err);
 trk_status trk_chrome_add_slice(chrome_reader *r, uint32_t track, chrome_head head,
                                 chrome_time start, chrome_time end, uint64_t family,
                                 trk_error *err);
 
+/* read_counters.c */
+trk_status trk_chrome_read_counters(chrome_reader *r, const chrome_object *object, trk_error *err);
+/* The first comes before the levels are counted, and the second after that. */
+void trk_chrome_place_counters(chrome_reader *r);
+void trk_chrome_define_counters(chrome_reader *r);
+
+/* read_samples.c */
+void trk_chrome_read_frame(chrome_reader *r, const chrome_object *object);
+trk_status trk_chrome_read_sample(chrome_reader *r, const chrome_object *object, trk_error *err);
+/* From the calling context of a location's last sample, or TRK_NONE, to that of its next. */
+uint64_t trk_chrome_unwind_distance(const trk_defs *defs, uint64_t before, uint64_t context);
+
+/* read_keys.c */
+void trk_chrome_read_key(chrome_reader *r, const chrome_object *object);
+/* Makes them properties of this kind. */
+void trk_chrome_define_keys(chrome_reader *r, trk_def_kind kind, uint64_t owner);
+void trk_chrome_keep_metadata(chrome_reader *r, const chrome_object *object, trk_buf *list);
+
+/* read_kineto.c */
+chrome_category trk_chrome_classify(chrome_reader *r, uint32_t region, const chrome_object *object);
+/* Returns whether the model now holds all that the key says. */
+bool trk_chrome_read_kineto_key(chrome_reader *r, const chrome_object *object);
+/* Once the levels are counted: gives the regions and the processes their roles. */
+void trk_chrome_apply_kineto(chrome_reader *r);
+
 /* read_tracks.c */
+
+/* As in Perfetto, an event without a tid is on the thread whose id is that of its process. */
+static inline const char *trk_chrome_tid(const chrome_object *object)
+{
+    return trk_chrome_member(object, CHROME_TID, trk_chrome_member(object, CHROME_PID, "0"));
+}
+
 trk_status trk_chrome_find_track(chrome_reader *r, const char *pid, chrome_track_kind kind,
                                  const char *id, uint32_t *track, trk_error *err);
 trk_status trk_chrome_find_thread(chrome_reader *r, const chrome_object *object, uint32_t *track,

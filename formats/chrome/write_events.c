@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "formats/chrome/writer.h"
-#include "lib/base/json.h"
 #include "lib/export/slices.h"
 #include "lib/model/counters.h"
 #include "lib/model/plain.h"
@@ -11,17 +10,21 @@
 #define PERFETTO_MOST_BYTES (1024 * TRK_MIB)
 enum { PERFETTO_LEVELS = 512 };
 
+/* The position of the phase in an opening, and the length up to the member after it. */
+enum { PHASE_AT = 9, PHASE_END = 11 };
+
 static void spell_opening(const void *self, trk_buf *out, trk_table table, uint64_t region)
 {
     const chrome_writer *w = self;
     const trk_def *def = trk_defs_get(w->defs, table, region);
     const char *name = trk_defs_name(w->defs, table, region);
-    const char *category =
-        def ? trk_enum_name(TRK_ENUM_PARADIGM, def->words[TRK_REGION_PARADIGM]) : NULL;
+    const char *category = trk_region_category(w->defs, region, w->described);
 
-    trk_buf_printf(out,
-                   ",\n{\"ph\":\"X\",\"cat\":\"%s\",\"name\":", category ? category : "unknown");
-    if (name && *name)
+    trk_buf_text(out, ",\n{\"ph\":\"X\"");
+    if (*category)
+        trk_json_text(&(trk_json){ .out = out, .needs_comma = true }, "cat", category);
+    trk_buf_text(out, ",\"name\":");
+    if (name && (*name || w->tracks))
         trk_json_string(out, name);
     else if (def)
         trk_chrome_add_label(w, out, table, region);
@@ -29,11 +32,9 @@ static void spell_opening(const void *self, trk_buf *out, trk_table table, uint6
         trk_buf_text(out, "\"<no region>\"");
 }
 
-static inline void add_slice(chrome_writer *w, trk_buf *out, uint32_t location,
-                             const trk_payload *slice)
+static inline void add_plain_slice(const chrome_writer *w, trk_buf *out,
+                                   const chrome_thread_ids *ids, const uint64_t *fields)
 {
-    const uint64_t *fields = slice->fields;
-    const chrome_thread_ids *ids = &w->threads[location];
     uint64_t start = trk_chrome_nanoseconds(w, fields[TRK_SLICE_START]);
     uint64_t end = trk_chrome_nanoseconds(w, fields[TRK_SLICE_END]);
 
@@ -46,11 +47,109 @@ static inline void add_slice(chrome_writer *w, trk_buf *out, uint32_t location,
     at = trk_chrome_put_time(at + ids->len, start);
     memcpy(at, ",\"dur\":", 8);
     trk_buf_commit(out, trk_chrome_put_time(at + 7, end - start));
-    if (slice->attribute_count)
-        trk_chrome_add_args(w, out, NULL, slice);
+}
+
+/* The end has its phase and its ids among its attributes. */
+static void add_async_end(const chrome_writer *w, trk_buf *out, const trk_payload *slice)
+{
+    size_t start = out->len + 3;
+
+    trk_buf_name(out, &w->openings, slice->fields[TRK_SLICE_REGION]);
+    if (out->failed)
+        return;
+    out->len -= PHASE_END - 2;
+    memmove(out->data + start, out->data + start + PHASE_END - 2, out->len - start);
+    trk_chrome_add_ticks(w, out, "ts", slice->fields[TRK_SLICE_END]);
+    trk_chrome_add_members(w, out, slice, CHROME_AS_END);
     trk_buf_char(out, '}');
-    if (TRK_UNLIKELY(fields[TRK_SLICE_DEPTH] == PERFETTO_LEVELS))
+}
+
+/* A slice with attributes, or in a file's own terms. It may have been an instant or asynchronous.
+ * The ids of the latter hold only within their file. */
+static void add_full_slice(const chrome_writer *w, trk_buf *out, uint32_t location,
+                           const trk_payload *slice)
+{
+    const uint64_t *fields = slice->fields;
+    char phase = trk_chrome_phase(w, slice);
+    bool lasts = fields[TRK_SLICE_END] > fields[TRK_SLICE_START];
+    bool async = w->tracks && strchr(lasts ? "bS" : "bSnTp", phase);
+    unsigned members = CHROME_AS_MEMBER | CHROME_AS_ID | (async ? CHROME_AS_TID : 0), omitted = 0;
+    size_t start = out->len;
+
+    if (async || (!lasts && strchr("iIR", phase))) {
+        trk_buf_name(out, &w->openings, fields[TRK_SLICE_REGION]);
+        if (!out->failed)
+            out->data[start + PHASE_AT] = phase;
+        trk_chrome_add_ids_and_time(w, out, location, fields[TRK_SLICE_START]);
+        omitted = CHROME_AS_PHASE | (async ? CHROME_AS_END : 0);
+    } else if (w->tracks) {
+        trk_buf_name(out, &w->openings, fields[TRK_SLICE_REGION]);
+        trk_chrome_add_ids_and_time(w, out, location, fields[TRK_SLICE_START]);
+        trk_chrome_add_ticks(w, out, "dur", fields[TRK_SLICE_END] - fields[TRK_SLICE_START]);
+    } else {
+        add_plain_slice(w, out, &w->threads[location], fields);
+    }
+    trk_chrome_add_members(w, out, slice, members);
+    trk_chrome_add_args(w, out, NULL, slice, members | omitted);
+    trk_buf_char(out, '}');
+    if (async && trk_chrome_find_use(w, slice, CHROME_AS_END))
+        add_async_end(w, out, slice);
+}
+
+static inline void add_slice(chrome_writer *w, trk_buf *out, uint32_t location,
+                             const trk_payload *slice)
+{
+    if (!slice->attribute_count && !w->tracks) {
+        add_plain_slice(w, out, &w->threads[location], slice->fields);
+        trk_buf_char(out, '}');
+    } else if (!w->tracks || !w->tracks[location].sampled) {
+        add_full_slice(w, out, location, slice);
+    }
+    if (TRK_UNLIKELY(slice->fields[TRK_SLICE_DEPTH] == PERFETTO_LEVELS))
         w->too_deep = true;
+}
+
+/* The extra tracks of the streams have the tids behind those of all locations. */
+static void add_overlap(const chrome_writer *w, trk_buf *out, uint32_t location,
+                        const trk_payload *slice)
+{
+    uint64_t track = slice->fields[TRK_OVERLAP_TRACK];
+    chrome_thread_ids ids = trk_chrome_thread_ids(
+        w->threads[location].pid,
+        (uint32_t)track * trk_defs_count(w->defs, TRK_LOCATIONS) + w->threads[location].tid);
+
+    if (slice->fields[TRK_OVERLAP_IS_FIRST])
+        trk_chrome_name_overlap(w, out, location, track, &ids);
+    add_plain_slice(w, out, &ids, slice->fields);
+    trk_chrome_add_args(w, out, NULL, slice, 0);
+    trk_buf_char(out, '}');
+}
+
+/* Viewers read a number into a double, and a string as hexadecimal. */
+static void add_flow(const chrome_writer *w, trk_buf *out, const trk_event *ev, trk_flow flow,
+                     const trk_payload *payload)
+{
+    trk_json json = { .out = out, .needs_comma = true };
+    bool keeps_id = w->tracks && trk_chrome_find_use(w, payload, CHROME_AS_ID);
+    unsigned members = CHROME_AS_MEMBER | (keeps_id ? CHROME_AS_ID : 0);
+
+    trk_buf_printf(out, ",\n{\"ph\":\"%c\"", "stf"[flow.point]);
+    if (flow.category || !w->tracks)
+        trk_json_text(&json, "cat", flow.category ? flow.category : "flow");
+    if (flow.name || !w->tracks)
+        trk_json_text(&json, "name", flow.name ? flow.name : "flow");
+    if (!keeps_id && flow.id >> 53)
+        trk_json_textf(&json, "id", "0x%llx", (unsigned long long)flow.id);
+    else if (!keeps_id)
+        trk_json_u64(&json, "id", flow.id);
+    trk_chrome_add_ids_and_time(w, out, trk_location(ev), ev->time);
+    /* Without this, an end would bind to the next slice. Only this format has such ends. */
+    if (flow.point == TRK_FLOW_END && !flow.name && !flow.category && !w->tracks &&
+        !trk_chrome_find_use(w, payload, CHROME_AS_MEMBER))
+        trk_json_text(&json, "bp", "e");
+    trk_chrome_add_members(w, out, payload, members);
+    trk_chrome_add_args(w, out, NULL, payload, members | CHROME_AS_ID | CHROME_AS_FLOW_LABEL);
+    trk_buf_char(out, '}');
 }
 
 static void add_arrow_end(const chrome_writer *w, trk_buf *out, const char *phase, const char *name,
@@ -152,8 +251,37 @@ static void add_point(const chrome_writer *w, trk_buf *out, const trk_event *ev,
     trk_buf_text(out, trk_event_schema[kind].name);
     trk_buf_char(out, '"');
     trk_chrome_add_ids_and_time(w, out, trk_location(ev), ev->time);
-    trk_chrome_add_args(w, out, &trk_event_schema[kind], payload);
+    trk_chrome_add_args(w, out, &trk_event_schema[kind], payload, 0);
     trk_buf_char(out, '}');
+}
+
+/* Those of the phase P are events, and the others have an array of their own. */
+static bool is_listed_sample(const chrome_writer *w, trk_event_kind kind,
+                             const trk_payload *payload)
+{
+    return kind == TRK_EV_CALLING_CONTEXT_SAMPLE &&
+           !trk_chrome_find_use(w, payload, CHROME_AS_PHASE);
+}
+
+static void add_other(chrome_writer *w, trk_buf *out, const trk_event *ev,
+                      const trk_payload *payload)
+{
+    trk_event_kind kind = trk_kind(ev);
+    trk_flow flow = trk_flow_of(w->defs, kind, *payload);
+
+    if (flow.point != TRK_NO_FLOW)
+        add_flow(w, out, ev, flow, payload);
+    else if (kind != TRK_EV_METRIC && kind != TRK_EV_CALLING_CONTEXT_SAMPLE)
+        add_point(w, out, ev, payload);
+    else if (!w->tracks && payload->attribute_count)
+        w->bare_attributes += payload->attribute_count;
+    if (kind == TRK_EV_METRIC && w->tracks)
+        trk_chrome_add_original_counter(w, out, ev, payload);
+    else if (kind == TRK_EV_METRIC)
+        add_counters(w, out, ev, payload);
+    else if (kind == TRK_EV_CALLING_CONTEXT_SAMPLE && w->tracks &&
+             !is_listed_sample(w, kind, payload))
+        trk_chrome_add_original_sample(w, out, ev, payload);
 }
 
 static trk_status write_batch(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
@@ -170,20 +298,61 @@ static trk_status write_batch(void *self, const trk_batch *batch, trk_buf *out, 
             add_slice(w, out, trk_location(ev), &payload);
         else if (kind == TRK_EV_MESSAGE || kind == TRK_EV_LAUNCH)
             add_arrow(w, out, kind == TRK_EV_LAUNCH ? "launch" : "message", payload.fields);
-        else if (kind == TRK_EV_METRIC)
-            add_counters(w, out, ev, &payload);
-        else if (kind != TRK_EV_CALLING_CONTEXT_SAMPLE)
-            add_point(w, out, ev, &payload);
-        if (kind == TRK_EV_METRIC || kind == TRK_EV_CALLING_CONTEXT_SAMPLE)
-            w->bare_attributes += payload.attribute_count;
+        else if (kind == TRK_EV_OVERLAP)
+            add_overlap(w, out, trk_location(ev), &payload);
+        else
+            add_other(w, out, ev, &payload);
     }
     return TRK_OK;
 }
 
-static trk_status count_bytes(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
+static trk_status store_samples(chrome_writer *w, const trk_batch *batch, trk_error *err)
 {
-    (void)batch, (void)err;
-    ((chrome_writer *)self)->bytes += out->len;
+    trk_buf text = { 0 };
+
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        uint64_t region;
+        trk_payload payload = trk_event_payload(batch, ev, &region);
+        if (is_listed_sample(w, trk_kind(ev), &payload))
+            trk_chrome_add_original_sample(w, &text, ev, &payload);
+    }
+    trk_chrome_start_array(&text, 0, &(bool){ w->sample_bytes > 0 });
+
+    trk_status st = text.failed ? trk_fail_memory(err)
+                    : text.len
+                        ? trk_scratch_write(&w->samples, w->sample_bytes, text.data, text.len, err)
+                        : TRK_OK;
+    w->sample_bytes += text.len;
+    trk_buf_free(&text);
+    return st;
+}
+
+static trk_status take_turn(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
+{
+    chrome_writer *w = self;
+
+    trk_chrome_start_array(out, 0, &w->has_entry);
+    w->bytes += out->len;
+    return w->tracks && trk_defs_count(w->defs, TRK_CALLING_CONTEXTS) ? store_samples(w, batch, err)
+                                                                      : TRK_OK;
+}
+
+static trk_status write_samples(void *self, trk_buf *out, trk_error *err)
+{
+    chrome_writer *w = self;
+    size_t size = (size_t)TRK_MIN(w->sample_bytes - w->samples_copied, 64 * TRK_KIB);
+
+    if (size == 0)
+        return TRK_END;
+    if (w->samples_copied == 0)
+        trk_buf_text(out, "\n],\"" CHROME_SAMPLES "\":[");
+
+    char *at = trk_buf_room(out, size);
+    if (!at)
+        return trk_fail_memory(err);
+    TRK_TRY(trk_scratch_read(&w->samples, w->samples_copied, at, size, err));
+    trk_buf_commit(out, at + size);
+    w->samples_copied += size;
     return TRK_OK;
 }
 
@@ -219,20 +388,32 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
 {
     static const trk_encoder encoder = { .head = trk_chrome_write_head,
                                          .batch = write_batch,
-                                         .in_turn = count_bytes,
+                                         .in_turn = take_turn,
+                                         .appendix = write_samples,
                                          .tail = write_tail };
 
-    TRK_TRY(trk_pipeline_slice(
-        pipeline, TRK_WANT_SLICES | TRK_WANT_MESSAGES | TRK_WANT_LAUNCHES_OR_FLOWS, err));
-
     chrome_writer w = { .ctx = pipeline->ctx, .defs = pipeline->input->defs };
+    if (!trk_chrome_find_original(&w))
+        return trk_fail_memory(err);
+
+    /* In a file's own terms nothing is added, and the reader has taken overlapping slices apart. */
+    unsigned extras = w.tracks ? 0 : TRK_WANT_LAUNCHES_OR_FLOWS | TRK_WANT_OVERLAPS;
+    if (trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_MESSAGES | extras, err) != TRK_OK) {
+        free(w.tracks);
+        return TRK_ERROR;
+    }
+    w.described = trk_is_from_timeline(w.defs);
+    w.frame_ids =
+        trk_chrome_properties(w.defs, TRK_DEF_CALLING_CONTEXT_PROPERTY, CHROME_PREFIX "id");
     w.occurrences = trk_joinable_classes(w.defs);
-    bool ok = w.occurrences && trk_chrome_number_threads(&w);
+
+    bool ok = w.frame_ids && w.occurrences && trk_chrome_number_threads(&w);
     for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS && ok; table++)
         ok = trk_chrome_make_labels(&w, table);
 
-    trk_status st = ok ? trk_names_init(&w.openings, w.defs, TRK_REGIONS, spell_opening, &w, err)
-                       : trk_fail_memory(err);
+    trk_status st = ok && trk_chrome_sort_attributes(&w)
+                        ? trk_names_init(&w.openings, w.defs, TRK_REGIONS, spell_opening, &w, err)
+                        : trk_fail_memory(err);
     if (st == TRK_OK)
         st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
     for (trk_table table = 0; table < TRK_TABLE_COUNT; table++) {
@@ -240,6 +421,11 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
         trk_intern_free(&w.label_texts[table]);
     }
     trk_names_close(&w.openings, pipeline->ctx);
+    trk_intern_free(&w.keys);
+    trk_scratch_free(&w.samples);
+    free(w.attributes);
+    free(w.tracks);
+    free(w.frame_ids);
     free(w.threads);
     free(w.occurrences);
     return st;

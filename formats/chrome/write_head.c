@@ -2,9 +2,17 @@
 #include <stdio.h>
 
 #include "formats/chrome/writer.h"
-#include "lib/base/json.h"
 #include "lib/model/plain.h"
 #include "lib/model/ranks.h"
+
+chrome_thread_ids trk_chrome_thread_ids(uint32_t pid, uint32_t tid)
+{
+    chrome_thread_ids ids = { .pid = pid, .tid = tid };
+
+    ids.len =
+        (uint8_t)snprintf(ids.text, sizeof ids.text, ",\"pid\":%u,\"tid\":%u,\"ts\":", pid, tid);
+    return ids;
+}
 
 /* Processes go by rank. No two threads share a tid, which Perfetto would take for one thread. */
 bool trk_chrome_number_threads(chrome_writer *w)
@@ -17,12 +25,8 @@ bool trk_chrome_number_threads(chrome_writer *w)
         return false;
     for (uint32_t i = 0; i < ranks->process_count; i++) {
         const trk_process *process = &ranks->processes[ranks->by_rank[i]];
-        for (const uint32_t *l = process->locations; l < process->locations + process->count; l++) {
-            chrome_thread_ids *ids = &w->threads[*l];
-            *ids = (chrome_thread_ids){ .pid = i + 1, .tid = tids + ranks->thread_of[*l] + 1 };
-            ids->len = (uint8_t)snprintf(ids->text, sizeof ids->text,
-                                         ",\"pid\":%u,\"tid\":%u,\"ts\":", ids->pid, ids->tid);
-        }
+        for (const uint32_t *l = process->locations; l < process->locations + process->count; l++)
+            w->threads[*l] = trk_chrome_thread_ids(i + 1, tids + ranks->thread_of[*l] + 1);
         tids += process->count;
     }
     return true;
@@ -77,7 +81,7 @@ static void add_definition(const chrome_writer *w, trk_buf *out, trk_table table
     trk_json_text(&json, "name", trk_def_schema[def->kind].name);
     if (table != TRK_DETAILS)
         trk_chrome_add_label(w, trk_json_item(&json, "id"), table, index);
-    trk_chrome_add_args(w, out, &trk_def_schema[def->kind], &payload);
+    trk_chrome_add_args(w, out, &trk_def_schema[def->kind], &payload, 0);
     trk_json_close(&json, '}');
 }
 
@@ -173,6 +177,20 @@ static void name_thread(const chrome_writer *w, trk_buf *out, const trk_process 
     add_sort_index(out, "thread_sort_index", &w->threads[location], w->threads[location].tid);
 }
 
+void trk_chrome_name_overlap(const chrome_writer *w, trk_buf *out, uint32_t location,
+                             uint64_t number, const chrome_thread_ids *ids)
+{
+    const char *name = trk_name_or_empty(w->defs, TRK_LOCATIONS, location);
+    trk_json json = begin_metadata(out, "thread_name", ids);
+
+    trk_json_textf(&json, "name", "%s (overlap %llu)", *name ? name : "stream",
+                   (unsigned long long)number);
+    trk_json_textf(&json, "location", "%llu",
+                   (unsigned long long)trk_location_id(w->defs, location));
+    end_args(&json);
+    add_sort_index(out, "thread_sort_index", ids, w->threads[location].tid);
+}
+
 /* The location that shows a marker, and the scope of an instant there. */
 static uint32_t marker_home(const chrome_writer *w, const uint64_t *marker, const char **scope)
 {
@@ -205,7 +223,7 @@ static void add_marker(const chrome_writer *w, trk_buf *out, const uint64_t *mar
     trk_chrome_add_ids_and_time(w, out, home, time);
     if (class)
         trk_chrome_add_args(w, out, &trk_def_schema[class->kind],
-                            &(trk_payload){ class->words, class->count, NULL, 0 });
+                            &(trk_payload){ class->words, class->count, NULL, 0 }, 0);
     if (lasts) {
         trk_json_u64(&json, "id", id);
         trk_json_close(&json, '}');
@@ -226,13 +244,19 @@ trk_status trk_chrome_write_head(void *self, trk_buf *out, trk_error *err)
     uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS);
 
     (void)err;
-    trk_buf_text(out, "{\"displayTimeUnit\":\"ns\",\"" CHROME_DEFINITIONS "\":[\n");
-    add_definitions(w, out);
-    trk_buf_text(out, "\n],\"" CHROME_EVENTS "\":");
+    if (w->tracks) {
+        trk_chrome_add_original_keys(w, out);
+    } else {
+        trk_buf_text(out, "{\"displayTimeUnit\":\"ns\",\"" CHROME_DEFINITIONS "\":[\n");
+        add_definitions(w, out);
+        trk_buf_text(out, "\n]");
+    }
+    trk_buf_text(out, ",\"" CHROME_EVENTS "\":[");
 
-    /* Every event starts with a comma, and the first one's becomes the bracket. */
-    size_t bracket = out->len;
-    for (uint32_t i = 0; i < ranks->process_count; i++) {
+    size_t first = out->len;
+    if (w->tracks)
+        trk_chrome_add_original_metadata(w, out);
+    for (uint32_t i = 0; !w->tracks && i < ranks->process_count; i++) {
         const trk_process *process = &ranks->processes[ranks->by_rank[i]];
         name_process(w, out, process);
         for (uint32_t k = 0; k < process->count; k++)
@@ -241,10 +265,7 @@ trk_status trk_chrome_write_head(void *self, trk_buf *out, trk_error *err)
     for (uint32_t i = 0; locations && i < details->count; i++)
         if (details->items[i].kind == TRK_DEF_MARKER)
             add_marker(w, out, details->items[i].words, i + 1);
-    if (!locations)
-        trk_buf_char(out, ',');
-    if (!out->failed)
-        out->data[bracket] = '[';
+    trk_chrome_start_array(out, first, &w->has_entry);
     w->bytes = out->len;
     return TRK_OK;
 }

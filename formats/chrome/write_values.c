@@ -1,13 +1,14 @@
 /* Fields and attributes as JSON. A reference is a label: the name, made unique if need be. */
 
 #include "formats/chrome/writer.h"
-#include "lib/base/json.h"
 #include "lib/model/plain.h"
 
-static void add_plain_label(const trk_defs *defs, trk_buf *out, trk_table table, uint64_t ref)
+static void add_plain_label(const chrome_writer *w, trk_buf *out, trk_table table, uint64_t ref)
 {
+    const trk_defs *defs = w->defs;
     const trk_def *def = trk_defs_get(defs, table, ref);
-    const char *name = trk_defs_name(defs, table, ref);
+    const char *name =
+        table == TRK_CALLING_CONTEXTS ? w->frame_ids[ref] : trk_defs_name(defs, table, ref);
 
     if (table == TRK_LOCATIONS) {
         trk_buf_printf(out, "\"%llu\"", (unsigned long long)def->id);
@@ -35,7 +36,7 @@ bool trk_chrome_make_labels(chrome_writer *w, trk_table table)
             if (labels[i] != TRK_NONE)
                 continue;
             text.len = 0;
-            add_plain_label(w->defs, &text, table, i);
+            add_plain_label(w, &text, table, i);
             while (pass && !text.failed &&
                    trk_intern_find(texts, text.data, text.len) != TRK_NONE) {
                 trk_chrome_reopen_string(&text);
@@ -97,8 +98,8 @@ static void add_field(const chrome_writer *w, trk_buf *out, const trk_schema *sc
 }
 
 /* A typed value is an array of two, and all that repeats is one array. Either ends the record. */
-static void add_fields(const chrome_writer *w, trk_json *json, const trk_schema *schema,
-                       const trk_payload *payload)
+void trk_chrome_add_fields(const chrome_writer *w, trk_json *json, const trk_schema *schema,
+                           const trk_payload *payload)
 {
     bool in_array = false;
 
@@ -114,50 +115,49 @@ static void add_fields(const chrome_writer *w, trk_json *json, const trk_schema 
         trk_json_close(json, ']');
 }
 
-/* Whether a field or an earlier attribute has taken the key, as that of an enter does when the
- * leave has it too. */
-static bool is_taken(const chrome_writer *w, const trk_schema *schema, const uint64_t *first,
-                     const uint64_t *attribute)
-{
-    const char *name =
-        schema ? trk_defs_name(w->defs, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]) : NULL;
-
-    for (; first < attribute; first += TRK_ATTR_WORDS)
-        if (first[TRK_ATTR_REF] == attribute[TRK_ATTR_REF])
-            return true;
-    return name && trk_schema_field(schema, name).field;
-}
-
-void trk_chrome_add_args(const chrome_writer *w, trk_buf *out, const trk_schema *schema,
-                         const trk_payload *payload)
+void trk_chrome_add_id(trk_buf *out, const char *key, const char *id)
 {
     trk_json json = { .out = out, .needs_comma = true };
 
-    if (payload->attribute_count == 0 && (!schema || payload->field_words == 0))
+    if (trk_chrome_is_number(id))
+        trk_buf_text(trk_json_item(&json, key), id);
+    else
+        trk_json_text(&json, key, id);
+}
+
+static void add_original_ids(const chrome_writer *w, trk_buf *out, uint32_t location)
+{
+    const chrome_original_track *track = &w->tracks[location];
+
+    trk_chrome_add_id(out, "pid", track->pid);
+    if (track->overlaps)
+        trk_buf_printf(out, ",\"tid\":%llu", (unsigned long long)w->spare_tid + location);
+    else if (track->tid)
+        trk_chrome_add_id(out, "tid", track->tid);
+}
+
+void trk_chrome_add_ticks(const chrome_writer *w, trk_buf *out, const char *key, uint64_t ticks)
+{
+    unsigned decimals = w->defs->clock.resolution == TRK_NANOSECONDS ? 3 : 6;
+    char *at = trk_buf_room(trk_json_item(&(trk_json){ .out = out, .needs_comma = true }, key),
+                            CHROME_TIME_MAX);
+
+    if (!at)
         return;
-    trk_json_open(&json, "args", '{');
-    if (schema)
-        add_fields(w, &json, schema, payload);
-    for (size_t i = 0; i < payload->attribute_count; i++) {
-        const uint64_t *attribute = payload->attributes + i * TRK_ATTR_WORDS;
-        trk_json_item(&json, NULL);
-        if (attribute[TRK_ATTR_REF] == TRK_NONE)
-            trk_buf_text(out, "\"<no attribute>\"");
-        else
-            trk_chrome_add_label(w, out, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]);
-        if (is_taken(w, schema, payload->attributes, attribute)) {
-            trk_chrome_reopen_string(out);
-            trk_buf_text(out, " (2)\"");
-        }
-        trk_buf_char(out, ':');
-        trk_chrome_add_value(w, out, attribute[TRK_ATTR_TYPE], attribute[TRK_ATTR_VALUE]);
-    }
-    trk_json_close(&json, '}');
+    at = trk_put_u64(at, ticks / trk_powers_of_ten[decimals]);
+    *at = '.';
+    trk_buf_commit(out, trk_put_padded(at + 1, ticks % trk_powers_of_ten[decimals], decimals));
 }
 
 void trk_chrome_add_ids_and_time(const chrome_writer *w, trk_buf *out, uint32_t location,
                                  uint64_t time)
 {
+    if (w->tracks) {
+        add_original_ids(w, out, location);
+        trk_chrome_add_ticks(w, out, "ts", time);
+        return;
+    }
+
     const chrome_thread_ids *ids = &w->threads[location];
     char *at = trk_buf_room(out, sizeof ids->text + CHROME_TIME_MAX);
 

@@ -17,8 +17,19 @@ typedef struct {
     size_t attributes, turns, waiting_events, waiting_words;
 } slice;
 
+/* An extra track of a stream. */
+typedef struct {
+    uint64_t start, end; /* of its latest overlap; the end is UINT64_MAX while that is open */
+    uint32_t region;
+    bool used;
+    trk_u64_vec attributes;
+} extra_track;
+
+enum { MOST_EXTRA_TRACKS = 128 };
+
 typedef struct {
     trk_stack stack;
+    TRK_VEC(extra_track) extra;
     TRK_VEC(slice) open;
     trk_u64_vec attributes; /* of the open slices' enters */
     trk_batch waiting;      /* in order of their ends */
@@ -151,6 +162,61 @@ static void close_down_to(slicer *s, timeline *t, size_t depth, const trk_payloa
         close_slice(s, t, t->open.count == depth + 1 ? leave : &no_payload);
 }
 
+/* Moves the innermost slice to an extra track, if one is free and no slice waits for it. */
+static bool open_overlap(slicer *s, timeline *t)
+{
+    const slice *top = &t->open.items[t->open.count - 1];
+    size_t at = 0;
+
+    if (!(s->wants & TRK_WANT_OVERLAPS) || t->turns.count > top->turns + top->waits ||
+        trk_defs_word(s->defs, TRK_LOCATIONS, t->location, TRK_LOCATION_TYPE) !=
+            TRK_LOCATION_IS_ACCELERATOR_STREAM)
+        return false;
+    while (at < t->extra.count && t->extra.items[at].end > top->start)
+        at++;
+    if (at == t->extra.count &&
+        (at == MOST_EXTRA_TRACKS || !trk_vec_push(&t->extra, (extra_track){ 0 })))
+        return false;
+
+    extra_track *track = &t->extra.items[at];
+    track->start = top->start;
+    track->end = UINT64_MAX;
+    track->region = top->region;
+    track->attributes.count = 0;
+    for (size_t i = top->attributes; i < t->attributes.count; i++)
+        s->out.failed |= !trk_vec_push(&track->attributes, t->attributes.items[i]);
+    t->attributes.count = top->attributes;
+    t->turns.count = top->turns;
+    t->open.count--;
+    return true;
+}
+
+/* Ends the oldest open overlap of a region, or of any for TRK_NONE. False if there is none. */
+static bool close_overlap(slicer *s, timeline *t, uint32_t region, const trk_payload *leave)
+{
+    extra_track *track = NULL;
+
+    for (size_t i = 0; i < t->extra.count; i++) {
+        extra_track *other = &t->extra.items[i];
+        if (other->end == UINT64_MAX && (region == TRK_NONE || other->region == region) &&
+            (!track || other->start < track->start))
+            track = other;
+    }
+    if (!track)
+        return false;
+    for (size_t i = 0; i < leave->attribute_count * TRK_ATTR_WORDS; i++)
+        s->out.failed |= !trk_vec_push(&track->attributes, leave->attributes[i]);
+
+    uint64_t fields[] = { track->region, track->start, t->now,
+                          (uint64_t)(track - t->extra.items) + 1, !track->used };
+    trk_batch_add(&s->out, t->now, t->location, TRK_EV_OVERLAP,
+                  (trk_payload){ fields, TRK_COUNT(fields), track->attributes.items,
+                                 track->attributes.count / TRK_ATTR_WORDS });
+    track->end = TRK_MIN(t->now, UINT64_MAX - 1);
+    track->used = true;
+    return true;
+}
+
 typedef struct {
     slicer *s;
     timeline *t;
@@ -185,13 +251,19 @@ static inline void close_frame(void *self, const trk_frame *frame, bool left)
 {
     const visit *v = self;
 
+    if (TRK_UNLIKELY(!left) && !frame->implied && frame->user[0] + 1 == v->t->open.count &&
+        open_overlap(v->s, v->t))
+        return;
     v->s->mended->unclosed += !left && !frame->implied;
     close_down_to(v->s, v->t, frame->user[0], left ? &v->event : &no_payload);
 }
 
 static inline void note_fault(void *self, trk_step step)
 {
-    ((visit *)self)->s->strays += step.fault == TRK_NESTING_STRAY;
+    const visit *v = self;
+
+    v->s->strays += step.fault == TRK_NESTING_STRAY &&
+                    !close_overlap(v->s, v->t, (uint32_t)v->event.fields[0], &v->event);
 }
 
 /* Returns whether the slices stand for the event. */
@@ -281,6 +353,8 @@ static void close_timeline(slicer *s, timeline *t)
 
     close_down_to(s, t, 0, &no_payload);
     trk_walk_end(&walker, &(visit){ s, t, no_payload }, &t->stack);
+    while (close_overlap(s, t, TRK_NONE, &no_payload))
+        s->mended->unclosed++;
 }
 
 static trk_status slices_flush(trk_lane *lane, trk_batch *batch)
@@ -333,6 +407,9 @@ static void slices_end(trk_lane *lane)
 
     for (timeline *t = s->timelines; t && t < s->timelines + lane->count; t++) {
         trk_stack_free(&t->stack);
+        for (size_t i = 0; i < t->extra.count; i++)
+            trk_vec_free(&t->extra.items[i].attributes);
+        trk_vec_free(&t->extra);
         trk_vec_free(&t->open);
         trk_vec_free(&t->attributes);
         trk_vec_free(&t->turns);

@@ -11,10 +11,11 @@
 
 #include "lib/pipeline/pipeline.h"
 
-/* Three more kinds for trk_kind. They have no row in trk_event_schema. */
+/* Four more kinds for trk_kind. They have no row in trk_event_schema. */
 #define TRK_EV_SLICE TRK_EV_COUNT
 #define TRK_EV_MESSAGE ((trk_event_kind)(TRK_EV_COUNT + 1))
 #define TRK_EV_LAUNCH ((trk_event_kind)(TRK_EV_COUNT + 2))
+#define TRK_EV_OVERLAP ((trk_event_kind)(TRK_EV_COUNT + 3))
 
 /* The fields of a slice, which has the attributes of its enter and then those of its leave. The
  * region is as in an event, times are ticks, and the outermost depth is 0. */
@@ -29,6 +30,11 @@ enum {
     TRK_SLICE_PARENT, /* the number of the caller, unless the depth is 0 */
     TRK_SLICE_PATH    /* and all further words */
 };
+
+/* An overlap is a slice of a GPU stream that outlasts the one in which it began, as the next kernel
+ * may. It has a slice's region and times, and lies on an extra track of its stream. Those count
+ * from 1, and their overlaps follow each other. */
+enum { TRK_OVERLAP_TRACK = TRK_SLICE_END + 1, TRK_OVERLAP_IS_FIRST };
 
 /* A path is the regions from the outermost call down to the slice itself, two in a word. One with
  * more steps than this keeps its last ones, after a first step of TRK_SKIPPED_STEPS. Equal paths,
@@ -73,7 +79,9 @@ enum {
     /* With messages: launches too. */
     TRK_WANT_LAUNCHES = 16,
     /* The same for a writer that draws flows. A file that has flows has its launches among them. */
-    TRK_WANT_LAUNCHES_OR_FLOWS = 32
+    TRK_WANT_LAUNCHES_OR_FLOWS = 32,
+    /* With slices and no enters: overlaps, which are otherwise cut short. */
+    TRK_WANT_OVERLAPS = 64
 };
 
 /* The stage reports what it mends and loses, except for the messages that lack an end. What it adds

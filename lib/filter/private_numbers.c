@@ -17,7 +17,8 @@ static uint64_t count_positions(const trk_stage *stage)
     for (const trk_input *input = stage->pipeline->input; input; input = input->upstream)
         most = TRK_MAX(most, trk_defs_count(input->defs, TRK_LOCATIONS));
     for (size_t i = 0; i < details->count; i++)
-        if (trk_is_original_rank(stage->defs, &details->items[i]))
+        if (trk_is_original_rank(stage->defs, &details->items[i]) ||
+            trk_is_stated_rank(stage->defs, &details->items[i]))
             most = TRK_MAX(most, details->items[i].words[TRK_PROPERTY_VALUE] + 1);
     return most;
 }

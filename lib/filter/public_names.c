@@ -235,7 +235,7 @@ static const char *const number_names[] = {
     "blocks per SM", "warps per SM", "bytes", "count", "iteration", "length", "level", "size",
     "step", "otf1::bytes", "otf1::duration", "otf1::handle", "otf1::match", "otf1::op",
     "otf1::operation", "otf1::received", "otf1::remote_end", "otf1::sent", "otf1::tag",
-    "tracekit::world_rank", "tracekit::epilog::nodec", "tracekit::epilog::cpuc",
+    "tracekit::world_rank", "tracekit::rank", "tracekit::epilog::nodec", "tracekit::epilog::cpuc",
     "tracekit::epilog::cr", "tracekit::epilog::csid", "tracekit::unpaired", NULL,
 };
 

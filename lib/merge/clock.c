@@ -81,9 +81,29 @@ static bool place(const placement *p, uint64_t resolution, trk_clock *united)
     return true;
 }
 
-void trk_join_set_clock(trk_join_part *parts, size_t count, trk_alignment alignment,
-                        trk_clock *clock)
+/* A date and a timestamp have different zeros. */
+static trk_status check_dates(const trk_join_part *parts, size_t count, trk_error *err)
 {
+    for (size_t i = 1; i < count; i++) {
+        bool dated = parts[i].defs->clock.date != UINT64_MAX;
+        if (dated != (parts[0].defs->clock.date != UINT64_MAX))
+            return trk_fail(err, TRK_E_USAGE,
+                            "%s has no date, but %s has one, so their distance in time is unknown; "
+                            "--align start lets them begin together",
+                            parts[dated ? 0 : i].pipeline->name,
+                            parts[dated ? i : 0].pipeline->name);
+    }
+    return TRK_OK;
+}
+
+trk_status trk_join_set_clock(trk_join_part *parts, size_t count, trk_alignment alignment,
+                              trk_clock *clock, trk_error *err)
+{
+    if (alignment == TRK_ALIGN_EITHER)
+        alignment = parts->keeps_ranks ? TRK_ALIGN_CLOCK : TRK_ALIGN_START;
+    if (alignment == TRK_ALIGN_CLOCK)
+        TRK_TRY(check_dates(parts, count, err));
+
     placement p = { parts, count, alignment, true };
     uint64_t exact = 1, finest = 1;
 
@@ -94,7 +114,7 @@ void trk_join_set_clock(trk_join_part *parts, size_t count, trk_alignment alignm
         finest = TRK_MAX(finest, own->resolution);
     }
     if (exact && place(&p, exact, clock))
-        return;
+        return TRK_OK;
     while (!place(&p, finest, clock))
         finest /= 2;
     for (size_t i = 0; i < count; i++)
@@ -102,6 +122,7 @@ void trk_join_set_clock(trk_join_part *parts, size_t count, trk_alignment alignm
             trk_lose(parts[i].pipeline->ctx, parts[i].pipeline->input->extent.events,
                      "exact times of %s, rounded to %" PRIu64 " ticks a second",
                      parts[i].pipeline->name, finest);
+    return TRK_OK;
 }
 
 uint64_t trk_join_time(const trk_join_part *part, uint64_t time)

@@ -2,6 +2,7 @@
 #include "lib/base/map.h"
 #include "lib/calls/metrics.h"
 #include "lib/merge/part.h"
+#include "lib/model/timeline.h"
 
 #define APART UINT8_MAX
 
@@ -29,7 +30,7 @@ typedef struct {
     uint32_t worlds[TRK_PARADIGM_LIMIT];
     trk_intern keys;
     trk_u32_vec index_of_key;
-    bool had_original_ranks;
+    bool has_several, had_original_ranks;
 
     /* For the current part. */
     trk_join_part *part;
@@ -205,7 +206,12 @@ static uint32_t add(builder *b, trk_table table, uint32_t entry)
 
     if (is_world(defs, def) && !is_a_comms_group(defs, entry))
         return b->worlds[(uint8_t)def->words[TRK_GROUP_PARADIGM]];
-    if (trk_is_original_rank(defs, def)) {
+    if (b->has_several && def->kind == TRK_DEF_TRACE_PROPERTY &&
+        strcmp(trk_defs_text(defs, def->words[TRK_TRACE_PROPERTY_NAME]), TRK_FILE_IDS_PROPERTY) ==
+            0)
+        return TRK_NONE;
+    if (trk_is_original_rank(defs, def) ||
+        (!b->part->keeps_ranks && trk_is_stated_rank(defs, def))) {
         b->had_original_ranks = true;
         return TRK_NONE;
     }
@@ -257,7 +263,7 @@ static trk_status add_strings(trk_join_part *part, trk_defs *united, trk_error *
 
 trk_status trk_join_set_defs(trk_join_part *parts, size_t count, trk_defs *united, trk_error *err)
 {
-    builder b = { .united = united };
+    builder b = { .united = united, .has_several = count > 1 };
 
     for (size_t i = 0; i < count; i++) {
         TRK_TRY(add_strings(&parts[i], united, err));

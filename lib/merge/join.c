@@ -1,6 +1,6 @@
 /* The streams of several traces side by side, translated on their way. */
 #include "lib/merge/part.h"
-#include "lib/model/builder.h"
+#include "lib/model/timeline.h"
 
 typedef struct {
     trk_input input;
@@ -25,6 +25,13 @@ static void rescale_durations(const trk_join_part *part, trk_batch *batch, const
     }
 }
 
+/* The ids of flows hold only within their trace. The new ones fit into a double. */
+static void separate_flow(const trk_join_part *part, uint64_t *fields)
+{
+    if (part->number && trk_flow_point_of(part->defs, fields[0]) != TRK_NO_FLOW)
+        fields[1] = trk_hash_u64(trk_hash_u64(part->number) + fields[1]) >> 11;
+}
+
 static trk_status translate(trk_stream *stream, trk_batch *batch, trk_error *err)
 {
     const trk_join_part *part = stream->self;
@@ -41,6 +48,8 @@ static trk_status translate(trk_stream *stream, trk_batch *batch, trk_error *err
                                trk_event_payload(batch, ev, &region).field_words);
             if (part->resolution != part->defs->clock.resolution)
                 rescale_durations(part, batch, ev);
+            if (trk_kind(ev) == TRK_EV_PARAMETER_UNSIGNED_INT)
+                separate_flow(part, trk_fields(batch, ev));
         }
         ev->time = trk_join_time(part, ev->time);
         trk_set_location(ev, location_map[trk_location(ev)]);
@@ -135,7 +144,8 @@ trk_status trk_join_open(trk_pipeline *pipelines, size_t count, trk_alignment al
             (trk_join_part){ .pipeline = &pipelines[i], .defs = pipelines[i].input->defs };
     }
     u->input.forward_pass = forward_pass;
-    trk_join_set_clock(u->parts, count, alignment, &u->input.defs->clock);
+    TRK_TRY(trk_join_order_parts(u->parts, count, err));
+    TRK_TRY(trk_join_set_clock(u->parts, count, alignment, &u->input.defs->clock, err));
     TRK_TRY(trk_join_set_defs(u->parts, count, u->input.defs, err));
     return set_streams(u, err);
 }

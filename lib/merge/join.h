@@ -7,7 +7,8 @@
 
 typedef enum {
     TRK_ALIGN_START, /* the traces start together */
-    TRK_ALIGN_CLOCK  /* they keep their distance: by date if all have one, or else by timestamp */
+    TRK_ALIGN_CLOCK, /* they keep their distance: by date, or by timestamp if none has a date */
+    TRK_ALIGN_EITHER /* by clock if they state that they are the ranks of one run */
 } trk_alignment;
 
 /* Surveys at least one pipeline, and starts `joined` on the streams of all. The pipelines have to

@@ -10,6 +10,8 @@ typedef struct {
     trk_pipeline *pipeline;
     const trk_defs *defs;
     uint32_t first_stream;
+    uint32_t number;  /* from 0 */
+    bool keeps_ranks; /* all parts state their ranks, and no two the same */
 
     uint64_t resolution, start; /* the union's resolution, and this trace's start in those ticks */
 
@@ -20,8 +22,12 @@ typedef struct {
 } trk_join_part;
 
 /* Chooses the union's clock, and places each part on it. */
-void trk_join_set_clock(trk_join_part *parts, size_t count, trk_alignment alignment,
-                        trk_clock *clock);
+trk_status trk_join_set_clock(trk_join_part *parts, size_t count, trk_alignment alignment,
+                              trk_clock *clock, trk_error *err);
+
+/* Numbers the parts. If they are the ranks of one run, it first puts them in the order of those,
+ * and sets `keeps_ranks`. */
+trk_status trk_join_order_parts(trk_join_part *parts, size_t count, trk_error *err);
 
 uint64_t trk_join_time(const trk_join_part *part, uint64_t time);
 

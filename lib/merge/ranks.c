@@ -102,6 +102,45 @@ uint32_t trk_join_add_world(trk_join_part *parts, size_t count, trk_defs *united
     return index;
 }
 
+static uint32_t least_rank(const trk_join_part *part)
+{
+    return part->defs->ranks->processes[part->defs->ranks->by_rank[0]].rank;
+}
+
+static int compare_parts(const void *a, const void *b)
+{
+    TRK_ORDER_BY(least_rank(a), least_rank(b));
+    return 0;
+}
+
+trk_status trk_join_order_parts(trk_join_part *parts, size_t count, trk_error *err)
+{
+    trk_map taken = { 0 };
+    bool one_run = true, ok = true;
+
+    for (const trk_join_part *part = parts; part < parts + count; part++) {
+        const trk_def_vec *details = &part->defs->tables[TRK_DETAILS];
+        const trk_ranks *ranks = part->defs->ranks;
+        bool states = false;
+        for (size_t i = 0; i < details->count; i++)
+            states |= trk_is_stated_rank(part->defs, &details->items[i]);
+        one_run &= states && ranks->process_count > 0;
+        for (uint32_t i = 0; one_run && i < ranks->process_count; i++) {
+            one_run = trk_map_get(&taken, ranks->processes[i].rank, (uint64_t)(part - parts)) ==
+                      (uint64_t)(part - parts);
+            ok &= trk_map_put(&taken, ranks->processes[i].rank, (uint64_t)(part - parts));
+        }
+    }
+    trk_map_free(&taken);
+    if (one_run)
+        qsort(parts, count, sizeof *parts, compare_parts);
+    for (size_t i = 0; i < count; i++) {
+        parts[i].number = (uint32_t)i;
+        parts[i].keeps_ranks = one_run;
+    }
+    return ok ? TRK_OK : trk_fail_memory(err);
+}
+
 /* A process of a part as the union has it, or NULL if it has no rank there that could be set. */
 static const trk_process *ranked_process(const trk_join_part *part, const trk_process *own)
 {

@@ -62,17 +62,40 @@ static void list_locations(trk_ranks *ranks, uint32_t *lists)
     }
 }
 
-bool trk_is_original_rank(const trk_defs *defs, const trk_def *def)
+static bool is_group_property(const trk_defs *defs, const trk_def *def, const char *name)
 {
     return def->kind == TRK_DEF_LOCATION_GROUP_PROPERTY &&
            def->words[TRK_PROPERTY_NAME] < defs->strings.keys.count &&
-           strcmp(defs->strings.keys.items[def->words[TRK_PROPERTY_NAME]].bytes,
-                  TRK_ORIGINAL_RANK_PROPERTY) == 0;
+           strcmp(defs->strings.keys.items[def->words[TRK_PROPERTY_NAME]].bytes, name) == 0;
+}
+
+bool trk_is_original_rank(const trk_defs *defs, const trk_def *def)
+{
+    return is_group_property(defs, def, TRK_ORIGINAL_RANK_PROPERTY);
+}
+
+bool trk_is_stated_rank(const trk_defs *defs, const trk_def *def)
+{
+    return is_group_property(defs, def, TRK_STATED_RANK_PROPERTY);
+}
+
+static void take_ranks(trk_ranks *ranks, const uint32_t *process_of_group, const char *property)
+{
+    const trk_def_vec *details = &ranks->defs->tables[TRK_DETAILS];
+
+    for (size_t i = 0; i < details->count; i++) {
+        const trk_def *detail = &details->items[i];
+        uint64_t group = is_group_property(ranks->defs, detail, property)
+                             ? detail->words[TRK_PROPERTY_OWNER]
+                             : TRK_NONE;
+        if (group != TRK_NONE && process_of_group[group] != TRK_NONE)
+            ranks->processes[process_of_group[group]].rank =
+                (uint32_t)detail->words[TRK_PROPERTY_VALUE];
+    }
 }
 
 static void assign_ranks(trk_ranks *ranks, const uint32_t *process_of_group)
 {
-    const trk_defs *defs = ranks->defs;
     const trk_def *world = ranks->worlds[TRK_PARADIGM_MPI];
     uint32_t size = world ? trk_group_size(world) : 0;
 
@@ -85,14 +108,8 @@ static void assign_ranks(trk_ranks *ranks, const uint32_t *process_of_group)
             ranks->processes[ranks->process_of[location]].master = location;
         }
     }
-    for (size_t i = 0; i < defs->tables[TRK_DETAILS].count; i++) {
-        const trk_def *detail = &defs->tables[TRK_DETAILS].items[i];
-        uint64_t group =
-            trk_is_original_rank(defs, detail) ? detail->words[TRK_PROPERTY_OWNER] : TRK_NONE;
-        if (group != TRK_NONE && process_of_group[group] != TRK_NONE)
-            ranks->processes[process_of_group[group]].rank =
-                (uint32_t)detail->words[TRK_PROPERTY_VALUE];
-    }
+    take_ranks(ranks, process_of_group, TRK_STATED_RANK_PROPERTY);
+    take_ranks(ranks, process_of_group, TRK_ORIGINAL_RANK_PROPERTY);
 }
 
 static void sort_by_rank(trk_ranks *ranks)

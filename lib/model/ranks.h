@@ -7,6 +7,8 @@
 
 /* A location group's property with the world rank that it had before other ranks were removed. */
 #define TRK_ORIGINAL_RANK_PROPERTY "tracekit::world_rank"
+/* The same with the rank that a file of one process states. The property above overrides it. */
+#define TRK_STATED_RANK_PROPERTY "tracekit::rank"
 
 /* A location group with its threads, and the accelerator groups that it created. */
 typedef struct {
@@ -41,8 +43,9 @@ trk_ranks *trk_ranks_new(const trk_defs *defs, trk_arena *arena);
  * and the definitions need not be sealed. */
 void trk_find_worlds(const trk_defs *defs, const trk_def *worlds[TRK_PARADIGM_LIMIT]);
 
-/* Whether a definition is a TRK_ORIGINAL_RANK_PROPERTY. */
+/* Whether a definition is a TRK_ORIGINAL_RANK_PROPERTY, or a TRK_STATED_RANK_PROPERTY. */
 bool trk_is_original_rank(const trk_defs *defs, const trk_def *def);
+bool trk_is_stated_rank(const trk_defs *defs, const trk_def *def);
 
 /* The communicator that a TRK_F_RANK field of this record counts in, or TRK_NONE. */
 uint32_t trk_rank_comm(const trk_defs *defs, const trk_schema *schema, const trk_field *field,

@@ -2,7 +2,7 @@
 
 #include "lib/base/json_syntax.h"
 
-static const char *const point_names[TRK_NO_FLOW] = { "flow start", "flow step", "flow end" };
+const char *const trk_flow_point_names[TRK_NO_FLOW] = { "flow start", "flow step", "flow end" };
 
 void trk_build_trace_flag(trk_builder *b, const char *property)
 {
@@ -53,7 +53,8 @@ const char *trk_json_attribute(const trk_defs *defs, const uint64_t *attribute)
 
 uint64_t trk_build_flow_parameter(trk_builder *b, uint64_t id, trk_flow_point point)
 {
-    return trk_build(b, TRK_DEF_PARAMETER, id, trk_defs_add_string(b->defs, point_names[point]),
+    return trk_build(b, TRK_DEF_PARAMETER, id,
+                     trk_defs_add_string(b->defs, trk_flow_point_names[point]),
                      TRK_PARAMETER_IS_UINT64);
 }
 
@@ -62,7 +63,7 @@ trk_flow_point trk_flow_point_of(const trk_defs *defs, uint64_t parameter)
     const char *name = trk_name_or_empty(defs, TRK_PARAMETERS, parameter);
     trk_flow_point point = TRK_FLOW_START;
 
-    while (point < TRK_NO_FLOW && strcmp(name, point_names[point]) != 0)
+    while (point < TRK_NO_FLOW && strcmp(name, trk_flow_point_names[point]) != 0)
         point++;
     return point;
 }

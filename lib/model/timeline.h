@@ -6,6 +6,7 @@
  * Arguments. Each is an attribute of the enter. An attribute has one type, so a key that comes with
  * values of several types is as many attributes with one name. A boolean, a null, an array or an
  * object is a string of JSON, in an attribute with the description TRK_JSON_DESCRIPTION.
+ * Arguments describe a whole call, so a call that a window cuts keeps them.
  *
  * Flows. A flow is a chain of arrows between calls. Each of its points is a parameter_unsigned_int
  * event inside a call: the parameter says which point it is, and the value is the flow's id. The
@@ -28,6 +29,11 @@ void trk_build_trace_flag(trk_builder *b, const char *property);
 /* The value of a property of the trace, or NULL. It searches, so do not call it for each event. */
 const char *trk_trace_property(const trk_defs *defs, const char *name);
 
+static inline bool trk_is_from_timeline(const trk_defs *defs)
+{
+    return trk_trace_property(defs, TRK_CATEGORIES_PROPERTY) != NULL;
+}
+
 /* `described` says whether the trace has TRK_CATEGORIES_PROPERTY. A region that has no description
  * then, and is the user's, has the category "". Any other has the name of its paradigm. */
 const char *trk_region_category(const trk_defs *defs, uint64_t region, bool described);
@@ -38,6 +44,9 @@ const char *trk_region_category(const trk_defs *defs, uint64_t region, bool desc
 const char *trk_json_attribute(const trk_defs *defs, const uint64_t *attribute);
 
 typedef enum { TRK_FLOW_START, TRK_FLOW_STEP, TRK_FLOW_END, TRK_NO_FLOW } trk_flow_point;
+
+/* The names of their parameters. */
+extern const char *const trk_flow_point_names[TRK_NO_FLOW];
 
 /* The names of the two attributes of a point, which are strings. */
 #define TRK_FLOW_NAME "flow name"

@@ -141,6 +141,8 @@ static trk_status encode_all(encoding *e, unsigned threads, trk_error *err)
     TRK_TRY(trk_plan_conclude(e->pipeline, err));
     if (!e->has_head)
         TRK_TRY(write_part(e, e->encoder->head, err));
+    for (trk_status st = TRK_OK; e->encoder->appendix && st == TRK_OK;)
+        TRK_TRY(st = write_part(e, e->encoder->appendix, err));
     TRK_TRY(write_part(e, e->encoder->tail, err));
     return trk_sink_finish(&e->sink, err);
 }

@@ -90,6 +90,8 @@ typedef struct {
     trk_status (*batch)(void *self, const trk_batch *batch, trk_buf *out, trk_error *err);
     /* After `batch`, for one batch at a time and in order. It may change what `out` holds. */
     trk_status (*in_turn)(void *self, const trk_batch *batch, trk_buf *out, trk_error *err);
+    /* Before the tail, for more than fits into memory. Called until it returns TRK_END. */
+    trk_status (*appendix)(void *self, trk_buf *out, trk_error *err);
     trk_status (*tail)(void *self, trk_buf *out, trk_error *err);
 } trk_encoder;
 

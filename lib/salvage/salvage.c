@@ -9,6 +9,7 @@ trk_status trk_pipeline_salvage(trk_pipeline *pipeline, trk_error *err)
     TRK_TRY(trk_pipeline_bridge_gaps(pipeline, &gaps, err));
     TRK_TRY(trk_pipeline_separate(pipeline, err));
     TRK_TRY(trk_salvage_times(pipeline, gaps, err));
+    TRK_TRY(trk_salvage_far_times(pipeline, err));
     TRK_TRY(trk_salvage_definitions(pipeline, err));
 
     bool has_gaps = trk_gaps_report(gaps, &pipeline->input->defs->clock);

@@ -15,6 +15,9 @@ trk_status trk_pipeline_salvage(trk_pipeline *pipeline, trk_error *err);
 /* Replaces wild timestamps, so that each location is in time order. */
 trk_status trk_salvage_times(trk_pipeline *pipeline, trk_gaps *gaps, trk_error *err);
 
+/* Removes the events that lie days from the rest. */
+trk_status trk_salvage_far_times(trk_pipeline *pipeline, trk_error *err);
+
 /* Defines what is missing, and removes the events that do not fit the definitions. */
 trk_status trk_salvage_definitions(trk_pipeline *pipeline, trk_error *err);
 

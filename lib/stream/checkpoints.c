@@ -1,6 +1,7 @@
 #include "lib/stream/checkpoints.h"
 
 #include "lib/calls/metrics.h"
+#include "lib/model/timeline.h"
 
 /* In time order, with more locations than this, nearly every event finds its stack out of the
  * cache. */
@@ -11,30 +12,78 @@ trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, trk_er
 {
     uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
 
-    *c = (trk_checkpoints){ .defs = defs, .complete = true };
+    *c = (trk_checkpoints){ .defs = defs,
+                            .complete = true,
+                            .keeps_arguments = trk_is_from_timeline(defs) };
     c->samples = trk_zeroed(locations, sizeof *c->samples);
     c->finder = trk_crossing_new(defs, &c->crossing);
     trk_profiler_init(&c->profiler, defs, locations);
     return c->samples && c->finder && !c->profiler.failed ? TRK_OK : trk_fail_memory(err);
 }
 
+/* Adds the enter of a frame to the state if it has arguments. It is in the last slab, or else among
+ * the earlier enters, from *next on. */
+static bool add_arguments(trk_checkpoints *c, const trk_batch *slab, uint32_t location,
+                          uint64_t number, size_t *next)
+{
+    const trk_excerpt *earlier = &c->earlier_enters;
+    const trk_batch *from = number >= c->events - slab->count ? slab : &earlier->events;
+    const trk_event *enter =
+        from == slab ? &slab->events[number - (c->events - slab->count)] : NULL;
+
+    for (; !enter && *next < earlier->spans.count; ++*next) {
+        uint32_t other = trk_location(&earlier->events.events[*next]);
+        if (other > location || (other == location && earlier->spans.items[*next].number > number))
+            break;
+        if (earlier->spans.items[*next].number == number)
+            enter = &earlier->events.events[*next];
+    }
+    if (!enter || !trk_is_wide(enter))
+        return false;
+    trk_batch_copy(&c->enters.events, from, enter);
+    trk_excerpt_span(&c->enters, (trk_slab_span){ .number = number });
+    trk_batch_copy(&c->state.events, from, enter);
+    c->state.events.failed |= c->enters.events.failed;
+    return true;
+}
+
 /* A frame that only a calling context implies comes back with the context of one inside it. */
+static void add_frame(trk_excerpt *state, uint32_t location, const trk_stack *stack, size_t depth)
+{
+    const trk_frame *frame = &stack->task.frames.items[depth];
+    const trk_frame *inner = depth + 1 < trk_stack_depth(stack) ? frame + 1 : NULL;
+
+    if (frame->implied && inner && inner->context != TRK_NONE)
+        return;
+    if (frame->implied)
+        trk_batch_emit(&state->events, frame->time, location, TRK_EV_CALLING_CONTEXT_SAMPLE,
+                       frame->context, UINT32_MAX, TRK_NONE);
+    else if (frame->context != TRK_NONE)
+        trk_batch_emit(&state->events, frame->time, location, TRK_EV_CALLING_CONTEXT_ENTER,
+                       frame->context, UINT32_MAX);
+    else
+        trk_batch_add_call(&state->events, frame->time, location, TRK_EV_ENTER, frame->region);
+    trk_excerpt_span(state, (trk_slab_span){ .number = frame->user[TRK_FRAME_NUMBER] });
+}
+
 void trk_excerpt_add_frames(trk_excerpt *state, uint32_t location, const trk_stack *stack)
 {
+    for (size_t depth = 0; depth < trk_stack_depth(stack); depth++)
+        add_frame(state, location, stack, depth);
+}
+
+static void add_frames(trk_checkpoints *c, const trk_batch *slab, uint32_t location, size_t *next)
+{
+    const trk_stack *stack = &c->profiler.locations[location].stack;
+
     for (size_t depth = 0; depth < trk_stack_depth(stack); depth++) {
         const trk_frame *frame = &stack->task.frames.items[depth];
-        const trk_frame *inner = depth + 1 < trk_stack_depth(stack) ? frame + 1 : NULL;
-        if (frame->implied && inner && inner->context != TRK_NONE)
-            continue;
-        if (frame->implied)
-            trk_batch_emit(&state->events, frame->time, location, TRK_EV_CALLING_CONTEXT_SAMPLE,
-                           frame->context, UINT32_MAX, TRK_NONE);
-        else if (frame->context != TRK_NONE)
-            trk_batch_emit(&state->events, frame->time, location, TRK_EV_CALLING_CONTEXT_ENTER,
-                           frame->context, UINT32_MAX);
+        uint64_t number = frame->user[TRK_FRAME_NUMBER];
+        if (c->keeps_arguments && !frame->implied && frame->context == TRK_NONE &&
+            add_arguments(c, slab, location, number, next))
+            trk_excerpt_span(&c->state, (trk_slab_span){ .number = number });
         else
-            trk_batch_add_call(&state->events, frame->time, location, TRK_EV_ENTER, frame->region);
-        trk_excerpt_span(state, (trk_slab_span){ .number = frame->user[TRK_FRAME_NUMBER] });
+            add_frame(&c->state, location, stack, depth);
     }
 }
 
@@ -81,13 +130,19 @@ static void take_sample(trk_checkpoints *c, const trk_batch *slab, const trk_eve
     }
 }
 
-static void take_state(trk_checkpoints *c)
+static void take_state(trk_checkpoints *c, const trk_batch *slab)
 {
+    trk_excerpt spare = c->earlier_enters;
+    size_t next = 0;
+
+    c->earlier_enters = c->enters;
+    c->enters = spare;
+    trk_excerpt_clear(&c->enters);
     c->has_state = true;
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++) {
         const trk_stack *stack = &c->profiler.locations[location].stack;
         c->has_state &= stack->task.id == 0 && stack->suspended.count == 0;
-        trk_excerpt_add_frames(&c->state, location, stack);
+        add_frames(c, slab, location, &next);
         add_metrics(c, &c->samples[location]);
     }
     if (!c->has_state)
@@ -141,7 +196,7 @@ trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_er
     c->now = slab->events[slab->count - 1].time;
     c->events += slab->count;
     c->slabs++;
-    take_state(c);
+    take_state(c, slab);
     return check_memory(c, err);
 }
 
@@ -166,5 +221,7 @@ void trk_checkpoints_free(trk_checkpoints *c)
     trk_crossing_free(c->finder);
     trk_excerpt_free(&c->crossing);
     trk_excerpt_free(&c->state);
+    trk_excerpt_free(&c->enters);
+    trk_excerpt_free(&c->earlier_enters);
     free(c->samples);
 }

@@ -25,6 +25,8 @@ typedef struct {
 
     const trk_defs *defs;
     trk_excerpt *samples; /* by location: the last ones, each with its slab as first_slab */
+    bool keeps_arguments; /* of the open calls; see lib/model/timeline.h */
+    trk_excerpt enters, earlier_enters; /* that have any, by location and number */
     trk_crossing *finder;
     uint64_t events, slabs, now;
 } trk_checkpoints;

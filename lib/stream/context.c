@@ -186,7 +186,7 @@ void trk_note(trk_context *ctx, const char *format, ...)
     va_end(args);
 }
 
-bool trk_salvages(trk_context *ctx, const trk_error *err)
+bool trk_notes_damage(trk_context *ctx, const trk_error *err)
 {
     ctx->salvage_helps = trk_is_damage(err);
     if (!ctx->salvage || !trk_is_damage(err))
@@ -195,8 +195,15 @@ bool trk_salvages(trk_context *ctx, const trk_error *err)
         trk_note(ctx, "damage: %s", err->message);
     else
         trk_note(ctx, TRK_MORE_DAMAGE);
-    trk_lose(ctx, 1, "damaged parts outside the events");
     return true;
+}
+
+bool trk_salvages(trk_context *ctx, const trk_error *err)
+{
+    bool goes_on = trk_notes_damage(ctx, err);
+
+    trk_lose(ctx, goes_on, "damaged parts outside the events");
+    return goes_on;
 }
 
 trk_status trk_check_loss(trk_context *ctx, trk_error *err)

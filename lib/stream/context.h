@@ -91,6 +91,9 @@ static inline bool trk_is_damage(const trk_error *err)
  * take that way. If so, the error has become a note. For damage among the events see gaps.h. */
 bool trk_salvages(trk_context *ctx, const trk_error *err);
 
+/* The same for a reader that counts the loss itself. */
+bool trk_notes_damage(trk_context *ctx, const trk_error *err);
+
 /* Fails if the run is strict and has lost something. */
 trk_status trk_check_loss(trk_context *ctx, trk_error *err);
 

@@ -12,7 +12,7 @@ json() {
 # gives LINE...: the events of in.json, with microseconds for seconds, and less of the syntax.
 gives() {
     tconv in.json out.txt 2>notes
-    awk -F'\t' '!/^#/ { $1 *= 1e6; sub(/region=/, ""); print }' out.txt |
+    awk -F'\t' '!/^#/ { $1 *= 1e6; sub(/region=/, ""); gsub(/ @chrome::[^ ]*/, ""); print }' out.txt |
         diff -u <(printf '%s\n' "$@") -
 }
 
@@ -76,9 +76,9 @@ locations() {
 
 @test "counters keep integers whole, and take numbers in strings" {
     json "ph:'C',name:'mem',ts:0,args:{used:9007199254740993,load:1}" \
-        "ph:'C',name:'mem',ts:1,args:{load:'0.5',used:'n/a'}"
+        "ph:'C',name:'mem',ts:1,args:{load:'0.5',used:'n/a'}" "ph:'C',name:'mem',ts:2,args:{used:'n/a'}"
     tconv in.json out/traces.otf2 2>notes
-    [ "$(otf2-print -Werror out/traces.otf2 | grep -o '("mem.*' | sed 's/ <.*>//' | paste -sd' ')" = \
+    [ "$(otf2-print -Werror out/traces.otf2 | grep -o '("mem[^)]*)' | sed 's/ <.*>//' | paste -sd' ')" = \
         '("mem used"; INT64; 9007199254740993) ("mem load"; DOUBLE; 1) ("mem load"; DOUBLE; 0.5)' ]
     grep 'lost 1 counter values' notes
 }
@@ -95,7 +95,7 @@ locations() {
 }
 
 @test "what the model lacks is counted" {
-    json "ph:'s',id:1,ts:0" "ph:'f',id:1,ts:1" "ph:'O',id:1,ts:1" "name:'x'" "ph:'X',name:'a',ts:0,dur:-5"
+    json "ph:'s',ts:0" "ph:'f',ts:1" "ph:'O',id:1,ts:1" "name:'x'" "ph:'X',name:'a',ts:0,dur:-5"
     gives '0 0 enter a' '0 0 leave a'
     for loss in '2 flow events' "1 events of the phase 'O'" '1 events without' '1 negative durations'; do
         grep "lost $loss" notes

@@ -116,11 +116,12 @@ with otf2.reader.open("all/t.otf2") as trace:
     tmerge --strict a.txt b.txt | grep -P '^#clock\tresolution=20\toffset=500$'
 }
 
-@test "--align clock goes by date if all have one, and else by timestamp" {
+@test "--align clock goes by date if all have one, and by timestamp if none has" {
     calls 'resolution=4 offset=8' 0 >a.txt
     calls 'resolution=10 offset=10 date=3000000000' 1 >b.txt
     calls 'resolution=4 offset=8 date=1000000000' 0 >dated.txt
-    [ "$(times_of --align clock a.txt b.txt)" = '0.10:1 0.20:1 1.25:0 1.50:0 ' ]
+    calls 'resolution=10 offset=10' 1 >undated.txt
+    [ "$(times_of --align clock a.txt undated.txt)" = '0.10:1 0.20:1 1.25:0 1.50:0 ' ]
     [ "$(times_of --align clock b.txt dated.txt)" = '0.25:0 0.50:0 2.10:1 2.20:1 ' ]
     tmerge --align clock b.txt dated.txt | grep 'date=1000000000$'
 }

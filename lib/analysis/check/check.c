@@ -6,7 +6,40 @@ static trk_duration_text between(const trk_checker *c, uint64_t a, uint64_t b)
     return trk_describe_duration(a > b ? a - b : b - a, c->defs->clock.resolution);
 }
 
-static void check_time(trk_checker *c, const trk_checked_location *at, const trk_event *ev)
+static void end_period(trk_checker *c, trk_checked_location *at)
+{
+    trk_period period = { at->period_start, at->time, at->events - at->period_event,
+                          (uint64_t)(at - c->locations) };
+
+    if (!trk_add_period(&at->periods, period, trk_day(&c->defs->clock)))
+        c->failed = true;
+    at->period_event = at->events;
+}
+
+static void check_far_times(trk_checker *c)
+{
+    trk_periods all = { 0 };
+
+    for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++) {
+        trk_checked_location *at = &c->locations[location];
+        end_period(c, at);
+        for (size_t i = 0; i < at->periods.count; i++)
+            if (!trk_vec_push(&all, at->periods.items[i]))
+                c->failed = true;
+    }
+
+    trk_period run = trk_find_run(all.items, all.count, trk_day(&c->defs->clock));
+    for (size_t i = 0; i < all.count; i++) {
+        const trk_period *far = &all.items[i];
+        trk_spot spot = { far->first, (uint32_t)far->location };
+        trk_far_text text = trk_describe_far(*far, run, &c->defs->clock);
+        if (*text.text && trk_check_count(c, TRK_FAULT_FAR_TIME, spot, far->events))
+            trk_check_place(c, TRK_FAULT_FAR_TIME, spot, "%s", text.text);
+    }
+    trk_vec_free(&all);
+}
+
+static void check_time(trk_checker *c, trk_checked_location *at, const trk_event *ev)
 {
     const trk_clock *clock = &c->defs->clock;
     bool early = ev->time < clock->declared_start;
@@ -14,6 +47,8 @@ static void check_time(trk_checker *c, const trk_checked_location *at, const trk
     pthread_mutex_lock(&c->lock);
     c->verdict->start = clock->settled ? clock->start : TRK_MIN(c->verdict->start, ev->time);
     pthread_mutex_unlock(&c->lock);
+    end_period(c, at);
+    at->period_start = ev->time;
     if (ev->time < at->time)
         trk_check_report(c, TRK_FAULT_TIME_ORDER, trk_spot_of(ev), "%s goes back by %s",
                          trk_kind_name(ev), between(c, at->time, ev->time).text);
@@ -31,10 +66,11 @@ static trk_status check_locations(trk_lane *lane, trk_batch *batch)
     const trk_clock *clock = &c->defs->clock;
     uint64_t earliest = clock->declared_end == UINT64_MAX ? 0 : clock->declared_start;
     trk_event *kept = batch->events;
+    uint64_t day = trk_day(clock);
 
     for (const trk_event *ev = kept, *end = ev + batch->count; ev < end; ev++) {
         trk_checked_location *at = &c->locations[trk_location(ev)];
-        if (TRK_UNLIKELY(ev->time < at->time || ev->time < earliest ||
+        if (TRK_UNLIKELY(ev->time < at->time || ev->time - at->time > day || ev->time < earliest ||
                          ev->time > clock->declared_end || at->events == 0))
             check_time(c, at, ev);
         if (trk_is_wide(ev) || ev->data >= c->sound[TRK_REGIONS])
@@ -95,6 +131,7 @@ static trk_status check_all(trk_checker *c, trk_pipeline *pipeline, trk_error *e
     TRK_TRY(trk_pipeline_run(pipeline, &consumer, c, err));
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++)
         check_location_end(c, location);
+    check_far_times(c);
     trk_check_communication_end(c);
     trk_check_groups_end(c);
     for (trk_fault fault = 0; fault < TRK_FAULT_COUNT; fault++)
@@ -125,6 +162,7 @@ trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *ver
     for (uint32_t location = 0; location < count; location++) {
         trk_stack_free(&c.locations[location].stack);
         trk_vec_free(&c.locations[location].strict_classes);
+        trk_vec_free(&c.locations[location].periods);
     }
     free(c.locations);
     trk_matcher_free(&c.matcher);

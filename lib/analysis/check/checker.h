@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "lib/analysis/check/check.h"
+#include "lib/analysis/check/far_times.h"
 #include "lib/calls/stack.h"
 #include "lib/match/groups.h"
 #include "lib/match/matcher.h"
@@ -18,6 +19,9 @@ typedef struct {
     uint32_t metrics, strict_metrics;
     trk_u32_vec strict_classes; /* that the location has recorded */
     bool has_calls;
+    /* Its earlier periods, and the first time and the number of the first event of its latest. */
+    trk_periods periods;
+    uint64_t period_start, period_event;
     char padding[64]; /* so that no two threads write to one cache line */
 } trk_checked_location;
 

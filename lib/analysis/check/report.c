@@ -37,6 +37,7 @@ const trk_fault_text trk_fault_texts[TRK_FAULT_COUNT] = {
     FAULT(MESSAGE_LENGTH, "message-length", "messages whose two ends differ in length"),
     FAULT(DECLARED_COUNT, "declared-count", "locations that declare a wrong number of events"),
     FAULT(DECLARED_RANGE, "declared-range", "events outside the declared time range"),
+    FAULT(FAR_TIME, "far-time", "events with timestamps far outside the rest"),
 };
 
 static int compare_spots(trk_spot spot, const trk_place *place)
