@@ -21,7 +21,7 @@ SONAME   = libtracekit.so.0
 DEPS     = $(filter deps,$(MAKECMDGOALS))
 DEPS_FOR = $(or $(filter-out deps,$(MAKECMDGOALS)),test)
 
-# WITH_YAJL, WITH_MICROHTTPD and WITH_MPI are 1 or 0: as given to make, or else as found here.
+# WITH_YAJL, WITH_SQLITE, WITH_MICROHTTPD and WITH_MPI are 1 or 0: as given, or else as found here.
 FEATURES = $(BUILD)/features.mk
 include $(FEATURES)
 
@@ -30,10 +30,11 @@ WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 # Without errno, llrint is one instruction in the clock correction of each event.
 REQUIRED = -std=c11 -I. -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -pthread -fno-math-errno \
            -fPIC -fvisibility=hidden
-OPTIONAL = -DTRK_WITH_YAJL=$(HAS_YAJL) -DTRK_WITH_MICROHTTPD=$(HAS_MICROHTTPD)
+OPTIONAL = -DTRK_WITH_YAJL=$(HAS_YAJL) -DTRK_WITH_SQLITE=$(HAS_SQLITE) \
+           -DTRK_WITH_MICROHTTPD=$(HAS_MICROHTTPD)
 C_RULES  = $(REQUIRED) $(OPTIONAL) -I$(BUILD)/embedded $(WARNINGS) $(CPPFLAGS)
 with     = $(if $(filter 1,$(HAS_$(1))),$(2))
-LIBS     = -larchive $(call with,YAJL,-lyajl) -lzstd -lz -lm -pthread
+LIBS     = -larchive $(call with,YAJL,-lyajl) $(call with,SQLITE,-lsqlite3) -lzstd -lz -lm -pthread
 
 # What the wrapper of Open MPI or MPICH adds to the compiler.
 MPI_FLAGS   = $(wordlist 2,999,$(shell $(MPICC) -show))
@@ -137,6 +138,7 @@ header = $(call found,$(CC) $(CPPFLAGS) $(CFLAGS) -E -include $(1) -x c /dev/nul
 $(FEATURES): FORCE | $(DEPS)
 	@mkdir -p $(@D)
 	@text=$$(printf 'HAS_%s = %s\n' YAJL $(or $(WITH_YAJL),$(call header,yajl/yajl_parse.h)) \
+	    SQLITE $(or $(WITH_SQLITE),$(call header,sqlite3.h)) \
 	    MICROHTTPD $(or $(WITH_MICROHTTPD),$(call header,microhttpd.h)) \
 	    MPI $(or $(WITH_MPI),$(call found,$(MPICC) -show))); \
 	echo "$$text" | cmp -s - $@ || echo "$$text" >$@

@@ -2,7 +2,8 @@
 # deps.sh GOAL...: installs the Debian packages that these goals of make need and the system lacks.
 set -euo pipefail
 
-build=(gcc libc6-dev libarchive-dev libzstd-dev zlib1g-dev libyajl-dev libmicrohttpd-dev)
+build=(gcc libc6-dev libarchive-dev libzstd-dev zlib1g-dev libyajl-dev libsqlite3-dev
+    libmicrohttpd-dev)
 mpi=(libopenmpi-dev openmpi-bin iproute2)
 oracles=(pkg-config libopen-trace-format2-dev libopen-trace-format-dev otf2-tools otf-trace)
 tools=(time zstd xz-utils)
@@ -18,11 +19,12 @@ packages_for() {
         echo "${oracles[@]}" "${tools[@]}" "${mpi[@]}" "${node[@]}" bats python3-otf2 strace unzip zip
         echo chromium curl g++ jq libdevel-nytprof-perl libxml2-utils locales mandoc pajeng
         echo acl bzip2 libarchive-tools lz4
+        echo protobuf-compiler sqlite3
         echo python3-pandas vite zsh
         ;;
     lint) echo "${oracles[@]}" "${mpi[@]}" "${node[@]}" clang clang-format clang-tidy mandoc shellcheck ;;
-    fuzz) echo clang libclang-rt-dev ;;
-    bench) echo "${oracles[@]}" "${tools[@]}" "${mpi[@]}" curl jq strace ;;
+    fuzz) echo clang libclang-rt-dev python3 sqlite3 ;;
+    bench) echo "${oracles[@]}" "${tools[@]}" "${mpi[@]}" curl jq sqlite3 strace ;;
     esac
 }
 

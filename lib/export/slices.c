@@ -92,6 +92,12 @@ static void open_slice(slicer *s, timeline *t, trk_frame *frame, const trk_paylo
         s->out.failed = true;
     frame->user[0] = depth;
     frame->user[1] = fresh.serial;
+    if (s->wants & TRK_WANT_ATTRIBUTES_APART && enter->attribute_count) {
+        trk_batch_add(&s->out, t->now, t->location, TRK_EV_ENTER,
+                      (trk_payload){ &(uint64_t){ frame->region }, 1, enter->attributes,
+                                     enter->attribute_count });
+        return;
+    }
     keep_attributes(s, t, enter);
     if (s->wants & TRK_WANT_ENTERS)
         trk_batch_add_call(&s->out, t->now, t->location, TRK_EV_ENTER, frame->region);

@@ -81,7 +81,9 @@ enum {
     /* The same for a writer that draws flows. A file that has flows has its launches among them. */
     TRK_WANT_LAUNCHES_OR_FLOWS = 32,
     /* With slices and no enters: overlaps, which are otherwise cut short. */
-    TRK_WANT_OVERLAPS = 64
+    TRK_WANT_OVERLAPS = 64,
+    /* With enters: each keeps its attributes, and the slice has only those of the leave. */
+    TRK_WANT_ATTRIBUTES_APART = 128
 };
 
 /* The stage reports what it mends and loses, except for the messages that lack an end. What it adds

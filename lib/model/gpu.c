@@ -25,6 +25,7 @@ static const struct {
     { "Launch", TRK_ROLE_TASK_CREATE },
     { "clEnqueueNDRangeKernel", TRK_ROLE_TASK_CREATE },
     { "clEnqueueTask", TRK_ROLE_TASK_CREATE },
+    { "hsa_signal_store", TRK_ROLE_TASK_CREATE }, /* rings the doorbell of a queue */
     { "Memcpy", TRK_ROLE_DATA_TRANSFER },
     { "Memset", TRK_ROLE_DATA_TRANSFER },
     { "MemPrefetch", TRK_ROLE_DATA_TRANSFER },

@@ -76,9 +76,9 @@ fails_with() {
         grep -qF -- "$text" "$BATS_TEST_TMPDIR/.stderr"
 }
 
-# The formats that are read and written, but for csv, whose table of events has no envelopes.
+# The formats that are read and written, but for the two that do not give messages back.
 formats_with_messages() {
-    tconv --list-formats | awk '$2 == "yes" && $3 == "yes" && $1 != "csv" { print $1 }'
+    tconv --list-formats | awk '$2 == "yes" && $3 == "yes" && $1 !~ /^(csv|perfetto)$/ { print $1 }'
 }
 
 # output_name FORMAT: a name that selects it.

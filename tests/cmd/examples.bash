@@ -10,6 +10,8 @@ make_example_traces() (
     for name in before ocean killed-job; do cp -R run "$name"; done
     rm killed-job/traces.otf2 killed-job/traces.def killed-job/traces/*.def
     cp "$ROOT"/tests/data/paraver/hybrid.* .
+    sqlite3 report.sqlite <"$ROOT/tests/data/nsys/two-ranks.sql"
+    python3 -B "$ROOT/tests/cmd/perfetto.py" make amd >results.pftrace
     for name in run.otf ice.otf epik_run rank-0.pt.trace.json.gz measured.csv; do
         tconv -q run "$name"
     done

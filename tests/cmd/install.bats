@@ -105,17 +105,19 @@ END
     "${user[@]}" env -i HOME="$home" PATH=/usr/local/bin:/usr/bin:/bin sh -ec '
         cd && tar -xzf tracekit-*.tar.gz && cd tracekit-*/
         make -s -j2 install PREFIX="$HOME/kit" CC=gcc CFLAGS=-O0 LDFLAGS=-Wl,-rpath,/from/ldflags \
-            WITH_YAJL=0 WITH_MICROHTTPD=0 WITH_MPI=0
+            WITH_YAJL=0 WITH_SQLITE=0 WITH_MICROHTTPD=0 WITH_MPI=0
         cd && rm -r tracekit-*/'
 
     make_example_traces traces
     PATH=$home/kit/bin:$PATH
     readelf -d "$home"/kit/bin/* "$home/kit/lib/libtracekit.so" >needed 2>/dev/null || true
     grep -qF /from/ldflags needed
-    run ! grep -E 'NEEDED.*(tracekit|yajl|microhttpd|mpi)' needed
+    run ! grep -E 'NEEDED.*(tracekit|yajl|sqlite|microhttpd|mpi)' needed
     readme_examples | awk '!/-mpi/ && (!/tview/ || / -o /)' | run_examples traces
 
     fails_with "install yajl" tconv traces/rank-0.pt.trace.json.gz
+    printf 'SQLite format 3\0' >t.sqlite
+    fails_with "install libsqlite3" tconv t.sqlite
     fails_with "libmicrohttpd" tview traces/run
     tview traces/run -o - | grep -c "</svg>"
     fails_with "built without MPI" tfilter-mpi traces/run out.otf

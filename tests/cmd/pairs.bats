@@ -25,8 +25,8 @@ essence() {
             echo "$first to $second"
             name=$first-$second/$(output_name "$second")
             tconv -q "$first/$(output_name "$first")" "$name"
-            # A table of events has no communicators to hold messages by.
-            kept=$([[ $first$second == *csv* ]] && echo '^(ENTER|LEAVE)' || echo .)
+            # A table of events and a Perfetto trace have no communicators to hold messages by.
+            kept=$([[ $first$second =~ csv|perfetto ]] && echo '^(ENTER|LEAVE)' || echo .)
             essence "$name" | grep -E "$kept" | diff <(grep -E "$kept" want) -
         done
     done

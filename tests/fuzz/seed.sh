@@ -9,11 +9,12 @@ trap 'rm -rf "$work"' EXIT
 PATH=$BUILD/bin:$PATH
 
 declare -A main_files=([otf2]=t.otf2 [otf1]=t.otf [epilog]=t.elg [epik]=epik_t [text]=t.txt
-    [trk]=t.trk [chrome]=t.json [csv]=t.csv)
+    [trk]=t.trk [chrome]=t.json [csv]=t.csv [perfetto]=t.pftrace)
 plans=(to=check to=profile to=otf2 to=otf1 to=epilog to=epik to=trk to=chrome to=text
     to=csv 'to=parquet table=calls' to=jsonl to=paje to=folded to=otf2-print
     'to=otf2 time=20%:70% prune' 'to=text locations=0 anonymize' 'to=trk drop=p2p,metric rebase'
-    'to=text max-depth=1 drop-subtree=s*' 'to=null min-duration=1us shift=1s' 'to=text salvage')
+    'to=text max-depth=1 drop-subtree=s*' 'to=null min-duration=1us shift=1s' 'to=text salvage'
+    to=perfetto)
 count=0
 
 # add TARGET SETTINGS [FILE]...
@@ -55,6 +56,15 @@ done
 cd "$data/paraver"
 add_trace paraver hybrid.prv
 add analysis 'from=paraver to=waits' hybrid.prv hybrid.pcf
+cd "$(mktemp -d -p "$work")"
+sqlite3 t.sqlite <"$data/nsys/two-ranks.sql"
+add_trace nsys t.sqlite
+add analysis 'from=nsys to=waits' t.sqlite
+cd "$(mktemp -d -p "$work")"
+for name in clocks annotations counters compressed amd; do
+    python3 -B "$data/../cmd/perfetto.py" make "$name" >t.pftrace
+    add_trace perfetto t.pftrace
+done
 cd "$data/demo"
 add_trace otf2 traces.otf2
 

@@ -21,12 +21,15 @@ misses_with() {
 ABNORMAL='!($3 == 0 || $3 == 2 && $5 == 1)' ACCEPTED='$3 == 0' FAULTY='$3 == 1' REFUSED='$3 == 2' \
     EVENTS='$4'
 
-# make_input NAME [OPTION]...: the trace in-NAME/NAME. Paraver has no writer, and takes a sample.
+# make_input NAME [OPTION]...: the trace in-NAME/NAME. A format without a writer takes a sample.
 make_input() {
     if [ "$1" = t.prv ]; then
         mkdir "in-$1"
         cp "$DATA/paraver/hybrid.prv" "in-$1/t.prv"
         cp "$DATA/paraver/hybrid.pcf" "in-$1/t.pcf"
+    elif [ "$1" = t.sqlite ]; then
+        mkdir "in-$1"
+        sqlite3 "in-$1/$1" <"$DATA/nsys/two-ranks.sql"
     else
         tconv -q whole.txt "in-$1/$1" "${@:2}"
     fi
@@ -44,7 +47,7 @@ part_damage() {
             row "$abnormal" "$name, $kind: $(cases_with 1) cases, $(cases_with "$REFUSED") refused, \
 $abnormal crashed or hung"
             # These formats have no mark at the end of a file.
-            [[ $kind == cut && ! $name =~ ^(t.otf|epik_t|t.json|t.csv|t.prv)$ ]] || continue
+            [[ $kind == cut && ! $name =~ ^(t.otf|epik_t|t.json|t.csv|t.prv|t.pftrace)$ ]] || continue
             silent=$(misses_with "$ACCEPTED && $EVENTS < $events")
             row "$silent" "$name, cut: $silent lost an event without an error"
         done

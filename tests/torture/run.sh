@@ -7,7 +7,7 @@ set -euo pipefail
 shopt -s nullglob dotglob
 DATA=$(cd "$(dirname "$0")/../data" && pwd)
 SHARE=${SHARE:-1} SEED=${SEED:-1} missed=0
-NAMES=${NAMES:-t.otf2 t.otf t.elg epik_t t.txt t.trk t.json t.csv t.prv t.txt.gz t.otf2.zip}
+NAMES=${NAMES:-t.otf2 t.otf t.elg epik_t t.txt t.trk t.json t.csv t.prv t.pftrace t.sqlite t.txt.gz t.otf2.zip}
 PATH=$BUILD/bin:$PATH
 
 work=$(mktemp -d)

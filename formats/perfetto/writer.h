@@ -1,0 +1,69 @@
+/* Each location has a sequence of packets, with its own clock, interned names and default track. */
+#ifndef TRK_PERFETTO_WRITER_H
+#define TRK_PERFETTO_WRITER_H
+
+#include "formats/perfetto/proto.h"
+#include "lib/base/map.h"
+#include "lib/base/utf8.h"
+#include "lib/open/format.h"
+
+/* Descriptors and markers have the first sequence. The uuids of tracks start with the locations. */
+enum { PB_SHARED_SEQUENCE = 1, PB_FIRST_SEQUENCE = 2, PB_FIRST_UUID = 1 };
+
+typedef struct {
+    uint64_t now; /* of its clock */
+    size_t depth;
+    bool started, is_stream;
+} pb_location;
+
+typedef struct {
+    trk_context *ctx;
+    const trk_defs *defs;
+    bool described; /* see trk_region_category */
+    pb_location *locations;
+    uint64_t next_uuid;
+    trk_intern counter_keys; /* their tracks have the uuids from next_uuid on */
+
+    trk_intern names; /* all that are interned, but for those of regions */
+    trk_map known;    /* a bit for each that a sequence has defined */
+    /* Ids of names, or 0 until they are known. */
+    uint32_t *categories; /* by region: that on a thread, and that on a stream */
+    uint32_t *attribute_names;
+    uint32_t kind_names[TRK_EV_COUNT], field_names[TRK_EV_COUNT][TRK_MAX_FIELDS];
+    uint32_t own_category, arrow_names[3];
+
+    trk_buf interned, text; /* what the packet that is being written defines, and scratch */
+    bool failed;
+    uint64_t backward, unmatched, too_deep, not_finite, bare_attributes;
+} pb_writer;
+
+/* Since the trace's start. */
+static inline uint64_t trk_pb_nanoseconds(const pb_writer *w, uint64_t time)
+{
+    const trk_clock *clock = &w->defs->clock;
+    uint64_t ticks = time - TRK_MIN(time, clock->start);
+
+    return clock->resolution == TRK_NANOSECONDS
+               ? ticks
+               : trk_rescale(ticks, clock->resolution, TRK_NANOSECONDS);
+}
+
+static inline void trk_pb_text(trk_buf *out, unsigned field, const char *text)
+{
+    size_t start = trk_pb_open(out, field);
+
+    trk_buf_valid(out, text);
+    trk_pb_close(out, start);
+}
+
+/* write_tracks.c */
+trk_status trk_pb_write_head(void *self, trk_buf *out, trk_error *err);
+void trk_pb_start_sequence(pb_writer *w, trk_buf *out, uint32_t location);
+/* The uuid of the track for a value of a metric event. It describes a new one. */
+uint64_t trk_pb_counter_track(pb_writer *w, trk_buf *out, uint32_t location, trk_payload metric,
+                              size_t position);
+
+/* write_events.c */
+trk_status trk_perfetto_write(trk_pipeline *pipeline, trk_output *out, trk_error *err);
+
+#endif
