@@ -6,6 +6,9 @@ CFLAGS ?= -O2 -g
 MPICC  ?= mpicc
 JOBS   ?= $(shell getconf _NPROCESSORS_ONLN)
 
+# For its demangler. By this name it needs no C++ compiler.
+CXX_RUNTIME ?= -l:libstdc++.so.6
+
 PREFIX     ?= /usr/local
 BINDIR      = $(PREFIX)/bin
 LIBDIR      = $(PREFIX)/lib
@@ -34,7 +37,7 @@ OPTIONAL = -DTRK_WITH_YAJL=$(HAS_YAJL) -DTRK_WITH_SQLITE=$(HAS_SQLITE) \
            -DTRK_WITH_MICROHTTPD=$(HAS_MICROHTTPD)
 C_RULES  = $(REQUIRED) $(OPTIONAL) -I$(BUILD)/embedded $(WARNINGS) $(CPPFLAGS)
 with     = $(if $(filter 1,$(HAS_$(1))),$(2))
-LIBS     = -larchive $(call with,YAJL,-lyajl) $(call with,SQLITE,-lsqlite3) -lzstd -lz -lm -pthread
+LIBS     = -larchive $(call with,YAJL,-lyajl) $(call with,SQLITE,-lsqlite3) -lzstd -lz $(CXX_RUNTIME) -lm -pthread
 
 # What the wrapper of Open MPI or MPICH adds to the compiler.
 MPI_FLAGS   = $(wordlist 2,999,$(shell $(MPICC) -show))

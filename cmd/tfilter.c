@@ -1,18 +1,12 @@
 #include <inttypes.h>
 
 #include "cmd/cli/cli.h"
+#include "lib/base/size_text.h"
 #include "lib/filter/filter.h"
 
 static void add_amounts(trk_buf *line, const char *verb, uint64_t events, uint64_t bytes)
 {
-    static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
-    double size = (double)bytes;
-    size_t unit = 0;
-
-    for (; size >= 1024 && unit + 1 < TRK_COUNT(units); unit++)
-        size /= 1024;
-    trk_buf_printf(line, "%s %" PRIu64 " events (%.*f %s)", verb, events, unit > 0, size,
-                   units[unit]);
+    trk_buf_printf(line, "%s %" PRIu64 " events (%s)", verb, events, trk_describe_size(bytes).text);
 }
 
 /* The amounts go before what the filters have to say. */

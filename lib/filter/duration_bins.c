@@ -80,19 +80,28 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
     return trk_walk_batch(&walker, lane, sizeof(trk_bins_slot), batch);
 }
 
+trk_status trk_close_calls(const trk_walker *closer, trk_lane *lane, trk_side_file *file)
+{
+    for (uint32_t i = 0; i < lane->count; i++) {
+        trk_bins_slot *slot = (trk_bins_slot *)lane->slots + i;
+        trk_event never = { UINT64_MAX, trk_event_head(lane->locations[i], TRK_EV_LEAVE),
+                            TRK_NONE };
+        trk_batch empty = { 0 };
+        trk_visit end = { lane, lane->self, slot, &empty, &never, TRK_OK };
+        trk_walk_end(closer, &end, &slot->stack);
+        TRK_TRY(end.status);
+        TRK_TRY(trk_lane_status(lane, slot->stack.failed || empty.failed));
+        TRK_TRY(trk_side_file_finish(file, &slot->cursor, lane->err));
+    }
+    return TRK_OK;
+}
+
 static trk_status finish_lane(trk_lane *lane)
 {
     trk_duration_bins *bins = lane->self;
-    trk_bins_slot *slots = lane->slots;
     uint64_t *events = lane->results;
 
-    for (trk_bins_slot *slot = slots; slot < slots + lane->count; slot++) {
-        trk_visit end = { lane, bins, slot, .ev = &(trk_event){ .time = UINT64_MAX } };
-        trk_walk_end(&walker, &end, &slot->stack);
-        TRK_TRY(end.status);
-        TRK_TRY(trk_lane_status(lane, slot->stack.failed));
-        TRK_TRY(trk_side_file_finish(&bins->file, &slot->cursor, lane->err));
-    }
+    TRK_TRY(trk_close_calls(&walker, lane, &bins->file));
     events[TRK_BIN_STAYS] = *(uint64_t *)lane->state;
     for (unsigned bin = 0; bin < TRK_BIN_STAYS; bin++)
         events[TRK_BIN_STAYS] -= TRK_MIN(events[TRK_BIN_STAYS], events[bin]);

@@ -37,12 +37,16 @@ typedef struct {
 
 void trk_end_bins_slot(void *slot);
 
+/* Ends a lane that writes such a file: closes the calls that are still open at the time UINT64_MAX,
+ * and finishes the rows. */
+trk_status trk_close_calls(const trk_walker *closer, trk_lane *lane, trk_side_file *file);
+
 /* Surveys the pipeline. Close the file whatever the result. */
 trk_status trk_fill_bins(trk_pipeline *pipeline, trk_duration_bins *bins, trk_error *err);
 
-/* The last stage of the pipeline keeps the calls from *least_bin on. This sets that to the lowest
- * bin with which the output fits the setting "max-size". */
-trk_status trk_fit_size(const trk_filtering *filtering, const trk_duration_bins *bins,
-                        unsigned *least_bin, trk_error *err);
+/* Adds a stage that surveys for these bins, and marks the calls below *least_bin, which starts as
+ * TRK_BIN_SHORTEST. Both results lie in the stage. */
+trk_status trk_add_bin_cut(trk_filtering *filtering, trk_duration_bins settings,
+                           const trk_duration_bins **bins, unsigned **least_bin, trk_error *err);
 
 #endif

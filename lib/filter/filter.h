@@ -34,7 +34,7 @@ typedef struct {
 } trk_filter;
 
 /* In the order that they act in. That of --max-size tries out all that follow it. */
-enum { TRK_SIZE_FILTER = 6, TRK_FILTER_COUNT = 12 };
+enum { TRK_SIZE_FILTER = 7, TRK_FILTER_COUNT = 14 };
 extern const trk_filter *const trk_filters[TRK_FILTER_COUNT];
 
 /* Adds those from `first` to before `end` that have an option set, and in any case the repair and

@@ -3,8 +3,8 @@
 #include "lib/repair/counters.h"
 
 extern const trk_filter trk_filter_anonymize, trk_filter_during, trk_filter_fix_clocks,
-    trk_filter_kinds, trk_filter_locations, trk_filter_prune, trk_filter_regions,
-    trk_filter_renumber, trk_filter_shift, trk_filter_size, trk_filter_time;
+    trk_filter_kinds, trk_filter_locations, trk_filter_prune, trk_filter_regions, trk_filter_rename,
+    trk_filter_renumber, trk_filter_shift, trk_filter_size, trk_filter_time, trk_filter_where;
 
 static trk_status repair_cuts(trk_filtering *filtering, bool interim, trk_error *err)
 {
@@ -59,10 +59,11 @@ const trk_filter *const trk_filters[TRK_FILTER_COUNT] = {
     &trk_filter_locations, /* early, so that the files of the others stay closed */
     &trk_filter_time,
     &trk_filter_regions,   /* needs the calls, even if their kind goes */
+    &trk_filter_where,     /* likewise */
     &trk_filter_kinds,
     [TRK_SIZE_FILTER] = &trk_filter_size,
     &trk_filter_repair,    /* after all that mark events */
-    &trk_filter_shift, &trk_filter_prune, &trk_filter_anonymize,
+    &trk_filter_shift, &trk_filter_rename, &trk_filter_prune, &trk_filter_anonymize,
     &trk_filter_renumber,  /* last, since the others go by the ids of the input */
 };
 /* clang-format on */

@@ -1,6 +1,7 @@
 /* --ranks, --threads and --locations. The stage here only keeps the files of other locations shut.
  * The repair removes those locations, once it has seen what depends on them. */
 #include "lib/filter/lists.h"
+#include "lib/filter/partners.h"
 #include "lib/filter/window.h"
 #include "lib/model/ranks.h"
 #include "lib/repair/subset.h"
@@ -14,6 +15,7 @@ static const trk_option options[] = {
                     0 },
     [DROP_RANKS] = { "drop-ranks", "LIST", "keep all ranks but these", 0 },
     [DROP_LOCATIONS] = { "drop-locations", "LIST", "keep all locations but these", 0 },
+    { "with-partners", NULL, "add the ranks that --ranks exchange messages with", 0 },
     { 0 },
 };
 
@@ -25,6 +27,7 @@ static const trk_list_type list_types[OPTION_COUNT] = {
 typedef struct {
     trk_stage stage;
     trk_filtering *filtering; /* while it is prepared */
+    const bool *ranks;        /* the same: by location, --ranks with their partners, or NULL */
     trk_selection selection;
 } locations_stage;
 
@@ -130,6 +133,8 @@ static trk_status decide(trk_stage *stage, trk_selection *selection, trk_error *
         TRK_TRY(trk_read_lists(stage->pipeline, options[option].name, list_types[option],
                                c.named[option], err));
     }
+    if (((locations_stage *)stage)->ranks)
+        memcpy(c.named[RANKS], ((locations_stage *)stage)->ranks, c.count);
     choose(&c, selection->fates);
     follow_metrics(&c, selection);
     if (!trk_settings_get(settings, "raw"))
@@ -168,9 +173,19 @@ static trk_status add_locations(trk_filtering *filtering, trk_error *err)
 {
     static const trk_stage_ops ops = { .size = sizeof(locations_stage),
                                        .prepare = locations_prepare };
+    trk_pipeline *pipeline = filtering->pipeline;
+    locations_stage l = { .filtering = filtering };
 
-    return trk_pipeline_add(filtering->pipeline, &ops, &(locations_stage){ .filtering = filtering },
-                            err);
+    if (!trk_settings_get(&pipeline->ctx->settings, "with-partners"))
+        return trk_pipeline_add(pipeline, &ops, &l, err);
+
+    bool *ranks = NULL;
+    trk_status st = trk_find_partners(filtering, &ranks, err);
+    l.ranks = ranks;
+    if (st == TRK_OK)
+        st = trk_pipeline_add(pipeline, &ops, &l, err);
+    free(ranks);
+    return st == TRK_OK ? trk_add_partner_messages(filtering, err) : st;
 }
 
 const trk_filter trk_filter_locations = { "By location", options, add_locations };

@@ -53,8 +53,7 @@ static trk_status bind_flush(trk_lane *lane, trk_batch *batch)
     return TRK_END;
 }
 
-/* No call is left for them to be synchronous with. */
-static trk_status free_metrics(trk_stage *stage, trk_error *err)
+trk_status trk_free_metrics(trk_stage *stage, trk_error *err)
 {
     TRK_TRY(trk_stage_copy_defs(stage, err));
     for (size_t i = 0; i < stage->defs->tables[TRK_METRICS].count; i++) {
@@ -81,7 +80,7 @@ trk_status trk_add_metric_binding(trk_repair *repair, bool *loses_samples, trk_e
                                            .results = TRK_REPAIR_RESULTS,
                                            .batch = bind_batch,
                                            .flush = bind_flush };
-    static const trk_stage_ops freeing = { .size = sizeof(trk_stage), .prepare = free_metrics };
+    static const trk_stage_ops freeing = { .size = sizeof(trk_stage), .prepare = trk_free_metrics };
     const trk_defs *defs = repair->pipeline->input->defs;
     const trk_cuts *cuts = repair->cuts;
     bool contexts = trk_defs_count(defs, TRK_CALLING_CONTEXTS) > 0;

@@ -33,4 +33,7 @@ typedef struct {
 /* Adds the stages that it takes, if any. */
 trk_status trk_add_repair(trk_repair *repair, trk_error *err);
 
+/* For the `prepare` of a stage that parts metrics from their calls: makes them asynchronous. */
+trk_status trk_free_metrics(trk_stage *stage, trk_error *err);
+
 #endif

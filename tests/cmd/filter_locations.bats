@@ -122,3 +122,19 @@ locations() {
     [ "$(events "$PUBLIC/mpi-thread-multiple" --threads 0 --keep p2p | wc -l)" -eq 6 ]
     [ "$(locations "$PUBLIC/lo2s-rome" --locations 'cpu 1')" = '72 73' ]
 }
+
+@test "--with-partners adds the ranks that exchange messages with the chosen ones, and only those messages" {
+    # A ring of five, in which rank 4 sends to rank 2 later on.
+    for pair in 0:1 1:2 2:3 3:4 4:0 1:3 4:2; do
+        printf '%s\t%s\tmpi_%s=%s\tcomm=world\ttag=0\tbytes=%s\n' \
+            $((++time)) "${pair%:*}" $'send\treceiver' "${pair#*:}" "${pair/:/}" \
+            $((++time)) "${pair#*:}" $'recv\tsender' "${pair%:*}" "${pair/:/}"
+    done | tconv -q -o in/traces.otf2
+    stays_valid in --ranks 2 --with-partners
+    [ "$(events cut.txt | column 2)" = '1 2 3 4' ]
+    [ "$(events cut.txt | column 7)" = 'bytes=12 bytes=23 bytes=42' ]
+    tconv in | tfilter -q --ranks 2 --with-partners --no-header | cmp - <(tconv --no-header cut.txt)
+    [ "$(text in --ranks 2 --with-partners --time :@12500000000 | grep -c '^#location ')" -eq 3 ]
+    [ "$(events in --ranks 2 --with-partners --drop-ranks 3 | column 7)" = 'bytes=12 bytes=42' ]
+    fails_with '--with-partners needs --ranks' tfilter in --with-partners
+}

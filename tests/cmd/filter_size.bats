@@ -135,10 +135,76 @@ END
     run -0 tfilter in --max-size 1G -o all.txt
     [[ $output == *'--max-size 1G: the output fits as it is'* ]]
     tconv in | cmp - all.txt
-    least=$(tfilter -q in --min-duration 1h | wc -c)
-    fails_with "nothing fits, since no --min-duration makes the output smaller than $least bytes" \
+    fails_with 'nothing fits, since the definitions and the longest calls alone take' \
         tfilter in --max-size 100 -o none.txt
     [ ! -e none.txt ]
+}
+
+# Two ranks exchange 400 messages of 1 to 400 bytes, with a synchronous amount at each call.
+counters_and_messages() {
+    {
+        trace <<'END'
+#tracekit 1
+#clock resolution=1000 offset=0
+#location_group id=0 name=P0
+#location_group id=1 name=P1
+#location id=0 name=a group=P0
+#location id=1 name=b group=P1
+#region id=0 name=main
+#region id=1 name=MPI_Sendrecv
+#group id=0 name=all type=comm_locations member=0 member=1
+#group id=1 name=world type=comm_group member=0 member=1
+#comm id=0 name=world group=world
+#metric_member id=0 name=flops mode=accumulated_last value_type=uint64
+#metric_class id=0 occurrence=synchronous_strict member=flops
+#events order=time
+END
+        awk 'function call(t, l, what, name) {
+                printf "%.3f %d metric metric=#0 flops=%d\n%.3f %d %s region=%s\n", t, l, t * 7, t, l, what, name
+            }
+            BEGIN {
+                for (l = 0; l < 2; l++) call(0, l, "enter", "main")
+                for (i = 1; i <= 400; i++) for (l = 0; l < 2; l++) {
+                    call(i + l / 2, l, "enter", "MPI_Sendrecv")
+                    printf "%.3f %d mpi_%s=%d comm=world tag=1 bytes=%d\n", i + l / 2, l, l ? "recv sender" : "send receiver", 1 - l, i
+                    call(i + l / 2 + 0.001, l, "leave", "MPI_Sendrecv")
+                }
+                for (l = 0; l < 2; l++) call(500, l, "leave", "main")
+                print "#eof"
+            }' | trace
+    } >in.txt
+}
+
+@test "--max-size thins counters and keeps their sums, and then takes the smallest messages" {
+    counters_and_messages
+    sums() {
+        awk -F'\t' '$3 == "metric" { sum[$2] += substr($5, 7) } END { print sum[0], sum[1] }' "$1"
+    }
+    run -0 tfilter in.txt --max-size 120K -o thin.txt
+    [[ $output == *'thinned counters to one sample in'* && $output != *messages* ]]
+    [ "$(messages thin.txt)" = "$(messages in.txt)" ]
+    run -0 tfilter in.txt --max-size 50K -o few.txt
+    [[ $output == *'removed the messages below 384 B'* ]]
+    [ "$(grep -oP 'mpi_send.*bytes=\K\d+' few.txt | paste -sd' ')" = "$(seq -s' ' 384 400)" ]
+    run -0 tfilter in.txt --max-size 2K -o none.txt
+    [[ $output == *'added --drop p2p'* ]]
+    for job in thin:120 few:50 none:2; do
+        [ "$(wc -c <"${job%:*}.txt")" -le $((${job#*:} * 1024)) ]
+        [ "$(sums "${job%:*}.txt")" = "$(sums in.txt)" ]
+        tcheck "${job%:*}.txt"
+    done
+    tconv -q in.txt -t trk | tfilter -q -j1 --memory 1M --max-size 50K | cmp - few.txt
+}
+
+@test "--max-size gets real traces of counters into little JSON" {
+    needs_shared
+    for job in otf1/wrf:5 otf2/lo2s-rome:10; do
+        tconv -q "$TRACES/public/${job%:*}" --force -o in.trk
+        tfilter in.trk --max-size "${job#*:}M" --force -o out.json
+        size=$(wc -c <out.json)
+        ((size <= ${job#*:} << 20 && size > ${job#*:} << 19))
+        [ "$(jq '[.traceEvents[].ph] | contains(["X", "C"])' out.json)" = true ]
+    done
 }
 
 @test "the dry runs of --max-size count no loss and no event" {

@@ -125,6 +125,13 @@ ring() {
     done
 }
 
+@test "expressions, partners, windows by location, new names and thinning" {
+    same forks 3 t.otf2 tfilter "$DATA/demo" --where 'bytes > 8 || duration > 20us || @x' --rename s/MPI_//
+    same forks 2 t.otf2 tfilter "$DATA/demo" --ranks 0 --with-partners --during 'MPI_*:3-9' --per-location
+    same forks 3 t.otf2 tfilter "$DATA/demo" --max-size 1700 --prune
+    grep 'added --drop p2p' many.err
+}
+
 @test "--max-size counts the files of all ranks" {
     ring 8 20 | tconv -q -o in/t.otf2
     for output in "${OUTPUTS[@]}"; do

@@ -3,7 +3,8 @@
  * A case is a line of settings, as in "from=otf2 to=text time=10%:90% prune", and then files as
  * `tail -v` prints them. The one called "rules" is the filter file, and the first of the others is
  * the trace's main file. "to=check", "to=profile", "to=waits" and "to=view" analyse the trace
- * instead of writing it. With "salvage", the check has to find no fault. */
+ * instead of writing it. With "salvage", the check has to find no fault. The value of "where"
+ * is the rest of the line. */
 #include "tests/fuzz/driver.h"
 
 #include <stdio.h>
@@ -108,8 +109,14 @@ static void unpack(fuzz_case *c, const char *at, const char *end)
 /* No setting may name a file outside the case's folder. */
 static void read_settings(fuzz_case *c)
 {
-    char *rest;
+    char *rest, *where = strstr(c->line, " where=");
 
+    if (where) {
+        trk_setting setting = { trk_find_option("where"), .text = where + strlen(" where=") };
+        *where = '\0';
+        if (!trk_vec_push(&c->driver.ctx.settings, setting))
+            abort();
+    }
     for (char *name = strtok_r(c->line, " ", &rest); name; name = strtok_r(NULL, " ", &rest)) {
         char *equals = strchr(name, '=');
         if (equals)

@@ -89,6 +89,14 @@ for options in time=1.5us:2e-3s time=10%:+50% time=-2ms: 'ranks=0-1,2 threads=0'
     shift=-1ns min-duration=0.5min max-depth=2 max-size=1.5KiB 'keep-region=[a-m]*' level=3; do
     add options "to=text $options"
 done
+for options in 'ranks=1 with-partners' 'during=*:1 per-location' short-names max-size=900; do
+    add options "to=text $options"
+done
+for expression in 'bytes > 1.5K && comm == "#0"' '!(region ~ "MPI_*" || duration <= 2ms)' \
+    'depth < 3 || @"a b".name != -7e2' "kind == 'metric' && value[1] >= sender.rank" \
+    'location.group.name !~ "a\"" && time > 1us && op'; do
+    add where "to=null where=$expression"
+done
 for options in precision=1.5us slab=10; do
     add options "to=trk $options"
 done

@@ -99,7 +99,7 @@ int main(int argc, char **argv)
     uint64_t state = strtoull(argv[1], NULL, 10);
     bool watches = strcmp(argv[1], "watch") == 0;
     for (int i = 4; i < argc; i += 2)
-        trk_config_set(config, argv[i], argv[i + 1]);
+        trk_config_set(config, argv[i], *argv[i + 1] ? argv[i + 1] : NULL);
     if (watches || state)
         trk_config_add_stage(config, NULL, watches ? count_event : drop_some, &state);
 
