@@ -47,13 +47,15 @@ sweep() {
 }
 
 part_failures() {
-    local name kind
+    local name output kind
     mkdir old
     cp "$DATA/filter/mpi.txt" whole.txt
     for name in $NAMES; do
         make_input "$name"
+        # These two formats have no writer.
+        [[ $name == *.prv || $name == *.sqlite ]] && output=t.trk || output=$name
         for kind in memory disk; do
-            sweep $kind tconv "in-$name/$name" "out/${name/.prv/.trk}"
+            sweep $kind tconv "in-$name/$name" "out/$output"
         done
     done
 }
