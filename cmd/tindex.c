@@ -67,8 +67,7 @@ int main(int argc, char **argv)
             "tfilter reads only its own part, tinfo answers at once, and tview needs no copy.\n"
             "INPUT is a trace's main file or its folder.\n",
         .examples = "  tindex run/traces.otf2\n"
-                    "  tindex run/traces.otf2 --index run.tix\n"
-                    "  tfilter run/traces.otf2 --index run.tix --time 1.5s:2s -o cut/traces.otf2\n",
+                    "  tindex run --index run.tix && tinfo run --index run.tix\n",
         .groups = groups,
         .run = run,
     };

@@ -1,5 +1,6 @@
 #include "lib/filter/open_calls.h"
 
+#include "lib/calls/arguments.h"
 #include "lib/model/ranks.h"
 #include "lib/model/timeline.h"
 
@@ -19,36 +20,24 @@ static bool is_among(const trk_open_calls *calls, const trk_scope *s, const trk_
            (s->task_id == task->id && (task->id == 0 || s->task_team == task->team));
 }
 
-void trk_keep_arguments(trk_open_calls *calls, const trk_defs *defs, const trk_batch *batch,
-                        const trk_event *ev)
+void trk_follow_arguments(trk_open_calls *calls, const trk_defs *defs, const trk_batch *batch,
+                          const trk_event *ev)
 {
-    const trk_task *task = &calls->activity.stack.task;
-    trk_batch *enters = &calls->enters;
-    size_t kept = 0;
-
     if (calls->arguments == TRK_ARGUMENTS_UNKNOWN)
         calls->arguments = trk_is_from_timeline(defs) ? TRK_ARGUMENTS_KEPT : TRK_ARGUMENTS_DROPPED;
-    if (calls->arguments == TRK_ARGUMENTS_DROPPED || task->id || !task->frames.count)
-        return;
-    for (size_t depth = task->frames.count - 1; depth-- > 0 && !kept;)
-        kept = task->frames.items[depth].user[0];
-    if (kept < enters->count)
-        enters->arena.count = enters->events[kept].data;
-    enters->count = kept;
-    trk_batch_copy(enters, batch, ev);
-    calls->activity.stack.failed |= enters->failed;
-    task->frames.items[task->frames.count - 1].user[0] = enters->failed ? 0 : enters->count;
+    if (calls->arguments == TRK_ARGUMENTS_KEPT)
+        trk_keep_arguments(&calls->enters, &calls->activity.stack, batch, ev);
 }
 
 static void make_enter(trk_site site, const trk_open_calls *calls, const trk_frame *frame,
                        uint64_t unwind_distance)
 {
-    trk_make_enter(site, frame, unwind_distance);
-    if (!frame->user[0] || site.batch->failed)
-        return;
-
+    const trk_event *enter = trk_kept_enter(&calls->enters, frame->user[1]);
     uint64_t region;
-    const trk_event *enter = &calls->enters.events[frame->user[0] - 1];
+
+    trk_make_enter(site, frame, unwind_distance);
+    if (!enter || site.batch->failed)
+        return;
     site.batch->count--; /* the plain enter gives way */
     trk_batch_add(site.batch, site.time, site.location, TRK_EV_ENTER,
                   trk_event_payload(&calls->enters, enter, &region));

@@ -20,9 +20,7 @@ typedef struct {
     /* After trk_enter_open_calls: the frames of the running task, down to the last that it entered.
      */
     size_t shown_frames;
-    /* The enters with arguments among the location's own frames. Such a frame has the position
-     * behind its enter as user[0]. */
-    trk_batch enters;
+    trk_batch enters; /* see lib/calls/arguments.h */
     enum { TRK_ARGUMENTS_UNKNOWN, TRK_ARGUMENTS_KEPT, TRK_ARGUMENTS_DROPPED } arguments;
 } trk_open_calls;
 
@@ -31,8 +29,8 @@ typedef struct {
 bool trk_follow_scopes(trk_open_calls *calls, trk_batch *batch, const trk_event *ev, bool before);
 
 /* Takes a wide enter before a window, once the stack has. */
-void trk_keep_arguments(trk_open_calls *calls, const trk_defs *defs, const trk_batch *batch,
-                        const trk_event *ev);
+void trk_follow_arguments(trk_open_calls *calls, const trk_defs *defs, const trk_batch *batch,
+                          const trk_event *ev);
 
 /* The task with the location's own frames. */
 const trk_task *trk_own_task(const trk_stack *stack);

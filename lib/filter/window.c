@@ -102,7 +102,7 @@ void trk_follow_wide(const trk_defs *defs, trk_open_calls *calls, trk_batch *bat
     if (trk_follow_scopes(calls, batch, ev, before))
         return;
     if (before && kind == TRK_EV_ENTER) {
-        trk_keep_arguments(calls, defs, batch, ev);
+        trk_follow_arguments(calls, defs, batch, ev);
     } else if (before) {
         trk_pass_outside(calls, batch, *ev);
     } else if (kind == TRK_EV_CALLING_CONTEXT_ENTER || kind == TRK_EV_CALLING_CONTEXT_SAMPLE) {

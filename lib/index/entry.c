@@ -75,17 +75,18 @@ void trk_entry_event(const trk_entry *e, uint64_t time, trk_batch *batch)
 {
     trk_cursor c = { .data = e->content, .len = e->size };
 
-    if (trk_is_call(e->kind)) {
-        trk_batch_add_call(batch, time, e->location, e->kind, (uint32_t)trk_get_num(&c));
-        return;
-    }
     if (!trk_batch_reserve(batch, 1, 1 + e->size))
         return;
 
     uint64_t *sizes = batch->arena.items + batch->arena.count, count = 0;
     while (trk_cursor_left(&c))
         sizes[++count] = trk_get_num(&c);
-    *sizes = trk_wide_sizes(count, 0);
+    if (trk_is_call(e->kind) && count <= TRK_ATTR_WORDS) {
+        trk_batch_add_call(batch, time, e->location, e->kind, (uint32_t)sizes[1]);
+        return;
+    }
+    *sizes = trk_is_call(e->kind) ? trk_wide_sizes(1, (count - 1) / TRK_ATTR_WORDS)
+                                  : trk_wide_sizes(count, 0);
     batch->events[batch->count++] =
         (trk_event){ time, trk_event_head(e->location, e->kind) | TRK_WIDE,
                      (uint32_t)batch->arena.count };

@@ -43,7 +43,8 @@ typedef enum {
     TRK_ENTRY_STAND_IN,
 
     /* These three are the checkpoint at the start of `slab`. */
-    TRK_ENTRY_FRAME,    /* an event that brings about a part of a call stack */
+    TRK_ENTRY_FRAME,    /* an event that brings about a part of a call stack; an enter has its
+                           attributes too */
     TRK_ENTRY_NO_STATE, /* such events cannot bring about the tasks that are under way */
     /* The content is a position of the stream before the slab, or empty for its start. The stream
      * has `count` events before the slab, of which the latest is at `time`. */

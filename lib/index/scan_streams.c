@@ -1,8 +1,10 @@
 /* The part of the scan that sees each stream by itself: positions, call stacks and samples. */
+#include "lib/calls/arguments.h"
 #include "lib/calls/metrics.h"
 #include "lib/calls/pending_calls.h"
 #include "lib/index/scan.h"
 #include "lib/model/references.h"
+#include "lib/model/timeline.h"
 #include "lib/pipeline/placeholder_scan.h"
 #include "lib/stream/checkpoints.h"
 
@@ -10,11 +12,12 @@ typedef struct {
     trk_stage stage;
     trk_scan *scan;
     bool *spans_time; /* by metric */
+    bool keeps_arguments;
 } stream_scan;
 
 typedef struct {
     trk_stack stack; /* unless the profiler has it */
-    trk_batch samples;
+    trk_batch samples, enters;
     uint64_t grouped; /* the events that it has passed on */
     uint64_t nested;  /* the open forks and thread teams of its explicit tasks */
 } scanned_location;
@@ -50,10 +53,12 @@ static void write_event(scanned_stream *s, trk_entry e, const trk_batch *batch, 
 {
     uint64_t region;
     trk_payload payload = trk_event_payload(batch, ev, &region);
+    size_t attributes = trk_kind(ev) == TRK_EV_ENTER ? payload.attribute_count : 0;
 
     e.kind = (uint8_t)trk_kind(ev);
     e.location = trk_location(ev);
-    trk_write_event_entry(&s->out, e, payload.fields, payload.field_words);
+    trk_write_event_entry(&s->out, e, payload.fields,
+                          payload.field_words + attributes * TRK_ATTR_WORDS);
 }
 
 /* The location's own frames, unless its tasks cannot be brought about after those. */
@@ -117,8 +122,10 @@ static void write_frames(const trk_lane *lane, uint32_t slot)
     add_tasks(&s->frames, location, stack, at->grouped);
     for (size_t i = 0; trk_spill_expect(&s->spill, !events->failed) && i < events->count; i++) {
         trk_entry e = entry_in(s, TRK_ENTRY_FRAME, s->slab);
-        e.number = trk_entry_number(s->frames.spans.items[i].number, i);
-        write_event(s, e, events, &events->events[i]);
+        uint64_t user = s->frames.spans.items[i].number;
+        const trk_event *enter = trk_kept_enter(&at->enters, user);
+        e.number = trk_entry_number(user, i);
+        write_event(s, e, enter ? &at->enters : events, enter ? enter : &events->events[i]);
     }
 }
 
@@ -193,6 +200,19 @@ static void take_pending(const trk_lane *lane, const trk_batch *batch,
     }
 }
 
+static void take_arguments(const trk_lane *lane, const trk_batch *batch, const trk_event *ev)
+{
+    scanned_stream *s = lane->state;
+    uint32_t slot = trk_slot(lane, ev);
+    scanned_location *at = (scanned_location *)lane->slots + slot;
+
+    if (s->scan->profile)
+        trk_profiler_take(&s->profiler, slot, batch, ev, at->grouped);
+    else
+        step(lane, batch, ev);
+    trk_keep_arguments(&at->enters, stack_of(lane, slot), batch, ev);
+}
+
 static TRK_ALWAYS_INLINE bool is_spanning_sample(const trk_lane *lane, const trk_batch *batch,
                                                  const trk_event *ev)
 {
@@ -224,13 +244,18 @@ static TRK_ALWAYS_INLINE trk_event *take_run(const trk_lane *lane, trk_batch *ba
     const trk_event *start = ev, *end = batch->events + batch->count;
     trk_event *out = batch->events + s->kept;
     uint64_t latest = s->latest;
+    bool keeps_arguments = ((const stream_scan *)lane->self)->keeps_arguments;
     trk_pending_calls pending;
     size_t count = 0;
 
     for (pending[0] = 0; ev < end && ev->time <= last; ev++) {
         trk_event_kind kind = trk_kind(ev);
         latest = TRK_MAX(latest, ev->time);
-        if (profiles) {
+        if (TRK_UNLIKELY(keeps_arguments) && kind == TRK_EV_ENTER && trk_is_wide(ev)) {
+            take_pending(lane, batch, pending, count);
+            count = 0;
+            take_arguments(lane, batch, ev);
+        } else if (profiles) {
             uint32_t slot = trk_slot(lane, ev);
             trk_profiler_take(&s->profiler, slot, batch, ev, slots[slot].grouped);
             if (trk_is_call(kind))
@@ -382,6 +407,7 @@ static void end_location(void *slot)
 {
     trk_stack_free(slot);
     trk_batch_free(&((scanned_location *)slot)->samples);
+    trk_batch_free(&((scanned_location *)slot)->enters);
 }
 
 static trk_status prepare_scan(trk_stage *stage, trk_error *err)
@@ -391,6 +417,7 @@ static trk_status prepare_scan(trk_stage *stage, trk_error *err)
     uint32_t metrics = trk_defs_count(defs, TRK_METRICS);
     uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
 
+    s->keeps_arguments = trk_is_from_timeline(defs);
     s->spans_time = trk_arena_alloc(&stage->arena, (size_t)metrics + 1);
     if (!s->spans_time)
         return trk_fail_memory(err);

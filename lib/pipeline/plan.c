@@ -30,8 +30,10 @@ trk_status trk_pipeline_narrow(trk_pipeline *pipeline, uint64_t from, uint64_t t
 
     *index = NULL;
     for (const trk_input *input = pipeline->input; input; input = input->upstream)
-        if (trk_input_stage(input) && trk_input_stage(input)->ops->moves_processes)
+        if (trk_input_stage(input) && trk_input_stage(input)->ops->moves_processes) {
+            pipeline->narrowed = true;
             return TRK_OK;
+        }
     if (!reader->index || !reader->index->narrow)
         return TRK_OK;
     TRK_TRY(reader->index->narrow(reader, from, to, err));

@@ -90,6 +90,48 @@ damage() {
     done
 }
 
+@test "the same holds together with the other filters" {
+    local options
+    "$BUILD/tests/gen_mix" in gpu 6 >/dev/null
+    prepare in 2K
+    same_cut in --time 40%:45%
+    same_cut in --time 40%:45% --ranks 1 --with-partners
+    "$BUILD/tests/random_trace" 3 1500 | tconv -q -o random/t.otf2
+    prepare random 300
+    for options in '--ranks 1 --with-partners' '--where bytes>100' '--where duration>5us' --fix-clocks; do
+        # shellcheck disable=SC2086 # several words
+        same_cut random --time 40%:60% $options
+    done
+}
+
+@test "a window of corrected clocks goes by the corrected times" {
+    local time trace
+    for time in $(seq 1000 10 3000); do
+        printf '%s\n' "$time 0 enter f" "$((time + 1)) 0 mpi_send receiver=1 bytes=$time" \
+            "$((time + 2)) 0 leave f" "$((time - 500)) 1 enter g" \
+            "$((time - 499)) 1 mpi_recv sender=0 bytes=$time" "$((time - 498)) 1 leave g"
+    done | sort -n >in.txt
+    tconv -q in.txt otf2/t.otf2
+    tconv -q in.txt -t epik -o epik_t
+    for trace in otf2 epik_t; do
+        prepare $trace 1K
+        same_cut $trace --fix-clocks --time 1000s:1100s
+        [ "$(grep -c mpi_recv sought)" -ge 9 ]
+        cmp <(tview -q t.txt --fix-clocks --time 1000s:1100s -o - | grep -c .) \
+            <(tview -q $trace --index t.tix --fix-clocks --time 1000s:1100s -o - | grep -c .)
+    done
+}
+
+@test "a call that is open at the start of a window keeps the arguments that JSON gave it" {
+    jq -n '[{ph: "X", name: "outer", ts: 0, dur: 9000, args: {step: 7, shape: [2, 3]}},
+        (range(1; 800) | {ph: "X", name: "inner", ts: (. * 10), dur: 8, args: {n: .}})] |
+        map(. + {pid: 1, tid: 1, cat: "op"})' | tconv -q -o in/t.otf2
+    prepare in 1K
+    same_cut in --time 4004us:4104us
+    grep 'enter.*outer' sought | grep -q 'step=7'
+    grep 'enter.*inner' sought | grep -q 'n=400'
+}
+
 @test "a window skims no further than it has to, and with an index reads only its part" {
     "$BUILD/tests/gen_otf2" in 4 400 >/dev/null
     tconv -q in t.txt
