@@ -209,6 +209,7 @@ static void begin_work(trk_replay *r, const trk_gpu_step *step, uint32_t path, b
     d->used = true;
 }
 
+/* A transfer is no call, so its path has time but no visits. */
 static void end_work(trk_replay *r, uint32_t location)
 {
     place *places = r->gpus->places, *s = &places[location];
@@ -229,7 +230,7 @@ static void end_work(trk_replay *r, uint32_t location)
     if (s->is_transfer) {
         trk_replay_assign(r, location, s->work.path, s->work.enter, now);
         trk_replay_count(r, &r->ws->paths.items[s->work.path], &r->threads[location],
-                         now - s->work.enter, trk_touches_part(r->w, location, s->work.enter, now));
+                         now - s->work.enter, 0);
     }
 }
 
