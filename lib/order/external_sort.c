@@ -5,7 +5,7 @@
 
 #include "lib/order/packed_words.h"
 
-enum { FAN_IN = 64 };
+enum { FAN_IN = 64, FEW = 8 };
 
 /* A chunk that stays near the cache sorts faster, so more memory would not help. */
 #define LARGEST_CHUNK (8 * TRK_MIB)
@@ -45,23 +45,42 @@ static inline int compare_keys(const uint64_t *a, const uint64_t *b, size_t key_
     return 0;
 }
 
-static void sort_starts(const trk_external_sort *s, uint32_t *starts, size_t count, uint32_t *spare)
+static inline bool is_before(const trk_external_sort *s, const trk_sort_key *a,
+                             const trk_sort_key *b)
 {
-    const uint64_t *words = s->chunk.items;
+    if (TRK_LIKELY(a->key != b->key))
+        return a->key < b->key;
+    return compare_keys(s->chunk.items + a->index, s->chunk.items + b->index, s->key_words) < 0;
+}
+
+static void sort_starts(const trk_external_sort *s, trk_sort_key *starts, size_t count,
+                        trk_sort_key *spare)
+{
     size_t half = count / 2;
 
-    if (count < 2)
+    if (count <= FEW) {
+        for (size_t i = 1, to; i < count; i++) {
+            trk_sort_key moving = starts[i];
+            for (to = i; to && is_before(s, &moving, &starts[to - 1]); to--)
+                starts[to] = starts[to - 1];
+            starts[to] = moving;
+        }
         return;
+    }
     sort_starts(s, starts, half, spare);
     sort_starts(s, starts + half, count - half, spare);
-    if (compare_keys(words + starts[half - 1], words + starts[half], s->key_words) <= 0)
+    if (!is_before(s, &starts[half], &starts[half - 1]))
         return;
     memcpy(spare, starts, half * sizeof *starts);
-    for (size_t left = 0, right = half, to = 0; left < half; to++) {
-        bool take_right = right < count && compare_keys(words + starts[right], words + spare[left],
-                                                        s->key_words) < 0;
-        starts[to] = take_right ? starts[right++] : spare[left++];
+
+    const trk_sort_key *left = spare, *right = starts + half, *end = starts + count;
+    while (left < spare + half && right < end) {
+        bool take_right = is_before(s, right, left);
+        *starts++ = *(take_right ? right : left);
+        right += take_right;
+        left += !take_right;
     }
+    memcpy(starts, left, (size_t)(spare + half - left) * sizeof *left);
 }
 
 static trk_status read_block(trk_scratch *scratch, source *from, trk_error *err)
@@ -86,7 +105,7 @@ static trk_status advance(trk_sorted *sorted, source *from, trk_error *err)
     if (from == sorted->sources + sorted->run_count) {
         if (from->next == s->starts.count)
             return TRK_END;
-        from->record = s->chunk.items + s->starts.items[from->next++];
+        from->record = s->chunk.items + s->starts.items[from->next++].index;
         return TRK_OK;
     }
     if (from->bytes.pos == from->bytes.len) {
@@ -136,6 +155,8 @@ static trk_status open_merge(trk_external_sort *s, size_t first_run, trk_sorted 
         !trk_vec_reserve(&s->starts, count / 2))
         return trk_fail_memory(err);
     if (!s->sorted && count) {
+        for (size_t i = 0; s->key_words && i < count; i++)
+            s->starts.items[i].key = s->chunk.items[s->starts.items[i].index];
         sort_starts(s, s->starts.items, count, s->starts.items + count);
         s->sorted = true;
     }
@@ -264,10 +285,11 @@ void trk_external_sort_reset(trk_external_sort *s, size_t key_words)
 trk_status trk_external_sort_add(trk_external_sort *s, size_t words, uint64_t **record,
                                  trk_error *err)
 {
-    if (s->chunk.count && (s->chunk.count + words + 1) * sizeof(uint64_t) > s->chunk_size)
+    if (s->chunk.count &&
+        (s->chunk.count + words + 1 + 2 * s->starts.count) * sizeof(uint64_t) > s->chunk_size)
         TRK_TRY(spill(s, err));
     if (!trk_vec_reserve(&s->chunk, words + 1) ||
-        !trk_vec_push(&s->starts, (uint32_t)s->chunk.count + 1))
+        !trk_vec_push(&s->starts, (trk_sort_key){ 0, s->chunk.count + 1 }))
         return trk_fail_memory(err);
     s->chunk.items[s->chunk.count] = words;
     *record = s->chunk.items + s->chunk.count + 1;

@@ -9,7 +9,7 @@
 typedef struct {
     size_t key_words, chunk_size;
     trk_u64_vec chunk;
-    trk_u32_vec starts; /* of the chunk's records */
+    TRK_VEC(trk_sort_key) starts; /* of the chunk's records, each with its first word */
     bool sorted;
     trk_scratch scratch;
     TRK_VEC(struct trk_sorted_run) runs; /* the oldest first */

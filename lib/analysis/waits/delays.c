@@ -4,6 +4,8 @@
  * A wait is explained by what its cause did, and the waiting location did not, since the two were
  * last in step. Where the cause spent that time waiting too, the cost is passed to those waits.
  * That is the job of sweep.c, and all else is done location by location. */
+#include <float.h>
+
 #include "lib/analysis/waits/causes.h"
 #include "lib/model/ranks.h"
 
@@ -35,29 +37,29 @@ typedef struct trk_path_effect {
     double ticks;
 } effect;
 
-/* A profile in a record has a word for each path, or two if its ticks need over 32 bits. */
-static size_t profile_words(const trk_path_times *times)
+/* Drops the paths without time from a profile, and returns its size in a record. That is a word for
+ * each path, or two if its ticks need over 32 bits. */
+static size_t trim_profile(trk_path_times *times)
 {
-    size_t words = 0;
+    uint32_t kept = 0;
+    size_t longs = 0;
 
-    for (uint32_t i = 0; i < times->count; i++) {
-        double ticks = times->ticks[times->paths[i]];
-        words += (size_t)(ticks > 0) + (ticks > UINT32_MAX);
+    for (uint32_t i = 0, count = times->count; i < count; i++) {
+        double ticks = times->ticks[times->paths[kept] = times->paths[i]];
+        kept += ticks > 0;
+        longs += ticks > UINT32_MAX;
     }
-    return words;
+    times->count = kept;
+    return kept + longs;
 }
 
 static void put_profile(uint64_t *words, const trk_path_times *times)
 {
     for (uint32_t i = 0; words && i < times->count; i++) {
         double ticks = times->ticks[times->paths[i]];
-        uint64_t head = (uint64_t)times->paths[i] << 32;
-        if (TRK_UNLIKELY(ticks > UINT32_MAX)) {
-            *words++ = head;
+        *words++ = (uint64_t)times->paths[i] << 32 | (ticks > UINT32_MAX ? 0 : (uint32_t)ticks);
+        if (TRK_UNLIKELY(ticks > UINT32_MAX))
             memcpy(words++, &ticks, sizeof ticks);
-        } else if (ticks > 0) {
-            *words++ = head | (uint32_t)ticks;
-        }
     }
 }
 
@@ -197,7 +199,7 @@ static void send_wait(trk_workspace *ws, const trk_point *wait, uint64_t index,
         trk_point start = find_start(ws, &in, wait, wait->cause);
         measure(ws, &in, &start, wait->cause_at, times);
     }
-    put_profile(trk_send(ws, TRK_PROFILES, wait->cause, &sent, sizeof sent, profile_words(times)),
+    put_profile(trk_send(ws, TRK_PROFILES, wait->cause, &sent, sizeof sent, trim_profile(times)),
                 times);
     trk_path_times_clear(times);
 }
@@ -297,6 +299,8 @@ static void explain(cause *c, const uint64_t *record)
         double ticks = get_ticks(&record, &path);
         trk_path_times_take(c->delay, path, ticks);
     }
+
+    size_t words = trim_profile(c->delay);
     for (uint32_t i = 0; i < c->delay->count; i++)
         sum += c->delay->ticks[c->delay->paths[i]];
 
@@ -308,16 +312,16 @@ static void explain(cause *c, const uint64_t *record)
 
     sent_delay delay = { 2 * timed.number + 1, timed.total, trk_own_cost(c->ws->w, &timed),
                          sent.property,        sent.path,   sent.cause_path };
-    put_profile(
-        trk_send(c->ws, TRK_COSTS, c->location, &delay, sizeof delay, profile_words(c->delay)),
-        c->delay);
+    put_profile(trk_send(c->ws, TRK_COSTS, c->location, &delay, sizeof delay, words), c->delay);
 }
 
 void trk_explain_waits(trk_workspace *ws, uint32_t location)
 {
+    if (!trk_has_records(ws->search, TRK_PROFILES, location))
+        return;
+
     cause c = { ws, location, .end = trk_load_points(ws, location) };
     trk_path_times *times = trk_workspace_times(ws, 2);
-
     if (!times || !trk_receive(ws, TRK_PROFILES, location, TRK_TIMED_KEY_WORDS))
         return;
     c.kept = &times[0];
@@ -404,7 +408,7 @@ static void spread(account *a, const uint64_t *record)
         memcpy(&cost, costs++, sizeof cost);
         if (kind >= TRK_DELAY_COUNT)
             trk_path_times_add(times, (uint32_t)delay.cause_path, cost);
-        else if ((cost /= total) > 0)
+        else if ((cost /= total) >= DBL_MIN)
             for (const uint64_t *at = record; at < end;) {
                 double ticks = get_ticks(&at, &path) * cost;
                 trk_path_times_add(times, path, ticks);

@@ -15,16 +15,23 @@ void trk_replay_begin_holding(trk_replay *r)
     r->parked = TRK_POOL(&r->ws->spill, parked);
 }
 
-trk_call trk_call_of(const trk_replay *r, uint32_t location, const trk_frame *frame)
+static inline void describe_frame(const trk_replay *r, uint32_t location, const trk_frame *frame,
+                                  trk_call *call)
 {
     uint32_t path = (uint32_t)frame->user[TRK_FRAME_PATH];
+    uint64_t ticks = r->threads[location].now - frame->time;
 
-    return (trk_call){ .enter = frame->time,
-                       .leave = r->threads[location].now,
-                       .own = frame->user[TRK_FRAME_OWN],
-                       .location = location,
-                       .path = path,
-                       .kind = r->ws->paths.items[path].kind };
+    trk_unpack_call_to(call,
+                       &(trk_sent_call){ frame->time, ticks, ticks - frame->user[TRK_FRAME_OWN],
+                                         location, path, .kind = r->ws->paths.items[path].kind });
+}
+
+trk_call trk_call_of(const trk_replay *r, uint32_t location, const trk_frame *frame)
+{
+    trk_call call;
+
+    describe_frame(r, location, frame, &call);
+    return call;
 }
 
 trk_frame *trk_mpi_frame(const trk_replay *r, uint32_t location)
@@ -54,10 +61,16 @@ uint32_t trk_replay_hold(trk_replay *r, uint32_t location, unsigned traits)
     uint32_t number = trk_held_by(frame);
 
     if (!number && (number = trk_pool_take(&r->calls))) {
-        *trk_held(r, number) = (trk_held_call){ .call = trk_replay_call(r, location, false),
-                                                .number = ++r->threads[location].held_calls,
-                                                .holders = frame != NULL,
-                                                .ended = !frame };
+        trk_held_call *new = trk_held(r, number);
+        if (frame)
+            describe_frame(r, location, frame, &new->call);
+        else
+            new->call = trk_replay_call(r, location, false);
+        new->duty.perform = NULL;
+        new->number = ++r->threads[location].held_calls;
+        new->holders = frame != NULL;
+        new->first_parked = new->traits = 0;
+        new->ended = !frame;
         if (frame)
             frame->user[TRK_FRAME_PATH] |= (uint64_t)number << 32;
     }

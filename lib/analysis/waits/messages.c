@@ -49,7 +49,7 @@ typedef struct {
 static trk_instance instance_of(const message *m, trk_call *calls)
 {
     for (size_t i = 0; i < TRK_MESSAGE_CALLS; i++) {
-        calls[i] = trk_unpack_call(&m->calls[i]);
+        trk_unpack_call_to(&calls[i], &m->calls[i]);
         calls[i].sent = i == TRK_SENDER || i == TRK_SEND_COMPLETION ? m->bytes : 0;
         calls[i].received = m->bytes - calls[i].sent;
     }

@@ -28,14 +28,26 @@ static inline trk_sent_call trk_pack_call(const trk_call *c, uint64_t number, ui
                             c->path,  traits, c->kind,        number & (((uint64_t)1 << 48) - 1) };
 }
 
+/* Member by member, since a copy of a struct that was just built stalls the processor. */
+static inline void trk_unpack_call_to(trk_call *to, const trk_sent_call *c)
+{
+    to->enter = c->enter;
+    to->leave = c->enter + c->ticks;
+    to->own = c->ticks - c->in_callees;
+    to->begin = to->end = to->sent = to->received = 0;
+    to->location = c->location;
+    to->path = c->path;
+    to->rank = 0;
+    to->kind = c->kind;
+    to->root = false;
+}
+
 static inline trk_call trk_unpack_call(const trk_sent_call *c)
 {
-    return (trk_call){ .enter = c->enter,
-                       .leave = c->enter + c->ticks,
-                       .own = c->ticks - c->in_callees,
-                       .location = c->location,
-                       .path = c->path,
-                       .kind = c->kind };
+    trk_call call;
+
+    trk_unpack_call_to(&call, c);
+    return call;
 }
 
 /* The sorts of partners, in the order in which a call is taken to wait for them. */

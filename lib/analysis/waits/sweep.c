@@ -2,6 +2,7 @@
  * call paths. From one slab of time to the next it carries only the costs that are still to be
  * passed on, and the place of the critical path. */
 #include "lib/analysis/waits/causes.h"
+#include "lib/base/thread_pool.h"
 
 /* Costs on their way to the waits in an interval. `waits` there is what has yet to come. */
 typedef struct {
@@ -11,6 +12,8 @@ typedef struct {
 } pending;
 
 #define CHARGED UINT32_MAX
+
+static const trk_costs no_costs;
 
 typedef struct {
     trk_workspace *ws;
@@ -67,7 +70,9 @@ static void pass_on(sweep *s, uint32_t cause, const trk_interval *in, const trk_
     if (!*first || memcmp(&p->interval, in, sizeof *in) != 0) {
         uint32_t number = trk_pool_take(&s->pool);
         p = trk_pool_at(&s->pool, number);
-        *p = (pending){ *first, .interval = *in };
+        p->next = *first;
+        p->interval = *in;
+        p->per_tick = no_costs;
         *first = number;
     }
     add_costs(&p->per_tick, costs, 1 / (double)total);
@@ -92,7 +97,7 @@ static void charge(sweep *s, const trk_timed_wait *wait, trk_costs passed)
 {
     const trk_waits *w = s->ws->w;
     uint32_t location = (uint32_t)wait->location, workers = s->ws->search->workers[location];
-    trk_costs stranded = { 0 };
+    trk_costs stranded;
 
     if (workers && !w->paths.items[wait->path].in_parallel)
         passed.ticks[TRK_DELAY_IDLE] +=
@@ -102,8 +107,8 @@ static void charge(sweep *s, const trk_timed_wait *wait, trk_costs passed)
     trk_interval in = wait->interval;
     uint64_t charged = charged_ticks(s, wait);
     all.ticks[trk_delay_of(w, wait->property)] += trk_own_cost(w, wait);
-    if (charged)
-        add_costs(&stranded, &all, (double)charged / (double)wait->total);
+    for (size_t kind = 0; charged && kind < TRK_DELAY_COUNT; kind++)
+        stranded.ticks[kind] = all.ticks[kind] * ((double)charged / (double)wait->total);
     if ((in.waits -= charged))
         pass_on(s, wait->cause, &in, &all, wait->total);
     trk_send_costs(s->ws, wait, &passed, charged ? &stranded : NULL);
@@ -127,7 +132,7 @@ static void charge_location(sweep *s, uint32_t first)
     s->dependents.items[first] = CHARGED;
     for (size_t i = first; i < s->group.waits.count && all[i].location == all[first].location;
          i++) {
-        trk_costs passed = { 0 };
+        trk_costs passed = no_costs;
         uint32_t *dependents = dependents_of_cause(s, &all[i]);
         if (!all[i].wait)
             continue;
@@ -174,20 +179,50 @@ static void take_group(sweep *s)
     s->group.waits.count = 0;
 }
 
-static void take_slab(sweep *s, uint32_t slab)
-{
-    trk_workspace *ws = s->ws;
+/* The sorting of a slab, in a workspace of its own. */
+typedef struct {
+    trk_job job;
+    trk_workspace *ws;
+    uint32_t slab;
+    bool has_records;
+} slab_reader;
 
-    if (!trk_receive(ws, TRK_TIMED_WAITS, slab, TRK_TIMED_KEY_WORDS))
-        return;
-    for (const uint64_t *record; (record = trk_next_record(ws));) {
+static void sort_slab(trk_job *job, bool by_owner)
+{
+    slab_reader *r = (slab_reader *)job;
+
+    (void)by_owner;
+    r->has_records = trk_receive(r->ws, TRK_TIMED_WAITS, r->slab, TRK_TIMED_KEY_WORDS);
+}
+
+static void take_slab(sweep *s, trk_workspace *from)
+{
+    for (const uint64_t *record; (record = trk_next_record(from));) {
         if (s->group.waits.count && s->group.waits.items->before_end != *record)
             take_group(s);
-        if (!trk_spill_expect(&ws->spill, trk_vec_reserve(&s->group.waits, 1)))
+        if (!trk_spill_expect(&s->ws->spill, trk_vec_reserve(&s->group.waits, 1)) ||
+            s->ws->spill.failed)
             return;
         memcpy(&s->group.waits.items[s->group.waits.count++], record, sizeof(trk_timed_wait));
     }
     take_group(s);
+}
+
+/* Another thread sorts each slab while this one takes the one before. */
+static void take_slabs(sweep *s, slab_reader readers[2])
+{
+    for (uint32_t slab = 0, count = s->ws->search->slabs; slab <= count; slab++) {
+        slab_reader *next = &readers[slab % 2], *due = &readers[(slab + 1) % 2];
+        if (slab)
+            trk_job_finish(&due->job);
+        if (trk_workspace_failed(s->ws) || trk_workspace_failed(due->ws))
+            return;
+        next->slab = slab;
+        if (slab < count)
+            trk_job_offer(&next->job);
+        if (slab && due->has_records)
+            take_slab(s, due->ws);
+    }
 }
 
 void trk_sweep_backwards(trk_workspace *ws, uint32_t task)
@@ -196,12 +231,18 @@ void trk_sweep_backwards(trk_workspace *ws, uint32_t task)
                 .pool = TRK_POOL(&ws->spill, pending),
                 .first_pending = trk_zeroed(ws->w->locations, sizeof *s.first_pending),
                 .group.first_of = trk_nones(ws->w->locations) };
+    slab_reader readers[] = { { .job.run = sort_slab, .ws = trk_workspace_take(ws->search) },
+                              { .job.run = sort_slab, .ws = trk_workspace_take(ws->search) } };
 
     (void)task;
     trk_critical_walk_begin(&s.walk, ws);
-    if (trk_spill_expect(&ws->spill, s.first_pending && s.group.first_of))
-        for (uint32_t slab = 0; slab < ws->search->slabs && !trk_workspace_failed(ws); slab++)
-            take_slab(&s, slab);
+    if (s.first_pending && s.group.first_of && readers[0].ws && readers[1].ws)
+        take_slabs(&s, readers);
+    else
+        ws->failed = true;
+    for (size_t i = 0; i < TRK_COUNT(readers); i++)
+        if (readers[i].ws)
+            trk_workspace_give_back(readers[i].ws);
     trk_critical_walk_end(&s.walk);
     trk_pool_free(&s.pool);
     free(s.first_pending);

@@ -1,6 +1,8 @@
 #include "lib/analysis/waits/timeline.h"
 
-enum { HEAD = sizeof(trk_track) / sizeof(trk_stretch) };
+enum { HEAD = sizeof(trk_track) / sizeof(trk_stretch), TICKS = (1 << TRK_STRETCH_BITS) - 1 };
+
+#define LONGEST ((uint64_t)TICKS << 32 | UINT32_MAX)
 
 void trk_timeline_free(trk_timeline *timeline)
 {
@@ -28,29 +30,32 @@ void trk_timeline_add_slowly(trk_timeline *timeline, trk_track_writer *track, ui
                              uint64_t until)
 {
     trk_stretches *block = &track->block;
-    uint64_t ticks = until - track->end;
-    size_t needed = 1 + (ticks > UINT32_MAX);
 
-    if (block->count + needed > track->block_size)
-        trk_timeline_flush(timeline, track);
-    if (!trk_spill_expect(timeline->spill,
-                          trk_vec_reserve(block, needed + (block->count ? 0 : HEAD))))
-        return;
-    block->count = TRK_MAX(block->count, HEAD);
-    if (needed > 1)
-        block->items[block->count++] = (trk_stretch){ TRK_LONG_STRETCH, (uint32_t)(ticks >> 32) };
-    block->items[block->count++] = (trk_stretch){ path, (uint32_t)ticks };
-    track->end = until;
+    while (track->end < until) {
+        uint64_t ticks = TRK_MIN(until - track->end, LONGEST);
+        if (block->count + 3 > track->block_size)
+            trk_timeline_flush(timeline, track);
+        if (!trk_spill_expect(timeline->spill, trk_vec_reserve(block, block->count ? 3 : HEAD + 3)))
+            return;
+        block->count = TRK_MAX(block->count, HEAD);
+        block->items[block->count++] = path;
+        block->items[block->count++] = (uint32_t)ticks;
+        block->items[block->count++] =
+            (uint32_t)TRK_LONG_STRETCH << TRK_STRETCH_BITS | (uint32_t)(ticks >> 32);
+        track->end += ticks;
+    }
 }
 
 /* Steps back over a stretch, whose duration it returns. */
 static inline uint64_t step_back(const trk_stretch *items, size_t *position, uint32_t *path)
 {
-    uint64_t ticks = items[--*position].ticks;
+    uint64_t ticks = items[--*position] & TICKS;
 
-    *path = items[*position].path;
-    if (TRK_UNLIKELY(items[*position - 1].path == TRK_LONG_STRETCH) && *position > HEAD)
-        ticks |= (uint64_t)items[--*position].ticks << 32;
+    *path = items[*position] >> TRK_STRETCH_BITS;
+    if (TRK_UNLIKELY(*path == TRK_LONG_STRETCH)) {
+        ticks = ticks << 32 | items[--*position];
+        *path = items[--*position];
+    }
     return ticks;
 }
 
@@ -136,9 +141,12 @@ void trk_timeline_profile(trk_timeline *timeline, uint64_t from, uint64_t to, tr
     for (size_t position = timeline->position;; position = timeline->older.count) {
         for (uint64_t start; end > from && position > HEAD; end = start) {
             uint32_t path;
-            start = end - step_back(items, &position, &path);
+            uint64_t ticks = step_back(items, &position, &path);
+            start = end - ticks;
+            if (TRK_UNLIKELY(end > to || start < from))
+                ticks = TRK_MIN(end, to) - TRK_MAX(start, from);
             if (path != TRK_NONE)
-                trk_path_times_add(&sums, path, (double)(TRK_MIN(end, to) - TRK_MAX(start, from)));
+                trk_path_times_add(&sums, path, (double)(int64_t)ticks);
         }
         if (end <= from || !load(timeline, &before))
             break;

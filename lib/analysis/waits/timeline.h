@@ -7,13 +7,11 @@
 #include "lib/io/block_store.h"
 #include "lib/io/spill.h"
 
-/* A stretch of time on one call path. A duration that needs more bits is a TRK_LONG_STRETCH with
- * the upper ones, followed by a stretch with the rest. */
-typedef struct {
-    uint32_t path, ticks;
-} trk_stretch;
+/* A stretch of time on one call path. Most are one item, with the path above the ticks. The others
+ * are three: the path, the lower half of the ticks, and TRK_LONG_STRETCH above the rest of them. */
+typedef uint32_t trk_stretch;
 
-#define TRK_LONG_STRETCH (TRK_NONE - 1)
+enum { TRK_STRETCH_BITS = 18, TRK_LONG_STRETCH = (1 << (32 - TRK_STRETCH_BITS)) - 1 };
 
 /* The first items of a block stand for the trk_track as it was before that block. */
 typedef TRK_VEC(trk_stretch) trk_stretches;
@@ -59,8 +57,9 @@ static inline void trk_timeline_add(trk_timeline *timeline, trk_track_writer *tr
 
     if (until <= track->end)
         return;
-    if (TRK_LIKELY(ticks <= UINT32_MAX && track->block.count < track->block.capacity)) {
-        track->block.items[track->block.count++] = (trk_stretch){ path, (uint32_t)ticks };
+    if (TRK_LIKELY(!(ticks >> TRK_STRETCH_BITS) && path < TRK_LONG_STRETCH &&
+                   track->block.count < track->block.capacity)) {
+        track->block.items[track->block.count++] = path << TRK_STRETCH_BITS | (uint32_t)ticks;
         track->end = until;
     } else {
         trk_timeline_add_slowly(timeline, track, path, until);
@@ -73,7 +72,7 @@ void trk_timeline_flush(trk_timeline *timeline, trk_track_writer *track);
 /* Starts reading a track at its end. */
 void trk_timeline_open(trk_timeline *timeline, trk_track track);
 
-/* Ticks by call path. Both arrays start as zeros, and `paths` has room for one more than all. */
+/* Ticks by call path. Both arrays have room for all paths, and start as zeros. */
 typedef struct {
     double *ticks;
     uint32_t *paths, count; /* those that have been added to */
@@ -82,9 +81,11 @@ typedef struct {
 /* The amount is above 0, and nothing has been taken off since the profile was empty. */
 static inline void trk_path_times_add(trk_path_times *times, uint32_t path, double ticks)
 {
-    times->paths[times->count] = path;
-    times->count += times->ticks[path] == 0;
-    times->ticks[path] += ticks;
+    double before = times->ticks[path];
+
+    if (before <= 0)
+        times->paths[times->count++] = path;
+    times->ticks[path] = before + ticks;
 }
 
 /* Takes an amount off a path, down to 0. */

@@ -4,11 +4,13 @@
 
 /* More memory than this makes nothing faster. */
 #define AMPLE_CHUNK (512 * TRK_KIB)
+#define AMPLE_POINTS TRK_MIB
 #define AMPLE_SORT (2 * TRK_MIB)
 
 trk_status trk_workspace_check(const trk_workspace *ws, trk_error *err)
 {
     TRK_TRY(trk_spill_check(&ws->spill, err));
+    TRK_TRY(trk_spill_check(&ws->points_spill, err));
     return ws->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
@@ -31,7 +33,8 @@ static trk_workspace *new_workspace(trk_search *s)
         .writer = { &s->buckets, &ws->spill,
                     .chunk_words = TRK_CLAMP(share / 32, 16 * TRK_KIB, AMPLE_CHUNK) / 8 },
         .sort = trk_external_sort_new(0, TRK_MIN(share / 8, AMPLE_SORT)),
-        .points = TRK_SPILL_ARRAY(&ws->spill, trk_point),
+        .points_spill.room = TRK_MIN(share / 16, AMPLE_POINTS),
+        .points = TRK_SPILL_ARRAY(&ws->points_spill, trk_point),
         .timeline = { .store = &s->store, .spill = &ws->spill },
     };
     return ws;
@@ -116,7 +119,7 @@ trk_path_times *trk_workspace_times(trk_workspace *ws, size_t count)
             break;
 
         trk_path_times times = { trk_zeroed(paths, sizeof(double)),
-                                 trk_zeroed(paths + 1, sizeof(uint32_t)), 0 };
+                                 trk_zeroed(paths, sizeof(uint32_t)), 0 };
         ws->times.items[ws->times.count++] = times;
         ws->failed = !times.ticks || !times.paths;
     }
@@ -126,7 +129,7 @@ trk_path_times *trk_workspace_times(trk_workspace *ws, size_t count)
 bool trk_receive(trk_workspace *ws, trk_topic topic, uint32_t task, size_t key_words)
 {
     trk_buckets *buckets = &ws->search->buckets;
-    size_t bucket = topic * ws->search->buckets_per_topic + task;
+    size_t bucket = trk_bucket_of(ws->search, topic, task);
     trk_spill *spill = &ws->spill;
 
     if (trk_bucket_is_empty(buckets, bucket))

@@ -86,6 +86,7 @@ struct trk_workspace {
     trk_buf block;
 
     /* For the steps that look for causes. */
+    trk_spill points_spill;
     trk_spill_array points; /* of the location at hand */
     trk_timeline timeline;
     TRK_VEC(trk_path_times) times;
@@ -94,7 +95,7 @@ struct trk_workspace {
 
 static inline bool trk_workspace_failed(const trk_workspace *ws)
 {
-    return ws->failed || ws->spill.failed;
+    return ws->failed || ws->spill.failed || ws->points_spill.failed;
 }
 
 trk_status trk_workspace_check(const trk_workspace *ws, trk_error *err);
@@ -115,12 +116,22 @@ void trk_learn_paths(trk_workspace *ws);
  * out. */
 trk_path_times *trk_workspace_times(trk_workspace *ws, size_t count);
 
+static inline size_t trk_bucket_of(const trk_search *search, trk_topic topic, uint32_t task)
+{
+    return topic * search->buckets_per_topic + task;
+}
+
+static inline bool trk_has_records(const trk_search *search, trk_topic topic, uint32_t task)
+{
+    return !trk_bucket_is_empty(&search->buckets, trk_bucket_of(search, topic, task));
+}
+
 /* Sends a record that starts with these bytes, which are whole words. Returns the `more` words that
  * follow them, for the caller to fill at once, or NULL after a failure. */
 static inline uint64_t *trk_send(trk_workspace *ws, trk_topic topic, uint32_t task,
                                  const void *head, size_t size, size_t more)
 {
-    uint64_t *record = trk_bucket_add(&ws->writer, topic * ws->search->buckets_per_topic + task,
+    uint64_t *record = trk_bucket_add(&ws->writer, trk_bucket_of(ws->search, topic, task),
                                       size / sizeof *record + more);
 
     if (!record)
