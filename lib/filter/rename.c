@@ -135,14 +135,16 @@ static void substitute(trk_buf *out, const char *name, const void *how)
 {
     const substitution *s = how;
     regmatch_t groups[GROUPS];
-    const char *at = name, *matched_to = NULL;
+    const char *at = name;
+    ptrdiff_t matched_to = -1;
 
     while (regexec(&s->pattern, at, GROUPS, groups, at > name ? REG_NOTBOL : 0) == 0) {
         const char *end = at + groups->rm_eo;
         trk_buf_add(out, at, (size_t)groups->rm_so);
-        if (end != matched_to)
+        if (end - name != matched_to)
             add_replacement(out, s->replacement, at, groups);
-        at = matched_to = end;
+        at = end;
+        matched_to = end - name;
         if (!s->everywhere || !*at)
             break;
         if (groups->rm_so == groups->rm_eo) {

@@ -13,7 +13,8 @@ renamed() {
         's/$/!/g' 's/(x)|(c)/[\2\&\\]/g' 's/[[:digit:]]+$/N/' 's/b*$/-/g'; do
         echo "$rule"
         grep -v "$([[ $rule == *[.*]/* ]] && echo é || echo '^$')" names >chosen
-        renamed --rename "$rule" <chosen | diff -u <(sed -E "$rule" chosen) -
+        sed -E "$rule" chosen >want
+        renamed --rename "$rule" <chosen | diff -u want -
     done
     [ "$(renamed --rename s/a/b/ --rename s/b/c/g <<<ab)" = cc ]
 }

@@ -198,7 +198,7 @@ END
     through_library watch in out.txt 2>count
     tconv in | cmp - out.txt
     [ "$(cat count)" = "$(grep -vc '^#' in).0 events" ]
-    through_library watch in small.txt max-size 1M jobs 3 prune 2>again
+    through_library watch in small.txt max-size 1M jobs 3 prune '' 2>again
     cmp count again
     through_library watch in - ranks 0,1 time 20%:70% 2>/dev/null >got
     tfilter -q in --ranks 0,1 --time 20%:70% | cmp - got

@@ -75,9 +75,12 @@ if ((seed % 4 == 1)); then
     size=$(($(wc -c <out.txt) * 9 / 10))
     if tfilter --ticks in "${filters[@]}" --max-size "$size" >fitted.txt 2>notes; then
         [ "$(wc -c <fitted.txt)" -le "$size" ]
-        { grep -v min-duration by-size || true; } >picked
-        grep -o -- '--min-duration [0-9.]*[mun]*s' notes | tr ' ' = >>picked
-        awk -f "$tools/filter_model.awk" picked cut.txt fitted.txt
+        # The model knows what a duration removes, and nothing that goes after the short calls.
+        if ! grep -qE 'thinned|removed the messages|added --drop' notes; then
+            { grep -v min-duration by-size || true; } >picked
+            grep -o -- '--min-duration [0-9.]*[mun]*s' notes | tr ' ' = >>picked
+            awk -f "$tools/filter_model.awk" picked cut.txt fitted.txt
+        fi
         keeps_the_promise fitted.txt
         tfilter -q --ticks cut.txt "${sizes[@]}" "${raw[@]}" --max-size "$size" | diff fitted.txt -
     else

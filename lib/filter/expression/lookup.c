@@ -70,7 +70,7 @@ static void add_field(trk_operand_type *type, const trk_field *field)
 }
 
 /* The field of a schema that a step names, if any. Only one that repeats takes an index. */
-static trk_walk field_named(const trk_schema *schema, trk_path_step step, nearest *n)
+static trk_walk field_named(const trk_schema *schema, trk_name_part step, nearest *n)
 {
     trk_walk walk = trk_schema_field(schema, step.name);
 
@@ -84,7 +84,7 @@ static trk_walk field_named(const trk_schema *schema, trk_path_step step, neares
 }
 
 /* Both ends of a message have a sender and a receiver, and a calling context has a region. */
-static trk_field_place place_in(trk_event_kind kind, trk_path_step step, nearest *n)
+static trk_field_place place_in(trk_event_kind kind, trk_name_part step, nearest *n)
 {
     const trk_schema *schema = &trk_event_schema[kind];
     trk_walk walk = field_named(schema, step, n);
@@ -130,12 +130,12 @@ static trk_status split(lookup *l, size_t offset)
         if (bracket && trk_parse_u64(&digits, &index) && strcmp(digits, "]") == 0)
             *bracket = '\0';
         operand->path[operand->path_length++] =
-            (trk_path_step){ at, (uint32_t)TRK_MIN(index, INT32_MAX / 2) };
+            (trk_name_part){ at, (uint32_t)TRK_MIN(index, INT32_MAX / 2) };
     }
     return TRK_OK;
 }
 
-static trk_status fail_step(const lookup *l, trk_path_step step, const nearest *n)
+static trk_status fail_step(const lookup *l, trk_name_part step, const nearest *n)
 {
     size_t before = (size_t)(step.name - l->parts);
     size_t offset = l->term->offset + before + (l->term->type == TRK_TERM_ATTRIBUTE);
@@ -150,7 +150,7 @@ static trk_status fail_step(const lookup *l, trk_path_step step, const nearest *
                            step.name, n->best);
 }
 
-static trk_status follow_type(const lookup *l, trk_path_step step)
+static trk_status follow_type(const lookup *l, trk_name_part step)
 {
     static const char *const implicit[] = { "id", "rank", "thread" };
     uint32_t tables = l->type->tables;
@@ -219,7 +219,7 @@ static trk_status find_field(lookup *l)
 
     TRK_TRY(split(l, 0));
 
-    trk_path_step first = *operand->path++;
+    trk_name_part first = *operand->path++;
     nearest n = { .wrong = first.name };
     operand->path_length--;
     for (operand->origin = 0; operand->origin < TRK_FROM_FIELD; operand->origin++) {

@@ -166,7 +166,7 @@ trk_datum trk_operand_start(const trk_operand *operand, const trk_defs *defs, co
     }
 }
 
-static trk_datum take_step(const trk_defs *defs, trk_table table, uint64_t ref, trk_path_step step)
+static trk_datum take_step(const trk_defs *defs, trk_table table, uint64_t ref, trk_name_part step)
 {
     const trk_def *def = trk_defs_get(defs, table, ref);
     const trk_schema *schema = &trk_def_schema[def->kind];

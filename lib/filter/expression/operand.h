@@ -63,13 +63,13 @@ typedef struct {
 typedef struct {
     const char *name;
     uint32_t index;
-} trk_path_step;
+} trk_name_part;
 
 typedef struct {
     trk_origin origin;
     trk_field_place *places; /* of a field, by kind */
     bool *named;             /* by attribute or by member: it is the one that is meant */
-    trk_path_step *path;
+    trk_name_part *path;
     size_t path_length;
 } trk_operand;
 
