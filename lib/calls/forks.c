@@ -6,22 +6,9 @@
 /* How many of a master's open forks a worker looks through for its own. */
 enum { FORK_REACH = 16 };
 
-typedef struct {
-    uint64_t number;       /* from 1 */
-    uint32_t master, path; /* the first is a slot */
-    uint32_t comm;         /* TRK_NONE until the master begins the team */
-    bool entered, implied;
-} team;
-
-typedef struct {
-    team team;    /* without a number if its fork is unknown */
-    size_t depth; /* of the stack in its parallel region; 0 before that, SIZE_MAX after it */
-    bool by_event;
-} membership;
-
 typedef struct trk_forking_thread {
-    TRK_VEC(team) forks; /* that are not joined */
-    TRK_VEC(membership) memberships;
+    TRK_VEC(trk_team) forks; /* that are not joined */
+    TRK_VEC(trk_membership) memberships;
 } thread;
 
 static bool is_cpu_thread(const trk_defs *defs, uint32_t location)
@@ -55,14 +42,14 @@ static thread *thread_at(trk_forks *f, uint32_t slot)
     return f->threads ? &f->threads[slot] : NULL;
 }
 
-static membership *innermost(const trk_forks *f, uint32_t slot)
+trk_membership *trk_forks_membership(const trk_forks *f, uint32_t slot)
 {
     const thread *t = f->threads ? &f->threads[slot] : NULL;
 
     return t && t->memberships.count ? &t->memberships.items[t->memberships.count - 1] : NULL;
 }
 
-static team *newest_fork(const trk_forks *f, uint32_t slot)
+static trk_team *newest_fork(const trk_forks *f, uint32_t slot)
 {
     const thread *t = f->threads ? &f->threads[slot] : NULL;
 
@@ -85,19 +72,40 @@ static uint32_t master_of(const trk_forks *f, uint32_t slot, uint32_t comm)
     return f->slot_of[master];
 }
 
-static team *fork_team(trk_forks *f, uint32_t slot, bool implied)
+static void tell(const trk_forks *f, trk_team_change change, uint32_t slot, trk_team *team)
 {
-    team forked = { ++f->teams, slot, f->path_of(f->self, slot), TRK_NONE, false, implied };
+    if (f->changed && !f->failed)
+        f->changed(f->self, change, slot, team);
+}
+
+static trk_team *fork_team(trk_forks *f, uint32_t slot, bool implied)
+{
+    trk_team forked = { ++f->teams, slot, f->path_of(f->self, slot), TRK_NONE, .implied = implied };
     thread *t = thread_at(f, slot);
 
     f->failed |= !t || !trk_vec_push(&t->forks, forked);
+    tell(f, TRK_TEAM_FORKED, slot, newest_fork(f, slot));
     return newest_fork(f, slot);
 }
 
-/* The team that a location begins, or NULL: its own newest fork, or else one of its master's. */
-static team *find_team(const trk_forks *f, uint32_t slot, uint32_t comm)
+static void join_team(trk_forks *f, uint32_t slot, trk_team_change how)
 {
-    team *own = newest_fork(f, slot);
+    thread *t = &f->threads[slot];
+
+    tell(f, how, slot, &t->forks.items[--t->forks.count]);
+}
+
+static void end_team(trk_forks *f, uint32_t slot)
+{
+    thread *t = &f->threads[slot];
+
+    tell(f, TRK_MEMBER_ENDED, slot, &t->memberships.items[--t->memberships.count].team);
+}
+
+/* The team that a location begins, or NULL: its own newest fork, or else one of its master's. */
+static trk_team *find_team(const trk_forks *f, uint32_t slot, uint32_t comm)
+{
+    trk_team *own = newest_fork(f, slot);
     uint32_t master = master_of(f, slot, comm);
 
     if (own && !own->entered)
@@ -114,8 +122,8 @@ static team *find_team(const trk_forks *f, uint32_t slot, uint32_t comm)
 
 static void begin_team(trk_forks *f, uint32_t slot, uint32_t comm, bool by_event)
 {
-    const membership *outer = innermost(f, slot);
-    team *found = find_team(f, slot, comm);
+    const trk_membership *outer = trk_forks_membership(f, slot);
+    trk_team *found = find_team(f, slot, comm);
 
     if (!by_event && (!found || (outer && outer->team.number == found->number)))
         found = fork_team(f, outer ? slot : master_of(f, slot, TRK_NONE), true);
@@ -124,9 +132,11 @@ static void begin_team(trk_forks *f, uint32_t slot, uint32_t comm, bool by_event
         found->comm = comm;
     }
 
-    team joined = found ? *found : (team){ .path = trk_forks_base(f, slot) };
+    trk_team joined = found ? *found : (trk_team){ .path = trk_forks_base(f, slot) };
     thread *t = thread_at(f, slot);
-    f->failed |= !t || !trk_vec_push(&t->memberships, (membership){ joined, 0, by_event });
+    f->failed |=
+        !t || !trk_vec_push(&t->memberships, (trk_membership){ joined, .by_event = by_event });
+    tell(f, TRK_MEMBER_BEGAN, slot, &joined);
 }
 
 void trk_forks_take(trk_forks *f, const trk_batch *batch, const trk_event *ev)
@@ -137,22 +147,22 @@ void trk_forks_take(trk_forks *f, const trk_batch *batch, const trk_event *ev)
     if (kind == TRK_EV_OMP_FORK || kind == TRK_EV_THREAD_FORK)
         fork_team(f, slot, false);
     else if ((kind == TRK_EV_OMP_JOIN || kind == TRK_EV_THREAD_JOIN) && newest_fork(f, slot))
-        f->threads[slot].forks.count--;
+        join_team(f, slot, TRK_TEAM_JOINED);
     else if (kind == TRK_EV_THREAD_TEAM_BEGIN)
         begin_team(f, slot, (uint32_t)trk_fields(batch, ev)[0], true);
-    else if (kind == TRK_EV_THREAD_TEAM_END && innermost(f, slot))
-        f->threads[slot].memberships.count--;
+    else if (kind == TRK_EV_THREAD_TEAM_END && trk_forks_membership(f, slot))
+        end_team(f, slot);
 }
 
 void trk_forks_enter(trk_forks *f, uint32_t slot, size_t depth)
 {
-    membership *in = innermost(f, slot);
+    trk_membership *in = trk_forks_membership(f, slot);
 
     if (!in || in->depth) {
         if (!is_cpu_thread(f->defs, f->locations[slot]))
             return;
         begin_team(f, slot, TRK_NONE, false);
-        in = innermost(f, slot);
+        in = trk_forks_membership(f, slot);
     }
     if (in)
         in->depth = depth + 1;
@@ -160,22 +170,30 @@ void trk_forks_enter(trk_forks *f, uint32_t slot, size_t depth)
 
 void trk_forks_leave(trk_forks *f, uint32_t slot, size_t depth)
 {
-    membership *in = innermost(f, slot);
+    trk_membership *in = trk_forks_membership(f, slot);
 
-    if (!in || in->depth == SIZE_MAX || depth >= in->depth)
+    if (!in || !trk_leaves_team_region(in, depth))
         return;
     in->depth = SIZE_MAX;
 
-    const team *open = in->team.implied ? newest_fork(f, in->team.master) : NULL;
+    const trk_team *open = in->team.implied ? newest_fork(f, in->team.master) : NULL;
     if (open && open->number == in->team.number)
-        f->threads[open->master].forks.count--;
+        join_team(f, open->master, TRK_TEAM_DISSOLVED);
     if (!in->by_event)
-        f->threads[slot].memberships.count--;
+        end_team(f, slot);
+}
+
+void trk_forks_finish(trk_forks *f, uint32_t slot)
+{
+    while (trk_forks_membership(f, slot))
+        end_team(f, slot);
+    while (newest_fork(f, slot))
+        join_team(f, slot, TRK_TEAM_DISSOLVED);
 }
 
 uint32_t trk_forks_base(const trk_forks *f, uint32_t slot)
 {
-    const membership *in = innermost(f, slot);
+    const trk_membership *in = trk_forks_membership(f, slot);
 
     return in ? in->team.path : TRK_NONE;
 }

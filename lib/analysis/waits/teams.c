@@ -1,24 +1,18 @@
-/* From OpenMP's teams and barriers to instances.
- *
- * A thread is in a team from its thread_team_begin to its thread_team_end or, in a trace without
- * those, while it is in the parallel region. In a trace without forks, the first thread to enter
- * that region implies the fork, and the first to leave it the join. */
+/* From OpenMP's teams and barriers to instances. */
 #include "lib/analysis/waits/replay.h"
-
-/* How many of a master's open forks a worker looks through for its own. */
-enum { FORK_REACH = 16 };
+#include "lib/calls/forks.h"
 
 typedef TRK_VEC(trk_call) call_vec;
 
+/* What is measured of a trk_team, whose user word is its number in the pool. */
 typedef struct {
-    uint32_t master, path, comm; /* the last is TRK_NONE until the master begins the team */
-    uint32_t holders;            /* the fork until its join, and the members */
+    uint32_t master, path;
+    uint32_t holders; /* the fork until its join, and the members */
     uint64_t fork, join;
     uint64_t first_enter; /* of its parallel region, or UINT64_MAX */
     uint64_t own_at_fork; /* of the master's frame */
     uint64_t master_time; /* that the join took from that frame */
-    bool entered, joined; /* by the master */
-    bool implied;
+    bool joined;
     call_vec regions; /* the parallel regions that were left before the join */
     /* Once a thread has left a barrier, all have left the one before it. */
     struct {
@@ -27,23 +21,11 @@ typedef struct {
     } barriers[2];
 } team;
 
-typedef struct {
-    uint32_t team;
-    uint32_t depth; /* of the stack in its parallel region; 0 before that, TRK_NONE after it */
-    uint32_t outer_base;
-    bool by_event;
-    uint64_t barriers;
-} membership;
-
-typedef struct {
-    trk_u32_vec forks;
-    TRK_VEC(membership) memberships;
-} member;
-
+/* The user word of a membership counts the barriers that the thread has left. */
 typedef struct trk_replay_teams {
     trk_spill unlimited; /* teams hold vectors, and are only as many as are nested */
     trk_pool pool;
-    member *members; /* by location */
+    trk_forks forks;
 } state;
 
 static team *team_at(const trk_replay *r, uint32_t number)
@@ -91,7 +73,7 @@ static void release(trk_replay *r, uint32_t number)
     trk_pool_give(&r->teams->pool, number);
 }
 
-static uint32_t fork_team(trk_replay *r, uint32_t location, bool implied)
+static uint32_t fork_team(trk_replay *r, uint32_t location, uint32_t path)
 {
     const trk_thread *thread = &r->threads[location];
     const trk_frame *top = trk_stack_top(&thread->stack);
@@ -103,16 +85,13 @@ static uint32_t fork_team(trk_replay *r, uint32_t location, bool implied)
 
     team *t = team_at(r, number);
     *t = (team){ .master = location,
-                 .implied = implied,
-                 .path = trk_thread_path(thread),
-                 .comm = TRK_NONE,
+                 .path = path,
                  .holders = 1,
                  .fork = thread->now,
                  .first_enter = UINT64_MAX,
                  .own_at_fork = top ? top->user[TRK_FRAME_OWN] : 0,
                  .regions = t->regions,
                  .barriers = { { 0, t->barriers[0].calls }, { 0, t->barriers[1].calls } } };
-    r->ws->failed |= !trk_vec_push(&r->teams->members[location].forks, number);
     return number;
 }
 
@@ -135,18 +114,13 @@ static void take_master_time(trk_replay *r, team *t)
     }
 }
 
-static void join_team(trk_replay *r, uint32_t location, bool recorded)
+static void join_team(trk_replay *r, uint32_t number, bool recorded)
 {
-    trk_u32_vec *forks = &r->teams->members[location].forks;
-
-    if (!forks->count)
-        return;
-
-    uint32_t number = forks->items[--forks->count];
     team *t = team_at(r, number);
+
     t->joined = true;
     if (recorded) {
-        t->join = r->threads[location].now;
+        t->join = r->threads[t->master].now;
         take_master_time(r, t);
     }
     for (size_t i = 0; i < t->regions.count; i++)
@@ -155,77 +129,43 @@ static void join_team(trk_replay *r, uint32_t location, bool recorded)
     release(r, number);
 }
 
-/* The team that a location begins, or 0: its own newest fork, or else one of the team's master. */
-static uint32_t find_team(const trk_replay *r, uint32_t location, uint32_t comm)
+static void begin_team(trk_replay *r, uint32_t location, team *t)
 {
-    const state *s = r->teams;
-    const trk_ranks *ranks = r->defs->ranks;
-    const trk_u32_vec *forks = &s->members[location].forks;
-    uint32_t master = trk_rank_location(ranks, comm, location, 0);
+    uint32_t *leader = r->leader;
 
-    if (forks->count && !team_at(r, forks->items[forks->count - 1])->entered)
-        return forks->items[forks->count - 1];
-    if (master == TRK_NONE || ranks->process_of[master] != ranks->process_of[location])
-        master = ranks->processes[ranks->process_of[location]].master;
-    if (master == TRK_NONE || master == location)
-        return 0;
-    forks = &s->members[master].forks;
-    for (size_t i = forks->count; i-- > 0 && forks->count - i <= FORK_REACH;)
-        if (team_at(r, forks->items[i])->comm == comm)
-            return forks->items[i];
-    return forks->count ? forks->items[forks->count - 1] : 0;
+    t->holders++;
+    if (t->master != location && leader[location] == TRK_NONE)
+        leader[location] = leader[t->master] == TRK_NONE ? t->master : leader[t->master];
 }
 
-static membership *innermost(const trk_replay *r, uint32_t location)
+static uint32_t path_of(void *self, uint32_t slot)
 {
-    const member *m = &r->teams->members[location];
+    const trk_replay *r = self;
 
-    return m->memberships.count ? &m->memberships.items[m->memberships.count - 1] : NULL;
+    return trk_thread_path(&r->threads[r->locations.items[slot]]);
 }
 
-static membership *begin_team(trk_replay *r, uint32_t location, uint32_t comm, bool by_event)
+static void take_change(void *self, trk_team_change change, uint32_t slot, trk_team *changed)
 {
-    member *m = &r->teams->members[location];
-    trk_thread *thread = &r->threads[location];
-    uint32_t number = find_team(r, location, comm), *leader = r->leader;
-    const trk_process *process = &r->defs->ranks->processes[r->defs->ranks->process_of[location]];
+    trk_replay *r = self;
+    uint32_t location = r->locations.items[slot];
 
-    if (!by_event && (!number || (m->memberships.count && innermost(r, location)->team == number)))
-        number = fork_team(r, m->memberships.count ? location : process->master, true);
-    if (!trk_vec_push(&m->memberships, (membership){ number, 0, thread->base, by_event, 0 })) {
-        r->ws->failed = true;
-        return NULL;
-    }
-    if (number) {
-        team *t = team_at(r, number);
-        t->holders++;
-        thread->base = t->path;
-        if (t->master == location) {
-            t->entered = true;
-            t->comm = comm;
-        } else if (leader[location] == TRK_NONE) {
-            leader[location] = leader[t->master] == TRK_NONE ? t->master : leader[t->master];
-        }
-    }
-    return &m->memberships.items[m->memberships.count - 1];
-}
-
-static void end_team(trk_replay *r, uint32_t location)
-{
-    const membership *in = innermost(r, location);
-
-    if (!in)
-        return;
-    r->threads[location].base = in->outer_base;
-    r->teams->members[location].memberships.count--;
-    if (in->team)
-        release(r, in->team);
+    r->threads[location].base = trk_forks_base(&r->teams->forks, slot);
+    if (change == TRK_TEAM_FORKED)
+        changed->user = fork_team(r, location, changed->path);
+    else if (changed->user && change == TRK_MEMBER_BEGAN)
+        begin_team(r, location, team_at(r, changed->user));
+    else if (changed->user && change == TRK_MEMBER_ENDED)
+        release(r, changed->user);
+    else if (changed->user)
+        join_team(r, changed->user, change == TRK_TEAM_JOINED);
 }
 
 /* The time since the fork belongs to the parallel region. */
-static void note_fork(trk_replay *r, team *t, uint32_t location, uint32_t region)
+static void note_fork(trk_replay *r, const trk_team *forked, uint32_t location, uint32_t region)
 {
-    uint64_t now = r->threads[location].now, fork = t->implied ? now : TRK_MIN(t->fork, now);
+    team *t = team_at(r, forked->user);
+    uint64_t now = r->threads[location].now, fork = forked->implied ? now : TRK_MIN(t->fork, now);
     uint32_t path = trk_replay_path(r, location, trk_thread_path(&r->threads[location]), region);
 
     if (path == TRK_NONE)
@@ -243,15 +183,16 @@ static void note_fork(trk_replay *r, team *t, uint32_t location, uint32_t region
 
 void trk_replay_enter_parallel(trk_replay *r, uint32_t location, uint32_t region)
 {
-    uint64_t type = r->defs->tables[TRK_LOCATIONS].items[location].words[TRK_LOCATION_TYPE];
-    membership *in = innermost(r, location);
+    const trk_thread *thread = &r->threads[location];
+    trk_forks *forks = &r->teams->forks;
+    size_t depth = trk_stack_depth(&thread->stack);
 
-    if (!in || in->depth)
-        in = type <= TRK_LOCATION_IS_CPU_THREAD ? begin_team(r, location, TRK_NONE, false) : NULL;
-    if (in)
-        in->depth = (uint32_t)trk_stack_depth(&r->threads[location].stack) + 1;
-    if (in && in->team)
-        note_fork(r, team_at(r, in->team), location, region);
+    trk_forks_enter(forks, thread->slot, depth);
+    r->ws->failed |= forks->failed;
+
+    const trk_membership *in = trk_forks_membership(forks, thread->slot);
+    if (in && in->depth == depth + 1 && in->team.user)
+        note_fork(r, &in->team, location, region);
 }
 
 static void leave_barrier(trk_replay *r, team *t, uint64_t ordinal, const trk_call *call)
@@ -266,77 +207,58 @@ static void leave_barrier(trk_replay *r, team *t, uint64_t ordinal, const trk_ca
         r->ws->failed |= !trk_vec_push(calls, *call);
 }
 
-void trk_replay_leave_construct(trk_replay *r, const trk_call *call)
+static void leave_region(trk_replay *r, const trk_team *left, const trk_call *call)
 {
-    membership *in = innermost(r, call->location);
+    team *t = team_at(r, left->user);
 
-    if (!in || !in->team)
-        return;
-
-    team *t = team_at(r, in->team);
-    if (call->kind != TRK_REGION_IS_PARALLEL) {
-        leave_barrier(r, t, in->barriers++, call);
-        return;
-    }
-    if (in->depth == TRK_NONE || trk_stack_depth(&r->threads[call->location].stack) >= in->depth)
-        return;
-    in->depth = TRK_NONE;
     if (call->location != t->master) {
         if (!r->threads[t->master].last_team)
             r->first_teams = TRK_MAX(r->first_teams, call->enter);
         r->threads[t->master].last_team = call->leave;
     }
-    if (t->implied && !t->joined)
-        join_team(r, t->master, false);
-    else if (!t->implied && t->joined)
+    if (!left->implied && t->joined)
         offer_region(r, t, *call);
-    else if (!t->implied)
+    else if (!left->implied)
         r->ws->failed |= !trk_vec_push(&t->regions, *call);
-    if (!in->by_event)
-        end_team(r, call->location);
+}
+
+void trk_replay_leave_construct(trk_replay *r, const trk_call *call)
+{
+    const trk_thread *thread = &r->threads[call->location];
+    trk_membership *in = trk_forks_membership(&r->teams->forks, thread->slot);
+    size_t depth = trk_stack_depth(&thread->stack);
+
+    if (!in || !in->team.user)
+        return;
+    if (call->kind != TRK_REGION_IS_PARALLEL) {
+        leave_barrier(r, team_at(r, in->team.user), in->user++, call);
+    } else if (trk_leaves_team_region(in, depth)) {
+        leave_region(r, &in->team, call);
+        trk_forks_leave(&r->teams->forks, thread->slot, depth);
+    }
 }
 
 static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
 {
-    const uint64_t *fields = trk_fields(batch, ev);
-    uint32_t location = trk_location(ev);
-
-    switch (trk_kind(ev)) {
-    case TRK_EV_OMP_FORK:
-    case TRK_EV_THREAD_FORK:
-        fork_team(r, location, false);
-        break;
-    case TRK_EV_OMP_JOIN:
-    case TRK_EV_THREAD_JOIN:
-        join_team(r, location, true);
-        break;
-    case TRK_EV_THREAD_TEAM_BEGIN:
-        begin_team(r, location, (uint32_t)fields[0], true);
-        break;
-    case TRK_EV_THREAD_TEAM_END:
-        end_team(r, location);
-        break;
-    default:
-        break;
-    }
+    trk_forks_take(&r->teams->forks, batch, ev);
+    r->ws->failed |= r->teams->forks.failed;
 }
 
 static void finish(trk_replay *r)
 {
-    for (size_t i = 0; i < r->locations.count; i++) {
-        uint32_t l = r->locations.items[i];
-        while (r->teams->members[l].memberships.count)
-            end_team(r, l);
-        while (r->teams->members[l].forks.count)
-            join_team(r, l, false);
-    }
+    for (uint32_t slot = 0; slot < r->locations.count; slot++)
+        trk_forks_finish(&r->teams->forks, slot);
 }
 
 static void begin(trk_replay *r, void *zeroed, void *by_location)
 {
     state *s = r->teams = zeroed;
+    uint32_t *slot_of = by_location, count = (uint32_t)r->locations.count;
 
-    s->members = by_location;
+    for (uint32_t slot = 0; slot < count; slot++)
+        slot_of[r->locations.items[slot]] = slot;
+    s->forks = (trk_forks){ r->defs, count, r->locations.items,    slot_of,
+                            path_of, r,     .changed = take_change };
     s->unlimited.room = SIZE_MAX / 2;
     s->pool = TRK_POOL(&s->unlimited, team);
 }
@@ -345,11 +267,7 @@ static void end(trk_replay *r)
 {
     state *s = r->teams;
 
-    for (size_t i = 0; i < r->locations.count; i++) {
-        uint32_t l = r->locations.items[i];
-        trk_vec_free(&s->members[l].forks);
-        trk_vec_free(&s->members[l].memberships);
-    }
+    trk_forks_free(&s->forks);
     for (uint32_t number = 1; number <= s->pool.highest; number++) {
         team *t = team_at(r, number);
         trk_vec_free(&t->regions);
@@ -360,5 +278,5 @@ static void end(trk_replay *r)
 }
 
 const trk_replay_part trk_replay_teams = {
-    TRK_CLASS_THREAD, sizeof(state), sizeof(member), begin, take, finish, end
+    TRK_CLASS_THREAD, sizeof(state), sizeof(uint32_t), begin, take, finish, end
 };
