@@ -303,7 +303,8 @@ function propertyItems() {
         const item = new Item(title, name, parent, key);
         // Imbalance counts both sides of the mean, so it can be more than all the time.
         const whole =
-            parent?.whole ?? Math.max(total, unit === 's' && name !== 'gpu_time' ? data.properties.time.total : 0);
+            parent?.whole ??
+            Math.max(total, unit === 's' && name !== 'gpu_time' ? data.properties.time.total : 0);
         items.push(Object.assign(item, { unit, whole, inclusive: total }));
         visit(name, item);
         item.own = remainder(total, item.children.reduce((sum, c) => sum + c.inclusive, 0));
@@ -384,7 +385,8 @@ function update() {
 
 /** @param {Share} at */
 const place = (at) =>
-    at.stream ? `rank ${at.rank} ${at.stream}` : `rank ${at.rank}` + (data.locations > data.processes ? ` thread ${at.thread}` : '');
+    at.stream ? `rank ${at.rank} ${at.stream}`
+              : `rank ${at.rank}` + (data.locations > data.processes ? ` thread ${at.thread}` : '');
 
 /** The name of a kernel can fill several lines. @param {string} name */
 const shortName = (name) => name.replace(/^(.{100}).{4,}$/su, '$1…');
@@ -440,8 +442,10 @@ function addTimeline(cell, call, partner) {
         { left: `${100 * (begin - from) / length}%`, width: `${100 * (end - begin) / length}%` });
 
     for (const each of [call, partner]) {
-        const label = add(cell, 'div', each.stream ? 'GPU' : place(each).replace(' thread ', '.'), 'lane');
-        const lane = add(label, 'div'), end = Math.min(call.to_s, partner.stream ? partner.to_s : partner.from_s);
+        const label =
+            add(cell, 'div', each.stream ? 'GPU' : place(each).replace(' thread ', '.'), 'lane');
+        const lane = add(label, 'div'),
+              end = Math.min(call.to_s, partner.stream ? partner.to_s : partner.from_s);
         label.title =
             each === call ? 'The call, with its wait in red' : 'The call that it waits for';
         addBar(lane, each.from_s, each.to_s);
@@ -526,7 +530,9 @@ function addEfficiencies() {
         add(byId('efficiency'), 'small', `Offloading ${percent(all.offloading)}`);
 }
 
-/** A bar for the time of each device, those that idle most first. @param {DeviceTime & Gpus} gpus */
+/**
+ * A bar for the time of each device, those that idle most first. @param {DeviceTime & Gpus} gpus
+ */
 function addGpus(gpus) {
     /** @type {[DeviceKey, string, string][]} */
     const parts = [
@@ -537,7 +543,8 @@ function addGpus(gpus) {
         ['idle_latency_s', 'launch latency', '#eda93b'],
         ['idle_other_s', 'other idle time', '#a3aab5'],
     ];
-    const share = (/** @type {DeviceTime} */ of, /** @type {DeviceKey} */ key) => percent(of[key] / (of.busy_s + of.idle_s));
+    const share = (/** @type {DeviceTime} */ of, /** @type {DeviceKey} */ key) =>
+        percent(of[key] / (of.busy_s + of.idle_s));
     const legend = add(byId('gpus'), 'div'), communication = gpus.overlap_s + gpus.communication_s;
 
     add(legend, 'strong', 'GPUs');
@@ -547,8 +554,10 @@ function addGpus(gpus) {
         add(entry, 'span', `${title} ${share(gpus, key)}`);
     }
     if (communication)
-        add(legend, 'small', `Computing overlaps ${percent(gpus.overlap_s / communication)} of the communication.`);
-    add(legend, 'small', `${percent(gpus.critical_path_s / data.duration_s)} of the critical path is on GPUs.`);
+        add(legend, 'small',
+            `Computing overlaps ${percent(gpus.overlap_s / communication)} of the communication.`);
+    add(legend, 'small',
+        `${percent(gpus.critical_path_s / data.duration_s)} of the critical path is on GPUs.`);
     for (const device of gpus.devices.slice().sort((a, b) => b.idle_s - a.idle_s)) {
         const row = add(byId('gpus'), 'div');
         add(row, 'b', `Rank ${device.rank} ${device.name}`);
@@ -557,7 +566,8 @@ function addGpus(gpus) {
         for (const [key, title, fill] of parts) {
             const part = add(bar, 'i');
             part.title = `${title}: ${amount(device[key], 's')}, ${share(device, key)}`;
-            Object.assign(part.style, { background: fill, flexGrow: device[key] / data.duration_s });
+            Object.assign(part.style,
+                          { background: fill, flexGrow: device[key] / data.duration_s });
         }
     }
 }
@@ -583,7 +593,7 @@ function start() {
         ...addFindings('causes', 'Causes, by the waiting that they cost', data.causes),
         ...addFindings('findings', 'Waits', data.findings),
         ...addFindings('idle', 'What the host does while a GPU waits for it',
- data.gpus?.waiting_for_host ?? []),
+                       data.gpus?.waiting_for_host ?? []),
         ...addFindings('unexplained', 'Time in MPI and synchronization that no wait explains',
                        data.unexplained),
     ];

@@ -477,8 +477,10 @@ void trk_charge_delays(trk_workspace *ws, uint32_t location)
     account a = { ws, .long_term = trk_workspace_times(ws, TRK_DELAY_COUNT) };
     if (!ws->effects)
         ws->effects = trk_zeroed(ws->w->paths.count, sizeof(effect *));
-    if (!trk_spill_expect(&ws->spill, a.long_term && ws->effects))
+    if (!a.long_term || !ws->effects) {
+        ws->failed = true;
         return;
+    }
     for (const uint64_t *record; (record = trk_next_record(ws));)
         if (*record % 2)
             spread(&a, record);
