@@ -9,7 +9,7 @@ static uint32_t find_region(chrome_reader *r, const chrome_object *object, uint3
 {
     uint32_t id = trk_chrome_region(r, trk_chrome_member(object, CHROME_NAME, ""),
                                     trk_chrome_member(object, CHROME_CAT, ""));
-    chrome_category category = trk_chrome_classify(r, id, object);
+    chrome_category category = trk_chrome_classify(r, id, track, object);
 
     r->tracks.items[track].on_gpu |= category >= CHROME_GPU_KERNEL;
     r->tracks.items[track].on_host |= category == CHROME_HOST_CODE || category == CHROME_GPU_CALL;

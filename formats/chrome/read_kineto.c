@@ -1,54 +1,66 @@
 /* What the files of Kineto, the profiler of PyTorch, mean in the terms of lib/model/gpu.h. One file
- * is one process, which gives a pid each to itself, to its GPUs and to some notes of its own. */
+ * is one process, which gives a pid each to itself, to its GPUs and to some notes of its own.
+ * AMD's first rocprof does the same, but has the names of its pids in place of categories. */
 #include "formats/chrome/reader.h"
 #include "lib/model/gpu.h"
 
-static const struct {
-    const char *name;
-    chrome_category category;
-    bool telling; /* no other producer has it */
-} categories[] = {
-    { "cpu_op", CHROME_HOST_CODE, true },
-    { "user_annotation", CHROME_HOST_CODE, true },
-    { "python_function", CHROME_HOST_CODE, true },
-    { "cuda_runtime", CHROME_GPU_CALL, true },
-    { "cuda_driver", CHROME_GPU_CALL, true },
-    { "kernel", CHROME_GPU_KERNEL, false },
-    { "gpu_memcpy", CHROME_GPU_COPY, true },
-    { "gpu_memset", CHROME_GPU_COPY, true },
-    { "gpu_user_annotation", CHROME_GPU_NOTE, true },
-    { "cuda_sync", CHROME_GPU_NOTE, true },
-    /* Until PyTorch 1.12. */
-    { "Operator", CHROME_HOST_CODE, false },
-    { "Runtime", CHROME_GPU_CALL, false },
-    { "Kernel", CHROME_GPU_KERNEL, false },
-    { "Memcpy", CHROME_GPU_COPY, false },
-    { "Memset", CHROME_GPU_COPY, false },
-};
-
 static chrome_category find_category(chrome_reader *r, const char *category, const char *name)
 {
-    for (size_t i = 0; i < TRK_COUNT(categories); i++) {
-        if (strcmp(category, categories[i].name) != 0)
-            continue;
-        r->kineto.seen |= categories[i].telling;
-        r->kineto.hip |= categories[i].category == CHROME_GPU_CALL && strncmp(name, "hip", 3) == 0;
-        return categories[i].category;
-    }
-    return CHROME_ANY_CODE;
+    static const chrome_category of_kind[] = { [TRK_GPU_CALL] = CHROME_GPU_CALL,
+                                               [TRK_GPU_KERNEL] = CHROME_GPU_KERNEL,
+                                               [TRK_GPU_COPY] = CHROME_GPU_COPY };
+    static const struct {
+        const char *name;
+        chrome_category category;
+    } others[] = { { "cpu_op", CHROME_HOST_CODE },
+                   { "Operator", CHROME_HOST_CODE },
+                   { "user_annotation", CHROME_HOST_CODE },
+                   { "python_function", CHROME_HOST_CODE },
+                   { "gpu_user_annotation", CHROME_GPU_NOTE },
+                   { "cuda_sync", CHROME_GPU_NOTE } };
+    trk_gpu_region kind;
+    chrome_category found = trk_is_gpu_category(category, &kind) ? of_kind[kind] : CHROME_ANY_CODE;
+
+    for (size_t i = 0; i < TRK_COUNT(others); i++)
+        if (strcmp(category, others[i].name) == 0)
+            found = others[i].category;
+    /* Other producers may use the categories that are single words. */
+    r->kineto.seen |= found != CHROME_ANY_CODE && strchr(category, '_');
+    r->kineto.hip |= found == CHROME_GPU_CALL && strncmp(name, "hip", 3) == 0;
+    return found;
 }
 
-chrome_category trk_chrome_classify(chrome_reader *r, uint32_t region, const chrome_object *object)
+/* The calls of HSA and the markers have pids of their own. They repeat the time of the threads that
+ * call HIP, and so are notes. */
+static chrome_category find_rocprof_category(chrome_reader *r, const char *process)
+{
+    if (strcmp(process, "CPU HIP API") == 0) {
+        r->kineto.seen = r->kineto.hip = r->kineto.is_rocprof = true;
+        return CHROME_GPU_CALL;
+    }
+    if (strncmp(process, "GPU", 3) == 0 && !process[3 + strspn(process + 3, "0123456789")])
+        return CHROME_GPU_KERNEL;
+    return strcmp(process, "COPY") == 0 ? CHROME_GPU_COPY : CHROME_ANY_CODE;
+}
+
+chrome_category trk_chrome_classify(chrome_reader *r, uint32_t region, uint32_t track,
+                                    const chrome_object *object)
 {
     while (!r->input.defs->failed && r->regions.count <= region)
         r->input.defs->failed = !trk_vec_push(&r->regions, CHROME_UNCLASSIFIED);
     if (r->input.defs->failed)
         return CHROME_ANY_CODE;
-    if (r->regions.items[region] == CHROME_UNCLASSIFIED)
-        r->regions.items[region] =
-            (uint8_t)find_category(r, trk_chrome_member(object, CHROME_CAT, ""),
-                                   trk_chrome_member(object, CHROME_NAME, ""));
-    return r->regions.items[region];
+    if (r->regions.items[region] != CHROME_UNCLASSIFIED)
+        return r->regions.items[region];
+
+    const char *category = trk_chrome_member(object, CHROME_CAT, "");
+    const char *process = r->processes.items[r->tracks.items[track].process].identity.name;
+    chrome_category found =
+        *category || !process
+            ? find_category(r, category, trk_chrome_member(object, CHROME_NAME, ""))
+            : find_rocprof_category(r, process);
+    r->regions.items[region] = (uint8_t)found;
+    return found;
 }
 
 bool trk_chrome_read_kineto_key(chrome_reader *r, const chrome_object *object)
@@ -127,7 +139,8 @@ void trk_chrome_apply_kineto(chrome_reader *r)
     bool is_one = host && (hosts <= 1 || r->kineto.rank != TRK_NONE);
     r->kineto.process = is_one ? host : NULL;
     for (chrome_process *process = first; process < end; process++) {
-        bool numbered = *process->identity.id >= '0' && *process->identity.id <= '9';
+        bool numbered =
+            !r->kineto.is_rocprof && *process->identity.id >= '0' && *process->identity.id <= '9';
         if (process->role == CHROME_NOTES && (numbered || !is_one))
             process->role = is_one && r->kineto.rank != TRK_NONE ? CHROME_DEVICE : CHROME_PLAIN;
     }

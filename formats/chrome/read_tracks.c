@@ -243,14 +243,17 @@ static const char *name_level(chrome_reader *r, const chrome_track *track, uint3
 {
     static const char *const kinds[] = { "thread", "thread", "async", "counters", "" };
     const char *id = track->identity.id, *name = name_of(r, track);
-    bool is_stream =
-        track->kind == CHROME_THREAD && r->processes.items[track->process].role == CHROME_DEVICE;
+    const chrome_process *process = &r->processes.items[track->process];
+    const char *kind = kinds[track->kind];
 
+    if (track->kind == CHROME_THREAD && process->role == CHROME_DEVICE)
+        kind = "stream";
+    else if (track->kind == CHROME_THREAD && process->role == CHROME_NOTES)
+        kind = process->identity.name ? process->identity.name : "notes";
     if (name)
         trk_buf_text(&r->key, name);
     else
-        trk_buf_printf(&r->key, "%s%s%s", is_stream ? "stream" : kinds[track->kind], *id ? " " : "",
-                       id);
+        trk_buf_printf(&r->key, "%s%s%s", kind, *id ? " " : "", id);
     if (track->kind == CHROME_SAMPLED)
         trk_buf_text(&r->key, " (samples)");
     if (level)

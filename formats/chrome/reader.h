@@ -124,7 +124,7 @@ typedef struct {
     TRK_VEC(const char *) key_values;
     size_t metadata_size;
     struct {
-        bool seen, hip;
+        bool seen, hip, is_rocprof;
         uint32_t rank; /* or TRK_NONE */
         int64_t base_time;
         const char *host;
@@ -219,7 +219,8 @@ void trk_chrome_define_keys(chrome_reader *r, trk_def_kind kind, uint64_t owner)
 void trk_chrome_keep_metadata(chrome_reader *r, const chrome_object *object, trk_buf *list);
 
 /* read_kineto.c */
-chrome_category trk_chrome_classify(chrome_reader *r, uint32_t region, const chrome_object *object);
+chrome_category trk_chrome_classify(chrome_reader *r, uint32_t region, uint32_t track,
+                                    const chrome_object *object);
 /* Returns whether the model now holds all that the key says. */
 bool trk_chrome_read_kineto_key(chrome_reader *r, const chrome_object *object);
 /* Once the levels are counted: gives the regions and the processes their roles. */

@@ -1,14 +1,12 @@
 #include <math.h>
 
 #include "formats/chrome/writer.h"
-#include "lib/export/slices.h"
 #include "lib/model/counters.h"
 #include "lib/model/plain.h"
 
 /* What the viewers cope with. */
 #define TRACING_MOST_BYTES (256 * TRK_MIB)
 #define PERFETTO_MOST_BYTES (1024 * TRK_MIB)
-enum { PERFETTO_LEVELS = 512 };
 
 /* The position of the phase in an opening, and the length up to the member after it. */
 enum { PHASE_AT = 9, PHASE_END = 11 };
@@ -18,7 +16,9 @@ static void spell_opening(const void *self, trk_buf *out, trk_table table, uint6
     const chrome_writer *w = self;
     const trk_def *def = trk_defs_get(w->defs, table, region);
     const char *name = trk_defs_name(w->defs, table, region);
-    const char *category = trk_region_category(w->defs, region, w->described);
+    const char *category = w->tracks && def ? trk_name_or_empty(w->defs, TRK_STRINGS,
+                                                                def->words[TRK_REGION_DESCRIPTION])
+                                            : trk_region_category(w->defs, region, w->described);
 
     trk_buf_text(out, ",\n{\"ph\":\"X\"");
     if (*category)
@@ -35,8 +35,8 @@ static void spell_opening(const void *self, trk_buf *out, trk_table table, uint6
 static inline void add_plain_slice(const chrome_writer *w, trk_buf *out,
                                    const chrome_thread_ids *ids, const uint64_t *fields)
 {
-    uint64_t start = trk_chrome_nanoseconds(w, fields[TRK_SLICE_START]);
-    uint64_t end = trk_chrome_nanoseconds(w, fields[TRK_SLICE_END]);
+    uint64_t start = trk_timeline_nanoseconds(w->defs, fields[TRK_SLICE_START]);
+    uint64_t end = trk_timeline_nanoseconds(w->defs, fields[TRK_SLICE_END]);
 
     trk_buf_name(out, &w->openings, fields[TRK_SLICE_REGION]);
 
@@ -105,7 +105,7 @@ static inline void add_slice(chrome_writer *w, trk_buf *out, uint32_t location,
     } else if (!w->tracks || !w->tracks[location].sampled) {
         add_full_slice(w, out, location, slice);
     }
-    if (TRK_UNLIKELY(slice->fields[TRK_SLICE_DEPTH] == PERFETTO_LEVELS))
+    if (TRK_UNLIKELY(slice->fields[TRK_SLICE_DEPTH] == TRK_PERFETTO_LEVELS))
         w->too_deep = true;
 }
 
@@ -363,7 +363,7 @@ static void give_advice(const chrome_writer *w)
                  (unsigned long long)w->unmatched);
     if (w->too_deep)
         trk_note(w->ctx, "Perfetto shows only %d levels of calls; tfilter --max-depth cuts them",
-                 PERFETTO_LEVELS);
+                 TRK_PERFETTO_LEVELS);
     if (w->bytes > TRACING_MOST_BYTES)
         trk_note(w->ctx,
                  "%llu MiB of JSON is too much for chrome://tracing%s; tfilter makes it smaller "

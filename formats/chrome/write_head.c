@@ -41,8 +41,8 @@ static uint64_t marker_end(const uint64_t *marker)
 
 static uint64_t marker_nanoseconds(const chrome_writer *w, const uint64_t *marker)
 {
-    return trk_chrome_nanoseconds(w, marker_end(marker)) -
-           trk_chrome_nanoseconds(w, marker[TRK_MARKER_TIME]);
+    return trk_timeline_nanoseconds(w->defs, marker_end(marker)) -
+           trk_timeline_nanoseconds(w->defs, marker[TRK_MARKER_TIME]);
 }
 
 /* Each entry of the file's two arrays has a line. */

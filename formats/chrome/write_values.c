@@ -89,7 +89,7 @@ static void add_field(const chrome_writer *w, trk_buf *out, const trk_schema *sc
     } else if (type == TRK_F_I64) {
         trk_buf_i64(out, (int64_t)word);
     } else if (type == TRK_F_TIME) {
-        trk_buf_u64(out, trk_chrome_nanoseconds(w, word));
+        trk_buf_u64(out, trk_timeline_nanoseconds(w->defs, word));
     } else if (word == (type == TRK_F_U32 || type == TRK_F_RANK ? UINT32_MAX : UINT64_MAX)) {
         trk_buf_text(out, "null");
     } else {
@@ -163,6 +163,7 @@ void trk_chrome_add_ids_and_time(const chrome_writer *w, trk_buf *out, uint32_t 
 
     if (at) {
         memcpy(at, ids->text, sizeof ids->text);
-        trk_buf_commit(out, trk_chrome_put_time(at + ids->len, trk_chrome_nanoseconds(w, time)));
+        trk_buf_commit(out,
+                       trk_chrome_put_time(at + ids->len, trk_timeline_nanoseconds(w->defs, time)));
     }
 }

@@ -5,6 +5,7 @@
 #include "lib/base/json.h"
 #include "lib/base/number.h"
 #include "lib/export/names.h"
+#include "lib/export/slices.h"
 #include "lib/io/scratch.h"
 #include "lib/model/timeline.h"
 
@@ -70,17 +71,6 @@ typedef struct {
 
 /* The most that trk_chrome_put_time writes. */
 enum { CHROME_TIME_MAX = 2 * TRK_NUMBER_MAX };
-
-/* Since the trace's start. */
-static inline uint64_t trk_chrome_nanoseconds(const chrome_writer *w, uint64_t time)
-{
-    const trk_clock *clock = &w->defs->clock;
-    uint64_t ticks = time - TRK_MIN(time, clock->start);
-
-    return clock->resolution == TRK_NANOSECONDS
-               ? ticks
-               : trk_rescale(ticks, clock->resolution, TRK_NANOSECONDS);
-}
 
 /* As microseconds. */
 static inline char *trk_chrome_put_time(char *at, uint64_t nanoseconds)

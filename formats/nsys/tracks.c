@@ -221,8 +221,8 @@ static void define_processes(nsys_reader *r, const listed_track *list, size_t co
     }
 }
 
-/* The world has the ranks that the file holds. Unless those are the first of the run, each keeps
- * its rank in a property. */
+/* The world has the ranks that the file holds. Each states its rank, so that a merge can put
+ * the files of a run together. Only messages and collectives need a communicator. */
 static void define_world(nsys_reader *r, const listed_track *list, size_t count)
 {
     trk_defs *defs = r->input.defs;
@@ -235,7 +235,7 @@ static void define_world(nsys_reader *r, const listed_track *list, size_t count)
         trk_build_property(
             &r->build, TRK_DEF_LOCATION_GROUP_PROPERTY,
             trk_defs_word(defs, TRK_LOCATIONS, at->track->location, TRK_LOCATION_GROUP),
-            TRK_ORIGINAL_RANK_PROPERTY, TRK_TYPE_UINT64, at->process->rank);
+            TRK_STATED_RANK_PROPERTY, TRK_TYPE_UINT32, at->process->rank);
         trk_build_push(&r->build, at->track->location);
     }
     for (size_t i = 0; i < r->processes.count; i++)
@@ -244,6 +244,8 @@ static void define_world(nsys_reader *r, const listed_track *list, size_t count)
     if (!size)
         return;
     trk_build_group(&r->build, 0, "", TRK_GROUP_OF_COMM_LOCATIONS, TRK_PARADIGM_MPI);
+    if (r->mpi_unclear)
+        return;
     while (ranks < size)
         trk_build_push(&r->build, ranks++);
     trk_build_comm(&r->build, 0, TRK_WORLD_NAME,

@@ -4,7 +4,6 @@
 #include "lib/model/collective_ops.h"
 #include "lib/model/gpu.h"
 #include "lib/model/plain.h"
-#include "lib/model/timeline.h"
 
 typedef struct {
     uint64_t time, type, value_type, value;
@@ -12,7 +11,7 @@ typedef struct {
 } track_event;
 
 /* What a category says about a slice. Those of AMD's rocprofv3 and rocprof-sys give a launch and
- * its work the same flow id. The others are those of PyTorch's profiler and of our writer. */
+ * its work the same flow id. Our writer names a call's paradigm. */
 typedef struct {
     const char *name;
     trk_gpu_region kind;
@@ -28,28 +27,30 @@ static const gpu_category gpu_categories[] = {
     { "hip", TRK_GPU_CALL, TRK_PARADIGM_HIP, false },
     { "opencl", TRK_GPU_CALL, TRK_PARADIGM_OPENCL, false },
     { "cuda", TRK_GPU_CALL, TRK_PARADIGM_CUDA, false },
-    { "cuda_runtime", TRK_GPU_CALL, TRK_PARADIGM_CUDA, false },
-    { "cuda_driver", TRK_GPU_CALL, TRK_PARADIGM_CUDA, false },
-    { "kernel", TRK_GPU_KERNEL, TRK_PARADIGM_CUDA, false },
-    { "gpu_memcpy", TRK_GPU_COPY, TRK_PARADIGM_CUDA, false },
-    { "gpu_memset", TRK_GPU_COPY, TRK_PARADIGM_CUDA, false },
 };
 
-/* Work is never on a thread, where "kernel" is more likely that of the system. */
-static const gpu_category *find_gpu_category(const char *name, bool on_thread)
+/* Work is never on a thread, where "kernel" is more likely that of the system. The paradigm is
+ * TRK_PARADIGM_UNKNOWN for what has nothing to do with a GPU. */
+static gpu_category find_gpu_category(const char *name, bool on_thread)
 {
+    gpu_category found = { name, TRK_GPU_CALL, TRK_PARADIGM_UNKNOWN, false };
+
+    if (trk_is_gpu_category(name, &found.kind))
+        found.paradigm = TRK_PARADIGM_CUDA;
     if (strncmp(name, "rocm_", 5) == 0)
         name += 5;
     for (const gpu_category *c = gpu_categories; c < gpu_categories + TRK_COUNT(gpu_categories);
          c++)
         if (*name == *c->name && strcmp(name, c->name) == 0)
-            return on_thread && c->kind != TRK_GPU_CALL ? NULL : c;
-    return NULL;
+            found = *c;
+    if (on_thread && found.kind != TRK_GPU_CALL)
+        return (gpu_category){ name, TRK_GPU_CALL, TRK_PARADIGM_UNKNOWN, false };
+    return found;
 }
 
 static uint64_t find_region(pb_reader *r, const track_event *e, const gpu_category *gpu)
 {
-    const uint32_t key[] = { e->name, e->category, gpu != NULL };
+    const uint32_t key[] = { e->name, e->category, gpu->paradigm };
     uint32_t region = trk_intern_add(&r->region_keys, key, sizeof key);
 
     r->input.defs->failed |= region == TRK_NONE;
@@ -60,7 +61,7 @@ static uint64_t find_region(pb_reader *r, const track_event *e, const gpu_catego
     uint32_t paradigm = trk_enum_find(TRK_ENUM_PARADIGM, category, strlen(category));
     trk_region_fields fields = { name, .description = category, .role = TRK_ROLE_FUNCTION,
                                  .paradigm = paradigm == TRK_NONE ? TRK_PARADIGM_USER : paradigm };
-    if (gpu) {
+    if (gpu->paradigm != TRK_PARADIGM_UNKNOWN) {
         fields.role = trk_gpu_role(name, gpu->kind);
         fields.paradigm = gpu->paradigm;
     } else if (paradigm == TRK_PARADIGM_MPI || paradigm == TRK_PARADIGM_OPENMP) {
@@ -107,15 +108,11 @@ static trk_status add_flows(pb_reader *r, const track_event *e, uint32_t row, bo
 {
     for (size_t ends = 0; ends < 2; ends++) {
         for (size_t i = 0; i < r->flows[ends].count; i++) {
-            if (!r->parameters[ends])
-                r->parameters[ends] =
-                    1 + (uint32_t)trk_build_flow_parameter(
-                            &r->build, trk_defs_count(r->input.defs, TRK_PARAMETERS),
-                            ends ? TRK_FLOW_END : TRK_FLOW_STEP);
-
-            const uint64_t fields[] = { r->parameters[ends] - 1, r->flows[ends].items[i], row };
+            uint64_t fields[] = { 0, r->flows[ends].items[i], row };
             trk_payload payload = with_arguments(r, fields, TRK_COUNT(fields));
-            payload.attribute_count = described ? TRK_MIN(payload.attribute_count, 2) : 0;
+            if (!described)
+                payload.attribute_count = 0;
+            TRK_TRY(trk_pb_add_flow_point(r, e->time, fields[1], ends, &fields[0], err));
             TRK_TRY(
                 add_record(r, e->time, 2 * e->track, TRK_EV_PARAMETER_UNSIGNED_INT, payload, err));
         }
@@ -133,9 +130,9 @@ static trk_status add_end(pb_reader *r, const track_event *e, trk_error *err)
 static trk_status add_begin(pb_reader *r, const track_event *e, trk_error *err)
 {
     static const char correlation[] = "correlation";
-    const gpu_category *gpu =
+    gpu_category gpu =
         find_gpu_category(trk_pb_text_of(r, e->category), r->tracks.items[e->track].is_thread);
-    bool is_work = gpu && gpu->kind != TRK_GPU_CALL, is_amd = gpu && gpu->flow_correlates;
+    bool is_work = gpu.kind != TRK_GPU_CALL, is_amd = gpu.flow_correlates;
     uint32_t row = trk_pb_find_row(r, e->track, is_work && is_amd ? find_agent(r, e) : PB_NO_AGENT);
 
     if (is_amd && r->flows[0].count == 1) {
@@ -144,7 +141,7 @@ static trk_status add_begin(pb_reader *r, const track_event *e, trk_error *err)
         r->flows[0].count = 0;
     }
 
-    const uint64_t fields[] = { find_region(r, e, gpu), row };
+    const uint64_t fields[] = { find_region(r, e, &gpu), row };
     TRK_TRY(
         add_record(r, e->time, 2 * e->track, PB_BEGIN_RECORD, with_arguments(r, fields, 2), err));
     r->rows.items[row].is_stream |= is_work;

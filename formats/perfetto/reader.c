@@ -3,7 +3,6 @@
 
 #include "lib/base/number.h"
 #include "lib/model/plain.h"
-#include "lib/model/timeline.h"
 
 typedef struct {
     uint32_t region, location;
@@ -11,7 +10,7 @@ typedef struct {
 
 typedef struct {
     trk_stream stream;
-    const pb_reader *r;
+    pb_reader *r;
     trk_batch records;
     uint32_t track;
     TRK_VEC(begun_slice) open;
@@ -63,6 +62,8 @@ static void take_record(pb_pairing *p, const trk_event *ev, trk_batch *out)
         fields[0] = p->open.items[--p->open.count].region;
     else if (kind == TRK_EV_METRIC)
         unify_type(p->r->input.defs, fields);
+    else if (kind == TRK_EV_PARAMETER_UNSIGNED_INT)
+        fields[0] = *(const uint8_t *)trk_spill_at(&p->r->parameters, fields[0]);
     trk_batch_add(out, ev->time, location, kind, payload);
 }
 
@@ -76,6 +77,7 @@ static trk_status pairing_fill(trk_stream *stream, trk_batch *batch, trk_error *
     trk_status st = trk_stream_next(stream->source, &p->records, err);
     for (size_t i = 0; st == TRK_OK && i < p->records.count; i++)
         take_record(p, &p->records.events[i], batch);
+    TRK_TRY(trk_spill_check(&p->r->spill, err));
     if (st != TRK_END)
         return st;
     finish_track(p, batch);
@@ -133,6 +135,8 @@ static void reader_release(trk_input *input)
     free(r->arguments.items);
     free(r->category_ids.items);
     trk_sorter_free(&r->records);
+    trk_sorter_free(&r->points);
+    trk_spill_array_free(&r->parameters);
     trk_intern_free(&r->texts);
     trk_intern_free(&r->region_keys);
     trk_buf_free(&r->text);
@@ -169,6 +173,9 @@ trk_status trk_perfetto_read(trk_context *ctx, const char *path, trk_source *sou
     r->file = source->file.name;
     r->build.defs = defs;
     r->records = trk_sorter_new(ctx, NULL);
+    r->points = trk_sorter_new(ctx, NULL);
+    r->spill.room = ctx->memory / 8;
+    r->parameters = TRK_SPILL_ARRAY(&r->spill, uint8_t);
     r->first = UINT64_MAX;
     r->primary = PB_BOOT_TIME;
     trk_pb_keep_text(r, "", 0);
@@ -180,6 +187,7 @@ trk_status trk_perfetto_read(trk_context *ctx, const char *path, trk_source *sou
     defs->clock.date = trk_pb_date(r, defs->clock.start);
     defs->clock.settled = true;
     trk_build_trace_flag(&r->build, TRK_CATEGORIES_PROPERTY);
+    TRK_TRY(trk_pb_define_flows(r, err));
     TRK_TRY(trk_pb_define_locations(r, err));
     TRK_TRY(trk_defs_seal(defs, err));
     report_loss(r);

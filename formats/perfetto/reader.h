@@ -5,7 +5,8 @@
 
 #include "formats/perfetto/proto.h"
 #include "lib/io/source.h"
-#include "lib/model/builder.h"
+#include "lib/io/spill.h"
+#include "lib/model/timeline.h"
 #include "lib/order/sort.h"
 
 enum {
@@ -17,7 +18,8 @@ enum {
 };
 
 /* A record has the kind and the fields of its event, but for these two kinds. An end has TRK_NONE
- * for its region. One more word follows: the row, or TRK_NONE for that of the open slice.
+ * for its region, and a point of a flow has its number for its parameter. One more word follows:
+ * the row, or TRK_NONE for that of the open slice.
  * Its location is twice its track, or twice a counter's parent plus 1. */
 #define PB_BEGIN_RECORD TRK_EV_COUNT
 #define PB_END_RECORD ((trk_event_kind)(TRK_EV_COUNT + 1))
@@ -81,7 +83,11 @@ typedef struct {
 
     trk_intern region_keys; /* the number of each is that of its region */
     trk_map attributes, metrics, metrics_of_parents;
-    uint32_t parameters[2]; /* of a step and an end of a flow, plus 1 */
+
+    trk_sorter points; /* of flows */
+    uint64_t point_count;
+    trk_spill spill;
+    trk_spill_array parameters; /* a byte for each point, by its number */
 
     /* Of the event that is being read. */
     trk_u64_vec arguments, category_ids, flows[2], extra_values[2], extra_tracks[2];
@@ -119,6 +125,12 @@ uint32_t trk_pb_find_track(pb_reader *r, uint64_t uuid);
 uint32_t trk_pb_find_row(pb_reader *r, uint32_t track, uint32_t agent);
 void trk_pb_read_descriptor(pb_reader *r, trk_cursor descriptor);
 trk_status trk_pb_define_locations(pb_reader *r, trk_error *err);
+
+/* read_flows.c */
+trk_status trk_pb_add_flow_point(pb_reader *r, uint64_t time, uint64_t id, bool ends,
+                                 uint64_t *number, trk_error *err);
+/* Fills r->parameters. */
+trk_status trk_pb_define_flows(pb_reader *r, trk_error *err);
 
 /* read_events.c */
 trk_status trk_pb_read_event(pb_reader *r, pb_sequence *sequence, uint64_t time, trk_cursor event,

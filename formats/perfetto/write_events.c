@@ -4,12 +4,9 @@
 
 #include "formats/perfetto/writer.h"
 #include "lib/base/number.h"
-#include "lib/export/slices.h"
 #include "lib/model/plain.h"
 #include "lib/model/region_class.h"
 #include "lib/model/timeline.h"
-
-enum { PERFETTO_LEVELS = 512 };
 
 typedef struct {
     pb_writer *w;
@@ -23,7 +20,7 @@ static TRK_ALWAYS_INLINE event_packet open_event(pb_writer *w, trk_buf *out, uin
                                                  uint64_t time, unsigned type)
 {
     pb_location *at = &w->locations[location];
-    uint64_t now = trk_pb_nanoseconds(w, time);
+    uint64_t now = trk_timeline_nanoseconds(w->defs, time);
 
     if (TRK_UNLIKELY(!at->started))
         trk_pb_start_sequence(w, out, location);
@@ -170,7 +167,7 @@ static void add_field(const event_packet *p, const trk_schema *schema, trk_walk 
     else if (type == TRK_F_ENUM && trk_enum_name(walk.field->of, word))
         trk_pb_text(p->out, PB_ARG_STRING, trk_enum_name(walk.field->of, word));
     else if (type == TRK_F_TIME)
-        trk_pb_number(p->out, PB_ARG_UNSIGNED, trk_pb_nanoseconds(p->w, word));
+        trk_pb_number(p->out, PB_ARG_UNSIGNED, trk_timeline_nanoseconds(p->w->defs, word));
     else
         trk_pb_number(p->out, type == TRK_F_I64 ? PB_ARG_SIGNED : PB_ARG_UNSIGNED, word);
 }
@@ -211,22 +208,26 @@ static event_packet open_instant(pb_writer *w, trk_buf *out, uint32_t location, 
     return p;
 }
 
-/* Work on a GPU has the categories of PyTorch's profiler, unless the trace has its own. */
+/* Work on a GPU has the categories of PyTorch's profiler, unless it was read with one. */
 static const char *category_of(const pb_writer *w, uint64_t region, bool on_stream)
 {
     trk_region_class class = trk_classify_region(w->defs, region);
+    uint64_t own = trk_defs_word(w->defs, TRK_REGIONS, region, TRK_REGION_DESCRIPTION);
+    bool is_bare = on_stream && !(w->described && *trk_name_or_empty(w->defs, TRK_STRINGS, own));
 
-    if (on_stream && !w->described && class.code == TRK_CODE_GPU_KERNEL)
+    if (is_bare && class.code == TRK_CODE_GPU_KERNEL)
         return "kernel";
-    if (on_stream && !w->described && class.role == TRK_ROLE_DATA_TRANSFER)
+    if (is_bare && class.role == TRK_ROLE_DATA_TRANSFER)
         return "gpu_memcpy";
     return trk_region_category(w->defs, region, w->described);
 }
 
-static void add_begin(pb_writer *w, trk_buf *out, const trk_event *ev, const trk_payload *enter)
+/* The first field is the region, in an enter as in a slice. A track of 0 is the location's own. */
+static void add_begin(pb_writer *w, trk_buf *out, uint32_t location, uint64_t time, uint64_t track,
+                      const trk_payload *enter)
 {
     uint64_t region = enter->fields[0], name = 2 * region + 1;
-    event_packet p = open_event(w, out, trk_location(ev), ev->time, PB_BEGIN);
+    event_packet p = open_event(w, out, location, time, PB_BEGIN);
     bool on_stream = w->locations[p.location].is_stream;
     uint32_t unlisted = 0;
     uint32_t *category = region < trk_defs_count(w->defs, TRK_REGIONS)
@@ -243,6 +244,8 @@ static void add_begin(pb_writer *w, trk_buf *out, const trk_event *ev, const trk
         define(w, PB_EVENT_NAMES, name,
                trk_plain_name(w->defs, TRK_REGIONS, region, &(trk_name_room){ 0 }));
     trk_pb_number(out, PB_EVENT_NAME_ID, name);
+    if (track)
+        trk_pb_number(out, PB_EVENT_TRACK, track);
     if (enter->attribute_count)
         add_attributes(&p, enter);
     close_event(&p);
@@ -254,6 +257,22 @@ static void add_end(pb_writer *w, trk_buf *out, const trk_event *ev, const trk_p
 
     if (slice->attribute_count)
         add_attributes(&p, slice);
+    close_event(&p);
+}
+
+/* A slice that had no enter. It may be an overlap. */
+static void add_whole(pb_writer *w, trk_buf *out, const trk_event *ev, const trk_payload *slice)
+{
+    uint32_t location = trk_location(ev);
+    uint64_t track = trk_kind(ev) == TRK_EV_OVERLAP
+                         ? trk_pb_extra_track(w, out, location, slice->fields[TRK_OVERLAP_TRACK])
+                         : 0;
+
+    add_begin(w, out, location, slice->fields[TRK_SLICE_START], track, slice);
+
+    event_packet p = open_event(w, out, location, slice->fields[TRK_SLICE_END], PB_END);
+    if (track)
+        trk_pb_number(out, PB_EVENT_TRACK, track);
     close_event(&p);
 }
 
@@ -279,7 +298,8 @@ static void add_arrow(pb_writer *w, trk_buf *out, bool is_launch, const uint64_t
 }
 
 /* Perfetto has one space of ids for all flows, so the name and the category go into the id. */
-static void add_flow(pb_writer *w, trk_buf *out, const trk_event *ev, trk_flow flow)
+static void add_flow(pb_writer *w, trk_buf *out, const trk_event *ev, trk_flow flow,
+                     const trk_payload *payload)
 {
     uint64_t name = flow.name ? id_of(w, flow.name) : 0;
     uint64_t category = flow.category ? id_of(w, flow.category) : 0;
@@ -288,15 +308,7 @@ static void add_flow(pb_writer *w, trk_buf *out, const trk_event *ev, trk_flow f
 
     trk_pb_fixed(out, flow.point == TRK_FLOW_END ? PB_EVENT_FLOW_END : PB_EVENT_FLOW,
                  trk_hash_u64(flow.id + trk_hash_u64(name << 32 | category)));
-    for (size_t i = 0; i < 2; i++) {
-        const char *text = i ? flow.category : flow.name;
-        if (!text)
-            continue;
-
-        size_t start = open_annotation(&p, &(uint32_t){ 0 }, i ? TRK_FLOW_CATEGORY : TRK_FLOW_NAME);
-        trk_pb_text(out, PB_ARG_STRING, text);
-        trk_pb_close(out, start);
-    }
+    add_attributes(&p, payload);
     close_event(&p);
 }
 
@@ -332,7 +344,7 @@ static void add_other(pb_writer *w, trk_buf *out, const trk_event *ev, const trk
         if (kind == TRK_EV_METRIC)
             add_counters(w, out, ev, payload);
     } else if (flow.point != TRK_NO_FLOW) {
-        add_flow(w, out, ev, flow);
+        add_flow(w, out, ev, flow, payload);
     } else {
         event_packet p = open_instant(w, out, trk_location(ev), ev->time, &w->kind_names[kind],
                                       trk_event_schema[kind].name);
@@ -353,13 +365,17 @@ static trk_status write_batch(void *self, const trk_batch *batch, trk_buf *out, 
         trk_payload payload = trk_event_payload(batch, ev, &region);
 
         if (kind == TRK_EV_ENTER) {
-            if ((*depth)++ < PERFETTO_LEVELS)
-                add_begin(w, out, ev, &payload);
+            if ((*depth)++ < TRK_PERFETTO_LEVELS)
+                add_begin(w, out, trk_location(ev), ev->time, 0, &payload);
             else
                 w->too_deep++;
-        } else if (kind == TRK_EV_SLICE) {
-            if (--*depth < PERFETTO_LEVELS)
+        } else if (kind == TRK_EV_SLICE && payload.fields[TRK_SLICE_DEPTH] < *depth) {
+            if (--*depth < TRK_PERFETTO_LEVELS)
                 add_end(w, out, ev, &payload);
+        } else if (kind == TRK_EV_SLICE && payload.fields[TRK_SLICE_DEPTH] >= TRK_PERFETTO_LEVELS) {
+            w->too_deep++;
+        } else if (kind == TRK_EV_SLICE || kind == TRK_EV_OVERLAP) {
+            add_whole(w, out, ev, &payload);
         } else if (kind > TRK_EV_SLICE) {
             add_arrow(w, out, kind != TRK_EV_MESSAGE, payload.fields);
         } else {
@@ -378,7 +394,8 @@ static trk_status write_tail(void *self, trk_buf *out, trk_error *err)
         trk_note(w->ctx, "%llu sends or receives have no partner, and so no arrow",
                  (unsigned long long)w->unmatched);
     trk_lose(w->ctx, w->backward, "arrows that would end before they start");
-    trk_lose(w->ctx, w->too_deep, "calls below the %d levels that Perfetto has", PERFETTO_LEVELS);
+    trk_lose(w->ctx, w->too_deep, "calls below the %d levels that Perfetto has",
+             TRK_PERFETTO_LEVELS);
     trk_lose(w->ctx, w->not_finite, "metric values that are not finite");
     trk_lose(w->ctx, w->bare_attributes, "attributes of metrics and samples");
     return trk_check_loss(w->ctx, err);
@@ -390,16 +407,17 @@ trk_status trk_perfetto_write(trk_pipeline *pipeline, trk_output *out, trk_error
         .serial = true, .head = trk_pb_write_head, .batch = write_batch, .tail = write_tail
     };
 
-    TRK_TRY(trk_pipeline_slice(pipeline,
-                               TRK_WANT_SLICES | TRK_WANT_ENTERS | TRK_WANT_ATTRIBUTES_APART |
-                                   TRK_WANT_MESSAGES | TRK_WANT_LAUNCHES_OR_FLOWS,
-                               err));
+    /* The reader of a timeline has taken overlapping slices apart. */
+    unsigned wants = TRK_WANT_SLICES | TRK_WANT_ENTERS | TRK_WANT_ATTRIBUTES_APART |
+                     TRK_WANT_MESSAGES | TRK_WANT_LAUNCHES_OR_FLOWS |
+                     (trk_is_from_timeline(pipeline->input->defs) ? 0 : TRK_WANT_OVERLAPS);
+    TRK_TRY(trk_pipeline_slice(pipeline, wants, err));
 
     const trk_defs *defs = pipeline->input->defs;
     pb_writer w = {
         .ctx = pipeline->ctx,
         .defs = defs,
-        .described = trk_trace_property(defs, TRK_CATEGORIES_PROPERTY) != NULL,
+        .described = trk_is_from_timeline(defs),
         .locations = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof *w.locations),
         .categories = trk_zeroed(trk_defs_count(defs, TRK_REGIONS), 2 * sizeof *w.categories),
         .attribute_names = trk_zeroed(trk_defs_count(defs, TRK_ATTRIBUTES), sizeof(uint32_t)),
@@ -410,7 +428,7 @@ trk_status trk_perfetto_write(trk_pipeline *pipeline, trk_output *out, trk_error
     free(w.locations);
     free(w.categories);
     free(w.attribute_names);
-    trk_intern_free(&w.counter_keys);
+    trk_intern_free(&w.track_keys);
     trk_intern_free(&w.names);
     trk_map_free(&w.known);
     trk_buf_free(&w.interned);

@@ -95,21 +95,49 @@ static void name_counter(pb_writer *w, trk_payload metric, size_t position, uint
                        trk_plain_name(w->defs, table, def->words[TRK_INSTANCE_TARGET], &room));
 }
 
+/* Sets the uuid of the track with this key, and returns whether that is new. */
+static bool is_new_track(pb_writer *w, uint32_t location, uint32_t metric, uint64_t position,
+                         uint64_t *uuid)
+{
+    const uint64_t key[] = { (uint64_t)location << 32 | metric, position };
+    size_t count = w->track_keys.keys.count;
+    uint32_t number = trk_intern_add(&w->track_keys, key, sizeof key);
+
+    w->failed |= number == TRK_NONE;
+    *uuid = w->next_uuid + number;
+    return number == count;
+}
+
+uint64_t trk_pb_extra_track(pb_writer *w, trk_buf *out, uint32_t location, uint64_t number)
+{
+    uint64_t uuid;
+
+    if (!is_new_track(w, location, TRK_NONE, ~number, &uuid))
+        return uuid;
+
+    open_packet open = open_track(out, uuid, w->locations[location].parent);
+    w->text.len = 0;
+    trk_buf_printf(&w->text, "%s (overlap %llu)",
+                   trk_plain_name(w->defs, TRK_LOCATIONS, location, &(trk_name_room){ 0 }),
+                   (unsigned long long)number);
+    trk_pb_number(out, PB_TRACK_RANK, w->defs->ranks->thread_of[location]);
+    trk_pb_text(out, PB_TRACK_NAME, trk_buf_string(&w->text));
+    close_shared(out, open);
+    return uuid;
+}
+
 uint64_t trk_pb_counter_track(pb_writer *w, trk_buf *out, uint32_t location, trk_payload metric,
                               size_t position)
 {
-    const uint64_t key[] = { (uint64_t)location << 32 | metric.fields[TRK_METRIC_REF], position };
-    size_t count = w->counter_keys.keys.count;
-    uint32_t number = trk_intern_add(&w->counter_keys, key, sizeof key);
+    uint64_t uuid;
 
-    w->failed |= number == TRK_NONE;
-    if (number != count)
-        return w->next_uuid + number;
+    if (!is_new_track(w, location, (uint32_t)metric.fields[TRK_METRIC_REF], position, &uuid))
+        return uuid;
 
     uint32_t member = trk_plain_member(w->defs, metric, position);
     const char *unit = trk_defs_string(
         w->defs, trk_defs_word(w->defs, TRK_METRIC_MEMBERS, member, TRK_MEMBER_UNIT));
-    open_packet open = open_track(out, w->next_uuid + number, PB_FIRST_UUID + location);
+    open_packet open = open_track(out, uuid, PB_FIRST_UUID + location);
     name_counter(w, metric, position, member);
     trk_pb_text(out, PB_TRACK_NAME, trk_buf_string(&w->text));
 
@@ -123,7 +151,7 @@ uint64_t trk_pb_counter_track(pb_writer *w, trk_buf *out, uint32_t location, trk
         trk_pb_text(out, PB_COUNTER_UNIT_NAME, trk_buf_string(&w->text));
     trk_pb_close(out, counter);
     close_shared(out, open);
-    return w->next_uuid + number;
+    return uuid;
 }
 
 static void describe_process(pb_writer *w, trk_buf *out, const trk_process *process, uint32_t pid,
@@ -166,6 +194,7 @@ static void describe_location(pb_writer *w, trk_buf *out, uint32_t location, uin
     uint64_t type = trk_defs_word(w->defs, TRK_LOCATIONS, location, TRK_LOCATION_TYPE);
     open_packet open = open_track(out, PB_FIRST_UUID + location, parent);
 
+    w->locations[location].parent = parent;
     w->locations[location].is_stream = type == TRK_LOCATION_IS_ACCELERATOR_STREAM;
     trk_pb_number(out, PB_TRACK_RANK, w->defs->ranks->thread_of[location]);
     if (type == TRK_LOCATION_IS_ACCELERATOR_STREAM || type == TRK_LOCATION_IS_METRIC) {
@@ -191,7 +220,7 @@ static void add_marker_event(pb_writer *w, trk_buf *out, const uint64_t *marker,
     if (type != PB_END)
         trk_pb_text(out, PB_EVENT_NAME, trk_defs_text(w->defs, marker[TRK_MARKER_TEXT]));
     trk_pb_close(out, open.content);
-    trk_pb_number(out, PB_PACKET_TIME, trk_pb_nanoseconds(w, time));
+    trk_pb_number(out, PB_PACKET_TIME, trk_timeline_nanoseconds(w->defs, time));
     trk_pb_close(out, open.packet);
 }
 

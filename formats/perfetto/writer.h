@@ -5,13 +5,15 @@
 #include "formats/perfetto/proto.h"
 #include "lib/base/map.h"
 #include "lib/base/utf8.h"
+#include "lib/export/slices.h"
 #include "lib/open/format.h"
 
 /* Descriptors and markers have the first sequence. The uuids of tracks start with the locations. */
 enum { PB_SHARED_SEQUENCE = 1, PB_FIRST_SEQUENCE = 2, PB_FIRST_UUID = 1 };
 
 typedef struct {
-    uint64_t now; /* of its clock */
+    uint64_t now;    /* of its clock */
+    uint64_t parent; /* of its track */
     size_t depth;
     bool started, is_stream;
 } pb_location;
@@ -22,7 +24,7 @@ typedef struct {
     bool described; /* see trk_region_category */
     pb_location *locations;
     uint64_t next_uuid;
-    trk_intern counter_keys; /* their tracks have the uuids from next_uuid on */
+    trk_intern track_keys; /* of counters and overlaps, which have the uuids from next_uuid on */
 
     trk_intern names; /* all that are interned, but for those of regions */
     trk_map known;    /* a bit for each that a sequence has defined */
@@ -36,17 +38,6 @@ typedef struct {
     bool failed;
     uint64_t backward, unmatched, too_deep, not_finite, bare_attributes;
 } pb_writer;
-
-/* Since the trace's start. */
-static inline uint64_t trk_pb_nanoseconds(const pb_writer *w, uint64_t time)
-{
-    const trk_clock *clock = &w->defs->clock;
-    uint64_t ticks = time - TRK_MIN(time, clock->start);
-
-    return clock->resolution == TRK_NANOSECONDS
-               ? ticks
-               : trk_rescale(ticks, clock->resolution, TRK_NANOSECONDS);
-}
 
 static inline void trk_pb_text(trk_buf *out, unsigned field, const char *text)
 {
@@ -62,6 +53,8 @@ void trk_pb_start_sequence(pb_writer *w, trk_buf *out, uint32_t location);
 /* The uuid of the track for a value of a metric event. It describes a new one. */
 uint64_t trk_pb_counter_track(pb_writer *w, trk_buf *out, uint32_t location, trk_payload metric,
                               size_t position);
+/* The same for an extra track of a stream. */
+uint64_t trk_pb_extra_track(pb_writer *w, trk_buf *out, uint32_t location, uint64_t number);
 
 /* write_events.c */
 trk_status trk_perfetto_write(trk_pipeline *pipeline, trk_output *out, trk_error *err);

@@ -36,6 +36,7 @@ typedef struct {
     trk_u32_vec turns;      /* positions in `waiting`, in order of their starts */
     uint64_t now, serials;
     uint32_t location;
+    bool may_overlap;
 } timeline;
 
 typedef struct {
@@ -74,11 +75,16 @@ static void keep_attributes(slicer *s, timeline *t, const trk_payload *from)
             s->out.failed = true;
 }
 
+static inline bool has_enter(const slicer *s, const timeline *t, size_t depth)
+{
+    return s->wants & TRK_WANT_ENTERS && !(t->may_overlap && depth);
+}
+
 static void open_slice(slicer *s, timeline *t, trk_frame *frame, const trk_payload *enter)
 {
     size_t depth = t->open.count;
-    bool waits = depth && t->open.items[depth - 1].start == t->now &&
-                 !(s->wants & TRK_WANT_ENTERS) && t->turns.count < MOST_WAITING_SLICES;
+    bool waits = depth && t->open.items[depth - 1].start == t->now && !has_enter(s, t, depth - 1) &&
+                 t->turns.count < MOST_WAITING_SLICES;
     slice fresh = { .start = t->now,
                     .serial = ++t->serials,
                     .region = frame->region,
@@ -92,14 +98,14 @@ static void open_slice(slicer *s, timeline *t, trk_frame *frame, const trk_paylo
         s->out.failed = true;
     frame->user[0] = depth;
     frame->user[1] = fresh.serial;
-    if (s->wants & TRK_WANT_ATTRIBUTES_APART && enter->attribute_count) {
+    if (s->wants & TRK_WANT_ATTRIBUTES_APART && enter->attribute_count && has_enter(s, t, depth)) {
         trk_batch_add(&s->out, t->now, t->location, TRK_EV_ENTER,
                       (trk_payload){ &(uint64_t){ frame->region }, 1, enter->attributes,
                                      enter->attribute_count });
         return;
     }
     keep_attributes(s, t, enter);
-    if (s->wants & TRK_WANT_ENTERS)
+    if (has_enter(s, t, depth))
         trk_batch_add_call(&s->out, t->now, t->location, TRK_EV_ENTER, frame->region);
 }
 
@@ -174,9 +180,8 @@ static bool open_overlap(slicer *s, timeline *t)
     const slice *top = &t->open.items[t->open.count - 1];
     size_t at = 0;
 
-    if (!(s->wants & TRK_WANT_OVERLAPS) || t->turns.count > top->turns + top->waits ||
-        trk_defs_word(s->defs, TRK_LOCATIONS, t->location, TRK_LOCATION_TYPE) !=
-            TRK_LOCATION_IS_ACCELERATOR_STREAM)
+    if (!t->may_overlap || has_enter(s, t, t->open.count - 1) ||
+        t->turns.count > top->turns + top->waits)
         return false;
     while (at < t->extra.count && t->extra.items[at].end > top->start)
         at++;
@@ -402,8 +407,13 @@ static trk_status slices_begin(trk_lane *lane)
     s->timelines = trk_zeroed(lane->count, sizeof *s->timelines);
     if (!s->timelines)
         return trk_fail_memory(lane->err);
-    for (uint32_t slot = 0; slot < lane->count; slot++)
-        s->timelines[slot].location = lane->locations[slot];
+    for (uint32_t slot = 0; slot < lane->count; slot++) {
+        timeline *t = &s->timelines[slot];
+        t->location = lane->locations[slot];
+        t->may_overlap = s->wants & TRK_WANT_OVERLAPS &&
+                         trk_defs_word(s->defs, TRK_LOCATIONS, t->location, TRK_LOCATION_TYPE) ==
+                             TRK_LOCATION_IS_ACCELERATOR_STREAM;
+    }
     return TRK_OK;
 }
 

@@ -80,11 +80,26 @@ enum {
     TRK_WANT_LAUNCHES = 16,
     /* The same for a writer that draws flows. A file that has flows has its launches among them. */
     TRK_WANT_LAUNCHES_OR_FLOWS = 32,
-    /* With slices and no enters: overlaps, which are otherwise cut short. */
+    /* With slices: overlaps, which are otherwise cut short. Any but the outermost slice of a stream
+     * may turn out to be one, so those have no enters. */
     TRK_WANT_OVERLAPS = 64,
     /* With enters: each keeps its attributes, and the slice has only those of the leave. */
     TRK_WANT_ATTRIBUTES_APART = 128
 };
+
+/* The depth of calls that Perfetto shows, whichever format it reads. */
+enum { TRK_PERFETTO_LEVELS = 512 };
+
+/* A time as a timeline shows it, which is since the trace's start. */
+static inline uint64_t trk_timeline_nanoseconds(const trk_defs *defs, uint64_t time)
+{
+    const trk_clock *clock = &defs->clock;
+    uint64_t ticks = time - TRK_MIN(time, clock->start);
+
+    return clock->resolution == TRK_NANOSECONDS
+               ? ticks
+               : trk_rescale(ticks, clock->resolution, TRK_NANOSECONDS);
+}
 
 /* The stage reports what it mends and loses, except for the messages that lack an end. What it adds
  * after the last event of a lane has the time UINT64_MAX, so go by the fields; with

@@ -37,6 +37,27 @@ const char *trk_region_category(const trk_defs *defs, uint64_t region, bool desc
     return category ? category : "unknown";
 }
 
+bool trk_is_gpu_category(const char *category, trk_gpu_region *kind)
+{
+    /* Those with a capital were in use until PyTorch 1.12. */
+    static const struct {
+        const char *name;
+        trk_gpu_region kind;
+    } known[] = { { "cuda_runtime", TRK_GPU_CALL }, { "cuda_driver", TRK_GPU_CALL },
+                  { "Runtime", TRK_GPU_CALL },      { "kernel", TRK_GPU_KERNEL },
+                  { "Kernel", TRK_GPU_KERNEL },     { "gpu_memcpy", TRK_GPU_COPY },
+                  { "gpu_memset", TRK_GPU_COPY },   { "Memcpy", TRK_GPU_COPY },
+                  { "Memset", TRK_GPU_COPY } };
+
+    for (size_t i = 0; i < TRK_COUNT(known); i++) {
+        if (*category == *known[i].name && strcmp(category, known[i].name) == 0) {
+            *kind = known[i].kind;
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *trk_json_attribute(const trk_defs *defs, const uint64_t *attribute)
 {
     if (attribute[TRK_ATTR_TYPE] != TRK_TYPE_STRING)

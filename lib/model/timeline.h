@@ -16,7 +16,7 @@
 #define TRK_MODEL_TIMELINE_H
 
 #include "lib/model/batch.h"
-#include "lib/model/builder.h"
+#include "lib/model/gpu.h"
 
 /* Properties of the trace, whose value is "true". The first says that descriptions are categories.
  * The second says that the trace comes from one file, and still has the ids of its processes,
@@ -38,6 +38,9 @@ static inline bool trk_is_from_timeline(const trk_defs *defs)
  * then, and is the user's, has the category "". Any other has the name of its paradigm. */
 const char *trk_region_category(const trk_defs *defs, uint64_t region, bool described);
 
+/* Whether a category is one that PyTorch gives to a GPU's calls or work, and to which of them. */
+bool trk_is_gpu_category(const char *category, trk_gpu_region *kind);
+
 #define TRK_JSON_DESCRIPTION "JSON"
 
 /* The value of an event's attribute if it is declared as JSON and is valid JSON, or else NULL. */
@@ -52,7 +55,6 @@ extern const char *const trk_flow_point_names[TRK_NO_FLOW];
 #define TRK_FLOW_NAME "flow name"
 #define TRK_FLOW_CATEGORY "flow category"
 
-/* A reader whose format does not tell a start from a step makes each of them a step. */
 uint64_t trk_build_flow_parameter(trk_builder *b, uint64_t id, trk_flow_point point);
 
 /* What a parameter, which is any reference, stands for. */

@@ -141,6 +141,21 @@ rank() {
     satisfies_scalasca out/traces.otf2
 }
 
+@test "a file of rocprof is one process with devices, and its threads count once" {
+    local name="ph:'M',name:'process_name',args:{name"
+    file in.json "[{$name:'CPU HIP API'},pid:2},{$name:'CPU HSA API'},pid:3},{$name:'COPY'},pid:1},{$name:'GPU0'},pid:6}," \
+        "{ph:'X',name:'hipDeviceSynchronize',pid:2,tid:9,ts:0,dur:10},{ph:'X',name:'hsa_signal_wait',pid:3,tid:9,ts:1,dur:8}," \
+        "{ph:'X',name:'k',pid:6,tid:1,ts:1,dur:8},{ph:'X',name:'CopyHostToDevice',pid:1,tid:0,ts:0,dur:1}]"
+    survives in.json
+    tconv in.json t.txt
+    [ "$(grep -P '^#location\t' t.txt | cut -f 4,5 | tr '\t\n' ' ,')" = "$(printf 'type=%s group=%s,' \
+        cpu_thread 'CPU HIP API' accelerator_stream COPY accelerator_stream GPU0 metric 'CPU HIP API')" ]
+    grep -P 'name=hipDeviceSynchronize\trole=task_wait\tparadigm=hip' t.txt
+    grep -P 'name=k\trole=kernel' t.txt
+    grep -P 'name=CopyHostToDevice\trole=data_transfer' t.txt
+    tinfo in.json | grep -x 'processes  *1'
+}
+
 @test "files that state their rank join on their clock, with those ranks and their own arrows" {
     rank 3 1719853884000000000 1000000
     rank 0 1711964646000000000 7889237000000
@@ -165,6 +180,16 @@ rank() {
     # The same rank of two runs is no one run.
     sed 's/"rank":3/"rank":0/' rank3.json >other.json
     tmerge rank0.json other.json | tfilter --ranks 1 | grep -P '^0.000005000\t.*=k3'
+}
+
+@test "categories, nested arguments and flows come back through Perfetto's protobuf" {
+    local all='[[x.get(k) for k in ("ph", "cat", "name", "bp", "args")] for x in e if x["ph"] != "M"]'
+    rank 0 5 10
+    sed -i 's/"ph":"s"/&,"args":{"why":[1]}/' rank0.json
+    tconv --strict rank0.json t.pftrace
+    tconv --strict t.pftrace back.json
+    diff <(query rank0.json "sorted($all, key=str)") <(query back.json "sorted($all, key=str)")
+    [ "$(query back.json 'len({x["id"] for x in e if "id" in x})')" -eq 1 ]
 }
 
 @test "a rank has its GPU even if no category says so" {

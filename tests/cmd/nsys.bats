@@ -114,6 +114,22 @@ END
     done
 }
 
+@test "the files of single ranks join as one run, on their clock" {
+    for rank in 0 1; do
+        other="(SELECT globalTid >> 24 FROM MPI_RANKS WHERE rank != $rank)"
+        export_with "UPDATE TARGET_INFO_SESSION_START_TIME SET utcEpochNs = utcEpochNs + $rank * 2000000000"
+        sqlite3 t.sqlite "SELECT 'DELETE FROM ' || t.name || ' WHERE ' || c.name || ' >> 24 = $other;'
+            FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name LIKE 'global_id' AND t.name != 'MPI_RANKS'" >delete.sql
+        sqlite3 t.sqlite <delete.sql
+        mv t.sqlite $rank.sqlite
+    done
+    tmerge -q 1.sqlite 0.sqlite -o out/t.otf2
+    satisfies_scalasca out/t.otf2
+    tfilter -q --ranks 1 out/t.otf2 >one.txt
+    grep -P '^#location_group.*name=GPU 1\t' one.txt
+    [ "$(grep -v '^#' one.txt | cut -c 1-5 | uniq)" = 2.000 ]
+}
+
 @test "what does not nest gets a location of its own, and odd times are kept" {
     export_with 'INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL SELECT 2000, 3000, 0, 7, 0, globalPid, 3, 1
                      FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE deviceId = 0' \

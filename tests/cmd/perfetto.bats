@@ -81,8 +81,8 @@ END
     shows annotations <<'END'
 lost 1 annotations that are repeated, too many or too large
 0.000000000 0 enter region=f @on=true @n=-2 @r=0.5 @s=kept @nested={"a\\"":[-1,{"b":false}],"c":"d"}
-0.000000000 0 parameter_unsigned_int parameter=flow step value=8
-0.000000000 0 parameter_unsigned_int parameter=flow step value=9
+0.000000000 0 parameter_unsigned_int parameter=flow start value=8
+0.000000000 0 parameter_unsigned_int parameter=flow start value=9
 0.000000010 0 leave region=f
 0.000000020 1 enter region=g @source=g.c:7
 0.000000020 1 parameter_unsigned_int parameter=flow end value=8
@@ -93,6 +93,17 @@ END
     perfetto check again.pftrace >list
     grep -Fx 'slice 1 0 10 f on=1 n=18446744073709551614 r=0.5 s=kept nested={"a\"":[-1,{"b":false}],"c":"d"}' list
     [ "$(grep '^arrow' list)" = 'arrow 1 0 2 20 flow' ]
+}
+
+@test "a flow starts at its first point in time, and again after its end" {
+    [ "$(perfetto make flows | tconv -t chrome | grep -o '"ph":"[stf]"' | cut -c 7 | paste -sd ' ')" = 's t f s f' ]
+}
+
+@test "kernels that overlap on a stream keep their lengths, and those that nest their order" {
+    printf '%s\n' '#location id=0 name=s type=accelerator_stream' '0ns 0 enter k1' '2ns 0 enter k2 @n=2' '3ns 0 leave k1' \
+        '4ns 0 leave k2' '5ns 0 enter a' '6ns 0 enter b' '6ns 0 enter c' '7ns 0 leave c' '8ns 0 leave b' '8ns 0 leave a' >in.txt
+    tconv --strict in.txt t.pftrace
+    perfetto check t.pftrace | diff -u - <(printf 'slice %s\n' '1 0 3 k1' '3 2 4 k2 n=2' '1 6 7 c' '1 6 8 b' '1 5 8 a')
 }
 
 @test "counters are scaled and summed, and one double makes all values doubles" {

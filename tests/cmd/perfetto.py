@@ -215,6 +215,12 @@ def annotations():
         *span(20, 30, 3, "g", 48, flow(8), 33, [2, "g.c", 4, 7]))
 
 
+def flows():
+    """The file's order is not that of time, and the id is used again after its end."""
+    return trace(*THREAD, *(event(time, 3, 2, 23, "f", field, flow(7))
+                            for time, field in [(1, 47), (3, 47), (0, 47), (2, 48), (4, 48)]))
+
+
 def counters():
     return trace(
         *THREAD, [60, [1, 3, 5, 2, 8, [1, 1, 4, 1000, 5, 1]]], [60, [1, 4, 5, 1, 2, "load", 8, [6, "%"]]],
