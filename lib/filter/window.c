@@ -133,7 +133,10 @@ static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane
     trk_pending_calls codes = { 0 };
     size_t pending = 0;
 
-    for (; ev < end && ev->time <= last; ev++) {
+    for (uint64_t latest = 0; ev < end; ev++) {
+        ev += trk_add_pending_run(codes, &pending, ev, end, last, &latest);
+        if (ev == end || ev->time > last)
+            break;
         if (!trk_is_wide(ev) &&
             (pending = trk_add_pending(codes, pending, *ev)) < TRK_MOST_PENDING_CALLS)
             continue;

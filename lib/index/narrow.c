@@ -1,6 +1,7 @@
 /* Making the passes of a run read only its window. */
 #include "lib/index/file.h"
 #include "lib/index/scan.h"
+#include "lib/model/placeholder.h"
 #include "lib/model/references.h"
 #include "lib/pipeline/placeholder_scan.h"
 #include "lib/pipeline/plan.h"
@@ -194,6 +195,20 @@ static bool is_long(const narrowing *n)
     return n->to == UINT64_MAX || (n->to > from && (n->to - from) / 2 > end - TRK_MIN(n->to, end));
 }
 
+/* Whether the slabs that an index has chosen are too little more than the window for a skim to pay.
+ * Only a skim tells which placeholders the window uses. */
+static bool is_close(const narrowing *n)
+{
+    const trk_excerpt_input *input = n->input;
+
+    for (trk_table table = 0; table < TRK_TABLE_COUNT; table++)
+        if (trk_late_count(input->input.defs, table))
+            return false;
+    return input->until != UINT64_MAX &&
+           (input->until - TRK_MAX(input->from, input->input.defs->clock.start)) / 3 <
+               n->to - n->from;
+}
+
 static trk_status narrow(narrowing *n, trk_input *reader, trk_error *err)
 {
     trk_indexed_input *index = trk_as_indexed(reader);
@@ -203,6 +218,8 @@ static trk_status narrow(narrowing *n, trk_input *reader, trk_error *err)
         n->reads[i] = trk_plan_reads(n->pipeline, reader, i);
     if (index && index->complete)
         TRK_TRY(seek_by_index(n, index, err));
+    if (is_close(n))
+        return TRK_OK;
     if (!is_long(n))
         return skim_window(n, err);
     return input->from || n->from <= reader->defs->clock.start ? TRK_OK
@@ -238,8 +255,9 @@ trk_status trk_narrow_to_window(trk_pipeline *pipeline, uint64_t from, uint64_t 
     TRK_TRY(trk_pipeline_settle_start(pipeline, err));
 
     trk_status st = trk_excerpt_input_new(reader, &n.input, err);
-    if (n.input)
-        *link = &n.input->input;
+    if (!n.input)
+        return TRK_ERROR;
+    *link = &n.input->input;
     TRK_TRY(st);
     n.reads = trk_zeroed(reader->stream_count, sizeof *n.reads);
     st = n.reads ? narrow(&n, reader, err) : trk_fail_memory(err);

@@ -27,16 +27,12 @@ typedef struct {
     trk_operation_counter operations;
     trk_event_groups groups; /* the user word of one is its first held event << 32 | its last */
     trk_pool held;
+    uint64_t open[TRK_FAMILY_COUNT]; /* how many of those groups a family has */
     uint32_t slab;
     uint64_t next_start;
     bool incomplete, unsettled;
     waiting_request waiting[WAITING_REQUESTS];
 } scanned_process;
-
-static size_t field_words(trk_event_kind kind)
-{
-    return trk_schema_fixed_words(&trk_event_schema[kind]);
-}
 
 static waiting_request *waiting_for(scanned_process *p, uint64_t request)
 {
@@ -57,19 +53,20 @@ static TRK_ALWAYS_INLINE void count_message(scanned_process *p, const trk_event 
 }
 
 /* Counts the operation that an event describes, if any. */
-static void count_event(scanned_process *p, const held_event *h, uint32_t first, uint32_t last)
+static void count_event(scanned_process *p, const trk_event *ev, const uint64_t *fields,
+                        uint32_t first, uint32_t last)
 {
-    trk_event_kind kind = trk_kind(&h->event);
-    trk_part_of_series part = { trk_location(&h->event), kind, .first = first, .last = last };
+    trk_event_kind kind = trk_kind(ev);
+    trk_part_of_series part = { trk_location(ev), kind, .first = first, .last = last };
 
     if (trk_has_envelope(kind)) {
-        count_message(p, &h->event, h->fields, first, last);
+        count_message(p, ev, fields, first, last);
     } else if (trk_ends_collective(kind)) {
-        part.comm = (uint32_t)h->fields[TRK_COLL_COMM + (kind == TRK_EV_RMA_COLLECTIVE_END)];
+        part.comm = (uint32_t)fields[TRK_COLL_COMM + (kind == TRK_EV_RMA_COLLECTIVE_END)];
         trk_count_operation(&p->operations, &part, 0);
     } else if (kind == TRK_EV_THREAD_TEAM_BEGIN) {
         part.kind = TRK_EV_THREAD_TEAM_END;
-        part.comm = (uint32_t)h->fields[0];
+        part.comm = (uint32_t)fields[0];
         trk_count_operation(&p->operations, &part, 0);
     }
 }
@@ -87,7 +84,7 @@ static void write_held(scanned_process *p, const held_event *h, uint32_t first, 
                     h->event.time,
                     .number = h->number };
 
-    trk_write_event_entry(&p->out, e, h->fields, field_words(e.kind));
+    trk_write_event_entry(&p->out, e, h->fields, trk_schema_fixed_words(&trk_event_schema[e.kind]));
 }
 
 /* Whether what becomes of the window depends on how a group ends that has an event in this slab.
@@ -109,12 +106,13 @@ static void end_group(scanned_process *p, const trk_event_group *group, uint32_t
     uint32_t at = (uint32_t)(group->user >> 32);
     uint32_t first = ((const held_event *)trk_pool_at(&p->held, at))->slab;
 
+    p->open[group->family]--;
     if (group->family == TRK_FAMILY_REQUEST && group->opener)
         waiting_for(p, group->name.low)->groups--;
     while (at && !p->spill.failed) {
         held_event h = *(const held_event *)trk_pool_at(&p->held, at);
         if (group->last_kind != TRK_EV_MPI_REQUEST_CANCELLED)
-            count_event(p, &h, first, last);
+            count_event(p, &h.event, h.fields, first, last);
         if ((by_name || first != last) && !trk_is_task_switch(trk_kind(&h.event)))
             write_held(p, &h, by_name ? 0 : first, by_name ? TRK_ENDLESS : last);
         p->unsettled |= (by_name && h.slab == TRK_WINDOW_SLAB) ||
@@ -149,6 +147,7 @@ static void add_to_group(const trk_lane *lane, const held_event *h)
         if (!group->is_new)
             ((held_event *)trk_pool_at(&p->held, (uint32_t)group->user))->next = at;
         group->user = (group->is_new ? at : group->user >> 32) << 32 | at;
+        p->open[group->family] += group->is_new;
         if (group->is_new && group->family == TRK_FAMILY_REQUEST && group->opener)
             waiting_for(p, group->name.low)->groups++;
         p->incomplete |= trk_is_late_transfer(group) || trk_is_closed_wrongly(group);
@@ -210,6 +209,26 @@ static bool take_request(const trk_lane *lane, const trk_event *ev, const uint64
     return true;
 }
 
+/* Whether two events in a row are a whole group, which then needs no look-up. */
+static bool is_whole_group(const scanned_process *p, const trk_batch *batch, const trk_event *ev)
+{
+    trk_action opens = trk_event_schema[trk_kind(ev)].group;
+    trk_action closes = trk_event_schema[trk_kind(ev + 1)].group;
+    unsigned families = 1 << TRK_FAMILY_COLLECTIVE | 1 << TRK_FAMILY_RMA_COLLECTIVE |
+                        1 << TRK_FAMILY_RMA_TRANSFER | 1 << TRK_FAMILY_LOCK |
+                        1 << TRK_FAMILY_IO_OPERATION;
+    unsigned a = opens.key, b = closes.key;
+
+    if (opens.effect != TRK_OPENS || closes.effect != TRK_CLOSES || opens.family != closes.family ||
+        !(families >> opens.family & 1) || p->open[opens.family] ||
+        trk_location(ev) != trk_location(ev + 1) || ev[1].time >= p->next_start)
+        return false;
+    for (; a && b; a &= a - 1, b &= b - 1)
+        if (trk_fields(batch, ev)[__builtin_ctz(a)] != trk_fields(batch, ev + 1)[__builtin_ctz(b)])
+            return false;
+    return a == b;
+}
+
 /* A slot is the number of its location's events so far. */
 static trk_status scan_groups(trk_lane *lane, trk_batch *batch)
 {
@@ -228,9 +247,13 @@ static trk_status scan_groups(trk_lane *lane, trk_batch *batch)
         }
         if (kind == TRK_EV_MPI_SEND || kind == TRK_EV_MPI_RECV) {
             count_message(p, ev, fields, p->slab, p->slab);
+        } else if (!trk_is_request(kind) && ev + 1 < end && is_whole_group(p, batch, ev)) {
+            ((uint64_t *)lane->slots)[trk_slot(lane, ev++)]++;
+            count_event(p, ev, trk_fields(batch, ev), p->slab, p->slab);
         } else if (!trk_is_request(kind) || !take_request(lane, ev, fields, number)) {
             held_event h = { .slab = p->slab, .event = *ev, .number = number };
-            memcpy(h.fields, fields, field_words(kind) * sizeof *fields);
+            memcpy(h.fields, fields,
+                   TRK_MIN((uint32_t)fields[-1], TRK_COUNT(h.fields)) * sizeof *fields);
             add_to_group(lane, &h);
         }
     }

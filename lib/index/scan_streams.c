@@ -2,6 +2,7 @@
 #include "lib/calls/arguments.h"
 #include "lib/calls/metrics.h"
 #include "lib/calls/pending_calls.h"
+#include "lib/calls/profile_run.h"
 #include "lib/index/scan.h"
 #include "lib/model/references.h"
 #include "lib/model/timeline.h"
@@ -11,7 +12,8 @@
 typedef struct {
     trk_stage stage;
     trk_scan *scan;
-    bool *spans_time; /* by metric */
+    bool *spans_time;          /* by metric */
+    bool passes[TRK_EV_COUNT]; /* by kind: the scan of groups needs such events */
     bool keeps_arguments;
 } stream_scan;
 
@@ -22,6 +24,14 @@ typedef struct {
     uint64_t nested;  /* the open forks and thread teams of its explicit tasks */
 } scanned_location;
 
+/* Of the samples that a metric has in one run, only the first and the last matter. */
+typedef struct {
+    const uint64_t *first; /* its fields, or NULL */
+    trk_event last;
+} deferred_sample;
+
+enum { DEFERRED_SAMPLES = 16 };
+
 typedef struct {
     trk_scan *scan;
     trk_spill spill;
@@ -30,8 +40,9 @@ typedef struct {
     trk_excerpt frames;
     uint32_t stream, slab;
     uint64_t events, first, latest;
-    size_t kept; /* of the batch at hand */
-    bool past_horizon, uses_placeholder;
+    size_t kept;                                /* of the batch at hand */
+    deferred_sample deferred[DEFERRED_SAMPLES]; /* by a hash of the metric and the location */
+    bool defers, past_horizon, uses_placeholder;
 } scanned_stream;
 
 static trk_stack *stack_of(const trk_lane *lane, uint32_t slot)
@@ -180,6 +191,31 @@ static void take_sample(const trk_lane *lane, const trk_batch *batch, const trk_
     trk_keep_last_sample(last, lane->defs, batch, ev);
 }
 
+static void take_deferred(const trk_lane *lane, const trk_batch *batch, deferred_sample *d)
+{
+    if (d->first && d->first != trk_fields(batch, &d->last))
+        take_sample(lane, batch, &d->last);
+    d->first = NULL;
+}
+
+static inline void defer_sample(const trk_lane *lane, const trk_batch *batch, const trk_event *ev,
+                                uint64_t slab_start)
+{
+    scanned_stream *s = lane->state;
+    const uint64_t *fields = trk_fields(batch, ev);
+    deferred_sample *d =
+        &s->deferred[(fields[TRK_METRIC_REF] + trk_location(ev)) % DEFERRED_SAMPLES];
+
+    if (!d->first || d->last.head != ev->head || d->first[-1] != fields[-1] ||
+        d->first[TRK_METRIC_REF] != fields[TRK_METRIC_REF] || ev->time < slab_start) {
+        take_deferred(lane, batch, d);
+        take_sample(lane, batch, ev);
+        d->first = fields;
+        s->defers = true;
+    }
+    d->last = *ev;
+}
+
 static inline void step(const trk_lane *lane, const trk_batch *batch, const trk_event *ev)
 {
     scanned_location *at = (scanned_location *)lane->slots + trk_slot(lane, ev);
@@ -235,6 +271,28 @@ static void count_nested(const trk_lane *lane, const trk_event *ev)
         --*nested;
 }
 
+/* Takes the events that the profiler can in one go, and returns the next. */
+static inline trk_event *profile_run(const trk_lane *lane, const trk_batch *batch, trk_event *ev,
+                                     uint64_t last, trk_event **out, uint64_t *latest)
+{
+    scanned_stream *s = lane->state;
+    uint32_t slot = trk_slot(lane, ev);
+    uint64_t *grouped = &((scanned_location *)lane->slots)[slot].grouped, time = *latest;
+    trk_profile_run run = { batch, last, *grouped, ((const stream_scan *)lane->self)->passes };
+    trk_event *end = ev + trk_profiler_take_run(&s->profiler, slot, &run, ev), *to = *out;
+
+    if (ev == end)
+        return ev;
+    *latest = TRK_MAX(time, end[-1].time);
+    for (; ev < end; ev++) {
+        *to = (trk_event){ TRK_MAX(time, ev->time), ev->head, ev->data };
+        to += run.counts[trk_kind(to)];
+    }
+    *grouped += (size_t)(to - *out);
+    *out = to;
+    return end;
+}
+
 /* Takes the events from `ev` on up to the first after `last`, and returns that one. */
 static TRK_ALWAYS_INLINE trk_event *take_run(const trk_lane *lane, trk_batch *batch, trk_event *ev,
                                              uint64_t last, bool profiles)
@@ -243,12 +301,21 @@ static TRK_ALWAYS_INLINE trk_event *take_run(const trk_lane *lane, trk_batch *ba
     scanned_location *slots = lane->slots;
     const trk_event *start = ev, *end = batch->events + batch->count;
     trk_event *out = batch->events + s->kept;
-    uint64_t latest = s->latest;
+    uint64_t latest = s->latest, slab_start = trk_slab_start(s->scan->slabs, s->slab);
+    const bool *passes = ((const stream_scan *)lane->self)->passes;
     bool keeps_arguments = ((const stream_scan *)lane->self)->keeps_arguments;
     trk_pending_calls pending;
     size_t count = 0;
 
-    for (pending[0] = 0; ev < end && ev->time <= last; ev++) {
+    for (pending[0] = 0; ev < end; ev++) {
+        if (!profiles) {
+            ev += trk_add_pending_run(pending, &count, ev, end, last, &latest);
+        } else if (!keeps_arguments && trk_kind(ev) != TRK_EV_METRIC) {
+            ev = profile_run(lane, batch, ev, last, &out, &latest);
+        }
+        if (ev == end || ev->time > last)
+            break;
+
         trk_event_kind kind = trk_kind(ev);
         latest = TRK_MAX(latest, ev->time);
         if (TRK_UNLIKELY(keeps_arguments) && kind == TRK_EV_ENTER && trk_is_wide(ev)) {
@@ -273,8 +340,8 @@ static TRK_ALWAYS_INLINE trk_event *take_run(const trk_lane *lane, trk_batch *ba
             step(lane, batch, ev);
         }
         if (is_spanning_sample(lane, batch, ev)) {
-            take_sample(lane, batch, ev);
-        } else if (trk_is_grouped(kind) && kind != TRK_EV_MPI_REQUEST_TEST) {
+            defer_sample(lane, batch, ev, slab_start);
+        } else if (passes[kind]) {
             slots[trk_slot(lane, ev)].grouped++;
             if (trk_event_schema[kind].group.family == TRK_FAMILY_TEAM)
                 count_nested(lane, ev);
@@ -282,6 +349,9 @@ static TRK_ALWAYS_INLINE trk_event *take_run(const trk_lane *lane, trk_batch *ba
         }
     }
     take_pending(lane, batch, pending, count);
+    for (size_t i = 0; s->defers && i < DEFERRED_SAMPLES; i++)
+        take_deferred(lane, batch, &s->deferred[i]);
+    s->defers = false;
     s->kept = (size_t)(out - batch->events);
     s->events += (size_t)(ev - start);
     s->latest = latest;
@@ -417,6 +487,8 @@ static trk_status prepare_scan(trk_stage *stage, trk_error *err)
     uint32_t metrics = trk_defs_count(defs, TRK_METRICS);
     uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
 
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        s->passes[kind] = trk_is_grouped(kind) && kind != TRK_EV_MPI_REQUEST_TEST;
     s->keeps_arguments = trk_is_from_timeline(defs);
     s->spans_time = trk_arena_alloc(&stage->arena, (size_t)metrics + 1);
     if (!s->spans_time)

@@ -114,10 +114,13 @@ static open_tags *list_for(trk_operation_counter *c, const trk_part_of_series *p
 
     uint64_t *position = trk_map_slot_for(&c->position_of, trk_hash_u64(hash) ^ part->first ^
                                                                (uint64_t)part->last << 32);
-    if (position && *position &&
-        !memcmp(&c->open.items[*position - 1].list.part, part, sizeof *part))
+    if (!position) {
+        trk_spill_expect(c->spill, false);
+        return NULL;
+    }
+    if (*position && !memcmp(&c->open.items[*position - 1].list.part, part, sizeof *part))
         return &c->open.items[*position - 1];
-    if (!trk_spill_expect(c->spill, position && trk_vec_push(&c->open, begin_list(c->scan, part))))
+    if (!trk_spill_expect(c->spill, trk_vec_push(&c->open, begin_list(c->scan, part))))
         return NULL;
     *position = c->open.count;
     return &c->open.items[c->open.count - 1];
