@@ -16,6 +16,7 @@ typedef struct trk_parquet_column {
     trk_buf values;   /* doubles, or the blocks of deltas */
     /* Of numbers. The bounds are keys; see key_of. */
     uint64_t first, least, most;
+    uint64_t flip;             /* what makes a key of an integer */
     size_t filled;             /* of the block */
     uint64_t block[BLOCK + 1]; /* the last value of the block before, and those since */
     bool has_nan;
@@ -41,22 +42,34 @@ static unsigned bytes_for(uint64_t value)
     return value ? (71 - (unsigned)__builtin_clzll(value)) / 8 : 0;
 }
 
+static inline void widen_bounds(column *c, uint64_t key)
+{
+    c->least = TRK_MIN(c->least, key);
+    c->most = TRK_MAX(c->most, key);
+}
+
 static void pack_deltas(column *c, size_t count)
 {
-    if (c->values.len == 0)
+    if (c->values.len == 0) {
         c->first = c->block[0];
+        widen_bounds(c, c->first ^ c->flip);
+    }
     if (count == 0)
         return;
 
     char *at = trk_buf_room(&c->values, TRK_LONGEST_NUM + 1 + 8 * BLOCK);
-    uint64_t deltas[BLOCK];
+    uint64_t deltas[BLOCK], lowest = c->least, highest = c->most, flip = c->flip;
     int64_t least = INT64_MAX, most = INT64_MIN;
 
     for (size_t i = 0; i < count; i++) {
         deltas[i] = c->block[i + 1] - c->block[i];
         least = TRK_MIN(least, (int64_t)deltas[i]);
         most = TRK_MAX(most, (int64_t)deltas[i]);
+        lowest = TRK_MIN(lowest, c->block[i + 1] ^ flip);
+        highest = TRK_MAX(highest, c->block[i + 1] ^ flip);
     }
+    c->least = lowest;
+    c->most = highest;
     c->block[0] = c->block[count];
     if (!at)
         return;
@@ -85,12 +98,6 @@ static uint64_t bits_of(trk_column_type type, uint64_t key)
     return type != TRK_COLUMN_SIGNED && !(key & SIGN_BIT) ? ~key : key ^ SIGN_BIT;
 }
 
-static inline void widen_bounds(column *c, uint64_t key)
-{
-    c->least = TRK_MIN(c->least, key);
-    c->most = TRK_MAX(c->most, key);
-}
-
 /* Makes the bits reach to this row, with those that are new set. */
 static void extend_presence(column *c, uint64_t row)
 {
@@ -106,35 +113,30 @@ static void add_missing(column *c, uint64_t row)
         ((uint8_t *)c->presence.data)[row / 8] ^= (uint8_t)(1 << row % 8);
 }
 
-/* The cells are `stride` apart. Most of the time goes here, so the state is in local variables. */
-static void add_integers(column *c, trk_column_type type, const trk_table_cell *cells,
-                         size_t stride, size_t count)
+/* This and add_texts take the cells of one column, which are `stride` apart. Most of the time goes
+ * here, so the state is in local variables. */
+static void add_integers(column *c, trk_column_type type, const trk_table_cell *cell, size_t stride,
+                         size_t count)
 {
-    uint64_t least = c->least, most = c->most, flip = key_of(type, 0);
-    size_t filled = c->filled;
+    uint64_t *to = c->block + c->filled;
 
-    for (size_t row = 0; row < count; row++) {
-        const trk_table_cell *cell = &cells[row * stride];
-        uint64_t bits = cell->bits;
-        if (cell->missing) {
+    c->flip = key_of(type, 0);
+    for (size_t row = 0; row < count; row++, cell += stride) {
+        if (TRK_UNLIKELY(cell->missing)) {
             add_missing(c, c->chunk.rows + row);
             continue;
         }
-        if (TRK_UNLIKELY(bits & SIGN_BIT) && cell->type != type) {
-            bits = type == TRK_COLUMN_SIGNED ? INT64_MAX : 0;
+        *to = cell->bits;
+        if (TRK_UNLIKELY(*to & SIGN_BIT) && cell->type != type) {
+            *to = type == TRK_COLUMN_SIGNED ? INT64_MAX : 0;
             c->chunk.changed++;
         }
-        least = TRK_MIN(least, bits ^ flip);
-        most = TRK_MAX(most, bits ^ flip);
-        c->block[filled++] = bits;
-        if (filled > BLOCK) {
+        if (TRK_UNLIKELY(to++ == c->block + BLOCK)) {
             pack_deltas(c, BLOCK);
-            filled = 1;
+            to = c->block + 1;
         }
     }
-    c->least = least;
-    c->most = most;
-    c->filled = filled;
+    c->filled = (size_t)(to - c->block);
 }
 
 static void add_real(column *c, trk_table_cell cell)
@@ -156,39 +158,49 @@ static void add_real(column *c, trk_table_cell cell)
         trk_buf_commit(&c->values, put_little_endian(at, cell.bits, 8));
 }
 
-static inline void add_text(column *c, uint64_t number)
+static void add_texts(column *c, size_t texts, const trk_table_cell *cell, size_t stride,
+                      size_t count)
 {
-    uint32_t *entry = &c->entry_of.items[number];
+    while (c->entry_of.count < texts && !c->values.failed)
+        c->values.failed = !trk_vec_push(&c->entry_of, TRK_NONE);
+    c->values.failed |= !trk_vec_reserve(&c->indices, count);
+    if (c->values.failed)
+        return;
 
-    if (*entry == TRK_NONE) {
-        *entry = (uint32_t)c->entries.count;
-        c->values.failed |= !trk_vec_push(&c->entries, (uint32_t)number);
+    uint32_t *entry_of = c->entry_of.items, *to = c->indices.items + c->indices.count;
+    for (size_t row = 0; row < count; row++, cell += stride) {
+        if (cell->missing) {
+            add_missing(c, c->chunk.rows + row);
+            continue;
+        }
+        if (TRK_UNLIKELY(entry_of[cell->bits] == TRK_NONE)) {
+            entry_of[cell->bits] = (uint32_t)c->entries.count;
+            c->values.failed |= !trk_vec_push(&c->entries, (uint32_t)cell->bits);
+        }
+        *to++ = entry_of[cell->bits];
     }
-    c->values.failed |= !trk_vec_push(&c->indices, *entry);
+    c->indices.count = (size_t)(to - c->indices.items);
 }
 
 static void add_cells(column *c, const trk_rows *rows, size_t position)
 {
     trk_column_type type = rows->columns.items[position].type;
-    size_t columns = rows->columns.count, count = trk_rows_count(rows);
-    bool integers = trk_parquet_encoding(type) == TRK_PARQUET_DELTAS;
+    size_t stride = rows->columns.count, count = trk_rows_count(rows);
 
-    while (type == TRK_COLUMN_TEXT && c->entry_of.count < rows->texts.keys.count) {
-        if (!trk_vec_push(&c->entry_of, TRK_NONE)) {
-            c->values.failed = true;
-            return;
-        }
-    }
-    if (integers && count)
-        add_integers(c, type, rows->cells.items + position, columns, count);
-    for (size_t row = 0; !integers && row < count; row++) {
-        trk_table_cell cell = rows->cells.items[row * columns + position];
-        if (cell.missing)
-            add_missing(c, c->chunk.rows + row);
-        else if (type == TRK_COLUMN_TEXT)
-            add_text(c, cell.bits);
-        else
-            add_real(c, cell);
+    if (count == 0)
+        return;
+
+    const trk_table_cell *cells = rows->cells.items + position;
+    if (type == TRK_COLUMN_TEXT) {
+        add_texts(c, rows->texts.keys.count, cells, stride, count);
+    } else if (type < TRK_COLUMN_REAL) {
+        add_integers(c, type, cells, stride, count);
+    } else {
+        for (size_t row = 0; row < count; row++)
+            if (cells[row * stride].missing)
+                add_missing(c, c->chunk.rows + row);
+            else
+                add_real(c, cells[row * stride]);
     }
     c->chunk.rows += count;
 }

@@ -344,9 +344,7 @@ static inline void take_other(void *self, trk_step step)
     trk_event_kind kind = trk_kind(v->ev);
 
     (void)step;
-    if (kind == TRK_EV_METRIC) {
-        take_metric(v);
-    } else if (v->s->by_path && trk_event_schema[kind].classes & TRK_CLASS_THREAD) {
+    if (v->s->by_path && trk_event_schema[kind].classes & TRK_CLASS_THREAD) {
         trk_forks_take(&v->s->forks, v->batch, v->ev);
         follow_team(v->s, v->at);
     }
@@ -425,10 +423,11 @@ static TRK_ALWAYS_INLINE void take_events(const trk_lane *lane, const trk_batch 
         if (TRK_UNLIKELY(ev->time > at->slice_last))
             end_slices(s, at, ev->time);
         advance(s, at, ev->time);
-        if (trk_is_call(trk_kind(ev))
-                ? !take_plain(s, at, ev, by_path)
-                : trk_stack_heeds(trk_kind(ev)) || trk_kind(ev) == TRK_EV_METRIC)
+        if (trk_is_call(trk_kind(ev)) ? !take_plain(s, at, ev, by_path)
+                                      : trk_stack_heeds(trk_kind(ev)))
             take_any(s, at, batch, ev);
+        else if (trk_kind(ev) == TRK_EV_METRIC)
+            take_metric(&(visit){ s, at, batch, ev });
     }
 }
 

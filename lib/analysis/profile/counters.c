@@ -5,7 +5,7 @@
 #include "lib/model/spelling.h"
 
 /* An amount counts in 1 / ONE, and wraps around below zero. */
-#define ONE ((trk_i128)1 << 48)
+#define ONE ((int64_t)1 << 48)
 #define LARGEST 0x1p72
 
 typedef struct {
@@ -91,8 +91,13 @@ void trk_readings_run(trk_readings *readings, trk_tally *tally, uint32_t row, ui
 /* The share of a whole number is a whole number. */
 static trk_u128 share_of(trk_u128 amount, uint64_t part, uint64_t whole)
 {
-    trk_i128 share = (trk_i128)((double)(trk_i128)amount * ((double)part / (double)whole));
+    double fraction = (double)part / (double)whole;
 
+    /* The usual gain is whole and small, and needs no conversions of 128 bits. */
+    if (amount % ONE == 0 && amount / ONE < (uint64_t)1 << 62)
+        return (trk_u128)(int64_t)((double)(int64_t)(amount / ONE) * fraction) * ONE;
+
+    trk_i128 share = (trk_i128)((double)(trk_i128)amount * fraction);
     return (trk_u128)((trk_i128)amount % ONE ? share : share / ONE * ONE);
 }
 
@@ -129,8 +134,9 @@ void trk_readings_take(trk_readings *readings, trk_tally *tally, uint32_t row,
 {
     const trk_def *class = trk_metric_class(defs, metric.fields[TRK_METRIC_REF]);
     size_t members = class ? class->count - TRK_METRIC_CLASS_MEMBERS : 0;
+    size_t samples = trk_plain_samples(metric);
 
-    for (size_t sample = 0, at = 0; sample < trk_plain_samples(metric); sample++, at++) {
+    for (size_t sample = 0, at = 0; sample < samples; sample++, at++) {
         uint64_t member =
             sample < members ? class->words[TRK_METRIC_CLASS_MEMBERS + sample] : TRK_NONE;
         uint32_t column = member < c->members ? c->column_of[member] : TRK_NONE;

@@ -145,6 +145,10 @@ static bool passes(const test *t, const trk_defs *defs, const trk_subject *subje
     if ((d.type == TRK_IS_KIND || (d.type == TRK_IS_REFERENCE && d.table == t->known_table)) &&
         d.whole < t->known_count)
         return t->known[(size_t)d.whole];
+    /* The most common test, such as "bytes > 1M", needs no step of passes_with but the last. */
+    if (d.type == TRK_IS_WHOLE && !t->text && !t->sides[0].path_length &&
+        t->relation != TRK_IF_PRESENT)
+        return t->relation & compare_number(t, d);
     return passes_with(t, defs, d, failed);
 }
 
