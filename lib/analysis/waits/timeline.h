@@ -72,7 +72,8 @@ void trk_timeline_flush(trk_timeline *timeline, trk_track_writer *track);
 /* Starts reading a track at its end. */
 void trk_timeline_open(trk_timeline *timeline, trk_track track);
 
-/* Ticks by call path. Both arrays have room for all paths, and start as zeros. */
+/* Ticks by call path. Both arrays have room for all paths, `paths` for one more, and start as
+ * zeros. */
 typedef struct {
     double *ticks;
     uint32_t *paths, count; /* those that have been added to */
@@ -83,8 +84,8 @@ static inline void trk_path_times_add(trk_path_times *times, uint32_t path, doub
 {
     double before = times->ticks[path];
 
-    if (before <= 0)
-        times->paths[times->count++] = path;
+    times->paths[times->count] = path;
+    times->count += before <= 0;
     times->ticks[path] = before + ticks;
 }
 

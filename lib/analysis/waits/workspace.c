@@ -5,7 +5,7 @@
 /* More memory than this makes nothing faster. */
 #define AMPLE_CHUNK (512 * TRK_KIB)
 #define AMPLE_POINTS TRK_MIB
-#define AMPLE_SORT (2 * TRK_MIB)
+#define AMPLE_SORT (4 * TRK_MIB)
 
 trk_status trk_workspace_check(const trk_workspace *ws, trk_error *err)
 {
@@ -119,7 +119,7 @@ trk_path_times *trk_workspace_times(trk_workspace *ws, size_t count)
             break;
 
         trk_path_times times = { trk_zeroed(paths, sizeof(double)),
-                                 trk_zeroed(paths, sizeof(uint32_t)), 0 };
+                                 trk_zeroed(paths + 1, sizeof(uint32_t)), 0 };
         ws->times.items[ws->times.count++] = times;
         ws->failed = !times.ticks || !times.paths;
     }
