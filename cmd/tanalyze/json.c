@@ -113,6 +113,7 @@ static void add_finding(const report *r, trk_json *json, const trk_waits_finding
     trk_json_index(json, "call_path_id", f->path);
     add_source(json, f->source);
     trk_json_text(json, "line_of", f->source ? f->source->name : NULL);
+    trk_json_text(json, "line_is", f->line_is);
     trk_json_text(json, "ranks", f->ranks);
     trk_json_u64(json, "worst_rank", w->rank[f->most]);
     trk_json_open(json, "rank_groups", '[');
@@ -201,8 +202,7 @@ static void add_efficiencies(const trk_waits_summary *s, trk_json *json)
     if (s->hybrid) {
         open_efficiency(json, "mpi", s->mpi);
         trk_json_close(json, '}');
-        trk_json_open(json, "openmp", '{');
-        trk_json_double(json, "parallel", s->openmp);
+        open_efficiency(json, "openmp", s->openmp);
         trk_json_close(json, '}');
     }
     if (s->offloads)

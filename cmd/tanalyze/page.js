@@ -24,6 +24,7 @@
  * @property {?string} file
  * @property {?number} line
  * @property {?string} line_of
+ * @property {?string} line_is
  * @property {number} time_s
  * @property {{ranks: string, mean_s: number}[]} rank_groups
  * @property {number} worst_rank
@@ -41,7 +42,7 @@
  * @property {number} duration_s
  * @property {Record<string, number>} warnings
  * @property {Record<string, string>} meanings
- * @property {Efficiency & {mpi?: Efficiency, openmp?: {parallel: number},
+ * @property {Efficiency & {mpi?: Efficiency, openmp?: Efficiency,
  *     offloading?: number}} efficiency
  * @property {DeviceTime & Gpus} [gpus]
  * @property {Finding[]} causes
@@ -400,10 +401,10 @@ function shortPath(key) {
 
 /** @param {HTMLElement} row @param {Finding} finding @param {string} title */
 function addPlace(row, finding, title) {
-    const { call_path: names, file, line, line_of: region } = finding;
+    const { call_path: names, file, line, line_of: region, line_is: sort } = finding;
     const path = (names.length > 3 ? '… / ' : '') + names.slice(-3).map(shortName).join(' / ');
     const cell = add(row, 'td', title ? `${title} in ${path}` : path);
-    const what = region?.startsWith('!$omp') ? 'the construct' : `the start of ${region}`;
+    const what = sort === 'construct' ? 'the construct' : `the ${sort} of ${region}`;
 
     if (file)
         add(cell, 'small', `${file}:${line}, ${what}`);
@@ -524,8 +525,7 @@ function addEfficiencies() {
     if (all.parallel)
         add(byId('efficiency'), 'strong', `Parallel efficiency ${product(all)}`);
     if (all.mpi && all.openmp)
-        add(byId('efficiency'), 'small',
-            `MPI ${product(all.mpi)}; OpenMP ${percent(all.openmp.parallel)}`);
+        add(byId('efficiency'), 'small', `MPI ${product(all.mpi)}; OpenMP ${product(all.openmp)}`);
     if (all.offloading !== undefined)
         add(byId('efficiency'), 'small', `Offloading ${percent(all.offloading)}`);
 }

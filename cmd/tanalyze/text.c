@@ -160,8 +160,8 @@ static void add_path_and_source(report *r, const trk_waits_finding *f)
         const char *slash = strrchr(f->source->file, '/');
         trk_buf_text(&r->out, "  (");
         trk_buf_tame(&r->out, slash ? slash + 1 : f->source->file);
-        trk_buf_printf(&r->out, ":%" PRIu32 ", %s", f->source->begin,
-                       f->source->openmp ? "the construct" : "the start of ");
+        trk_buf_printf(&r->out, ":%" PRIu32 ", the %s%s", f->source->begin, f->line_is,
+                       f->source->openmp ? "" : " of ");
         if (!f->source->openmp)
             trk_buf_tame(&r->out, f->source->name);
         trk_buf_char(&r->out, ')');
@@ -255,7 +255,7 @@ static void add_efficiencies(report *r)
         add_efficiency(&r->out, "Parallel efficiency", r->summary.overall);
     if (r->summary.hybrid) {
         add_efficiency(&r->out, "  of MPI", r->summary.mpi);
-        trk_buf_printf(&r->out, "  of OpenMP %.0f%%\n", 100 * r->summary.openmp);
+        add_efficiency(&r->out, "  of OpenMP", r->summary.openmp);
     }
     if (r->summary.offloads && r->summary.overall.parallel > 0)
         trk_buf_printf(&r->out, "  of offloading %.0f%%: the threads spend the rest in GPU calls\n",

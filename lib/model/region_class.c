@@ -1,6 +1,7 @@
 #include "lib/model/region_class.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
 
@@ -41,12 +42,19 @@ static bool has_class(uint64_t paradigm)
     return paradigm < TRK_COUNT(paradigms) && paradigms[paradigm].title;
 }
 
+static bool is_lock_function(const char *name)
+{
+    return fnmatch("omp_*set*_lock", name, 0) == 0 ||
+           fnmatch("pthread_mutex_*lock", name, 0) == 0 ||
+           fnmatch("pthread_cond_*wait", name, 0) == 0;
+}
+
 /* A program's own function may be called mpi_setup, but MPI reserves the prefix in capitals. */
 static uint64_t paradigm_of(uint64_t declared, const char *name)
 {
     bool own = declared == TRK_PARADIGM_COMPILER || declared == TRK_PARADIGM_USER;
 
-    if (has_class(declared) || (own && islower((unsigned char)*name)))
+    if (has_class(declared) || (own && islower((unsigned char)*name) && !is_lock_function(name)))
         return declared;
     return trk_paradigm_of_name(name);
 }

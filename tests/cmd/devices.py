@@ -1,10 +1,12 @@
 """Checks the busy and idle time of each GPU in the JSON report of tanalyze, on the standard input,
-against a sum over the trace itself: an OTF2 anchor, as otf2-print shows it, or a file of Kineto."""
+against a sum over the trace itself: an OTF2 anchor, as otf2-print shows it, a file of Kineto, or
+an export of Nsight Systems. For the last, the duration is taken from the report."""
 import collections
 import decimal
 import gzip
 import json
 import re
+import sqlite3
 import subprocess
 import sys
 
@@ -38,6 +40,15 @@ def from_kineto(path):
     return work, max(times) - min(times), 10**6
 
 
+def from_nsight(path):
+    work, db = collections.defaultdict(list), sqlite3.connect(path)
+    for (table,) in db.execute("select name from sqlite_master").fetchall():
+        if re.fullmatch("CUPTI_ACTIVITY_KIND_(KERNEL|MEMCPY|MEMSET)", table):
+            for row in db.execute(f"select globalPid, deviceId, start, end from {table}"):
+                work[row[:2]].append(row[2:])
+    return work, round(report["duration_s"] * 10**9), 10**9
+
+
 def union(intervals):
     total = reached = 0
     for start, end in sorted(intervals):
@@ -46,8 +57,10 @@ def union(intervals):
     return total
 
 
-work, duration, second = (from_otf2 if sys.argv[1].endswith(".otf2") else from_kineto)(sys.argv[1])
-devices = json.load(sys.stdin)["gpus"]["devices"]
+report = json.load(sys.stdin)
+read = {"otf2": from_otf2, "gz": from_kineto, "sqlite": from_nsight}[sys.argv[1].split(".")[-1]]
+work, duration, second = read(sys.argv[1])
+devices = report["gpus"]["devices"]
 assert len(devices) == len(work) > 0, (devices, list(work))
 for device, (_, intervals) in zip(devices, sorted(work.items())):
     busy = union(intervals)

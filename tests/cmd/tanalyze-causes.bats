@@ -161,7 +161,7 @@ END
 @test "a trace that was cut says so, with its true duration" {
     chain >in.txt
     tanalyze in.txt -t json | jq -e '(.warnings | add) == 0'
-    tfilter -q in.txt --ranks 1-2 | tanalyze | grep '^warning: ranks were removed'
+    tfilter -q in.txt --ranks 1-2 | tanalyze | grep '^warning: the trace lacks ranks'
     tfilter -q in.txt --time 4s:9s | tanalyze >got
     grep -F '3 locations, 5.00s;' got
     grep '^warning: the trace is only a part of the run.*understated' got
@@ -201,7 +201,8 @@ END
             at $rank 2 'thread_join model=openmp'
         done
     } | in_main 10 0 1 | tanalyze -t json | jq -e '.efficiency | walk(numbers |= (. * 100 | round)) ==
-        {parallel: 40, load_balance: 50, communication: 80, openmp: {parallel: 67},
+        {parallel: 40, load_balance: 50, communication: 80,
+         openmp: {parallel: 67, load_balance: 67, communication: 100},
          mpi: {parallel: 60, load_balance: 75, communication: 80}}'
 }
 
@@ -209,7 +210,6 @@ END
 @test "mutexes, conditions and task waits are charged to what the other thread does" {
     local one=$((1 << 32)) get='thread_acquire_lock model=pthread lock=1'
     local put='thread_release_lock model=pthread lock=1'
-    printf '#region name=pthread_%s paradigm=pthread\n' mutex_lock mutex_unlock cond_wait >in.txt
     {
         call 0 1 1 pthread_mutex_lock "$get"
         call 0 1 5 update
@@ -226,7 +226,7 @@ END
         call $one 20 28 job
         at $one 28 'omp_task_complete task=1'
         call 0 22 29 '!$omp taskwait'
-    } | in_main 30 0 >>in.txt
+    } | in_main 30 0 >in.txt
     cells '.*contention.*|omp_taskwait_wait|delay_thread' in.txt | sort | diff - <(
         cat <<'END'
 delay_thread job 0 1 6
@@ -238,6 +238,44 @@ pthread_lock_contention_conditional pthread_cond_wait 0 1 7
 pthread_lock_contention_mutex_lock pthread_mutex_lock 0 1 4
 END
     )
+}
+
+@test "in a trace with only MPI's calls, the time between them is work and can be the cause" {
+    {
+        call 0 0 1 MPI_Init && call 1 0 1 MPI_Init
+        collective 0 2 9 MPI_Barrier op=barrier
+        collective 1 8 9 MPI_Barrier op=barrier
+        call 0 9 10 MPI_Finalize && call 1 9 10 MPI_Finalize
+    } | sort -sn >in.txt
+    [ "$(cells 'delay_.*' in.txt)" = 'delay_barrier (no region) 1 0 6' ]
+    tanalyze in.txt -t json | jq -e '.efficiency.parallel == 0.4 and .properties.time.total == 20 and
+        .properties.critical_path.total == 10'
+    [ "$(cells time in.txt --time 4s:6s | xargs)" = 'time (no region) 1 0 2 time MPI_Barrier 0 0 2' ]
+}
+
+@test "a finding has the line of its longest call, from an attribute or a calling context" {
+    line() {
+        tanalyze -t json | jq -r '.findings[0] | "\(.file):\(.line) \(.line_is) \(.line_of)"'
+    }
+    {
+        printf '#source_location id=%d file=a.c line=%d\n' 0 10 1 20 2 30
+        echo '#attribute name=site type=source_code_location'
+        for i in 0 1 2; do
+            collective 0 $((10 * i)) $((10 * i + 9)) MPI_Barrier op=barrier | sed "1s/\$/\t@site=#$i/"
+            collective 1 $((10 * i + 8)) $((10 * i + 9)) MPI_Barrier op=barrier
+        done | sed 's/^0\t0\t/1\t0\t/; s/^20\t0\t/21\t0\t/' | in_main 30 0 1
+    } >in.txt
+    [ "$(line <in.txt)" = 'a.c:20 call MPI_Barrier' ]
+    tanalyze in.txt | grep -F 'main/MPI_Barrier  (a.c:20, the call of MPI_Barrier)'
+    {
+        printf '%s\n' '#source_location id=0 file=b.c line=7' '#calling_context id=0 region=main source=#0' \
+            '#calling_context id=1 region=MPI_Barrier parent=#0'
+        grep -v '^#\|=main' in.txt |
+            sed 's/enter\t.*/calling_context_enter\tcontext=#1\tunwind=2/; s/leave\t.*/calling_context_leave\tcontext=#1/'
+    } >contexts.txt
+    [ "$(line <contexts.txt)" = 'b.c:7 call MPI_Barrier' ]
+    needs_shared
+    [ "$(tconv -q "$TRACES/public/paraver/lulesh-cut.prv.gz" -t trk | line)" = 'lulesh.cc:214 call MPI_Allreduce' ]
 }
 
 @test "the command for the worst instance runs as it stands, and its cut has the wait" {

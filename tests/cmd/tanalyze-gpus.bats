@@ -140,6 +140,18 @@ gpu_wait_copy main/cudaFree 0 0 2' ]
         '[205,0,1,0]' ]
 }
 
+@test "a runtime that blocks in a system call still waits for the kernel" {
+    {
+        with 0 1 2 cudaLaunchKernel 1
+        with 1 2 50 a 1
+        call 0 10 51 cudaDeviceSynchronize
+        call 0 11 50 sem_wait
+        call 0 60 70 sem_wait
+    } | gpu_run | sed '1i #region name=sem_wait paradigm=none role=wrapper' >t.txt
+    [ "$(cells 'gpu_wait.*' t.txt)" = 'gpu_wait_kernel main/cudaDeviceSynchronize 0 0 40' ]
+    [ "$(cells time t.txt | grep sem_wait)" = 'time main/sem_wait 0 0 10' ]
+}
+
 @test "the page shows the devices, and the work that a wait is for" {
     needs_browser
     step | sed 's/name=GPU/name=<b>/; s/group=GPU/group=<b>/' | tanalyze -o report.html
@@ -162,4 +174,18 @@ gpu_wait_copy main/cudaFree 0 0 2' ]
         python3 "$ROOT/tests/cmd/devices.py" "$anchor" <report
         tanalyze "$anchor" -t json -j1 --memory 16M | cmp - report
     done
+}
+
+@test "so do they in the files of Kineto and Nsight Systems, and all sources have waits for work" {
+    needs_shared
+    profile=$TRACES/public/chrome/pytorch-ns.json.gz
+    tanalyze -q "$profile" -t json | tee reports | python3 "$ROOT/tests/cmd/devices.py" "$profile"
+    for name in cloverleaf h100-2gpu saxpy-mpi; do
+        gzip -dc "$TRACES/public/nsys/$name.sqlite.gz" >run.sqlite
+        tanalyze -q run.sqlite -t json | tee -a reports | python3 "$ROOT/tests/cmd/devices.py" run.sqlite
+    done
+    tanalyze -q "$TRACES/public/perfetto/rocprofv3.pftrace" -t json >>reports
+    jq -se 'length == 5 and all(.[]; (.findings[0] | (.property | test("^gpu_wait")) and .work[0].name) and
+        .gpus.critical_path_s > 0 and .gpus.idle_host_s > 0 and
+        (.properties | .delay.total / (.gpu_wait_kernel.total + .gpu_wait_copy.total) - 1 | fabs) < 1e-6)' reports
 }

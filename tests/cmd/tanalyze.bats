@@ -82,7 +82,8 @@ unchanged() {
         trace=$TRACES/public/otf2/$name
         tinfo "$trace" --json | jq -r '.regions[] | [.name, 0, 0, 0, .exclusive_s] | @tsv' >want
         tanalyze "$trace" -t json |
-            jq -r '.call_paths[] | [.region, 0, 0, 0, .totals.time + .totals.gpu_compute // 0] | @tsv' >got
+            jq -r '.call_paths[] | select(.region != "(no region)") |
+                [.region, 0, 0, 0, .totals.time + .totals.gpu_compute // 0] | @tsv' >got
         same_cells want got
     done
 }

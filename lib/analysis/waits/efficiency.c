@@ -30,6 +30,16 @@ static trk_efficiency efficiency_of(const trk_waits *w, const double *seconds, b
     return (trk_efficiency){ mean / duration, mean / most, most / duration };
 }
 
+/* Threads may make up for an imbalance of the ranks. A factor then stops at 1, and the other has
+ * the rest. */
+static trk_efficiency factor_between(trk_efficiency outer, trk_efficiency whole)
+{
+    double parallel = TRK_MIN(whole.parallel / outer.parallel, 1);
+    double balance = TRK_CLAMP(whole.load_balance / outer.load_balance, parallel, 1);
+
+    return (trk_efficiency){ parallel, balance, parallel / balance };
+}
+
 bool trk_find_efficiencies(trk_waits_summary *s)
 {
     const trk_waits *w = s->w;
@@ -44,7 +54,8 @@ bool trk_find_efficiencies(trk_waits_summary *s)
     add_property(&s->row, "pthread_synchronization", -1, seconds);
     s->overall = efficiency_of(w, seconds, false);
     s->hybrid = w->has_openmp && s->totals[trk_waits_property(w, "mpi")] > 0 && s->mpi.parallel > 0;
-    s->openmp = s->hybrid ? TRK_MIN(s->overall.parallel / s->mpi.parallel, 1) : 0;
+    if (s->hybrid && s->overall.parallel > 0)
+        s->openmp = factor_between(s->mpi, s->overall);
 
     double without_gpus = s->overall.parallel;
     if (add_property(&s->row, "gpu_api", -1, seconds) && without_gpus > 0) {

@@ -143,14 +143,28 @@ static trk_worst reach_team(const trk_waits *w, uint32_t path)
 }
 
 /* The line of a library's function says nothing of where the program calls it. */
-static const trk_waits_region *source_of(const trk_waits *w, uint32_t path)
+static void find_source(trk_waits_summary *s, trk_waits_finding *f)
 {
-    for (; path != TRK_NONE; path = trk_path_parent(w, path)) {
+    const trk_waits *w = s->w;
+
+    for (uint32_t path = f->path; path != TRK_NONE && !f->source; path = trk_path_parent(w, path)) {
         const trk_waits_region *region = trk_path_region(w, path);
-        if (!region->mpi && region->file && *region->file && region->begin)
-            return region;
+        trk_buf file = { 0 };
+        uint32_t line = trk_call_site_line(w->defs, w->paths.items[path].site, &file);
+        trk_waits_region call = { region->name, keep(s, &file), .begin = line };
+
+        if (!region->mpi && region->file && *region->file && region->begin) {
+            f->source = region;
+            f->line_is = region->openmp ? "construct" : "start";
+        } else if (line && call.file) {
+            trk_waits_region *kept = trk_arena_alloc(&s->arena, sizeof *kept);
+            s->failed |= !kept;
+            if (kept)
+                *kept = call;
+            f->source = kept;
+            f->line_is = "call";
+        }
     }
-    return NULL;
 }
 
 static void find_detail(trk_waits_summary *s, trk_waits_finding *f)
@@ -260,7 +274,7 @@ static void describe(trk_waits_summary *s, trk_waits_finding *f)
 
     f->detail = f->cause = TRK_NONE;
     f->advice = property->advice;
-    f->source = source_of(w, f->path);
+    find_source(s, f);
     trk_row_load(&s->row, f->property, f->path);
 
     rank_amount top = describe_ranks(s, f);

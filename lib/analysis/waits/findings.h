@@ -28,6 +28,7 @@ typedef struct {
     double detail_seconds;
     const char *advice;             /* or NULL */
     const trk_waits_region *source; /* the innermost region with a line, or NULL */
+    const char *line_is;            /* its "call", its "start", or for OpenMP the "construct" */
     const char *ranks;
     trk_rank_group groups[TRK_RANK_GROUPS]; /* the largest first, up to a count of 0 */
     uint32_t cause;                         /* the location most waited for, or TRK_NONE */
@@ -78,9 +79,9 @@ typedef struct {
     trk_ranking causes, findings, imbalances, unexplained;
     trk_ranking critical; /* critical_path_imbalance, whose threshold is a share of the duration */
     trk_efficiency overall, mpi;
-    double openmp;     /* the parallel efficiency within the ranks */
-    bool hybrid;       /* `mpi` and `openmp` say something */
-    double offloading; /* the factor that calls of GPUs' runtimes add, if `offloads` */
+    trk_efficiency openmp; /* the factors that the threads within the ranks add */
+    bool hybrid;           /* `mpi` and `openmp` say something */
+    double offloading;     /* the factor that calls of GPUs' runtimes add, if `offloads` */
     bool offloads;
     TRK_VEC(trk_device_time) devices; /* that have done work, by rank */
     trk_device_time all_devices;

@@ -4,6 +4,7 @@
 #include "lib/analysis/waits/points.h"
 #include "lib/analysis/waits/replay.h"
 #include "lib/match/launches.h"
+#include "lib/model/region_class.h"
 
 /* In parts of a second: a stream takes less than the first to start what is ready, and a call less
  * than the second to notice that its work is done. */
@@ -386,7 +387,7 @@ static void take_call(trk_replay *r, uint32_t location, const trk_gpu_step *step
         begin_waiting(r, location);
 }
 
-void trk_replay_take_gpu(trk_replay *r, const trk_batch *batch, const trk_event *ev)
+static void take_step(trk_replay *r, const trk_batch *batch, const trk_event *ev)
 {
     uint32_t location = trk_location(ev), region = TRK_NONE, path = TRK_NONE;
     trk_event_kind kind = trk_kind(ev);
@@ -413,6 +414,40 @@ void trk_replay_take_gpu(trk_replay *r, const trk_batch *batch, const trk_event 
         end_work(r, location);
     else if (step.kind == TRK_GPU_CALL_BEGINS || step.kind == TRK_GPU_CALL_ENDS)
         take_call(r, location, &step);
+}
+
+/* A runtime that blocks does so in a call such as poll or sem_wait, which Nsight Systems records.
+ * Those count as the runtime's own time. */
+static bool is_in_system_call(trk_replay *r, const trk_batch *batch, const trk_event *ev)
+{
+    trk_thread *t = &r->threads[trk_location(ev)];
+    const trk_frame *top = trk_stack_top(&t->stack);
+
+    if (!top || !r->ws->paths.items[trk_thread_path(t)].gpu_call)
+        return false;
+    if (trk_kind(ev) == TRK_EV_LEAVE) {
+        bool inside = t->system_calls && trk_region(batch, ev) != top->region;
+        t->system_calls = inside ? t->system_calls - 1 : 0;
+        return inside;
+    }
+    if (trk_kind(ev) != TRK_EV_ENTER)
+        return false;
+
+    trk_region_class class = trk_classify_region(r->defs, trk_region(batch, ev));
+    if (t->system_calls || class.code == TRK_CODE_IO ||
+        (class.role == TRK_ROLE_WRAPPER &&
+         (class.code == TRK_CODE_USER || class.code == TRK_CODE_THREADS)))
+        t->system_calls++;
+    return t->system_calls;
+}
+
+bool trk_replay_take_gpu(trk_replay *r, const trk_batch *batch, const trk_event *ev)
+{
+    if (is_in_system_call(r, batch, ev))
+        return false;
+    if (trk_concerns_gpu(&r->w->gpus, batch, ev))
+        take_step(r, batch, ev);
+    return true;
 }
 
 static void begin(trk_replay *r, void *zeroed, void *by_location)

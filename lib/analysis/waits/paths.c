@@ -114,7 +114,8 @@ static trk_waits_region describe_region(const trk_waits *w, uint32_t ref, const 
     trk_waits_region region = { .name = name,
                                 .ref = ref,
                                 .mpi = class.code == TRK_CODE_MPI,
-                                .openmp = class.code == TRK_CODE_OPENMP };
+                                .openmp = class.code == TRK_CODE_OPENMP,
+                                .gpu_call = class.code == TRK_CODE_GPU_CALL };
     region_key key = key_of(w, name, class);
 
     if (def) {
@@ -277,6 +278,7 @@ void trk_replay_deliver_paths(trk_replay *r)
             path->first = seen->first;
         if (trk_is_worse(&seen->longest, &path->longest)) {
             path->longest = seen->longest;
+            path->site = seen->site;
             path->team_before = seen->team_before;
         }
         for (uint32_t at = 0; (at = trk_next_cell(sums, count, at)) != TRK_NONE; at++)

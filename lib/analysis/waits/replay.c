@@ -1,8 +1,6 @@
 /* The pass itself: call stacks and own time. */
 #include "lib/analysis/waits/replay.h"
 
-#include "lib/match/launches.h"
-
 static const trk_replay_part *const parts[] = { &trk_replay_messages, &trk_replay_collectives,
                                                 &trk_replay_windows,  &trk_replay_teams,
                                                 &trk_replay_locks,    &trk_replay_gpus };
@@ -28,19 +26,28 @@ static void note_init_or_finalize(trk_replay *r, const trk_call *call)
     trk_send(r->ws, TRK_PHASE_CALLS, call->kind, &record, sizeof record, 0);
 }
 
+/* The frame may be NULL. */
+static void note_length(trk_replay *r, trk_known_path *path, const trk_call *call,
+                        const trk_frame *frame)
+{
+    if (call->own <= path->longest_own ||
+        !trk_touches_part(r->w, call->location, call->enter, call->leave))
+        return;
+
+    trk_lane_path *seen = &r->paths.items[path->visit - 1];
+    path->longest_own = call->own;
+    seen->site = frame ? trk_replay_site(r, call->location, frame) : (trk_call_site){ 0 };
+    seen->team_before = r->threads[call->location].last_team;
+    seen->longest = (trk_worst){ call->own, call->enter,         call->leave,      call->location,
+                                 TRK_NONE,  .from = call->enter, .to = call->leave };
+}
+
 static void end_notable_call(trk_replay *r, uint32_t location, const trk_frame *frame)
 {
     trk_call call = trk_call_of(r, location, frame);
     uint32_t number = trk_held_by(frame);
-    trk_known_path *path = &r->ws->paths.items[call.path];
 
-    if (call.own > path->longest_own && trk_touches_part(r->w, location, call.enter, call.leave)) {
-        trk_lane_path *seen = &r->paths.items[path->visit - 1];
-        path->longest_own = call.own;
-        seen->team_before = r->threads[location].last_team;
-        seen->longest = (trk_worst){ call.own, call.enter,         call.leave,      location,
-                                     TRK_NONE, .from = call.enter, .to = call.leave };
-    }
+    note_length(r, &r->ws->paths.items[call.path], &call, frame);
     if (r->ws->search->patterns[TRK_AT_CALL].count)
         trk_offer(r->ws, TRK_AT_CALL, &(trk_instance){ .calls = &call, .count = 1 });
     if (call.kind >= TRK_REGION_IS_PARALLEL)
@@ -83,6 +90,26 @@ static TRK_ALWAYS_INLINE void close_frame(void *self, const trk_frame *frame, bo
     v->t->last_leave = v->t->now;
 }
 
+/* A trace may have only the calls of MPI or of a GPU's runtime. What a master does between them is
+ * the program's own work, and is what others wait for. */
+void trk_replay_end_gap(trk_replay *r, uint32_t location)
+{
+    trk_thread *t = &r->threads[location];
+    uint64_t from = TRK_MAX(t->last_leave, t->track.end);
+
+    if (!t->runs_between_calls || !t->last_leave || from >= t->now || t->stack.task.id)
+        return;
+
+    uint32_t path = trk_replay_path(r, location, TRK_NONE, TRK_NONE);
+    if (path == TRK_NONE)
+        return;
+
+    trk_known_path *known = &r->ws->paths.items[path];
+    trk_replay_assign(r, location, path, from, t->now);
+    trk_replay_count(r, known, t, t->now - from, 0);
+    note_length(r, known, &(trk_call){ from, t->now, t->now - from, .location = location }, NULL);
+}
+
 /* A worker's outermost frame continues the path of its team, which it may join only now. */
 static uint32_t find_path(trk_replay *r, uint32_t location, uint32_t region,
                           struct trk_recent_path *recent)
@@ -93,8 +120,11 @@ static uint32_t find_path(trk_replay *r, uint32_t location, uint32_t region,
         trk_replay_enter_parallel(r, location, region);
 
     uint32_t parent = trk_thread_path(&r->threads[location]);
+    if (parent == TRK_NONE && !parallel)
+        trk_replay_end_gap(r, location);
+
     uint32_t path = trk_replay_path(r, location, parent, region);
-    if (!parallel)
+    if (!parallel && parent != TRK_NONE)
         *recent = (struct trk_recent_path){ (uint64_t)parent << 32 | region, path + 1 };
     return path;
 }
@@ -130,6 +160,8 @@ static inline void take_other(void *self, trk_step step)
     uint16_t classes = trk_event_schema[trk_kind(v->ev)].classes;
 
     r->ws->doubts[TRK_BROKEN_CALLS] += trk_kind(v->ev) == TRK_EV_LEAVE && step.fault;
+    if (trk_kind(v->ev) == TRK_EV_ENTER && step.opened_count)
+        trk_replay_note_site(r, v->batch, v->ev);
     for (size_t i = 0; i < TRK_COUNT(parts) && !trk_replay_failed(r); i++)
         if (classes & parts[i]->classes)
             parts[i]->take(r, v->batch, v->ev);
@@ -157,8 +189,8 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
             t->current = path;
         }
         t->now = now;
-        if (TRK_UNLIKELY(has_gpus) && trk_concerns_gpu(&r->w->gpus, batch, ev))
-            trk_replay_take_gpu(r, batch, ev);
+        if (TRK_UNLIKELY(has_gpus) && !trk_replay_take_gpu(r, batch, ev))
+            continue;
         if (TRK_UNLIKELY(!trk_walk_event(&walker, &(visit){ r, t, location, every_call, batch, ev },
                                          &t->stack, r->defs, batch, ev) ||
                          ws->failed))
@@ -172,6 +204,8 @@ static bool list_locations(trk_replay *r, const trk_lane *lane)
 {
     const trk_ranks *ranks = r->defs->ranks;
     size_t block = TRK_CLAMP(lane->memory / 4 / TRK_MAX(lane->count, 1), 256, 32 * TRK_KIB);
+    bool has_gaps =
+        !r->w->only_scalasca && (ranks->worlds[TRK_PARADIGM_MPI] || r->w->gpus.has_streams);
 
     for (uint32_t i = 0; i < lane->count; i++) {
         const trk_process *p = &ranks->processes[ranks->process_of[lane->locations[i]]];
@@ -184,6 +218,8 @@ static bool list_locations(trk_replay *r, const trk_lane *lane)
                 (trk_thread){ .current = TRK_NONE,
                               .slot = (uint32_t)r->locations.count,
                               .track.block_size = block / sizeof(trk_stretch),
+                              .runs_between_calls = p->locations[k] == p->master && has_gaps &&
+                                                    trk_counts_as_thread(r->w, p->master),
                               .base = TRK_NONE,
                               .anchor = TRK_NONE };
             r->locations.items[r->locations.count++] = p->locations[k];
@@ -276,6 +312,7 @@ static void end(trk_lane *lane)
     for (size_t i = 0; i < r->locations.count; i++) {
         trk_stack_free(&r->threads[r->locations.items[i]].stack);
         trk_vec_free(&r->threads[r->locations.items[i]].track.block);
+        trk_vec_free(&r->threads[r->locations.items[i]].sites);
     }
     for (size_t i = 0; i < r->paths.count; i++) {
         trk_known_path *path = &r->ws->paths.items[r->paths.items[i].path];

@@ -59,7 +59,10 @@ typedef struct {
     trk_call probe;      /* the latest probe or series of tests, unless its `leave` is 0 */
     uint32_t base;       /* the path that its outermost frames continue */
     uint32_t anchor;     /* the same for those of a task: where its own frames were interrupted */
-    bool is_aside;       /* the critical path does not end here */
+    TRK_VEC(struct trk_open_site) sites; /* the innermost last */
+    uint32_t system_calls;               /* that are open inside a call of a GPU's runtime */
+    bool runs_between_calls;             /* its time there is the program's, and not idle */
+    bool is_aside;                       /* the critical path does not end here */
 } trk_thread;
 
 /* A call path that occurs in a lane. */
@@ -67,6 +70,7 @@ typedef struct {
     uint32_t path;
     trk_first_visit first;
     trk_worst longest;
+    trk_call_site site;
     uint64_t team_before;
 } trk_lane_path;
 
@@ -95,7 +99,8 @@ struct trk_replay {
     struct trk_replay_locks *locks;
     struct trk_replay_gpus *gpus;
 
-    /* Some of the workspace's `path_of`, but no parallel regions. The path has 1 added. */
+    /* Some of the workspace's `path_of`, but no parallel or outermost regions. The path has 1
+     * added. */
     struct trk_recent_path {
         uint64_t key;
         uint32_t path;
@@ -145,8 +150,22 @@ static inline void trk_replay_count(trk_replay *r, trk_known_path *path, const t
 /* The final pass of the pipeline. */
 trk_status trk_replay_processes(trk_search *search, trk_pipeline *pipeline, trk_error *err);
 
+/* Before a location that is in no call begins one, or forks. */
+void trk_replay_end_gap(trk_replay *r, uint32_t location);
+
 /* Takes the calls of MPI_Init or MPI_Finalize to their patterns. */
 trk_task_fn trk_match_phase_calls;
+
+/* call_sites.c */
+
+/* The attribute that has the line of a call as text, or TRK_NONE. */
+uint32_t trk_caller_line_attribute(const trk_defs *defs);
+
+/* After an enter with attributes has opened its frame. */
+void trk_replay_note_site(trk_replay *r, const trk_batch *batch, const trk_event *ev);
+
+/* Of the frame that has just been closed. */
+trk_call_site trk_replay_site(const trk_replay *r, uint32_t location, const trk_frame *frame);
 
 /* held_calls.c */
 
@@ -262,8 +281,8 @@ void trk_replay_leave_construct(trk_replay *r, const trk_call *call);
 
 /* gpus.c */
 
-/* For an event that trk_concerns_gpu, before it acts on the stack. */
-void trk_replay_take_gpu(trk_replay *r, const trk_batch *batch, const trk_event *ev);
+/* For each event of a trace with streams, before it acts on the stack. False if it must not. */
+bool trk_replay_take_gpu(trk_replay *r, const trk_batch *batch, const trk_event *ev);
 
 /* For a thread: charges the idle time of devices to the call paths that it ran meanwhile. */
 trk_task_fn trk_charge_idle_devices;

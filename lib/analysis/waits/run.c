@@ -148,6 +148,7 @@ static bool prepare(trk_search *s)
     s->workers = trk_zeroed(w->locations, sizeof *s->workers);
     w->leader = trk_nones(w->locations);
     w->start = w->defs->clock.start;
+    s->caller_line = trk_caller_line_attribute(w->defs);
     for (uint32_t i = 0; i < w->properties.count; i++)
         if (!(w->only_scalasca && w->properties.items[i].own) &&
             !trk_vec_push(&s->patterns[w->properties.items[i].on], i))

@@ -151,6 +151,8 @@ static void take_change(void *self, trk_team_change change, uint32_t slot, trk_t
     uint32_t location = r->locations.items[slot];
 
     r->threads[location].base = trk_forks_base(&r->teams->forks, slot);
+    if (change == TRK_TEAM_FORKED && changed->path == TRK_NONE)
+        trk_replay_end_gap(r, location);
     if (change == TRK_TEAM_FORKED)
         changed->user = fork_team(r, location, changed->path);
     else if (changed->user && change == TRK_MEMBER_BEGAN)

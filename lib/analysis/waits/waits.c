@@ -19,7 +19,7 @@ const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT] = {
     [TRK_CUT_IN_TIME] = { "cut_in_time", "the trace is only a part of the run, so waits for calls "
                                          "outside it are missing and the rest are understated; "
                                          "tanalyze --time on the whole trace finds them" },
-    [TRK_CUT_BY_RANK] = { "cut_by_rank", "ranks were removed from the trace, so waits for them are "
+    [TRK_CUT_BY_RANK] = { "cut_by_rank", "the trace lacks ranks of the run, so waits for them are "
                                          "missing and the wrong rank may be blamed; tanalyze "
                                          "--ranks on the whole trace finds them" },
 };

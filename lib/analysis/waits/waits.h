@@ -26,7 +26,7 @@ typedef struct {
     uint32_t counter;         /* the property that counts its visits, or TRK_NONE */
     uint8_t kind;             /* a trk_region_kind */
     uint8_t work;             /* the trk_gpu_work that it is on a stream */
-    bool mpi, openmp;
+    bool mpi, openmp, gpu_call;
     bool synchronises; /* what no pattern finds in it is unexplained */
 } trk_waits_region;
 
@@ -92,6 +92,11 @@ typedef struct {
     uint32_t location, turn;
 } trk_first_visit;
 
+/* The place of a call in the source, as the type and the value of an attribute. */
+typedef struct {
+    uint32_t type, ref; /* the type is 0 if the place is unknown */
+} trk_call_site;
+
 typedef struct {
     uint8_t kind;     /* of its region */
     bool in_parallel; /* it or a caller is a parallel region */
@@ -100,6 +105,7 @@ typedef struct {
     trk_cells own, visits;
     uint64_t on_streams;  /* the own time of GPUs' streams, which `own` leaves out */
     trk_worst longest;    /* by own time */
+    trk_call_site site;   /* of that call */
     uint64_t team_before; /* a worker of its location was last in a team then, or 0 */
     trk_found *found;     /* by property */
     trk_consequence *effects;
@@ -180,6 +186,9 @@ trk_status trk_waits_add_category(trk_waits *w, const char *name, const char *gl
 
 /* The final pass of the pipeline whose definitions `w` has. */
 trk_status trk_waits_run(trk_waits *w, trk_pipeline *pipeline, trk_error *err);
+
+/* The line of a call site, or 0 if it has none. Its file is added to an empty buffer. */
+uint32_t trk_call_site_line(const trk_defs *defs, trk_call_site site, trk_buf *file);
 
 /* Adds the sentence for a doubt that there is. */
 void trk_waits_describe_doubt(const trk_waits *w, trk_doubt doubt, trk_buf *out);

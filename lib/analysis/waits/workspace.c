@@ -105,6 +105,7 @@ void trk_learn_paths(trk_workspace *ws)
         const trk_waits_region *region = trk_path_region(ws->w, (uint32_t)ws->paths.count);
         ws->failed = !trk_vec_push(&ws->paths, (trk_known_path){ .kind = region->kind,
                                                                  .mpi = region->mpi,
+                                                                 .gpu_call = region->gpu_call,
                                                                  .category = region->category,
                                                                  .name = region->name });
     }

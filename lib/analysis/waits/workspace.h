@@ -44,6 +44,7 @@ typedef struct {
     uint32_t *workers; /* by location: how many threads idle while it is outside parallel regions */
     uint32_t slabs;    /* of time, for TRK_TIMED_WAITS */
     uint64_t slab_ticks;
+    uint32_t caller_line; /* see trk_caller_line_attribute */
 
     pthread_mutex_t lock; /* for the following, and for changes to `w` */
     trk_workspace *unused;
@@ -59,7 +60,7 @@ typedef struct {
     uint64_t longest_own;
     uint32_t visit; /* its position + 1 among the paths of that lane, or 0 */
     uint8_t kind;
-    bool mpi;
+    bool mpi, gpu_call;
     uint32_t category;
     const char *name;
 } trk_known_path;
