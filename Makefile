@@ -70,7 +70,9 @@ objects  = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY  = $(BUILD)/libtracekit.a
 DYNAMIC  = $(BUILD)/libtracekit.so.$(VERSION)
 EMBEDDED = $(ASSETS:%=$(BUILD)/embedded/%.inc)
-MPI_NAMES = $(if $(MPI_SOURCES),tconv-mpi tfilter-mpi)
+MPI_COMMANDS = $(if $(MPI_SOURCES),tconv tfilter tcheck tinfo)
+MPI_NAMES    = $(MPI_COMMANDS:%=%-mpi)
+MPI_PROGRAM  = $(if $(MPI_SOURCES),$(call with,MPI,$(BUILD)/libexec/tracekit-mpi))
 PARALLEL = $(call with,MPI,$(MPI_NAMES:%=$(BUILD)/bin/%))
 COMMANDS = $(CMD_SOURCES:cmd/%.c=$(BUILD)/bin/%)
 UNITS    = $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
@@ -79,7 +81,7 @@ PEERS    = $(BENCH_SOURCES:tests/bench/%.c=$(BUILD)/tests/%)
 REPLAY   = $(BUILD)/tests/replay
 DAMAGE   = $(BUILD)/tests/damage
 FAULTY   = $(CMD_SOURCES:cmd/%.c=$(BUILD)/faulty/%)
-FORKING  = $(BUILD)/tests/tconv-forks $(BUILD)/tests/tfilter-forks
+FORKING  = $(MPI_COMMANDS:%=$(BUILD)/tests/%-forks)
 RACES    = $(BUILD)/races
 
 # These goals use all cores, unless one beside them needs the machine or an order to itself.
@@ -179,11 +181,26 @@ command = $(call objects,cmd/$(1).c $(sort $(wildcard cmd/$(1)/*.c)) $(CLI_SOURC
 $(COMMANDS): $(BUILD)/bin/%: $$(call command,$$*) $(LIBRARY)
 	$(call link)
 
-$(PARALLEL): $(BUILD)/bin/%-mpi: $$(call command,$$*) $(call objects,$(MPI_SOURCES)) $(LIBRARY)
+# The -mpi names are links to one program, in which the main of each command has another name.
+$(BUILD)/obj/mains/%.o: cmd/%.c cmd/mpi/program.h $(BUILD)/obj/cmd/%.o
+	@mkdir -p $(@D)
+	$(CC) $(C_RULES) $(CFLAGS) -include cmd/mpi/program.h -Dmain=$*_main -c $< -o $@
+
+ALL_IN_ONE = $(MPI_COMMANDS:%=$(BUILD)/obj/mains/%.o) $(call objects,cmd/mpi/program.c \
+             $(sort $(wildcard $(MPI_COMMANDS:%=cmd/%/*.c))) $(CLI_SOURCES))
+
+$(BUILD)/libexec/tracekit-mpi: $(ALL_IN_ONE) $(call objects,cmd/mpi/world.c) $(LIBRARY)
 	$(call link,$(MPI_FLAGS))
 
-$(FORKING): $(BUILD)/tests/%-forks: $$(call command,$$*) $(call objects,tests/cluster/forks.c) $(LIBRARY)
+$(BUILD)/tests/forks: $(ALL_IN_ONE) $(call objects,tests/cluster/forks.c) $(LIBRARY)
 	$(call link)
+
+$(PARALLEL): $(MPI_PROGRAM)
+	@mkdir -p $(@D)
+	ln -sf ../libexec/$(<F) $@
+
+$(FORKING): $(BUILD)/tests/forks
+	ln -sf $(<F) $@
 
 $(UNITS): $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 	$(call link)
@@ -219,8 +236,10 @@ ZSH_COMPLETIONS  = $(DATADIR)/zsh/site-functions
 # $(call installed,ACTION) calls ACTION,MODE,SOURCE,DESTINATION for each file, a line each.
 define installed
 $(if $(filter /%,$(firstword $(LIBDIR))),,$(error PREFIX must be an absolute path, not $(PREFIX)))
+$(foreach command,$(COMMANDS),
+$(call $(1),755,$(command),$(BINDIR)/$(notdir $(command))))
+$(call $(1),755,$(or $(MPI_PROGRAM),cmd/cli/without-mpi.sh),$(BINDIR)/tracekit-mpi)
 $(foreach name,$(NAMES),
-$(call $(1),755,$(or $(filter %/$(name),$(COMMANDS) $(PARALLEL)),cmd/cli/without-mpi.sh),$(BINDIR)/$(name))
 $(call $(1),644,$(BUILD)/completion.bash,$(BASH_COMPLETIONS)/$(name)))
 $(call $(1),644,$(BUILD)/completion.zsh,$(ZSH_COMPLETIONS)/_tracekit)
 $(foreach page,$(MANUALS),
@@ -232,6 +251,7 @@ endef
 
 copy   = install -D -m $(1) $(2) "$(DESTDIR)$(3)"
 remove = rm -f "$(DESTDIR)$(3)"
+MPI_LINKS = $(foreach name,$(MPI_NAMES),"$(DESTDIR)$(BINDIR)/$(name)")
 LINKS  = "$(DESTDIR)$(LIBDIR)/$(SONAME)" "$(DESTDIR)$(LIBDIR)/libtracekit.so"
 PKG_CONFIG_FILE = $(LIBDIR)/pkgconfig/tracekit.pc
 
@@ -242,6 +262,7 @@ $(BUILD)/completion.%: cmd/cli/completion.% $(CMD_SOURCES) $(MPI_SOURCES)
 install: all
 	$(call installed,copy)
 	for link in $(LINKS); do ln -sf $(notdir $(DYNAMIC)) "$$link"; done
+	for link in $(MPI_LINKS); do ln -sf tracekit-mpi "$$link"; done
 	printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR)' 'includedir=$(INCLUDEDIR)' '' \
 	    'Name: tracekit' 'Description: Read, filter and write the event traces of parallel programs' \
 	    'Version: $(VERSION)' 'Cflags: -I"$${includedir}"' 'Libs: -L"$${libdir}" -ltracekit' \
@@ -249,7 +270,7 @@ install: all
 
 uninstall:
 	$(call installed,remove)
-	rm -f $(LINKS) "$(DESTDIR)$(PKG_CONFIG_FILE)"
+	rm -f $(LINKS) $(MPI_LINKS) "$(DESTDIR)$(PKG_CONFIG_FILE)"
 
 dist:
 	@mkdir -p $(BUILD)

@@ -58,7 +58,9 @@ int cli_run(const cli_command *command, int argc, char **argv)
         command->join_cluster(ctx);
     if (st == TRK_OK) {
         cli_start_watch(&call);
-        st = command->run(&call, &err);
+        do
+            st = command->run(&call, &err);
+        while (st == TRK_ERROR && trk_driver_starts_over(&call.driver, &err));
         cli_stop_progress();
     }
     st = trk_driver_conclude(&call.driver, st, &err);

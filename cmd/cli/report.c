@@ -50,8 +50,8 @@ trk_status cli_open_report(cli_call *call, const trk_table_format **format, trk_
 {
     TRK_TRY(choose_format(call, format, err));
     TRK_TRY(trk_driver_open_report(&call->driver, cli_output(call), err));
-    if ((*format)->binary && strcmp(call->driver.target.output.path, "-") == 0 &&
-        isatty(STDOUT_FILENO))
+    if ((*format)->binary && trk_is_root_rank(&call->driver.ctx) &&
+        strcmp(call->driver.target.output.path, "-") == 0 && isatty(STDOUT_FILENO))
         return trk_fail(err, TRK_E_USAGE,
                         "%s is binary and not for a terminal; name a file with -o",
                         (*format)->name);

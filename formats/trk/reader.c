@@ -1,13 +1,20 @@
 #include "formats/trk/reader.h"
 
-static uint64_t band_size(const trk_input *input, uint32_t band)
+#include "lib/cluster/cluster.h"
+#include "lib/model/ranks.h"
+
+static uint64_t stream_size(const trk_input *input, uint32_t stream)
 {
     const trkf_reader *reader = (const trkf_reader *)input;
+    uint32_t band = trkf_band(reader, stream), own = trk_input_lane(input, stream, 0).count,
+             all = 0;
     uint64_t size = 0;
 
     for (size_t i = reader->first_entry; i < reader->end_entry; i++)
         size += reader->index.items[i].band == band ? reader->index.items[i].size : 0;
-    return size;
+    for (uint32_t other = 0; other < input->stream_count; other++)
+        all += trkf_band(reader, other) == band ? trk_input_lane(input, other, 0).count : 0;
+    return own >= all ? size : (uint64_t)((trk_u128)size * own / all);
 }
 
 static void release(trk_input *input)
@@ -16,6 +23,7 @@ static void release(trk_input *input)
 
     trk_source_close(&reader->source);
     free(reader->index.items);
+    free(reader->band_of);
     trk_map_free(&reader->late);
     trk_buf_free(&reader->room);
     trk_profile_free(&reader->offered.profile);
@@ -27,7 +35,7 @@ static void release(trk_input *input)
 
 static const trk_input_ops reader_ops = { .open = trk_trk_open_stream,
                                           .release = release,
-                                          .size = band_size };
+                                          .size = stream_size };
 
 static trk_status read_start(trk_source *source, trk_error *err)
 {
@@ -58,8 +66,44 @@ static trk_status get_bands(trkf_reader *reader, trk_cursor *c, trk_error *err)
         uint32_t band = (uint32_t)trkf_get_up_to(c, bands - 1);
         band_of[location] = reader->indexed ? band : 0;
     }
-    return trk_input_set_streams(&reader->input, reader->indexed && bands ? bands : 1, band_of,
-                                 err);
+    reader->bands = reader->indexed && bands ? bands : 1;
+    reader->band_of = band_of;
+    return band_of ? TRK_OK : trk_fail_memory(err);
+}
+
+/* Cuts the processes into a share for each rank, and makes a stream of each band's part of a share.
+ * Returns the number of streams. */
+static uint32_t divide_bands(const trkf_reader *reader, unsigned shares, uint32_t *stream_of)
+{
+    const trk_ranks *ranks = reader->input.defs->ranks;
+    uint32_t locations = trk_defs_count(reader->input.defs, TRK_LOCATIONS), done = 0, count = 0;
+    uint64_t last = UINT64_MAX;
+
+    for (const trk_process *p = ranks->processes; p < ranks->processes + ranks->process_count;
+         p++) {
+        uint64_t share = (uint64_t)done * shares / TRK_MAX(locations, 1);
+        for (uint32_t i = 0; i < p->count; i++, done++) {
+            uint64_t part = share << 32 | reader->band_of[p->locations[i]];
+            count += part != last;
+            last = part;
+            stream_of[p->locations[i]] = count - 1;
+        }
+    }
+    return count;
+}
+
+/* Salvage takes a damaged block for a gap in its stream, so it needs the bands whole. */
+static trk_status set_streams(trkf_reader *reader, trk_error *err)
+{
+    const trk_context *ctx = reader->input.ctx;
+    uint32_t locations = trk_defs_count(reader->input.defs, TRK_LOCATIONS), count = 0;
+    uint32_t *stream_of = trk_nones(locations);
+
+    if (stream_of && ctx->cluster && reader->indexed && !ctx->salvage)
+        count = divide_bands(reader, ctx->cluster->size, stream_of);
+    if (stream_of && count <= reader->bands)
+        memcpy(stream_of, reader->band_of, locations * sizeof *stream_of);
+    return trk_input_set_streams(&reader->input, TRK_MAX(count, reader->bands), stream_of, err);
 }
 
 static trk_status read_definitions(trkf_reader *reader, trk_error *err)
@@ -78,7 +122,8 @@ static trk_status read_definitions(trkf_reader *reader, trk_error *err)
         TRK_TRY(get_bands(reader, &c, err));
     if (c.failed || frame.type != TRKF_DEFINITIONS)
         return trk_trk_bad_frame(&reader->source, &frame, "valid definitions", err);
-    return trk_defs_seal(defs, err);
+    TRK_TRY(trk_defs_seal(defs, err));
+    return set_streams(reader, err);
 }
 
 static trk_status read_totals(trkf_reader *reader, trkf_frame *frame, trk_error *err)
@@ -103,7 +148,7 @@ static trk_status read_index(trkf_reader *reader, trk_error *err)
     for (size_t i = 0; i < reader->index.count; i++) {
         const trkf_entry *entry = &reader->index.items[i];
         trkf_frame frame = { .offset = entry->offset };
-        if (entry->band >= reader->input.stream_count)
+        if (entry->band >= reader->bands)
             return trk_trk_bad_frame(&reader->source, &frame, "a band that exists", err);
         if (entry->type == TRKF_EVENTS &&
             !trk_vec_push(&reader->offered.blocks, (trk_block){ entry->band, entry->extent.events,
@@ -124,6 +169,9 @@ static trk_status forget_index(trkf_reader *reader, trk_error *err)
     trk_input *input = &reader->input;
 
     reader->indexed = false;
+    reader->bands = 1;
+    memset(reader->band_of, 0,
+           trk_defs_count(input->defs, TRK_LOCATIONS) * sizeof *reader->band_of);
     input->index = NULL;
     free(input->stream_of);
     free(input->slot_of);

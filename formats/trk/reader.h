@@ -1,5 +1,6 @@
 /* A file has a stream for each band, which finds its blocks in the index. A pipe has one stream,
- * which takes the frames as they come. */
+ * which takes the frames as they come. For a cluster the bands are divided further, so that each
+ * rank can have a stream. Such a stream reads all of its band, and drops the other locations. */
 #ifndef TRK_TRK_READER_H
 #define TRK_TRK_READER_H
 
@@ -11,6 +12,7 @@ typedef struct {
     trk_source source;
     uint64_t first_frame; /* the offset after the definitions */
     bool indexed;
+    uint32_t bands, *band_of; /* by location */
     trkf_index index;
     trk_map late;
     trk_buf room; /* for the content of a section that is no part of a block */
@@ -22,7 +24,15 @@ typedef struct {
     trk_batch after;
 } trkf_reader;
 
-trk_status trk_trk_open_stream(trk_input *input, uint32_t band, size_t memory, trk_stream **out,
+/* The band of a stream. */
+static inline uint32_t trkf_band(const trkf_reader *reader, uint32_t stream)
+{
+    return reader->input.stream_count == reader->bands
+               ? stream
+               : reader->band_of[*trk_input_lane(&reader->input, stream, 0).locations];
+}
+
+trk_status trk_trk_open_stream(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                trk_error *err);
 
 trk_status trk_trk_read_block(trk_stream *stream, const trk_block *block, trk_batch *batch,

@@ -6,7 +6,7 @@
 typedef struct {
     trk_stream stream;
     trkf_reader *reader;
-    uint32_t band;
+    uint32_t index, band;
     size_t next_entry;
     bool started;
     bool lost;      /* without an index: the source is at damage */
@@ -19,7 +19,6 @@ typedef struct {
 static trk_status decode_block(slab_stream *s, const trk_source *source, trkf_frame *frame,
                                uint32_t band, trk_batch *slab, trk_error *err)
 {
-    const uint32_t *stream_of = s->reader->input.stream_of;
     size_t sound = slab->count;
     bool valid = trk_trk_get_block(&s->decoder, &frame->payload, slab) &&
                  slab->count <= TRKF_MOST_EVENTS && slab->arena.count <= TRKF_MOST_WORDS;
@@ -27,7 +26,7 @@ static trk_status decode_block(slab_stream *s, const trk_source *source, trkf_fr
     if (s->decoder.failed)
         return trk_fail_memory(err);
     for (size_t i = 0; valid && i < s->decoder.runs.count; i++)
-        valid = stream_of[s->decoder.runs.items[i].location] == band;
+        valid = s->reader->band_of[s->decoder.runs.items[i].location] == band;
     if (valid)
         return TRK_OK;
     slab->count = sound;
@@ -112,8 +111,18 @@ static trk_status read_next_slab(slab_stream *s, trk_error *err)
 static void add_own(const slab_stream *s, const trk_batch *from, trk_batch *batch)
 {
     for (size_t i = 0; i < from->count; i++)
-        if (s->reader->input.stream_of[trk_location(&from->events[i])] == s->band)
+        if (s->reader->input.stream_of[trk_location(&from->events[i])] == s->index)
             trk_batch_copy(batch, from, &from->events[i]);
+}
+
+static void drop_others(slab_stream *s)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < s->slab.count; i++)
+        if (s->reader->input.stream_of[trk_location(&s->slab.events[i])] == s->index)
+            s->slab.events[kept++] = s->slab.events[i];
+    s->slab.count = kept;
 }
 
 static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
@@ -135,6 +144,8 @@ static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
     trk_batch_clear(&s->slab);
 
     trk_status st = s->reader->indexed ? read_listed_slab(s, err) : read_next_slab(s, err);
+    if (s->reader->input.stream_count > s->reader->bands)
+        drop_others(s);
     if (st == TRK_END)
         add_own(s, &s->reader->after, batch);
     if (st == TRK_ERROR)
@@ -157,7 +168,7 @@ static void release_stream(trk_stream *stream)
     trk_source_close(&s->own);
 }
 
-trk_status trk_trk_open_stream(trk_input *input, uint32_t band, size_t memory, trk_stream **out,
+trk_status trk_trk_open_stream(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                                trk_error *err)
 {
     trkf_reader *reader = (trkf_reader *)input;
@@ -166,7 +177,8 @@ trk_status trk_trk_open_stream(trk_input *input, uint32_t band, size_t memory, t
     if (!s)
         return trk_fail_memory(err);
     s->reader = reader;
-    s->band = band;
+    s->index = index;
+    s->band = trkf_band(reader, index);
     s->next_entry = reader->first_entry;
     s->decoder = (trkf_decoder){ .defs = input->defs, .late = &reader->late };
     return trk_stream_opened(

@@ -56,10 +56,6 @@ static trk_status open_reader(trk_driver *d, trk_pipeline *pipeline, const char 
 
     if (!path)
         return trk_fail(err, TRK_E_USAGE, "the name of the input is NULL");
-    if (ctx->salvage && ctx->cluster)
-        return trk_fail(err, TRK_E_USAGE,
-                        "--salvage checks the whole trace in time order, which several ranks "
-                        "cannot share; salvage it on one first");
     /* While a trace opens, its reader says what can be salvaged. Later, everything can. */
     ctx->salvage_helps = false;
     TRK_TRY(trk_pipeline_open_reader(pipeline, ctx, path, trk_settings_get(&ctx->settings, "from"),
@@ -169,22 +165,21 @@ trk_status trk_driver_write(trk_driver *d, trk_error *err)
     return trk_target_write(&d->target, &d->pipeline, err);
 }
 
-static trk_status convert(trk_driver *d, const char *input, const char *output, trk_error *err)
+trk_status trk_driver_convert(trk_driver *d, const char *input, const char *output, trk_error *err)
 {
     TRK_TRY(trk_driver_open_to_filter(d, &d->pipeline, input, false, err));
     TRK_TRY(open_target(d, output, err));
     return trk_driver_write(d, err);
 }
 
-trk_status trk_driver_convert(trk_driver *d, const char *input, const char *output, trk_error *err)
+bool trk_driver_starts_over(trk_driver *d, trk_error *err)
 {
-    if (convert(d, input, output, err) == TRK_OK)
-        return TRK_OK;
-
     /* The root rank must not discard the output while other ranks still write to it. */
-    trk_status st = trk_allreduce_status(&d->ctx, TRK_ERROR, TRK_NONE, NULL, NULL, err);
+    trk_allreduce_status(&d->ctx, TRK_ERROR, TRK_NONE, NULL, NULL, err);
+    if (!trk_starts_over(&d->ctx, err))
+        return false;
     close_traces(d);
-    return trk_starts_over(&d->ctx, err) ? convert(d, input, output, err) : st;
+    return true;
 }
 
 static trk_status merge(trk_driver *d, trk_pipeline *parts, char *const *inputs, size_t count,
@@ -237,11 +232,16 @@ trk_status trk_driver_open_report(trk_driver *d, const char *path, trk_error *er
                                    .inputs = &d->ctx.read_files,
                                    .codec = trk_codec_by_name(path) };
 
-    return trk_output_open(&d->target.output, path, &request, err);
+    return trk_is_root_rank(&d->ctx) ? trk_output_open(&d->target.output, path, &request, err)
+                                     : TRK_OK;
 }
 
 trk_status trk_driver_write_report(trk_driver *d, trk_buf *text, trk_error *err)
 {
+    if (!trk_is_root_rank(&d->ctx)) {
+        text->len = 0;
+        return TRK_OK;
+    }
     if (!d->report.file.name)
         TRK_TRY(trk_output_create(&d->target.output, NULL, &d->report, err));
     return trk_sink_drain(&d->report, text, err);
@@ -249,6 +249,9 @@ trk_status trk_driver_write_report(trk_driver *d, trk_buf *text, trk_error *err)
 
 trk_status trk_driver_commit_report(trk_driver *d, trk_buf *text, trk_error *err)
 {
+    TRK_TRY(trk_allreduce(&d->ctx, NULL, NULL, err));
+    if (!trk_is_root_rank(&d->ctx))
+        return TRK_OK;
     TRK_TRY(trk_driver_write_report(d, text, err));
     TRK_TRY(trk_sink_finish(&d->report, err));
     return trk_output_commit(&d->target.output, err);

@@ -66,10 +66,15 @@ trk_status trk_driver_convert(trk_driver *d, const char *input, const char *outp
 trk_status trk_driver_merge(trk_driver *d, char *const *inputs, size_t count,
                             trk_alignment alignment, const char *output, trk_error *err);
 
+/* After a run has failed: whether the ranks of a cluster are to try it once more. Its traces are
+ * then closed. */
+bool trk_driver_starts_over(trk_driver *d, trk_error *err);
+
 /* After writing: the number of events that went into the first stage. */
 uint64_t trk_driver_events_read(const trk_driver *d);
 
-/* Opens an output that is one file and not a trace. A suffix such as .gz compresses it. */
+/* Opens an output that is one file and not a trace. A suffix such as .gz compresses it. In a
+ * cluster, all ranks call this and trk_driver_commit_report, but only the root writes. */
 trk_status trk_driver_open_report(trk_driver *d, const char *path, trk_error *err);
 
 /* Appends a text to that file and empties the text. The second then puts the file in place. */

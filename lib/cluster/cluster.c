@@ -15,18 +15,20 @@ typedef struct {
     trk_cluster *cluster;
     trk_combiner *combine;
     void *self;
+    bool for_root; /* only news goes down the tree */
     header news;
     trk_reduce_buffer buffer;
 } allreduce;
 
-void trk_cluster_send(trk_cluster *cluster, unsigned to, const trk_buf *bytes)
+static void send_buffer(trk_cluster *cluster, unsigned to, const trk_buf *bytes)
 {
     cluster->send(cluster, to, &bytes->len, sizeof bytes->len);
     for (size_t at = 0; at < bytes->len; at += PIECE)
         cluster->send(cluster, to, bytes->data + at, TRK_MIN(bytes->len - at, PIECE));
 }
 
-void trk_cluster_receive(trk_cluster *cluster, unsigned from, trk_buf *bytes)
+/* Takes all of the bytes even if memory runs out. */
+static void receive_buffer(trk_cluster *cluster, unsigned from, trk_buf *bytes)
 {
     char piece[PIECE];
     size_t len;
@@ -42,7 +44,7 @@ void trk_cluster_receive(trk_cluster *cluster, unsigned from, trk_buf *bytes)
 static void send_to(allreduce *a, unsigned rank)
 {
     a->cluster->send(a->cluster, rank, &a->news, sizeof a->news);
-    trk_cluster_send(a->cluster, rank, &a->buffer.bytes);
+    send_buffer(a->cluster, rank, &a->buffer.bytes);
 }
 
 static void receive_from(allreduce *a, unsigned rank)
@@ -52,7 +54,7 @@ static void receive_from(allreduce *a, unsigned rank)
     a->cluster->receive(a->cluster, rank, &news, sizeof news);
     if (news.failure < a->news.failure)
         a->news = news;
-    trk_cluster_receive(a->cluster, rank, &a->buffer.bytes);
+    receive_buffer(a->cluster, rank, &a->buffer.bytes);
 }
 
 /* What the system refuses may have to do with the machine that a rank runs on. */
@@ -101,7 +103,10 @@ static void go_up_and_down(allreduce *a)
             contribute(a, TRK_ADDING);
         }
     }
-    contribute(a, TRK_PACKING);
+    if (rank || !a->for_root)
+        contribute(a, TRK_PACKING);
+    else
+        a->buffer.bytes.len = 0;
     if (rank) {
         send_to(a, rank - bit);
         receive_from(a, rank - bit);
@@ -111,20 +116,19 @@ static void go_up_and_down(allreduce *a)
             send_to(a, rank + bit);
 }
 
-trk_status trk_allreduce_status(trk_context *ctx, trk_status st, uint32_t lane,
-                                trk_combiner *combine, void *self, trk_error *err)
+static trk_status reduce(allreduce a, trk_status st, uint32_t lane, trk_error *err)
 {
-    trk_cluster *cluster = ctx->cluster;
+    trk_cluster *cluster = a.cluster;
 
     if (!cluster)
         return st;
     if (cluster->failure.code == TRK_E_NONE) {
-        allreduce a = { cluster, combine, self, .news.failure = NO_FAILURE };
+        a.news.failure = NO_FAILURE;
         if (st == TRK_ERROR)
             announce(&a, lane, err);
         go_up_and_down(&a);
         cluster->failure = a.news.error;
-        if (a.news.failure == NO_FAILURE && cluster->rank)
+        if (a.news.failure == NO_FAILURE && cluster->rank && !a.for_root)
             st = use_buffer(&a, TRK_ADOPTING, err);
         trk_buf_free(&a.buffer.bytes);
         if (a.news.failure == NO_FAILURE)
@@ -132,6 +136,18 @@ trk_status trk_allreduce_status(trk_context *ctx, trk_status st, uint32_t lane,
     }
     *err = cluster->failure;
     return TRK_ERROR;
+}
+
+trk_status trk_allreduce_status(trk_context *ctx, trk_status st, uint32_t lane,
+                                trk_combiner *combine, void *self, trk_error *err)
+{
+    return reduce((allreduce){ ctx->cluster, combine, self, .for_root = false }, st, lane, err);
+}
+
+trk_status trk_reduce(trk_context *ctx, trk_combiner *combine, void *self, trk_error *err)
+{
+    return reduce((allreduce){ ctx->cluster, combine, self, .for_root = true }, TRK_OK, TRK_NONE,
+                  err);
 }
 
 trk_status trk_allreduce(trk_context *ctx, trk_combiner *combine, void *self, trk_error *err)

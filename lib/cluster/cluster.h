@@ -17,18 +17,25 @@
 #include "lib/stream/context.h"
 #include "lib/stream/reduction.h"
 
-/* The caller fills in the first four members and zeroes the rest. It frees `own` in the end. */
+/* Where the bytes for each rank, or from each, are in a buffer. */
+typedef struct {
+    int *sizes, *starts;
+} trk_portions;
+
+/* The caller fills in the first five members, zeroes the rest, and frees `rank_of` in the end. */
 struct trk_cluster {
     unsigned rank, size;
     /* These wait if they have to, and cannot fail. Messages between two ranks keep their order,
      * and have at most 64 KiB, as many as the receiver expects. */
     void (*send)(trk_cluster *cluster, unsigned to, const void *bytes, size_t size);
     void (*receive)(trk_cluster *cluster, unsigned from, void *bytes, size_t size);
+    void (*all_to_all)(trk_cluster *cluster, const void *out, trk_portions sent, void *in,
+                       trk_portions received);
 
     trk_error failure; /* of an allreduce; there are no more after that */
     bool started_over; /* see lib/pipeline/placeholder_scan.h */
     bool partitioned;
-    trk_map own; /* the ids of this rank's locations, once they are partitioned */
+    trk_map rank_of; /* by the id of a location, once they are partitioned */
 };
 
 static inline bool trk_is_root_rank(const trk_context *ctx)
@@ -36,10 +43,11 @@ static inline bool trk_is_root_rank(const trk_context *ctx)
     return !ctx->cluster || ctx->cluster->rank == 0;
 }
 
-/* Send and receive bytes of any length. The second replaces the buffer's content, and takes all of
- * the bytes even if memory runs out. */
-void trk_cluster_send(trk_cluster *cluster, unsigned to, const trk_buf *bytes);
-void trk_cluster_receive(trk_cluster *cluster, unsigned from, trk_buf *bytes);
+/* Whether a location is this rank's, by a result of trk_pipeline_owners. */
+static inline bool trk_owns(const trk_context *ctx, const uint32_t *owners, uint32_t location)
+{
+    return !owners || owners[location] == ctx->cluster->rank;
+}
 
 /* Results on their way to another rank, as they are in memory. */
 typedef struct {
@@ -67,7 +75,10 @@ trk_status trk_allreduce(trk_context *ctx, trk_combiner *combine, void *self, tr
 trk_status trk_allreduce_status(trk_context *ctx, trk_status st, uint32_t lane,
                                 trk_combiner *combine, void *self, trk_error *err);
 
-/* The same for one number. */
+/* The same, except that only the root rank gets the results. The others keep a part of them. */
+trk_status trk_reduce(trk_context *ctx, trk_combiner *combine, void *self, trk_error *err);
+
+/* An allreduce of one number. */
 trk_status trk_allreduce_number(trk_context *ctx, trk_reducer how, uint64_t *value, trk_error *err);
 
 /* These pack `own` and return it, or else return what the buffer has in its place. After a failure
@@ -75,12 +86,21 @@ trk_status trk_allreduce_number(trk_context *ctx, trk_reducer how, uint64_t *val
 uint64_t trk_transfer_word(trk_reduce_buffer *buffer, uint64_t own);
 const char *trk_transfer_text(trk_reduce_buffer *buffer, const char *own);
 
+/* Packs an item, or replaces it by what the buffer has in its place. True if it was replaced. */
+bool trk_transfer(trk_reduce_buffer *buffer, void *item, size_t size);
+
 /* Combines the results that a list declares. The list may be NULL. */
 void trk_combine_results(trk_reduce_buffer *buffer, const trk_reduction *list, void *results,
                          const trk_defs *defs);
 
 /* The same for a single number. */
 void trk_combine_number(trk_reduce_buffer *buffer, trk_reducer how, uint64_t *value);
+
+/* Unites a flag. */
+void trk_combine_flag(trk_reduce_buffer *buffer, bool *flag);
+
+/* Unites a map. Of two values for one key, the larger counts. */
+void trk_combine_map(trk_reduce_buffer *buffer, trk_map *map);
 
 /* Adds up the losses and notes. */
 void trk_combine_remarks(trk_reduce_buffer *buffer, trk_context *ctx);

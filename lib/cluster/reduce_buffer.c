@@ -29,6 +29,17 @@ uint64_t trk_transfer_word(trk_reduce_buffer *buffer, uint64_t own)
     return word ? *word : 0;
 }
 
+bool trk_transfer(trk_reduce_buffer *buffer, void *item, size_t size)
+{
+    const void *bytes = transfer_bytes(buffer, item, size);
+
+    if (!bytes || buffer->use == TRK_PACKING)
+        return false;
+    if (size)
+        memcpy(item, bytes, size);
+    return true;
+}
+
 /* For bytes whose number the other ranks do not know. Also replaces *size. */
 static const void *transfer_sized(trk_reduce_buffer *buffer, const void *own, size_t *size)
 {
@@ -64,6 +75,29 @@ void trk_combine_number(trk_reduce_buffer *buffer, trk_reducer how, uint64_t *va
     const trk_reduction list[] = { { how, 0, sizeof *value, TRK_NO_TABLE }, { 0 } };
 
     trk_combine_results(buffer, list, value, NULL);
+}
+
+void trk_combine_flag(trk_reduce_buffer *buffer, bool *flag)
+{
+    *flag |= trk_transfer_word(buffer, *flag) != 0;
+}
+
+void trk_combine_map(trk_reduce_buffer *buffer, trk_map *map)
+{
+    for (uint64_t left = trk_transfer_word(buffer, map->count), slot = 0; left; left--) {
+        uint64_t entry[2] = { 0 }, *value;
+        if (buffer->use == TRK_PACKING) {
+            while (!map->slots[slot].used)
+                slot++;
+            entry[0] = map->slots[slot].key;
+            entry[1] = map->slots[slot++].value;
+        }
+        if (!trk_transfer(buffer, entry, sizeof entry))
+            continue;
+        if ((value = trk_map_slot_for(map, entry[0])))
+            *value = TRK_MAX(*value, entry[1]);
+        buffer->failed |= !value;
+    }
 }
 
 void trk_combine_remarks(trk_reduce_buffer *buffer, trk_context *ctx)

@@ -19,7 +19,8 @@ trk_matcher trk_matcher_new(const trk_defs *defs, trk_spill *spill)
                           .parts = TRK_POOL(spill, part),
                           .backlogs = TRK_POOL(spill, backlog),
                           .channels = TRK_SPILL_MAP(spill),
-                          .collectives = TRK_SPILL_MAP(spill) };
+                          .collectives = TRK_SPILL_MAP(spill),
+                          .numbered_channels = TRK_NUMBERED_CHANNELS };
 }
 
 void trk_matcher_free(trk_matcher *m)
@@ -104,7 +105,7 @@ static const trk_match *add_end(trk_matcher *m, const trk_operation *end)
     uint32_t number = trk_spill_map_get(&m->channels, name);
 
     if (!number) {
-        bool numbered = m->channels.count < TRK_NUMBERED_CHANNELS;
+        bool numbered = m->channels.count < m->numbered_channels;
         number = add_backlog(m, &m->channels, name,
                              (backlog){ .ordinal = numbered ? 0 : TRK_NO_ORDINAL });
     }
@@ -140,6 +141,11 @@ static uint64_t series_name(trk_match_key key)
     return (uint64_t)key.comm << 32 | key.process << 8 | key.series;
 }
 
+trk_spill_key trk_collective_name(const trk_operation *call)
+{
+    return (trk_spill_key){ series_name(call->key), call->ordinal };
+}
+
 static uint32_t count_members(trk_matcher *m, trk_match_key key)
 {
     const trk_defs *defs = m->requests.defs;
@@ -156,7 +162,7 @@ static uint32_t count_members(trk_matcher *m, trk_match_key key)
 
 static const trk_match *add_call(trk_matcher *m, const trk_operation *call)
 {
-    trk_spill_key name = { series_name(call->key), call->ordinal };
+    trk_spill_key name = trk_collective_name(call);
 
     if (!trk_key_has_member(m->requests.defs, call->key, call->location) &&
         count_members(m, call->key))

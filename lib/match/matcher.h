@@ -47,6 +47,7 @@ typedef struct {
     trk_spill_map channels, collectives; /* the backlog of each */
     trk_map member_counts;               /* by series */
     trk_u64_vec members;
+    size_t numbered_channels; /* TRK_NUMBERED_CHANNELS, unless the caller changes it */
     bool finished;
     uint32_t drained; /* backlogs */
     trk_match match;
@@ -68,6 +69,9 @@ void trk_matcher_finish(trk_matcher *matcher);
 /* For a caller that has operations of its own, or has taken one from trk_requests_next. Returns the
  * match that it completes, until the next call, or NULL. */
 const trk_match *trk_matcher_add(trk_matcher *matcher, const trk_operation *operation);
+
+/* The collective of a call as the key of a map. */
+trk_spill_key trk_collective_name(const trk_operation *call);
 
 /* A channel as the key of a map. */
 static inline trk_spill_key trk_channel_name(trk_match_key key)

@@ -73,10 +73,24 @@ static trk_duration_text describe(const trk_clock *clock, uint64_t time, const c
     return words;
 }
 
-bool trk_gaps_report(const trk_gaps *gaps, const trk_clock *clock)
+static void combine_gaps(void *self, trk_reduce_buffer *buffer)
+{
+    trk_gaps *gaps = self;
+
+    if (trk_transfer_word(buffer, gaps->found))
+        gaps->found = true;
+    for (uint64_t i = 0, count = trk_transfer_word(buffer, gaps->count); i < count; i++) {
+        gap g = gaps->listed[buffer->use == TRK_PACKING ? i : 0];
+        if (trk_transfer(buffer, &g, sizeof g))
+            trk_gaps_add(gaps, g.cause.message, g.location, g.from, g.to);
+    }
+}
+
+trk_status trk_gaps_report(trk_gaps *gaps, const trk_clock *clock, bool *found, trk_error *err)
 {
     trk_context *ctx = gaps->input.ctx;
 
+    TRK_TRY(trk_allreduce(ctx, combine_gaps, gaps, err));
     for (size_t i = 0; i < TRK_MIN(gaps->count, TRK_MOST_DAMAGE_NOTES); i++) {
         const gap *g = &gaps->listed[i];
         char where[64] = "several locations";
@@ -89,7 +103,8 @@ bool trk_gaps_report(const trk_gaps *gaps, const trk_clock *clock)
     }
     if (gaps->count > TRK_MOST_DAMAGE_NOTES)
         trk_note(ctx, TRK_MORE_DAMAGE);
-    return gaps->found;
+    *found = gaps->found;
+    return TRK_OK;
 }
 
 /* Damage with no event in between is one gap. */

@@ -31,8 +31,8 @@ trk_status trk_pipeline_bridge_gaps(trk_pipeline *pipeline, trk_gaps **gaps, trk
  * UINT64_MAX, and location may be TRK_NONE. Threads may call it at once, and again in each pass. */
 void trk_gaps_add(trk_gaps *gaps, const char *cause, uint32_t location, uint64_t from, uint64_t to);
 
-/* After a whole pass: turns the report into notes, with times by this clock. Returns whether any
+/* After a whole pass: turns the report into notes, with times by this clock. Stores whether any
  * pass has met a gap. */
-bool trk_gaps_report(const trk_gaps *gaps, const trk_clock *clock);
+trk_status trk_gaps_report(trk_gaps *gaps, const trk_clock *clock, bool *found, trk_error *err);
 
 #endif

@@ -130,7 +130,8 @@ static trk_status spool_stream(spooled_input *s, uint32_t index, trk_error *err)
     return st;
 }
 
-trk_status trk_spool_input(trk_input *upstream, trk_input **out, trk_error *err)
+trk_status trk_spool_input(trk_input *upstream, bool (*takes)(const trk_input *, uint32_t index),
+                           trk_input **out, trk_error *err)
 {
     size_t runs = trk_defs_count(upstream->defs, TRK_LOCATIONS) * sizeof(trk_chain);
     spooled_input *s = trk_input_over(sizeof *s + runs, &spooled_ops, upstream);
@@ -142,7 +143,8 @@ trk_status trk_spool_input(trk_input *upstream, trk_input **out, trk_error *err)
 
     trk_status st = trk_input_set_own_streams(&s->input, err);
     for (uint32_t index = 0; index < upstream->stream_count && st == TRK_OK; index++)
-        st = spool_stream(s, index, err);
+        if (takes(upstream, index))
+            st = spool_stream(s, index, err);
     if (st == TRK_OK)
         *out = &s->input;
     else

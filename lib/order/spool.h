@@ -13,7 +13,8 @@ trk_status trk_spool_append(trk_scratch *scratch, trk_chain *run, const trk_batc
 trk_status trk_spool_open(trk_scratch *scratch, trk_chain run, trk_stream **out, trk_error *err);
 
 /* Reads all of upstream now, and makes an input of it that has a stream for each location and can
- * be read any number of times. */
-trk_status trk_spool_input(trk_input *upstream, trk_input **out, trk_error *err);
+ * be read any number of times. It leaves out the streams for which `takes` is false. */
+trk_status trk_spool_input(trk_input *upstream, bool (*takes)(const trk_input *, uint32_t index),
+                           trk_input **out, trk_error *err);
 
 #endif

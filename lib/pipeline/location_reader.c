@@ -1,6 +1,5 @@
 #include "lib/pipeline/location_reader.h"
 
-#include "lib/order/spool.h"
 #include "lib/pipeline/plan.h"
 
 bool trk_pipeline_is_separate(const trk_pipeline *pipeline)
@@ -16,10 +15,7 @@ bool trk_pipeline_is_separate(const trk_pipeline *pipeline)
 
 trk_status trk_pipeline_separate(trk_pipeline *pipeline, trk_error *err)
 {
-    if (trk_pipeline_is_separate(pipeline))
-        return TRK_OK;
-    trk_plan_begin_pass(pipeline);
-    return trk_spool_input(pipeline->input, &pipeline->input, err);
+    return trk_pipeline_is_separate(pipeline) ? TRK_OK : trk_plan_spool(pipeline, err);
 }
 
 trk_status trk_location_reader_open(trk_location_reader *reader, const trk_pipeline *pipeline,

@@ -4,12 +4,30 @@
  * Streams that share a process go together. The partition is made before the first pass, by what
  * that will read, and then stays, since a survey may leave its findings about a location with the
  * rank that made them. */
+#include "lib/model/ranks.h"
 #include "lib/order/merge.h"
 #include "lib/pipeline/placeholder_scan.h"
 #include "lib/pipeline/plan.h"
 
 /* Opening and creating a stream's files takes about as long as converting this many bytes. */
 #define COST_OF_A_STREAM (16 * TRK_KIB)
+
+/* TRK_NONE for a stream that has nothing of the reader's. The index may be TRK_NONE too. */
+static uint32_t rank_of_stream(const trk_input *input, uint32_t index)
+{
+    trk_lane lane = index == TRK_NONE ? (trk_lane){ 0 } : trk_input_lane(input, index, 0);
+    uint32_t rank = TRK_NONE;
+
+    /* A stage may have given the locations other ids. */
+    for (uint32_t slot = 0; slot < lane.count && rank == TRK_NONE; slot++)
+        rank =
+            input->upstream
+                ? rank_of_stream(input->upstream, trk_upstream_index(input, lane.locations[slot]))
+                : (uint32_t)trk_map_get(&input->ctx->cluster->rank_of,
+                                        trk_location_id(input->defs, lane.locations[slot]),
+                                        TRK_NONE);
+    return rank;
+}
 
 bool trk_takes_stream(const trk_input *input, uint32_t index)
 {
@@ -18,13 +36,8 @@ bool trk_takes_stream(const trk_input *input, uint32_t index)
     if (!cluster || !cluster->partitioned)
         return !cluster || index % cluster->size == cluster->rank;
 
-    trk_lane lane = trk_input_lane(input, index, 0);
-    if (lane.count == 0)
-        return cluster->rank == 0;
-    /* A stage may have given the locations other ids. */
-    return input->upstream
-               ? trk_takes_stream(input->upstream, trk_upstream_index(input, index))
-               : trk_map_find(&cluster->own, trk_location_id(input->defs, *lane.locations)) != NULL;
+    uint32_t rank = rank_of_stream(input, index);
+    return cluster->rank == (rank == TRK_NONE ? 0 : rank);
 }
 
 trk_status trk_least_of_streams(const trk_input *input, trk_stream_look *look, void *self,
@@ -42,8 +55,8 @@ typedef trk_sort_key load;
 typedef struct {
     uint32_t count;
     load *groups;
-    load *ranks; /* a heap, with the lightest first */
-    bool *own;   /* by group */
+    load *ranks;       /* a heap, with the lightest first */
+    uint32_t *rank_of; /* by group */
 } partition;
 
 static void combine_sizes(void *self, trk_reduce_buffer *buffer)
@@ -84,21 +97,36 @@ static void sink_first(load *heap, size_t count)
     }
 }
 
-/* From the largest down, each group goes to the rank that has least. Returns how many are read. */
-static uint32_t balance(partition *p, const trk_cluster *cluster)
+/* From the largest down, each group goes to the rank that has least. Returns the largest share. */
+static uint64_t balance(partition *p, unsigned ranks)
 {
-    uint32_t read = 0;
+    uint64_t most = 0;
 
-    for (unsigned rank = 0; rank < cluster->size; rank++)
+    for (unsigned rank = 0; rank < ranks; rank++)
         p->ranks[rank].index = rank;
     qsort(p->groups, p->count, sizeof *p->groups, trk_compare_keys);
     for (uint32_t i = p->count; i-- > 0;) {
-        read += p->groups[i].key > 0;
-        p->own[p->groups[i].index] = p->ranks->index == cluster->rank;
+        p->rank_of[p->groups[i].index] = (uint32_t)p->ranks->index;
         p->ranks->key += p->groups[i].key;
-        sink_first(p->ranks, cluster->size);
+        most = TRK_MAX(most, p->ranks->key);
+        sink_first(p->ranks, ranks);
     }
-    return read;
+    return most;
+}
+
+/* Cuts the groups, in their order, into shares of about one size. Returns the largest share. */
+static uint64_t cut_in_order(const partition *p, unsigned ranks, uint32_t *rank_of)
+{
+    uint64_t total = 1, before = 0, share = 0, most = 0;
+
+    for (uint32_t i = 0; i < p->count; i++)
+        total += p->groups[i].key;
+    for (uint32_t i = 0; i < p->count; before += p->groups[i++].key) {
+        rank_of[i] = (uint32_t)((trk_u128)(before + p->groups[i].key / 2) * ranks / total);
+        share = p->groups[i].key + (i && rank_of[i] == rank_of[i - 1] ? share : 0);
+        most = TRK_MAX(most, share);
+    }
+    return most;
 }
 
 static trk_status assign_groups(const trk_pipeline *pipeline, const trk_input *grouped,
@@ -108,19 +136,26 @@ static trk_status assign_groups(const trk_pipeline *pipeline, const trk_input *g
     partition p = { .count = grouped->stream_count,
                     .groups = trk_arena_alloc(arena, grouped->stream_count * sizeof(load)),
                     .ranks = trk_arena_alloc(arena, cluster->size * sizeof(load)),
-                    .own = trk_arena_alloc(arena, grouped->stream_count) };
+                    .rank_of = trk_arena_alloc(arena, grouped->stream_count * sizeof(uint32_t)) };
+    uint32_t *in_order = trk_arena_alloc(arena, p.count * sizeof *in_order), parts = 0;
 
-    if (!p.groups || !p.ranks || !p.own)
+    if (!p.groups || !p.ranks || !p.rank_of || !in_order)
         return trk_fail_memory(err);
     TRK_TRY(weigh(&p, pipeline, grouped, err));
 
-    uint32_t parts = balance(&p, cluster);
+    /* Most messages go to a neighbour, so it is worth a little imbalance to keep those together. */
+    uint64_t most = cut_in_order(&p, cluster->size, in_order);
+    if (most - most / 16 <= balance(&p, cluster->size))
+        p.rank_of = in_order;
+    for (uint32_t i = 0; i < p.count; i++)
+        parts += p.groups[i].key > 0;
     if (parts < cluster->size)
         trk_note(pipeline->ctx, "the input has work for only %u of the %u ranks", parts,
                  cluster->size);
     for (uint32_t i = 0; i < trk_defs_count(grouped->defs, TRK_LOCATIONS); i++)
-        if (grouped->stream_of[i] != TRK_NONE && p.own[grouped->stream_of[i]] &&
-            !trk_map_put(&cluster->own, trk_location_id(grouped->defs, i), 0))
+        if (grouped->stream_of[i] != TRK_NONE &&
+            !trk_map_put(&cluster->rank_of, trk_location_id(grouped->defs, i),
+                         p.rank_of[grouped->stream_of[i]]))
             return trk_fail_memory(err);
     cluster->partitioned = true;
     return TRK_OK;
@@ -153,13 +188,35 @@ trk_status trk_plan_split(const trk_pipeline *pipeline, trk_error *err)
                                 : make_partition(pipeline, err);
 }
 
+trk_status trk_pipeline_owners(const trk_pipeline *pipeline, uint32_t **owners, trk_error *err)
+{
+    const trk_input *input = pipeline->input;
+    const trk_ranks *ranks = input->defs->ranks;
+
+    *owners = NULL;
+    if (!pipeline->ctx->cluster)
+        return TRK_OK;
+    TRK_TRY(trk_plan_split(pipeline, err));
+    if (!(*owners = trk_zeroed(trk_defs_count(input->defs, TRK_LOCATIONS), sizeof **owners)))
+        return trk_fail_memory(err);
+    for (const trk_process *p = ranks->processes; p < ranks->processes + ranks->process_count;
+         p++) {
+        uint32_t rank = TRK_NONE;
+        for (uint32_t i = 0; i < p->count && rank == TRK_NONE; i++)
+            rank = rank_of_stream(input, input->stream_of[p->locations[i]]);
+        for (uint32_t i = 0; i < p->count && rank != TRK_NONE; i++)
+            (*owners)[p->locations[i]] = rank;
+    }
+    return TRK_OK;
+}
+
 static void combine_stage(trk_stage *stage, trk_reduce_buffer *buffer)
 {
     trk_combine_number(buffer, TRK_SUM, &stage->events_in);
     trk_combine_number(buffer, TRK_SUM, &stage->events_out);
     trk_combine_results(buffer, stage->ops->results.reductions, trk_stage_results(stage),
                         stage->input_defs);
-    if (stage->ops->combine)
+    if (stage->ops->combine && !stage->ops->only_for_root)
         stage->ops->combine(stage->self, buffer);
 }
 
@@ -188,6 +245,9 @@ trk_status trk_plan_rejoin(trk_pass_outcome outcome, trk_status st, trk_error *e
 
     TRK_TRY(
         trk_allreduce_status(pipeline->ctx, st, outcome.failed_lane, combine_pass, &outcome, err));
+    if (outcome.consumer->ops->only_for_root)
+        TRK_TRY(
+            trk_reduce(pipeline->ctx, outcome.consumer->ops->combine, outcome.consumer->self, err));
     for (trk_input *input = pipeline->input; input; input = input->upstream)
         if (input->after_pass)
             input->after_pass(input);

@@ -69,6 +69,10 @@ trk_status trk_pipeline_narrow(trk_pipeline *pipeline, uint64_t from, uint64_t t
 /* Appends what it takes for the streams to have this order. */
 trk_status trk_pipeline_arrange(trk_pipeline *pipeline, trk_order order, trk_error *err);
 
+/* Stores an array for free() with the rank that each location belongs to, or NULL without a
+ * cluster. All ranks call this together. */
+trk_status trk_pipeline_owners(const trk_pipeline *pipeline, uint32_t **owners, trk_error *err);
+
 /* Hands the events to a consumer, in lanes that the pool's threads run. A survey leaves the events
  * to be read again, so a pipe goes to the spool first. The final pass concludes the stages. */
 trk_status trk_pipeline_pass(trk_pipeline *pipeline, trk_pass pass, const trk_stage_ops *ops,

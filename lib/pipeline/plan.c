@@ -4,11 +4,26 @@
 #include "lib/order/merge.h"
 #include "lib/order/spool.h"
 
+static void combine_remarks(void *self, trk_reduce_buffer *buffer)
+{
+    trk_combine_remarks(buffer, self);
+}
+
+trk_status trk_plan_spool(trk_pipeline *pipeline, trk_error *err)
+{
+    TRK_TRY(trk_plan_split(pipeline, err));
+    trk_plan_begin_pass(pipeline);
+    TRK_TRY(trk_spool_input(pipeline->input, trk_takes_stream, &pipeline->input, err));
+    return trk_allreduce(pipeline->ctx, combine_remarks, pipeline->ctx, err);
+}
+
 static trk_status spool(trk_pipeline *pipeline, trk_error *err)
 {
-    trk_plan_begin_pass(pipeline);
-    TRK_TRY(trk_spool_input(pipeline->input, &pipeline->input, err));
-    pipeline->bytes += trk_bytes_read() - pipeline->ctx->pass_first_byte;
+    TRK_TRY(trk_plan_spool(pipeline, err));
+
+    uint64_t bytes = trk_bytes_read() - pipeline->ctx->pass_first_byte;
+    TRK_TRY(trk_allreduce_number(pipeline->ctx, TRK_SUM, &bytes, err));
+    pipeline->bytes += bytes;
     return TRK_OK;
 }
 

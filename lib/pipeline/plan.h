@@ -34,8 +34,8 @@ trk_input *trk_plan_reader(const trk_pipeline *pipeline);
 /* Whether a pass would open this stream of the reader. */
 bool trk_plan_reads(const trk_pipeline *pipeline, const trk_input *reader, uint32_t index);
 
-/* The stream of input->upstream that the first location of a stream comes from. */
-uint32_t trk_upstream_index(const trk_input *input, uint32_t index);
+/* The stream of input->upstream that a location of a stream comes from, or TRK_NONE. */
+uint32_t trk_upstream_index(const trk_input *input, uint32_t location);
 
 /* Closes the inputs that follow `end`, or all if that is NULL. */
 void trk_plan_cut_back(trk_pipeline *pipeline, const trk_input *end);
@@ -67,6 +67,9 @@ trk_status trk_plan_split(const trk_pipeline *pipeline, trk_error *err);
 trk_status trk_plan_rejoin(trk_pass_outcome outcome, trk_status st, trk_error *err);
 
 /* plan.c */
+
+/* Reads the trace into the spool, each rank its own streams. */
+trk_status trk_plan_spool(trk_pipeline *pipeline, trk_error *err);
 
 /* Spools the trace if it comes from a pipe, and settles its start. */
 trk_status trk_plan_rereading(trk_pipeline *pipeline, trk_error *err);

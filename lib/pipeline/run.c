@@ -83,6 +83,21 @@ static trk_status run_lanes(trk_input *input, trk_pass_outcome *outcome, trk_err
     return outcome->consumer->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
+/* Makes a stage drop the locations of other ranks, so that a merge after it leaves them out. */
+static trk_status keep_own_locations(const trk_pipeline *pipeline, trk_stage *stage, trk_error *err)
+{
+    uint32_t count = trk_defs_count(stage->input_defs, TRK_LOCATIONS), *owners;
+
+    TRK_TRY(trk_pipeline_owners(pipeline, &owners, err));
+    if (!owners)
+        return TRK_OK;
+    stage->location_map = trk_arena_alloc(&stage->arena, count * sizeof *stage->location_map);
+    for (uint32_t i = 0; stage->location_map && i < count; i++)
+        stage->location_map[i] = trk_owns(stage->ctx, owners, i) ? i : TRK_NONE;
+    free(owners);
+    return stage->location_map ? TRK_OK : trk_fail_memory(err);
+}
+
 /* Appends the stage that sifts for a consumer, and stores it in *out. */
 static trk_status add_sifter(trk_pipeline *pipeline, const trk_stage *consumer, trk_stage **out,
                              trk_error *err)
@@ -96,6 +111,10 @@ static trk_status add_sifter(trk_pipeline *pipeline, const trk_stage *consumer, 
                          .ctx = consumer->ctx,
                          .input_defs = consumer->input_defs,
                          .lock = PTHREAD_MUTEX_INITIALIZER };
+    if (keep_own_locations(pipeline, *out, err) != TRK_OK) {
+        trk_stage_free(*out);
+        return TRK_ERROR;
+    }
     return trk_stage_input(*out, pipeline->input, &pipeline->input, err);
 }
 
@@ -138,7 +157,7 @@ trk_status trk_pipeline_pass(trk_pipeline *pipeline, trk_pass pass, const trk_st
                            .input_defs = pipeline->input->defs,
                            .lock = PTHREAD_MUTEX_INITIALIZER };
 
-    if (ctx->cluster && (ops->order == TRK_BY_TIME || (ops->gather && !ops->combine)))
+    if (ctx->cluster && !ops->combine && (ops->order == TRK_BY_TIME || ops->gather))
         return trk_fail(err, TRK_E_USAGE, "several ranks cannot share this job; run it on one");
     if (pass.survey)
         TRK_TRY(trk_plan_rereading(pipeline, err));

@@ -117,9 +117,9 @@ trk_stage *trk_input_stage(const trk_input *input)
     return input->ops == &staged_ops ? ((const staged_input *)input)->stage : NULL;
 }
 
-uint32_t trk_upstream_index(const trk_input *input, uint32_t index)
+uint32_t trk_upstream_index(const trk_input *input, uint32_t location)
 {
     return trk_input_stage(input)
-               ? ((const staged_input *)input)->sources[index]
-               : input->upstream->stream_of[*trk_input_lane(input, index, 0).locations];
+               ? ((const staged_input *)input)->sources[input->stream_of[location]]
+               : input->upstream->stream_of[location];
 }

@@ -122,6 +122,15 @@ static trk_status survey_gather(trk_lane *lane)
     return trk_lane_status(lane, d->seen.failed);
 }
 
+static void survey_combine(void *self, trk_reduce_buffer *buffer)
+{
+    definitions_stage *d = self;
+
+    trk_combine_map(buffer, &d->seen.of);
+    trk_combine_number(buffer, TRK_SUM, &d->events);
+    trk_combine_number(buffer, TRK_MINIMUM, &d->first_time);
+}
+
 static void survey_end(trk_lane *lane)
 {
     survey_lane *s = lane->state;
@@ -358,7 +367,8 @@ static trk_status definitions_prepare(trk_stage *stage, trk_error *err)
     static const trk_stage_ops survey = { .lane_size = sizeof(survey_lane),
                                           .batch = survey_batch,
                                           .gather = survey_gather,
-                                          .end = survey_end };
+                                          .end = survey_end,
+                                          .combine = survey_combine };
     definitions_stage *d = (definitions_stage *)stage;
 
     d->first_time = UINT64_MAX;

@@ -1,10 +1,10 @@
-/* Takes the place of cmd/mpi/ in a command: its cluster is $RANKS processes, joined by pipes. They
+/* Takes the place of cmd/mpi/world.c: the cluster is $RANKS processes, joined by pipes. They
  * start in a hundredth of the time that mpirun takes, and leak nothing. */
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cmd/cli/cli.h"
+#include "cmd/mpi/program.h"
 
 enum { MOST_RANKS = 8, BROKEN = 99 };
 
@@ -32,9 +32,33 @@ static void receive_bytes(trk_cluster *cluster, unsigned from, void *bytes, size
     }
 }
 
-static trk_cluster cluster = { .send = send_bytes, .receive = receive_bytes };
+/* In each step the ranks form pairs, and the lower of a pair sends first. */
+static void all_to_all(trk_cluster *cluster, const void *out, trk_portions sent, void *in,
+                       trk_portions received)
+{
+    for (unsigned step = 0; step < MOST_RANKS; step++) {
+        unsigned other = cluster->rank ^ step;
+        if (other >= cluster->size)
+            continue;
 
-static void join_cluster(trk_context *ctx)
+        const char *from = (const char *)out + sent.starts[other];
+        char *to = (char *)in + received.starts[other];
+        if (other > cluster->rank)
+            send_bytes(cluster, other, from, (size_t)sent.sizes[other]);
+        if (other == cluster->rank)
+            memcpy(to, from, (size_t)sent.sizes[other]);
+        else
+            receive_bytes(cluster, other, to, (size_t)received.sizes[other]);
+        if (other < cluster->rank)
+            send_bytes(cluster, other, from, (size_t)sent.sizes[other]);
+    }
+}
+
+static trk_cluster cluster = { .send = send_bytes,
+                               .receive = receive_bytes,
+                               .all_to_all = all_to_all };
+
+void cli_join_cluster(trk_context *ctx)
 {
     const char *ranks = getenv("RANKS");
 
@@ -54,14 +78,10 @@ static void join_cluster(trk_context *ctx)
     ctx->cluster = &cluster;
 }
 
-int cli_main(const cli_command *command, int argc, char **argv)
+void cli_leave_cluster(int exit_status)
 {
-    cli_command forking = *command;
-
-    forking.join_cluster = join_cluster;
-
-    int status = cli_run(&forking, argc, argv), other;
-    while (cluster.rank == 0 && wait(&other) > 0)
-        require(WIFEXITED(other) && WEXITSTATUS(other) == status, "get one status from all ranks");
-    return status;
+    trk_map_free(&cluster.rank_of);
+    for (int other; cluster.rank == 0 && wait(&other) > 0;)
+        require(WIFEXITED(other) && WEXITSTATUS(other) == exit_status,
+                "get one status from all ranks");
 }

@@ -42,7 +42,7 @@ page_options() {
     done
     for page in "$ROOT"/man/*.[1-8]; do
         name=${page##*/}
-        [ "$name" = tracekit.7 ] || grep -qE "Xr ${name%.*} ${name##*.}( |$)" "$ROOT/man/tracekit.7" ||
+        [ "$name" = tracekit.7 ] || [ -L "$ROOT/man/$name" ] || grep -qE "Xr ${name%.*} ${name##*.}( |$)" "$ROOT/man/tracekit.7" ||
             { echo "tracekit.7 lacks $name" && false; }
     done
 }
@@ -55,7 +55,7 @@ page_options() {
         page_options "$ROOT/man/$name.1" "$ROOT/man/${name%-mpi}.1" >page
         grep -qx -- '-h --help' help
         : >selections
-        if grep -qx '.Ss Selections' "$ROOT/man/$name.1"; then
+        if grep -qx '.Ss Selections' "$ROOT/man/${name%-mpi}.1"; then
             page_options "$ROOT/man/tfilter.1" >selections
         fi
         {
@@ -93,7 +93,7 @@ page_options() {
     [ -x "$BUILD/bin/tconv-mpi" ] || lacks "MPI"
     "$ROOT/tests/cluster/mpirun.sh" || lacks "a network namespace for mpirun"
     {
-        page_examples "$ROOT/man/tconv-mpi.1"
+        page_examples "$ROOT/man/tracekit-mpi.1"
         for name in $(commands | grep -e -mpi); do help_examples "$name"; done
         readme_examples | sed -n '/-mpi/s/^/NEXT\n/p'
     } | run_examples "$BATS_FILE_TMPDIR/traces"

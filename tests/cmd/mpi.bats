@@ -1,66 +1,10 @@
 #!/usr/bin/env bats
-# Several ranks do what one process does. mpirun is slow to start, so most tests take their ranks
-# from tests/cluster/forks.c, which leaves out nothing but cmd/mpi/.
+# Several ranks write the trace that one process writes.
 
 load common
+load mpi
 
-PATH=$PATH:$BUILD/tests
 OUTPUTS=(t.otf2 t.otf epik_t)
-
-# on LAUNCHER RANKS COMMAND ARGUMENT...
-on() {
-    if [ "$1" = mpi ]; then
-        "$ROOT/tests/cluster/mpirun.sh" -n "$2" "$3-mpi" "${@:4}"
-    else
-        RANKS=$2 timeout 300 "$3-forks" "${@:4}"
-    fi
-}
-
-needs_mpi() {
-    [ -x "$BUILD/bin/tconv-mpi" ] || lacks "MPI"
-    "$ROOT/tests/cluster/mpirun.sh" || lacks "a network namespace for mpirun"
-}
-
-# Every rank reads the definitions, and the amount that is reported is that of the first.
-common_part() {
-    sed -E '/has work for only/d; s/^([a-z]*)-mpi:/\1:/; s/(read [0-9]+ events) \([^)]*\)/\1/' "$1"
-}
-
-# like_one LAUNCHER RANKS OUTPUT COMMAND ARGUMENT...: the same files, messages and exit status.
-like_one() {
-    local expected=0 status=0
-    echo "$*"
-    rm -rf out one
-    "${@:4}" -o "out/$3" 2>one.err || expected=$?
-    [ "$expected" -ne 0 ] || mv out one
-    on "$1" "$2" "${@:4}" -o "out/$3" 2>many.err || status=$?
-    diff <(common_part one.err) <(common_part many.err)
-    [ "$status" -eq "$expected" ]
-    if [ "$status" -eq 0 ]; then diff -r one out; else [ ! -e out ]; fi
-}
-
-# The same for a run that has to succeed.
-same() {
-    like_one "$@"
-    [ -d out ]
-}
-
-# ring PROCESSES STEPS: as text. Process 0 makes as many calls as all others together.
-ring() {
-    awk -v OFS='\t' -v count="$1" -v steps="$2" 'BEGIN {
-        for (step = 0; step < steps; step++) {
-            for (p = 0; p < count; p++) {
-                for (call = 0; call < (p ? 1 : count - 1) * 20; call++) {
-                    print ++now, p, "enter", "region=work"
-                    print now += 1 + call % 3, p, "leave", "region=work"
-                }
-                print ++now, p, "mpi_send", "receiver=" (p + 1) % count, "comm=w", "tag=1", "bytes=" step
-            }
-            for (p = 0; p < count; p++)
-                print ++now, p, "mpi_recv", "sender=" (p + count - 1) % count, "comm=w", "tag=1", "bytes=" step
-        }
-    }'
-}
 
 @test "1, 2, 3 and 7 MPI ranks write the bytes of the plain command" {
     needs_mpi
@@ -218,7 +162,6 @@ ring() {
     fails_with 'standard output: several ranks cannot write text' on forks 2 tconv "$DATA/demo"
     fails_with 'use one of: otf2 otf1 epik' on forks 2 tconv "$DATA/demo" t.trk
     fails_with 'pack the trace afterwards' on forks 2 tconv "$DATA/demo" t.otf2.zip
-    fails_with 'salvage it on one first' on forks 2 tconv "$DATA/demo" t.otf2 --salvage
     fails_with 'this is a stream' on forks 2 tconv "$DATA/demo" -t epik -o pipe
     [ "$(echo t.*)" = 't.*' ]
 }
@@ -229,4 +172,53 @@ ring() {
         print 2 * $1 + 1, 0, "mpi_recv", "sender=1", "comm=w", "tag=1", "bytes=" $1 }' |
         tconv -q -o epik_in
     same forks 2 t.otf2 tconv epik_in --memory 1M
+}
+
+@test "EPIK's recorded traces give the bytes of the plain command" {
+    needs_shared
+    for trace in "$TRACES"/recorded/epilog/{mpi-p2p,hybrid}/epik_*; do
+        same forks 3 t.otf2 tconv "$trace"
+    done
+}
+
+@test "all ranks have work in a trk file, however few its bands" {
+    ring 8 3 | tconv -q -o in.trk
+    same forks 7 t.otf2 tfilter in.trk --time 20%:70% --fix-clocks
+    run ! grep 'has work for only' many.err
+    ring 48 1 | tconv -q -o bands.trk
+    same_report forks 7 tinfo bands.trk --messages
+    run ! grep 'has work for only' many.err
+}
+
+@test "--salvage keeps what one process keeps" {
+    random_trace 4 1500 | tconv -q -o whole/t.trk
+    for name in "${OUTPUTS[@]}"; do tconv -q whole/t.trk "whole/$name"; done
+    ring 48 30 | tconv -q -o whole/t.trk --force
+    seed=0
+    for name in t.trk "${OUTPUTS[@]}" t.otf2; do
+        rm -rf in
+        cp -r whole in
+        for file in $(find in -name '*.evt' -o -name '*.events' -o -path '*/ELG/*' | sort | awk 'NR % 3 == 2') in/t.trk; do
+            size=$(wc -c <"$file")
+            if ((seed++ % 2)); then
+                truncate -s $((size * 2 / 3)) "$file"
+            else
+                head -c 40 /dev/zero | tr '\0' '\377' | dd of="$file" bs=1 seek=$((size / 2)) conv=notrunc status=none
+            fi
+        done
+        same forks $((2 + seed % 3)) t.otf2 tconv "in/$name" --salvage
+        grep -q damage many.err
+        tcheck out
+    done
+}
+
+@test "a rank that is killed takes the others with it, and leaves no output" {
+    needs_mpi
+    cp -r "$DATA/demo" in
+    # shellcheck disable=SC2016 # the shell of each rank expands these
+    run ! "$ROOT/tests/cluster/mpirun.sh" -n 3 sh -c '[ "$OMPI_COMM_WORLD_RANK" != 2 ] ||
+        set -- strace -f -o calls -e trace=pwrite64 -e inject=pwrite64:signal=KILL "$@"
+        exec "$@"' sh tconv-mpi -j 1 in out/t.otf2
+    grep -q 'killed by SIGKILL' calls
+    [ ! -e out/t.otf2 ]
 }

@@ -16,7 +16,18 @@ static void end_period(trk_checker *c, trk_checked_location *at)
     at->period_event = at->events;
 }
 
-static void check_far_times(trk_checker *c)
+static void combine_periods(void *self, trk_reduce_buffer *buffer)
+{
+    trk_periods *all = self;
+
+    for (uint64_t i = 0, count = trk_transfer_word(buffer, all->count); i < count; i++) {
+        trk_period period = buffer->use == TRK_PACKING ? all->items[i] : (trk_period){ 0 };
+        if (trk_transfer(buffer, &period, sizeof period))
+            buffer->failed = !trk_vec_push(all, period);
+    }
+}
+
+static trk_status check_far_times(trk_checker *c, trk_error *err)
 {
     trk_periods all = { 0 };
 
@@ -28,8 +39,9 @@ static void check_far_times(trk_checker *c)
                 c->failed = true;
     }
 
+    trk_status st = trk_reduce(c->ctx, combine_periods, &all, err);
     trk_period run = trk_find_run(all.items, all.count, trk_day(&c->defs->clock));
-    for (size_t i = 0; i < all.count; i++) {
+    for (size_t i = 0; i < all.count && trk_is_root_rank(c->ctx); i++) {
         const trk_period *far = &all.items[i];
         trk_spot spot = { far->first, (uint32_t)far->location };
         trk_far_text text = trk_describe_far(*far, run, &c->defs->clock);
@@ -37,6 +49,7 @@ static void check_far_times(trk_checker *c)
             trk_check_place(c, TRK_FAULT_FAR_TIME, spot, "%s", text.text);
     }
     trk_vec_free(&all);
+    return st;
 }
 
 static void check_time(trk_checker *c, trk_checked_location *at, const trk_event *ev)
@@ -97,6 +110,9 @@ static trk_status check_partners(trk_lane *lane, trk_batch *batch)
     trk_checker *c = lane->self;
 
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        if (c->owners && (ev->time > c->reached.time ||
+                          (ev->time == c->reached.time && trk_location(ev) > c->reached.location)))
+            c->reached = trk_spot_of(ev);
         if (trk_is_operation(trk_kind(ev)))
             trk_check_communication(c, batch, ev);
         else
@@ -120,20 +136,34 @@ static void check_location_end(trk_checker *c, uint32_t location)
         c->failed = true;
 }
 
+static void combine_start(void *self, trk_reduce_buffer *buffer)
+{
+    trk_combine_number(buffer, TRK_MINIMUM, &((trk_checker *)self)->verdict->start);
+}
+
 static trk_status check_all(trk_checker *c, trk_pipeline *pipeline, trk_error *err)
 {
     static const trk_stage_ops sifter = { .batch = check_locations };
-    static const trk_stage_ops consumer = { .order = TRK_BY_TIME,
-                                            .batch = check_partners,
-                                            .sifter = &sifter };
+    static const trk_stage_ops consumer = {
+        .order = TRK_BY_TIME, .batch = check_partners, .sifter = &sifter, .combine = combine_start
+    };
 
     trk_check_definitions(c);
+    if (!trk_is_root_rank(c->ctx))
+        trk_verdict_free(c->verdict);
+    TRK_TRY(trk_pipeline_owners(pipeline, &c->owners, err));
+    trk_check_begin_sending(c);
     TRK_TRY(trk_pipeline_run(pipeline, &consumer, c, err));
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++)
-        check_location_end(c, location);
-    check_far_times(c);
+        if (trk_owns(c->ctx, c->owners, location))
+            check_location_end(c, location);
+    TRK_TRY(check_far_times(c, err));
+    trk_check_requests_end(c);
+    if (c->owners)
+        TRK_TRY(trk_check_meet(c, err));
     trk_check_communication_end(c);
     trk_check_groups_end(c);
+    TRK_TRY(trk_allreduce(c->ctx, trk_combine_findings, c, err));
     for (trk_fault fault = 0; fault < TRK_FAULT_COUNT; fault++)
         trk_check_trim(c, fault);
     return c->failed ? trk_fail_memory(err) : trk_spill_check(&c->spill, err);
@@ -144,7 +174,8 @@ trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *ver
 {
     const trk_defs *defs = pipeline->input->defs;
     uint32_t count = trk_defs_count(defs, TRK_LOCATIONS);
-    trk_checker c = { .defs = defs,
+    trk_checker c = { .ctx = pipeline->ctx,
+                      .defs = defs,
                       .verdict = verdict,
                       .places = places,
                       .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -165,6 +196,8 @@ trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *ver
         trk_vec_free(&c.locations[location].periods);
     }
     free(c.locations);
+    free(c.owners);
+    trk_shuffle_free(&c.shuffle);
     trk_matcher_free(&c.matcher);
     trk_vec_free(&c.members);
     trk_pool_free(&c.things);

@@ -11,6 +11,7 @@
 #include "lib/calls/stack.h"
 #include "lib/match/groups.h"
 #include "lib/match/matcher.h"
+#include "lib/order/shuffle.h"
 
 typedef struct {
     trk_stack stack;
@@ -26,6 +27,12 @@ typedef struct {
 } trk_checked_location;
 
 typedef struct {
+    uint64_t time;
+    uint32_t location;
+} trk_spot;
+
+typedef struct {
+    trk_context *ctx;
     const trk_defs *defs;
     trk_verdict *verdict;
     size_t places;
@@ -41,12 +48,13 @@ typedef struct {
     trk_u64_vec members;
     trk_pool things; /* of trk_open_thing */
     trk_spill_map thing_of;
-} trk_checker;
 
-typedef struct {
-    uint64_t time;
-    uint32_t location;
-} trk_spot;
+    /* For a cluster. */
+    uint32_t *owners;
+    trk_shuffle shuffle;
+    trk_spot reached; /* the furthest in the order of time and location */
+    uint64_t sent;
+} trk_checker;
 
 /* A team, a task, a lock or the like. Without openings, it is an event that lacks its opening. */
 typedef struct {
@@ -84,6 +92,9 @@ void trk_check_place(trk_checker *c, trk_fault fault, trk_spot spot, const char 
 /* Sorts the places of a fault, and drops all but the first. */
 void trk_check_trim(trk_checker *c, trk_fault fault);
 
+/* For an allreduce of the checker's findings. */
+trk_combiner trk_combine_findings;
+
 /* A definition or a process as a report names it, as in `region "main"` and `rank 3`. */
 typedef struct {
     char text[160];
@@ -103,10 +114,38 @@ void trk_check_calls_end(trk_checker *c, uint32_t location);
 
 /* communication.c, for the events of trk_is_operation */
 void trk_check_communication(trk_checker *c, const trk_batch *batch, const trk_event *ev);
+void trk_check_match(trk_checker *c, const trk_match *match); /* match may be NULL */
+void trk_check_requests_end(trk_checker *c);
 void trk_check_communication_end(trk_checker *c);
 
 /* groups.c */
 void trk_check_groups(trk_checker *c, const trk_batch *batch, const trk_event *ev);
+void trk_check_thing(trk_checker *c, trk_spill_key name, trk_open_thing now);
 void trk_check_groups_end(trk_checker *c);
+
+/* sending.c, for a cluster: what has partners on other ranks goes through the shuffle, with its
+ * turn in the time order of the whole trace. */
+
+typedef struct {
+    uint64_t time, number;
+} trk_check_turn;
+
+typedef struct {
+    enum { TRK_SENT_MESSAGE_END, TRK_SENT_CALL, TRK_SENT_THING } sort;
+    uint32_t unused;
+    trk_spill_key name;
+    trk_check_turn turn;
+    union {
+        trk_operation operation;
+        trk_open_thing thing;
+    };
+} trk_check_record;
+
+void trk_check_begin_sending(trk_checker *c);
+void trk_check_send_operation(trk_checker *c, const trk_operation *operation);
+void trk_check_send_thing(trk_checker *c, trk_spill_key name, trk_open_thing thing);
+
+/* meeting.c: checks what the ranks have sent. */
+trk_status trk_check_meet(trk_checker *c, trk_error *err);
 
 #endif

@@ -127,20 +127,29 @@ static void check_operation(trk_checker *c, const trk_operation *o)
                          trk_event_schema[o->user[TRK_COMPLETION]].name);
 }
 
-static void take_matches(trk_checker *c)
+void trk_check_match(trk_checker *c, const trk_match *match)
 {
-    for (const trk_match *match; (match = trk_matcher_next(&c->matcher));) {
-        const trk_operation *first = match->parts;
-        for (size_t i = 0; i < match->count; i++)
-            check_operation(c, &match->parts[i]);
-        if (match->kind == TRK_MATCH_MESSAGE)
-            check_message(c, match);
-        else if (match->kind == TRK_MATCH_COLLECTIVE && match->members)
-            check_collective(c, match);
-        else if (match->kind == TRK_MATCH_OUTSIDER)
-            trk_check_report(c, TRK_FAULT_RANK, spot_of(first),
-                             "%s on %s by a process that is no member", op_name(first),
-                             label_series(c, first->key).text);
+    if (!match)
+        return;
+    for (size_t i = 0; i < match->count; i++)
+        check_operation(c, &match->parts[i]);
+    if (match->kind == TRK_MATCH_MESSAGE)
+        check_message(c, match);
+    else if (match->kind == TRK_MATCH_COLLECTIVE && match->members)
+        check_collective(c, match);
+    else if (match->kind == TRK_MATCH_OUTSIDER)
+        trk_check_report(c, TRK_FAULT_RANK, spot_of(match->parts),
+                         "%s on %s by a process that is no member", op_name(match->parts),
+                         label_series(c, match->parts->key).text);
+}
+
+static void take_operations(trk_checker *c)
+{
+    for (const trk_operation *o; (o = trk_requests_next(&c->matcher.requests));) {
+        if (c->owners && trk_takes_place(o))
+            trk_check_send_operation(c, o);
+        else
+            trk_check_match(c, trk_matcher_add(&c->matcher, o));
     }
 }
 
@@ -150,11 +159,19 @@ void trk_check_communication(trk_checker *c, const trk_batch *batch, const trk_e
     if (!trk_requests_take(&c->matcher.requests, batch, ev, trk_kind(ev)))
         trk_check_report(c, TRK_FAULT_UNKNOWN_REQUEST, trk_spot_of(ev), "%s of request %" PRIu64,
                          trk_kind_name(ev), trk_fields(batch, ev)[0]);
-    take_matches(c);
+    take_operations(c);
+}
+
+void trk_check_requests_end(trk_checker *c)
+{
+    c->reached = (trk_spot){ UINT64_MAX, TRK_MAX_LOCATIONS };
+    trk_requests_abandon(&c->matcher.requests);
+    take_operations(c);
 }
 
 void trk_check_communication_end(trk_checker *c)
 {
     trk_matcher_finish(&c->matcher);
-    take_matches(c);
+    for (const trk_match *match; (match = trk_matcher_next(&c->matcher));)
+        trk_check_match(c, match);
 }

@@ -54,6 +54,30 @@ static bool is_exempt(const trk_checker *c, trk_action action, const uint64_t *f
 
 /* A use or a closing of what is not open waits until the time moves on, because the opening may
  * stand at the same time on a location that sorts later. */
+void trk_check_thing(trk_checker *c, trk_spill_key name, trk_open_thing now)
+{
+    uint32_t number = trk_spill_map_get(&c->thing_of, name);
+    if (!number) {
+        trk_spill_map_set(&c->thing_of, name, number = trk_pool_take(&c->things));
+        *(trk_open_thing *)trk_pool_at(&c->things, number) = now;
+        return;
+    }
+
+    trk_open_thing *thing = trk_pool_at(&c->things, number);
+    bool waits = thing->openings <= 0;
+    bool in_vain = waits && (thing->spot.time != now.spot.time ||
+                             (now.openings > 0 && thing->spot.location == now.spot.location));
+    if (in_vain)
+        report(c, thing);
+    thing->openings += now.openings;
+    if (in_vain || (waits && thing->openings > 0)) {
+        *thing = now;
+    } else if (thing->openings == 0 && now.openings) {
+        thing->family = TRK_NO_FAMILY;
+        trk_pool_give(&c->things, trk_spill_map_set(&c->thing_of, name, 0));
+    }
+}
+
 static void act(trk_checker *c, trk_action action, uint8_t opener, const trk_event *ev,
                 const uint64_t *fields)
 {
@@ -70,27 +94,10 @@ static void act(trk_checker *c, trk_action action, uint8_t opener, const trk_eve
                                (action.effect == TRK_OPENS) - (action.effect == TRK_CLOSES) };
     trk_spill_key name = trk_action_name(c->defs, action, trk_location(ev), fields);
     name.high |= (uint64_t)opener << 56;
-
-    uint32_t number = trk_spill_map_get(&c->thing_of, name);
-    if (!number) {
-        trk_spill_map_set(&c->thing_of, name, number = trk_pool_take(&c->things));
-        *(trk_open_thing *)trk_pool_at(&c->things, number) = now;
-        return;
-    }
-
-    trk_open_thing *thing = trk_pool_at(&c->things, number);
-    bool waits = thing->openings <= 0;
-    bool in_vain = waits && (thing->spot.time != ev->time ||
-                             (now.openings > 0 && thing->spot.location == trk_location(ev)));
-    if (in_vain)
-        report(c, thing);
-    thing->openings += now.openings;
-    if (in_vain || (waits && thing->openings > 0)) {
-        *thing = now;
-    } else if (thing->openings == 0 && now.openings) {
-        thing->family = TRK_NO_FAMILY;
-        trk_pool_give(&c->things, trk_spill_map_set(&c->thing_of, name, 0));
-    }
+    if (c->owners && action.family >= TRK_FAMILY_THREAD_START)
+        trk_check_send_thing(c, name, now);
+    else
+        trk_check_thing(c, name, now);
 }
 
 void trk_check_groups(trk_checker *c, const trk_batch *batch, const trk_event *ev)

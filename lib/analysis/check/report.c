@@ -105,6 +105,28 @@ void trk_check_place(trk_checker *c, trk_fault fault, trk_spot spot, const char 
     pthread_mutex_unlock(&c->lock);
 }
 
+void trk_combine_findings(void *self, trk_reduce_buffer *buffer)
+{
+    trk_checker *c = self;
+
+    if (buffer->use == TRK_ADOPTING)
+        trk_verdict_free(c->verdict);
+    for (trk_fault fault = 0; fault < TRK_FAULT_COUNT; fault++) {
+        trk_finding *finding = &c->verdict->findings[fault];
+        trk_check_trim(c, fault);
+        trk_combine_number(buffer, TRK_SUM, &finding->count);
+        for (uint64_t i = 0, count = trk_transfer_word(buffer, finding->places.count); i < count;
+             i++) {
+            trk_place place =
+                buffer->use == TRK_PACKING ? finding->places.items[i] : (trk_place){ 0 };
+            const char *text = trk_transfer_text(buffer, place.text);
+            if (trk_transfer(buffer, &place, sizeof place))
+                trk_check_place(c, fault, (trk_spot){ place.time, place.location }, "%s", text);
+        }
+    }
+    buffer->failed |= c->failed;
+}
+
 void trk_verdict_free(trk_verdict *verdict)
 {
     for (size_t fault = 0; fault < TRK_FAULT_COUNT; fault++) {
@@ -112,6 +134,7 @@ void trk_verdict_free(trk_verdict *verdict)
         for (size_t i = 0; i < finding->places.count; i++)
             free(finding->places.items[i].text);
         trk_vec_free(&finding->places);
+        finding->count = 0;
     }
 }
 

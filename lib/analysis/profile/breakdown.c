@@ -456,6 +456,19 @@ static trk_status gather_lane(trk_lane *lane)
                            !trk_tally_add(&whole->tally, &((lane_state *)lane->state)->tally));
 }
 
+static void combine(void *self, trk_reduce_buffer *buffer)
+{
+    trk_breakdown *whole = self;
+
+    trk_combine_tally(&whole->tally, buffer);
+    trk_combine_flag(buffer, &whole->counters.passed_over);
+    for (size_t i = 0; i < whole->counters.columns.count; i++) {
+        trk_combine_flag(buffer, &whole->counters.columns.items[i].read);
+        trk_combine_flag(buffer, &whole->counters.columns.items[i].charged);
+        trk_combine_flag(buffer, &whole->counters.columns.items[i].fractional);
+    }
+}
+
 static void end_lane(trk_lane *lane)
 {
     lane_state *s = lane->state;
@@ -490,7 +503,9 @@ trk_status trk_breakdown_run(trk_pipeline *pipeline, const trk_keys *keys, bool 
                                .finish = finish_lane,
                                .gather = gather_lane,
                                .end = end_lane,
-                               .end_slot = end_location };
+                               .end_slot = end_location,
+                               .combine = combine,
+                               .only_for_root = true };
     trk_keys with_rank = *keys;
 
     *b = (trk_breakdown){ .keys = *keys, .rank_of = trk_plain_processes(defs) };

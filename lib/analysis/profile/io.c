@@ -203,7 +203,9 @@ trk_status trk_io_table(trk_pipeline *pipeline, const trk_keys *keys, uint64_t t
                                             .begin = begin_lane,
                                             .batch = take_batch,
                                             .gather = gather_lane,
-                                            .end = end_lane };
+                                            .end = end_lane,
+                                            .combine = trk_combine_tally,
+                                            .only_for_root = true };
     traffic t = { .rank_of = trk_plain_processes(pipeline->input->defs) };
     trk_status st =
         t.rank_of ? trk_tally_start(&t.tally, pipeline, keys, SUMS, err) : trk_fail_memory(err);

@@ -164,7 +164,9 @@ trk_status trk_message_table(trk_pipeline *pipeline, const trk_keys *keys, uint6
                                             .batch = take_batch,
                                             .finish = finish_lane,
                                             .gather = gather_lane,
-                                            .end = end_lane };
+                                            .end = end_lane,
+                                            .combine = trk_combine_tally,
+                                            .only_for_root = true };
     const trk_defs *defs = pipeline->input->defs;
     traffic t = { .rank_of = trk_plain_processes(defs), .shares_name = find_shared_names(defs) };
     trk_status st = t.rank_of && t.shares_name

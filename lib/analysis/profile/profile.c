@@ -1,5 +1,10 @@
 #include "lib/analysis/profile/profile.h"
 
+typedef struct {
+    trk_profile *profile;
+    const trk_defs *defs;
+} profiling;
+
 static trk_status check_memory(const trk_lane *lane)
 {
     return trk_lane_status(lane, ((const trk_profiler *)lane->state)->failed);
@@ -29,8 +34,29 @@ static trk_status finish_lane(trk_lane *lane)
 static trk_status gather_lane(trk_lane *lane)
 {
     const trk_profiler *profiler = lane->state;
+    const profiling *whole = lane->self;
 
-    return trk_lane_status(lane, !trk_profile_add(lane->self, lane->defs, &profiler->profile));
+    return trk_lane_status(lane, !trk_profile_add(whole->profile, lane->defs, &profiler->profile));
+}
+
+void trk_combine_profile(trk_reduce_buffer *buffer, trk_profile *profile, const trk_defs *defs)
+{
+    trk_profile part = *profile;
+
+    if (trk_transfer(buffer, &part, sizeof part))
+        part.rows.items = trk_zeroed(part.rows.count, sizeof *part.rows.items);
+    else if (buffer->use != TRK_PACKING)
+        return;
+    buffer->failed |= part.rows.count && !part.rows.items;
+    if (trk_transfer(buffer, part.rows.items, part.rows.count * sizeof *part.rows.items))
+        buffer->failed = !trk_profile_add(profile, defs, &part);
+    if (buffer->use != TRK_PACKING)
+        free(part.rows.items);
+}
+
+static void combine(void *self, trk_reduce_buffer *buffer)
+{
+    trk_combine_profile(buffer, ((profiling *)self)->profile, ((profiling *)self)->defs);
 }
 
 static void end_lane(trk_lane *lane)
@@ -45,12 +71,14 @@ trk_status trk_profile_run(trk_pipeline *pipeline, trk_profile *profile, trk_err
                                             .batch = take_batch,
                                             .finish = finish_lane,
                                             .gather = gather_lane,
-                                            .end = end_lane };
+                                            .end = end_lane,
+                                            .combine = combine,
+                                            .only_for_root = true };
     const trk_input *input = pipeline->input;
 
     *profile = (trk_profile){ .resolution = input->defs->clock.resolution };
     if (!input->index)
-        return trk_pipeline_run(pipeline, &consumer, profile, err);
+        return trk_pipeline_run(pipeline, &consumer, &(profiling){ profile, input->defs }, err);
     return trk_profile_add(profile, input->defs, &input->index->profile) ? TRK_OK
                                                                          : trk_fail_memory(err);
 }

@@ -147,26 +147,46 @@ static trk_status finish_lane(trk_lane *lane)
 }
 
 /* A filter goes by name, so regions of one name stay or go together. */
+static bool add_to_whole(region_list *whole, const region *r)
+{
+    uint32_t number = trk_intern_add(&whole->names, r->name, strlen(r->name));
+
+    if (number == TRK_NONE ||
+        (number == whole->regions.count &&
+         !trk_vec_push(&whole->regions, (region){ .name = whole->names.keys.items[number].bytes })))
+        return false;
+
+    region *sum = &whole->regions.items[number];
+    sum->calls += r->calls;
+    sum->events += r->events;
+    sum->ticks += r->ticks;
+    sum->needed |= r->needed;
+    return true;
+}
+
 static trk_status gather_lane(trk_lane *lane)
 {
     region_list *whole = lane->self;
     const region_list *c = lane->state;
 
     whole->events += c->events;
-    for (size_t i = 0; i < c->regions.count; i++) {
-        const region *r = &c->regions.items[i];
-        uint32_t number = trk_intern_add(&whole->names, r->name, strlen(r->name));
-        if (number == TRK_NONE || (number == whole->regions.count &&
-                                   !trk_vec_push(&whole->regions, (region){ .name = r->name })))
+    for (size_t i = 0; i < c->regions.count; i++)
+        if (!add_to_whole(whole, &c->regions.items[i]))
             return trk_fail_memory(lane->err);
-
-        region *sum = &whole->regions.items[number];
-        sum->calls += r->calls;
-        sum->events += r->events;
-        sum->ticks += r->ticks;
-        sum->needed |= r->needed;
-    }
     return TRK_OK;
+}
+
+static void combine(void *self, trk_reduce_buffer *buffer)
+{
+    region_list *whole = self;
+
+    trk_combine_number(buffer, TRK_SUM, &whole->events);
+    for (uint64_t i = 0, count = trk_transfer_word(buffer, whole->regions.count); i < count; i++) {
+        region r = buffer->use == TRK_PACKING ? whole->regions.items[i] : (region){ 0 };
+        const char *name = trk_transfer_text(buffer, r.name);
+        if (trk_transfer(buffer, &r, sizeof r) && (r.name = name))
+            buffer->failed = !add_to_whole(whole, &r);
+    }
 }
 
 static void free_region_list(region_list *c)
@@ -241,7 +261,9 @@ trk_status trk_suggest_filter(trk_pipeline *pipeline, trk_decimal limit, uint64_
                                             .finish = finish_lane,
                                             .gather = gather_lane,
                                             .end = end_lane,
-                                            .end_slot = trk_stack_free };
+                                            .end_slot = trk_stack_free,
+                                            .combine = combine,
+                                            .only_for_root = true };
     uint64_t resolution = pipeline->input->defs->clock.resolution, ticks;
     region_list c = { 0 };
     trk_status st = trk_pipeline_run(pipeline, &consumer, &c, err);

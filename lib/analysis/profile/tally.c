@@ -178,6 +178,31 @@ bool trk_tally_add(trk_tally *tally, const trk_tally *part)
     return !tally->failed;
 }
 
+void trk_combine_tally(void *self, trk_reduce_buffer *buffer)
+{
+    trk_tally *tally = self, other = trk_tally_like(tally);
+    bool packing = buffer->use == TRK_PACKING;
+    trk_tally *part = packing ? tally : &other;
+
+    for (uint64_t i = 0, count = trk_transfer_word(buffer, part->texts.keys.count); i < count;
+         i++) {
+        const char *text = trk_transfer_text(buffer, packing ? text_of(part, (uint32_t)i) : NULL);
+        if (text && !packing)
+            trk_tally_text(part, text);
+    }
+    for (uint64_t i = 0, count = trk_transfer_word(buffer, trk_tally_count(part)); i < count; i++) {
+        uint32_t row = (uint32_t)i;
+        trk_key_values values = packing ? trk_tally_values(part, row) : (trk_key_values){ 0 };
+        if (trk_transfer(buffer, &values, sizeof values))
+            row = trk_tally_row(part, &values);
+        if (row >= trk_tally_count(part))
+            break;
+        trk_transfer(buffer, trk_tally_sums(part, row), part->width * sizeof(trk_u128));
+    }
+    buffer->failed |= !trk_tally_add(tally, &other);
+    trk_tally_free(&other);
+}
+
 static int heaviest_first(const void *left, const void *right)
 {
     const trk_listed_row *a = left, *b = right;

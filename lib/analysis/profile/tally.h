@@ -97,6 +97,9 @@ static inline trk_u128 *trk_tally_sums(const trk_tally *tally, uint32_t row)
  * only zeros are left out. False after a failure of either. */
 bool trk_tally_add(trk_tally *tally, const trk_tally *part);
 
+/* For trk_reduce, with a `self` that starts with a tally. */
+trk_combiner trk_combine_tally;
+
 typedef struct {
     const trk_tally *tally;
     uint32_t row;

@@ -1,23 +1,26 @@
-/* Linked into a command, this makes NAME-mpi of it: the ranks of MPI_COMM_WORLD are its cluster. */
+/* The ranks of MPI_COMM_WORLD as a cluster. */
 #include <mpi.h>
 #include <signal.h>
-#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "cmd/cli/cli.h"
+#include "cmd/mpi/program.h"
 
-enum { EAGER_TESTS = 200, NAP_NANOSECONDS = 200000 };
+enum { EAGER_TESTS = 200, SHORTEST_NAP = 50 * 1000, LONGEST_NAP = 20 * 1000 * 1000 }; /* in ns */
 
-/* MPI's own waits spin, on a CPU that the threads of a busier rank could use. */
+/* MPI's own waits spin, on a CPU that a busier rank could use. Here each nap is a sixteenth of the
+ * wait so far. So a wait grows by little, and a rank that has nothing to do sleeps. */
 static void doze_until_done(MPI_Request request)
 {
-    const struct timespec nap = { 0, NAP_NANOSECONDS };
+    uint64_t waited = 0;
     int done = 0;
 
     for (uint64_t tests = 0; !done; tests++) {
-        if (tests > EAGER_TESTS)
-            nanosleep(&nap, NULL);
+        if (tests > EAGER_TESTS) {
+            uint64_t nap = TRK_CLAMP(waited / 16, SHORTEST_NAP, LONGEST_NAP);
+            nanosleep(&(struct timespec){ 0, (long)nap }, NULL);
+            waited += nap;
+        }
         MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
     }
 }
@@ -43,7 +46,22 @@ static void receive_bytes(trk_cluster *cluster, unsigned from, void *bytes, size
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-static trk_cluster world = { .send = send_bytes, .receive = receive_bytes };
+static void all_to_all(trk_cluster *cluster, const void *out, trk_portions sent, void *in,
+                       trk_portions received)
+{
+    MPI_Request request;
+    int done;
+
+    (void)cluster;
+    MPI_Ialltoallv(out, sent.sizes, sent.starts, MPI_BYTE, in, received.sizes, received.starts,
+                   MPI_BYTE, MPI_COMM_WORLD, &request);
+    doze_until_done(request);
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+}
+
+static trk_cluster world = { .send = send_bytes,
+                             .receive = receive_bytes,
+                             .all_to_all = all_to_all };
 
 /* The threads that MPI starts must leave the signals to the one that removes unfinished output. */
 static void start_mpi(void)
@@ -71,7 +89,7 @@ static unsigned share_of_cpus(void)
     return (unsigned)TRK_MAX(share, 1);
 }
 
-static void join_cluster(trk_context *ctx)
+void cli_join_cluster(trk_context *ctx)
 {
     int rank, size;
 
@@ -87,31 +105,19 @@ static void join_cluster(trk_context *ctx)
         ctx->threads = TRK_MIN(ctx->threads, cpus);
 }
 
-int cli_main(const cli_command *command, int argc, char **argv)
+/* A launcher kills all ranks once one has failed, so none leaves before the root rank has cleaned
+ * up and spoken. */
+void cli_leave_cluster(int exit_status)
 {
-    cli_command parallel = *command;
-    char name[32], about[512], examples[128];
+    MPI_Request request;
+    int done;
 
-    snprintf(name, sizeof name, "%s-mpi", command->name);
-    snprintf(about, sizeof about,
-             "Do the job of %s on several MPI ranks, which share out the trace's processes.\n"
-             "INPUT is an otf2, otf1, epik or trk trace, and OUTPUT an otf2, otf1 or epik trace,\n"
-             "both on a file system that all ranks see. -j and --memory are for each rank.\n",
-             command->name);
-    snprintf(examples, sizeof examples, "  mpirun -n 4 %s run/traces.otf2%s -o out/run.otf\n", name,
-             command->groups ? " --time 1.5s:2s" : "");
-    parallel.name = name;
-    parallel.about = about;
-    parallel.examples = examples;
-    parallel.join_cluster = join_cluster;
-
-    int status = cli_run(&parallel, argc, argv);
-    trk_map_free(&world.own);
-    if (world.size) {
-        /* A launcher kills all ranks once one has failed, so none leaves before the root rank has
-         * cleaned up and spoken. */
-        MPI_Barrier(MPI_COMM_WORLD);
-        MPI_Finalize();
-    }
-    return status;
+    (void)exit_status;
+    trk_map_free(&world.rank_of);
+    if (!world.size)
+        return;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    doze_until_done(request);
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    MPI_Finalize();
 }
