@@ -123,9 +123,9 @@ torture: all $(BUILD)/tests/random_trace $(DAMAGE) $(FAULTY)
 # Not optimised, because building takes longer than these tests do.
 races:
 	@$(MAKE) BUILD=$(RACES) CFLAGS='-O0 -g -fsanitize=thread' all $(RACES)/unit/pipeline \
-	    $(RACES)/unit/thread_pool $(RACES)/tests/gen_otf2 \
-	    $(RACES)/tests/random_trace
-	@$(PLACES) BUILD='$(abspath $(RACES))' JOBS=$(JOBS) tests/run.sh thread_pool pipeline threads
+	    $(RACES)/unit/thread_pool $(RACES)/unit/slabs $(RACES)/tests/gen_otf2 \
+	    $(RACES)/tests/gen_mix $(RACES)/tests/random_trace
+	@$(PLACES) BUILD='$(abspath $(RACES))' JOBS=$(JOBS) tests/run.sh thread_pool pipeline slabs threads
 
 fuzz: all
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_FLAGS)' $(BUILD)/fuzz/fuzzer

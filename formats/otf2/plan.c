@@ -1,5 +1,16 @@
 #include "formats/otf2/plan.h"
 
+static uint16_t pattern_of(const otf2_form *form)
+{
+    if (!form->width)
+        return 1;
+
+    unsigned rest = pattern_of(form + 1);
+    if (!rest || form->fixed || form->meaning > OTF2_REFERENCE)
+        return 0;
+    return (uint16_t)(rest << 1 | (form->meaning == OTF2_REFERENCE));
+}
+
 /* No event has a text, a member or a typed value other than a sample among its fields. */
 static otf2_plan compile_row(trk_event_kind kind)
 {
@@ -8,6 +19,7 @@ static otf2_plan compile_row(trk_event_kind kind)
 
     for (otf2_form *form = plan.forms; trk_is_fixed(field); field++)
         *form++ = trk_otf2_field_form(field);
+    plan.pattern = pattern_of(plan.forms);
     if (field->name) {
         plan.tail = field->type == TRK_F_SAMPLE ? OTF2_SAMPLES : OTF2_LIST;
         plan.item = trk_otf2_field_form(field);

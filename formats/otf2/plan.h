@@ -12,6 +12,9 @@ typedef struct {
     otf2_form forms[TRK_MAX_FIELDS + 1]; /* of the fixed fields, and then one without a width */
     otf2_form item;                      /* of a list */
     uint8_t tail;
+    /* If the fixed fields are all compressed numbers and references: a bit for each from the lowest
+     * up, set for a reference, and then a set bit. Otherwise 0. */
+    uint16_t pattern;
     bool lacks_length;
 } otf2_plan;
 

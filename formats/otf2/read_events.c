@@ -23,6 +23,12 @@ typedef struct {
     trk_error *bad_local; /* for salvage: the damage in its own definitions, until it is told */
     bool damaged;         /* the last call has failed */
     bool scanning;        /* this is the search for missing definitions */
+    /* For a chunk that is decoded before those that precede it: what it takes them to end with. */
+    struct {
+        bool pending;
+        uint64_t events;
+        size_t interval;
+    } guess;
 } event_stream;
 
 /* Turns an id of the event file into a reference. */
@@ -33,6 +39,7 @@ static uint32_t resolve(event_stream *s, trk_table table, uint64_t local_id)
 
     if (TRK_UNLIKELY(ref == TRK_NONE && id != TRK_NO_ID && !s->stopped))
         s->stopped =
+            s->guess.pending ||
             (!s->scanning && trk_placeholder_scan_now(&s->reader->scan, s->err) != TRK_OK) ||
             trk_late_add(s->reader->input.defs, table, id, trk_name_missing(table, id).text, &ref,
                          s->err) != TRK_OK;
@@ -40,13 +47,13 @@ static uint32_t resolve(event_stream *s, trk_table table, uint64_t local_id)
 }
 
 /* The word for bits that may mean more than their value. */
-static uint64_t interpret(event_stream *s, uint64_t bits, const otf2_form *form)
+static uint64_t interpret(event_stream *s, uint64_t bits, otf2_form form)
 {
-    uint64_t word = otf2_widen(bits, *form);
+    uint64_t word = otf2_widen(bits, form);
 
-    if (form->meaning == OTF2_REFERENCE)
-        return resolve(s, (trk_table)form->table, word);
-    return form->meaning == OTF2_TIME ? trk_otf2_correct(&s->local, word) : word;
+    if (form.meaning == OTF2_REFERENCE)
+        return resolve(s, (trk_table)form.table, word);
+    return form.meaning == OTF2_TIME ? trk_otf2_correct(&s->local, word) : word;
 }
 
 static bool out_of_memory(event_stream *s)
@@ -95,7 +102,7 @@ static TRK_ALWAYS_INLINE uint64_t read_word(event_stream *s, body *b, const otf2
                 return ref;
         }
     }
-    return b->at <= b->end ? interpret(s, bits, form) : 0;
+    return b->at <= b->end ? interpret(s, bits, *form) : 0;
 }
 
 /* This and read_event return false, and add nothing, if the body is bad or the stream stops. */
@@ -123,17 +130,45 @@ static TRK_ALWAYS_INLINE bool read_attributes(event_stream *s, body b, bool big_
     return true;
 }
 
+/* For a constant pattern, the compiler leaves neither the loop nor a test of the forms. */
+static TRK_ALWAYS_INLINE uint64_t *read_pattern(event_stream *s, body *b, const otf2_plan *plan,
+                                                unsigned pattern, uint64_t *word, bool big_endian)
+{
+    const int count = 31 - __builtin_clz(pattern);
+
+#pragma GCC unroll 8
+    for (int i = 0; i < count; i++) {
+        otf2_form form = { .width = plan->forms[i].width,
+                           .meaning = pattern >> i & 1 ? OTF2_REFERENCE : OTF2_UNSIGNED,
+                           .table = plan->forms[i].table };
+        word[i] = read_word(s, b, &form, big_endian);
+        if (TRK_UNLIKELY(b->at > b->end))
+            break;
+    }
+    return word + count;
+}
+
 /* Returns the end of the words, or NULL. Bytes after the known fields belong to a later version. */
 static TRK_ALWAYS_INLINE uint64_t *read_fields(event_stream *s, body b, const otf2_plan *plan,
                                                uint64_t *word, bool big_endian)
 {
-    const otf2_form *form = plan->forms;
-
-    for (; form->width; form++) {
-        *word++ = read_word(s, &b, form, big_endian);
-        if (TRK_UNLIKELY(b.at > b.end))
-            return NULL;
+#define UNROLLED(pattern)                                            \
+    case pattern:                                                    \
+        word = read_pattern(s, &b, plan, pattern, word, big_endian); \
+        break
+    switch (big_endian ? 0 : plan->pattern) {
+        UNROLLED(0x02); /* a request */
+        UNROLLED(0x03); /* a call, or a metric */
+        UNROLLED(0x05); /* a calling context */
+        UNROLLED(0x12); /* a blocking message */
+        UNROLLED(0x22); /* a message with a request */
+    default:
+        for (const otf2_form *form = plan->forms; form->width && b.at <= b.end; form++)
+            *word++ = read_word(s, &b, form, big_endian);
     }
+#undef UNROLLED
+    if (TRK_UNLIKELY(b.at > b.end))
+        return NULL;
     if (plan->tail == OTF2_NO_TAIL)
         return word;
     if (TRK_LIKELY(plan->tail == OTF2_SAMPLES)) {
@@ -389,12 +424,18 @@ static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
     return st;
 }
 
+static void report_unknown_events(event_stream *s)
+{
+    if (!s->scanning && !s->guess.pending)
+        trk_lose(s->reader->input.ctx, s->unknown_events, "events of a type that is unknown");
+    s->unknown_events = 0;
+}
+
 static void release_stream(trk_stream *stream)
 {
     event_stream *s = (event_stream *)stream;
 
-    if (!s->scanning)
-        trk_lose(s->reader->input.ctx, s->unknown_events, "events of a type that is unknown");
+    report_unknown_events(s);
     if (s->local.mappings[TRK_REGIONS])
         free(s->regions.index_of);
     trk_otf2_free_local(&s->local);
@@ -452,3 +493,38 @@ otf2_stream_state trk_otf2_stream_state(trk_stream *stream)
 
     return (otf2_stream_state){ &s->chunks, &s->local, &s->time, s->attributes.count == 0 };
 }
+
+/* libotf2 starts each chunk with a timestamp, but does not ask for one. */
+static trk_status enter_chunk(trk_stream *stream, uint64_t number, trk_error *err)
+{
+    event_stream *s = (event_stream *)stream;
+    otf2_record first;
+
+    report_unknown_events(s);
+    s->chunks.confined = true;
+    s->guess.pending = number > 0;
+    if (number == 0)
+        return TRK_OK;
+    TRK_TRY(trk_otf2_skip_to_chunk(&s->chunks, number, err));
+    if (trk_otf2_next_record(&s->chunks, &first, err) != TRK_OK || first.type != OTF2_TIMESTAMP)
+        return trk_fail(err, TRK_E_UNSUPPORTED, "the chunk does not start with a timestamp");
+    s->time = trk_otf2_correct(&s->local, trk_get_uint(&first.body, 8));
+    s->guess.events = s->chunks.events;
+    s->guess.interval = s->local.interval;
+    return TRK_OK;
+}
+
+static bool join_chunks(trk_stream *ended, trk_stream *next)
+{
+    event_stream *a = (event_stream *)ended, *b = (event_stream *)next;
+
+    if (!b || !a->chunks.has_sequel || a->attributes.count || a->chunks.events != b->guess.events ||
+        a->local.interval > b->guess.interval) {
+        a->chunks.confined = false;
+        return false;
+    }
+    b->guess.pending = false;
+    return true;
+}
+
+const trk_parts trk_otf2_parts = { enter_chunk, join_chunks };

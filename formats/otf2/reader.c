@@ -50,6 +50,7 @@ trk_status trk_otf2_read(trk_context *ctx, const char *path, trk_source *source,
     trk_defs *defs = reader->input.defs;
     reader->input.resumes = true;
     reader->input.seeking = &trk_otf2_seeking;
+    reader->input.parts = &trk_otf2_parts;
     reader->input.flags = flags;
     reader->input.after_pass = trk_otf2_note_missing_files;
     TRK_TRY(source->file.name ? read_anchor(reader, path, source, err)

@@ -5,6 +5,7 @@
 #include "formats/otf2/anchor.h"
 #include "formats/otf2/chunks.h"
 #include "formats/otf2/plan.h"
+#include "lib/order/parts.h"
 #include "lib/pipeline/placeholder_scan.h"
 
 /* From an id straight to its index, or TRK_NONE where that takes more. */
@@ -38,5 +39,6 @@ trk_status trk_otf2_guess_locations(otf2_reader *reader, trk_error *err);
 trk_status trk_otf2_open_events(trk_input *input, uint32_t location, size_t memory,
                                 trk_stream **out, trk_error *err);
 void trk_otf2_enlist(trk_stream *stream);
+extern const trk_parts trk_otf2_parts;
 
 #endif

@@ -4,6 +4,7 @@
 #include "lib/order/merge.h"
 
 #include "lib/base/thread_pool.h"
+#include "lib/order/parts.h"
 #include "lib/order/slabs.h"
 #include "lib/order/spool.h"
 
@@ -44,7 +45,7 @@ static trk_status open_one(trk_input *input, uint32_t stream, size_t memory, trk
 {
     memory -= TRK_MIN(input->overhead, memory / 4 * 3);
     if (trk_input_lane(input, stream, 0).count <= 1)
-        return input->ops->open(input, stream, memory, out, err);
+        return trk_open_in_parts(input, stream, memory, out, err);
     TRK_TRY(input->ops->open(input, stream, memory / 4 * 3, out, err));
     return trk_order_equal_times(out, memory / 4, err);
 }

@@ -1,4 +1,5 @@
 /* One lane of a stage or a consumer, from its beginning to its end. */
+#include "lib/order/parts.h"
 #include "lib/order/read_ahead.h"
 #include "lib/order/slabs.h"
 #include "lib/pipeline/plan.h"
@@ -165,7 +166,7 @@ trk_status trk_lane_open(trk_lane_request request, trk_stream **out, trk_error *
     trk_input *input = request.input;
     trk_stream *source;
 
-    TRK_TRY(input->ops->open(input, request.index, request.stream_memory, &source, err));
+    TRK_TRY(trk_open_in_parts(input, request.index, request.stream_memory, &source, err));
     if (request.ahead_memory)
         TRK_TRY(trk_read_ahead(input, &source, request.ahead_memory, err));
 

@@ -135,6 +135,7 @@ struct trk_input {
     trk_defs *defs;                                /* sealed; its own if it has no upstream */
     trk_index *index;                              /* of a reader, or NULL */
     const trk_seeking *seeking;                    /* of a reader, or NULL */
+    const struct trk_parts *parts;                 /* of a reader, or NULL */
     struct trk_placeholder_scan *placeholder_scan; /* of a reader, or NULL */
     bool once;       /* a pipe: each stream can be opened one time only */
     bool unordered;  /* within a stream, only each location by itself is in time order */

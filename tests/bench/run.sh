@@ -17,6 +17,7 @@ declare -A GENERATOR=(
     [skewed10]='gen_otf2 . 64 34000 1 10000'
     [wide]='gen_otf2 . 65536 2'
     [deep]='gen_otf2 . 4096 100'
+    [single]='gen_otf2 . 1 200000'
     [gpu]='gen_mix . gpu 4000'
     [counters]='gen_mix . counters 25000'
     [halo]='gen_mix . halo 256'
@@ -155,6 +156,7 @@ work=$(mktemp -d "${SCRATCH:-${TMPDIR:-/tmp}}/tracekit-bench.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 exec 3>&1
+ulimit -n "$(ulimit -Hn)" # the peers need a descriptor for each location
 
 printf '%10s  %10s  %-7s  %s\n' measured target verdict job
 for topic; do

@@ -65,3 +65,46 @@ same_on_threads() {
         "${tool%:*}" -dc "4/t.txt.${tool#*:}" | cmp - plain.txt
     done
 }
+
+# same_as_alone COMMAND...: the output, the messages and the status are those of one thread.
+same_as_alone() {
+    local threads
+    for threads in 1 5; do
+        { "$@" -j $threads 2>&1 || echo "status $?"; } | cksum >$threads.sum
+    done
+    cmp 1.sum 5.sum
+}
+
+@test "the chunks of one location are decoded side by side, and damage is found as by one thread" {
+    local chunk=$((1 << 20)) damage
+    "$BUILD/tests/gen_otf2" one 1 5200 >/dev/null
+    [ "$(wc -c <one/traces/0.evt)" -gt $((5 * chunk)) ]
+    same_as_alone tconv -q one -t trk
+    tcheck -j 5 one
+    # A chunk's type, its first and last event numbers, and its first record.
+    for damage in $((2 * chunk)):07 $((chunk + 5)):01 $((chunk + 13)):01 $((3 * chunk + 18)):01; do
+        cp -r one bad
+        poke bad/traces/0.evt "${damage%:*}" "${damage#*:}"
+        fails_with "bad/traces/0.evt: byte " tconv -j 5 bad -t null
+        same_as_alone tconv -q bad -t null
+        rm -r bad
+    done
+}
+
+@test "a chunk that does not start with a timestamp takes the time of the one before" {
+    "$BUILD/tests/gen_otf2" one 1 3000 >/dev/null
+    # The timestamp becomes an empty list of attributes with the same length.
+    poke one/traces/0.evt $(((1 << 20) + 18)) 06
+    poke one/traces/0.evt $(((1 << 20) + 19)) 07
+    poke one/traces/0.evt $(((1 << 20) + 20)) 00
+    tconv -q -j 5 one -t null
+    same_as_alone tconv -q one -t trk
+}
+
+@test "slabs of a trace with counters and of one with groups of streams" {
+    "$BUILD/tests/gen_mix" counters counters 100 >/dev/null
+    "$BUILD/tests/gen_otf2" many 300 2 >/dev/null
+    same_as_alone tconv -q counters
+    same_as_alone tcheck counters
+    same_as_alone tconv -q many
+}
