@@ -1,4 +1,5 @@
 #include "cmd/cli/cli.h"
+#include "lib/api/pieces.h"
 
 static trk_status run(cli_call *call, trk_error *err)
 {
@@ -6,8 +7,14 @@ static trk_status run(cli_call *call, trk_error *err)
         (trk_alignment)trk_settings_number(call->settings, "align", TRK_ALIGN_EITHER);
 
     TRK_TRY(cli_check_inputs(call, err));
-    return trk_driver_merge(&call->driver, call->operands, call->operand_count, alignment,
-                            cli_output(call), err);
+    if (!trk_settings_get(call->settings, "join"))
+        return trk_driver_merge(&call->driver, call->operands, call->operand_count, alignment,
+                                cli_output(call), err);
+    if (trk_settings_get(call->settings, "align"))
+        return trk_fail(err, TRK_E_USAGE,
+                        "--join keeps the times of the pieces; leave out --align");
+    return trk_driver_rejoin(&call->driver, call->operands, call->operand_count, cli_output(call),
+                             err);
 }
 
 int main(int argc, char **argv)
@@ -15,6 +22,7 @@ int main(int argc, char **argv)
     static const trk_option_type alignment = { trk_choice_setting, "start or clock", 0, 0 };
     static const trk_option options[] = {
         { "align", "start|clock", "let all begin together, or as they ran", &alignment },
+        { "join", NULL, "put the pieces that tsplit wrote together again", 0 },
         { 0 },
     };
     static const cli_option_group groups[] = { { "Merging", options }, { 0 } };
@@ -29,7 +37,8 @@ int main(int argc, char **argv)
                  "keep that rank and their distance in time. Others begin together.\n",
         .examples = "  tmerge before/traces.otf2 after/traces.otf2 -o both/traces.otf2\n"
                     "  tmerge --align clock ocean/traces.otf2 ice.otf -o coupled/traces.otf2\n"
-                    "  tmerge rank-*.pt.trace.json.gz -o run.trk\n",
+                    "  tmerge rank-*.pt.trace.json.gz -o run.trk\n"
+                    "  tsplit run --by rank -o p%d.trk && tmerge --join p*.trk -o all.trk\n",
         .groups = groups,
         .writes_trace = true,
         .run = run,

@@ -23,7 +23,8 @@ static const struct {
     { { "tinfo", .selects = true },
       .reports = true,
       .own = " profile messages io by top suggest-filter shorter-than " },
-    { { "tmerge", .writes_trace = true }, .own = " align " },
+    { { "tmerge", .writes_trace = true }, .own = " align join " },
+    { { "tsplit", .writes_trace = true }, .own = " by " },
     { { "tview", .run = NULL }, .own = " time ranks index port output width force fix-clocks " },
 };
 

@@ -34,6 +34,7 @@ const trk_format trk_format_otf2 = {
     .needs_scorep_ids = true,
     .keeps_ids = true,
     .divisible = true,
+    .lossless = true,
     .probe = trk_otf2_probe,
     .read = trk_otf2_read,
     .write = trk_otf2_write,

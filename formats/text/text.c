@@ -56,6 +56,7 @@ const trk_format trk_format_text = {
     .suffixes = { ".txt", ".text" },
     .options = text_options,
     .keeps_ids = true,
+    .lossless = true,
     .probe = text_probe,
     .read = trk_text_read,
     .write = trk_text_write,

@@ -52,7 +52,7 @@ static void get_shape(trkf_decoder *d, trk_cursor *c)
     words[0] = sizes;
     for (size_t at = 1; at < count; at++)
         words[at] = trk_get_num(c);
-    c->failed |= !trk_trk_accept_event(d->defs, d->late, kind, words);
+    c->failed |= !trk_accept_event(d->defs, d->late, kind, words);
     if (c->failed || !room_for(d, c, trk_trk_find_numbers(kind, words, &d->positions)))
         return;
 

@@ -66,7 +66,7 @@ void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *lat
         for (size_t at = 1; at <= count; at++)
             words.items[at] = trk_get_num(c);
         c->failed |= location >= trk_defs_count(defs, TRK_LOCATIONS) ||
-                     !trk_trk_accept_event(defs, late, kind, words.items);
+                     !trk_accept_event(defs, late, kind, words.items);
         if (c->failed)
             break;
         trk_batch_add(&excerpt->events, time, (uint32_t)location, kind,
@@ -132,7 +132,7 @@ bool trk_trk_get_totals(trk_cursor *c, const trk_defs *defs, const trk_map *late
         profile->events += profile->kinds[kind] = trk_get_num(c);
     for (size_t left = trkf_get_count(c); left && !c->failed; left--) {
         uint64_t enter[] = { trk_wide_sizes(1, 0), trk_get_num(c) };
-        c->failed |= !trk_trk_accept_event(defs, late, TRK_EV_ENTER, enter);
+        c->failed |= !trk_accept_event(defs, late, TRK_EV_ENTER, enter);
         if (c->failed)
             break;
 

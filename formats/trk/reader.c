@@ -115,7 +115,7 @@ static trk_status read_definitions(trkf_reader *reader, trk_error *err)
     reader->first_frame = trk_source_offset(&reader->source);
 
     trk_cursor c = trk_trk_get_section(&frame.payload, &reader->room);
-    trk_trk_get_definitions(&c, defs);
+    trk_unpack_definitions(&c, defs);
     if (reader->room.failed || defs->failed)
         return trk_fail_memory(err);
     if (!c.failed)

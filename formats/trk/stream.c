@@ -72,7 +72,7 @@ trk_status trk_trk_read_placeholders(trkf_reader *reader, trkf_frame *frame, trk
         if (c->failed)
             return trk_trk_bad_frame(&reader->source, frame, "placeholders", err);
         TRK_TRY(trk_late_add(reader->input.defs, table, id, name, &ref, err));
-        if (!trk_map_put(&reader->late, trkf_late_key(table, written), ref))
+        if (!trk_map_put(&reader->late, trk_late_key(table, written), ref))
             return trk_fail_memory(err);
     }
     return TRK_OK;

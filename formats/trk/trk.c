@@ -30,6 +30,7 @@ const trk_format trk_format_trk = {
     .divisible = true,
     .options = options,
     .keeps_ids = true,
+    .lossless = true,
     .probe = probe,
     .read = trk_trk_read,
     .write = trk_trk_write,

@@ -83,7 +83,7 @@ static trk_status write_head(void *self, trk_buf *out, trk_error *err)
     trk_buf_fixed(out, TRKF_VERSION, TRKF_START_SIZE - TRKF_SIGNATURE_SIZE);
     w->offset = TRKF_START_SIZE;
 
-    trk_trk_add_definitions(&content, w->defs);
+    trk_pack_definitions(&content, w->defs);
     trk_add_num(&content, w->bands);
     for (uint32_t location = 0; location < trk_defs_count(w->defs, TRK_LOCATIONS); location++)
         trk_add_num(&content, w->band_of[location]);

@@ -3,6 +3,7 @@
 #include "lib/index/index.h"
 #include "lib/pipeline/placeholder_scan.h"
 #include "lib/salvage/salvage.h"
+#include "lib/split/label.h"
 
 const char *trk_version(void)
 {
@@ -189,6 +190,8 @@ static trk_status merge(trk_driver *d, trk_pipeline *parts, char *const *inputs,
         TRK_TRY(trk_driver_open_input(d, &parts[i], inputs[i], err));
         if (i == 0)
             TRK_TRY(open_target(d, output, err));
+        if (i && trk_is_piece(parts[i - 1].input->defs) && trk_is_piece(parts[i].input->defs))
+            trk_note(&d->ctx, "these are pieces from tsplit; --join puts them together again");
     }
     TRK_TRY(trk_join_open(parts, count, alignment, &d->pipeline, err));
     /* One input whose ids need not stay is enough to renumber the whole. */

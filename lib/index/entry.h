@@ -11,10 +11,12 @@
 #include "lib/order/shuffle.h"
 #include "lib/stream/input.h"
 
-/* Slab 1 starts at `second`. The first and the last slab are open at one end. */
+/* Slab 1 starts at `second`, unless there are `starts`. The first and the last slab are open at one
+ * end. */
 typedef struct {
     uint64_t second, width;
     uint32_t count;
+    const uint64_t *starts; /* by slab, or NULL */
 } trk_slabs;
 
 /* As the last slab of a span: it goes on to the end of the trace. */
@@ -22,16 +24,23 @@ typedef struct {
 
 static inline uint32_t trk_slab_at(trk_slabs slabs, uint64_t time)
 {
-    return time < slabs.second
-               ? 0
-               : (uint32_t)TRK_MIN((time - slabs.second) / slabs.width + 1, slabs.count - 1);
+    uint32_t slab = 0;
+
+    if (!slabs.starts && time >= slabs.second)
+        return (uint32_t)TRK_MIN((time - slabs.second) / slabs.width + 1, slabs.count - 1);
+    for (uint32_t end = slabs.starts ? slabs.count : 0; slab + 1 < end;) {
+        uint32_t middle = slab + (end - slab) / 2;
+        *(slabs.starts[middle] <= time ? &slab : &end) = middle;
+    }
+    return slab;
 }
 
 static inline uint64_t trk_slab_start(trk_slabs slabs, uint32_t slab)
 {
-    return slab == 0            ? 0
-           : slab < slabs.count ? slabs.second + (slab - 1) * slabs.width
-                                : UINT64_MAX;
+    return slab == 0             ? 0
+           : slab >= slabs.count ? UINT64_MAX
+           : slabs.starts        ? slabs.starts[slab]
+                                 : slabs.second + (slab - 1) * slabs.width;
 }
 
 typedef enum {

@@ -20,6 +20,28 @@ typedef struct {
 
 typedef TRK_VEC(trk_section) trk_sections;
 
+static inline void trk_section_take(trk_section *section, const trk_entry *e)
+{
+    section->first = TRK_MIN(section->first, e->first);
+    section->last = TRK_MAX(section->last, e->last);
+    section->lacks_state |= e->type == TRK_ENTRY_NO_STATE;
+}
+
+static inline bool trk_section_is_needed(const trk_section *section, const trk_cutout *c)
+{
+    return section->key >> 32 == TRK_CHECKPOINT_SECTIONS
+               ? section->first == c->first
+               : section->key && section->first < c->end && section->last >= c->first;
+}
+
+/* The latest checkpoint, from that of a slab backwards, that has the state of every location. */
+static inline uint32_t trk_find_checkpoint(const trk_sections *sections, uint32_t slab)
+{
+    for (size_t i = sections->count; i-- > 0;)
+        slab -= sections->items[i].lacks_state && sections->items[i].first == slab;
+    return slab;
+}
+
 /* A hash of the names, sizes and modification times of the trace's files, and of the start of its
  * main file. */
 trk_status trk_index_fingerprint(const trk_pipeline *pipeline, uint64_t *hash, trk_error *err);

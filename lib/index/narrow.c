@@ -19,14 +19,6 @@ static trk_cutout new_cutout(const narrowing *n, trk_slabs slabs, uint32_t first
     return (trk_cutout){ slabs, first, end, .room = n->pipeline->ctx->memory / 8 };
 }
 
-/* The latest checkpoint, from that of a slab backwards, that has the state of every location. */
-static uint32_t find_checkpoint(const trk_indexed_input *index, uint32_t slab)
-{
-    for (size_t i = index->sections.count; i-- > 0;)
-        slab -= index->sections.items[i].lacks_state && index->sections.items[i].first == slab;
-    return slab;
-}
-
 typedef struct {
     const bool *reads;
     trk_cutout cutout;
@@ -42,16 +34,14 @@ static void load_entry(void *self, const trk_entry *e)
 
 static trk_status seek_by_index(const narrowing *n, trk_indexed_input *index, trk_error *err)
 {
-    uint32_t first = find_checkpoint(index, trk_slab_at(index->slabs, n->from));
+    uint32_t first = trk_find_checkpoint(&index->sections, trk_slab_at(index->slabs, n->from));
     uint32_t end = trk_slab_at(index->slabs, n->to - 1) + 1;
     loading l = { n->reads, new_cutout(n, index->slabs, first, end) };
     trk_status st = TRK_OK;
 
     for (size_t i = 0; i < index->sections.count && st == TRK_OK && !l.cutout.unusable; i++) {
         const trk_section *section = &index->sections.items[i];
-        if (section->key >> 32 == TRK_CHECKPOINT_SECTIONS
-                ? section->first == first
-                : section->key && section->first < end && section->last >= first)
+        if (trk_section_is_needed(section, &l.cutout))
             st = trk_read_section(index, section, load_entry, &l, err);
     }
     st = trk_forgive_index(n->pipeline->ctx, st, err);
@@ -145,7 +135,7 @@ static trk_status collect(trk_scan *scan, skim *s, trk_error *err)
 static trk_status skim_until(const narrowing *n, uint64_t horizon, trk_error *err)
 {
     bool both_ends = horizon > n->from;
-    trk_slabs slabs = { n->from, n->to - n->from, both_ends ? 3 : 2 };
+    trk_slabs slabs = { n->from, n->to - n->from, both_ends ? 3 : 2, NULL };
     trk_scan scan = { .input = n->input, .slabs = slabs, .horizon = horizon, .reads = n->reads };
     skim s = { new_cutout(n, slabs, TRK_WINDOW_SLAB, TRK_WINDOW_SLAB + 1), .first = UINT64_MAX };
     trk_status st = trk_scan_run(&scan, n->pipeline->name, err);

@@ -22,7 +22,8 @@ typedef struct {
      * all that the window needs. */
     uint64_t horizon;
     const bool *reads;    /* by stream: whether to read it; NULL for all */
-    trk_profile *profile; /* to add to; NULL in a pass for one window */
+    trk_profile *profile; /* to add to, or NULL */
+    bool all_checkpoints; /* false in a pass for one window */
 
     trk_shuffle entries; /* the result */
     struct trk_scan_findings {

@@ -148,7 +148,7 @@ static void go_to_slab(const trk_lane *lane, uint32_t slab)
 
     while (s->slab < slab) {
         trk_entry e = entry_in(s, TRK_ENTRY_POSITION, ++s->slab);
-        if (!s->scan->profile && s->slab != TRK_WINDOW_SLAB)
+        if (!s->scan->all_checkpoints && s->slab != TRK_WINDOW_SLAB)
             continue;
         e.count = s->events;
         e.time = s->latest;

@@ -34,7 +34,7 @@ static trk_status choose_slabs(trk_pipeline *pipeline, uint64_t spacing, trk_sla
     uint64_t count = TRK_CLAMP(bytes / spacing, 1, TRK_CLAMP(length, 1, MOST_SLABS));
     uint64_t width = TRK_MAX(length / count, 1);
     *slabs = (trk_slabs){ clock->start + TRK_MIN(width, UINT64_MAX - clock->start), width,
-                          (uint32_t)count };
+                          (uint32_t)count, NULL };
     return TRK_OK;
 }
 
@@ -86,9 +86,7 @@ static trk_status write_sections(index_writer *w, trk_error *err)
             section = (trk_section){ key, .first = e.first };
             before = (trk_entry){ 0 };
         }
-        section.first = TRK_MIN(section.first, e.first);
-        section.last = TRK_MAX(section.last, e.last);
-        section.lacks_state |= e.type == TRK_ENTRY_NO_STATE;
+        trk_section_take(&section, &e);
         w->incomplete |= e.type == TRK_ENTRY_INCOMPLETE;
         trk_add_entry(&w->content, &e, &before);
         before = e;
@@ -203,7 +201,9 @@ static trk_status make_index(index_writer *w, trk_pipeline *pipeline, uint64_t s
 trk_status trk_index_write(trk_pipeline *pipeline, uint64_t spacing, trk_output *out,
                            trk_error *err)
 {
-    index_writer w = { .scan = { .horizon = UINT64_MAX, .profile = &w.profile } };
+    index_writer w = {
+        .scan = { .horizon = UINT64_MAX, .profile = &w.profile, .all_checkpoints = true }
+    };
     trk_status st = make_index(&w, pipeline, spacing, out, err);
 
     trk_scan_free(&w.scan);

@@ -21,6 +21,7 @@ struct trk_format {
     trk_layout layout; /* also keeps outputs from replacing the members of an input */
     bool binary;       /* not for a terminal */
     bool discards;     /* the writer makes no output, and is given none */
+    bool lossless;     /* it holds the whole model, and gives the definitions back in their order */
     /* The tools of one format take a location's id for thread << 32 | rank. An output in it gets
      * such ids, unless the input's format is one whose ids always stay. */
     bool needs_scorep_ids, keeps_ids;
@@ -99,6 +100,10 @@ trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *pat
 
 /* Writes the pipeline's trace, and puts it in place. */
 trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err);
+
+/* The same in two steps. */
+trk_status trk_target_fill(trk_target *target, trk_pipeline *pipeline, trk_error *err);
+trk_status trk_target_commit(trk_target *target, const trk_context *ctx, trk_error *err);
 
 void trk_target_close(trk_target *target);
 

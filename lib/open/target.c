@@ -222,10 +222,10 @@ static trk_status write_bundle(trk_target *target, unsigned threads, trk_error *
         st = trk_sink_finish(&sink, err);
     trk_sink_close(&sink);
     trk_thread_pool_end(&pool);
-    return st == TRK_OK ? trk_output_commit(&target->bundle, err) : st;
+    return st;
 }
 
-trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err)
+trk_status trk_target_fill(trk_target *target, trk_pipeline *pipeline, trk_error *err)
 {
     uint64_t before = trk_bytes_written();
 
@@ -236,16 +236,27 @@ trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_erro
     /* This allreduce also shows that all ranks have finished their files. */
     pipeline->written = trk_bytes_written() - before;
     TRK_TRY(trk_allreduce_number(pipeline->ctx, TRK_SUM, &pipeline->written, err));
-    if (target->format->discards || !trk_is_root_rank(pipeline->ctx))
+    if (target->format->discards || !target->bundle_kind)
         return TRK_OK;
     TRK_TRY(trk_output_commit(&target->output, err));
-    if (!target->bundle_kind)
-        return TRK_OK;
     /* This removes the output's empty staging folder, which is not to be packed. */
     trk_output_close(&target->output);
     TRK_TRY(write_bundle(target, pipeline->ctx->threads, err));
     pipeline->written = trk_bytes_written() - before;
     return TRK_OK;
+}
+
+trk_status trk_target_commit(trk_target *target, const trk_context *ctx, trk_error *err)
+{
+    if (target->format->discards || !trk_is_root_rank(ctx))
+        return TRK_OK;
+    return trk_output_commit(target->bundle_kind ? &target->bundle : &target->output, err);
+}
+
+trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err)
+{
+    TRK_TRY(trk_target_fill(target, pipeline, err));
+    return trk_target_commit(target, pipeline->ctx, err);
 }
 
 void trk_target_close(trk_target *target)

@@ -153,7 +153,7 @@ await() {
     for name in $(cd "$BUILD/bin" && printf '%s\n' * | grep -v -e -mpi); do
         "$name" --help | sed -nE "s/^  (-., |    )(--[a-z0-9-]+).*/\2 $name/p"
     done | sort -u | awk '{ owners[$1] = owners[$1] " " $2 } END { for (o in owners) print o owners[o] }' >all
-    grep -qx -- '--by tdiff tinfo' all
+    grep -qx -- '--by tdiff tinfo tsplit' all
     while read -r option owners; do
         for name in tconv tcheck tview; do
             [[ " $owners " != *" $name "* ]] || continue

@@ -84,6 +84,8 @@ tconv --to=fol>tconv --to=folded
 tconv -f fol>tconv -f fol
 tconv --from chr>tconv --from chrome
 tmerge --align cl>tmerge --align clock
+tmerge --joi>tmerge --join
+tsplit run --b>tsplit run --by
 tinfo sam>tinfo sample.trk
 tconv -o sam>tconv -o sample.trk
 tconv --jobs sam>tconv --jobs sam

@@ -23,7 +23,8 @@ lib/filter    lib/repair lib/clocks lib/index
 lib/merge     lib/pipeline
 lib/analysis  lib/export
 lib/salvage   lib/filter lib/analysis
-lib/api       lib/salvage lib/merge
+lib/split     lib/filter
+lib/api       lib/split lib/salvage lib/merge
 formats/*     lib/export
 cmd/cli       lib/api
 cmd/*         cmd/cli

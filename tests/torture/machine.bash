@@ -69,6 +69,9 @@ part_commands() {
     sweep memory tfilter t.otf2 --time 20%:70% --ranks 0-1 --prune --anonymize -o out/t.otf2
     sweep memory tfilter t.trk --min-duration 1ns --drop p2p --max-depth 2 --rebase -o out/t.txt
     sweep memory tmerge t.otf2 t.trk -o out/t.trk
+    tsplit -q t.trk --by rank:2 -o piece-%d.trk
+    sweep memory tmerge --join piece-0.trk piece-1.trk -o out/t.trk
+    sweep memory tsplit t.trk --by time:7s -o out/%d.txt
     sweep memory tcheck t.otf2
     sweep memory tinfo t.otf2
     sweep memory tanalyze t.otf2
