@@ -47,7 +47,9 @@ ALL_WAITS='[.properties | to_entries[] | select(.key | test("^mpi_(late(sender|r
     done
     jq -se 'map(.properties | with_entries(select(.value.total > 0))) | add | .mpi_lateroot and
         .mpi_wait_exchange and .mpi_wait_probe and .mpi_wait_polling and .mpi_wait_sparse and
-        .mpi_wait_nodata and .mpi_wait_nonblocking and .mpi_wait_create and .delay_thread' all
+        .mpi_wait_nodata and .mpi_wait_nonblocking and .mpi_wait_create and .delay_thread and
+        .mpi_rma_wait_at_fence and .mpi_rma_late_post and .mpi_rma_early_wait and .omp_taskwait_wait and
+        .pthread_lock_contention_conditional' all
     parents_hold_children in.txt
 }
 
