@@ -21,6 +21,7 @@ packages_for() {
         echo acl bzip2 libarchive-tools lz4
         echo protobuf-compiler sqlite3
         echo python3-pandas vite zsh
+        echo firefox-esr
         ;;
     lint) echo "${oracles[@]}" "${mpi[@]}" "${node[@]}" clang clang-format clang-tidy mandoc shellcheck ;;
     fuzz) echo clang libclang-rt-dev python3 sqlite3 ;;

@@ -120,6 +120,7 @@ static void add_finding(const report *r, trk_json *json, const trk_waits_finding
     for (const trk_rank_group *g = f->groups; g < f->groups + TRK_RANK_GROUPS && g->count; g++) {
         trk_json_open(json, NULL, '{');
         trk_json_text(json, "ranks", g->list);
+        trk_json_u64(json, "count", g->count);
         trk_json_double(json, "mean_s", g->mean);
         trk_json_close(json, '}');
     }
@@ -134,7 +135,7 @@ static void add_finding(const report *r, trk_json *json, const trk_waits_finding
         add_awaited_work(json, w, f);
     if (f->window)
         add_worst(r, json, f);
-    else
+    else if (f->property == trk_waits_property(w, "delay"))
         add_effects(json, w, f);
     trk_json_text(json, "advice", f->advice);
     trk_json_close(json, '}');
@@ -285,6 +286,7 @@ void report_add_json_summary(report *r, trk_json *json)
     add_ranking(r, json, "causes", &r->summary.causes);
     add_ranking(r, json, "findings", &r->summary.findings);
     add_ranking(r, json, "unexplained", &r->summary.unexplained);
+    add_ranking(r, json, "critical_imbalances", &r->summary.critical);
     add_ranking(r, json, "imbalances", &r->summary.imbalances);
     if (r->summary.devices.count)
         add_gpus(r, json);

@@ -26,10 +26,10 @@
  * @property {?string} line_of
  * @property {?string} line_is
  * @property {number} time_s
- * @property {{ranks: string, mean_s: number}[]} rank_groups
+ * @property {{ranks: string, count: number, mean_s: number}[]} rank_groups
  * @property {number} worst_rank
  * @property {?Share} waited_for
- * @property {Call & {command: string, partner: ?Call}} [worst] of all but a cause
+ * @property {Call & {command: string, partner: ?Call}} [worst] of a wait
  * @property {{property: string, call_path_id: number, time_s: number}[]} [effects] of a cause
  * @property {number} [indirect_s] of a cause
  * @property {{name: string, time_s: number}[]} [work] of a wait for a GPU
@@ -48,6 +48,7 @@
  * @property {Finding[]} causes
  * @property {Finding[]} findings
  * @property {Finding[]} unexplained
+ * @property {Finding[]} critical_imbalances
  * @property {Record<string, Property>} properties
  * @property {CallPath[]} call_paths
  * @property {[number, string, ?number][]} system depth, name, and column
@@ -414,25 +415,26 @@ function addPlace(row, finding, title) {
 }
 
 /**
- * Leaves out ranks with under a tenth of the largest. @param {HTMLElement} row @param {Finding}
- * finding
+ * Leaves out ranks with under a tenth of the largest.
+ * @param {HTMLElement} row @param {Finding} finding
  */
 function addRanks(row, { rank_groups: groups, waited_for: cause }) {
     const cell = add(row, 'td');
 
-    for (const { ranks, mean_s: mean } of groups.filter((g) => g.mean_s > groups[0].mean_s / 10)) {
-        const list = ranks.replace(/^(.{30}[^,]*),.+/, '$1,…');
+    for (const { ranks, count, mean_s: mean } of groups.filter((g) => g.mean_s >
+                                                                      groups[0].mean_s / 10)) {
+        const list = ranks.replace(/^(.{18}[^,]*),.{12,}/, `$1,… (${count} ranks)`);
         add(cell, 'div',
-            /\D/.test(ranks) ? `Ranks ${list}: ${amount(mean, 's')} each`
-                             : `Rank ${list}: ${amount(mean, 's')}`);
+            count > 1 ? `Ranks ${list}: ${amount(mean, 's')} each`
+                      : `Rank ${list}: ${amount(mean, 's')}`);
     }
     if (cause)
         add(cell, 'small', `Most waited for: ${place(cause)}`);
 }
 
 /**
- * The call that waits above the one that it waits for. @param {HTMLElement} cell @param {Call}
- * call @param {Call} partner
+ * The call that waits above the one that it waits for.
+ * @param {HTMLElement} cell @param {Call} call @param {Call} partner
  */
 function addTimeline(cell, call, partner) {
     const from = Math.min(call.from_s, partner.from_s);
@@ -466,7 +468,7 @@ function addDetails(row, { worst, effects, indirect_s: indirect, time_s: cost },
         add(cell, 'small', worst.command);
         return;
     }
-    add(cell, 'div', `Costs ${amount(cost, 's')} of waiting`);
+    add(cell, 'div', effects ? `Costs ${amount(cost, 's')} of waiting` : amount(cost, 's'));
     for (const { property, call_path_id: key, time_s: time } of effects ?? [])
         if (time > cost / 100 || time === effects?.[0].time_s)
             add(cell, 'small',
@@ -531,7 +533,8 @@ function addEfficiencies() {
 }
 
 /**
- * A bar for the time of each device, those that idle most first. @param {DeviceTime & Gpus} gpus
+ * A bar for the time of each device, those that idle most first.
+ * @param {DeviceTime & Gpus} gpus
  */
 function addGpus(gpus) {
     /** @type {[DeviceKey, string, string][]} */
@@ -596,6 +599,10 @@ function start() {
                        data.gpus?.waiting_for_host ?? []),
         ...addFindings('unexplained', 'Time in MPI and synchronization that no wait explains',
                        data.unexplained),
+        ...addFindings(
+            'critical',
+            'Longer on the critical path than on the average location, as a share of the duration',
+            data.critical_imbalances),
     ];
     if (!data.findings.length)
         add(add(byId('findings'), 'tr'), 'td', 'No wait is above the threshold.');

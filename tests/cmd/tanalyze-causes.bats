@@ -25,6 +25,9 @@ like_scalasca() {
         like_scalasca $name "$TRACES/recorded/epilog/$name"/epik_*
     done
     like_scalasca simulated "$TRACES/scout-2.6/simulated.txt.gz"
+    # Scalasca loses long-term costs in collectives, and we lose none.
+    awk -F'\t' '$1 == "mpi_wait_nxn" { gap += $5 } $1 ~ /^delay_n2n/ { gap -= $5 }
+        END { exit gap > 1e-6 || gap < -1e-6 }' got
 }
 
 simulate() {
@@ -96,6 +99,8 @@ first() {
     [ "$(first probe)" = 'mpi_wait_probe 9 work 1 9' ]
     [ "$(first alltoallv)" = 'mpi_wait_sparse 9 work 1 9' ]
     [ "$(first ranks-cut-blame --ranks 1-2)" = 'mpi_latesender 16 main 0 16' ]
+    tfilter -q "$SHARED/cases/waits/ranks-cut-blame.txt" --ranks 1-2 | tanalyze | grep '^warning: the trace lacks ranks'
+    tanalyze "$SHARED/cases/waits/imbalance.txt" -t json | jq -e '.ranks == 0 and ([.. | .percent? | numbers] | max <= 100)'
     tanalyze "$SHARED/cases/waits/iallreduce.txt" -t json |
         jq -e '.properties | .mpi_collective.total > 9 and .mpi_point2point.total < 0.2'
 }
@@ -290,15 +295,26 @@ END
     done <findings
 }
 
+# lost_findings TRACE OPTION...: lists the findings that a cut of their own window does not show.
+lost_findings() {
+    tanalyze -q "$@" -t json --threshold 0.5 |
+        jq -r '.findings[] | [.property, .worst.window, (.call_path | join("/"))] | @tsv' | tee -a all >findings
+    while IFS=$'\t' read -r property window path; do
+        tfilter -q "$1" --time "$window" -t trk | tanalyze -q -t tsv >cut.tsv
+        grep -qF "$property"$'\t'"$path"$'\t' cut.tsv || echo "$1 $property $path $window"
+    done <findings
+}
+
 @test "on real traces, each finding is still there in a cut of its own window" {
     needs_shared
-    for trace in "$TRACES"/recorded/epilog/*/epik_* "$TRACES"/public/otf2/{sst-mpi-calls,pingpong-papi}; do
-        tanalyze "$trace" -t json --threshold 0.5 |
-            jq -r '.findings[] | [.property, .worst.window, (.call_path | join("/"))] | @tsv' >findings
-        while IFS=$'\t' read -r property window path; do
-            tfilter -q "$trace" --time "$window" -t trk | tanalyze -q -t tsv >cut.tsv
-            grep -qF "$property"$'\t'"$path"$'\t' cut.tsv || echo "$trace $property $path $window"
-        done <findings
+    for trace in "$TRACES"/recorded/epilog/*/epik_* "$TRACES"/public/otf2/{sst-mpi-calls,hip-mi300} \
+        "$TRACES"/public/{perfetto/rocprofv3.pftrace,paraver/lulesh-cut.prv.gz} \
+        "$SHARED/cases/waits/worst-window.txt"; do
+        lost_findings "$trace"
     done >lost
+    for trace in "$TRACES"/public/{otf2/cuda-openmp,nsys/saxpy-mpi.sqlite.gz,chrome/pytorch-ns.json.gz}; do
+        lost_findings "$trace" --top 2
+    done >>lost
     diff lost /dev/null
+    [ "$(wc -l <all)" -gt 30 ]
 }

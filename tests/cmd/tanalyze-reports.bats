@@ -140,9 +140,18 @@ own_paths() {
     fails_with '--counts is for tsv' tanalyze in.txt --counts
 }
 
-@test "the page leads with the causes, links its three trees, and shows markup in a name as text" {
+use_pages() {
     needs_browser
     planted '</script><b>' | tanalyze -o report.html
     { call 0 1 2 short && call 0 2 9 long; } | in_main 10 0 | tanalyze -o calm.html
     node "$ROOT/tests/cmd/tanalyze.mjs" "$PWD/report.html" "$PWD/calm.html"
+}
+
+@test "the page leads with the causes, links its three trees, and shows markup in a name as text" {
+    use_pages
+}
+
+@test "it does so in Firefox too" {
+    command -v firefox-esr >/dev/null || lacks firefox-esr
+    HOME=$PWD PAGE_BROWSER=firefox-esr use_pages
 }

@@ -17,7 +17,7 @@ await withPage(async (page) => {
 
     page.on('request', (request) => requests.push(request.url()));
     await page.goto(pathToFileURL(process.argv[2]).href);
-    assert.equal(requests.length, 1);
+    assert.deepEqual(requests.filter((url) => url !== page.url()), []);
 
     const selected = (tree) => page.locator(`#${tree} [aria-selected=true] .label`).textContent();
     const listed = () => page.locator('#system .label').allTextContents();
@@ -28,6 +28,8 @@ await withPage(async (page) => {
                  /planted.c:12, the start of main.*Rank 0: 12.3 s.*10 s of Late sender in main/);
     assert.deepEqual(await Promise.all(['properties', 'paths', 'system'].map(selected)),
                      ['Delay costs', '</script><b>', 'Rank 0']);
+
+    assert.match(await page.textContent('#critical'), /critical path.*<\/script><b>.*Rank 0/);
 
     // The wait of 10 s in a call of 11 s is drawn to scale.
     const finding = page.locator('#findings tr[tabindex]').first();
@@ -65,11 +67,12 @@ await withPage(async (page) => {
     await page.keyboard.press('ArrowLeft');
     assert.equal(await value('paths', 'main'), '300 s');
     assert.deepEqual(await ranks(), ['100 s', '100 s', '100 s']);
-    await item('system', 'All locations').dblclick();
+    // The driver's two clicks make no double click in Firefox.
+    await item('system', 'All locations').dispatchEvent('click', { detail: 2 });
     assert.equal(await value('system', 'All locations'), '300 s');
 
     await page.setViewportSize({ width: 390, height: 800 });
-    assert.equal(await page.evaluate('document.documentElement.scrollWidth'), 390);
+    assert.ok(await page.evaluate('document.documentElement.scrollWidth') <= 390);
     assert.ok((await finding.locator('td').last().boundingBox()).width > 250);
 
     await page.goto(pathToFileURL(process.argv[3]).href);

@@ -1,16 +1,26 @@
-// Headless Chromium for the tests of the pages.
+// A headless browser for the tests of the pages: Chromium, or Firefox if PAGE_BROWSER is
+// firefox-esr.
 import {execFileSync} from 'node:child_process';
 import {createRequire} from 'node:module';
 
 const require = createRequire(new URL('../../build/devtools/', import.meta.url));
-const { chromium } = require('playwright-core');
+const { chromium, firefox } = require('playwright-core');
+
+function launch(name) {
+    const executablePath = execFileSync('sh', ['-c', `command -v ${name}`]).toString().trim();
+
+    return name === 'chromium'
+               ? chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] })
+               : firefox.launch({
+                     executablePath,
+                     channel: 'moz-firefox',
+                     firefoxUserPrefs: { 'network.dns.disabled': true }
+                 });
+}
 
 // Calls use(page), and fails if the page logged an error or threw one meanwhile.
 export async function withPage(use, width = 1400, height = 850) {
-    const browser = await chromium.launch({
-        executablePath: execFileSync('sh', ['-c', 'command -v chromium']).toString().trim(),
-        args: ['--disable-gpu', '--disable-quic'],
-    });
+    const browser = await launch(process.env.PAGE_BROWSER ?? 'chromium');
     const errors = [];
 
     try {

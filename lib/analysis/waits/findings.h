@@ -104,14 +104,21 @@ bool trk_find_efficiencies(trk_waits_summary *s);
 /* For the same, before the totals. */
 bool trk_add_up_devices(trk_waits_summary *s);
 
+static inline double trk_waits_seconds(const trk_waits *w, uint64_t ticks)
+{
+    return (double)ticks / (double)w->defs->clock.resolution;
+}
+
 static inline double trk_waits_percent(const trk_waits_summary *s, double seconds)
 {
     return s->totals[0] > 0 ? TRK_MIN(100 * seconds / s->totals[0], 100) : 0;
 }
 
-/* A finding's share of the time of the threads, or of the devices if it is theirs. */
+/* A finding's share of the time of the threads, or else of the devices or the critical path. */
 static inline double trk_finding_percent(const trk_waits_summary *s, const trk_waits_finding *f)
 {
+    if (s->w->properties.items[f->property].parent == s->w->critical)
+        return TRK_MIN(100 * f->seconds / trk_waits_seconds(s->w, trk_waits_duration(s->w)), 100);
     if (f->property != s->w->gpu_properties[TRK_GPU_IDLE_HOST])
         return trk_waits_percent(s, f->seconds);
     return TRK_MIN(100 * f->seconds / (s->all_devices.busy + s->all_devices.idle), 100);
@@ -124,11 +131,6 @@ static inline double trk_overlap(const trk_device_time *d)
     double all = d->seconds[TRK_GPU_OVERLAP] + d->seconds[TRK_GPU_COMMUNICATION];
 
     return all > 0 ? d->seconds[TRK_GPU_OVERLAP] / all : -1;
-}
-
-static inline double trk_waits_seconds(const trk_waits *w, uint64_t ticks)
-{
-    return (double)ticks / (double)w->defs->clock.resolution;
 }
 
 #endif
