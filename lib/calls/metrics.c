@@ -64,6 +64,19 @@ bool trk_any_spans_time(const trk_defs *defs)
     return false;
 }
 
+const uint8_t *trk_spanning_meanings(const trk_defs *defs, trk_arena *arena)
+{
+    uint32_t metrics = trk_defs_count(defs, TRK_METRICS);
+    uint8_t *meanings = trk_arena_alloc(arena, (size_t)metrics + 1);
+
+    for (uint32_t metric = 0; meanings && metric < metrics; metric++) {
+        const trk_def *class = trk_metric_class(defs, metric);
+        if (class && trk_spans_time(defs, class))
+            meanings[metric] = (uint8_t)trk_class_meanings(defs, class);
+    }
+    return meanings;
+}
+
 const trk_def *trk_sample_class(const trk_defs *defs, const trk_batch *batch, const trk_event *ev)
 {
     uint64_t unused;

@@ -42,6 +42,19 @@ bool trk_spans_time(const trk_defs *defs, const trk_def *class);
 /* Whether that holds for any class. */
 bool trk_any_spans_time(const trk_defs *defs);
 
+/* By metric: the meanings of its values, or 0 if it does not span time. NULL if memory runs out. */
+const uint8_t *trk_spanning_meanings(const trk_defs *defs, trk_arena *arena);
+
+/* The entry of that table for an event of any kind. */
+static inline unsigned trk_spanning_meanings_of(const uint8_t *meanings, const trk_defs *defs,
+                                                const trk_batch *batch, const trk_event *ev)
+{
+    uint64_t metric =
+        trk_kind(ev) == TRK_EV_METRIC ? trk_fields(batch, ev)[TRK_METRIC_REF] : TRK_NONE;
+
+    return metric < trk_defs_count(defs, TRK_METRICS) ? meanings[metric] : 0;
+}
+
 /* The class of a metric event that has one value for each member, or NULL. */
 const trk_def *trk_sample_class(const trk_defs *defs, const trk_batch *batch, const trk_event *ev);
 

@@ -23,6 +23,7 @@ typedef struct {
     struct trk_selection *selection; /* the locations that stay, or NULL for all */
     const trk_extent *extent; /* of the whole trace, once --time has needed it; see window.h */
     bool windowed;            /* a window may leave out a part of the trace */
+    bool lacks_groups;        /* an index says that the trace has no grouped event */
     bool has_estimates;       /* values may be marked as such; see lib/repair/counters.h */
     const struct trk_repair_stage *repaired; /* the last stage of the repair so far */
 } trk_filtering;

@@ -13,6 +13,7 @@ static trk_status repair_cuts(trk_filtering *filtering, bool interim, trk_error 
                           .cuts = filtering->cuts,
                           .selection = filtering->selection,
                           .windowed = filtering->windowed,
+                          .lacks_groups = filtering->lacks_groups,
                           .raw = trk_settings_get(&filtering->pipeline->ctx->settings, "raw"),
                           .interim = interim,
                           .last = filtering->repaired };

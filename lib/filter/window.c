@@ -29,7 +29,8 @@ typedef struct {
     trk_window window;
     const char *option, *trace;
     bool follows_window;
-    bool leaves_blanks; /* see trk_activity */
+    bool leaves_blanks;      /* see trk_activity */
+    const uint8_t *meanings; /* from trk_spanning_meanings */
     trk_narrowing rest;
     trk_buf *summary;
     findings found;
@@ -140,6 +141,9 @@ static const trk_event *follow_phase(const window_stage *w, const trk_lane *lane
         if (!trk_is_wide(ev) &&
             (pending = trk_add_pending(codes, pending, *ev)) < TRK_MOST_PENDING_CALLS)
             continue;
+        if (trk_kind(ev) == TRK_EV_METRIC &&
+            !trk_spanning_meanings_of(w->meanings, lane->defs, batch, ev))
+            continue;
         if (trk_stack_heeds(trk_kind(ev))) {
             take_calls(lane, batch, codes, pending);
             pending = 0;
@@ -248,10 +252,13 @@ static bool clip_marker(uint64_t *words, trk_window window)
 
 static trk_status window_prepare(trk_stage *stage, trk_error *err)
 {
+    window_stage *w = (window_stage *)stage;
     size_t kept = 0;
 
+    if (!(w->meanings = trk_spanning_meanings(stage->input_defs, &stage->arena)))
+        return trk_fail_memory(err);
     /* Which placeholders the reader has made depends on how far it has read. */
-    if (((window_stage *)stage)->rest.lacks_late)
+    if (w->rest.lacks_late)
         TRK_TRY(trk_stage_detach_defs(stage, err));
     if (!trk_find_detail(stage->input_defs, TRK_DEF_MARKER))
         return TRK_OK;
@@ -261,8 +268,7 @@ static trk_status window_prepare(trk_stage *stage, trk_error *err)
     trk_def_vec *details = &stage->defs->tables[TRK_DETAILS];
     for (size_t i = 0; i < details->count; i++) {
         trk_def detail = details->items[i];
-        if (detail.kind != TRK_DEF_MARKER ||
-            clip_marker(detail.words, ((window_stage *)stage)->window))
+        if (detail.kind != TRK_DEF_MARKER || clip_marker(detail.words, w->window))
             details->items[kept++] = detail;
     }
     details->count = kept;
@@ -296,6 +302,7 @@ trk_status trk_window_add(trk_filtering *filtering, trk_window window, const cha
     TRK_TRY(trk_narrow_to_window(filtering->pipeline, window.from, window.to, &w.rest, err));
     TRK_TRY(trk_pipeline_complete(filtering->pipeline, err));
     trk_may_cut_groups(filtering->cuts);
+    filtering->lacks_groups |= w.rest.lacks_groups;
     filtering->windowed |=
         window.from > filtering->pipeline->input->defs->clock.start || window.to != UINT64_MAX;
     w.leaves_blanks = !trk_settings_get(&filtering->pipeline->ctx->settings, "raw") &&

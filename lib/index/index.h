@@ -35,6 +35,7 @@ typedef struct {
     bool known;
     uint64_t first, last; /* its first event; its last, or any that is not before the window */
     bool lacks_samples;   /* it has no metric event */
+    bool lacks_groups;    /* it has no grouped event */
     bool lacks_late;      /* nothing in the window refers to a late placeholder */
     bool could_seek;      /* it has no index, but could have one */
 } trk_narrowing;

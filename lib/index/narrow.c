@@ -218,8 +218,12 @@ static trk_status narrow(narrowing *n, trk_input *reader, trk_error *err)
 
 static trk_narrowing from_profile(const trk_profile *profile)
 {
-    return (trk_narrowing){ true, profile->first, profile->last,
-                            .lacks_samples = !profile->kinds[TRK_EV_METRIC] };
+    trk_narrowing known = { true, profile->first, profile->last,
+                            .lacks_samples = !profile->kinds[TRK_EV_METRIC], .lacks_groups = true };
+
+    for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
+        known.lacks_groups &= !trk_is_grouped(kind) || !profile->kinds[kind];
+    return known;
 }
 
 /* The excerpt takes the place of the reader, below the stages that there are already. */

@@ -12,7 +12,7 @@
 typedef struct {
     trk_stage stage;
     trk_scan *scan;
-    bool *spans_time;          /* by metric */
+    const uint8_t *meanings;   /* from trk_spanning_meanings */
     bool passes[TRK_EV_COUNT]; /* by kind: the scan of groups needs such events */
     bool keeps_arguments;
 } stream_scan;
@@ -252,11 +252,9 @@ static void take_arguments(const trk_lane *lane, const trk_batch *batch, const t
 static TRK_ALWAYS_INLINE bool is_spanning_sample(const trk_lane *lane, const trk_batch *batch,
                                                  const trk_event *ev)
 {
-    uint64_t metric =
-        trk_kind(ev) == TRK_EV_METRIC ? trk_fields(batch, ev)[TRK_METRIC_REF] : TRK_NONE;
+    const stream_scan *stage = lane->self;
 
-    return metric < trk_defs_count(lane->defs, TRK_METRICS) &&
-           ((const stream_scan *)lane->self)->spans_time[metric];
+    return trk_spanning_meanings_of(stage->meanings, lane->defs, batch, ev);
 }
 
 static void count_nested(const trk_lane *lane, const trk_event *ev)
@@ -484,19 +482,13 @@ static trk_status prepare_scan(trk_stage *stage, trk_error *err)
 {
     stream_scan *s = (stream_scan *)stage;
     const trk_defs *defs = stage->input_defs;
-    uint32_t metrics = trk_defs_count(defs, TRK_METRICS);
     uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
 
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
         s->passes[kind] = trk_is_grouped(kind) && kind != TRK_EV_MPI_REQUEST_TEST;
     s->keeps_arguments = trk_is_from_timeline(defs);
-    s->spans_time = trk_arena_alloc(&stage->arena, (size_t)metrics + 1);
-    if (!s->spans_time)
+    if (!(s->meanings = trk_spanning_meanings(defs, &stage->arena)))
         return trk_fail_memory(err);
-    for (uint32_t metric = 0; metric < metrics; metric++) {
-        const trk_def *class = trk_metric_class(defs, metric);
-        s->spans_time[metric] = class && trk_spans_time(defs, class);
-    }
     if (!s->scan->reads)
         return TRK_OK;
     stage->location_map = trk_arena_alloc(&stage->arena, (locations + 1) * sizeof(uint32_t));

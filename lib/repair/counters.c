@@ -16,8 +16,7 @@ typedef struct {
     const trk_own_window *windows; /* by location, or NULL if `edges` hold for all */
     bool carries;                  /* the amounts of marked samples */
     trk_side_file file;
-    /* By metric: the meanings of its values, or 0 if it does not span time. */
-    uint8_t *meanings;
+    const uint8_t *meanings; /* from trk_spanning_meanings */
     findings found;
 } counters_stage;
 
@@ -120,15 +119,13 @@ static trk_status end_interval(const work *w, trk_counter_sample *end)
 }
 
 /* The meanings of an event's values, or 0 if the stage has nothing to do with it. */
-static unsigned meanings_of(const trk_lane *lane, const trk_batch *batch, const trk_event *ev)
+static inline unsigned meanings_of(const trk_lane *lane, const trk_batch *batch,
+                                   const trk_event *ev)
 {
-    if (trk_kind(ev) != TRK_EV_METRIC || !trk_sample_class(lane->defs, batch, ev))
-        return 0;
+    const counters_stage *stage = lane->self;
+    unsigned meanings = trk_spanning_meanings_of(stage->meanings, lane->defs, batch, ev);
 
-    uint64_t metric = trk_fields(batch, ev)[TRK_METRIC_REF];
-    return metric < trk_defs_count(lane->defs, TRK_METRICS)
-               ? ((const counters_stage *)lane->self)->meanings[metric]
-               : 0;
+    return meanings && trk_sample_class(lane->defs, batch, ev) ? meanings : 0;
 }
 
 static bool has_entry(unsigned meanings, uint64_t marks)
@@ -261,16 +258,9 @@ static trk_status counters_prepare(trk_stage *stage, trk_error *err)
                                           .end_slot = end_slot };
     counters_stage *s = (counters_stage *)stage;
     const trk_defs *defs = stage->input_defs;
-    uint32_t metrics = trk_defs_count(defs, TRK_METRICS);
 
-    s->meanings = trk_arena_alloc(&stage->arena, (size_t)metrics + 1);
-    if (!s->meanings)
+    if (!(s->meanings = trk_spanning_meanings(defs, &stage->arena)))
         return trk_fail_memory(err);
-    for (uint32_t metric = 0; metric < metrics; metric++) {
-        const trk_def *class = trk_metric_class(defs, metric);
-        if (class && trk_spans_time(defs, class))
-            s->meanings[metric] = (uint8_t)trk_class_meanings(defs, class);
-    }
     TRK_TRY(
         trk_side_file_open(&s->file, stage->ctx->memory, trk_defs_count(defs, TRK_LOCATIONS), err));
     TRK_TRY(trk_pipeline_survey(stage->pipeline, &survey, s, err));

@@ -40,6 +40,7 @@ typedef struct {
     trk_launches launches;
     trk_group_writer writer;
     uint32_t unsettled; /* the streams that have had work and have not run empty */
+    uint32_t in_doubt;  /* those that have not run empty, with or without work */
 } survey_lane;
 
 /* Whether an event begins a launch or work, and if so, whether that is a copy. */
@@ -92,6 +93,7 @@ static void settle(const trk_lane *lane, uint32_t stream, bool ran_empty)
     }
     s->ran_empty = true;
     ((survey_lane *)lane->state)->unsettled--;
+    ((survey_lane *)lane->state)->in_doubt--;
 }
 
 static bool is_unsettled(const slot *s)
@@ -155,19 +157,30 @@ static void survey_event(const trk_lane *lane, const trk_batch *batch, const trk
 
 static trk_status survey_begin(trk_lane *lane)
 {
+    const trk_gpu_tables *gpus = &((launch_stage *)lane->self)->gpus;
     survey_lane *own = lane->state;
 
     own->spill.room = lane->memory;
-    own->launches = trk_launches_new(&((launch_stage *)lane->self)->gpus, &own->spill);
+    own->launches = trk_launches_new(gpus, &own->spill);
+    for (uint32_t i = 0; i < lane->count; i++)
+        own->in_doubt += trk_is_stream(gpus, lane->locations[i]);
     return TRK_OK;
 }
 
+/* A window has no more to learn once all streams have run empty. */
 static trk_status survey_batch(trk_lane *lane, trk_batch *batch)
 {
-    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++)
-        if (trk_concerns_gpu(&((launch_stage *)lane->self)->gpus, batch, ev))
-            survey_event(lane, batch, ev);
-    return trk_spill_check(&((survey_lane *)lane->state)->spill, lane->err);
+    const launch_stage *l = lane->self;
+    survey_lane *own = lane->state;
+
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        if (!trk_concerns_gpu(&l->gpus, batch, ev))
+            continue;
+        if (l->of_window && !own->in_doubt && *(bool *)lane->results && ev->time > l->from)
+            return trk_spill_check(&own->spill, lane->err) == TRK_OK ? TRK_END : TRK_ERROR;
+        survey_event(lane, batch, ev);
+    }
+    return trk_spill_check(&own->spill, lane->err);
 }
 
 static trk_status survey_finish(trk_lane *lane)

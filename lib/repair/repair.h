@@ -23,6 +23,7 @@ typedef struct {
     trk_cuts *cuts;                  /* by kind */
     struct trk_selection *selection; /* the locations that stay, or NULL for all */
     bool windowed;                   /* a window may leave out a part of the trace */
+    bool lacks_groups;               /* the trace is known to have no grouped event */
     bool raw;                        /* only the marked events go */
     bool interim;                    /* another repair follows, and reports for both */
 

@@ -72,11 +72,11 @@ static trk_status groups_prepare(trk_stage *stage, trk_error *err)
     const trk_repair *repair = g->repair;
 
     TRK_TRY(trk_stage_copy_defs(stage, err));
-    if (!repair->raw && needs_survey(repair->cuts))
-        TRK_TRY(trk_cut_set_find(&g->set, stage, err));
-    else
+    if (repair->raw || !needs_survey(repair->cuts))
         for (unsigned family = 0; family < TRK_FAMILY_COUNT; family++)
             g->set.loses[family] = may_cut_family(repair->cuts, family);
+    else if (!repair->lacks_groups)
+        TRK_TRY(trk_cut_set_find(&g->set, stage, err));
     withdraw_promises(stage->defs, g->set.loses, repair->windowed);
     if (!repair->raw && repair->cuts[TRK_EV_COMM_CREATE] == TRK_CUTS_ALL)
         trk_extend_lifetimes(stage->defs, TRK_COMMS, NULL);
@@ -111,8 +111,8 @@ static trk_status groups_batch(trk_lane *lane, trk_batch *batch)
 
 trk_status trk_add_whole_groups(trk_repair *repair, bool *loses_tasks, trk_error *err)
 {
-    static const trk_stage_ops raw_ops = { .size = sizeof(groups_stage),
-                                           .prepare = groups_prepare };
+    static const trk_stage_ops defs_only = { .size = sizeof(groups_stage),
+                                             .prepare = groups_prepare };
     static const trk_stage_ops ops = { .order = TRK_BY_PROCESS,
                                        .size = sizeof(groups_stage),
                                        .lane_size = sizeof(trk_group_lane),
@@ -124,7 +124,8 @@ trk_status trk_add_whole_groups(trk_repair *repair, bool *loses_tasks, trk_error
                                        .end = trk_group_lane_end };
     groups_stage initial = { .repair = repair };
 
-    TRK_TRY(trk_add_repair_stage(repair, repair->raw ? &raw_ops : &ops, &initial.base, err));
+    TRK_TRY(trk_add_repair_stage(repair, repair->raw || repair->lacks_groups ? &defs_only : &ops,
+                                 &initial.base, err));
     *loses_tasks = ((const groups_stage *)repair->last)->set.loses[TRK_FAMILY_TASK];
     return TRK_OK;
 }
