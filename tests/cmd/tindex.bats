@@ -14,10 +14,12 @@ same_cut() {
     diff -u skimmed sought
 }
 
-# prepare TRACE SIZE: makes those two files, with a checkpoint for each SIZE.
+# prepare TRACE SIZE: makes those two files, with a checkpoint for each SIZE. The profile in the
+# index is that of the events.
 prepare() {
     tconv -q --force "$1" t.txt
     tindex -q "$1" --index t.tix --every "$2"
+    cmp <(tinfo -q --json --profile "$1") <(tinfo -q --json --profile "$1" --index t.tix)
 }
 
 # damage FILE PERCENT: overwrites bytes at that place, in a way that no index can notice.
@@ -85,7 +87,6 @@ damage() {
         for window in ${WINDOWS:-50%:52% 97%:}; do
             same_cut "$trace" --time "$window"
         done
-        cmp <(tinfo -q --json "$trace") <(tinfo -q --json "$trace" --index t.tix)
         cmp <(tview -q "$trace" -o - | sort) <(tview -q "$trace" --index t.tix -o - | sort)
     done
 }
@@ -96,6 +97,9 @@ damage() {
     prepare in 2K
     same_cut in --time 40%:45%
     same_cut in --time 40%:45% --ranks 1 --with-partners
+    "$BUILD/tests/gen_mix" samples counters 20 >/dev/null
+    prepare samples 20K
+    same_cut samples --time 40%:70%
     "$BUILD/tests/random_trace" 3 1500 | tconv -q -o random/t.otf2
     prepare random 300
     for options in '--ranks 1 --with-partners' '--where bytes>100' '--where duration>5us' --fix-clocks; do
