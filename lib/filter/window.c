@@ -1,5 +1,6 @@
 #include "lib/filter/window.h"
 
+#include "lib/base/size_text.h"
 #include "lib/calls/pending_calls.h"
 #include "lib/filter/open_calls.h"
 #include "lib/index/index.h"
@@ -220,7 +221,8 @@ static trk_status window_conclude(trk_stage *stage, trk_error *err)
     uint64_t last = w->rest.known ? w->rest.last : w->found.last;
 
     if (w->rest.could_seek && w->summary && trk_bytes_read() > WORTH_AN_INDEX)
-        trk_buf_printf(w->summary, "; run tindex, and the next window reads only its own part");
+        trk_buf_printf(w->summary, "; all passes read %s, so run tindex before the next window",
+                       trk_describe_size(trk_bytes_read()).text);
     /* With two windows, neither may have seen the whole trace. The repair then reports. */
     if (first == UINT64_MAX || w->found.cut_short || w->follows_window)
         return TRK_OK;
