@@ -71,7 +71,7 @@ typedef struct {
     const trk_event *ev;
 } visit;
 
-static TRK_ALWAYS_INLINE void close_frame(void *self, const trk_frame *frame, bool left)
+static inline void close_frame(void *self, const trk_frame *frame, bool left)
 {
     const visit *v = self;
     trk_replay *r = v->r;
@@ -129,7 +129,7 @@ static uint32_t find_path(trk_replay *r, uint32_t location, uint32_t region,
     return path;
 }
 
-static TRK_ALWAYS_INLINE void open_frame(void *self, trk_frame *frame)
+static inline void open_frame(void *self, trk_frame *frame)
 {
     const visit *v = self;
     uint64_t key = (uint64_t)trk_thread_path(v->t) << 32 | frame->region;
