@@ -40,7 +40,8 @@ teardown() {
 @test "pkg-config knows the version and the places" {
     export PKG_CONFIG_PATH=$KIT/lib/pkgconfig
     [ "tconv (tracekit) $(pkg-config --modversion tracekit)" = "$(tconv --version)" ]
-    [ "$(pkg-config --cflags --libs tracekit | xargs)" = "-I/opt/kit/include -L/opt/kit/lib -ltracekit" ]
+    [ "$(pkg-config --cflags --libs tracekit | xargs)" = \
+        "-I/opt/kit/include -L/opt/kit/lib -Wl,-rpath,/opt/kit/lib -ltracekit" ]
     pkg-config --static --libs tracekit | grep -e -lzstd
 }
 
@@ -57,6 +58,38 @@ teardown() {
     run ! project_make install DESTDIR="$PWD/" PREFIX=kit
     [[ $output == *"PREFIX must be an absolute path"* ]]
     [ ! -e kit ]
+}
+
+# own_make ARGUMENT...: make as a user calls it, with a build of its own.
+own_make() {
+    make --no-print-directory -C "$ROOT" BUILD="$PWD/b" CFLAGS=-O0 "$@"
+}
+
+@test "make prints a line for each file, the commands with V=1, and its targets for help" {
+    [ "$(own_make "$PWD/b/obj/lib/base/map.o" | grep -v EMBED)" = "  CC     lib/base/map.c" ]
+    own_make V=1 "$PWD/b/obj/lib/base/buf.o" | grep -e '-std=c11 .* -c lib/base/buf.c'
+    own_make help >listed
+    sed -n 's/^.PHONY: //p' "$ROOT"/{Makefile,*/*.mk} | grep -oE '[a-z-]+' | while read -r target; do
+        [[ $target =~ help|test-programs ]] || grep -qw "$target" listed
+    done
+}
+
+@test "make remembers what to leave out, and says so at its end" {
+    ending() { own_make all COMMANDS= PARALLEL= DYNAMIC= "$@" | grep '^Left out' || true; }
+    own_make "$PWD/b/libraries.ok" WITH_YAJL=0
+    [ "$(ending)" = "Left out: reading Chrome JSON. WITH_YAJL=auto would look for its library again." ]
+    [ "$(ending WITH_YAJL=auto MPICC=false)" = \
+        "Left out: the -mpi commands. Debian has it in libopenmpi-dev, and conda-forge in openmpi." ]
+    [ -z "$(ending)" ]
+    run ! own_make WITH_MPI=yes
+    [[ $output == *"WITH_MPI must be 0, 1 or auto"* ]]
+}
+
+@test "make names a missing library before it compiles" {
+    mkdir include
+    echo '#error' >include/zstd.h
+    run ! own_make CPPFLAGS="-I$PWD/include"
+    [[ $output == *"libzstd is missing. Debian has it in libzstd-dev"* && $output != *" CC "* ]]
 }
 
 # completed SHELL LINE: the line as that shell has it after a Tab.
@@ -94,26 +127,33 @@ END
 }
 
 # bats test_tags=own-build
-@test "a user builds the tarball without the optional libraries, deletes it, and follows the README" {
+@test "a user builds the tarball with zstd from a prefix and no optional library, deletes it, and follows the README" {
     project_make dist BUILD="$PWD/dist"
     home=$(mktemp -d /tmp/tracekit.XXXXXX)
     chmod 777 "$home"
     cp dist/tracekit-*.tar.gz "$home"
-    chmod a+r "$home"/*
+    mkdir -p "$home"/module/lib/pkgconfig
+    cp -P "$(gcc -print-file-name=libzstd.so)"* "$home/module/lib"
+    printf '%s\n' Name:zstd Description:zstd Version:1 "Libs: -L$home/module/lib -lzstd" \
+        >"$home/module/lib/pkgconfig/libzstd.pc"
+    chmod -R a+rX "$home"/*
     user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
     "${user[@]}" true 2>/dev/null || user=()
 
     # shellcheck disable=SC2016 # for the inner shell
     "${user[@]}" env -i HOME="$home" PATH=/usr/local/bin:/usr/bin:/bin sh -ec '
         cd && tar -xzf tracekit-*.tar.gz && cd tracekit-*/
-        make -s -j2 install PREFIX="$HOME/kit" CC=gcc CFLAGS=-O0 LDFLAGS=-Wl,-rpath,/from/ldflags \
-            WITH_YAJL=0 WITH_SQLITE=0 WITH_MICROHTTPD=0 WITH_MPI=0
+        PKG_CONFIG_PATH=$HOME/module/lib/pkgconfig make -s -j2 CC=gcc CFLAGS=-O0 \
+            LDFLAGS=-Wl,-rpath,/from/ldflags WITH_YAJL=0 WITH_SQLITE=0 WITH_MICROHTTPD=0 WITH_MPI=0
+        make -s install PREFIX="$HOME/kit"
         cd && rm -r tracekit-*/'
 
     make_example_traces traces
     PATH=$home/kit/bin:$PATH
     readelf -d "$home"/kit/bin/* "$home/kit/lib/libtracekit.so" >needed 2>/dev/null || true
     grep -qF /from/ldflags needed
+    ldd "$home/kit/bin/tconv" | grep -F "$home/module/lib/libzstd"
+    ldd "$home/kit/lib/libtracekit.so" | grep -F "$home/module/lib/libzstd"
     run ! grep -E 'NEEDED.*(tracekit|yajl|sqlite|microhttpd|mpi)' needed
     readme_examples | awk '!/-mpi/ && (!/tview/ || / -o /)' | run_examples traces
 

@@ -13,7 +13,7 @@ build_example() {
     read -a shared <<<"$(pkg-config --cflags --libs tracekit)"
     # shellcheck disable=SC2162
     read -a static <<<"$(pkg-config --cflags --libs --static tracekit)"
-    "${CC:-cc}" "${flags[@]}" -std=c99 "$1" "${shared[@]}" -Wl,-rpath,"$PREFIX/lib" -o "$name"
+    "${CC:-cc}" "${flags[@]}" -std=c99 "$1" "${shared[@]}" -o "$name"
     "${CC:-cc}" "${flags[@]}" -std=c++11 -fno-exceptions -x c++ "$1" -x none \
         "${static[@]/#-ltracekit/-l:libtracekit.a}" -o "$name-static"
 }

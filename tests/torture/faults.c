@@ -74,7 +74,7 @@ __attribute__((no_sanitize("address", "undefined"))) static bool disk_fails(bool
         return fails ? failure : __real_##name arguments;       \
     }
 
-/* The Makefile takes the names from these lines. */
+/* tests.mk takes the names from these lines. */
 /* clang-format off */
 WRAP(void *, malloc, (size_t size), (size), memory_fails(), NULL)
 WRAP(void *, calloc, (size_t count, size_t size), (count, size), memory_fails(), NULL)
