@@ -35,7 +35,7 @@ LIBRARY      = $(BUILD)/libtracekit.a
 DYNAMIC      = $(BUILD)/libtracekit.so.$(VERSION)
 EMBEDDED     = $(ASSETS:%=$(BUILD)/embedded/%.inc)
 COMMANDS     = $(CMD_SOURCES:cmd/%.c=$(BUILD)/bin/%)
-MPI_COMMANDS = $(if $(MPI_SOURCES),tconv tfilter tcheck tinfo)
+MPI_COMMANDS = $(if $(MPI_SOURCES),tconv tfilter tcheck tinfo tanalyze tindex)
 MPI_NAMES    = $(MPI_COMMANDS:%=%-mpi)
 MPI_PROGRAM  = $(if $(MPI_SOURCES),$(call with,MPI,$(BUILD)/libexec/tracekit-mpi))
 PARALLEL     = $(call with,MPI,$(MPI_NAMES:%=$(BUILD)/bin/%))

@@ -90,9 +90,12 @@ static trk_status analyze(report *r, trk_waits *w, const report_format *format, 
     TRK_EACH_SETTING(category, &d->ctx.settings, "category")
         TRK_TRY(add_category(&d->ctx, w, category->text, err));
     TRK_TRY(trk_waits_run(w, &d->pipeline, err));
-    TRK_TRY(trk_waits_summarize(&r->summary, err));
-    cli_stop_progress();
-    TRK_TRY(format->write(r, err));
+    if (trk_is_root_rank(&d->ctx)) {
+        TRK_TRY(trk_waits_summarize(&r->summary, err));
+        cli_stop_progress();
+        TRK_TRY(format->write(r, err));
+    }
+    TRK_TRY(trk_waits_serve(w, err));
     return trk_driver_commit_report(d, &r->out, err);
 }
 

@@ -35,7 +35,8 @@ static trk_status run(cli_call *call, trk_error *err)
                                    .inputs = &d->ctx.read_files };
     if (strcmp(path.text, "-") == 0)
         return trk_fail(err, TRK_E_USAGE, "--index: an index has to be a file");
-    if (trk_output_open(&d->target.output, path.text, &request, err) != TRK_OK) {
+    if (trk_is_root_rank(&d->ctx) &&
+        trk_output_open(&d->target.output, path.text, &request, err) != TRK_OK) {
         if (err->code == TRK_E_SYSTEM && !trk_settings_get(call->settings, "index"))
             trk_error_append(err, "; --index FILE puts the index elsewhere");
         return TRK_ERROR;
@@ -44,7 +45,7 @@ static trk_status run(cli_call *call, trk_error *err)
                             &d->target.output, err));
     trk_buf_printf(&d->summary, "read %" PRIu64 " events, wrote %s (%" PRIu64 " bytes)",
                    d->pipeline.events, path.text, d->pipeline.written);
-    return trk_output_commit(&d->target.output, err);
+    return trk_is_root_rank(&d->ctx) ? trk_output_commit(&d->target.output, err) : TRK_OK;
 }
 
 int main(int argc, char **argv)

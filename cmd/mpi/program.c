@@ -15,6 +15,8 @@ static const shared_command commands[] = {
     { "tfilter", tfilter_main, " --time 1.5s:2s -o out/run.otf" },
     { "tcheck", tcheck_main, "" },
     { "tinfo", tinfo_main, " --profile --by path" },
+    { "tanalyze", tanalyze_main, " -o report.html" },
+    { "tindex", tindex_main, "" },
 };
 
 static const shared_command *chosen;
@@ -26,11 +28,12 @@ int cli_main(const cli_command *command, int argc, char **argv)
     char name[32], about[512], examples[128];
 
     snprintf(name, sizeof name, "%s-mpi", command->name);
-    snprintf(about, sizeof about,
-             "Do the job of %s on several MPI ranks, which share out the trace's processes.\n"
-             "INPUT is an otf2, otf1, epik or trk trace on a file system that all ranks see.\n"
-             "%s-j and --memory are for each rank.\n",
-             command->name, command->writes_trace ? WRITES_TRACE : "");
+    snprintf(
+        about, sizeof about,
+        "Do the job of %s on several MPI ranks, which share out the trace's processes.\n"
+        "INPUT is a trace on a file system that all ranks see; tracekit-mpi(1) has the formats.\n"
+        "%s-j and --memory are for each rank.\n",
+        command->name, command->writes_trace ? WRITES_TRACE : "");
     snprintf(examples, sizeof examples, "  mpirun -n 4 %s run/traces.otf2%s\n", name,
              chosen->arguments);
     parallel.name = name;

@@ -10,6 +10,8 @@ int tconv_main(int argc, char **argv);
 int tfilter_main(int argc, char **argv);
 int tcheck_main(int argc, char **argv);
 int tinfo_main(int argc, char **argv);
+int tindex_main(int argc, char **argv);
+int tanalyze_main(int argc, char **argv);
 
 /* world.c */
 

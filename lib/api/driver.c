@@ -241,10 +241,6 @@ trk_status trk_driver_open_report(trk_driver *d, const char *path, trk_error *er
 
 trk_status trk_driver_write_report(trk_driver *d, trk_buf *text, trk_error *err)
 {
-    if (!trk_is_root_rank(&d->ctx)) {
-        text->len = 0;
-        return TRK_OK;
-    }
     if (!d->report.file.name)
         TRK_TRY(trk_output_create(&d->target.output, NULL, &d->report, err));
     return trk_sink_drain(&d->report, text, err);

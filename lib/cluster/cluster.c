@@ -123,7 +123,6 @@ static trk_status reduce(allreduce a, trk_status st, uint32_t lane, trk_error *e
     if (!cluster)
         return st;
     if (cluster->failure.code == TRK_E_NONE) {
-        a.news.failure = NO_FAILURE;
         if (st == TRK_ERROR)
             announce(&a, lane, err);
         go_up_and_down(&a);
@@ -141,18 +140,41 @@ static trk_status reduce(allreduce a, trk_status st, uint32_t lane, trk_error *e
 trk_status trk_allreduce_status(trk_context *ctx, trk_status st, uint32_t lane,
                                 trk_combiner *combine, void *self, trk_error *err)
 {
-    return reduce((allreduce){ ctx->cluster, combine, self, .for_root = false }, st, lane, err);
+    return reduce((allreduce){ ctx->cluster, combine, self, .news.failure = NO_FAILURE }, st, lane,
+                  err);
 }
 
 trk_status trk_reduce(trk_context *ctx, trk_combiner *combine, void *self, trk_error *err)
 {
-    return reduce((allreduce){ ctx->cluster, combine, self, .for_root = true }, TRK_OK, TRK_NONE,
-                  err);
+    return reduce((allreduce){ ctx->cluster, combine, self, true, .news.failure = NO_FAILURE },
+                  TRK_OK, TRK_NONE, err);
 }
 
 trk_status trk_allreduce(trk_context *ctx, trk_combiner *combine, void *self, trk_error *err)
 {
     return trk_allreduce_status(ctx, TRK_OK, TRK_NONE, combine, self, err);
+}
+
+trk_status trk_relay(trk_context *ctx, trk_status (*work)(void *self, trk_error *err),
+                     trk_combiner *transfer, void *self, trk_error *err)
+{
+    allreduce a = { ctx->cluster, transfer, self, .news.failure = NO_FAILURE };
+
+    if (!a.cluster)
+        return work(self, err);
+    TRK_TRY(trk_allreduce(ctx, NULL, NULL, err));
+    if (a.cluster->rank) {
+        receive_from(&a, a.cluster->rank - 1);
+        contribute(&a, TRK_ADOPTING);
+    }
+    if (a.news.failure == NO_FAILURE && work(self, err) == TRK_ERROR)
+        announce(&a, TRK_NONE, err);
+    if (a.cluster->rank + 1 < a.cluster->size) {
+        contribute(&a, TRK_PACKING);
+        send_to(&a, a.cluster->rank + 1);
+    }
+    trk_buf_free(&a.buffer.bytes);
+    return reduce((allreduce){ a.cluster, .news = a.news }, TRK_OK, TRK_NONE, err);
 }
 
 typedef struct {

@@ -14,6 +14,7 @@
 
 #include "lib/base/buf.h"
 #include "lib/base/map.h"
+#include "lib/calls/profiler.h"
 #include "lib/stream/context.h"
 #include "lib/stream/reduction.h"
 
@@ -78,6 +79,10 @@ trk_status trk_allreduce_status(trk_context *ctx, trk_status st, uint32_t lane,
 /* The same, except that only the root rank gets the results. The others keep a part of them. */
 trk_status trk_reduce(trk_context *ctx, trk_combiner *combine, void *self, trk_error *err);
 
+/* The ranks do their work one after the other. Each takes over what the one before it packs. */
+trk_status trk_relay(trk_context *ctx, trk_status (*work)(void *self, trk_error *err),
+                     trk_combiner *transfer, void *self, trk_error *err);
+
 /* An allreduce of one number. */
 trk_status trk_allreduce_number(trk_context *ctx, trk_reducer how, uint64_t *value, trk_error *err);
 
@@ -99,8 +104,11 @@ void trk_combine_number(trk_reduce_buffer *buffer, trk_reducer how, uint64_t *va
 /* Unites a flag. */
 void trk_combine_flag(trk_reduce_buffer *buffer, bool *flag);
 
-/* Unites a map. Of two values for one key, the larger counts. */
-void trk_combine_map(trk_reduce_buffer *buffer, trk_map *map);
+/* Unites a map. The values of one key combine as TRK_SUM or TRK_MAXIMUM. */
+void trk_combine_map(trk_reduce_buffer *buffer, trk_reducer how, trk_map *map);
+
+/* Adds up a profile, whose rows are not sorted yet. */
+void trk_combine_profile(trk_reduce_buffer *buffer, trk_profile *profile, const trk_defs *defs);
 
 /* Adds up the losses and notes. */
 void trk_combine_remarks(trk_reduce_buffer *buffer, trk_context *ctx);

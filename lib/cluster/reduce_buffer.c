@@ -82,7 +82,7 @@ void trk_combine_flag(trk_reduce_buffer *buffer, bool *flag)
     *flag |= trk_transfer_word(buffer, *flag) != 0;
 }
 
-void trk_combine_map(trk_reduce_buffer *buffer, trk_map *map)
+void trk_combine_map(trk_reduce_buffer *buffer, trk_reducer how, trk_map *map)
 {
     for (uint64_t left = trk_transfer_word(buffer, map->count), slot = 0; left; left--) {
         uint64_t entry[2] = { 0 }, *value;
@@ -95,9 +95,30 @@ void trk_combine_map(trk_reduce_buffer *buffer, trk_map *map)
         if (!trk_transfer(buffer, entry, sizeof entry))
             continue;
         if ((value = trk_map_slot_for(map, entry[0])))
-            *value = TRK_MAX(*value, entry[1]);
+            *value = how == TRK_SUM && buffer->use == TRK_ADDING ? *value + entry[1]
+                                                                 : TRK_MAX(*value, entry[1]);
         buffer->failed |= !value;
     }
+}
+
+void trk_combine_profile(trk_reduce_buffer *buffer, trk_profile *profile, const trk_defs *defs)
+{
+    trk_profile part = *profile;
+    bool arrives = trk_transfer(buffer, &part, sizeof part);
+
+    if (arrives && !(part.rows.items = trk_zeroed(part.rows.count, sizeof *part.rows.items))) {
+        buffer->failed = true;
+        return;
+    }
+    if (trk_transfer(buffer, part.rows.items, part.rows.count * sizeof *part.rows.items)) {
+        if (buffer->use == TRK_ADOPTING) {
+            trk_profile_free(profile);
+            *profile = (trk_profile){ .resolution = part.resolution };
+        }
+        buffer->failed = !trk_profile_add(profile, defs, &part);
+    }
+    if (arrives)
+        free(part.rows.items);
 }
 
 void trk_combine_remarks(trk_reduce_buffer *buffer, trk_context *ctx)

@@ -15,7 +15,8 @@ bool trk_can_have_index(const trk_pipeline *pipeline);
 trk_path trk_index_path(const trk_pipeline *pipeline);
 
 /* Reads such a trace, and writes its index to the output. There is a checkpoint for
- * about every `spacing` bytes of the trace; 0 leaves that to the size of the trace. */
+ * about every `spacing` bytes of the trace; 0 leaves that to the size of the trace. In a cluster,
+ * only the root rank needs an output. */
 trk_status trk_index_write(trk_pipeline *pipeline, uint64_t spacing, trk_output *out,
                            trk_error *err);
 

@@ -30,6 +30,7 @@ trk_status trk_scan_run(trk_scan *scan, const char *name, trk_error *err)
     trk_pipeline chain;
 
     trk_entries_init(&scan->entries, x->input.ctx);
+    scan->entries.only_for_root = scan->profile != NULL;
     trk_operations_init(scan);
     TRK_TRY(find_processes(scan, err));
     if (!(x->positions = trk_zeroed(x->input.stream_count, sizeof *x->positions)))

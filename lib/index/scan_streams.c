@@ -462,6 +462,14 @@ static trk_status gather_profile(trk_lane *lane)
                            !trk_profile_add(s->scan->profile, lane->defs, &s->profiler.profile));
 }
 
+static void combine_profile(void *self, trk_reduce_buffer *buffer)
+{
+    const stream_scan *stage = self;
+
+    if (stage->scan->profile)
+        trk_combine_profile(buffer, stage->scan->profile, stage->stage.input_defs);
+}
+
 static void end_stream(trk_lane *lane)
 {
     scanned_stream *s = lane->state;
@@ -514,6 +522,7 @@ trk_status trk_add_stream_scan(trk_pipeline *pipeline, trk_scan *scan, trk_error
                                        .batch = scan_batch,
                                        .finish = finish_stream,
                                        .gather = gather_profile,
+                                       .combine = combine_profile,
                                        .end = end_stream,
                                        .end_slot = end_location };
 

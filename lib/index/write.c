@@ -4,6 +4,7 @@
 #include "lib/index/file.h"
 #include "lib/index/scan.h"
 #include "lib/model/placeholder.h"
+#include "lib/pipeline/plan.h"
 
 /* A checkpoint takes some hundred bytes at most for a stream, so these keep an index within a
  * hundredth of its trace. A window reads the list of all sections, so their number has a limit. */
@@ -22,7 +23,8 @@ static trk_status choose_slabs(trk_pipeline *pipeline, uint64_t spacing, trk_sla
     uint64_t bytes = 0, end = clock->declared_end;
 
     for (uint32_t i = 0; i < reader->stream_count; i++)
-        bytes += reader->ops->size(reader, i);
+        bytes += trk_takes_stream(reader, i) ? reader->ops->size(reader, i) : 0;
+    TRK_TRY(trk_allreduce_number(pipeline->ctx, TRK_SUM, &bytes, err));
     if (end == UINT64_MAX || end <= clock->start || bytes / 16 / TRK_MIB > reader->stream_count) {
         TRK_TRY(trk_pipeline_measure(pipeline, TRK_LAST_EVENT, err));
         end = pipeline->input->extent.last;
@@ -180,7 +182,8 @@ static trk_status write_file(index_writer *w, trk_output *out, trk_error *err)
 static trk_status make_index(index_writer *w, trk_pipeline *pipeline, uint64_t spacing,
                              trk_output *out, trk_error *err)
 {
-    TRK_TRY(trk_index_fingerprint(pipeline, &w->fingerprint, err));
+    if (trk_is_root_rank(pipeline->ctx))
+        TRK_TRY(trk_index_fingerprint(pipeline, &w->fingerprint, err));
     TRK_TRY(trk_pipeline_settle_start(pipeline, err));
     TRK_TRY(choose_slabs(pipeline, spacing, &w->scan.slabs, err));
 
@@ -189,6 +192,9 @@ static trk_status make_index(index_writer *w, trk_pipeline *pipeline, uint64_t s
         pipeline->input = &w->scan.input->input;
     TRK_TRY(st);
     TRK_TRY(trk_scan_run(&w->scan, pipeline->name, err));
+    TRK_TRY(trk_allreduce(pipeline->ctx, NULL, NULL, err));
+    if (!trk_is_root_rank(pipeline->ctx))
+        return TRK_OK;
     TRK_TRY(write_file(w, out, err));
     pipeline->events = w->profile.events;
     pipeline->written = w->sink.file.length;

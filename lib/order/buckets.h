@@ -12,6 +12,7 @@
 #include "lib/io/block_store.h"
 #include "lib/io/spill.h"
 #include "lib/order/external_sort.h"
+#include "lib/stream/context.h"
 
 /* The caller sets all members, with `newest` zeroed, and frees that. */
 typedef struct {
@@ -47,5 +48,16 @@ static inline bool trk_bucket_is_empty(const trk_buckets *buckets, size_t bucket
  * keys must be interchangeable. `bytes` is room to work in. */
 trk_status trk_bucket_read(trk_buckets *buckets, size_t bucket, trk_external_sort *sort,
                            trk_buf *bytes, trk_error *err);
+
+typedef struct {
+    unsigned (*rank_of)(void *self, size_t bucket);
+    /* Optional: changes a record that leaves this rank, or that arrives. */
+    void (*translate)(void *self, size_t bucket, uint64_t *record, size_t words, bool leaves);
+    void *self;
+} trk_bucket_routes;
+
+/* For all ranks of a cluster together, with flushed writers: moves each bucket to its rank. */
+trk_status trk_buckets_exchange(trk_buckets *buckets, trk_context *ctx, trk_bucket_routes routes,
+                                trk_error *err);
 
 #endif

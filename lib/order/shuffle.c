@@ -32,7 +32,7 @@ trk_status trk_shuffle_add(trk_shuffle *s, const uint64_t *records, size_t count
 static trk_status deal_record(void *self, trk_outbox *outbox, trk_error *err)
 {
     trk_shuffle *s = self;
-    unsigned ranks = s->ctx->cluster->size;
+    unsigned ranks = s->only_for_root ? 1 : s->ctx->cluster->size;
     const uint64_t *record;
     uint64_t hash = 0;
 

@@ -12,6 +12,7 @@ typedef struct {
     size_t words, meeting_words;
     pthread_mutex_t lock;
     trk_external_sort sort;
+    bool only_for_root; /* the caller may set this: no other rank gets any record */
     trk_sorted *sorted; /* after the exchange, for trk_sorted_next */
 } trk_shuffle;
 

@@ -126,7 +126,7 @@ static void survey_combine(void *self, trk_reduce_buffer *buffer)
 {
     definitions_stage *d = self;
 
-    trk_combine_map(buffer, &d->seen.of);
+    trk_combine_map(buffer, TRK_MAXIMUM, &d->seen.of);
     trk_combine_number(buffer, TRK_SUM, &d->events);
     trk_combine_number(buffer, TRK_MINIMUM, &d->first_time);
 }

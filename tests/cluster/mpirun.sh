@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # mpirun.sh ARGUMENT...: Open MPI's mpirun for the tests and the benchmarks. It stays on this machine,
 # starts more ranks than there are cores, adds nothing to their messages, and has a time limit.
+# With --hosts FOLDER first, the ranks run on the three test hosts of hosts.bash.
 # Without an argument it only tests whether it can run here.
 set -euo pipefail
 
@@ -33,5 +34,12 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 # Where two runs share a folder, one may remove it under the other.
 session=$(mktemp -d)
 trap 'rm -rf "$session"' EXIT
+if [ "$1" = --hosts ]; then
+    # shellcheck source=tests/cluster/hosts.bash
+    source "$(dirname "$0")/hosts.bash"
+    trap 'remove_hosts; rm -rf "$session"' EXIT
+    make_hosts "$2"
+    set -- --host "$HOSTS" --map-by node "${@:3}"
+fi
 timeout -k 10 300 mpirun --quiet --oversubscribe --bind-to none --mca orte_tmpdir_base "$session" \
     --mca odls_base_sigkill_timeout 0 "$@"

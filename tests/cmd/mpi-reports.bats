@@ -85,7 +85,7 @@ spoil() {
         shared tcheck "$trace" --strict
         shared tinfo "$trace"
         shared tinfo "$trace" --by path
-        turn=$((turn + 1))
+        shared tinfo "$trace" --messages
     done
     shared tinfo "$TRACES/recorded/otf1/vampirtrace-io" --io
 }
@@ -93,8 +93,63 @@ spoil() {
 @test "a damaged file on one rank leaves no report" {
     cp -r "$DATA/demo" in
     truncate -s 2000 in/traces/2.evt
-    for command in tcheck tinfo; do
+    for command in tcheck tinfo tanalyze; do
         fails_with "$command-mpi: in/traces/2.evt: byte" on forks 3 "$command" in -o report.json
         [ "$(echo report*)" = 'report*' ]
     done
+}
+
+@test "tanalyze-mpi on random traces, whose ranks each meet the call paths in another order" {
+    for seed in $(seq 9); do
+        rm -rf in
+        random_trace "$seed" 1500 | tconv -q -o in/t.otf2
+        shared tanalyze in -t json --threshold 0 --patterns "$([ $((seed % 4)) -eq 0 ] && echo scalasca || echo all)"
+    done
+    grep -q '"critical_path": *\[ *{' <(tr -d '\n' <many.out)
+}
+
+@test "each report of tanalyze" {
+    for format in text tsv cube html gcc; do
+        shared tanalyze "$DATA/demo" -t "$format"
+    done
+    shared tanalyze "$DATA/demo" -t tsv --counts
+    shared tanalyze "$DATA/demo" -t json --time 20%:70% --ranks 1-2 --category 'sends=MPI_*end' --fix-clocks
+}
+
+@test "waits, causes and the critical path of real traces" {
+    needs_shared
+    for trace in "${REAL[@]}" "$TRACES"/recorded/epilog/{mpi-p2p,mpi-coll}/epik_*; do
+        shared tanalyze "$trace" -t json --threshold 0
+    done
+    shared tanalyze "${REAL[0]}" -t json --patterns scalasca
+}
+
+@test "tindex-mpi writes the index of tindex" {
+    random_trace 6 3000 | tconv -q -o whole.trk
+    for name in t.otf2 t.otf epik_t; do
+        tconv -q whole.trk "in/$name"
+        tindex "in/$name" --every 4K --index t.tix 2>one.err
+        mv t.tix one.tix
+        on forks "${RANK_COUNTS[runs++ % 3]}" tindex "in/$name" --every 4K --index t.tix 2>many.err
+        diff <(common_part one.err) <(common_part many.err)
+        cmp one.tix t.tix
+    done
+}
+
+@test "three hosts convert and analyse a trace over TCP, each with a TMPDIR of its own" {
+    needs_mpi
+    "$ROOT/tests/cluster/mpirun.sh" --hosts . -n 3 hostname >names || lacks "a bridge between network namespaces"
+    sort names | diff - <(printf 'host%s\n' 1 2 3)
+    hosts() { "$ROOT/tests/cluster/mpirun.sh" --hosts . -n 3 "$@"; }
+    mkdir 1 2 3
+    gen_otf2 in 12 150
+    tconv -q in one/t.otf
+    hosts tconv-mpi -q in many/t.otf
+    diff -r one many
+    tanalyze many -t json >expected
+    hosts tanalyze-mpi many -t json --memory 1M | cmp expected -
+    [ "$(awk '$1 > 50000' traffic | wc -l)" -eq 3 ]
+    rmdir 3
+    fails_with "$PWD/3" hosts tanalyze-mpi many -o report.json --memory 1M
+    [ ! -e report.json ]
 }

@@ -77,7 +77,7 @@ static trk_status find_last_numbered(trk_checker *c, trk_check_turn *last, trk_e
 
 static void combine_calls(void *self, trk_reduce_buffer *buffer)
 {
-    trk_combine_map(buffer, &((trk_requests *)self)->calls);
+    trk_combine_map(buffer, TRK_MAXIMUM, &((trk_requests *)self)->calls);
 }
 
 trk_status trk_check_meet(trk_checker *c, trk_error *err)

@@ -39,21 +39,6 @@ static trk_status gather_lane(trk_lane *lane)
     return trk_lane_status(lane, !trk_profile_add(whole->profile, lane->defs, &profiler->profile));
 }
 
-void trk_combine_profile(trk_reduce_buffer *buffer, trk_profile *profile, const trk_defs *defs)
-{
-    trk_profile part = *profile;
-
-    if (trk_transfer(buffer, &part, sizeof part))
-        part.rows.items = trk_zeroed(part.rows.count, sizeof *part.rows.items);
-    else if (buffer->use != TRK_PACKING)
-        return;
-    buffer->failed |= part.rows.count && !part.rows.items;
-    if (trk_transfer(buffer, part.rows.items, part.rows.count * sizeof *part.rows.items))
-        buffer->failed = !trk_profile_add(profile, defs, &part);
-    if (buffer->use != TRK_PACKING)
-        free(part.rows.items);
-}
-
 static void combine(void *self, trk_reduce_buffer *buffer)
 {
     trk_combine_profile(buffer, ((profiling *)self)->profile, ((profiling *)self)->defs);

@@ -9,9 +9,6 @@
  * trk_profile_free whatever the result. */
 trk_status trk_profile_run(trk_pipeline *pipeline, trk_profile *profile, trk_error *err);
 
-/* For trk_reduce. */
-void trk_combine_profile(trk_reduce_buffer *buffer, trk_profile *profile, const trk_defs *defs);
-
 static inline double trk_profile_seconds(const trk_profile *profile, trk_u128 ticks)
 {
     return (double)ticks / (double)profile->resolution;

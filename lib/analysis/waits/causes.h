@@ -71,7 +71,7 @@ trk_task_fn trk_charge_delays;
 /* sweep.c */
 
 /* One task: takes the waits from the last to the first, passes their costs on, and follows the
- * critical path. */
+ * critical path. The ranks of a cluster each have some of the slabs, and take turns. */
 trk_task_fn trk_sweep_backwards;
 
 /* The waits whose causes come at one time, by location. */
@@ -92,6 +92,12 @@ typedef struct {
 void trk_critical_walk_begin(trk_critical_walk *walk, trk_workspace *ws);
 void trk_critical_walk_step(trk_critical_walk *walk, const trk_simultaneous *group);
 void trk_critical_walk_end(trk_critical_walk *walk);
+
+/* For trk_relay: hands the walk over to the next rank, or takes it over. */
+void trk_critical_walk_transfer(trk_critical_walk *walk, trk_reduce_buffer *buffer);
+
+/* One task, on the root rank: appends the segments that the other ranks have found. */
+trk_task_fn trk_collect_segments;
 
 /* For a location: adds up its segments of the critical path. */
 trk_task_fn trk_charge_critical_path;

@@ -34,6 +34,16 @@ static bool is_cell(const cell *c, uint32_t property, uint32_t path, uint32_t lo
     return c->path == path && c->location == location && c->property == property;
 }
 
+void trk_add_charge(trk_waits *w, uint32_t location, trk_sent_charge charge)
+{
+    trk_found *found = trk_waits_found_for(w, charge.property, charge.path);
+
+    if (found) {
+        trk_waits_add(w, &found->amounts, location, charge.amount);
+        trk_waits_add(w, &found->blame, location, charge.blame);
+    }
+}
+
 void trk_deliver_charges(trk_workspace *ws)
 {
     trk_waits *w = ws->w;
@@ -45,8 +55,12 @@ void trk_deliver_charges(trk_workspace *ws)
         if (!found)
             break;
         found->instances += c->instances;
-        trk_waits_add(w, &found->amounts, c->location, c->amount);
-        trk_waits_add(w, &found->blame, c->location, c->blame);
+
+        trk_sent_charge charge = { c->property, c->path, c->amount, c->blame };
+        if (trk_owns(ws->search->ctx, ws->search->owners, c->location))
+            trk_add_charge(w, c->location, charge);
+        else
+            trk_send(ws, TRK_CHARGES, c->location, &charge, sizeof charge, 0);
         if (trk_is_worse(&c->worst, &found->worst))
             found->worst = c->worst;
     }

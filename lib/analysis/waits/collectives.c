@@ -381,3 +381,10 @@ static void end(trk_replay *r)
 const trk_replay_part trk_replay_collectives = {
     TRK_CLASS_COLLECTIVE | TRK_CLASS_RMA, sizeof(state), sizeof(uint64_t), begin, take, finish, end
 };
+
+void trk_renumber_member(uint64_t *record, size_t words, const trk_u32_vec *numbers)
+{
+    trk_renumber_path(record, words, offsetof(member, call.path), numbers);
+    if (record[offsetof(member, series) / sizeof *record] == TRK_SERIES_OF_NON_BLOCKING_COLLECTIVES)
+        trk_renumber_path(record, words, sizeof(member) + offsetof(trk_sent_call, path), numbers);
+}

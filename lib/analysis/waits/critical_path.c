@@ -43,8 +43,30 @@ static void add_segment(trk_critical_walk *k, uint64_t from, uint64_t wait, uint
     if (!trk_reports_on(w, k->location))
         return;
     trk_send(k->ws, TRK_SEGMENTS, k->location, &record, sizeof record, 0);
-    if (segment.from < segment.to)
+    if (segment.from >= segment.to)
+        return;
+    if (trk_is_root_rank(k->ws->search->ctx))
         *(trk_segment *)trk_spill_at(&w->segments, w->segment_count++) = segment;
+    else
+        trk_send(k->ws, TRK_WHOLE_PATH, 0,
+                 (uint64_t[]){ record.number, segment.from, segment.to, segment.location },
+                 4 * sizeof(uint64_t), 0);
+}
+
+void trk_collect_segments(trk_workspace *ws, uint32_t task)
+{
+    if (trk_receive(ws, TRK_WHOLE_PATH, task, 1))
+        for (const uint64_t *record; (record = trk_next_record(ws));)
+            *(trk_segment *)trk_spill_at(&ws->w->segments, ws->w->segment_count++) =
+                (trk_segment){ record[1], record[2], (uint32_t)record[3] };
+}
+
+void trk_renumber_segment(uint64_t *record, size_t words, const trk_u32_vec *numbers)
+{
+    uint64_t *path = &record[offsetof(segment_record, wait_path) / sizeof *record];
+
+    (void)words;
+    *path = trk_path_number(numbers, (uint32_t)*path);
 }
 
 static void follow(trk_critical_walk *k, const arrival *a)
@@ -100,6 +122,22 @@ void trk_critical_walk_step(trk_critical_walk *k, const trk_simultaneous *group)
             (earliest->turn == TRK_PATH_STAYS || p->index < earliest->index))
             *earliest = arrival_at(p);
     }
+}
+
+void trk_critical_walk_transfer(trk_critical_walk *k, trk_reduce_buffer *buffer)
+{
+    const trk_search *s = k->ws->search;
+
+    trk_transfer(buffer, &k->location, sizeof k->location);
+    trk_transfer(buffer, &k->time, sizeof k->time);
+    trk_transfer(buffer, &k->segments, sizeof k->segments);
+    for (place *at = k->locations; at < k->locations + s->w->locations; at++) {
+        at->earliest.path = trk_path_number(&s->root_path, at->earliest.path);
+        trk_transfer(buffer, at, sizeof *at);
+        at->earliest.path = trk_path_number(&s->own_path, at->earliest.path);
+    }
+    if (buffer->use == TRK_PACKING)
+        k->location = TRK_NONE;
 }
 
 void trk_critical_walk_end(trk_critical_walk *k)

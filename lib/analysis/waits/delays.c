@@ -433,23 +433,10 @@ static const trk_found *wait_of(const trk_waits *w, uint32_t path, const effect 
 static void deliver_effect(trk_waits *w, uint32_t location, uint32_t path, const effect *e)
 {
     const trk_found *wait = wait_of(w, path, e);
-    trk_consequence **link = &w->paths.items[path].effects, *c = *link;
 
     trk_add_amount(w, cost_property(w, trk_delay_of(w, e->property), false), path, location,
                    e->ticks);
-    while (c && c->wait != wait)
-        c = c->next;
-    if (!c && (c = trk_arena_alloc(&w->arena, sizeof *c))) {
-        *c = (trk_consequence){ .next = *link, .wait = wait };
-        *link = c;
-    }
-    w->failed |= !c;
-    if (c) {
-        trk_u128 sum = ((trk_u128)c->ticks << 64 | c->fraction) +
-                       (trk_u128)(TRK_MIN(e->ticks, 0x1p63) * 0x1p64);
-        c->ticks = (uint64_t)(sum >> 64);
-        c->fraction = (uint64_t)sum;
-    }
+    trk_add_consequence(w, path, wait, (trk_u128)(TRK_MIN(e->ticks, 0x1p63) * 0x1p64));
 }
 
 static void deliver(account *a, uint32_t location)
@@ -514,4 +501,18 @@ void trk_charge_serial_time(trk_search *s)
                                (double)trk_excess(trk_cell(own, l), trk_cell(waits, l)) *
                                    s->workers[l]);
     }
+}
+
+void trk_renumber_profile(uint64_t *record, size_t words, const trk_u32_vec *numbers)
+{
+    trk_renumber_path(record, words, offsetof(sent_wait, path), numbers);
+    trk_renumber_path(record, words, offsetof(sent_wait, cause_path), numbers);
+    for (size_t i = sizeof(sent_wait) / sizeof *record; i < words; i += (uint32_t)record[i] ? 1 : 2)
+        record[i] = (uint64_t)trk_path_number(numbers, (uint32_t)(record[i] >> 32)) << 32 |
+                    (uint32_t)record[i];
+}
+
+void trk_renumber_timed_wait(uint64_t *record, size_t words, const trk_u32_vec *numbers)
+{
+    trk_renumber_path(record, words, offsetof(trk_timed_wait, path), numbers);
 }

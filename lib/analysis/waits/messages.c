@@ -350,3 +350,9 @@ static void end(trk_replay *r)
 const trk_replay_part trk_replay_messages = {
     TRK_CLASS_MPI, sizeof(state), sizeof(uint32_t), begin, take, finish, end
 };
+
+void trk_renumber_message_end(uint64_t *record, size_t words, const trk_u32_vec *numbers)
+{
+    trk_renumber_path(record, words, offsetof(message_end, main.path), numbers);
+    trk_renumber_path(record, words, offsetof(message_end, other.path), numbers);
+}

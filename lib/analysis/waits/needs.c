@@ -130,3 +130,10 @@ void trk_judge_needs(trk_workspace *ws, uint32_t location)
     }
     judge(ws, &all);
 }
+
+void trk_renumber_need(uint64_t *record, size_t words, const trk_u32_vec *numbers)
+{
+    trk_renumber_path(record, words, offsetof(need, path), numbers);
+    trk_renumber_path(record, words, offsetof(need, send_path), numbers);
+    trk_renumber_path(record, words, offsetof(need, call.path), numbers);
+}

@@ -288,6 +288,63 @@ void trk_replay_deliver_paths(trk_replay *r)
     }
 }
 
+/* A path on its way to another rank. */
+typedef struct {
+    uint32_t parent, region;
+    trk_call_path path;
+} sent_path;
+
+/* All but the first visit and this rank's own sums go with the longest call. */
+static void merge_path(trk_call_path *path, const trk_call_path *other)
+{
+    trk_call_path own = *path;
+
+    if (trk_is_worse(&other->longest, &own.longest))
+        *path = *other;
+    path->first = compare_visits(&other->first, &own.first) < 0 ? other->first : own.first;
+    path->own = own.own;
+    path->visits = own.visits;
+    path->found = own.found;
+}
+
+/* Sets root_path to the inverse of own_path, or empties both if they would change nothing. */
+static bool invert_numbers(trk_search *s)
+{
+    bool same = true;
+
+    if (!trk_vec_reserve(&s->root_path, s->own_path.count))
+        return false;
+    for (uint32_t i = 0; i < s->own_path.count; i++) {
+        s->root_path.items[s->own_path.items[i]] = i;
+        same &= s->own_path.items[i] == i;
+    }
+    s->root_path.count = s->own_path.count = same ? 0 : s->own_path.count;
+    return true;
+}
+
+void trk_combine_paths(trk_search *s, trk_reduce_buffer *buffer)
+{
+    trk_waits *w = s->w;
+
+    for (uint64_t i = 0, count = trk_transfer_word(buffer, w->paths.count); i < count; i++) {
+        uint32_t path = (uint32_t)i;
+        sent_path sent = { 0 };
+        if (buffer->use == TRK_PACKING)
+            sent = (sent_path){ trk_path_parent(w, path), trk_path_region(w, path)->ref,
+                                w->paths.items[path] };
+        if (!trk_transfer(buffer, &sent, sizeof sent))
+            continue;
+        path = find_path(s, trk_path_number(&s->own_path, sent.parent), sent.region);
+        if ((buffer->failed = path == TRK_NONE || !trk_vec_push(&s->own_path, path)))
+            return;
+        merge_path(&w->paths.items[path], &sent.path);
+    }
+    if (buffer->use == TRK_ADOPTING && !buffer->exhausted)
+        buffer->failed |= !invert_numbers(s);
+    else
+        s->own_path.count = 0;
+}
+
 typedef struct {
     trk_first_visit first;
     uint32_t depth, path;

@@ -128,3 +128,9 @@ void trk_charge_member(trk_instance *in, trk_wait wait, trk_point_partners partn
     if (trk_delay_of(in->waits, in->property))
         trk_send_point(in->workspace, &point);
 }
+
+void trk_renumber_point(uint64_t *record, size_t words, const trk_u32_vec *numbers)
+{
+    for (size_t half = 0; half < 2; half++)
+        trk_renumber_path(record, words, (2 * PATHS + half) * sizeof(uint32_t), numbers);
+}

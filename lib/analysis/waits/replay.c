@@ -294,11 +294,29 @@ static trk_status gather(trk_lane *lane)
         w->last = TRK_MAX(w->last, t->now);
         if (t->is_aside || !(trk_counts_as_thread(w, l) || trk_is_stream(&w->gpus, l)))
             continue;
-        if (t->last_leave > end->to ||
-            (t->last_leave && t->last_leave == end->to && l < end->location))
-            *end = (trk_segment){ .to = t->last_leave, .location = l };
+        trk_segment own = { .to = t->last_leave, .location = l };
+        if (trk_ends_later(own, *end))
+            *end = own;
     }
     return TRK_OK;
+}
+
+static void combine(void *self, trk_reduce_buffer *buffer)
+{
+    trk_search *s = ((pass *)self)->search;
+    trk_waits *w = s->w;
+    trk_segment end = w->critical_end;
+
+    trk_combine_paths(s, buffer);
+    trk_combine_number(buffer, TRK_MINIMUM, &w->first);
+    trk_combine_number(buffer, TRK_MAXIMUM, &w->last);
+    trk_combine_number(buffer, TRK_MAXIMUM, &w->first_teams);
+    if (trk_transfer(buffer, &end, sizeof end) && trk_ends_later(end, w->critical_end))
+        w->critical_end = end;
+    for (uint32_t l = 0; l < w->locations; l++) {
+        uint64_t leader = trk_transfer_word(buffer, w->leader[l]);
+        w->leader[l] = (uint32_t)TRK_MIN(w->leader[l], leader);
+    }
 }
 
 static void end(trk_lane *lane)
@@ -335,6 +353,7 @@ trk_status trk_replay_processes(trk_search *search, trk_pipeline *pipeline, trk_
                                             .batch = take_batch,
                                             .finish = finish,
                                             .gather = gather,
+                                            .combine = combine,
                                             .end = end };
     size_t count = (size_t)search->w->locations + 1;
     pass all = { search,
@@ -389,4 +408,9 @@ void trk_match_phase_calls(trk_workspace *ws, uint32_t task)
     (void)task;
     match_phase(ws, TRK_REGION_IS_INIT);
     match_phase(ws, TRK_REGION_IS_FINALIZE);
+}
+
+void trk_renumber_phase_call(uint64_t *record, size_t words, const trk_u32_vec *numbers)
+{
+    trk_renumber_path(record, words, offsetof(phase_call, call.path), numbers);
 }

@@ -245,6 +245,9 @@ uint32_t trk_replay_path(trk_replay *r, uint32_t location, uint32_t parent, uint
 /* With the lock: adds what a lane has found about its paths to the trk_waits. */
 void trk_replay_deliver_paths(trk_replay *r);
 
+/* For an allreduce after the pass: unites the paths of the ranks, and finds their numbers. */
+void trk_combine_paths(trk_search *search, trk_reduce_buffer *buffer);
+
 /* After the last step: numbers the paths and the regions by their first visits, whichever threads
  * came upon them first. False if memory runs out. */
 bool trk_waits_sort_paths(trk_waits *w);

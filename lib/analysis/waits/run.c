@@ -1,6 +1,7 @@
 /* The steps of a search, in their order. See workspace.h. */
 #include "lib/analysis/waits/causes.h"
 #include "lib/analysis/waits/replay.h"
+#include "lib/analysis/waits/sharing.h"
 #include "lib/base/thread_pool.h"
 
 /* What a thread needs to be of use, and the most that stays out of the scratch store. */
@@ -40,7 +41,8 @@ static trk_status run_step(trk_search *search, trk_task_fn *run, uint32_t count,
     step s = { search, run, .count = count };
 
     trk_run_parallel((unsigned)TRK_CLAMP(useful, 1, search->ctx->threads), take_tasks, &s);
-    return s.lacks_memory ? trk_fail_memory(err) : trk_search_settle(search, err);
+    TRK_TRY(s.lacks_memory ? trk_fail_memory(err) : trk_search_settle(search, err));
+    return trk_exchange_records(search, err);
 }
 
 static trk_status find_waits(trk_search *s, trk_error *err)
@@ -51,7 +53,10 @@ static trk_status find_waits(trk_search *s, trk_error *err)
     TRK_TRY(run_step(s, trk_match_epochs, processes, err));
     TRK_TRY(run_step(s, trk_match_collectives, TRK_SHARED_BUCKETS, err));
     TRK_TRY(run_step(s, trk_match_phase_calls, 1, err));
-    return run_step(s, trk_judge_needs, s->w->locations, err);
+    TRK_TRY(run_step(s, trk_judge_needs, s->w->locations, err));
+    if (s->owners)
+        TRK_TRY(run_step(s, trk_receive_charges, s->w->locations, err));
+    return trk_share_found(s, err);
 }
 
 /* The own times of a part of the trace are those of the timeline. */
@@ -88,8 +93,12 @@ static trk_status find_causes(trk_search *s, trk_error *err)
     TRK_TRY(run_step(s, trk_sweep_backwards, 1, err));
     TRK_TRY(run_step(s, trk_charge_delays, locations, err));
     TRK_TRY(run_step(s, trk_charge_critical_path, locations, err));
-    trk_add_critical_imbalance(s->w);
-    return TRK_OK;
+    TRK_TRY(run_step(s, trk_collect_segments, 1, err));
+    TRK_TRY(trk_add_up_ranks(s, err));
+    TRK_TRY(trk_link_cells(s, err));
+    if (trk_is_root_rank(s->ctx))
+        trk_add_critical_imbalance(s->w);
+    return trk_waits_serve(s->w, err);
 }
 
 /* A window keeps the clock's start, so its first event comes well after that. One from the very
@@ -113,8 +122,10 @@ static trk_status search_all(trk_search *s, trk_pipeline *pipeline, trk_error *e
     trk_waits *w = s->w;
     trk_thread_pool pool;
 
+    TRK_TRY(trk_pipeline_owners(pipeline, &s->owners, err));
     TRK_TRY(trk_replay_processes(s, pipeline, err));
     TRK_TRY(trk_search_settle(s, err));
+    TRK_TRY(trk_exchange_records(s, err));
     w->first = TRK_MIN(w->first, w->last);
     w->start = TRK_MIN(w->start, w->first);
     if (w->part.from > w->last)
@@ -130,6 +141,8 @@ static trk_status search_all(trk_search *s, trk_pipeline *pipeline, trk_error *e
         st = find_causes(s, err);
     trk_thread_pool_end(&pool);
     TRK_TRY(st);
+    if (!trk_is_root_rank(s->ctx))
+        return TRK_OK;
     trk_waits_arrange_properties(w);
     return w->failed || !trk_waits_sort_paths(w) ? trk_fail_memory(err)
                                                  : trk_spill_check(&w->spill, err);
@@ -174,6 +187,9 @@ trk_status trk_waits_run(trk_waits *w, trk_pipeline *pipeline, trk_error *err)
     free(s.buckets.newest);
     free(s.tracks);
     free(s.workers);
+    free(s.owners);
+    trk_vec_free(&s.own_path);
+    trk_vec_free(&s.root_path);
     trk_intern_free(&s.region_names);
     trk_vec_free(&s.named);
     return st;

@@ -25,6 +25,7 @@ typedef struct {
     trk_u32_vec dependents;
     trk_u32_vec ready;
     trk_critical_walk walk;
+    struct slab_reader *readers; /* two */
 } sweep;
 
 static uint64_t ticks_in(const trk_timed_wait *wait, const trk_interval *in)
@@ -180,7 +181,7 @@ static void take_group(sweep *s)
 }
 
 /* The sorting of a slab, in a workspace of its own. */
-typedef struct {
+typedef struct slab_reader {
     trk_job job;
     trk_workspace *ws;
     uint32_t slab;
@@ -209,20 +210,52 @@ static void take_slab(sweep *s, trk_workspace *from)
 }
 
 /* Another thread sorts each slab while this one takes the one before. */
-static void take_slabs(sweep *s, slab_reader readers[2])
+static trk_status take_slabs(void *self, trk_error *err)
 {
+    sweep *s = self;
+    slab_reader *readers = s->readers;
+
     for (uint32_t slab = 0, count = s->ws->search->slabs; slab <= count; slab++) {
         slab_reader *next = &readers[slab % 2], *due = &readers[(slab + 1) % 2];
         if (slab)
             trk_job_finish(&due->job);
         if (trk_workspace_failed(s->ws) || trk_workspace_failed(due->ws))
-            return;
+            break;
         next->slab = slab;
         if (slab < count)
             trk_job_offer(&next->job);
         if (slab && due->has_records)
             take_slab(s, due->ws);
     }
+    return trk_workspace_check(s->ws, err);
+}
+
+/* Each location's costs keep their order, and end with an entry whose `next` is 0. */
+static void transfer_pending(sweep *s, uint32_t location, trk_reduce_buffer *buffer)
+{
+    pending p = { .next = (uint32_t)trk_transfer_word(buffer, s->first_pending[location]) };
+
+    for (uint32_t last = 0; p.next && !buffer->exhausted && !buffer->failed;) {
+        if (buffer->use == TRK_PACKING)
+            p = *(pending *)trk_pool_at(&s->pool, p.next);
+        if (trk_transfer(buffer, &p, sizeof p)) {
+            uint32_t number = trk_pool_take(&s->pool);
+            *(pending *)trk_pool_at(&s->pool, number) = p;
+            *(last ? &((pending *)trk_pool_at(&s->pool, last))->next
+                   : &s->first_pending[location]) = number;
+            last = number;
+        }
+        buffer->failed |= s->ws->spill.failed;
+    }
+}
+
+static void transfer(void *self, trk_reduce_buffer *buffer)
+{
+    sweep *s = self;
+
+    trk_critical_walk_transfer(&s->walk, buffer);
+    for (uint32_t location = 0; location < s->ws->w->locations; location++)
+        transfer_pending(s, location, buffer);
 }
 
 void trk_sweep_backwards(trk_workspace *ws, uint32_t task)
@@ -236,8 +269,10 @@ void trk_sweep_backwards(trk_workspace *ws, uint32_t task)
 
     (void)task;
     trk_critical_walk_begin(&s.walk, ws);
-    if (s.first_pending && s.group.first_of && readers[0].ws && readers[1].ws)
-        take_slabs(&s, readers);
+    s.readers = readers;
+    if (s.first_pending && s.group.first_of && s.walk.locations && readers[0].ws && readers[1].ws)
+        TRK_SPILL_TRY(&ws->spill,
+                      trk_relay(ws->search->ctx, take_slabs, transfer, &s, &ws->spill.error));
     else
         ws->failed = true;
     for (size_t i = 0; i < TRK_COUNT(readers); i++)

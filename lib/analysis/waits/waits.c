@@ -97,6 +97,8 @@ trk_status trk_waits_init(trk_waits *w, const trk_defs *defs, trk_error *err)
 
 void trk_waits_free(trk_waits *w)
 {
+    if (w->source)
+        w->release_source(w->source);
     trk_vec_free(&w->properties);
     trk_vec_free(&w->order);
     trk_vec_free(&w->regions);
@@ -252,9 +254,16 @@ void trk_waits_add(trk_waits *w, trk_cells *cells, uint32_t location, uint64_t a
     w->failed |= amount && !cell;
 }
 
+static trk_cells at_hand(trk_cells cells)
+{
+    if (cells.remote && !cells.remote->present)
+        cells.remote->fetch(cells.remote);
+    return cells.remote ? cells.remote->copy : cells;
+}
+
 uint64_t trk_cell(trk_cells cells, uint32_t location)
 {
-    const uint64_t *page = find_page(cells, location / TRK_PAGE_CELLS);
+    const uint64_t *page = find_page(at_hand(cells), location / TRK_PAGE_CELLS);
 
     return page ? page[location % TRK_PAGE_CELLS] : 0;
 }
@@ -272,6 +281,7 @@ static uint32_t skip_page(trk_cells cells, uint32_t number)
 
 uint32_t trk_next_cell(trk_cells cells, uint32_t count, uint32_t index)
 {
+    cells = at_hand(cells);
     while (index < count) {
         uint32_t number = index / TRK_PAGE_CELLS;
         uint32_t end = TRK_MIN(count, (number + 1) * TRK_PAGE_CELLS);
@@ -310,7 +320,7 @@ trk_found *trk_waits_found_for(trk_waits *w, uint32_t property, uint32_t path)
     if (*link && (*link)->property == property)
         return *link;
     if ((found = trk_arena_alloc(&w->arena, sizeof *found))) {
-        *found = (trk_found){ .next = *link, .property = property };
+        *found = (trk_found){ .next = *link, .property = property, .path = path };
         *link = found;
     }
     w->failed |= !found;
@@ -330,6 +340,24 @@ void trk_add_amount(trk_waits *w, uint32_t property, uint32_t path, uint32_t loc
     memcpy(&before, cell, sizeof before);
     ticks = TRK_MAX(ticks + before, 0);
     memcpy(cell, &ticks, sizeof ticks);
+}
+
+void trk_add_consequence(trk_waits *w, uint32_t path, const trk_found *wait, trk_u128 ticks)
+{
+    trk_consequence **link = &w->paths.items[path].effects, *c = *link;
+
+    while (c && c->wait != wait)
+        c = c->next;
+    if (!c && (c = trk_arena_alloc(&w->arena, sizeof *c))) {
+        *c = (trk_consequence){ .next = *link, .wait = wait };
+        *link = c;
+    }
+    w->failed |= !c;
+    if (c) {
+        ticks += (trk_u128)c->ticks << 64 | c->fraction;
+        c->ticks = (uint64_t)(ticks >> 64);
+        c->fraction = (uint64_t)ticks;
+    }
 }
 
 bool trk_is_worse(const trk_worst *a, const trk_worst *b)

@@ -37,7 +37,15 @@ enum { TRK_PAGE_CELLS = 64 };
 typedef struct {
     uint64_t **pages; /* the table, by location / TRK_PAGE_CELLS, or NULL */
     struct trk_listed_page *list;
+    struct trk_remote_cells *remote; /* in place of both, after the run of a cluster */
 } trk_cells;
+
+/* Cells that are spread over the ranks of a cluster, as its root rank reads them. */
+typedef struct trk_remote_cells {
+    void (*fetch)(struct trk_remote_cells *remote); /* may take the copies of any others away */
+    bool present;
+    trk_cells copy;
+} trk_remote_cells;
 
 /* The call that has the largest amount of something. */
 typedef struct {
@@ -56,7 +64,7 @@ bool trk_is_worse(const trk_worst *a, const trk_worst *b);
 /* What a pattern found on a call path. */
 typedef struct trk_found {
     struct trk_found *next;
-    uint32_t property, path; /* the path is set after the run */
+    uint32_t property, path;
     uint64_t instances;
     trk_cells amounts, blame; /* by the location that waits, and by the one that it waits for */
     trk_worst worst;
@@ -79,6 +87,12 @@ typedef struct {
     uint64_t from, to;
     uint32_t location;
 } trk_segment;
+
+/* Whether the critical path would rather end with the first. */
+static inline bool trk_ends_later(trk_segment a, trk_segment b)
+{
+    return a.to > b.to || (a.to && a.to == b.to && a.location < b.location);
+}
 
 /* The part of a trace that is reported on. */
 typedef struct {
@@ -164,6 +178,9 @@ struct trk_waits {
     trk_spill_array segments; /* of the critical path, the last first */
     uint64_t segment_count;
 
+    struct trk_cell_source *source; /* of the remote cells, or NULL */
+    void (*release_source)(struct trk_cell_source *source);
+
     trk_arena arena;
     bool failed; /* running out of memory sticks */
 };
@@ -186,6 +203,10 @@ trk_status trk_waits_add_category(trk_waits *w, const char *name, const char *gl
 
 /* The final pass of the pipeline whose definitions `w` has. */
 trk_status trk_waits_run(trk_waits *w, trk_pipeline *pipeline, trk_error *err);
+
+/* In a cluster only the root rank has the results, and it fetches the cells as it reads them. The
+ * others send those from here, until the root calls this too. It fails if a fetch has. */
+trk_status trk_waits_serve(trk_waits *w, trk_error *err);
 
 /* The line of a call site, or 0 if it has none. Its file is added to an empty buffer. */
 uint32_t trk_call_site_line(const trk_defs *defs, trk_call_site site, trk_buf *file);
@@ -237,6 +258,9 @@ static inline double trk_real_cell(trk_cells cells, uint32_t location)
 /* Adds to such a cell. */
 void trk_add_amount(trk_waits *w, uint32_t property, uint32_t path, uint32_t location,
                     double ticks);
+
+/* Adds to what a path costs in a wait. The ticks have 64 bits after the point. */
+void trk_add_consequence(trk_waits *w, uint32_t path, const trk_found *wait, trk_u128 ticks);
 
 /* Whether only a part of the trace is reported on. */
 static inline bool trk_has_part(const trk_waits *w)

@@ -372,3 +372,10 @@ static void end(trk_replay *r)
 const trk_replay_part trk_replay_windows = {
     TRK_CLASS_RMA, sizeof(state), 0, begin, take, NULL, end
 };
+
+void trk_renumber_epoch_end(uint64_t *record, size_t words, const trk_u32_vec *numbers)
+{
+    trk_renumber_path(record, words, offsetof(epoch_end, opening.path), numbers);
+    trk_renumber_path(record, words, offsetof(epoch_end, closing.path), numbers);
+    trk_renumber_path(record, words, offsetof(epoch_end, longest.path), numbers);
+}

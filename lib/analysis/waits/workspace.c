@@ -62,8 +62,8 @@ void trk_workspace_give_back(trk_workspace *ws)
 trk_status trk_search_settle(trk_search *s, trk_error *err)
 {
     for (trk_workspace *ws = s->unused; ws; ws = ws->next) {
-        trk_bucket_writer_flush(&ws->writer);
         trk_deliver_charges(ws);
+        trk_bucket_writer_flush(&ws->writer);
         for (size_t i = 0; i < TRK_DOUBT_COUNT; i++)
             s->w->doubts[i] += ws->doubts[i];
         memset(ws->doubts, 0, sizeof ws->doubts);

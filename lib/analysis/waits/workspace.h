@@ -20,11 +20,13 @@ typedef enum {
     TRK_MEMBERS,      /* one of TRK_SHARED_BUCKETS, by the collective operation */
     TRK_PHASE_CALLS,  /* TRK_REGION_IS_INIT or TRK_REGION_IS_FINALIZE */
     TRK_NEEDS,        /* the location whose call needs a partner */
+    TRK_CHARGES,      /* a location of another rank, whose cells gain something */
     TRK_POINTS,       /* the location of a synchronisation point */
     TRK_PROFILES,     /* the location that causes a wait */
     TRK_TIMED_WAITS,  /* one of TRK_SHARED_BUCKETS, by time */
     TRK_COSTS,        /* the location that causes a wait */
     TRK_SEGMENTS,     /* the location of a part of the critical path */
+    TRK_WHOLE_PATH,   /* 0, which collects those parts from the ranks of a cluster */
     TRK_IDLE_DEVICES, /* the thread that a GPU waits for */
     TRK_TOPICS
 } trk_topic;
@@ -45,6 +47,11 @@ typedef struct {
     uint32_t slabs;    /* of time, for TRK_TIMED_WAITS */
     uint64_t slab_ticks;
     uint32_t caller_line; /* see trk_caller_line_attribute */
+
+    /* For a cluster; see sharing.h. The numbers of the paths here by those on the root rank, and
+     * the reverse. Both are empty if they are the same. */
+    trk_u32_vec own_path, root_path;
+    uint32_t *owners; /* of trk_pipeline_owners */
 
     pthread_mutex_t lock; /* for the following, and for changes to `w` */
     trk_workspace *unused;
@@ -162,6 +169,31 @@ static inline size_t trk_record_words(const uint64_t *record)
 /* A task of a step, by the number of its process, location or bucket. */
 typedef void trk_task_fn(trk_workspace *ws, uint32_t task);
 
+static inline uint32_t trk_path_number(const trk_u32_vec *numbers, uint32_t path)
+{
+    return path < numbers->count ? numbers->items[path] : path;
+}
+
+/* Gives all call paths in a record other numbers. Each sort that may go to another rank has one. */
+typedef void trk_renumbering(uint64_t *record, size_t words, const trk_u32_vec *numbers);
+
+trk_renumbering trk_renumber_message_end, trk_renumber_epoch_end, trk_renumber_member,
+    trk_renumber_phase_call, trk_renumber_need, trk_renumber_point, trk_renumber_profile,
+    trk_renumber_timed_wait, trk_renumber_segment;
+
+/* For those: the path that is so many bytes into the record, unless the record is shorter. */
+static inline void trk_renumber_path(uint64_t *record, size_t words, size_t offset,
+                                     const trk_u32_vec *numbers)
+{
+    uint32_t path;
+
+    if (offset >= words * sizeof *record)
+        return;
+    memcpy(&path, (char *)record + offset, sizeof path);
+    path = trk_path_number(numbers, path);
+    memcpy((char *)record + offset, &path, sizeof path);
+}
+
 /* charges.c */
 
 /* Runs the patterns of an occasion. */
@@ -169,6 +201,15 @@ void trk_offer(trk_workspace *ws, trk_occasion occasion, trk_instance *in);
 
 /* Adds what the patterns have charged to the trk_waits. */
 void trk_deliver_charges(trk_workspace *ws);
+
+/* What a location's cells gain on one path. */
+typedef struct {
+    uint32_t property, path;
+    uint64_t amount, blame;
+} trk_sent_charge;
+
+/* With the lock. */
+void trk_add_charge(trk_waits *w, uint32_t location, trk_sent_charge charge);
 
 /* Adds a profile, times a factor, to a location's cells of a `real` property, and empties it. */
 void trk_deliver_times(trk_workspace *ws, uint32_t property, uint32_t location,
