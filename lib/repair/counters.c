@@ -43,7 +43,7 @@ typedef struct {
 
 static uint8_t entry_byte(const trk_counter_value *v, size_t at)
 {
-    return at ? (uint8_t)(v->bits >> 8 * (at - 1)) : v->verdict;
+    return (uint8_t)(at ? v->bits >> 8 * (at - 1) : v->verdict);
 }
 
 /* Writes a sample into the side file: at its end the first time, and then where it differs. */
