@@ -9,7 +9,7 @@ static inline bool is_leaf(const trk_event *ev, const trk_event *end, uint32_t r
 }
 
 /* A call without events inside it never goes onto the stack. */
-size_t trk_profiler_take_run(trk_profiler *p, uint32_t slot, const trk_profile_run *run,
+size_t trk_profiler_take_run(trk_profiler *p, uint32_t slot, const trk_profiled_run *run,
                              const trk_event *ev)
 {
     trk_profiled_location *at = &p->locations[slot];

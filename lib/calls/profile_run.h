@@ -11,10 +11,10 @@ typedef struct {
     /* The number of the next event. Those of the kinds with `counts` raise it by 1. */
     uint64_t number;
     const bool *counts;
-} trk_profile_run;
+} trk_profiled_run;
 
 /* Takes events from `ev` on, and returns how many. The next is one for trk_profiler_take. */
-size_t trk_profiler_take_run(trk_profiler *p, uint32_t slot, const trk_profile_run *run,
+size_t trk_profiler_take_run(trk_profiler *p, uint32_t slot, const trk_profiled_run *run,
                              const trk_event *ev);
 
 #endif

@@ -276,7 +276,7 @@ static inline trk_event *profile_run(const trk_lane *lane, const trk_batch *batc
     scanned_stream *s = lane->state;
     uint32_t slot = trk_slot(lane, ev);
     uint64_t *grouped = &((scanned_location *)lane->slots)[slot].grouped, time = *latest;
-    trk_profile_run run = { batch, last, *grouped, ((const stream_scan *)lane->self)->passes };
+    trk_profiled_run run = { batch, last, *grouped, ((const stream_scan *)lane->self)->passes };
     trk_event *end = ev + trk_profiler_take_run(&s->profiler, slot, &run, ev), *to = *out;
 
     if (ev == end)
