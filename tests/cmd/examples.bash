@@ -17,9 +17,11 @@ make_example_traces() (
     done
 )
 
-# The displays under EXAMPLES as a reader sees them, since roff takes quotes and backslashes away.
+# The displays under EXAMPLES, or under Examples in a command's DESCRIPTION, as a reader sees them,
+# since roff takes quotes and backslashes away.
 page_examples() {
     awk '/^\.Sh / { elsewhere = $2 != "EXAMPLES" }
+        $0 == ".Ss Examples" { elsewhere = 0 }
         elsewhere { next }
         /^\.(Pp|Ss)/ { print ".Dl NEXT" }
         { print }' "$1" | mandoc -mdoc -T markdown | sed -n 's/^\t//p'
@@ -75,6 +77,52 @@ run_examples() {
             ROOT=$ROOT bash -e -o pipefail -c "$(declare -f example_stand_ins); example_stand_ins; . $script") \
             </dev/null >"$script.out"; then
             echo "this example fails:" && cat "$script" && return 1
+        fi
+    done
+}
+
+# page_sessions PAGE FOLDER: splits the displays that start with a prompt into commands, FOLDER/N.sh,
+# and what each is shown to print, FOLDER/N.shown.
+page_sessions() {
+    sed 's/\\&//g; s/\\e/\\/g' "$1" | awk -v folder="$2" '
+        /^\.Bd -literal/ { display = 1; next }
+        /^\.Ed/ { display = session = 0 }
+        display && !goes_on && sub(/^\$ /, "") {
+            name = sprintf("%s/%03d", folder, ++count)
+            session = goes_on = 1
+        }
+        !session { next }
+        !goes_on { print >(name ".shown"); next }
+        { print >(name ".sh") }
+        /<<END/ { document = 1 }
+        $0 == "END" { document = 0 }
+        { goes_on = document || /[|\\]$/ }'
+}
+
+# prints_as_shown SHOWN PRINTED: the width of blanks does not count, and "..." stands for any text.
+prints_as_shown() {
+    perl -0777 -e 'my ($shown, $printed) = map { s/^\h+|\h+$//mgr =~ s/\h+/ /gr } <>;
+        my $pattern = join ".*", map { quotemeta } split /\.\.\./, $shown, -1;
+        exit($printed !~ /\A$pattern\z/s)' "$1" "$2"
+}
+
+# run_sessions TRACES PAGE: runs the page's commands with a prompt in one folder. Each has to print
+# what is shown, its notes after its data, and has to succeed unless it is shown to print a message.
+run_sessions() {
+    local work script shown status
+    work=$(mktemp -d "$BATS_TEST_TMPDIR/sessions.XXXXXX")
+    page_sessions "$2" "$work"
+    cp -R "$1" "$work/traces"
+    for script in "$work"/*.sh; do
+        shown=${script%.sh}.shown status=0
+        (cd "$work/traces" &&
+            ROOT=$ROOT bash -e -o pipefail -c "$(declare -f example_stand_ins); example_stand_ins; . $script") \
+            </dev/null >"$work/printed" 2>"$work/notes" || status=$?
+        cat "$work/notes" >>"$work/printed"
+        if [ $status -eq 2 ] && grep -qsE '^t[a-z-]+: ' "$shown"; then status=0; fi
+        if [ $status -ne 0 ] || { [ -e "$shown" ] && ! prints_as_shown "$shown" "$work/printed"; }; then
+            echo "this example does not do what ${2##*/} shows:" && cat "$script"
+            echo "it prints:" && head -n 40 "$work/printed" && return 1
         fi
     done
 }

@@ -36,7 +36,7 @@ page_options() {
 
 @test "every command has a page with the usual sections, and tracekit(7) names every page" {
     for name in $(commands); do
-        for section in SYNOPSIS 'EXIT STATUS' EXAMPLES 'SEE ALSO'; do
+        for section in SYNOPSIS 'EXIT STATUS' 'SEE ALSO'; do
             grep -qx ".Sh $section" "$ROOT/man/$name.1" || { echo "$name lacks $section" && false; }
         done
     done
@@ -55,7 +55,7 @@ page_options() {
         page_options "$ROOT/man/$name.1" "$ROOT/man/${name%-mpi}.1" >page
         grep -qx -- '-h --help' help
         : >selections
-        if grep -qx '.Ss Selections' "$ROOT/man/${name%-mpi}.1"; then
+        if grep -qE '^(.Ss Selections|that select events)' "$ROOT/man/${name%-mpi}.1"; then
             page_options "$ROOT/man/tfilter.1" >selections
         fi
         {
@@ -73,10 +73,29 @@ page_options() {
 
 @test "the examples of each page work" {
     for page in "$ROOT"/man/*.[157]; do
-        if [[ $page == *-mpi.1 ]] || ! grep -qx '.Sh EXAMPLES' "$page"; then continue; fi
+        if [[ $page == *-mpi.1 ]] || ! grep -qix '.S[hs] EXAMPLES' "$page"; then continue; fi
         echo "${page##*/}"
         page_examples "$page" | run_examples "$BATS_FILE_TMPDIR/traces"
     done
+}
+
+@test "the examples of the corner cases print what each page shows" {
+    for page in "$ROOT"/man/*.1; do
+        if [[ $page == *-mpi.1 ]] || ! grep -q '^\$ ' "$page"; then continue; fi
+        run_sessions "$BATS_FILE_TMPDIR/traces" "$page"
+    done
+}
+
+@test "an example that prints something else than is shown is noticed" {
+    session() {
+        printf '%s\n' '.Bd -literal' "$@" .Ed >page
+        run_sessions "$BATS_FILE_TMPDIR/traces" page
+    }
+    session '$ seq 4' 1 ... 4
+    run ! session '$ seq 4' 1 ... 3
+    run ! session '$ seq 2' 1
+    run ! session '$ true' 1
+    run ! session '$ tconv absent'
 }
 
 @test "the examples of each help work" {
