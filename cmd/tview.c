@@ -10,69 +10,164 @@
 #include "lib/filter/window.h"
 #include "lib/index/index.h"
 
-enum { DEFAULT_WIDTH = 1200 };
+enum { DEFAULT_WIDTH = 1200, MOST_FINDINGS = 20 };
 
 typedef struct {
     cli_call *call;
     trk_driver *driver;
     bool indexed_here;
-    trk_scene scene;
-    tview_site site;
+    char *path;
+    trk_buf ranks;
+    bool *allowed;
+    trk_window window;
+    tview_site whole, sketch;
+    trk_waits waits;
+    trk_waits_summary analysis;
 } viewer;
 
-static trk_status choose_ranks(viewer *v, trk_error *err)
+static const char *option(const viewer *v, const char *name)
 {
-    if (!trk_settings_get(v->call->settings, "ranks"))
-        return TRK_OK;
-    v->scene.chosen =
-        trk_zeroed(trk_defs_count(v->driver->pipeline.input->defs, TRK_LOCATIONS), sizeof(bool));
-    if (!v->scene.chosen)
+    return trk_settings_get(v->call->settings, name);
+}
+
+static trk_status read_lists(viewer *v, trk_error *err)
+{
+    trk_pipeline *pipeline = &v->driver->pipeline;
+    uint32_t locations = trk_defs_count(pipeline->input->defs, TRK_LOCATIONS);
+
+    if (!(v->allowed = trk_zeroed(locations, sizeof *v->allowed)))
         return trk_fail_memory(err);
-    return trk_read_lists(&v->driver->pipeline, "ranks", TRK_LIST_OF_RANKS, v->scene.chosen, err);
+    TRK_TRY(trk_read_lists(pipeline, "ranks", TRK_LIST_OF_RANKS, v->allowed, err));
+    TRK_EACH_SETTING(list, v->call->settings, "ranks")
+        trk_buf_printf(&v->ranks, "%s%s", v->ranks.len ? "," : "", list->text);
+    memset(v->allowed, !option(v, "locations"), locations);
+    return v->ranks.failed
+               ? trk_fail_memory(err)
+               : trk_read_lists(pipeline, "locations", TRK_LIST_OF_LOCATIONS, v->allowed, err);
 }
 
 /* The options come first, so that a mistake in them shows before the work. */
-static trk_status open_scene(viewer *v, trk_error *err)
+static trk_status prepare_input(viewer *v, trk_error *err)
 {
-    trk_window window;
+    trk_pipeline *pipeline = &v->driver->pipeline;
 
-    TRK_TRY(choose_ranks(v, err));
-    TRK_TRY(trk_add_clock_correction(&v->driver->pipeline, err));
-    TRK_TRY(trk_index_use(&v->driver->pipeline, err));
-    TRK_TRY(trk_read_time(&(trk_filtering){ .pipeline = &v->driver->pipeline }, &window, err));
-    TRK_TRY(trk_index_add_blocks(&v->driver->pipeline, err));
-    v->indexed_here = !trk_view_possible(&v->driver->pipeline);
-    if (v->indexed_here)
-        TRK_TRY(trk_driver_index(v->driver, err));
-    TRK_TRY(trk_scene_open(&v->scene, &v->driver->pipeline, err));
-    if (!(v->site.paints = tview_paint_regions(&v->scene)))
+    TRK_TRY(read_lists(v, err));
+    TRK_TRY(trk_add_clock_correction(pipeline, err));
+    TRK_TRY(trk_index_use(pipeline, err));
+    TRK_TRY(trk_read_time(&(trk_filtering){ .pipeline = pipeline }, &v->window, err));
+    TRK_TRY(trk_index_add_blocks(pipeline, err));
+    v->indexed_here = !trk_view_possible(pipeline);
+    return v->indexed_here ? trk_driver_index(v->driver, err) : TRK_OK;
+}
+
+static trk_status open_site(viewer *v, tview_site *site, trk_error *err)
+{
+    trk_scene *scene = &site->scene;
+
+    TRK_TRY(trk_scene_open(scene, &v->driver->pipeline, err));
+    site->pipeline = v->driver->pipeline;
+    site->path = v->path ? v->path : cli_input(v->call);
+    site->allowed = v->allowed;
+    site->first =
+        (tview_question){ trk_scene_window(scene, v->window.from, v->window.to),
+                          .ranks = v->ranks.len ? trk_buf_string(&v->ranks) : NULL,
+                          .search = option(v, "search"), .messages = !option(v, "no-messages"),
+                          .critical = option(v, "critical-path") };
+    if (!(site->paints = tview_paint_regions(scene)))
         return trk_fail_memory(err);
-    v->site.first_view = trk_scene_window(&v->scene, window.from, window.to);
-    if (!v->scene.facts->profile->events)
+    if (!scene->facts->profile->events)
         return trk_fail(err, TRK_E_EMPTY, "the trace has no events, so there is nothing to show");
-    if (v->site.first_view.from >= v->site.first_view.to)
+    if (site->first.part.from >= site->first.part.to)
         return trk_fail(
             err, TRK_E_USAGE, "--time: the window misses the trace, which runs from 0s to %s",
-            trk_describe_duration(v->scene.facts->length - 1, v->scene.defs->clock.resolution)
-                .text);
+            trk_describe_duration(scene->facts->length - 1, scene->defs->clock.resolution).text);
+    return tview_list_ranks(site, site->first.ranks, err);
+}
+
+static void close_site(tview_site *site)
+{
+    free(site->paints);
+    free(site->ranks);
+    trk_scene_close(&site->scene);
+}
+
+static trk_status add_track(tview_site *site, const char *text, trk_error *err)
+{
+    const trk_intern *names = &site->scene.counter_names;
+    trk_scene_track track = { trk_intern_find(names, text, strlen(text)), TRK_READ_AS_FITS };
+
+    if (track.name == TRK_NONE && (trk_has_suffix(text, ":value") || trk_has_suffix(text, ":rate")))
+        track =
+            (trk_scene_track){ trk_intern_find(names, text, (size_t)(strrchr(text, ':') - text)),
+                               trk_has_suffix(text, ":rate") ? TRK_READ_RATE : TRK_READ_VALUE };
+    if (site->first.track_count == TVIEW_MOST_TRACKS)
+        return trk_fail(err, TRK_E_USAGE, "--counter: there is room for %d", TVIEW_MOST_TRACKS);
+    if (track.name != TRK_NONE) {
+        site->first.tracks[site->first.track_count++] = track;
+        return TRK_OK;
+    }
+    trk_error_set(err, TRK_E_USAGE, "--counter '%.100s': the trace has %s", text,
+                  names->keys.count ? "only " : "no counters");
+    for (size_t i = 0; i < names->keys.count; i++)
+        trk_error_append(err, "%s'%s'", i ? ", " : "", names->keys.items[i].bytes);
+    return TRK_ERROR;
+}
+
+static trk_status analyse(viewer *v, trk_error *err)
+{
+    v->analysis = (trk_waits_summary){ &v->waits, .threshold = 1, .top = MOST_FINDINGS };
+    TRK_TRY(trk_waits_init(&v->waits, v->whole.scene.defs, err));
+    TRK_TRY(trk_view_analyse(v->whole.scene.view, &v->waits, err));
+    TRK_TRY(trk_waits_summarize(&v->analysis, err));
+    v->whole.analysis = &v->analysis;
     return TRK_OK;
+}
+
+/* The passes over the whole trace. */
+static trk_status read_trace(viewer *v, trk_error *err)
+{
+    tview_site *site = &v->whole;
+
+    TRK_TRY(trk_scene_summarise(&site->scene, err));
+    TRK_EACH_SETTING(counter, v->call->settings, "counter")
+        TRK_TRY(add_track(site, counter->text, err));
+    if (option(v, "analyze") || option(v, "critical-path"))
+        TRK_TRY(analyse(v, err));
+    return tview_list_ranks(site, site->first.ranks, err);
+}
+
+static trk_status draw_first_view(viewer *v, trk_buf *picture, trk_error *err)
+{
+    tview_question q = v->whole.first;
+    trk_scene *scene = &v->whole.scene;
+
+    q.part.rows = scene->row_count;
+    q.tracked = q.part;
+    q.width = (uint32_t)trk_settings_number(v->call->settings, "width", DEFAULT_WIDTH);
+    if (q.search && !(q.sought = trk_scene_match(scene, q.search)))
+        return trk_fail_memory(err);
+    if (q.search && !memchr(q.sought, true, scene->region_count))
+        trk_note(&v->driver->ctx, "--search '%s' matches no region", q.search);
+    if (v->whole.analysis)
+        trk_waits_note_doubts(&v->waits, &v->driver->ctx);
+    return tview_answer_picture(&v->whole, &q, &(trk_json){ .out = picture }, err);
 }
 
 static trk_status draw(viewer *v, const char *path, trk_error *err)
 {
-    uint32_t width = (uint32_t)trk_settings_number(v->call->settings, "width", DEFAULT_WIDTH);
     trk_buf picture = { 0 };
 
-    if (trk_settings_get(v->call->settings, "port"))
+    if (option(v, "port"))
         return trk_fail(err, TRK_E_USAGE, "--port is for the server, which -o does not start");
     if (strchr(trk_base_name(path), '.') && !trk_has_suffix(path, ".svg"))
         return trk_fail(err, TRK_E_USAGE, "%s: the picture is SVG, so its name ends in .svg", path);
     TRK_TRY(trk_driver_open_for_index(v->driver, cli_input(v->call), err));
     TRK_TRY(trk_driver_open_report(v->driver, path, err));
-    TRK_TRY(open_scene(v, err));
+    TRK_TRY(prepare_input(v, err));
+    TRK_TRY(open_site(v, &v->whole, err));
+    TRK_TRY(read_trace(v, err));
 
-    tview_question question = { v->site.first_view, .width = width };
-    trk_status st = tview_answer_picture(&v->site, &question, &(trk_json){ .out = &picture }, err);
+    trk_status st = draw_first_view(v, &picture, err);
     cli_stop_progress();
     if (st == TRK_OK)
         st = trk_driver_commit_report(v->driver, &picture, err);
@@ -92,7 +187,7 @@ static trk_status announce(viewer *v, const tview_server *server, trk_error *err
     cli_stop_progress();
     TRK_TRY(trk_driver_conclude(v->driver, TRK_OK, err));
     gethostname(host, sizeof host - 1);
-    if (!trk_settings_get(v->call->settings, "quiet"))
+    if (!option(v, "quiet"))
         fprintf(stderr,
                 "tview: to view from another machine, first run this there:\n"
                 "    ssh -L %u:127.0.0.1:%u -CN %s%s%s\n"
@@ -104,35 +199,63 @@ static trk_status announce(viewer *v, const tview_server *server, trk_error *err
     return cli_print(&address, err);
 }
 
+/* The page has a sketch while the trace is read. It lacks the names of counters, so a mistake in
+ * --counter would show only after the address. */
+static trk_status read_while_serving(viewer *v, tview_server *server, tview_sites *sites,
+                                     trk_error *err)
+{
+    bool sketches = trk_view_can_sketch(v->whole.scene.view) && !option(v, "counter");
+
+    TRK_TRY(sketches ? open_site(v, &v->sketch, err) : read_trace(v, err));
+    sites->sketch = sketches ? &v->sketch : NULL;
+    sites->ready = !sketches;
+    TRK_TRY(tview_start(server, err));
+    TRK_TRY(announce(v, server, err));
+    if (sketches)
+        TRK_TRY(read_trace(v, err));
+    sites->ready = true;
+    return TRK_OK;
+}
+
 static trk_status serve(viewer *v, trk_error *err)
 {
-    const char *operand = v->call->operand_count ? v->call->operands[0] : "-";
-    uint64_t port = trk_settings_number(v->call->settings, "port", 0);
+    tview_sites sites = { .whole = &v->whole, .reading = PTHREAD_MUTEX_INITIALIZER };
+    tview_server server = { .handle = tview_route,
+                            .self = &sites,
+                            .port = (uint16_t)trk_settings_number(v->call->settings, "port", 0) };
 
-    if (trk_settings_get(v->call->settings, "width"))
+    if (option(v, "width"))
         return trk_fail(err, TRK_E_USAGE, "--width is for a picture; add -o FILE.svg");
-
-    tview_server server = { .handle = tview_route, .self = &v->site, .port = (uint16_t)port };
     TRK_TRY(tview_listen(&server, err));
     TRK_TRY(trk_driver_open_for_index(v->driver, cli_input(v->call), err));
-    TRK_TRY(open_scene(v, err));
-    TRK_TRY(announce(v, &server, err));
+    v->path = realpath(cli_input(v->call), NULL);
+    TRK_TRY(prepare_input(v, err));
+    TRK_TRY(open_site(v, &v->whole, err));
+    pthread_mutex_lock(&sites.reading);
 
-    char *absolute = realpath(operand, NULL);
-    v->site.path = absolute ? absolute : operand;
-    trk_status st = tview_serve(&server, err);
-    free(absolute);
+    trk_status st = read_while_serving(v, &server, &sites, err);
+    pthread_mutex_unlock(&sites.reading);
+    if (st == TRK_OK)
+        for (;;)
+            pause();
+    if (server.daemon)
+        tview_stop(&server);
     return st;
 }
 
 static trk_status run(cli_call *call, trk_error *err)
 {
-    viewer v = { .call = call, .driver = &call->driver, .site.scene = &v.scene };
-    const char *output = trk_settings_get(call->settings, "output");
+    viewer v = { .call = call, .driver = &call->driver };
+    const char *output = option(&v, "output");
     trk_status st = output ? draw(&v, output, err) : serve(&v, err);
 
-    free(v.site.paints);
-    trk_scene_close(&v.scene);
+    trk_waits_summary_free(&v.analysis);
+    trk_waits_free(&v.waits);
+    close_site(&v.sketch);
+    close_site(&v.whole);
+    free(v.path);
+    free(v.allowed);
+    trk_buf_free(&v.ranks);
     return st;
 }
 
@@ -144,6 +267,12 @@ int main(int argc, char **argv)
     static const trk_option view_options[] = {
         { "time", "FROM:TO", "show this window, as in 1.5s:2s, 10%:20%, -2s:", &trk_time_range },
         { "ranks", "LIST", "show only these ranks, as in 0-3,8", 0 },
+        { "locations", "LIST", "show only these ids, name patterns or type:cpu|gpu", 0 },
+        { "search", "TEXT", "make all regions pale but those that match, as in 'MPI_*'", 0 },
+        { "counter", "NAME[:value|:rate]", "add a track for this counter", 0 },
+        { "no-messages", NULL, "draw no arrows for messages and GPU launches", 0 },
+        { "analyze", NULL, "list the causes of waiting as tanalyze does, and hatch waits", 0 },
+        { "critical-path", NULL, "analyze, and draw the critical path too", 0 },
         TRK_FIX_CLOCKS_OPTION,
         { "index", "FILE", "find the index of tindex in FILE, and not beside the trace", 0 },
         { 0 },
@@ -170,6 +299,7 @@ int main(int argc, char **argv)
                  "INPUT is a trace's main file or its folder. A missing name or - is the standard\n"
                  "input.\n",
         .examples = "  tview run/traces.otf2\n"
+                    "  tview run/traces.otf2 --analyze\n"
                     "  tview run/traces.otf2 --time 1.5s:2s --ranks 0-3 -o timeline.svg\n",
         .groups = groups,
         .run = run,

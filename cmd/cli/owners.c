@@ -25,7 +25,9 @@ static const struct {
       .own = " profile messages io by top suggest-filter shorter-than " },
     { { "tmerge", .writes_trace = true }, .own = " align join " },
     { { "tsplit", .writes_trace = true }, .own = " by " },
-    { { "tview", .run = NULL }, .own = " time ranks index port output width force fix-clocks " },
+    { { "tview", .run = NULL },
+      .own = " time ranks locations search counter no-messages analyze critical-path index port "
+             "output width force fix-clocks " },
 };
 
 static bool lists(const char *words, const char *name)

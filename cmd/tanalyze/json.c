@@ -133,6 +133,13 @@ static void add_finding(const report *r, trk_json *json, const trk_waits_finding
     }
     if (w->properties.items[f->property].delay == TRK_DELAY_GPU)
         add_awaited_work(json, w, f);
+    if (f->moment) {
+        trk_buf command = { 0 };
+        report_add_view(r, f, &command);
+        trk_json_text(json, "view", trk_buf_string(&command));
+        json->out->failed |= command.failed;
+        trk_buf_free(&command);
+    }
     if (f->window)
         add_worst(r, json, f);
     else if (f->property == trk_waits_property(w, "delay"))

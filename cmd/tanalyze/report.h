@@ -29,6 +29,9 @@ trk_status report_choose_part(trk_waits *w, trk_pipeline *pipeline, trk_error *e
 /* Adds the shell command that cuts out the worst instance of a finding. */
 void report_add_command(const report *r, const trk_waits_finding *f, trk_buf *out);
 
+/* Adds the one that shows it in tview, for a finding that has a `moment`. */
+void report_add_view(const report *r, const trk_waits_finding *f, trk_buf *out);
+
 /* How many ranks MPI's world has, as tinfo counts them. */
 uint32_t report_ranks(const report *r);
 

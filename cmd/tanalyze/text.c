@@ -1,6 +1,7 @@
 /* The reports that people read: the default one, and warnings for an editor. */
 #include <inttypes.h>
 
+#include "cmd/cli/shell.h"
 #include "cmd/tanalyze/report.h"
 #include "lib/base/utf8.h"
 #include "lib/model/ranks.h"
@@ -123,18 +124,32 @@ static void add_amount(report *r, const trk_waits_finding *f)
 
 void report_add_command(const report *r, const trk_waits_finding *f, trk_buf *out)
 {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%=";
-    const char *quote = r->input[strspn(r->input, plain)] ? "'" : "";
-    trk_buf word = { 0 };
+    cli_add_command(out, "tfilter", r->input, &r->driver->ctx.settings);
+    trk_buf_printf(out, " --time %s", f->window);
+}
 
-    for (const char *c = r->input; *c; c++)
-        trk_buf_add(&word, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
-    trk_buf_printf(out, "tfilter %s%s", quote, r->input[0] == '-' && r->input[1] ? "./" : "");
-    trk_buf_tame(out, trk_buf_string(&word));
-    trk_buf_printf(out, "%s --time %s", quote, f->window);
-    out->failed |= word.failed;
-    trk_buf_free(&word);
+void report_add_view(const report *r, const trk_waits_finding *f, trk_buf *out)
+{
+    enum { LEGIBLE_ROWS = 40 };
+    const trk_ranks *ranks = r->w->defs->ranks;
+    uint32_t cause = f->worst.cause == TRK_NONE ? f->worst.location : f->worst.cause;
+    uint32_t a = ranks->processes[ranks->process_of[f->worst.location]].rank;
+    uint32_t b = ranks->processes[ranks->process_of[cause]].rank;
+
+    cli_add_command(out, "tview", r->input, &r->driver->ctx.settings);
+    trk_buf_printf(out, " --analyze --time %s", f->moment);
+    if (r->w->locations <= LEGIBLE_ROWS || a == TRK_NONE || b == TRK_NONE)
+        return;
+    trk_buf_text(out, " --ranks ");
+    trk_buf_ranges(out, (uint64_t[]){ TRK_MIN(a, b), TRK_MAX(a, b) }, 2, sizeof(uint64_t), 2);
+}
+
+static void add_view(report *r, const trk_waits_finding *f)
+{
+    if (!f->moment)
+        return;
+    trk_buf_text(&r->out, "\n    view   ");
+    report_add_view(r, f, &r->out);
 }
 
 uint32_t report_ranks(const report *r)
@@ -197,6 +212,7 @@ static void add_finding(report *r, const trk_waits_finding *f, size_t number)
     add_cause(r, f);
     trk_buf_text(out, "\n    worst  ");
     add_worst(r, f);
+    add_view(r, f);
     trk_buf_printf(out, "\n    %s\n", f->advice);
 }
 
@@ -233,6 +249,7 @@ static void add_root_cause(report *r, const trk_waits_finding *f, size_t number)
     trk_buf_text(out, " of waiting\n    ranks  ");
     add_ranks(r, f);
     add_effects(r, f);
+    add_view(r, f);
     trk_buf_char(out, '\n');
     if (f->advice)
         trk_buf_printf(out, "    %s\n", f->advice);

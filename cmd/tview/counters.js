@@ -1,58 +1,128 @@
-// Tracks below the timeline. Each has the lines of one counter, for the process that was clicked
-// or else for those in view.
+// Tracks below the timeline. Each has the lines of one counter, for the process that is pinned or
+// else for those in view.
 
 /**
  * @typedef {(number|null)[]} Values by bin
- * @typedef {{least: Values, mean: Values, greatest: Values}} Ranges
- * @typedef {Ranges & {process: string, name: string, colour: string}} Line
- * @typedef {{from: number, bin: number, unit: string, total: number, lines: Line[]}} Chart
- * @typedef {{box: HTMLElement, canvas: HTMLCanvasElement, feed: Feed<Chart>}} Track
+ * @typedef {{least: Values, mean: Values, greatest: Values, label: string, colour: string}} Line
+ * @typedef {object} Chart
+ * @property {number} from
+ * @property {number} bin
+ * @property {string} unit
+ * @property {number} total of the locations, of which the lines may be a choice
+ * @property {boolean} accumulates so that it has a rate too
+ * @property {boolean} rate
+ * @property {Line[]} lines
+ * @typedef {object} Track
+ * @property {string} reading "v" for the value, "r" for the rate, or "" for what fits
+ * @property {HTMLElement} box
+ * @property {HTMLCanvasElement} canvas
+ * @property {Feed<Chart>} feed
+ * @typedef {{line: number, label: string, value: string, scale: number, time_s: string,
+ *     since_s?: string}} Sample A rate has `since_s`.
+ * @typedef {{counter: number, unit: string, samples: Sample[]}} Samples
  */
 
 const counterChoice = element('counter-choice', HTMLSelectElement);
-const TRACK_TOP = 22;
+const MOST_TRACKS = 32;
 
 /** By the number of the counter. @type {Map<number, Track>} */
 const tracks = new Map();
 
-/** @type {(chart: Chart, time: number) => Node[]} */
-function describeValues({ from, bin, unit, lines }, time) {
-    return lines.flatMap((line) => {
-        const value = line.mean[Math.floor((time - from) / bin)] ?? null;
-        if (value === null)
-            return [];
-        return make('span', {}, swatch(line.colour),
-                    `${fullName(line)}: ${formatNumber(value)} ${unit}`);
-    });
+/** As in 0,2v,3r. */
+function trackList(counters = [...tracks.keys()]) {
+    return counters.map((counter) => `${counter}${tracks.get(counter)?.reading ?? ''}`).join(',');
 }
 
-/** @param {number} counter */
+function trackQuestion(counters = [...tracks.keys()]) {
+    return {...extent(), counters: trackList(counters), ...pin && { focus: pin.row } };
+}
+
+/** @type {(time: number, counters?: number[]) => Question} */
+function sampleQuestion(time, counters) {
+    const from = clamp(Math.floor(time), 0, trace.end - 1);
+    return {...trackQuestion(counters), from, to: trace.end };
+}
+
+/** @type {(sample: Sample, unit: string) => string} */
+function describeSample({ value, scale, time_s: time, since_s: since }, unit) {
+    const amount = [value, scale !== 1 && `× ${scale}`, unit].filter(Boolean).join(' ');
+    return since ? `${amount} from ${since} s to ${time} s` : `${amount} at ${time} s`;
+}
+
+/** @type {Feed<Samples[]>} */
+const hoveredSamples = new Feed('samples', () => {
+    const counter = [...tracks].find(([, { canvas }]) => canvas === hover?.event.target)?.[0];
+    return hover && counter !== undefined ? sampleQuestion(timeAt(hover.event.offsetX), [counter])
+                                          : null;
+});
+
+/** @type {(counter: number, chart: Chart|null) => (string|Node)[]} */
+function describeTrack(counter, chart) {
+    const [found] = hoveredSamples.answer ?? [];
+    if (!chart || found?.counter !== counter)
+        return [];
+    return [
+        trace.counters[counter],
+        ...found.samples.map((sample) =>
+                                 make('span', {}, swatch(chart.lines[sample.line]?.colour),
+                                      `${sample.label}: ${describeSample(sample, found.unit)}`)),
+    ];
+}
+
+/**
+ * The name, the choice between value and rate, and the key to the lines.
+ * @type {(counter: number, chart: Chart|null) => (Node|string)[]}
+ */
+function trackHeading(counter, chart) {
+    const { unit = '', lines = [], total = 0 } = chart ?? {};
+    const reading = make('select', { ariaLabel: 'Value or rate' }, new Option('Value', 'v'),
+                         new Option('Rate', 'r', false, chart?.rate));
+    const others = () => trackList([...tracks.keys()].filter((other) => other !== counter));
+
+    // Of two items for one counter, the later says how it is read.
+    reading.addEventListener('change',
+                             () => setTracks(`${trackList()},${counter}${reading.value}`));
+    return [
+        make('b', {}, `${trace.counters[counter] ?? ''}${unit && ` (${unit})`}`),
+        chart?.accumulates ? reading : '',
+        make('span', { className: 'key' },
+             lines.length < total ? `${lines.length} of ${counted(total, 'location')}:` : '',
+             ...lines.map((line) => make('span', {}, swatch(line.colour), line.label))),
+        make('button',
+             { className: 'close', ariaLabel: 'Close', onclick: () => setTracks(others()) }, '×'),
+    ];
+}
+
+/** @type {(counter: number) => Track} */
 function newTrack(counter) {
-    const canvas = make('canvas', { ariaLabel: trace.counters[counter] });
-    const onclick = () => setTracks([...tracks.keys()].filter((other) => other !== counter));
-    const close = make('button', { className: 'close', ariaLabel: 'Close', onclick }, '×');
+    const canvas = make('canvas', {}), heading = make('div', { className: 'heading' });
     /** @type {Feed<Chart>} */
     const feed = new Feed('counter', () => {
         const pixels = Math.min(Math.ceil(plot.width / 2), MOST_PIXELS);
-        return { counter, pixels, ...extent(), ...pin && { row: pin.row, rows: 1 } };
-    });
+        return { pixels, ...trackQuestion([counter]) };
+    }, { show: (chart) => heading.replaceChildren(...trackHeading(counter, chart)) });
 
-    addTooltip(canvas,
-               (x) => feed.answer
-                          ? [trace.counters[counter], ...describeValues(feed.answer, timeAt(x))]
-                          : []);
-    return { box: make('div', { className: 'track' }, canvas, close), canvas, feed };
+    addTooltip(canvas, () => describeTrack(counter, feed.answer));
+    return { reading: '', box: make('div', { className: 'track' }, heading, canvas), canvas, feed };
 }
 
-/** @param {number[]} counters */
-function setTracks(counters) {
+/**
+ * A sketch has no counters yet, so any is taken.
+ * @param {string} list as from trackList
+ */
+function setTracks(list) {
+    const wanted = new Map([...list.matchAll(/(\d+)([vr]?)/g)]
+                               .filter(([, counter]) => trace.sketch || counter in trace.counters)
+                               .slice(0, MOST_TRACKS)
+                               .map(([, counter, reading]) => [Number(counter), reading]));
+
     for (const [counter, { feed }] of tracks)
-        if (!counters.includes(counter)) {
+        if (!wanted.has(counter)) {
             feeds.delete(feed);
             tracks.delete(counter);
         }
-    for (const counter of counters)
-        tracks.set(counter, tracks.get(counter) ?? newTrack(counter));
+    for (const [counter, reading] of wanted)
+        tracks.set(counter, {...tracks.get(counter) ?? newTrack(counter), reading });
     element('tracks', HTMLElement).replaceChildren(...[...tracks.values()].map(({ box }) => box));
     redraw();
 }
@@ -78,42 +148,40 @@ function drawLine(pen, { from, bin, lines }, { colour, least, mean, greatest }, 
     pen.stroke();
 }
 
-/** @type {(name: string, canvas: HTMLCanvasElement, chart: Chart) => void} */
-function drawChart(name, canvas, chart) {
-    const pen = freshPen(canvas), { lines, total, unit } = chart;
-    const box = {...plot, y: TRACK_TOP, height: canvas.clientHeight - TRACK_TOP };
+/** @type {(pen: Pen, box: Box, chart: Chart) => void} */
+function drawChart(pen, box, chart) {
+    const { lines } = chart;
     const low = Math.min(0, ...lines.flatMap((line) => Math.min(...line.least.map(Number))));
     const high = Math.max(0, ...lines.flatMap((line) => Math.max(...line.greatest.map(Number))));
-    const scope = total === 1            ? fullName(lines[0])
-                  : lines.length < total ? `${lines.length} of ${counted(total, 'location')}`
-                                         : counted(total, 'location');
     /** @param {number} value */
     const yOfValue = (value) =>
         box.y + 2 + (box.height - 4) * (1 - (value - low) / (high - low || 1));
 
-    pen.fillStyle = trace.colours.ink;
-    fitText(pen, `${name}${unit && ` (${unit})`} · ${scope}`, box.x, TRACK_TOP - 8, box.width);
-    pen.fillStyle = trace.colours.faint;
+    pen.fillStyle = colours.faint;
     pen.textAlign = 'right';
     pen.fillText(formatNumber(high), box.x - 8, box.y + 6);
     pen.fillText(formatNumber(low), box.x - 8, box.y + box.height - 6);
-    fillBox(pen, trace.colours.idle, box);
+    fillBox(pen, colours.idle, box);
     clipped(pen, box, () => lines.forEach((line) => drawLine(pen, chart, line, yOfValue)));
 }
 
 function drawTracks() {
-    for (const [counter, { canvas, feed }] of tracks)
+    for (const { canvas, feed } of tracks.values()) {
+        const pen = freshPen(canvas);
         if (feed.answer)
-            drawChart(trace.counters[counter], canvas, feed.answer);
+            drawChart(pen, {...plot, y: 0, height: canvas.clientHeight }, feed.answer);
+    }
 }
 
 function setUpCounters() {
     counterChoice.hidden = !trace.counters.length;
-    counterChoice.append(new Option('Add counter', ''));
+    counterChoice.replaceChildren(new Option('Add counter', ''));
     trace.counters.forEach((name, index) => counterChoice.append(new Option(name, String(index))));
-    counterChoice.onchange = () => {
-        setTracks([...tracks.keys(), Number(counterChoice.value)]);
-        counterChoice.value = '';
-        counterChoice.blur();
-    };
+    setTracks(trackList());
 }
+
+counterChoice.onchange = () => {
+    setTracks(`${trackList()},${counterChoice.value}`);
+    counterChoice.value = '';
+    counterChoice.blur();
+};

@@ -19,11 +19,17 @@ function element(id, type) {
  * @param {K} tag
  * @param {Partial<HTMLElementTagNameMap[K]>} properties
  * @param {...(Node|string)} children
+ * @returns {HTMLElementTagNameMap[K]}
  */
 function make(tag, properties, ...children) {
     const made = Object.assign(document.createElement(tag), properties);
     made.append(...children);
     return made;
+}
+
+/** @type {(field: HTMLInputElement, act: (event: KeyboardEvent) => void) => void} */
+function onEnter(field, act) {
+    field.addEventListener('keydown', (event) => event.key === 'Enter' && act(event));
 }
 
 /** @param {string} colour */
@@ -35,6 +41,21 @@ function swatch(colour) {
 
 /** @param {string} text */
 function notify(text) { element('notice', HTMLElement).textContent = text; }
+
+/** Those of page.css, which are light or dark as the browser is. */
+const colours = {
+    paper: '',
+    idle: '',
+    faint: '',
+    ink: '',
+    heat: ''
+};
+
+function readColours() {
+    const style = getComputedStyle(document.body);
+    for (const name of /** @type {(keyof typeof colours)[]} */ (Object.keys(colours)))
+        colours[name] = style.getPropertyValue(`--${name}`);
+}
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
@@ -75,7 +96,8 @@ function clipped(pen, { x, y, width, height }, draw) {
 }
 
 /**
- * Writes text, and shortens it if it is wider than `room`.
+ * Writes text, and takes out its middle if it is wider than `room`, since names differ at both
+ * ends.
  * @type {(pen: Pen, text: string, x: number, y: number, room: number) => void}
  */
 function fitText(pen, text, x, y, room) {
@@ -84,7 +106,8 @@ function fitText(pen, text, x, y, room) {
     if (width <= room)
         pen.fillText(text, x, y);
     else if (kept >= 4)
-        pen.fillText(`${text.slice(0, kept)}…`, x, y, room);
+        pen.fillText(`${text.slice(0, Math.ceil(kept / 2))}…${text.slice(-Math.floor(kept / 2))}`,
+                     x, y, room);
 }
 
 /** @type {(value: number, low: number, high: number) => number} */

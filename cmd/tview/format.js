@@ -60,6 +60,14 @@ function counted(count, noun) {
     return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** @param {(string|number)[][]} lines */
+function asCsv(lines) {
+    /** @param {string|number} cell */
+    const quoted = (cell) =>
+        /[",\r\n]/.test(`${cell}`) ? `"${`${cell}`.replaceAll('"', '""')}"` : cell;
+    return lines.map((line) => `${line.map(quoted).join(',')}\n`).join('');
+}
+
 /** @type {(region: number, letters: number) => string} */
 function fittingName(region, letters) {
     const { name, brief } = trace.regions[region];

@@ -1,10 +1,10 @@
 // What the tooltip says about a place in the timeline.
 
-/** @type {Feed<Frame[]>} */
+/** @type {Feed<Stack>} */
 const hoverFeed = new Feed('stack', () => {
     const point =
         hover?.describe === describePlace && pointAt(hover.event.offsetX, hover.event.offsetY);
-    return point ? { row: point.row, time: point.time } : null;
+    return point ? stackQuestion(point) : null;
 }, { patient: true });
 
 /**
@@ -12,7 +12,7 @@ const hoverFeed = new Feed('stack', () => {
  * @param {number} region
  */
 function hoveredCall(region) {
-    const frames = hoverFeed.isCurrent() && hoverFeed.answer || [];
+    const frames = hoverFeed.isCurrent() && hoverFeed.answer?.frames || [];
     return frames.filter((frame) => frame.region === region).pop();
 }
 
@@ -20,13 +20,15 @@ function hoveredCall(region) {
 function describePlace(x, y) {
     const point = pointAt(x, y), row = trace.rows[Math.floor(rowAt(y))];
     if (!point)
-        return x < plot.x && y >= plot.y && row ? [fullName(row), `location ${row.id}`] : [];
+        return x < plot.x && y >= plot.y && row ? [row.label, `location ${row.id}`] : [];
 
     const message = messageAt(x, y);
     if (message)
         return describeMessage(message);
 
-    const place = describePoint(point.row, point.time);
+    const step = tileFeed.answer?.step ?? 1;
+    const place = describePoint(point.row, point.time) +
+                  (point.combined ? `, in the mean of ${step} rows` : '');
     if (point.region === IDLE)
         return ['In no region', place];
 
@@ -34,6 +36,7 @@ function describePlace(x, y) {
     return [
         make('span', {}, swatch(fill), name),
         call ? `${group}, a call of ${formatDuration(call.end - call.start)}` : group,
+        ...describeShares(partsOf(point.mix).map((parts) => parts / PARTS), 'about '),
         place,
     ];
 }

@@ -17,18 +17,23 @@ const KEYS = [
     [['0', 'home'], () => glideTo(wholeTrace())],
     [['m'], () => arrowsBox.click()],
     [['/'], () => searchBox.select()],
-    [['n'], () => goToNextCall()],
+    [['n'], () => goToNextCall(false)],
+    [['p'], () => goToNextCall(true)],
+    [['c'], () => criticalBox.click()],
+    [['t'], () => windowBox.select()],
+    [['r'], () => ranksBox.select()],
     [['?'], () => helpDialog.showModal()],
 ];
 
 document.onkeydown = (event) => {
-    const typing = event.target === searchBox || event.target instanceof HTMLSelectElement;
+    const field = [searchBox, windowBox, ranksBox].find((box) => box === event.target);
+    const typing = field || event.target instanceof HTMLSelectElement;
     const action = KEYS.find(([keys]) => keys.includes(event.key.toLowerCase()))?.[1];
 
     if (!trace || helpDialog.open || event.ctrlKey || event.metaKey || event.altKey)
         return;
     if (event.key === 'Escape') {
-        searchBox.blur();
+        field?.blur();
         setSearch('');
         setPin(null);
     } else if (action && !typing) {

@@ -1,4 +1,4 @@
-// The regions that cover most of the timeline, by paradigm. A click searches for one.
+// The regions that cover most of the timeline, by class. A click searches for one.
 
 const LEGEND_LETTERS = 24, MOST_LEGEND_ENTRIES = 40;
 
@@ -24,7 +24,6 @@ function showLegend() {
     }
 
     const legend = element('legend', HTMLElement);
-    legend.style.gridTemplateColumns = `${plot.x}px minmax(0, 1fr)`;
     legend.style.setProperty('--lines', groups.size > 2 ? '1' : '2');
     legend.replaceChildren();
     for (const [group, regions] of groups)

@@ -10,8 +10,8 @@ const measureBox = element('matrix-measure', HTMLSelectElement);
 const MATRIX_LEFT = 56, MATRIX_TOP = 18, SCALE_WIDTH = 84;
 
 /** @type {Feed<Matrix>} */
-const matrixFeed =
-    new Feed('matrix', () => trace.messages ? extent() : null, { patient: true, show: drawMatrix });
+const matrixFeed = new Feed('matrix', () => trace.messages ? extent() : null,
+                            { patient: true, show: drawMatrix, panel: 'matrix-panel' });
 
 function matrixSide() {
     return Math.min(matrixCanvas.clientHeight - MATRIX_TOP,
@@ -21,7 +21,7 @@ function matrixSide() {
 /** @type {(pen: Pen, share: number, box: Box) => void} */
 function fillHeat(pen, share, box) {
     pen.globalAlpha = 0.15 + 0.85 * share;
-    fillBox(pen, trace.colours.heat, box);
+    fillBox(pen, colours.heat, box);
     pen.globalAlpha = 1;
 }
 
@@ -31,7 +31,7 @@ function drawMatrixEdges(pen, blocks) {
     const [first, last] = [blocks[0][0], blocks[blocks.length - 1][1]].map(
         (row) => String(trace.rows[row].rank ?? ''));
 
-    pen.fillStyle = trace.colours.faint;
+    pen.fillStyle = colours.faint;
     pen.textAlign = 'left';
     pen.fillText(first, MATRIX_LEFT, MATRIX_TOP - 8);
     pen.textAlign = 'center';
@@ -49,7 +49,7 @@ function drawHeatScale(pen, largest) {
 
     for (let y = 0; y < side; y++)
         fillHeat(pen, 1 - y / side, { x, y: MATRIX_TOP + y, width: 8, height: 1 });
-    pen.fillStyle = trace.colours.faint;
+    pen.fillStyle = colours.faint;
     pen.textAlign = 'left';
     pen.fillText(largest, x + 13, MATRIX_TOP + 6);
     pen.fillText('0', x + 13, MATRIX_TOP + side - 6);
@@ -62,10 +62,11 @@ function drawMatrix() {
     const largest = cells.reduce((most, cell) => Math.max(most, cell[measure]), 0);
 
     element('matrix-scope', HTMLElement).textContent =
-        counted(cells.reduce((sum, cell) => sum + cell.messages, 0), 'message');
+        matrixFeed.answer ? counted(cells.reduce((sum, cell) => sum + cell.messages, 0), 'message')
+                          : matrixFeed.excuse();
     if (!blocks.length)
         return;
-    fillBox(pen, trace.colours.idle, { x: MATRIX_LEFT, y: MATRIX_TOP, width: side, height: side });
+    fillBox(pen, colours.idle, { x: MATRIX_LEFT, y: MATRIX_TOP, width: side, height: side });
     for (const cell of cells) {
         const x = MATRIX_LEFT + cell.receiver * size, y = MATRIX_TOP + cell.sender * size;
         fillHeat(pen, cell[measure] / (largest || 1), { x, y, width, height: width });
@@ -80,6 +81,20 @@ function blockName(block) {
     return [...new Set(block.map((row) => trace.rows[row].process))].join(' … ');
 }
 
+/** A block of processes is the range of their ranks. */
+function matrixAsCsv() {
+    const { blocks = [], cells = [] } = matrixFeed.answer ?? {};
+    const names = blocks.map(
+        (block) => [...new Set(block.map((row) => trace.rows[row].rank ?? trace.rows[row].process))]
+                       .join('-'));
+
+    return asCsv([
+        ['sender', 'receiver', 'messages', 'bytes'],
+        ...cells.map(
+            (cell) => [names[cell.sender], names[cell.receiver], cell.messages, cell.bytes]),
+    ]);
+}
+
 measureBox.onchange = drawMatrix;
 
 addTooltip(matrixCanvas, (x, y) => {
@@ -90,7 +105,7 @@ addTooltip(matrixCanvas, (x, y) => {
     if (!cell)
         return [];
     return [
-        `${formatBytes(cell.bytes)} in ${counted(cell.messages, 'message')}`,
+        `${counted(cell.bytes, 'byte')} in ${counted(cell.messages, 'message')}`,
         `from ${blockName(blocks[sender])}`,
         `to ${blockName(blocks[receiver])}`,
     ];

@@ -1,4 +1,4 @@
-// An arrow from each send to its receive.
+// An arrow from each send to its receive, and from each launch to its work on a GPU.
 
 /**
  * @typedef {object} Message
@@ -8,17 +8,30 @@
  * @property {number} received
  * @property {number} bytes
  * @property {number} tag
- * @property {string} comm
+ * @property {number} launch 1 for one
  */
 
 const arrowsBox = element('arrows', HTMLInputElement);
 const THINNEST_ROW_WITH_ARROWS = 4;
 
 /** @type {Feed<{opacity: number, total: number, thinned: boolean, messages: Message[]}>} */
-const messageFeed = new Feed('messages', () => {
-    const wanted = trace.messages && arrowsBox.checked;
-    return wanted && rowHeight(goal) >= THINNEST_ROW_WITH_ARROWS ? extent() : null;
-}, { patient: true });
+const messageFeed = new Feed(
+    'messages', () => (trace.messages || trace.launches) && arrowsBox.checked ? extent() : null,
+    { patient: true });
+
+function drawnArrows() {
+    return rowHeight(goal) >= THINNEST_ROW_WITH_ARROWS && messageFeed.answer?.messages || [];
+}
+
+/** What the picture leaves out, or "". */
+function arrowsRemark() {
+    const { total = 0, thinned = false } = messageFeed.answer ?? {}, drawn = drawnArrows().length;
+    const all = `${thinned ? `about ${formatNumber(total)} arrows` : counted(total, 'arrow')}`;
+
+    if (drawn === total)
+        return '';
+    return drawn ? `${drawn} of ${all} are drawn` : `the rows are too thin for ${all}`;
+}
 
 /** @param {Message} message */
 function arrowOf({ sender, receiver, sent, received }) {
@@ -28,12 +41,11 @@ function arrowOf({ sender, receiver, sent, received }) {
 
 /** @param {Pen} pen */
 function drawMessages(pen) {
-    const { opacity = 1, messages = [] } = messageFeed.answer ?? {};
     const head = clamp(rowHeight() / 2, 3, 7);
 
-    pen.strokeStyle = pen.fillStyle = trace.colours.ink;
-    pen.globalAlpha = opacity;
-    for (const { x, y, dx, dy } of messages.map(arrowOf)) {
+    pen.strokeStyle = pen.fillStyle = colours.ink;
+    pen.globalAlpha = messageFeed.answer?.opacity ?? 1;
+    for (const { x, y, dx, dy } of drawnArrows().map(arrowOf)) {
         const angle = Math.atan2(dy, dx);
         pen.beginPath();
         pen.moveTo(x, y);
@@ -48,23 +60,29 @@ function drawMessages(pen) {
     pen.globalAlpha = 1;
 }
 
-/** @type {(x: number, y: number) => Message|undefined} */
+/** The nearest, if it is near. @type {(x: number, y: number) => Message|undefined} */
 function messageAt(x, y) {
-    return messageFeed.answer?.messages.find((message) => {
+    const distances = drawnArrows().map((message) => {
         const arrow = arrowOf(message), { dx, dy } = arrow;
-        const along = clamp(((x - arrow.x) * dx + (y - arrow.y) * dy) / (dx * dx + dy * dy), 0, 1);
-        return Math.hypot(arrow.x + along * dx - x, arrow.y + along * dy - y) < 2.5;
+        const along =
+            clamp(((x - arrow.x) * dx + (y - arrow.y) * dy) / (dx * dx + dy * dy || 1), 0, 1);
+        return Math.hypot(arrow.x + along * dx - x, arrow.y + along * dy - y);
     });
+    return drawnArrows()[distances.indexOf(Math.min(2.5, ...distances))];
+}
+
+/** @type {(message: Message) => Pin} */
+function pinOf({ sender, receiver, sent, received }) {
+    return { row: sender, time: sent, arrival: { row: receiver, time: received } };
 }
 
 /** @param {Message} message */
-function describeMessage({ sender, receiver, sent, received, bytes, tag, comm }) {
+function describeMessage({ sender, receiver, sent, received, bytes, tag, launch }) {
     const flight = formatDuration(Math.abs(received - sent));
     return [
-        `Message of ${formatBytes(bytes)}`,
+        launch ? 'Launch' : `Message of ${counted(bytes, 'byte')}, tag ${tag}`,
         `from ${describePoint(sender, sent)}`,
-        `to ${fullName(trace.rows[receiver])}, ${flight} ${received < sent ? 'earlier' : 'later'}`,
-        `tag ${tag}${comm && ` in ${comm}`}`,
+        `to ${trace.rows[receiver].label}, ${flight} ${received < sent ? 'earlier' : 'later'}`,
     ];
 }
 

@@ -11,15 +11,10 @@ const plot = {
     height: 1
 };
 
-/** @param {Row} row */
-function shortName(row) { return row.leads ? row.process : row.name; }
-
-/** @param {{process: string, name: string}} location */
-function fullName({ process, name }) { return name === process ? name : `${process}, ${name}`; }
-
 function setUpPlot() {
-    const longest = trace.rows.reduce((most, row) => Math.max(most, shortName(row).length), 0);
-    plot.x = Math.round(clamp(28 + 6.6 * longest, 100, 220));
+    const longest = trace.rows.reduce((most, row) => Math.max(most, row.label.length), 0);
+    plot.x = Math.round(clamp(28 + 6.6 * longest, 100, 250));
+    document.body.style.setProperty('--names', `${plot.x}px`);
     timelineCanvas.style.maxHeight = `${AXIS_HEIGHT + TALLEST_ROW * trace.rows.length}px`;
 }
 
@@ -64,7 +59,7 @@ function drawAxis(pen) {
     for (let n = 0; n * room <= plot.width && (first + n) * step <= view.to; n++) {
         const time = (first + n) * step, x = Math.round(xOf(time));
         const label = formatMoment(time, step), half = pen.measureText(label).width / 2;
-        fillBox(pen, trace.colours.faint, { x, y: plot.y - 5, width: 1, height: 4 });
+        fillBox(pen, colours.faint, { x, y: plot.y - 5, width: 1, height: 4 });
         pen.fillText(label, Math.min(x, timelineCanvas.clientWidth - half - 2), plot.y - 13);
     }
 }
@@ -78,9 +73,8 @@ function drawNames(pen) {
     clipped(pen, {...plot, x: 0, y: plot.y - 6, height: plot.height + 6 }, () => {
         for (let index = Math.floor(view.top / step) * step; index < end; index += step) {
             const row = trace.rows[index];
-            const name = step > 1 ? row.process : shortName(row);
-            pen.fillStyle = name === row.process ? trace.colours.ink : trace.colours.faint;
-            fitText(pen, name, plot.x - 8, yOf(index + 0.5), plot.x - 14);
+            pen.fillStyle = row.leads ? colours.ink : colours.faint;
+            fitText(pen, row.label, plot.x - 8, yOf(index + 0.5), plot.x - 14);
         }
     });
 }
@@ -93,6 +87,6 @@ function drawScrollbar(pen) {
     const track = {...plot, x: plot.x + plot.width + 5, width: 6 };
     const height = Math.max(share * plot.height, 16);
     const y = plot.y + (plot.height - height) * view.top / (trace.rows.length * (1 - share));
-    fillBox(pen, trace.colours.idle, track);
-    fillBox(pen, trace.colours.faint, {...track, y, height });
+    fillBox(pen, colours.idle, track);
+    fillBox(pen, colours.faint, {...track, y, height });
 }

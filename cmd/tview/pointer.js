@@ -11,10 +11,10 @@ const LEAST_DRAG = 4;
 function drawSelection(pen) {
     if (!selection)
         return;
-    pen.strokeStyle = trace.colours.ink;
+    pen.strokeStyle = colours.ink;
     pen.strokeRect(selection.x, selection.y, selection.width, selection.height);
     pen.globalAlpha = 0.4;
-    fillBox(pen, trace.colours.paper, selection);
+    fillBox(pen, colours.paper, selection);
     pen.globalAlpha = 1;
 }
 
@@ -75,7 +75,10 @@ function dragView(press) {
     const start = {...view }, { offsetX: x0, offsetY: y0 } = press;
     follow(press, {
         move: ({ x, y }) => jumpTo(panned(start, (x0 - x) / plot.width, (y0 - y) / plot.height)),
-        click: () => setPin(pointAt(x0, y0)),
+        click: () => {
+            const message = messageAt(x0, y0);
+            setPin(message ? pinOf(message) : pointAt(x0, y0));
+        },
     });
 }
 
@@ -92,10 +95,11 @@ timelineCanvas.addEventListener('pointerdown', (press) => {
 
 timelineCanvas.addEventListener('dblclick', async ({ offsetX, offsetY }) => {
     const point = pointAt(offsetX, offsetY);
-    /** @type {Frame[]|null} */
-    const frames = point && await ask('stack', { row: point.row, time: point.time });
-    if (frames?.length)
-        zoomToCall(frames[frames.length - 1]);
+    /** @type {Stack|null} */
+    const stack = point && !trace.sketch ? await ask('stack', stackQuestion(point)) : null;
+    const call = stack?.frames.at(-1);
+    if (call)
+        zoomToCall(call);
 });
 
 overviewCanvas.addEventListener('pointerdown', (press) => {

@@ -1,15 +1,29 @@
-// The search by region: what it misses goes pale, and Enter goes to the next call that it finds.
+// The search by region: what it misses goes pale, and Enter walks through the calls that it finds
+// in the rows that are in view.
+
+/**
+ * @typedef {Point & {number: number, total: number, nth: number, start: number, end: number}}
+ * Found
+ */
 
 const searchBox = element('search', HTMLInputElement);
 
 /** By region, 1 if it matches. @type {Feed<number[]>} */
-const searchFeed = new Feed('search', () => searchBox.value ? { text: searchBox.value } : null, {
+const searchFeed = new Feed('search', () => searchBox.value ? { search: searchBox.value } : null, {
+    sketched: true,
     show: (found) => {
-        notify(found ? `${counted(found.filter(Boolean).length, 'region')} found` : '');
+        showFound(found ? counted(found.filter(Boolean).length, 'region') : '');
         showLegend();
         showProfile();
     },
 });
+
+/** The call that was found last, with what its number depends on. */
+let lastFound = { number: 0, scope: '' };
+let steps = Promise.resolve();
+
+/** @param {string} text */
+function showFound(text) { element('found', HTMLElement).textContent = text; }
 
 /** @param {number} region */
 function isSought(region) { return searchFeed.answer?.[region] !== 0; }
@@ -26,31 +40,40 @@ function toggleSearch(name) {
     setSearch(searchBox.value === text ? '' : text);
 }
 
-/** @param {number} row */
-function revealRow(row) {
-    const half = Math.min(goal.bottom - goal.top, plot.height / NAME_HEIGHT) / 2;
-    if (row < goal.top || row + 1 > goal.bottom || rowHeight(goal) < THINNEST_ROW_WITH_ARROWS)
-        glideTo({ top: row + 0.5 - half, bottom: row + 0.5 + half });
+function searchScope() {
+    return JSON.stringify([searchBox.value, trace.ranks, extent().row, extent().rows, pin]);
 }
 
-async function goToNextCall() {
-    const text = searchBox.value, { from, to } = extent();
-    const time = pin && pin.time >= from && pin.time < to ? pin.time + 1 : from;
-    /** @type {{row: number|null, start: number, end: number}|null} */
-    const call = text ? await ask('next', { text, time }) : null;
+/**
+ * It goes on from the call found last, from another pin in view, or from the edge of the view.
+ * @param {boolean} back
+ */
+async function findCall(back) {
+    const search = searchBox.value, { from, to } = extent();
+    const pinned = pin && pin.time >= from && pin.time < to ? pin.time : null;
+    const start = pinned !== null && lastFound.scope === searchScope()
+                      ? { from: 0, offset: lastFound.number + Number(!back) }
+                      : { from: (pinned ?? (back ? to : from)) % trace.end, offset: 0 };
+    /** @type {Found|null} */
+    const call =
+        search && !trace.sketch
+            ? await ask('find', {...extent(), to: trace.end, ...start, back: Number(back), search })
+            : null;
 
     if (!call)
         return;
+    if (!call.total)
+        return showFound('no call in these rows');
     zoomToCall(call, 2);
-    setPin({ row: call.row ?? Math.floor(goal.top), time: call.start });
-    if (call.row === null)
-        notify('The call here takes no time, or is on a rank that is left out.');
-    else
-        revealRow(call.row);
+    setPin({ row: call.row, time: call.start, nth: call.nth });
+    lastFound = { number: call.number, scope: searchScope() };
+    showFound(`${(call.number + 1).toLocaleString('en')} of ${call.total.toLocaleString('en')}`);
 }
 
+/** Each step waits for the one before. @param {boolean} back */
+function goToNextCall(back) { steps = steps.then(() => findCall(back)); }
+
 searchBox.oninput = () => redraw();
-searchBox.addEventListener('keydown', (event) => {
-    if (event.key === 'Enter')
-        goToNextCall();
-});
+onEnter(searchBox, (event) => goToNextCall(event.shiftKey));
+element('previous', HTMLElement).onclick = () => goToNextCall(true);
+element('next', HTMLElement).onclick = () => goToNextCall(false);

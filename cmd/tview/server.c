@@ -154,14 +154,17 @@ trk_status tview_listen(tview_server *server, trk_error *err)
     return TRK_OK;
 }
 
-trk_status tview_serve(tview_server *server, trk_error *err)
+trk_status tview_start(tview_server *server, trk_error *err)
 {
-    if (!MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, answer, server,
-                          MHD_OPTION_LISTEN_SOCKET, server->socket, MHD_OPTION_CONNECTION_TIMEOUT,
-                          (unsigned)IDLE_SECONDS, MHD_OPTION_END))
-        return trk_fail_errno(err, "libmicrohttpd", "start the server");
-    for (;;)
-        pause();
+    server->daemon = MHD_start_daemon(
+        MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, answer, server, MHD_OPTION_LISTEN_SOCKET,
+        server->socket, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    return server->daemon ? TRK_OK : trk_fail_errno(err, "libmicrohttpd", "start the server");
+}
+
+void tview_stop(tview_server *server)
+{
+    MHD_stop_daemon(server->daemon);
 }
 
 #else
@@ -174,9 +177,14 @@ trk_status tview_listen(tview_server *server, trk_error *err)
                     "-o FILE.svg draws a picture without it");
 }
 
-trk_status tview_serve(tview_server *server, trk_error *err)
+trk_status tview_start(tview_server *server, trk_error *err)
 {
     return tview_listen(server, err);
+}
+
+void tview_stop(tview_server *server)
+{
+    (void)server;
 }
 
 #endif

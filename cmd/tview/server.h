@@ -30,12 +30,14 @@ typedef struct {
     uint16_t port; /* 0 for any that is free; tview_listen stores which */
     char token[TVIEW_TOKEN_LENGTH + 1];
     int socket;
+    void *daemon;
 } tview_server;
 
 /* Makes the token and takes the port on 127.0.0.1. Fails in a build that cannot serve. */
 trk_status tview_listen(tview_server *server, trk_error *err);
 
-/* Answers requests until the program ends, so it returns only with an error. */
-trk_status tview_serve(tview_server *server, trk_error *err);
+/* Answers requests on a thread of its own, until tview_stop or the program's end. */
+trk_status tview_start(tview_server *server, trk_error *err);
+void tview_stop(tview_server *server);
 
 #endif

@@ -1,109 +1,16 @@
 /* A part of the timeline as an SVG picture, with its axis, names, messages and legend. */
-#include <inttypes.h>
-#include <math.h>
-
-#include "cmd/tview/site.h"
-#include "lib/base/utf8.h"
+#include "cmd/tview/svg.h"
 
 /* In pixels. */
 enum {
-    MARGIN = 12,
-    AXIS_HEIGHT = 28,
     TALLEST_ROW = 40,
     TALLEST_PLOT = 720,
     THINNEST_LANE = 2,
-    THINNEST_ROW_WITH_ARROWS = 4,
-    LINE_HEIGHT = 14,
     NARROWEST_NAMES = 80, /* for the headings of the legend */
-    WIDEST_NAMES = 160,
-    NARROWEST_NAMED_CALL = 44,
-    ELLIPSIS_WIDTH = 11,
+    WIDEST_NAMES = 240,
     LEGEND_LINE_HEIGHT = 18,
     WIDEST_LEGEND_NAME = 200,
 };
-
-typedef struct {
-    trk_scene *scene;
-    const tview_paint *paints;
-    trk_viewport part;
-    double page_width, left, width, height; /* the last three of the plot */
-    double row_height;
-    trk_buf out;
-} picture;
-
-static size_t letter_size(const char *at)
-{
-    return TRK_MAX(trk_utf8_length(at), 1);
-}
-
-static double letter_width(const char *at)
-{
-    if (letter_size(at) > 2)
-        return 11;
-    if (strchr("fijlrtI .,:;!()[]", *at))
-        return 4;
-    return (*at >= '@' && *at <= 'Z') || strchr("mw<>", *at) ? 8.3 : 6.8;
-}
-
-/* The viewer picks the font, so widths are those of a wide one. */
-static double text_width(const char *text)
-{
-    double width = 0;
-
-    for (; *text; text += letter_size(text))
-        width += letter_width(text);
-    return width;
-}
-
-/* Adds any bytes as XML text, cut short with an ellipsis if they need more than `room` pixels. */
-static void add_text(trk_buf *out, const char *text, double room)
-{
-    bool fits = text_width(text) <= room;
-
-    for (; *text; text += trk_buf_xml_char(out, text)) {
-        room -= letter_width(text);
-        if (!fits && room < ELLIPSIS_WIDTH) {
-            trk_buf_text(out, u8"\u2026");
-            return;
-        }
-    }
-}
-
-/* The same as an element, with its middle at the height y. */
-static void add_label(trk_buf *out, double x, double y, uint32_t colour, const char *text,
-                      double room)
-{
-    trk_buf_printf(out, "<text x=\"%.0f\" y=\"%.0f\" fill=\"#%06x\">", x, y + 4, colour);
-    add_text(out, text, room);
-    trk_buf_text(out, "</text>\n");
-}
-
-static void add_box(trk_buf *out, double x, double y, double width, double height, uint32_t colour)
-{
-    trk_buf_printf(out,
-                   "<rect x=\"%.0f\" y=\"%.0f\" width=\"%.0f\" height=\"%.0f\" fill=\"#%06x\"/>\n",
-                   x, y, width, height, colour);
-}
-
-static const char *fitting_name(const picture *p, uint32_t region, double room)
-{
-    const char *name = trk_scene_region_name(p->scene, region);
-
-    return text_width(name) <= room ? name : p->paints[region].brief;
-}
-
-static double x_of(const picture *p, uint64_t time)
-{
-    double ticks =
-        time < p->part.from ? -(double)(p->part.from - time) : (double)(time - p->part.from);
-
-    return p->left + ticks / (double)(p->part.to - p->part.from) * p->width;
-}
-
-static double y_of(const picture *p, double row)
-{
-    return AXIS_HEIGHT + (row - p->part.row) * p->row_height;
-}
 
 /* The least power of two of rows that are so many pixels high. */
 static uint32_t rows_to_fill(const picture *p, double pixels)
@@ -115,27 +22,25 @@ static uint32_t rows_to_fill(const picture *p, double pixels)
     return rows;
 }
 
-static const char *row_name(const picture *p, uint32_t row, bool as_process, trk_spare_name *spare)
+static const char *row_name(const picture *p, uint32_t row)
 {
-    return (as_process ? trk_scene_process_name
-                       : trk_scene_location_name)(p->scene, p->scene->rows[row].location, spare);
+    return p->scene->labels[p->scene->rows[row].location];
 }
 
 static void lay_out(picture *p)
 {
-    trk_spare_name spare;
     double widest = NARROWEST_NAMES;
 
-    for (uint32_t row = p->part.row; row < p->part.row + p->part.rows; row++) {
-        const char *name = row_name(p, row, p->scene->rows[row].leads, &spare);
-        widest = fmax(widest, text_width(name));
-    }
+    for (uint32_t row = p->part.row; row < p->part.row + p->part.rows; row++)
+        widest = fmax(widest, svg_text_width(row_name(p, row)));
+    widest = fmin(widest, p->page_width / 3);
     p->left = round(2 * MARGIN + fmin(widest, WIDEST_NAMES));
     p->width = p->page_width - p->left - MARGIN;
     p->row_height = TRK_MIN((double)TALLEST_PLOT / TRK_MAX(p->part.rows, 1), TALLEST_ROW);
     if (p->row_height >= THINNEST_ROW_WITH_ARROWS)
         p->row_height = floor(p->row_height);
     p->height = p->row_height * p->part.rows;
+    p->step = rows_to_fill(p, THINNEST_LANE);
 }
 
 static void add_axis(picture *p)
@@ -148,7 +53,7 @@ static void add_axis(picture *p)
         tick *= 1000;
 
     double from = (double)p->part.from * tick, length = (double)(p->part.to - p->part.from) * tick;
-    double room = 80 + text_width("0") * log10((from + length) / length);
+    double room = 80 + svg_text_width("0") * log10((from + length) / length);
     double least = TRK_MAX(length * room / p->width, tick), decade = pow(10, floor(log10(least)));
     double step = decade * (least <= decade       ? 1
                             : least <= 2 * decade ? 2
@@ -172,96 +77,12 @@ static void add_axis(picture *p)
 static void add_row_names(picture *p)
 {
     uint32_t step = rows_to_fill(p, LINE_HEIGHT);
-    trk_spare_name spare;
 
     trk_buf_text(&p->out, "<g text-anchor=\"end\">\n");
-    for (uint32_t row = p->part.row; row < p->part.row + p->part.rows; row += step) {
-        bool as_process = step > 1 || p->scene->rows[row].leads;
-        add_label(&p->out, p->left - 8, y_of(p, row + 0.5), as_process ? TVIEW_INK : TVIEW_FAINT,
-                  row_name(p, row, as_process, &spare), WIDEST_NAMES);
-    }
-    trk_buf_text(&p->out, "</g>\n");
-}
-
-static int by_look(const void *left, const void *right)
-{
-    const trk_tile_run *a = left, *b = right;
-
-    TRK_ORDER_BY(a->region, b->region);
-    TRK_ORDER_BY(a->opacity, b->opacity);
-    TRK_ORDER_BY(a->lane, b->lane);
-    TRK_ORDER_BY(a->first, b->first);
-    return 0;
-}
-
-static uint64_t time_of_bin(trk_bins bins, uint32_t bin)
-{
-    return (bins.first + bin) << bins.level;
-}
-
-/* Adds one path for the runs from this one on that look the same, and returns where they end. A
- * run is a stroke as thick as its lane, which takes the fewest bytes. */
-static const trk_tile_run *add_path(picture *p, const trk_tile_run *first, const trk_tile_run *end)
-{
-    const trk_tile_run *run = first;
-
-    trk_buf_printf(&p->out, "<path stroke=\"#%06x\"", p->paints[run->region].fill);
-    if (run->opacity < 100)
-        trk_buf_printf(&p->out, " stroke-opacity=\"%g\"", run->opacity / 100.0);
-    trk_buf_text(&p->out, " d=\"");
-    for (; run < end && run->region == first->region && run->opacity == first->opacity; run++) {
-        if (run > first && run[-1].lane == run->lane)
-            trk_buf_printf(&p->out, "m%" PRIu32 " 0", run->first - run[-1].first - run[-1].bins);
-        else
-            trk_buf_printf(&p->out, "M%" PRIu32 " %" PRIu32, run->first, run->lane);
-        trk_buf_printf(&p->out, "h%" PRIu32, run->bins);
-    }
-    trk_buf_text(&p->out, "\"><title>");
-    add_text(&p->out, trk_scene_region_name(p->scene, first->region), INFINITY);
-    trk_buf_text(&p->out, "</title></path>\n");
-    return run;
-}
-
-static void add_calls(picture *p, const trk_tile *tile, uint32_t step)
-{
-    const trk_tile_run *run = p->scene->runs.items, *end = run + p->scene->runs.count;
-    double ticks = (double)(p->part.to - p->part.from);
-
-    trk_buf_printf(&p->out,
-                   "<g transform=\"matrix(%.7g 0 0 %.7g %.2f %.2f)\" fill=\"none\" "
-                   "shape-rendering=\"crispEdges\">\n",
-                   ldexp(p->width / ticks, (int)tile->bins.level), step * p->row_height,
-                   x_of(p, time_of_bin(tile->bins, 0)), y_of(p, p->part.row + step / 2.0));
-    while (run < end && run->region != TRK_NONE)
-        run = add_path(p, run, end);
-    trk_buf_text(&p->out, "</g>\n");
-}
-
-/* The gap between two processes is wider than that between two threads. */
-static void add_gaps(picture *p)
-{
-    double wide = round(TRK_CLAMP(p->row_height / 8, 1, 6)), narrow = p->row_height >= 8;
-
-    for (uint32_t row = p->part.row + 1; row < p->part.row + p->part.rows; row++) {
-        double gap = p->scene->rows[row].leads ? wide : narrow;
-        if (gap > 0)
-            add_box(&p->out, p->left, floor(y_of(p, row) - gap / 2), p->width, gap, TVIEW_PAPER);
-    }
-}
-
-static void add_region_names(picture *p, const trk_tile *tile)
-{
-    trk_buf_text(&p->out, "<g text-anchor=\"middle\">\n");
-    for (size_t i = 0; i < p->scene->runs.count; i++) {
-        const trk_tile_run *run = &p->scene->runs.items[i];
-        double left = TRK_MAX(x_of(p, time_of_bin(tile->bins, run->first)), p->left);
-        double right =
-            TRK_MIN(x_of(p, time_of_bin(tile->bins, run->first + run->bins)), p->left + p->width);
-        double room = right - left - 6;
-        if (run->region != TRK_NONE && room >= NARROWEST_NAMED_CALL)
-            add_label(&p->out, (left + right) / 2, y_of(p, p->part.row + run->lane + 0.5),
-                      p->paints[run->region].ink, fitting_name(p, run->region, room), room);
-    }
+    for (uint32_t row = p->part.row; row < p->part.row + p->part.rows; row += step)
+        svg_add_label(&p->out, p->left - 8, svg_y_of(p, row + 0.5),
+                      p->scene->rows[row].thread ? TVIEW_FAINT : TVIEW_INK, row_name(p, row),
+                      p->left - 2 * MARGIN + 1);
     trk_buf_text(&p->out, "</g>\n");
 }
 
@@ -273,8 +94,9 @@ static void add_arrows(picture *p, const trk_arrows *arrows)
                    TVIEW_INK, arrows->opacity);
     for (size_t i = 0; i < p->scene->messages.count; i++) {
         const trk_view_message *m = &p->scene->messages.items[i];
-        double x = x_of(p, m->received), y = y_of(p, m->receiver + 0.5);
-        double dx = x_of(p, m->sent) - x, dy = y_of(p, m->sender + 0.5) - y, back = atan2(dy, dx);
+        double x = svg_x_of(p, m->received), y = svg_y_of(p, m->receiver + 0.5);
+        double dx = svg_x_of(p, m->sent) - x, dy = svg_y_of(p, m->sender + 0.5) - y,
+               back = atan2(dy, dx);
         trk_buf_printf(&p->out, "<path d=\"M%.1f %.1fl%.1f %.1fM%.1f %.1f", x, y, dx, dy, x, y);
         for (int side = -1; side <= 1; side += 2)
             trk_buf_printf(&p->out, "L%.1f %.1f", x + head * cos(back + 0.3 * side),
@@ -306,43 +128,47 @@ static void add_legend_line(picture *p, legend_entry *entry, const legend_entry 
     double x = p->left;
 
     trk_buf_text(out, "<g text-anchor=\"end\" font-weight=\"bold\">");
-    add_label(out, x - 8, y, TVIEW_INK, group, x);
+    svg_add_label(out, x - 8, y, TVIEW_INK, group, x);
     trk_buf_text(out, "</g>");
     for (; entry < end && entry->bins; entry++) {
         if (strcmp(p->paints[entry->region].group, group) != 0)
             continue;
 
-        const char *name = fitting_name(p, entry->region, WIDEST_LEGEND_NAME);
-        double width = 14 + TRK_MIN(text_width(name), WIDEST_LEGEND_NAME);
+        const char *name = svg_fitting_name(p, entry->region, WIDEST_LEGEND_NAME);
+        double width = 14 + TRK_MIN(svg_text_width(name), WIDEST_LEGEND_NAME);
         if (x + width <= p->page_width) {
-            add_box(out, x, y - 5, 10, 10, p->paints[entry->region].fill);
-            add_label(out, x + 14, y, TVIEW_INK, name, WIDEST_LEGEND_NAME);
+            svg_add_box(out, x, y - 5, 10, 10, p->paints[entry->region].fill);
+            svg_add_label(out, x + 14, y, TVIEW_INK, name, WIDEST_LEGEND_NAME);
         }
         x += width + 12;
         entry->listed = true;
     }
 }
 
-/* Adds a line for each class of regions, from the height y on, and returns where they end. */
-static double add_legend(picture *p, double y)
+/* The sought regions of the scene's runs, by area. NULL if memory runs out. */
+static legend_entry *rank_regions(const picture *p)
 {
     trk_scene *scene = p->scene;
     legend_entry *entries = trk_arena_alloc(&scene->arena, scene->region_count * sizeof *entries);
 
-    if (!entries) {
-        p->out.failed = true;
-        return y;
-    }
+    if (!entries)
+        return NULL;
     for (size_t i = 0; i < scene->runs.count; i++) {
         const trk_tile_run *run = &scene->runs.items[i];
-        if (run->region != TRK_NONE) {
+        if (run->region != TRK_NONE && svg_is_sought(p, run->region)) {
             entries[run->region].region = run->region;
             entries[run->region].bins += run->bins;
         }
     }
     qsort(entries, scene->region_count, sizeof *entries, by_area);
+    return entries;
+}
 
-    const legend_entry *end = entries + scene->region_count;
+/* Adds a line for each class of regions, from the height y on, and returns where they end. */
+static double add_legend(picture *p, legend_entry *entries, double y)
+{
+    const legend_entry *end = entries + p->scene->region_count;
+
     for (legend_entry *entry = entries; entry < end && entry->bins; entry++) {
         if (entry->listed)
             continue;
@@ -352,26 +178,52 @@ static double add_legend(picture *p, double y)
     return y;
 }
 
-/* Says what the picture leaves out, and returns the bottom of that line. */
-static double add_remarks(picture *p, uint32_t step, const trk_arrows *arrows, double y)
+/* Says what the picture combines or leaves out, and returns the bottom of those lines. */
+static double add_remarks(picture *p, const trk_arrows *arrows, double y)
 {
-    if (step == 1 && !arrows->thinned)
-        return y;
-    trk_buf_printf(&p->out, "<text x=\"%.0f\" y=\"%.0f\" fill=\"#%06x\">", p->left, y + 13,
-                   TVIEW_FAINT);
-    if (step > 1)
-        trk_buf_printf(&p->out, "one row in %" PRIu32 " is drawn", step);
-    else
-        trk_buf_printf(&p->out, "%zu of about %" PRIu64 " messages are drawn",
+    trk_buf text = { 0 };
+
+    if (p->step > 1)
+        trk_buf_printf(&text, "each lane combines %" PRIu32 " rows\n", p->step);
+    if (p->step * p->row_height < THINNEST_STACK)
+        trk_buf_text(&text, "where a lane has several classes, their colours blend\n");
+    if (arrows->total && p->row_height < THINNEST_ROW_WITH_ARROWS)
+        trk_buf_printf(&text, "the rows are too thin for %s%" PRIu64 " arrows\n",
+                       arrows->thinned ? "about " : "", arrows->total);
+    else if (arrows->thinned)
+        trk_buf_printf(&text, "%zu of about %" PRIu64 " arrows are drawn\n",
                        p->scene->messages.count, arrows->total);
-    trk_buf_text(&p->out, "</text>\n");
-    return y + LINE_HEIGHT + 4;
+    for (const char *at = trk_buf_string(&text); *at; at = strchr(at, '\n') + 1) {
+        trk_buf_printf(&p->out, "<text x=\"%.0f\" y=\"%.0f\" fill=\"#%06x\">%.*s</text>\n", p->left,
+                       y + 13, TVIEW_FAINT, (int)strcspn(at, "\n"), at);
+        y += LINE_HEIGHT + 2;
+    }
+    p->out.failed |= text.failed;
+    trk_buf_free(&text);
+    return y;
 }
 
-/* Returns the height of it all. */
-static double add_content(picture *p, const trk_tile *tile, uint32_t step, const trk_arrows *arrows)
+static trk_status add_marks(picture *p, trk_view_mark mark, trk_error *err)
 {
-    trk_vec_sort(&p->scene->runs, by_look);
+    trk_tile tile;
+
+    TRK_TRY(trk_scene_marks(p->scene, p->part, p->step, (uint32_t)p->width, mark, &tile, err));
+    (mark == TRK_VIEW_WAITS ? svg_add_waits : svg_add_critical_path)(p, &tile);
+    return TRK_OK;
+}
+
+/* Stores the height of it all. */
+static trk_status add_content(picture *p, bool analysed, double *y, trk_error *err)
+{
+    const tview_question *q = p->question;
+    trk_arrows arrows = { 0 };
+    trk_tile tile;
+
+    TRK_TRY(trk_scene_tile(p->scene, p->part, p->step, (uint32_t)p->width, q->sought, &tile, err));
+
+    legend_entry *legend = rank_regions(p);
+    if (!legend)
+        return trk_fail_memory(err);
     add_axis(p);
     add_row_names(p);
     trk_buf_printf(
@@ -379,35 +231,34 @@ static double add_content(picture *p, const trk_tile *tile, uint32_t step, const
         "<clipPath id=\"plot\"><rect x=\"%.0f\" y=\"%d\" width=\"%.0f\" height=\"%.0f\"/>"
         "</clipPath>\n<g clip-path=\"url(#plot)\">\n",
         p->left, AXIS_HEIGHT, p->width, p->height);
-    add_box(&p->out, p->left, AXIS_HEIGHT, p->width, p->height, TVIEW_IDLE);
-    if (p->scene->runs.count)
-        add_calls(p, tile, step);
-    if (p->row_height >= 5)
-        add_gaps(p);
-    if (p->row_height >= LINE_HEIGHT)
-        add_region_names(p, tile);
-    add_arrows(p, arrows);
+    svg_add_box(&p->out, p->left, AXIS_HEIGHT, p->width, p->height, TVIEW_IDLE);
+    svg_add_calls(p, &tile);
+    if (analysed)
+        TRK_TRY(add_marks(p, TRK_VIEW_WAITS, err));
+    if (q->messages)
+        TRK_TRY(trk_scene_arrows(p->scene, p->part, &arrows, err));
+    if (arrows.total && p->row_height >= THINNEST_ROW_WITH_ARROWS)
+        add_arrows(p, &arrows);
+    if (analysed && q->critical)
+        TRK_TRY(add_marks(p, TRK_VIEW_CRITICAL_PATH, err));
     trk_buf_text(&p->out, "</g>\n");
-
-    return add_remarks(p, step, arrows, add_legend(p, AXIS_HEIGHT + p->height + 8)) + 8;
+    *y = AXIS_HEIGHT + p->height + 8;
+    for (size_t i = 0; i < q->track_count; i++)
+        TRK_TRY(svg_add_track(p, q->tracks[i], y, err));
+    *y = add_remarks(p, &arrows, add_legend(p, legend, *y)) + 8;
+    return TRK_OK;
 }
 
-trk_status tview_answer_picture(const tview_site *site, const tview_question *question,
-                                trk_json *json, trk_error *err)
+trk_status tview_answer_picture(tview_site *site, const tview_question *question, trk_json *json,
+                                trk_error *err)
 {
-    picture p = { site->scene, site->paints, question->part, .page_width = question->width };
-    trk_tile tile;
-    trk_arrows arrows = { 0 };
+    picture p = { &site->scene, site->paints, question, question->part,
+                  .page_width = question->width };
+    double height = 0;
 
     lay_out(&p);
 
-    uint32_t step = rows_to_fill(&p, THINNEST_LANE);
-    TRK_TRY(trk_scene_tile(p.scene, p.part, step, (uint32_t)p.width, &tile, err));
-    p.scene->messages.count = 0;
-    if (p.row_height >= THINNEST_ROW_WITH_ARROWS)
-        TRK_TRY(trk_scene_arrows(p.scene, p.part, &arrows, err));
-
-    double height = add_content(&p, &tile, step, &arrows);
+    trk_status st = add_content(&p, site->analysis, &height, err);
     trk_buf_printf(json->out,
                    "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" height=\"%.0f\" "
                    "viewBox=\"0 0 %.0f %.0f\" "
@@ -418,5 +269,5 @@ trk_status tview_answer_picture(const tview_site *site, const tview_question *qu
     trk_buf_text(json->out, "</svg>\n");
     json->out->failed |= p.out.failed;
     trk_buf_free(&p.out);
-    return TRK_OK;
+    return st;
 }

@@ -1,7 +1,14 @@
 // The calls. Until the server answers, the tiles at hand are stretched to the view.
 
+/** Only a lane of several rows depends on the search. @param {View} part */
+function callsQuestion(part) {
+    const question = tileQuestion(part);
+    return {...question, search: question.step > 1 ? searchBox.value : '' };
+}
+
 /** @type {Feed<Tile>} */
-const tileFeed = new Feed('timeline', () => tileQuestion(goal), { show: () => showLegend() });
+const tileFeed =
+    new Feed('timeline', () => callsQuestion(goal), { sketched: true, show: () => showLegend() });
 
 /** @type {Feed<Tile>} */
 const wholeFeed = new Feed('timeline', () => tileQuestion(wholeTrace()), { patient: true });
@@ -19,21 +26,19 @@ function drawTile(pen, tile) {
 
     if (first >= end || !height)
         return;
-    fillBox(pen, trace.colours.idle, { x, y, width, height });
-    pen.drawImage(imageOf(tile), first, 0, end - first, tile.lanes.length, x, y, width, height);
+    fillBox(pen, colours.idle, { x, y, width, height });
+    pen.drawImage(imageOf(tile), first, 0, end - first, imageOf(tile).height, x, y, width, height);
 }
 
 /** @type {(pen: Pen, tile: Tile) => void} */
 function drawRegionNames(pen, tile) {
     pen.textAlign = 'center';
-    for (const { lane, first, end, region } of runsOf(tile.lanes)) {
-        const left = Math.max(xOf(tile.from + first * tile.bin), plot.x);
-        const right = Math.min(xOf(tile.from + end * tile.bin), plot.x + plot.width);
-        const room = right - left - 8, y = yOf(tile.row + lane + 0.5);
+    for (const run of runsOf(tile.lanes)) {
+        const { x, y, width, height } = boxOfRun(tile, run), { region } = run, room = width - 8;
         if (room < 36 || !isSought(region))
             continue;
         pen.fillStyle = trace.regions[region].ink;
-        fitText(pen, fittingName(region, room / 7), (left + right) / 2, y, room);
+        fitText(pen, fittingName(region, room / 7), x + width / 2, y + height / 2, room);
     }
 }
 
@@ -48,7 +53,7 @@ function drawGaps(pen) {
     for (let row = Math.ceil(view.top); row <= view.bottom; row++) {
         const height = trace.rows[row]?.leads === false ? narrow : wide;
         const y = Math.round(yOf(row) - height / 2);
-        fillBox(pen, trace.colours.paper, {...plot, y, height });
+        fillBox(pen, colours.paper, {...plot, y, height });
     }
 }
 
@@ -56,15 +61,17 @@ function drawTimeline() {
     const pen = freshPen(timelineCanvas), tile = tileFeed.answer;
 
     clipped(pen, plot, () => {
-        fillBox(pen, trace.colours.idle, plot);
+        fillBox(pen, colours.idle, plot);
         if (isMoving() || !tileFeed.isCurrent())
             drawTile(pen, wholeFeed.answer);
         drawTile(pen, tile);
+        drawWaits(pen);
         if (rowHeight() >= 5)
             drawGaps(pen);
         if (tile?.step === 1 && rowHeight() >= NAME_HEIGHT)
             drawRegionNames(pen, tile);
         drawMessages(pen);
+        drawCriticalPath(pen);
         drawPin(pen);
         drawSelection(pen);
     });
@@ -73,9 +80,23 @@ function drawTimeline() {
     drawScrollbar(pen);
 }
 
-/** @type {(x: number, y: number) => {row: number, time: number, region: number}|null} */
+/**
+ * The row that a place shows. Where that is the mean of several, it is the one at that height.
+ * @type {(x: number, y: number) => Point & {region: number, mix: number, combined: boolean}|null}
+ */
 function pointAt(x, y) {
-    const inside = x >= plot.x && x < plot.x + plot.width && y >= plot.y;
-    const found = inside && tileFeed.answer && lookUp(tileFeed.answer, rowAt(y), timeAt(x));
-    return found ? {...found, time: Math.floor(timeAt(x)) } : null;
+    const tile = tileFeed.answer, row = Math.floor(rowAt(Math.floor(y) + 0.5)),
+          time = Math.floor(timeAt(x));
+    const inside = x >= plot.x && x < plot.x + plot.width && y >= plot.y && row < trace.rows.length;
+    const run = inside && tile && lookUp(tile, row, time);
+
+    if (!run)
+        return null;
+    return {
+        row: run.row < 0 ? row : run.row,
+        time,
+        region: run.region,
+        mix: run.mix,
+        combined: tile.step > 1 && run.row < 0
+    };
 }

@@ -1,20 +1,23 @@
 // The trace, the part of it that is on the screen, and the glide from one part to another.
 
 /**
- * @typedef {{group: string, hue: string, fill: string, ink: string}} Paint
+ * @typedef {{group: string, hue: number, fill: string, ink: string}} Paint
  * @typedef {Paint & {name: string, brief: string}} Region
- * @typedef {{id: string, rank: number|null, process: string, name: string, leads: boolean}} Row
+ * @typedef {{id: string, rank: number|null, process: string, label: string, leads: boolean}} Row
  *     A location with calls. It leads if it is the first of its process.
+ * @typedef {Record<'ranks'|'search'|'counters'|'messages'|'critical', string>} Settings
  * @typedef {object} Trace
  * @property {string} path
  * @property {number} resolution
  * @property {number} end the tick after the last event
- * @property {number} from of the first view
- * @property {number} to
+ * @property {Settings & {from: number, to: number}} first the view that tview's options ask for
+ * @property {string} ranks the list that the rows are from, or "" for all
+ * @property {boolean} sketch whether the server has yet to read the trace
+ * @property {boolean} analysed
  * @property {number} events
- * @property {boolean} subset whether --ranks has left rows out
  * @property {number} messages
- * @property {Record<'paper'|'idle'|'rule'|'faint'|'ink'|'heat', string>} colours
+ * @property {number} launches
+ * @property {string[]} hues by class of regions
  * @property {Region[]} regions
  * @property {Row[]} rows
  * @property {string[]} counters
@@ -49,7 +52,7 @@ function confine(low, high, least, end) {
 /** @param {Partial<View>} change */
 function glideTo(change) {
     const { from, to, top, bottom } = {...goal, ...change };
-    [goal.from, goal.to] = confine(from, to, LEAST_TICKS, trace.end);
+    [goal.from, goal.to] = confine(from, to, 1, trace.end);
     [goal.top, goal.bottom] = confine(top, bottom, 1, Math.max(trace.rows.length, 1));
     lastMove = performance.now();
     redraw();

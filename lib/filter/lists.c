@@ -172,15 +172,21 @@ static trk_status read_list(list_reader *r, const char *at, trk_error *err)
     return st;
 }
 
+trk_status trk_read_list(const trk_pipeline *pipeline, const char *option, trk_list_type type,
+                         const char *text, bool *named, trk_error *err)
+{
+    list_reader r = { pipeline, pipeline->input->defs, option, type, { 0 }, named };
+    trk_status st =
+        make_directory(r.defs, type, &r.all) ? read_list(&r, text, err) : trk_fail_memory(err);
+
+    trk_vec_free(&r.all);
+    return st;
+}
+
 trk_status trk_read_lists(const trk_pipeline *pipeline, const char *option, trk_list_type type,
                           bool *named, trk_error *err)
 {
-    list_reader r = { pipeline, pipeline->input->defs, option, type, { 0 }, named };
-    trk_status st = make_directory(r.defs, type, &r.all) ? TRK_OK : trk_fail_memory(err);
-
     TRK_EACH_SETTING(list, &pipeline->ctx->settings, option)
-        if (st == TRK_OK)
-            st = read_list(&r, list->text, err);
-    trk_vec_free(&r.all);
-    return st;
+        TRK_TRY(trk_read_list(pipeline, option, type, list->text, named, err));
+    return TRK_OK;
 }

@@ -11,6 +11,10 @@ typedef enum { TRK_LIST_OF_LOCATIONS, TRK_LIST_OF_RANKS, TRK_LIST_OF_THREADS } t
 trk_status trk_read_lists(const trk_pipeline *pipeline, const char *option, trk_list_type type,
                           bool *named, trk_error *err);
 
+/* The same for one list. */
+trk_status trk_read_list(const trk_pipeline *pipeline, const char *option, trk_list_type type,
+                         const char *text, bool *named, trk_error *err);
+
 /* Reads all of "N", "N-M", or "N-", whose *high is UINT64_MAX. */
 bool trk_parse_range(const char *text, uint64_t *low, uint64_t *high);
 

@@ -8,9 +8,9 @@ select_in() {
     sed '1s/ xmlns="[^"]*"//' "$1" | xmllint --xpath "$2" -
 }
 
-# covered FILE REGION: the bins of each lane that a region covers, as LANE:FIRST+COUNT.
+# covered FILE REGION: the bins of each lane that a region covers alone, as LANE:FIRST+COUNT.
 covered() {
-    select_in "$1" "string(//path[title='$2' and not(@stroke-opacity)]/@d)" |
+    select_in "$1" "string(//path[title='$2' and not(@stroke-opacity or @stroke-width)]/@d)" |
         sed -E 's/M([0-9]+) ([0-9]+)h/ \2:\1+/g; s/^ //'
 }
 
@@ -19,8 +19,10 @@ covered() {
     # 10,001 ticks make bins of 16, and the worker comes second, after its master.
     [ "$(covered t.svg solve)" = "0:63+187 3:438+124" ]
     [ "$(covered t.svg MPI_Recv)" = "2:63+312" ]
+    # The bin before that is half main and half MPI_Recv.
+    grep 'stroke="#dc4840" stroke-width="0.5" transform="translate(0 -0.25)" d=".*M62 2h1"' t.svg
     [ "$(select_in t.svg '//g[@text-anchor="end" and not(@font-weight)]/text/text()' | xargs)" = \
-        "&lt;b&gt;rank 0&lt;/b&gt; worker rank 1 rank 2" ]
+        "&lt;b&gt;rank 0&lt;/b&gt; &lt;b&gt;rank 0&lt;/b&gt;, worker rank 1 rank 2" ]
     [ "$(select_in t.svg '//g[@font-weight]/text/text()' | xargs)" = "Application OpenMP MPI" ]
     [ "$(select_in t.svg 'count(//g[@opacity]/path)')" = 1 ]
     grep -q '>10 s<\|>8 s<' t.svg
@@ -79,11 +81,53 @@ covered() {
     tview "$DATA/demo" --time 3.98ms:5.25ms --width 900 -o - | cmp "$ROOT/man/timeline.svg" -
 }
 
-@test "a picture says so if it leaves out rows or messages" {
+@test "a picture says so if it combines rows or leaves out arrows" {
     "$BUILD/tests/gen_otf2" many 16 50 >/dev/null
-    tview many -o - | grep -E '>200 of about [0-9]+ messages are drawn<'
-    awk 'BEGIN { for (i = 0; i < 1000; i++) printf "0\t%d\tenter\tregion=a\n1\t%d\tleave\tregion=a\n", i, i }' |
-        sort -s -n -k1,1 | tview -o - | grep '>one row in 4 is drawn<'
+    tview many -o - | grep -E '>200 of about [0-9]+ arrows are drawn<'
+    "$BUILD/tests/gen_otf2" more 512 1 >/dev/null
+    tview more -o t.svg
+    grep '>each lane combines 2 rows<' t.svg
+    grep '>the rows are too thin for 512 arrows<' t.svg
+    tview more --no-messages -o t.svg --force
+    run ! grep arrows t.svg
+}
+
+@test "one slow rank among 4,096 shows, odd or even, and so does the only row that a search finds" {
+    for slow in 2047 3000; do
+        slow_rank 4096 "$slow" >in.txt
+        # Its lane of 16 rows works until 9 s, in bins of 16 ms, and the others until 2 s.
+        tview in.txt -o t.svg --force
+        [ "$(covered t.svg work | tr ' ' '\n' | grep -v '+125$')" = "$((slow / 16)):0+562" ]
+    done
+    awk 'BEGIN { for (i = 0; i < 1024; i++) printf "%d\t%d\t%s\tregion=odd%d\n", i / 512, i % 512, i < 512 ? "enter" : "leave", i % 2 }' >odd.txt
+    for odd in 0 1; do
+        tview odd.txt --search "od?$odd" -o t.svg --force
+        [ "$(covered t.svg "odd$odd" | wc -w)" = 256 ]
+    done
+}
+
+@test "--search, --counter and --locations choose what is drawn" {
+    tview "$EXCHANGE" --search 'MPI_*' --counter power --counter power:rate --locations master -o t.svg
+    [ "$(select_in t.svg '//path[not(@stroke-opacity)]/title/text()' | sort -u | xargs)" = "MPI_Recv MPI_Send" ]
+    [ "$(select_in t.svg '//g[@class="track"]/text/text()' | xargs)" = \
+        "power (W) 5.01e+08 0 rank 2 power (W/s) 1.002e+08 -10 rank 2" ]
+    run ! grep worker t.svg
+    tview "$EXCHANGE" --search nothing -o - 2>&1 >/dev/null | grep 'matches no region'
+    fails_with "--counter 'heat': the trace has only 'power'" tview "$EXCHANGE" --counter heat -o u.svg
+}
+
+@test "--analyze hatches the waits, and tanalyze gives the command for each finding" {
+    slow_rank 50 7 >in.txt
+    tview in.txt --critical-path --width 512 -o t.svg
+    [ "$(select_in t.svg 'string(//path[@id="waits"]/@d)' | grep -o 'v14.0' | wc -l)" = 49 ]
+    # The path runs in the middle of row 7 until that rank arrives.
+    select_in t.svg 'string(//g[@id="critical"]/path/@d)' | grep ' 133.0H'
+
+    tanalyze in.txt >report
+    [ "$(grep -c '^    view   tview in.txt --analyze --time .* --ranks 0,7$' report)" = 2 ]
+    command=$(tanalyze in.txt -t json | jq -r '.causes[0].view')
+    [ "$command" = 'tview in.txt --analyze --time 0.000000s:9.001000s --ranks 0,7' ]
+    $command -o - | grep '>rank 7<'
 }
 
 @test "a trace of one instant, or without calls, has a picture" {

@@ -62,10 +62,9 @@ replies() {
 
 @test "bad parameters get 400 with their name, and the server goes on" {
     serve "$EXCHANGE"
-    for good in 'timeline?from=0&to=9&row=0&rows=4&step=1&pixels=9' 'profile?from=0&to=9' \
-        'messages?from=0&to=9&row=0&rows=4' 'matrix?from=0&to=9&row=0&rows=4' 'stack?row=0&time=0' \
-        'counter?from=0&to=9&row=0&rows=4&pixels=9&counter=0' \
-        'timeline.svg?from=0&to=9&row=0&rows=4&width=500'; do
+    part='from=0&to=9&row=0&rows=4'
+    for good in "timeline?$part&step=1&pixels=9" "profile?$part" 'stack?pin=0&time=0' \
+        'message?pin=0&time=0&receiver=1&received=1' "timeline.svg?$part&width=500&messages=1&critical=0"; do
         mapfile -t names < <(grep -oE '[a-z]+=' <<<"$good")
         for name in "${names[@]}"; do
             for value in "" -1 1x 18446744073709551615; do
@@ -76,17 +75,19 @@ replies() {
         replies 400 "$URL${good%\?*}"
         replies 200 "$URL$good"
     done
-    for bad in 'profile?from=5&to=5' 'stack?row=4&time=0' 'matrix?from=0&to=9&row=2&rows=3' \
-        'timeline?from=0&to=9&row=0&rows=4&step=0&pixels=9' 'search' 'next?text=a'; do
+    for bad in 'profile?from=5&to=5&row=0&rows=4' 'stack?pin=4&time=0' 'matrix?from=0&to=9&row=2&rows=3' \
+        "timeline?$part&step=0&pixels=9" search "find?$part&search=a" "profile?$part&ranks=1" 'trace?ranks=3' \
+        "counter?$part&pixels=9"{,\&counters={1,0x,-1},\&counters=0\&focus=4}; do
         replies 400 "$URL$bad"
     done
     replies 200 "${URL}matrix?from=0&to=9&row=4&rows=0"
+    replies 404 "${URL}findings"
 }
 
 @test "the profile of all time is that of tinfo" {
     serve "$DATA/demo"
     get trace >trace.json
-    get "profile?from=0&to=$(jq .end trace.json)" |
+    get "profile?from=0&to=$(jq .end trace.json)&row=0&rows=4" |
         jq -r --slurpfile t trace.json '.[] | [$t[0].regions[.region].name, .calls, .exclusive] | @tsv' |
         sort >got
     tinfo --json "$DATA/demo" |
@@ -94,15 +95,39 @@ replies() {
     grep -q MPI_Send got
 }
 
-@test "the search finds the next call, and starts over at the end" {
+@test "the search finds the next call, and goes round at both ends" {
     serve "$EXCHANGE"
-    [ "$(get 'search?text=mpi_' add)" = 2 ]
-    [ "$(get 'search?text=%22MPI_%22' add)" = 0 ]
-    [ "$(get 'search?text=%22MPI_Send%22' add)" = 1 ]
-    [ "$(get 'next?text=OLV&time=1000')" = '{"start":1000,"end":4000,"row":0}' ]
-    [ "$(get 'next?text=OLV&time=1001')" = '{"start":7000,"end":9000,"row":3}' ]
-    [ "$(get 'next?text=OLV&time=10001' .start)" = 1000 ]
-    [ "$(get 'next?text=nothing&time=0')" = null ]
+    [ "$(get 'search?search=mpi_' add)" = 2 ]
+    [ "$(get 'search?search=%22MPI_%22' add)" = 0 ]
+    [ "$(get 'search?search=%22MPI_Send%22' add)" = 1 ]
+    find='find?to=10001&row=0&rows=4&offset=0&search=OLV'
+    [ "$(get "$find&from=1000&back=0")" = '{"number":0,"total":2,"row":0,"nth":1,"start":1000,"end":4000}' ]
+    [ "$(get "$find&from=1001&back=0" .start)" = 7000 ]
+    [ "$(get "$find&from=7001&back=0" .start)" = 1000 ]
+    [ "$(get "$find&from=1000&back=1" .start)" = 7000 ]
+    [ "$(get "${find}nothing&from=0&back=0" .total)" = 0 ]
+}
+
+@test "a sketch reads a sample, and has about the shares of the whole" {
+    "$BUILD/tests/gen_otf2" ring 4 3000 >/dev/null
+    tindex -q ring --every 20K
+    serve ring
+    question="overview?from=0&to=$(get trace .end)&row=0&rows=4&pixels=100"
+    share='.sums | transpose | map(add) | .[2] / add'
+    [ "$(get progress)" = 1 ]
+    [ "$(get sketch/trace .sketch)" = true ]
+    [ "$(get "sketch/$question")" != "$(get "$question")" ]
+    jq -ne "$(get "sketch/$question" "$share") / $(get "$question" "$share") | . > 0.9 and . < 1.1"
+    replies 404 "${URL}sketch/profile"
+}
+
+@test "the findings are those of tanalyze, with an index too" {
+    "$BUILD/tests/gen_mix" halo halo 20 8 >/dev/null
+    tindex -q halo
+    serve halo --analyze
+    tanalyze halo -t json | jq -c '[.causes, .findings | map([.call_path, (.time_s * 1e9 | round)])]' >want
+    get findings '.rankings[:2] | map(.findings | map([.path, (.seconds * 1e9 | round)]))' | diff want -
+    grep -q MPI_ want
 }
 
 @test "the matrix of many processes has blocks, and loses no message" {
@@ -115,7 +140,7 @@ replies() {
 
 @test "the server draws the picture of -o" {
     serve --ranks 0-1 <"$EXCHANGE"
-    replies 200 "${URL}timeline.svg?from=3000&to=7000&row=0&rows=3&width=700"
+    replies 200 "${URL}timeline.svg?from=3000&to=7000&row=0&rows=3&width=700&ranks=0-1&messages=1&critical=0"
     tview "$EXCHANGE" --ranks 0-1 --time 3s:7s --width 700 -o - | cmp body -
 }
 

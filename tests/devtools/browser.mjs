@@ -18,15 +18,17 @@ function launch(name) {
                  });
 }
 
-// Calls use(page), and fails if the page logged an error or threw one meanwhile.
-export async function withPage(use, width = 1400, height = 850) {
+// Calls use(page), and fails if the page logged an error or threw one meanwhile, other than
+// the expected ones.
+export async function withPage(use, {width = 1400, height = 850, expected = /^$/} = {}) {
     const browser = await launch(process.env.PAGE_BROWSER ?? 'chromium');
     const errors = [];
 
     try {
         const page = await browser.newPage({ viewport: { width, height } });
         page.setDefaultTimeout(120000);
-        page.on('console', (entry) => entry.type() === 'error' && errors.push(entry.text()));
+        page.on('console', (entry) => entry.type() === 'error' && !expected.test(entry.text()) &&
+                                      errors.push(entry.text()));
         page.on('pageerror', (error) => errors.push(error.stack));
         await use(page);
     } finally {

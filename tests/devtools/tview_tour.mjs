@@ -16,7 +16,7 @@ async function tour(viewer, address, region) {
 
     await viewer.search(region);
     await viewer.press('Enter');
-    for (const panel of ['#stack', '#profile'])
+    for (const panel of ['#pin', '#profile'])
         assert((await viewer.text(panel)).includes(region), `${panel} lacks ${region}`);
 
     if (await viewer.page.isVisible('#counter-choice')) {

@@ -5,7 +5,7 @@ export class Viewer {
     async settle() {
         // An input reaches the page by its next frame.
         await this.page.evaluate(() => new Promise(requestAnimationFrame));
-        await this.page.waitForSelector('body[aria-busy=false]');
+        await this.page.waitForSelector('body[aria-busy=false]:not(.sketch)');
     }
 
     async open(url) {
@@ -60,6 +60,32 @@ export class Viewer {
         await this.settle();
     }
 
+    // Types into a field, and presses Enter.
+    async enter(selector, text) {
+        await this.page.fill(selector, text);
+        await this.press('Enter');
+    }
+
+    // What a button copies.
+    async copy(selector) {
+        await this.page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+        await this.page.evaluate('notify("")');
+        await this.page.click(selector);
+        await this.page.waitForSelector('#notice:has-text("Copied")');
+        return this.page.evaluate(() => navigator.clipboard.readText());
+    }
+
+    // The colours in a column of a canvas, from the top of the plot down, as #rrggbb.
+    column(across, canvas = 'timeline') {
+        return this.page.evaluate(([across, id]) => {
+            const own = document.getElementById(id), top = id === 'timeline' ? plot.y : 0;
+            const { data } =
+                penOf(own).getImageData(plot.x + across * plot.width, top, 1, own.height - top);
+            const hex = [...data].map((byte) => byte.toString(16).padStart(2, '0')).join('');
+            return hex.match(/.{8}/g).map((pixel) => `#${pixel.slice(0, 6)}`);
+        }, [across, canvas]);
+    }
+
     async text(selector) {
         const element = this.page.locator(selector);
         return await element.isVisible() ? (await element.innerText()).replace(/\s+/g, ' ').trim()
@@ -67,12 +93,9 @@ export class Viewer {
     }
 
     // The colour of the timeline there, as #rrggbb.
-    colour(across, down) {
-        return this.page.evaluate(([across, down]) => {
-            const x = plot.x + across * plot.width, y = plot.y + down * plot.height;
-            const [...bytes] = penOf(timelineCanvas).getImageData(x, y, 1, 1).data.subarray(0, 3);
-            return `#${bytes.map((byte) => byte.toString(16).padStart(2, '0')).join('')}`;
-        }, [across, down]);
+    async colour(across, down) {
+        const column = await this.column(across);
+        return column[Math.floor(down * column.length)];
     }
 
     // The two numbers of "time" or "rows" in the address.

@@ -13,7 +13,7 @@
 #include "formats/trk/frames.h"
 #include "lib/analysis/check/check.h"
 #include "lib/analysis/profile/profile.h"
-#include "lib/analysis/view/view.h"
+#include "lib/analysis/view/scene.h"
 #include "lib/analysis/waits/findings.h"
 #include "lib/api/driver.h"
 
@@ -156,42 +156,48 @@ static trk_status find_waits(trk_pipeline *pipeline, trk_error *err)
     return st;
 }
 
-static trk_status query(trk_view *view, uint64_t from, uint64_t to, trk_error *err)
+static trk_status query(trk_scene *scene, trk_viewport part, trk_error *err)
 {
-    enum { BINS = 16 };
-    const trk_view_facts *facts = trk_view_about(view);
-    trk_bins bins = trk_view_bins(from, to, BINS);
-    trk_view_cost *costs = must(trk_zeroed(facts->profile->rows.count, sizeof *costs));
-    trk_view_cell cells[BINS];
-    trk_view_range ranges[BINS];
-    trk_view_calls calls = { 0 };
-    trk_view_messages messages = { 0 };
-    uint32_t location = 0;
-    uint64_t total;
-    trk_status st = trk_view_profile(view, from, to, costs, err);
+    const bool *sought = must(trk_scene_match(scene, "*"));
+    trk_view_range *ranges;
+    trk_found_call call;
+    trk_arrows arrows;
+    trk_chart chart;
+    trk_tile tile;
 
-    if (st == TRK_OK)
-        st = trk_view_arrows(view, from, to, NULL, 5, &messages, &total, err);
-    if (st == TRK_OK && facts->counter_count)
-        st = trk_view_track(view, bins, 0, ranges, err);
-    if (st == TRK_OK && trk_defs_count(facts->defs, TRK_LOCATIONS) &&
-        (st = trk_view_timeline(view, bins, &location, 1, cells, err)) == TRK_OK)
-        st = trk_view_stack(view, location, from, &calls, err);
-    trk_vec_free(&calls);
-    trk_vec_free(&messages);
-    free(costs);
-    return st;
+    TRK_TRY(trk_scene_tile(scene, part, 2, 16, sought, &tile, err));
+    if (!scene->facts->summarised)
+        return TRK_OK;
+    TRK_TRY(trk_scene_profile(scene, part, err));
+    TRK_TRY(trk_scene_arrows(scene, part, &arrows, err));
+    TRK_TRY(trk_scene_chart(scene, part, (trk_scene_track){ 0 }, &chart, err));
+    TRK_TRY(trk_scene_ranges(scene, &chart, tile.bins, &ranges, err));
+
+    trk_status st = trk_scene_find_call(scene, part, sought, 0, &call, err);
+    return st == TRK_OK ? trk_view_stack(scene->view, call.start, &scene->stack, err) : st;
 }
 
-static trk_status zoom_in(trk_pipeline *pipeline, trk_error *err)
+static trk_status zoom_in(trk_scene *scene, trk_error *err)
 {
-    trk_view *view = NULL;
-    trk_status st = trk_view_open(pipeline, &view, err);
-    uint64_t length = st == TRK_OK ? trk_view_about(view)->length : 0;
+    uint64_t length = scene->facts->length;
 
-    for (uint64_t width = length; width && st == TRK_OK; width /= 64)
-        st = query(view, (length - width) / 2, (length - width) / 2 + width, err);
-    trk_view_close(view);
+    for (uint64_t width = length; width; width /= 64) {
+        uint64_t from = (length - width) / 2;
+        TRK_TRY(query(scene, (trk_viewport){ from, from + width, 0, scene->row_count }, err));
+    }
+    return TRK_OK;
+}
+
+/* First as a sketch, and then exactly. */
+static trk_status look_at(trk_pipeline *pipeline, trk_error *err)
+{
+    trk_scene scene = { 0 };
+    trk_status st = trk_scene_open(&scene, pipeline, err);
+
+    if (st == TRK_OK && (st = zoom_in(&scene, err)) == TRK_OK &&
+        (st = trk_scene_summarise(&scene, err)) == TRK_OK)
+        st = zoom_in(&scene, err);
+    trk_scene_close(&scene);
     return st;
 }
 
@@ -214,7 +220,7 @@ static trk_status consume(fuzz_case *c, trk_pipeline *pipeline, trk_error *err)
     } else if (strcmp(to, "waits") == 0) {
         st = find_waits(pipeline, err);
     } else if (strcmp(to, "view") == 0 && !c->driver.ctx.salvage && trk_view_possible(pipeline)) {
-        st = zoom_in(pipeline, err);
+        st = look_at(pipeline, err);
     } else {
         st = convert(c, to, err);
     }

@@ -1,22 +1,25 @@
-/* time_view TRACE.trk SECONDS...: for windows of each length, prints the mean microseconds of each
- * query of a view. The windows lie at the same shares of any trace, and each counts with its best
- * of two runs. A timeline has 2,000 pixels, and up to 1,000 evenly spread rows. */
+/* time_view TRACE SECONDS...: for a trace with an index and windows of each length, prints the mean
+ * microseconds of each query of a view. The windows lie at the same shares of any trace, and each
+ * counts with its best of two runs. A timeline has 2,000 pixels and all rows, and a selection is
+ * two locations in three. */
 #include <math.h>
 #include <stdio.h>
 #include <time.h>
 
 #include "lib/analysis/view/view.h"
-#include "lib/model/ranks.h"
+#include "lib/index/index.h"
 
-enum { PIXELS = 2000, MOST_ROWS = 1000, GROUPS = 64, WINDOWS = 21, RUNS = 2 };
-enum { TIMELINE, PROFILE, ARROWS, MATRIX, STACK, QUERIES };
+enum { PIXELS = 2000, GROUPS = 64, WINDOWS = 21, RUNS = 2 };
+enum { TIMELINE, PROFILE, SELECTION, ARROWS, MATRIX, STACK, QUERIES };
 
-static const char *const names[QUERIES] = { "timeline", "profile", "arrows", "matrix", "stack" };
+static const char *const names[QUERIES] = { "timeline", "profile", "selection",
+                                            "arrows",   "matrix",  "stack" };
 
 typedef struct {
     trk_view *view;
-    uint32_t rows, locations[MOST_ROWS];
-    trk_view_cell *cells;
+    uint32_t locations;
+    bool *all, *selected;
+    uint64_t busy;
     trk_view_cost *costs;
     uint32_t *group_of;
     trk_view_traffic matrix[GROUPS * GROUPS];
@@ -25,23 +28,32 @@ typedef struct {
     trk_error err;
 } display;
 
+static void take_row(void *self, uint32_t location, const trk_view_cell *cells)
+{
+    (void)location;
+    ((display *)self)->busy += cells->busy;
+}
+
 static trk_status ask(display *d, int query, uint64_t from, uint64_t to)
 {
     uint64_t total;
 
     switch (query) {
     case TIMELINE:
-        return trk_view_timeline(d->view, trk_view_bins(from, to, PIXELS), d->locations, d->rows,
-                                 d->cells, &d->err);
+        return trk_view_timeline(d->view, trk_view_bins(from, to, PIXELS), d->all, take_row, d,
+                                 &d->err);
     case PROFILE:
-        return trk_view_profile(d->view, from, to, d->costs, &d->err);
+    case SELECTION:
+        return trk_view_profile(d->view, from, to, query == PROFILE ? d->all : d->selected,
+                                d->costs, &d->err);
     case ARROWS:
-        return trk_view_arrows(d->view, from, to, NULL, PIXELS, &d->messages, &total, &d->err);
+        return trk_view_arrows(d->view, from, to, d->all, d->all, PIXELS, &d->messages, &total,
+                               &d->err);
     case MATRIX:
         return trk_view_matrix(d->view, from, to, d->group_of, GROUPS, d->matrix, &d->err);
     default:
-        return trk_view_stack(d->view, d->locations[d->rows / 2], (from + to) / 2, &d->calls,
-                              &d->err);
+        return trk_view_stack(d->view, (trk_view_moment){ (from + to) / 2, d->locations / 2, 0 },
+                              &d->calls, &d->err);
     }
 }
 
@@ -77,23 +89,26 @@ static trk_status open_display(display *d, trk_pipeline *pipeline)
 {
     double start = microseconds();
 
+    TRK_TRY(trk_index_use(pipeline, &d->err));
+    TRK_TRY(trk_index_add_blocks(pipeline, &d->err));
     TRK_TRY(trk_view_open(pipeline, &d->view, &d->err));
+    TRK_TRY(trk_view_summarise(d->view, &d->err));
     printf("open - %.0f\n", microseconds() - start);
 
     const trk_view_facts *facts = trk_view_about(d->view);
-    uint32_t locations = trk_defs_count(facts->defs, TRK_LOCATIONS);
-    uint32_t processes = facts->defs->ranks->process_count;
-    d->rows = TRK_MIN(locations, MOST_ROWS);
-    d->cells = trk_zeroed((size_t)d->rows * PIXELS, sizeof *d->cells);
+    d->locations = trk_defs_count(facts->defs, TRK_LOCATIONS);
+    d->all = trk_zeroed(d->locations, sizeof *d->all);
+    d->selected = trk_zeroed(d->locations, sizeof *d->selected);
     d->costs = trk_zeroed(facts->profile->rows.count, sizeof *d->costs);
-    d->group_of = trk_zeroed(processes, sizeof *d->group_of);
-    if (!d->cells || !d->costs || !d->group_of)
+    d->group_of = trk_zeroed(d->locations, sizeof *d->group_of);
+    if (!d->all || !d->selected || !d->costs || !d->group_of)
         return trk_fail_memory(&d->err);
-    for (uint32_t row = 0; row < d->rows; row++)
-        d->locations[row] = (uint32_t)((uint64_t)row * locations / d->rows);
-    for (uint32_t i = 0; i < processes; i++)
-        d->group_of[i] = (uint32_t)((uint64_t)i * GROUPS / processes);
-    return d->rows ? TRK_OK : trk_fail(&d->err, TRK_E_USAGE, "the trace has no locations");
+    for (uint32_t i = 0; i < d->locations; i++) {
+        d->all[i] = true;
+        d->selected[i] = i % 3;
+        d->group_of[i] = (uint32_t)((uint64_t)i * GROUPS / d->locations);
+    }
+    return d->locations ? TRK_OK : trk_fail(&d->err, TRK_E_USAGE, "the trace has no locations");
 }
 
 int main(int argc, char **argv)
@@ -103,7 +118,7 @@ int main(int argc, char **argv)
     trk_pipeline pipeline;
 
     if (argc < 2)
-        return fputs("usage: time_view TRACE.trk SECONDS...\n", stderr), 2;
+        return fputs("usage: time_view TRACE SECONDS...\n", stderr), 2;
     trk_context_init(&ctx);
 
     trk_status st = trk_pipeline_open(&pipeline, &ctx, argv[1], NULL, &d.err);

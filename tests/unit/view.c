@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "lib/analysis/view/view.h"
+#include "lib/calls/metrics.h"
 #include "lib/match/matcher.h"
 #include "lib/model/enums.h"
 #include "lib/model/plain.h"
@@ -31,6 +32,7 @@ typedef struct {
 typedef struct {
     trk_stack stack;
     uint64_t now, events;
+    uint32_t started; /* calls at this tick */
     TRK_VEC(interval) intervals;
     TRK_VEC(sample) samples;
 } past;
@@ -43,6 +45,8 @@ typedef struct {
     past *pasts;
     trk_u32_vec numbers;
     trk_view_calls calls;
+    trk_view_moments starts; /* of those */
+    bool *shown;             /* for the window at hand */
     trk_spill spill;
     trk_matcher matcher;
     trk_view_messages messages;
@@ -93,6 +97,7 @@ static void add_interval(truth *t, past *p, uint64_t end)
     }
     CHECK(trk_vec_push(&p->intervals, in));
     p->now = end;
+    p->started = 0;
 }
 
 static void follow(truth *t, past *p, trk_step step)
@@ -103,6 +108,8 @@ static void follow(truth *t, past *p, trk_step step)
         trk_frame *frame = trk_stack_top(&p->stack) - (step.opened_count - 1 - i);
         frame->user[0] = t->calls.count;
         CHECK(trk_vec_push(&t->calls, (trk_view_call){ region_of(t, frame->region), p->now, 0 }));
+        CHECK(trk_vec_push(&t->starts,
+                           (trk_view_moment){ p->now, (uint32_t)(p - t->pasts), ++p->started }));
     }
 }
 
@@ -111,12 +118,19 @@ static void pair_ends(truth *t)
     uint64_t start = t->facts->defs->clock.start;
 
     for (const trk_match *match; (match = trk_matcher_next(&t->matcher));) {
-        const trk_operation *from = match->parts, *to = from + 1;
-        CHECK(match->kind != TRK_MATCH_MESSAGE || !match->whole ||
-              trk_vec_push(&t->messages,
-                           (trk_view_message){ from->time - start, to->time - start, from->bytes,
-                                               from->location, to->location, from->key.comm,
-                                               from->key.tag }));
+        const trk_operation *from = match->ends[TRK_SEND], *to = match->ends[TRK_RECEIVE];
+        if (match->kind != TRK_MATCH_MESSAGE || !from || from->key.receiver == TRK_NONE)
+            continue;
+
+        const trk_operation *end = to ? to : from;
+        CHECK(trk_vec_push(
+            &t->messages,
+            (trk_view_message){
+                from->time - start, end->time - start, TRK_MIN(from->time, end->post_time) - start,
+                TRK_MAX(TRK_MAX(from->time, from->user[TRK_COMPLETION]), end->time) - start,
+                from->bytes, from->location,
+                to ? to->location : t->facts->defs->ranks->processes[from->key.receiver].master,
+                from->key.comm, from->key.tag, to ? TRK_VIEW_MESSAGE : TRK_VIEW_LONE_SEND }));
     }
 }
 
@@ -143,7 +157,7 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
         if (trk_kind(ev) == TRK_EV_METRIC)
             add_samples(p, trk_event_payload(batch, ev, &region));
         if (trk_is_request(trk_kind(ev)))
-            trk_requests_take(&t->matcher.requests, batch, ev, 0);
+            trk_requests_take(&t->matcher.requests, batch, ev, ev->time);
         pair_ends(t);
     }
     return TRK_OK;
@@ -152,12 +166,13 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
 static void learn(truth *t, trk_pipeline *pipeline)
 {
     static const trk_stage_ops consumer = { .order = TRK_BY_TIME, .batch = take_batch };
-    uint64_t last = 0;
+    uint64_t last = 0, whole = 0;
 
     t->facts = trk_view_about(t->view);
     t->locations = trk_defs_count(t->facts->defs, TRK_LOCATIONS);
     t->regions = (uint32_t)t->facts->profile->rows.count;
     t->pasts = zeroed(t->locations, sizeof *t->pasts);
+    t->shown = zeroed(t->locations, sizeof *t->shown);
     t->matcher = trk_matcher_new(t->facts->defs, &t->spill);
     CHECK_OK(trk_pipeline_survey(pipeline, &consumer, t, &err), &err);
     trk_matcher_finish(&t->matcher);
@@ -169,7 +184,9 @@ static void learn(truth *t, trk_pipeline *pipeline)
         last = TRK_MAX(last, p->now);
     }
     CHECK_EQ(t->facts->length, last + 1);
-    CHECK_EQ(t->facts->messages, t->messages.count);
+    for (size_t i = 0; i < t->messages.count; i++)
+        whole += t->messages.items[i].link == TRK_VIEW_MESSAGE;
+    CHECK_EQ(t->facts->messages, whole);
 }
 
 static void forget(truth *t)
@@ -180,6 +197,8 @@ static void forget(truth *t)
         trk_vec_free(&p->samples);
     }
     free(t->pasts);
+    free(t->shown);
+    trk_vec_free(&t->starts);
     trk_vec_free(&t->numbers);
     trk_vec_free(&t->calls);
     trk_vec_free(&t->messages);
@@ -198,6 +217,7 @@ static void check_row(const truth *t, const past *p, trk_bins bins, const trk_vi
 
     for (uint32_t bin = 0; bin < bins.count; bin++) {
         uint64_t from = (bins.first + bin) << bins.level, busy = 0, most = 0;
+        uint64_t by_class[TRK_VIEW_CLASSES] = { 0 };
         uint32_t dominant = TRK_NONE;
         while (first < p->intervals.count && p->intervals.items[first].end <= from)
             first++;
@@ -209,38 +229,59 @@ static void check_row(const truth *t, const past *p, trk_bins bins, const trk_vi
         }
         for (uint32_t region = 0; region < t->regions; ticks[region++] = 0) {
             busy += ticks[region];
+            by_class[t->facts->class_of[region]] += ticks[region];
             dominant = ticks[region] > most ? region : dominant;
             most = TRK_MAX(most, ticks[region]);
         }
         CHECK_EQ(cells[bin].region, dominant);
         CHECK_EQ(cells[bin].busy, ((trk_u128)busy * 255 + width - 1) / width);
+        for (unsigned class = 0; class < TRK_VIEW_CLASSES; class ++)
+            CHECK_EQ(cells[bin].shares[class],
+                     ((trk_u128)by_class[class] * 255 + width / 2) / width);
     }
     free(ticks);
 }
 
+typedef struct {
+    const truth *t;
+    trk_bins bins;
+    bool *due;
+} drawing;
+
+static void take_row(void *self, uint32_t location, const trk_view_cell *cells)
+{
+    const drawing *d = self;
+
+    CHECK(d->due[location]);
+    d->due[location] = false;
+    check_row(d->t, &d->t->pasts[location], d->bins, cells);
+}
+
 static void check_timeline(const truth *t, trk_bins bins)
 {
-    uint32_t locations[6], count = 1 + check_below(TRK_COUNT(locations));
-    trk_view_cell *cells = zeroed((size_t)count * bins.count, sizeof *cells);
+    bool *shown = zeroed(t->locations, sizeof *shown);
+    drawing d = { t, bins, zeroed(t->locations, sizeof *d.due) };
 
-    for (uint32_t i = 0; i < count; i++)
-        locations[i] = check_below(t->locations);
-    CHECK_OK(trk_view_timeline(t->view, bins, locations, count, cells, &err), &err);
-    for (size_t i = 0; i < count; i++)
-        check_row(t, &t->pasts[locations[i]], bins, cells + i * bins.count);
-    free(cells);
+    for (uint32_t count = 1 + check_below(6); count; count--)
+        shown[check_below(t->locations)] = true;
+    memcpy(d.due, shown, t->locations);
+    CHECK_OK(trk_view_timeline(t->view, bins, shown, take_row, &d, &err), &err);
+    CHECK(!bins.count || !memchr(d.due, true, t->locations));
+    free(shown);
+    free(d.due);
 }
 
 static void check_profile(const truth *t, uint64_t from, uint64_t to)
 {
     trk_view_cost *got = zeroed(t->regions, sizeof *got), *want = zeroed(t->regions, sizeof *want);
 
-    CHECK_OK(trk_view_profile(t->view, from, to, got, &err), &err);
+    CHECK_OK(trk_view_profile(t->view, from, to, t->shown, got, &err), &err);
     for (size_t i = 0; i < t->calls.count; i++)
         want[t->calls.items[i].region].calls +=
-            t->calls.items[i].start >= from && t->calls.items[i].start < to;
+            from < to && t->shown[t->starts.items[i].location] && t->calls.items[i].end >= from &&
+            t->calls.items[i].start < to;
     for (const past *p = t->pasts; p < t->pasts + t->locations; p++) {
-        for (size_t i = 0; i < p->intervals.count; i++) {
+        for (size_t i = 0; t->shown[p - t->pasts] && i < p->intervals.count; i++) {
             const interval *in = &p->intervals.items[i];
             uint64_t ticks = overlap(in->start, in->end, from, to);
             for (size_t k = 0; k < in->running; k++)
@@ -254,7 +295,7 @@ static void check_profile(const truth *t, uint64_t from, uint64_t to)
         CHECK_EQ(got[region].calls, want[region].calls);
         CHECK(got[region].exclusive == want[region].exclusive);
         CHECK(got[region].inclusive == want[region].inclusive);
-        CHECK(from > 0 || to < t->facts->length ||
+        CHECK(from > 0 || to < t->facts->length || memchr(t->shown, false, t->locations) ||
               (got[region].calls == whole->calls && got[region].exclusive == whole->exclusive &&
                got[region].inclusive == whole->inclusive));
     }
@@ -271,7 +312,7 @@ static void check_stack(const truth *t, uint32_t location, uint64_t time)
     for (size_t i = 0; i < p->intervals.count; i++)
         if (p->intervals.items[i].start <= time && time < p->intervals.items[i].end)
             found = p->intervals.items[i];
-    CHECK_OK(trk_view_stack(t->view, location, time, &got, &err), &err);
+    CHECK_OK(trk_view_stack(t->view, (trk_view_moment){ time, location, 0 }, &got, &err), &err);
     CHECK_EQ(got.count, found.depth);
     for (size_t i = 0; i < got.count; i++) {
         const trk_view_call *want = &t->calls.items[t->numbers.items[found.first_call + i]];
@@ -282,24 +323,58 @@ static void check_stack(const truth *t, uint32_t location, uint64_t time)
     trk_vec_free(&got);
 }
 
+/* A call is counted, is among the starts of its tick, and is the innermost just after its own. */
+static void check_call(const truth *t, size_t number)
+{
+    const trk_view_call *call = &t->calls.items[number];
+    trk_view_moment at = t->starts.items[number];
+    bool *sought = zeroed(t->regions, sizeof *sought), found = false;
+    uint64_t got, before = 0, beside = 0;
+    trk_view_moments starts = { 0 };
+    trk_view_calls stack = { 0 };
+
+    sought[call->region] = sought[check_below(t->regions)] = true;
+    for (size_t i = 0; i < t->calls.count; i++) {
+        bool counts = sought[t->calls.items[i].region] && t->shown[t->starts.items[i].location];
+        before += counts && t->calls.items[i].start < at.time;
+        beside += counts && t->calls.items[i].start == at.time;
+    }
+    CHECK_OK(trk_view_count(t->view, at.time, t->shown, sought, &got, &err), &err);
+    CHECK_EQ(got, before);
+    CHECK_OK(trk_view_starts(t->view, at.time, t->shown, sought, &starts, &err), &err);
+    CHECK_EQ(starts.count, beside);
+    for (size_t i = 0; i < starts.count; i++)
+        found |= memcmp(&starts.items[i], &at, sizeof at) == 0;
+    CHECK_EQ(found, t->shown[at.location]);
+    CHECK_OK(trk_view_stack(t->view, at, &stack, &err), &err);
+    CHECK(stack.count);
+    CHECK_EQ(stack.items[stack.count - 1].region, call->region);
+    CHECK_EQ(stack.items[stack.count - 1].start, call->start);
+    CHECK_EQ(stack.items[stack.count - 1].end, call->end);
+    trk_vec_free(&starts);
+    trk_vec_free(&stack);
+    free(sought);
+}
+
 static void check_arrows(const truth *t, uint64_t from, uint64_t to)
 {
-    bool *shown = zeroed(t->locations, sizeof *shown), all = check_below(2);
+    bool *listed = zeroed(t->locations, sizeof *listed), all = check_below(2);
+    const bool *shown = t->shown;
     size_t most = check_below(1u << check_below(12));
     trk_view_messages got = { 0 };
     uint64_t total, count = 0, as_low = 0, lower = 0, sum = 0;
 
     for (uint32_t i = 0; i < t->locations; i++)
-        shown[i] = all || check_below(3) == 0;
-    CHECK_OK(trk_view_arrows(t->view, from, to, all ? NULL : shown, most, &got, &total, &err),
-             &err);
+        listed[i] = all || check_below(4);
+    CHECK_OK(trk_view_arrows(t->view, from, to, shown, listed, most, &got, &total, &err), &err);
 
     /* Those below the last lot have to be all there are, and the same to the last field. */
     uint64_t last = got.count ? trk_view_lot(&got.items[got.count - 1]) : 0;
     for (size_t i = 0; i < t->messages.count; i++) {
         const trk_view_message *m = &t->messages.items[i];
         if (from >= to || TRK_MIN(m->sent, m->received) >= to ||
-            TRK_MAX(m->sent, m->received) < from || !(shown[m->sender] || shown[m->receiver]))
+            TRK_MAX(m->sent, m->received) < from || !(shown[m->sender] || shown[m->receiver]) ||
+            !listed[m->sender] || !listed[m->receiver] || m->link != TRK_VIEW_MESSAGE)
             continue;
         count++;
         as_low += trk_view_lot(m) <= last;
@@ -316,24 +391,23 @@ static void check_arrows(const truth *t, uint64_t from, uint64_t to)
     CHECK(count <= most ? total == count : total > most);
     CHECK(most < 200 || (total <= 2 * count && count <= 2 * total));
     trk_vec_free(&got);
-    free(shown);
+    free(listed);
 }
 
 static void check_matrix(const truth *t, uint64_t from, uint64_t to)
 {
     enum { GROUPS = 5 };
-    const trk_ranks *ranks = t->facts->defs->ranks;
-    uint32_t *group_of = zeroed(ranks->process_count, sizeof *group_of);
+    uint32_t *group_of = zeroed(t->locations, sizeof *group_of);
     trk_view_traffic got[GROUPS * GROUPS], want[GROUPS * GROUPS] = { 0 };
 
-    for (uint32_t i = 0; i < ranks->process_count; i++)
+    for (uint32_t i = 0; i < t->locations; i++)
         group_of[i] = check_below(8) ? check_below(GROUPS) : TRK_NONE;
     CHECK_OK(trk_view_matrix(t->view, from, to, group_of, GROUPS, got, &err), &err);
     for (size_t i = 0; i < t->messages.count; i++) {
         const trk_view_message *m = &t->messages.items[i];
-        uint32_t row = group_of[ranks->process_of[m->sender]];
-        uint32_t column = group_of[ranks->process_of[m->receiver]];
-        if (m->sent >= from && m->sent < to && row != TRK_NONE && column != TRK_NONE) {
+        uint32_t row = group_of[m->sender];
+        uint32_t column = group_of[m->receiver];
+        if (m->first >= from && m->last < to && row != TRK_NONE && column != TRK_NONE) {
             want[row * GROUPS + column].messages++;
             want[row * GROUPS + column].bytes += m->bytes;
         }
@@ -359,55 +433,54 @@ static void add_value(spread *spreads, trk_bins bins, uint64_t start, uint64_t e
     }
 }
 
-static double value_between(uint64_t mode, const sample *a, const sample *b, double resolution)
-{
-    double seconds = (double)(b->time - a->time) / resolution;
-
-    switch (mode) {
-    case TRK_MODE_ACCUMULATED_START:
-    case TRK_MODE_ACCUMULATED_POINT:
-    case TRK_MODE_ACCUMULATED_LAST:
-    case TRK_MODE_ACCUMULATED_NEXT:
-        return (b->value - a->value) / seconds;
-    case TRK_MODE_ABSOLUTE_LAST:
-    case TRK_MODE_RELATIVE_LAST:
-        return b->value;
-    default:
-        return a->value;
-    }
-}
-
-static void spread_samples(const truth *t, const trk_view_counter *c, trk_bins bins, spread *want)
+/* Returns the value that holds at the start of the first bin, or NaN. */
+static double spread_samples(const truth *t, trk_view_series of, trk_bins bins, spread *want)
 {
     const trk_defs *defs = t->facts->defs;
+    const trk_view_counter *c = &t->facts->counters[of.counter];
     const past *p = &t->pasts[c->location];
-    uint64_t mode = trk_defs_get(defs, TRK_METRIC_MEMBERS, c->member)->words[TRK_MEMBER_MODE];
-    double scale = trk_plain_scale(defs, c->member), resolution = (double)defs->clock.resolution;
+    uint64_t mode = trk_member_mode(defs, c->member), time = bins.first << bins.level;
+    bool back = mode == TRK_MODE_ABSOLUTE_LAST || mode == TRK_MODE_RELATIVE_LAST ||
+                mode == TRK_MODE_ACCUMULATED_LAST;
+    double scale = trk_plain_scale(defs, c->member), gain = 0, at_start = NAN;
     const sample *last = NULL;
 
-    CHECK_EQ(c->is_rate, mode % 16 == 0);
+    CHECK_EQ(c->accumulates, mode % 16 == 0);
     for (size_t i = 0; i < p->samples.count; i++) {
         const sample *s = &p->samples.items[i];
         if (s->metric != c->metric || s->place != c->position)
             continue;
-        if (last && s->time > last->time)
-            add_value(want, bins, last->time, s->time,
-                      value_between(mode, last, s, resolution) * scale);
-        if (!last || s->time > last->time || !c->is_rate)
-            last = s;
+        if (last)
+            gain += mode == TRK_MODE_ACCUMULATED_LAST   ? s->value
+                    : mode == TRK_MODE_ACCUMULATED_NEXT ? last->value
+                                                        : s->value - last->value;
+        if (last && s->time > last->time) {
+            double seconds = (double)(s->time - last->time) / (double)defs->clock.resolution;
+            double value = scale * (of.rate ? gain / seconds : back ? s->value : last->value);
+            add_value(want, bins, last->time, s->time, value);
+            at_start = last->time <= time && time < s->time ? value : at_start;
+            gain = 0;
+        }
+        last = s;
     }
     CHECK(last);
-    if (!c->is_rate && mode != TRK_MODE_ABSOLUTE_LAST && mode != TRK_MODE_RELATIVE_LAST)
-        add_value(want, bins, last->time, p->now, last->value * scale);
+    if (of.rate || back)
+        return at_start;
+    add_value(want, bins, last->time, p->now, last->value * scale);
+    return last->time <= time && time < p->now ? last->value * scale : at_start;
 }
 
-static void check_track(const truth *t, trk_bins bins, size_t counter)
+static void check_track(const truth *t, trk_bins bins, uint32_t counter)
 {
+    trk_view_series of = { counter, t->facts->counters[counter].accumulates && check_below(2) };
     trk_view_range *got = zeroed(bins.count, sizeof *got);
     spread *want = zeroed(bins.count, sizeof *want);
+    double value = spread_samples(t, of, bins, want);
+    trk_view_step step;
 
-    CHECK_OK(trk_view_track(t->view, bins, counter, got, &err), &err);
-    spread_samples(t, &t->facts->counters[counter], bins, want);
+    CHECK_OK(trk_view_step_at(t->view, of, bins.first << bins.level, &step, &err), &err);
+    CHECK(isfinite(value) ? step.end && fabs(step.value - value) <= 1e-9 * fabs(value) : !step.end);
+    CHECK_OK(trk_view_track(t->view, bins, of, got, &err), &err);
     for (uint32_t i = 0; i < bins.count; i++) {
         double slack = 1e-6 * fmax(fabs(want[i].least), fabs(want[i].greatest));
         CHECK(want[i].ticks > 0 ? fabs(got[i].least - want[i].least) <= slack &&
@@ -428,10 +501,15 @@ static void check_window(const truth *t, uint64_t from, uint64_t to)
                           bins.first + bins.count - 1 == (to - 1) >> bins.level &&
                           (bins.level == 0 || 2 * bins.count > most)
                     : bins.count == 0);
+    for (uint32_t i = 0, all = check_below(2); i < t->locations; i++)
+        t->shown[i] = all || check_below(3) == 0;
+    if (t->calls.count)
+        check_call(t, check_below(t->calls.count));
     check_timeline(t, bins);
     check_profile(t, from, to);
     check_stack(t, check_below(t->locations), from);
-    check_arrows(t, from, to);
+    if (!t->facts->launches)
+        check_arrows(t, from, to);
     check_matrix(t, from, to);
     if (t->facts->counter_count)
         check_track(t, bins, check_below(t->facts->counter_count));
@@ -473,6 +551,31 @@ static void index_trace(trk_pipeline *pipeline, uint32_t slab)
     CHECK_OK(trk_pipeline_open(pipeline, ctx, "t.trk", NULL, &err), &err);
 }
 
+static void count_row(void *self, uint32_t location, const trk_view_cell *cells)
+{
+    CHECK_EQ(cells->region == TRK_NONE, cells->busy == 0);
+    ((uint32_t *)self)[location]++;
+}
+
+/* tests/cmd/tview_server.bats holds what a sketch shows. */
+static void check_sketch(trk_view *view)
+{
+    const trk_view_facts *facts = trk_view_about(view);
+    uint32_t locations = trk_defs_count(facts->defs, TRK_LOCATIONS);
+    uint32_t *rows = zeroed(locations, sizeof *rows);
+    bool *shown = memset(zeroed(locations, sizeof *shown), true, locations);
+    uint64_t from = check_random() % facts->length;
+
+    CHECK_OK(trk_view_sketch(view,
+                             trk_view_bins(from, from + 1 + (facts->length >> check_below(9)), 50),
+                             shown, count_row, rows, &err),
+             &err);
+    for (uint32_t i = 0; i < locations; i++)
+        CHECK_EQ(rows[i], 1);
+    free(rows);
+    free(shown);
+}
+
 /* Closes the pipeline and its context. Returns the number of counters. */
 static size_t check_trace(trk_pipeline *pipeline, uint32_t slab, int windows)
 {
@@ -481,6 +584,8 @@ static size_t check_trace(trk_pipeline *pipeline, uint32_t slab, int windows)
 
     index_trace(pipeline, slab);
     CHECK_OK(trk_view_open(pipeline, &t.view, &err), &err);
+    check_sketch(t.view);
+    CHECK_OK(trk_view_summarise(t.view, &err), &err);
     learn(&t, pipeline);
     check_window(&t, 0, t.facts->length);
     while (windows--)
@@ -568,12 +673,17 @@ static void damage_fails_a_query_and_leaves_the_view_usable(void)
     trk_pipeline_start(&pipeline, random_input(&ctx, (recipe){ 4, 1, 200000, 1 }), "random");
     index_trace(&pipeline, 2000);
     CHECK_OK(trk_view_open(&pipeline, &t.view, &err), &err);
+    CHECK_OK(trk_view_summarise(t.view, &err), &err);
     learn(&t, &pipeline);
+    memset(t.shown, true, t.locations);
     invert_blocks();
-    CHECK_EQ(trk_view_open(&pipeline, &other, &err), TRK_ERROR);
+    CHECK_OK(trk_view_open(&pipeline, &other, &err), &err);
+    CHECK_EQ(trk_view_summarise(other, &err), TRK_ERROR);
+    trk_view_close(other);
     CHECK_HAS(err.message, "t.trk: byte ");
     for (size_t i = 0; i < t.calls.count; i += t.calls.count / 20)
-        failures += trk_view_profile(t.view, 0, t.calls.items[i].start, costs, &err) == TRK_ERROR;
+        failures +=
+            trk_view_profile(t.view, 0, t.calls.items[i].start, t.shown, costs, &err) == TRK_ERROR;
     CHECK(failures > 0 && err.code == TRK_E_CORRUPT);
     invert_blocks();
     for (int i = 0; i < 10; i++)

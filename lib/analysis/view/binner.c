@@ -12,11 +12,12 @@ typedef struct trk_region_ticks {
     uint32_t region;
 } region_ticks;
 
-void trk_binner_init(trk_binner *b, uint32_t regions)
+void trk_binner_init(trk_binner *b, const trk_view *view)
 {
-    b->idle = regions;
-    b->ticks = trk_zeroed((size_t)regions + 1, sizeof *b->ticks);
-    b->seen = trk_zeroed((size_t)regions + 2, sizeof *b->seen);
+    b->idle = view->regions;
+    b->class_of = view->class_of;
+    b->ticks = trk_zeroed((size_t)b->idle + 1, sizeof *b->ticks);
+    b->seen = trk_zeroed((size_t)b->idle + 2, sizeof *b->seen);
     b->failed = !b->ticks || !b->seen;
 }
 
@@ -85,20 +86,23 @@ static void reach_back(trk_binner *b, trk_history *h, uint64_t start)
 
 static trk_view_cell cell_in_hand(const trk_binner *b, unsigned level)
 {
-    uint64_t most = 0, busy = 0;
-    uint32_t dominant = TRK_NONE;
+    uint64_t most = 0, busy = 0, width = (uint64_t)1 << level, by_class[TRK_VIEW_CLASSES] = { 0 };
+    trk_view_cell cell = { .region = TRK_NONE };
 
     for (uint32_t i = 0; i < b->seen_count; i++) {
         uint32_t region = b->seen[i];
-        uint64_t ticks = region == b->idle ? 0 : b->ticks[region];
-        bool wins = (ticks > most) | ((ticks == most) & (region < dominant));
-        dominant = wins ? region : dominant;
+        if (region == b->idle)
+            continue;
+
+        uint64_t ticks = b->ticks[region], sum = by_class[b->class_of[region]] += ticks;
+        bool wins = (ticks > most) | ((ticks == most) & (region < cell.region));
+        cell.region = wins ? region : cell.region;
         most = wins ? ticks : most;
         busy += ticks;
+        cell.shares[b->class_of[region]] = (uint8_t)(((trk_u128)sum * 255 + width / 2) >> level);
     }
-    return (
-        trk_view_cell){ most ? dominant : TRK_NONE,
-                        (uint8_t)(((trk_u128)busy * 255 + ((uint64_t)1 << level) - 1) >> level) };
+    cell.busy = (uint8_t)(((trk_u128)busy * 255 + width - 1) >> level);
+    return cell;
 }
 
 /* Closes all bins that hold the history's time and not this later one. */

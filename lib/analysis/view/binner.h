@@ -26,13 +26,14 @@ struct trk_binner {
 
     /* The latest stretch of the history in hand. `idle`, the number of regions, stands for none. */
     uint32_t idle, region;
+    const uint8_t *class_of;
     uint64_t start;
     uint64_t *ticks; /* by region */
     uint32_t *seen, seen_count;
     bool failed; /* running out of memory sticks */
 };
 
-void trk_binner_init(trk_binner *b, uint32_t regions);
+void trk_binner_init(trk_binner *b, const trk_view *view);
 void trk_binner_free(trk_binner *b);
 
 /* Goes on with the worker's replay, and takes the history up to the time `until` with it. Events

@@ -1,34 +1,15 @@
 /* Counter tracks. A display has few of them, and all together would be larger than the trace. So
- * those of a location are gathered when one is first asked for: as steps, in leaves, with a list
- * that sums up each leaf. A query then reads only the leaves in which a bin ends. */
+ * those of a location are gathered when one is first asked for. */
 #include <float.h>
 #include <math.h>
 
 #include "lib/analysis/view/parts.h"
-#include "lib/model/plain.h"
+#include "lib/calls/metrics.h"
 
-enum { LEAF_STEPS = 256 };
-
-/* A metric's mode is what its values are, and for which time. Accumulated ones are running totals
- * whatever their timing: lo2s writes those as accumulated_last. */
-enum { MODE_PROPERTY = 15, MODE_ACCUMULATED = 0, TIMING_LAST = 32 };
-
-/* Finite values, each for some ticks. A zeroed one has none. */
-typedef struct {
-    double least, greatest, integral;
-    uint64_t ticks;
-} summary;
-
-typedef struct {
-    uint64_t start, end;
-    double value;
-} step;
-
-typedef struct {
-    uint64_t start, end;
-    summary all;
-    trk_stored steps;
-} leaf;
+typedef struct trk_counter_track {
+    trk_stored values, rates;
+    trk_view_trend trend;
+} track;
 
 bool trk_view_note_metrics(const trk_view_worker *w, trk_view_band *band)
 {
@@ -48,11 +29,6 @@ bool trk_view_note_metrics(const trk_view_worker *w, trk_view_band *band)
     return true;
 }
 
-static uint64_t mode_of(const trk_defs *defs, uint32_t member)
-{
-    return trk_defs_get(defs, TRK_METRIC_MEMBERS, member)->words[TRK_MEMBER_MODE];
-}
-
 static bool add_counters(trk_view *view, const trk_map_slot *noted)
 {
     const trk_defs *defs = view->facts.defs;
@@ -63,7 +39,8 @@ static bool add_counters(trk_view *view, const trk_map_slot *noted)
                                      .member = trk_plain_member(defs, metric, position) };
         if (counter.member == TRK_NONE)
             continue;
-        counter.is_rate = (mode_of(defs, counter.member) & MODE_PROPERTY) == MODE_ACCUMULATED;
+        counter.accumulates =
+            trk_member_meaning(defs, counter.member) & (TRK_RUNNING_TOTAL | TRK_AMOUNTS);
         if (!trk_vec_push(&view->counters, counter))
             return false;
     }
@@ -95,69 +72,74 @@ trk_status trk_view_list_counters(trk_view *view, trk_error *err)
     return view->tracks ? TRK_OK : trk_fail_memory(err);
 }
 
-static void add_summary(summary *to, summary more)
-{
-    if (more.ticks == 0)
-        return;
-    to->least = to->ticks ? fmin(to->least, more.least) : more.least;
-    to->greatest = to->ticks ? fmax(to->greatest, more.greatest) : more.greatest;
-    to->integral += more.integral;
-    to->ticks += more.ticks;
-}
-
-static summary summary_of(double value, uint64_t ticks)
-{
-    return (summary){ value, value, value * (double)ticks, ticks };
-}
-
 /* One counter of the location that is being gathered. */
 typedef struct {
     const trk_view_counter *counter;
-    bool looks_back; /* a sample is about the time since the one before */
+    trk_meaning meaning;
     double scale;
     bool has_sample;
-    uint64_t time; /* of the last sample */
-    double sample;
-    leaf open;
-    trk_buf steps, leaves;
+    trk_view_step last; /* the last sample, whose value is not scaled */
+    double gain;        /* since the last rate */
+    track result;
+    trk_step_writer values, rates;
 } series;
 
-static trk_status close_leaf(trk_view *view, series *s, trk_error *err)
+/* Whether a sample is about the time since the one before. */
+static bool looks_back(const series *s)
 {
-    TRK_TRY(trk_view_store(view, &s->steps, &s->open.steps, err));
-    trk_buf_add(&s->leaves, &s->open, sizeof s->open);
-    s->open = (leaf){ 0 };
-    return TRK_OK;
+    return s->meaning & (TRK_GAUGE_SINCE | TRK_AMOUNT_SINCE);
 }
 
-static trk_status add_step(trk_view *view, series *s, uint64_t end, double value, trk_error *err)
+/* Adds a step from the last sample on. */
+static trk_status add_step(trk_view *view, const series *s, trk_step_writer *out,
+                           trk_view_step step, uint64_t end, trk_error *err)
 {
-    step next = { s->time, end, TRK_CLAMP(value * s->scale, -FLT_MAX, FLT_MAX) };
-
-    if (!s->has_sample || end <= s->time || !isfinite(value * s->scale))
+    if (!s->has_sample || end <= s->last.time || !isfinite(step.value * s->scale))
         return TRK_OK;
-    s->open.start = s->steps.len ? s->open.start : next.start;
-    s->open.end = end;
-    add_summary(&s->open.all, summary_of(next.value, end - next.start));
-    trk_buf_add(&s->steps, &next, sizeof next);
-    return s->steps.len == LEAF_STEPS * sizeof next ? close_leaf(view, s, err) : TRK_OK;
+    step.start = s->last.time;
+    step.end = end;
+    step.value = TRK_CLAMP(step.value * s->scale, -FLT_MAX, FLT_MAX);
+    return trk_steps_add(view, out, step, err);
 }
 
-static trk_status add_sample(trk_view *view, series *s, uint64_t time, double sample,
+/* Integers beyond 2^53 are subtracted before they are rounded. */
+static double growth(const trk_view_step *from, const trk_view_step *to)
+{
+    if (from->sample[0] == TRK_TYPE_UINT64 && to->sample[0] == TRK_TYPE_UINT64 &&
+        to->sample[1] >= from->sample[1])
+        return (double)(to->sample[1] - from->sample[1]);
+    return to->value - from->value;
+}
+
+/* What a counter gains within one tick counts for the next step. */
+static trk_status add_rate(trk_view *view, series *s, const trk_view_step *next, trk_error *err)
+{
+    double gain = s->meaning == TRK_AMOUNT_SINCE   ? next->value
+                  : s->meaning == TRK_AMOUNT_UNTIL ? s->last.value
+                                                   : growth(&s->last, next);
+
+    s->result.trend |= gain > 0 ? TRK_VIEW_GROWS : 0;
+    s->result.trend |= gain < 0 && s->meaning == TRK_RUNNING_TOTAL ? TRK_VIEW_FALLS : 0;
+    s->gain += gain;
+    if (next->time == s->last.time)
+        return TRK_OK;
+
+    double seconds = (double)(next->time - s->last.time) / (double)view->profile.resolution;
+    trk_view_step rate = { .value = s->gain / seconds, .time = next->time };
+    s->gain = 0;
+    return add_step(view, s, &s->rates, rate, next->time, err);
+}
+
+static trk_status add_sample(trk_view *view, series *s, uint64_t time, const uint64_t *typed,
                              trk_error *err)
 {
-    double value = s->looks_back ? sample : s->sample;
+    trk_view_step next = { 0, 0, trk_plain_double(typed), { typed[0], typed[1] }, time };
 
-    if (s->counter->is_rate && s->has_sample) {
-        /* What a total gains within one tick counts for the next step. */
-        if (time == s->time)
-            return TRK_OK;
-        value = (sample - s->sample) * (double)view->profile.resolution / (double)(time - s->time);
-    }
-    TRK_TRY(add_step(view, s, time, value, err));
+    if (s->counter->accumulates && s->has_sample)
+        TRK_TRY(add_rate(view, s, &next, err));
+    TRK_TRY(add_step(view, s, &s->values, looks_back(s) ? next : s->last, time, err));
     s->has_sample = true;
-    s->time = time;
-    s->sample = sample;
+    s->last = next;
     return TRK_OK;
 }
 
@@ -180,24 +162,20 @@ static trk_status gather_events(trk_view_worker *w, gathering *g, trk_error *err
             size_t position = s->counter->position;
             if (s->counter->metric == metric.fields[TRK_METRIC_REF] &&
                 position < trk_plain_samples(metric))
-                TRK_TRY(add_sample(
-                    w->view, s, g->now,
-                    trk_plain_double(metric.fields + TRK_METRIC_VALUES + 2 * position), err));
+                TRK_TRY(add_sample(w->view, s, g->now,
+                                   metric.fields + TRK_METRIC_VALUES + 2 * position, err));
         }
     }
     return TRK_OK;
 }
 
-/* The list of leaves ends with the open one, even if that is empty, so it has a size. */
 static trk_status finish_series(trk_view *view, series *s, uint64_t end, trk_error *err)
 {
-    trk_stored leaves;
-
-    if (!s->counter->is_rate && !s->looks_back)
-        TRK_TRY(add_step(view, s, end, s->sample, err));
-    TRK_TRY(close_leaf(view, s, err));
-    TRK_TRY(trk_view_store(view, &s->leaves, &leaves, err));
-    view->tracks[s->counter - view->counters.items] = leaves;
+    if (!looks_back(s))
+        TRK_TRY(add_step(view, s, &s->values, s->last, end, err));
+    TRK_TRY(trk_steps_finish(view, &s->values, &s->result.values, err));
+    TRK_TRY(trk_steps_finish(view, &s->rates, &s->result.rates, err));
+    view->tracks[s->counter - view->counters.items] = s->result;
     return TRK_OK;
 }
 
@@ -217,7 +195,7 @@ static trk_status gather_blocks(trk_view_worker *w, gathering *g, uint32_t locat
 
 static trk_status gather_location(trk_view_worker *w, uint32_t number, void *task, trk_error *err)
 {
-    size_t first = *(const size_t *)task;
+    size_t first = *(const uint32_t *)task;
     const trk_view_counter *counters = w->view->counters.items;
     const trk_defs *defs = w->view->facts.defs;
     uint32_t location = counters[first].location;
@@ -233,57 +211,30 @@ static trk_status gather_location(trk_view_worker *w, uint32_t number, void *tas
         return trk_fail_memory(err);
     for (size_t i = 0; i < g.count; i++) {
         const trk_view_counter *own = &counters[first + i];
-        g.all[i] =
-            (series){ own, (mode_of(defs, own->member) & ~(uint64_t)MODE_PROPERTY) == TIMING_LAST,
-                      .scale = trk_plain_scale(defs, own->member) };
+        g.all[i] = (series){ own, trk_member_meaning(defs, own->member),
+                             .scale = trk_plain_scale(defs, own->member) };
     }
 
     trk_status st = gather_blocks(w, &g, location, err);
     for (size_t i = 0; i < g.count; i++) {
-        trk_buf_free(&g.all[i].steps);
-        trk_buf_free(&g.all[i].leaves);
+        trk_steps_free(&g.all[i].values);
+        trk_steps_free(&g.all[i].rates);
     }
     free(g.all);
     return st;
 }
 
-typedef struct {
-    trk_bins bins;
-    summary *summaries; /* by bin */
-} track;
-
-static void spread_step(const track *q, step s)
+static trk_status find_steps(trk_view *view, trk_view_series of, trk_stored *list, trk_error *err)
 {
-    unsigned level = q->bins.level;
-    uint64_t end = TRK_MIN(((s.end - 1) >> level) + 1, q->bins.first + q->bins.count);
+    const track *own = &view->tracks[of.counter];
 
-    for (uint64_t bin = TRK_MAX(s.start >> level, q->bins.first); bin < end; bin++)
-        add_summary(&q->summaries[bin - q->bins.first],
-                    summary_of(s.value, TRK_MIN(s.end, (bin + 1) << level) -
-                                            TRK_MAX(s.start, bin << level)));
-}
-
-static trk_status spread_leaf(trk_view *view, const track *q, const leaf *l, trk_error *err)
-{
-    uint64_t first = l->start >> q->bins.level, last = (l->end - 1) >> q->bins.level;
-    trk_cursor c;
-    step s;
-
-    if (last < q->bins.first || first >= q->bins.first + q->bins.count)
-        return TRK_OK;
-    if (first == last) {
-        add_summary(&q->summaries[first - q->bins.first], l->all);
-        return TRK_OK;
-    }
-    TRK_TRY(trk_view_load(view, &view->content, l->steps, &c, err));
-    for (size_t at = 0; at < c.len; at += sizeof s) {
-        memcpy(&s, c.data + at, sizeof s);
-        spread_step(q, s);
-    }
+    if (own->values.size == 0)
+        TRK_TRY(trk_view_run(view, 1, gather_location, &of.counter, err));
+    *list = of.rate ? own->rates : own->values;
     return TRK_OK;
 }
 
-static trk_view_range range_of(summary s)
+static trk_view_range range_of(trk_step_sum s)
 {
     if (s.ticks == 0)
         return (trk_view_range){ NAN, NAN, NAN };
@@ -292,24 +243,36 @@ static trk_view_range range_of(summary s)
                              (float)s.greatest };
 }
 
-trk_status trk_view_track(trk_view *view, trk_bins bins, size_t counter, trk_view_range *ranges,
+trk_status trk_view_track(trk_view *view, trk_bins bins, trk_view_series of, trk_view_range *ranges,
                           trk_error *err)
 {
-    trk_cursor c;
-    leaf l;
+    trk_stored list;
 
-    if (view->tracks[counter].size == 0)
-        TRK_TRY(trk_view_run(view, 1, gather_location, &counter, err));
-    TRK_TRY(trk_view_load(view, &view->table, view->tracks[counter], &c, err));
+    TRK_TRY(find_steps(view, of, &list, err));
 
-    track q = { bins, trk_zeroed(bins.count, sizeof *q.summaries) };
-    trk_status st = q.summaries ? TRK_OK : trk_fail_memory(err);
-    for (size_t at = 0; st == TRK_OK && at < c.len; at += sizeof l) {
-        memcpy(&l, c.data + at, sizeof l);
-        st = spread_leaf(view, &q, &l, err);
-    }
+    trk_step_sum *sums = trk_zeroed(bins.count, sizeof *sums);
+    trk_status st = sums ? trk_steps_spread(view, list, bins, sums, err) : trk_fail_memory(err);
     for (uint32_t i = 0; st == TRK_OK && i < bins.count; i++)
-        ranges[i] = range_of(q.summaries[i]);
-    free(q.summaries);
+        ranges[i] = range_of(sums[i]);
+    free(sums);
     return st;
+}
+
+trk_status trk_view_step_at(trk_view *view, trk_view_series of, uint64_t time, trk_view_step *step,
+                            trk_error *err)
+{
+    trk_stored list;
+
+    TRK_TRY(find_steps(view, of, &list, err));
+    return trk_steps_find(view, list, time, step, err);
+}
+
+trk_status trk_view_add_trend(trk_view *view, uint32_t counter, trk_view_trend *trend,
+                              trk_error *err)
+{
+    trk_stored list;
+
+    TRK_TRY(find_steps(view, (trk_view_series){ counter, true }, &list, err));
+    *trend |= view->tracks[counter].trend;
+    return TRK_OK;
 }

@@ -1,13 +1,14 @@
-/* Messages are matched once, and kept in nodes in about the order of time.
+/* Messages and launches are matched once, and kept in nodes in about the order of time.
  *
  * The nodes of grade 0 have them all, and each further grade the quarter of the one before with the
- * lowest lots. Above grade 0 stands a tree of sums by pair of processes. */
+ * lowest lots. Above grade 0 stands a tree of sums by pair of locations. */
 #include "lib/analysis/view/parts.h"
+#include "lib/match/launches.h"
 #include "lib/match/matcher.h"
 #include "lib/model/ranks.h"
 #include "lib/order/merge.h"
 
-enum { NODE_MESSAGES = 1024, NODE_CHILDREN = 16, GRADE_BITS = 2 };
+enum { NODE_MESSAGES = 1024, NODE_CHILDREN = 16, GRADE_BITS = 2, LINK_BITS = 2 };
 
 /* A node with more pairs has no content, and stands for its children. */
 enum { MOST_PAIRS = 1 << 17 };
@@ -36,6 +37,9 @@ typedef struct {
     trk_view *view;
     trk_spill spill;
     trk_matcher matcher;
+    trk_arena arena;
+    trk_gpu_tables gpus;
+    trk_launches launches;
     trk_batch ends, merged;
     open_node samples[TRK_VIEW_GRADES], sums[TRK_VIEW_HEIGHTS];
 } matching;
@@ -98,11 +102,13 @@ static void put_message(open_node *open, const trk_view_message *message)
 {
     trk_add_num(&open->bytes, trk_fold(message->sent - open->last_sent));
     trk_add_num(&open->bytes, trk_fold(message->received - message->sent));
+    trk_add_num(&open->bytes, message->sent - message->first);
+    trk_add_num(&open->bytes, message->last - message->received);
     trk_add_num(&open->bytes, message->bytes);
     trk_add_num(&open->bytes, message->sender);
     trk_add_num(&open->bytes, message->receiver);
     trk_add_num(&open->bytes, message->comm);
-    trk_add_num(&open->bytes, message->tag);
+    trk_add_num(&open->bytes, (uint64_t)message->tag << LINK_BITS | message->link);
     open->last_sent = message->sent;
 }
 
@@ -111,27 +117,24 @@ static void get_message(trk_cursor *c, trk_view_message *message)
 {
     message->sent += trk_unfold(trk_get_num(c));
     message->received = message->sent + trk_unfold(trk_get_num(c));
+    message->first = message->sent - trk_get_num(c);
+    message->last = message->received + trk_get_num(c);
     message->bytes = trk_get_num(c);
     message->sender = (uint32_t)trk_get_num(c);
     message->receiver = (uint32_t)trk_get_num(c);
     message->comm = (uint32_t)trk_get_num(c);
-    message->tag = (uint32_t)trk_get_num(c);
+
+    uint64_t word = trk_get_num(c);
+    message->tag = (uint32_t)(word >> LINK_BITS);
+    message->link = (trk_view_link)(word & ((1 << LINK_BITS) - 1));
 }
 
-static trk_status keep_message(matching *m, const trk_operation *send, const trk_operation *receive,
-                               trk_error *err)
+static trk_status keep(matching *m, trk_view_message message, trk_error *err)
 {
-    trk_view_message message = { .sent = trk_view_time(m->view, send->time),
-                                 .received = trk_view_time(m->view, receive->time),
-                                 .bytes = send->bytes,
-                                 .sender = send->location,
-                                 .receiver = receive->location,
-                                 .comm = send->key.comm,
-                                 .tag = send->key.tag };
-    uint64_t earliest = TRK_MIN(message.sent, message.received);
-    uint64_t latest = TRK_MAX(message.sent, message.received), lot = trk_view_lot(&message);
+    uint64_t earliest = message.first, latest = message.last, lot = trk_view_lot(&message);
 
-    m->view->facts.messages++;
+    m->view->facts.messages += message.link == TRK_VIEW_MESSAGE;
+    m->view->facts.launches += message.link == TRK_VIEW_LAUNCH;
     for (unsigned grade = 0; grade < TRK_VIEW_GRADES && lot <= UINT64_MAX >> grade * GRADE_BITS;
          grade++) {
         open_node *open = &m->samples[grade];
@@ -140,18 +143,70 @@ static trk_status keep_message(matching *m, const trk_operation *send, const trk
         if (open->members == NODE_MESSAGES)
             TRK_TRY(store_node(m->view, open, &m->view->samples[grade], err));
     }
-    add_sum(m->sums, (pair_sum){ (uint64_t)send->key.sender << 32 | send->key.receiver,
-                                 { 1, message.bytes } });
+    if (message.link != TRK_VIEW_LAUNCH)
+        add_sum(m->sums, (pair_sum){ (uint64_t)message.sender << 32 | message.receiver,
+                                     { 1, message.bytes } });
     widen(m->sums, earliest, latest);
     return m->sums->members == NODE_MESSAGES * NODE_CHILDREN ? close_sums(m, 0, err) : TRK_OK;
+}
+
+static trk_view_message link_between(const trk_view *view, uint64_t sent, uint64_t received)
+{
+    trk_view_message m = { .sent = trk_view_time(view, sent),
+                           .received = trk_view_time(view, received) };
+
+    m.first = TRK_MIN(m.sent, m.received);
+    m.last = TRK_MAX(m.sent, m.received);
+    return m;
+}
+
+/* A send without a receive counts in the matrix, as it does for tinfo. */
+static trk_status keep_message(matching *m, const trk_operation *send, const trk_operation *receive,
+                               trk_error *err)
+{
+    const trk_process *processes = m->view->facts.defs->ranks->processes;
+    const trk_operation *end = receive ? receive : send;
+    trk_view_message message = link_between(m->view, send->time, end->time);
+
+    message.first = TRK_MIN(message.first, trk_view_time(m->view, end->post_time));
+    message.last = TRK_MAX(message.last, trk_view_time(m->view, send->user[TRK_COMPLETION]));
+    message.bytes = send->bytes == UINT64_MAX ? 0 : send->bytes;
+    message.sender = send->location;
+    message.receiver = receive                          ? receive->location
+                       : send->key.receiver == TRK_NONE ? TRK_NONE
+                                                        : processes[send->key.receiver].master;
+    message.comm = send->key.comm;
+    message.tag = send->key.tag;
+    message.link = receive ? TRK_VIEW_MESSAGE : TRK_VIEW_LONE_SEND;
+    return message.receiver == TRK_NONE ? TRK_OK : keep(m, message, err);
 }
 
 static trk_status keep_matches(matching *m, trk_error *err)
 {
     for (const trk_match *match; (match = trk_matcher_next(&m->matcher));)
-        if (match->kind == TRK_MATCH_MESSAGE && match->whole)
-            TRK_TRY(keep_message(m, &match->parts[TRK_SEND], &match->parts[TRK_RECEIVE], err));
+        if (match->kind == TRK_MATCH_MESSAGE && match->ends[TRK_SEND])
+            TRK_TRY(keep_message(m, match->ends[TRK_SEND], match->ends[TRK_RECEIVE], err));
     return trk_spill_check(&m->spill, err);
+}
+
+static bool concerns_gpu(const matching *m, const trk_batch *batch, const trk_event *ev)
+{
+    return m->gpus.has_streams && trk_concerns_gpu(&m->gpus, batch, ev);
+}
+
+static trk_status take_event(matching *m, const trk_event *ev, trk_error *err)
+{
+    if (trk_is_request(trk_kind(ev))) {
+        trk_requests_take(&m->matcher.requests, &m->merged, ev, ev->time);
+        return keep_matches(m, err);
+    }
+
+    trk_gpu_step step = trk_launches_take(&m->launches, &m->merged, ev, 0);
+    trk_view_message launch = link_between(m->view, step.launch.time, step.work.time);
+    launch.sender = step.launch.location;
+    launch.receiver = step.work.location;
+    launch.link = TRK_VIEW_LAUNCH;
+    return step.paired ? keep(m, launch, err) : TRK_OK;
 }
 
 /* A band is whole processes, so order within a block is all that the matcher needs. */
@@ -162,19 +217,17 @@ static trk_status match_block(matching *m, const trk_batch *block, trk_error *er
 
     trk_batch_clear(&m->ends);
     for (size_t i = 0; i < block->count; i++)
-        if (trk_is_wide(&block->events[i]) && trk_is_request(trk_kind(&block->events[i])))
+        if ((trk_is_wide(&block->events[i]) && trk_is_request(trk_kind(&block->events[i]))) ||
+            concerns_gpu(m, block, &block->events[i]))
             trk_batch_copy(&m->ends, block, &block->events[i]);
     if (m->ends.failed)
         return trk_fail_memory(err);
     if (m->ends.count == 0)
         return TRK_OK;
     TRK_TRY(trk_merge_batch(&m->ends, &stream, err));
-    while (st == TRK_OK && (st = trk_stream_next(stream, &m->merged, err)) == TRK_OK) {
-        for (size_t i = 0; i < m->merged.count && st == TRK_OK; i++) {
-            trk_requests_take(&m->matcher.requests, &m->merged, &m->merged.events[i], 0);
-            st = keep_matches(m, err);
-        }
-    }
+    while (st == TRK_OK && (st = trk_stream_next(stream, &m->merged, err)) == TRK_OK)
+        for (size_t i = 0; i < m->merged.count && st == TRK_OK; i++)
+            st = take_event(m, &m->merged.events[i], err);
     trk_stream_close(stream);
     return st == TRK_ERROR ? st : TRK_OK;
 }
@@ -183,6 +236,9 @@ static trk_status match_all(matching *m, trk_view_worker *w, trk_error *err)
 {
     const trk_index *index = w->view->input->index;
 
+    if (!trk_gpu_tables_init(&m->gpus, w->view->facts.defs, &m->arena))
+        return trk_fail_memory(err);
+    m->launches = trk_launches_new(&m->gpus, &m->spill);
     for (size_t i = 0; i < index->blocks.count; i++) {
         TRK_TRY(trk_view_read(w, &index->blocks.items[i], err));
         TRK_TRY(match_block(m, &w->batch, err));
@@ -215,6 +271,8 @@ trk_status trk_view_match_messages(trk_view_worker *w, trk_error *err)
     }
 
     trk_matcher_free(&m.matcher);
+    trk_launches_free(&m.launches);
+    trk_arena_free(&m.arena);
     trk_batch_free(&m.ends);
     trk_batch_free(&m.merged);
     return st;
@@ -231,12 +289,13 @@ static int compare_lots(const void *a, const void *b)
 }
 
 static bool collect(trk_cursor *c, uint64_t from, uint64_t to, const bool *shown,
-                    trk_view_messages *messages)
+                    const bool *listed, trk_view_messages *messages)
 {
     for (trk_view_message m = { 0 }; trk_cursor_left(c);) {
         get_message(c, &m);
         if (overlaps(TRK_MIN(m.sent, m.received), TRK_MAX(m.sent, m.received), from, to) &&
-            (!shown || shown[m.sender] || shown[m.receiver]) && !trk_vec_push(messages, m))
+            m.link != TRK_VIEW_LONE_SEND && listed[m.sender] && listed[m.receiver] &&
+            (shown[m.sender] || shown[m.receiver]) && !trk_vec_push(messages, m))
             return false;
     }
     return true;
@@ -244,8 +303,8 @@ static bool collect(trk_cursor *c, uint64_t from, uint64_t to, const bool *shown
 
 /* Takes the thinnest grade that has more than enough. */
 trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const bool *shown,
-                           size_t most, trk_view_messages *messages, uint64_t *total,
-                           trk_error *err)
+                           const bool *listed, size_t most, trk_view_messages *messages,
+                           uint64_t *total, trk_error *err)
 {
     trk_cursor c;
 
@@ -257,10 +316,11 @@ trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const boo
             if (!overlaps(nodes->items[i].earliest, nodes->items[i].latest, from, to))
                 continue;
             TRK_TRY(trk_view_load(view, &view->content, nodes->items[i].content, &c, err));
-            if (!collect(&c, from, to, shown, messages))
+            if (!collect(&c, from, to, shown, listed, messages))
                 return trk_fail_memory(err);
         }
-        *total = TRK_MIN((uint64_t)messages->count << grade * GRADE_BITS, view->facts.messages);
+        *total = TRK_MIN((uint64_t)messages->count << grade * GRADE_BITS,
+                         view->facts.messages + view->facts.launches);
     }
     trk_vec_sort(messages, compare_lots);
     messages->count = TRK_MIN(messages->count, most);
@@ -290,7 +350,6 @@ static trk_status sum_nodes(trk_view *view, const summing *q, size_t height, siz
                             trk_error *err)
 {
     const trk_message_nodes *nodes = height ? &view->sums[height - 1] : view->samples;
-    const uint32_t *process_of = view->facts.defs->ranks->process_of;
     trk_cursor c;
 
     for (size_t i = first; i < TRK_MIN(first + NODE_CHILDREN, nodes->count); i++) {
@@ -308,9 +367,8 @@ static trk_status sum_nodes(trk_view *view, const summing *q, size_t height, siz
         }
         for (trk_view_message m = { 0 }; !height && trk_cursor_left(&c);) {
             get_message(&c, &m);
-            if (overlaps(m.sent, m.sent, q->from, q->to))
-                add_traffic(q, process_of[m.sender], process_of[m.receiver],
-                            (trk_view_traffic){ 1, m.bytes });
+            if (m.link != TRK_VIEW_LAUNCH && m.first >= q->from && m.last < q->to)
+                add_traffic(q, m.sender, m.receiver, (trk_view_traffic){ 1, m.bytes });
         }
     }
     return TRK_OK;

@@ -1,7 +1,7 @@
 /* What the parts of a view share.
  *
  * A band is a stream of the input, and a row of blocks. Opening goes through each band once, and
- * keeps the call stacks and the profile between any two blocks, so that any block can be replayed
+ * keeps the call stacks and the profiles between any two blocks, so that any block can be replayed
  * alone. It also keeps a pyramid of the timeline's cells, and the matched messages. All of that is
  * in a scratch file; memory has a few words for each block. */
 #ifndef TRK_ANALYSIS_VIEW_PARTS_H
@@ -22,8 +22,12 @@ typedef struct {
 typedef struct {
     uint64_t start, end;
     const trk_block *source;
-    trk_stored after; /* a sheet of the stacks, with the band's profile so far as one more part */
-    unsigned finest;  /* the pyramid has no lower level for the bins that touch this block */
+    trk_stored after; /* a sheet of the stacks */
+    /* A sheet of profiles. Those from the block `costs_from` up to this one add up to all so far.
+     */
+    trk_stored costs;
+    size_t costs_from;
+    unsigned finest; /* the pyramid has no lower level for the bins that touch this block */
 } trk_view_block;
 
 /* The cells of one level that come before the bin `end`, and after those of the sheet before. */
@@ -68,11 +72,14 @@ typedef struct {
 
 struct trk_view {
     trk_view_facts facts;
+    trk_pipeline *pipeline;
     trk_input *input;
     const char *name;
     uint64_t start; /* of the trace, in its own ticks */
     uint32_t regions;
+    uint32_t main; /* the definition of a region that masters are in throughout, or TRK_NONE */
     trk_profile profile;
+    uint8_t *class_of;
     uint64_t *events;
     trk_view_band *bands;
 
@@ -82,7 +89,9 @@ struct trk_view {
 
     trk_message_nodes samples[TRK_VIEW_GRADES], sums[TRK_VIEW_HEIGHTS];
     TRK_VEC(trk_view_counter) counters;
-    trk_stored *tracks; /* by counter, once its location was asked for */
+    struct trk_counter_track *tracks;    /* by counter, once its location was asked for */
+    trk_stored (*marks)[TRK_VIEW_MARKS]; /* by location: lists of steps */
+    pthread_mutex_t lock;                /* for the result of a query */
 };
 
 static inline uint64_t trk_view_time(const trk_view *view, uint64_t ticks)
@@ -94,6 +103,24 @@ static inline uint64_t trk_view_time(const trk_view *view, uint64_t ticks)
 static inline uint64_t trk_view_end_of(const trk_view *view, uint32_t location)
 {
     return trk_view_time(view, view->input->index->ends[location]);
+}
+
+/* The cell of a bin in which one region, or TRK_NONE, is innermost throughout. */
+static inline trk_view_cell trk_whole_cell(const trk_view *view, uint32_t region)
+{
+    trk_view_cell cell = { .region = region };
+
+    if (region != TRK_NONE)
+        cell.busy = cell.shares[view->class_of[region]] = UINT8_MAX;
+    return cell;
+}
+
+static inline bool trk_shows_band(const bool *shown, const trk_view_band *band)
+{
+    for (uint32_t slot = 0; slot < band->lane.count; slot++)
+        if (shown[band->lane.locations[slot]])
+            return true;
+    return false;
 }
 
 /* work.c */
@@ -147,9 +174,16 @@ trk_status trk_replay_restore(trk_view_worker *w, const trk_view_block *block, u
 /* Starts on a location in the block that the worker has read, with the stack that it has. */
 void trk_replay_continue(trk_view_worker *w, const trk_view_block *block, uint32_t location);
 
-/* The same with the stack that was saved. */
+/* The same with the stack that was saved. Before the view is summarised, that is a guess: the calls
+ * that the block leaves without entering them, and `main`. */
 trk_status trk_replay_begin(trk_view_worker *w, const trk_view_band *band, size_t block,
                             uint32_t location, trk_error *err);
+
+/* The number that the last event has given the frames that it opened. It is never 0. */
+static inline uint64_t trk_replay_number(const trk_view_worker *w)
+{
+    return (uint64_t)(w->next - w->batch.events);
+}
 
 /* Takes the next event, if there is one before that time. */
 static TRK_ALWAYS_INLINE bool trk_replay_step(trk_view_worker *w, uint64_t before)
@@ -162,20 +196,63 @@ static TRK_ALWAYS_INLINE bool trk_replay_step(trk_view_worker *w, uint64_t befor
     if (ev.time >= before)
         return false;
     w->next++;
-    trk_profiler_take(&w->profiler, 0, &w->batch, &ev, 0);
+    trk_profiler_take(&w->profiler, 0, &w->batch, &ev, trk_replay_number(w));
     return true;
 }
 
 /* Counts the time up to `until` for the profile. Each replay has to end so. */
 trk_status trk_replay_end(trk_view_worker *w, uint64_t until, trk_error *err);
 
-/* calls.c */
+/* costs.c */
 
 /* Sets the counts of the worker's profile to 0. */
 void trk_view_clear_costs(trk_view_worker *w);
 
-/* Appends them as the last part of a block's `after`. */
-void trk_view_save_costs(const trk_view_worker *w, trk_buf *sheet);
+/* The profiles of a band's locations while it is read. */
+typedef struct {
+    trk_buf *sums; /* by slot: the parts since the last whole profile, with that one */
+    trk_buf sheet;
+    size_t whole, since; /* the bytes of that sheet, and of those after it */
+} trk_cost_log;
+
+/* For each block: begin, take the worker's profile after each slot's replay, and end. */
+void trk_cost_log_begin(trk_cost_log *log, const trk_view_band *band);
+void trk_cost_log_take(trk_cost_log *log, trk_view_worker *w, uint32_t slot);
+trk_status trk_cost_log_end(trk_cost_log *log, trk_view_worker *w, trk_view_band *band,
+                            trk_view_block *block, trk_error *err);
+
+/* steps.c */
+
+/* Finite values, each for some ticks. A zeroed one has none. */
+typedef struct {
+    double least, greatest, integral;
+    uint64_t ticks;
+} trk_step_sum;
+
+/* Some steps, and the times between which they lie. */
+typedef struct {
+    uint64_t start, end;
+    trk_step_sum all;
+    trk_stored steps;
+} trk_step_leaf;
+
+/* Stores steps, which come in order of time or in the reverse. It starts zeroed. */
+typedef struct {
+    trk_step_leaf open;
+    trk_buf steps, leaves;
+} trk_step_writer;
+
+trk_status trk_steps_add(trk_view *view, trk_step_writer *out, trk_view_step step, trk_error *err);
+
+/* The list that it stores never has the size 0. */
+trk_status trk_steps_finish(trk_view *view, trk_step_writer *out, trk_stored *list, trk_error *err);
+void trk_steps_free(trk_step_writer *out);
+
+/* Adds the steps of a list to a sum for each bin. */
+trk_status trk_steps_spread(trk_view *view, trk_stored list, trk_bins bins, trk_step_sum *sums,
+                            trk_error *err);
+trk_status trk_steps_find(trk_view *view, trk_stored list, uint64_t time, trk_view_step *step,
+                          trk_error *err);
 
 /* pyramid.c */
 

@@ -13,8 +13,15 @@ enum { FEWEST_BINS = 16, MOST_BINS = 8192, STEEPEST_SLOPE = 3 };
 enum { SHEET_BYTES = 128 };
 
 /* A cell is how far its bin is from the one before, its region plus 1 with these flags, and what
- * they announce. */
-enum { HAS_BUSY = 1, HAS_AFTER = 2, FLAG_BITS = 2, LONGEST_CELL = 3 * TRK_LONGEST_NUM + 1 };
+ * they announce. Shares are `busy`, a bit for each class that has one, and those. */
+enum { HAS_SHARES = 1, HAS_AFTER = 2, FLAG_BITS = 2 };
+enum { LONGEST_CELL = 3 * TRK_LONGEST_NUM + 2 + TRK_VIEW_CLASSES };
+
+/* So many locations of a band are drawn at a time. */
+enum { MOST_ROWS = 1024 };
+
+/* A sketch reads this share of a band's blocks, but at least one. */
+enum { SKETCH_ONE_IN = 64, MOST_SKETCHED = 64, FEWEST_BLOCKS_TO_SKETCH = 8 };
 
 typedef struct {
     trk_buf bytes;
@@ -22,6 +29,7 @@ typedef struct {
 } cell_row;
 
 struct trk_pyramid {
+    const trk_view *view;
     trk_view_band *band;
     trk_binner binner;
     cell_row *rows[TRK_VIEW_LEVELS]; /* by slot, once the level has a cell */
@@ -30,6 +38,29 @@ struct trk_pyramid {
     trk_buf sheet;
     trk_history histories[]; /* by slot */
 };
+
+static char *put_shares(char *at, const trk_view_cell *cell)
+{
+    char *bits = at + 1;
+    unsigned present = 0;
+
+    *at = (char)cell->busy;
+    at += 2;
+    for (unsigned class = 0; class < TRK_VIEW_CLASSES; class ++) {
+        *at = (char)cell->shares[class];
+        at += cell->shares[class] > 0;
+        present |= (unsigned)(cell->shares[class] > 0) << class;
+    }
+    *bits = (char)present;
+    return at;
+}
+
+static void get_shares(trk_cursor *c, trk_view_cell *cell)
+{
+    cell->busy = trk_get_u8(c);
+    for (unsigned class = 0, present = trk_get_u8(c); class < TRK_VIEW_CLASSES; class ++)
+        cell->shares[class] = present >> class & 1 ? trk_get_u8(c) : 0;
+}
 
 static void keep_cell(void *self, unsigned level, uint64_t bin, trk_view_cell cell, uint32_t after)
 {
@@ -45,12 +76,13 @@ static void keep_cell(void *self, unsigned level, uint64_t bin, trk_view_cell ce
         return;
     }
 
-    unsigned flags =
-        (cell.busy < UINT8_MAX ? HAS_BUSY : 0) | (after != cell.region ? HAS_AFTER : 0);
+    trk_view_cell whole = trk_whole_cell(p->view, cell.region);
+    unsigned flags = (memcmp(&cell, &whole, sizeof cell) != 0 ? HAS_SHARES : 0) |
+                     (after != cell.region ? HAS_AFTER : 0);
     char *at = trk_put_num(start, bin - row->last_bin);
     at = trk_put_num(at, (uint64_t)(uint32_t)(cell.region + 1) << FLAG_BITS | flags);
-    if (flags & HAS_BUSY)
-        *at++ = (char)cell.busy;
+    if (flags & HAS_SHARES)
+        at = put_shares(at, &cell);
     if (flags & HAS_AFTER)
         at = trk_put_num(at, (uint32_t)(after + 1));
     trk_buf_commit(&row->bytes, at);
@@ -80,9 +112,10 @@ trk_pyramid *trk_pyramid_new(const trk_view *view, trk_view_band *band)
     if (!p)
         return NULL;
     choose_levels(band);
+    p->view = view;
     p->band = band;
     p->binner = (trk_binner){ .coarsest = TRK_VIEW_LEVELS - 1, .put = keep_cell, .self = p };
-    trk_binner_init(&p->binner, view->regions);
+    trk_binner_init(&p->binner, view);
     if (!p->binner.failed)
         return p;
     trk_pyramid_free(p);
@@ -155,6 +188,7 @@ void trk_pyramid_free(trk_pyramid *p)
 
 /* Fills one row of a query from the bin `next` up to `end`, with cells that come in order. */
 typedef struct {
+    const trk_view *view;
     uint32_t location;
     trk_view_cell *cells; /* from the query's first bin */
     uint64_t first, next, end;
@@ -164,7 +198,7 @@ typedef struct {
 
 static void paint_up_to(painter *p, uint64_t bin)
 {
-    trk_view_cell whole = { p->region, p->region == TRK_NONE ? 0 : UINT8_MAX };
+    trk_view_cell whole = trk_whole_cell(p->view, p->region);
 
     for (bin = TRK_MIN(bin, p->end); p->next < bin; p->next++)
         p->cells[p->next - p->first] = whole;
@@ -205,8 +239,9 @@ static void paint_kept_cells(painter *p, trk_cursor *c)
         bin += trk_get_num(c);
 
         uint64_t word = trk_get_num(c);
-        trk_view_cell cell = { (uint32_t)(word >> FLAG_BITS) - 1,
-                               word & HAS_BUSY ? trk_get_u8(c) : UINT8_MAX };
+        trk_view_cell cell = trk_whole_cell(p->view, (uint32_t)(word >> FLAG_BITS) - 1);
+        if (word & HAS_SHARES)
+            get_shares(c, &cell);
         paint(p, 0, bin, cell, word & HAS_AFTER ? (uint32_t)trk_get_num(c) - 1 : cell.region);
     }
 }
@@ -281,43 +316,140 @@ static trk_status paint_band(trk_view_worker *w, canvas *c, trk_error *err)
     return TRK_OK;
 }
 
+/* The cell for a whole block, from the profile that its replay has made. */
+static trk_view_cell mean_cell(const trk_view_worker *w, uint64_t ticks)
+{
+    uint64_t by_class[TRK_VIEW_CLASSES] = { 0 }, most = 0, busy = 0;
+    trk_view_cell cell = { .region = TRK_NONE };
+
+    for (uint32_t region = 0; region < w->view->regions; region++) {
+        uint64_t own = (uint64_t)w->profiler.profile.rows.items[region].exclusive;
+        by_class[w->view->class_of[region]] += own;
+        busy += own;
+        cell.region = own > most ? region : cell.region;
+        most = TRK_MAX(most, own);
+    }
+    for (unsigned class = 0; busy && class < TRK_VIEW_CLASSES; class ++)
+        cell.shares[class] = (uint8_t)trk_rescale(by_class[class], ticks, UINT8_MAX);
+    cell.busy = busy ? (uint8_t)TRK_MAX(trk_rescale(busy, ticks, UINT8_MAX), 1) : 0;
+    return cell;
+}
+
+/* The middle one of the blocks from `low` up to `high` stands for them all. */
+static trk_status sketch_blocks(trk_view_worker *w, canvas *c, size_t low, size_t high,
+                                trk_error *err)
+{
+    size_t middle = (low + high) / 2;
+    const trk_view_block *blocks = c->band->blocks.items, *own = &blocks[middle];
+
+    TRK_TRY(trk_view_read(w, own->source, err));
+    for (painter *p = c->rows.items; p < c->rows.items + c->rows.count; p++) {
+        uint64_t last = TRK_MIN(blocks[high - 1].end, trk_view_end_of(w->view, p->location));
+        trk_view_clear_costs(w);
+        TRK_TRY(trk_replay_begin(w, c->band, middle, p->location, err));
+        while (trk_replay_step(w, UINT64_MAX))
+            continue;
+        TRK_TRY(trk_replay_end(w, own->end, err));
+
+        trk_view_cell cell = mean_cell(w, own->end - own->start);
+        for (; p->next < p->end && p->next <= last >> c->bins.level; p->next++)
+            p->cells[p->next - p->first] = cell;
+    }
+    return TRK_OK;
+}
+
+static trk_status sketch_band(trk_view_worker *w, canvas *c, trk_error *err)
+{
+    uint64_t end = c->bins.first + c->bins.count;
+    size_t low = trk_view_find_block(c->band, c->bins.first << c->bins.level);
+    size_t high = trk_view_find_block(c->band, end << c->bins.level);
+    size_t count = TRK_MIN(high + 1, c->band->blocks.count) - low;
+    size_t samples = TRK_CLAMP(c->band->blocks.count / SKETCH_ONE_IN, 1, MOST_SKETCHED);
+
+    if (count <= samples + 1)
+        return paint_from_events(w, c, c->bins.first, end, err);
+    begin_rows(c, c->bins.first, end);
+    for (size_t i = 0; i < samples; i++)
+        TRK_TRY(
+            sketch_blocks(w, c, low + i * count / samples, low + (i + 1) * count / samples, err));
+    return TRK_OK;
+}
+
 typedef struct {
+    trk_status (*paint)(trk_view_worker *w, canvas *c, trk_error *err);
     trk_bins bins;
-    const uint32_t *locations;
-    size_t count;
-    trk_view_cell *cells;
+    const bool *shown;
+    trk_view_row *take;
+    void *self;
 } timeline;
+
+/* Hands out the rows of a canvas, and empties it. */
+static trk_status draw_rows(trk_view_worker *w, const timeline *q, canvas *c, trk_error *err)
+{
+    size_t count = c->rows.count * q->bins.count;
+    trk_view_cell *cells = trk_zeroed(count, sizeof *cells);
+
+    if (!cells)
+        return trk_fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        cells[i].region = TRK_NONE;
+    for (size_t i = 0; i < c->rows.count; i++)
+        c->rows.items[i].cells = cells + i * q->bins.count;
+
+    trk_status st = c->band->blocks.count ? q->paint(w, c, err) : TRK_OK;
+    pthread_mutex_lock(&w->view->lock);
+    for (painter *p = c->rows.items; p < c->rows.items + c->rows.count; p++) {
+        if (st == TRK_OK)
+            q->take(q->self, p->location, p->cells);
+        trk_history_free(&p->history);
+    }
+    pthread_mutex_unlock(&w->view->lock);
+    c->rows.count = 0;
+    free(cells);
+    return st;
+}
 
 static trk_status draw_band(trk_view_worker *w, uint32_t number, void *task, trk_error *err)
 {
     const timeline *q = task;
+    const trk_lane *lane = &w->view->bands[number].lane;
     canvas c = { q->bins, &w->view->bands[number],
                  .binner = { .finest = q->bins.level, .coarsest = q->bins.level, .put = paint } };
 
-    trk_binner_init(&c.binner, w->view->regions);
-    for (size_t row = 0; row < q->count; row++) {
-        if (w->view->input->stream_of[q->locations[row]] != number)
-            continue;
-        painter p = { q->locations[row], q->cells + row * q->bins.count, .first = q->bins.first };
-        for (uint32_t i = 0; i < q->bins.count; i++)
-            p.cells[i] = (trk_view_cell){ TRK_NONE, 0 };
-        c.binner.failed |= !trk_vec_push(&c.rows, p);
-    }
+    if (!trk_shows_band(q->shown, c.band))
+        return TRK_OK;
+    trk_binner_init(&c.binner, w->view);
 
-    trk_status st = c.binner.failed                        ? trk_fail_memory(err)
-                    : c.rows.count && c.band->blocks.count ? paint_band(w, &c, err)
-                                                           : TRK_OK;
-    for (size_t i = 0; i < c.rows.count; i++)
-        trk_history_free(&c.rows.items[i].history);
+    trk_status st = c.binner.failed ? trk_fail_memory(err) : TRK_OK;
+    for (uint32_t slot = 0; slot < lane->count && st == TRK_OK; slot++) {
+        painter p = { w->view, lane->locations[slot], .first = q->bins.first };
+        if (q->shown[p.location] && !trk_vec_push(&c.rows, p))
+            st = trk_fail_memory(err);
+        else if (c.rows.count == MOST_ROWS || (c.rows.count && slot + 1 == lane->count))
+            st = draw_rows(w, q, &c, err);
+    }
     trk_vec_free(&c.rows);
     trk_binner_free(&c.binner);
     return st;
 }
 
-trk_status trk_view_timeline(trk_view *view, trk_bins bins, const uint32_t *locations, size_t count,
-                             trk_view_cell *cells, trk_error *err)
+trk_status trk_view_timeline(trk_view *view, trk_bins bins, const bool *shown, trk_view_row *take,
+                             void *self, trk_error *err)
 {
-    timeline q = { bins, locations, count, cells };
+    timeline q = { paint_band, bins, shown, take, self };
 
     return bins.count ? trk_view_run(view, view->input->stream_count, draw_band, &q, err) : TRK_OK;
+}
+
+trk_status trk_view_sketch(trk_view *view, trk_bins bins, const bool *shown, trk_view_row *take,
+                           void *self, trk_error *err)
+{
+    timeline q = { sketch_band, bins, shown, take, self };
+
+    return bins.count ? trk_view_run(view, view->input->stream_count, draw_band, &q, err) : TRK_OK;
+}
+
+bool trk_view_can_sketch(const trk_view *view)
+{
+    return view->input->index->blocks.count / FEWEST_BLOCKS_TO_SKETCH >= view->input->stream_count;
 }

@@ -1,5 +1,7 @@
 /* Going through the events of one location in one block, from the stack that it had before. */
 #include "lib/analysis/view/parts.h"
+#include "lib/model/plain.h"
+#include "lib/model/ranks.h"
 
 size_t trk_view_find_block(const trk_view_band *band, uint64_t time)
 {
@@ -109,11 +111,48 @@ void trk_replay_continue(trk_view_worker *w, const trk_view_block *block, uint32
     trk_profiler_resume(&w->profiler, 0, block->start);
 }
 
+static bool is_called(const trk_view *view, uint32_t region)
+{
+    trk_name_room room;
+    const char *name = trk_plain_name(view->facts.defs, TRK_REGIONS, region, &room);
+
+    return trk_intern_find(&view->profile.names, name, strlen(name)) != TRK_NONE;
+}
+
+static trk_status guess_stack(trk_view_worker *w, const trk_view_block *block, uint32_t location,
+                              trk_error *err)
+{
+    trk_stack seen = { 0 };
+    trk_u32_vec left = { 0 };
+    bool sound = true;
+
+    trk_stack_free(trk_replay_stack(w));
+    trk_replay_continue(w, block, location);
+    for (const trk_event *ev = w->next; ev != w->last; ev++)
+        if (trk_stack_step(&seen, w->view->facts.defs, &w->batch, ev).fault == TRK_NESTING_STRAY &&
+            trk_kind(ev) == TRK_EV_LEAVE)
+            sound &= trk_vec_push(&left, trk_region(&w->batch, ev));
+    if (w->view->main != TRK_NONE && w->view->facts.defs->ranks->thread_of[location] == 0 &&
+        (!left.count || left.items[left.count - 1] != w->view->main))
+        sound &= trk_vec_push(&left, w->view->main);
+    while (left.count) {
+        trk_event enter = { block->start, trk_event_head(location, TRK_EV_ENTER),
+                            left.items[--left.count] };
+        if (is_called(w->view, enter.data))
+            trk_profiler_take(&w->profiler, 0, &w->batch, &enter, 0);
+    }
+    trk_stack_free(&seen);
+    trk_vec_free(&left);
+    return sound ? TRK_OK : trk_fail_memory(err);
+}
+
 trk_status trk_replay_begin(trk_view_worker *w, const trk_view_band *band, size_t block,
                             uint32_t location, trk_error *err)
 {
     const trk_view_block *own = &band->blocks.items[block];
 
+    if (block && !w->view->facts.summarised)
+        return guess_stack(w, own, location, err);
     if (block)
         TRK_TRY(trk_replay_restore(w, own - 1, band->lane.slot_of[location], err));
     else

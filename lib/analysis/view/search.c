@@ -1,14 +1,17 @@
 /* Finding regions by name, and their calls. */
-#include "lib/analysis/view/scene.h"
-
+#include <fnmatch.h>
 #include <strings.h>
 
-bool trk_name_matches(const char *name, const char *text)
+#include "lib/analysis/view/scene.h"
+
+static bool name_matches(const char *name, const char *text)
 {
     size_t len = strlen(text);
 
     if (len >= 2 && text[0] == '"' && text[len - 1] == '"')
         return strlen(name) == len - 2 && memcmp(name, text + 1, len - 2) == 0;
+    if (fnmatch(text, name, 0) == 0)
+        return true;
     do {
         if (strncasecmp(name, text, len) == 0)
             return true;
@@ -16,59 +19,70 @@ bool trk_name_matches(const char *name, const char *text)
     return false;
 }
 
-/* TRK_OK if a sought call starts in the window, and TRK_END if none does. */
-static trk_status probe(trk_scene *scene, const bool *sought, uint64_t from, uint64_t to,
-                        trk_error *err)
+bool *trk_scene_match(trk_scene *scene, const char *text)
 {
-    TRK_TRY(trk_view_profile(scene->view, from, to, scene->costs, err));
-    for (uint32_t region = 0; region < scene->region_count; region++)
-        if (sought[region] && scene->costs[region].calls)
-            return TRK_OK;
-    return TRK_END;
+    bool *sought = trk_arena_alloc(&scene->arena, scene->region_count);
+
+    for (uint32_t region = 0; sought && region < scene->region_count; region++)
+        sought[region] = name_matches(trk_scene_region_name(scene, region), text);
+    return sought;
 }
 
-/* Profiles count calls exactly, so halving the window leads to the tick of the first. */
-static trk_status find_start(trk_scene *scene, const bool *sought, uint64_t from, uint64_t *start,
-                             trk_error *err)
-{
-    uint64_t to = scene->facts->length;
-    trk_status st = probe(scene, sought, from, to, err);
+/* A time, and the number of sought calls that start before it. */
+typedef struct {
+    uint64_t time, before;
+} bound;
 
-    if (st != TRK_OK)
-        return st;
-    while (to - from > 1) {
-        uint64_t middle = from + (to - from) / 2;
-        TRK_TRY(st = probe(scene, sought, from, middle, err));
-        *(st == TRK_OK ? &to : &from) = middle;
+/* Narrows two bounds down to the tick at which a call starts. Calls mostly come at an even pace, so
+ * every other guess goes by their numbers. */
+static trk_status find_tick(trk_scene *scene, const bool *shown, const bool *sought,
+                            uint64_t number, bound *low, bound high, trk_error *err)
+{
+    for (unsigned turn = 0; high.time - low->time > 1; turn++) {
+        uint64_t span = high.time - low->time, calls = high.before - low->before;
+        uint64_t guess = turn % 2 || calls < 4
+                             ? span / 2
+                             : trk_rescale(number - low->before + turn / 2 % 2, calls, span);
+        bound middle = { .time = low->time + TRK_CLAMP(guess, 1, span - 1) };
+        TRK_TRY(trk_view_count(scene->view, middle.time, shown, sought, &middle.before, err));
+        *(middle.before > number ? &high : low) = middle;
     }
-    *start = from;
     return TRK_OK;
 }
 
-trk_status trk_scene_find_call(trk_scene *scene, const char *text, uint64_t time,
-                               trk_found_call *found, trk_error *err)
+/* For moments whose locations are rows. */
+static int by_row_and_order(const void *left, const void *right)
 {
-    bool *sought = trk_arena_alloc(&scene->arena, scene->region_count);
-    uint64_t start = 0;
+    const trk_view_moment *a = left, *b = right;
 
-    if (!sought)
+    TRK_ORDER_BY(a->location, b->location);
+    return (a->nth > b->nth) - (a->nth < b->nth);
+}
+
+trk_status trk_scene_find_call(trk_scene *scene, trk_viewport part, const bool *sought,
+                               int64_t offset, trk_found_call *found, trk_error *err)
+{
+    const bool *shown = trk_scene_shown(scene, part);
+    trk_view_moments *starts = &scene->starts;
+    bound low = { 0, 0 }, high = { scene->facts->length, 0 }, from = { part.from, 0 };
+
+    if (!shown)
         return trk_fail_memory(err);
-    for (uint32_t region = 0; region < scene->region_count; region++)
-        sought[region] = trk_name_matches(trk_scene_region_name(scene, region), text);
-
-    trk_status st = find_start(scene, sought, time, &start, err);
-    if (st == TRK_END)
-        st = find_start(scene, sought, 0, &start, err);
-    *found = (trk_found_call){ start, start, TRK_NONE };
-    for (uint32_t row = 0; st == TRK_OK && row < scene->row_count; row++) {
-        TRK_TRY(trk_view_stack(scene->view, scene->rows[row].location, start, &scene->stack, err));
-        for (size_t i = 0; i < scene->stack.count; i++) {
-            const trk_view_call *call = &scene->stack.items[i];
-            if (call->start == start && sought[call->region]) {
-                *found = (trk_found_call){ start, call->end, row };
-                return TRK_OK;
-            }
-        }
-    }
-    return st;
+    TRK_TRY(trk_view_count(scene->view, high.time, shown, sought, &high.before, err));
+    TRK_TRY(trk_view_count(scene->view, from.time, shown, sought, &from.before, err));
+    if ((found->total = high.before) == 0)
+        return TRK_END;
+    offset %= (int64_t)found->total;
+    found->number = (from.before + found->total + (uint64_t)offset) % found->total;
+    *(from.before > found->number ? &high : &low) = from;
+    TRK_TRY(find_tick(scene, shown, sought, found->number, &low, high, err));
+    TRK_TRY(trk_view_starts(scene->view, low.time, shown, sought, starts, err));
+    if (found->number - low.before >= starts->count)
+        return TRK_END;
+    for (size_t i = 0; i < starts->count; i++)
+        starts->items[i].location = scene->row_of[starts->items[i].location];
+    trk_vec_sort(starts, by_row_and_order);
+    found->start = starts->items[found->number - low.before];
+    found->start.location = scene->rows[found->start.location].location;
+    return TRK_OK;
 }

@@ -1,5 +1,8 @@
 /* Opening a view: one pass over each band, and beside those one over the messages. */
 #include "lib/analysis/view/parts.h"
+#include "lib/model/gpu.h"
+#include "lib/model/ranks.h"
+#include "lib/model/region_class.h"
 #include "lib/pipeline/plan.h"
 
 bool trk_view_possible(const trk_pipeline *pipeline)
@@ -49,6 +52,7 @@ typedef struct {
     trk_pyramid *pyramid;
     trk_stack *stacks; /* by slot */
     trk_buf sheet;
+    trk_cost_log costs;
 } band_pass;
 
 static void swap_stacks(trk_stack *a, trk_stack *b)
@@ -69,6 +73,7 @@ static trk_status pass_location(trk_view_worker *w, band_pass *p, const trk_view
     w->view->events[location] += w->next == w->last ? 0 : (uint64_t)(w->last - w->next);
     trk_pyramid_take(p->pyramid, w, block, slot);
     TRK_TRY(trk_replay_end(w, block->end, err));
+    trk_cost_log_take(&p->costs, w, slot);
     if (w->limit < block->end)
         trk_stack_free(trk_replay_stack(w));
     trk_replay_save(w, block, &p->sheet);
@@ -85,11 +90,11 @@ static trk_status pass_block(trk_view_worker *w, band_pass *p, trk_view_block *b
     TRK_TRY(trk_view_read(w, block->source, err));
     if (!trk_view_note_metrics(w, p->band))
         return trk_fail_memory(err);
-    trk_sheet_begin(&p->sheet, slots + 1);
+    trk_sheet_begin(&p->sheet, slots);
+    trk_cost_log_begin(&p->costs, p->band);
     for (uint32_t slot = 0; slot < slots; slot++)
         TRK_TRY(pass_location(w, p, block, slot, err));
-    trk_view_save_costs(w, &p->sheet);
-    trk_sheet_end_part(&p->sheet, slots);
+    TRK_TRY(trk_cost_log_end(&p->costs, w, p->band, block, err));
     TRK_TRY(trk_view_store(w->view, &p->sheet, &block->after, err));
     return trk_pyramid_end_block(p->pyramid, w->view, block, err);
 }
@@ -98,23 +103,33 @@ static trk_status pass_band(trk_view_worker *w, trk_view_band *band, trk_error *
 {
     band_pass p = { .band = band,
                     .pyramid = trk_pyramid_new(w->view, band),
-                    .stacks = trk_zeroed(band->lane.count, sizeof *p.stacks) };
-    trk_status st = p.pyramid && p.stacks ? TRK_OK : trk_fail_memory(err);
+                    .stacks = trk_zeroed(band->lane.count, sizeof *p.stacks),
+                    .costs.sums = trk_zeroed(band->lane.count, sizeof *p.costs.sums) };
+    trk_status st = p.pyramid && p.stacks && p.costs.sums ? TRK_OK : trk_fail_memory(err);
 
     trk_view_clear_costs(w);
     for (size_t i = 0; i < band->blocks.count && st == TRK_OK; i++)
         st = pass_block(w, &p, &band->blocks.items[i], err);
     for (uint32_t slot = 0; p.stacks && slot < band->lane.count; slot++)
         trk_stack_free(&p.stacks[slot]);
+    for (uint32_t slot = 0; p.costs.sums && slot < band->lane.count; slot++)
+        trk_buf_free(&p.costs.sums[slot]);
     free(p.stacks);
+    free(p.costs.sums);
+    trk_buf_free(&p.costs.sheet);
     trk_pyramid_free(p.pyramid);
     trk_buf_free(&p.sheet);
     return st;
 }
 
-static bool has_messages(const trk_profile *profile)
+static bool has_arrows(const trk_view *view)
 {
-    return profile->kinds[TRK_EV_MPI_SEND] || profile->kinds[TRK_EV_MPI_ISEND];
+    const trk_def_vec *locations = &view->facts.defs->tables[TRK_LOCATIONS];
+
+    for (size_t i = 0; i < locations->count; i++)
+        if (locations->items[i].words[TRK_LOCATION_TYPE] == TRK_LOCATION_IS_ACCELERATOR_STREAM)
+            return true;
+    return view->profile.kinds[TRK_EV_MPI_SEND] || view->profile.kinds[TRK_EV_MPI_ISEND];
 }
 
 /* The messages take longest, so they start first. */
@@ -123,7 +138,50 @@ static trk_status open_part(trk_view_worker *w, uint32_t number, void *task, trk
     (void)task;
     if (number)
         return pass_band(w, &w->view->bands[number - 1], err);
-    return has_messages(&w->view->profile) ? trk_view_match_messages(w, err) : TRK_OK;
+    return has_arrows(w->view) ? trk_view_match_messages(w, err) : TRK_OK;
+}
+
+trk_status trk_view_summarise(trk_view *view, trk_error *err)
+{
+    trk_context *ctx = view->input->ctx;
+
+    memset(view->events, 0, trk_defs_count(view->facts.defs, TRK_LOCATIONS) * sizeof *view->events);
+    trk_plan_begin_pass(view->pipeline);
+    if (has_arrows(view))
+        ctx->pass_bytes += ctx->pass_bytes;
+    TRK_TRY(trk_view_run(view, view->input->stream_count + 1, open_part, NULL, err));
+    view->facts.summarised = true;
+    return trk_view_list_counters(view, err);
+}
+
+static trk_view_class class_of_row(const trk_defs *defs, const trk_profile_row *row)
+{
+    static const trk_view_class classes[TRK_CODE_COUNT] = {
+        [TRK_CODE_USER] = TRK_VIEW_APPLICATION,        [TRK_CODE_GPU_KERNEL] = TRK_VIEW_KERNELS,
+        [TRK_CODE_MPI] = TRK_VIEW_COMMUNICATION,       [TRK_CODE_PGAS] = TRK_VIEW_COMMUNICATION,
+        [TRK_CODE_OPENMP] = TRK_VIEW_THREADS,          [TRK_CODE_THREADS] = TRK_VIEW_THREADS,
+        [TRK_CODE_GPU_CALL] = TRK_VIEW_GPU_CALLS,      [TRK_CODE_IO] = TRK_VIEW_IO,
+        [TRK_CODE_MEASUREMENT] = TRK_VIEW_MEASUREMENT, [TRK_CODE_OVERHEAD] = TRK_VIEW_MEASUREMENT,
+    };
+    trk_view_class class = classes[trk_classify_region(defs, row->region).code];
+
+    return class == TRK_VIEW_KERNELS && trk_is_gpu_communication(row->name) ? TRK_VIEW_COMMUNICATION
+                                                                            : class;
+}
+
+/* Each process calls it once, for most of the trace. Of several, the innermost has the own time. */
+static uint32_t find_main(const trk_view *view)
+{
+    uint32_t processes = view->facts.defs->ranks->process_count;
+    const trk_profile_row *best = NULL;
+
+    for (uint32_t region = 0; region < view->regions; region++) {
+        const trk_profile_row *row = &view->profile.rows.items[region];
+        if (row->calls == processes && row->inclusive / processes > view->facts.length / 10 * 9 &&
+            (!best || row->exclusive > best->exclusive))
+            best = row;
+    }
+    return best ? best->region : TRK_NONE;
 }
 
 static trk_status fill(trk_view *view, trk_pipeline *pipeline, trk_error *err)
@@ -131,6 +189,7 @@ static trk_status fill(trk_view *view, trk_pipeline *pipeline, trk_error *err)
     trk_input *input = view->input = pipeline->input;
     const trk_defs *defs = input->defs;
 
+    view->pipeline = pipeline;
     view->name = pipeline->name;
     view->start = defs->clock.start;
     view->profile.resolution = defs->clock.resolution;
@@ -140,16 +199,19 @@ static trk_status fill(trk_view *view, trk_pipeline *pipeline, trk_error *err)
         !trk_profile_add(&view->profile, defs, &input->index->profile))
         return trk_fail_memory(err);
     view->regions = (uint32_t)view->profile.rows.count;
+    if (!(view->class_of = trk_zeroed(view->regions, sizeof *view->class_of)))
+        return trk_fail_memory(err);
+    for (uint32_t region = 0; region < view->regions; region++)
+        view->class_of[region] = (uint8_t)class_of_row(defs, &view->profile.rows.items[region]);
     view->facts = (trk_view_facts){ .defs = defs,
                                     .length = trk_view_time(view, view->profile.last) + 1,
                                     .profile = &view->profile,
+                                    .class_of = view->class_of,
                                     .events = view->events };
-    TRK_TRY(list_blocks(view, err));
-    trk_plan_begin_pass(pipeline);
-    if (has_messages(&view->profile))
-        input->ctx->pass_bytes += input->ctx->pass_bytes;
-    TRK_TRY(trk_view_run(view, input->stream_count + 1, open_part, NULL, err));
-    return trk_view_list_counters(view, err);
+    for (uint32_t location = 0; location < trk_defs_count(defs, TRK_LOCATIONS); location++)
+        view->events[location] = input->index->ends[location] > 0;
+    view->main = find_main(view);
+    return list_blocks(view, err);
 }
 
 trk_status trk_view_open(trk_pipeline *pipeline, trk_view **out, trk_error *err)
@@ -161,6 +223,7 @@ trk_status trk_view_open(trk_pipeline *pipeline, trk_view **out, trk_error *err)
     trk_view *view = calloc(1, sizeof *view);
     if (!view)
         return trk_fail_memory(err);
+    view->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (fill(view, pipeline, err) != TRK_OK) {
         trk_view_close(view);
         return TRK_ERROR;
@@ -191,6 +254,8 @@ void trk_view_close(trk_view *view)
     trk_profile_free(&view->profile);
     trk_scratch_free(&view->scratch);
     free(view->tracks);
+    free(view->marks);
+    free(view->class_of);
     free(view->events);
     free(view->bands);
     free(view);

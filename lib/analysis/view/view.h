@@ -5,6 +5,10 @@
  * calling contexts, tasks and broken nesting need no care. A call's time that falls is raised to
  * the one before it, and calls that are still open end with their location's last event.
  *
+ * A query takes its locations as `shown`, a flag for each. What it finds for one location does not
+ * depend on the others, so the answers for parts of them combine in any order: they add up, or join
+ * into a list that is then sorted.
+ *
  * One thread uses a view at a time. A query fails only if a file cannot be read or memory runs out,
  * and the view stays usable. It replaces the content of a vector, which starts zeroed and is the
  * caller's to free. */
@@ -14,15 +18,27 @@
 #include "lib/pipeline/pipeline.h"
 
 typedef struct trk_view trk_view;
+struct trk_waits;
 
-/* The values of one member of a metric on one location. Each holds up to the next one or the
- * location's end, or back to the one before if the member's mode says so. */
+/* The sorts of code that a picture tells apart. */
+typedef enum {
+    TRK_VIEW_APPLICATION,
+    TRK_VIEW_KERNELS,
+    TRK_VIEW_COMMUNICATION, /* MPI, PGAS, and the kernels of NCCL and RCCL */
+    TRK_VIEW_THREADS,
+    TRK_VIEW_GPU_CALLS, /* and copies */
+    TRK_VIEW_IO,
+    TRK_VIEW_MEASUREMENT,
+    TRK_VIEW_CLASSES
+} trk_view_class;
+
+/* The samples of one member of a metric on one location. */
 typedef struct {
     uint32_t location;
     uint32_t metric;   /* a reference, as in an event */
     uint32_t position; /* among the metric's values */
     uint32_t member;   /* in TRK_METRIC_MEMBERS, which has its name and unit */
-    bool is_rate;      /* it accumulates, so the values are its growth in a second */
+    bool accumulates;  /* it is a running total or amounts, and so has a rate too */
 } trk_view_counter;
 
 /* All of this lives as long as the view. */
@@ -32,8 +48,14 @@ typedef struct {
     /* Of the whole trace. A "region" below is the number of a row in it, so those of one name are
      * one; the row's own `region` leads to the definition, or is TRK_NONE. */
     const trk_profile *profile;
-    const uint64_t *events;           /* by location */
-    uint64_t messages;                /* that have both ends */
+    const uint8_t *class_of; /* by region: a trk_view_class */
+
+    /* By location. Until trk_view_summarise it is 1 for those that seem to have any. */
+    const uint64_t *events;
+
+    /* The rest is zero until then. */
+    bool summarised;
+    uint64_t messages, launches;      /* that have both ends */
     const trk_view_counter *counters; /* by location, metric and position */
     size_t counter_count;
 } trk_view_facts;
@@ -41,9 +63,12 @@ typedef struct {
 /* Whether the input has the index that a view needs. If not, write it to a file that has. */
 bool trk_view_possible(const trk_pipeline *pipeline);
 
-/* Reads the trace once, on all threads, and keeps its summaries in a scratch file. That is a pass
- * for the progress display. The pipeline has no stages, and has to outlive the view. */
+/* Reads no events yet. The pipeline has no stages, and has to outlive the view. */
 trk_status trk_view_open(trk_pipeline *pipeline, trk_view **out, trk_error *err);
+
+/* Reads the trace once, on all threads, and keeps its summaries in a scratch file. That is a pass
+ * for the progress display. All queries but trk_view_sketch need it. */
+trk_status trk_view_summarise(trk_view *view, trk_error *err);
 
 /* view may be NULL. */
 void trk_view_close(trk_view *view);
@@ -69,21 +94,53 @@ typedef struct {
      * TRK_NONE only if no call runs at all, so that a rare kernel still shows. */
     uint32_t region;
     uint8_t busy; /* the share of the bin in which any call runs, in 255ths, rounded up */
+    uint8_t
+        shares[TRK_VIEW_CLASSES]; /* those of the innermost calls' classes, rounded to nearest */
 } trk_view_cell;
 
-/* Fills `count` rows of bins.count cells, one for each of these locations. They may be any, in any
- * order, such as every 64th. */
-trk_status trk_view_timeline(trk_view *view, trk_bins bins, const uint32_t *locations, size_t count,
-                             trk_view_cell *cells, trk_error *err);
+/* Gets the bins.count cells of a location. Calls come one at a time, in any order. */
+typedef void trk_view_row(void *self, uint32_t location, const trk_view_cell *cells);
+
+trk_status trk_view_timeline(trk_view *view, trk_bins bins, const bool *shown, trk_view_row *take,
+                             void *self, trk_error *err);
+
+/* The same from a sample of the blocks, before the view is summarised. A block's shares stand for
+ * the time around it, and a call that spans a whole block may be missing. */
+trk_status trk_view_sketch(trk_view *view, trk_bins bins, const bool *shown, trk_view_row *take,
+                           void *self, trk_error *err);
+
+/* Whether a sketch reads only a small part of the trace. */
+bool trk_view_can_sketch(const trk_view *view);
 
 typedef struct {
-    uint64_t calls;                /* that start in the window */
+    uint64_t calls;                /* that start before the window's end and do not end before it */
     trk_u128 inclusive, exclusive; /* ticks within it, as in lib/calls/profiler.h */
 } trk_view_cost;
 
-/* The exact profile of a window, over all locations. Fills a cost for each region. */
-trk_status trk_view_profile(trk_view *view, uint64_t from, uint64_t to, trk_view_cost *costs,
-                            trk_error *err);
+/* The profile of the trace that tfilter would cut out. Fills a cost for each region. */
+trk_status trk_view_profile(trk_view *view, uint64_t from, uint64_t to, const bool *shown,
+                            trk_view_cost *costs, trk_error *err);
+
+/* The number of calls that start before a time, of the regions for which `sought` is set. */
+trk_status trk_view_count(trk_view *view, uint64_t time, const bool *shown, const bool *sought,
+                          uint64_t *count, trk_error *err);
+
+/* A moment on a location. With an `nth` of 0 it is after all events of that tick. Otherwise it is
+ * just after the start of the nth call, from 1, among those that start at that tick. */
+typedef struct {
+    uint64_t time;
+    uint32_t location, nth;
+} trk_view_moment;
+
+typedef TRK_VEC(trk_view_moment) trk_view_moments;
+
+/* The starts of the sought calls at one tick, in any order. */
+trk_status trk_view_starts(trk_view *view, uint64_t time, const bool *shown, const bool *sought,
+                           trk_view_moments *starts, trk_error *err);
+
+/* Replaces the content of a batch by the events of a location at one tick. */
+trk_status trk_view_events(trk_view *view, uint32_t location, uint64_t time, trk_batch *events,
+                           trk_error *err);
 
 typedef struct {
     uint32_t region;
@@ -92,27 +149,31 @@ typedef struct {
 
 typedef TRK_VEC(trk_view_call) trk_view_calls;
 
-/* The calls of the task that runs on a location after all events up to and at this time, outermost
- * first. */
-trk_status trk_view_stack(trk_view *view, uint32_t location, uint64_t time, trk_view_calls *calls,
+/* The calls of the task that runs at a moment, outermost first. */
+trk_status trk_view_stack(trk_view *view, trk_view_moment moment, trk_view_calls *calls,
                           trk_error *err);
 
+typedef enum { TRK_VIEW_MESSAGE, TRK_VIEW_LAUNCH, TRK_VIEW_LONE_SEND } trk_view_link;
+
+/* A message, or the way from a launch to its work on a GPU. */
 typedef struct {
     uint64_t sent, received; /* with skewed clocks, received may be the earlier */
+    uint64_t first, last;    /* of all its events, with those of its requests */
     uint64_t bytes;
     uint32_t sender, receiver; /* locations */
     uint32_t comm, tag;        /* comm is a reference, as in an event */
+    trk_view_link link;
 } trk_view_message;
 
 typedef TRK_VEC(trk_view_message) trk_view_messages;
 
-/* The messages that are under way at some time of a window and have an end on a location for which
- * `shown` is set, or on any if that is NULL. They come in order of trk_view_lot. If there are more
+/* The messages and launches that are under way at some time of a window, and have both ends on
+ * `listed` locations and one on a shown one. They come in order of trk_view_lot. If there are more
  * than `most`, they are the first so many: an even sample, which stays put while the window moves.
  * *total is their number before that, and an estimate if it is above `most`. */
 trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const bool *shown,
-                           size_t most, trk_view_messages *messages, uint64_t *total,
-                           trk_error *err);
+                           const bool *listed, size_t most, trk_view_messages *messages,
+                           uint64_t *total, trk_error *err);
 
 static inline uint64_t trk_view_lot(const trk_view_message *m)
 {
@@ -125,9 +186,9 @@ typedef struct {
     uint64_t messages, bytes;
 } trk_view_traffic;
 
-/* The exact communication matrix of the messages that are sent in a window and have both ends.
- * group_of gives each process a group below `groups`, or TRK_NONE to leave it out. Fills
- * matrix[sender's group * groups + receiver's group]. */
+/* The communication matrix of the trace that tfilter would cut out: the messages that have all
+ * their events in a window. group_of gives each location a group below `groups`, or TRK_NONE to
+ * leave it out. Fills matrix[sender's group * groups + receiver's group]. */
 trk_status trk_view_matrix(trk_view *view, uint64_t from, uint64_t to, const uint32_t *group_of,
                            uint32_t groups, trk_view_traffic *matrix, trk_error *err);
 
@@ -137,9 +198,44 @@ typedef struct {
     float least, mean, greatest;
 } trk_view_range;
 
-/* Fills bins.count ranges for the counter with this number. The first query for a location reads
- * the blocks of that location, and keeps the values of all its counters. */
-trk_status trk_view_track(trk_view *view, trk_bins bins, size_t counter, trk_view_range *ranges,
+/* A value holds up to the next sample or the location's end, or back to the one before if the
+ * member's mode says so. A rate is the gain in a second between two samples. */
+typedef struct {
+    uint32_t counter;
+    bool rate; /* only for one that accumulates */
+} trk_view_series;
+
+/* Fills bins.count ranges. The first query about a counter reads the blocks of its location, and
+ * keeps the samples of all counters there. */
+trk_status trk_view_track(trk_view *view, trk_bins bins, trk_view_series of, trk_view_range *ranges,
                           trk_error *err);
+
+/* A stretch of time with one value. A zeroed one is none. */
+typedef struct {
+    uint64_t start, end;
+    double value;       /* with the member's base and exponent */
+    uint64_t sample[2]; /* the typed value that the trace has; not for a rate */
+    uint64_t time;      /* of that sample */
+} trk_view_step;
+
+/* The step of a series that holds a tick. */
+trk_status trk_view_step_at(trk_view *view, trk_view_series of, uint64_t time, trk_view_step *step,
+                            trk_error *err);
+
+/* Adds the flags for what a counter that accumulates ever does. Amounts never fall. */
+typedef unsigned trk_view_trend;
+enum { TRK_VIEW_GROWS = 1, TRK_VIEW_FALLS = 2 };
+
+trk_status trk_view_add_trend(trk_view *view, uint32_t counter, trk_view_trend *trend,
+                              trk_error *err);
+
+/* Runs the search for waits, and keeps where they and the critical path are. That is a pass too. */
+trk_status trk_view_analyse(trk_view *view, struct trk_waits *waits, trk_error *err);
+
+typedef enum { TRK_VIEW_WAITS, TRK_VIEW_CRITICAL_PATH, TRK_VIEW_MARKS } trk_view_mark;
+
+/* After that: fills in, for each bin, the ticks of a location that have a mark. */
+trk_status trk_view_marks(trk_view *view, trk_bins bins, trk_view_mark mark, uint32_t location,
+                          uint64_t *ticks, trk_error *err);
 
 #endif

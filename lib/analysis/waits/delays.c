@@ -218,6 +218,8 @@ void trk_profile_waiters(trk_workspace *ws, uint32_t location)
     for (uint64_t index = count; index-- > 0 && !trk_workspace_failed(ws);) {
         trk_point p = *trk_point_at(ws, index);
         trk_path_turn turn = turn_at(ws, &p);
+        if (ws->w->taker && p.wait && trk_delay_of(ws->w, p.property))
+            ws->w->take_wait(ws->w->taker, (trk_segment){ p.at, p.at + p.wait, location });
         if (p.wait)
             send_wait(ws, &p, index, times);
         else if (turn != TRK_PATH_STAYS)
@@ -226,6 +228,8 @@ void trk_profile_waiters(trk_workspace *ws, uint32_t location)
         if (workers && !ws->w->paths.items[p.path].in_parallel && trk_point_reported(ws->w, &p))
             trk_path_times_add(&times[1], p.path, (double)trk_point_reported(ws->w, &p));
     }
+    if (ws->w->taker)
+        ws->w->take_wait(ws->w->taker, (trk_segment){ .location = location });
     if (workers)
         trk_deliver_times(ws, cost_property(ws->w, TRK_DELAY_IDLE, false), location, &times[1],
                           -(double)workers);
@@ -283,6 +287,24 @@ static trk_interval measure_cause(cause *c, const sent_wait *sent)
     return c->kept_for;
 }
 
+/* A thread takes the lock only for a cost that is among the largest that it has seen. */
+static void note_cost(trk_workspace *ws, const trk_timed_wait *wait, uint32_t path, double ticks)
+{
+    uint64_t amount = (uint64_t)ticks, end = wait->at + wait->wait;
+
+    if (amount == 0 || amount < ws->largest_costs[path])
+        return;
+    ws->largest_costs[path] = amount;
+
+    trk_worst worst = { amount,      wait->at, end, (uint32_t)wait->location,
+                        wait->cause, end,      end, TRK_MIN(wait->interval.from, wait->at),
+                        end };
+    pthread_mutex_lock(&ws->search->lock);
+    if (trk_is_worse(&worst, &ws->w->paths.items[path].costliest))
+        ws->w->paths.items[path].costliest = worst;
+    pthread_mutex_unlock(&ws->search->lock);
+}
+
 /* The delay is what the cause did more than the location that waits. */
 static void explain(cause *c, const uint64_t *record)
 {
@@ -312,6 +334,11 @@ static void explain(cause *c, const uint64_t *record)
 
     sent_delay delay = { 2 * timed.number + 1, timed.total, trk_own_cost(c->ws->w, &timed),
                          sent.property,        sent.path,   sent.cause_path };
+    for (uint32_t i = 0; timed.total && i < c->delay->count; i++)
+        note_cost(c->ws, &timed, c->delay->paths[i],
+                  c->delay->ticks[c->delay->paths[i]] * delay.own / (double)timed.total);
+    if (!timed.total)
+        note_cost(c->ws, &timed, (uint32_t)sent.cause_path, delay.own);
     put_profile(trk_send(c->ws, TRK_COSTS, c->location, &delay, sizeof delay, words), c->delay);
 }
 
@@ -322,7 +349,10 @@ void trk_explain_waits(trk_workspace *ws, uint32_t location)
 
     cause c = { ws, location, .end = trk_load_points(ws, location) };
     trk_path_times *times = trk_workspace_times(ws, 2);
-    if (!times || !trk_receive(ws, TRK_PROFILES, location, TRK_TIMED_KEY_WORDS))
+    if (!ws->largest_costs)
+        ws->largest_costs = trk_zeroed(ws->w->paths.count, sizeof *ws->largest_costs);
+    ws->failed |= !ws->largest_costs;
+    if (!times || ws->failed || !trk_receive(ws, TRK_PROFILES, location, TRK_TIMED_KEY_WORDS))
         return;
     c.kept = &times[0];
     c.delay = &times[1];

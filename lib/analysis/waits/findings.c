@@ -281,12 +281,16 @@ static void describe(trk_waits_summary *s, trk_waits_finding *f)
     f->most = top.location;
     if (f->property == trk_waits_property(w, "delay")) {
         describe_cause(s, f);
+        f->worst = w->paths.items[f->path].costliest;
+        if (!f->worst.amount)
+            f->worst = w->paths.items[f->path].longest;
+        f->moment = f->worst.amount ? window_of(s, f->worst) : NULL;
         return;
     }
     if (property->real)
         return;
     f->worst = found ? found->worst : w->paths.items[f->path].longest;
-    f->window = window_of(s, f->worst);
+    f->window = f->moment = window_of(s, f->worst);
     if (found) {
         f->instances = found->instances;
         find_cause(w, f, found->blame);

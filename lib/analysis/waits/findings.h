@@ -36,6 +36,7 @@ typedef struct {
     uint32_t most; /* the location with the largest amount */
     trk_worst worst;
     const char *window; /* around that and its partners, for tfilter --time; NULL for a cause */
+    const char *moment; /* the same for tview, also of a cause; NULL if there is no `worst` */
 
     /* Of a cause. A wait for a GPU has the work that it waits for as its effects. */
     trk_waits_effect effects[TRK_EFFECTS]; /* the largest first, up to one of 0 seconds */

@@ -52,6 +52,14 @@ static void combine_effects(const trk_search *s, uint32_t path, trk_reduce_buffe
     }
 }
 
+static void combine_costliest(trk_call_path *path, trk_reduce_buffer *buffer)
+{
+    trk_worst other = path->costliest;
+
+    if (trk_transfer(buffer, &other, sizeof other) && trk_is_worse(&other, &path->costliest))
+        path->costliest = other;
+}
+
 static void combine(void *self, trk_reduce_buffer *buffer)
 {
     const findings *f = self;
@@ -63,6 +71,7 @@ static void combine(void *self, trk_reduce_buffer *buffer)
         combine_found(w, path, f->adds, buffer);
         if (f->adds) {
             combine_effects(s, path, buffer);
+            combine_costliest(&w->paths.items[path], buffer);
             trk_combine_number(buffer, TRK_SUM, &w->paths.items[path].on_streams);
         }
     }

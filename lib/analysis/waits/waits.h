@@ -120,6 +120,7 @@ typedef struct {
     uint64_t on_streams;  /* the own time of GPUs' streams, which `own` leaves out */
     trk_worst longest;    /* by own time */
     trk_call_site site;   /* of that call */
+    trk_worst costliest;  /* the wait of which it causes the most */
     uint64_t team_before; /* a worker of its location was last in a team then, or 0 */
     trk_found *found;     /* by property */
     trk_consequence *effects;
@@ -157,6 +158,10 @@ struct trk_waits {
     /* The caller may change these before the run. */
     bool only_scalasca; /* leave out our own patterns, and find causes as Scalasca does */
     trk_waits_part part;
+    /* If there is a taker, any thread gives it the waits of a location, from the last to the first,
+     * and then an empty one. */
+    void (*take_wait)(void *taker, trk_segment wait);
+    void *taker;
 
     /* The rest comes from the run. */
     trk_u32_vec order; /* the properties, each before its children */

@@ -96,6 +96,7 @@ void trk_search_free_workspaces(trk_search *s)
         }
         trk_vec_free(&ws->times);
         free(ws->effects);
+        free(ws->largest_costs);
     }
 }
 
