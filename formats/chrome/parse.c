@@ -39,11 +39,24 @@ static void add_string(trk_buf *buf, const char *text, size_t len)
     trk_buf_char(buf, '\0');
 }
 
-static size_t keep(chrome_parser *p, const char *text, size_t len)
+/* Most texts are a few bytes of the piece that is being parsed. Those have no escapes, and so no
+ * zero byte, and one move of a fixed size copies them. */
+static inline size_t keep(chrome_parser *p, const char *text, size_t len)
 {
+    enum { SHORT = 32 };
     size_t offset = p->texts.len - p->object.first_text;
+    uintptr_t position = (uintptr_t)text - (uintptr_t)p->bytes;
+    char *at = len < SHORT && position < p->size && p->size - position >= SHORT
+                   ? trk_buf_room(&p->texts, SHORT)
+                   : NULL;
 
-    add_string(&p->texts, text, len);
+    if (!at) {
+        add_string(&p->texts, text, len);
+        return offset;
+    }
+    memcpy(at, p->bytes + position, SHORT);
+    at[len] = '\0';
+    trk_buf_commit(&p->texts, at + len + 1);
     return offset;
 }
 
@@ -349,6 +362,8 @@ void trk_chrome_parse(chrome_parser *p, const char *bytes, size_t size, uint64_t
     if (p->error.code != TRK_E_NONE)
         return;
     p->offset = offset;
+    p->bytes = bytes;
+    p->size = size;
     if (yajl_parse(p->yajl, (const unsigned char *)bytes, size) == yajl_status_error)
         fail_syntax(p, bytes, size);
     p->error_offset = offset_of(p);

@@ -45,6 +45,8 @@ typedef struct {
 
     struct yajl_handle_t *yajl;
     uint64_t offset; /* of the bytes that it is parsing */
+    const char *bytes;
+    size_t size;
     unsigned member; /* what the last key announced */
     size_t key, item_key;
     uint64_t skipping, copying; /* the depth within such a value */

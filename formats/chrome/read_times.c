@@ -1,6 +1,27 @@
 /* The times of events, and the records that go to the sort. */
 #include "formats/chrome/reader.h"
 
+/* The usual form of a time: at most three decimals, and nanoseconds that fit into 63 bits. */
+static bool parse_usual_time(const char *text, trk_i128 *picoseconds)
+{
+    const char *at = text;
+    uint64_t nanoseconds = 0;
+
+    for (; at - text < 16 && *at >= '0' && *at <= '9'; at++)
+        nanoseconds = nanoseconds * 10 + (unsigned)(*at - '0');
+    if (at == text)
+        return false;
+
+    bool fraction = *at == '.';
+    at += fraction;
+    for (int decimals = 0; decimals < 3; decimals++) {
+        bool is_digit = fraction && *at >= '0' && *at <= '9';
+        nanoseconds = nanoseconds * 10 + (is_digit ? (unsigned)(*at++ - '0') : 0);
+    }
+    *picoseconds = (trk_i128)nanoseconds * 1000;
+    return !*at && nanoseconds < INT64_MAX;
+}
+
 /* Microseconds as picoseconds, without a double, which has too few digits for the Unix epoch. */
 static bool parse_time(chrome_reader *r, const char *text, trk_i128 *picoseconds)
 {
@@ -31,7 +52,7 @@ trk_status trk_chrome_read_time(chrome_reader *r, const chrome_object *object, c
 
     if (!text)
         return trk_chrome_fail(r, object, err, "the event has no \"%s\"", key);
-    if (!parse_time(r, text, picoseconds))
+    if (!parse_usual_time(text, picoseconds) && !parse_time(r, text, picoseconds))
         return trk_chrome_fail(r, object, err,
                                "\"%s\" is '%.40s', not a number of microseconds within 292 years",
                                key, text);

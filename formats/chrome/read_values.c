@@ -192,9 +192,21 @@ static const uint8_t types[CHROME_SORTS] = { TRK_TYPE_INT64, TRK_TYPE_UINT64, TR
 /* The attributes with this name, or NULL. */
 static chrome_attribute *attribute_entry(chrome_reader *r, const char *name)
 {
-    static const chrome_attribute none = { { TRK_NONE, TRK_NONE, TRK_NONE, TRK_NONE, TRK_NONE } };
-    uint32_t number = trk_intern_add(&r->attribute_names, name, strlen(name));
+    static const chrome_attribute none = { { TRK_NONE, TRK_NONE, TRK_NONE, TRK_NONE, TRK_NONE },
+                                           TRK_NONE };
+    const trk_interned *names = r->attribute_names.keys.items;
+    size_t len = strlen(name);
+    uint32_t number = r->latest_attribute < r->named_attributes.count
+                          ? r->named_attributes.items[r->latest_attribute].follower
+                          : TRK_NONE;
 
+    /* Events of one sort have their keys in the same order. */
+    if (number == TRK_NONE || names[number].len != len ||
+        memcmp(names[number].bytes, name, len) != 0)
+        number = trk_intern_add(&r->attribute_names, name, len);
+    if (r->latest_attribute < r->named_attributes.count)
+        r->named_attributes.items[r->latest_attribute].follower = number;
+    r->latest_attribute = number;
     if (number == r->named_attributes.count && !trk_vec_push(&r->named_attributes, none))
         number = TRK_NONE;
     r->input.defs->failed |= number >= r->named_attributes.count;

@@ -92,6 +92,7 @@ enum { CHROME_INT64, CHROME_UINT64, CHROME_DOUBLE, CHROME_TEXT, CHROME_JSON, CHR
 
 typedef struct {
     uint32_t ids[CHROME_SORTS];
+    uint32_t follower; /* the name that came after this one last time, or TRK_NONE */
 } chrome_attribute;
 
 typedef struct {
@@ -116,6 +117,7 @@ typedef struct {
 
     trk_intern attribute_names, region_keys;
     TRK_VEC(chrome_attribute) named_attributes; /* by the number of a name */
+    uint32_t latest_attribute;                  /* such a number */
     trk_u32_vec region_ids;                     /* by the number of a key */
     TRK_VEC(uint8_t) regions;                   /* by id: a chrome_category */
     uint64_t generator;                         /* of the samples, or TRK_NO_ID */

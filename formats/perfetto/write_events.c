@@ -15,34 +15,63 @@ typedef struct {
     size_t packet, event;
 } event_packet;
 
-/* An earlier time than the sequence's own clock has reached needs the trace's clock. */
-static TRK_ALWAYS_INLINE event_packet open_event(pb_writer *w, trk_buf *out, uint32_t location,
-                                                 uint64_t time, unsigned type)
+/* Writes an event's packet up to its type, and returns the end, behind which there is room for a
+ * few numbers. The two lengths are missing. An earlier time than the sequence's own clock has
+ * reached needs the trace's clock. */
+static TRK_ALWAYS_INLINE char *put_head(pb_writer *w, trk_buf *out, uint32_t location,
+                                        uint64_t time, unsigned type)
 {
     pb_location *at = &w->locations[location];
-    uint64_t now = trk_timeline_nanoseconds(w->defs, time);
+    uint64_t now = trk_timeline_nanoseconds(w->defs, time), before = at->now;
 
     if (TRK_UNLIKELY(!at->started))
         trk_pb_start_sequence(w, out, location);
 
     char *p = trk_buf_room(out, 8 * (size_t)TRK_LONGEST_NUM);
     if (!p)
-        return (event_packet){ w, out, location, out->len, out->len };
+        return NULL;
+    at->now = TRK_MAX(before, now);
     *p = PB_LEN(PB_TRACE_PACKET);
-
-    size_t packet = out->len + 2;
-    p = trk_put_num(trk_put_num(p + 2, PB_NUM(PB_PACKET_TIME)),
-                    now < at->now ? now : now - at->now);
-    if (now < at->now)
+    p = trk_put_num(trk_put_num(p + 2, PB_NUM(PB_PACKET_TIME)), now < before ? now : now - before);
+    if (now < before)
         p = trk_put_num(trk_put_num(p, PB_NUM(PB_PACKET_CLOCK)), PB_BOOT_TIME);
-    at->now = TRK_MAX(at->now, now);
     p = trk_put_num(trk_put_num(p, PB_NUM(PB_PACKET_SEQUENCE)), PB_FIRST_SEQUENCE + location);
 
     const char rest[] = { PB_NUM(PB_PACKET_FLAGS), PB_FLAG_NEEDS, PB_LEN(PB_PACKET_EVENT), 0,
                           PB_NUM(PB_EVENT_TYPE),   (char)type };
     memcpy(p, rest, sizeof rest);
-    trk_buf_commit(out, p + sizeof rest);
+    return p + sizeof rest;
+}
+
+static TRK_ALWAYS_INLINE event_packet open_event(pb_writer *w, trk_buf *out, uint32_t location,
+                                                 uint64_t time, unsigned type)
+{
+    char *end = put_head(w, out, location, time, type);
+    size_t packet = out->len + 2;
+
+    if (!end)
+        return (event_packet){ w, out, location, out->len, out->len };
+    trk_buf_commit(out, end);
     return (event_packet){ w, out, location, packet, out->len - 2 };
+}
+
+/* A whole begin or end that defines nothing and has no annotations. An id of 0 is left out. */
+static TRK_ALWAYS_INLINE void add_plain(pb_writer *w, trk_buf *out, uint32_t location,
+                                        uint64_t time, uint32_t category, uint64_t name)
+{
+    char *head = put_head(w, out, location, time, name ? PB_BEGIN : PB_END), *end = head;
+
+    if (!head)
+        return;
+
+    char *packet = out->data + out->len + 2;
+    if (category)
+        end = trk_put_num(trk_put_num(end, PB_NUM(PB_EVENT_CATEGORY_ID)), category);
+    if (name)
+        end = trk_put_num(trk_put_num(end, PB_NUM(PB_EVENT_NAME_ID)), name);
+    head[-3] = (char)(end - head + 2);
+    packet[-1] = (char)(end - packet);
+    trk_buf_commit(out, end);
 }
 
 static TRK_ALWAYS_INLINE void close_event(const event_packet *p)
@@ -62,9 +91,12 @@ static TRK_ALWAYS_INLINE void close_event(const event_packet *p)
 /* Whether the sequence has yet to define this id, which the caller then has to do. */
 static inline bool is_new(const event_packet *p, unsigned table, uint64_t id)
 {
+    bool is_first = id % 2 == 0 && id < 128;
     uint64_t *bits =
-        trk_map_slot_for(&p->w->known, (uint64_t)p->location << 40 | id >> 6 << 2 | table);
-    uint64_t bit = (uint64_t)1 << (id & 63);
+        is_first
+            ? &p->w->locations[p->location].first_known[table - 1]
+            : trk_map_slot_for(&p->w->known, (uint64_t)p->location << 40 | id >> 6 << 2 | table);
+    uint64_t bit = (uint64_t)1 << (is_first ? id / 2 : id & 63);
 
     p->w->failed |= !bits;
     if (!bits || *bits & bit)
@@ -228,7 +260,8 @@ static void add_begin(pb_writer *w, trk_buf *out, uint32_t location, uint64_t ti
 {
     uint64_t region = enter->fields[0], name = 2 * region + 1;
     event_packet p = open_event(w, out, location, time, PB_BEGIN);
-    bool on_stream = w->locations[p.location].is_stream;
+    pb_location *at = &w->locations[location];
+    bool on_stream = at->is_stream;
     uint32_t unlisted = 0;
     uint32_t *category = region < trk_defs_count(w->defs, TRK_REGIONS)
                              ? &w->categories[2 * region + on_stream]
@@ -243,6 +276,8 @@ static void add_begin(pb_writer *w, trk_buf *out, uint32_t location, uint64_t ti
     if (is_new(&p, PB_EVENT_NAMES, name))
         define(w, PB_EVENT_NAMES, name,
                trk_plain_name(w->defs, TRK_REGIONS, region, &(trk_name_room){ 0 }));
+    if (category != &unlisted && *category)
+        at->recent[region % TRK_COUNT(at->recent)] = (uint32_t)region + 1;
     trk_pb_number(out, PB_EVENT_NAME_ID, name);
     if (track)
         trk_pb_number(out, PB_EVENT_TRACK, track);
@@ -251,12 +286,32 @@ static void add_begin(pb_writer *w, trk_buf *out, uint32_t location, uint64_t ti
     close_event(&p);
 }
 
-static void add_end(pb_writer *w, trk_buf *out, const trk_event *ev, const trk_payload *slice)
+static inline void add_enter(pb_writer *w, trk_buf *out, const trk_event *ev,
+                             const trk_payload *enter)
 {
-    event_packet p = open_event(w, out, trk_location(ev), slice->fields[TRK_SLICE_END], PB_END);
+    const pb_location *at = &w->locations[trk_location(ev)];
+    uint64_t region = enter->fields[0];
 
-    if (slice->attribute_count)
-        add_attributes(&p, slice);
+    if (enter->attribute_count || at->recent[region % TRK_COUNT(at->recent)] != region + 1) {
+        add_begin(w, out, trk_location(ev), ev->time, 0, enter);
+        return;
+    }
+
+    uint32_t category = w->categories[2 * region + at->is_stream];
+    add_plain(w, out, trk_location(ev), ev->time, category == TRK_NONE ? 0 : category,
+              2 * region + 1);
+}
+
+static inline void add_leave(pb_writer *w, trk_buf *out, const trk_event *ev,
+                             const trk_payload *leave)
+{
+    if (!leave->attribute_count) {
+        add_plain(w, out, trk_location(ev), ev->time, 0, 0);
+        return;
+    }
+
+    event_packet p = open_event(w, out, trk_location(ev), ev->time, PB_END);
+    add_attributes(&p, leave);
     close_event(&p);
 }
 
@@ -366,12 +421,12 @@ static trk_status write_batch(void *self, const trk_batch *batch, trk_buf *out, 
 
         if (kind == TRK_EV_ENTER) {
             if ((*depth)++ < TRK_PERFETTO_LEVELS)
-                add_begin(w, out, trk_location(ev), ev->time, 0, &payload);
+                add_enter(w, out, ev, &payload);
             else
                 w->too_deep++;
-        } else if (kind == TRK_EV_SLICE && payload.fields[TRK_SLICE_DEPTH] < *depth) {
+        } else if (kind == TRK_EV_LEAVE) {
             if (--*depth < TRK_PERFETTO_LEVELS)
-                add_end(w, out, ev, &payload);
+                add_leave(w, out, ev, &payload);
         } else if (kind == TRK_EV_SLICE && payload.fields[TRK_SLICE_DEPTH] >= TRK_PERFETTO_LEVELS) {
             w->too_deep++;
         } else if (kind == TRK_EV_SLICE || kind == TRK_EV_OVERLAP) {
@@ -408,8 +463,8 @@ trk_status trk_perfetto_write(trk_pipeline *pipeline, trk_output *out, trk_error
     };
 
     /* The reader of a timeline has taken overlapping slices apart. */
-    unsigned wants = TRK_WANT_SLICES | TRK_WANT_ENTERS | TRK_WANT_ATTRIBUTES_APART |
-                     TRK_WANT_MESSAGES | TRK_WANT_LAUNCHES_OR_FLOWS |
+    unsigned wants = TRK_WANT_SLICES | TRK_WANT_ENTERS | TRK_WANT_LEAVES | TRK_WANT_MESSAGES |
+                     TRK_WANT_LAUNCHES_OR_FLOWS |
                      (trk_is_from_timeline(pipeline->input->defs) ? 0 : TRK_WANT_OVERLAPS);
     TRK_TRY(trk_pipeline_slice(pipeline, wants, err));
 

@@ -16,6 +16,10 @@ typedef struct {
     uint64_t parent; /* of its track */
     size_t depth;
     bool started, is_stream;
+    /* What spares most events a search in `known`: the bits of the first even ids in each table,
+     * and some regions, plus 1, whose name and category the sequence has. */
+    uint64_t first_known[PB_ANNOTATION_NAMES];
+    uint32_t recent[32];
 } pb_location;
 
 typedef struct {

@@ -98,7 +98,7 @@ static void open_slice(slicer *s, timeline *t, trk_frame *frame, const trk_paylo
         s->out.failed = true;
     frame->user[0] = depth;
     frame->user[1] = fresh.serial;
-    if (s->wants & TRK_WANT_ATTRIBUTES_APART && enter->attribute_count && has_enter(s, t, depth)) {
+    if (s->wants & TRK_WANT_LEAVES && enter->attribute_count && has_enter(s, t, depth)) {
         trk_batch_add(&s->out, t->now, t->location, TRK_EV_ENTER,
                       (trk_payload){ &(uint64_t){ frame->region }, 1, enter->attributes,
                                      enter->attribute_count });
@@ -167,11 +167,27 @@ static void close_slice(slicer *s, timeline *t, const trk_payload *leave)
         t->open.items[t->open.count - 1].in_children += length;
 }
 
+static inline void add_leave(slicer *s, timeline *t, const trk_payload *leave)
+{
+    uint64_t region = t->open.items[--t->open.count].region;
+
+    if (leave->attribute_count)
+        trk_batch_add(&s->out, t->now, t->location, TRK_EV_LEAVE,
+                      (trk_payload){ &region, 1, leave->attributes, leave->attribute_count });
+    else
+        trk_batch_add_call(&s->out, t->now, t->location, TRK_EV_LEAVE, (uint32_t)region);
+}
+
 /* The outermost of the slices that close gets the leave's attributes. */
 static void close_down_to(slicer *s, timeline *t, size_t depth, const trk_payload *leave)
 {
-    while (t->open.count > depth)
-        close_slice(s, t, t->open.count == depth + 1 ? leave : &no_payload);
+    while (t->open.count > depth) {
+        const trk_payload *own = t->open.count == depth + 1 ? leave : &no_payload;
+        if (s->wants & TRK_WANT_LEAVES && has_enter(s, t, t->open.count - 1))
+            add_leave(s, t, own);
+        else
+            close_slice(s, t, own);
+    }
 }
 
 /* Moves the innermost slice to an extra track, if one is free and no slice waits for it. */

@@ -83,8 +83,9 @@ enum {
     /* With slices: overlaps, which are otherwise cut short. Any but the outermost slice of a stream
      * may turn out to be one, so those have no enters. */
     TRK_WANT_OVERLAPS = 64,
-    /* With enters: each keeps its attributes, and the slice has only those of the leave. */
-    TRK_WANT_ATTRIBUTES_APART = 128
+    /* With enters: each keeps its attributes, and a leave with its own takes the place of the
+     * slice. */
+    TRK_WANT_LEAVES = 128
 };
 
 /* The depth of calls that Perfetto shows, whichever format it reads. */

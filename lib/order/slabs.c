@@ -85,8 +85,8 @@ static void check_order(source *s, const trk_batch *batch)
     const trk_event *before = &s->last;
     bool falls = false;
 
-    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; before = ev++)
-        falls |= trk_precedes(ev, before);
+    for (size_t i = 0; i < batch->count; before = &batch->events[i++])
+        falls |= trk_precedes(&batch->events[i], before);
     s->falls |= falls;
     s->last = *before;
 }

@@ -61,7 +61,7 @@ sqlite3 t.sqlite <"$data/nsys/two-ranks.sql"
 add_trace nsys t.sqlite
 add analysis 'from=nsys to=waits' t.sqlite
 cd "$(mktemp -d -p "$work")"
-for name in clocks annotations counters compressed amd; do
+for name in clocks annotations flows counters compressed amd; do
     python3 -B "$data/../cmd/perfetto.py" make "$name" >t.pftrace
     add_trace perfetto t.pftrace
 done
