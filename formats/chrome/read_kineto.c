@@ -63,24 +63,42 @@ chrome_category trk_chrome_classify(chrome_reader *r, uint32_t region, uint32_t 
     return found;
 }
 
+/* A file that has been through jq or a data frame may spell it as 1.7e+18 or as 3.0. */
+static bool parse_whole(const char *text, uint64_t limit, uint64_t *number)
+{
+    trk_decimal value;
+
+    return text && trk_parse_decimal(&text, &value) && !*text &&
+           trk_decimal_scale(value, 1, number) && *number < limit;
+}
+
+static bool parse_base_time(const char *text, int64_t *time)
+{
+    bool negative = *text == '-';
+    uint64_t number;
+
+    if (!parse_whole(text + negative, INT64_MAX, &number) || !number)
+        return false;
+    *time = negative ? -(int64_t)number : (int64_t)number;
+    return true;
+}
+
 bool trk_chrome_read_kineto_key(chrome_reader *r, const chrome_object *object)
 {
     const chrome_value *value = &object->values[object->value_count - 1];
     const char *rank = trk_chrome_text(object, CHROME_ITEM, "rank");
-    uint64_t type, bits;
+    uint64_t number;
 
     if (strcmp(value->key, "distributedInfo") == 0) {
         r->kineto.seen = true;
-        if (rank && trk_chrome_number(rank, &type, &bits) && type == TRK_TYPE_INT64 &&
-            bits < INT32_MAX)
-            r->kineto.rank = (uint32_t)bits;
+        if (parse_whole(rank, INT32_MAX, &number))
+            r->kineto.rank = (uint32_t)number;
     } else if (strcmp(value->key, "deviceProperties") == 0) {
         r->kineto.seen = true;
     } else if (strcmp(value->key, "host_name") == 0 && value->type == CHROME_STRING) {
         r->kineto.host = trk_chrome_keep_name(r, value->text);
     } else if (strcmp(value->key, CHROME_BASE_TIME) == 0 &&
-               trk_chrome_number(value->text, &type, &bits) && type == TRK_TYPE_INT64 && bits) {
-        r->kineto.base_time = (int64_t)bits;
+               parse_base_time(value->text, &r->kineto.base_time)) {
         return true;
     }
     return false;

@@ -177,6 +177,9 @@ rank() {
             "[('kernel', {'correlation': 1, 'grid': [1, 2], 'n': 'x'})]" ]
     done
 
+    sed -E 's/"rank":3/&.0/; s/1719853884000000000/1.719853884e+18/' rank3.json >spelled.json
+    tmerge spelled.json rank0.json | tfilter --ranks 3 | grep -P '^2.000005000\t.*=k3'
+
     # The same rank of two runs is no one run.
     sed 's/"rank":3/"rank":0/' rank3.json >other.json
     tmerge rank0.json other.json | tfilter --ranks 1 | grep -P '^0.000005000\t.*=k3'
