@@ -36,7 +36,7 @@ typedef struct {
     trk_u32_vec turns;      /* positions in `waiting`, in order of their starts */
     uint64_t now, serials;
     uint32_t location;
-    bool may_overlap;
+    bool may_overlap, has_flows;
 } timeline;
 
 typedef struct {
@@ -315,11 +315,12 @@ static void add_message(slicer *s, const trk_match *message)
                    message->parts->key.tag, message->parts->bytes, s->message_count++);
 }
 
-static void add_launch(slicer *s, const trk_event *ev)
+static void add_launch(slicer *s, const uint32_t *slot_of, const trk_event *ev)
 {
     trk_gpu_step step = trk_launches_take(&s->launches, &s->in, ev, 0);
 
-    if (step.paired)
+    if (step.paired && !s->timelines[slot_of[step.launch.location]].has_flows &&
+        !s->timelines[slot_of[step.work.location]].has_flows)
         trk_batch_emit(&s->out, ev->time, trk_location(ev), TRK_EV_LAUNCH, step.launch.location,
                        step.work.location, step.launch.time, step.work.time, TRK_NONE, 0, 0,
                        s->message_count++);
@@ -354,7 +355,10 @@ static trk_status slices_more(trk_lane *lane, trk_batch *batch)
               follow_calls(s, t, &s->in, ev)))
             trk_batch_copy(&s->out, &s->in, ev);
         if (s->launches.tables && trk_concerns_gpu(s->launches.tables, &s->in, ev))
-            add_launch(s, ev);
+            add_launch(s, lane->slot_of, ev);
+        if (kind == TRK_EV_PARAMETER_UNSIGNED_INT && s->wants & TRK_WANT_LAUNCHES_OR_FLOWS)
+            t->has_flows = t->has_flows ||
+                           trk_flow_point_of(s->defs, trk_fields(&s->in, ev)[0]) != TRK_NO_FLOW;
         if (s->wants & TRK_WANT_MESSAGES && trk_is_request(kind)) {
             s->matching = trk_requests_take(&s->matcher.requests, &s->in, ev, 0);
             add_messages(s);
@@ -459,7 +463,9 @@ static trk_status slices_prepare(trk_stage *base, trk_error *err)
 {
     slice_stage *stage = (slice_stage *)base;
     bool wanted = stage->wants & TRK_WANT_LAUNCHES ||
-                  (stage->wants & TRK_WANT_LAUNCHES_OR_FLOWS && !trk_has_flows(base->input_defs));
+                  (stage->wants & TRK_WANT_LAUNCHES_OR_FLOWS &&
+                   !(trk_has_flows(base->input_defs) &&
+                     trk_trace_property(base->input_defs, TRK_FILE_IDS_PROPERTY)));
 
     if (wanted && !trk_gpu_tables_init(&stage->gpus, base->input_defs, &base->arena))
         return trk_fail_memory(err);

@@ -78,7 +78,8 @@ enum {
     TRK_WANT_PATHS = 8,
     /* With messages: launches too. */
     TRK_WANT_LAUNCHES = 16,
-    /* The same for a writer that draws flows. A file that has flows has its launches among them. */
+    /* The same for a writer that draws flows. A file that has flows has its launches among them,
+     * and so has a thread or a stream of a merged trace. */
     TRK_WANT_LAUNCHES_OR_FLOWS = 32,
     /* With slices: overlaps, which are otherwise cut short. Any but the outermost slice of a stream
      * may turn out to be one, so those have no enters. */

@@ -195,6 +195,14 @@ rank() {
     [ "$(query back.json 'len({x["id"] for x in e if "id" in x})')" -eq 1 ]
 }
 
+@test "a merge draws the launches of an input without flows beside the flows of another" {
+    rank 0 5 10
+    sqlite3 t.sqlite <"$DATA/nsys/two-ranks.sql"
+    tmerge rank0.json t.sqlite -o both.json
+    [ "$(query both.json 'sorted(x["name"] for x in e if x["ph"] == "s" and x["name"] != "message")')" = \
+        "['ac2g', 'launch', 'launch', 'launch', 'launch']" ]
+}
+
 @test "a rank has its GPU even if no category says so" {
     file in.json "{distributedInfo:{rank:3},traceEvents:[{ph:'X',name:'k',pid:0,tid:7,ts:2,dur:5}," \
         "{ph:'X',name:'step',pid:900,tid:900,ts:1,dur:9}]}"
