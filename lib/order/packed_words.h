@@ -32,7 +32,7 @@ static inline unsigned trk_pack_word(char *at, uint64_t word, uint64_t *before)
 
     *before = word;
     memcpy(at, &bytes, sizeof bytes);
-    return (unsigned)(71 - __builtin_clzll(folded | 1)) / 8 - !folded;
+    return (unsigned)(63 ^ __builtin_clzll(folded | 1)) / 8 + (folded != 0);
 }
 
 static inline uint64_t trk_unpack_word(const char *at, unsigned length, uint64_t *before)

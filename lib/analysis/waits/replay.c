@@ -124,7 +124,7 @@ static uint32_t find_path(trk_replay *r, uint32_t location, uint32_t region,
         trk_replay_end_gap(r, location);
 
     uint32_t path = trk_replay_path(r, location, parent, region);
-    if (!parallel && parent != TRK_NONE)
+    if (!parallel)
         *recent = (struct trk_recent_path){ (uint64_t)parent << 32 | region, path + 1 };
     return path;
 }
@@ -135,9 +135,10 @@ static inline void open_frame(void *self, trk_frame *frame)
     uint64_t key = (uint64_t)trk_thread_path(v->t) << 32 | frame->region;
     struct trk_recent_path *recent =
         &v->r->recent[key * 0x9e3779b97f4a7c15 >> (64 - TRK_RECENT_PATH_BITS)];
+    bool follows_gap = !trk_stack_top(&v->t->stack) && v->t->runs_between_calls;
 
     frame->time = v->t->now;
-    frame->user[TRK_FRAME_PATH] = TRK_LIKELY(recent->key == key && recent->path)
+    frame->user[TRK_FRAME_PATH] = TRK_LIKELY(recent->key == key && recent->path && !follows_gap)
                                       ? recent->path - 1
                                       : find_path(v->r, v->location, frame->region, recent);
 }

@@ -99,8 +99,7 @@ struct trk_replay {
     struct trk_replay_locks *locks;
     struct trk_replay_gpus *gpus;
 
-    /* Some of the workspace's `path_of`, but no parallel or outermost regions. The path has 1
-     * added. */
+    /* Some of the workspace's `path_of`, but no parallel regions. The path has 1 added. */
     struct trk_recent_path {
         uint64_t key;
         uint32_t path;
