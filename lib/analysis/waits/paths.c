@@ -257,6 +257,41 @@ uint32_t trk_replay_path(trk_replay *r, uint32_t location, uint32_t parent, uint
     return ws->failed ? TRK_NONE : path;
 }
 
+void trk_replay_note_length(trk_replay *r, const trk_call *call, const trk_frame *frame)
+{
+    trk_known_path *path = &r->ws->paths.items[call->path];
+
+    if (call->own <= path->longest_own ||
+        !trk_touches_part(r->w, call->location, call->enter, call->leave))
+        return;
+
+    trk_lane_path *seen = &r->paths.items[path->visit - 1];
+    path->longest_own = call->own;
+    seen->site = frame ? trk_replay_site(r, call->location, frame) : (trk_call_site){ 0 };
+    seen->team_before = r->threads[call->location].last_team;
+    seen->longest = (trk_worst){ call->own, call->enter,         call->leave,      call->location,
+                                 TRK_NONE,  .from = call->enter, .to = call->leave };
+}
+
+/* A trace may have only the calls of MPI or of a GPU's runtime. What a master does between them is
+ * the program's own work, and is what others wait for. */
+void trk_replay_end_gap(trk_replay *r, uint32_t location)
+{
+    trk_thread *t = &r->threads[location];
+    uint64_t from = TRK_MAX(t->last_leave, t->track.end);
+
+    if (!t->runs_between_calls || !t->last_leave || from >= t->now || t->stack.task.id)
+        return;
+
+    uint32_t path = trk_replay_path(r, location, TRK_NONE, TRK_NONE);
+    if (path == TRK_NONE)
+        return;
+    trk_replay_assign(r, location, path, from, t->now);
+    trk_replay_count(r, &r->ws->paths.items[path], t, t->now - from, 0);
+    trk_replay_note_length(
+        r, &(trk_call){ from, t->now, t->now - from, .location = location, .path = path }, NULL);
+}
+
 static int compare_visits(const trk_first_visit *a, const trk_first_visit *b)
 {
     TRK_ORDER_BY(a->time, b->time);

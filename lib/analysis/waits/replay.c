@@ -26,28 +26,13 @@ static void note_init_or_finalize(trk_replay *r, const trk_call *call)
     trk_send(r->ws, TRK_PHASE_CALLS, call->kind, &record, sizeof record, 0);
 }
 
-/* The frame may be NULL. */
-static void note_length(trk_replay *r, trk_known_path *path, const trk_call *call,
-                        const trk_frame *frame)
-{
-    if (call->own <= path->longest_own ||
-        !trk_touches_part(r->w, call->location, call->enter, call->leave))
-        return;
-
-    trk_lane_path *seen = &r->paths.items[path->visit - 1];
-    path->longest_own = call->own;
-    seen->site = frame ? trk_replay_site(r, call->location, frame) : (trk_call_site){ 0 };
-    seen->team_before = r->threads[call->location].last_team;
-    seen->longest = (trk_worst){ call->own, call->enter,         call->leave,      call->location,
-                                 TRK_NONE,  .from = call->enter, .to = call->leave };
-}
-
 static void end_notable_call(trk_replay *r, uint32_t location, const trk_frame *frame)
 {
     trk_call call = trk_call_of(r, location, frame);
     uint32_t number = trk_held_by(frame);
 
-    note_length(r, &r->ws->paths.items[call.path], &call, frame);
+    if (call.own > r->ws->paths.items[call.path].longest_own)
+        trk_replay_note_length(r, &call, frame);
     if (r->ws->search->patterns[TRK_AT_CALL].count)
         trk_offer(r->ws, TRK_AT_CALL, &(trk_instance){ .calls = &call, .count = 1 });
     if (call.kind >= TRK_REGION_IS_PARALLEL)
@@ -88,26 +73,6 @@ static inline void close_frame(void *self, const trk_frame *frame, bool left)
         v->every_call)
         end_notable_call(r, v->location, frame);
     v->t->last_leave = v->t->now;
-}
-
-/* A trace may have only the calls of MPI or of a GPU's runtime. What a master does between them is
- * the program's own work, and is what others wait for. */
-void trk_replay_end_gap(trk_replay *r, uint32_t location)
-{
-    trk_thread *t = &r->threads[location];
-    uint64_t from = TRK_MAX(t->last_leave, t->track.end);
-
-    if (!t->runs_between_calls || !t->last_leave || from >= t->now || t->stack.task.id)
-        return;
-
-    uint32_t path = trk_replay_path(r, location, TRK_NONE, TRK_NONE);
-    if (path == TRK_NONE)
-        return;
-
-    trk_known_path *known = &r->ws->paths.items[path];
-    trk_replay_assign(r, location, path, from, t->now);
-    trk_replay_count(r, known, t, t->now - from, 0);
-    note_length(r, known, &(trk_call){ from, t->now, t->now - from, .location = location }, NULL);
 }
 
 /* A worker's outermost frame continues the path of its team, which it may join only now. */

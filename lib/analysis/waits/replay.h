@@ -149,9 +149,6 @@ static inline void trk_replay_count(trk_replay *r, trk_known_path *path, const t
 /* The final pass of the pipeline. */
 trk_status trk_replay_processes(trk_search *search, trk_pipeline *pipeline, trk_error *err);
 
-/* Before a location that is in no call begins one, or forks. */
-void trk_replay_end_gap(trk_replay *r, uint32_t location);
-
 /* Takes the calls of MPI_Init or MPI_Finalize to their patterns. */
 trk_task_fn trk_match_phase_calls;
 
@@ -240,6 +237,12 @@ uint8_t trk_replay_kind(trk_replay *r, uint32_t region);
 /* The path of a region under a parent, which may be TRK_NONE, for a location that is there now.
  * TRK_NONE if memory runs out. */
 uint32_t trk_replay_path(trk_replay *r, uint32_t location, uint32_t parent, uint32_t region);
+
+/* Keeps a call if it is the longest of its path so far. Its closed frame may be NULL. */
+void trk_replay_note_length(trk_replay *r, const trk_call *call, const trk_frame *frame);
+
+/* Before a location that is in no call begins one, or forks. */
+void trk_replay_end_gap(trk_replay *r, uint32_t location);
 
 /* With the lock: adds what a lane has found about its paths to the trk_waits. */
 void trk_replay_deliver_paths(trk_replay *r);
