@@ -1,27 +1,35 @@
 /* The ranks of MPI_COMM_WORLD as a cluster. */
 #include <mpi.h>
+#include <sched.h>
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "cmd/mpi/program.h"
 
-enum { EAGER_TESTS = 200, SHORTEST_NAP = 50 * 1000, LONGEST_NAP = 20 * 1000 * 1000 }; /* in ns */
+enum { SPIN = 2 * 1000 * 1000, LONGEST_NAP = 20 * 1000 * 1000 }; /* in ns */
 
-/* MPI's own waits spin, on a CPU that a busier rank could use. Here each nap is a sixteenth of the
- * wait so far. So a wait grows by little, and a rank that has nothing to do sleeps. */
+static int64_t nanoseconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 * 1000 * 1000 + now.tv_nsec;
+}
+
+/* MPI's own waits spin, on a CPU that a busier rank could use. This one spins for as long as a round
+ * of the all-to-all may take, and then naps for a small part of the wait so far. So a wait grows by
+ * little, and a rank that has nothing to do sleeps. */
 static void doze_until_done(MPI_Request request)
 {
-    uint64_t waited = 0;
-    int done = 0;
+    int64_t start = nanoseconds();
 
-    for (uint64_t tests = 0; !done; tests++) {
-        if (tests > EAGER_TESTS) {
-            uint64_t nap = TRK_CLAMP(waited / 16, SHORTEST_NAP, LONGEST_NAP);
-            nanosleep(&(struct timespec){ 0, (long)nap }, NULL);
-            waited += nap;
-        }
-        MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+    for (int done; MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE), !done;) {
+        int64_t waited = nanoseconds() - start;
+        if (waited < SPIN)
+            sched_yield();
+        else
+            nanosleep(&(struct timespec){ 0, (long)TRK_MIN(waited / 32, LONGEST_NAP) }, NULL);
     }
 }
 

@@ -19,6 +19,13 @@ spoil() {
         dice < .02 { next } dice < .04 { print } dice > .95 { sub(/bytes=/, "bytes=1"); sub(/op=barrier/, "op=scan"); sub(/root=0/, "root=1") } 1'
 }
 
+# Starts each location of a trace in text with calls of its own, so that each rank numbers the call
+# paths in another way.
+add_first_calls() {
+    awk -F '\t' -v OFS='\t' '!/^#/ && !seen[$2]++ {
+        for (i = ++locations; i > 0; i--) print $1, $2, "enter", "region=first" i "\n" $1, $2, "leave", "region=first" i } 1'
+}
+
 @test "one program has all the commands" {
     needs_mpi
     tinfo "$DATA/demo" >expected
@@ -118,10 +125,32 @@ spoil() {
 
 @test "waits, causes and the critical path of real traces" {
     needs_shared
-    for trace in "${REAL[@]}" "$TRACES"/recorded/epilog/{mpi-p2p,mpi-coll}/epik_*; do
+    for trace in "${REAL[@]}"; do
         shared tanalyze "$trace" -t json --threshold 0
     done
-    shared tanalyze "${REAL[0]}" -t json --patterns scalasca
+    for trace in "$TRACES"/recorded/epilog/{mpi-p2p,mpi-coll,mpi-rma,hybrid}/epik_* "${REAL[0]}"; do
+        tconv -q --ticks "$trace" | add_first_calls | tconv -q --force -o in/t.otf2
+        shared tanalyze in -t json --threshold 0
+        shared tanalyze in -t json --patterns scalasca
+    done
+    needs_mpi
+    same_report mpi 7 tanalyze "${REAL[0]}" -t json
+}
+
+@test "the root rank needs no room for all cells" {
+    ring 4 100 | awk '/work/ { sub(/work/, "work" int(0.5 * calls++) % 499) } 1' | tconv -q -o in/t.otf2
+    same_report forks 3 tanalyze in -t json --memory 1M
+}
+
+@test "a full disk ends all ranks with one message" {
+    ring 4 1000 | tconv -q -o in/t.otf2
+    fails_with 'No space left' on forks 3 tanalyze in -t json -o /dev/full
+    small_files() (
+        ulimit -f 16
+        "$@"
+    )
+    fails_with 'File too large' small_files on forks 3 tanalyze in -o report.txt --memory 1M
+    [ "$(echo report*)" = 'report*' ]
 }
 
 @test "tindex-mpi writes the index of tindex" {
