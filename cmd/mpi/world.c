@@ -17,9 +17,9 @@ static int64_t nanoseconds(void)
     return (int64_t)now.tv_sec * 1000 * 1000 * 1000 + now.tv_nsec;
 }
 
-/* MPI's own waits spin, on a CPU that a busier rank could use. This one spins for as long as a round
- * of the all-to-all may take, and then naps for a small part of the wait so far. So a wait grows by
- * little, and a rank that has nothing to do sleeps. */
+/* MPI's own waits spin, on a CPU that a busier rank could use. This one spins for as long as a
+ * round of the all-to-all may take, and then naps for a small part of the wait so far. So a wait
+ * grows by little, and a rank that has nothing to do sleeps. */
 static void doze_until_done(MPI_Request request)
 {
     int64_t start = nanoseconds();
