@@ -90,7 +90,7 @@ recovers() {
     tcheck fixed.txt | grep -q 'clock-skew: .*: 1$'
 }
 
-@test "the result is the same with any threads, memory, ranks and kind of input" {
+@test "the result is the same with any threads, memory, ranks and kind of input, and in the library" {
     simulate halo+allreduce+wander
     tconv -q run.txt run/t.otf2
     tconv -q run run.trk
@@ -101,6 +101,8 @@ recovers() {
     tfilter -q --fix-clocks run one/t.otf2
     RANKS=3 tfilter-forks -q --fix-clocks run many/t.otf2
     diff -r one many
+    through_library convert run library/t.otf2 fix-clocks ''
+    diff -r one library
 }
 
 @test "a window, the analysis and the picture go by the corrected times" {

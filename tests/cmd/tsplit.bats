@@ -15,9 +15,9 @@ faults() {
     { tcheck -q --json "$1" || true; } | { grep -o '"kind": *"[a-z-]*"' || true; } | sort -u
 }
 
-# A string that a text first names in an event is declared once it has been joined.
+# A trace that defines things among its events gets those definitions in another order.
 listing() {
-    tconv -q "$1" | grep -v '^#string'
+    tconv -q "$1" | grep -vE '^#(string|group.*type=comm_locations)'
 }
 
 # comes_back INPUT RULE SUFFIX: no piece has a kind of fault that the whole lacks, and the join has
@@ -121,11 +121,30 @@ in_each_way() {
         '0.000000000 1.000000000 7.000000000 8.000000000' ]
 }
 
-@test "small traces with every sort of group come back from a cut at each event" {
+@test "a trace whose time falls can only be split by rank" {
+    printf '%s\n' '0 0 enter region=a' '5 0 mpi_send receiver=1' '3 0 leave region=a' \
+        '6 1 mpi_recv sender=0' | tr ' ' '\t' >run.txt
+    for rule in time:1s region:a size:1M; do
+        fails_with 'time goes back on location 0' tsplit run.txt --by $rule -o %d.trk
+    done
+    tsplit -q run.txt --by rank -o %d.trk
+    tmerge --join {0,1}.trk | tdiff run.txt -
+}
+
+@test "small traces with every sort of group come back from cuts through those" {
     for name in mpi threads contexts storage; do
-        for rule in rank time:1s; do
-            comes_back "$SMALL/$name.txt" $rule trk
-        done
+        comes_back "$SMALL/$name.txt" rank txt
+        comes_back "$SMALL/$name.txt" time:3s trk
+    done
+}
+
+@test "random traces come back" {
+    suffixes=(trk txt otf2)
+    for seed in $(seq "${SEEDS:-3}"); do
+        "$BUILD/tests/random_trace" "$seed" 200 | tconv -q --force -o random.trk
+        length=$(tinfo --json random.trk | sed -E 's/.*"duration_s": *([^,]*),.*/\1/;t;d')
+        comes_back random.trk "time:$(awk "BEGIN { printf \"%.9f\", $length / 4.5 }")s" "${suffixes[seed % 3]}"
+        comes_back random.trk rank:2 "${suffixes[seed / 2 % 3]}"
     done
 }
 
