@@ -1,6 +1,7 @@
 #include "lib/split/split.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "lib/base/number.h"
 #include "lib/model/packing.h"
@@ -233,38 +234,55 @@ static trk_status plan(splitting *s, trk_error *err)
     return TRK_OK;
 }
 
-/* A name that is taken shows before any piece is written. The first piece gets its name last. */
-static trk_status write_pieces(splitting *s, trk_error *err)
+/* A name that is taken shows before any piece is written. */
+static trk_status open_pieces(splitting *s, trk_buf *summary, trk_error *err)
 {
     trk_context *ctx = s->whole->ctx;
     size_t count = s->starts.count;
+    trk_path next;
 
     if (!(s->targets = trk_zeroed(count, sizeof *s->targets)))
         return trk_fail_memory(err);
     for (size_t i = 0; i < count; i++)
         TRK_TRY(trk_open_piece(&s->targets[s->opened++], ctx, s->pattern, i, err));
-    for (size_t i = 0; i < count; i++) {
-        trk_piece piece = piece_at(s, i);
-        TRK_TRY(write_piece(s, &piece, &s->targets[i], NULL, err));
-    }
-    for (size_t i = count; i-- > 0;)
-        TRK_TRY(trk_target_commit(&s->targets[i], ctx, err));
-    return TRK_OK;
-}
-
-static trk_status report(const splitting *s, trk_buf *summary, trk_error *err)
-{
-    size_t count = s->starts.count;
-    trk_path next;
-
     TRK_TRY(name_piece(s->pattern, count, &next, err));
     if (trk_file_size(next.text) || trk_is_folder(next.text))
-        trk_note(s->whole->ctx, "%s was there before, and is no piece of this split", next.text);
+        trk_note(ctx, "%s was there before, and is no piece of this split", next.text);
     trk_buf_printf(summary, "; wrote %" PRIu64 " events as %zu piece%s", s->digest.events, count,
                    count == 1 ? "" : "s");
     if (count && !s->targets->format->lossless)
         trk_buf_printf(summary, "; pieces in %s cannot be joined again", s->targets->format->name);
     return TRK_OK;
+}
+
+/* Removes a piece that has its name already, unless it has replaced another trace. */
+static void take_back(const trk_target *target)
+{
+    const trk_output *out = target->bundle_kind ? &target->bundle : &target->output;
+    trk_names members = { 0 };
+    trk_error ignored;
+
+    if (out->staging.path && !out->replaces)
+        trk_list_members(out->request.layout, out->folder, out->name, &members, &ignored);
+    for (size_t i = 0; i < members.count; i++)
+        remove(trk_join_path(out->folder, members.items[i]).text);
+    trk_names_free(&members);
+}
+
+/* The first piece gets its name last. */
+static trk_status write_pieces(splitting *s, trk_error *err)
+{
+    size_t count = s->starts.count, unnamed = count;
+
+    for (size_t i = 0; i < count; i++) {
+        trk_piece piece = piece_at(s, i);
+        TRK_TRY(write_piece(s, &piece, &s->targets[i], NULL, err));
+    }
+    while (unnamed && trk_target_commit(&s->targets[unnamed - 1], s->whole->ctx, err) == TRK_OK)
+        unnamed--;
+    for (size_t i = unnamed; unnamed && i < count; i++)
+        take_back(&s->targets[i]);
+    return unnamed ? TRK_ERROR : TRK_OK;
 }
 
 trk_status trk_write_pieces(trk_pipeline *whole, const trk_split_rule *rule, const char *pattern,
@@ -275,9 +293,9 @@ trk_status trk_write_pieces(trk_pipeline *whole, const trk_split_rule *rule, con
     trk_status st = plan(&s, err);
 
     if (st == TRK_OK)
-        st = write_pieces(&s, err);
+        st = open_pieces(&s, summary, err);
     if (st == TRK_OK)
-        st = report(&s, summary, err);
+        st = write_pieces(&s, err);
     while (s.opened)
         trk_target_close(&s.targets[--s.opened]);
     free(s.targets);

@@ -152,8 +152,8 @@ in_each_way() {
     needs_shared
     # All of them take many minutes, so that needs ALL_TRACES=1.
     inputs=("$PUBLIC/pingpong-papi")
-    [ -z "${ALL_TRACES:-}" ] || inputs=("$TRACES"/*/otf[12]/*/ "$TRACES"/*/epilog/*/epik_*
-        "$TRACES"/public/{{chrome,nsys}/*.gz,perfetto/*.pftrace*,paraver/*.prv*})
+    [ -z "${ALL_TRACES:-}" ] || inputs=("$TRACES"/*/{otf1/*/,epilog/*/epik_*} "$PUBLIC"/*/
+        "$TRACES"/recorded/otf2/*/*.otf2 "$TRACES"/public/{{chrome,nsys}/*.gz,perfetto/*.pftrace*,paraver/*.prv*})
     for input in "${inputs[@]}"; do
         in_each_way "$input" otf2
     done
