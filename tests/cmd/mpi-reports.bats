@@ -48,8 +48,9 @@ add_first_calls() {
 }
 
 @test "the same messages have numbers on a trace with many channels" {
-    seq 5000 | awk -v OFS='\t' '{ print $1, $1 % 4, "mpi_send", "receiver=" ($1 + 1) % 4, "comm=w", "tag=" $1, "bytes=1" }' |
+    seq 5000 | awk -v OFS='\t' '{ print $1, $1 % 4, "mpi_send", "receiver=" $1 % 3, "comm=w", "tag=" $1, "bytes=1" }' |
         tconv -q -o in/t.otf2
+    shared tcheck in --places 5000
     shared tcheck in --places 5000
     [ "$(grep -c 'a message from' many.out)" -eq 904 ]
 }

@@ -197,7 +197,7 @@ trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *ver
     }
     free(c.locations);
     free(c.owners);
-    trk_shuffle_free(&c.shuffle);
+    trk_check_end_sending(&c);
     trk_matcher_free(&c.matcher);
     trk_vec_free(&c.members);
     trk_pool_free(&c.things);

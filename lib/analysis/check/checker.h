@@ -31,6 +31,23 @@ typedef struct {
     uint32_t location;
 } trk_spot;
 
+/* The place of an operation in the time order of the whole trace. */
+typedef struct {
+    uint64_t time, number;
+} trk_check_turn;
+
+typedef TRK_VEC(trk_check_turn) trk_check_turns;
+
+/* The messages between the processes of one rank of a cluster, which need no shuffle. Whether their
+ * channels are among the first, and so have numbers, shows only at the end. */
+typedef struct {
+    trk_matcher matcher;
+    trk_check_turns first_uses; /* of the channels that may be */
+    trk_spill_map position_of;  /* + 1, of a channel among those */
+    trk_spill_array places;     /* of their faults */
+    uint64_t place_count;
+} trk_nearby_messages;
+
 typedef struct {
     trk_context *ctx;
     const trk_defs *defs;
@@ -54,6 +71,7 @@ typedef struct {
     trk_shuffle shuffle;
     trk_spot reached; /* the furthest in the order of time and location */
     uint64_t sent;
+    trk_nearby_messages nearby;
 } trk_checker;
 
 /* A team, a task, a lock or the like. Without openings, it is an event that lacks its opening. */
@@ -116,6 +134,7 @@ void trk_check_calls_end(trk_checker *c, uint32_t location);
 void trk_check_communication(trk_checker *c, const trk_batch *batch, const trk_event *ev);
 void trk_check_match(trk_checker *c, const trk_match *match); /* match may be NULL */
 void trk_check_requests_end(trk_checker *c);
+void trk_check_nearby_end(trk_checker *c, size_t numbered_channels);
 void trk_check_communication_end(trk_checker *c);
 
 /* groups.c */
@@ -125,10 +144,6 @@ void trk_check_groups_end(trk_checker *c);
 
 /* sending.c, for a cluster: what has partners on other ranks goes through the shuffle, with its
  * turn in the time order of the whole trace. */
-
-typedef struct {
-    uint64_t time, number;
-} trk_check_turn;
 
 typedef struct {
     enum { TRK_SENT_MESSAGE_END, TRK_SENT_CALL, TRK_SENT_THING } sort;
@@ -141,8 +156,20 @@ typedef struct {
     };
 } trk_check_record;
 
+/* A place that waits in trk_nearby_messages. */
+typedef struct {
+    trk_fault fault;
+    uint64_t ordinal;
+    trk_operation end;
+    trk_label rest;
+} trk_nearby_place;
+
 void trk_check_begin_sending(trk_checker *c);
-void trk_check_send_operation(trk_checker *c, const trk_operation *operation);
+void trk_check_end_sending(trk_checker *c); /* frees what that has begun */
+
+/* Matches the end of a message here, if its partner is of this rank too, and returns the match that
+ * it completes. Otherwise it sends the operation. */
+const trk_match *trk_check_send_operation(trk_checker *c, const trk_operation *operation);
 void trk_check_send_thing(trk_checker *c, trk_spill_key name, trk_open_thing thing);
 
 /* meeting.c: checks what the ranks have sent. */

@@ -14,6 +14,12 @@ static void place_message(trk_checker *c, trk_fault fault, const trk_match *mess
 {
     char name[32] = "a message";
 
+    if (message == &c->nearby.matcher.match && message->ordinal != TRK_NO_ORDINAL) {
+        trk_nearby_place *place = trk_spill_at(&c->nearby.places, c->nearby.place_count++);
+        *place = (trk_nearby_place){ fault, message->ordinal, *end, { "" } };
+        snprintf(place->rest.text, sizeof place->rest.text, "%s", rest);
+        return;
+    }
     if (message->ordinal != TRK_NO_ORDINAL)
         snprintf(name, sizeof name, "message %" PRIu64, message->ordinal + 1);
     trk_check_place(c, fault, spot_of(end), "%s from %s to %s with tag %" PRIu32 " on %s%s", name,
@@ -45,6 +51,22 @@ static void check_message(trk_checker *c, const trk_match *message)
         snprintf(rest, sizeof rest, " has %" PRIu64 " bytes when sent and %" PRIu64 " here",
                  send->bytes, receive->bytes);
         place_message(c, TRK_FAULT_MESSAGE_LENGTH, message, receive, rest);
+    }
+}
+
+void trk_check_nearby_end(trk_checker *c, size_t numbered_channels)
+{
+    trk_nearby_messages *n = &c->nearby;
+
+    trk_matcher_finish(&n->matcher);
+    for (const trk_match *match; (match = trk_matcher_next(&n->matcher));)
+        trk_check_match(c, match);
+    for (uint64_t i = 0; i < n->place_count && !c->spill.failed; i++) {
+        trk_nearby_place place = *(trk_nearby_place *)trk_spill_at(&n->places, i);
+        if (trk_spill_map_get(&n->position_of, trk_channel_name(place.end.key)) > numbered_channels)
+            place.ordinal = TRK_NO_ORDINAL;
+        place_message(c, place.fault, &(trk_match){ .ordinal = place.ordinal }, &place.end,
+                      place.rest.text);
     }
 }
 
@@ -147,7 +169,7 @@ static void take_operations(trk_checker *c)
 {
     for (const trk_operation *o; (o = trk_requests_next(&c->matcher.requests));) {
         if (c->owners && trk_takes_place(o))
-            trk_check_send_operation(c, o);
+            trk_check_match(c, trk_check_send_operation(c, o));
         else
             trk_check_match(c, trk_matcher_add(&c->matcher, o));
     }

@@ -22,7 +22,7 @@ static int compare_turns(const void *left, const void *right)
 }
 
 /* When each of the first channels is first used. Only their messages have numbers. */
-typedef TRK_VEC(trk_check_turn) first_uses;
+typedef trk_check_turns first_uses;
 
 static void keep_earliest(first_uses *uses)
 {
@@ -64,6 +64,8 @@ static trk_status find_last_numbered(trk_checker *c, trk_check_turn *last, trk_e
             before.name.low != r.name.low)
             trk_spill_expect(&c->spill, add_use(&uses, r.turn));
     trk_sorted_close(sorted);
+    for (size_t i = 0; i < c->nearby.first_uses.count; i++)
+        trk_spill_expect(&c->spill, add_use(&uses, c->nearby.first_uses.items[i]));
 
     trk_status st = trk_spill_check(&c->spill, err);
     if (st == TRK_OK)
@@ -82,7 +84,9 @@ static void combine_calls(void *self, trk_reduce_buffer *buffer)
 
 trk_status trk_check_meet(trk_checker *c, trk_error *err)
 {
+    const trk_check_turns *nearby = &c->nearby.first_uses;
     trk_check_turn last_numbered = { 0 };
+    size_t numbered = 0;
 
     TRK_TRY(trk_spill_check(&c->spill, err));
     TRK_TRY(trk_allreduce(c->ctx, combine_calls, &c->matcher.requests, err));
@@ -95,5 +99,8 @@ trk_status trk_check_meet(trk_checker *c, trk_error *err)
         else
             trk_check_match(c, trk_matcher_add(&c->matcher, &r.operation));
     }
+    while (numbered < nearby->count && compare_turns(&nearby->items[numbered], &last_numbered) <= 0)
+        numbered++;
+    trk_check_nearby_end(c, numbered);
     return trk_spill_check(&c->spill, err);
 }

@@ -6,20 +6,60 @@ enum { WORDS = sizeof(trk_check_record) / sizeof(uint64_t), COUNT_BITS = 40 };
 void trk_check_begin_sending(trk_checker *c)
 {
     trk_shuffle_init(&c->shuffle, c->ctx, WORDS, KEY_WORDS, NAME_WORDS);
+    c->nearby = (trk_nearby_messages){ trk_matcher_new(c->defs, &c->spill),
+                                       .position_of = TRK_SPILL_MAP(&c->spill),
+                                       .places = TRK_SPILL_ARRAY(&c->spill, trk_nearby_place) };
+}
+
+void trk_check_end_sending(trk_checker *c)
+{
+    trk_shuffle_free(&c->shuffle);
+    trk_matcher_free(&c->nearby.matcher);
+    trk_vec_free(&c->nearby.first_uses);
+    trk_spill_map_free(&c->nearby.position_of);
+    trk_spill_array_free(&c->nearby.places);
+}
+
+static trk_check_turn next_turn(trk_checker *c)
+{
+    return (trk_check_turn){ c->reached.time,
+                             (uint64_t)c->reached.location << COUNT_BITS | c->sent++ };
 }
 
 static void send(trk_checker *c, trk_check_record *r)
 {
     uint64_t words[WORDS];
 
-    r->turn = (trk_check_turn){ c->reached.time,
-                                (uint64_t)c->reached.location << COUNT_BITS | c->sent++ };
+    r->turn = next_turn(c);
     memcpy(words, r, sizeof words);
     TRK_SPILL_TRY(&c->spill, trk_shuffle_add(&c->shuffle, words, 1, &c->spill.error));
 }
 
-void trk_check_send_operation(trk_checker *c, const trk_operation *o)
+static bool is_own(const trk_checker *c, uint32_t process)
 {
+    const trk_process *p = process == TRK_NONE ? NULL : &c->defs->ranks->processes[process];
+
+    return p && p->count && trk_owns(c->ctx, c->owners, p->locations[0]);
+}
+
+static const trk_match *match_nearby(trk_checker *c, const trk_operation *end)
+{
+    trk_nearby_messages *n = &c->nearby;
+    const trk_match *match = trk_matcher_add(&n->matcher, end);
+
+    if (n->first_uses.count < TRK_MIN(n->matcher.channels.count, TRK_NUMBERED_CHANNELS) &&
+        trk_spill_expect(&c->spill, trk_vec_push(&n->first_uses, next_turn(c))))
+        trk_spill_map_set(&n->position_of, trk_channel_name(end->key),
+                          (uint32_t)n->first_uses.count);
+    return match;
+}
+
+const trk_match *trk_check_send_operation(trk_checker *c, const trk_operation *o)
+{
+    if (o->key.series == TRK_SERIES_OF_MESSAGES && is_own(c, o->key.sender) &&
+        is_own(c, o->key.receiver))
+        return match_nearby(c, o);
+
     trk_check_record r = { TRK_SENT_MESSAGE_END, 0, trk_channel_name(o->key), .operation = *o };
 
     if (o->key.series != TRK_SERIES_OF_MESSAGES) {
@@ -27,6 +67,7 @@ void trk_check_send_operation(trk_checker *c, const trk_operation *o)
         r.name = trk_collective_name(o);
     }
     send(c, &r);
+    return NULL;
 }
 
 void trk_check_send_thing(trk_checker *c, trk_spill_key name, trk_open_thing thing)
