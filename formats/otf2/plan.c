@@ -16,9 +16,12 @@ static otf2_plan compile_row(trk_event_kind kind)
 {
     const trk_field *field = trk_event_schema[kind].fields;
     otf2_plan plan = { .lacks_length = otf2_lacks_length(kind) };
+    otf2_form *form = plan.forms;
 
-    for (otf2_form *form = plan.forms; trk_is_fixed(field); field++)
+    for (; trk_is_fixed(field); field++)
         *form++ = trk_otf2_field_form(field);
+    for (form = plan.forms; form->width && !form->fixed && form->table != TRK_LOCATIONS; form++)
+        plan.plain_words++;
     plan.pattern = pattern_of(plan.forms);
     if (field->name) {
         plan.tail = field->type == TRK_F_SAMPLE ? OTF2_SAMPLES : OTF2_LIST;

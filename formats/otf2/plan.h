@@ -15,6 +15,7 @@ typedef struct {
     /* If the fixed fields are all compressed numbers and references: a bit for each from the lowest
      * up, set for a reference, and then a set bit. Otherwise 0. */
     uint16_t pattern;
+    uint8_t plain_words; /* so many leading fields are compressed, and none is a location */
     bool lacks_length;
 } otf2_plan;
 

@@ -18,6 +18,13 @@ typedef struct {
     uint64_t time;          /* corrected */
     trk_u64_vec attributes; /* of the next event */
     uint64_t unknown_events;
+    bool many_wide; /* in the last run of records */
+    /* The last reference that took a search. Attributes often repeat a location. */
+    struct {
+        uint64_t local_id;
+        uint32_t ref;
+        trk_table table;
+    } searched;
     trk_error *err;       /* of the call of fill that is under way */
     bool stopped;         /* a record has failed for the reason in err, and not for its bytes */
     trk_error *bad_local; /* for salvage: the damage in its own definitions, until it is told */
@@ -34,6 +41,10 @@ typedef struct {
 /* Turns an id of the event file into a reference. */
 static uint32_t resolve(event_stream *s, trk_table table, uint64_t local_id)
 {
+    if (s->searched.local_id == local_id && s->searched.table == table &&
+        s->searched.ref != TRK_NONE)
+        return s->searched.ref;
+
     uint64_t id = trk_otf2_map_id(s->local.mappings[table], table, local_id);
     uint32_t ref = id == TRK_NO_ID ? TRK_NONE : trk_ids_find(&s->reader->ids, table, id);
 
@@ -43,6 +54,9 @@ static uint32_t resolve(event_stream *s, trk_table table, uint64_t local_id)
             (!s->scanning && trk_placeholder_scan_now(&s->reader->scan, s->err) != TRK_OK) ||
             trk_late_add(s->reader->input.defs, table, id, trk_name_missing(table, id).text, &ref,
                          s->err) != TRK_OK;
+    s->searched.local_id = local_id;
+    s->searched.table = table;
+    s->searched.ref = s->stopped ? TRK_NONE : ref;
     return ref;
 }
 
@@ -272,7 +286,8 @@ static __attribute__((noinline)) const uint8_t *decode_little(event_stream *s, c
     return decode_any(s, at, last, batch, ev, false);
 }
 
-static TRK_ALWAYS_INLINE void decode_buffer(event_stream *s, trk_batch *batch, bool big_endian)
+static TRK_ALWAYS_INLINE void decode_buffer(event_stream *s, trk_batch *batch, bool big_endian,
+                                            bool many_wide)
 {
     trk_source *source = &s->chunks.source;
     size_t usable = (size_t)TRK_MIN(source->len, s->chunks.chunk_end - source->base);
@@ -310,8 +325,8 @@ static TRK_ALWAYS_INLINE void decode_buffer(event_stream *s, trk_batch *batch, b
             }
         }
 
-        const uint8_t *next = big_endian ? decode_any(s, at, last, batch, out, true)
-                                         : decode_little(s, at, last, batch, out);
+        const uint8_t *next = many_wide ? decode_any(s, at, last, batch, out, big_endian)
+                                        : decode_little(s, at, last, batch, out);
         if (TRK_UNLIKELY(!next))
             break;
         at = next;
@@ -323,6 +338,26 @@ static TRK_ALWAYS_INLINE void decode_buffer(event_stream *s, trk_batch *batch, b
     s->chunks.events += (size_t)(out - batch->events) - batch->count;
     batch->count = (size_t)(out - batch->events);
     source->pos = (size_t)(at - source->data);
+}
+
+static __attribute__((noinline)) void decode_wide_buffer(event_stream *s, trk_batch *batch)
+{
+    decode_buffer(s, batch, false, true);
+}
+
+/* Where events have a word each on average, a call for each wide one costs more than it saves. */
+static void decode_run(event_stream *s, trk_batch *batch)
+{
+    size_t count = batch->count, words = batch->arena.count;
+
+    if (s->chunks.big_endian)
+        decode_buffer(s, batch, true, true);
+    else if (s->many_wide)
+        decode_wide_buffer(s, batch);
+    else
+        decode_buffer(s, batch, false, false);
+    if (batch->count > count)
+        s->many_wide = batch->arena.count - words >= batch->count - count;
 }
 
 static trk_status decode_record(event_stream *s, trk_batch *batch, trk_error *err)
@@ -382,10 +417,8 @@ static trk_status decode(event_stream *s, trk_batch *batch, trk_error *err)
         st = trk_otf2_skip_to_tail(&s->chunks, err);
     while (st == TRK_OK && !trk_batch_full(batch)) {
         size_t count = batch->count;
-        if (s->attributes.count == 0 && s->chunks.big_endian)
-            decode_buffer(s, batch, true);
-        else if (s->attributes.count == 0)
-            decode_buffer(s, batch, false);
+        if (s->attributes.count == 0)
+            decode_run(s, batch);
         if (s->stopped)
             return TRK_ERROR;
         if (TRK_UNLIKELY(salvage) && batch->count > count)
@@ -477,6 +510,7 @@ trk_status trk_otf2_open_events(trk_input *input, uint32_t location, size_t memo
         return trk_fail_memory(err);
     s->reader = (otf2_reader *)input;
     s->location = location;
+    s->searched.ref = TRK_NONE;
     while (is_known(&s->reader->anchor, s->known_kinds))
         s->known_kinds++;
     return trk_stream_opened(&s->stream, open_files(s, memory, err), out);

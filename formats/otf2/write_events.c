@@ -79,7 +79,9 @@ static TRK_ALWAYS_INLINE char *put_event(char *at, const otf2_writer *w, trk_eve
 
     char *body = at + 2;
     at = body - plan->lacks_length;
-    for (const otf2_form *form = plan->forms; form->width; form++)
+    for (const uint64_t *plain = word + plan->plain_words; word < plain && *word < TRK_LATE_FIRST;)
+        at = otf2_put_digits(at, *word++);
+    for (const otf2_form *form = plan->forms + (word - payload.fields); form->width; form++)
         at = otf2_put_word(at, w->defs, form, *word++);
     if (plan->tail == OTF2_SAMPLES) {
         if ((end - word) / 2 > UINT8_MAX)
@@ -95,10 +97,10 @@ static TRK_ALWAYS_INLINE char *put_event(char *at, const otf2_writer *w, trk_eve
     return plan->lacks_length ? at : otf2_put_length(body, at);
 }
 
-/* Kept apart, so that the loop over plain calls has the registers to itself. NULL unless the event
- * surely ends by `last`, and for the begin of a program, which write_batch has to see. */
-static __attribute__((noinline)) char *put_wide(char *at, const char *last, const otf2_writer *w,
-                                                const trk_batch *batch, const trk_event *ev)
+/* NULL unless the event surely ends by `last`, and for the begin of a program, which write_batch
+ * has to see. */
+static TRK_ALWAYS_INLINE char *put_wide(char *at, const char *last, const otf2_writer *w,
+                                        const trk_batch *batch, const trk_event *ev)
 {
     if (!trk_is_wide(ev) || trk_kind(ev) == TRK_EV_PROGRAM_BEGIN)
         return NULL;
@@ -108,10 +110,19 @@ static __attribute__((noinline)) char *put_wide(char *at, const char *last, cons
                                                          : NULL;
 }
 
+/* Kept apart, so that the loop over plain calls has the registers to itself. */
+static __attribute__((noinline)) char *put_rare_wide(char *at, const char *last,
+                                                     const otf2_writer *w, const trk_batch *batch,
+                                                     const trk_event *ev)
+{
+    return put_wide(at, last, w, batch, ev);
+}
+
 /* Writes events of one location for as long as they surely fit into both the chunk and the buffer,
  * and returns the first event that it leaves. */
-static const trk_event *encode_run(const otf2_writer *w, lane_state *state, event_file *file,
-                                   const trk_batch *batch, const trk_event *ev)
+static TRK_ALWAYS_INLINE const trk_event *encode_events(const otf2_writer *w, lane_state *state,
+                                                        event_file *file, const trk_batch *batch,
+                                                        const trk_event *ev, bool many_wide)
 {
     otf2_chunk_writer *chunks = &file->chunks;
     const trk_event *first = ev, *end = batch->events + batch->count;
@@ -137,7 +148,8 @@ static const trk_event *encode_run(const otf2_writer *w, lane_state *state, even
             at = otf2_put_digits(record + 1, event.data);
         } else {
             if (trk_location(&event) != location ||
-                !(record = put_wide(record, last, w, batch, ev)))
+                !(record = many_wide ? put_wide(record, last, w, batch, ev)
+                                     : put_rare_wide(record, last, w, batch, ev)))
                 break;
             at = record;
         }
@@ -150,7 +162,14 @@ static const trk_event *encode_run(const otf2_writer *w, lane_state *state, even
     return ev;
 }
 
-_Static_assert((TRK_EV_ENTER | 1) == TRK_EV_LEAVE, "encode_run tests for both kinds at once");
+_Static_assert((TRK_EV_ENTER | 1) == TRK_EV_LEAVE, "encode_events tests for both kinds at once");
+
+static const trk_event *encode_run(const otf2_writer *w, lane_state *state, event_file *file,
+                                   const trk_batch *batch, const trk_event *ev)
+{
+    return batch->arena.count >= batch->count ? encode_events(w, state, file, batch, ev, true)
+                                              : encode_events(w, state, file, batch, ev, false);
+}
 
 /* Encodes an event with a timestamp before it, whether or not that will be needed. */
 static trk_status encode_event(const otf2_writer *w, trk_buf *buf, const trk_batch *batch,

@@ -12,10 +12,21 @@
  */
 enum { LABELS_PER_KIND = TRK_MAX_FIELDS };
 
+/* The leading fields of a kind that are references or numbers, and so need no look at the schema.
+ */
+typedef struct {
+    size_t count, room; /* for all of them, with their labels */
+    struct {
+        const trk_labels *names; /* of a reference */
+        uint64_t limit;          /* a word from here on has a spelling of its own */
+    } fields[TRK_MAX_FIELDS];
+} line_plan;
+
 typedef struct {
     const trk_defs *defs;
     trk_text_clock clock;
     trk_labels references[TRK_DETAILS], attribute_keys, member_keys, schema;
+    line_plan plans[TRK_EV_COUNT];
     trk_map namesakes; /* of the table that is being spelled */
 } writer;
 
@@ -105,6 +116,34 @@ static trk_status spell_labels(writer *w, trk_error *err)
         trk_labels_init(&w->member_keys, w->defs, TRK_METRIC_MEMBERS, spell_member_key, w, err));
     return trk_labels_spell(&w->schema, TRK_NO_TABLE, TRK_EV_COUNT * LABELS_PER_KIND, spell_schema,
                             w, err);
+}
+
+/* The least word of a field that is not spelled as the number that it is. */
+static uint64_t plain_limit(const trk_field *field)
+{
+    if (field->type == TRK_F_U64)
+        return UINT64_MAX;
+    return field->type == TRK_F_U32 || field->type == TRK_F_RANK ? UINT32_MAX : 0;
+}
+
+static void plan_lines(writer *w)
+{
+    size_t longest[TRK_DETAILS] = { 0 };
+
+    for (trk_table table = 0; table < TRK_DETAILS; table++)
+        for (uint32_t ref = 0; ref < w->references[table].count; ref++)
+            longest[table] = TRK_MAX(longest[table], trk_label_length(&w->references[table], ref));
+    for (size_t kind = 0; kind < TRK_EV_COUNT; kind++) {
+        line_plan *plan = &w->plans[kind];
+        const trk_field *field = trk_event_schema[kind].fields;
+        for (; trk_is_fixed(field) && (field->type == TRK_F_REF || plain_limit(field)); field++) {
+            const trk_labels *names = field->type == TRK_F_REF ? &w->references[field->of] : NULL;
+            plan->room += trk_label_length(&w->schema, kind * LABELS_PER_KIND + plan->count) +
+                          (names ? longest[field->of] : TRK_NUMBER_MAX);
+            plan->fields[plan->count].names = names;
+            plan->fields[plan->count++].limit = names ? names->count : plain_limit(field);
+        }
+    }
 }
 
 /* What follows the key of a typed value. Its type is left out if it is the expected one. */
@@ -254,6 +293,14 @@ static trk_status put_trailer(void *self, trk_buf *out, trk_error *err)
     return TRK_OK;
 }
 
+/* trk_put_u64, with the usual lengths in line. */
+static TRK_ALWAYS_INLINE char *put_whole(char *at, uint64_t value)
+{
+    return value < 100000000
+               ? trk_put_last_digits(at, trk_eight_digits(value), trk_count_digits(value))
+               : trk_put_u64(at, value);
+}
+
 /* A label and a number, as for most fields and samples. */
 static TRK_ALWAYS_INLINE void put_labelled(trk_buf *out, const trk_labels *labels, uint64_t label,
                                            uint64_t type, uint64_t bits)
@@ -267,7 +314,7 @@ static TRK_ALWAYS_INLINE void put_labelled(trk_buf *out, const trk_labels *label
     if (type == TRK_TYPE_DOUBLE)
         at = trk_put_double(at, trk_bits_to_double(bits));
     else
-        at = trk_type_is_signed(type) ? trk_put_i64(at, (int64_t)bits) : trk_put_u64(at, bits);
+        at = trk_type_is_signed(type) ? trk_put_i64(at, (int64_t)bits) : put_whole(at, bits);
     trk_buf_commit(out, at);
 }
 
@@ -310,29 +357,39 @@ static void put_attribute(const writer *w, trk_buf *out, const uint64_t *attribu
               def ? def->words[TRK_ATTRIBUTE_TYPE] : TRK_TYPE_NONE, false);
 }
 
-/* Whether a word is spelled as the number that it is. */
-static bool is_plain_number(const trk_field *field, uint64_t word)
+/* Writes fields as far as the plan goes, and stores how many those are in *done. */
+static TRK_ALWAYS_INLINE char *put_planned(const writer *w, char *at, trk_event_kind kind,
+                                           const uint64_t *words, size_t *done)
 {
-    return field->type == TRK_F_U64
-               ? word != UINT64_MAX
-               : (field->type == TRK_F_U32 || field->type == TRK_F_RANK) && word != UINT32_MAX;
+    const line_plan *plan = &w->plans[kind];
+    size_t i = 0;
+
+    for (; i < plan->count && words[i] < plan->fields[i].limit; i++) {
+        at = trk_put_label(at, &w->schema, (size_t)kind * LABELS_PER_KIND + i);
+        at = plan->fields[i].names ? trk_put_label(at, plan->fields[i].names, words[i])
+                                   : put_whole(at, words[i]);
+    }
+    *done = i;
+    return at;
 }
 
-/* All that follows the location. Only a sample has two words, and only the last field repeats. */
-static void put_event_fields(const writer *w, trk_buf *out, trk_event_kind kind, trk_payload event)
+/* All that follows the first `done` fields. Only a sample has two words, and only the last field
+ * repeats. */
+static void put_event_fields(const writer *w, trk_buf *out, trk_event_kind kind, trk_payload event,
+                             size_t done)
 {
     const trk_schema *schema = &trk_event_schema[kind];
-    const trk_field *field = schema->fields;
-    size_t label = (size_t)kind * LABELS_PER_KIND;
+    const trk_field *field = schema->fields + done;
+    size_t label = (size_t)kind * LABELS_PER_KIND + done;
 
     if (event.field_words == 0)
         trk_buf_label(out, &w->schema, label);
-    for (size_t at = 0; at < event.field_words; at++) {
+    for (size_t at = done; at < event.field_words; at++) {
         uint64_t word = event.fields[at];
         if (field->type == TRK_F_REF) {
             trk_buf_label(out, &w->schema, label);
             trk_buf_label(out, &w->references[field->of], word);
-        } else if (is_plain_number(field, word)) {
+        } else if (word < plain_limit(field)) {
             put_labelled(out, &w->schema, label, TRK_TYPE_UINT64, word);
         } else if (field->type == TRK_F_SAMPLE) {
             put_samples(w, out, event);
@@ -352,7 +409,7 @@ static void put_event_fields(const writer *w, trk_buf *out, trk_event_kind kind,
 static trk_status put_events(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
 {
     /* The time, the location, the kind, a key and the padding of a label. */
-    enum { COLUMNS_MAX = 256 };
+    enum { COLUMNS_MAX = 256, LOOKAHEAD = 8 };
     static const char enter[] = TRK_TEXT_ENTER, leave[] = TRK_TEXT_LEAVE;
     const writer *w = self;
     const trk_labels locations = w->references[TRK_LOCATIONS], regions = w->references[TRK_REGIONS];
@@ -362,8 +419,8 @@ static trk_status put_events(void *self, const trk_batch *batch, trk_buf *out, t
         trk_event ev = batch->events[i];
         trk_event_kind kind = trk_kind(&ev);
         bool plain_call = !trk_is_wide(&ev) && ev.data < regions.count;
-        char *at =
-            trk_buf_room(out, COLUMNS_MAX + (plain_call ? trk_label_length(&regions, ev.data) : 0));
+        char *at = trk_buf_room(out, COLUMNS_MAX + (plain_call ? trk_label_length(&regions, ev.data)
+                                                               : w->plans[kind].room));
         if (!at)
             return trk_fail_memory(err);
 
@@ -374,10 +431,24 @@ static trk_status put_events(void *self, const trk_batch *batch, trk_buf *out, t
             memcpy(at, kind == TRK_EV_ENTER ? enter : leave, sizeof enter);
             at = trk_put_label(at + sizeof enter - 1, &regions, ev.data);
             *at++ = '\n';
+            trk_buf_commit(out, at);
+            continue;
         }
-        trk_buf_commit(out, at);
-        if (!plain_call)
-            put_event_fields(w, out, kind, trk_event_payload(batch, &ev, &(uint64_t){ 0 }));
+
+        const trk_event *later = &batch->events[TRK_MIN(i + LOOKAHEAD, batch->count - 1)];
+        if (batch->arena.count)
+            __builtin_prefetch(batch->arena.items + (later->data & -(uint32_t)trk_is_wide(later)));
+
+        uint64_t region;
+        size_t done;
+        trk_payload payload = trk_event_payload(batch, &ev, &region);
+        at = put_planned(w, at, kind, payload.fields, &done);
+
+        bool whole = done && done == payload.field_words && !payload.attribute_count;
+        *at = '\n';
+        trk_buf_commit(out, at + whole);
+        if (!whole)
+            put_event_fields(w, out, kind, payload, done);
     }
     return TRK_OK;
 }
@@ -401,8 +472,10 @@ trk_status trk_text_write(trk_pipeline *pipeline, trk_output *out, trk_error *er
     const trk_encoder *encoder = trk_settings_get(settings, "no-header") ? &bare : &whole;
     trk_status st = spell_labels(&w, err);
 
-    if (st == TRK_OK)
+    if (st == TRK_OK) {
+        plan_lines(&w);
         st = trk_pipeline_encode(pipeline, encoder, &w, out, err);
+    }
     for (trk_table table = 0; table < TRK_DETAILS; table++)
         trk_labels_free(&w.references[table]);
     trk_labels_free(&w.attribute_keys);

@@ -63,7 +63,11 @@ bool trk_trk_find_numbers(trk_event_kind kind, const uint64_t *words, trk_u32_ve
 typedef struct {
     trk_u32_vec steps;
     trk_u64_vec columns;
+    trk_u64_vec ends[TRKF_SECTIONS]; /* of the columns in each section */
+    trkf_packer packer;
 } trkf_room;
+
+void trk_trk_free_room(trkf_room *room);
 
 /* Appends a block of these events, which are grouped by location, ascending, and have their words
  * in the arena of batch. */

@@ -248,6 +248,11 @@ static void fill_columns(encoder *e, const trk_event *events, trkf_extent extent
     }
 }
 
+static void end_column(encoder *e, trkf_room *room, unsigned section)
+{
+    e->sections[section].failed |= !trk_vec_push(&room->ends[section], e->sections[section].len);
+}
+
 static void add_columns(encoder *e, const trk_event *events, trkf_extent extent, trkf_room *room)
 {
     uint32_t *order = trk_zeroed(e->steps.count, sizeof *order);
@@ -257,11 +262,17 @@ static void add_columns(encoder *e, const trk_event *events, trkf_extent extent,
     if (!e->sections[TRKF_STRUCTURE].failed) {
         uint64_t *column = room->columns.items;
         fill_columns(e, events, extent, room->steps.items, column, column + extent.events);
-        for (size_t i = 0; i < e->steps.count; column += e->steps.items[order[i++]].uses)
+        for (size_t i = 0; i < e->steps.count; column += e->steps.items[order[i++]].uses) {
             trk_trk_add_times(e->sections, column, e->steps.items[order[i]].uses);
-        for (const shape *s = e->shapes.items; s < e->shapes.items + e->shapes.count; s++)
-            for (size_t k = 0; k < s->numbers; k++, column += s->uses)
+            end_column(e, room, TRKF_HIGH_BITS);
+        }
+        end_column(e, room, TRKF_VALUES);
+        for (const shape *s = e->shapes.items; s < e->shapes.items + e->shapes.count; s++) {
+            for (size_t k = 0; k < s->numbers; k++, column += s->uses) {
                 trk_trk_add_values(e->sections, column, s->uses);
+                end_column(e, room, TRKF_VALUES);
+            }
+        }
     }
     free(order);
 }
@@ -275,6 +286,15 @@ static trkf_extent measure(const trk_event *events, size_t count)
         extent.latest = TRK_MAX(extent.latest, events[i].time);
     }
     return extent;
+}
+
+void trk_trk_free_room(trkf_room *room)
+{
+    trk_vec_free(&room->steps);
+    trk_vec_free(&room->columns);
+    for (size_t i = 0; i < TRKF_SECTIONS; i++)
+        trk_vec_free(&room->ends[i]);
+    trk_trk_free_packer(&room->packer);
 }
 
 void trk_trk_add_block(trk_buf *out, const trk_batch *batch, const trk_event *events, size_t count,
@@ -294,8 +314,10 @@ void trk_trk_add_block(trk_buf *out, const trk_batch *batch, const trk_event *ev
         add_columns(&e, events, extent, room);
     }
     trkf_add_extent(out, extent);
-    for (size_t i = 0; i < TRKF_SECTIONS; i++)
-        trk_trk_add_section(out, &e.sections[i], levels[i]);
+    for (size_t i = 0; i < TRKF_SECTIONS; i++) {
+        trk_trk_add_columns(out, &e.sections[i], &room->ends[i], levels[i], &room->packer);
+        room->ends[i].count = 0;
+    }
     trk_intern_free(&e.keys);
     trk_map_free(&e.call_shapes);
     trk_map_free(&e.step_of);

@@ -96,7 +96,7 @@ void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c)
 
 void trk_trk_add_totals(trk_buf *out, const trk_checkpoints *c)
 {
-    const trk_profile *profile = &c->profiler.profile;
+    const trk_profile *profile = &c->profile;
 
     trk_add_num(out, c->complete);
     trk_add_num(out, profile->first);
@@ -114,7 +114,7 @@ void trk_trk_add_totals(trk_buf *out, const trk_checkpoints *c)
         trk_add_wide(out, row->exclusive);
     }
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++)
-        trk_add_num(out, profile->last - c->profiler.locations[location].now);
+        trk_add_num(out, profile->last - trk_checkpoint_location(c, location)->now);
     if (profile->kinds[TRK_EV_METRIC])
         trk_add_num(out, true); /* the crossing events include samples */
 }

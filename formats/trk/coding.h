@@ -3,6 +3,7 @@
 #define TRK_TRK_CODING_H
 
 #include "lib/base/varint.h"
+#include "lib/base/vec.h"
 
 /* The most that a section may expand to. */
 #define TRKF_LARGEST_SECTION (1024 * TRK_MIB)
@@ -23,10 +24,22 @@ static inline size_t trkf_get_count(trk_cursor *c)
 }
 
 /* A level for bytes that are not worth compressing. */
-enum { TRKF_STORE = -1 };
+enum { TRKF_STORE = -1, TRKF_DEFAULT_LEVEL = 6 };
 
 /* Appends content as a section, compressed at this zstd level, and frees it. */
 void trk_trk_add_section(trk_buf *out, trk_buf *content, int level);
+
+/* Keeps zstd's tables from one section to the next. It starts zeroed. */
+typedef struct {
+    struct ZSTD_CCtx_s *zstd;
+} trkf_packer;
+
+/* The same for content that consists of columns, which end at these offsets. A long column gets an
+ * entropy code of its own. */
+void trk_trk_add_columns(trk_buf *out, trk_buf *content, const trk_u64_vec *ends, int level,
+                         trkf_packer *packer);
+
+void trk_trk_free_packer(trkf_packer *packer);
 
 /* Reads a section, and returns a cursor over its content, which may lie in `room`. If it is
  * malformed both cursors fail; if memory runs out `room` does too. */

@@ -1,21 +1,25 @@
-/* Threads encode whole slabs; each slab's frames then get their offsets in turn. */
+/* Threads encode the blocks of a slab; its frames then get their offsets in turn. */
 #include "formats/trk/index.h"
 #include "formats/trk/trk.h"
+#include "lib/base/thread_pool.h"
 #include "lib/model/ranks.h"
 
 /* More bands make a subset of ranks cheaper to read, and larger blocks compress better. */
 enum {
     LOCATIONS_PER_BAND = 16,
     MOST_BANDS = 16,
-    EVENTS_PER_BLOCK = TRKF_LARGEST_SLAB / MOST_BANDS,
-    DEFAULT_LEVEL = 6
+    EVENTS_PER_BLOCK = TRKF_LARGEST_SLAB / MOST_BANDS
 };
 
-/* What a thread needs for a slab. It is used again, since fresh pages cost as much as encoding. */
+/* The part of --memory for each thread that encodes a block. */
+#define MEMORY_PER_BLOCK (64 * TRK_MIB)
+
+/* What a thread needs for a slab or for a block. It is used again, since fresh pages cost as much
+ * as encoding. */
 typedef struct workspace {
-    trk_u32_vec next_of; /* by location: where its next event goes in its block */
-    trk_u32_vec by_band; /* the positions of the events in the slab */
-    uint32_t sizes[MOST_BANDS];
+    trk_u32_vec next_of;             /* by location: where its next event goes in its block */
+    trk_u32_vec by_band;             /* the positions of the events in the slab */
+    uint32_t starts[MOST_BANDS + 1]; /* there */
     TRK_VEC(trk_event) block;
     trkf_room room;
     struct workspace *next;
@@ -28,7 +32,8 @@ typedef struct {
     uint32_t *band_of; /* by location */
 
     pthread_mutex_t lock;
-    workspace *spare;
+    workspace *for_slabs, *for_blocks; /* that are spare */
+    size_t block_threads;
 
     uint64_t offset;
     trkf_index index;
@@ -95,77 +100,112 @@ static trk_status write_head(void *self, trk_buf *out, trk_error *err)
  * slab is never held twice and a band stays in the cache. */
 static void sort_by_band(const writer *w, const trk_batch *slab, workspace *g)
 {
-    uint32_t next[MOST_BANDS] = { 0 }, locations = trk_defs_count(w->defs, TRK_LOCATIONS);
+    uint32_t sizes[MOST_BANDS] = { 0 }, next[MOST_BANDS] = { 0 };
+    uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS);
 
-    memset(g->sizes, 0, sizeof g->sizes);
     for (uint32_t location = 0; location < locations; location++)
         g->next_of.items[location] = 0;
     for (size_t i = 0; i < slab->count; i++)
         g->next_of.items[trk_location(&slab->events[i])]++;
     for (uint32_t location = 0; location < locations; location++) {
         uint32_t count = g->next_of.items[location];
-        g->next_of.items[location] = g->sizes[w->band_of[location]];
-        g->sizes[w->band_of[location]] += count;
+        g->next_of.items[location] = sizes[w->band_of[location]];
+        sizes[w->band_of[location]] += count;
     }
-    for (uint32_t band = 1; band < w->bands; band++)
-        next[band] = next[band - 1] + g->sizes[band - 1];
+    for (uint32_t band = 0; band < w->bands; band++) {
+        next[band] = g->starts[band];
+        g->starts[band + 1] = g->starts[band] + sizes[band];
+    }
     for (uint32_t i = 0; i < slab->count; i++)
         g->by_band.items[next[w->band_of[trk_location(&slab->events[i])]]++] = i;
 }
 
-static void add_blocks(const writer *w, const trk_batch *slab, workspace *g, trk_buf *out)
+static workspace *take_workspace(writer *w, workspace **spare)
 {
-    const uint32_t *position = g->by_band.items;
+    pthread_mutex_lock(&w->lock);
+    workspace *g = *spare ? *spare : calloc(1, sizeof *g);
+    *spare = g ? g->next : NULL;
+    pthread_mutex_unlock(&w->lock);
+    return g;
+}
 
-    for (uint32_t band = 0; band < w->bands && !out->failed; band++) {
-        out->failed = !trk_vec_reserve(&g->block, g->sizes[band]);
-        if (g->sizes[band] == 0 || out->failed)
-            continue;
-        for (const uint32_t *end = position + g->sizes[band]; position < end; position++) {
-            const trk_event *ev = &slab->events[*position];
-            g->block.items[g->next_of.items[trk_location(ev)]++] = *ev;
+static void give_workspace(writer *w, workspace **spare, workspace *g)
+{
+    if (!g)
+        return;
+    pthread_mutex_lock(&w->lock);
+    g->next = *spare;
+    *spare = g;
+    pthread_mutex_unlock(&w->lock);
+}
+
+static void free_workspaces(workspace *spare)
+{
+    for (workspace *g; (g = spare); free(g)) {
+        spare = g->next;
+        trk_vec_free(&g->next_of);
+        trk_vec_free(&g->by_band);
+        trk_vec_free(&g->block);
+        trk_trk_free_room(&g->room);
+    }
+}
+
+typedef struct {
+    writer *w;
+    const trk_batch *slab;
+    workspace *sorted;
+    trk_buf frames[MOST_BANDS];
+} slab_job;
+
+static void encode_band(void *shared, unsigned band)
+{
+    enum { LOOKAHEAD = 32 };
+    slab_job *job = shared;
+    const trk_event *events = job->slab->events;
+    const uint32_t *positions = job->sorted->by_band.items + job->sorted->starts[band];
+    uint32_t count = job->sorted->starts[band + 1] - job->sorted->starts[band];
+    uint32_t *next_of = job->sorted->next_of.items;
+    trk_buf out = { 0 };
+
+    if (count == 0)
+        return;
+
+    workspace *g = take_workspace(job->w, &job->w->for_blocks);
+    out.failed = !g || !trk_vec_reserve(&g->block, count);
+    if (!out.failed) {
+        for (uint32_t i = 0; i < count; i++) {
+            __builtin_prefetch(&events[positions[TRK_MIN(i + LOOKAHEAD, count - 1)]]);
+            g->block.items[next_of[trk_location(&events[positions[i]])]++] = events[positions[i]];
         }
 
-        size_t start = trk_trk_begin_frame(out, TRKF_EVENTS, band);
-        trk_trk_add_block(out, slab, g->block.items, g->sizes[band], w->level, &g->room);
-        trk_trk_end_frame(out, start);
+        size_t start = trk_trk_begin_frame(&out, TRKF_EVENTS, band);
+        trk_trk_add_block(&out, job->slab, g->block.items, count, job->w->level, &g->room);
+        trk_trk_end_frame(&out, start);
     }
+    job->frames[band] = out;
+    give_workspace(job->w, &job->w->for_blocks, g);
 }
 
 static trk_status encode_slab(void *self, const trk_batch *slab, trk_buf *out, trk_error *err)
 {
     writer *w = self;
+    workspace *g = take_workspace(w, &w->for_slabs);
+    slab_job job = { .w = w, .slab = slab, .sorted = g };
 
-    pthread_mutex_lock(&w->lock);
-    workspace *g = w->spare ? w->spare : calloc(1, sizeof *g);
-    w->spare = g ? g->next : NULL;
-    pthread_mutex_unlock(&w->lock);
-    if (!g)
-        return trk_fail_memory(err);
-
-    out->failed |= !trk_vec_reserve(&g->next_of, trk_defs_count(w->defs, TRK_LOCATIONS)) ||
+    out->failed |= !g || !trk_vec_reserve(&g->next_of, trk_defs_count(w->defs, TRK_LOCATIONS)) ||
                    !trk_vec_reserve(&g->by_band, slab->count);
-    if (!out->failed) {
+    if (g && !out->failed) {
         sort_by_band(w, slab, g);
-        add_blocks(w, slab, g, out);
+        trk_run_tasks(w->bands, w->block_threads, encode_band, &job);
     }
-    pthread_mutex_lock(&w->lock);
-    g->next = w->spare;
-    w->spare = g;
-    pthread_mutex_unlock(&w->lock);
+    for (trk_buf *frame = job.frames; frame < job.frames + w->bands; frame++) {
+        out->failed |= frame->failed;
+        if (frame->len)
+            trk_buf_add(out, frame->data, frame->len);
+        trk_buf_free(frame);
+    }
+    give_workspace(w, &w->for_slabs, g);
     return out->failed ? trk_fail_memory(err) : TRK_OK;
-}
-
-static void free_workspaces(writer *w)
-{
-    for (workspace *g; (g = w->spare); free(g)) {
-        w->spare = g->next;
-        trk_vec_free(&g->next_of);
-        trk_vec_free(&g->by_band);
-        trk_vec_free(&g->block);
-        trk_vec_free(&g->room.steps);
-        trk_vec_free(&g->room.columns);
-    }
 }
 
 /* Placeholders have to come before the blocks that use them. */
@@ -226,7 +266,8 @@ trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
 
     writer w = { .defs = pipeline->input->defs,
                  .lock = PTHREAD_MUTEX_INITIALIZER,
-                 .level = out->request.level ? out->request.level : DEFAULT_LEVEL };
+                 .block_threads = pipeline->ctx->memory / MEMORY_PER_BLOCK,
+                 .level = out->request.level ? out->request.level : TRKF_DEFAULT_LEVEL };
     uint32_t *band_of = w.band_of =
         trk_zeroed(trk_defs_count(w.defs, TRK_LOCATIONS), sizeof *w.band_of);
     if (!band_of)
@@ -243,7 +284,8 @@ trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
     if (st == TRK_OK)
         st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
     trk_checkpoints_free(&w.checkpoints);
-    free_workspaces(&w);
+    free_workspaces(w.for_slabs);
+    free_workspaces(w.for_blocks);
     free(band_of);
     free(w.index.items);
     trk_map_free(&w.announced);

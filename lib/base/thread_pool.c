@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 /* Waking a thread that sleeps takes about as long as a job does, so it first yields this often. */
@@ -209,6 +210,30 @@ void trk_run_parallel(unsigned times, void (*work)(void *), void *shared)
     }
     for (unsigned i = 0; i < times; i++)
         trk_job_finish(&workers[i].job);
+}
+
+typedef struct {
+    atomic_uint next;
+    unsigned count;
+    void (*task)(void *, unsigned index);
+    void *shared;
+} task_list;
+
+static void take_tasks(void *shared)
+{
+    task_list *list = shared;
+
+    for (unsigned index; (index = list->next++) < list->count;)
+        list->task(list->shared, index);
+}
+
+void trk_run_tasks(unsigned count, size_t threads, void (*task)(void *, unsigned index),
+                   void *shared)
+{
+    task_list list = { 0, count, task, shared };
+    unsigned useful = TRK_MIN(count, trk_thread_count());
+
+    trk_run_parallel((unsigned)TRK_MIN(threads, useful), take_tasks, &list);
 }
 
 void trk_turn_await(const uint64_t *counter, uint64_t turn)

@@ -46,6 +46,10 @@ unsigned trk_thread_count(void);
 /* Runs work that many times, at once as far as the pool allows, and waits for all. */
 void trk_run_parallel(unsigned times, void (*work)(void *), void *shared);
 
+/* Runs a task for each index below count, on so many threads at most, and waits for all. */
+void trk_run_tasks(unsigned count, size_t threads, void (*task)(void *, unsigned index),
+                   void *shared);
+
 /* The job must be new, finished or withdrawn. */
 void trk_job_offer(trk_job *job);
 

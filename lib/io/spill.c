@@ -132,6 +132,8 @@ uint32_t trk_pool_take(trk_pool *pool)
         memcpy(&pool->first_free, trk_pool_at(pool, number), sizeof number);
     else if (trk_spill_expect(spill, pool->highest < INT32_MAX))
         trk_pool_at(pool, number = ++pool->highest);
+    if (pool->first_free < pool->array.in_place)
+        __builtin_prefetch(trk_pool_at(pool, pool->first_free));
     return spill->failed ? 0 : number;
 }
 

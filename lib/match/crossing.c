@@ -1,58 +1,105 @@
+/* Each part follows the groups and requests of its processes. It sends each operation to the part
+ * that matches its series, and that part answers once the set is complete. */
 #include "lib/match/crossing.h"
 
+#include "lib/base/thread_pool.h"
 #include "lib/match/groups.h"
 #include "lib/match/matcher.h"
 
 /* A reader loads all crossing events of a window at once, so an index is of no use with more. */
 enum { MOST_HELD = 1 << 17, MOST_HELD_PER_LOCATION = 64 };
 
+/* Fewer operations are not worth waking a thread for. */
+enum { OPERATIONS_PER_THREAD = 1024 };
+
+typedef struct {
+    trk_event event;
+    uint64_t fields[TRK_COLL_REQUEST + 1];
+} event_copy;
+
+/* Most sets end in the slab in which they begin, so an event is copied only when its slab ends. */
 typedef struct {
     uint32_t next;
-    trk_event event;
+    uint32_t copy; /* 0 until then, and TRK_NONE once it is released */
     uint64_t number;
-    uint64_t fields[TRK_COLL_REQUEST + 1];
 } held_event;
 
-/* The events of one group. It is the user word of the group and of its operation. */
+/* The events of one group. Its number is the user word of the group and of its operation. */
 typedef struct {
     uint32_t first, last;
     uint64_t first_slab;
     bool in_matcher; /* so its set is complete when a match has it, and not when its group ends */
 } event_list;
 
-struct trk_crossing {
+typedef struct {
+    uint32_t list;
+    uint64_t first_slab; /* of its set */
+} answer;
+
+typedef TRK_VEC(trk_operation) operation_vec;
+typedef TRK_VEC(answer) answer_vec;
+
+typedef struct {
     trk_spill spill;
     trk_event_groups groups;
     trk_matcher matcher;
-    trk_pool events, lists;
+    trk_pool events, copies, lists;
+    trk_excerpt found;
+    operation_vec operations[TRK_MOST_CROSSING_PARTS]; /* by the part that they are for */
+    answer_vec answers[TRK_MOST_CROSSING_PARTS];       /* the same */
+    const trk_crossing *whole;
+    uint64_t held, sent;
+    bool given_up, lacks_copies;
+    char padding[64]; /* so that no two threads write to one cache line */
+} part;
+
+struct trk_crossing {
+    part parts[TRK_MOST_CROSSING_PARTS];
+    unsigned count;
     trk_excerpt *found;
-    uint64_t slab, most_held;
-    bool given_up;
-    uint32_t identity[]; /* as the slots of the locations */
+    const trk_batch *batch;
+    uint64_t slab, first_number; /* of the batch and its first event */
+    uint64_t most_held;
+    bool given_up, finished;
+    uint32_t slot_of[]; /* all 0, since the serials of groups are of no use here */
 };
 
-trk_crossing *trk_crossing_new(const trk_defs *defs, trk_excerpt *found)
+void trk_excerpt_drain(trk_excerpt *to, trk_excerpt *from)
+{
+    to->events.failed |= from->events.failed;
+    for (size_t i = 0; i < from->events.count && !to->events.failed; i++) {
+        trk_batch_copy(&to->events, &from->events, &from->events.events[i]);
+        trk_excerpt_span(to, from->spans.items[i]);
+    }
+    trk_excerpt_clear(from);
+}
+
+trk_crossing *trk_crossing_new(const trk_defs *defs, unsigned parts, trk_excerpt *found)
 {
     uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
-    trk_crossing *c = calloc(1, sizeof *c + locations * sizeof *c->identity);
+    trk_crossing *c = calloc(1, sizeof *c + locations * sizeof *c->slot_of);
 
     if (!c)
         return NULL;
-    for (uint32_t location = 0; location < locations; location++)
-        c->identity[location] = location;
-    c->spill.room = SIZE_MAX / 2; /* most_held is the bound */
-    c->groups = trk_groups_new(defs, locations, c->identity, &c->spill);
-    c->matcher = trk_matcher_new(defs, &c->spill);
-    c->events = TRK_POOL(&c->spill, held_event);
-    c->lists = TRK_POOL(&c->spill, event_list);
+    for (part *p = c->parts; p < c->parts + parts; p++) {
+        p->spill.room = SIZE_MAX / 2; /* most_held is the bound */
+        p->groups = trk_groups_new(defs, 1, c->slot_of, &p->spill);
+        p->matcher = trk_matcher_new(defs, &p->spill);
+        p->matcher.numbered_channels /= parts;
+        p->events = TRK_POOL(&p->spill, held_event);
+        p->lists = TRK_POOL(&p->spill, event_list);
+        p->copies = TRK_POOL(&p->spill, event_copy);
+        p->whole = c;
+    }
+    c->count = parts;
     c->found = found;
     c->most_held = MOST_HELD + (uint64_t)MOST_HELD_PER_LOCATION * locations;
     return c;
 }
 
-static event_list *list_at(trk_crossing *c, uint64_t number)
+static event_list *list_at(part *p, uint64_t number)
 {
-    return trk_pool_at(&c->lists, (uint32_t)number);
+    return trk_pool_at(&p->lists, (uint32_t)number);
 }
 
 static size_t field_words(trk_event_kind kind)
@@ -60,109 +107,218 @@ static size_t field_words(trk_event_kind kind)
     return trk_schema_fixed_words(&trk_event_schema[kind]);
 }
 
+static event_copy copy_of(part *p, const held_event *h)
+{
+    if (h->copy)
+        return *(const event_copy *)trk_pool_at(&p->copies, h->copy);
+
+    const trk_batch *batch = p->whole->batch;
+    event_copy copy = { .event = batch->events[h->number - p->whole->first_number] };
+    memcpy(copy.fields, trk_fields(batch, &copy.event),
+           field_words(trk_kind(&copy.event)) * sizeof *copy.fields);
+    return copy;
+}
+
+static void keep_copy(part *p, held_event *h)
+{
+    event_copy copy = copy_of(p, h);
+
+    h->copy = trk_pool_take(&p->copies);
+    *(event_copy *)trk_pool_at(&p->copies, h->copy) = copy;
+}
+
 /* Lets the events of a group go, to the excerpt if their set spans slabs. */
-static void release(trk_crossing *c, uint64_t list, trk_slab_span span)
+static void release(part *p, uint64_t list, trk_slab_span span)
 {
-    for (uint32_t at = list_at(c, list)->first, next; at; at = next) {
-        const held_event *h = trk_pool_at(&c->events, at);
-        trk_event_kind kind = trk_kind(&h->event);
+    for (uint32_t at = list_at(p, list)->first, next; at && !p->spill.failed; at = next) {
+        held_event *h = trk_pool_at(&p->events, at);
         if (span.first_slab != span.last_slab) {
-            trk_batch_add(&c->found->events, h->event.time, trk_location(&h->event), kind,
-                          (trk_payload){ h->fields, field_words(kind), NULL, 0 });
+            event_copy copy = copy_of(p, h);
+            trk_event_kind kind = trk_kind(&copy.event);
+            trk_batch_add(&p->found.events, copy.event.time, trk_location(&copy.event), kind,
+                          (trk_payload){ copy.fields, field_words(kind), NULL, 0 });
             span.number = h->number;
-            trk_excerpt_span(c->found, span);
+            trk_excerpt_span(&p->found, span);
         }
+        if (h->copy)
+            trk_pool_give(&p->copies, h->copy);
+        h->copy = TRK_NONE;
         next = h->next;
-        trk_pool_give(&c->events, at);
+        trk_pool_give(&p->events, at);
+        p->held--;
     }
-    trk_pool_give(&c->lists, (uint32_t)list);
+    trk_pool_give(&p->lists, (uint32_t)list);
 }
 
-static uint64_t list_of(const trk_operation *o)
+/* The user words of an operation that has been sent. */
+enum { SENT_PART_AND_LIST, SENT_FIRST_SLAB };
+
+/* The ends of a channel agree in these fields, as the calls of a collective do. */
+static void send_operation(part *p, const trk_operation *o)
 {
-    return o->user[o->user[TRK_POSTING] ? TRK_POSTING : TRK_COMPLETION];
-}
+    uint64_t list = o->user[o->user[TRK_POSTING] ? TRK_POSTING : TRK_COMPLETION];
+    uint64_t hash = trk_hash_u64(((uint64_t)o->key.comm << 32 | o->key.process) + o->ordinal);
+    operation_vec *to = &p->operations[(hash >> 32) * p->whole->count >> 32];
 
-/* Takes the parts in turn, from the one at `start`. */
-static void release_match(trk_crossing *c, const trk_match *match, size_t start)
-{
-    trk_slab_span span = { .first_slab = c->slab, .last_slab = c->slab };
-
-    for (size_t i = 0; i < match->count; i++)
-        span.first_slab =
-            TRK_MIN(span.first_slab, list_at(c, list_of(&match->parts[i]))->first_slab);
-    for (size_t i = 0; i < match->count; i++)
-        release(c, list_of(&match->parts[(start + i) % match->count]), span);
-}
-
-static void add_operation(trk_crossing *c, const trk_operation *o)
-{
-    const trk_match *match = trk_matcher_add(&c->matcher, o);
-
-    if (match)
-        release_match(c, match, match->kind == TRK_MATCH_MESSAGE && o->side == TRK_SEND);
+    if (!trk_spill_expect(&p->spill, trk_vec_push(to, *o)))
+        return;
+    to->items[to->count - 1].user[SENT_PART_AND_LIST] =
+        (uint64_t)(p - p->whole->parts) << 32 | list;
+    to->items[to->count - 1].user[SENT_FIRST_SLAB] = list_at(p, list)->first_slab;
+    p->sent++;
 }
 
 /* The events of threads and of lifetimes go by name, so they belong to every slab. */
-static void end_group(trk_crossing *c, const trk_event_group *group)
+static void end_group(part *p, const trk_event_group *group)
 {
-    const event_list *list = list_at(c, group->user);
+    const event_list *list = list_at(p, group->user);
 
     if (group->family == TRK_FAMILY_TEAM && group->key_count)
-        add_operation(c, &(trk_operation){ .user = { group->user },
-                                           .state = TRK_OPERATION_DONE,
-                                           .key = group->keys[0],
-                                           .ordinal = group->team_ordinal });
+        send_operation(p, &(trk_operation){ .user = { group->user },
+                                            .state = TRK_OPERATION_DONE,
+                                            .key = group->keys[0],
+                                            .ordinal = group->team_ordinal });
     else if (group->family == TRK_FAMILY_THREAD || group->key_count)
-        release(c, group->user, (trk_slab_span){ .last_slab = UINT64_MAX });
+        release(p, group->user, (trk_slab_span){ .last_slab = UINT64_MAX });
     else if (!list->in_matcher)
-        release(c, group->user, (trk_slab_span){ 0, list->first_slab, c->slab });
+        release(p, group->user, (trk_slab_span){ 0, list->first_slab, p->whole->slab });
 }
 
-static void settle(trk_crossing *c)
+static void pass_on(part *p)
 {
-    for (const trk_event_group *group; (group = trk_groups_next(&c->groups));)
-        end_group(c, group);
-    for (const trk_operation *o; (o = trk_requests_next(&c->matcher.requests));)
-        add_operation(c, o);
-    c->found->events.failed |= c->spill.failed;
+    for (const trk_event_group *group; (group = trk_groups_next(&p->groups));)
+        end_group(p, group);
+    for (const trk_operation *o; (o = trk_requests_next(&p->matcher.requests));)
+        send_operation(p, o);
 }
 
-static void hold(trk_crossing *c, trk_event_group *group, const trk_batch *batch,
-                 const trk_event *ev, uint64_t number)
+static void hold(part *p, trk_event_group *group, const trk_event *ev)
 {
-    uint32_t at = trk_pool_take(&c->events);
-    held_event *h = trk_pool_at(&c->events, at);
+    const trk_batch *batch = p->whole->batch;
+    uint32_t at = trk_pool_take(&p->events);
+    held_event *h = trk_pool_at(&p->events, at);
 
-    *h = (held_event){ .event = *ev, .number = number };
-    memcpy(h->fields, trk_fields(batch, ev), field_words(trk_kind(ev)) * sizeof *h->fields);
+    *h = (held_event){ .number = p->whole->first_number + (size_t)(ev - batch->events) };
+    /* After a short slab, the search for what is still held would take longer than the slab. */
+    if (batch->count < p->events.highest)
+        keep_copy(p, h);
+    else
+        p->lacks_copies = true;
+    p->held++;
     if (group->is_new) {
-        group->user = trk_pool_take(&c->lists);
-        *list_at(c, group->user) = (event_list){ at, at, c->slab, false };
+        group->user = trk_pool_take(&p->lists);
+        *list_at(p, group->user) = (event_list){ at, at, p->whole->slab, false };
     } else {
-        event_list *list = list_at(c, group->user);
-        ((held_event *)trk_pool_at(&c->events, list->last))->next = at;
+        event_list *list = list_at(p, group->user);
+        ((held_event *)trk_pool_at(&p->events, list->last))->next = at;
         list->last = at;
     }
 }
 
-void trk_crossing_take(trk_crossing *c, const trk_batch *batch, const trk_event *ev,
-                       uint64_t number, uint64_t slab)
+void trk_crossing_take(trk_crossing *c, unsigned index, const trk_event *ev)
 {
-    trk_event_group *group = c->given_up ? NULL : trk_groups_take(&c->groups, batch, ev);
+    const trk_batch *batch = c->batch;
+    part *p = &c->parts[index];
 
-    c->slab = slab;
-    c->given_up |= group && (trk_is_late_transfer(group) || trk_is_closed_wrongly(group) ||
-                             c->events.highest > c->most_held);
-    if (c->given_up)
+    if (c->given_up || p->given_up)
+        return;
+
+    trk_event_group *group = trk_groups_take(&p->groups, batch, ev);
+    p->given_up = group && (trk_is_late_transfer(group) || trk_is_closed_wrongly(group));
+    if (p->given_up)
         return;
     if (group) {
-        hold(c, group, batch, ev, number);
+        hold(p, group, ev);
         if (trk_is_operation(trk_kind(ev)) &&
-            trk_requests_take(&c->matcher.requests, batch, ev, group->user))
-            list_at(c, group->user)->in_matcher = true;
+            trk_requests_take(&p->matcher.requests, batch, ev, group->user))
+            list_at(p, group->user)->in_matcher = true;
     }
-    settle(c);
+    pass_on(p);
+}
+
+static void answer_match(part *p, const trk_match *match)
+{
+    uint64_t first_slab = UINT64_MAX;
+
+    for (size_t i = 0; i < match->count; i++)
+        first_slab = TRK_MIN(first_slab, match->parts[i].user[SENT_FIRST_SLAB]);
+    for (size_t i = 0; i < match->count; i++) {
+        uint64_t word = match->parts[i].user[SENT_PART_AND_LIST];
+        if (!trk_vec_push(&p->answers[word >> 32], (answer){ (uint32_t)word, first_slab }))
+            trk_spill_expect(&p->spill, false);
+    }
+}
+
+static void match_operations(void *shared, unsigned index)
+{
+    trk_crossing *c = shared;
+    part *p = &c->parts[index];
+    const trk_match *match;
+
+    for (part *from = c->parts; from < c->parts + c->count; from++) {
+        operation_vec sent = from->operations[index];
+        for (size_t i = 0; i < sent.count; i++)
+            if ((match = trk_matcher_add(&p->matcher, &sent.items[i])))
+                answer_match(p, match);
+        from->operations[index].count = 0;
+    }
+    while (c->finished && (match = trk_matcher_next(&p->matcher)))
+        answer_match(p, match);
+}
+
+static void take_answers(void *shared, unsigned index)
+{
+    trk_crossing *c = shared;
+    part *p = &c->parts[index];
+
+    for (part *from = c->parts; from < c->parts + c->count; from++) {
+        answer_vec given = from->answers[index];
+        for (size_t i = 0; i < given.count; i++)
+            release(p, given.items[i].list,
+                    (trk_slab_span){ 0, given.items[i].first_slab, p->whole->slab });
+        from->answers[index].count = 0;
+    }
+}
+
+void trk_crossing_settle(trk_crossing *c)
+{
+    uint64_t sent = 0, held = 0;
+
+    for (part *p = c->parts; p < c->parts + c->count; p++) {
+        sent += p->sent;
+        p->sent = 0;
+    }
+    trk_run_tasks(c->count, sent / OPERATIONS_PER_THREAD, match_operations, c);
+    trk_run_tasks(c->count, sent / OPERATIONS_PER_THREAD, take_answers, c);
+    for (part *p = c->parts; p < c->parts + c->count; p++) {
+        trk_excerpt_drain(c->found, &p->found);
+        c->found->events.failed |= p->spill.failed;
+        c->given_up |= p->given_up;
+        held += p->held;
+    }
+    c->given_up |= held > c->most_held;
+}
+
+void trk_crossing_begin_slab(trk_crossing *c, const trk_batch *slab)
+{
+    c->batch = slab;
+}
+
+void trk_crossing_end_slab(trk_crossing *c)
+{
+    trk_crossing_settle(c);
+    for (part *p = c->parts; p < c->parts + c->count; p++) {
+        for (uint32_t at = 1; p->lacks_copies && at <= p->events.highest && !p->spill.failed;
+             at++) {
+            held_event *h = trk_pool_at(&p->events, at);
+            if (!h->copy)
+                keep_copy(p, h);
+        }
+        p->lacks_copies = false;
+        c->found->events.failed |= p->spill.failed;
+    }
+    c->first_number += c->batch->count;
+    c->slab++;
 }
 
 /* Events that lack their partners are often many. In the order of their locations they compress. */
@@ -188,17 +344,17 @@ static void sort_by_location(trk_excerpt *excerpt)
     *excerpt = sorted;
 }
 
-bool trk_crossing_finish(trk_crossing *c, uint64_t slab)
+bool trk_crossing_finish(trk_crossing *c)
 {
     if (c->given_up)
         return false;
-    c->slab = slab;
-    trk_groups_finish(&c->groups);
-    trk_matcher_finish(&c->matcher);
-    settle(c);
-    for (const trk_match *match; (match = trk_matcher_next(&c->matcher));)
-        release_match(c, match, 0);
-    c->found->events.failed |= c->spill.failed;
+    for (part *p = c->parts; p < c->parts + c->count; p++) {
+        trk_groups_finish(&p->groups);
+        trk_matcher_finish(&p->matcher);
+        pass_on(p);
+    }
+    c->finished = true;
+    trk_crossing_settle(c);
     sort_by_location(c->found);
     return true;
 }
@@ -207,9 +363,17 @@ void trk_crossing_free(trk_crossing *c)
 {
     if (!c)
         return;
-    trk_groups_free(&c->groups);
-    trk_matcher_free(&c->matcher);
-    trk_pool_free(&c->events);
-    trk_pool_free(&c->lists);
+    for (part *p = c->parts; p < c->parts + c->count; p++) {
+        trk_groups_free(&p->groups);
+        trk_matcher_free(&p->matcher);
+        trk_pool_free(&p->events);
+        trk_pool_free(&p->copies);
+        trk_pool_free(&p->lists);
+        trk_excerpt_free(&p->found);
+        for (unsigned i = 0; i < c->count; i++) {
+            trk_vec_free(&p->operations[i]);
+            trk_vec_free(&p->answers[i]);
+        }
+    }
     free(c);
 }

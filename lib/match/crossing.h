@@ -32,6 +32,9 @@ static inline void trk_excerpt_clear(trk_excerpt *excerpt)
     excerpt->spans.count = 0;
 }
 
+/* Moves all events of one excerpt to the end of another. */
+void trk_excerpt_drain(trk_excerpt *to, trk_excerpt *from);
+
 static inline void trk_excerpt_free(trk_excerpt *excerpt)
 {
     trk_batch_free(&excerpt->events);
@@ -40,20 +43,28 @@ static inline void trk_excerpt_free(trk_excerpt *excerpt)
 
 typedef struct trk_crossing trk_crossing;
 
-/* The events of each set that spans slabs go to `found`, once the set is complete. NULL if memory
- * runs out. */
-trk_crossing *trk_crossing_new(const trk_defs *defs, trk_excerpt *found);
+enum { TRK_MOST_CROSSING_PARTS = 16 };
 
-/* Takes the events of the whole trace for which trk_is_grouped holds, in time order. Running out of
- * memory shows in the excerpt. */
-void trk_crossing_take(trk_crossing *crossing, const trk_batch *batch, const trk_event *ev,
-                       uint64_t number, uint64_t slab);
+/* The caller divides the processes into parts, which threads take side by side. The events of each
+ * set that spans slabs go to `found`, once the set is complete. NULL if memory runs out. */
+trk_crossing *trk_crossing_new(const trk_defs *defs, unsigned parts, trk_excerpt *found);
 
-/* After the last event: takes the open sets as complete in this slab. Returns whether the excerpt
- * has had all that it should. If not, a window has to read the whole trace. That happens if too
- * many sets were open at once, if events of an RMA transfer followed its completion, or if a
+/* A slab has the next events of the whole trace, in time order. It has to last from the first of
+ * these calls to the second. Running out of memory shows in the excerpt. */
+void trk_crossing_begin_slab(trk_crossing *crossing, const trk_batch *slab);
+void trk_crossing_end_slab(trk_crossing *crossing);
+
+/* Takes the events of a part for which trk_is_grouped holds, in their order. */
+void trk_crossing_take(trk_crossing *crossing, unsigned part, const trk_event *ev);
+
+/* Matches what the parts have taken, which stays in memory until then. */
+void trk_crossing_settle(trk_crossing *crossing);
+
+/* After the last event: takes the open sets as complete in one more slab. Returns whether the
+ * excerpt has had all that it should. If not, a window has to read the whole trace. That happens if
+ * too many sets were open at once, if events of an RMA transfer followed its completion, or if a
  * request was completed as one of another sort. */
-bool trk_crossing_finish(trk_crossing *crossing, uint64_t slab);
+bool trk_crossing_finish(trk_crossing *crossing);
 
 /* crossing may be NULL. */
 void trk_crossing_free(trk_crossing *crossing);

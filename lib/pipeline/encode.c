@@ -65,6 +65,36 @@ static trk_status write_batch(encoding *e, const trk_batch *batch, trk_buf *buf,
     return trk_sink_drain(&e->sink, buf, err);
 }
 
+/* Appends all of a batch with its arena in one piece, if the slab is then as full as it would be
+ * event by event. The words of a location stay together that way. */
+static bool append_whole(trk_batch *slab, const trk_batch *from)
+{
+    size_t words = 0;
+
+    if (slab->count + from->count > slab->limit ||
+        slab->arena.count + from->arena.count >= slab->limit * TRK_ARENA_WORDS_PER_EVENT ||
+        !trk_batch_reserve(slab, from->count, from->arena.count))
+        return false;
+    if (from->arena.count == 0) {
+        memcpy(slab->events + slab->count, from->events, from->count * sizeof *from->events);
+    } else {
+        const uint64_t *arena = from->arena.items;
+        const uint32_t shift = (uint32_t)slab->arena.count;
+        trk_event *to = slab->events + slab->count;
+        memcpy(slab->arena.items + shift, arena, from->arena.count * sizeof *arena);
+        for (const trk_event *ev = from->events, *end = ev + from->count; ev < end; ev++, to++) {
+            uint32_t wide = -(uint32_t)trk_is_wide(ev);
+            words += trk_wide_words(arena[ev->data & wide]) & wide;
+            *to = (trk_event){ ev->time, ev->head, ev->data + (shift & wide) };
+        }
+    }
+    if (words != from->arena.count)
+        return false;
+    slab->count += from->count;
+    slab->arena.count += words;
+    return true;
+}
+
 static trk_status next_slab(encoding *e, trk_batch *slab, trk_error *err)
 {
     trk_status st = TRK_OK;
@@ -73,8 +103,7 @@ static trk_status next_slab(encoding *e, trk_batch *slab, trk_error *err)
     while (st == TRK_OK && !trk_batch_full(slab)) {
         if (e->rest_start == e->rest.count) {
             st = trk_stream_next(e->stream, &e->rest, err);
-            trk_fetch_words(&e->rest);
-            e->rest_start = 0;
+            e->rest_start = st == TRK_OK && append_whole(slab, &e->rest) ? e->rest.count : 0;
         }
         while (st == TRK_OK && e->rest_start < e->rest.count && !trk_batch_full(slab))
             trk_batch_copy(slab, &e->rest, &e->rest.events[e->rest_start++]);

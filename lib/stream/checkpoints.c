@@ -1,24 +1,64 @@
 #include "lib/stream/checkpoints.h"
 
+#include "lib/base/thread_pool.h"
 #include "lib/calls/metrics.h"
+#include "lib/model/ranks.h"
 #include "lib/model/timeline.h"
 
 /* In time order, with more locations than this, nearly every event finds its stack out of the
  * cache. */
-enum { CACHED_LOCATIONS = 1024 };
+enum { CACHED_LOCATIONS = 1024, MESSAGE_WORDS = 5 };
 #define LOOKAHEAD ((size_t)8)
+
+/* A slab is taken in rounds, so that its events and their operations stay in the cache. */
+enum { ROUND_EVENTS = 65536, EVENTS_PER_THREAD = 2048 };
+
+/* The parts do not depend on the threads, because they decide the order of the crossing events. */
+static void divide_processes(trk_checkpoints *c)
+{
+    const trk_ranks *ranks = c->defs->ranks;
+    uint32_t locations = trk_defs_count(c->defs, TRK_LOCATIONS), done = 0;
+    uint32_t slots[TRK_MOST_CROSSING_PARTS] = { 0 };
+
+    for (uint32_t i = 0; locations && i < ranks->process_count; i++) {
+        const trk_process *p = &ranks->processes[i];
+        uint32_t part = (uint32_t)((uint64_t)done * c->part_count / locations);
+        for (uint32_t k = 0; k < p->count; k++) {
+            c->part_of[p->locations[k]] = part;
+            c->slot_of[p->locations[k]] = slots[part]++;
+        }
+        done += p->count;
+    }
+    for (unsigned part = 0; part < c->part_count; part++)
+        trk_profiler_init(&c->parts[part].profiler, c->defs, slots[part]);
+}
+
+static trk_status check_memory(const trk_checkpoints *c, trk_error *err)
+{
+    bool failed = c->crossing.events.failed || c->state.events.failed;
+
+    for (unsigned part = 0; part < c->part_count; part++)
+        failed |= c->parts[part].profiler.failed;
+    return failed ? trk_fail_memory(err) : TRK_OK;
+}
 
 trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, trk_error *err)
 {
     uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
 
     *c = (trk_checkpoints){ .defs = defs,
+                            .profile.first = UINT64_MAX,
                             .complete = true,
                             .keeps_arguments = trk_is_from_timeline(defs) };
     c->samples = trk_zeroed(locations, sizeof *c->samples);
-    c->finder = trk_crossing_new(defs, &c->crossing);
-    trk_profiler_init(&c->profiler, defs, locations);
-    return c->samples && c->finder && !c->profiler.failed ? TRK_OK : trk_fail_memory(err);
+    c->part_of = trk_zeroed(locations, sizeof *c->part_of);
+    c->slot_of = trk_zeroed(locations, sizeof *c->slot_of);
+    c->part_count = TRK_CLAMP(defs->ranks->process_count, 1, TRK_MOST_CROSSING_PARTS);
+    c->finder = trk_crossing_new(defs, c->part_count, &c->crossing);
+    if (!c->samples || !c->part_of || !c->slot_of || !c->finder)
+        return trk_fail_memory(err);
+    divide_processes(c);
+    return check_memory(c, err);
 }
 
 /* Adds the enter of a frame to the state if it has arguments. It is in the last slab, or else among
@@ -74,7 +114,7 @@ void trk_excerpt_add_frames(trk_excerpt *state, uint32_t location, const trk_sta
 
 static void add_frames(trk_checkpoints *c, const trk_batch *slab, uint32_t location, size_t *next)
 {
-    const trk_stack *stack = &c->profiler.locations[location].stack;
+    const trk_stack *stack = &trk_checkpoint_location(c, location)->stack;
 
     for (size_t depth = 0; depth < trk_stack_depth(stack); depth++) {
         const trk_frame *frame = &stack->task.frames.items[depth];
@@ -103,30 +143,31 @@ static void add_metrics(trk_checkpoints *c, const trk_excerpt *last)
             add_sample(&c->state, last, i, 0, 0);
 }
 
-static void take_sample(trk_checkpoints *c, const trk_batch *slab, const trk_event *ev,
+static void take_sample(const trk_checkpoints *c, trk_excerpt *crossing, const trk_event *ev,
                         uint64_t number)
 {
+    const trk_batch *slab = c->slab;
     trk_excerpt *last = &c->samples[trk_location(ev)];
     bool known;
     size_t at = trk_find_last_sample(&last->events, trk_fields(slab, ev)[TRK_METRIC_REF], &known);
     uint64_t since = known ? last->spans.items[at].first_slab : c->slabs;
 
     if (since != c->slabs)
-        add_sample(&c->crossing, last, at, since, c->slabs);
+        add_sample(crossing, last, at, since, c->slabs);
 
     bool kept = trk_keep_last_sample(&last->events, c->defs, slab, ev) != SIZE_MAX;
     if (kept && !known)
         trk_excerpt_span(last, (trk_slab_span){ 0 });
     if (last->events.failed) {
         trk_excerpt_clear(last);
-        c->crossing.events.failed = true;
+        crossing->events.failed = true;
     } else if (kept) {
         trk_slab_span *span = &last->spans.items[at];
         if (!known)
             memmove(span + 1, span, (last->spans.count - 1 - at) * sizeof *span);
         *span = (trk_slab_span){ number, c->slabs, c->slabs };
         if (since != c->slabs)
-            add_sample(&c->crossing, last, at, since, c->slabs);
+            add_sample(crossing, last, at, since, c->slabs);
     }
 }
 
@@ -140,7 +181,7 @@ static void take_state(trk_checkpoints *c, const trk_batch *slab)
     trk_excerpt_clear(&c->enters);
     c->has_state = true;
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++) {
-        const trk_stack *stack = &c->profiler.locations[location].stack;
+        const trk_stack *stack = &trk_checkpoint_location(c, location)->stack;
         c->has_state &= stack->task.id == 0 && stack->suspended.count == 0;
         add_frames(c, slab, location, &next);
         add_metrics(c, &c->samples[location]);
@@ -156,44 +197,94 @@ static void begin_slab(trk_checkpoints *c)
     c->has_state = false;
 }
 
-static trk_status check_memory(const trk_checkpoints *c, trk_error *err)
+static TRK_ALWAYS_INLINE void prefetch(const trk_checkpoints *c, const trk_profiler *p,
+                                       const trk_event *soon, const trk_event *later)
 {
-    bool failed = c->crossing.events.failed || c->state.events.failed || c->profiler.failed;
+    const trk_u64_vec *arena = &c->slab->arena;
+    size_t words = later->data & -(uint32_t)trk_is_wide(later);
 
-    return failed ? trk_fail_memory(err) : TRK_OK;
-}
+    if (arena->count) {
+        __builtin_prefetch(arena->items + words);
+        __builtin_prefetch(arena->items + TRK_MIN(words + MESSAGE_WORDS, arena->count));
+    }
+    if (p->slots <= CACHED_LOCATIONS)
+        return;
 
-static TRK_ALWAYS_INLINE void prefetch(const trk_profiler *p, const trk_event *soon,
-                                       const trk_event *later)
-{
-    const trk_frame *top = trk_stack_top(&p->locations[trk_location(soon)].stack);
-
-    __builtin_prefetch(&p->locations[trk_location(later)].stack);
-    __builtin_prefetch(&p->locations[trk_location(later)].now);
+    const trk_frame *top = trk_stack_top(&p->locations[c->slot_of[trk_location(soon)]].stack);
+    const trk_profiled_location *at = &p->locations[c->slot_of[trk_location(later)]];
+    __builtin_prefetch(&at->stack);
+    __builtin_prefetch(&at->now);
     if (top) {
         __builtin_prefetch(top);
         __builtin_prefetch(top + 1);
     }
 }
 
+static void follow_part(void *shared, unsigned index)
+{
+    trk_checkpoints *c = shared;
+    trk_checkpoint_part *part = &c->parts[index];
+    const trk_batch *slab = c->slab;
+    const uint32_t *positions = part->positions.items;
+
+    for (size_t i = 0, count = part->positions.count; i < count; i++) {
+        const trk_event *ev = &slab->events[positions[i]];
+        uint64_t number = c->events + positions[i];
+        if (i + 4 * LOOKAHEAD < count) {
+            __builtin_prefetch(&slab->events[positions[i + 4 * LOOKAHEAD]]);
+            prefetch(c, &part->profiler, &slab->events[positions[i + LOOKAHEAD]],
+                     &slab->events[positions[i + 2 * LOOKAHEAD]]);
+        }
+        trk_profiler_take(&part->profiler, c->slot_of[trk_location(ev)], slab, ev, number);
+        if (trk_kind(ev) == TRK_EV_METRIC)
+            take_sample(c, &part->crossing, ev, number);
+        else if (trk_is_wide(ev) && trk_is_grouped(trk_kind(ev)))
+            trk_crossing_take(c->finder, index, ev);
+    }
+    part->positions.count = 0;
+}
+
+/* Gives each part the positions of its events. False if memory runs out. */
+static bool deal_round(trk_checkpoints *c, uint32_t first, uint32_t end)
+{
+    const trk_event *events = c->slab->events;
+    uint32_t *next[TRK_MOST_CROSSING_PARTS];
+    uint64_t now = c->now;
+    bool falls = false;
+
+    for (unsigned part = 0; part < c->part_count; part++) {
+        if (!trk_vec_reserve(&c->parts[part].positions, end - first))
+            return false;
+        next[part] = c->parts[part].positions.items;
+    }
+    for (uint32_t i = first; i < end; i++) {
+        *next[c->part_of[trk_location(&events[i])]]++ = i;
+        falls |= events[i].time < now;
+        now = events[i].time;
+    }
+    for (unsigned part = 0; part < c->part_count; part++)
+        c->parts[part].positions.count = (size_t)(next[part] - c->parts[part].positions.items);
+    c->now = now;
+    c->complete &= !falls;
+    return true;
+}
+
 trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_error *err)
 {
     begin_slab(c);
-    for (size_t i = 0; i < slab->count; i++) {
-        const trk_event *ev = &slab->events[i];
-        uint32_t location = trk_location(ev);
-        if (c->profiler.slots > CACHED_LOCATIONS && i + 2 * LOOKAHEAD < slab->count)
-            prefetch(&c->profiler, ev + LOOKAHEAD, ev + 2 * LOOKAHEAD);
-        trk_profiler_take(&c->profiler, location, slab, ev, c->events + i);
-        if (TRK_UNLIKELY(ev->time < (i ? ev[-1].time : c->now)))
-            c->complete = false;
-        if (trk_kind(ev) == TRK_EV_METRIC)
-            take_sample(c, slab, ev, c->events + i);
-        else if (trk_is_wide(ev) && trk_is_grouped(trk_kind(ev)))
-            trk_crossing_take(c->finder, slab, ev, c->events + i, c->slabs);
+    c->slab = slab;
+    trk_crossing_begin_slab(c->finder, slab);
+    for (uint32_t first = 0, end; first < slab->count; first = end) {
+        end = (uint32_t)TRK_MIN(first + ROUND_EVENTS, slab->count);
+        if (!deal_round(c, first, end))
+            return trk_fail_memory(err);
+        trk_run_tasks(c->part_count, (end - first) / EVENTS_PER_THREAD, follow_part, c);
+        trk_crossing_settle(c->finder);
+        TRK_TRY(check_memory(c, err));
     }
-    TRK_TRY(check_memory(c, err));
-    c->now = slab->events[slab->count - 1].time;
+    trk_crossing_end_slab(c->finder);
+    for (unsigned part = 0; part < c->part_count; part++)
+        trk_excerpt_drain(&c->crossing, &c->parts[part].crossing);
     c->events += slab->count;
     c->slabs++;
     take_state(c, slab);
@@ -208,14 +299,23 @@ trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_error *err)
         for (size_t i = 0; i < last->events.count; i++)
             add_sample(&c->crossing, last, i, last->spans.items[i].first_slab, UINT64_MAX);
     }
-    c->complete &= trk_crossing_finish(c->finder, c->slabs);
-    trk_profiler_finish(&c->profiler);
+    c->complete &= trk_crossing_finish(c->finder);
+    for (unsigned part = 0; part < c->part_count; part++) {
+        trk_profiler *p = &c->parts[part].profiler;
+        trk_profiler_finish(p);
+        p->failed = p->failed || !trk_profile_add(&c->profile, c->defs, &p->profile);
+    }
     return check_memory(c, err);
 }
 
 void trk_checkpoints_free(trk_checkpoints *c)
 {
-    trk_profiler_free(&c->profiler);
+    for (trk_checkpoint_part *part = c->parts; part < c->parts + c->part_count; part++) {
+        trk_profiler_free(&part->profiler);
+        trk_vec_free(&part->positions);
+        trk_excerpt_free(&part->crossing);
+    }
+    trk_profile_free(&c->profile);
     for (uint32_t i = 0; c->samples && i < trk_defs_count(c->defs, TRK_LOCATIONS); i++)
         trk_excerpt_free(&c->samples[i]);
     trk_crossing_free(c->finder);
@@ -224,4 +324,6 @@ void trk_checkpoints_free(trk_checkpoints *c)
     trk_excerpt_free(&c->enters);
     trk_excerpt_free(&c->earlier_enters);
     free(c->samples);
+    free(c->part_of);
+    free(c->slot_of);
 }

@@ -7,6 +7,14 @@
 #include "lib/calls/profiler.h"
 #include "lib/match/crossing.h"
 
+/* Some whole processes, which one thread follows at a time. */
+typedef struct {
+    trk_profiler profiler;
+    trk_u32_vec positions; /* in the slab, of its events in the current round */
+    trk_excerpt crossing;  /* of samples */
+    char padding[64];      /* so that no two threads write to one cache line */
+} trk_checkpoint_part;
+
 typedef struct {
     /* These describe the last slab. */
     /* It includes each two samples of a metric that follow each other in different slabs, since
@@ -18,7 +26,7 @@ typedef struct {
     trk_excerpt state;
     bool has_state;
 
-    trk_profiler profiler; /* its slots are the locations */
+    trk_profile profile; /* after the end */
     /* After the end: times never fell and no crossing event is missing, so windows may rely on the
      * rest. */
     bool complete;
@@ -27,6 +35,10 @@ typedef struct {
     trk_excerpt *samples; /* by location: the last ones, each with its slab as first_slab */
     bool keeps_arguments; /* of the open calls; see lib/model/timeline.h */
     trk_excerpt enters, earlier_enters; /* that have any, by location and number */
+    trk_checkpoint_part parts[TRK_MOST_CROSSING_PARTS];
+    unsigned part_count;
+    uint32_t *part_of, *slot_of; /* by location; the slot is that in the part's profiler */
+    const trk_batch *slab;       /* that is being added */
     trk_crossing *finder;
     uint64_t events, slabs, now;
 } trk_checkpoints;
@@ -40,6 +52,12 @@ trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_er
 /* Adds a last slab without events, whose crossing events are those of the groups that never
  * closed, and completes the profile. */
 trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_error *err);
+
+static inline const trk_profiled_location *trk_checkpoint_location(const trk_checkpoints *c,
+                                                                   uint32_t location)
+{
+    return &c->parts[c->part_of[location]].profiler.locations[c->slot_of[location]];
+}
 
 void trk_checkpoints_free(trk_checkpoints *c);
 

@@ -101,6 +101,20 @@ same_as_alone() {
     same_as_alone tconv -q one -t trk
 }
 
+@test "threads share the blocks and checkpoints of trk, and a window finds its partners" {
+    local mix
+    "$BUILD/tests/gen_mix" halo halo 64 64 >/dev/null
+    "$BUILD/tests/gen_mix" counters counters 400 >/dev/null
+    for mix in halo counters; do
+        same_as_alone tconv -q $mix -t trk --slab 70000
+        tconv -q -j 5 $mix --slab 20000 $mix.trk
+        tfilter -q $mix.trk --time 45%:50% >got
+        tfilter -q $mix --time 45%:50% | cmp - got
+        tinfo --profile $mix.trk | cmp - <(tinfo --profile $mix)
+    done
+    grep -q metric got
+}
+
 @test "slabs of a trace with counters and of one with groups of streams" {
     "$BUILD/tests/gen_mix" counters counters 100 >/dev/null
     "$BUILD/tests/gen_otf2" many 300 2 >/dev/null

@@ -48,6 +48,12 @@ same_cut() {
     tconv small.trk.gz | cmp want -
 }
 
+@test "long columns of measured values come back exactly" {
+    "$BUILD/tests/gen_mix" in counters 1500 >/dev/null
+    tconv in t.trk
+    [ "$(tconv t.trk | cksum)" = "$(tconv in | cksum)" ]
+}
+
 @test "a file of version 1 still opens, with its index" {
     tconv "$DATA/trk/version-1.trk" | diff "$DATA/trk/version-1.txt" -
     cp "$DATA/trk/version-1.trk" t.trk
