@@ -164,8 +164,9 @@ bool trk_job_withdraw(trk_job *job)
 
     if (pool) {
         pthread_mutex_lock(&pool->lock);
+        /* A job that was offered further out is no deeper than this thread's siblings. */
         while (job->state == TRK_JOB_RUNNING)
-            pass_time(pool, job->depth);
+            pass_time(pool, TRK_MAX(job->depth, own_depth + 1));
         for (trk_job **link = &pool->queue; *link; link = &(*link)->next) {
             if (*link == job) {
                 *link = job->next;
