@@ -4,6 +4,7 @@
 
 /* A code table takes up to a hundred bytes, which a shorter column does not earn back. */
 #define LONG_COLUMN (2 * TRK_KIB)
+#define SHORT_SECTION (32 * TRK_KIB) /* gets one code for all */
 
 /* In a long section of measured values, a deep search takes six times as long and finds 1% more. */
 #define LONG_SECTION (256 * TRK_KIB)
@@ -16,7 +17,7 @@ static size_t pack(ZSTD_CCtx *zstd, char *room, const trk_buf *content, const tr
     ZSTD_inBuffer in = { content->data, 0, 0 };
     size_t left = ZSTD_CCtx_setPledgedSrcSize(zstd, content->len);
 
-    for (size_t i = 0; i < ends->count && left == 0; i++) {
+    for (size_t i = 0; i < ends->count && left == 0 && content->len >= SHORT_SECTION; i++) {
         size_t end = (size_t)ends->items[i], start = i ? (size_t)ends->items[i - 1] : 0;
         size_t next = i + 1 < ends->count ? (size_t)ends->items[i + 1] : content->len;
         if (TRK_MAX(end - start, next - end) < LONG_COLUMN || end - in.size < LONG_COLUMN / 2 ||

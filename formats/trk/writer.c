@@ -11,6 +11,9 @@ enum {
     EVENTS_PER_BLOCK = TRKF_LARGEST_SLAB / MOST_BANDS
 };
 
+#define FEW_DEFINITIONS (16 * TRK_KIB)
+enum { THOROUGH_LEVEL = 15 };
+
 /* The part of --memory for each thread that encodes a block. */
 #define MEMORY_PER_BLOCK (64 * TRK_MIB)
 
@@ -92,7 +95,9 @@ static trk_status write_head(void *self, trk_buf *out, trk_error *err)
     trk_add_num(&content, w->bands);
     for (uint32_t location = 0; location < trk_defs_count(w->defs, TRK_LOCATIONS); location++)
         trk_add_num(&content, w->band_of[location]);
-    add_frame(out, TRKF_DEFINITIONS, &content, w->level);
+    /* The definitions are most of a small trace, and a thorough search of them takes no time. */
+    bool thorough = content.len <= FEW_DEFINITIONS && w->level >= TRKF_DEFAULT_LEVEL;
+    add_frame(out, TRKF_DEFINITIONS, &content, TRK_MAX(w->level, thorough ? THOROUGH_LEVEL : 1));
     return place_frames(w, out, TRKF_START_SIZE, false, err);
 }
 

@@ -54,8 +54,8 @@ trk_crossing *trk_crossing_new(const trk_defs *defs, unsigned parts, trk_excerpt
 void trk_crossing_begin_slab(trk_crossing *crossing, const trk_batch *slab);
 void trk_crossing_end_slab(trk_crossing *crossing);
 
-/* Takes the events of a part for which trk_is_grouped holds, in their order. */
-void trk_crossing_take(trk_crossing *crossing, unsigned part, const trk_event *ev);
+/* Takes the events of part `index` for which trk_is_grouped holds, in their order. */
+void trk_crossing_take(trk_crossing *crossing, unsigned index, const trk_event *ev);
 
 /* Matches what the parts have taken, which stays in memory until then. */
 void trk_crossing_settle(trk_crossing *crossing);

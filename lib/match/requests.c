@@ -6,6 +6,7 @@ typedef struct {
 } waiting;
 
 typedef struct trk_request_queue {
+    uint64_t name; /* starts with its owner */
     uint32_t first, last;
 } queue;
 
@@ -53,9 +54,10 @@ static uint64_t owner_of(const trk_requests *r, trk_event_kind kind, uint32_t lo
 static uint32_t queue_for(trk_requests *r, const trk_operation *o)
 {
     uint64_t owner = owner_of(r, o->opener, o->post_location);
-    uint64_t *position = trk_map_slot_for(&r->queue_of, owner << 8 | o->key.series << 1 | o->side);
+    uint64_t name = owner << 8 | o->key.series << 1 | o->side;
+    uint64_t *position = trk_map_slot_for(&r->queue_of, name);
 
-    if (position && !*position && trk_vec_push(&r->queues, (queue){ 0 }))
+    if (position && !*position && trk_vec_push(&r->queues, (queue){ .name = name }))
         *position = r->queues.count;
     trk_spill_expect(r->spill, position && *position);
     return position ? (uint32_t)*position : 0;
@@ -251,6 +253,12 @@ void trk_requests_abandon(trk_requests *r)
 {
     trk_spill_map_free(&r->open);
     r->draining = r->queues.count;
+}
+
+void trk_requests_abandon_by_process(trk_requests *r)
+{
+    trk_vec_sort(&r->queues, trk_compare_u64);
+    trk_requests_abandon(r);
 }
 
 uint64_t trk_requests_calls(const trk_requests *r, trk_match_key key, uint32_t process)

@@ -113,6 +113,9 @@ const trk_operation *trk_requests_next(trk_requests *requests);
 /* Abandons all open requests, as after the last event, so that all operations come out. */
 void trk_requests_abandon(trk_requests *requests);
 
+/* The same, but the processes come out in their order, and no event may follow. */
+void trk_requests_abandon_by_process(trk_requests *requests);
+
 /* How many collectives of a series have come out for a process. */
 uint64_t trk_requests_calls(const trk_requests *requests, trk_match_key key, uint32_t process);
 

@@ -71,10 +71,11 @@ static bool append_whole(trk_batch *slab, const trk_batch *from)
 {
     size_t words = 0;
 
-    if (slab->count + from->count > slab->limit ||
+    if (from->count == 0 || slab->count + from->count > slab->limit ||
         slab->arena.count + from->arena.count >= slab->limit * TRK_ARENA_WORDS_PER_EVENT ||
         !trk_batch_reserve(slab, from->count, from->arena.count))
         return false;
+    (void)TRK_ASSUME(slab->events && (slab->arena.items || from->arena.count == 0));
     if (from->arena.count == 0) {
         memcpy(slab->events + slab->count, from->events, from->count * sizeof *from->events);
     } else {

@@ -115,6 +115,36 @@ same_as_alone() {
     grep -q metric got
 }
 
+@test "threads share the matching of tcheck, and report what one thread does" {
+    local seed
+    # More channels than have numbers, with sends and a collective's end missing all over.
+    "$BUILD/tests/gen_mix" halo halo 80 64 >/dev/null
+    tconv halo | awk '/^#/ || !/mpi_(send|irecv|collective_end)\t/ || NR % 97' >gaps.txt
+    run tcheck -j 5 --places 9999 gaps.txt
+    [[ $output == *"message 1 from"* && $output == *"a message from"* && $output == *lacks* ]]
+    same_as_alone tcheck --places 9999 gaps.txt
+    for seed in 1 2 3 4 5 6; do
+        "$BUILD/tests/random_trace" $seed 3000 | awk '/^#/ || NR % 11' >random.txt
+        same_as_alone tcheck --places 9999 random.txt
+    done
+}
+
+@test "tcheck on threads takes an event that settles thousands of receives" {
+    awk 'BEGIN {
+        print "0\t0\tmpi_irecv_request\trequest=1\n0\t1\tmpi_irecv_request\trequest=1"
+        for (i = 1; i <= 10000; i++)
+            for (rank = 0; rank < 2; rank++) {
+                rest = "=" 1 - rank "\tcomm=MPI_COMM_WORLD\ttag=" i % 3000 "\tbytes="
+                print i "\t" rank "\tmpi_send\treceiver" rest i
+                print i "\t" rank "\tmpi_recv\tsender" rest i + (i % 500 == 0)
+            }
+        print i "\t0\tmpi_request_cancelled\trequest=1\n" i "\t1\tmpi_request_cancelled\trequest=1"
+    }' | tconv -q -f text - held.trk
+    run tcheck -j 2 held.trk
+    [[ $output == *"differ in length: 40"* ]]
+    same_as_alone tcheck --places 99 held.trk
+}
+
 @test "slabs of a trace with counters and of one with groups of streams" {
     "$BUILD/tests/gen_mix" counters counters 100 >/dev/null
     "$BUILD/tests/gen_otf2" many 300 2 >/dev/null

@@ -1,7 +1,9 @@
 /* Every job runs once, whoever runs it, and jobs that wait for others never block the pool. */
 #include "lib/base/thread_pool.h"
 
+#include <sched.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "tests/unit/check.h"
 
@@ -99,6 +101,49 @@ static void turns_come_in_order_also_with_more_workers_than_threads(void)
     }
 }
 
+typedef struct {
+    trk_job job;
+    atomic_bool started, awaited;
+} slow_job;
+
+static void run_slowly(trk_job *job, bool by_owner)
+{
+    slow_job *slow = (slow_job *)job;
+
+    (void)by_owner;
+    slow->started = true;
+    while (!slow->awaited)
+        sched_yield();
+    nanosleep(&(struct timespec){ .tv_nsec = 20000000 }, NULL);
+}
+
+static void await_slow_job(void *shared)
+{
+    static _Thread_local bool waiting;
+    slow_job *slow = shared;
+
+    CHECK(!waiting);
+    if (atomic_exchange(&slow->awaited, true))
+        return;
+    waiting = true;
+    trk_job_finish(&slow->job);
+    waiting = false;
+}
+
+static void a_worker_that_waits_for_an_outer_job_does_not_run_its_sibling(void)
+{
+    slow_job slow = { .job.run = run_slowly };
+    trk_thread_pool pool;
+
+    trk_thread_pool_begin(&pool, 2);
+    trk_job_offer(&slow.job);
+    while (!slow.started)
+        sched_yield();
+    trk_run_parallel(2, await_slow_job, &slow);
+    trk_thread_pool_end(&pool);
+}
+
 CHECK_MAIN(CASE(nested_jobs_run_once_each), CASE(a_job_outlives_its_crew),
+           CASE(a_worker_that_waits_for_an_outer_job_does_not_run_its_sibling),
            CASE(a_withdrawn_job_does_not_run),
            CASE(turns_come_in_order_also_with_more_workers_than_threads))

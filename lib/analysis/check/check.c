@@ -113,11 +113,15 @@ static trk_status check_partners(trk_lane *lane, trk_batch *batch)
         if (c->owners && (ev->time > c->reached.time ||
                           (ev->time == c->reached.time && trk_location(ev) > c->reached.location)))
             c->reached = trk_spot_of(ev);
-        if (trk_is_operation(trk_kind(ev)))
-            trk_check_communication(c, batch, ev);
-        else
+        if (!trk_is_operation(trk_kind(ev)))
             trk_check_groups(c, batch, ev);
+        else if (c->parts)
+            trk_check_assign(c, batch, ev);
+        else
+            trk_check_communication(c, batch, ev);
     }
+    if (c->parts)
+        trk_check_assigned(c, batch);
     return c->failed ? trk_fail_memory(lane->err) : trk_spill_check(&c->spill, lane->err);
 }
 
@@ -153,6 +157,8 @@ static trk_status check_all(trk_checker *c, trk_pipeline *pipeline, trk_error *e
         trk_verdict_free(c->verdict);
     TRK_TRY(trk_pipeline_owners(pipeline, &c->owners, err));
     trk_check_begin_sending(c);
+    if (!trk_check_divide(c))
+        return trk_fail_memory(err);
     TRK_TRY(trk_pipeline_run(pipeline, &consumer, c, err));
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++)
         if (trk_owns(c->ctx, c->owners, location))
@@ -161,7 +167,9 @@ static trk_status check_all(trk_checker *c, trk_pipeline *pipeline, trk_error *e
     trk_check_requests_end(c);
     if (c->owners)
         TRK_TRY(trk_check_meet(c, err));
-    trk_check_communication_end(c);
+    if (c->parts)
+        trk_check_parts_end(c);
+    trk_check_unmatched(c, &c->matcher);
     trk_check_groups_end(c);
     TRK_TRY(trk_allreduce(c->ctx, trk_combine_findings, c, err));
     for (trk_fault fault = 0; fault < TRK_FAULT_COUNT; fault++)
@@ -198,6 +206,8 @@ trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *ver
     free(c.locations);
     free(c.owners);
     trk_check_end_sending(&c);
+    trk_check_parts_free(c.parts);
+    free(c.requests);
     trk_matcher_free(&c.matcher);
     trk_vec_free(&c.members);
     trk_pool_free(&c.things);

@@ -1,5 +1,5 @@
-/* What the parts of the check share. Threads check the locations side by side. Then one thread sees
- * the events that have partners, in time order. */
+/* What the parts of the check share. Threads check the locations side by side. Then the events
+ * that have partners follow in time order. */
 #ifndef TRK_ANALYSIS_CHECK_CHECKER_H
 #define TRK_ANALYSIS_CHECK_CHECKER_H
 
@@ -48,6 +48,8 @@ typedef struct {
     uint64_t place_count;
 } trk_nearby_messages;
 
+typedef struct trk_check_parts trk_check_parts;
+
 typedef struct {
     trk_context *ctx;
     const trk_defs *defs;
@@ -65,6 +67,8 @@ typedef struct {
     trk_u64_vec members;
     trk_pool things; /* of trk_open_thing */
     trk_spill_map thing_of;
+    trk_check_parts *parts;  /* NULL if `matcher` takes the messages as well as the collectives */
+    trk_requests **requests; /* by process */
 
     /* For a cluster. */
     uint32_t *owners;
@@ -133,9 +137,19 @@ void trk_check_calls_end(trk_checker *c, uint32_t location);
 /* communication.c, for the events of trk_is_operation */
 void trk_check_communication(trk_checker *c, const trk_batch *batch, const trk_event *ev);
 void trk_check_match(trk_checker *c, const trk_match *match); /* match may be NULL */
+void trk_check_request(trk_checker *c, trk_requests *requests, const trk_batch *batch,
+                       const trk_event *ev);
 void trk_check_requests_end(trk_checker *c);
 void trk_check_nearby_end(trk_checker *c, size_t numbered_channels);
-void trk_check_communication_end(trk_checker *c);
+void trk_check_unmatched(trk_checker *c, trk_matcher *matcher);
+
+/* parts.c, in place of trk_check_communication. Each event of a batch is assigned, and then threads
+ * check them all. */
+bool trk_check_divide(trk_checker *c); /* sets `parts` if that pays; false if memory runs out */
+void trk_check_assign(trk_checker *c, const trk_batch *batch, const trk_event *ev);
+void trk_check_assigned(trk_checker *c, const trk_batch *batch);
+void trk_check_parts_end(trk_checker *c);
+void trk_check_parts_free(trk_check_parts *all);
 
 /* groups.c */
 void trk_check_groups(trk_checker *c, const trk_batch *batch, const trk_event *ev);

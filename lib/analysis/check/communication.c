@@ -93,7 +93,7 @@ static uint32_t find_absent(trk_checker *c, trk_match_key key)
         c->failed = true;
     for (size_t i = 0; i < c->members.count; i++) {
         uint32_t process = (uint32_t)c->members.items[i];
-        uint64_t calls = trk_requests_calls(&c->matcher.requests, key, process);
+        uint64_t calls = trk_requests_calls(c->requests[process], key, process);
         absent = calls < least ? process : absent;
         least = TRK_MIN(least, calls);
     }
@@ -176,24 +176,30 @@ static void take_operations(trk_checker *c)
 }
 
 /* The user word of an event is its kind. */
-void trk_check_communication(trk_checker *c, const trk_batch *batch, const trk_event *ev)
+void trk_check_request(trk_checker *c, trk_requests *requests, const trk_batch *batch,
+                       const trk_event *ev)
 {
-    if (!trk_requests_take(&c->matcher.requests, batch, ev, trk_kind(ev)))
+    if (!trk_requests_take(requests, batch, ev, trk_kind(ev)))
         trk_check_report(c, TRK_FAULT_UNKNOWN_REQUEST, trk_spot_of(ev), "%s of request %" PRIu64,
                          trk_kind_name(ev), trk_fields(batch, ev)[0]);
+}
+
+void trk_check_communication(trk_checker *c, const trk_batch *batch, const trk_event *ev)
+{
+    trk_check_request(c, &c->matcher.requests, batch, ev);
     take_operations(c);
 }
 
 void trk_check_requests_end(trk_checker *c)
 {
     c->reached = (trk_spot){ UINT64_MAX, TRK_MAX_LOCATIONS };
-    trk_requests_abandon(&c->matcher.requests);
+    trk_requests_abandon_by_process(&c->matcher.requests);
     take_operations(c);
 }
 
-void trk_check_communication_end(trk_checker *c)
+void trk_check_unmatched(trk_checker *c, trk_matcher *matcher)
 {
-    trk_matcher_finish(&c->matcher);
-    for (const trk_match *match; (match = trk_matcher_next(&c->matcher));)
+    trk_matcher_finish(matcher);
+    for (const trk_match *match; (match = trk_matcher_next(matcher));)
         trk_check_match(c, match);
 }
