@@ -10,7 +10,7 @@
 
 #define LABEL_PROPERTY "tracekit::piece"
 
-enum { VERSION = 1, BYTES_PER_PROPERTY = 16384, CHECKSUM_BYTES = 4 };
+enum { VERSION = 1, BYTES_PER_PROPERTY = 16384, CHECKSUM_BYTES = 8 };
 
 static uint64_t checksum(const char *bytes, size_t size)
 {
