@@ -145,7 +145,7 @@ static trk_status add_marks(trk_json *json, trk_scene *scene, const tview_questi
 {
     trk_tile tile;
 
-    TRK_TRY(trk_scene_marks(scene, q->part, q->step, q->pixels, mark, &tile, err));
+    TRK_TRY(trk_scene_marks(scene, q->part, q->step, q->pixels, q->sought, mark, &tile, err));
     return add_tile(json, scene, q, tile);
 }
 

@@ -56,7 +56,7 @@ function findingEntry({ property, path, seconds, percent, ranks, advice, worst }
         'button',
         { className: 'finding', title, disabled: !worst, onclick: () => worst && goToWorst(worst) },
         make('b', {}, `${percent.toFixed(1)}%`),
-        make('span', {}, `${property ? `${property} in ` : ''}${path.at(-1)}`),
+        make('span', {}, `${path.at(-1)}${property ? `: ${property}` : ''}`),
         make('small', {},
              `${property ? amount : `costs ${amount} of waiting`}, ranks ${ranks}` +
                  (path.length > 1 ? `, in ${path.at(-2)}` : '')));

@@ -4,9 +4,12 @@
 const criticalBox = element('critical', HTMLInputElement);
 const MOST_HANDOVERS = 500, HATCH_SIZE = 5;
 
+/** As a share of a lane from its top, which leaves the names of calls free. */
+const CRITICAL_HEIGHT = 0.8;
+
 /** @type {Feed<Tile>} */
 const waitsFeed =
-    new Feed('waits', () => trace.analysed ? tileQuestion(goal) : null, { patient: true });
+    new Feed('waits', () => trace.analysed ? callsQuestion(goal) : null, { patient: true });
 
 /** @type {Feed<Tile>} */
 const criticalFeed =
@@ -46,12 +49,15 @@ function drawCriticalPath(pen) {
     const runs = [...runsOf(tile.lanes)].sort((a, b) => a.first - b.first || a.lane - b.lane);
     runs.forEach((run, i) => {
         const { x, y, width, height } = boxOfRun(tile, run), before = runs[i - 1];
+        const middle = y + height * CRITICAL_HEIGHT,
+              line = { x, y: middle - size / 2, width, height: size };
         pen.globalAlpha = 0.25 + 0.75 * run.mix / PARTS;
-        fillBox(pen, colours.ink, { x, y: y + (height - size) / 2, width, height: size });
+        fillBox(pen, colours.paper, {...line, y: line.y - 1, height: size + 2 });
+        fillBox(pen, colours.ink, line);
         pen.globalAlpha = 1;
         if (before && runs.length <= MOST_HANDOVERS && before.end + 1 >= run.first)
             fillBox(pen, colours.ink,
-                    { x, y: y + height / 2, width: 1, height: (before.lane - run.lane) * height });
+                    { x, y: middle, width: 1, height: (before.lane - run.lane) * height });
     });
 }
 

@@ -98,7 +98,7 @@ static const struct route {
     { "message", tview_answer_message, MOMENT | ARRIVAL },
     { "samples", tview_answer_samples, PART | TRACKS },
     { "findings", tview_answer_findings, NEEDS_ANALYSIS },
-    { "waits", tview_answer_waits, TILE | NEEDS_ANALYSIS },
+    { "waits", tview_answer_waits, TILE | SEARCH | NEEDS_ANALYSIS },
     { "critical", tview_answer_critical, TILE | NEEDS_ANALYSIS },
     { "command", tview_answer_command, PART | TRACKS },
     { "timeline.svg", tview_answer_picture, PART | SEARCH | TRACKS | PICTURE },

@@ -207,7 +207,8 @@ static trk_status add_marks(picture *p, trk_view_mark mark, trk_error *err)
 {
     trk_tile tile;
 
-    TRK_TRY(trk_scene_marks(p->scene, p->part, p->step, (uint32_t)p->width, mark, &tile, err));
+    TRK_TRY(trk_scene_marks(p->scene, p->part, p->step, (uint32_t)p->width, p->question->sought,
+                            mark, &tile, err));
     (mark == TRK_VIEW_WAITS ? svg_add_waits : svg_add_critical_path)(p, &tile);
     return TRK_OK;
 }

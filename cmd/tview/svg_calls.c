@@ -3,6 +3,9 @@
 
 enum { NARROWEST_NAMED_CALL = 44, PALE_PERCENT = 13, MOST_HANDOVERS = 500 };
 
+/* As a share of a lane from its top, which leaves the names of calls free. */
+#define CRITICAL_HEIGHT 0.8
+
 /* The part of a run that has one colour. Its top and its height are in parts of the lane. */
 typedef struct {
     uint32_t region; /* TRK_NONE for the calls of a class that are not of the run's region */
@@ -215,14 +218,14 @@ void svg_add_critical_path(picture *p, const trk_tile *tile)
                    TVIEW_INK, TRK_CLAMP(p->row_height / 5, 2, 4));
     for (size_t i = 0; i < count; i++) {
         double x = svg_x_of_bin(p, tile->bins, runs[i].first),
-               y = top_of_lane(p, runs[i].lane + 0.5);
+               y = top_of_lane(p, runs[i].lane + CRITICAL_HEIGHT);
         trk_buf_printf(&p->out, "<path d=\"M%.1f %.1fH%.1f\" opacity=\"%g\"/>\n", x, y,
                        svg_x_of_bin(p, tile->bins, runs[i].first + runs[i].bins),
                        0.25 + 0.75 * (double)runs[i].mix / TRK_PARTS);
         if (i && count <= MOST_HANDOVERS && runs[i - 1].lane != runs[i].lane &&
             runs[i - 1].first + runs[i - 1].bins + 1 >= runs[i].first)
             trk_buf_printf(&p->out, "<path d=\"M%.1f %.1fV%.1f\" stroke-width=\"1\"/>\n", x, y,
-                           top_of_lane(p, runs[i - 1].lane + 0.5));
+                           top_of_lane(p, runs[i - 1].lane + CRITICAL_HEIGHT));
     }
     trk_buf_text(&p->out, "</g>\n");
 }

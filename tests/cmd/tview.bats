@@ -99,6 +99,9 @@ covered() {
         tview in.txt -o t.svg --force
         [ "$(covered t.svg work | tr ' ' '\n' | grep -v '+125$')" = "$((slow / 16)):0+562" ]
     done
+    # That lane is not hatched, although its other rows wait.
+    tview in.txt --analyze -o t.svg --force
+    [ "$(select_in t.svg 'string(//path[@id="waits"]/@d)' | grep -o 'v2.8' | wc -l)" = 255 ]
     awk 'BEGIN { for (i = 0; i < 1024; i++) printf "%d\t%d\t%s\tregion=odd%d\n", i / 512, i % 512, i < 512 ? "enter" : "leave", i % 2 }' >odd.txt
     for odd in 0 1; do
         tview odd.txt --search "od?$odd" -o t.svg --force
@@ -120,8 +123,8 @@ covered() {
     slow_rank 50 7 >in.txt
     tview in.txt --critical-path --width 512 -o t.svg
     [ "$(select_in t.svg 'string(//path[@id="waits"]/@d)' | grep -o 'v14.0' | wc -l)" = 49 ]
-    # The path runs in the middle of row 7 until that rank arrives.
-    select_in t.svg 'string(//g[@id="critical"]/path/@d)' | grep ' 133.0H'
+    # The path runs in row 7 until that rank arrives.
+    select_in t.svg 'string(//g[@id="critical"]/path/@d)' | grep ' 137.2H'
 
     tanalyze in.txt >report
     [ "$(grep -c '^    view   tview in.txt --analyze --time .* --ranks 0,7$' report)" = 2 ]

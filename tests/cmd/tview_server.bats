@@ -95,6 +95,14 @@ replies() {
     grep -q MPI_Send got
 }
 
+@test "a send without a receive, and a call on a metric location, count as for tinfo" {
+    sed -e /mpi_recv/d -e '/name=worker/s/cpu_thread/metric/' "$EXCHANGE" >in.txt
+    serve in.txt
+    [ "$(get trace '.rows | length')" = 4 ]
+    [ "$(get 'matrix?from=0&to=10001&row=0&rows=4' '.cells[] | [.sender, .receiver, .messages, .bytes]')" = \
+        "[$(tinfo in.txt --messages -t csv | tail -n 1)]" ]
+}
+
 @test "the search finds the next call, and goes round at both ends" {
     serve "$EXCHANGE"
     [ "$(get 'search?search=mpi_' add)" = 2 ]

@@ -34,12 +34,12 @@ async function analysis(viewer, page) {
 
     const colours = async (across) => new Set((await viewer.column(across)).slice(10, 40)).size;
     assert.deepEqual([await colours(0.3), await colours(0.95)], [2, 1], 'only the wait is hatched');
-    assert.equal(await viewer.colour(0.2, 0.75), BLUE);
+    assert.equal(await viewer.colour(0.2, 0.9), BLUE);
     await viewer.press('c');
-    assert.equal(await viewer.colour(0.2, 0.75), '#1c2229');
+    assert.equal(await viewer.colour(0.2, 0.9), '#1c2229');
     await page.emulateMedia({ colorScheme: 'dark' });
     await viewer.hover(0.1, 0.1);
-    assert.equal(await viewer.colour(0.2, 0.75), '#e8ebef');
+    assert.equal(await viewer.colour(0.2, 0.9), '#e8ebef');
     await page.emulateMedia({ colorScheme: 'light' });
 }
 

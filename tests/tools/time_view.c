@@ -8,6 +8,7 @@
 
 #include "lib/analysis/view/view.h"
 #include "lib/index/index.h"
+#include "lib/model/ranks.h"
 
 enum { PIXELS = 2000, GROUPS = 64, WINDOWS = 21, RUNS = 2 };
 enum { TIMELINE, PROFILE, SELECTION, ARROWS, MATRIX, STACK, QUERIES };
@@ -100,7 +101,7 @@ static trk_status open_display(display *d, trk_pipeline *pipeline)
     d->all = trk_zeroed(d->locations, sizeof *d->all);
     d->selected = trk_zeroed(d->locations, sizeof *d->selected);
     d->costs = trk_zeroed(facts->profile->rows.count, sizeof *d->costs);
-    d->group_of = trk_zeroed(d->locations, sizeof *d->group_of);
+    d->group_of = trk_nones((size_t)d->locations + facts->defs->ranks->process_count);
     if (!d->all || !d->selected || !d->costs || !d->group_of)
         return trk_fail_memory(&d->err);
     for (uint32_t i = 0; i < d->locations; i++) {

@@ -128,8 +128,7 @@ static void pair_ends(truth *t)
             (trk_view_message){
                 from->time - start, end->time - start, TRK_MIN(from->time, end->post_time) - start,
                 TRK_MAX(TRK_MAX(from->time, from->user[TRK_COMPLETION]), end->time) - start,
-                from->bytes, from->location,
-                to ? to->location : t->facts->defs->ranks->processes[from->key.receiver].master,
+                from->bytes, from->location, to ? to->location : t->locations + from->key.receiver,
                 from->key.comm, from->key.tag, to ? TRK_VIEW_MESSAGE : TRK_VIEW_LONE_SEND }));
     }
 }
@@ -372,9 +371,9 @@ static void check_arrows(const truth *t, uint64_t from, uint64_t to)
     uint64_t last = got.count ? trk_view_lot(&got.items[got.count - 1]) : 0;
     for (size_t i = 0; i < t->messages.count; i++) {
         const trk_view_message *m = &t->messages.items[i];
-        if (from >= to || TRK_MIN(m->sent, m->received) >= to ||
+        if (m->link != TRK_VIEW_MESSAGE || from >= to || TRK_MIN(m->sent, m->received) >= to ||
             TRK_MAX(m->sent, m->received) < from || !(shown[m->sender] || shown[m->receiver]) ||
-            !listed[m->sender] || !listed[m->receiver] || m->link != TRK_VIEW_MESSAGE)
+            !listed[m->sender] || !listed[m->receiver])
             continue;
         count++;
         as_low += trk_view_lot(m) <= last;
@@ -397,10 +396,11 @@ static void check_arrows(const truth *t, uint64_t from, uint64_t to)
 static void check_matrix(const truth *t, uint64_t from, uint64_t to)
 {
     enum { GROUPS = 5 };
-    uint32_t *group_of = zeroed(t->locations, sizeof *group_of);
+    uint32_t ends = t->locations + t->facts->defs->ranks->process_count;
+    uint32_t *group_of = zeroed(ends, sizeof *group_of);
     trk_view_traffic got[GROUPS * GROUPS], want[GROUPS * GROUPS] = { 0 };
 
-    for (uint32_t i = 0; i < t->locations; i++)
+    for (uint32_t i = 0; i < ends; i++)
         group_of[i] = check_below(8) ? check_below(GROUPS) : TRK_NONE;
     CHECK_OK(trk_view_matrix(t->view, from, to, group_of, GROUPS, got, &err), &err);
     for (size_t i = 0; i < t->messages.count; i++) {

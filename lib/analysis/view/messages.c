@@ -160,11 +160,12 @@ static trk_view_message link_between(const trk_view *view, uint64_t sent, uint64
     return m;
 }
 
-/* A send without a receive counts in the matrix, as it does for tinfo. */
+/* A send without a receive counts in the matrix, as it does for tinfo. Its receiver is a process,
+ * which is numbered after the locations. */
 static trk_status keep_message(matching *m, const trk_operation *send, const trk_operation *receive,
                                trk_error *err)
 {
-    const trk_process *processes = m->view->facts.defs->ranks->processes;
+    uint32_t locations = trk_defs_count(m->view->facts.defs, TRK_LOCATIONS);
     const trk_operation *end = receive ? receive : send;
     trk_view_message message = link_between(m->view, send->time, end->time);
 
@@ -172,13 +173,11 @@ static trk_status keep_message(matching *m, const trk_operation *send, const trk
     message.last = TRK_MAX(message.last, trk_view_time(m->view, send->user[TRK_COMPLETION]));
     message.bytes = send->bytes == UINT64_MAX ? 0 : send->bytes;
     message.sender = send->location;
-    message.receiver = receive                          ? receive->location
-                       : send->key.receiver == TRK_NONE ? TRK_NONE
-                                                        : processes[send->key.receiver].master;
+    message.receiver = receive ? receive->location : locations + send->key.receiver;
     message.comm = send->key.comm;
     message.tag = send->key.tag;
     message.link = receive ? TRK_VIEW_MESSAGE : TRK_VIEW_LONE_SEND;
-    return message.receiver == TRK_NONE ? TRK_OK : keep(m, message, err);
+    return send->key.receiver == TRK_NONE ? TRK_OK : keep(m, message, err);
 }
 
 static trk_status keep_matches(matching *m, trk_error *err)
@@ -288,13 +287,21 @@ static int compare_lots(const void *a, const void *b)
     return trk_compare_u64(&(uint64_t){ trk_view_lot(a) }, &(uint64_t){ trk_view_lot(b) });
 }
 
+/* A deep queue has many launches under way, whose arrows would tell nothing without an end. */
+static bool has_arrow(const trk_view_message *m, uint64_t from, uint64_t to)
+{
+    if (m->link == TRK_VIEW_LAUNCH)
+        return overlaps(m->sent, m->sent, from, to) || overlaps(m->received, m->received, from, to);
+    return m->link == TRK_VIEW_MESSAGE &&
+           overlaps(TRK_MIN(m->sent, m->received), TRK_MAX(m->sent, m->received), from, to);
+}
+
 static bool collect(trk_cursor *c, uint64_t from, uint64_t to, const bool *shown,
                     const bool *listed, trk_view_messages *messages)
 {
     for (trk_view_message m = { 0 }; trk_cursor_left(c);) {
         get_message(c, &m);
-        if (overlaps(TRK_MIN(m.sent, m.received), TRK_MAX(m.sent, m.received), from, to) &&
-            m.link != TRK_VIEW_LONE_SEND && listed[m.sender] && listed[m.receiver] &&
+        if (has_arrow(&m, from, to) && listed[m.sender] && listed[m.receiver] &&
             (shown[m.sender] || shown[m.receiver]) && !trk_vec_push(messages, m))
             return false;
     }

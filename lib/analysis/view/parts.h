@@ -81,6 +81,7 @@ struct trk_view {
     trk_profile profile;
     uint8_t *class_of;
     uint64_t *events;
+    bool *has_calls;
     trk_view_band *bands;
 
     trk_scratch scratch;

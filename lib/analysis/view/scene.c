@@ -14,9 +14,10 @@ static int by_rank_and_thread(const void *left, const void *right)
 
 bool trk_scene_has_calls(const trk_scene *scene, uint32_t location)
 {
-    return scene->facts->events[location] &&
-           trk_defs_word(scene->defs, TRK_LOCATIONS, location, TRK_LOCATION_TYPE) !=
-               TRK_LOCATION_IS_METRIC;
+    uint64_t type = trk_defs_word(scene->defs, TRK_LOCATIONS, location, TRK_LOCATION_TYPE);
+
+    return type == TRK_LOCATION_IS_METRIC ? scene->facts->has_calls[location]
+                                          : scene->facts->events[location] > 0;
 }
 
 void trk_scene_list(trk_scene *scene, const bool *chosen)

@@ -108,9 +108,9 @@ trk_status trk_scene_tile(trk_scene *scene, trk_viewport part, uint32_t step, ui
                           const bool *sought, trk_tile *tile, trk_error *err);
 
 /* The same for a mark, with runs whose `mix` is the parts of the time that have it. A lane has the
- * mean of its rows' waits, and all of their critical path, which is at least one part. */
+ * waits of the rows that it shows, and the critical path of all, which is at least one part. */
 trk_status trk_scene_marks(trk_scene *scene, trk_viewport part, uint32_t step, uint32_t pixels,
-                           trk_view_mark mark, trk_tile *tile, trk_error *err);
+                           const bool *sought, trk_view_mark mark, trk_tile *tile, trk_error *err);
 
 /* For each bin and class, the sum of the rows' shares in 255ths. It lies in the arena. */
 typedef struct {

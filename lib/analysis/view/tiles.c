@@ -240,31 +240,61 @@ static unsigned parts_of(trk_u128 ticks, uint32_t rows, unsigned level, trk_view
     return (unsigned)TRK_MIN((ticks * TRK_PARTS + ((uint64_t)1 << level) - 1) >> level, TRK_PARTS);
 }
 
+/* Stores, by lane and bin, the one row that a lane shows there plus 1, or else 0. */
+static trk_status find_single_rows(const tiling *t, uint32_t pixels, trk_error *err)
+{
+    trk_tile same;
+
+    TRK_TRY(trk_scene_tile(t->scene, t->part, t->step, pixels, t->sought, &same, err));
+    for (size_t i = 0; i < t->scene->runs.count; i++) {
+        const trk_tile_run *run = &t->scene->runs.items[i];
+        for (uint32_t bin = run->first; bin < run->first + run->bins; bin++)
+            t->rows[(size_t)run->lane * t->tile.bins.count + bin] = run->row + 1;
+    }
+    return TRK_OK;
+}
+
+/* The sums, by bin, are 0 before and after. */
+static trk_status mark_lane(const tiling *t, uint32_t lane, trk_view_mark mark, uint64_t *ticks,
+                            trk_u128 *sums, trk_error *err)
+{
+    trk_bins bins = t->tile.bins;
+    uint32_t first = t->part.row + lane * t->step, rows = rows_of_lane(t->part, t->step, lane);
+    const uint32_t *single = t->rows + (size_t)lane * bins.count;
+
+    for (uint32_t row = first; row < first + rows; row++) {
+        TRK_TRY(
+            trk_view_marks(t->scene->view, bins, mark, t->scene->rows[row].location, ticks, err));
+        for (uint32_t bin = 0; bin < bins.count; bin++)
+            sums[bin] += !single[bin] || single[bin] == row + 1 ? ticks[bin] : 0;
+    }
+    for (uint32_t bin = 0; bin < bins.count; sums[bin++] = 0) {
+        unsigned parts = parts_of(sums[bin], single[bin] ? 1 : rows, bins.level, mark);
+        if (!extend_runs(t->scene, (trk_tile_run){ lane, bin, 1, parts ? 0 : TRK_NONE, TRK_NONE,
+                                                   100, parts }))
+            return trk_fail_memory(err);
+    }
+    return TRK_OK;
+}
+
 trk_status trk_scene_marks(trk_scene *scene, trk_viewport part, uint32_t step, uint32_t pixels,
-                           trk_view_mark mark, trk_tile *tile, trk_error *err)
+                           const bool *sought, trk_view_mark mark, trk_tile *tile, trk_error *err)
 {
     *tile = tile_for(part, step, pixels);
-    scene->runs.count = 0;
 
-    trk_bins bins = tile->bins;
-    uint64_t *ticks = trk_arena_alloc(&scene->arena, bins.count * sizeof *ticks);
-    trk_u128 *sums = trk_zeroed(bins.count, sizeof *sums);
-    trk_status st = ticks && sums ? TRK_OK : trk_fail_memory(err);
-    for (uint32_t lane = 0; st == TRK_OK && lane < tile->lanes; lane++) {
-        const trk_scene_row *first = &scene->rows[part.row + lane * step];
-        uint32_t rows = rows_of_lane(part, step, lane);
-        for (uint32_t i = 0; st == TRK_OK && i < rows; i++) {
-            st = trk_view_marks(scene->view, bins, mark, first[i].location, ticks, err);
-            for (uint32_t bin = 0; bin < bins.count; bin++)
-                sums[bin] += ticks[bin];
-        }
-        for (uint32_t bin = 0; st == TRK_OK && bin < bins.count; sums[bin++] = 0) {
-            unsigned parts = parts_of(sums[bin], rows, bins.level, mark);
-            if (!extend_runs(scene, (trk_tile_run){ lane, bin, 1, parts ? 0 : TRK_NONE, TRK_NONE,
-                                                    100, parts }))
-                st = trk_fail_memory(err);
-        }
-    }
+    tiling t = {
+        scene, part,   step,
+        *tile, sought, .rows = trk_zeroed((size_t)tile->lanes * tile->bins.count, sizeof *t.rows)
+    };
+    uint64_t *ticks = trk_arena_alloc(&scene->arena, tile->bins.count * sizeof *ticks);
+    trk_u128 *sums = trk_zeroed(tile->bins.count, sizeof *sums);
+    trk_status st = t.rows && ticks && sums ? TRK_OK : trk_fail_memory(err);
+    if (st == TRK_OK && step > 1 && mark == TRK_VIEW_WAITS)
+        st = find_single_rows(&t, pixels, err);
+    scene->runs.count = 0;
+    for (uint32_t lane = 0; st == TRK_OK && lane < tile->lanes; lane++)
+        st = mark_lane(&t, lane, mark, ticks, sums, err);
+    free(t.rows);
     free(sums);
     return st;
 }

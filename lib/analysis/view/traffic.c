@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "lib/analysis/view/scene.h"
+#include "lib/model/ranks.h"
 
 /* More would hide the calls. A viewport with more than that gets the smaller sample. */
 enum { MOST_ARROWS = 600, SAMPLE_OF_ARROWS = 200 };
@@ -59,14 +60,16 @@ static void group_processes(const trk_scene *scene, trk_viewport part, uint32_t 
     for (uint32_t row = part.row; row < end; matrix->first_row[++matrix->groups] = row) {
         uint32_t first = row, room = (processes + TRK_MATRIX_SIDE - 1) / TRK_MATRIX_SIDE;
         for (; row < end && (row == first || !rows[row].leads || --room); row++)
-            group_of[rows[row].location] = matrix->groups;
+            group_of[rows[row].location] = group_of[scene->location_count + rows[row].process] =
+                matrix->groups;
     }
 }
 
 trk_status trk_scene_traffic(const trk_scene *scene, trk_viewport part, trk_scene_matrix *matrix,
                              trk_error *err)
 {
-    uint32_t *group_of = trk_nones(scene->location_count);
+    uint32_t *group_of =
+        trk_nones((size_t)scene->location_count + scene->defs->ranks->process_count);
 
     if (!group_of)
         return trk_fail_memory(err);

@@ -74,6 +74,7 @@ static trk_status pass_location(trk_view_worker *w, band_pass *p, const trk_view
     trk_pyramid_take(p->pyramid, w, block, slot);
     TRK_TRY(trk_replay_end(w, block->end, err));
     trk_cost_log_take(&p->costs, w, slot);
+    w->view->has_calls[location] = p->costs.sums[slot].len > 0;
     if (w->limit < block->end)
         trk_stack_free(trk_replay_stack(w));
     trk_replay_save(w, block, &p->sheet);
@@ -194,8 +195,9 @@ static trk_status fill(trk_view *view, trk_pipeline *pipeline, trk_error *err)
     view->start = defs->clock.start;
     view->profile.resolution = defs->clock.resolution;
     view->events = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof *view->events);
+    view->has_calls = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof *view->has_calls);
     view->bands = trk_zeroed(input->stream_count, sizeof *view->bands);
-    if (!view->events || !view->bands ||
+    if (!view->events || !view->has_calls || !view->bands ||
         !trk_profile_add(&view->profile, defs, &input->index->profile))
         return trk_fail_memory(err);
     view->regions = (uint32_t)view->profile.rows.count;
@@ -207,7 +209,8 @@ static trk_status fill(trk_view *view, trk_pipeline *pipeline, trk_error *err)
                                     .length = trk_view_time(view, view->profile.last) + 1,
                                     .profile = &view->profile,
                                     .class_of = view->class_of,
-                                    .events = view->events };
+                                    .events = view->events,
+                                    .has_calls = view->has_calls };
     for (uint32_t location = 0; location < trk_defs_count(defs, TRK_LOCATIONS); location++)
         view->events[location] = input->index->ends[location] > 0;
     view->main = find_main(view);
@@ -257,6 +260,7 @@ void trk_view_close(trk_view *view)
     free(view->marks);
     free(view->class_of);
     free(view->events);
+    free(view->has_calls);
     free(view->bands);
     free(view);
 }

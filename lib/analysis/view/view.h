@@ -55,6 +55,7 @@ typedef struct {
 
     /* The rest is zero until then. */
     bool summarised;
+    const bool *has_calls;            /* by location */
     uint64_t messages, launches;      /* that have both ends */
     const trk_view_counter *counters; /* by location, metric and position */
     size_t counter_count;
@@ -167,7 +168,8 @@ typedef struct {
 
 typedef TRK_VEC(trk_view_message) trk_view_messages;
 
-/* The messages and launches that are under way at some time of a window, and have both ends on
+/* The messages that are under way at some time of a window, and the launches that have an end in
+ * it. They have both ends on
  * `listed` locations and one on a shown one. They come in order of trk_view_lot. If there are more
  * than `most`, they are the first so many: an even sample, which stays put while the window moves.
  * *total is their number before that, and an estimate if it is above `most`. */
@@ -187,8 +189,9 @@ typedef struct {
 } trk_view_traffic;
 
 /* The communication matrix of the trace that tfilter would cut out: the messages that have all
- * their events in a window. group_of gives each location a group below `groups`, or TRK_NONE to
- * leave it out. Fills matrix[sender's group * groups + receiver's group]. */
+ * their events in a window. group_of gives each location, and after those each process, a group
+ * below `groups`, or TRK_NONE to leave it out. That of a process is for sends that have no receive.
+ * Fills matrix[sender's group * groups + receiver's group]. */
 trk_status trk_view_matrix(trk_view *view, uint64_t from, uint64_t to, const uint32_t *group_of,
                            uint32_t groups, trk_view_traffic *matrix, trk_error *err);
 
