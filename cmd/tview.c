@@ -207,6 +207,8 @@ static trk_status read_while_serving(viewer *v, tview_server *server, tview_site
     bool sketches = trk_view_can_sketch(v->whole.scene.view) && !option(v, "counter");
 
     TRK_TRY(sketches ? open_site(v, &v->sketch, err) : read_trace(v, err));
+    if (sketches)
+        trk_view_yield_to(v->whole.scene.view, v->sketch.scene.view);
     sites->sketch = sketches ? &v->sketch : NULL;
     sites->ready = !sketches;
     TRK_TRY(tview_start(server, err));

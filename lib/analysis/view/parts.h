@@ -92,7 +92,8 @@ struct trk_view {
     TRK_VEC(trk_view_counter) counters;
     struct trk_counter_track *tracks;    /* by counter, once its location was asked for */
     trk_stored (*marks)[TRK_VIEW_MARKS]; /* by location: lists of steps */
-    pthread_mutex_t lock;                /* for the result of a query */
+    pthread_mutex_t sketching, *yields_to;
+    pthread_mutex_t lock; /* for the result of a query */
 };
 
 static inline uint64_t trk_view_time(const trk_view *view, uint64_t ticks)

@@ -21,7 +21,7 @@ enum { LONGEST_CELL = 3 * TRK_LONGEST_NUM + 2 + TRK_VIEW_CLASSES };
 enum { MOST_ROWS = 1024 };
 
 /* A sketch reads this share of a band's blocks, but at least one. */
-enum { SKETCH_ONE_IN = 64, MOST_SKETCHED = 64, FEWEST_BLOCKS_TO_SKETCH = 8 };
+enum { SKETCH_ONE_IN = 128, MOST_SKETCHED = 64, FEWEST_BLOCKS_TO_SKETCH = 8 };
 
 typedef struct {
     trk_buf bytes;
@@ -446,7 +446,17 @@ trk_status trk_view_sketch(trk_view *view, trk_bins bins, const bool *shown, trk
 {
     timeline q = { sketch_band, bins, shown, take, self };
 
-    return bins.count ? trk_view_run(view, view->input->stream_count, draw_band, &q, err) : TRK_OK;
+    pthread_mutex_lock(&view->sketching);
+
+    trk_status st =
+        trk_view_run(view, bins.count ? view->input->stream_count : 0, draw_band, &q, err);
+    pthread_mutex_unlock(&view->sketching);
+    return st;
+}
+
+void trk_view_yield_to(trk_view *view, trk_view *other)
+{
+    view->yields_to = &other->sketching;
 }
 
 bool trk_view_can_sketch(const trk_view *view)

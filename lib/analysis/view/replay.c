@@ -19,6 +19,10 @@ size_t trk_view_find_block(const trk_view_band *band, uint64_t time)
 
 trk_status trk_view_read(trk_view_worker *w, const trk_block *block, trk_error *err)
 {
+    if (w->view->yields_to) {
+        pthread_mutex_lock(w->view->yields_to);
+        pthread_mutex_unlock(w->view->yields_to);
+    }
     return w->view->input->index->read_block(w->stream, block, &w->batch, err);
 }
 
@@ -122,16 +126,19 @@ static bool is_called(const trk_view *view, uint32_t region)
 static trk_status guess_stack(trk_view_worker *w, const trk_view_block *block, uint32_t location,
                               trk_error *err)
 {
-    trk_stack seen = { 0 };
+    size_t depth = 0;
     trk_u32_vec left = { 0 };
     bool sound = true;
 
     trk_stack_free(trk_replay_stack(w));
     trk_replay_continue(w, block, location);
-    for (const trk_event *ev = w->next; ev != w->last; ev++)
-        if (trk_stack_step(&seen, w->view->facts.defs, &w->batch, ev).fault == TRK_NESTING_STRAY &&
-            trk_kind(ev) == TRK_EV_LEAVE)
+    for (const trk_event *ev = w->next; ev != w->last; ev++) {
+        bool leaves = trk_kind(ev) == TRK_EV_LEAVE;
+        if (leaves && depth == 0)
             sound &= trk_vec_push(&left, trk_region(&w->batch, ev));
+        else
+            depth += (size_t)(trk_kind(ev) == TRK_EV_ENTER) - leaves;
+    }
     if (w->view->main != TRK_NONE && w->view->facts.defs->ranks->thread_of[location] == 0 &&
         (!left.count || left.items[left.count - 1] != w->view->main))
         sound &= trk_vec_push(&left, w->view->main);
@@ -141,7 +148,6 @@ static trk_status guess_stack(trk_view_worker *w, const trk_view_block *block, u
         if (is_called(w->view, enter.data))
             trk_profiler_take(&w->profiler, 0, &w->batch, &enter, 0);
     }
-    trk_stack_free(&seen);
     trk_vec_free(&left);
     return sound ? TRK_OK : trk_fail_memory(err);
 }

@@ -227,6 +227,7 @@ trk_status trk_view_open(trk_pipeline *pipeline, trk_view **out, trk_error *err)
     if (!view)
         return trk_fail_memory(err);
     view->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    view->sketching = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (fill(view, pipeline, err) != TRK_OK) {
         trk_view_close(view);
         return TRK_ERROR;

@@ -110,6 +110,9 @@ trk_status trk_view_timeline(trk_view *view, trk_bins bins, const bool *shown, t
 trk_status trk_view_sketch(trk_view *view, trk_bins bins, const bool *shown, trk_view_row *take,
                            void *self, trk_error *err);
 
+/* From now on, a view reads no block while another view on another thread makes a sketch. */
+void trk_view_yield_to(trk_view *view, trk_view *other);
+
 /* Whether a sketch reads only a small part of the trace. */
 bool trk_view_can_sketch(const trk_view *view);
 
