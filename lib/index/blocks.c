@@ -118,6 +118,21 @@ static trk_status list_blocks(block_input *b, trk_error *err)
     return b->too_large ? TRK_END : TRK_OK;
 }
 
+static void append_batch(trk_batch *to, const trk_batch *from)
+{
+    if (!from->count || !trk_batch_reserve(to, from->count, from->arena.count))
+        return;
+
+    trk_event *events = memcpy(to->events + to->count, from->events, from->count * sizeof *events);
+    for (size_t i = 0; i < from->count; i++)
+        events[i].data += trk_is_wide(&events[i]) ? (uint32_t)to->arena.count : 0;
+    if (from->arena.count)
+        memcpy(to->arena.items + to->arena.count, from->arena.items,
+               from->arena.count * sizeof *from->arena.items);
+    to->count += from->count;
+    to->arena.count += from->arena.count;
+}
+
 static trk_status read_stream(block_stream *s, const block_start *start, const trk_entry *position,
                               trk_error *err)
 {
@@ -128,8 +143,7 @@ static trk_status read_stream(block_stream *s, const block_start *start, const t
     TRK_TRY(trk_open_slabs(&indexed->input, position, trk_slab_start(indexed->slabs, start->first),
                            trk_slab_start(indexed->slabs, start->end), TRK_MIB, &stream, err));
     while ((st = trk_stream_next(stream, &s->part, err)) == TRK_OK)
-        for (size_t i = 0; i < s->part.count; i++)
-            trk_batch_copy(&s->all, &s->part, &s->part.events[i]);
+        append_batch(&s->all, &s->part);
     trk_stream_close(stream);
     return st == TRK_ERROR ? TRK_ERROR : s->all.failed ? trk_fail_memory(err) : TRK_OK;
 }
@@ -174,7 +188,10 @@ static trk_status read_block(trk_stream *stream, const trk_block *block, trk_bat
     if (s->all.count != block->events)
         return trk_fail(err, TRK_E_CORRUPT, "%s: the trace has changed since it was opened",
                         b->indexed->file.name);
-    return group_by_location(&s->all, &lane, batch, err);
+    if (lane.count > 1)
+        return group_by_location(&s->all, &lane, batch, err);
+    trk_batch_swap(&s->all, batch);
+    return TRK_OK;
 }
 
 static trk_status fill_from_source(trk_stream *stream, trk_batch *batch, trk_error *err)
