@@ -129,6 +129,14 @@ replies() {
     replies 404 "${URL}sketch/profile"
 }
 
+@test "damage that shows while the page has its sketch ends the server" {
+    "$BUILD/tests/gen_otf2" ring 4 300 >/dev/null
+    tconv -q ring --slab 1000 ring.trk
+    printf damage | dd of=ring.trk bs=1 seek=$(($(wc -c <ring.trk) / 2)) conv=notrunc status=none
+    run -2 tview -q ring.trk
+    [[ ${lines[0]} == http://* && ${lines[1]} == 'tview: ring.trk: byte '* ]]
+}
+
 @test "the findings are those of tanalyze, with an index too" {
     "$BUILD/tests/gen_mix" halo halo 20 8 >/dev/null
     tindex -q halo

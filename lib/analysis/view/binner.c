@@ -84,25 +84,35 @@ static void reach_back(trk_binner *b, trk_history *h, uint64_t start)
     }
 }
 
-static trk_view_cell cell_in_hand(const trk_binner *b, unsigned level)
+/* In 255ths of a bin, with `extra` added before they are rounded down. */
+static inline uint64_t share_of(uint64_t ticks, unsigned level, uint64_t extra)
+{
+    return level < 56 ? (ticks * 255 + extra) >> level
+                      : (uint64_t)(((trk_u128)ticks * 255 + extra) >> level);
+}
+
+static void cell_in_hand(const trk_binner *b, unsigned level, trk_view_cell *cell)
 {
     uint64_t most = 0, busy = 0, width = (uint64_t)1 << level, by_class[TRK_VIEW_CLASSES] = { 0 };
-    trk_view_cell cell = { .region = TRK_NONE };
+    uint32_t dominant = TRK_NONE;
 
+    *cell = (trk_view_cell){ 0 };
     for (uint32_t i = 0; i < b->seen_count; i++) {
         uint32_t region = b->seen[i];
         if (region == b->idle)
             continue;
 
-        uint64_t ticks = b->ticks[region], sum = by_class[b->class_of[region]] += ticks;
-        bool wins = (ticks > most) | ((ticks == most) & (region < cell.region));
-        cell.region = wins ? region : cell.region;
+        uint64_t ticks = b->ticks[region];
+        unsigned class = b->class_of[region];
+        bool wins = (ticks > most) | ((ticks == most) & (region < dominant));
+        dominant = wins ? region : dominant;
         most = wins ? ticks : most;
         busy += ticks;
-        cell.shares[b->class_of[region]] = (uint8_t)(((trk_u128)sum * 255 + width / 2) >> level);
+        by_class[class] += ticks;
+        cell->shares[class] = (uint8_t)share_of(by_class[class], level, width / 2);
     }
-    cell.busy = (uint8_t)(((trk_u128)busy * 255 + width - 1) >> level);
-    return cell;
+    cell->region = dominant;
+    cell->busy = (uint8_t)share_of(busy, level, width - 1);
 }
 
 /* Closes all bins that hold the history's time and not this later one. */
@@ -111,14 +121,15 @@ static void cross(trk_binner *b, trk_history *h, uint64_t time)
     unsigned top = TRK_MIN(63 - (unsigned)__builtin_clzll(time ^ h->now), b->coarsest);
     uint64_t reached = h->now, next = time >> b->finest << b->finest;
     bool keeps = top < b->coarsest;
+    trk_view_cell cell;
 
     for (unsigned level = b->finest; level <= top; level++) {
         uint64_t bin = h->now >> level, end = (bin + 1) << level;
         add(b, b->region, end - reached);
         reached = end;
         reach_back(b, h, bin << level);
-        b->put(b->self, level, bin, cell_in_hand(b, level),
-               b->region == b->idle ? TRK_NONE : b->region);
+        cell_in_hand(b, level, &cell);
+        b->put(b->self, level, bin, &cell, b->region == b->idle ? TRK_NONE : b->region);
     }
     put_down(b, h, keeps, reached);
     if (next > reached) {

@@ -21,7 +21,8 @@ typedef struct trk_binner trk_binner;
 struct trk_binner {
     unsigned finest, coarsest;
     /* Gets each level's cells in order. `after` is the region at the bin's end, or TRK_NONE. */
-    void (*put)(void *self, unsigned level, uint64_t bin, trk_view_cell cell, uint32_t after);
+    void (*put)(void *self, unsigned level, uint64_t bin, const trk_view_cell *cell,
+                uint32_t after);
     void *self;
 
     /* The latest stretch of the history in hand. `idle`, the number of regions, stands for none. */

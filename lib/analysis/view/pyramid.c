@@ -20,8 +20,14 @@ enum { LONGEST_CELL = 3 * TRK_LONGEST_NUM + 2 + TRK_VIEW_CLASSES };
 /* So many locations of a band are drawn at a time. */
 enum { MOST_ROWS = 1024 };
 
-/* A sketch reads this share of a band's blocks, but at least one. */
-enum { SKETCH_ONE_IN = 128, MOST_SKETCHED = 64, FEWEST_BLOCKS_TO_SKETCH = 8 };
+/* A sketch reads this share of a band's blocks, but at least one, and replays so many events of a
+ * location in each. */
+enum {
+    SKETCH_ONE_IN = 128,
+    MOST_SKETCHED = 64,
+    SKETCHED_EVENTS = 4096,
+    FEWEST_BLOCKS_TO_SKETCH = 8
+};
 
 typedef struct {
     trk_buf bytes;
@@ -62,7 +68,8 @@ static void get_shares(trk_cursor *c, trk_view_cell *cell)
         cell->shares[class] = present >> class & 1 ? trk_get_u8(c) : 0;
 }
 
-static void keep_cell(void *self, unsigned level, uint64_t bin, trk_view_cell cell, uint32_t after)
+static void keep_cell(void *self, unsigned level, uint64_t bin, const trk_view_cell *cell,
+                      uint32_t after)
 {
     trk_pyramid *p = self;
 
@@ -76,13 +83,13 @@ static void keep_cell(void *self, unsigned level, uint64_t bin, trk_view_cell ce
         return;
     }
 
-    trk_view_cell whole = trk_whole_cell(p->view, cell.region);
-    unsigned flags = (memcmp(&cell, &whole, sizeof cell) != 0 ? HAS_SHARES : 0) |
-                     (after != cell.region ? HAS_AFTER : 0);
+    bool whole =
+        cell->region == TRK_NONE || cell->shares[p->view->class_of[cell->region]] == UINT8_MAX;
+    unsigned flags = (whole ? 0 : HAS_SHARES) | (after != cell->region ? HAS_AFTER : 0);
     char *at = trk_put_num(start, bin - row->last_bin);
-    at = trk_put_num(at, (uint64_t)(uint32_t)(cell.region + 1) << FLAG_BITS | flags);
+    at = trk_put_num(at, (uint64_t)(uint32_t)(cell->region + 1) << FLAG_BITS | flags);
     if (flags & HAS_SHARES)
-        at = put_shares(at, &cell);
+        at = put_shares(at, cell);
     if (flags & HAS_AFTER)
         at = trk_put_num(at, (uint32_t)(after + 1));
     trk_buf_commit(&row->bytes, at);
@@ -204,14 +211,15 @@ static void paint_up_to(painter *p, uint64_t bin)
         p->cells[p->next - p->first] = whole;
 }
 
-static void paint(void *self, unsigned level, uint64_t bin, trk_view_cell cell, uint32_t after)
+static void paint(void *self, unsigned level, uint64_t bin, const trk_view_cell *cell,
+                  uint32_t after)
 {
     painter *p = self;
 
     (void)level;
     paint_up_to(p, bin);
     if (bin == p->next && bin < p->end)
-        p->cells[p->next++ - p->first] = cell;
+        p->cells[p->next++ - p->first] = *cell;
     p->region = after;
 }
 
@@ -242,7 +250,7 @@ static void paint_kept_cells(painter *p, trk_cursor *c)
         trk_view_cell cell = trk_whole_cell(p->view, (uint32_t)(word >> FLAG_BITS) - 1);
         if (word & HAS_SHARES)
             get_shares(c, &cell);
-        paint(p, 0, bin, cell, word & HAS_AFTER ? (uint32_t)trk_get_num(c) - 1 : cell.region);
+        paint(p, 0, bin, &cell, word & HAS_AFTER ? (uint32_t)trk_get_num(c) - 1 : cell.region);
     }
 }
 
@@ -316,7 +324,7 @@ static trk_status paint_band(trk_view_worker *w, canvas *c, trk_error *err)
     return TRK_OK;
 }
 
-/* The cell for a whole block, from the profile that its replay has made. */
+/* The cell for so many ticks, from the profile that their replay has made. */
 static trk_view_cell mean_cell(const trk_view_worker *w, uint64_t ticks)
 {
     uint64_t by_class[TRK_VIEW_CLASSES] = { 0 }, most = 0, busy = 0;
@@ -347,11 +355,13 @@ static trk_status sketch_blocks(trk_view_worker *w, canvas *c, size_t low, size_
         uint64_t last = TRK_MIN(blocks[high - 1].end, trk_view_end_of(w->view, p->location));
         trk_view_clear_costs(w);
         TRK_TRY(trk_replay_begin(w, c->band, middle, p->location, err));
-        while (trk_replay_step(w, UINT64_MAX))
-            continue;
-        TRK_TRY(trk_replay_end(w, own->end, err));
+        for (int left = SKETCHED_EVENTS; left && trk_replay_step(w, UINT64_MAX);)
+            left--;
 
-        trk_view_cell cell = mean_cell(w, own->end - own->start);
+        uint64_t end = w->next == w->last ? own->end : trk_replay_now(w);
+        TRK_TRY(trk_replay_end(w, end, err));
+
+        trk_view_cell cell = mean_cell(w, end - own->start);
         for (; p->next < p->end && p->next <= last >> c->bins.level; p->next++)
             p->cells[p->next - p->first] = cell;
     }

@@ -128,7 +128,7 @@ static void settle_cell(const tiling *t, size_t at, const uint32_t *lanes_with)
     }
     t->rows[at] = TRK_NONE;
     cell->region = usual.region == TRK_NONE ? unpack(rare).region : usual.region;
-    cell->busy = cell->region == TRK_NONE ? 0 : (uint8_t)((all->busy + rows - 1) / rows);
+    cell->busy = (uint8_t)(cell->region == TRK_NONE ? 0 : (all->busy + rows - 1) / rows);
     for (unsigned class = 0; class < TRK_VIEW_CLASSES; class ++)
         cell->shares[class] = (uint8_t)((all->shares[class] + rows / 2) / rows);
 }
