@@ -172,10 +172,10 @@ typedef struct {
 typedef TRK_VEC(trk_view_message) trk_view_messages;
 
 /* The messages that are under way at some time of a window, and the launches that have an end in
- * it. They have both ends on
- * `listed` locations and one on a shown one. They come in order of trk_view_lot. If there are more
- * than `most`, they are the first so many: an even sample, which stays put while the window moves.
- * *total is their number before that, and an estimate if it is above `most`. */
+ * it. They have both ends on `listed` locations and one on a shown one. They come in order of
+ * trk_view_lot. If there are more than `most`, they are the first so many: an even sample, which
+ * stays put while the window moves. *total is their number before that, and an estimate if it is
+ * above `most`. */
 trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const bool *shown,
                            const bool *listed, size_t most, trk_view_messages *messages,
                            uint64_t *total, trk_error *err);
