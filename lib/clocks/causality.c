@@ -1,5 +1,6 @@
 /* The lanes of the survey number the points of their processes, and hand the operations to the
- * shuffle. Every rank of a cluster gets all of them, in about the order of time, and matches them.
+ * shuffle. The root rank of a cluster gets all of them, in about the order of time, and matches
+ * them.
  */
 #include "lib/clocks/causality.h"
 
@@ -336,6 +337,7 @@ trk_status trk_causality_find(trk_causality *c, trk_pipeline *pipeline, trk_erro
     c->drift = (trk_drift){ count, pipeline->input->defs->clock.resolution,
                             .lines = trk_zeroed(count, sizeof *c->drift.lines) };
     trk_shuffle_init(&s.shuffle, ctx, sizeof(block) / sizeof(uint64_t), KEY_WORDS, 0);
+    s.shuffle.only_for_root = true;
 
     trk_status st = s.blocks && c->processes && c->drift.lines
                         ? trk_pipeline_survey(pipeline, &ops, &s, err)

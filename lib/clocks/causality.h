@@ -50,7 +50,8 @@ typedef struct {
     trk_drift drift; /* has had all messages and collectives */
 } trk_causality;
 
-/* Surveys the pipeline. c starts zeroed and must not move. Free it whatever the result. */
+/* Surveys the pipeline. c starts zeroed and must not move. Free it whatever the result. In a
+ * cluster, only the root rank gets the points and the violations. */
 trk_status trk_causality_find(trk_causality *c, trk_pipeline *pipeline, trk_error *err);
 
 trk_status trk_causality_check(const trk_causality *c, trk_error *err);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "lib/clocks/logical_clock.h"
+#include "lib/cluster/all_to_all.h"
 #include "lib/model/ranks.h"
 
 typedef struct {
@@ -185,9 +186,6 @@ static trk_status build_clocks(correction *c, trk_causality *found, outcome *o, 
 {
     knot_writer w = { 0 };
 
-    c->clocks = trk_arena_alloc(&c->stage.arena, found->process_count * sizeof *c->clocks);
-    if (!c->clocks)
-        return trk_fail_memory(err);
     for (uint32_t process = 0; process < found->process_count; process++)
         TRK_TRY(write_knots(c, found, process, &w, o, err));
     TRK_TRY(flush_knots(c, &w, err));
@@ -205,12 +203,14 @@ static trk_status build_clocks(correction *c, trk_causality *found, outcome *o, 
     return TRK_OK;
 }
 
-/* The process that a marker is about, or TRK_NONE. */
-static uint32_t marked_process(const trk_defs *defs, const uint64_t *marker)
+/* The process that a definition is a marker of, or TRK_NONE. */
+static uint32_t marked_process(const trk_defs *defs, const trk_def *def)
 {
-    const trk_ranks *ranks = defs->ranks;
-    uint64_t scope = marker[TRK_MARKER_SCOPE], target = marker[TRK_MARKER_TARGET];
+    if (def->kind != TRK_DEF_MARKER)
+        return TRK_NONE;
 
+    const trk_ranks *ranks = defs->ranks;
+    uint64_t scope = def->words[TRK_MARKER_SCOPE], target = def->words[TRK_MARKER_TARGET];
     if (scope == TRK_MARKER_SCOPE_LOCATION && target < trk_defs_count(defs, TRK_LOCATIONS))
         return ranks->process_of[target];
     for (uint32_t i = 0; scope == TRK_MARKER_SCOPE_LOCATION_GROUP && i < ranks->process_count; i++)
@@ -239,9 +239,7 @@ static trk_status correct_definitions(correction *c, const outcome *o, trk_error
         clock->declared_end = c->new_zero + (uint64_t)o->last;
     for (size_t i = 0; i < details->count; i++) {
         const trk_def *def = &details->items[i];
-        uint32_t process = def->kind == TRK_DEF_MARKER
-                               ? marked_process(c->stage.input_defs, def->words)
-                               : TRK_NONE;
+        uint32_t process = marked_process(c->stage.input_defs, def);
         if (process != TRK_NONE)
             TRK_TRY(correct_stamp(c, process, &def->words[TRK_MARKER_TIME], err));
     }
@@ -268,25 +266,119 @@ static void report(const correction *c, trk_violations before, trk_violations af
                                "clock explains; tcheck shows whether events are missing");
 }
 
+/* The root rank of a cluster has found the correction, and hands it out. A rank gets the knots of
+ * its own processes, and of those that have a marker. */
+typedef struct {
+    correction *c;
+    outcome *outcome;
+    uint32_t *owners;
+    bool *marked;     /* by process */
+    uint32_t process; /* whose knots go out, from the next on */
+    uint64_t next;
+} handout;
+
+/* Some knots of one process, with the number of the first. */
+typedef struct {
+    uint64_t first, count;
+    knot knots[256];
+} sent_knots;
+
+static void transfer_clocks(void *self, trk_reduce_buffer *buffer)
+{
+    const handout *h = self;
+
+    trk_transfer(buffer, h->outcome, sizeof *h->outcome);
+    trk_transfer(buffer, h->c->clocks,
+                 h->c->stage.input_defs->ranks->process_count * sizeof *h->c->clocks);
+}
+
+static trk_status deal_knots(void *self, trk_outbox *outbox, trk_error *err)
+{
+    handout *h = self;
+    const trk_ranks *ranks = h->c->stage.input_defs->ranks;
+    const trk_context *ctx = h->c->stage.ctx;
+
+    if (!trk_is_root_rank(ctx) || h->process == ranks->process_count)
+        return TRK_END;
+
+    const trk_process *process = &ranks->processes[h->process];
+    uint64_t end = h->c->clocks[h->process].end_knot;
+    sent_knots sent = { h->next, .count = TRK_MIN(end - h->next, TRK_COUNT(sent.knots)) };
+    size_t size = offsetof(sent_knots, knots) + sent.count * sizeof(knot);
+    unsigned owner = process->count ? h->owners[process->locations[0]] : 0;
+
+    TRK_TRY(read_knots(h->c, sent.first, sent.knots, sent.count, err));
+    if (owner && !h->marked[h->process])
+        trk_outbox_add(outbox, owner, &sent, size);
+    for (unsigned rank = 1; h->marked[h->process] && rank < ctx->cluster->size; rank++)
+        trk_outbox_add(outbox, rank, &sent, size);
+    h->next += sent.count;
+    h->process += h->next == end;
+    return TRK_OK;
+}
+
+static trk_status take_knots(void *self, uint64_t *words, size_t count, trk_error *err)
+{
+    for (size_t at = 0; at < count; at += 2 + words[at + 1] * sizeof(knot) / sizeof *words)
+        TRK_TRY(trk_scratch_write(&((handout *)self)->c->knots, words[at] * sizeof(knot),
+                                  words + at + 2, words[at + 1] * sizeof(knot), err));
+    return TRK_OK;
+}
+
+static trk_status hand_out(correction *c, outcome *o, trk_error *err)
+{
+    const trk_defs *defs = c->stage.input_defs;
+    const trk_def_vec *details = &defs->tables[TRK_DETAILS];
+    handout h = { c, o, .marked = trk_arena_alloc(&c->stage.arena, defs->ranks->process_count) };
+
+    if (!h.marked)
+        return trk_fail_memory(err);
+    for (size_t i = 0; i < details->count; i++)
+        if (marked_process(defs, &details->items[i]) != TRK_NONE)
+            h.marked[marked_process(defs, &details->items[i])] = true;
+    TRK_TRY(trk_broadcast(c->stage.ctx, transfer_clocks, &h, err));
+    TRK_TRY(trk_pipeline_owners(c->stage.pipeline, &h.owners, err));
+
+    trk_status st =
+        trk_all_to_all(c->stage.ctx, &(trk_all_to_all_ops){ deal_knots, take_knots }, &h, err);
+    free(h.owners);
+    return st;
+}
+
+static trk_status find_clocks(correction *c, trk_causality *found, outcome *o, trk_error *err)
+{
+    trk_violations before = found->violations;
+
+    trk_drift_estimate(&found->drift);
+    trk_drift_free(&found->drift);
+    TRK_TRY(trk_run_logical_clock(found, err));
+    TRK_TRY(build_clocks(c, found, o, err));
+    report(c, before, found->violations, o);
+    return TRK_OK;
+}
+
 static trk_status find_correction(correction *c, trk_causality *found, trk_error *err)
 {
+    trk_context *ctx = c->stage.ctx;
     outcome o = { .first = INT64_MAX, .last = INT64_MIN };
 
     TRK_TRY(trk_causality_find(found, c->stage.pipeline, err));
     c->stage.input_defs = c->stage.pipeline->input->defs;
     c->old_zero = found->zero;
 
-    trk_violations before = found->violations;
-    if (!before.messages && !before.calls) {
-        trk_note(c->stage.ctx, "--fix-clocks: no message or collective contradicts the clocks, so "
-                               "they stay as they are");
+    uint64_t violations = found->violations.messages + found->violations.calls;
+    TRK_TRY(trk_allreduce_number(ctx, TRK_SUM, &violations, err));
+    if (!violations) {
+        trk_note(ctx, "--fix-clocks: no message or collective contradicts the clocks, so they stay "
+                      "as they are");
         return TRK_END;
     }
-    trk_drift_estimate(&found->drift);
-    trk_drift_free(&found->drift);
-    TRK_TRY(trk_run_logical_clock(found, err));
-    TRK_TRY(build_clocks(c, found, &o, err));
-    report(c, before, found->violations, &o);
+    if (!(c->clocks = trk_arena_alloc(&c->stage.arena, found->process_count * sizeof *c->clocks)))
+        return trk_fail_memory(err);
+    if (trk_is_root_rank(ctx))
+        TRK_TRY(find_clocks(c, found, &o, err));
+    if (ctx->cluster)
+        TRK_TRY(hand_out(c, &o, err));
     return correct_definitions(c, &o, err);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     trk_cluster *cluster;
     trk_combiner *combine;
     void *self;
-    bool for_root; /* only news goes down the tree */
+    enum { BOTH_WAYS, UP, DOWN } way; /* of the results; news of a failure always goes both */
     header news;
     trk_reduce_buffer buffer;
 } allreduce;
@@ -100,10 +100,11 @@ static void go_up_and_down(allreduce *a)
     for (; bit < size && !(rank & bit); bit *= 2) {
         if (rank + bit < size) {
             receive_from(a, rank + bit);
-            contribute(a, TRK_ADDING);
+            if (a->way != DOWN)
+                contribute(a, TRK_ADDING);
         }
     }
-    if (rank || !a->for_root)
+    if (a->way != (rank ? DOWN : UP))
         contribute(a, TRK_PACKING);
     else
         a->buffer.bytes.len = 0;
@@ -127,7 +128,7 @@ static trk_status reduce(allreduce a, trk_status st, uint32_t lane, trk_error *e
             announce(&a, lane, err);
         go_up_and_down(&a);
         cluster->failure = a.news.error;
-        if (a.news.failure == NO_FAILURE && cluster->rank && !a.for_root)
+        if (a.news.failure == NO_FAILURE && cluster->rank && a.way != UP)
             st = use_buffer(&a, TRK_ADOPTING, err);
         trk_buf_free(&a.buffer.bytes);
         if (a.news.failure == NO_FAILURE)
@@ -146,7 +147,13 @@ trk_status trk_allreduce_status(trk_context *ctx, trk_status st, uint32_t lane,
 
 trk_status trk_reduce(trk_context *ctx, trk_combiner *combine, void *self, trk_error *err)
 {
-    return reduce((allreduce){ ctx->cluster, combine, self, true, .news.failure = NO_FAILURE },
+    return reduce((allreduce){ ctx->cluster, combine, self, UP, .news.failure = NO_FAILURE },
+                  TRK_OK, TRK_NONE, err);
+}
+
+trk_status trk_broadcast(trk_context *ctx, trk_combiner *transfer, void *self, trk_error *err)
+{
+    return reduce((allreduce){ ctx->cluster, transfer, self, DOWN, .news.failure = NO_FAILURE },
                   TRK_OK, TRK_NONE, err);
 }
 

@@ -79,6 +79,9 @@ trk_status trk_allreduce_status(trk_context *ctx, trk_status st, uint32_t lane,
 /* The same, except that only the root rank gets the results. The others keep a part of them. */
 trk_status trk_reduce(trk_context *ctx, trk_combiner *combine, void *self, trk_error *err);
 
+/* The reverse: the others adopt what the root rank packs. They sleep until it does. */
+trk_status trk_broadcast(trk_context *ctx, trk_combiner *transfer, void *self, trk_error *err);
+
 /* The ranks do their work one after the other. Each takes over what the one before it packs. */
 trk_status trk_relay(trk_context *ctx, trk_status (*work)(void *self, trk_error *err),
                      trk_combiner *transfer, void *self, trk_error *err);

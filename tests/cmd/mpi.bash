@@ -30,6 +30,8 @@ like_one() {
     "${@:4}" -o "out/$3" 2>one.err || expected=$?
     [ "$expected" -ne 0 ] || mv out one
     on "$1" "$2" "${@:4}" -o "out/$3" 2>many.err || status=$?
+    # Ranks divide the streams of a trk file, and each part stops reading by itself after a window.
+    [[ $* != *.trk* ]] || sed -i -E 's/read [0-9]+ events/read 0 events/' one.err many.err
     diff <(common_part one.err) <(common_part many.err)
     [ "$status" -eq "$expected" ]
     if [ "$status" -eq 0 ]; then diff -r one out; else [ ! -e out ]; fi

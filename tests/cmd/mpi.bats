@@ -190,6 +190,14 @@ OUTPUTS=(t.otf2 t.otf epik_t)
     run ! grep 'has work for only' many.err
 }
 
+@test "--fix-clocks corrects the events and the markers of every rank" {
+    gen_otf2 skewed 8 300 1 10000
+    tconv -q --ticks skewed | awk '/^#events/ { print "#marker_class id=0"
+        print "#marker time=9000000 duration=0 class=#0 scope=location target=5 text=late" } 1' | tconv -q -o in/t.otf2
+    same forks 3 t.otf2 tfilter in --fix-clocks
+    grep -q ' 0 after' many.err
+}
+
 @test "--salvage keeps what one process keeps" {
     random_trace 4 1500 | tconv -q -o whole/t.trk
     for name in "${OUTPUTS[@]}"; do tconv -q whole/t.trk "whole/$name"; done

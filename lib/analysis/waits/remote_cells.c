@@ -85,7 +85,7 @@ static trk_status fetch_batch(source *s, entry *first, trk_error *err)
         e->remote.present = true;
     }
     s->used += size;
-    TRK_TRY(trk_allreduce(s->ctx, combine_words, &s->asked, err));
+    TRK_TRY(trk_broadcast(s->ctx, combine_words, &s->asked, err));
     TRK_TRY(trk_reduce(s->ctx, combine_words, &s->cells, err));
     for (size_t i = 0; i < s->cells.count; i += 2) {
         uint64_t *cell =
@@ -118,7 +118,7 @@ trk_status trk_waits_serve(trk_waits *w, trk_error *err)
     }
     while (s) {
         s->asked.count = s->cells.count = 0;
-        TRK_TRY(trk_allreduce(s->ctx, combine_words, &s->asked, err));
+        TRK_TRY(trk_broadcast(s->ctx, combine_words, &s->asked, err));
         if (!s->asked.count)
             break;
         for (size_t i = 0; i < s->asked.count; i++) {
