@@ -34,12 +34,28 @@ page_options() {
         }' "$@" | sort -u
 }
 
-@test "every command has a page with the usual sections, and tracekit(7) names every page" {
+@test "a command's page opens with three examples and the options, and has corner cases with examples" {
+    order='^NAME,SYNOPSIS,DESCRIPTION,OPTIONS,.*CORNER CASES,(ENVIRONMENT,)?(FILES,)?EXIT STATUS,SEE ALSO,$'
     for name in $(commands); do
-        for section in SYNOPSIS 'EXIT STATUS' 'SEE ALSO'; do
-            grep -qx ".Sh $section" "$ROOT/man/$name.1" || { echo "$name lacks $section" && false; }
-        done
+        page=$ROOT/man/$name.1
+        echo "$name"
+        sed -n 's/^\.Sh //p' "$page" | tr '\n' , | grep -E "$order"
+        [ "$(sed -n '/^\.Sh DESCRIPTION/,/^\.Sh OPTIONS/s/^\.Ss //p' "$page")" = Examples ]
+        [ "$(page_examples "$page" | grep -cx NEXT)" -eq 3 ]
+        sed -n '/^\.Sh CORNER CASES/,$p' "$page" | grep '^\$ '
     done
+}
+
+@test "the manual has at most 28,000 words" {
+    for page in "$ROOT"/man/*.[1-8]; do
+        [ -L "$page" ] || mandoc -T ascii "$page" | col -b
+    done >rendered
+    grep -q 'CORNER CASES' rendered
+    wc -w rendered
+    [ "$(wc -w <rendered)" -le 28000 ]
+}
+
+@test "tracekit(7) names every page" {
     for page in "$ROOT"/man/*.[1-8]; do
         name=${page##*/}
         [ "$name" = tracekit.7 ] || [ -L "$ROOT/man/$name" ] || grep -qE "Xr ${name%.*} ${name##*.}( |$)" "$ROOT/man/tracekit.7" ||
@@ -55,7 +71,7 @@ page_options() {
         page_options "$ROOT/man/$name.1" "$ROOT/man/${name%-mpi}.1" >page
         grep -qx -- '-h --help' help
         : >selections
-        if grep -qE '^(.Ss Selections|that select events)' "$ROOT/man/${name%-mpi}.1"; then
+        if grep -q '^that select events' "$ROOT/man/${name%-mpi}.1"; then
             page_options "$ROOT/man/tfilter.1" >selections
         fi
         {
@@ -116,6 +132,7 @@ page_options() {
         for name in $(commands | grep -e -mpi); do help_examples "$name"; done
         readme_examples | sed -n '/-mpi/s/^/NEXT\n/p'
     } | run_examples "$BATS_FILE_TMPDIR/traces"
+    run_sessions "$BATS_FILE_TMPDIR/traces" "$ROOT/man/tracekit-mpi.1"
 }
 
 @test "an example that fails, or a list without one, is noticed" {
