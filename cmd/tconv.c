@@ -10,7 +10,7 @@ int main(int argc, char **argv)
                  "INPUT is a trace's main file or its folder. A missing name or - is the standard\n"
                  "stream.\n",
         .examples = "  tconv run/traces.otf2 | less\n"
-                    "  tconv run/traces.otf2 | sed 's/solve/cg/' | tconv -o out/traces.otf2\n"
+                    "  tconv run/traces.otf2 run.trk\n"
                     "  tconv run/traces.otf2 -t null\n",
         .writes_trace = true,
         .run = cli_convert,

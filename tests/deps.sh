@@ -18,7 +18,7 @@ packages_for() {
     test | torture | races)
         echo "${oracles[@]}" "${tools[@]}" "${mpi[@]}" "${node[@]}" bats python3-otf2 strace unzip zip
         echo chromium curl g++ jq libdevel-nytprof-perl libxml2-utils locales mandoc pajeng
-        echo acl bzip2 libarchive-tools lz4
+        echo acl bsdextrautils bzip2 libarchive-tools lz4
         echo protobuf-compiler sqlite3
         echo python3-pandas vite zsh
         echo firefox-esr
