@@ -17,12 +17,13 @@ JOBS=(
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# share TRACE COMMAND FUNCTIONS. A thread that waits spins for a while, which is no work.
+# share TRACE COMMAND FUNCTIONS. With four threads, each job is divided as it is with many. A
+# thread that waits spins for a while, which is no work.
 share() {
     rm -rf "$work/out"
     # shellcheck disable=SC2086 # several words
     (cd "$work" && perf record -q -e cpu-clock -F 999 --call-graph dwarf,32768 -- \
-        $2 -q -j2 "$1" >/dev/null) || [ $? = 1 ]
+        $2 -q -j4 "$1" >/dev/null) || [ $? = 1 ]
     perf script -i "$work/perf.data" -F ip,sym --no-inline | awk -v RS= -v names="$3" '
         BEGIN { split(names, list, " "); for (i in list) parallel[list[i]] }
         /await_change/ { next }

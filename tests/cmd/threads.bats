@@ -140,7 +140,7 @@ same_as_alone() {
             }
         print i "\t0\tmpi_request_cancelled\trequest=1\n" i "\t1\tmpi_request_cancelled\trequest=1"
     }' | tconv -q -f text - held.trk
-    run tcheck -j 2 held.trk
+    run tcheck -j 3 held.trk
     [[ $output == *"differ in length: 40"* ]]
     same_as_alone tcheck --places 99 held.trk
 }

@@ -65,7 +65,8 @@ bool trk_check_divide(trk_checker *c)
         return false;
     for (uint32_t process = 0; process < c->defs->ranks->process_count; process++)
         c->requests[process] = &c->matcher.requests;
-    if (count < 2 || c->owners)
+    /* Of two threads, one is busy enough with reading for the other. */
+    if (count < 2 || c->ctx->threads <= 2 || c->owners)
         return true;
     if (!(c->parts = calloc(1, sizeof *c->parts + count * sizeof(part))))
         return false;
