@@ -157,7 +157,7 @@ enum { SENT_PART_AND_LIST, SENT_FIRST_SLAB };
 static void send_operation(part *p, const trk_operation *o)
 {
     uint64_t list = o->user[o->user[TRK_POSTING] ? TRK_POSTING : TRK_COMPLETION];
-    uint64_t hash = trk_hash_u64(((uint64_t)o->key.comm << 32 | o->key.process) + o->ordinal);
+    uint64_t hash = trk_hash_u64((uint64_t)o->key.comm << 32 | o->key.process);
     operation_vec *to = &p->operations[(hash >> 32) * p->whole->count >> 32];
 
     if (!trk_spill_expect(&p->spill, trk_vec_push(to, *o)))
