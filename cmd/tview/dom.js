@@ -96,18 +96,17 @@ function clipped(pen, { x, y, width, height }, draw) {
 }
 
 /**
- * Writes text, and takes out its middle if it is wider than `room`, since names differ at both
- * ends.
- * @type {(pen: Pen, text: string, x: number, y: number, room: number) => void}
+ * Writes text, and shortens it if it is wider than `room`. `tail` is the share of what stays that
+ * comes from its end.
+ * @type {(pen: Pen, text: string, x: number, y: number, room: number, tail?: number) => void}
  */
-function fitText(pen, text, x, y, room) {
+function fitText(pen, text, x, y, room, tail = 0) {
     const { width } = pen.measureText(text);
-    const kept = Math.floor(text.length * (room - 12) / width);
+    const kept = Math.floor(text.length * (room - 12) / width), last = Math.floor(kept * tail);
     if (width <= room)
         pen.fillText(text, x, y);
     else if (kept >= 4)
-        pen.fillText(`${text.slice(0, Math.ceil(kept / 2))}…${text.slice(-Math.floor(kept / 2))}`,
-                     x, y, room);
+        pen.fillText(`${text.slice(0, kept - last)}…${text.slice(text.length - last)}`, x, y, room);
 }
 
 /** @type {(value: number, low: number, high: number) => number} */

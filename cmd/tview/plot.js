@@ -74,7 +74,7 @@ function drawNames(pen) {
         for (let index = Math.floor(view.top / step) * step; index < end; index += step) {
             const row = trace.rows[index];
             pen.fillStyle = row.leads ? colours.ink : colours.faint;
-            fitText(pen, row.label, plot.x - 8, yOf(index + 0.5), plot.x - 14);
+            fitText(pen, row.label, plot.x - 8, yOf(index + 0.5), plot.x - 14, 0.5);
         }
     });
 }

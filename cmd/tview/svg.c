@@ -80,9 +80,9 @@ static void add_row_names(picture *p)
 
     trk_buf_text(&p->out, "<g text-anchor=\"end\">\n");
     for (uint32_t row = p->part.row; row < p->part.row + p->part.rows; row += step)
-        svg_add_label(&p->out, p->left - 8, svg_y_of(p, row + 0.5),
-                      p->scene->rows[row].thread ? TVIEW_FAINT : TVIEW_INK, row_name(p, row),
-                      p->left - 2 * MARGIN + 1);
+        svg_add_location(&p->out, p->left - 8, svg_y_of(p, row + 0.5),
+                         p->scene->rows[row].thread ? TVIEW_FAINT : TVIEW_INK, row_name(p, row),
+                         p->left - 2 * MARGIN + 1);
     trk_buf_text(&p->out, "</g>\n");
 }
 

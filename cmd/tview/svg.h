@@ -29,13 +29,12 @@ typedef struct {
 /* The viewer picks the font, so widths are those of a wide one. */
 double svg_text_width(const char *text);
 
-/* Adds any bytes as XML text, with an ellipsis in the middle if they need more than `room` pixels.
- */
-void svg_add_text(trk_buf *out, const char *text, double room);
-
-/* The same as an element, with its middle at the height y. */
+/* Each adds any bytes as a text element with its middle at the height y. If they need more than
+ * `room` pixels, a label loses its end, and that of a location its middle. */
 void svg_add_label(trk_buf *out, double x, double y, uint32_t colour, const char *text,
                    double room);
+void svg_add_location(trk_buf *out, double x, double y, uint32_t colour, const char *label,
+                      double room);
 
 void svg_add_box(trk_buf *out, double x, double y, double width, double height, uint32_t colour);
 const char *svg_fitting_name(const picture *p, uint32_t region, double room);

@@ -1,5 +1,6 @@
 /* The lanes of the SVG picture: calls, waits and the critical path. */
 #include "cmd/tview/svg.h"
+#include "lib/base/utf8.h"
 
 enum { NARROWEST_NAMED_CALL = 44, PALE_PERCENT = 13, MOST_HANDOVERS = 500 };
 
@@ -112,7 +113,7 @@ static const strip *add_path(picture *p, const strip *first, const strip *end)
         return s;
     }
     trk_buf_text(&p->out, "\"><title>");
-    svg_add_text(&p->out, trk_scene_region_name(p->scene, first->region), INFINITY);
+    trk_buf_xml(&p->out, trk_scene_region_name(p->scene, first->region));
     trk_buf_text(&p->out, "</title></path>\n");
     return s;
 }

@@ -27,28 +27,42 @@ double svg_text_width(const char *text)
     return width;
 }
 
-void svg_add_text(trk_buf *out, const char *text, double room)
+/* `tail` is the share of the room that goes to the end of a text that is too wide. */
+static void add_shortened(trk_buf *out, const char *text, double room, double tail)
 {
     double rest = svg_text_width(text);
 
     if (rest > room) {
-        for (double half = (room -= ELLIPSIS_WIDTH) / 2; room - letter_width(text) >= half;) {
+        for (double spared = (room -= ELLIPSIS_WIDTH) * tail;
+             room - letter_width(text) >= spared;) {
             room -= letter_width(text);
             rest -= letter_width(text);
             text += trk_buf_xml_char(out, text);
         }
         trk_buf_text(out, u8"\u2026");
-        for (; *text && rest > room; text += letter_size(text))
+        for (; *text && (rest > room || tail == 0); text += letter_size(text))
             rest -= letter_width(text);
     }
     trk_buf_xml(out, text);
 }
 
-void svg_add_label(trk_buf *out, double x, double y, uint32_t colour, const char *text, double room)
+static void add_element(trk_buf *out, double x, double y, uint32_t colour, const char *text,
+                        double room, double tail)
 {
     trk_buf_printf(out, "<text x=\"%.0f\" y=\"%.0f\" fill=\"#%06x\">", x, y + 4, colour);
-    svg_add_text(out, text, room);
+    add_shortened(out, text, room, tail);
     trk_buf_text(out, "</text>\n");
+}
+
+void svg_add_label(trk_buf *out, double x, double y, uint32_t colour, const char *text, double room)
+{
+    add_element(out, x, y, colour, text, room, 0);
+}
+
+void svg_add_location(trk_buf *out, double x, double y, uint32_t colour, const char *label,
+                      double room)
+{
+    add_element(out, x, y, colour, label, room, 0.5);
 }
 
 void svg_add_box(trk_buf *out, double x, double y, double width, double height, uint32_t colour)

@@ -68,7 +68,8 @@ static double add_key(picture *p, const trk_chart *chart, double y)
             y += LINE_HEIGHT;
         }
         svg_add_box(&p->out, x, y + 6, 10, 3, tview_line_colour(line));
-        svg_add_label(&p->out, x + 14, y + LINE_HEIGHT / 2.0, TVIEW_FAINT, label, WIDEST_KEY_NAME);
+        svg_add_location(&p->out, x + 14, y + LINE_HEIGHT / 2.0, TVIEW_FAINT, label,
+                         WIDEST_KEY_NAME);
         x += width + 12;
     }
     return y + LINE_HEIGHT;

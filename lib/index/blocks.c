@@ -134,15 +134,15 @@ static void append_batch(trk_batch *to, const trk_batch *from)
 }
 
 static trk_status read_stream(block_stream *s, const block_start *start, const trk_entry *position,
-                              trk_error *err)
+                              size_t enough, trk_error *err)
 {
     trk_indexed_input *indexed = s->input->indexed;
     trk_stream *stream;
-    trk_status st;
+    trk_status st = TRK_OK;
 
     TRK_TRY(trk_open_slabs(&indexed->input, position, trk_slab_start(indexed->slabs, start->first),
                            trk_slab_start(indexed->slabs, start->end), TRK_MIB, &stream, err));
-    while ((st = trk_stream_next(stream, &s->part, err)) == TRK_OK)
+    while (s->all.count < enough && (st = trk_stream_next(stream, &s->part, err)) == TRK_OK)
         append_batch(&s->all, &s->part);
     trk_stream_close(stream);
     return st == TRK_ERROR ? TRK_ERROR : s->all.failed ? trk_fail_memory(err) : TRK_OK;
@@ -174,6 +174,7 @@ static trk_status group_by_location(trk_batch *from, const trk_lane *lane, trk_b
     return TRK_OK;
 }
 
+/* Of a single location, it reads little more than the limit of a batch that has one. */
 static trk_status read_block(trk_stream *stream, const trk_block *block, trk_batch *batch,
                              trk_error *err)
 {
@@ -181,11 +182,12 @@ static trk_status read_block(trk_stream *stream, const trk_block *block, trk_bat
     const block_input *b = s->input;
     const block_start *start = &b->starts.items[block->key];
     trk_lane lane = trk_input_lane(&b->input, block->stream, 0);
+    size_t enough = batch->limit && lane.count == 1 ? batch->limit : SIZE_MAX;
 
     trk_batch_clear(&s->all);
     for (size_t i = 0; i < b->bands[block->stream].streams.count; i++)
-        TRK_TRY(read_stream(s, start, &b->positions.items[start->positions + i], err));
-    if (s->all.count != block->events)
+        TRK_TRY(read_stream(s, start, &b->positions.items[start->positions + i], enough, err));
+    if (s->all.count < enough && s->all.count != block->events)
         return trk_fail(err, TRK_E_CORRUPT, "%s: the trace has changed since it was opened",
                         b->indexed->file.name);
     if (lane.count > 1)

@@ -69,6 +69,11 @@ covered() {
     [ "$(select_in t.svg '//text[contains(., "refine")]/text()' | uniq)" = 'refine(std::size_t)' ]
 }
 
+@test "a long label of a row keeps its rank and its thread" {
+    sed 's/name=worker/name=a worker with a name that has no room on any page, number 5/' "$EXCHANGE" |
+        tview --width 600 -o - | grep -E '>&lt;b&gt;rank 0.*….*number 5<'
+}
+
 @test "the picture is the same from any format, a pipe and any number of threads" {
     tview "$DATA/demo" -o want.svg
     tconv "$DATA/demo" demo.trk

@@ -350,7 +350,12 @@ static trk_status sketch_blocks(trk_view_worker *w, canvas *c, size_t low, size_
     size_t middle = (low + high) / 2;
     const trk_view_block *blocks = c->band->blocks.items, *own = &blocks[middle];
 
-    TRK_TRY(trk_view_read(w, own->source, err));
+    /* A reader may stop at that limit if the block has one location. */
+    w->batch.limit = SKETCHED_EVENTS;
+
+    trk_status st = trk_view_read(w, own->source, err);
+    w->batch.limit = 0;
+    TRK_TRY(st);
     for (painter *p = c->rows.items; p < c->rows.items + c->rows.count; p++) {
         uint64_t last = TRK_MIN(blocks[high - 1].end, trk_view_end_of(w->view, p->location));
         trk_view_clear_costs(w);
@@ -358,7 +363,8 @@ static trk_status sketch_blocks(trk_view_worker *w, canvas *c, size_t low, size_
         for (int left = SKETCHED_EVENTS; left && trk_replay_step(w, UINT64_MAX);)
             left--;
 
-        uint64_t end = w->next == w->last ? own->end : trk_replay_now(w);
+        bool whole = w->next == w->last && w->batch.count == own->source->events;
+        uint64_t end = whole ? own->end : trk_replay_now(w);
         TRK_TRY(trk_replay_end(w, end, err));
 
         trk_view_cell cell = mean_cell(w, end - own->start);
