@@ -12,7 +12,9 @@ const searchBox = element('search', HTMLInputElement);
 const searchFeed = new Feed('search', () => searchBox.value ? { search: searchBox.value } : null, {
     sketched: true,
     show: (found) => {
-        showFound(found ? counted(found.filter(Boolean).length, 'region') : '');
+        if (!found || !hasStepped)
+            showFound(found ? counted(found.filter(Boolean).length, 'region') : '');
+        hasStepped &&= Boolean(found);
         showLegend();
         showProfile();
     },
@@ -22,6 +24,9 @@ const searchFeed = new Feed('search', () => searchBox.value ? { search: searchBo
 let lastFound = { number: 0, scope: '' };
 let steps = Promise.resolve();
 
+/** Whether a step has answered for this text, which a late count of regions must not replace. */
+let hasStepped = false;
+
 /** @param {string} text */
 function showFound(text) { element('found', HTMLElement).textContent = text; }
 
@@ -30,6 +35,7 @@ function isSought(region) { return searchFeed.answer?.[region] !== 0; }
 
 /** @param {string} text */
 function setSearch(text) {
+    hasStepped &&= text === searchBox.value;
     searchBox.value = text;
     redraw();
 }
@@ -62,6 +68,7 @@ async function findCall(back) {
 
     if (!call)
         return;
+    hasStepped = true;
     if (!call.total)
         return showFound('no call in these rows');
     zoomToCall(call, 2);
@@ -73,7 +80,10 @@ async function findCall(back) {
 /** Each step waits for the one before. @param {boolean} back */
 function goToNextCall(back) { steps = steps.then(() => findCall(back)); }
 
-searchBox.oninput = () => redraw();
+searchBox.oninput = () => {
+    hasStepped = false;
+    redraw();
+};
 onEnter(searchBox, (event) => goToNextCall(event.shiftKey));
 element('previous', HTMLElement).onclick = () => goToNextCall(true);
 element('next', HTMLElement).onclick = () => goToNextCall(false);
