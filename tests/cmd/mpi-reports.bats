@@ -138,6 +138,13 @@ add_first_calls() {
     same_report mpi 7 tanalyze "${REAL[0]}" -t json
 }
 
+@test "a thousand processes that exchange halos" {
+    gen_mix in halo 2
+    shared tcheck in --json
+    shared tinfo in --by path,rank
+    shared tanalyze in -t json
+}
+
 @test "the root rank needs no room for all cells" {
     ring 4 100 | awk '/work/ { sub(/work/, "work" int(0.5 * calls++) % 499) } 1' | tconv -q -o in/t.otf2
     same_report forks 3 tanalyze in -t json --memory 1M
