@@ -22,7 +22,7 @@
 extern "C" {
 #endif
 
-#define TRK_VERSION "0.1.0"
+#define TRK_VERSION "0.2.0"
 
 #define TRK_API __attribute__((visibility("default")))
 #define TRK_MUST_CHECK __attribute__((warn_unused_result))

@@ -35,10 +35,13 @@ run_file() {
     # A test that compiles the project for itself would do the same again under the sanitizers.
     [[ ${CFLAGS:-} != *-fsanitize* ]] || chosen=(--filter-tags '!own-build')
 
-    case $name in
-    *.bats) bats --tap --print-output-on-failure "${chosen[@]}" "$1" ;;
-    *.c) "$BUILD/${name%.c}" ;;
-    esac </dev/null >"$LOG" 2>&1 || status=$?
+    local TIMEFORMAT="%0R s, %0U user, %0S system: $name"
+    {
+        time case $name in
+        *.bats) bats --tap --print-output-on-failure "${chosen[@]}" "$1" ;;
+        *.c) "$BUILD/${name%.c}" ;;
+        esac </dev/null >"$LOG" 2>&1
+    } 2>"$LOG.time" || status=$?
     for report in "$LOG".report.*; do
         [ -e "$report" ] || continue
         status="$status, with a sanitizer's report"
@@ -63,7 +66,8 @@ fi
 
 rm -rf "$LOGS"
 mkdir -p "$LOGS"
-printf '%s\n' "${files[@]}" | xargs -P "${JOBS:-1}" -n 1 bash -c 'run_file "$@"' bash
+# Tests also wait, for servers and for each other's output, so one more keeps all cores busy.
+printf '%s\n' "${files[@]}" | xargs -P $((${JOBS:-1} > 1 ? JOBS + 1 : 1)) -n 1 bash -c 'run_file "$@"' bash
 awk '{ passed += $1; failed += $2; skipped += $3 }
     END {
         printf "%d passed, %d failed%s\n", passed, failed, skipped ? ", " skipped " skipped" : ""
