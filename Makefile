@@ -35,7 +35,7 @@ LIBRARY      = $(BUILD)/libtracekit.a
 DYNAMIC      = $(BUILD)/libtracekit.so.$(VERSION)
 EMBEDDED     = $(ASSETS:%=$(BUILD)/embedded/%.inc)
 COMMANDS     = $(CMD_SOURCES:cmd/%.c=$(BUILD)/bin/%)
-MPI_COMMANDS = $(if $(MPI_SOURCES),tconv tfilter tcheck tinfo tanalyze tindex)
+MPI_COMMANDS = $(if $(MPI_SOURCES),tconv tfilter tcheck tinfo tanalyze tindex tview)
 MPI_NAMES    = $(MPI_COMMANDS:%=%-mpi)
 MPI_PROGRAM  = $(if $(MPI_SOURCES),$(call with,MPI,$(BUILD)/libexec/tracekit-mpi))
 PARALLEL     = $(call with,MPI,$(MPI_NAMES:%=$(BUILD)/bin/%))
@@ -89,7 +89,7 @@ help:
 link = $(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(1) $(LIBS) $(LDLIBS) -o $@
 
 $(BUILD)/obj/cmd/mpi/%.o: C_RULES += $(MPI_HEADERS)
-$(BUILD)/bin/tview: LIBS += $(SERVER_LIBS)
+$(BUILD)/bin/tview $(BUILD)/libexec/tracekit-mpi: LIBS += $(SERVER_LIBS)
 
 # A file of a page becomes the bytes of an initialiser, each with a comma after it.
 $(BUILD)/embedded/%.inc: % Makefile

@@ -57,7 +57,11 @@ static trk_status prepare_input(viewer *v, trk_error *err)
     TRK_TRY(trk_read_time(&(trk_filtering){ .pipeline = pipeline }, &v->window, err));
     TRK_TRY(trk_index_add_blocks(pipeline, err));
     v->indexed_here = !trk_view_possible(pipeline);
-    return v->indexed_here ? trk_driver_index(v->driver, err) : TRK_OK;
+    if (!v->indexed_here)
+        return TRK_OK;
+    /* Several ranks cannot write one trk file. */
+    return pipeline->ctx->cluster ? trk_index_copy_blocks(pipeline, err)
+                                  : trk_driver_index(v->driver, err);
 }
 
 static trk_status open_site(viewer *v, tview_site *site, trk_error *err)
@@ -118,9 +122,10 @@ static trk_status analyse(viewer *v, trk_error *err)
     v->analysis = (trk_waits_summary){ &v->waits, .threshold = 1, .top = MOST_FINDINGS };
     TRK_TRY(trk_waits_init(&v->waits, v->whole.scene.defs, err));
     TRK_TRY(trk_view_analyse(v->whole.scene.view, &v->waits, err));
-    TRK_TRY(trk_waits_summarize(&v->analysis, err));
+    if (trk_is_root_rank(&v->driver->ctx))
+        TRK_TRY(trk_waits_summarize(&v->analysis, err));
     v->whole.analysis = &v->analysis;
-    return TRK_OK;
+    return trk_waits_serve(&v->waits, err);
 }
 
 /* The passes over the whole trace. */
@@ -179,6 +184,7 @@ static trk_status draw(viewer *v, const char *path, trk_error *err)
 static trk_status announce(viewer *v, const tview_server *server, trk_error *err)
 {
     const struct passwd *user = getpwuid(geteuid());
+    const char *name = v->call->command->name;
     char host[256] = "HOST";
 
     if (v->indexed_here)
@@ -189,10 +195,11 @@ static trk_status announce(viewer *v, const tview_server *server, trk_error *err
     gethostname(host, sizeof host - 1);
     if (!option(v, "quiet"))
         fprintf(stderr,
-                "tview: to view from another machine, first run this there:\n"
+                "%s: to view from another machine, first run this there:\n"
                 "    ssh -L %u:127.0.0.1:%u -CN %s%s%s\n"
-                "tview: open this address; Ctrl-C ends the server\n",
-                server->port, server->port, user ? user->pw_name : "", user ? "@" : "", host);
+                "%s: open this address; Ctrl-C ends the server\n",
+                name, server->port, server->port, user ? user->pw_name : "", user ? "@" : "", host,
+                name);
 
     trk_buf address = { 0 };
     trk_buf_printf(&address, "http://127.0.0.1:%u/%s/\n", server->port, server->token);
@@ -219,30 +226,47 @@ static trk_status read_while_serving(viewer *v, tview_server *server, tview_site
     return TRK_OK;
 }
 
+static trk_status open_to_serve(viewer *v, trk_error *err)
+{
+    TRK_TRY(trk_driver_open_for_index(v->driver, cli_input(v->call), err));
+    v->path = realpath(cli_input(v->call), NULL);
+    TRK_TRY(prepare_input(v, err));
+    return open_site(v, &v->whole, err);
+}
+
+/* What the other ranks of a cluster do while the root rank serves. */
+static trk_status assist(viewer *v, trk_error *err)
+{
+    TRK_TRY(open_to_serve(v, err));
+    TRK_TRY(read_trace(v, err));
+    TRK_TRY(trk_driver_conclude(v->driver, TRK_OK, err));
+    return tview_assist(&v->whole, err);
+}
+
+/* Only a failure or a signal ends it. */
 static trk_status serve(viewer *v, trk_error *err)
 {
-    tview_sites sites = { .whole = &v->whole, .reading = PTHREAD_MUTEX_INITIALIZER };
+    tview_sites sites = { .whole = &v->whole,
+                          .reading = PTHREAD_MUTEX_INITIALIZER,
+                          .failed = PTHREAD_COND_INITIALIZER };
     tview_server server = { .handle = tview_route,
                             .self = &sites,
                             .port = (uint16_t)trk_settings_number(v->call->settings, "port", 0) };
 
     if (option(v, "width"))
         return trk_fail(err, TRK_E_USAGE, "--width is for a picture; add -o FILE.svg");
+    if (!trk_is_root_rank(&v->driver->ctx))
+        return assist(v, err);
     TRK_TRY(tview_listen(&server, err));
-    TRK_TRY(trk_driver_open_for_index(v->driver, cli_input(v->call), err));
-    v->path = realpath(cli_input(v->call), NULL);
-    TRK_TRY(prepare_input(v, err));
-    TRK_TRY(open_site(v, &v->whole, err));
     pthread_mutex_lock(&sites.reading);
-
-    trk_status st = read_while_serving(v, &server, &sites, err);
+    if (open_to_serve(v, err) == TRK_OK && read_while_serving(v, &server, &sites, err) == TRK_OK) {
+        while (sites.failure.code == TRK_E_NONE)
+            pthread_cond_wait(&sites.failed, &sites.reading);
+        *err = sites.failure;
+    }
     pthread_mutex_unlock(&sites.reading);
-    if (st == TRK_OK)
-        for (;;)
-            pause();
-    if (server.daemon)
-        tview_stop(&server);
-    return st;
+    tview_stop(&server);
+    return TRK_ERROR;
 }
 
 static trk_status run(cli_call *call, trk_error *err)

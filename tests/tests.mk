@@ -59,7 +59,7 @@ fuzz: all
 	@$(PLACES) tests/fuzz/run.sh $(ONLY)
 
 $(BUILD)/obj/tests/tools/%.o: C_RULES += $(ORACLE_FLAGS)
-$(BUILD)/faulty/tview: LIBS += $(SERVER_LIBS)
+$(BUILD)/faulty/tview $(BUILD)/tests/forks: LIBS += $(SERVER_LIBS)
 
 $(BUILD)/tests/forks: $(ALL_IN_ONE) $(call objects,tests/cluster/forks.c) $(LIBRARY)
 	$(call link)

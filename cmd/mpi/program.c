@@ -17,6 +17,7 @@ static const shared_command commands[] = {
     { "tinfo", tinfo_main, " --profile --by path" },
     { "tanalyze", tanalyze_main, " -o report.html" },
     { "tindex", tindex_main, "" },
+    { "tview", tview_main, " --analyze -o timeline.svg" },
 };
 
 static const shared_command *chosen;

@@ -12,6 +12,7 @@ int tcheck_main(int argc, char **argv);
 int tinfo_main(int argc, char **argv);
 int tindex_main(int argc, char **argv);
 int tanalyze_main(int argc, char **argv);
+int tview_main(int argc, char **argv);
 
 /* world.c */
 

@@ -71,7 +71,8 @@ static trk_cluster world = { .send = send_bytes,
                              .receive = receive_bytes,
                              .all_to_all = all_to_all };
 
-/* The threads that MPI starts must leave the signals to the one that removes unfinished output. */
+/* The threads that MPI starts must leave the signals to the one that removes unfinished output.
+ * The thread of tview's server calls MPI too, while the main one waits. */
 static void start_mpi(void)
 {
     sigset_t all, before;
@@ -79,7 +80,7 @@ static void start_mpi(void)
 
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 

@@ -68,6 +68,7 @@ enum {
     NEEDS_TRACK = 1 << 10,
     NEEDS_ANALYSIS = 1 << 11,
     SKETCHED = 1 << 12, /* it also answers after "sketch/" */
+    NO_QUERY = 1 << 13, /* so the root rank of a cluster answers alone */
 };
 
 #define JSON "application/json"
@@ -85,10 +86,10 @@ static const struct route {
     tview_answer *answer;
     unsigned takes;
 } routes[] = {
-    { "trace", tview_answer_trace, SKETCHED },
+    { "trace", tview_answer_trace, SKETCHED | NO_QUERY },
     { "timeline", tview_answer_timeline, TILE | SEARCH | SKETCHED },
     { "overview", tview_answer_overview, PART | PIXELS | SKETCHED },
-    { "search", tview_answer_search, SEARCH | NEEDS_SEARCH | SKETCHED },
+    { "search", tview_answer_search, SEARCH | NEEDS_SEARCH | SKETCHED | NO_QUERY },
     { "find", tview_answer_find, PART | SEARCH | NEEDS_SEARCH | OFFSET },
     { "messages", tview_answer_messages, PART },
     { "profile", tview_answer_profile, PART },
@@ -97,10 +98,10 @@ static const struct route {
     { "stack", tview_answer_stack, MOMENT },
     { "message", tview_answer_message, MOMENT | ARRIVAL },
     { "samples", tview_answer_samples, PART | TRACKS },
-    { "findings", tview_answer_findings, NEEDS_ANALYSIS },
+    { "findings", tview_answer_findings, NEEDS_ANALYSIS | NO_QUERY },
     { "waits", tview_answer_waits, TILE | SEARCH | NEEDS_ANALYSIS },
     { "critical", tview_answer_critical, TILE | NEEDS_ANALYSIS },
-    { "command", tview_answer_command, PART | TRACKS },
+    { "command", tview_answer_command, PART | TRACKS | NO_QUERY },
     { "timeline.svg", tview_answer_picture, PART | SEARCH | TRACKS | PICTURE },
 };
 
@@ -248,8 +249,88 @@ static trk_status read_question(form *f, unsigned takes, tview_question *q)
     return f->status;
 }
 
-static trk_status answer(tview_site *site, const struct route *route, const tview_request *request,
-                         tview_reply *reply, trk_error *err)
+/* Makes the scene ready for another question. */
+static trk_status begin_question(tview_site *site, const char *ranks, trk_error *err)
+{
+    trk_arena_free(&site->scene.arena);
+    return strcmp(ranks ? ranks : "", site->ranks ? site->ranks : "") == 0
+               ? TRK_OK
+               : tview_list_ranks(site, ranks, err);
+}
+
+/* What the root rank sends to the others. The texts of `ranks` and `search` follow it. */
+typedef struct {
+    size_t route;
+    tview_question question;
+} shared_question;
+
+/* Gives every rank the bytes of the root rank. */
+static trk_status share_bytes(trk_context *ctx, trk_buf *bytes, trk_error *err)
+{
+    trk_any_vec all = { &bytes->data, &bytes->len, &bytes->capacity, 1 };
+
+    return bytes->failed ? trk_fail_memory(err) : trk_broadcast(ctx, trk_combine_items, &all, err);
+}
+
+/* Every rank runs the answer, whose queries combine what they find. */
+static trk_status answer_together(tview_site *site, const struct route *route,
+                                  const tview_question *q, trk_buf *body, trk_error *err)
+{
+    trk_buf bytes = { 0 };
+
+    trk_buf_add(&bytes, &(shared_question){ (size_t)(route - routes), *q },
+                sizeof(shared_question));
+    trk_buf_terminated(&bytes, q->ranks ? q->ranks : "");
+    trk_buf_terminated(&bytes, q->search ? q->search : "");
+
+    trk_status st = share_bytes(site->scene.ctx, &bytes, err);
+    trk_buf_free(&bytes);
+    if (st == TRK_OK)
+        st = route->answer(site, q, &(trk_json){ .out = body }, err);
+    return trk_allreduce_status(site->scene.ctx, st, TRK_NONE, NULL, NULL, err);
+}
+
+static trk_status assist_once(tview_site *site, trk_buf *bytes, trk_buf *body, trk_error *err)
+{
+    shared_question shared;
+    tview_question *q = &shared.question;
+
+    bytes->len = body->len = 0;
+    TRK_TRY(share_bytes(site->scene.ctx, bytes, err));
+    memcpy(&shared, bytes->data, sizeof shared);
+
+    const char *ranks = bytes->data + sizeof shared, *search = ranks + strlen(ranks) + 1;
+    q->ranks = *ranks ? ranks : NULL;
+    q->search = *search ? search : NULL;
+    TRK_TRY(begin_question(site, q->ranks, err));
+    if (q->search && !(q->sought = trk_scene_match(&site->scene, q->search)))
+        return trk_fail_memory(err);
+    TRK_TRY(routes[shared.route].answer(site, q, &(trk_json){ .out = body }, err));
+    return trk_allreduce(site->scene.ctx, NULL, NULL, err);
+}
+
+trk_status tview_assist(tview_site *site, trk_error *err)
+{
+    trk_buf bytes = { 0 }, unused = { 0 };
+
+    while (assist_once(site, &bytes, &unused, err) == TRK_OK)
+        continue;
+    trk_buf_free(&bytes);
+    trk_buf_free(&unused);
+    return TRK_ERROR;
+}
+
+static trk_status end_server(tview_sites *sites, const trk_error *err)
+{
+    pthread_mutex_lock(&sites->reading);
+    sites->failure = *err;
+    pthread_cond_signal(&sites->failed);
+    pthread_mutex_unlock(&sites->reading);
+    return TRK_ERROR;
+}
+
+static trk_status answer(tview_sites *sites, tview_site *site, const struct route *route,
+                         const tview_request *request, tview_reply *reply, trk_error *err)
 {
     form f = { request, &site->scene, err, TRK_OK };
     tview_question q = { .ranks = text(&f, "ranks") };
@@ -257,11 +338,12 @@ static trk_status answer(tview_site *site, const struct route *route, const tvie
     if (route->takes & NEEDS_ANALYSIS && !site->analysis)
         return TRK_OK;
     reply->type = route->takes & PICTURE ? "image/svg+xml" : JSON;
-    trk_arena_free(&site->scene.arena);
-    if (strcmp(q.ranks ? q.ranks : "", site->ranks ? site->ranks : "") != 0)
-        TRK_TRY(tview_list_ranks(site, q.ranks, err));
+    TRK_TRY(begin_question(site, q.ranks, err));
     TRK_TRY(read_question(&f, route->takes, &q));
-    return route->answer(site, &q, &(trk_json){ .out = &reply->body }, err);
+    if (!site->scene.ctx->cluster || route->takes & NO_QUERY)
+        return route->answer(site, &q, &(trk_json){ .out = &reply->body }, err);
+    return answer_together(site, route, &q, &reply->body, err) == TRK_OK ? TRK_OK
+                                                                         : end_server(sites, err);
 }
 
 /* The share of the pass at hand that is done, or 1 once there is none left. */
@@ -293,11 +375,12 @@ trk_status tview_route(void *self, const tview_request *request, tview_reply *re
         if (strcmp(name, route->name) != 0)
             continue;
         if (sketches)
-            return route->takes & SKETCHED ? answer(sites->sketch, route, request, reply, err)
-                                           : TRK_OK;
+            return route->takes & SKETCHED
+                       ? answer(sites, sites->sketch, route, request, reply, err)
+                       : TRK_OK;
         pthread_mutex_lock(&sites->reading);
         pthread_mutex_unlock(&sites->reading);
-        return sites->ready ? answer(sites->whole, route, request, reply, err)
+        return sites->ready ? answer(sites, sites->whole, route, request, reply, err)
                             : trk_fail(err, TRK_E_CORRUPT, "tview could not read the trace");
     }
     return TRK_OK;

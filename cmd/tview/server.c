@@ -164,7 +164,10 @@ trk_status tview_start(tview_server *server, trk_error *err)
 
 void tview_stop(tview_server *server)
 {
-    MHD_stop_daemon(server->daemon);
+    if (server->daemon)
+        MHD_stop_daemon(server->daemon);
+    else
+        close(server->socket);
 }
 
 #else

@@ -38,6 +38,8 @@ trk_status tview_listen(tview_server *server, trk_error *err);
 
 /* Answers requests on a thread of its own, until tview_stop or the program's end. */
 trk_status tview_start(tview_server *server, trk_error *err);
+
+/* After tview_listen has succeeded: gives up the port. */
 void tview_stop(tview_server *server);
 
 #endif

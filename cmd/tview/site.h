@@ -43,10 +43,17 @@ typedef struct {
     tview_site *sketch, *whole;
     pthread_mutex_t reading; /* held while the whole site is made */
     atomic_bool ready;
+
+    /* In a cluster, an answer that fails ends the server. `reading` guards this. */
+    trk_error failure;
+    pthread_cond_t failed;
 } tview_sites;
 
 /* Its self is a tview_sites. */
 tview_handler tview_route;
+
+/* For the other ranks of a cluster: takes part in each answer of the root rank, until one fails. */
+trk_status tview_assist(tview_site *site, trk_error *err);
 
 /* An answer that is not JSON goes straight to json->out. */
 typedef trk_status tview_answer(tview_site *site, const tview_question *question, trk_json *json,

@@ -140,6 +140,21 @@ static trk_status read_totals(trkf_reader *reader, trkf_frame *frame, trk_error 
     return c.failed ? trk_trk_bad_frame(&reader->source, frame, "valid totals", err) : TRK_OK;
 }
 
+/* Offers a block to each stream of its band. */
+static bool offer_block(trkf_reader *reader, size_t number)
+{
+    const trkf_entry *entry = &reader->index.items[number];
+    trk_block block = { entry->band, entry->extent.events, entry->extent.latest, number };
+
+    if (reader->input.stream_count == reader->bands)
+        return trk_vec_push(&reader->offered.blocks, block);
+    for (block.stream = 0; block.stream < reader->input.stream_count; block.stream++)
+        if (trkf_band(reader, block.stream) == entry->band &&
+            !trk_vec_push(&reader->offered.blocks, block))
+            return false;
+    return true;
+}
+
 /* Bands run side by side, so all placeholders are added now, in the order of the file. */
 static trk_status read_index(trkf_reader *reader, trk_error *err)
 {
@@ -150,9 +165,7 @@ static trk_status read_index(trkf_reader *reader, trk_error *err)
         trkf_frame frame = { .offset = entry->offset };
         if (entry->band >= reader->bands)
             return trk_trk_bad_frame(&reader->source, &frame, "a band that exists", err);
-        if (entry->type == TRKF_EVENTS &&
-            !trk_vec_push(&reader->offered.blocks, (trk_block){ entry->band, entry->extent.events,
-                                                                entry->extent.latest, i }))
+        if (entry->type == TRKF_EVENTS && !offer_block(reader, i))
             return trk_fail_memory(err);
         if (entry->type != TRKF_PLACEHOLDERS && entry->type != TRKF_TOTALS)
             continue;

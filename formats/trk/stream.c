@@ -33,6 +33,19 @@ static trk_status decode_block(slab_stream *s, const trk_source *source, trkf_fr
     return trk_trk_bad_frame(source, frame, "a valid block of events", err);
 }
 
+/* Keeps the events of one stream, if the bands are divided. */
+static void drop_others(const trkf_reader *reader, uint32_t stream, trk_batch *slab)
+{
+    size_t kept = 0;
+
+    if (reader->input.stream_count == reader->bands)
+        return;
+    for (size_t i = 0; i < slab->count; i++)
+        if (reader->input.stream_of[trk_location(&slab->events[i])] == stream)
+            slab->events[kept++] = slab->events[i];
+    slab->count = kept;
+}
+
 trk_status trk_trk_read_block(trk_stream *stream, const trk_block *block, trk_batch *batch,
                               trk_error *err)
 {
@@ -41,7 +54,9 @@ trk_status trk_trk_read_block(trk_stream *stream, const trk_block *block, trk_ba
 
     trk_batch_clear(batch);
     TRK_TRY(trk_trk_read_entry(&s->own, &s->reader->index.items[block->key], &frame, err));
-    return decode_block(s, &s->own, &frame, block->stream, batch, err);
+    TRK_TRY(decode_block(s, &s->own, &frame, trkf_band(s->reader, block->stream), batch, err));
+    drop_others(s->reader, block->stream, batch);
+    return TRK_OK;
 }
 
 /* The frames without events are in band 0, so reading all bands checks every byte. */
@@ -115,16 +130,6 @@ static void add_own(const slab_stream *s, const trk_batch *from, trk_batch *batc
             trk_batch_copy(batch, from, &from->events[i]);
 }
 
-static void drop_others(slab_stream *s)
-{
-    size_t kept = 0;
-
-    for (size_t i = 0; i < s->slab.count; i++)
-        if (s->reader->input.stream_of[trk_location(&s->slab.events[i])] == s->index)
-            s->slab.events[kept++] = s->slab.events[i];
-    s->slab.count = kept;
-}
-
 static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
 {
     slab_stream *s = (slab_stream *)stream;
@@ -144,8 +149,7 @@ static trk_status fill(trk_stream *stream, trk_batch *batch, trk_error *err)
     trk_batch_clear(&s->slab);
 
     trk_status st = s->reader->indexed ? read_listed_slab(s, err) : read_next_slab(s, err);
-    if (s->reader->input.stream_count > s->reader->bands)
-        drop_others(s);
+    drop_others(s->reader, s->index, &s->slab);
     if (st == TRK_END)
         add_own(s, &s->reader->after, batch);
     if (st == TRK_ERROR)

@@ -118,10 +118,16 @@ trk_status trk_driver_index(trk_driver *d, trk_error *err)
     if (st == TRK_OK)
         st = trk_target_write(&target, &d->pipeline, err);
     trk_target_close(&target);
-    if (st == TRK_OK) {
-        trk_pipeline_close(&d->pipeline);
-        st = trk_pipeline_open(&d->pipeline, &d->ctx, path.text, NULL, err);
-    }
+    TRK_TRY(st);
+
+    /* Messages go on naming the trace, and not its copy. */
+    char *name = strdup(d->pipeline.name);
+    if (!name)
+        return trk_fail_memory(err);
+    trk_pipeline_close(&d->pipeline);
+    st = trk_pipeline_open(&d->pipeline, &d->ctx, path.text, NULL, err);
+    free(d->pipeline.path);
+    d->pipeline.name = d->pipeline.path = name;
     return st;
 }
 

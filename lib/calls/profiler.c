@@ -1,5 +1,6 @@
 #include "lib/calls/profiler.h"
 
+#include "lib/model/placeholder.h"
 #include "lib/model/plain.h"
 
 /* The table of running frames has this many slots, or more if it then has at most so many cells. */
@@ -40,6 +41,19 @@ bool trk_profile_add(trk_profile *whole, const trk_defs *defs, const trk_profile
     whole->last = TRK_MAX(whole->last, part->last);
     whole->events += part->events;
     return true;
+}
+
+bool trk_profile_copy_in_order(trk_profile *to, const trk_defs *defs, const trk_profile *from)
+{
+    for (uint32_t i = 0, count = trk_full_count(defs, TRK_REGIONS); i <= count; i++) {
+        uint32_t region = i < count ? trk_ref_of_dense(defs, TRK_REGIONS, i) : TRK_NONE;
+        trk_name_room room;
+        const char *name = trk_plain_name(defs, TRK_REGIONS, region, &room);
+        if (trk_intern_find(&from->names, name, strlen(name)) != TRK_NONE &&
+            trk_profile_row_for(to, defs, region) == TRK_NONE)
+            return false;
+    }
+    return trk_profile_add(to, defs, from);
 }
 
 void trk_profile_free(trk_profile *profile)

@@ -33,6 +33,10 @@ uint32_t trk_profile_row_for(trk_profile *profile, const trk_defs *defs, uint32_
 /* Adds the profile of other locations. False if memory runs out. */
 bool trk_profile_add(trk_profile *whole, const trk_defs *defs, const trk_profile *part);
 
+/* Copies a profile into an empty one, with its rows in the order of the regions' definitions. That
+ * does not depend on who met them first. False if memory runs out. */
+bool trk_profile_copy_in_order(trk_profile *to, const trk_defs *defs, const trk_profile *from);
+
 void trk_profile_free(trk_profile *profile);
 
 typedef struct {

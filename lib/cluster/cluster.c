@@ -185,16 +185,24 @@ trk_status trk_relay(trk_context *ctx, trk_status (*work)(void *self, trk_error 
 }
 
 typedef struct {
-    trk_reducer how;
-    uint64_t *value;
-} number;
+    trk_reduction list[2];
+    void *values;
+} plain_values;
 
-static void combine_number(void *self, trk_reduce_buffer *buffer)
+static void combine_values(void *self, trk_reduce_buffer *buffer)
 {
-    trk_combine_number(buffer, ((number *)self)->how, ((number *)self)->value);
+    trk_combine_results(buffer, ((plain_values *)self)->list, ((plain_values *)self)->values, NULL);
+}
+
+trk_status trk_allreduce_values(trk_context *ctx, trk_reducer how, void *values, size_t size,
+                                trk_error *err)
+{
+    plain_values own = { { { how, 0, size, TRK_NO_TABLE } }, values };
+
+    return trk_allreduce(ctx, combine_values, &own, err);
 }
 
 trk_status trk_allreduce_number(trk_context *ctx, trk_reducer how, uint64_t *value, trk_error *err)
 {
-    return trk_allreduce(ctx, combine_number, &(number){ how, value }, err);
+    return trk_allreduce_values(ctx, how, value, sizeof *value, err);
 }

@@ -89,6 +89,27 @@ trk_status trk_relay(trk_context *ctx, trk_status (*work)(void *self, trk_error 
 /* An allreduce of one number. */
 trk_status trk_allreduce_number(trk_context *ctx, trk_reducer how, uint64_t *value, trk_error *err);
 
+/* The same for `size` bytes of values. With TRK_UNION, all get what one has in place of zeros. */
+trk_status trk_allreduce_values(trk_context *ctx, trk_reducer how, void *values, size_t size,
+                                trk_error *err);
+
+/* The members of a vector, whatever its type. */
+typedef struct {
+    void *items; /* the address of the array's pointer */
+    size_t *count, *capacity;
+    size_t item_size;
+} trk_any_vec;
+
+#define TRK_ANY_VEC(vec)                                             \
+    (&(trk_any_vec){ &(vec)->items, &(vec)->count, &(vec)->capacity, \
+                     sizeof(__typeof__(*(vec)->items)) })
+
+/* Joins the items of a trk_any_vec, in the order of the ranks. */
+trk_combiner trk_combine_items;
+
+/* All ranks call this together. Afterwards the vector of each has the items of all. */
+#define trk_allgather(ctx, vec, err) trk_allreduce(ctx, trk_combine_items, TRK_ANY_VEC(vec), err)
+
 /* These pack `own` and return it, or else return what the buffer has in its place. After a failure
  * that is 0 or NULL. */
 uint64_t trk_transfer_word(trk_reduce_buffer *buffer, uint64_t own);
@@ -103,6 +124,9 @@ void trk_combine_results(trk_reduce_buffer *buffer, const trk_reduction *list, v
 
 /* The same for a single number. */
 void trk_combine_number(trk_reduce_buffer *buffer, trk_reducer how, uint64_t *value);
+
+/* Adds up a wide number. */
+void trk_combine_wide(trk_reduce_buffer *buffer, trk_u128 *sum);
 
 /* Unites a flag. */
 void trk_combine_flag(trk_reduce_buffer *buffer, bool *flag);

@@ -77,6 +77,38 @@ void trk_combine_number(trk_reduce_buffer *buffer, trk_reducer how, uint64_t *va
     trk_combine_results(buffer, list, value, NULL);
 }
 
+void trk_combine_wide(trk_reduce_buffer *buffer, trk_u128 *sum)
+{
+    trk_u128 other = *sum;
+
+    if (trk_transfer(buffer, &other, sizeof other))
+        *sum = buffer->use == TRK_ADDING ? *sum + other : other;
+}
+
+void trk_combine_items(void *self, trk_reduce_buffer *buffer)
+{
+    const trk_any_vec *vec = self;
+    size_t size = *vec->count * vec->item_size;
+    char *items;
+
+    memcpy(&items, vec->items, sizeof items);
+
+    const void *more = transfer_sized(buffer, items, &size);
+    size_t count = size / vec->item_size;
+    if (buffer->use == TRK_ADOPTING)
+        *vec->count = 0;
+    if (buffer->use == TRK_PACKING || !more || !count)
+        return;
+    if (count > *vec->capacity - *vec->count &&
+        !trk_vec_grow(vec->items, vec->capacity, *vec->count, count, vec->item_size)) {
+        buffer->failed = true;
+        return;
+    }
+    memcpy(&items, vec->items, sizeof items);
+    memcpy(items + *vec->count * vec->item_size, more, count * vec->item_size);
+    *vec->count += count;
+}
+
 void trk_combine_flag(trk_reduce_buffer *buffer, bool *flag)
 {
     *flag |= trk_transfer_word(buffer, *flag) != 0;

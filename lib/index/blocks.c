@@ -3,7 +3,7 @@
 #include "lib/index/file.h"
 
 /* A block is in memory as a whole, so a trace with too many events in one slab has none. */
-enum { BLOCK_EVENTS = 1 << 14, MOST_BLOCK_EVENTS = 1 << 20 };
+enum { MOST_BLOCK_EVENTS = 1 << 20 };
 
 typedef struct {
     uint32_t first, end; /* its slabs */
@@ -31,12 +31,6 @@ typedef struct {
     trk_arena latest_contents;
     bool failed, too_large;
 } block_input;
-
-typedef struct {
-    trk_stream stream;
-    block_input *input;
-    trk_batch part, all;
-} block_stream;
 
 static const void *keep_content(block_input *b, trk_arena *arena, const trk_entry *e)
 {
@@ -81,7 +75,7 @@ static void end_blocks(block_input *b, uint32_t slab)
             block.latest = TRK_MAX(block.latest, b->latest[own->streams.items[i]].time);
         }
         block.events -= own->events;
-        if (block.events < (slab < b->indexed->slabs.count ? BLOCK_EVENTS : 1))
+        if (block.events < (slab < b->indexed->slabs.count ? TRK_BLOCK_EVENTS : 1))
             continue;
         b->too_large |= block.events > MOST_BLOCK_EVENTS;
         b->failed |= !trk_vec_push(&b->offered.blocks, block) ||
@@ -133,10 +127,10 @@ static void append_batch(trk_batch *to, const trk_batch *from)
     to->arena.count += from->arena.count;
 }
 
-static trk_status read_stream(block_stream *s, const block_start *start, const trk_entry *position,
-                              size_t enough, trk_error *err)
+static trk_status read_stream(trk_block_stream *s, const block_start *start,
+                              const trk_entry *position, size_t enough, trk_error *err)
 {
-    trk_indexed_input *indexed = s->input->indexed;
+    trk_indexed_input *indexed = ((block_input *)s->input)->indexed;
     trk_stream *stream;
     trk_status st = TRK_OK;
 
@@ -148,7 +142,6 @@ static trk_status read_stream(block_stream *s, const block_start *start, const t
     return st == TRK_ERROR ? TRK_ERROR : s->all.failed ? trk_fail_memory(err) : TRK_OK;
 }
 
-/* Moves the events to a batch, location by location. */
 static trk_status group_by_location(trk_batch *from, const trk_lane *lane, trk_batch *to,
                                     trk_error *err)
 {
@@ -174,12 +167,23 @@ static trk_status group_by_location(trk_batch *from, const trk_lane *lane, trk_b
     return TRK_OK;
 }
 
+trk_status trk_deliver_block(trk_block_stream *s, const trk_block *block, trk_batch *batch,
+                             trk_error *err)
+{
+    trk_lane lane = trk_input_lane(s->input, block->stream, 0);
+
+    if (lane.count > 1)
+        return group_by_location(&s->all, &lane, batch, err);
+    trk_batch_swap(&s->all, batch);
+    return TRK_OK;
+}
+
 /* Of a single location, it reads little more than the limit of a batch that has one. */
 static trk_status read_block(trk_stream *stream, const trk_block *block, trk_batch *batch,
                              trk_error *err)
 {
-    block_stream *s = (block_stream *)stream;
-    const block_input *b = s->input;
+    trk_block_stream *s = (trk_block_stream *)stream;
+    const block_input *b = (block_input *)s->input;
     const block_start *start = &b->starts.items[block->key];
     trk_lane lane = trk_input_lane(&b->input, block->stream, 0);
     size_t enough = batch->limit && lane.count == 1 ? batch->limit : SIZE_MAX;
@@ -190,10 +194,7 @@ static trk_status read_block(trk_stream *stream, const trk_block *block, trk_bat
     if (s->all.count < enough && s->all.count != block->events)
         return trk_fail(err, TRK_E_CORRUPT, "%s: the trace has changed since it was opened",
                         b->indexed->file.name);
-    if (lane.count > 1)
-        return group_by_location(&s->all, &lane, batch, err);
-    trk_batch_swap(&s->all, batch);
-    return TRK_OK;
+    return trk_deliver_block(s, block, batch, err);
 }
 
 static trk_status fill_from_source(trk_stream *stream, trk_batch *batch, trk_error *err)
@@ -203,21 +204,26 @@ static trk_status fill_from_source(trk_stream *stream, trk_batch *batch, trk_err
 
 static void release_stream(trk_stream *stream)
 {
-    trk_batch_free(&((block_stream *)stream)->part);
-    trk_batch_free(&((block_stream *)stream)->all);
+    trk_batch_free(&((trk_block_stream *)stream)->part);
+    trk_batch_free(&((trk_block_stream *)stream)->all);
+}
+
+trk_status trk_add_block_stream(trk_input *input, trk_stream **stream, trk_error *err)
+{
+    trk_block_stream *s = trk_stream_over(stream, sizeof *s, fill_from_source, release_stream);
+
+    if (!s)
+        return trk_fail_memory(err);
+    s->input = input;
+    s->part.limit = 1024;
+    return TRK_OK;
 }
 
 static trk_status open_band(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
                             trk_error *err)
 {
     TRK_TRY(input->upstream->ops->open(input->upstream, index, memory, out, err));
-
-    block_stream *s = trk_stream_over(out, sizeof *s, fill_from_source, release_stream);
-    if (!s)
-        return trk_fail_memory(err);
-    s->input = (block_input *)input;
-    s->part.limit = 1024;
-    return TRK_OK;
+    return trk_add_block_stream(input, out, err);
 }
 
 static void release_blocks(trk_input *input)

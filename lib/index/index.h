@@ -31,6 +31,10 @@ trk_status trk_index_use(trk_pipeline *pipeline, trk_error *err);
  */
 trk_status trk_index_add_blocks(trk_pipeline *pipeline, trk_error *err);
 
+/* For any other trace: appends such an input too, by a final pass that copies the events to the
+ * scratch store. In a cluster, a rank has only the blocks of its own streams. */
+trk_status trk_index_copy_blocks(trk_pipeline *pipeline, trk_error *err);
+
 /* What is known of a trace that the passes from now on read only a part of. */
 typedef struct {
     bool known;

@@ -112,33 +112,23 @@ static void add_placeholders(trk_buf *out, const trk_defs *defs)
 /* The rows are in the order in which the lanes ended. They go by their regions instead. */
 static void add_profile(trk_buf *out, const trk_profile *profile, const trk_defs *defs)
 {
-    trk_profile named = { 0 };
+    trk_profile ordered = { 0 };
 
+    out->failed |= !trk_profile_copy_in_order(&ordered, defs, profile);
     trk_add_num(out, profile->first);
     trk_add_num(out, profile->last);
     for (size_t kind = 0; kind < TRK_EV_COUNT; kind++)
         trk_add_num(out, profile->kinds[kind]);
     trk_add_num(out, profile->rows.count);
-    for (uint32_t i = 0, count = trk_full_count(defs, TRK_REGIONS); i <= count; i++) {
-        uint32_t region = i < count ? trk_ref_of_dense(defs, TRK_REGIONS, i) : TRK_NONE;
-        size_t known = named.rows.count;
-        out->failed |= trk_profile_row_for(&named, defs, region) == TRK_NONE;
-        if (named.rows.count == known)
-            continue;
-
-        const char *name = named.rows.items[known].name;
-        uint32_t number = trk_intern_find(&profile->names, name, strlen(name));
-        if (number == TRK_NONE)
-            continue;
-
-        const trk_profile_row *row = &profile->rows.items[number];
-        trk_add_num(out, region);
+    for (size_t i = 0; i < ordered.rows.count; i++) {
+        const trk_profile_row *row = &ordered.rows.items[i];
+        trk_add_num(out, row->region);
         trk_add_num(out, row->calls);
         trk_add_num(out, row->events);
         trk_add_wide(out, row->inclusive);
         trk_add_wide(out, row->exclusive);
     }
-    trk_profile_free(&named);
+    trk_profile_free(&ordered);
 }
 
 static void add_summary(index_writer *w, const trk_input *input)

@@ -40,7 +40,7 @@ static trk_status deal_record(void *self, trk_outbox *outbox, trk_error *err)
     if (!record)
         return TRK_END;
     for (size_t i = 0; i < s->meeting_words; i++)
-        hash = trk_hash_u64(hash ^ record[i]);
+        hash = s->addressed ? *record : trk_hash_u64(hash ^ record[i]);
     for (unsigned i = 0; i < (s->meeting_words ? 1 : ranks); i++)
         trk_outbox_add(outbox, (unsigned)(hash % ranks) + i, record, s->words * sizeof *record);
     return TRK_OK;

@@ -13,6 +13,7 @@ typedef struct {
     pthread_mutex_t lock;
     trk_external_sort sort;
     bool only_for_root; /* the caller may set this: no other rank gets any record */
+    bool addressed;     /* or this: the first word of a record is the rank that gets it */
     trk_sorted *sorted; /* after the exchange, for trk_sorted_next */
 } trk_shuffle;
 

@@ -4,13 +4,13 @@
 export EXCHANGE=$DATA/view/exchange.txt
 running=()
 
-# serve ARGUMENT...: starts tview and sets URL, PORT and SERVER. Its stderr goes to server.log.
+# serve ARGUMENT...: starts tview, or $VIEWER, and sets URL, PORT and SERVER. Its stderr goes to server.log.
 serve() {
     local address
     address=$(mktemp -u "$BATS_TEST_TMPDIR/address.XXXXXX")
     mkfifo "$address"
     # A shell has its background jobs ignore SIGINT.
-    env --default-signal=INT tview "$@" <&0 >"$address" 2>server.log 3>&- &
+    env --default-signal=INT "${VIEWER:-tview}" "$@" <&0 >"$address" 2>server.log 3>&- &
     SERVER=$!
     running+=("$SERVER")
     read -r URL <"$address" || { cat server.log && return 1; }

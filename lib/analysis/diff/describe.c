@@ -4,6 +4,7 @@
 
 #include "lib/analysis/diff/match.h"
 #include "lib/base/utf8.h"
+#include "lib/model/placeholder.h"
 #include "lib/model/plain.h"
 
 static void put_time(trk_buf *out, const trk_clock *clock, uint64_t time)
@@ -21,7 +22,9 @@ static void put_reference(trk_buf *out, const trk_defs *defs, trk_table table, u
     if (name && (*name || !def))
         trk_buf_escaped(out, name, "\\");
     else if (def)
-        trk_buf_printf(out, "#%" PRIu64, def->id);
+        trk_buf_printf(out, "#%" PRIu64,
+                       table == TRK_LOCATIONS ? def->id
+                                              : (uint64_t)trk_dense_ref(defs, table, ref));
     else
         trk_buf_text(out, "undefined");
 }

@@ -92,8 +92,9 @@ trk_status trk_view_starts(trk_view *view, uint64_t time, const bool *shown, con
                            trk_view_moments *starts, trk_error *err)
 {
     starts->count = 0;
-    return trk_view_run(view, view->input->stream_count, starts_in_band,
-                        &(tick){ time, shown, sought, starts }, err);
+    TRK_TRY(trk_view_run(view, view->input->stream_count, starts_in_band,
+                         &(tick){ time, shown, sought, starts }, err));
+    return trk_allgather(view->ctx, starts, err);
 }
 
 typedef struct {
@@ -118,11 +119,24 @@ static trk_status copy_events(trk_view_worker *w, uint32_t number, void *task, t
     return q->events->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
+/* Only one rank has any. */
+static void combine_events(void *self, trk_reduce_buffer *buffer)
+{
+    trk_batch *batch = self;
+
+    trk_combine_items(
+        &(trk_any_vec){ &batch->events, &batch->count, &batch->capacity, sizeof(trk_event) },
+        buffer);
+    trk_combine_items(TRK_ANY_VEC(&batch->arena), buffer);
+}
+
 trk_status trk_view_events(trk_view *view, uint32_t location, uint64_t time, trk_batch *events,
                            trk_error *err)
 {
     trk_batch_clear(events);
-    return trk_view_run(view, 1, copy_events, &(event_copy){ { time, location, 0 }, events }, err);
+    TRK_TRY(
+        trk_view_run(view, 1, copy_events, &(event_copy){ { time, location, 0 }, events }, err));
+    return trk_allreduce(view->ctx, combine_events, events, err);
 }
 
 typedef struct {
@@ -250,5 +264,6 @@ trk_status trk_view_stack(trk_view *view, trk_view_moment moment, trk_view_calls
     point q = { moment, calls, .band = &view->bands[view->input->stream_of[moment.location]] };
 
     calls->count = 0;
-    return trk_view_run(view, 1, find_stack, &q, err);
+    TRK_TRY(trk_view_run(view, 1, find_stack, &q, err));
+    return trk_allgather(view->ctx, calls, err);
 }

@@ -166,8 +166,9 @@ static trk_status add_edge(trk_view_worker *w, uint32_t number, void *task, trk_
     return TRK_OK;
 }
 
-trk_status trk_view_profile(trk_view *view, uint64_t from, uint64_t to, const bool *shown,
-                            trk_view_cost *costs, trk_error *err)
+/* That of this rank's locations. */
+static trk_status own_profile(trk_view *view, uint64_t from, uint64_t to, const bool *shown,
+                              trk_view_cost *costs, trk_error *err)
 {
     window q = { { { from, true }, { to, false } }, shown, costs };
 
@@ -177,16 +178,38 @@ trk_status trk_view_profile(trk_view *view, uint64_t from, uint64_t to, const bo
                      : TRK_OK;
 }
 
+typedef struct {
+    trk_view_cost *items;
+    uint32_t count;
+} cost_list;
+
+static void combine_costs(void *self, trk_reduce_buffer *buffer)
+{
+    const cost_list *costs = self;
+
+    for (trk_view_cost *cost = costs->items; cost < costs->items + costs->count; cost++) {
+        trk_combine_number(buffer, TRK_SUM, &cost->calls);
+        trk_combine_wide(buffer, &cost->inclusive);
+        trk_combine_wide(buffer, &cost->exclusive);
+    }
+}
+
+trk_status trk_view_profile(trk_view *view, uint64_t from, uint64_t to, const bool *shown,
+                            trk_view_cost *costs, trk_error *err)
+{
+    TRK_TRY(own_profile(view, from, to, shown, costs, err));
+    return trk_allreduce(view->ctx, combine_costs, &(cost_list){ costs, view->regions }, err);
+}
+
 trk_status trk_view_count(trk_view *view, uint64_t time, const bool *shown, const bool *sought,
                           uint64_t *count, trk_error *err)
 {
     trk_view_cost *costs = trk_zeroed(view->regions, sizeof *costs);
-    trk_status st =
-        costs ? trk_view_profile(view, 0, time, shown, costs, err) : trk_fail_memory(err);
+    trk_status st = costs ? own_profile(view, 0, time, shown, costs, err) : trk_fail_memory(err);
 
     *count = 0;
     for (uint32_t region = 0; st == TRK_OK && region < view->regions; region++)
         *count += sought[region] ? costs[region].calls : 0;
     free(costs);
-    return st;
+    return st == TRK_OK ? trk_allreduce_number(view->ctx, TRK_SUM, count, err) : st;
 }

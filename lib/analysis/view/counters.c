@@ -65,6 +65,7 @@ trk_status trk_view_list_counters(trk_view *view, trk_error *err)
                 return trk_fail_memory(err);
         trk_map_free(&band->metrics);
     }
+    TRK_TRY(trk_allgather(view->ctx, &view->counters, err));
     trk_vec_sort(&view->counters, compare_counters);
     view->facts.counters = view->counters.items;
     view->facts.counter_count = view->counters.count;
@@ -234,6 +235,12 @@ static trk_status find_steps(trk_view *view, trk_view_series of, trk_stored *lis
     return TRK_OK;
 }
 
+/* The other ranks answer with zeros, which a union replaces. */
+static bool owns_counter(const trk_view *view, uint32_t counter)
+{
+    return view->bands[view->input->stream_of[view->counters.items[counter].location]].own;
+}
+
 static trk_view_range range_of(trk_step_sum s)
 {
     if (s.ticks == 0)
@@ -243,8 +250,8 @@ static trk_view_range range_of(trk_step_sum s)
                              (float)s.greatest };
 }
 
-trk_status trk_view_track(trk_view *view, trk_bins bins, trk_view_series of, trk_view_range *ranges,
-                          trk_error *err)
+static trk_status own_track(trk_view *view, trk_bins bins, trk_view_series of,
+                            trk_view_range *ranges, trk_error *err)
 {
     trk_stored list;
 
@@ -258,13 +265,27 @@ trk_status trk_view_track(trk_view *view, trk_bins bins, trk_view_series of, trk
     return st;
 }
 
+trk_status trk_view_track(trk_view *view, trk_bins bins, trk_view_series of, trk_view_range *ranges,
+                          trk_error *err)
+{
+    for (uint32_t i = 0; i < bins.count; i++)
+        ranges[i] = (trk_view_range){ 0 };
+    if (owns_counter(view, of.counter))
+        TRK_TRY(own_track(view, bins, of, ranges, err));
+    return trk_allreduce_values(view->ctx, TRK_UNION, ranges, bins.count * sizeof *ranges, err);
+}
+
 trk_status trk_view_step_at(trk_view *view, trk_view_series of, uint64_t time, trk_view_step *step,
                             trk_error *err)
 {
     trk_stored list;
 
-    TRK_TRY(find_steps(view, of, &list, err));
-    return trk_steps_find(view, list, time, step, err);
+    *step = (trk_view_step){ 0 };
+    if (owns_counter(view, of.counter)) {
+        TRK_TRY(find_steps(view, of, &list, err));
+        TRK_TRY(trk_steps_find(view, list, time, step, err));
+    }
+    return trk_allreduce_values(view->ctx, TRK_UNION, step, sizeof *step, err);
 }
 
 trk_status trk_view_add_trend(trk_view *view, uint32_t counter, trk_view_trend *trend,
@@ -272,7 +293,8 @@ trk_status trk_view_add_trend(trk_view *view, uint32_t counter, trk_view_trend *
 {
     trk_stored list;
 
-    TRK_TRY(find_steps(view, (trk_view_series){ counter, true }, &list, err));
+    if (owns_counter(view, counter))
+        TRK_TRY(find_steps(view, (trk_view_series){ counter, true }, &list, err));
     *trend |= view->tracks[counter].trend;
-    return TRK_OK;
+    return trk_allreduce_values(view->ctx, TRK_UNION, trend, sizeof *trend, err);
 }

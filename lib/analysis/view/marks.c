@@ -59,6 +59,12 @@ trk_status trk_view_analyse(trk_view *view, trk_waits *waits, trk_error *err)
     return m.failed ? TRK_ERROR : trk_spill_check(&waits->spill, err);
 }
 
+/* The waits stay with the rank of their location, and the root rank has the critical path. */
+bool trk_view_has_marks(const trk_view *view, trk_view_mark mark, uint32_t location)
+{
+    return view->marks[location][mark].size > 0;
+}
+
 trk_status trk_view_marks(trk_view *view, trk_bins bins, trk_view_mark mark, uint32_t location,
                           uint64_t *ticks, trk_error *err)
 {

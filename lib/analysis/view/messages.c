@@ -1,12 +1,16 @@
 /* Messages and launches are matched once, and kept in nodes in about the order of time.
  *
  * The nodes of grade 0 have them all, and each further grade the quarter of the one before with the
- * lowest lots. Above grade 0 stands a tree of sums by pair of locations. */
+ * lowest lots. Above grade 0 stands a tree of sums by pair of locations.
+ *
+ * In a cluster, a message stays with the rank of its sender. If another rank has its receiver, both
+ * ends go there through the shuffle. */
 #include "lib/analysis/view/parts.h"
 #include "lib/match/launches.h"
 #include "lib/match/matcher.h"
 #include "lib/model/ranks.h"
 #include "lib/order/merge.h"
+#include "lib/order/shuffle.h"
 
 enum { NODE_MESSAGES = 1024, NODE_CHILDREN = 16, GRADE_BITS = 2, LINK_BITS = 2 };
 
@@ -33,8 +37,19 @@ typedef struct {
     bool too_many;
 } open_node;
 
+/* The end of a message in the shuffle. Its time keeps the order in which it was posted. */
 typedef struct {
+    uint64_t rank, time;
+    trk_operation end;
+} sent_end;
+
+enum { SENT_WORDS = sizeof(sent_end) / sizeof(uint64_t), SENT_KEY_WORDS = 2 };
+
+typedef struct trk_matching {
     trk_view *view;
+    uint32_t *owners;
+    trk_shuffle shuffle;
+    uint64_t reached; /* the latest time of an end that was sent */
     trk_spill spill;
     trk_matcher matcher;
     trk_arena arena;
@@ -138,6 +153,7 @@ static trk_status keep(matching *m, trk_view_message message, trk_error *err)
     for (unsigned grade = 0; grade < TRK_VIEW_GRADES && lot <= UINT64_MAX >> grade * GRADE_BITS;
          grade++) {
         open_node *open = &m->samples[grade];
+        m->view->grades = TRK_MAX(m->view->grades, grade + 1);
         put_message(open, &message);
         widen(open, earliest, latest);
         if (open->members == NODE_MESSAGES)
@@ -180,11 +196,40 @@ static trk_status keep_message(matching *m, const trk_operation *send, const trk
     return send->key.receiver == TRK_NONE ? TRK_OK : keep(m, message, err);
 }
 
-static trk_status keep_matches(matching *m, trk_error *err)
+static trk_status keep_match(matching *m, const trk_match *match, trk_error *err)
 {
-    for (const trk_match *match; (match = trk_matcher_next(&m->matcher));)
-        if (match->kind == TRK_MATCH_MESSAGE && match->ends[TRK_SEND])
-            TRK_TRY(keep_message(m, match->ends[TRK_SEND], match->ends[TRK_RECEIVE], err));
+    if (!match || match->kind != TRK_MATCH_MESSAGE || !match->ends[TRK_SEND])
+        return TRK_OK;
+    return keep_message(m, match->ends[TRK_SEND], match->ends[TRK_RECEIVE], err);
+}
+
+/* The rank that has a process, or TRK_NONE. */
+static uint32_t owner_of(const matching *m, uint32_t process)
+{
+    const trk_process *p =
+        process == TRK_NONE ? NULL : &m->view->facts.defs->ranks->processes[process];
+
+    return p && p->count ? m->owners[p->locations[0]] : TRK_NONE;
+}
+
+static trk_status take_end(matching *m, const trk_operation *end, trk_error *err)
+{
+    bool may_cross = m->owners && end->key.series == TRK_SERIES_OF_MESSAGES && trk_takes_place(end);
+    uint32_t from = may_cross ? owner_of(m, end->key.sender) : TRK_NONE;
+    uint32_t to = may_cross ? owner_of(m, end->key.receiver) : TRK_NONE;
+    uint64_t words[SENT_WORDS];
+
+    if (from == to || from == TRK_NONE || to == TRK_NONE)
+        return keep_match(m, trk_matcher_add(&m->matcher, end), err);
+    m->reached = TRK_MAX(m->reached, end->time);
+    memcpy(words, &(sent_end){ from, m->reached, *end }, sizeof words);
+    return trk_shuffle_add(&m->shuffle, words, 1, err);
+}
+
+static trk_status take_settled(matching *m, trk_error *err)
+{
+    for (const trk_operation *end; (end = trk_requests_next(&m->matcher.requests));)
+        TRK_TRY(take_end(m, end, err));
     return trk_spill_check(&m->spill, err);
 }
 
@@ -197,7 +242,7 @@ static trk_status take_event(matching *m, const trk_event *ev, trk_error *err)
 {
     if (trk_is_request(trk_kind(ev))) {
         trk_requests_take(&m->matcher.requests, &m->merged, ev, ev->time);
-        return keep_matches(m, err);
+        return take_settled(m, err);
     }
 
     trk_gpu_step step = trk_launches_take(&m->launches, &m->merged, ev, 0);
@@ -231,19 +276,57 @@ static trk_status match_block(matching *m, const trk_batch *block, trk_error *er
     return st == TRK_ERROR ? st : TRK_OK;
 }
 
-static trk_status match_all(matching *m, trk_view_worker *w, trk_error *err)
+trk_status trk_matching_begin(trk_view *view, trk_matching **out, trk_error *err)
 {
-    const trk_index *index = w->view->input->index;
+    matching *m = *out = malloc(sizeof *m);
 
-    if (!trk_gpu_tables_init(&m->gpus, w->view->facts.defs, &m->arena))
+    if (!m)
+        return trk_fail_memory(err);
+    *m = (matching){ view, .spill.room = view->ctx->memory / 8, .merged.limit = MERGED_EVENTS };
+    m->matcher = trk_matcher_new(view->facts.defs, &m->spill);
+    trk_shuffle_init(&m->shuffle, view->ctx, SENT_WORDS, SENT_KEY_WORDS, 1);
+    m->shuffle.addressed = true;
+    if (!trk_gpu_tables_init(&m->gpus, view->facts.defs, &m->arena))
         return trk_fail_memory(err);
     m->launches = trk_launches_new(&m->gpus, &m->spill);
+    return trk_pipeline_owners(view->pipeline, &m->owners, err);
+}
+
+trk_status trk_matching_read(trk_matching *m, trk_view_worker *w, trk_error *err)
+{
+    const trk_index *index = m->view->input->index;
+
     for (size_t i = 0; i < index->blocks.count; i++) {
+        if (!m->view->bands[index->blocks.items[i].stream].own)
+            continue;
         TRK_TRY(trk_view_read(w, &index->blocks.items[i], err));
         TRK_TRY(match_block(m, &w->batch, err));
     }
+    trk_requests_abandon(&m->matcher.requests);
+    return take_settled(m, err);
+}
+
+static trk_status match_sent_ends(matching *m, trk_error *err)
+{
+    const uint64_t *words;
+    sent_end sent;
+    trk_status st;
+
+    TRK_TRY(trk_shuffle_exchange(&m->shuffle, err));
+    while ((st = trk_sorted_next(m->shuffle.sorted, &words, err)) == TRK_OK) {
+        memcpy(&sent, words, sizeof sent);
+        TRK_TRY(keep_match(m, trk_matcher_add(&m->matcher, &sent.end), err));
+    }
+    return st;
+}
+
+trk_status trk_matching_finish(trk_matching *m, trk_error *err)
+{
+    TRK_TRY(match_sent_ends(m, err));
     trk_matcher_finish(&m->matcher);
-    TRK_TRY(keep_matches(m, err));
+    for (const trk_match *match; (match = trk_matcher_next(&m->matcher));)
+        TRK_TRY(keep_match(m, match, err));
+    TRK_TRY(trk_spill_check(&m->spill, err));
     for (size_t grade = 0; grade < TRK_VIEW_GRADES; grade++)
         if (m->samples[grade].members)
             TRK_TRY(store_node(m->view, &m->samples[grade], &m->view->samples[grade], err));
@@ -253,28 +336,26 @@ static trk_status match_all(matching *m, trk_view_worker *w, trk_error *err)
     return TRK_OK;
 }
 
-trk_status trk_view_match_messages(trk_view_worker *w, trk_error *err)
+void trk_matching_free(trk_matching *m)
 {
-    matching m = { w->view, .spill.room = w->view->input->ctx->memory / 8,
-                   .merged.limit = MERGED_EVENTS };
-
-    m.matcher = trk_matcher_new(w->view->facts.defs, &m.spill);
-
-    trk_status st = match_all(&m, w, err);
+    if (!m)
+        return;
     for (size_t grade = 0; grade < TRK_VIEW_GRADES; grade++)
-        trk_buf_free(&m.samples[grade].bytes);
+        trk_buf_free(&m->samples[grade].bytes);
     for (size_t height = 0; height < TRK_VIEW_HEIGHTS; height++) {
-        trk_buf_free(&m.sums[height].bytes);
-        trk_vec_free(&m.sums[height].sums);
-        trk_map_free(&m.sums[height].sum_of);
+        trk_buf_free(&m->sums[height].bytes);
+        trk_vec_free(&m->sums[height].sums);
+        trk_map_free(&m->sums[height].sum_of);
     }
 
-    trk_matcher_free(&m.matcher);
-    trk_launches_free(&m.launches);
-    trk_arena_free(&m.arena);
-    trk_batch_free(&m.ends);
-    trk_batch_free(&m.merged);
-    return st;
+    trk_matcher_free(&m->matcher);
+    trk_launches_free(&m->launches);
+    trk_arena_free(&m->arena);
+    trk_batch_free(&m->ends);
+    trk_batch_free(&m->merged);
+    trk_shuffle_free(&m->shuffle);
+    free(m->owners);
+    free(m);
 }
 
 static bool overlaps(uint64_t earliest, uint64_t latest, uint64_t from, uint64_t to)
@@ -282,9 +363,34 @@ static bool overlaps(uint64_t earliest, uint64_t latest, uint64_t from, uint64_t
     return earliest < to && latest >= from;
 }
 
-static int compare_lots(const void *a, const void *b)
+/* Messages with the same ends, times and tag have the same lot. */
+static int compare_lots(const void *left, const void *right)
 {
-    return trk_compare_u64(&(uint64_t){ trk_view_lot(a) }, &(uint64_t){ trk_view_lot(b) });
+    const trk_view_message *a = left, *b = right;
+    uint64_t own = trk_view_lot(a), other = trk_view_lot(b);
+
+    TRK_ORDER_BY(own, other);
+    TRK_ORDER_BY(a->link, b->link);
+    TRK_ORDER_BY(a->comm, b->comm);
+    return trk_compare_u64(&a->bytes, &b->bytes);
+}
+
+typedef struct {
+    trk_view_messages *messages;
+    size_t most;
+} sample;
+
+static void keep_lowest_lots(const sample *s)
+{
+    trk_vec_sort(s->messages, compare_lots);
+    s->messages->count = TRK_MIN(s->messages->count, s->most);
+}
+
+static void combine_sample(void *self, trk_reduce_buffer *buffer)
+{
+    trk_combine_items(TRK_ANY_VEC(((sample *)self)->messages), buffer);
+    if (buffer->use == TRK_ADDING)
+        keep_lowest_lots(self);
 }
 
 /* A deep queue has many launches under way, whose arrows would tell nothing without an end. */
@@ -313,10 +419,12 @@ trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const boo
                            const bool *listed, size_t most, trk_view_messages *messages,
                            uint64_t *total, trk_error *err)
 {
+    sample kept = { messages, most };
+    uint64_t found = 0;
     trk_cursor c;
 
     *total = messages->count = 0;
-    for (unsigned grade = TRK_VIEW_GRADES; from < to && grade-- > 0 && messages->count <= most;) {
+    for (uint64_t grade = view->grades; from < to && grade-- > 0 && found <= most;) {
         const trk_message_nodes *nodes = &view->samples[grade];
         messages->count = 0;
         for (size_t i = 0; i < nodes->count; i++) {
@@ -326,12 +434,12 @@ trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const boo
             if (!collect(&c, from, to, shown, listed, messages))
                 return trk_fail_memory(err);
         }
-        *total = TRK_MIN((uint64_t)messages->count << grade * GRADE_BITS,
-                         view->facts.messages + view->facts.launches);
+        found = messages->count;
+        TRK_TRY(trk_allreduce_number(view->ctx, TRK_SUM, &found, err));
+        *total = TRK_MIN(found << grade * GRADE_BITS, view->facts.messages + view->facts.launches);
     }
-    trk_vec_sort(messages, compare_lots);
-    messages->count = TRK_MIN(messages->count, most);
-    return TRK_OK;
+    keep_lowest_lots(&kept);
+    return trk_allreduce(view->ctx, combine_sample, &kept, err);
 }
 
 typedef struct {
@@ -388,5 +496,6 @@ trk_status trk_view_matrix(trk_view *view, uint64_t from, uint64_t to, const uin
 
     for (size_t i = 0; i < (size_t)groups * groups; i++)
         matrix[i] = (trk_view_traffic){ 0 };
-    return sum_nodes(view, &q, TRK_VIEW_HEIGHTS, 0, err);
+    TRK_TRY(sum_nodes(view, &q, TRK_VIEW_HEIGHTS, 0, err));
+    return trk_allreduce_values(view->ctx, TRK_SUM, matrix, sizeof *matrix * groups * groups, err);
 }

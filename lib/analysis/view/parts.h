@@ -38,6 +38,7 @@ typedef struct {
 
 typedef struct {
     trk_lane lane;
+    bool own; /* else another rank of the cluster has it, and it has no blocks here */
     TRK_VEC(trk_view_block) blocks;
     TRK_VEC(trk_cell_sheet) levels[TRK_VIEW_LEVELS];
     trk_map metrics; /* the most values in an event, by location << 32 | metric */
@@ -74,6 +75,7 @@ struct trk_view {
     trk_view_facts facts;
     trk_pipeline *pipeline;
     trk_input *input;
+    trk_context *ctx;
     const char *name;
     uint64_t start; /* of the trace, in its own ticks */
     uint32_t regions;
@@ -83,12 +85,14 @@ struct trk_view {
     uint64_t *events;
     bool *has_calls;
     trk_view_band *bands;
+    uint32_t first_band; /* of this rank, if it has any */
 
     trk_scratch scratch;
     trk_view_worker workers[TRK_MAX_THREADS];
     trk_view_cache table, content; /* for the queries that need no worker */
 
     trk_message_nodes samples[TRK_VIEW_GRADES], sums[TRK_VIEW_HEIGHTS];
+    uint64_t grades; /* that have any messages, on any rank */
     TRK_VEC(trk_view_counter) counters;
     struct trk_counter_track *tracks;    /* by counter, once its location was asked for */
     trk_stored (*marks)[TRK_VIEW_MARKS]; /* by location: lists of steps */
@@ -119,7 +123,7 @@ static inline trk_view_cell trk_whole_cell(const trk_view *view, uint32_t region
 
 static inline bool trk_shows_band(const bool *shown, const trk_view_band *band)
 {
-    for (uint32_t slot = 0; slot < band->lane.count; slot++)
+    for (uint32_t slot = 0; band->own && slot < band->lane.count; slot++)
         if (shown[band->lane.locations[slot]])
             return true;
     return false;
@@ -273,7 +277,20 @@ trk_status trk_pyramid_end_block(trk_pyramid *p, trk_view *view, const trk_view_
 void trk_pyramid_free(trk_pyramid *p);
 
 /* messages.c */
-trk_status trk_view_match_messages(trk_view_worker *w, trk_error *err);
+
+typedef struct trk_matching trk_matching;
+
+/* Call trk_matching_free whatever the result. */
+trk_status trk_matching_begin(trk_view *view, trk_matching **out, trk_error *err);
+
+/* Goes through all blocks of this rank. */
+trk_status trk_matching_read(trk_matching *m, trk_view_worker *w, trk_error *err);
+
+/* After that, and on no worker's thread: matches what has its partner on another rank. */
+trk_status trk_matching_finish(trk_matching *m, trk_error *err);
+
+/* m may be NULL. */
+void trk_matching_free(trk_matching *m);
 
 /* counters.c */
 

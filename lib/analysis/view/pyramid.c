@@ -477,5 +477,6 @@ void trk_view_yield_to(trk_view *view, trk_view *other)
 
 bool trk_view_can_sketch(const trk_view *view)
 {
-    return view->input->index->blocks.count / FEWEST_BLOCKS_TO_SKETCH >= view->input->stream_count;
+    return !view->ctx->cluster &&
+           view->input->index->blocks.count / FEWEST_BLOCKS_TO_SKETCH >= view->input->stream_count;
 }

@@ -59,6 +59,7 @@ static bool name_counters(trk_scene *scene)
 trk_status trk_scene_open(trk_scene *scene, trk_pipeline *pipeline, trk_error *err)
 {
     TRK_TRY(trk_view_open(pipeline, &scene->view, err));
+    scene->ctx = pipeline->ctx;
     scene->facts = trk_view_about(scene->view);
     scene->defs = scene->facts->defs;
     scene->location_count = trk_defs_count(scene->defs, TRK_LOCATIONS);

@@ -1,7 +1,8 @@
 /* A view as a timeline shows it: in rows, of which a viewport has some for some time.
  *
  * A query asks the view about locations, reduces what comes back to the size of a picture in a way
- * that does not depend on its order, and prints nothing. */
+ * that does not depend on its order, and prints nothing. In a cluster all ranks ask together, but
+ * only the root rank gets the runs of a tile. */
 #ifndef TRK_ANALYSIS_VIEW_SCENE_H
 #define TRK_ANALYSIS_VIEW_SCENE_H
 
@@ -37,6 +38,7 @@ typedef struct {
 } trk_tile_run;
 
 typedef struct {
+    trk_context *ctx;
     trk_view *view;
     const trk_view_facts *facts;
     const trk_defs *defs;

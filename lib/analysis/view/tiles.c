@@ -48,6 +48,8 @@ typedef struct {
     trk_view_cell *cells; /* by lane and bin */
     lane_cell *combined;  /* the same, with a step above 1 */
     uint32_t *rows;       /* the same: see trk_tile_run */
+    trk_u128 *ticks;      /* the same: those that have a mark */
+    bool *filled;         /* by lane: this rank has anything for it */
 } tiling;
 
 static trk_bins bins_for(trk_viewport part, uint32_t pixels)
@@ -86,8 +88,9 @@ static void take_row(void *self, uint32_t location, const trk_view_cell *cells)
 {
     const tiling *t = self;
     uint32_t row = t->scene->row_of[location], bins = t->tile.bins.count;
-    size_t first = (size_t)((row - t->part.row) / t->step) * bins;
+    size_t lane = (row - t->part.row) / t->step, first = lane * bins;
 
+    t->filled[lane] = true;
     if (t->step == 1)
         memcpy(t->cells + first, cells, bins * sizeof *cells);
     for (uint32_t bin = 0; t->step > 1 && bin < bins; bin++) {
@@ -100,6 +103,41 @@ static void take_row(void *self, uint32_t location, const trk_view_cell *cells)
         to->busy += cells[bin].busy;
         for (unsigned class = 0; class < TRK_VIEW_CLASSES; class ++)
             to->shares[class] += cells[bin].shares[class];
+    }
+}
+
+static void combine_cell(trk_reduce_buffer *buffer, lane_cell *to)
+{
+    lane_cell other = *to;
+
+    if (!trk_transfer(buffer, &other, sizeof other))
+        return;
+    to->inverted_least = TRK_MAX(to->inverted_least, other.inverted_least);
+    to->greatest = TRK_MAX(to->greatest, other.greatest);
+    to->sought = TRK_MAX(to->sought, other.sought);
+    to->busy += other.busy;
+    for (unsigned class = 0; class < TRK_VIEW_CLASSES; class ++)
+        to->shares[class] += other.shares[class];
+}
+
+/* A rank sends only the lanes that it has filled. */
+static void combine_lanes(void *self, trk_reduce_buffer *buffer)
+{
+    const tiling *t = self;
+    size_t bins = t->tile.bins.count;
+
+    for (size_t lane = 0; lane < t->tile.lanes; lane++) {
+        if (!trk_transfer_word(buffer, t->filled[lane]))
+            continue;
+        t->filled[lane] = true;
+        if (t->ticks)
+            for (size_t bin = 0; bin < bins; bin++)
+                trk_combine_wide(buffer, &t->ticks[lane * bins + bin]);
+        else if (t->step > 1)
+            for (size_t bin = 0; bin < bins; bin++)
+                combine_cell(buffer, &t->combined[lane * bins + bin]);
+        else
+            trk_transfer(buffer, &t->cells[lane * bins], bins * sizeof *t->cells);
     }
 }
 
@@ -194,7 +232,6 @@ static bool make_runs(const tiling *t)
 {
     size_t at = 0;
 
-    t->scene->runs.count = 0;
     for (uint32_t lane = 0; lane < t->tile.lanes; lane++) {
         for (uint32_t bin = 0; bin < t->tile.bins.count; bin++, at++) {
             const trk_view_cell *cell = &t->cells[at];
@@ -221,11 +258,16 @@ trk_status trk_scene_tile(trk_scene *scene, trk_viewport part, uint32_t step, ui
                  sought,
                  trk_zeroed(count, sizeof *t.cells),
                  trk_zeroed(combined, sizeof *t.combined),
-                 trk_zeroed(combined, sizeof *t.rows) };
-    trk_status st = t.cells && t.combined && t.rows
+                 trk_zeroed(combined, sizeof *t.rows),
+                 .filled = trk_arena_alloc(&scene->arena, tile->lanes) };
+    trk_status st = t.cells && t.combined && t.rows && t.filled
                         ? draw(scene, part, tile->bins, take_row, &t, err)
                         : trk_fail_memory(err);
-    if (st == TRK_OK && !((step == 1 || settle_lanes(&t)) && make_runs(&t)))
+    if (st == TRK_OK)
+        st = trk_reduce(scene->ctx, combine_lanes, &t, err);
+    scene->runs.count = 0;
+    if (st == TRK_OK && trk_is_root_rank(scene->ctx) &&
+        !((step == 1 || settle_lanes(&t)) && make_runs(&t)))
         st = trk_fail_memory(err);
     free(t.cells);
     free(t.combined);
@@ -251,28 +293,48 @@ static trk_status find_single_rows(const tiling *t, uint32_t pixels, trk_error *
         for (uint32_t bin = run->first; bin < run->first + run->bins; bin++)
             t->rows[(size_t)run->lane * t->tile.bins.count + bin] = run->row + 1;
     }
+    return trk_allreduce_values(t->scene->ctx, TRK_UNION, t->rows,
+                                sizeof *t->rows * t->tile.lanes * t->tile.bins.count, err);
+}
+
+/* Adds up the ticks of the rows whose marks this rank has. */
+static trk_status add_marks(const tiling *t, trk_view_mark mark, trk_error *err)
+{
+    trk_bins bins = t->tile.bins;
+    uint64_t *ticks = trk_arena_alloc(&t->scene->arena, bins.count * sizeof *ticks);
+
+    if (!ticks)
+        return trk_fail_memory(err);
+    for (uint32_t row = t->part.row; row < t->part.row + t->part.rows; row++) {
+        uint32_t location = t->scene->rows[row].location;
+        size_t lane = (row - t->part.row) / t->step, at = lane * bins.count;
+        if (!trk_view_has_marks(t->scene->view, mark, location))
+            continue;
+        TRK_TRY(trk_view_marks(t->scene->view, bins, mark, location, ticks, err));
+        t->filled[lane] = true;
+        for (uint32_t bin = 0; bin < bins.count; bin++, at++)
+            t->ticks[at] += !t->rows[at] || t->rows[at] == row + 1 ? ticks[bin] : 0;
+    }
     return TRK_OK;
 }
 
-/* The sums, by bin, are 0 before and after. */
-static trk_status mark_lane(const tiling *t, uint32_t lane, trk_view_mark mark, uint64_t *ticks,
-                            trk_u128 *sums, trk_error *err)
+static trk_status mark_lanes(tiling *t, uint32_t pixels, trk_view_mark mark, trk_error *err)
 {
-    trk_bins bins = t->tile.bins;
-    uint32_t first = t->part.row + lane * t->step, rows = rows_of_lane(t->part, t->step, lane);
-    const uint32_t *single = t->rows + (size_t)lane * bins.count;
+    size_t at = 0;
 
-    for (uint32_t row = first; row < first + rows; row++) {
-        TRK_TRY(
-            trk_view_marks(t->scene->view, bins, mark, t->scene->rows[row].location, ticks, err));
-        for (uint32_t bin = 0; bin < bins.count; bin++)
-            sums[bin] += !single[bin] || single[bin] == row + 1 ? ticks[bin] : 0;
-    }
-    for (uint32_t bin = 0; bin < bins.count; sums[bin++] = 0) {
-        unsigned parts = parts_of(sums[bin], single[bin] ? 1 : rows, bins.level, mark);
-        if (!extend_runs(t->scene, (trk_tile_run){ lane, bin, 1, parts ? 0 : TRK_NONE, TRK_NONE,
-                                                   100, parts }))
-            return trk_fail_memory(err);
+    if (t->step > 1 && mark == TRK_VIEW_WAITS)
+        TRK_TRY(find_single_rows(t, pixels, err));
+    TRK_TRY(add_marks(t, mark, err));
+    TRK_TRY(trk_reduce(t->scene->ctx, combine_lanes, t, err));
+    t->scene->runs.count = 0;
+    for (uint32_t lane = 0; trk_is_root_rank(t->scene->ctx) && lane < t->tile.lanes; lane++) {
+        for (uint32_t bin = 0; bin < t->tile.bins.count; bin++, at++) {
+            uint32_t rows = t->rows[at] ? 1 : rows_of_lane(t->part, t->step, lane);
+            unsigned parts = parts_of(t->ticks[at], rows, t->tile.bins.level, mark);
+            if (!extend_runs(t->scene, (trk_tile_run){ lane, bin, 1, parts ? 0 : TRK_NONE, TRK_NONE,
+                                                       100, parts }))
+                return trk_fail_memory(err);
+        }
     }
     return TRK_OK;
 }
@@ -282,20 +344,19 @@ trk_status trk_scene_marks(trk_scene *scene, trk_viewport part, uint32_t step, u
 {
     *tile = tile_for(part, step, pixels);
 
-    tiling t = {
-        scene, part,   step,
-        *tile, sought, .rows = trk_zeroed((size_t)tile->lanes * tile->bins.count, sizeof *t.rows)
-    };
-    uint64_t *ticks = trk_arena_alloc(&scene->arena, tile->bins.count * sizeof *ticks);
-    trk_u128 *sums = trk_zeroed(tile->bins.count, sizeof *sums);
-    trk_status st = t.rows && ticks && sums ? TRK_OK : trk_fail_memory(err);
-    if (st == TRK_OK && step > 1 && mark == TRK_VIEW_WAITS)
-        st = find_single_rows(&t, pixels, err);
-    scene->runs.count = 0;
-    for (uint32_t lane = 0; st == TRK_OK && lane < tile->lanes; lane++)
-        st = mark_lane(&t, lane, mark, ticks, sums, err);
+    size_t count = (size_t)tile->lanes * tile->bins.count;
+    tiling t = { scene,
+                 part,
+                 step,
+                 *tile,
+                 sought,
+                 .rows = trk_zeroed(count, sizeof *t.rows),
+                 .ticks = trk_zeroed(count, sizeof *t.ticks),
+                 .filled = trk_arena_alloc(&scene->arena, tile->lanes) };
+    trk_status st =
+        t.rows && t.ticks && t.filled ? mark_lanes(&t, pixels, mark, err) : trk_fail_memory(err);
     free(t.rows);
-    free(sums);
+    free(t.ticks);
     return st;
 }
 
@@ -313,7 +374,10 @@ trk_status trk_scene_shares(trk_scene *scene, trk_viewport part, uint32_t pixels
                             trk_shares *shares, trk_error *err)
 {
     shares->bins = bins_for(part, pixels);
-    shares->sums = trk_arena_alloc(&scene->arena, shares->bins.count * sizeof *shares->sums);
-    return shares->sums ? draw(scene, part, shares->bins, add_shares, shares, err)
-                        : trk_fail_memory(err);
+
+    size_t size = shares->bins.count * sizeof *shares->sums;
+    if (!(shares->sums = trk_arena_alloc(&scene->arena, size)))
+        return trk_fail_memory(err);
+    TRK_TRY(draw(scene, part, shares->bins, add_shares, shares, err));
+    return trk_allreduce_values(scene->ctx, TRK_SUM, shares->sums, size, err);
 }

@@ -32,8 +32,11 @@ static trk_status list_blocks(trk_view *view, trk_error *err)
 {
     const trk_index *index = view->input->index;
 
-    for (uint32_t number = 0; number < view->input->stream_count; number++)
+    for (uint32_t number = view->input->stream_count; number-- > 0;) {
         view->bands[number].lane = trk_input_lane(view->input, number, 0);
+        if ((view->bands[number].own = trk_takes_stream(view->input, number)))
+            view->first_band = number;
+    }
     for (size_t i = 0; i < index->blocks.count; i++) {
         const trk_block *source = &index->blocks.items[i];
         trk_view_band *band = &view->bands[source->stream];
@@ -41,7 +44,7 @@ static trk_status list_blocks(trk_view *view, trk_error *err)
         trk_view_block block = { .start = start,
                                  .end = TRK_MAX(start, trk_view_time(view, source->latest)),
                                  .source = source };
-        if (!trk_vec_push(&band->blocks, block))
+        if (band->own && !trk_vec_push(&band->blocks, block))
             return trk_fail_memory(err);
     }
     return TRK_OK;
@@ -136,21 +139,46 @@ static bool has_arrows(const trk_view *view)
 /* The messages take longest, so they start first. */
 static trk_status open_part(trk_view_worker *w, uint32_t number, void *task, trk_error *err)
 {
-    (void)task;
-    if (number)
-        return pass_band(w, &w->view->bands[number - 1], err);
-    return has_arrows(w->view) ? trk_view_match_messages(w, err) : TRK_OK;
+    trk_view_band *band = number ? &w->view->bands[number - 1] : NULL;
+
+    if (band)
+        return band->own ? pass_band(w, band, err) : TRK_OK;
+    return task ? trk_matching_read(task, w, err) : TRK_OK;
+}
+
+static trk_status read_bands(trk_view *view, trk_matching **messages, trk_error *err)
+{
+    if (has_arrows(view))
+        TRK_TRY(trk_matching_begin(view, messages, err));
+    trk_plan_begin_pass(view->pipeline);
+    if (*messages)
+        view->ctx->pass_bytes += view->ctx->pass_bytes;
+    TRK_TRY(trk_view_run(view, view->input->stream_count + 1, open_part, *messages, err));
+    return *messages ? trk_matching_finish(*messages, err) : TRK_OK;
+}
+
+static void combine_facts(void *self, trk_reduce_buffer *buffer)
+{
+    static const trk_reduction list[] = { TRK_REDUCE_BY(TRK_LOCATIONS, TRK_SUM, trk_view, events),
+                                          TRK_REDUCE_BY(TRK_LOCATIONS, TRK_UNION, trk_view,
+                                                        has_calls),
+                                          TRK_REDUCE(TRK_SUM, trk_view, facts.messages),
+                                          TRK_REDUCE(TRK_SUM, trk_view, facts.launches),
+                                          TRK_REDUCE(TRK_MAXIMUM, trk_view, grades),
+                                          { 0 } };
+
+    trk_combine_results(buffer, list, self, ((trk_view *)self)->facts.defs);
 }
 
 trk_status trk_view_summarise(trk_view *view, trk_error *err)
 {
-    trk_context *ctx = view->input->ctx;
+    trk_matching *messages = NULL;
 
     memset(view->events, 0, trk_defs_count(view->facts.defs, TRK_LOCATIONS) * sizeof *view->events);
-    trk_plan_begin_pass(view->pipeline);
-    if (has_arrows(view))
-        ctx->pass_bytes += ctx->pass_bytes;
-    TRK_TRY(trk_view_run(view, view->input->stream_count + 1, open_part, NULL, err));
+
+    trk_status st = read_bands(view, &messages, err);
+    trk_matching_free(messages);
+    TRK_TRY(trk_allreduce_status(view->ctx, st, TRK_NONE, combine_facts, view, err));
     view->facts.summarised = true;
     return trk_view_list_counters(view, err);
 }
@@ -191,6 +219,7 @@ static trk_status fill(trk_view *view, trk_pipeline *pipeline, trk_error *err)
     const trk_defs *defs = input->defs;
 
     view->pipeline = pipeline;
+    view->ctx = pipeline->ctx;
     view->name = pipeline->name;
     view->start = defs->clock.start;
     view->profile.resolution = defs->clock.resolution;
@@ -198,7 +227,7 @@ static trk_status fill(trk_view *view, trk_pipeline *pipeline, trk_error *err)
     view->has_calls = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof *view->has_calls);
     view->bands = trk_zeroed(input->stream_count, sizeof *view->bands);
     if (!view->events || !view->has_calls || !view->bands ||
-        !trk_profile_add(&view->profile, defs, &input->index->profile))
+        !trk_profile_copy_in_order(&view->profile, defs, &input->index->profile))
         return trk_fail_memory(err);
     view->regions = (uint32_t)view->profile.rows.count;
     if (!(view->class_of = trk_zeroed(view->regions, sizeof *view->class_of)))
@@ -222,6 +251,7 @@ trk_status trk_view_open(trk_pipeline *pipeline, trk_view **out, trk_error *err)
     if (!trk_view_possible(pipeline))
         return trk_fail(err, TRK_E_USAGE, "%s: the trace has no index", pipeline->name);
     TRK_TRY(trk_pipeline_settle_start(pipeline, err));
+    TRK_TRY(trk_plan_split(pipeline, err));
 
     trk_view *view = calloc(1, sizeof *view);
     if (!view)

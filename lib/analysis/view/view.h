@@ -9,6 +9,9 @@
  * depend on the others, so the answers for parts of them combine in any order: they add up, or join
  * into a list that is then sorted.
  *
+ * In a cluster, each rank keeps the summaries of its own locations. All ranks call a function
+ * together and get the whole answer, unless its comment says otherwise.
+ *
  * One thread uses a view at a time. A query fails only if a file cannot be read or memory runs out,
  * and the view stays usable. It replaces the content of a vector, which starts zeroed and is the
  * caller's to free. */
@@ -99,7 +102,7 @@ typedef struct {
         shares[TRK_VIEW_CLASSES]; /* those of the innermost calls' classes, rounded to nearest */
 } trk_view_cell;
 
-/* Gets the bins.count cells of a location. Calls come one at a time, in any order. */
+/* Gets the bins.count cells of a location of this rank. Calls come one at a time, in any order. */
 typedef void trk_view_row(void *self, uint32_t location, const trk_view_cell *cells);
 
 trk_status trk_view_timeline(trk_view *view, trk_bins bins, const bool *shown, trk_view_row *take,
@@ -113,7 +116,7 @@ trk_status trk_view_sketch(trk_view *view, trk_bins bins, const bool *shown, trk
 /* From now on, a view reads no block while another view on another thread makes a sketch. */
 void trk_view_yield_to(trk_view *view, trk_view *other);
 
-/* Whether a sketch reads only a small part of the trace. */
+/* Whether a sketch reads only a small part of the trace. A cluster makes none. */
 bool trk_view_can_sketch(const trk_view *view);
 
 typedef struct {
@@ -240,7 +243,10 @@ trk_status trk_view_analyse(trk_view *view, struct trk_waits *waits, trk_error *
 
 typedef enum { TRK_VIEW_WAITS, TRK_VIEW_CRITICAL_PATH, TRK_VIEW_MARKS } trk_view_mark;
 
-/* After that: fills in, for each bin, the ticks of a location that have a mark. */
+/* After that: whether a location has any such mark, and this rank is the one that keeps it. */
+bool trk_view_has_marks(const trk_view *view, trk_view_mark mark, uint32_t location);
+
+/* On that rank alone: fills in, for each bin, the ticks of a location that have a mark. */
 trk_status trk_view_marks(trk_view *view, trk_bins bins, trk_view_mark mark, uint32_t location,
                           uint64_t *ticks, trk_error *err);
 

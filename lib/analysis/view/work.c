@@ -22,7 +22,7 @@ static trk_status equip(trk_view_worker *w, trk_view *view, trk_error *err)
     trk_profiler_adopt_rows(&w->profiler, &view->profile);
     if (w->profiler.failed)
         return trk_fail_memory(err);
-    return view->input->ops->open(view->input, 0, TRK_MIB, &w->stream, err);
+    return view->input->ops->open(view->input, view->first_band, TRK_MIB, &w->stream, err);
 }
 
 void trk_view_free_worker(trk_view_worker *w)
@@ -55,7 +55,7 @@ trk_status trk_view_run(trk_view *view, uint32_t count, trk_view_job *job, void 
                         trk_error *err)
 {
     job_list c = { .view = view, .job = job, .task = task, .count = count, .err = err };
-    unsigned threads = TRK_MIN(view->input->ctx->threads, count);
+    unsigned threads = TRK_MIN(view->ctx->threads, count);
     trk_thread_pool pool;
 
     trk_thread_pool_begin(&pool, threads);

@@ -40,15 +40,6 @@ static trk_cells *cells_named(const source *s, uint64_t name)
     return !found ? NULL : (sort - AMOUNTS) % SORTS_PER_PROPERTY ? &found->blame : &found->amounts;
 }
 
-static void combine_words(void *self, trk_reduce_buffer *buffer)
-{
-    static const trk_reduction list[] = {
-        { TRK_CONCATENATION, 0, sizeof(trk_u64_vec), TRK_NO_TABLE }, { 0 }
-    };
-
-    trk_combine_results(buffer, list, self, NULL);
-}
-
 static bool list_cells(source *s, uint64_t position, trk_cells cells)
 {
     for (uint32_t l = 0; (l = trk_cells_next(s->w, cells, l)) != TRK_NONE; l++)
@@ -85,8 +76,8 @@ static trk_status fetch_batch(source *s, entry *first, trk_error *err)
         e->remote.present = true;
     }
     s->used += size;
-    TRK_TRY(trk_broadcast(s->ctx, combine_words, &s->asked, err));
-    TRK_TRY(trk_reduce(s->ctx, combine_words, &s->cells, err));
+    TRK_TRY(trk_broadcast(s->ctx, trk_combine_items, TRK_ANY_VEC(&s->asked), err));
+    TRK_TRY(trk_reduce(s->ctx, trk_combine_items, TRK_ANY_VEC(&s->cells), err));
     for (size_t i = 0; i < s->cells.count; i += 2) {
         uint64_t *cell =
             trk_cell_for(&s->fetched, s->w->locations, &first[s->cells.items[i] >> 32].remote.copy,
@@ -118,7 +109,7 @@ trk_status trk_waits_serve(trk_waits *w, trk_error *err)
     }
     while (s) {
         s->asked.count = s->cells.count = 0;
-        TRK_TRY(trk_broadcast(s->ctx, combine_words, &s->asked, err));
+        TRK_TRY(trk_broadcast(s->ctx, trk_combine_items, TRK_ANY_VEC(&s->asked), err));
         if (!s->asked.count)
             break;
         for (size_t i = 0; i < s->asked.count; i++) {
@@ -126,7 +117,7 @@ trk_status trk_waits_serve(trk_waits *w, trk_error *err)
             if (cells && !list_cells(s, i, *cells))
                 return trk_fail_memory(err);
         }
-        TRK_TRY(trk_reduce(s->ctx, combine_words, &s->cells, err));
+        TRK_TRY(trk_reduce(s->ctx, trk_combine_items, TRK_ANY_VEC(&s->cells), err));
     }
     return TRK_OK;
 }
