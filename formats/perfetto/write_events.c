@@ -254,6 +254,22 @@ static const char *category_of(const pb_writer *w, uint64_t region, bool on_stre
     return trk_region_category(w->defs, region, w->described);
 }
 
+static void remember_region(pb_location *at, uint64_t region)
+{
+    pb_region_run *run = &at->recent[region / 32 % TRK_COUNT(at->recent)];
+
+    if (run->number != region / 32)
+        *run = (pb_region_run){ (uint32_t)(region / 32), 0 };
+    run->bits |= 1U << region % 32;
+}
+
+static inline bool is_recent(const pb_location *at, uint64_t region)
+{
+    const pb_region_run *run = &at->recent[region / 32 % TRK_COUNT(at->recent)];
+
+    return run->number == region / 32 && run->bits >> region % 32 & 1;
+}
+
 /* The first field is the region, in an enter as in a slice. A track of 0 is the location's own. */
 static void add_begin(pb_writer *w, trk_buf *out, uint32_t location, uint64_t time, uint64_t track,
                       const trk_payload *enter)
@@ -277,7 +293,7 @@ static void add_begin(pb_writer *w, trk_buf *out, uint32_t location, uint64_t ti
         define(w, PB_EVENT_NAMES, name,
                trk_plain_name(w->defs, TRK_REGIONS, region, &(trk_name_room){ 0 }));
     if (category != &unlisted && *category)
-        at->recent[region % TRK_COUNT(at->recent)] = (uint32_t)region + 1;
+        remember_region(at, region);
     trk_pb_number(out, PB_EVENT_NAME_ID, name);
     if (track)
         trk_pb_number(out, PB_EVENT_TRACK, track);
@@ -292,7 +308,7 @@ static inline void add_enter(pb_writer *w, trk_buf *out, const trk_event *ev,
     const pb_location *at = &w->locations[trk_location(ev)];
     uint64_t region = enter->fields[0];
 
-    if (enter->attribute_count || at->recent[region % TRK_COUNT(at->recent)] != region + 1) {
+    if (enter->attribute_count || !is_recent(at, region)) {
         add_begin(w, out, trk_location(ev), ev->time, 0, enter);
         return;
     }

@@ -11,15 +11,20 @@
 /* Descriptors and markers have the first sequence. The uuids of tracks start with the locations. */
 enum { PB_SHARED_SEQUENCE = 1, PB_FIRST_SEQUENCE = 2, PB_FIRST_UUID = 1 };
 
+/* A bit for each of the regions from 32 * number on. */
+typedef struct {
+    uint32_t number, bits;
+} pb_region_run;
+
 typedef struct {
     uint64_t now;    /* of its clock */
     uint64_t parent; /* of its track */
     size_t depth;
     bool started, is_stream;
     /* What spares most events a search in `known`: the bits of the first even ids in each table,
-     * and some regions, plus 1, whose name and category the sequence has. */
+     * and those of some runs of regions whose name and category the sequence has. */
     uint64_t first_known[PB_ANNOTATION_NAMES];
-    uint32_t recent[32];
+    pb_region_run recent[16];
 } pb_location;
 
 typedef struct {
@@ -45,9 +50,13 @@ typedef struct {
 
 static inline void trk_pb_text(trk_buf *out, unsigned field, const char *text)
 {
-    size_t start = trk_pb_open(out, field);
+    size_t start = trk_pb_open(out, field), ascii = 0;
 
-    trk_buf_valid(out, text);
+    while ((unsigned char)text[ascii] - 1U < 0x7f)
+        ascii++;
+    trk_buf_add(out, text, ascii);
+    if (text[ascii])
+        trk_buf_valid(out, text + ascii);
     trk_pb_close(out, start);
 }
 

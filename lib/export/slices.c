@@ -1,8 +1,8 @@
 #include "lib/export/slices.h"
 
 #include "lib/calls/walker.h"
+#include "lib/export/arrows.h"
 #include "lib/match/launches.h"
-#include "lib/match/matcher.h"
 #include "lib/model/timeline.h"
 
 /* The bound does not follow the memory budget, because the output must not. */
@@ -36,7 +36,7 @@ typedef struct {
     trk_u32_vec turns;      /* positions in `waiting`, in order of their starts */
     uint64_t now, serials;
     uint32_t location;
-    bool may_overlap, has_flows;
+    bool may_overlap;
 } timeline;
 
 typedef struct {
@@ -46,16 +46,11 @@ typedef struct {
 typedef struct {
     unsigned wants;
     const trk_defs *defs;
-    timeline *timelines; /* by slot */
-    trk_spill spill;
-    trk_matcher matcher;
-    trk_launches launches; /* zeroed if there are none to find */
-    bool matching;         /* the matcher may have more to hand out */
-    trk_batch in, out;
-    size_t next; /* in `in` */
-    uint64_t message_count, strays;
+    timeline *timelines;        /* by slot */
+    const trk_gpu_tables *gpus; /* NULL if there are no launches to find */
+    trk_batch out;
+    uint64_t strays;
     mended *mended;
-    const timeline *latest;
     uint32_t flushed;
 } slicer;
 
@@ -303,85 +298,51 @@ static bool follow_calls(slicer *s, timeline *t, const trk_batch *batch, const t
     return trk_is_enter(trk_kind(ev)) || trk_is_leave(trk_kind(ev));
 }
 
-static void add_message(slicer *s, const trk_match *message)
+/* The end of a stream's work has no say in which launch is whose. */
+static inline bool may_pair(const trk_gpu_tables *gpus, const trk_batch *batch, const trk_event *ev)
 {
-    static const trk_operation missing = { .location = TRK_NONE };
-    const trk_operation *send = message->ends[TRK_SEND] ? message->ends[TRK_SEND] : &missing;
-    const trk_operation *receive =
-        message->ends[TRK_RECEIVE] ? message->ends[TRK_RECEIVE] : &missing;
+    trk_event_kind kind = trk_kind(ev);
 
-    trk_batch_emit(&s->out, s->latest->now, s->latest->location, TRK_EV_MESSAGE, send->location,
-                   receive->location, send->time, receive->time, message->parts->key.comm,
-                   message->parts->key.tag, message->parts->bytes, s->message_count++);
-}
-
-static void add_launch(slicer *s, const uint32_t *slot_of, const trk_event *ev)
-{
-    trk_gpu_step step = trk_launches_take(&s->launches, &s->in, ev, 0);
-
-    if (step.paired && !s->timelines[slot_of[step.launch.location]].has_flows &&
-        !s->timelines[slot_of[step.work.location]].has_flows)
-        trk_batch_emit(&s->out, ev->time, trk_location(ev), TRK_EV_LAUNCH, step.launch.location,
-                       step.work.location, step.launch.time, step.work.time, TRK_NONE, 0, 0,
-                       s->message_count++);
-}
-
-/* One event may settle any number of messages. */
-static void add_messages(slicer *s)
-{
-    while (s->matching && !trk_batch_full(&s->out)) {
-        const trk_match *match = trk_matcher_next(&s->matcher);
-        s->matching = match != NULL;
-        if (match && match->kind == TRK_MATCH_MESSAGE)
-            add_message(s, match);
-    }
-}
-
-static trk_status slices_more(trk_lane *lane, trk_batch *batch)
-{
-    slicer *s = lane->state;
-
-    trk_batch_clear(&s->out);
-    s->out.limit = batch->limit;
-    for (add_messages(s); s->next < s->in.count && !s->matching && !s->out.failed; s->next++) {
-        trk_event *ev = &s->in.events[s->next];
-        timeline *t = &s->timelines[trk_slot(lane, ev)];
-        trk_event_kind kind = trk_kind(ev);
-
-        s->mended->raised += ev->time < t->now;
-        t->now = ev->time = TRK_MAX(ev->time, t->now);
-        s->latest = t;
-        if (!(s->wants & TRK_WANT_SLICES && trk_stack_heeds(kind) &&
-              follow_calls(s, t, &s->in, ev)))
-            trk_batch_copy(&s->out, &s->in, ev);
-        if (s->launches.tables && trk_concerns_gpu(s->launches.tables, &s->in, ev))
-            add_launch(s, lane->slot_of, ev);
-        if (kind == TRK_EV_PARAMETER_UNSIGNED_INT && s->wants & TRK_WANT_LAUNCHES_OR_FLOWS)
-            t->has_flows = t->has_flows ||
-                           trk_flow_point_of(s->defs, trk_fields(&s->in, ev)[0]) != TRK_NO_FLOW;
-        if (s->wants & TRK_WANT_MESSAGES && trk_is_request(kind)) {
-            s->matching = trk_requests_take(&s->matcher.requests, &s->in, ev, 0);
-            add_messages(s);
-        }
-    }
-    trk_batch_swap(batch, &s->out);
-    TRK_TRY(trk_spill_check(&s->spill, lane->err));
-    return s->matching || s->next < s->in.count ? TRK_OK : TRK_END;
+    return trk_is_stream(gpus, trk_location(ev))
+               ? kind == TRK_EV_ENTER || kind == TRK_EV_RMA_PUT || kind == TRK_EV_RMA_GET
+               : trk_concerns_gpu(gpus, batch, ev);
 }
 
 static trk_status slices_batch(trk_lane *lane, trk_batch *batch)
 {
     slicer *s = lane->state;
 
-    trk_batch_swap(batch, &s->in);
-    s->next = 0;
-    return slices_more(lane, batch) == TRK_ERROR ? TRK_ERROR : TRK_OK;
+    if (s->out.capacity > 4 * TRK_MAX(batch->count, batch->limit))
+        trk_batch_free(&s->out);
+    trk_batch_clear(&s->out);
+    for (size_t i = 0; i < batch->count && !s->out.failed; i++) {
+        trk_event *ev = &batch->events[i];
+        timeline *t = &s->timelines[trk_slot(lane, ev)];
+
+        if (TRK_UNLIKELY(ev->time < t->now)) {
+            s->mended->raised++;
+            ev->time = t->now;
+        }
+        t->now = ev->time;
+        if (!(s->wants & TRK_WANT_SLICES && trk_stack_heeds(trk_kind(ev)) &&
+              follow_calls(s, t, batch, ev)))
+            trk_batch_copy(&s->out, batch, ev);
+        if (s->gpus && may_pair(s->gpus, batch, ev)) {
+            trk_batch_copy(&s->out, batch, ev);
+            if (!s->out.failed)
+                trk_cut(&s->out.events[s->out.count - 1]);
+        }
+    }
+    trk_batch_swap(batch, &s->out);
+    return TRK_OK;
 }
 
 static void close_timeline(slicer *s, timeline *t)
 {
     static const trk_walker walker = { .close = close_frame };
 
+    if (s->wants & TRK_WANT_ENTERS && s->wants & TRK_WANT_MESSAGES)
+        trk_batch_emit(&s->out, t->now, t->location, TRK_EV_CLOSING, t->now);
     close_down_to(s, t, 0, &no_payload);
     trk_walk_end(&walker, &(visit){ s, t, no_payload }, &t->stack);
     while (close_overlap(s, t, TRK_NONE, &no_payload))
@@ -396,20 +357,13 @@ static trk_status slices_flush(trk_lane *lane, trk_batch *batch)
     s->out.limit = batch->limit;
     while (s->flushed < lane->count && !trk_batch_full(&s->out))
         close_timeline(s, &s->timelines[s->flushed++]);
-    if (s->flushed == lane->count) {
-        trk_matcher_finish(&s->matcher);
-        s->matching = true;
-        add_messages(s);
-    }
 
     /* After all else, so that a merge gives the same order whatever the lanes are. */
-    for (size_t i = 0; i < s->out.count && !(s->wants & TRK_WANT_ENTERS); i++)
-        s->out.events[i].time = UINT64_MAX;
-
-    bool more = trk_batch_full(&s->out);
+    if (!(s->wants & TRK_WANT_ENTERS) || s->wants & TRK_WANT_MESSAGES)
+        for (size_t i = 0; i < s->out.count; i++)
+            s->out.events[i].time = UINT64_MAX;
     trk_batch_swap(batch, &s->out);
-    TRK_TRY(trk_spill_check(&s->spill, lane->err));
-    return more ? TRK_OK : TRK_END;
+    return s->flushed < lane->count ? TRK_OK : TRK_END;
 }
 
 static trk_status slices_begin(trk_lane *lane)
@@ -420,10 +374,7 @@ static trk_status slices_begin(trk_lane *lane)
     s->wants = stage->wants;
     s->defs = lane->defs;
     s->mended = lane->results;
-    s->spill.room = lane->ctx->memory / 4; /* with messages, there is only one lane */
-    s->matcher = trk_matcher_new(lane->defs, &s->spill);
-    if (stage->gpus.has_streams)
-        s->launches = trk_launches_new(&stage->gpus, &s->spill);
+    s->gpus = stage->gpus.has_streams ? &stage->gpus : NULL;
     s->timelines = trk_zeroed(lane->count, sizeof *s->timelines);
     if (!s->timelines)
         return trk_fail_memory(lane->err);
@@ -453,9 +404,6 @@ static void slices_end(trk_lane *lane)
     }
     free(s->timelines);
     trk_lose(lane->ctx, s->strays, "leave events without an enter");
-    trk_batch_free(&s->in);
-    trk_matcher_free(&s->matcher);
-    trk_launches_free(&s->launches);
     trk_batch_free(&s->out);
 }
 
@@ -497,12 +445,17 @@ trk_status trk_pipeline_slice(trk_pipeline *pipeline, unsigned wants, trk_error 
                                        .prepare = slices_prepare,
                                        .begin = slices_begin,
                                        .batch = slices_batch,
-                                       .more = slices_more,
                                        .flush = slices_flush,
                                        .end = slices_end,
                                        .conclude = slices_conclude };
-    slice_stage stage = { .stage.order = wants & TRK_WANT_MESSAGES ? TRK_BY_TIME : TRK_BY_LOCATION,
+    slice_stage stage = { .stage.order = wants & TRK_WANT_MESSAGES ? TRK_BY_LANE : TRK_BY_LOCATION,
                           .wants = wants };
 
-    return trk_pipeline_add(pipeline, &ops, &stage, err);
+    TRK_TRY(trk_pipeline_add(pipeline, &ops, &stage, err));
+    if (!(wants & TRK_WANT_MESSAGES))
+        return TRK_OK;
+
+    const trk_gpu_tables *gpus = &((slice_stage *)trk_input_stage(pipeline->input))->gpus;
+    return trk_pipeline_add_arrows(pipeline, gpus->has_streams ? gpus : NULL,
+                                   wants & TRK_WANT_LAUNCHES_OR_FLOWS, err);
 }

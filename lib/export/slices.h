@@ -72,7 +72,7 @@ enum {
     TRK_WANT_SLICES = 1,
     /* With the above: also a plain enter where each slice starts, and no slice waits. */
     TRK_WANT_ENTERS = 2,
-    /* Messages. This puts the whole trace into one lane. */
+    /* Messages. This merges the trace into one lane, after the calls are paired. */
     TRK_WANT_MESSAGES = 4,
     /* With slices: their numbers, parents and paths. */
     TRK_WANT_PATHS = 8,
@@ -105,7 +105,7 @@ static inline uint64_t trk_timeline_nanoseconds(const trk_defs *defs, uint64_t t
 
 /* The stage reports what it mends and loses, except for the messages that lack an end. What it adds
  * after the last event of a lane has the time UINT64_MAX, so go by the fields; with
- * TRK_WANT_ENTERS it keeps its location's time, and is in order for that location only. */
+ * TRK_WANT_ENTERS a call keeps its location's time, and is in order for that location only. */
 trk_status trk_pipeline_slice(trk_pipeline *pipeline, unsigned wants, trk_error *err);
 
 #endif

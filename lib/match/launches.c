@@ -319,37 +319,37 @@ static bool is_transfer(trk_event_kind kind)
            kind == TRK_EV_RMA_OP_COMPLETE_BLOCKING || kind == TRK_EV_RMA_OP_COMPLETE_NON_BLOCKING;
 }
 
-trk_gpu_step trk_launches_take(trk_launches *l, const trk_batch *batch, const trk_event *ev,
-                               uint64_t user)
+void trk_launches_take(trk_launches *l, const trk_batch *batch, const trk_event *ev, uint64_t user,
+                       trk_gpu_step *step)
 {
     const trk_gpu_tables *t = l->tables;
     uint32_t at = trk_location(ev);
     trk_event_kind kind = trk_kind(ev);
-    trk_launch_end here = { ev->time, UINT64_MAX, user, at };
-    trk_gpu_step step = { .stream = TRK_NONE, .launch = here, .work = here };
 
+    *step = (trk_gpu_step){ .stream = TRK_NONE,
+                            .launch = { ev->time, UINT64_MAX, user, at },
+                            .work = { ev->time, UINT64_MAX, user, at } };
     if (trk_is_call(kind))
-        step.meaning = trk_gpu_meaning_of(t, trk_region(batch, ev));
+        step->meaning = trk_gpu_meaning_of(t, trk_region(batch, ev));
     else if (is_transfer(kind))
-        step.meaning.work = TRK_WORK_COPIES;
-    if (!(trk_is_stream(t, at) ? step.meaning.work : step.meaning.call) ||
+        step->meaning.work = TRK_WORK_COPIES;
+    if (!(trk_is_stream(t, at) ? step->meaning.work : step->meaning.call) ||
         trk_first_stream(t, at) == TRK_NONE || l->spill->failed)
-        return step;
+        return;
 
     location *state = find_state(l, at);
     names n = names_of(t, batch, ev);
     if (!state)
-        return step;
+        return;
     if (trk_is_stream(t, at)) {
-        take_on_stream(l, state, &step, kind, n);
+        take_on_stream(l, state, step, kind, n);
     } else if (kind == TRK_EV_ENTER) {
-        step.kind = TRK_GPU_CALL_BEGINS;
-        begin_call(l, state, &step, n);
-        note_names(l, state, at, step.meaning.call, n);
+        step->kind = TRK_GPU_CALL_BEGINS;
+        begin_call(l, state, step, n);
+        note_names(l, state, at, step->meaning.call, n);
     } else if (state->depth) {
-        step.kind = TRK_GPU_CALL_ENDS;
-        note_names(l, state, at, step.meaning.call, n);
-        end_call(l, state, &step, ev);
+        step->kind = TRK_GPU_CALL_ENDS;
+        note_names(l, state, at, step->meaning.call, n);
+        end_call(l, state, step, ev);
     }
-    return step;
 }

@@ -65,7 +65,7 @@ static inline bool trk_concerns_gpu(const trk_gpu_tables *tables, const trk_batc
            (trk_is_call(trk_kind(ev)) && trk_gpu_meaning_of(tables, trk_region(batch, ev)).call);
 }
 
-trk_gpu_step trk_launches_take(trk_launches *launches, const trk_batch *batch, const trk_event *ev,
-                               uint64_t user);
+void trk_launches_take(trk_launches *launches, const trk_batch *batch, const trk_event *ev,
+                       uint64_t user, trk_gpu_step *step);
 
 #endif

@@ -148,7 +148,8 @@ static void survey_event(const trk_lane *lane, const trk_batch *batch, const trk
         return;
     }
 
-    trk_gpu_step step = trk_launches_take(&own->launches, batch, ev, serial);
+    trk_gpu_step step;
+    trk_launches_take(&own->launches, batch, ev, serial, &step);
     if (step.paired)
         follow_cuts(lane, &step);
     if (l->of_window)

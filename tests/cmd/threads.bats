@@ -129,7 +129,27 @@ same_as_alone() {
     done
 }
 
-@test "tcheck on threads takes an event that settles thousands of receives" {
+@test "threads share the calls, messages and launches of a timeline" {
+    local trace format
+    "$BUILD/tests/gen_mix" halo halo 27 8 >/dev/null
+    "$BUILD/tests/gen_mix" gpu gpu 4 40 >/dev/null
+    for trace in halo gpu; do
+        # Calls and requests stay open, and messages lack an end.
+        tconv $trace | awk '/^#/ || NR % 97' >$trace.txt
+        tconv -q $trace.txt $trace.out/t.otf2
+        for format in chrome perfetto paje; do
+            tconv -q -j1 -t $format $trace.txt >want.$format
+            tconv -q -j5 -t $format $trace.txt | cmp want.$format -
+            tconv -q -j1 -t $format $trace.out >want
+            tconv -q -j5 -t $format $trace.out | cmp want -
+            tconv -q -j3 --memory 1M -t $format $trace.out | cmp want -
+            tconv -q -t trk $trace.out | tconv -q -j3 -t $format | cmp want -
+        done
+        grep -Eq '"ph":"s".*"name":"(message|launch)"' want.chrome
+    done
+}
+
+@test "tcheck and a timeline on threads take an event that settles thousands of receives" {
     awk 'BEGIN {
         print "0\t0\tmpi_irecv_request\trequest=1\n0\t1\tmpi_irecv_request\trequest=1"
         for (i = 1; i <= 10000; i++)
@@ -143,6 +163,9 @@ same_as_alone() {
     run tcheck -j 3 held.trk
     [[ $output == *"differ in length: 40"* ]]
     same_as_alone tcheck --places 99 held.trk
+    tconv -q -j1 -t chrome held.trk >want
+    [ "$(grep -c '"ph":"s"' want)" = 20000 ]
+    tconv -q -j3 -t chrome held.trk | cmp want -
 }
 
 @test "slabs of a trace with counters and of one with groups of streams" {

@@ -245,7 +245,8 @@ static trk_status take_event(matching *m, const trk_event *ev, trk_error *err)
         return take_settled(m, err);
     }
 
-    trk_gpu_step step = trk_launches_take(&m->launches, &m->merged, ev, 0);
+    trk_gpu_step step;
+    trk_launches_take(&m->launches, &m->merged, ev, 0, &step);
     trk_view_message launch = link_between(m->view, step.launch.time, step.work.time);
     launch.sender = step.launch.location;
     launch.receiver = step.work.location;

@@ -406,7 +406,8 @@ static void take_step(trk_replay *r, const trk_batch *batch, const trk_event *ev
     uint64_t number = trk_first_stream(&r->w->gpus, location) == TRK_NONE
                           ? 0
                           : process_of(r, location)->launches + 1;
-    trk_gpu_step step = trk_launches_take(&r->gpus->launches, batch, ev, number << 32 | path);
+    trk_gpu_step step;
+    trk_launches_take(&r->gpus->launches, batch, ev, number << 32 | path, &step);
 
     if (step.kind == TRK_GPU_WORK_BEGINS)
         begin_work(r, &step, path, transfers);
