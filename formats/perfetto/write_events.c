@@ -55,25 +55,6 @@ static TRK_ALWAYS_INLINE event_packet open_event(pb_writer *w, trk_buf *out, uin
     return (event_packet){ w, out, location, packet, out->len - 2 };
 }
 
-/* A whole begin or end that defines nothing and has no annotations. An id of 0 is left out. */
-static TRK_ALWAYS_INLINE void add_plain(pb_writer *w, trk_buf *out, uint32_t location,
-                                        uint64_t time, uint32_t category, uint64_t name)
-{
-    char *head = put_head(w, out, location, time, name ? PB_BEGIN : PB_END), *end = head;
-
-    if (!head)
-        return;
-
-    char *packet = out->data + out->len + 2;
-    if (category)
-        end = trk_put_num(trk_put_num(end, PB_NUM(PB_EVENT_CATEGORY_ID)), category);
-    if (name)
-        end = trk_put_num(trk_put_num(end, PB_NUM(PB_EVENT_NAME_ID)), name);
-    head[-3] = (char)(end - head + 2);
-    packet[-1] = (char)(end - packet);
-    trk_buf_commit(out, end);
-}
-
 static TRK_ALWAYS_INLINE void close_event(const event_packet *p)
 {
     trk_buf *interned = &p->w->interned;
@@ -254,20 +235,27 @@ static const char *category_of(const pb_writer *w, uint64_t region, bool on_stre
     return trk_region_category(w->defs, region, w->described);
 }
 
-static void remember_region(pb_location *at, uint64_t region)
-{
-    pb_region_run *run = &at->recent[region / 32 % TRK_COUNT(at->recent)];
-
-    if (run->number != region / 32)
-        *run = (pb_region_run){ (uint32_t)(region / 32), 0 };
-    run->bits |= 1U << region % 32;
-}
-
-static inline bool is_recent(const pb_location *at, uint64_t region)
+static inline unsigned is_recent(const pb_location *at, uint64_t region)
 {
     const pb_region_run *run = &at->recent[region / 32 % TRK_COUNT(at->recent)];
 
-    return run->number == region / 32 && run->bits >> region % 32 & 1;
+    return (run->number == region / 32) & run->bits >> region % 32;
+}
+
+static void remember_region(pb_writer *w, pb_location *at, uint64_t region, uint32_t category)
+{
+    pb_region_run *run = &at->recent[region / 32 % TRK_COUNT(at->recent)];
+    pb_label *label = &w->labels[1 + 2 * region + at->is_stream];
+    char bytes[4 * TRK_LONGEST_NUM] = { 0 }, *end = bytes;
+
+    if (category != TRK_NONE)
+        end = trk_put_num(trk_put_num(end, PB_NUM(PB_EVENT_CATEGORY_ID)), category);
+    end = trk_put_num(trk_put_num(end, PB_NUM(PB_EVENT_NAME_ID)), 2 * region + 1);
+    memcpy(label->bytes, bytes, sizeof label->bytes);
+    label->len = (uint8_t)(end - bytes);
+    if (run->number != region / 32)
+        *run = (pb_region_run){ (uint32_t)(region / 32), 0 };
+    run->bits |= 1U << region % 32;
 }
 
 /* The first field is the region, in an enter as in a slice. A track of 0 is the location's own. */
@@ -292,8 +280,8 @@ static void add_begin(pb_writer *w, trk_buf *out, uint32_t location, uint64_t ti
     if (is_new(&p, PB_EVENT_NAMES, name))
         define(w, PB_EVENT_NAMES, name,
                trk_plain_name(w->defs, TRK_REGIONS, region, &(trk_name_room){ 0 }));
-    if (category != &unlisted && *category)
-        remember_region(at, region);
+    if (category != &unlisted && *category && !is_recent(at, region))
+        remember_region(w, at, region, *category);
     trk_pb_number(out, PB_EVENT_NAME_ID, name);
     if (track)
         trk_pb_number(out, PB_EVENT_TRACK, track);
@@ -302,31 +290,36 @@ static void add_begin(pb_writer *w, trk_buf *out, uint32_t location, uint64_t ti
     close_event(&p);
 }
 
-static inline void add_enter(pb_writer *w, trk_buf *out, const trk_event *ev,
-                             const trk_payload *enter)
+/* Takes an enter or a leave without attributes, unless it has to define something or is too deep.
+ * The two alternate at random in a merged trace, so no branch tells them apart. */
+static TRK_ALWAYS_INLINE bool add_plain(pb_writer *w, trk_buf *out, const trk_event *ev)
 {
-    const pb_location *at = &w->locations[trk_location(ev)];
-    uint64_t region = enter->fields[0];
+    pb_location *at = &w->locations[trk_location(ev)];
+    unsigned leaves = trk_kind(ev) == TRK_EV_LEAVE;
 
-    if (enter->attribute_count || !is_recent(at, region)) {
-        add_begin(w, out, trk_location(ev), ev->time, 0, enter);
-        return;
-    }
+    if (at->depth >= TRK_PERFETTO_LEVELS || !(leaves | is_recent(at, ev->data)))
+        return false;
 
-    uint32_t category = w->categories[2 * region + at->is_stream];
-    add_plain(w, out, trk_location(ev), ev->time, category == TRK_NONE ? 0 : category,
-              2 * region + 1);
+    const pb_label *label =
+        &w->labels[(1 + 2 * (size_t)ev->data + at->is_stream) & ((size_t)leaves - 1)];
+    char *head =
+        put_head(w, out, trk_location(ev), ev->time, PB_BEGIN + leaves * (PB_END - PB_BEGIN));
+    at->depth += 1 - 2 * (size_t)leaves;
+    if (!head)
+        return true;
+
+    char *packet = out->data + out->len + 2, *end = head + label->len;
+    memcpy(head, label, sizeof *label);
+    head[-3] = (char)(end - head + 2);
+    packet[-1] = (char)(end - packet);
+    trk_buf_commit(out, end);
+    return true;
 }
 
-static inline void add_leave(pb_writer *w, trk_buf *out, const trk_event *ev,
-                             const trk_payload *leave)
+static void add_leave(pb_writer *w, trk_buf *out, const trk_event *ev, const trk_payload *leave)
 {
-    if (!leave->attribute_count) {
-        add_plain(w, out, trk_location(ev), ev->time, 0, 0);
-        return;
-    }
-
     event_packet p = open_event(w, out, trk_location(ev), ev->time, PB_END);
+
     add_attributes(&p, leave);
     close_event(&p);
 }
@@ -430,6 +423,10 @@ static trk_status write_batch(void *self, const trk_batch *batch, trk_buf *out, 
     pb_writer *w = self;
 
     for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        /* All other kinds are wide. */
+        if (!trk_is_wide(ev) && add_plain(w, out, ev))
+            continue;
+
         trk_event_kind kind = trk_kind(ev);
         size_t *depth = &w->locations[trk_location(ev)].depth;
         uint64_t region;
@@ -437,7 +434,7 @@ static trk_status write_batch(void *self, const trk_batch *batch, trk_buf *out, 
 
         if (kind == TRK_EV_ENTER) {
             if ((*depth)++ < TRK_PERFETTO_LEVELS)
-                add_enter(w, out, ev, &payload);
+                add_begin(w, out, trk_location(ev), ev->time, 0, &payload);
             else
                 w->too_deep++;
         } else if (kind == TRK_EV_LEAVE) {
@@ -491,13 +488,15 @@ trk_status trk_perfetto_write(trk_pipeline *pipeline, trk_output *out, trk_error
         .described = trk_is_from_timeline(defs),
         .locations = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof *w.locations),
         .categories = trk_zeroed(trk_defs_count(defs, TRK_REGIONS), 2 * sizeof *w.categories),
+        .labels = trk_zeroed(1 + 2 * (size_t)trk_defs_count(defs, TRK_REGIONS), sizeof *w.labels),
         .attribute_names = trk_zeroed(trk_defs_count(defs, TRK_ATTRIBUTES), sizeof(uint32_t)),
     };
-    trk_status st = w.locations && w.categories && w.attribute_names
+    trk_status st = w.locations && w.categories && w.labels && w.attribute_names
                         ? trk_pipeline_encode(pipeline, &encoder, &w, out, err)
                         : trk_fail_memory(err);
     free(w.locations);
     free(w.categories);
+    free(w.labels);
     free(w.attribute_names);
     trk_intern_free(&w.track_keys);
     trk_intern_free(&w.names);

@@ -11,6 +11,12 @@
 /* Descriptors and markers have the first sequence. The uuids of tracks start with the locations. */
 enum { PB_SHARED_SEQUENCE = 1, PB_FIRST_SEQUENCE = 2, PB_FIRST_UUID = 1 };
 
+/* The fields with the category and the name of a region, as a begin has them. */
+typedef struct {
+    char bytes[15];
+    uint8_t len;
+} pb_label;
+
 /* A bit for each of the regions from 32 * number on. */
 typedef struct {
     uint32_t number, bits;
@@ -39,6 +45,7 @@ typedef struct {
     trk_map known;    /* a bit for each that a sequence has defined */
     /* Ids of names, or 0 until they are known. */
     uint32_t *categories; /* by region: that on a thread, and that on a stream */
+    pb_label *labels;     /* likewise, after an empty one */
     uint32_t *attribute_names;
     uint32_t kind_names[TRK_EV_COUNT], field_names[TRK_EV_COUNT][TRK_MAX_FIELDS];
     uint32_t own_category, arrow_names[3];

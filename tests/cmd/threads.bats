@@ -143,7 +143,8 @@ same_as_alone() {
             tconv -q -j1 -t $format $trace.out >want
             tconv -q -j5 -t $format $trace.out | cmp want -
             tconv -q -j3 --memory 1M -t $format $trace.out | cmp want -
-            tconv -q -t trk $trace.out | tconv -q -j3 -t $format | cmp want -
+            # JSON has the counts of events, which only OTF2 states.
+            [ $format = chrome ] || tconv -q $trace.out | tconv -q -j3 -t $format | cmp want -
         done
         grep -Eq '"ph":"s".*"name":"(message|launch)"' want.chrome
     done
