@@ -96,7 +96,7 @@ own_make() {
 completed() {
     local setup=". '$KIT/share/bash-completion/completions/tconv'" options=--norc
     if [ "$1" = zsh ]; then
-        setup="fpath=('$KIT/share/zsh/site-functions' \$fpath); autoload compinit; compinit -u -D -d dump; bindkey -e"
+        setup="fpath=('$KIT/share/zsh/site-functions' \$fpath); autoload compinit; compinit -u -d ./dump; bindkey -e"
         options=-f
     fi
     rm -f line
