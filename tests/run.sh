@@ -30,7 +30,8 @@ run_file() {
     export LOG=$LOGS/${name/\//-}
     export ASAN_OPTIONS=log_path=$LOG.report:exitcode=99:allocator_may_return_null=1
     export UBSAN_OPTIONS=log_path=$LOG.report:exitcode=99:print_stacktrace=1
-    export TSAN_OPTIONS=log_path=$LOG.report:exitcode=99
+    # Every thread is joined before the exit, so there is nothing to wait a second for.
+    export TSAN_OPTIONS=log_path=$LOG.report:exitcode=99:atexit_sleep_ms=0
     unset MAKEFLAGS MAKELEVEL MFLAGS
     # A test that compiles the project for itself would do the same again under the sanitizers.
     [[ ${CFLAGS:-} != *-fsanitize* ]] || chosen=(--filter-tags '!own-build')

@@ -105,7 +105,7 @@ has_right_lengths() {
     for seed in 0 3 5 6; do
         mkdir "$BATS_TEST_TMPDIR/$seed" && cd "$BATS_TEST_TMPDIR/$seed"
         "$BATS_TEST_DIRNAME/random_messages.py" $((8 * ${SEED:-0} + seed)) in.txt want
-        for options in '-j1 --memory 512M' '-j2 --memory 512M' '-j1 --memory 1M' '-j2 --memory 1M'; do
+        for options in "-j$((1 + seed % 2)) --memory 512M" "-j$((2 - seed % 2)) --memory 1M"; do
             mkdir out
             # shellcheck disable=SC2086 # the options are several words
             (cd out && everything ../in.txt $options)
