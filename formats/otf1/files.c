@@ -26,9 +26,11 @@ bool trk_otf1_identify(const char *master, const char *member, otf1_file *file)
         return true;
     file->stream = *rest ? (uint32_t)strtoul(rest + 1, NULL, 16) : 0;
     file->compressed = trk_has_suffix(rest, trk_otf1_codec.suffix);
+    /* A name may have two endings in it, since "def" is also the number of a stream. */
     for (file->kind = 0; file->kind < OTF1_THUMBNAILS; file->kind++)
-        if (strstr(rest, endings[file->kind]))
-            return strcmp(member, trk_otf1_file_name(master, *file).text) == 0;
+        if (strstr(rest, endings[file->kind]) &&
+            strcmp(member, trk_otf1_file_name(master, *file).text) == 0)
+            return true;
     return false;
 }
 

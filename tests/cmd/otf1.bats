@@ -374,3 +374,12 @@ END
     tmerge -q t.otf fine.txt -o both.otf
     [ "$(tconv -q both.otf | grep mpi_collective_end | cut -f1)" = 2.000 ]
 }
+
+@test "the stream whose number is def in hexadecimal is one like any other" {
+    seq 0 $((0xdef)) | awk '{ print "1 " $1 " enter f\n2 " $1 " leave f" }' | sort -s -n >in.txt
+    tconv -q in.txt --compress out/t.otf
+    [ -f out/t.def.events.z ]
+    [ "$(tconv --no-header out | wc -l)" -eq "$(wc -l <in.txt)" ]
+    echo '1 0 enter f' | tconv -q -f text --force -o out/t.otf
+    [ ! -e out/t.def.events.z ]
+}
