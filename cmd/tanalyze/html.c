@@ -17,7 +17,12 @@ static const char style[] = {
 #include "cmd/tanalyze/page.css.inc"
     0
 };
+/* Each file uses those before it. */
 static const char script[] = {
+#include "cmd/tanalyze/data.js.inc"
+    '\n',
+#include "cmd/tanalyze/trees.js.inc"
+    '\n',
 #include "cmd/tanalyze/page.js.inc"
     0
 };
