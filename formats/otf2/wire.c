@@ -75,8 +75,7 @@ uint64_t trk_otf2_id(const trk_defs *defs, trk_table table, uint64_t ref)
 {
     if (ref == TRK_NONE)
         return TRK_NO_ID;
-    return table == TRK_LOCATIONS ? trk_defs_get(defs, table, ref)->id
-                                  : trk_dense_ref(defs, table, ref);
+    return trk_shown_id(defs, table, ref);
 }
 
 char *trk_otf2_put_word(char *at, const trk_defs *defs, otf2_form form, uint64_t word)

@@ -36,8 +36,7 @@ trk_status trk_catalog_link(trk_catalog *c, trk_error *err)
 
 uint64_t trk_catalog_id(const trk_catalog *c, trk_table table, uint64_t ref)
 {
-    return table == TRK_LOCATIONS ? trk_defs_get(c->defs, table, ref)->id
-                                  : trk_dense_ref(c->defs, table, ref);
+    return trk_shown_id(c->defs, table, ref);
 }
 
 static uint32_t find_id(const trk_catalog *c, trk_table table, uint64_t id)

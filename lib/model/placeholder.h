@@ -47,7 +47,14 @@ static inline uint32_t trk_dense_ref(const trk_defs *defs, trk_table table, uint
     return (uint32_t)(trk_is_late(ref) ? ref - TRK_LATE_FIRST + trk_defs_count(defs, table) : ref);
 }
 
-/* The reverse, for the numbers below trk_full_count. */
+/* The id that outputs give a definition. Only a location keeps its own. */
+static inline uint64_t trk_shown_id(const trk_defs *defs, trk_table table, uint64_t ref)
+{
+    return table == TRK_LOCATIONS ? trk_defs_get(defs, table, ref)->id
+                                  : trk_dense_ref(defs, table, ref);
+}
+
+/* The reverse of trk_dense_ref, for the numbers below trk_full_count. */
 static inline uint32_t trk_ref_of_dense(const trk_defs *defs, trk_table table, uint32_t number)
 {
     uint32_t count = trk_defs_count(defs, table);

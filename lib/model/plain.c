@@ -45,9 +45,7 @@ const char *trk_plain_name(const trk_defs *defs, trk_table table, uint64_t ref, 
         return name;
     if (ref == TRK_NONE)
         return "(unnamed)";
-    snprintf(room->text, sizeof room->text, "#%" PRIu64,
-             table == TRK_LOCATIONS ? trk_defs_get(defs, table, ref)->id
-                                    : trk_dense_ref(defs, table, ref));
+    snprintf(room->text, sizeof room->text, "#%" PRIu64, trk_shown_id(defs, table, ref));
     return room->text;
 }
 

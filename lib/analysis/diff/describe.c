@@ -22,9 +22,7 @@ static void put_reference(trk_buf *out, const trk_defs *defs, trk_table table, u
     if (name && (*name || !def))
         trk_buf_escaped(out, name, "\\");
     else if (def)
-        trk_buf_printf(out, "#%" PRIu64,
-                       table == TRK_LOCATIONS ? def->id
-                                              : (uint64_t)trk_dense_ref(defs, table, ref));
+        trk_buf_printf(out, "#%" PRIu64, trk_shown_id(defs, table, ref));
     else
         trk_buf_text(out, "undefined");
 }

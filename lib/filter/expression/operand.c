@@ -14,12 +14,6 @@ static trk_datum whole_if(bool defined, trk_i128 value)
     return (trk_datum){ defined ? TRK_IS_WHOLE : TRK_IS_MISSING, .whole = value };
 }
 
-uint64_t trk_shown_id(const trk_defs *defs, trk_table table, uint64_t ref)
-{
-    return table == TRK_LOCATIONS ? trk_defs_get(defs, table, ref)->id
-                                  : trk_dense_ref(defs, table, ref);
-}
-
 bool trk_spells_id(const trk_defs *defs, trk_table table, uint64_t ref, const char *text)
 {
     uint64_t id;

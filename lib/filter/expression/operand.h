@@ -3,7 +3,7 @@
 #define TRK_FILTER_EXPRESSION_OPERAND_H
 
 #include "lib/model/batch.h"
-#include "lib/model/defs.h"
+#include "lib/model/placeholder.h"
 
 /* What an expression judges: an event, or a call in the form of its enter. */
 typedef struct {
@@ -85,10 +85,7 @@ static inline trk_datum trk_reference_datum(trk_table table, uint64_t ref)
     return (trk_datum){ ref == TRK_NONE ? TRK_IS_MISSING : TRK_IS_REFERENCE, table, .whole = ref };
 }
 
-/* The id that the text format gives a definition. */
-uint64_t trk_shown_id(const trk_defs *defs, trk_table table, uint64_t ref);
-
-/* Whether a text is that id after a "#". */
+/* Whether a text is trk_shown_id after a "#". */
 bool trk_spells_id(const trk_defs *defs, trk_table table, uint64_t ref, const char *text);
 
 #endif
