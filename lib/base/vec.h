@@ -53,6 +53,19 @@ uint32_t *trk_nones(size_t count);
             return (a) < (b) ? -1 : 1; \
     } while (0)
 
+/* Binary search: raises the variable low to the first position below end at which is_before, an
+ * expression in the position `at`, is false, or to end if there is none. */
+#define TRK_BISECT(low, end, at, is_before)                               \
+    do {                                                                  \
+        for (__typeof__(low) trk_high = (end), (at); (low) < trk_high;) { \
+            (at) = (low) + (trk_high - (low)) / 2;                        \
+            if (is_before)                                                \
+                (low) = (at) + 1;                                         \
+            else                                                          \
+                trk_high = (at);                                          \
+        }                                                                 \
+    } while (0)
+
 /* qsort's comparison for uint64_t, and for a struct that starts with one. */
 int trk_compare_u64(const void *a, const void *b);
 

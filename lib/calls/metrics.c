@@ -89,15 +89,9 @@ const trk_def *trk_sample_class(const trk_defs *defs, const trk_batch *batch, co
 
 size_t trk_find_last_sample(const trk_batch *last, uint64_t metric, bool *found)
 {
-    size_t low = 0, high = last->count;
+    size_t low = 0;
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (trk_fields(last, &last->events[middle])[TRK_METRIC_REF] < metric)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    TRK_BISECT(low, last->count, i, trk_fields(last, &last->events[i])[TRK_METRIC_REF] < metric);
     *found = low < last->count && trk_fields(last, &last->events[low])[TRK_METRIC_REF] == metric;
     return low;
 }

@@ -28,10 +28,8 @@ static inline uint32_t trk_slab_at(trk_slabs slabs, uint64_t time)
 
     if (!slabs.starts && time >= slabs.second)
         return (uint32_t)TRK_MIN((time - slabs.second) / slabs.width + 1, slabs.count - 1);
-    for (uint32_t end = slabs.starts ? slabs.count : 0; slab + 1 < end;) {
-        uint32_t middle = slab + (end - slab) / 2;
-        *(slabs.starts[middle] <= time ? &slab : &end) = middle;
-    }
+    if (slabs.starts && slabs.count)
+        TRK_BISECT(slab, slabs.count - 1, i, slabs.starts[i + 1] <= time);
     return slab;
 }
 

@@ -193,19 +193,14 @@ typedef struct {
 
 static entry_range entries_of(const trk_cutout *c, uint32_t stream)
 {
-    size_t low = 0, high = c->entries.count;
+    size_t low = 0;
 
-    if (high == 0)
+    if (c->entries.count == 0)
         return (entry_range){ 0 };
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (c->entries.items[middle].stream < stream)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    while (high < c->entries.count && c->entries.items[high].stream == stream)
-        high++;
+    TRK_BISECT(low, c->entries.count, i, c->entries.items[i].stream < stream);
+
+    size_t high = low;
+    TRK_BISECT(high, c->entries.count, i, c->entries.items[i].stream == stream);
     return (entry_range){ c->entries.items + low, c->entries.items + high };
 }
 

@@ -227,13 +227,10 @@ uint32_t trk_group_location(const trk_ranks *ranks, const trk_def *group, uint64
 /* The first member whose key is not below this one. */
 static const trk_sort_key *lower_bound(const trk_sort_key *first, size_t count, uint64_t key)
 {
-    while (count > 0) {
-        size_t half = count / 2;
-        bool below = first[half].key < key;
-        first += below ? half + 1 : 0;
-        count = below ? count - half - 1 : half;
-    }
-    return first;
+    size_t low = 0;
+
+    TRK_BISECT(low, count, i, first[i].key < key);
+    return first + low;
 }
 
 uint32_t trk_group_position(const trk_ranks *ranks, uint64_t group, uint32_t location)

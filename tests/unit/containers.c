@@ -148,8 +148,20 @@ static void buffer_remembers_that_it_could_not_grow(void)
     trk_buf_free(&buf);
 }
 
+static void binary_search_stops_where_a_linear_one_does(void)
+{
+    for (uint32_t end = 0; end < 20; end++)
+        for (uint32_t start = 0; start <= end; start++)
+            for (uint32_t wanted = 0; wanted <= end + 1; wanted++) {
+                uint32_t low = start;
+                TRK_BISECT(low, end, i, i < wanted);
+                CHECK_EQ(low, TRK_CLAMP(wanted, start, end));
+            }
+}
+
 CHECK_MAIN(CASE(map_follows_puts_and_removals), CASE(map_slot_starts_as_zero_also_after_a_removal),
            CASE(intern_numbers_keys_in_order_of_arrival),
            CASE(arena_blocks_are_zeroed_aligned_and_apart),
            CASE(vector_survives_a_size_that_overflows), CASE(buffer_formats_at_every_fill_level),
-           CASE(buffer_remembers_that_it_could_not_grow))
+           CASE(buffer_remembers_that_it_could_not_grow),
+           CASE(binary_search_stops_where_a_linear_one_does))

@@ -5,15 +5,9 @@
 
 size_t trk_view_find_block(const trk_view_band *band, uint64_t time)
 {
-    size_t low = 0, high = band->blocks.count;
+    size_t low = 0;
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (band->blocks.items[middle].end < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    TRK_BISECT(low, band->blocks.count, i, band->blocks.items[i].end < time);
     return low;
 }
 
@@ -28,15 +22,9 @@ trk_status trk_view_read(trk_view_worker *w, const trk_block *block, trk_error *
 
 static const trk_event *first_event_from(const trk_batch *batch, uint32_t location)
 {
-    size_t low = 0, high = batch->count;
+    size_t low = 0;
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (trk_location(&batch->events[middle]) < location)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    TRK_BISECT(low, batch->count, i, trk_location(&batch->events[i]) < location);
     return low ? batch->events + low : batch->events;
 }
 

@@ -91,7 +91,7 @@ void trk_arrange_collective(trk_instance *in, trk_call *calls)
 
 const trk_call *trk_awaited_member(const trk_instance *in, const trk_call *call)
 {
-    size_t low = 0, high = in->count;
+    size_t low = 0;
     const trk_call *last = NULL;
 
     if (in->variety == TRK_ROLE_COLL_ONE2ALL ||
@@ -104,13 +104,7 @@ const trk_call *trk_awaited_member(const trk_instance *in, const trk_call *call)
     }
     if (in->last->begin <= call->end)
         return in->last;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (in->calls[middle].begin <= call->end)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    TRK_BISECT(low, in->count, i, in->calls[i].begin <= call->end);
     return low ? &in->calls[low - 1] : NULL;
 }
 

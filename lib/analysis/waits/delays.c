@@ -96,13 +96,7 @@ static const trk_point *point_for(trk_workspace *ws, uint64_t last, uint32_t cou
 {
     uint64_t low = last + 1 - count;
 
-    while (low < last) {
-        uint64_t middle = low + (last - low) / 2;
-        if (trk_point_at(ws, middle)->partner < process)
-            low = middle + 1;
-        else
-            last = middle;
-    }
+    TRK_BISECT(low, last, i, trk_point_at(ws, i)->partner < process);
     return trk_point_at(ws, low);
 }
 
