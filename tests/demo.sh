@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Filters and converts the small trace in tests/data/demo. `make demo` calls it, with BUILD.
+# Puts the two traces of the tutorial into $BUILD/demo, and cuts one. `make demo` calls it.
 set -euo pipefail
 PATH=$BUILD/bin:$PATH
 
@@ -12,6 +12,7 @@ show() {
 rm -rf "$BUILD/demo"
 mkdir -p "$BUILD/demo"
 cp -R "$(dirname "$0")/data/demo" "$BUILD/demo/ring"
+awk -v skew=0.005 -f "$(dirname "$0")/cmd/examples.awk" | tconv -o "$BUILD/demo/run/traces.otf2"
 cd "$BUILD/demo"
 
 show "An OTF2 trace of four MPI ranks in a ring. As text it has one event a line:" \
