@@ -43,7 +43,7 @@ headers = $(patsubst -I%,-isystem%,$(filter-out -I/usr/include,$(call unique,$(p
 has = $(or $(filter 0 1,$(WITH_$(1))),$(call works,$(if $(filter MPI,$(1)),$(MPICC) -show,$(CC) \
           $(call headers,$(1)) $(CPPFLAGS) $(CFLAGS) -E -include $(word 2,$($(1))) -x c /dev/null)))
 
-packages = Debian has it in $(word 3,$($(1))), and conda-forge in $(word 4,$($(1))).
+packages = The package is $(word 3,$($(1))) at Debian, and $(word 4,$($(1))) at conda-forge.
 
 check_setting = $(if $(filter-out 0 1 auto,$(WITH_$(1))),$(error WITH_$(1) must be 0, 1 or auto))
 

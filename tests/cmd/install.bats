@@ -79,7 +79,7 @@ own_make() {
     own_make "$PWD/b/libraries.ok" WITH_YAJL=0
     [ "$(ending)" = "Left out: reading Chrome JSON. WITH_YAJL=auto would look for its library again." ]
     [ "$(ending WITH_YAJL=auto MPICC=false)" = \
-        "Left out: the -mpi commands. Debian has it in libopenmpi-dev, and conda-forge in openmpi." ]
+        "Left out: the -mpi commands. The package is libopenmpi-dev at Debian, and openmpi at conda-forge." ]
     [ -z "$(ending)" ]
     run ! own_make WITH_MPI=yes
     [[ $output == *"WITH_MPI must be 0, 1 or auto"* ]]
@@ -89,7 +89,7 @@ own_make() {
     mkdir include
     echo '#error' >include/zstd.h
     run ! own_make CPPFLAGS="-I$PWD/include"
-    [[ $output == *"libzstd is missing. Debian has it in libzstd-dev"* && $output != *" CC "* ]]
+    [[ $output == *"libzstd is missing. The package is libzstd-dev"* && $output != *" CC "* ]]
 }
 
 # completed SHELL LINE: the line as that shell has it after a Tab.
