@@ -259,25 +259,35 @@ static trk_status sync_names(const trk_output *out, const trk_names *members, tr
     return trk_sync_folder(out->folder, err);
 }
 
-static trk_status replace(const trk_output *out, const trk_names *members, trk_error *err)
+/* Takes back the new trace if any of it has arrived, and gives the old one its name again. */
+static void put_back(trk_output *out, bool arrived, trk_error *err)
 {
-    trk_path pattern = trk_pathf("%s" TRK_REPLACED_MARK "XXXXXX", out->path);
-    const char *backup = mkdtemp(pattern.text);
+    bool gone = !arrived || withdraw(out);
     trk_error ignored;
 
-    if (!backup)
-        return trk_fail_errno(err, pattern.text, "create the folder");
+    if (!out->backup)
+        return;
+    if (gone && move_all(out->backup, out->folder, key_name(out), &ignored) == TRK_OK)
+        trk_remove_tree(out->backup);
+    else
+        trk_error_append(err, "; the earlier trace is in %s", out->backup);
+}
 
-    bool moved_away = move_old_trace(out, members, backup, err) == TRK_OK;
+/* On success the old trace stays in out->backup. */
+static trk_status replace(trk_output *out, const trk_names *members, trk_error *err)
+{
+    if (!(out->backup = trk_strf("%s" TRK_REPLACED_MARK "XXXXXX", out->path)))
+        return trk_fail_memory(err);
+    if (!mkdtemp(out->backup))
+        return trk_fail_errno(err, out->backup, "create the folder");
+
+    bool moved_away = move_old_trace(out, members, out->backup, err) == TRK_OK;
     trk_status st =
         moved_away ? move_all(out->staging.path, out->folder, key_name(out), err) : TRK_ERROR;
     if (st == TRK_OK)
         st = sync_names(out, members, err);
-    if (st == TRK_OK || ((!moved_away || withdraw(out)) &&
-                         move_all(backup, out->folder, key_name(out), &ignored) == TRK_OK))
-        trk_remove_tree(backup);
-    else
-        trk_error_append(err, "; the earlier trace is in %s", backup);
+    if (st != TRK_OK)
+        put_back(out, moved_away, err);
     return st;
 }
 
@@ -289,7 +299,8 @@ static trk_status fail_second(const trk_output *out, trk_error *err)
                     out->path);
 }
 
-static trk_status move_into_place(const trk_output *out, trk_error *err)
+/* A single file replaces the old one in one step, unless that may have to be undone. */
+static trk_status move_into_place(trk_output *out, bool undoable, trk_error *err)
 {
     struct stat now = stat_key(out);
     trk_names members = { 0 };
@@ -303,7 +314,7 @@ static trk_status move_into_place(const trk_output *out, trk_error *err)
         st = fail_second(out, err);
     if (st == TRK_OK)
         st = check_replaceable(out, &members, err);
-    if (st == TRK_OK && members.count && out->request.layout->owns) {
+    if (st == TRK_OK && members.count && (undoable || out->request.layout->owns)) {
         st = replace(out, &members, err);
     } else if (st == TRK_OK) {
         st = move_all(out->staging.path, out->folder, key_name(out), err);
@@ -341,28 +352,58 @@ static trk_status take_lock(const trk_output *out, const char *path, int *fd, tr
                            out->path, path);
 }
 
-trk_status trk_output_commit(trk_output *out, trk_error *err)
+static trk_status prepare_commit(trk_output *out, trk_error *err)
+{
+    if (out->stream)
+        return TRK_OK;
+    TRK_TRY(trk_output_check_inputs(out, err));
+    return out->replaces
+               ? trk_prepare_replacements(out->staging.path, out->folder, key_path(out).text, err)
+               : TRK_OK;
+}
+
+static trk_status move_under_lock(trk_output *out, bool undoable, trk_error *err)
 {
     trk_path lock = trk_pathf("%s" TRK_PARTIAL_MARK "lock", out->path);
     int fd;
 
     if (out->stream)
         return TRK_OK;
-    TRK_TRY(trk_output_check_inputs(out, err));
-    if (out->replaces)
-        TRK_TRY(trk_prepare_replacements(out->staging.path, out->folder, key_path(out).text, err));
 
-    /* This also keeps out the process's other threads, which the file's lock does not. */
-    trk_workdirs_lock();
     trk_status st = take_lock(out, lock.text, &fd, err);
     if (st == TRK_OK) {
-        st = move_into_place(out, err);
+        st = move_into_place(out, undoable, err);
         unlink(lock.text);
     }
     if (fd >= 0)
         close(fd);
-    trk_workdirs_unlock();
     return st;
+}
+
+trk_status trk_output_commit_all(trk_output *const *outs, size_t count, trk_error *err)
+{
+    size_t unnamed = count;
+
+    for (size_t i = 0; i < count; i++)
+        TRK_TRY(prepare_commit(outs[i], err));
+
+    /* This also keeps out the process's other threads, which a file's lock does not. */
+    trk_workdirs_lock();
+    while (unnamed && move_under_lock(outs[unnamed - 1], unnamed > 1, err) == TRK_OK)
+        unnamed--;
+    for (size_t i = unnamed; i < count; i++) {
+        if (unnamed)
+            put_back(outs[i], !outs[i]->stream, err);
+        else if (outs[i]->backup)
+            trk_remove_tree(outs[i]->backup);
+    }
+    trk_workdirs_unlock();
+    return unnamed ? TRK_ERROR : TRK_OK;
+}
+
+trk_status trk_output_commit(trk_output *out, trk_error *err)
+{
+    return trk_output_commit_all(&out, 1, err);
 }
 
 void trk_output_close(trk_output *out)
@@ -373,5 +414,6 @@ void trk_output_close(trk_output *out)
         trk_workdir_remove(&out->staging);
     free(out->path);
     free(out->folder);
+    free(out->backup);
     *out = (trk_output){ 0 };
 }

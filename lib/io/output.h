@@ -36,6 +36,7 @@ typedef struct {
     trk_workdir staging;
     bool replaces;     /* something of a trace had the name when the output was opened */
     struct stat found; /* the member that identified that trace, or zeroed */
+    char *backup;      /* the folder in which that trace waits while it is replaced, or NULL */
     size_t inputs_checked;
     _Atomic uint64_t *tally; /* if set, nothing is written, and the sizes add up there */
 } trk_output;
@@ -59,6 +60,10 @@ trk_status trk_output_make_folder(trk_output *out, const char *member, trk_error
 
 /* Moves the members into place. */
 trk_status trk_output_commit(trk_output *out, trk_error *err);
+
+/* The same for several outputs, of which the first gets its name last. If one fails, the others
+ * are taken back, and the traces that they have replaced get their names again. */
+trk_status trk_output_commit_all(trk_output *const *outs, size_t count, trk_error *err);
 
 /* Discards whatever has not been committed. */
 void trk_output_close(trk_output *out);

@@ -101,9 +101,10 @@ trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *pat
 /* Writes the pipeline's trace, and puts it in place. */
 trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err);
 
-/* The same in two steps. */
+/* The same in two steps. The second puts all of some targets of one format in place, or none. */
 trk_status trk_target_fill(trk_target *target, trk_pipeline *pipeline, trk_error *err);
-trk_status trk_target_commit(trk_target *target, const trk_context *ctx, trk_error *err);
+trk_status trk_target_commit(trk_target *targets, size_t count, const trk_context *ctx,
+                             trk_error *err);
 
 void trk_target_close(trk_target *target);
 

@@ -246,17 +246,27 @@ trk_status trk_target_fill(trk_target *target, trk_pipeline *pipeline, trk_error
     return TRK_OK;
 }
 
-trk_status trk_target_commit(trk_target *target, const trk_context *ctx, trk_error *err)
+trk_status trk_target_commit(trk_target *targets, size_t count, const trk_context *ctx,
+                             trk_error *err)
 {
-    if (target->format->discards || !trk_is_root_rank(ctx))
+    if (targets->format->discards || !trk_is_root_rank(ctx))
         return TRK_OK;
-    return trk_output_commit(target->bundle_kind ? &target->bundle : &target->output, err);
+
+    trk_output **outs = trk_zeroed(count, sizeof(trk_output *));
+    if (!outs)
+        return trk_fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        outs[i] = targets[i].bundle_kind ? &targets[i].bundle : &targets[i].output;
+
+    trk_status st = trk_output_commit_all(outs, count, err);
+    free(outs);
+    return st;
 }
 
 trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err)
 {
     TRK_TRY(trk_target_fill(target, pipeline, err));
-    return trk_target_commit(target, pipeline->ctx, err);
+    return trk_target_commit(target, 1, pipeline->ctx, err);
 }
 
 void trk_target_close(trk_target *target)

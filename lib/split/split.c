@@ -1,7 +1,6 @@
 #include "lib/split/split.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "lib/base/number.h"
 #include "lib/model/packing.h"
@@ -255,34 +254,13 @@ static trk_status open_pieces(splitting *s, trk_buf *summary, trk_error *err)
     return TRK_OK;
 }
 
-/* Removes a piece that has its name already, unless it has replaced another trace. */
-static void take_back(const trk_target *target)
-{
-    const trk_output *out = target->bundle_kind ? &target->bundle : &target->output;
-    trk_names members = { 0 };
-    trk_error ignored;
-
-    if (out->staging.path && !out->replaces)
-        trk_list_members(out->request.layout, out->folder, out->name, &members, &ignored);
-    for (size_t i = 0; i < members.count; i++)
-        remove(trk_join_path(out->folder, members.items[i]).text);
-    trk_names_free(&members);
-}
-
-/* The first piece gets its name last. */
 static trk_status write_pieces(splitting *s, trk_error *err)
 {
-    size_t count = s->starts.count, unnamed = count;
-
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < s->starts.count; i++) {
         trk_piece piece = piece_at(s, i);
         TRK_TRY(write_piece(s, &piece, &s->targets[i], NULL, err));
     }
-    while (unnamed && trk_target_commit(&s->targets[unnamed - 1], s->whole->ctx, err) == TRK_OK)
-        unnamed--;
-    for (size_t i = unnamed; unnamed && i < count; i++)
-        take_back(&s->targets[i]);
-    return unnamed ? TRK_ERROR : TRK_OK;
+    return trk_target_commit(s->targets, s->starts.count, s->whole->ctx, err);
 }
 
 trk_status trk_write_pieces(trk_pipeline *whole, const trk_split_rule *rule, const char *pattern,

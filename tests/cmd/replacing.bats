@@ -44,6 +44,21 @@ traced() {
     done
 }
 
+@test "if one piece of tsplit cannot get its name, all old pieces stay" {
+    for name in %d.trk %d/t.otf2 %d.otf2.zip; do
+        rm -rf old out counted
+        tsplit -q "$DATA/demo" --by rank:2 -o "old/$name"
+        cp -r old out
+        cp -r old counted
+        traced tsplit -q "$DATA/filter/mpi.txt" --by rank --force -o "counted/$name"
+        [ -z "$(find counted -name '*.replaced-*')" ]
+        fails_with 'Input/output error' \
+            strace -o calls -e "inject=/^rename:error=EIO:when=$(grep -c ' rename' calls)" \
+            tsplit "$DATA/filter/mpi.txt" --by rank --force -o "out/$name"
+        diff -r old out
+    done
+}
+
 @test "permissions stay, and further files get those of the main file" {
     for name in "${NAMES[@]}"; do
         rm -rf out

@@ -91,6 +91,11 @@ part_replacing() {
             sweep $kind tconv t.trk --force "out/$name"
         done
     done
+    for name in %d.otf2 %d.trk; do
+        rm -rf old
+        tsplit -q "$DATA/demo" --by rank:2 -o "old/$name"
+        sweep disk tsplit t.trk --by rank --force -o "out/$name"
+    done
 }
 
 # holds FOLDER WHICH: the folder has all files of the old or the new trace, and no others of note.
