@@ -1,46 +1,27 @@
-/* Threads share the matching, in rounds. Each part follows the requests and the launches of some
- * processes, and sends their operations to the part that matches the channel. A message comes after
- * the event that settles its later end, so the number of parts has no effect on the result. */
+/* Threads share the matching; see lib/match/parallel.h. A message comes after the event that
+ * settles its later end, so the number of parts has no effect on where it stands. */
 #include "lib/export/arrows.h"
 
-#include "lib/base/thread_pool.h"
 #include "lib/match/launches.h"
-#include "lib/match/matcher.h"
-#include "lib/model/ranks.h"
+#include "lib/match/parallel.h"
 #include "lib/model/timeline.h"
 
-enum { MOST_PARTS = 16, EVENTS_PER_THREAD = 512 };
-
-/* One event may settle any number of operations, so a part pauses when it has so many. */
-enum { MOST_PLACES = 2048 };
-
-#define MEMORY_PER_PART (32 * TRK_MIB)
-
-/* Where a launch comes out, or the message of an operation if that is its later end. */
+/* A launch, or a message. */
 typedef struct {
-    uint32_t position; /* of the event that it follows */
-    uint8_t kind;
-    bool filled;
+    trk_event_kind kind;
     uint64_t fields[TRK_MESSAGE_NUMBER];
-} place;
+} arrow;
 
-/* The user words of an operation: its position, part and place, and the round of its matching. */
+#define NO_ARROW ((trk_event_kind)0)
+
+/* The user words of an operation: its turn, and the round in which it came to its matcher. */
 enum { TURN, ROUND };
 
-typedef TRK_VEC(trk_operation) operation_vec;
-
 typedef struct {
-    trk_spill spill;
-    trk_matcher matcher;
     trk_launches launches; /* zeroed if there are none to find */
-    trk_u32_vec positions; /* of its events in the batch */
-    size_t done;           /* of those */
-    TRK_VEC(place) places;
-    size_t passed; /* of those */
-    bool paused;
-    operation_vec sent[MOST_PARTS]; /* by the part that they are for */
-    size_t taken[MOST_PARTS];       /* of what each part has sent to this one */
-    char padding[64];               /* so that no two threads write to one cache line */
+    /* By result of the part: a launch, the message of which that is the later end, or NO_ARROW. */
+    arrow arrows[TRK_MOST_PART_RESULTS];
+    char padding[64]; /* so that no two threads write to one cache line */
 } part;
 
 typedef struct {
@@ -51,22 +32,19 @@ typedef struct {
 
 typedef struct {
     const arrow_stage *stage;
+    trk_parallel_matcher parallel;
     part *parts;
-    unsigned count;
-    uint8_t *part_of;     /* by location */
-    bool *has_flows;      /* likewise */
+    bool *has_flows;      /* by location */
     bool heeds[TRK_WIDE]; /* by kind, apart from the marked events */
 
     trk_batch in;
     trk_u32_vec assigned; /* the positions of the events that the parts take */
     size_t next;          /* the first position that is not out */
-    size_t horizon; /* the first position at which a part has paused; SIZE_MAX once all is out */
+    bool unfinished;      /* `in` needs more rounds */
     uint64_t round, arrows;
     trk_event last;
     uint64_t closing_time;
     uint32_t closing_location;
-    bool ended;
-    unsigned abandoned, drained; /* parts */
 } matching;
 
 static bool is_message_end(const trk_operation *o)
@@ -74,12 +52,7 @@ static bool is_message_end(const trk_operation *o)
     return o->key.series == TRK_SERIES_OF_MESSAGES && trk_takes_place(o);
 }
 
-static unsigned part_of_channel(const matching *m, const trk_operation *o)
-{
-    return (unsigned)((trk_hash_u64(trk_channel_name(o->key).high) >> 32) * m->count >> 32);
-}
-
-static void fill_message(place *at, const trk_match *message)
+static void fill_message(arrow *at, const trk_match *message)
 {
     static const trk_operation missing = { .location = TRK_NONE };
     const trk_operation *send = message->ends[TRK_SEND] ? message->ends[TRK_SEND] : &missing;
@@ -91,109 +64,58 @@ static void fill_message(place *at, const trk_match *message)
     };
 
     at->kind = TRK_EV_MESSAGE;
-    at->filled = true;
     memcpy(at->fields, fields, sizeof fields);
 }
 
-static void take_event(matching *m, part *p, uint32_t position)
+static void take_event(void *self, unsigned index, uint32_t position)
 {
+    matching *m = self;
+    part *p = &m->parts[index];
     const trk_event *ev = &m->in.events[position];
 
     if (trk_is_cut(ev)) {
         trk_gpu_step step;
         trk_launches_take(&p->launches, &m->in, ev, 0, &step);
         if (step.paired && !m->has_flows[step.launch.location] && !m->has_flows[step.work.location])
-            p->places.items[p->places.count++] =
-                (place){ position,
-                         TRK_EV_LAUNCH,
-                         true,
+            p->arrows[trk_parallel_add_result(&m->parallel.parts[index])] =
+                (arrow){ TRK_EV_LAUNCH,
                          { step.launch.location, step.work.location, step.launch.time,
                            step.work.time, TRK_NONE } };
     } else if (trk_is_request(trk_kind(ev))) {
-        trk_requests_take(&p->matcher.requests, &m->in, ev, 0);
+        trk_requests_take(&m->parallel.parts[index].matcher.requests, &m->in, ev, 0);
     } else if (trk_flow_point_of(m->stage->stage.input_defs, trk_fields(&m->in, ev)[0]) !=
                TRK_NO_FLOW) {
         m->has_flows[trk_location(ev)] = true;
     }
 }
 
-static void send_operation(matching *m, unsigned index, const trk_operation *o)
-{
-    part *p = &m->parts[index];
-    operation_vec *sent = &p->sent[part_of_channel(m, o)];
-    uint32_t position = p->positions.items[p->done - 1];
-
-    if (!trk_spill_expect(&p->spill, trk_vec_push(sent, *o)))
-        return;
-    sent->items[sent->count - 1].user[TURN] =
-        (uint64_t)position << 32 | index << 16 | p->places.count;
-    p->places.items[p->places.count++] = (place){ .position = position };
-}
-
-static void follow_processes(void *shared, unsigned index)
-{
-    matching *m = shared;
-    part *p = &m->parts[index];
-
-    if (p->passed < p->places.count)
-        return;
-    p->passed = p->places.count = 0;
-    for (unsigned to = 0; to < m->count; to++)
-        p->sent[to].count = m->parts[to].taken[index] = 0;
-    while (p->places.count < MOST_PLACES) {
-        const trk_operation *o = trk_requests_next(&p->matcher.requests);
-        if (!o && p->done == p->positions.count)
-            break;
-        if (!o)
-            take_event(m, p, p->positions.items[p->done++]);
-        else if (is_message_end(o))
-            send_operation(m, index, o);
-    }
-    p->paused = p->places.count == MOST_PLACES;
-}
-
-static place *place_of_later_end(const matching *m, const trk_match *message)
+static arrow *arrow_of_later_end(const matching *m, const trk_match *message)
 {
     uint64_t turn = 0;
 
     for (const trk_operation *end = message->parts; end < message->parts + 2; end++)
         if (end->user[ROUND] == m->round)
             turn = TRK_MAX(turn, end->user[TURN]);
-    return &m->parts[(uint16_t)(turn >> 16)].places.items[(uint16_t)turn];
+    return &m->parts[trk_turn_part(turn)].arrows[trk_turn_result(turn)];
 }
 
-static void match_channels(void *shared, unsigned index)
+static void match_end(void *self, unsigned index, trk_sent_operation *sent)
 {
-    matching *m = shared;
-    part *p = &m->parts[index];
+    matching *m = self;
+    trk_operation *end = &sent->operation;
 
-    for (unsigned from = 0; from < m->count; from++) {
-        const operation_vec sent = m->parts[from].sent[index];
-        size_t at = p->taken[from];
-        for (; at < sent.count && sent.items[at].user[TURN] >> 32 <= m->horizon; at++) {
-            sent.items[at].user[ROUND] = m->round;
+    if (!is_message_end(end))
+        return;
+    end->user[TURN] = sent->turn;
+    end->user[ROUND] = m->round;
 
-            const trk_match *message = trk_matcher_add(&p->matcher, &sent.items[at]);
-            if (message)
-                fill_message(place_of_later_end(m, message), message);
-        }
-        p->taken[from] = at;
-    }
-}
-
-static void run_round(matching *m)
-{
-    m->round++;
-    trk_run_tasks(m->count, m->assigned.count / EVENTS_PER_THREAD, follow_processes, m);
-    m->horizon = m->in.count;
-    for (const part *p = m->parts; p < m->parts + m->count; p++)
-        if (p->paused)
-            m->horizon = TRK_MIN(m->horizon, p->places.items[MOST_PLACES - 1].position);
-    trk_run_tasks(m->count, m->assigned.count / EVENTS_PER_THREAD, match_channels, m);
+    const trk_match *message = trk_matcher_add(&m->parallel.parts[index].matcher, end);
+    if (message)
+        fill_message(arrow_of_later_end(m, message), message);
 }
 
 /* The arrow gets the time and the location of the last event, and its words go into `arena`. */
-static void add_arrow(matching *m, trk_batch *out, trk_batch *arena, const place *at)
+static void add_arrow(matching *m, trk_batch *out, trk_batch *arena, const arrow *at)
 {
     enum { FIELDS = TRK_MESSAGE_NUMBER + 1 };
 
@@ -206,8 +128,7 @@ static void add_arrow(matching *m, trk_batch *out, trk_batch *arena, const place
     memcpy(words + 1, at->fields, sizeof at->fields);
     words[1 + TRK_MESSAGE_NUMBER] = m->arrows++;
     out->events[out->count++] =
-        (trk_event){ m->last.time,
-                     trk_event_head(trk_location(&m->last), (trk_event_kind)at->kind) | TRK_WIDE,
+        (trk_event){ m->last.time, trk_event_head(trk_location(&m->last), at->kind) | TRK_WIDE,
                      (uint32_t)arena->arena.count };
     arena->arena.count += 1 + FIELDS;
 }
@@ -237,45 +158,41 @@ static void pass_events(matching *m, trk_batch *out, size_t end)
     m->last = events[end - 1];
 }
 
-/* The part's first arrow up to the horizon that is not out yet, or NULL. */
-static const place *next_arrow(const matching *m, part *p)
+/* Moves *result on to the next arrow of a part, and returns the position of the event that it
+ * follows. SIZE_MAX if there is none up to the horizon. */
+static size_t next_arrow(const matching *m, unsigned index, unsigned *result)
 {
-    for (; p->passed < p->places.count; p->passed++) {
-        const place *at = &p->places.items[p->passed];
-        if (at->position > m->horizon)
-            break;
-        if (at->filled)
-            return at;
-    }
-    return NULL;
+    const trk_match_part *p = &m->parallel.parts[index];
+
+    for (; *result < p->result_count && p->results[*result] <= m->parallel.horizon; ++*result)
+        if (m->parts[index].arrows[*result].kind != NO_ARROW)
+            return p->results[*result];
+    return SIZE_MAX;
 }
 
+/* Passes on the events up to the horizon, with the arrows of all parts between them. */
 static void pass_round(matching *m, trk_batch *out)
 {
-    const place *heads[MOST_PARTS] = { 0 };
+    unsigned results[TRK_MOST_MATCH_PARTS] = { 0 };
+    size_t positions[TRK_MOST_MATCH_PARTS] = { SIZE_MAX };
 
-    for (unsigned index = 0; index < m->count; index++)
-        heads[index] = next_arrow(m, &m->parts[index]);
+    for (unsigned index = 0; index < m->parallel.count; index++)
+        positions[index] = next_arrow(m, index, &results[index]);
     for (;;) {
         unsigned first = 0;
-        for (unsigned index = 1; index < m->count; index++)
-            if (heads[index] && (!heads[first] || heads[index]->position < heads[first]->position))
+        for (unsigned index = 1; index < m->parallel.count; index++)
+            if (positions[index] < positions[first])
                 first = index;
-        if (!heads[first])
+        if (positions[first] == SIZE_MAX)
             break;
-        pass_events(m, out, (size_t)heads[first]->position + 1);
-        add_arrow(m, out, &m->in, heads[first]);
-        m->parts[first].passed++;
-        heads[first] = next_arrow(m, &m->parts[first]);
-    }
-    pass_events(m, out, TRK_MIN(m->horizon + 1, m->in.count));
-}
 
-static trk_status check_parts(const matching *m, trk_error *err)
-{
-    for (const part *p = m->parts; p < m->parts + m->count; p++)
-        TRK_TRY(trk_spill_check(&p->spill, err));
-    return TRK_OK;
+        arrow *next = &m->parts[first].arrows[results[first]++];
+        pass_events(m, out, positions[first] + 1);
+        add_arrow(m, out, &m->in, next);
+        next->kind = NO_ARROW;
+        positions[first] = next_arrow(m, first, &results[first]);
+    }
+    pass_events(m, out, m->unfinished ? (size_t)m->parallel.horizon + 1 : m->in.count);
 }
 
 static trk_status arrows_more(trk_lane *lane, trk_batch *batch)
@@ -285,16 +202,17 @@ static trk_status arrows_more(trk_lane *lane, trk_batch *batch)
     size_t words = arena->count;
 
     trk_batch_clear(batch);
-    if (m->horizon == SIZE_MAX)
+    if (!m->unfinished)
         return TRK_END;
     do {
-        run_round(m);
-        TRK_TRY(check_parts(m, lane->err));
+        m->round++;
+        trk_parallel_run_round(&m->parallel);
+        m->unfinished = m->parallel.horizon != TRK_NO_HORIZON;
+        TRK_TRY(trk_parallel_check(&m->parallel, lane->err));
         pass_round(m, batch);
-    } while (m->horizon < m->in.count && batch->count < 2 * m->in.count && !batch->failed);
+    } while (m->unfinished && batch->count < 2 * m->in.count && !batch->failed);
 
-    if (m->horizon == m->in.count) {
-        m->horizon = SIZE_MAX;
+    if (!m->unfinished) {
         spare = batch->arena;
         batch->arena = *arena;
         *arena = spare;
@@ -320,13 +238,8 @@ static bool assign_events(matching *m)
         positions[count] = (uint32_t)i;
         count += (unsigned)trk_is_cut(&events[i]) | m->heeds[trk_kind(&events[i])];
     }
-    m->assigned.count = count;
-    for (part *p = m->parts; p < m->parts + m->count; p++)
-        p->positions.count = p->done = 0;
     for (size_t i = 0; i < count; i++)
-        if (!trk_vec_push(&m->parts[m->part_of[trk_location(&events[positions[i]])]].positions,
-                          positions[i]))
-            return false;
+        trk_parallel_assign(&m->parallel, &m->in, positions[i]);
     return true;
 }
 
@@ -335,7 +248,8 @@ static trk_status arrows_batch(trk_lane *lane, trk_batch *batch)
     matching *m = lane->state;
 
     trk_batch_swap(batch, &m->in);
-    m->next = m->horizon = m->assigned.count = 0;
+    m->next = 0;
+    m->unfinished = true;
     return assign_events(m) ? arrows_more(lane, batch) : trk_fail_memory(lane->err);
 }
 
@@ -343,34 +257,23 @@ static trk_status arrows_batch(trk_lane *lane, trk_batch *batch)
  * processes, and then the ends without a partner. */
 static const trk_match *next_of_rest(matching *m)
 {
-    for (; m->abandoned < m->count; m->abandoned++)
-        for (const trk_operation *o;
-             (o = trk_requests_next(&m->parts[m->abandoned].matcher.requests));) {
-            const trk_match *message =
-                is_message_end(o) ? trk_matcher_add(&m->parts[part_of_channel(m, o)].matcher, o)
-                                  : NULL;
-            if (message)
-                return message;
-        }
-    for (; m->drained < m->count; m->drained++) {
-        trk_matcher_finish(&m->parts[m->drained].matcher);
+    trk_parallel_matcher *all = &m->parallel;
 
-        const trk_match *end = trk_matcher_next(&m->parts[m->drained].matcher);
-        if (end)
-            return end;
+    for (const trk_operation *o; (o = trk_parallel_next_abandoned(all));) {
+        trk_matcher *matcher = &all->parts[trk_parallel_part_for(all, o)].matcher;
+        const trk_match *message = is_message_end(o) ? trk_matcher_add(matcher, o) : NULL;
+        if (message)
+            return message;
     }
-    return NULL;
+    return trk_parallel_next_unmatched(all);
 }
 
 static trk_status arrows_flush(trk_lane *lane, trk_batch *batch)
 {
     matching *m = lane->state;
     const trk_match *message = NULL;
-    place at;
+    arrow at;
 
-    for (part *p = m->parts; !m->ended && p < m->parts + m->count; p++)
-        trk_requests_abandon_by_process(&p->matcher.requests);
-    m->ended = true;
     m->last.time = UINT64_MAX;
     do {
         if ((message = next_of_rest(m))) {
@@ -378,42 +281,29 @@ static trk_status arrows_flush(trk_lane *lane, trk_batch *batch)
             add_arrow(m, batch, batch, &at);
         }
     } while (message && !trk_batch_full(batch));
-    TRK_TRY(check_parts(m, lane->err));
+    TRK_TRY(trk_parallel_check(&m->parallel, lane->err));
     return message ? TRK_OK : TRK_END;
 }
 
 static trk_status arrows_begin(trk_lane *lane)
 {
+    static const trk_parallel_ops ops = { take_event, match_end };
     const arrow_stage *stage = lane->self;
-    const trk_ranks *ranks = lane->defs->ranks;
     matching *m = lane->state;
-    uint32_t locations = trk_defs_count(lane->defs, TRK_LOCATIONS);
-    size_t useful = TRK_MIN(lane->ctx->memory / MEMORY_PER_PART, ranks->process_count);
-    /* Of two threads, one is busy enough with reading for the other. */
-    unsigned threads = lane->ctx->threads > 2 ? TRK_MIN(lane->ctx->threads, MOST_PARTS) : 1;
-    unsigned count = (unsigned)TRK_CLAMP(useful, 1, threads);
+    unsigned count = trk_parallel_part_count(lane->defs, lane->ctx->threads, lane->ctx->memory);
 
     m->stage = stage;
     m->closing_location = TRK_NONE;
     m->parts = trk_zeroed(count, sizeof *m->parts);
-    m->part_of = trk_zeroed(locations, sizeof *m->part_of);
-    m->has_flows = trk_zeroed(locations, sizeof *m->has_flows);
-    if (!m->parts || !m->part_of || !m->has_flows)
+    m->has_flows = trk_zeroed(trk_defs_count(lane->defs, TRK_LOCATIONS), sizeof *m->has_flows);
+    if (!m->parts || !m->has_flows ||
+        !trk_parallel_init(&m->parallel, lane->defs, count, lane->ctx->memory / 4 / count, &ops, m))
         return trk_fail_memory(lane->err);
-    m->count = count;
-    for (uint32_t at = 0; at < locations; at++)
-        m->part_of[at] = (uint8_t)((uint64_t)ranks->process_of[at] * count / ranks->process_count);
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++)
         m->heeds[kind] = trk_is_request(kind);
     m->heeds[TRK_EV_PARAMETER_UNSIGNED_INT] = stage->gpus && stage->draws_flows;
-    for (part *p = m->parts; p < m->parts + count; p++) {
-        p->spill.room = lane->ctx->memory / 4 / count;
-        p->matcher = trk_matcher_new(lane->defs, &p->spill);
-        if (stage->gpus)
-            p->launches = trk_launches_new(stage->gpus, &p->spill);
-        if (!trk_vec_reserve(&p->places, MOST_PLACES))
-            return trk_fail_memory(lane->err);
-    }
+    for (unsigned index = 0; stage->gpus && index < count; index++)
+        m->parts[index].launches = trk_launches_new(stage->gpus, &m->parallel.parts[index].spill);
     return TRK_OK;
 }
 
@@ -421,18 +311,11 @@ static void arrows_end(trk_lane *lane)
 {
     matching *m = lane->state;
 
-    for (unsigned index = 0; index < m->count; index++) {
-        part *p = &m->parts[index];
-        for (unsigned to = 0; to < m->count; to++)
-            trk_vec_free(&p->sent[to]);
-        trk_vec_free(&p->places);
-        trk_vec_free(&p->positions);
-        trk_launches_free(&p->launches);
-        trk_matcher_free(&p->matcher);
-    }
+    for (unsigned index = 0; index < m->parallel.count; index++)
+        trk_launches_free(&m->parts[index].launches);
+    trk_parallel_free(&m->parallel);
     trk_vec_free(&m->assigned);
     free(m->parts);
-    free(m->part_of);
     free(m->has_flows);
     trk_batch_free(&m->in);
 }

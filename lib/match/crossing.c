@@ -1,10 +1,9 @@
-/* Each part follows the groups and requests of its processes. It sends each operation to the part
- * that matches its series, and that part answers once the set is complete. */
+/* Each part follows the groups and requests of its processes. The part that matches a series (see
+ * parallel.h) answers those that have sent to it, once the set is complete. */
 #include "lib/match/crossing.h"
 
 #include "lib/base/thread_pool.h"
 #include "lib/match/groups.h"
-#include "lib/match/matcher.h"
 
 /* A reader loads all crossing events of a window at once, so an index is of no use with more. */
 enum { MOST_HELD = 1 << 17, MOST_HELD_PER_LOCATION = 64 };
@@ -36,31 +35,29 @@ typedef struct {
     uint64_t first_slab; /* of its set */
 } answer;
 
-typedef TRK_VEC(trk_operation) operation_vec;
 typedef TRK_VEC(answer) answer_vec;
 
 typedef struct {
-    trk_spill spill;
+    trk_spill *spill;       /* of the same part of the matcher */
+    trk_requests *requests; /* likewise */
     trk_event_groups groups;
-    trk_matcher matcher;
     trk_pool events, copies, lists;
     trk_excerpt found;
-    operation_vec operations[TRK_MOST_CROSSING_PARTS]; /* by the part that they are for */
-    answer_vec answers[TRK_MOST_CROSSING_PARTS];       /* the same */
-    const trk_crossing *whole;
+    answer_vec answers[TRK_MOST_MATCH_PARTS]; /* by the part that they are for */
+    trk_crossing *whole;
     uint64_t held, sent;
     bool given_up, lacks_copies;
     char padding[64]; /* so that no two threads write to one cache line */
 } part;
 
 struct trk_crossing {
-    part parts[TRK_MOST_CROSSING_PARTS];
-    unsigned count;
+    part parts[TRK_MOST_MATCH_PARTS];
+    trk_parallel_matcher parallel;
     trk_excerpt *found;
     const trk_batch *batch;
     uint64_t slab, first_number; /* of the batch and its first event */
     uint64_t most_held;
-    bool given_up, finished;
+    bool given_up;
     uint32_t slot_of[]; /* all 0, since the serials of groups are of no use here */
 };
 
@@ -72,29 +69,6 @@ void trk_excerpt_drain(trk_excerpt *to, trk_excerpt *from)
         trk_excerpt_span(to, from->spans.items[i]);
     }
     trk_excerpt_clear(from);
-}
-
-trk_crossing *trk_crossing_new(const trk_defs *defs, unsigned parts, trk_excerpt *found)
-{
-    uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
-    trk_crossing *c = calloc(1, sizeof *c + locations * sizeof *c->slot_of);
-
-    if (!c)
-        return NULL;
-    for (part *p = c->parts; p < c->parts + parts; p++) {
-        p->spill.room = SIZE_MAX / 2; /* most_held is the bound */
-        p->groups = trk_groups_new(defs, 1, c->slot_of, &p->spill);
-        p->matcher = trk_matcher_new(defs, &p->spill);
-        p->matcher.numbered_channels /= parts;
-        p->events = TRK_POOL(&p->spill, held_event);
-        p->lists = TRK_POOL(&p->spill, event_list);
-        p->copies = TRK_POOL(&p->spill, event_copy);
-        p->whole = c;
-    }
-    c->count = parts;
-    c->found = found;
-    c->most_held = MOST_HELD + (uint64_t)MOST_HELD_PER_LOCATION * locations;
-    return c;
 }
 
 static event_list *list_at(part *p, uint64_t number)
@@ -130,7 +104,7 @@ static void keep_copy(part *p, held_event *h)
 /* Lets the events of a group go, to the excerpt if their set spans slabs. */
 static void release(part *p, uint64_t list, trk_slab_span span)
 {
-    for (uint32_t at = list_at(p, list)->first, next; at && !p->spill.failed; at = next) {
+    for (uint32_t at = list_at(p, list)->first, next; at && !p->spill->failed; at = next) {
         held_event *h = trk_pool_at(&p->events, at);
         if (span.first_slab != span.last_slab) {
             event_copy copy = copy_of(p, h);
@@ -153,18 +127,16 @@ static void release(part *p, uint64_t list, trk_slab_span span)
 /* The user words of an operation that has been sent. */
 enum { SENT_PART_AND_LIST, SENT_FIRST_SLAB };
 
-/* The ends of a channel agree in these fields, as the calls of a collective do. */
 static void send_operation(part *p, const trk_operation *o)
 {
     uint64_t list = o->user[o->user[TRK_POSTING] ? TRK_POSTING : TRK_COMPLETION];
-    uint64_t hash = trk_hash_u64((uint64_t)o->key.comm << 32 | o->key.process);
-    operation_vec *to = &p->operations[(hash >> 32) * p->whole->count >> 32];
+    unsigned index = (unsigned)(p - p->whole->parts);
+    trk_sent_operation *sent = trk_parallel_send(&p->whole->parallel, index, o);
 
-    if (!trk_spill_expect(&p->spill, trk_vec_push(to, *o)))
+    if (!sent)
         return;
-    to->items[to->count - 1].user[SENT_PART_AND_LIST] =
-        (uint64_t)(p - p->whole->parts) << 32 | list;
-    to->items[to->count - 1].user[SENT_FIRST_SLAB] = list_at(p, list)->first_slab;
+    sent->operation.user[SENT_PART_AND_LIST] = (uint64_t)index << 32 | list;
+    sent->operation.user[SENT_FIRST_SLAB] = list_at(p, list)->first_slab;
     p->sent++;
 }
 
@@ -188,7 +160,7 @@ static void pass_on(part *p)
 {
     for (const trk_event_group *group; (group = trk_groups_next(&p->groups));)
         end_group(p, group);
-    for (const trk_operation *o; (o = trk_requests_next(&p->matcher.requests));)
+    for (const trk_operation *o; (o = trk_requests_next(p->requests));)
         send_operation(p, o);
 }
 
@@ -230,7 +202,7 @@ void trk_crossing_take(trk_crossing *c, unsigned index, const trk_event *ev)
     if (group) {
         hold(p, group, ev);
         if (trk_is_operation(trk_kind(ev)) &&
-            trk_requests_take(&p->matcher.requests, batch, ev, group->user))
+            trk_requests_take(p->requests, batch, ev, group->user))
             list_at(p, group->user)->in_matcher = true;
     }
     pass_on(p);
@@ -245,25 +217,17 @@ static void answer_match(part *p, const trk_match *match)
     for (size_t i = 0; i < match->count; i++) {
         uint64_t word = match->parts[i].user[SENT_PART_AND_LIST];
         if (!trk_vec_push(&p->answers[word >> 32], (answer){ (uint32_t)word, first_slab }))
-            trk_spill_expect(&p->spill, false);
+            trk_spill_expect(p->spill, false);
     }
 }
 
-static void match_operations(void *shared, unsigned index)
+static void match_operation(void *self, unsigned index, trk_sent_operation *sent)
 {
-    trk_crossing *c = shared;
-    part *p = &c->parts[index];
-    const trk_match *match;
+    trk_crossing *c = self;
+    const trk_match *match = trk_matcher_add(&c->parallel.parts[index].matcher, &sent->operation);
 
-    for (part *from = c->parts; from < c->parts + c->count; from++) {
-        operation_vec sent = from->operations[index];
-        for (size_t i = 0; i < sent.count; i++)
-            if ((match = trk_matcher_add(&p->matcher, &sent.items[i])))
-                answer_match(p, match);
-        from->operations[index].count = 0;
-    }
-    while (c->finished && (match = trk_matcher_next(&p->matcher)))
-        answer_match(p, match);
+    if (match)
+        answer_match(&c->parts[index], match);
 }
 
 static void take_answers(void *shared, unsigned index)
@@ -271,7 +235,7 @@ static void take_answers(void *shared, unsigned index)
     trk_crossing *c = shared;
     part *p = &c->parts[index];
 
-    for (part *from = c->parts; from < c->parts + c->count; from++) {
+    for (part *from = c->parts; from < c->parts + c->parallel.count; from++) {
         answer_vec given = from->answers[index];
         for (size_t i = 0; i < given.count; i++)
             release(p, given.items[i].list,
@@ -280,19 +244,47 @@ static void take_answers(void *shared, unsigned index)
     }
 }
 
+trk_crossing *trk_crossing_new(const trk_defs *defs, unsigned parts, trk_excerpt *found)
+{
+    static const trk_parallel_ops ops = { .match = match_operation };
+    uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
+    trk_crossing *c = calloc(1, sizeof *c + locations * sizeof *c->slot_of);
+
+    /* Nothing spills, since most_held bounds the memory. */
+    if (!c || !trk_parallel_init(&c->parallel, defs, parts, SIZE_MAX / 2, &ops, c)) {
+        trk_crossing_free(c);
+        return NULL;
+    }
+    for (unsigned index = 0; index < parts; index++) {
+        trk_match_part *matching = &c->parallel.parts[index];
+        trk_spill *spill = &matching->spill;
+        matching->matcher.numbered_channels /= parts;
+        c->parts[index] = (part){ .spill = spill,
+                                  .requests = &matching->matcher.requests,
+                                  .groups = trk_groups_new(defs, 1, c->slot_of, spill),
+                                  .events = TRK_POOL(spill, held_event),
+                                  .copies = TRK_POOL(spill, event_copy),
+                                  .lists = TRK_POOL(spill, event_list),
+                                  .whole = c };
+    }
+    c->found = found;
+    c->most_held = MOST_HELD + (uint64_t)MOST_HELD_PER_LOCATION * locations;
+    return c;
+}
+
 void trk_crossing_settle(trk_crossing *c)
 {
     uint64_t sent = 0, held = 0;
 
-    for (part *p = c->parts; p < c->parts + c->count; p++) {
+    for (part *p = c->parts; p < c->parts + c->parallel.count; p++) {
         sent += p->sent;
         p->sent = 0;
     }
-    trk_run_tasks(c->count, sent / OPERATIONS_PER_THREAD, match_operations, c);
-    trk_run_tasks(c->count, sent / OPERATIONS_PER_THREAD, take_answers, c);
-    for (part *p = c->parts; p < c->parts + c->count; p++) {
+    trk_parallel_match(&c->parallel, sent / OPERATIONS_PER_THREAD);
+    trk_run_tasks(c->parallel.count, sent / OPERATIONS_PER_THREAD, take_answers, c);
+    for (part *p = c->parts; p < c->parts + c->parallel.count; p++) {
         trk_excerpt_drain(c->found, &p->found);
-        c->found->events.failed |= p->spill.failed;
+        c->found->events.failed |= p->spill->failed;
         c->given_up |= p->given_up;
         held += p->held;
     }
@@ -307,15 +299,15 @@ void trk_crossing_begin_slab(trk_crossing *c, const trk_batch *slab)
 void trk_crossing_end_slab(trk_crossing *c)
 {
     trk_crossing_settle(c);
-    for (part *p = c->parts; p < c->parts + c->count; p++) {
-        for (uint32_t at = 1; p->lacks_copies && at <= p->events.highest && !p->spill.failed;
+    for (part *p = c->parts; p < c->parts + c->parallel.count; p++) {
+        for (uint32_t at = 1; p->lacks_copies && at <= p->events.highest && !p->spill->failed;
              at++) {
             held_event *h = trk_pool_at(&p->events, at);
             if (!h->copy)
                 keep_copy(p, h);
         }
         p->lacks_copies = false;
-        c->found->events.failed |= p->spill.failed;
+        c->found->events.failed |= p->spill->failed;
     }
     c->first_number += c->batch->count;
     c->slab++;
@@ -348,12 +340,14 @@ bool trk_crossing_finish(trk_crossing *c)
 {
     if (c->given_up)
         return false;
-    for (part *p = c->parts; p < c->parts + c->count; p++) {
+    for (part *p = c->parts; p < c->parts + c->parallel.count; p++) {
         trk_groups_finish(&p->groups);
-        trk_matcher_finish(&p->matcher);
+        trk_requests_abandon(p->requests);
         pass_on(p);
     }
-    c->finished = true;
+    trk_parallel_match(&c->parallel, 1);
+    for (const trk_match *match; (match = trk_parallel_next_unmatched(&c->parallel));)
+        answer_match(&c->parts[c->parallel.drained], match);
     trk_crossing_settle(c);
     sort_by_location(c->found);
     return true;
@@ -363,17 +357,15 @@ void trk_crossing_free(trk_crossing *c)
 {
     if (!c)
         return;
-    for (part *p = c->parts; p < c->parts + c->count; p++) {
+    for (part *p = c->parts; p < c->parts + c->parallel.count; p++) {
         trk_groups_free(&p->groups);
-        trk_matcher_free(&p->matcher);
         trk_pool_free(&p->events);
         trk_pool_free(&p->copies);
         trk_pool_free(&p->lists);
         trk_excerpt_free(&p->found);
-        for (unsigned i = 0; i < c->count; i++) {
-            trk_vec_free(&p->operations[i]);
+        for (unsigned i = 0; i < c->parallel.count; i++)
             trk_vec_free(&p->answers[i]);
-        }
     }
+    trk_parallel_free(&c->parallel);
     free(c);
 }

@@ -6,8 +6,7 @@
 #ifndef TRK_MATCH_CROSSING_H
 #define TRK_MATCH_CROSSING_H
 
-#include "lib/model/batch.h"
-#include "lib/model/defs.h"
+#include "lib/match/parallel.h"
 
 typedef struct {
     uint64_t number;                /* of the event in the trace, from 0 */
@@ -43,10 +42,9 @@ static inline void trk_excerpt_free(trk_excerpt *excerpt)
 
 typedef struct trk_crossing trk_crossing;
 
-enum { TRK_MOST_CROSSING_PARTS = 16 };
-
-/* The caller divides the processes into parts, which threads take side by side. The events of each
- * set that spans slabs go to `found`, once the set is complete. NULL if memory runs out. */
+/* The caller divides the processes into parts, TRK_MOST_MATCH_PARTS at most, which threads take
+ * side by side. The events of each set that spans slabs go to `found`, once the set is complete.
+ * NULL if memory runs out. */
 trk_crossing *trk_crossing_new(const trk_defs *defs, unsigned parts, trk_excerpt *found);
 
 /* A slab has the next events of the whole trace, in time order. It has to last from the first of

@@ -18,7 +18,7 @@ static void divide_processes(trk_checkpoints *c)
 {
     const trk_ranks *ranks = c->defs->ranks;
     uint32_t locations = trk_defs_count(c->defs, TRK_LOCATIONS), done = 0;
-    uint32_t slots[TRK_MOST_CROSSING_PARTS] = { 0 };
+    uint32_t slots[TRK_MOST_MATCH_PARTS] = { 0 };
 
     for (uint32_t i = 0; locations && i < ranks->process_count; i++) {
         const trk_process *p = &ranks->processes[i];
@@ -53,7 +53,7 @@ trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, trk_er
     c->samples = trk_zeroed(locations, sizeof *c->samples);
     c->part_of = trk_zeroed(locations, sizeof *c->part_of);
     c->slot_of = trk_zeroed(locations, sizeof *c->slot_of);
-    c->part_count = TRK_CLAMP(defs->ranks->process_count, 1, TRK_MOST_CROSSING_PARTS);
+    c->part_count = TRK_CLAMP(defs->ranks->process_count, 1, TRK_MOST_MATCH_PARTS);
     c->finder = trk_crossing_new(defs, c->part_count, &c->crossing);
     if (!c->samples || !c->part_of || !c->slot_of || !c->finder)
         return trk_fail_memory(err);
@@ -248,7 +248,7 @@ static void follow_part(void *shared, unsigned index)
 static bool deal_round(trk_checkpoints *c, uint32_t first, uint32_t end)
 {
     const trk_event *events = c->slab->events;
-    uint32_t *next[TRK_MOST_CROSSING_PARTS];
+    uint32_t *next[TRK_MOST_MATCH_PARTS];
     uint64_t now = c->now;
     bool falls = false;
 

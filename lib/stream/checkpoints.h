@@ -35,7 +35,7 @@ typedef struct {
     trk_excerpt *samples; /* by location: the last ones, each with its slab as first_slab */
     bool keeps_arguments; /* of the open calls; see lib/model/timeline.h */
     trk_excerpt enters, earlier_enters; /* that have any, by location and number */
-    trk_checkpoint_part parts[TRK_MOST_CROSSING_PARTS];
+    trk_checkpoint_part parts[TRK_MOST_MATCH_PARTS];
     unsigned part_count;
     uint32_t *part_of, *slot_of; /* by location; the slot is that in the part's profiler */
     const trk_batch *slab;       /* that is being added */

@@ -207,7 +207,6 @@ trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *ver
     free(c.owners);
     trk_check_end_sending(&c);
     trk_check_parts_free(c.parts);
-    free(c.requests);
     trk_matcher_free(&c.matcher);
     trk_vec_free(&c.members);
     trk_pool_free(&c.things);

@@ -67,8 +67,7 @@ typedef struct {
     trk_u64_vec members;
     trk_pool things; /* of trk_open_thing */
     trk_spill_map thing_of;
-    trk_check_parts *parts;  /* NULL if `matcher` takes the messages as well as the collectives */
-    trk_requests **requests; /* by process */
+    trk_check_parts *parts; /* NULL if `matcher` takes the messages as well as the collectives */
 
     /* For a cluster. */
     uint32_t *owners;
@@ -148,6 +147,7 @@ void trk_check_unmatched(trk_checker *c, trk_matcher *matcher);
 bool trk_check_divide(trk_checker *c); /* sets `parts` if that pays; false if memory runs out */
 void trk_check_assign(trk_checker *c, const trk_batch *batch, const trk_event *ev);
 void trk_check_assigned(trk_checker *c, const trk_batch *batch);
+const trk_requests *trk_check_requests_of(const trk_checker *c, uint32_t location);
 void trk_check_parts_end(trk_checker *c);
 void trk_check_parts_free(trk_check_parts *all);
 

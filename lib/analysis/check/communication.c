@@ -93,7 +93,8 @@ static uint32_t find_absent(trk_checker *c, trk_match_key key)
         c->failed = true;
     for (size_t i = 0; i < c->members.count; i++) {
         uint32_t process = (uint32_t)c->members.items[i];
-        uint64_t calls = trk_requests_calls(c->requests[process], key, process);
+        uint32_t location = c->defs->ranks->processes[process].locations[0];
+        uint64_t calls = trk_requests_calls(trk_check_requests_of(c, location), key, process);
         absent = calls < least ? process : absent;
         least = TRK_MIN(least, calls);
     }
