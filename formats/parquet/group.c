@@ -75,7 +75,7 @@ static void pack_deltas(column *c, size_t count)
         return;
 
     unsigned size = bytes_for((uint64_t)most - (uint64_t)least);
-    at = trk_put_num(at, trk_fold((uint64_t)least));
+    at = trk_put_num(at, trk_zigzag((uint64_t)least));
     *at++ = (char)(8 * size);
     for (size_t i = 0; i < count && size; i++)
         at = put_little_endian(at, deltas[i] - (uint64_t)least, size);
@@ -318,7 +318,7 @@ static void add_numbers(trk_buf *page, column *c, trk_column_type type)
         trk_add_num(page, BLOCK);
         trk_add_num(page, 1); /* miniblocks in a block */
         trk_add_num(page, c->chunk.rows - c->chunk.missing);
-        trk_add_num(page, trk_fold(c->first));
+        trk_add_num(page, trk_zigzag(c->first));
     }
     trk_buf_add(page, c->values.data, c->values.len);
     for (size_t side = 0; side < 2; side++) {

@@ -34,13 +34,13 @@ static inline void trk_thrift_field(trk_thrift *t, unsigned field, unsigned type
 static inline void trk_thrift_i32(trk_thrift *t, unsigned field, uint64_t value)
 {
     trk_thrift_field(t, field, TRK_THRIFT_I32);
-    trk_add_num(t->out, trk_fold(value));
+    trk_add_num(t->out, trk_zigzag(value));
 }
 
 static inline void trk_thrift_i64(trk_thrift *t, unsigned field, uint64_t value)
 {
     trk_thrift_field(t, field, TRK_THRIFT_I64);
-    trk_add_num(t->out, trk_fold(value));
+    trk_add_num(t->out, trk_zigzag(value));
 }
 
 static inline void trk_thrift_bytes(trk_thrift *t, unsigned field, const void *bytes, size_t len)

@@ -79,7 +79,7 @@ static void get_steps(trkf_decoder *d, trk_cursor *c, uint64_t events)
         return;
     for (size_t from = 0; from < d->shapes.count; from++) {
         for (uint32_t i = 0; i < shapes[from].successors; i++) {
-            uint64_t to = from + trk_unfold(trk_get_num(c));
+            uint64_t to = from + trk_unzigzag(trk_get_num(c));
             uint32_t uses = (uint32_t)trkf_get_up_to(c, events - times);
             c->failed |= to == 0 || to >= d->shapes.count;
             if (c->failed)

@@ -216,7 +216,7 @@ static size_t add_steps(encoder *e, uint32_t *order)
         order[e->shapes.items[e->steps.items[i].from].values + e->steps.items[i].choice] = i;
     for (size_t i = 0; i < e->steps.count; i++) {
         step *s = &e->steps.items[order[i]];
-        trk_add_num(out, trk_fold((uint64_t)s->to - s->from));
+        trk_add_num(out, trk_zigzag((uint64_t)s->to - s->from));
         trk_add_num(out, s->uses);
         s->next_time = times;
         times += s->uses;

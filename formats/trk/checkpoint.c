@@ -28,8 +28,8 @@ static void add_excerpt(trk_buf *out, const trk_excerpt *excerpt)
         const trk_event *ev = &excerpt->events.events[i];
         const trk_slab_span *span = &excerpt->spans.items[i];
         trk_payload payload = trk_event_payload(&excerpt->events, ev, &region);
-        trk_add_num(out, trk_fold(span->number - number));
-        trk_add_num(out, trk_fold(ev->time - time));
+        trk_add_num(out, trk_zigzag(span->number - number));
+        trk_add_num(out, trk_zigzag(ev->time - time));
         trk_add_num(out, span->first_slab);
         trk_add_num(out, span->last_slab + 1);
         trk_add_num(out, trk_location(ev));
@@ -50,8 +50,8 @@ void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *lat
     uint64_t time = 0;
 
     for (size_t left = trkf_get_count(c); left && !c->failed && !excerpt->events.failed; left--) {
-        span.number += trk_unfold(trk_get_num(c));
-        time += trk_unfold(trk_get_num(c));
+        span.number += trk_unzigzag(trk_get_num(c));
+        time += trk_unzigzag(trk_get_num(c));
         span.first_slab = trk_get_num(c);
         span.last_slab = trk_get_num(c) - 1;
 

@@ -66,7 +66,7 @@ void trk_trk_add_times(trk_buf sections[TRKF_SECTIONS], uint64_t *column, size_t
         bool fits = top + HIGH_CENTRE < HIGH_ESCAPE;
         high[i] = (char)(fits ? top + HIGH_CENTRE : HIGH_ESCAPE);
         if (TRK_UNLIKELY(!fits))
-            trk_add_num(&sections[TRKF_VALUES], trk_fold(top));
+            trk_add_num(&sections[TRKF_VALUES], trk_zigzag(top));
         pending |= (noise & mask) << held;
         held += bits;
         low = trk_store(low, pending, held / 8);
@@ -94,7 +94,7 @@ void trk_trk_get_times(trk_cursor sections[TRKF_SECTIONS], uint64_t *column, siz
     for (size_t i = 0, bit = 0; i < count; i++, bit += bits) {
         uint64_t top = (uint64_t)high[i] - HIGH_CENTRE;
         if (TRK_UNLIKELY(high[i] == HIGH_ESCAPE))
-            top = trk_unfold(trk_get_num(&sections[TRKF_VALUES]));
+            top = trk_unzigzag(trk_get_num(&sections[TRKF_VALUES]));
         column[i] =
             ((top << bits | (trk_load(low + bit / 8, 8, false) >> bit % 8 & mask)) + centre) * unit;
     }
@@ -108,7 +108,7 @@ void trk_trk_add_values(trk_buf sections[TRKF_SECTIONS], const uint64_t *column,
 
     for (size_t i = 1; i < count; i++) {
         whole_bits += bit_length(column[i]);
-        difference_bits += bit_length(trk_fold(column[i] - column[i - 1]));
+        difference_bits += bit_length(trk_zigzag(column[i] - column[i - 1]));
     }
 
     /* Differences hide the repetition of values, so they have to be much shorter to pay. */
@@ -119,7 +119,7 @@ void trk_trk_add_values(trk_buf sections[TRKF_SECTIONS], const uint64_t *column,
     if (!at)
         return;
     for (size_t i = 0; i < count; i++)
-        at = trk_put_num(at, differences && i ? trk_fold(column[i] - column[i - 1]) : column[i]);
+        at = trk_put_num(at, differences && i ? trk_zigzag(column[i] - column[i - 1]) : column[i]);
     trk_buf_commit(&sections[TRKF_VALUES], at);
 }
 
@@ -129,6 +129,6 @@ void trk_trk_get_values(trk_cursor sections[TRKF_SECTIONS], uint64_t *column, si
 
     for (size_t i = 0; i < count; i++) {
         uint64_t value = trk_get_num(&sections[TRKF_VALUES]);
-        column[i] = differences && i ? column[i - 1] + trk_unfold(value) : value;
+        column[i] = differences && i ? column[i - 1] + trk_unzigzag(value) : value;
     }
 }

@@ -11,7 +11,7 @@ static inline void trk_callback_begin(trk_error *err)
     err->message[0] = '\0';
 }
 
-/* Makes TRK_OK or a proper error of its result. `who` is its subject, as in "a stage". */
+/* Turns its result into TRK_OK or a proper error. `who` names it there, as in "a stage". */
 trk_status trk_callback_end(trk_status result, const char *who, trk_error *err);
 
 #endif

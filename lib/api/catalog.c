@@ -34,11 +34,6 @@ trk_status trk_catalog_link(trk_catalog *c, trk_error *err)
     return TRK_OK;
 }
 
-uint64_t trk_catalog_id(const trk_catalog *c, trk_table table, uint64_t ref)
-{
-    return trk_shown_id(c->defs, table, ref);
-}
-
 static uint32_t find_id(const trk_catalog *c, trk_table table, uint64_t id)
 {
     if (table == TRK_LOCATIONS)

@@ -28,9 +28,6 @@ void trk_catalog_free(trk_catalog *c);
 /* Links a writer's definitions. One that is referred to and missing is an error. */
 trk_status trk_catalog_link(trk_catalog *c, trk_error *err);
 
-/* The id of a defined reference, for a reader or a stage. */
-uint64_t trk_catalog_id(const trk_catalog *c, trk_table table, uint64_t ref);
-
 /* Each stores a reference: to the definition with an id, or to what a name or "#ID" means. In
  * TRK_STRINGS that is the string, which is added if it is new. */
 trk_status trk_catalog_by_id(const trk_catalog *c, trk_table table, uint64_t id, uint64_t *ref,

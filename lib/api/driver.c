@@ -89,7 +89,8 @@ static bool has_filter(const trk_settings *settings)
     return false;
 }
 
-/* With --raw, a receive stays although its send lies outside the window. */
+/* A window completes the events itself, for its part only. That will not do with --raw, where a
+ * receive stays although its send lies outside the window. */
 trk_status trk_driver_open_to_filter(trk_driver *d, trk_pipeline *pipeline, const char *path,
                                      bool summarises, trk_error *err)
 {
@@ -150,7 +151,7 @@ static trk_status add_filters(trk_driver *d, trk_error *err)
     if (!d->target.format && trk_settings_get(&d->ctx.settings, "max-size"))
         return trk_fail(err, TRK_E_USAGE, "the option 'max-size' needs an output to measure");
     d->pipeline.bytes = trk_bytes_read(); /* the definitions */
-    /* The size filter tries out all that follow it, and a user's stage runs only once. */
+    /* The size filter runs all later stages several times, so a user's stage has to precede it. */
     TRK_TRY(trk_add_filters(&filtering, 0, TRK_SIZE_FILTER, err));
     for (size_t i = 0; i < d->config.stages.count; i++)
         TRK_TRY(trk_add_user_stage(&filtering, &d->config.stages.items[i], err));

@@ -7,6 +7,7 @@
 #include "lib/api/config.h"
 #include "lib/base/locale.h"
 #include "lib/merge/join.h"
+#include "lib/open/target.h"
 
 /* It must not move. */
 typedef struct {
@@ -52,8 +53,7 @@ trk_status trk_driver_open_to_filter(trk_driver *d, trk_pipeline *pipeline, cons
 enum { TRK_SELECTING_FILTERS = TRK_SIZE_FILTER + 2 }; /* the repair follows the sizes */
 trk_status trk_driver_select(trk_driver *d, trk_pipeline *pipeline, trk_error *err);
 
-/* Replaces the pipeline by one on an indexed copy of its trace, which lasts as long as the driver.
- */
+/* Replaces the pipeline by one on an indexed copy of its trace. The driver removes that copy. */
 trk_status trk_driver_index(trk_driver *d, trk_error *err);
 
 /* Appends the filters and the user's stages, writes the trace, and puts it in place. */

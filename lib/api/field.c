@@ -1,6 +1,7 @@
 #include "lib/api/field.h"
 
 #include "lib/base/number.h"
+#include "lib/model/placeholder.h"
 #include "lib/model/ranks.h"
 #include "lib/model/spelling.h"
 
@@ -111,7 +112,7 @@ static const char *find_attribute(const trk_catalog *c, const trk_record_view *v
         const uint64_t *words = view->payload.attributes + i * TRK_ATTR_WORDS;
         const char *own = trk_defs_name(c->defs, TRK_ATTRIBUTES, words[TRK_ATTR_REF]);
         const char *rest = own ? after(name, own, ".") : NULL;
-        if (by_id && id == trk_catalog_id(c, TRK_ATTRIBUTES, words[TRK_ATTR_REF]))
+        if (by_id && id == trk_shown_id(c->defs, TRK_ATTRIBUTES, words[TRK_ATTR_REF]))
             rest = behind_id;
         if (rest && (!best || rest > best)) {
             best = rest;
@@ -149,7 +150,7 @@ static const char *find_implicit(const trk_catalog *c, const trk_record_view *vi
                                  trk_double_to_bits(seconds_at(&c->defs->clock, view->time)));
     else if (trk_schema_has_id(view->schema) && (rest = after(name, "id", "")))
         *value =
-            trk_typed_value(TRK_TYPE_UINT64, trk_catalog_id(c, view->schema->table, view->ref));
+            trk_typed_value(TRK_TYPE_UINT64, trk_shown_id(c->defs, view->schema->table, view->ref));
     else if (location && (rest = after(name, "rank", "")))
         *value = count_of(placed ? ranks->processes[ranks->process_of[view->ref]].rank : TRK_NONE);
     else if (location && (rest = after(name, "thread", "")))

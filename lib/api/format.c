@@ -6,6 +6,7 @@
 #include "lib/api/callback.h"
 #include "lib/api/reader.h"
 #include "lib/api/writer.h"
+#include "lib/io/bundle.h"
 
 typedef struct {
     trk_format format;

@@ -4,6 +4,7 @@
 
 #include "lib/api/field.h"
 #include "lib/base/locale.h"
+#include "lib/model/placeholder.h"
 #include "lib/model/plain.h"
 #include "lib/model/spelling.h"
 
@@ -53,7 +54,7 @@ static bool fetch_number(const trk_record *record, const char *field, uint64_t t
 
     bool refers = value.table != TRK_NO_TABLE;
     typed[0] = refers ? TRK_TYPE_UINT64 : trk_value_encoding(value);
-    typed[1] = refers ? trk_catalog_id(record->catalog, value.table, value.bits) : value.bits;
+    typed[1] = refers ? trk_shown_id(record->catalog->defs, value.table, value.bits) : value.bits;
     return true;
 }
 
@@ -184,7 +185,7 @@ static const char *attribute_key(const trk_record *record, uint64_t attribute)
     if (name && *name && trk_catalog_by_name(c, TRK_ATTRIBUTES, name, &found, &err) == TRK_OK)
         trk_buf_printf(&key, "@%s", name);
     else
-        trk_buf_printf(&key, "@#%" PRIu64, trk_catalog_id(c, TRK_ATTRIBUTES, attribute));
+        trk_buf_printf(&key, "@#%" PRIu64, trk_shown_id(c->defs, TRK_ATTRIBUTES, attribute));
     key.failed |= err.code == TRK_E_MEMORY;
     return hand_out(record, &key);
 }

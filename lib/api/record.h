@@ -17,8 +17,8 @@ typedef struct {
     uint64_t ref;      /* of a definition in its table */
 } trk_record_view;
 
-/* The last is a record that its writer has taken. */
-typedef enum { TRK_IN_READER, TRK_IN_STAGE, TRK_IN_WRITER, TRK_IN_PAST } trk_record_home;
+/* TRK_WRITTEN is a record that its writer has added, and that can no longer be set. */
+typedef enum { TRK_IN_READER, TRK_IN_STAGE, TRK_IN_WRITER, TRK_WRITTEN } trk_record_home;
 
 /* A zeroed one needs only `catalog` and `home`, and must not move while it has a view. */
 struct trk_record {
@@ -42,7 +42,7 @@ void trk_record_free(trk_record *record);
 void trk_record_show(trk_record *record, trk_record_view view);
 void trk_record_show_event(trk_record *record, const trk_batch *batch, const trk_event *ev);
 
-/* words has room for TRK_CLOCK_WORDS. */
+/* The second needs words with room for TRK_CLOCK_WORDS. */
 trk_record_view trk_view_of_definition(const trk_defs *defs, trk_table table, uint64_t ref);
 trk_record_view trk_view_of_clock(const trk_defs *defs, uint64_t *words);
 

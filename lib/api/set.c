@@ -310,7 +310,7 @@ static trk_status set_any(trk_record *r, const char *name, argument given, trk_e
 {
     if (r->home == TRK_IN_READER)
         return trk_fail(err, TRK_E_USAGE, "a record in a reader can only be read");
-    if (r->home == TRK_IN_PAST)
+    if (r->home == TRK_WRITTEN)
         return trk_fail(err, TRK_E_USAGE, "the writer has taken this record already");
     TRK_TRY(make_copy(r, err));
     if (*name == '@' && r->view.schema->classes)

@@ -5,7 +5,7 @@
 #include "lib/filter/filter.h"
 #include "lib/repair/subset.h"
 
-/* A frame's user words: whether its enter went, and the region that this came out with. */
+/* A frame's user words: whether its enter was dropped, and the enter's region after the stage. */
 enum { GONE, REGION };
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
     trk_stack *stacks; /* by location */
 } user_stage;
 
-/* Other locations are still here, as witnesses for the repair. */
+/* Locations that a filter has rejected may still have events here, which only the repair needs. */
 static bool is_selected(const user_stage *u, const trk_event *ev)
 {
     unsigned fate = u->selection ? u->selection->fates[trk_location(ev)] : TRK_CHOSEN;

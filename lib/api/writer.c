@@ -144,7 +144,7 @@ trk_status trk_writer_check(trk_writer *writer, trk_error *err)
         return trk_fail(err, TRK_E_USAGE, "the writer is not open");
 
     trk_status st = add_pending(writer, err);
-    writer->record.home = TRK_IN_PAST;
+    writer->record.home = TRK_WRITTEN;
     if (st != TRK_OK)
         trk_error_keep(&writer->catalog.mistake, err);
     return st;

@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-#include "lib/base/common.h"
+#include "lib/base/cursor.h"
 
 /* The room that each trk_put function needs. It returns the end of what it wrote, adds no
- * terminator, and may scribble on the rest of that room. */
+ * terminator, and may overwrite the rest of that room. */
 #define TRK_NUMBER_MAX 32
 
 extern const uint64_t trk_powers_of_ten[20];
@@ -26,12 +26,7 @@ static inline uint64_t trk_eight_digits(uint64_t value)
 /* Writes the last count of such digits, 1 to 8. */
 static inline char *trk_put_last_digits(char *at, uint64_t digits, unsigned count)
 {
-    digits = (digits | 0x3030303030303030) >> (64 - 8 * count);
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-    digits = __builtin_bswap64(digits);
-#endif
-    memcpy(at, &digits, 8);
-    return at + count;
+    return trk_store(at, (digits | 0x3030303030303030) >> (64 - 8 * count), count);
 }
 
 /* Writes exactly width digits, 1 to 20, of a value below 10^width. */
@@ -93,6 +88,22 @@ static inline double trk_bits_to_double(uint64_t bits)
 static inline uint64_t trk_double_to_bits(double value)
 {
     uint64_t bits;
+
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline float trk_bits_to_float(uint32_t bits)
+{
+    float value;
+
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline uint32_t trk_float_to_bits(float value)
+{
+    uint32_t bits;
 
     memcpy(&bits, &value, sizeof bits);
     return bits;

@@ -154,8 +154,6 @@ char *trk_put_double(char *at, double value)
 
 char *trk_put_float(char *at, float value)
 {
-    uint32_t word;
-
-    memcpy(&word, &(float){ fabsf(value) }, sizeof word);
-    return put_real(at, value, word, FLT_MANT_DIG, FLT_MIN_EXP - FLT_MANT_DIG, FLT_DIG);
+    return put_real(at, value, trk_float_to_bits(fabsf(value)), FLT_MANT_DIG,
+                    FLT_MIN_EXP - FLT_MANT_DIG, FLT_DIG);
 }

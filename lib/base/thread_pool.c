@@ -5,7 +5,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-/* Waking a thread that sleeps takes about as long as a job does, so it first yields this often. */
+/* Waking a thread that sleeps takes about as long as a job does, so a thread that has to wait
+ * first yields this many times. */
 enum { PATIENCE = 200 };
 
 static _Thread_local trk_thread_pool *own_pool;
@@ -164,7 +165,8 @@ bool trk_job_withdraw(trk_job *job)
 
     if (pool) {
         pthread_mutex_lock(&pool->lock);
-        /* A job that was offered further out is no deeper than this thread's siblings. */
+        /* The job may have been offered at an outer level. This thread still helps only with
+         * jobs that are nested more deeply than the one that it is in. */
         while (job->state == TRK_JOB_RUNNING)
             pass_time(pool, TRK_MAX(job->depth, own_depth + 1));
         for (trk_job **link = &pool->queue; *link; link = &(*link)->next) {

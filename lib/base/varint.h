@@ -55,14 +55,14 @@ static inline trk_u128 trk_get_wide(trk_cursor *c)
 }
 
 /* Maps differences near zero, of either sign, to small numbers. */
-static inline uint64_t trk_fold(uint64_t difference)
+static inline uint64_t trk_zigzag(uint64_t difference)
 {
     return difference << 1 ^ (0 - (difference >> 63));
 }
 
-static inline uint64_t trk_unfold(uint64_t folded)
+static inline uint64_t trk_unzigzag(uint64_t code)
 {
-    return folded >> 1 ^ (0 - (folded & 1));
+    return code >> 1 ^ (0 - (code & 1));
 }
 
 #endif

@@ -7,7 +7,7 @@
 typedef struct {
     trk_cluster *cluster;
     trk_outbox outbox;
-    bool dealt;
+    bool gave_all;
     trk_buf out, in;
     /* By rank. `numbers` is the layout of one int for each. */
     trk_portions numbers, sending, receiving;
@@ -75,10 +75,10 @@ static size_t swap(exchange *x)
 static trk_status run_round(exchange *x, trk_context *ctx, const trk_all_to_all_ops *ops,
                             void *self, trk_error *err)
 {
-    while (!x->dealt && !x->outbox.failed && x->outbox.bytes < ROUND_SIZE) {
-        trk_status st = ops->deal(self, &x->outbox, err);
+    while (!x->gave_all && !x->outbox.failed && x->outbox.bytes < ROUND_SIZE) {
+        trk_status st = ops->give(self, &x->outbox, err);
         TRK_TRY(st);
-        x->dealt = st == TRK_END;
+        x->gave_all = st == TRK_END;
     }
 
     uint64_t most = x->outbox.bytes;

@@ -11,7 +11,7 @@ typedef struct {
     bool failed;
 } trk_outbox;
 
-/* Adds bytes for a rank, which may be this one. What one call of `deal` adds arrives together. */
+/* Adds bytes for a rank, which may be this one. What one call of `give` adds arrives together. */
 static inline void trk_outbox_add(trk_outbox *outbox, unsigned rank, const void *bytes, size_t size)
 {
     trk_buf_add(&outbox->to[rank], bytes, size);
@@ -21,7 +21,7 @@ static inline void trk_outbox_add(trk_outbox *outbox, unsigned rank, const void 
 
 typedef struct {
     /* Adds a few records, of whole words. Returns TRK_END once there are no more. */
-    trk_status (*deal)(void *self, trk_outbox *outbox, trk_error *err);
+    trk_status (*give)(void *self, trk_outbox *outbox, trk_error *err);
     /* Takes records that have arrived, and may change them. */
     trk_status (*take)(void *self, uint64_t *words, size_t count, trk_error *err);
 } trk_all_to_all_ops;

@@ -3,7 +3,7 @@
 
 #define PIECE (64 * TRK_KIB)
 
-/* It has a fixed size, so news of a failure needs no memory. */
+/* Precedes each buffer. Its size is fixed, so a rank can report a failure without allocating. */
 typedef struct {
     uint64_t failure; /* lane << 32 | rank, or NO_FAILURE */
     trk_error error;
@@ -57,7 +57,7 @@ static void receive_from(allreduce *a, unsigned rank)
     receive_buffer(a->cluster, rank, &a->buffer.bytes);
 }
 
-/* What the system refuses may have to do with the machine that a rank runs on. */
+/* An error of the system may be peculiar to one machine, so its message names the rank. */
 static void announce(allreduce *a, uint32_t lane, const trk_error *err)
 {
     a->news.failure = (uint64_t)lane << 32 | a->cluster->rank;

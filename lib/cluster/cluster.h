@@ -26,8 +26,8 @@ typedef struct {
 /* The caller fills in the first five members, zeroes the rest, and frees `rank_of` in the end. */
 struct trk_cluster {
     unsigned rank, size;
-    /* These wait if they have to, and cannot fail. Messages between two ranks keep their order,
-     * and have at most 64 KiB, as many as the receiver expects. */
+    /* These wait if they have to, and cannot fail. Messages between two ranks keep their order.
+     * Each has at most 64 KiB, and the receiver knows its size. */
     void (*send)(trk_cluster *cluster, unsigned to, const void *bytes, size_t size);
     void (*receive)(trk_cluster *cluster, unsigned from, void *bytes, size_t size);
     void (*all_to_all)(trk_cluster *cluster, const void *out, trk_portions sent, void *in,
@@ -89,7 +89,8 @@ trk_status trk_relay(trk_context *ctx, trk_status (*work)(void *self, trk_error 
 /* An allreduce of one number. */
 trk_status trk_allreduce_number(trk_context *ctx, trk_reducer how, uint64_t *value, trk_error *err);
 
-/* The same for `size` bytes of values. With TRK_UNION, all get what one has in place of zeros. */
+/* The same for `size` bytes of values. With TRK_UNION, a value that one rank has set and the
+ * others have left zero reaches all of them. */
 trk_status trk_allreduce_values(trk_context *ctx, trk_reducer how, void *values, size_t size,
                                 trk_error *err);
 

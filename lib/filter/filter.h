@@ -10,7 +10,7 @@
 #define TRK_FILTER_FILTER_H
 
 #include "lib/calls/walker.h"
-#include "lib/open/format.h"
+#include "lib/open/target.h"
 #include "lib/repair/repair.h"
 
 typedef struct {

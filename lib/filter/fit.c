@@ -131,7 +131,7 @@ static trk_status measure(search *s, plan p, trk_error *err)
 
     TRK_TRY(trk_dry_run_begin(&run, filtering.pipeline, err));
     filtering.summary = &summary;
-    counter.tally = &written;
+    counter.size_sum = &written;
 
     trk_status st = apply(s, &filtering, p, err);
     if (st == TRK_OK)

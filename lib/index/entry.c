@@ -26,15 +26,15 @@ void trk_add_entry(trk_buf *out, const trk_entry *e, const trk_entry *before)
 {
     const uint64_t numbers[] = { e->type,
                                  e->kind,
-                                 trk_fold((uint64_t)e->stream - before->stream),
-                                 trk_fold((uint64_t)e->location - before->location),
+                                 trk_zigzag((uint64_t)e->stream - before->stream),
+                                 trk_zigzag((uint64_t)e->location - before->location),
                                  e->slab,
                                  e->slab - e->first,
                                  e->last - e->slab,
                                  e->count,
-                                 trk_fold((e->number >> 24) - (before->number >> 24)),
+                                 trk_zigzag((e->number >> 24) - (before->number >> 24)),
                                  (e->number + 1) & TRK_GROUPED_RANK,
-                                 e->time ? trk_fold(e->time - before->time) : 0,
+                                 e->time ? trk_zigzag(e->time - before->time) : 0,
                                  e->size << 1 | (e->time != 0) };
     char *at = trk_buf_room(out, TRK_COUNT(numbers) * TRK_LONGEST_NUM);
 
@@ -52,15 +52,15 @@ trk_entry trk_get_entry(trk_cursor *c, const trk_entry *before)
 
     e.type = (uint8_t)trk_get_num(c);
     e.kind = (uint8_t)trk_get_num(c);
-    e.stream = before->stream + (uint32_t)trk_unfold(trk_get_num(c));
-    e.location = before->location + (uint32_t)trk_unfold(trk_get_num(c));
+    e.stream = before->stream + (uint32_t)trk_unzigzag(trk_get_num(c));
+    e.location = before->location + (uint32_t)trk_unzigzag(trk_get_num(c));
     e.slab = (uint32_t)trk_get_num(c);
     e.first = e.slab - (uint32_t)trk_get_num(c);
     e.last = e.slab + (uint32_t)trk_get_num(c);
     e.count = trk_get_num(c);
-    e.number = ((before->number >> 24) + trk_unfold(trk_get_num(c))) << 24;
+    e.number = ((before->number >> 24) + trk_unzigzag(trk_get_num(c))) << 24;
     e.number |= (trk_get_num(c) - 1) & TRK_GROUPED_RANK;
-    e.time = before->time + trk_unfold(trk_get_num(c));
+    e.time = before->time + trk_unzigzag(trk_get_num(c));
 
     uint64_t size = trk_get_num(c);
     e.time = size & 1 ? e.time : 0;

@@ -87,7 +87,7 @@ static inline void end_run(trk_operation_counter *c, open_tags *open)
     enum { LONGEST_RUN = 5 + TRK_LONGEST_NUM };
     char *tags = (char *)open->list.tags;
     char *at =
-        trk_put_num(tags + open->list.size, trk_fold((uint64_t)open->tag - open->listed_tag));
+        trk_put_num(tags + open->list.size, trk_zigzag((uint64_t)open->tag - open->listed_tag));
 
     open->list.size = (uint8_t)(trk_put_num(at, open->count) - tags);
     open->listed_tag = open->tag;
@@ -298,7 +298,7 @@ static void add_messages(resolver *r, const tag_list *list)
     if (!trk_spill_expect(&r->spill, trk_vec_reserve(&s->runs, sizeof list->tags)))
         return;
     while (trk_cursor_left(&c)) {
-        tag += (uint32_t)trk_unfold(trk_get_num(&c));
+        tag += (uint32_t)trk_unzigzag(trk_get_num(&c));
         s->runs.items[s->runs.count++] = (run){ list->part, tag, 0, trk_get_num(&c) };
     }
     pair_first(r);

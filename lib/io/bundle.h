@@ -27,7 +27,7 @@ typedef struct {
     const trk_codec *codec; /* that the sink has to apply, or NULL */
 } trk_bundle_kind;
 
-/* That of xz and zip. */
+/* The highest level of compression for xz and zip. */
 enum { TRK_BUNDLE_HIGHEST_LEVEL = 9 };
 
 /* The kind whose suffix ends this name, or NULL. */

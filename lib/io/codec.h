@@ -56,7 +56,7 @@ const trk_codec *trk_codec_by_name(const char *name);
 const char *trk_other_compression(const uint8_t *head, size_t len);
 const char *trk_other_compression_by_name(const char *name);
 
-/* Says that the file has that compression. */
+/* Fails with a message that the file has this compression, which cannot be read. */
 trk_status trk_fail_compression(trk_error *err, const char *file, const char *compression);
 
 #endif

@@ -1,5 +1,4 @@
-/* Making new files fit to take the place of old ones: on the disk, and with the same permissions.
- */
+/* Preparing new files to replace old ones: they are synced, and get the same permissions. */
 #ifndef TRK_IO_DURABLE_H
 #define TRK_IO_DURABLE_H
 

@@ -16,7 +16,8 @@ static atomic_size_t descriptors_held;
 static _Atomic uint64_t bytes_read, bytes_written;
 
 /* Half of the limit goes to files that keep their descriptors, and an eighth to those that keep
- * them for their first call. The rest is for the threads' passing opens and for the program. */
+ * them for their first call. The rest is for files that are opened for one call, and for the
+ * program. */
 enum { EIGHTHS_FOR_GOOD = 4, EIGHTHS_FOR_ONE_CALL = 5 };
 
 static uint64_t descriptor_limit(void)
@@ -167,7 +168,7 @@ static bool tries_again(int fd, short events)
 trk_status trk_file_read(trk_file *file, uint64_t offset, void *bytes, size_t size, size_t *got,
                          trk_error *err)
 {
-    /* That a file has ended is not worth opening it. Some of the system's claim to be empty. */
+    /* A file is not opened again just to find its end. Those in /proc claim a length of 0. */
     *got = 0;
     if (file->path && file->length && offset >= file->length)
         return TRK_OK;
@@ -189,9 +190,10 @@ trk_status trk_file_read(trk_file *file, uint64_t offset, void *bytes, size_t si
     return st;
 }
 
-trk_status trk_file_count(trk_file *file, _Atomic uint64_t *tally, const char *name, trk_error *err)
+trk_status trk_file_count(trk_file *file, _Atomic uint64_t *size_sum, const char *name,
+                          trk_error *err)
 {
-    *file = (trk_file){ .name = strdup(name), .fd = -1, .seekable = true, .tally = tally };
+    *file = (trk_file){ .name = strdup(name), .fd = -1, .seekable = true, .size_sum = size_sum };
     return file->name ? TRK_OK : trk_fail_memory(err);
 }
 
@@ -203,8 +205,8 @@ trk_status trk_file_write(trk_file *file, uint64_t offset, const void *bytes, si
     /* Threads may share a scratch file, and nobody asks for its length. */
     if (!file->scratch)
         file->length = TRK_MAX(before, offset + size);
-    if (file->tally) {
-        *file->tally += file->length - before;
+    if (file->size_sum) {
+        *file->size_sum += file->length - before;
         return TRK_OK;
     }
 

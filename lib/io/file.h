@@ -1,8 +1,8 @@
 /* Files that are read and written at explicit offsets, within the limit on descriptors.
  *
  * A file keeps its descriptor while the process has some to spare. Past that it is opened again
- * for each call but the first, so any number can be in use at once. Access to many files goes round
- * in circles, where evicting the oldest descriptor would only add to the opens. */
+ * for each call but the first, so any number can be in use at once. A merge reads its files in
+ * turn, again and again, so closing the least recently used one would only add to the opens. */
 #ifndef TRK_IO_FILE_H
 #define TRK_IO_FILE_H
 
@@ -17,8 +17,8 @@ typedef struct {
     bool borrowed; /* this is a copy for another thread, which owns nothing */
     bool seekable; /* otherwise offsets are ignored, and calls have to come in order */
     bool scratch;
-    _Atomic uint64_t *tally; /* set for a file that only has its size added to this */
-    uint64_t length;         /* when it was opened, or that writing has reached */
+    _Atomic uint64_t *size_sum; /* set for a file that only has its size added to this */
+    uint64_t length;            /* at its opening, or as far as it has been written */
 } trk_file;
 
 /* "-" is the standard input. If missing is not NULL, a file that does not exist is no error:
@@ -28,8 +28,8 @@ trk_status trk_file_open(trk_file *file, const char *path, bool *missing, trk_er
 /* Creates a file at path, which messages call name. */
 trk_status trk_file_create(trk_file *file, const char *path, const char *name, trk_error *err);
 
-/* A file that keeps nothing, and adds the size that it reaches to *tally. */
-trk_status trk_file_count(trk_file *file, _Atomic uint64_t *tally, const char *name,
+/* A file that keeps nothing, and adds the size that it reaches to *size_sum. */
+trk_status trk_file_count(trk_file *file, _Atomic uint64_t *size_sum, const char *name,
                           trk_error *err);
 
 /* Opens a device or a pipe for writing. "-" is the standard output. */

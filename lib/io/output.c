@@ -154,14 +154,14 @@ trk_status trk_output_create(trk_output *out, const char *member, trk_sink *sink
     trk_status st;
 
     *sink = (trk_sink){ 0 };
-    if (out->tally)
-        st = trk_file_count(&sink->file, out->tally, out->path, err);
+    if (out->size_sum)
+        st = trk_file_count(&sink->file, out->size_sum, out->path, err);
     else if (out->stream)
         st = trk_file_open_stream(&sink->file, out->path, err);
     else
         st = trk_file_create(&sink->file, trk_join_path(out->staging.path, name).text,
                              trk_join_path(out->folder, name).text, err);
-    sink->terminal = st == TRK_OK && out->stream && !out->tally && isatty(sink->file.fd);
+    sink->terminal = st == TRK_OK && out->stream && !out->size_sum && isatty(sink->file.fd);
     if (st == TRK_OK && !member && out->request.codec)
         st = trk_sink_encode(sink, out->request.codec, out->request.level, err);
     if (st != TRK_OK)
@@ -171,7 +171,7 @@ trk_status trk_output_create(trk_output *out, const char *member, trk_sink *sink
 
 trk_status trk_output_make_folder(trk_output *out, const char *member, trk_error *err)
 {
-    if (out->tally)
+    if (out->size_sum)
         return TRK_OK;
 
     trk_path path = trk_join_path(out->staging.path, member);
@@ -305,7 +305,7 @@ static trk_status move_into_place(trk_output *out, bool undoable, trk_error *err
     struct stat now = stat_key(out);
     trk_names members = { 0 };
 
-    /* The time tells a new file from an old one whose number it has got. */
+    /* A new file may have reused the inode of the old one, so the times are compared too. */
     if (now.st_nlink && (!trk_same_file(&now, &out->found) || now.st_mtime != out->found.st_mtime))
         return fail_second(out, err);
 

@@ -6,8 +6,8 @@
  * a kill one of the two traces is whole, in its place or in its folder. A trace that
  * replaces another is synced first, so that this holds after a power cut too.
  *
- * The file NAME.partial-lock lets one process at a time move members. A run that finds another
- * trace under the name than at its start gives way. */
+ * The file NAME.partial-lock lets one process at a time move members. If another run has put a
+ * trace under the name since this one began, that trace stays and this run fails. */
 #ifndef TRK_IO_OUTPUT_H
 #define TRK_IO_OUTPUT_H
 
@@ -38,7 +38,7 @@ typedef struct {
     struct stat found; /* the member that identified that trace, or zeroed */
     char *backup;      /* the folder in which that trace waits while it is replaced, or NULL */
     size_t inputs_checked;
-    _Atomic uint64_t *tally; /* if set, nothing is written, and the sizes add up there */
+    _Atomic uint64_t *size_sum; /* if set, nothing is written, and the sizes add up there */
 } trk_output;
 
 /* "-" is the standard output. Call trk_output_close whatever the result. */

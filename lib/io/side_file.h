@@ -1,4 +1,4 @@
-/* What a survey finds out about each of countless things, for a later pass to read back: a row of
+/* What a survey finds out about each call or event, for a later pass to read back: a row of
  * bytes for each location, in the scratch store. Lanes use their own rows at the same time. */
 #ifndef TRK_IO_SIDE_FILE_H
 #define TRK_IO_SIDE_FILE_H

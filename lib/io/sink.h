@@ -12,7 +12,7 @@ typedef struct {
     const trk_codec *codec;
     void *state;
     uint8_t *packed;
-    bool terminal; /* which gets \xHH for each control character but tabs and line feeds */
+    bool terminal; /* if so, control characters other than tab and line feed become \xHH */
 } trk_sink;
 
 /* Compresses all that is written from here on. Level 0 is the codec's default. */

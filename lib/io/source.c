@@ -5,10 +5,10 @@
 
 #include "lib/base/vec.h"
 
-/* For a short file, which may yet be compressed. */
+/* A short file gets at least this much, since it may turn out to be compressed. */
 #define LEAST_WINDOW (2 * TRK_KIB)
 
-/* What zstd's levels up to 19 need, and any budget allows. */
+/* zstd's levels up to 19 need the usual window, so it is allowed with any budget. */
 enum { USUAL_WINDOW_LOG = 23, DEFAULT_WINDOW_LOG = 27 };
 
 struct trk_decoding {

@@ -7,7 +7,8 @@ uint32_t *trk_joinable_classes(const trk_defs *defs)
 {
     uint32_t count = trk_defs_count(defs, TRK_METRICS), *occurrences = trk_nones(count);
     uint32_t *uses = trk_zeroed(trk_defs_count(defs, TRK_METRIC_MEMBERS), sizeof *uses);
-    /* Such formats hold no samples of the call stack, which synchronous values may go with. */
+    /* Such formats lose the samples of the call stack. Values that were synchronous with those
+     * then have no event to go with. */
     bool sampled = trk_defs_count(defs, TRK_INTERRUPT_GENERATORS) > 0;
 
     if (!uses || !occurrences) {

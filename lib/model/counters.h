@@ -5,8 +5,9 @@
 
 #include "lib/model/defs.h"
 
-/* By metric, the occurrence to note for it, or TRK_NONE unless it is a class that each of its
- * members tells by itself. For free(); NULL if memory runs out. */
+/* By metric: the occurrence that the writer notes for it, or TRK_NONE if its values cannot be
+ * joined again. They can if it is a class whose members belong to no other metric. For free(); NULL
+ * if memory runs out. */
 uint32_t *trk_joinable_classes(const trk_defs *defs);
 
 /* Where a counter's values belong. */

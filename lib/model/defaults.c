@@ -4,6 +4,7 @@
 #include "lib/model/builder.h"
 #include "lib/model/spelling.h"
 
+/* This list is part of the text format, so it stays as it is when trk_role_of_name learns more. */
 static const char *role_of(trk_substr name)
 {
     /* clang-format off */

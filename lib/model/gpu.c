@@ -4,11 +4,6 @@
 
 #include "lib/model/enums.h"
 
-uint64_t trk_build_stream(trk_builder *b, uint64_t id, const char *name, uint64_t device)
-{
-    return trk_build_location(b, id, name, TRK_LOCATION_IS_ACCELERATOR_STREAM, device);
-}
-
 /* The first word that a call's name contains decides. cudaStreamWaitEvent makes a stream wait and
  * returns at once, and cudaLaunchHostFunc starts nothing on the GPU. */
 static const struct {
@@ -44,15 +39,6 @@ uint64_t trk_gpu_role(const char *name, trk_gpu_region kind)
         if (strstr(name, call_roles[i].word))
             return call_roles[i].role;
     return TRK_ROLE_WRAPPER;
-}
-
-uint64_t trk_build_gpu_region(trk_builder *b, uint64_t id, const char *name, trk_gpu_region kind,
-                              uint64_t paradigm)
-{
-    trk_region_fields region = { .name = name, .role = trk_gpu_role(name, kind) };
-
-    region.paradigm = paradigm;
-    return trk_build_region(b, id, region);
 }
 
 /* The name may be mangled, or begin with the type that the kernel returns. */

@@ -1,7 +1,7 @@
-/* A GPU run in the model. Readers build it with these functions, in the form that Score-P writes.
+/* A GPU run in the model. Readers build it in the form that Score-P writes.
  *
- * Places. A process creates a device (trk_build_device) for each GPU that it uses, and each stream
- * or queue of that GPU is a location of the device.
+ * Devices. A process creates a device (trk_build_device) for each GPU that it uses, and each stream
+ * or queue of that GPU is a location of the device, of the type accelerator_stream.
  *
  * Work. A kernel, a copy or a memset is an enter and a leave on its stream. Score-P writes a copy
  * as a put or a get and its completion instead. Any other region on a stream, such as an annotation
@@ -18,18 +18,13 @@
 
 #include "lib/model/builder.h"
 
-uint64_t trk_build_stream(trk_builder *b, uint64_t id, const char *name, uint64_t device);
-
 typedef enum {
     TRK_GPU_CALL,   /* on a thread; its name decides its role */
     TRK_GPU_KERNEL, /* the kernels of NCCL and RCCL too, which are known by their names */
     TRK_GPU_COPY,   /* or a memset */
 } trk_gpu_region;
 
-/* paradigm is TRK_PARADIGM_CUDA, TRK_PARADIGM_HIP or TRK_PARADIGM_OPENCL. A reader with more to say
- * about a region gives trk_build_region the role that trk_gpu_role returns. */
-uint64_t trk_build_gpu_region(trk_builder *b, uint64_t id, const char *name, trk_gpu_region kind,
-                              uint64_t paradigm);
+/* The role of such a region. Its paradigm is that of CUDA, HIP or OpenCL. */
 uint64_t trk_gpu_role(const char *name, trk_gpu_region kind);
 
 /* Whether a kernel with this name belongs to NCCL or RCCL. */

@@ -27,7 +27,7 @@ static void add_definition(trk_buf *out, trk_def def, const trk_def *previous)
     TRK_EACH_FIELD(walk, &trk_def_schema[def.kind], def.count)
         for (size_t at = walk.at; at <= trk_walk_last(walk); at++)
             if (!(walk.field->flags & TRK_DERIVED))
-                trk_add_num(out, trk_fold(def.words[at] - predicted(previous, def.words, at)));
+                trk_add_num(out, trk_zigzag(def.words[at] - predicted(previous, def.words, at)));
 }
 
 void trk_pack_definitions(trk_buf *out, const trk_defs *defs)
@@ -125,7 +125,7 @@ static void get_definition(trk_cursor *c, trk_defs *defs, trk_u64_vec *words)
             words->items[at] =
                 walk.field->flags & TRK_DERIVED
                     ? UINT64_MAX
-                    : trk_unfold(trk_get_num(c)) + predicted(previous, words->items, at);
+                    : trk_unzigzag(trk_get_num(c)) + predicted(previous, words->items, at);
     if (trk_defs_add(defs, kind, id, words->items, count) != TRK_NONE)
         table->items[table->count - 1].placeholder = tag & 1;
 }

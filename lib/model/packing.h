@@ -13,8 +13,8 @@ void trk_pack_definitions(trk_buf *out, const trk_defs *defs);
 /* Fills empty definitions, and leaves them unsealed. Either the cursor or they may fail. */
 void trk_unpack_definitions(trk_cursor *c, trk_defs *defs);
 
-/* Late placeholders have the references of their writer. A reader keeps a map from the table and
- * that reference to its own, and a writer one of those that it has announced. */
+/* A file names a late placeholder by the reference that it had in the run that wrote the file. This
+ * is the key in a reader's map from those to its own, and in a writer's set of those written. */
 static inline uint64_t trk_late_key(trk_table table, uint64_t ref)
 {
     return (uint64_t)table << 32 | ref;

@@ -1,4 +1,4 @@
-/* Stand-ins for definitions that the input refers to and lacks.
+/* Placeholders: definitions that are made up because the input refers to them and lacks them.
  *
  * One that a definition needs is an ordinary entry of its table, with a flag. One that an event
  * needs is late: the tables are read-only by then, so it gets a reference from a reserved range,

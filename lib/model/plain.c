@@ -86,11 +86,8 @@ double trk_plain_scale(const trk_defs *defs, uint64_t member)
 
 double trk_plain_double(const uint64_t *typed)
 {
-    if (typed[0] == TRK_TYPE_FLOAT) {
-        float value;
-        memcpy(&value, &(uint32_t){ (uint32_t)typed[1] }, sizeof value);
-        return value;
-    }
+    if (typed[0] == TRK_TYPE_FLOAT)
+        return trk_bits_to_float((uint32_t)typed[1]);
     if (typed[0] == TRK_TYPE_DOUBLE)
         return trk_bits_to_double(typed[1]);
     return trk_type_is_signed(typed[0]) ? (double)(int64_t)typed[1] : (double)typed[1];

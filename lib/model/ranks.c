@@ -51,8 +51,8 @@ static void list_locations(trk_ranks *ranks, uint32_t *lists)
         ranks->processes[i].locations = lists + end;
         ranks->processes[i].master = TRK_NONE;
     }
-    /* Each list fills from its end, so the last location to become the master is the
-     * first one. */
+    /* The locations come in descending order, so the master ends up as the first CPU thread, or
+     * as the first location if there is none. */
     for (uint32_t location = trk_defs_count(defs, TRK_LOCATIONS); location-- > 0;) {
         trk_process *process = &ranks->processes[ranks->process_of[location]];
         lists[--process->locations - lists] = location;
@@ -150,7 +150,7 @@ static bool sort_members(trk_ranks *ranks, uint32_t index, trk_arena *arena)
         return false;
     for (uint32_t i = 0; i < trk_group_size(group); i++)
         members[i] = (trk_sort_key){ member_key(ranks, trk_group_location(ranks, group, i)), i };
-    qsort(members, trk_group_size(group), sizeof *members, trk_compare_u64);
+    qsort(members, trk_group_size(group), sizeof *members, trk_compare_keys);
     ranks->members[index] = members;
     return true;
 }

@@ -26,8 +26,8 @@ static inline uint64_t trk_remap_ref(const trk_remap *remap, trk_table table, ui
 
 /* Removes from unsealed definitions each entry for which keep[table] is not NULL and false, and
  * fills in a zeroed remap for the events. A detail that refers to a removed definition goes too,
- * and so does such a member of a group; any other reference to one becomes TRK_NONE. Positions in
- * a communicator are the caller's affair. Call trk_remap_free whatever the result. */
+ * and so does such a member of a group; any other reference to one becomes TRK_NONE. The caller has
+ * to correct the positions in a communicator. Call trk_remap_free whatever the result. */
 trk_status trk_defs_select(trk_defs *defs, bool *const keep[TRK_TABLE_COUNT], trk_remap *remap,
                            trk_error *err);
 

@@ -154,7 +154,8 @@ static inline uint64_t trk_key_field(trk_action action, const uint64_t *fields)
     return fields[__builtin_ctz(action.key)];
 }
 
-/* Whether an event names what no event opens: an implicit task, or a thread that has no number. */
+/* Whether an event refers to something that no event opens: an implicit task, or a thread that has
+ * no number. */
 static inline bool trk_names_nothing(trk_action action, const uint64_t *fields)
 {
     if (action.family == TRK_FAMILY_TASK)

@@ -149,9 +149,8 @@ static void put_real(trk_buf *out, bool single, uint64_t bits)
 {
     char *at = trk_buf_room(out, TRK_NUMBER_MAX);
     double wide = trk_bits_to_double(bits);
-    float narrow;
+    float narrow = trk_bits_to_float((uint32_t)bits);
 
-    memcpy(&narrow, &(uint32_t){ (uint32_t)bits }, sizeof narrow);
     if (bits == (single ? FLOAT_NAN : DOUBLE_NAN))
         trk_buf_text(out, "nan");
     else if (single ? isnan(narrow) : isnan(wide))
@@ -171,13 +170,8 @@ static bool read_real(trk_substr text, bool single, uint64_t *bits)
         *bits = strtoull(text.at + 4, &end, 16);
         return *end++ == ')' && end == trk_substr_end(text) && (!single || *bits <= UINT32_MAX);
     }
-    if (single) {
-        uint32_t pattern;
-        memcpy(&pattern, &(float){ strtof(text.at, &end) }, sizeof pattern);
-        *bits = pattern;
-    } else {
-        *bits = trk_double_to_bits(strtod(text.at, &end));
-    }
+    *bits = single ? trk_float_to_bits(strtof(text.at, &end))
+                   : trk_double_to_bits(strtod(text.at, &end));
     return end == trk_substr_end(text);
 }
 

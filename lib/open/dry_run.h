@@ -1,4 +1,5 @@
-/* Passes that leave no mark, such as one that learns how large an output would be. */
+/* Passes whose notes, losses and stages are all dropped afterwards, such as one that learns how
+ * large an output would be. */
 #ifndef TRK_OPEN_DRY_RUN_H
 #define TRK_OPEN_DRY_RUN_H
 

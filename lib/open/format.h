@@ -2,7 +2,7 @@
 #ifndef TRK_OPEN_FORMAT_H
 #define TRK_OPEN_FORMAT_H
 
-#include "lib/io/bundle.h"
+#include "lib/io/source.h"
 #include "lib/pipeline/pipeline.h"
 
 /* How sure a probe is. The best score wins. */
@@ -53,7 +53,7 @@ extern const trk_format *const trk_default_format;
 /* The format of that name that can write, or read. Fails with a list of those that can. */
 trk_status trk_format_find(const char *name, bool writing, const trk_format **out, trk_error *err);
 
-/* Appends the names of those formats to a message. */
+/* Appends the names of the formats that can write, or read, to a message. */
 void trk_list_formats(bool writing, trk_error *err);
 
 /* For any file that a run reads: fails if it is a pipe or a device and cannot serve this run.
@@ -64,48 +64,5 @@ trk_status trk_check_input_path(trk_context *ctx, const char *path, trk_error *e
  * format stands for a bundle. */
 trk_status trk_cluster_check_format(const trk_context *ctx, const char *path,
                                     const trk_format *format, bool writing, trk_error *err);
-
-/* The main file of the one trace in a folder, at any depth, for free(). format may be NULL. */
-trk_status trk_locate_trace(const char *folder, const trk_format *format, char **path,
-                            trk_error *err);
-
-/* A job that is killed leaves event files without their main file. */
-typedef struct {
-    const trk_format *format;
-    char *main_file;  /* the path that it should have, for free() */
-    char *event_file; /* one of them, for free() */
-} trk_event_files;
-
-/* Looks for one folder of a format's `event_files`: at any depth in the folder `name`, or beside
- * the main file `name`. format may be NULL. False unless it finds exactly one. */
-bool trk_locate_event_files(const char *name, const trk_format *format, trk_event_files *out);
-
-/* An output whose format is chosen and whose name is checked, so that a mistake shows before the
- * work and not after it. */
-typedef struct {
-    const trk_format *format;
-    trk_output output; /* that the format writes to */
-
-    /* For a bundle, that output lies in a temporary folder, which is packed into `bundle`. */
-    const trk_bundle_kind *bundle_kind;
-    const char *folder;
-    trk_output bundle;
-} trk_target;
-
-/* path is "-" for the standard output. format is a name, or NULL to go by path. The settings
- * "force" and "level" and those of the formats apply. Call trk_target_close whatever the result;
- * the target must not move. */
-trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *path,
-                           const char *format, trk_error *err);
-
-/* Writes the pipeline's trace, and puts it in place. */
-trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err);
-
-/* The same in two steps. The second puts all of some targets of one format in place, or none. */
-trk_status trk_target_fill(trk_target *target, trk_pipeline *pipeline, trk_error *err);
-trk_status trk_target_commit(trk_target *targets, size_t count, const trk_context *ctx,
-                             trk_error *err);
-
-void trk_target_close(trk_target *target);
 
 #endif

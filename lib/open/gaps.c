@@ -13,7 +13,7 @@ struct trk_gaps {
     trk_input input;
     atomic_bool found;
     pthread_mutex_t lock;
-    /* The least ones, in order, so that threads and passes have no say in which are listed. */
+    /* The first ones by location and time, so the list does not depend on threads or passes. */
     gap listed[TRK_MOST_DAMAGE_NOTES + 1];
     size_t count;
 };
@@ -199,10 +199,5 @@ trk_status trk_pipeline_bridge_gaps(trk_pipeline *pipeline, trk_gaps **gaps, trk
         return trk_fail_memory(err);
     pthread_mutex_init(&(*gaps)->lock, NULL);
     pipeline->input = &(*gaps)->input;
-
-    uint32_t locations = trk_defs_count(reader->defs, TRK_LOCATIONS);
-    uint32_t *stream_of = trk_nones(locations);
-    if (stream_of)
-        memcpy(stream_of, reader->stream_of, locations * sizeof *stream_of);
-    return trk_input_set_streams(pipeline->input, reader->stream_count, stream_of, err);
+    return trk_input_keep_streams(pipeline->input, err);
 }

@@ -1,8 +1,7 @@
-/* Finding the one trace in a folder. */
+#include "lib/open/locate.h"
+
 #include <fnmatch.h>
 #include <sys/stat.h>
-
-#include "lib/open/format.h"
 
 enum { MOST_LISTED = 8 };
 

@@ -1,7 +1,8 @@
 /* From a name to a reader: finding the format by content, and the trace in a bundle. */
 #include <unistd.h>
 
-#include "lib/open/format.h"
+#include "lib/io/bundle.h"
+#include "lib/open/locate.h"
 #include "lib/pipeline/plan.h"
 
 #define PROBE_SIZE (4 * TRK_KIB)
@@ -69,8 +70,8 @@ static bool is_surely_a_trace(const trk_pipeline *pipeline, const char *path)
     return sure && (!pipeline->format || format == pipeline->format);
 }
 
-/* A member of a bundle cannot be named, so one that its name does not give away is found by its
- * content. */
+/* The user cannot name a member of a bundle. So if the names do not show the main file, it is found
+ * by its content. */
 static trk_status find_main_member(trk_pipeline *pipeline, const char *folder,
                                    const trk_names *files, trk_error *err)
 {
@@ -95,7 +96,7 @@ static trk_status find_main_member(trk_pipeline *pipeline, const char *folder,
     return pipeline->unpacked ? TRK_OK : trk_fail_memory(err);
 }
 
-/* Some files of a trace are optional, so its reader would not miss them. */
+/* Fails if a skipped member belongs to the trace. The reader would not notice an optional one. */
 static trk_status check_skipped(const trk_pipeline *pipeline, const trk_names *skipped,
                                 trk_error *err)
 {
@@ -162,7 +163,7 @@ static trk_status open_trace(trk_pipeline *pipeline, const char *path, const cha
     return st;
 }
 
-/* After *err has kept a trace from opening: its event files may still be there. */
+/* A trace has failed to open with *err. This salvages its event files, if they are there. */
 static trk_status open_event_files(trk_pipeline *pipeline, const char *name, bool is_bundle,
                                    const trk_format *format, trk_error *err)
 {

@@ -1,9 +1,9 @@
-/* From a name to a writer: choosing the format, and refusing what cannot work. */
+#include "lib/open/target.h"
+
 #include <strings.h>
 #include <unistd.h>
 
 #include "lib/base/thread_pool.h"
-#include "lib/open/format.h"
 
 static bool has_own_suffix(const trk_format *format, const char *name, size_t len)
 {

@@ -1,6 +1,6 @@
 /* How streams are merged. A whole trace goes in slabs, which all threads share, and a part of it in
- * a tournament. With too many streams for either, groups of them first have their own tournaments.
- */
+ * a tournament. If there are too many streams for either, groups of them first have their own
+ * tournaments. */
 #include "lib/order/merge.h"
 
 #include "lib/base/thread_pool.h"
@@ -17,7 +17,7 @@ enum { MOST_CONTESTANTS = 64, MOST_IN_SLABS = 256 };
 /* Long enough to make a refill cheap, and short enough for many of them to stay in the cache. */
 enum { LONGEST_STREAM_BATCH = 64, LONGEST_GROUP_BATCH = 4096, SHORTEST_BATCH = 16 };
 
-/* Streams that are dealt out evenly to the contestants of one merge. */
+/* Streams that are divided evenly among the contestants of one merge. */
 typedef struct {
     trk_input *input;
     const uint32_t *streams;
@@ -30,7 +30,8 @@ static size_t batch_limit(size_t memory, size_t longest)
     return TRK_CLAMP(memory / TRK_BATCH_BYTES_PER_EVENT, SHORTEST_BATCH, longest);
 }
 
-/* The claim of streams on memory. Each may be a merge of as many streams as it has locations. */
+/* How many shares of memory some streams need. A stream gets one for each of its locations, since
+ * it may itself be a merge of them. */
 static size_t weight(const trk_input *input, const uint32_t *streams, uint32_t count)
 {
     size_t total = count * (input->overhead / LEAST_MEMORY_PER_LOCATION);

@@ -4,8 +4,6 @@
 #ifndef TRK_ORDER_PACKED_WORDS_H
 #define TRK_ORDER_PACKED_WORDS_H
 
-#include <string.h>
-
 #include "lib/base/varint.h"
 
 /* Both directions touch up to this many bytes after a record. */
@@ -21,29 +19,18 @@ static inline size_t trk_packed_size_limit(size_t words)
     return 9 * (words + 2) + TRK_PACKING_SLACK;
 }
 
-static inline uint64_t trk_little_endian(uint64_t word)
-{
-    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? word : __builtin_bswap64(word);
-}
-
 static inline unsigned trk_pack_word(char *at, uint64_t word, uint64_t *before)
 {
-    uint64_t folded = trk_fold(word - *before), bytes = trk_little_endian(folded);
+    uint64_t code = trk_zigzag(word - *before);
 
     *before = word;
-    memcpy(at, &bytes, sizeof bytes);
-    return (unsigned)(63 ^ __builtin_clzll(folded | 1)) / 8 + (folded != 0);
+    trk_store(at, code, sizeof code);
+    return (unsigned)(63 ^ __builtin_clzll(code | 1)) / 8 + (code != 0);
 }
 
 static inline uint64_t trk_unpack_word(const char *at, unsigned length, uint64_t *before)
 {
-    static const uint64_t masks[16] = { 0,          0xff,         0xffff,         0xffffff,
-                                        0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
-                                        UINT64_MAX };
-    uint64_t bytes;
-
-    memcpy(&bytes, at, sizeof bytes);
-    return *before += trk_unfold(trk_little_endian(bytes) & masks[length]);
+    return *before += trk_unzigzag(trk_load((const uint8_t *)at, length, false));
 }
 
 /* Stores a record with its number of words, and returns its end. */

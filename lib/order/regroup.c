@@ -4,8 +4,8 @@
 
 typedef struct {
     trk_input input;
-    uint32_t *first;  /* by stream, and one more: where its parts start in `parts` */
-    uint32_t parts[]; /* streams of upstream; `first` follows them */
+    uint32_t *first;    /* by stream, and one more: where its sources start in `sources` */
+    uint32_t sources[]; /* streams of upstream; `first` follows them */
 } regrouped;
 
 static trk_status regrouped_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
@@ -13,7 +13,7 @@ static trk_status regrouped_open(trk_input *input, uint32_t index, size_t memory
 {
     const regrouped *r = (regrouped *)input;
 
-    return trk_merge_open(input->upstream, r->parts + r->first[index],
+    return trk_merge_open(input->upstream, r->sources + r->first[index],
                           r->first[index + 1] - r->first[index], memory, out, err);
 }
 
@@ -66,13 +66,13 @@ trk_status trk_regroup(trk_input *upstream, trk_order order, trk_input **out, tr
 
     uint32_t locations = trk_defs_count(upstream->defs, TRK_LOCATIONS);
     uint32_t groups = order == TRK_BY_TIME ? 1 : group_by_process(upstream, group_of);
-    r->first = r->parts + upstream->stream_count;
+    r->first = r->sources + upstream->stream_count;
     for (uint32_t stream = 0; stream < upstream->stream_count; stream++)
         r->first[group_of[stream] + 2]++;
     for (uint32_t group = 0; group < groups; group++)
         r->first[group + 2] += r->first[group + 1];
     for (uint32_t stream = 0; stream < upstream->stream_count; stream++)
-        r->parts[r->first[group_of[stream] + 1]++] = stream;
+        r->sources[r->first[group_of[stream] + 1]++] = stream;
 
     uint32_t *stream_of = trk_nones(locations);
     for (uint32_t location = 0; stream_of && location < locations; location++)

@@ -3,9 +3,9 @@
 #include "lib/cluster/all_to_all.h"
 
 void trk_shuffle_init(trk_shuffle *s, trk_context *ctx, size_t words, size_t key_words,
-                      size_t meeting_words)
+                      size_t partition_words)
 {
-    *s = (trk_shuffle){ ctx, words, meeting_words, PTHREAD_MUTEX_INITIALIZER,
+    *s = (trk_shuffle){ ctx, words, partition_words, PTHREAD_MUTEX_INITIALIZER,
                         .sort = trk_external_sort_new(key_words, ctx->memory / 8) };
 }
 
@@ -29,7 +29,7 @@ trk_status trk_shuffle_add(trk_shuffle *s, const uint64_t *records, size_t count
     return st;
 }
 
-static trk_status deal_record(void *self, trk_outbox *outbox, trk_error *err)
+static trk_status give_record(void *self, trk_outbox *outbox, trk_error *err)
 {
     trk_shuffle *s = self;
     unsigned ranks = s->only_for_root ? 1 : s->ctx->cluster->size;
@@ -39,9 +39,9 @@ static trk_status deal_record(void *self, trk_outbox *outbox, trk_error *err)
     TRK_TRY(trk_sorted_next(s->sorted, &record, err));
     if (!record)
         return TRK_END;
-    for (size_t i = 0; i < s->meeting_words; i++)
+    for (size_t i = 0; i < s->partition_words; i++)
         hash = s->addressed ? *record : trk_hash_u64(hash ^ record[i]);
-    for (unsigned i = 0; i < (s->meeting_words ? 1 : ranks); i++)
+    for (unsigned i = 0; i < (s->partition_words ? 1 : ranks); i++)
         trk_outbox_add(outbox, (unsigned)(hash % ranks) + i, record, s->words * sizeof *record);
     return TRK_OK;
 }
@@ -60,7 +60,7 @@ trk_status trk_shuffle_exchange(trk_shuffle *s, trk_error *err)
 
         trk_status st = trk_sorted_open(&own, &s->sorted, err);
         if (st == TRK_OK)
-            st = trk_all_to_all(s->ctx, &(trk_all_to_all_ops){ deal_record, take_records }, s, err);
+            st = trk_all_to_all(s->ctx, &(trk_all_to_all_ops){ give_record, take_records }, s, err);
         trk_sorted_close(s->sorted);
         s->sorted = NULL;
         trk_external_sort_free(&own);

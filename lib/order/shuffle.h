@@ -9,7 +9,7 @@
 
 typedef struct {
     trk_context *ctx;
-    size_t words, meeting_words;
+    size_t words, partition_words;
     pthread_mutex_t lock;
     trk_external_sort sort;
     bool only_for_root; /* the caller may set this: no other rank gets any record */
@@ -18,9 +18,9 @@ typedef struct {
 } trk_shuffle;
 
 /* Records have `words` words, and come out sorted by the first `key_words`. Those that agree in the
- * first `meeting_words` come out in the same place. If that is 0, every place gets all records. */
+ * first `partition_words` come out on the same rank. If that is 0, every rank gets all records. */
 void trk_shuffle_init(trk_shuffle *shuffle, trk_context *ctx, size_t words, size_t key_words,
-                      size_t meeting_words);
+                      size_t partition_words);
 
 /* It also takes a zeroed one, and one that is freed already. */
 void trk_shuffle_free(trk_shuffle *shuffle);

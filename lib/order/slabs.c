@@ -11,11 +11,12 @@
 /* A short slab stays in the cache while it is sorted, but each stream should have a run in it. */
 enum { SHORTEST_SLAB = 4096, EVENTS_PER_RUN = 64, MOST_SLABS = 256 };
 
-/* A round has to bring each file's reader back into the cache, and should get enough of it. */
+/* Each round brings every file's reader back into the cache, so it reads enough to pay for that. */
 enum { EVENTS_PER_FILE = 128, SHORTEST_READ = 16 };
 
-/* In units of a round's events: what the streams may hold before the busy ones get no more than
- * the others, and what they and the slabs of two rounds then take. */
+/* Both count in the events of one round. Once the streams hold more than MOST_HELD, a busy one
+ * reads no more than the others. MEMORY_IN_ROUNDS covers what they hold and the slabs of two
+ * rounds. */
 enum { MOST_HELD = 4, MEMORY_IN_ROUNDS = 10 };
 
 /* A stream, and the events that have been read of it. A position counts through both batches. */
@@ -32,7 +33,7 @@ typedef struct {
 typedef struct {
     trk_batch slabs[MOST_SLABS];
     uint32_t count, taken;
-} stock;
+} made_round;
 
 typedef struct {
     trk_stream stream; /* its source is the tournament, once that has taken over */
@@ -56,7 +57,7 @@ typedef struct {
     /* For `fill`. While the job is offered, it has `made` and the current round. */
     trk_job job;
     bool offered;
-    stock *used, *made, stocks[2];
+    made_round *used, *made, rounds[2];
 
     trk_contestant_opener *open;
     max_align_t self[];
@@ -72,7 +73,8 @@ static const trk_event *event_at(const source *s, size_t at)
     return at < s->older.count ? &s->older.events[at] : &s->newer.events[at - s->older.count];
 }
 
-/* The first position from `from` on whose event comes after the bound, or else `to`. */
+/* The first position from `from` on whose event comes after the bound, or else `to`. Each slab
+ * searches each source twice, so unlike TRK_BISECT this does not branch on the comparison. */
 static size_t position_after(const source *s, size_t from, size_t to, const trk_event *bound)
 {
     for (size_t left = to - from; left; left /= 2)
@@ -332,7 +334,7 @@ static void make_slabs(void *shared)
     trk_batch_free(&scratch);
 }
 
-static void make_stock(trk_job *job, bool by_owner)
+static void make_round(trk_job *job, bool by_owner)
 {
     slab_merge *m = (slab_merge *)((char *)job - offsetof(slab_merge, job));
 
@@ -346,7 +348,7 @@ static void make_stock(trk_job *job, bool by_owner)
 static trk_status slabs_fill(trk_stream *stream, trk_batch *batch, trk_error *err)
 {
     slab_merge *m = (slab_merge *)stream;
-    stock *used = m->used;
+    made_round *used = m->used;
 
     if (stream->source)
         return trk_stream_next(stream->source, batch, err);
@@ -418,8 +420,8 @@ static void slabs_release(trk_stream *stream)
         free(s->error);
     }
     for (size_t i = 0; i < MOST_SLABS; i++) {
-        trk_batch_free(&m->stocks[0].slabs[i]);
-        trk_batch_free(&m->stocks[1].slabs[i]);
+        trk_batch_free(&m->rounds[0].slabs[i]);
+        trk_batch_free(&m->rounds[1].slabs[i]);
     }
     free(m->sources);
 }
@@ -442,9 +444,9 @@ trk_status trk_slabs_open(uint32_t count, trk_contestant_opener *open, const voi
 
     if (!m)
         return trk_fail_memory(err);
-    m->job.run = make_stock;
-    m->used = &m->stocks[0];
-    m->made = &m->stocks[1];
+    m->job.run = make_round;
+    m->used = &m->rounds[0];
+    m->made = &m->rounds[1];
     m->sources = trk_zeroed(count, sizeof *m->sources);
     m->count = count;
     m->threads = trk_thread_count();

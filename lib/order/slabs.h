@@ -1,12 +1,11 @@
-/* The merge of a whole trace, in slabs: stretches of time that threads put in order side by side.
- */
+/* The merge of a whole trace in slabs: stretches of time that threads sort side by side. */
 #ifndef TRK_ORDER_SLABS_H
 #define TRK_ORDER_SLABS_H
 
 #include "lib/order/merge.h"
 
-/* Opens the same merge as trk_tournament_open, whose events take about `memory` bytes. Between them
- * the contestants read so many files. The batches have a length of their own. */
+/* Opens the same merge as trk_tournament_open, whose events take about `memory` bytes. `files` is
+ * how many files all contestants read together. The merge ignores the limits that `open` stores. */
 trk_status trk_slabs_open(uint32_t count, trk_contestant_opener *open, const void *self,
                           size_t size, size_t files, size_t memory, trk_stream **out,
                           trk_error *err);

@@ -1,6 +1,6 @@
 /* The external sort for events, for a reader whose input has no order. It goes by location,
- * then by time, and keeps the order of arrival otherwise. Locations, kinds and fields mean nothing
- * to it, so they may be the reader's own until the definitions are known.
+ * then by time, and keeps the order of arrival otherwise. It does not interpret locations, kinds
+ * and fields, so they may be the reader's own until the definitions are known.
  *
  * What comes out suits an input with one stream that is `unordered`. */
 #ifndef TRK_ORDER_SORT_H

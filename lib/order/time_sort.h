@@ -4,7 +4,7 @@
 
 #include "lib/model/batch.h"
 
-/* Without a branch, since equal times come as they please. */
+/* It has no branch, because the processor cannot predict where times are equal. */
 static inline bool trk_precedes(const trk_event *a, const trk_event *b)
 {
     return ((trk_u128)a->time << 64 | trk_location(a)) <

@@ -7,8 +7,7 @@
 #include "lib/order/slabs.h"
 #include "lib/pipeline/plan.h"
 
-/* Large batches make a thread's wait for its turn rare. Each event takes this much with its text.
- */
+/* With large batches a thread seldom waits for its turn. BYTES_PER_EVENT includes the text. */
 enum { LONGEST_BATCH = 65536, SHORTEST_BATCH = 256, BYTES_PER_EVENT = 192 };
 
 /* About the length of a batch from the merge, whatever its limit. */

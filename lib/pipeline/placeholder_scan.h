@@ -1,10 +1,10 @@
 /* For a reader with many streams, whose events may need late placeholders. Those are numbered as
- * they arrive. So that threads, merges and ranks have no say in that, the first one to be needed
- * has all of them made, by a reading of all streams in order.
+ * they arrive, but the numbers must not depend on threads, merges or ranks. So when the first one
+ * is needed, a scan reads all streams in order and makes them all.
  *
- * The ranks of a cluster share out that reading, but cannot combine their findings in mid-pass.
- * So the run fails with TRK_E_START_OVER, and its next attempt scans as soon as the trace is open.
- */
+ * The ranks of a cluster share that scan, but cannot combine their findings in the middle of a
+ * pass. So the run fails with TRK_E_START_OVER, and its next attempt scans as soon as the trace is
+ * open. */
 #ifndef TRK_PIPELINE_PLACEHOLDER_SCAN_H
 #define TRK_PIPELINE_PLACEHOLDER_SCAN_H
 
@@ -15,8 +15,8 @@
 
 typedef struct trk_placeholder_scan {
     trk_input *reader;
-    /* Tells a stream that was just opened to add placeholders without asking, and report nothing.
-     */
+    /* Makes a stream that was just opened a part of the scan. It then adds placeholders without
+     * calling trk_placeholder_scan_now, and reports nothing. */
     void (*enlist)(trk_stream *stream);
     pthread_mutex_t lock;
     atomic_bool done;
@@ -29,8 +29,7 @@ trk_status trk_placeholder_scan_start(trk_placeholder_scan *scan, trk_input *rea
 /* Any other stream calls this before it adds a placeholder. */
 trk_status trk_placeholder_scan_now(trk_placeholder_scan *scan, trk_error *err);
 
-/* After an allreduce has failed and the pipeline is closed: whether to carry out the run once more.
- */
+/* After an allreduce has failed: whether to carry out the run once more. */
 bool trk_starts_over(trk_context *ctx, const trk_error *err);
 
 /* Adds the late placeholders in the buffer to those of defs, in their order. */

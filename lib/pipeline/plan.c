@@ -104,8 +104,8 @@ static trk_status peek(trk_pipeline *pipeline, const uint32_t *location_map, boo
     return st;
 }
 
-/* The files of dropped locations stay closed, unless those of the kept ones show that the clock's
- * offset is not to be believed. */
+/* The files of dropped locations stay closed, unless the clock has no offset or a kept location has
+ * an event before it. */
 static trk_status settle(trk_pipeline *pipeline, const uint32_t *location_map, trk_error *err)
 {
     trk_clock *clock = &pipeline->input->defs->clock;

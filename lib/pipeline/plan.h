@@ -77,7 +77,7 @@ trk_status trk_plan_rereading(trk_pipeline *pipeline, trk_error *err);
 /* Tells the progress display that a pass begins. */
 void trk_plan_begin_pass(const trk_pipeline *pipeline);
 
-/* Ends the final pass: asks each stage for its verdict, and checks the loss. */
+/* Ends the final pass: concludes each stage, and checks the loss. */
 trk_status trk_plan_conclude(trk_pipeline *pipeline, trk_error *err);
 
 #endif

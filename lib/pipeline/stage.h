@@ -66,7 +66,8 @@ typedef struct trk_stage_ops {
 
     /* Lanes with the same `self` that take each stream before the merge for `order`. They do what
      * needs no merge, and remove the events that the consumer need not see. In a cluster, a
-     * consumer with a sifter and `combine` may have TRK_BY_TIME, and gets its rank's streams so. */
+     * consumer with a sifter and `combine` may have TRK_BY_TIME, and then gets the streams of
+     * its own rank in time order. */
     const struct trk_stage_ops *sifter;
     trk_combiner *combine; /* takes what `gather` has left in self to the other machines */
     bool only_for_root;    /* those results make a report, so only the root rank gets them all */

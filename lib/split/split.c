@@ -85,7 +85,7 @@ static trk_status write_piece(const splitting *s, trk_piece *piece, trk_target *
     trk_output counter = target->output;
     trk_status st = trk_add_piece(&filtering, piece, err);
 
-    counter.tally = size;
+    counter.size_sum = size;
     if (st == TRK_OK)
         st = size ? target->format->write(&pipeline, &counter, err)
                   : trk_target_fill(target, &pipeline, err);

@@ -245,7 +245,7 @@ static void follow_part(void *shared, unsigned index)
 }
 
 /* Gives each part the positions of its events. False if memory runs out. */
-static bool deal_round(trk_checkpoints *c, uint32_t first, uint32_t end)
+static bool divide_round(trk_checkpoints *c, uint32_t first, uint32_t end)
 {
     const trk_event *events = c->slab->events;
     uint32_t *next[TRK_MOST_MATCH_PARTS];
@@ -276,7 +276,7 @@ trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_er
     trk_crossing_begin_slab(c->finder, slab);
     for (uint32_t first = 0, end; first < slab->count; first = end) {
         end = (uint32_t)TRK_MIN(first + ROUND_EVENTS, slab->count);
-        if (!deal_round(c, first, end))
+        if (!divide_round(c, first, end))
             return trk_fail_memory(err);
         trk_run_tasks(c->part_count, (end - first) / EVENTS_PER_THREAD, follow_part, c);
         trk_crossing_settle(c->finder);

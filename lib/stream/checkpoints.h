@@ -16,13 +16,14 @@ typedef struct {
 } trk_checkpoint_part;
 
 typedef struct {
-    /* These describe the last slab. */
-    /* It includes each two samples of a metric that follow each other in different slabs, since
-     * the values at an edge between them depend on both. A metric's last sample spans to the end.
-     */
+    /* The first three members describe the last slab. */
+
+    /* The events that belong together with one in another slab. Two consecutive samples of a metric
+     * count as such, because a window that starts between them needs both. A metric's last sample
+     * spans to the end of the trace. */
     trk_excerpt crossing;
     /* Events that, in order of their numbers, bring about the call stacks and the values of the
-     * synchronous metrics after it. There are none such while a task is under way. */
+     * synchronous metrics after the slab. has_state is false while a task is under way. */
     trk_excerpt state;
     bool has_state;
 
@@ -34,7 +35,7 @@ typedef struct {
     const trk_defs *defs;
     trk_excerpt *samples; /* by location: the last ones, each with its slab as first_slab */
     bool keeps_arguments; /* of the open calls; see lib/model/timeline.h */
-    trk_excerpt enters, earlier_enters; /* that have any, by location and number */
+    trk_excerpt enters, earlier_enters; /* with arguments, by location and number */
     trk_checkpoint_part parts[TRK_MOST_MATCH_PARTS];
     unsigned part_count;
     uint32_t *part_of, *slot_of; /* by location; the slot is that in the part's profiler */
@@ -61,8 +62,7 @@ static inline const trk_profiled_location *trk_checkpoint_location(const trk_che
 
 void trk_checkpoints_free(trk_checkpoints *c);
 
-/* Adds events that bring about the running task's frames, each with its frame's TRK_FRAME_NUMBER.
- */
+/* Adds events that rebuild the running task's frames, each with its frame's TRK_FRAME_NUMBER. */
 void trk_excerpt_add_frames(trk_excerpt *state, uint32_t location, const trk_stack *stack);
 
 #endif

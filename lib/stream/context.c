@@ -112,11 +112,9 @@ void trk_context_show_paths(const trk_context *ctx, trk_error *err)
 static bool add_remark(trk_context *ctx, const char *text, uint64_t count)
 {
     size_t at = 0;
-    int order = 1;
 
-    while (at < ctx->remarks.count && (order = strcmp(ctx->remarks.items[at].text, text)) < 0)
-        at++;
-    if (order != 0) {
+    TRK_BISECT(at, ctx->remarks.count, i, strcmp(ctx->remarks.items[i].text, text) < 0);
+    if (at == ctx->remarks.count || strcmp(ctx->remarks.items[at].text, text) != 0) {
         char *copy = trk_vec_reserve(&ctx->remarks, 1) ? strdup(text) : NULL;
         if (!copy)
             return false;

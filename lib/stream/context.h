@@ -15,7 +15,7 @@
 #define TRK_MOST_DAMAGE_NOTES 20u
 #define TRK_MORE_DAMAGE "there is more damage than is listed"
 
-/* A line of the loss ledger, or a note, which has no count. */
+/* One kind of loss with its count, or a note, whose count is 0. */
 typedef struct {
     char *text;
     uint64_t count;
@@ -87,8 +87,9 @@ static inline bool trk_is_damage(const trk_error *err)
     return err->code == TRK_E_TRUNCATED || err->code == TRK_E_CORRUPT;
 }
 
-/* For a reader that has met an error while it opens a trace, and knows a way to go on: whether to
- * take that way. If so, the error has become a note. For damage among the events see gaps.h. */
+/* A reader calls this when it meets an error while it opens a trace, and could go on. True means
+ * that it is to go on; the error has then become a note and a loss. For damage among the events,
+ * see lib/open/gaps.h. */
 bool trk_salvages(trk_context *ctx, const trk_error *err);
 
 /* The same for a reader that counts the loss itself. */

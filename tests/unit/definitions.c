@@ -254,7 +254,7 @@ static void build_world(trk_builder *b)
         uint64_t device = trk_build_device(b, 20 + rank, "GPU", node, process);
         trk_build_push(
             b, trk_build_location(b, 100 * rank, "main", TRK_LOCATION_IS_CPU_THREAD, process));
-        trk_build_stream(b, 100 * rank + 1, "stream", device);
+        trk_build_location(b, 100 * rank + 1, "stream", TRK_LOCATION_IS_ACCELERATOR_STREAM, device);
     }
     trk_build_group(b, 5, "", TRK_GROUP_OF_COMM_LOCATIONS, TRK_PARADIGM_MPI);
     trk_build_push(b, 1);

@@ -7,7 +7,7 @@
 #include "lib/model/enums.h"
 #include "lib/model/plain.h"
 #include "lib/model/ranks.h"
-#include "lib/open/format.h"
+#include "lib/open/target.h"
 #include "tests/unit/files.h"
 #include "tests/unit/view_trace.h"
 

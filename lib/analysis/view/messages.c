@@ -115,8 +115,8 @@ static trk_status close_sums(matching *m, size_t height, trk_error *err)
 
 static void put_message(open_node *open, const trk_view_message *message)
 {
-    trk_add_num(&open->bytes, trk_fold(message->sent - open->last_sent));
-    trk_add_num(&open->bytes, trk_fold(message->received - message->sent));
+    trk_add_num(&open->bytes, trk_zigzag(message->sent - open->last_sent));
+    trk_add_num(&open->bytes, trk_zigzag(message->received - message->sent));
     trk_add_num(&open->bytes, message->sent - message->first);
     trk_add_num(&open->bytes, message->last - message->received);
     trk_add_num(&open->bytes, message->bytes);
@@ -130,8 +130,8 @@ static void put_message(open_node *open, const trk_view_message *message)
 /* *message is the one before in its node, or zeroed. */
 static void get_message(trk_cursor *c, trk_view_message *message)
 {
-    message->sent += trk_unfold(trk_get_num(c));
-    message->received = message->sent + trk_unfold(trk_get_num(c));
+    message->sent += trk_unzigzag(trk_get_num(c));
+    message->received = message->sent + trk_unzigzag(trk_get_num(c));
     message->first = message->sent - trk_get_num(c);
     message->last = message->received + trk_get_num(c);
     message->bytes = trk_get_num(c);
