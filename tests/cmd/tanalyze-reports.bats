@@ -152,6 +152,8 @@ use_pages() {
 }
 
 @test "it does so in Firefox too" {
-    command -v firefox-esr >/dev/null || lacks firefox-esr
+    # Up to ESR 140, Firefox lacks a command that the driver sends when it connects.
+    firefox-esr --version | awk '$3 + 0 >= 141 { recent = 1 } END { exit !recent }' ||
+        lacks "a firefox-esr after 140, which Debian's security updates have"
     HOME=$PWD PAGE_BROWSER=firefox-esr use_pages
 }
