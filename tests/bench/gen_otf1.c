@@ -29,14 +29,7 @@ static void write_step(uint64_t base)
     uint64_t t = base + 1000 + draw(500);
 
     enter(t, STEP);
-    for (uint32_t k = 0; k < KERNELS; k++) {
-        enter(t += 100 + draw(60), KERNEL0 + k);
-        for (uint32_t n = k % 3; n > 0; n--) {
-            enter(t += 100 + draw(60), KERNEL0 + KERNELS + k);
-            leave(t += 200 + draw(300), KERNEL0 + KERNELS + k);
-        }
-        leave(t += 1000 * k + draw(4000), KERNEL0 + k);
-    }
+    t = write_kernels(t, KERNEL0, enter, leave);
     enter(t += 200, SEND);
     OTF_Writer_writeSendMsg(writer, t += 50, process, next, 0, TAG, MESSAGE_BYTES, 0);
     leave(t += 900 + draw(200), SEND);

@@ -16,6 +16,23 @@ static inline uint64_t draw(uint64_t below)
     return (seed >> 33) % below;
 }
 
+typedef void event_writer(uint64_t time, uint32_t region);
+
+/* The nested calls of one step of the ring, from time t on. Returns when they end. */
+static inline uint64_t write_kernels(uint64_t t, uint32_t first, event_writer *enter,
+                                     event_writer *leave)
+{
+    for (uint32_t k = 0; k < KERNELS; k++) {
+        enter(t += 100 + draw(60), first + k);
+        for (uint32_t n = k % 3; n > 0; n--) {
+            enter(t += 100 + draw(60), first + KERNELS + k);
+            leave(t += 200 + draw(300), first + KERNELS + k);
+        }
+        leave(t += 1000 * k + draw(4000), first + k);
+    }
+    return t;
+}
+
 static inline uint32_t number(const char *argument)
 {
     return (uint32_t)strtoul(argument, NULL, 10);

@@ -10,10 +10,6 @@ needs_devtools() {
     { [ -d "$ENGINE" ] && command -v node >/dev/null; } || lacks "the DevTools engine, from make deps"
 }
 
-text() {
-    printf '%s\n' "$@" | tr ' ' '\t'
-}
-
 devtools() {
     node "$ORACLE/dump.mjs" "$ENGINE" "$1"
 }
@@ -46,7 +42,7 @@ print(eval(sys.argv[1]))' "$1"
 @test "odd names, a 200 ns call, wide location ids and a short-lived thread" {
     needs_devtools
     local name='f(int,\x20"x")\t\n\xff\\\xc3\xa9'
-    text "0 0 enter region=main" "1 128 enter region=$name" "1.0000002 128 leave region=$name" \
+    tabbed "0 0 enter region=main" "1 128 enter region=$name" "1.0000002 128 leave region=$name" \
         '2 4294967296 enter region=b' '2.000000001 4294967296 leave region=b' \
         '86400 0 leave region=main' |
         shows 'call 0 0 86400000000000 0 "main"' 'call 4294967296 2000000000 1 0 "b"' \
@@ -59,7 +55,7 @@ print(eval(sys.argv[1]))' "$1"
 @test "messages with the same envelope get an arrow each, and impossible ones none" {
     needs_devtools
     local to='receiver=1 comm=MPI_COMM_WORLD bytes=8' from='sender=0 comm=MPI_COMM_WORLD bytes=8'
-    text "0 0 mpi_send $to tag=7" "1 0 mpi_send $to tag=7" "2 1 mpi_recv $from tag=7" \
+    tabbed "0 0 mpi_send $to tag=7" "1 0 mpi_send $to tag=7" "2 1 mpi_recv $from tag=7" \
         "3 1 mpi_recv $from tag=7" "4 1 mpi_recv $from tag=8" "5 0 mpi_send $to tag=8" \
         "6 0 mpi_send $to tag=9" >in.txt
     shows 'message 0 0 1 2000000000' 'message 0 1000000000 1 3000000000' <in.txt
@@ -71,7 +67,7 @@ print(eval(sys.argv[1]))' "$1"
 
 @test "broken nesting gives well-formed slices" {
     needs_devtools
-    text '0 0 enter region=a' '1 0 enter region=b' '2 0 leave region=a' '3 0 leave region=b' \
+    tabbed '0 0 enter region=a' '1 0 enter region=b' '2 0 leave region=a' '3 0 leave region=b' \
         '4 0 enter region=c' '5 0 mpi_collective_begin' '9 1 mpi_collective_begin' |
         shows 'call 0 0 2000000000 0 "a"' 'call 0 1000000000 1000000000 1 "b"' \
             'call 0 4000000000 1000000000 0 "c"'
@@ -81,7 +77,7 @@ print(eval(sys.argv[1]))' "$1"
 
 @test "calling contexts become calls, and a parent comes before a child with its times" {
     needs_devtools
-    text '#calling_context id=0 region=a' '#calling_context id=1 region=b parent=#0' \
+    tabbed '#calling_context id=0 region=a' '#calling_context id=1 region=b parent=#0' \
         '#calling_context id=2 region=c parent=#1' '#calling_context id=3 region=d parent=#0' \
         '0 0 calling_context_sample context=#2 unwind=4 generator=-' \
         '1 0 calling_context_sample context=#3 unwind=2 generator=-' \
@@ -92,7 +88,7 @@ print(eval(sys.argv[1]))' "$1"
 
 @test "a task lies on the calls that it interrupts, and is cut while it waits" {
     needs_devtools
-    text '0 0 enter region=main' '1 0 omp_task_switch task=1' '1 0 enter region=t' \
+    tabbed '0 0 enter region=main' '1 0 omp_task_switch task=1' '1 0 enter region=t' \
         '2 0 omp_task_switch task=0' '3 0 omp_task_switch task=1' '4 0 leave region=t' \
         '4 0 omp_task_complete task=1' '5 0 leave region=main' |
         shows 'call 0 0 5000000000 0 "main"' 'call 0 1000000000 1000000000 1 "t"' \
@@ -101,7 +97,7 @@ print(eval(sys.argv[1]))' "$1"
 }
 
 @test "counters are apart by thread, and never NaN" {
-    text '#metric_member id=0 name=load value_type=double' '#metric_class id=0 member=load' \
+    tabbed '#metric_member id=0 name=load value_type=double' '#metric_class id=0 member=load' \
         '0 0 metric metric=#0 value=1.5' '1 0 metric metric=#0 value=nan' \
         '2 1 metric metric=#0 value=-inf' '3 1 metric metric=#0 value=2' | tconv - out.json 2>notes
     [ "$(events '[(x["name"], x["args"]["value"]) for x in e if x["ph"] == "C"]')" = \
@@ -110,7 +106,7 @@ print(eval(sys.argv[1]))' "$1"
 }
 
 @test "attributes are arguments, and markers are shown and come back" {
-    text '#attribute id=0 name=n type=int32' '#attribute id=1 name=x type=double' \
+    tabbed '#attribute id=0 name=n type=int32' '#attribute id=1 name=x type=double' \
         '#marker_class id=0 group=g category=c severity=high' \
         '#marker time=1 duration=0 class=#0 scope=location target=0 text=here' \
         '#marker time=1 duration=500 class=#0 scope=global target=- text=long' \

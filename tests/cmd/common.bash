@@ -88,6 +88,16 @@ output_name() {
     if [ "$suffix" = - ]; then echo "$1_t"; else echo "t$suffix"; fi
 }
 
+# Prints each argument as a line, with tabs for its spaces.
+tabbed() {
+    printf '%s\n' "$@" | tr ' ' '\t'
+}
+
+# The size of all files in these files or folders.
+bytes_in() {
+    find "$@" -type f -exec cat {} + | wc -c
+}
+
 # poke FILE OFFSET HEX...: overwrites bytes of a file.
 poke() {
     local file=$1 offset=$2

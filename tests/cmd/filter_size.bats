@@ -16,10 +16,6 @@ many_calls() {
     }' | tconv -q -o in/traces.otf2
 }
 
-bytes_in() {
-    find "$1" -type f -exec cat {} + | wc -c
-}
-
 @test "--min-duration keeps a call of exactly that length, and those that hold communication" {
     trace >in.txt <<'END'
 0 0 enter region=exact

@@ -2,10 +2,6 @@
 
 load common
 
-text() {
-    printf '%s\n' "$@" | tr ' ' '\t'
-}
-
 # The profile of the standard input as "name calls inclusive exclusive; ...", sorted by name.
 profile() {
     tinfo --profile | awk 'NR > 1 { print $5, $1, $2 + 0, $3 + 0 }' | sort | paste -sd';'
@@ -36,7 +32,7 @@ json() {
     [ "$(sed '1,/ region$/d' summary | wc -l)" -eq 10 ]
     [ "$(tinfo --json "$trace" | json '[j[k] for k in ("format", "events", "locations")]')" = \
         "['otf2', 200198, 16]" ]
-    [ "$(text '2 0 enter region=a' '4.5 0 leave region=a' | tinfo --json |
+    [ "$(tabbed '2 0 enter region=a' '4.5 0 leave region=a' | tinfo --json |
         json 'j["first_event_s"], j["duration_s"]')" = '(2, 2.5)' ]
 }
 
@@ -63,28 +59,28 @@ json() {
 }
 
 @test "recursion counts once, and locations add up" {
-    [ "$(text '0 0 enter region=a' '1 0 enter region=b' '2 0 enter region=a' '2 1 enter region=a' \
+    [ "$(tabbed '0 0 enter region=a' '1 0 enter region=b' '2 0 enter region=a' '2 1 enter region=a' \
         '3 1 leave region=a' '4 0 leave region=a' '8 0 leave region=b' '16 0 leave region=a' |
         profile)" = 'a 3 17 12;b 1 7 5' ]
 }
 
 @test "a suspended task takes no time" {
     local switch='0 thread_task_switch team=t creator=0' complete='0 thread_task_complete team=t creator=0'
-    [ "$(text '0 0 enter region=main' "1 $switch generation=1" '1 0 enter region=a' \
+    [ "$(tabbed '0 0 enter region=main' "1 $switch generation=1" '1 0 enter region=a' \
         "3 $switch generation=2" '3 0 enter region=b' '7 0 leave region=b' "7 $complete generation=2" \
         "7 $switch generation=1" '15 0 leave region=a' "15 $complete generation=1" \
         '31 0 leave region=main' | profile)" = 'a 1 10 10;b 1 4 4;main 1 31 17' ]
 }
 
 @test "a sampled stack holds until the next sample" {
-    [ "$(text '#region id=0 name=a' '#region id=1 name=b' '#calling_context id=0 region=a' \
+    [ "$(tabbed '#region id=0 name=a' '#region id=1 name=b' '#calling_context id=0 region=a' \
         '#calling_context id=1 region=b parent=#0' '0 0 calling_context_sample context=#1 unwind=3' \
         '1 0 calling_context_sample context=#1 unwind=2' '3 0 calling_context_sample context=#0 unwind=1' \
         '7 0 calling_context_sample context=#0 unwind=0' | profile)" = 'a 1 7 4;b 2 3 3' ]
 }
 
 @test "broken nesting follows the rule, and open calls end with their location" {
-    [ "$(text '0 0 enter region=a' '1 0 enter region=b' '3 0 leave region=c' '7 0 leave region=a' \
+    [ "$(tabbed '0 0 enter region=a' '1 0 enter region=b' '3 0 leave region=c' '7 0 leave region=a' \
         '8 0 enter region=c' '9 0 leave region=b' | profile)" = 'a 1 7 1;b 1 6 6;c 1 1 1' ]
 }
 
@@ -109,19 +105,19 @@ json() {
 }
 
 @test "names stay text" {
-    text '0 0 enter region=a"\\\x1b\xffé' >trace.txt
+    tabbed '0 0 enter region=a"\\\x1b\xffé' >trace.txt
     [ "$(tinfo --json trace.txt | json 'ascii(j["regions"][0]["name"])')" = "'a\"\\\\\\x1b\\ufffd\\xe9'" ]
     tinfo trace.txt | grep -F 'a"\??é'
 }
 
 @test "--top limits the regions" {
-    text '0 0 enter region=a' '1 0 enter region=b' '9 0 leave region=b' '9 0 leave region=a' >trace.txt
+    tabbed '0 0 enter region=a' '1 0 enter region=b' '9 0 leave region=b' '9 0 leave region=a' >trace.txt
     [ "$(tinfo --profile --top 1 trace.txt | awk 'NR > 1 { print $5 }')" = b ]
     fails_with "--top '-1'" tinfo --top -1 trace.txt
 }
 
 @test "the date is shown in UTC, or as unknown" {
-    text '#clock resolution=1 offset=0 date=1715938200999999999' '0 0 enter region=a' >t.txt
+    tabbed '#clock resolution=1 offset=0 date=1715938200999999999' '0 0 enter region=a' >t.txt
     TZ=JST-9 tinfo t.txt | grep -x 'date        2024-05-17T09:30:00Z'
     [ "$(tinfo --json t.txt | json 'j["date"]')" = 2024-05-17T09:30:00Z ]
     sed 1d t.txt | tinfo | grep -x 'date        unknown'
@@ -129,7 +125,7 @@ json() {
 }
 
 @test "regions without a name stay apart, as #ID" {
-    text '#region id=0' '#region id=1' '0 0 enter #0' '1 0 enter #1' '3 0 leave #1' '3 0 leave #0' >t.txt
+    tabbed '#region id=0' '#region id=1' '0 0 enter #0' '1 0 enter #1' '3 0 leave #1' '3 0 leave #0' >t.txt
     [ "$(profile <t.txt)" = '#0 1 3 1;#1 1 2 2' ]
     [ "$(tconv t.txt -t trk | profile)" = '#0 1 3 1;#1 1 2 2' ]
     tinfo --by path t.txt | grep ' #0/#1$'

@@ -51,12 +51,8 @@ rules() {
     tsplit -q --force "$1" --by time:1000000s -o "one/%d.$2"
     tconv -q --force "$1" "plain/t.$2"
     # A piece has the definitions, a label, and about half of the events.
-    echo "size:$(($(bytes one) * 11 / 10 - $(bytes plain) / 2 + $(tconv -q "$1" | grep '^#' | wc -c) / 2))"
+    echo "size:$(($(bytes_in one) * 11 / 10 - $(bytes_in plain) / 2 + $(tconv -q "$1" | grep '^#' | wc -c) / 2))"
     command rm -rf one plain
-}
-
-bytes() {
-    find "$@" -type f -exec cat {} + | wc -c
 }
 
 in_each_way() {
@@ -102,12 +98,12 @@ in_each_way() {
 @test "no piece is larger than the size, and all but the last are nearly full" {
     for suffix in txt otf2 json.gz; do
         tconv -q "$RUN" "whole/$suffix/t.$suffix"
-        most=$(($(bytes "whole/$suffix") / 4))
+        most=$(($(bytes_in "whole/$suffix") / 4))
         tsplit -q "$RUN" --by "size:$most" -o "$suffix/%d/t.$suffix"
         pieces=("$suffix"/*)
         for piece in "${pieces[@]}"; do
-            [ "$(bytes "$piece")" -le "$most" ]
-            [[ $piece == "${pieces[-1]}" || $(bytes "$piece") -gt $((most * 8 / 10)) ]]
+            [ "$(bytes_in "$piece")" -le "$most" ]
+            [[ $piece == "${pieces[-1]}" || $(bytes_in "$piece") -gt $((most * 8 / 10)) ]]
         done
     done
     fails_with 'piece 0 needs at least' tsplit "$RUN" --by size:100 -o small-%d.trk
