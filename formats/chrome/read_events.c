@@ -48,11 +48,11 @@ typedef struct {
     uint32_t track;
     uint32_t pairing; /* the track on which its begin and its end meet */
     uint64_t family;
-} home;
+} slice_place;
 
 /* The events of one asynchronous operation share a category, an id and a scope. They may come from
  * any thread, and unless the id is local from any process. */
-static trk_status find_operation(chrome_reader *r, const chrome_object *object, home *at,
+static trk_status find_operation(chrome_reader *r, const chrome_object *object, slice_place *at,
                                  trk_error *err)
 {
     const char *category = trk_chrome_member(object, CHROME_CAT, "");
@@ -77,7 +77,7 @@ static uint64_t number_of_name(chrome_reader *r, const char *name)
 }
 
 static trk_status add_endpoint(chrome_reader *r, const chrome_object *object, trk_event_kind kind,
-                               home at, chrome_time time, trk_error *err)
+                               slice_place at, chrome_time time, trk_error *err)
 {
     uint32_t region = kind == CHROME_BEGIN ? find_region(r, object, at.track) : TRK_NONE;
     chrome_track *track = &r->tracks.items[at.pairing];
@@ -88,13 +88,14 @@ static trk_status add_endpoint(chrome_reader *r, const chrome_object *object, tr
     track->run += track->last_endpoint != time;
     track->last_endpoint = time;
 
-    uint64_t fields[] = { (chrome_head){ .id = region }.word,
-                          track->run,
-                          at.family,
-                          name << 32 | number_of_name(r, object->members[CHROME_CAT]),
-                          at.track,
-                          trk_double_to_bits(thread_time ? strtod(thread_time, NULL)
-                                                         : (double)NAN) };
+    uint64_t fields[CHROME_NANOSECONDS + 1] = {
+        (chrome_head){ .id = region }.word,
+        track->run,
+        at.family,
+        name << 32 | number_of_name(r, object->members[CHROME_CAT]),
+        at.track,
+        trk_double_to_bits(thread_time ? strtod(thread_time, NULL) : (double)NAN)
+    };
     return trk_chrome_add_record(r, at.pairing, kind, time, fields, TRK_COUNT(fields), err);
 }
 
@@ -117,7 +118,7 @@ static trk_status read_slice(chrome_reader *r, const chrome_object *object, char
     bool async = phase != 'X' && strchr("benSTpF", phase);
     trk_i128 duration = 0;
     chrome_time time;
-    home at = { 0 };
+    slice_place at = { 0 };
 
     TRK_TRY(trk_chrome_read_start(r, object, &time, err));
     TRK_TRY(async ? find_operation(r, object, &at, err)
@@ -135,8 +136,8 @@ static trk_status read_slice(chrome_reader *r, const chrome_object *object, char
         return add_endpoint(r, object, phase == 'E' ? CHROME_END : CHROME_BEGIN, at, time, err);
     /* These are how Chrome and Perfetto write a call that was running when the trace ended. */
     if (phase == 'X' && strcmp(trk_chrome_member(object, CHROME_DUR, "-1"), "-1") == 0)
-        return add_endpoint(r, object, CHROME_BEGIN, (home){ at.track, at.track, never_ends }, time,
-                            err);
+        return add_endpoint(r, object, CHROME_BEGIN,
+                            (slice_place){ at.track, at.track, never_ends }, time, err);
     if (phase == 'X')
         TRK_TRY(trk_chrome_read_time(r, object, CHROME_DUR, &duration, err));
     if (duration > 0 && time + (trk_u128)duration >= 2 * CHROME_TIME_ZERO - 1000)

@@ -1,23 +1,17 @@
-/* From sorted records to events. A slice goes to the first level of its track in which it nests. */
+/* From sorted records to events, each on the level of its track where it belongs. */
 #include "formats/chrome/reader.h"
 #include "lib/base/number.h"
+#include "lib/calls/levels.h"
 #include "lib/model/plain.h"
 #include "lib/model/references.h"
-
-typedef struct {
-    uint64_t start, end, family;
-    uint32_t region;
-} open_slice;
-
-typedef TRK_VEC(open_slice) level;
 
 typedef struct {
     trk_stream stream;
     chrome_reader *reader;
     trk_batch records;
     trk_batch *out; /* NULL while the levels are counted */
-    uint32_t track, levels_used;
-    TRK_VEC(level) levels;
+    uint32_t track; /* TRK_NONE before the first record */
+    trk_levels levels;
     trk_joined_metric metric;
     /* The synchronous metrics of the last instant. The first `released` have gone out. */
     trk_batch waiting;
@@ -94,19 +88,16 @@ static inline void release_metrics(layout *l, uint64_t time, bool is_call)
         trk_batch_copy(l->out, &l->waiting, &l->waiting.events[l->released++]);
 }
 
-/* Leaves the slices of a level that end before the limit. */
-static void leave_before(layout *l, uint32_t index, uint64_t limit)
+static void leave_slice(void *self, uint32_t level, const trk_open_slice *slice)
 {
-    level *open = &l->levels.items[index];
+    layout *l = self;
 
-    for (; open->count && open->items[open->count - 1].end < limit; open->count--) {
-        const open_slice *top = &open->items[open->count - 1];
-        if (index == 0)
-            release_metrics(l, top->end, true);
-        if (l->out)
-            trk_batch_add_call(l->out, top->end, location_of(l, index), TRK_EV_LEAVE,
-                               trk_ids_find(&l->reader->ids, TRK_REGIONS, top->region));
-    }
+    if (!l->out)
+        return;
+    if (level == 0)
+        release_metrics(l, slice->end, true);
+    trk_batch_add_call(l->out, slice->end, location_of(l, level), TRK_EV_LEAVE,
+                       trk_ids_find(&l->reader->ids, TRK_REGIONS, slice->region));
 }
 
 /* While the levels are counted: the counters of such a class become metrics of their own. */
@@ -120,64 +111,12 @@ static void finish_track(layout *l)
     if (!l->out && l->metric.fields.count)
         note_incomplete(l, l->metric.fields.items[TRK_METRIC_REF]);
     trk_abandon_metric(&l->metric);
-    if (!l->out && l->levels_used)
-        l->reader->tracks.items[l->track].levels = l->levels_used;
-    for (uint32_t i = 0; i < l->levels_used; i++)
-        leave_before(l, i, UINT64_MAX);
+
+    uint32_t used = trk_levels_finish(&l->levels);
+    if (!l->out && l->track != TRK_NONE)
+        l->reader->tracks.items[l->track].levels = TRK_MAX(used, 1);
     release_all(l);
-    l->levels_used = 0;
     l->context = TRK_NONE;
-}
-
-static bool use_level(layout *l, uint32_t index)
-{
-    l->failed |= index == l->levels.count && !trk_vec_push(&l->levels, (level){ 0 });
-    if (!l->failed)
-        l->levels_used = TRK_MAX(l->levels_used, index + 1);
-    return !l->failed;
-}
-
-/* The first in which the slice nests. A start and a duration are each rounded, so a call may seem
- * to outlast its caller by a nanosecond. */
-static uint32_t choose_level(layout *l, open_slice slice)
-{
-    uint64_t nanosecond = l->reader->input.defs->clock.resolution / TRK_NANOSECONDS;
-
-    for (uint32_t index = 0; use_level(l, index); index++) {
-        level *open = &l->levels.items[index];
-        leave_before(l, index, slice.start + 1);
-        const open_slice *top = open->count ? &open->items[open->count - 1] : NULL;
-        if (top && slice.family != top->family)
-            continue;
-        if (top && slice.end > top->end && slice.end - top->end <= nanosecond &&
-            top->end - slice.start > nanosecond) {
-            slice.end = top->end;
-            if (!l->out)
-                l->reader->lost.overhangs++;
-        }
-        if (!top || slice.end <= top->end) {
-            l->failed = !trk_vec_push(open, slice);
-            return index;
-        }
-    }
-    return 0;
-}
-
-/* A flow belongs to the slice that has started last, of all that are open. */
-static uint32_t innermost_level(layout *l, uint64_t time)
-{
-    uint32_t innermost = 0;
-    uint64_t latest = 0;
-
-    for (uint32_t index = 0; index < l->levels_used; index++) {
-        const level *open = &l->levels.items[index];
-        leave_before(l, index, time);
-        if (open->count && open->items[open->count - 1].start >= latest) {
-            latest = open->items[open->count - 1].start;
-            innermost = index;
-        }
-    }
-    return innermost;
 }
 
 static inline void resolve(void *ids, trk_table table, uint64_t *ref)
@@ -196,15 +135,16 @@ static void emit(const layout *l, trk_batch *to, uint64_t time, uint32_t index, 
 
 static void take_slice(layout *l, uint64_t time, chrome_head head, trk_payload payload)
 {
-    open_slice slice = { time, ticks(l->reader, payload.fields[CHROME_SLICE_END], head.end_rest),
-                         payload.field_words > CHROME_FAMILY ? payload.fields[CHROME_FAMILY] : 0,
-                         head.id };
-    uint32_t index = choose_level(l, slice);
+    trk_open_slice slice = {
+        time, ticks(l->reader, payload.fields[CHROME_SLICE_END], head.end_rest),
+        payload.field_words > CHROME_FAMILY ? payload.fields[CHROME_FAMILY] : 0, head.id
+    };
+    uint32_t index = trk_levels_enter(&l->levels, slice);
     uint64_t region = head.id;
 
     if (index == 0)
         release_metrics(l, time, true);
-    if (l->out && !l->failed)
+    if (l->out)
         emit(l, l->out, time, index, TRK_EV_ENTER,
              (trk_payload){ &region, 1, payload.attributes, payload.attribute_count });
 }
@@ -262,9 +202,11 @@ static void convert_values(const trk_defs *defs, uint64_t *fields)
 static void take_point(layout *l, uint64_t time, trk_event_kind kind, trk_payload payload)
 {
     const trk_defs *defs = l->reader->input.defs;
+    /* A point of a flow belongs to the innermost slice, and all else to the first level. */
+    uint32_t level =
+        kind == TRK_EV_PARAMETER_UNSIGNED_INT ? trk_levels_innermost(&l->levels, time) : 0;
 
-    emit(l, l->out, time, kind == TRK_EV_PARAMETER_UNSIGNED_INT ? innermost_level(l, time) : 0,
-         kind,
+    emit(l, l->out, time, level, kind,
          (trk_payload){ payload.fields + 1, payload.field_words - 1, payload.attributes,
                         payload.attribute_count });
     if (l->out->failed)
@@ -293,8 +235,8 @@ static void take_record(layout *l, const trk_event *ev)
     l->track = trk_location(ev);
     if (kind == CHROME_SLICE) {
         take_slice(l, time, head, payload);
-    } else if (use_level(l, 0) && l->out) {
-        leave_before(l, 0, time + (side_of(kind) == BETWEEN_CALLS));
+    } else if (l->out) {
+        trk_levels_leave_before(&l->levels, 0, time + (side_of(kind) == BETWEEN_CALLS));
         release_metrics(l, time, false);
         if (kind == CHROME_COUNTER)
             take_counter(l, time, head.id, payload.fields);
@@ -318,16 +260,14 @@ static trk_status layout_fill(trk_stream *stream, trk_batch *batch, trk_error *e
         take_record(l, &l->records.events[i]);
     if (st == TRK_END)
         finish_track(l);
-    return l->failed || l->metric.failed ? trk_fail_memory(err) : st;
+    return l->failed || l->levels.failed || l->metric.failed ? trk_fail_memory(err) : st;
 }
 
 static void release_stream(trk_stream *stream)
 {
     layout *l = (layout *)stream;
 
-    for (size_t i = 0; i < l->levels.count; i++)
-        trk_vec_free(&l->levels.items[i]);
-    trk_vec_free(&l->levels);
+    trk_levels_free(&l->levels);
     trk_batch_free(&l->records);
     trk_batch_free(&l->waiting);
     trk_vec_free(&l->metric.fields);
@@ -342,7 +282,11 @@ trk_status trk_chrome_open_events(trk_input *input, uint32_t index, size_t memor
     if (!l)
         return trk_fail_memory(err);
     l->reader = (chrome_reader *)input;
-    l->context = TRK_NONE;
+    l->track = TRK_NONE;
+    /* A start and a duration are each rounded, so a call may seem to outlast its caller by a
+     * nanosecond. */
+    l->levels = (trk_levels){ leave_slice, l,
+                              .tolerance = input->defs->clock.resolution / TRK_NANOSECONDS };
     return trk_stream_opened(&l->stream,
                              trk_sorter_open(&l->reader->records, &l->stream.source, err), out);
 }
@@ -354,6 +298,8 @@ trk_status trk_chrome_count_levels(chrome_reader *r, trk_error *err)
 
     while (st == TRK_OK)
         st = layout_fill(stream, NULL, err);
+    if (st == TRK_END)
+        r->lost.overhangs = ((layout *)stream)->levels.shortened;
     trk_stream_close(stream);
     return st == TRK_ERROR ? TRK_ERROR : TRK_OK;
 }

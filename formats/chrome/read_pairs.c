@@ -13,7 +13,7 @@ typedef struct {
     chrome_time time;
     uint64_t run, family, *attributes;
     size_t attribute_count;
-    uint32_t region, name, category, home;
+    uint32_t region, name, category, slice_track;
     double thread_time;
 } endpoint;
 
@@ -24,12 +24,17 @@ typedef struct {
     uint64_t strays, unfinished;
 } pairing;
 
+static bool is_async(const pairing *p)
+{
+    return p->reader->tracks.items[p->track].kind != CHROME_THREAD;
+}
+
 /* The innermost begin of the end's name and category, as far as it has them. On a thread, any
- * other will do if there is none. One at the same time from elsewhere in the file is rather that of
- * the next call. */
+ * other will do if there is none. A begin that has the end's time but stands elsewhere in the file
+ * more likely starts the next call, so it is the second choice. */
 static size_t find_begin(const pairing *p, const endpoint *end)
 {
-    bool async = p->reader->tracks.items[p->track].kind != CHROME_THREAD;
+    bool async = is_async(p);
     size_t best = SIZE_MAX;
     unsigned best_score = 0;
 
@@ -79,10 +84,10 @@ static trk_status close_begin(pairing *p, size_t at, chrome_time end, const trk_
         add_thread_duration(r, trk_bits_to_double(payload->fields[CHROME_THREAD_TIME]) -
                                    begin.thread_time);
     free(begin.attributes);
-    return trk_chrome_add_slice(r, begin.home, head, begin.time, end, begin.family, err);
+    return trk_chrome_add_slice(r, begin.slice_track, head, begin.time, end, begin.family, err);
 }
 
-static trk_status finish_track(pairing *p, trk_error *err)
+static trk_status close_unfinished(pairing *p, trk_error *err)
 {
     p->unfinished += p->open.count;
     while (p->open.count)
@@ -97,18 +102,19 @@ static trk_status take_endpoint(pairing *p, const trk_batch *batch, const trk_ev
     trk_payload payload = trk_event_payload(batch, ev, &scratch);
     size_t size = payload.attribute_count * TRK_ATTR_WORDS * sizeof(uint64_t);
     chrome_head head = { .word = payload.fields[CHROME_HEAD] };
-    endpoint e = { .time = (chrome_time)ev->time * 1000 + head.start_rest,
+    endpoint e = { .time = trk_chrome_endpoint_time(payload.fields),
                    .run = payload.fields[CHROME_RUN],
                    .family = payload.fields[CHROME_FAMILY],
                    .attribute_count = payload.attribute_count,
                    .region = head.id,
                    .name = (uint32_t)(payload.fields[CHROME_NAMES] >> 32),
                    .category = (uint32_t)payload.fields[CHROME_NAMES],
-                   .home = (uint32_t)payload.fields[CHROME_HOME],
+                   .slice_track = (uint32_t)payload.fields[CHROME_SLICE_TRACK],
                    .thread_time = trk_bits_to_double(payload.fields[CHROME_THREAD_TIME]) };
 
-    if (trk_location(ev) != p->track)
-        TRK_TRY(finish_track(p, err));
+    if (trk_location(ev) != p->track ||
+        (p->open.count && is_async(p) && p->open.items[0].family != e.family))
+        TRK_TRY(close_unfinished(p, err));
     p->track = trk_location(ev);
     if (trk_kind(ev) == CHROME_END) {
         size_t at = find_begin(p, &e);
@@ -134,7 +140,7 @@ trk_status trk_chrome_pair_endpoints(chrome_reader *r, trk_error *err)
         for (size_t i = 0; i < batch.count && st == TRK_OK; i++)
             st = take_endpoint(&p, &batch, &batch.events[i], err);
     if (st == TRK_END)
-        st = finish_track(&p, err);
+        st = close_unfinished(&p, err);
     trk_lose(r->input.ctx, p.strays, "ends of slices that have no begin");
     if (p.unfinished)
         trk_note(r->input.ctx, "%llu slices have no end, and last until that of the trace",

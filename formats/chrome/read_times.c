@@ -94,8 +94,13 @@ trk_status trk_chrome_add_record(chrome_reader *r, uint32_t track, trk_event_kin
 
     head.start_rest = split_time(r, time, &nanoseconds) & 0x3ffU;
     fields[CHROME_HEAD] = head.word;
-    return trk_sorter_add(kind == CHROME_BEGIN || kind == CHROME_END ? &r->endpoints : &r->records,
-                          nanoseconds, track, kind, payload, err);
+    if (kind != CHROME_BEGIN && kind != CHROME_END)
+        return trk_sorter_add(&r->records, nanoseconds, track, kind, payload, err);
+
+    bool async = r->tracks.items[track].kind != CHROME_THREAD;
+    fields[CHROME_NANOSECONDS] = nanoseconds;
+    return trk_sorter_add(&r->endpoints, async ? fields[CHROME_FAMILY] : nanoseconds, track, kind,
+                          payload, err);
 }
 
 trk_status trk_chrome_add_slice(chrome_reader *r, uint32_t track, chrome_head head,

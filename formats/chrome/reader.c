@@ -5,7 +5,7 @@
 
 static trk_u128 endpoint_tie(const trk_batch *batch, const trk_event *ev)
 {
-    return (chrome_head){ .word = trk_fields(batch, ev)[CHROME_HEAD] }.start_rest;
+    return trk_chrome_endpoint_time(trk_fields(batch, ev));
 }
 
 /* Ticks are the file's own times if they can be, and otherwise count from the first event. */

@@ -26,16 +26,32 @@ typedef union {
     uint64_t word;
 } chrome_head;
 
-/* Only slices of one family nest, and a slice has that word only on an asynchronous track. A begin
- * or an end shares its run with those next to it in the file that have its time. It also has its
- * name << 32 | its category, the track for its slice, and its thread's time as a double. */
-enum { CHROME_HEAD, CHROME_SLICE_END, CHROME_RUN = CHROME_SLICE_END, CHROME_FAMILY };
-enum { CHROME_NAMES = CHROME_FAMILY + 1, CHROME_HOME, CHROME_THREAD_TIME };
+/* The words of a slice. It has a family only on an asynchronous track; see lib/calls/levels.h. */
+enum { CHROME_HEAD, CHROME_SLICE_END, CHROME_FAMILY };
+
+/* The words of an endpoint, which is a begin or an end, beside its head and its family.
+ * Asynchronous ones have their family in place of the record's time, so the sort brings each family
+ * together. */
+enum {
+    /* The same for endpoints that have one time and follow each other in the file. */
+    CHROME_RUN = CHROME_SLICE_END,
+    CHROME_NAMES = CHROME_FAMILY + 1, /* its name << 32 | its category */
+    CHROME_SLICE_TRACK,
+    CHROME_THREAD_TIME, /* a double */
+    CHROME_NANOSECONDS
+};
+
 enum { CHROME_COUNTER_TYPE = 1, CHROME_COUNTER_BITS };
 
 /* Picoseconds plus 1000 * 2^63. */
 typedef trk_u128 chrome_time;
 #define CHROME_TIME_ZERO ((chrome_time)1000 << 63)
+
+static inline chrome_time trk_chrome_endpoint_time(const uint64_t *fields)
+{
+    return (chrome_time)fields[CHROME_NANOSECONDS] * 1000 +
+           (chrome_head){ .word = fields[CHROME_HEAD] }.start_rest;
+}
 
 /* The last only pairs the begins and ends whose ids hold across processes. */
 typedef enum {

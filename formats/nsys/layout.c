@@ -1,18 +1,10 @@
-/* From sorted records to events. A call goes to the first level of its track in which it nests, and
- * work on a stream to the first that is idle. */
+/* From sorted records to events. A call goes to a level of its track where it nests, and work on a
+ * stream to one that is idle. */
 #include "formats/nsys/reader.h"
 
 #if TRK_WITH_SQLITE
 
-/* So that calls which all overlap take no quadratic time. */
-enum { MOST_LEVELS = 4096 };
-
-typedef struct {
-    uint64_t end;
-    uint32_t region;
-} open_call;
-
-typedef TRK_VEC(open_call) call_stack;
+#include "lib/calls/levels.h"
 
 /* The event that will complete a request. */
 typedef struct {
@@ -25,7 +17,8 @@ typedef struct {
     trk_batch records;
     trk_batch *out; /* NULL while the levels are counted */
     nsys_track *track;
-    TRK_VEC(call_stack) levels;
+    trk_levels levels;
+    uint64_t work_count; /* each piece of work is a family of its own, so none nests */
 
     trk_spill spill;
     trk_spill_map request_of; /* by track and handle */
@@ -43,23 +36,21 @@ trk_u128 trk_nsys_record_tie(const trk_batch *batch, const trk_event *ev)
     return (trk_u128)1 << 64 | ~fields[NSYS_CALL_END];
 }
 
-/* Leaves the calls of a level that end at this time or before. */
-static void leave_until(nsys_layout *l, uint32_t level, uint64_t time)
+static void leave(void *self, uint32_t level, const trk_open_slice *call)
 {
-    call_stack *stack = &l->levels.items[level];
+    const nsys_layout *l = self;
 
-    for (; stack->count && stack->items[stack->count - 1].end <= time; stack->count--) {
-        const open_call *top = &stack->items[stack->count - 1];
-        if (l->out)
-            trk_batch_add_call(l->out, top->end - l->r->base, l->track->location + level,
-                               TRK_EV_LEAVE, top->region);
-    }
+    if (l->out)
+        trk_batch_add_call(l->out, call->end - l->r->base, l->track->location + level, TRK_EV_LEAVE,
+                           call->region);
 }
 
 static void finish_track(nsys_layout *l)
 {
-    for (uint32_t level = 0; l->track && level < l->track->levels; level++)
-        leave_until(l, level, UINT64_MAX);
+    uint32_t used = trk_levels_finish(&l->levels);
+
+    if (l->track && !l->out)
+        l->track->levels = used;
 }
 
 /* A stream is a track in the records, and a location in the events. */
@@ -75,29 +66,15 @@ static void enter(nsys_layout *l, uint64_t time, uint32_t level, trk_payload cal
     trk_batch_add(l->out, time - l->r->base, l->track->location + level, TRK_EV_ENTER, call);
 }
 
-static trk_status take_call(nsys_layout *l, uint64_t time, trk_payload payload, trk_error *err)
+static void take_call(nsys_layout *l, uint64_t time, trk_payload payload)
 {
-    open_call call = { TRK_MIN(payload.fields[NSYS_CALL_END], l->r->last),
-                       (uint32_t)payload.fields[NSYS_CALL_REGION] };
+    trk_open_slice call = { time, TRK_MIN(payload.fields[NSYS_CALL_END], l->r->last),
+                            l->track->key.kind == NSYS_STREAM ? ++l->work_count : 0,
+                            (uint32_t)payload.fields[NSYS_CALL_REGION] };
+    uint32_t level = trk_levels_enter(&l->levels, call);
 
-    for (uint32_t level = 0; level < MOST_LEVELS; level++) {
-        if (level == l->levels.count && !trk_vec_push(&l->levels, (call_stack){ 0 }))
-            return trk_fail_memory(err);
-        leave_until(l, level, time);
-
-        call_stack *stack = &l->levels.items[level];
-        if (stack->count &&
-            (l->track->key.kind == NSYS_STREAM || stack->items[stack->count - 1].end < call.end))
-            continue;
-        if (l->out)
-            enter(l, time, level, payload);
-        else
-            l->track->levels = TRK_MAX(l->track->levels, level + 1);
-        return trk_vec_push(stack, call) ? TRK_OK : trk_fail_memory(err);
-    }
-    return trk_fail(err, TRK_E_UNSUPPORTED,
-                    "%s: thread or stream %llu has over %d calls that overlap and do not nest",
-                    l->r->file, (unsigned long long)l->track->key.id, MOST_LEVELS);
+    if (l->out)
+        enter(l, time, level, payload);
 }
 
 static void emit(nsys_layout *l, uint64_t time, uint64_t kind, const uint64_t *fields, size_t count)
@@ -149,8 +126,7 @@ static void take_mpi(nsys_layout *l, uint64_t time, trk_payload record)
 {
     uint64_t kind = record.fields[NSYS_MPI_KIND];
 
-    if (time > 0 && l->levels.count)
-        leave_until(l, 0, time - 1);
+    trk_levels_leave_before(&l->levels, 0, time);
     if (kind == NSYS_COMPLETION)
         pass_handle(l, time, record.fields[NSYS_MPI_HANDLE], 0);
     else if (kind == TRK_EV_MPI_ISEND || kind == TRK_EV_MPI_IRECV ||
@@ -160,7 +136,7 @@ static void take_mpi(nsys_layout *l, uint64_t time, trk_payload record)
         emit(l, time, kind, record.fields + NSYS_MPI_FIELDS, record.field_words - NSYS_MPI_FIELDS);
 }
 
-static trk_status take_record(nsys_layout *l, const trk_event *ev, trk_error *err)
+static void take_record(nsys_layout *l, const trk_event *ev)
 {
     nsys_track *track = &l->r->tracks.items[trk_location(ev)];
     uint64_t scratch;
@@ -170,10 +146,9 @@ static trk_status take_record(nsys_layout *l, const trk_event *ev, trk_error *er
         finish_track(l);
     l->track = track;
     if (trk_kind(ev) == NSYS_CALL)
-        return take_call(l, ev->time, payload, err);
-    if (l->out && !l->r->mpi_unclear)
+        take_call(l, ev->time, payload);
+    else if (l->out && !l->r->mpi_unclear)
         take_mpi(l, ev->time, payload);
-    return TRK_OK;
 }
 
 /* batch is NULL to count. */
@@ -186,20 +161,18 @@ static trk_status layout_fill(trk_stream *stream, trk_batch *batch, trk_error *e
 
     trk_status st = trk_stream_next(stream->source, &l->records, err);
     for (size_t i = 0; st == TRK_OK && i < l->records.count; i++)
-        st = take_record(l, &l->records.events[i], err);
+        take_record(l, &l->records.events[i]);
     if (st == TRK_END)
         finish_track(l);
     TRK_TRY(trk_spill_check(&l->spill, err));
-    return st;
+    return l->levels.failed ? trk_fail_memory(err) : st;
 }
 
 static void layout_release(trk_stream *stream)
 {
     nsys_layout *l = (nsys_layout *)stream;
 
-    while (l->levels.count)
-        free(l->levels.items[--l->levels.count].items);
-    trk_vec_free(&l->levels);
+    trk_levels_free(&l->levels);
     trk_spill_map_free(&l->request_of);
     trk_pool_free(&l->requests);
     trk_batch_free(&l->records);
@@ -214,6 +187,7 @@ trk_status trk_nsys_open_events(trk_input *input, uint32_t index, size_t memory,
     if (!l)
         return trk_fail_memory(err);
     l->r = (nsys_reader *)input;
+    l->levels = (trk_levels){ leave, .self = l };
     l->spill.room = memory / 2;
     l->request_of = TRK_SPILL_MAP(&l->spill);
     l->requests = TRK_POOL(&l->spill, open_request);

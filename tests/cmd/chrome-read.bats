@@ -61,6 +61,24 @@ locations() {
     [ "$(locations)" = 'async net;async net (overlap 1)' ]
 }
 
+@test "any number of asynchronous slices may be open, and a location is used again once it is idle" {
+    awk 'function event(phase, name, id, time) {
+             printf "{\"ph\":\"%s\",\"name\":\"%s\",\"id\":%d,\"ts\":%d},\n", phase, name, id, time
+         }
+         BEGIN {
+             print "["
+             for (i = 0; i < 20000; i++) {
+                 event("b", "request", i, i)
+                 event("n", "reply", i, i + 9000)
+                 event("e", "request", i, i + 17000)
+             }
+         }' >in.json
+    tconv --strict in.json -t csv --table calls >calls.csv
+    awk -F, 'NR > 1 { print $5, $2, $4 }' calls.csv | sort | uniq -c | awk '{ $1 = $1; print }' |
+        diff <(printf '%s\n' '20000 reply 0 1' '20000 request 17000000 0') -
+    [ "$(cut -d, -f8 calls.csv | sed 1d | sort -u | wc -l)" -eq 17000 ]
+}
+
 @test "no digit of a time is lost" {
     json "ph:'X',name:'a',ts:1712195496004644.183,dur:2e-1"
     tconv --strict in.json ns/traces.otf2

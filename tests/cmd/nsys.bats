@@ -151,6 +151,14 @@ END
     grep -P 'name=stream 7 \(overlap 1\)\ttype=accelerator_stream\tgroup=GPU 0' t.txt
 }
 
+@test "any number of calls may cross each other" {
+    export_with 'DELETE FROM OSRT_API' \
+        'INSERT INTO OSRT_API SELECT value, value + 5000, 27, 1, 10 FROM generate_series(1, 12000)'
+    tconv t.sqlite t.trk
+    tcheck --strict t.trk
+    [ "$(tconv t.trk | grep -c '^#location.*(overlap')" -eq 4999 ]
+}
+
 @test "events, graphs and libraries are read, and other tables are counted" {
     export_with 'UPDATE CUPTI_ACTIVITY_KIND_SYNCHRONIZATION SET syncType = 1, eventId = 44' \
         'CREATE TABLE CUPTI_ACTIVITY_KIND_CUDA_EVENT AS SELECT deviceId, streamId, correlationId,
@@ -194,8 +202,6 @@ END
 @test "the limits hold, and a view is not run" {
     export_with "UPDATE NVTX_EVENTS SET text = printf('%.*c', 17000000, 'x') WHERE rowid = 1"
     fails_with 'table NVTX_EVENTS: string or blob too big' tconv t.sqlite
-    export_with 'INSERT INTO OSRT_API SELECT value, value + 5000, 27, 1, 10 FROM generate_series(1, 4097)'
-    fails_with 'over 4096 calls that overlap' tconv t.sqlite
     export_with 'DROP TABLE OSRT_API' 'CREATE VIEW OSRT_API AS WITH RECURSIVE
         n(start) AS (SELECT 1 UNION ALL SELECT start FROM n) SELECT start FROM n WHERE start = 2'
     tconv t.sqlite >t.txt
