@@ -5,8 +5,7 @@
 #include "lib/base/json_syntax.h"
 #include "lib/open/format.h"
 
-/* The reader needs these before the events. The name keeps them there in a file with sorted keys.
- */
+/* The reader needs our definitions before the events, and this key is sorted before theirs. */
 #define CHROME_DEFINITIONS "_tracekit"
 #define CHROME_EVENTS "traceEvents"
 enum { CHROME_VERSION = 1 };

@@ -5,7 +5,9 @@
 /* OTF2 has no larger class. */
 enum { MOST_MEMBERS = 255 };
 
-/* Ours is named after its member, and another's has a member for each argument. */
+/* Our counter is named after its member. Another producer's has a member for each argument, and two
+ * of those may get one name, as "a b" with "value" and "a" with "b" do. So their labels go on after
+ * the name's terminator, with the key. */
 static uint64_t find_member(chrome_reader *r, const chrome_object *object, const char *key)
 {
     const char *name = trk_chrome_member(object, CHROME_NAME, ""), *end = NULL;
@@ -18,8 +20,16 @@ static uint64_t find_member(chrome_reader *r, const chrome_object *object, const
         trk_buf_printf(&r->key, "[%s]", object->members[CHROME_ID]);
     if (strcmp(key, "value") != 0 && strcmp(key, name) != 0)
         trk_buf_printf(&r->key, "%s%s", r->key.len ? " " : "", key);
-    r->input.defs->failed |= r->key.failed;
-    return trk_chrome_id(r, TRK_METRIC_MEMBERS, trk_buf_string(&r->key));
+    if (!r->own) {
+        trk_buf_char(&r->key, '\0');
+        trk_buf_text(&r->key, key);
+    }
+
+    const char *label = trk_buf_string(&r->key);
+    uint32_t id = r->key.failed ? TRK_NONE
+                                : trk_intern_add(&r->labels[TRK_METRIC_MEMBERS], label, r->key.len);
+    r->input.defs->failed |= id == TRK_NONE;
+    return id;
 }
 
 /* Stores a value's type and bits, and returns its member. TRK_NONE if it is no number. */
@@ -75,8 +85,7 @@ static uint64_t find_class(chrome_reader *r, const uint64_t *class, size_t words
     return id;
 }
 
-/* The arguments are attributes too if the values cannot give them back, as for numbers in quotes.
- */
+/* Arguments that the values cannot give back, such as numbers in quotes, are attributes too. */
 static void keep_rest(chrome_reader *r, const chrome_object *object, bool arguments)
 {
     bool plain = !object->members[CHROME_ID] && *trk_chrome_member(object, CHROME_NAME, "");
@@ -157,7 +166,8 @@ static void define_counter(chrome_reader *r, uint32_t id)
     trk_build_counter(&r->build, counter->place.metric, id);
 }
 
-/* Gives the members of the file's own classes their places. A member of two has neither. */
+/* Gives the members of the file's own classes their places. A member of two classes gets a metric
+ * of its own later. */
 void trk_chrome_place_counters(chrome_reader *r)
 {
     trk_defs *defs = r->input.defs;

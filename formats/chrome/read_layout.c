@@ -113,9 +113,10 @@ static void finish_track(layout *l)
     trk_abandon_metric(&l->metric);
 
     uint32_t used = trk_levels_finish(&l->levels);
-    if (!l->out && l->track != TRK_NONE)
+    if (l->out)
+        release_all(l);
+    else if (l->track != TRK_NONE)
         l->reader->tracks.items[l->track].levels = TRK_MAX(used, 1);
-    release_all(l);
     l->context = TRK_NONE;
 }
 
@@ -142,11 +143,12 @@ static void take_slice(layout *l, uint64_t time, chrome_head head, trk_payload p
     uint32_t index = trk_levels_enter(&l->levels, slice);
     uint64_t region = head.id;
 
+    if (!l->out)
+        return;
     if (index == 0)
         release_metrics(l, time, true);
-    if (l->out)
-        emit(l, l->out, time, index, TRK_EV_ENTER,
-             (trk_payload){ &region, 1, payload.attributes, payload.attribute_count });
+    emit(l, l->out, time, index, TRK_EV_ENTER,
+         (trk_payload){ &region, 1, payload.attributes, payload.attribute_count });
 }
 
 static void check_counter(layout *l, uint64_t time, trk_counter_place place)

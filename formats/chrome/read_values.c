@@ -186,8 +186,8 @@ trk_status trk_chrome_read_fields(chrome_reader *r, const chrome_object *object,
     return TRK_OK;
 }
 
-static const uint8_t types[CHROME_SORTS] = { TRK_TYPE_INT64, TRK_TYPE_UINT64, TRK_TYPE_DOUBLE,
-                                             TRK_TYPE_STRING, TRK_TYPE_STRING };
+static const uint8_t types[CHROME_VALUE_KINDS] = { TRK_TYPE_INT64, TRK_TYPE_UINT64, TRK_TYPE_DOUBLE,
+                                                   TRK_TYPE_STRING, TRK_TYPE_STRING };
 
 /* The attributes with this name, or NULL. */
 static chrome_attribute *attribute_entry(chrome_reader *r, const char *name)
@@ -197,15 +197,15 @@ static chrome_attribute *attribute_entry(chrome_reader *r, const char *name)
     const trk_interned *names = r->attribute_names.keys.items;
     size_t len = strlen(name);
     uint32_t number = r->latest_attribute < r->named_attributes.count
-                          ? r->named_attributes.items[r->latest_attribute].follower
+                          ? r->named_attributes.items[r->latest_attribute].next
                           : TRK_NONE;
 
-    /* Events of one sort have their keys in the same order. */
+    /* Similar events have their keys in the same order. */
     if (number == TRK_NONE || names[number].len != len ||
         memcmp(names[number].bytes, name, len) != 0)
         number = trk_intern_add(&r->attribute_names, name, len);
     if (r->latest_attribute < r->named_attributes.count)
-        r->named_attributes.items[r->latest_attribute].follower = number;
+        r->named_attributes.items[r->latest_attribute].next = number;
     r->latest_attribute = number;
     if (number == r->named_attributes.count && !trk_vec_push(&r->named_attributes, none))
         number = TRK_NONE;
@@ -214,7 +214,7 @@ static chrome_attribute *attribute_entry(chrome_reader *r, const char *name)
 }
 
 /* Stores the bits of a number. One that no type holds keeps its digits, as JSON. */
-static unsigned sort_of(const chrome_value *value, uint64_t *bits)
+static unsigned value_kind_of(const chrome_value *value, uint64_t *bits)
 {
     uint64_t type;
 
@@ -273,24 +273,24 @@ static void read_frame_attribute(chrome_reader *r, const chrome_value *value, ui
 /* An attribute has one type, so a key that comes with several is as many attributes. */
 static void read_attribute(chrome_reader *r, const chrome_value *value, uint64_t *attribute)
 {
-    unsigned sort = sort_of(value, &attribute[TRK_ATTR_VALUE]);
+    unsigned value_kind = value_kind_of(value, &attribute[TRK_ATTR_VALUE]);
     chrome_attribute *named = attribute_entry(r, value->key);
     uint64_t defined[TRK_ATTR_WORDS];
 
     if (!named)
         return;
-    if (named->ids[sort] == TRK_NONE && r->own && read_defined_attribute(r, value, defined)) {
+    if (named->ids[value_kind] == TRK_NONE && r->own && read_defined_attribute(r, value, defined)) {
         memcpy(attribute, defined, sizeof defined);
         return;
     }
-    if (named->ids[sort] == TRK_NONE) {
-        named->ids[sort] = trk_chrome_new_id(r, TRK_ATTRIBUTES);
-        trk_build_attribute(&r->build, named->ids[sort], value->key, types[sort],
-                            sort == CHROME_JSON ? TRK_JSON_DESCRIPTION : "");
+    if (named->ids[value_kind] == TRK_NONE) {
+        named->ids[value_kind] = trk_chrome_new_id(r, TRK_ATTRIBUTES);
+        trk_build_attribute(&r->build, named->ids[value_kind], value->key, types[value_kind],
+                            value_kind == CHROME_JSON ? TRK_JSON_DESCRIPTION : "");
     }
-    attribute[TRK_ATTR_REF] = named->ids[sort];
-    attribute[TRK_ATTR_TYPE] = types[sort];
-    if (sort >= CHROME_TEXT)
+    attribute[TRK_ATTR_REF] = named->ids[value_kind];
+    attribute[TRK_ATTR_TYPE] = types[value_kind];
+    if (value_kind >= CHROME_TEXT)
         attribute[TRK_ATTR_VALUE] = trk_chrome_id(r, TRK_STRINGS, value->text);
 }
 
@@ -338,8 +338,8 @@ void trk_chrome_read_attributes(chrome_reader *r, const chrome_object *object,
     }
 }
 
-/* Where descriptions are categories, events name a region by its name and its category, and an
- * attribute by its name and the sort of its value. */
+/* In a trace from a timeline, events name a region by its name and its category, and an
+ * attribute by its name and the kind of its value. */
 static void list_definition(chrome_reader *r, trk_def_kind kind, uint32_t id, const uint64_t *words)
 {
     const trk_defs *defs = r->input.defs;
@@ -351,9 +351,10 @@ static void list_definition(chrome_reader *r, trk_def_kind kind, uint32_t id, co
     chrome_attribute *named = kind == TRK_DEF_ATTRIBUTE ? attribute_entry(r, name) : NULL;
     bool is_json = strcmp(description, TRK_JSON_DESCRIPTION) == 0;
 
-    for (unsigned sort = 0; named && sort < CHROME_SORTS; sort++)
-        if (types[sort] == words[TRK_ATTRIBUTE_TYPE] && is_json == (sort == CHROME_JSON))
-            entry = &named->ids[sort];
+    for (unsigned value_kind = 0; named && value_kind < CHROME_VALUE_KINDS; value_kind++)
+        if (types[value_kind] == words[TRK_ATTRIBUTE_TYPE] &&
+            is_json == (value_kind == CHROME_JSON))
+            entry = &named->ids[value_kind];
     if (entry && *entry == TRK_NONE)
         *entry = id;
 }

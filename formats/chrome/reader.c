@@ -1,7 +1,5 @@
+/* The steps of reading a file, and the choice of its clock. */
 #include "formats/chrome/reader.h"
-
-/* Nanoseconds since 1970 in the year 2001. No machine has been up for that long. */
-#define EARLIEST_DATE 1000000000000000000U
 
 static trk_u128 endpoint_tie(const trk_batch *batch, const trk_event *ev)
 {
@@ -22,7 +20,7 @@ static void choose_clock(chrome_reader *r)
     clock->resolution = fine ? 1000 * (uint64_t)TRK_NANOSECONDS : TRK_NANOSECONDS;
     clock->start = fine ? (uint64_t)(first - (chrome_time)r->base * 1000) : start - r->base;
     clock->settled = true;
-    if (r->kineto.base_time ? date >= 0 && date < UINT64_MAX : date >= EARLIEST_DATE)
+    if (r->kineto.base_time ? date >= 0 && date < UINT64_MAX : date >= TRK_EARLIEST_DATE)
         clock->date = (uint64_t)date;
     trk_lose(r->input.ctx, r->lost.digits + (fine ? 0 : r->fine_times),
              "times, in their digits below the %ssecond", fine || !r->fine_times ? "pico" : "nano");

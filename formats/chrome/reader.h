@@ -53,7 +53,7 @@ static inline chrome_time trk_chrome_endpoint_time(const uint64_t *fields)
            (chrome_head){ .word = fields[CHROME_HEAD] }.start_rest;
 }
 
-/* The last only pairs the begins and ends whose ids hold across processes. */
+/* The last becomes no location. The begins and ends whose ids hold across processes meet there. */
 typedef enum {
     CHROME_THREAD,
     CHROME_SAMPLED,
@@ -103,12 +103,12 @@ typedef struct {
     bool on_host, on_gpu; /* by the categories of its slices */
 } chrome_track;
 
-/* The ids of the attributes with one name, by the sort of their values; or TRK_NONE. */
-enum { CHROME_INT64, CHROME_UINT64, CHROME_DOUBLE, CHROME_TEXT, CHROME_JSON, CHROME_SORTS };
+/* The ids of the attributes with one name, by the kind of their values; or TRK_NONE. */
+enum { CHROME_INT64, CHROME_UINT64, CHROME_DOUBLE, CHROME_TEXT, CHROME_JSON, CHROME_VALUE_KINDS };
 
 typedef struct {
-    uint32_t ids[CHROME_SORTS];
-    uint32_t follower; /* the name that came after this one last time, or TRK_NONE */
+    uint32_t ids[CHROME_VALUE_KINDS];
+    uint32_t next; /* the name that came after this one last time, or TRK_NONE */
 } chrome_attribute;
 
 typedef struct {

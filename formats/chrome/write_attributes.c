@@ -47,9 +47,8 @@ static uint32_t add_key(chrome_writer *w, trk_buf *text)
     return number;
 }
 
-/* Where descriptions are categories, the attributes with one name are one key with several types.
- */
-bool trk_chrome_sort_attributes(chrome_writer *w)
+/* In a trace from a timeline, the attributes with one name are one key with several types. */
+bool trk_chrome_classify_attributes(chrome_writer *w)
 {
     uint32_t count = trk_defs_count(w->defs, TRK_ATTRIBUTES);
     trk_buf text = { 0 };

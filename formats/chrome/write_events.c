@@ -1,3 +1,4 @@
+/* From slices, arrows and the other events to the entries of the file's arrays. */
 #include <math.h>
 
 #include "formats/chrome/writer.h"
@@ -16,15 +17,16 @@ static void spell_opening(const void *self, trk_buf *out, trk_table table, uint6
     const chrome_writer *w = self;
     const trk_def *def = trk_defs_get(w->defs, table, region);
     const char *name = trk_defs_name(w->defs, table, region);
-    const char *category = w->tracks && def ? trk_name_or_empty(w->defs, TRK_STRINGS,
-                                                                def->words[TRK_REGION_DESCRIPTION])
-                                            : trk_region_category(w->defs, region, w->described);
+    const char *category =
+        w->original && def
+            ? trk_name_or_empty(w->defs, TRK_STRINGS, def->words[TRK_REGION_DESCRIPTION])
+            : trk_region_category(w->defs, region, w->described);
 
     trk_buf_text(out, ",\n{\"ph\":\"X\"");
     if (*category)
         trk_json_text(&(trk_json){ .out = out, .needs_comma = true }, "cat", category);
     trk_buf_text(out, ",\"name\":");
-    if (name && (*name || w->tracks))
+    if (name && (*name || w->original))
         trk_json_string(out, name);
     else if (def)
         trk_chrome_add_label(w, out, table, region);
@@ -64,15 +66,15 @@ static void add_async_end(const chrome_writer *w, trk_buf *out, const trk_payloa
     trk_buf_char(out, '}');
 }
 
-/* A slice with attributes, or in a file's own terms. It may have been an instant or asynchronous.
- * The ids of the latter hold only within their file. */
+/* A slice with attributes, or with its original ids. It may have been an instant, or asynchronous.
+ * Asynchronous ids hold only within their file, so without `original` such a slice is a call. */
 static void add_full_slice(const chrome_writer *w, trk_buf *out, uint32_t location,
                            const trk_payload *slice)
 {
     const uint64_t *fields = slice->fields;
     char phase = trk_chrome_phase(w, slice);
     bool lasts = fields[TRK_SLICE_END] > fields[TRK_SLICE_START];
-    bool async = w->tracks && strchr(lasts ? "bS" : "bSnTp", phase);
+    bool async = w->original && strchr(lasts ? "bS" : "bSnTp", phase);
     unsigned members = CHROME_AS_MEMBER | CHROME_AS_ID | (async ? CHROME_AS_TID : 0), omitted = 0;
     size_t start = out->len;
 
@@ -82,7 +84,7 @@ static void add_full_slice(const chrome_writer *w, trk_buf *out, uint32_t locati
             out->data[start + PHASE_AT] = phase;
         trk_chrome_add_ids_and_time(w, out, location, fields[TRK_SLICE_START]);
         omitted = CHROME_AS_PHASE | (async ? CHROME_AS_END : 0);
-    } else if (w->tracks) {
+    } else if (w->original) {
         trk_buf_name(out, &w->openings, fields[TRK_SLICE_REGION]);
         trk_chrome_add_ids_and_time(w, out, location, fields[TRK_SLICE_START]);
         trk_chrome_add_ticks(w, out, "dur", fields[TRK_SLICE_END] - fields[TRK_SLICE_START]);
@@ -99,10 +101,10 @@ static void add_full_slice(const chrome_writer *w, trk_buf *out, uint32_t locati
 static inline void add_slice(chrome_writer *w, trk_buf *out, uint32_t location,
                              const trk_payload *slice)
 {
-    if (!slice->attribute_count && !w->tracks) {
+    if (!slice->attribute_count && !w->original) {
         add_plain_slice(w, out, &w->threads[location], slice->fields);
         trk_buf_char(out, '}');
-    } else if (!w->tracks || !w->tracks[location].sampled) {
+    } else if (!w->original || !w->original[location].sampled) {
         add_full_slice(w, out, location, slice);
     }
     if (TRK_UNLIKELY(slice->fields[TRK_SLICE_DEPTH] == TRK_PERFETTO_LEVELS))
@@ -130,21 +132,22 @@ static void add_flow(const chrome_writer *w, trk_buf *out, const trk_event *ev, 
                      const trk_payload *payload)
 {
     trk_json json = { .out = out, .needs_comma = true };
-    bool keeps_id = w->tracks && trk_chrome_find_use(w, payload, CHROME_AS_ID);
+    bool keeps_id = w->original && trk_chrome_find_use(w, payload, CHROME_AS_ID);
     unsigned members = CHROME_AS_MEMBER | (keeps_id ? CHROME_AS_ID : 0);
 
     trk_buf_printf(out, ",\n{\"ph\":\"%c\"", "stf"[flow.point]);
-    if (flow.category || !w->tracks)
+    if (flow.category || !w->original)
         trk_json_text(&json, "cat", flow.category ? flow.category : "flow");
-    if (flow.name || !w->tracks)
+    if (flow.name || !w->original)
         trk_json_text(&json, "name", flow.name ? flow.name : "flow");
     if (!keeps_id && flow.id >> 53)
         trk_json_textf(&json, "id", "0x%llx", (unsigned long long)flow.id);
     else if (!keeps_id)
         trk_json_u64(&json, "id", flow.id);
     trk_chrome_add_ids_and_time(w, out, trk_location(ev), ev->time);
-    /* Without this, an end would bind to the next slice. Only this format has such ends. */
-    if (flow.point == TRK_FLOW_END && !flow.name && !flow.category && !w->tracks &&
+    /* Without "bp", a viewer binds the end to the next slice. An end that came from JSON, and so
+     * has a name, a category or members, stays as it was. */
+    if (flow.point == TRK_FLOW_END && !flow.name && !flow.category && !w->original &&
         !trk_chrome_find_use(w, payload, CHROME_AS_MEMBER))
         trk_json_text(&json, "bp", "e");
     trk_chrome_add_members(w, out, payload, members);
@@ -168,11 +171,7 @@ static void add_arrow(chrome_writer *w, trk_buf *out, const char *name, const ui
 {
     uint64_t sent = message[TRK_MESSAGE_SENT], received = message[TRK_MESSAGE_RECEIVED];
 
-    if (message[TRK_MESSAGE_FROM] == TRK_NONE || message[TRK_MESSAGE_TO] == TRK_NONE) {
-        w->unmatched++;
-    } else if (received < sent) {
-        w->backward++;
-    } else {
+    if (trk_draws_arrow(&w->lost, message)) {
         add_arrow_end(w, out, ",\n{\"ph\":\"s\"", name, message[TRK_MESSAGE_NUMBER],
                       message[TRK_MESSAGE_FROM], sent);
         add_arrow_end(w, out, ",\n{\"ph\":\"f\",\"bp\":\"e\"", name, message[TRK_MESSAGE_NUMBER],
@@ -180,19 +179,18 @@ static void add_arrow(chrome_writer *w, trk_buf *out, const char *name, const ui
     }
 }
 
-/* One location may record instances of a class for several targets. */
-static void add_target(const chrome_writer *w, trk_buf *out, const trk_def *instance)
+static void add_target(const chrome_writer *w, trk_buf *out, uint64_t metric)
 {
-    const trk_schema *schema = &trk_def_schema[TRK_DEF_METRIC_INSTANCE];
-    trk_table table = trk_walk_table(schema, trk_schema_field(schema, "target"), instance->words);
+    uint64_t target;
+    trk_table table = trk_metric_target(w->defs, metric, &target);
 
-    if (table == TRK_NO_TABLE || instance->words[TRK_INSTANCE_TARGET] == TRK_NONE)
+    if (table == TRK_NO_TABLE)
         return;
     trk_chrome_reopen_string(out);
     trk_buf_text(out, table == TRK_LOCATIONS ? " of location" : " of");
 
     size_t quote = out->len;
-    trk_chrome_add_label(w, out, table, instance->words[TRK_INSTANCE_TARGET]);
+    trk_chrome_add_label(w, out, table, target);
     if (!out->failed)
         out->data[quote] = ' ';
 }
@@ -208,8 +206,7 @@ static void add_counter_name(const chrome_writer *w, trk_buf *out, trk_payload m
     else
         trk_buf_printf(out, "\"metric %llu value %zu\"", def ? (unsigned long long)def->id : 0,
                        position);
-    if (def && def->kind == TRK_DEF_METRIC_INSTANCE)
-        add_target(w, out, def);
+    add_target(w, out, metric.fields[TRK_METRIC_REF]);
 }
 
 /* A viewer has one track for each name in a process, and gives up on what is no number. */
@@ -219,7 +216,7 @@ static void add_counters(chrome_writer *w, trk_buf *out, const trk_event *ev,
     for (size_t i = 0; i < trk_plain_samples(*metric); i++) {
         const uint64_t *typed = metric->fields + TRK_METRIC_VALUES + 2 * i;
         if (!isfinite(trk_plain_double(typed))) {
-            w->not_finite++;
+            w->lost.not_finite++;
             continue;
         }
         trk_buf_text(out, ",\n{\"ph\":\"C\",\"cat\":\"metric\",\"name\":");
@@ -273,13 +270,13 @@ static void add_other(chrome_writer *w, trk_buf *out, const trk_event *ev,
         add_flow(w, out, ev, flow, payload);
     else if (kind != TRK_EV_METRIC && kind != TRK_EV_CALLING_CONTEXT_SAMPLE)
         add_point(w, out, ev, payload);
-    else if (!w->tracks && payload->attribute_count)
-        w->bare_attributes += payload->attribute_count;
-    if (kind == TRK_EV_METRIC && w->tracks)
+    else if (!w->original && payload->attribute_count)
+        w->lost.attributes += payload->attribute_count;
+    if (kind == TRK_EV_METRIC && w->original)
         trk_chrome_add_original_counter(w, out, ev, payload);
     else if (kind == TRK_EV_METRIC)
         add_counters(w, out, ev, payload);
-    else if (kind == TRK_EV_CALLING_CONTEXT_SAMPLE && w->tracks &&
+    else if (kind == TRK_EV_CALLING_CONTEXT_SAMPLE && w->original &&
              !is_listed_sample(w, kind, payload))
         trk_chrome_add_original_sample(w, out, ev, payload);
 }
@@ -327,14 +324,15 @@ static trk_status store_samples(chrome_writer *w, const trk_batch *batch, trk_er
     return st;
 }
 
-static trk_status take_turn(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
+static trk_status finish_batch(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
 {
     chrome_writer *w = self;
 
     trk_chrome_start_array(out, 0, &w->has_entry);
     w->bytes += out->len;
-    return w->tracks && trk_defs_count(w->defs, TRK_CALLING_CONTEXTS) ? store_samples(w, batch, err)
-                                                                      : TRK_OK;
+    return w->original && trk_defs_count(w->defs, TRK_CALLING_CONTEXTS)
+               ? store_samples(w, batch, err)
+               : TRK_OK;
 }
 
 static trk_status write_samples(void *self, trk_buf *out, trk_error *err)
@@ -358,9 +356,6 @@ static trk_status write_samples(void *self, trk_buf *out, trk_error *err)
 
 static void give_advice(const chrome_writer *w)
 {
-    if (w->unmatched)
-        trk_note(w->ctx, "%llu sends or receives have no partner, and so no arrow",
-                 (unsigned long long)w->unmatched);
     if (w->too_deep)
         trk_note(w->ctx, "Perfetto shows only %d levels of calls; tfilter --max-depth cuts them",
                  TRK_PERFETTO_LEVELS);
@@ -378,9 +373,7 @@ static trk_status write_tail(void *self, trk_buf *out, trk_error *err)
 
     trk_buf_text(out, "\n]}\n");
     give_advice(w);
-    trk_lose(w->ctx, w->backward, "arrows of messages that arrive before they are sent");
-    trk_lose(w->ctx, w->not_finite, "metric values that are not finite");
-    trk_lose(w->ctx, w->bare_attributes, "attributes of metrics and samples");
+    trk_report_viewer_losses(&w->lost, w->ctx);
     return trk_check_loss(w->ctx, err);
 }
 
@@ -388,7 +381,7 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
 {
     static const trk_encoder encoder = { .head = trk_chrome_write_head,
                                          .batch = write_batch,
-                                         .in_turn = take_turn,
+                                         .in_turn = finish_batch,
                                          .appendix = write_samples,
                                          .tail = write_tail };
 
@@ -396,10 +389,11 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
     if (!trk_chrome_find_original(&w))
         return trk_fail_memory(err);
 
-    /* In a file's own terms nothing is added, and the reader has taken overlapping slices apart. */
-    unsigned extras = w.tracks ? 0 : TRK_WANT_LAUNCHES_OR_FLOWS | TRK_WANT_OVERLAPS;
+    /* An original file gets no new arrows, and the reader has taken its overlapping slices apart.
+     */
+    unsigned extras = w.original ? 0 : TRK_WANT_LAUNCHES_OR_FLOWS | TRK_WANT_OVERLAPS;
     if (trk_pipeline_slice(pipeline, TRK_WANT_SLICES | TRK_WANT_MESSAGES | extras, err) != TRK_OK) {
-        free(w.tracks);
+        free(w.original);
         return TRK_ERROR;
     }
     w.described = trk_is_from_timeline(w.defs);
@@ -411,7 +405,7 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
     for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS && ok; table++)
         ok = trk_chrome_make_labels(&w, table);
 
-    trk_status st = ok && trk_chrome_sort_attributes(&w)
+    trk_status st = ok && trk_chrome_classify_attributes(&w)
                         ? trk_names_init(&w.openings, w.defs, TRK_REGIONS, spell_opening, &w, err)
                         : trk_fail_memory(err);
     if (st == TRK_OK)
@@ -424,7 +418,7 @@ trk_status trk_chrome_write(trk_pipeline *pipeline, trk_output *out, trk_error *
     trk_intern_free(&w.keys);
     trk_scratch_free(&w.samples);
     free(w.attributes);
-    free(w.tracks);
+    free(w.original);
     free(w.frame_ids);
     free(w.threads);
     free(w.occurrences);

@@ -32,16 +32,9 @@ bool trk_chrome_number_threads(chrome_writer *w)
     return true;
 }
 
-static uint64_t marker_end(const uint64_t *marker)
-{
-    uint64_t time = marker[TRK_MARKER_TIME], duration = marker[TRK_MARKER_DURATION];
-
-    return time + (duration == UINT64_MAX ? 0 : TRK_MIN(duration, ~time));
-}
-
 static uint64_t marker_nanoseconds(const chrome_writer *w, const uint64_t *marker)
 {
-    return trk_timeline_nanoseconds(w->defs, marker_end(marker)) -
+    return trk_timeline_nanoseconds(w->defs, trk_marker_end(marker)) -
            trk_timeline_nanoseconds(w->defs, marker[TRK_MARKER_TIME]);
 }
 
@@ -68,7 +61,7 @@ static void add_definition(const chrome_writer *w, trk_buf *out, trk_table table
     trk_payload payload = { def->words, def->count, NULL, 0 };
     uint64_t marker[TRK_MAX_FIELDS];
 
-    /* Each value of a metric is an event of its own, which only some classes can be told from. */
+    /* Each value of a metric is an event of its own, and the reader can join only some classes. */
     if (def->kind == TRK_DEF_METRIC_RECORDER ||
         (table == TRK_METRICS && w->occurrences[index] == TRK_NONE))
         return;
@@ -192,7 +185,7 @@ void trk_chrome_name_overlap(const chrome_writer *w, trk_buf *out, uint32_t loca
 }
 
 /* The location that shows a marker, and the scope of an instant there. */
-static uint32_t marker_home(const chrome_writer *w, const uint64_t *marker, const char **scope)
+static uint32_t marker_location(const chrome_writer *w, const uint64_t *marker, const char **scope)
 {
     const trk_def_vec *locations = &w->defs->tables[TRK_LOCATIONS];
     uint64_t target = marker[TRK_MARKER_TARGET];
@@ -217,10 +210,10 @@ static void add_marker(const chrome_writer *w, trk_buf *out, const uint64_t *mar
     uint64_t time = marker[TRK_MARKER_TIME];
     bool lasts = marker_nanoseconds(w, marker) > 0;
     const char *scope;
-    uint32_t home = marker_home(w, marker, &scope);
+    uint32_t location = marker_location(w, marker, &scope);
     trk_json json = begin_event(out, lasts ? "b" : "i", CHROME_MARKER_CATEGORY, text);
 
-    trk_chrome_add_ids_and_time(w, out, home, time);
+    trk_chrome_add_ids_and_time(w, out, location, time);
     if (class)
         trk_chrome_add_args(w, out, &trk_def_schema[class->kind],
                             &(trk_payload){ class->words, class->count, NULL, 0 }, 0);
@@ -228,7 +221,7 @@ static void add_marker(const chrome_writer *w, trk_buf *out, const uint64_t *mar
         trk_json_u64(&json, "id", id);
         trk_json_close(&json, '}');
         json = begin_event(out, "e", CHROME_MARKER_CATEGORY, text);
-        trk_chrome_add_ids_and_time(w, out, home, marker_end(marker));
+        trk_chrome_add_ids_and_time(w, out, location, trk_marker_end(marker));
         trk_json_u64(&json, "id", id);
     } else {
         trk_json_text(&json, "s", scope);
@@ -244,7 +237,7 @@ trk_status trk_chrome_write_head(void *self, trk_buf *out, trk_error *err)
     uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS);
 
     (void)err;
-    if (w->tracks) {
+    if (w->original) {
         trk_chrome_add_original_keys(w, out);
     } else {
         trk_buf_text(out, "{\"displayTimeUnit\":\"ns\",\"" CHROME_DEFINITIONS "\":[\n");
@@ -254,9 +247,9 @@ trk_status trk_chrome_write_head(void *self, trk_buf *out, trk_error *err)
     trk_buf_text(out, ",\"" CHROME_EVENTS "\":[");
 
     size_t first = out->len;
-    if (w->tracks)
+    if (w->original)
         trk_chrome_add_original_metadata(w, out);
-    for (uint32_t i = 0; !w->tracks && i < ranks->process_count; i++) {
+    for (uint32_t i = 0; !w->original && i < ranks->process_count; i++) {
         const trk_process *process = &ranks->processes[ranks->by_rank[i]];
         name_process(w, out, process);
         for (uint32_t k = 0; k < process->count; k++)

@@ -45,13 +45,13 @@ static bool find_tracks(chrome_writer *w, const char **pids, const char **tids, 
     for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_LOCATIONS); i++) {
         uint64_t group = trk_defs_word(w->defs, TRK_LOCATIONS, i, TRK_LOCATION_GROUP), tid;
         const char *kind = kinds[i] ? kinds[i] : "", *digits = tids[i];
-        w->tracks[i] = (chrome_original_track){
+        w->original[i] = (chrome_original_track){
             .pid = pids[i] || group == TRK_NONE ? pids[i] : group_pids[group],
             .tid = tids[i],
             .overlaps = strcmp(kind, CHROME_OVERLAP_TRACK) == 0,
             .sampled = strcmp(kind, CHROME_SAMPLE_TRACK) == 0,
         };
-        complete &= w->tracks[i].pid != NULL;
+        complete &= w->original[i].pid != NULL;
         if (digits && trk_parse_u64(&digits, &tid) && tid < INT32_MAX)
             w->spare_tid = TRK_MAX(w->spare_tid, tid + 1);
     }
@@ -72,12 +72,12 @@ bool trk_chrome_find_original(chrome_writer *w)
     const char **kinds = trk_chrome_properties(defs, TRK_DEF_LOCATION_PROPERTY, CHROME_TRACK);
     const char **group_pids =
         trk_chrome_properties(defs, TRK_DEF_LOCATION_GROUP_PROPERTY, CHROME_PREFIX "pid");
-    w->tracks = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof *w->tracks);
+    w->original = trk_zeroed(trk_defs_count(defs, TRK_LOCATIONS), sizeof *w->original);
 
-    bool ok = pids && tids && kinds && group_pids && w->tracks;
+    bool ok = pids && tids && kinds && group_pids && w->original;
     if (!ok || !find_tracks(w, pids, tids, kinds, group_pids)) {
-        free(w->tracks);
-        w->tracks = NULL;
+        free(w->original);
+        w->original = NULL;
     }
     free(pids);
     free(tids);
@@ -164,7 +164,7 @@ void trk_chrome_add_original_metadata(const chrome_writer *w, trk_buf *out)
             trk_lose(w->ctx, 1, "lists of metadata events that are no longer valid");
     }
     for (uint32_t i = 0; i < trk_defs_count(w->defs, TRK_LOCATIONS); i++) {
-        if (!w->tracks[i].overlaps)
+        if (!w->original[i].overlaps)
             continue;
         trk_buf_text(out, ",\n{\"ph\":\"M\",\"name\":\"thread_name\"");
         trk_chrome_add_ids_and_time(w, out, i, 0);
@@ -224,7 +224,7 @@ void trk_chrome_add_original_sample(const chrome_writer *w, trk_buf *out, const 
 {
     const unsigned members = CHROME_AS_MEMBER | CHROME_AS_PHASE | CHROME_AS_NAME |
                              CHROME_AS_CATEGORY | CHROME_AS_PID | CHROME_AS_ID;
-    const char *tid = w->tracks[trk_location(ev)].tid;
+    const char *tid = w->original[trk_location(ev)].tid;
 
     trk_buf_text(out, ",\n{\"sf\":");
     trk_chrome_add_label(w, out, TRK_CALLING_CONTEXTS, sample->fields[TRK_UNWIND_CONTEXT]);

@@ -127,7 +127,7 @@ void trk_chrome_add_id(trk_buf *out, const char *key, const char *id)
 
 static void add_original_ids(const chrome_writer *w, trk_buf *out, uint32_t location)
 {
-    const chrome_original_track *track = &w->tracks[location];
+    const chrome_original_track *track = &w->original[location];
 
     trk_chrome_add_id(out, "pid", track->pid);
     if (track->overlaps)
@@ -152,7 +152,7 @@ void trk_chrome_add_ticks(const chrome_writer *w, trk_buf *out, const char *key,
 void trk_chrome_add_ids_and_time(const chrome_writer *w, trk_buf *out, uint32_t location,
                                  uint64_t time)
 {
-    if (w->tracks) {
+    if (w->original) {
         add_original_ids(w, out, location);
         trk_chrome_add_ticks(w, out, "ts", time);
         return;

@@ -1,3 +1,5 @@
+/* The writer has two modes. A trace from one JSON file of another producer gets that file's ids and
+ * times back. Any other gets new ids, times since its start, and our definitions. */
 #ifndef TRK_CHROME_WRITER_H
 #define TRK_CHROME_WRITER_H
 
@@ -5,7 +7,7 @@
 #include "lib/base/json.h"
 #include "lib/base/number.h"
 #include "lib/export/names.h"
-#include "lib/export/slices.h"
+#include "lib/export/viewers.h"
 #include "lib/io/scratch.h"
 #include "lib/model/timeline.h"
 
@@ -57,15 +59,15 @@ typedef struct {
     chrome_attribute_use *attributes;
     trk_intern keys;
 
-    chrome_original_track *tracks; /* by location; NULL unless the file's own terms are kept */
-    uint64_t spare_tid;            /* no thread has this one, or any above it */
-    const char **frame_ids;        /* by calling context; an entry may be NULL */
-    trk_scratch samples;           /* their array, which follows that of the events */
+    chrome_original_track *original; /* by location; NULL unless write_original.c applies */
+    uint64_t spare_tid;              /* no thread has this one, or any above it */
+    const char **frame_ids;          /* by calling context; an entry may be NULL */
+    trk_scratch samples;             /* their array, which follows that of the events */
     uint64_t sample_bytes, samples_copied;
     bool has_entry; /* the array of events is no longer empty */
 
     uint64_t bytes;
-    _Atomic uint64_t backward, unmatched, not_finite, bare_attributes;
+    trk_viewer_losses lost;
     atomic_bool too_deep;
 } chrome_writer;
 
@@ -84,7 +86,7 @@ static inline char *trk_chrome_put_time(char *at, uint64_t nanoseconds)
 bool trk_chrome_make_labels(chrome_writer *w, trk_table table);
 void trk_chrome_add_label(const chrome_writer *w, trk_buf *out, trk_table table, uint64_t ref);
 void trk_chrome_add_value(const chrome_writer *w, trk_buf *out, uint64_t type, uint64_t bits);
-/* These three start with a comma. Ticks are for a file in its own terms. */
+/* These three start with a comma. The second is only for a trace with `original`. */
 void trk_chrome_add_id(trk_buf *out, const char *key, const char *id);
 void trk_chrome_add_ticks(const chrome_writer *w, trk_buf *out, const char *key, uint64_t ticks);
 void trk_chrome_add_ids_and_time(const chrome_writer *w, trk_buf *out, uint32_t location,
@@ -93,7 +95,7 @@ void trk_chrome_add_fields(const chrome_writer *w, trk_json *json, const trk_sch
                            const trk_payload *payload);
 
 /* write_attributes.c. `uses` and `omitted` are sets of chrome_use. */
-bool trk_chrome_sort_attributes(chrome_writer *w);
+bool trk_chrome_classify_attributes(chrome_writer *w);
 /* The first such attribute, or NULL. */
 const uint64_t *trk_chrome_find_use(const chrome_writer *w, const trk_payload *payload,
                                     unsigned uses);
@@ -111,7 +113,7 @@ void trk_chrome_add_args(const chrome_writer *w, trk_buf *out, const trk_schema 
 /* By owner, the strings of the properties with this kind and name. For free(); NULL if memory runs
  * out. */
 const char **trk_chrome_properties(const trk_defs *defs, trk_def_kind kind, const char *name);
-/* Sets w->tracks if it can. False if memory runs out. The functions below need them. */
+/* Sets w->original if it can. False if memory runs out. The functions below need it. */
 bool trk_chrome_find_original(chrome_writer *w);
 /* Opens the file's object, and adds its members before the events. */
 void trk_chrome_add_original_keys(const chrome_writer *w, trk_buf *out);

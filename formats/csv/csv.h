@@ -1,3 +1,4 @@
+/* What the writer and the reader agree on. man/tracekit-exports.5 describes it. */
 #ifndef TRK_CSV_CSV_H
 #define TRK_CSV_CSV_H
 

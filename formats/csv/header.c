@@ -1,3 +1,4 @@
+/* Finding the header of a table, and which of its columns has which role. */
 #include "formats/csv/table.h"
 
 #include <ctype.h>

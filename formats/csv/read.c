@@ -97,9 +97,10 @@ static void define_regions(reader *r)
 static int by_process(const void *a, const void *b)
 {
     const csv_thread *x = a, *y = b;
-    int order = trk_compare_u64(&x->process, &y->process);
 
-    return order ? order : trk_compare_u64(&x->thread, &y->thread);
+    TRK_ORDER_BY(x->process, y->process);
+    TRK_ORDER_BY(x->thread, y->thread);
+    return 0;
 }
 
 /* Ids are thread << 32 | process, as Score-P has them, or count up if those don't fit. */

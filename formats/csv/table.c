@@ -165,19 +165,15 @@ static trk_status read_id(const trk_csv_table *t, const char *what, const char *
                 text);
 }
 
-static trk_status read_kind(const trk_csv_table *t, trk_event_kind *kind, trk_error *err)
+/* TRK_EV_COUNT if the row has no valid type. */
+static trk_event_kind kind_of_row(const trk_csv_table *t)
 {
     const char *text = cell(t, TRK_CSV_TYPE);
 
-    if (strcasecmp(text, "enter") == 0)
-        *kind = TRK_EV_ENTER;
-    else if (strcasecmp(text, "leave") == 0)
-        *kind = TRK_EV_LEAVE;
-    else if (strcasecmp(text, "instant") == 0)
-        *kind = TRK_EV_PARAMETER_STRING;
-    else
-        return fail(t, err, "the event type is '%.60s'; expected Enter, Leave or Instant", text);
-    return TRK_OK;
+    return strcasecmp(text, "enter") == 0     ? TRK_EV_ENTER
+           : strcasecmp(text, "leave") == 0   ? TRK_EV_LEAVE
+           : strcasecmp(text, "instant") == 0 ? TRK_EV_PARAMETER_STRING
+                                              : TRK_EV_COUNT;
 }
 
 static trk_status read_location_type(const trk_csv_table *t, uint32_t *type, trk_error *err)
@@ -202,7 +198,9 @@ static trk_status read_event(trk_csv_table *t, trk_csv_event *event, trk_error *
     if (t->row.filled > t->width)
         return fail(t, err, "this row has %zu cells and the header %zu; quote a cell with a '%c'",
                     t->row.filled, t->width, t->header.separator);
-    TRK_TRY(read_kind(t, &event->kind, err));
+    if ((event->kind = kind_of_row(t)) == TRK_EV_COUNT)
+        return fail(t, err, "the event type is '%.60s'; expected Enter, Leave or Instant",
+                    cell(t, TRK_CSV_TYPE));
     TRK_TRY(read_time(t, &event->time, err));
     TRK_TRY(read_id(t, "process", process, &event->process, err));
     TRK_TRY(read_id(t, "thread", *thread ? thread : "0", &event->thread, err));
@@ -212,15 +210,25 @@ static trk_status read_event(trk_csv_table *t, trk_csv_event *event, trk_error *
     return TRK_OK;
 }
 
+/* A comment may have separators in it. But an event may start with '#' too, if its name comes first
+ * or if a spreadsheet has saved "#NUM!" for a cell. */
+static bool is_comment(const trk_csv_table *t)
+{
+    return *trk_csv_cell(&t->row, 0) == '#' &&
+           (t->row.filled == 1 ||
+            (t->header.columns[TRK_CSV_NAME] != 0 && *cell(t, TRK_CSV_TYPE) != '#' &&
+             kind_of_row(t) == TRK_EV_COUNT));
+}
+
 /* An empty row, a comment, or the header again where files were joined. */
-static bool is_filler(const trk_csv_table *t)
+static bool is_skipped(const trk_csv_table *t)
 {
     const char *time = cell(t, TRK_CSV_TIME);
 
+    if (t->row.filled == 0 || is_comment(t))
+        return true;
     if (*time >= '0' && *time <= '9')
         return false;
-    if (t->row.filled == 0 || (*trk_csv_cell(&t->row, 0) == '#' && t->row.filled == 1))
-        return true;
 
     trk_csv_header again = trk_csv_as_header(&t->row);
     return again.exponent == t->header.exponent &&
@@ -232,7 +240,7 @@ trk_status trk_csv_next(trk_csv_table *t, trk_csv_event *event, trk_error *err)
     trk_status st;
 
     while ((st = next_row(t, err)) == TRK_OK) {
-        if (is_filler(t))
+        if (is_skipped(t))
             continue;
         if ((st = read_event(t, event, err)) == TRK_OK || !trk_salvages(t->ctx, err))
             return st;

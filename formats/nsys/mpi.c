@@ -70,8 +70,7 @@ static trk_status add_message(nsys_reader *r, const nsys_mpi_row *row, trk_error
 static trk_status add_collective(nsys_reader *r, const nsys_mpi_row *row, uint32_t op,
                                  trk_error *err)
 {
-    bool rooted =
-        trk_op_shape(op) == TRK_ROLE_COLL_ONE2ALL || trk_op_shape(op) == TRK_ROLE_COLL_ALL2ONE;
+    bool rooted = trk_op_has_root(op);
     const uint64_t fields[] = { op, WORLD, rooted ? value(row, NSYS_ROOT) : TRK_ROOT_NONE,
                                 value(row, NSYS_SIZE), value(row, NSYS_RECEIVED) };
 

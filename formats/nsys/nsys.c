@@ -1,3 +1,4 @@
+/* The format's entry, and the steps of reading a file. */
 #include "formats/nsys/reader.h"
 #include "lib/open/format.h"
 

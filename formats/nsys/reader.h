@@ -71,7 +71,7 @@ typedef struct {
     trk_arena names;
 
     trk_intern region_keys, attribute_names; /* the number of each is that of its definition */
-    trk_map regions;                         /* by the id of a string and a sort of region */
+    trk_map regions;                         /* by the id of a string and a kind of region */
     trk_buf text;                            /* scratch */
 
     trk_spill spill;
@@ -99,7 +99,7 @@ nsys_track *trk_nsys_track(const nsys_reader *r, nsys_track_key key);
 nsys_process *trk_nsys_process(const nsys_reader *r, uint64_t process);
 /* Reads the names and ranks of what has events, the host and the date. */
 trk_status trk_nsys_read_names(nsys_reader *r, trk_error *err);
-/* Also decides for good whether r->mpi_unclear. */
+/* Also gives r->mpi_unclear its final value. */
 trk_status trk_nsys_define_locations(nsys_reader *r, trk_error *err);
 
 /* tables.c */

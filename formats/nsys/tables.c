@@ -22,12 +22,12 @@ typedef enum {
     RANGE,
     MPI_CALL,
     PROFILER_MARK,
-    SORT_COUNT
-} region_sort;
+    REGION_KINDS
+} region_kind;
 
 typedef struct {
     const char *table;
-    region_sort sort;
+    region_kind kind;
     const char *name, *class, *extra[MOST_EXTRA];
 } table_spec;
 
@@ -83,9 +83,9 @@ typedef struct {
     uint32_t refs[TRK_GPU_ATTRIBUTE_COUNT + MOST_EXTRA];
 } table_reader;
 
-static bool is_work(region_sort sort)
+static bool is_work(region_kind kind)
 {
-    return sort >= KERNEL && sort <= GRAPH;
+    return kind >= KERNEL && kind <= GRAPH;
 }
 
 static uint64_t os_role(const char *name)
@@ -106,24 +106,24 @@ static uint64_t os_role(const char *name)
                                     : TRK_ROLE_WRAPPER;
 }
 
-static trk_region_fields describe_region(const char *name, region_sort sort)
+static trk_region_fields describe_region(const char *name, region_kind kind)
 {
     trk_region_fields region = { name, .role = TRK_ROLE_WRAPPER, .paradigm = TRK_PARADIGM_CUDA };
 
-    if (sort <= GRAPH) {
-        region.role = trk_gpu_role(name, sort == CUDA_CALL                 ? TRK_GPU_CALL
-                                         : sort == KERNEL || sort == GRAPH ? TRK_GPU_KERNEL
+    if (kind <= GRAPH) {
+        region.role = trk_gpu_role(name, kind == CUDA_CALL                 ? TRK_GPU_CALL
+                                         : kind == KERNEL || kind == GRAPH ? TRK_GPU_KERNEL
                                                                            : TRK_GPU_COPY);
-    } else if (sort == OS_CALL) {
+    } else if (kind == OS_CALL) {
         region.role = os_role(name);
         region.paradigm = strncmp(name, "pthread_", 8) ? TRK_PARADIGM_NONE : TRK_PARADIGM_PTHREAD;
-    } else if (sort == MPI_CALL) {
+    } else if (kind == MPI_CALL) {
         region.role = trk_role_of_name(name);
         region.paradigm = TRK_PARADIGM_MPI;
-    } else if (sort == RANGE) {
+    } else if (kind == RANGE) {
         region.role = TRK_ROLE_CODE;
         region.paradigm = TRK_PARADIGM_USER;
-    } else if (sort == PROFILER_MARK) {
+    } else if (kind == PROFILER_MARK) {
         region.role = TRK_ROLE_ARTIFICIAL;
         region.paradigm = TRK_PARADIGM_MEASUREMENT_SYSTEM;
     }
@@ -139,21 +139,21 @@ static size_t length_without_version(const char *name)
     return digits >= 4 && !last[2 + digits] ? (size_t)(last - name) : strlen(name);
 }
 
-static trk_status region_named(nsys_reader *r, const char *name, region_sort sort, uint64_t *region,
+static trk_status region_named(nsys_reader *r, const char *name, region_kind kind, uint64_t *region,
                                trk_error *err)
 {
     r->text.len = 0;
-    trk_buf_char(&r->text, (char)('A' + sort));
-    trk_buf_add(&r->text, name, sort == CUDA_CALL ? length_without_version(name) : strlen(name));
+    trk_buf_char(&r->text, (char)('A' + kind));
+    trk_buf_add(&r->text, name, kind == CUDA_CALL ? length_without_version(name) : strlen(name));
     *region =
         r->text.failed ? TRK_NONE : trk_intern_add(&r->region_keys, r->text.data, r->text.len);
     if (*region == trk_defs_count(r->input.defs, TRK_REGIONS))
         trk_build_region(&r->build, *region,
-                         describe_region(r->region_keys.keys.items[*region].bytes + 1, sort));
+                         describe_region(r->region_keys.keys.items[*region].bytes + 1, kind));
     return *region == TRK_NONE || r->input.defs->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
-static const char *copy_name(int64_t kind)
+static const char *copy_name(int64_t copy_kind)
 {
     static const char *const names[] = {
         "Memcpy",
@@ -172,28 +172,28 @@ static const char *copy_name(int64_t kind)
         "Memcpy DtoD (unified)",
     };
 
-    return names[(uint64_t)kind < TRK_COUNT(names) ? kind : 0];
+    return names[(uint64_t)copy_kind < TRK_COUNT(names) ? copy_kind : 0];
 }
 
-static trk_status find_region(nsys_reader *r, const nsys_row *row, region_sort sort,
+static trk_status find_region(nsys_reader *r, const nsys_row *row, region_kind kind,
                               uint64_t *region, trk_error *err)
 {
-    uint64_t id = (uint64_t)row->values[NAME], key = id * SORT_COUNT + sort;
-    const char *name = sort == MEMSET ? "Memset" : sort == GRAPH ? "CUDA graph" : "";
+    uint64_t id = (uint64_t)row->values[NAME], key = id * REGION_KINDS + kind;
+    const char *name = kind == MEMSET ? "Memset" : kind == GRAPH ? "CUDA graph" : "";
 
     if (row->texts[TEXT] || !trk_nsys_has(row, NAME))
-        return region_named(r, row->texts[TEXT] ? row->texts[TEXT] : name, sort, region, err);
+        return region_named(r, row->texts[TEXT] ? row->texts[TEXT] : name, kind, region, err);
     if (id > UINT32_MAX)
         return trk_nsys_fail(r, row, err, "the id of its name is negative or has over 32 bits");
     if ((*region = trk_map_get(&r->regions, key, TRK_NONE)) != TRK_NONE)
         return TRK_OK;
-    if (sort == COPY)
+    if (kind == COPY)
         name = copy_name(row->values[NAME]);
     else
         TRK_TRY(trk_nsys_string(r->db, row->values[NAME], &name, err));
     if (!name && !r->input.ctx->salvage)
         return trk_nsys_fail(r, row, err, "its name is not in the table StringIds");
-    TRK_TRY(region_named(r, name ? name : "<missing name>", sort, region, err));
+    TRK_TRY(region_named(r, name ? name : "<missing name>", kind, region, err));
     return trk_map_put(&r->regions, key, *region) ? TRK_OK : trk_fail_memory(err);
 }
 
@@ -256,9 +256,9 @@ static void add_subject(table_reader *t, const nsys_row *row)
 static void collect_attributes(table_reader *t, const nsys_row *row)
 {
     t->attribute_count = 0;
-    if (row->values[CORRELATION] && t->spec->sort <= GRAPH)
+    if (row->values[CORRELATION] && t->spec->kind <= GRAPH)
         add_attribute(t, TRK_GPU_CORRELATION, TRK_TYPE_UINT64, (uint64_t)row->values[CORRELATION]);
-    if (t->spec->sort == CUDA_CALL)
+    if (t->spec->kind == CUDA_CALL)
         add_subject(t, row);
     for (unsigned i = 0; row->present >> (EXTRA + i); i++)
         if (trk_nsys_has(row, EXTRA + i))
@@ -282,7 +282,7 @@ static trk_status take_mpi(table_reader *t, const nsys_row *row, nsys_mpi_row *c
 }
 
 static trk_status add_call(table_reader *t, const nsys_row *row, nsys_track_key key,
-                           region_sort sort, trk_error *err)
+                           region_kind kind, trk_error *err)
 {
     nsys_reader *r = t->r;
     nsys_mpi_row call = { .start = (uint64_t)row->values[START] + NSYS_TIME_ZERO,
@@ -291,17 +291,17 @@ static trk_status add_call(table_reader *t, const nsys_row *row, nsys_track_key 
 
     if (!trk_nsys_has(row, START))
         return trk_nsys_fail(r, row, err, "its start is no integer");
-    if (!trk_nsys_has(row, END) && t->spec->sort != RANGE)
+    if (!trk_nsys_has(row, END) && t->spec->kind != RANGE)
         return trk_nsys_fail(r, row, err, "its end is no integer");
     if (!trk_nsys_has(row, END))
         call.end = row->values[CLASS] == NVTX_MARK ? call.start : UINT64_MAX;
     r->backward += call.end < call.start;
     call.end = TRK_MAX(call.end, call.start);
-    TRK_TRY(find_region(r, row, sort, &region, err));
+    TRK_TRY(find_region(r, row, kind, &region, err));
     TRK_TRY(trk_nsys_find_track(r, key, &call.track, err));
     r->first = TRK_MIN(r->first, call.start);
     r->last = TRK_MAX(r->last, call.end == UINT64_MAX ? call.start : call.end);
-    if (t->spec->sort == MPI_CALL)
+    if (t->spec->kind == MPI_CALL)
         TRK_TRY(take_mpi(t, row, &call, region, err));
     if (call.repeated)
         return TRK_OK;
@@ -334,23 +334,23 @@ static trk_status take_nvtx(table_reader *t, const nsys_row *row, trk_error *err
 static trk_status take_row(void *self, const nsys_row *row, trk_error *err)
 {
     table_reader *t = self;
-    region_sort sort = t->spec->sort;
+    region_kind kind = t->spec->kind;
     int64_t class = row->values[CLASS];
 
-    if (sort == RANGE)
+    if (kind == RANGE)
         return take_nvtx(t, row, err);
-    if (is_work(sort))
-        return add_call(t, row, stream_key(row), sort, err);
+    if (is_work(kind))
+        return add_call(t, row, stream_key(row), kind, err);
     /* Such a row encloses the real call, and repeats its name and correlation. */
-    if (sort == CUDA_CALL && class == CLASS_BACKTRACE)
+    if (kind == CUDA_CALL && class == CLASS_BACKTRACE)
         return TRK_OK;
-    if (sort == OS_CALL && (class == CLASS_OS_STARTED || class == CLASS_OS_FINISHED))
-        sort = PROFILER_MARK;
-    return add_call(t, row, trk_nsys_thread_key(row->values[OWNER]), sort, err);
+    if (kind == OS_CALL && (class == CLASS_OS_STARTED || class == CLASS_OS_FINISHED))
+        kind = PROFILER_MARK;
+    return add_call(t, row, trk_nsys_thread_key(row->values[OWNER]), kind, err);
 }
 
-/* Notes what a call waits for, or where it records an event. A row of the second sort has no class,
- * and either has its event in place of a name. */
+/* Notes what a call waits for, or where it records an event. A row that records an event has no
+ * class. Both have the event in the column for the name. */
 static trk_status take_subject(void *self, const nsys_row *row, trk_error *err)
 {
     nsys_reader *r = self;
@@ -385,7 +385,7 @@ trk_status trk_nsys_read_events(nsys_reader *r, trk_error *err)
         table_reader t = { .r = r, .spec = spec };
         unsigned count = EXTRA;
 
-        columns[OWNER] = is_work(spec->sort) ? "globalPid" : "globalTid";
+        columns[OWNER] = is_work(spec->kind) ? "globalPid" : "globalTid";
         columns[NAME] = spec->name;
         columns[CLASS] = spec->class;
         for (; spec->extra[count - EXTRA]; count++)

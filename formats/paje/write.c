@@ -67,21 +67,22 @@ typedef struct {
     trk_used_names spelled;
     trk_map number_of;
     trk_intern names;
-} vocabulary;
+} name_table;
 
+/* The container of a location. */
 typedef struct {
-    uint64_t last;
-    bool lives;
-} life;
+    uint64_t last; /* the time of its latest event */
+    bool created;
+} container;
 
 typedef struct {
     const trk_defs *defs;
     trk_sorter sorter;
-    life *lives;            /* by location */
+    container *containers;  /* by location */
     uint32_t *live_threads; /* by process: those that are yet to end */
     bool *begun;            /* by process */
     uint64_t *processes;
-    vocabulary regions, members;
+    name_table regions, members;
     trk_buf text;
     trk_omissions omissions;
     uint64_t lone_ends, not_finite;
@@ -105,7 +106,7 @@ static void spell_name(const void *defs, trk_buf *out, trk_table table, uint64_t
 static trk_status find_number(writer *w, trk_table table, uint64_t ref, uint64_t *number,
                               trk_error *err)
 {
-    vocabulary *v = table == TRK_REGIONS ? &w->regions : &w->members;
+    name_table *v = table == TRK_REGIONS ? &w->regions : &w->members;
     const uint64_t *known = trk_map_find(&v->number_of, ref);
 
     if (known) {
@@ -140,7 +141,7 @@ static trk_status record_link(writer *w, const uint64_t *message, bool launch, t
 {
     uint64_t number = 2 * message[TRK_MESSAGE_NUMBER] + launch, bytes = message[TRK_MESSAGE_BYTES];
 
-    if (message[TRK_MESSAGE_FROM] == TRK_NONE || message[TRK_MESSAGE_TO] == TRK_NONE) {
+    if (!trk_has_both_ends(message)) {
         w->lone_ends++;
         return TRK_OK;
     }
@@ -158,11 +159,11 @@ static trk_status record_event(writer *w, const trk_event *ev, trk_payload event
 
     if (trk_kind(ev) == TRK_EV_MESSAGE || trk_kind(ev) == TRK_EV_LAUNCH)
         return record_link(w, event.fields, trk_kind(ev) == TRK_EV_LAUNCH, err);
-    if (!w->lives[location].lives) {
+    if (!w->containers[location].created) {
         w->live_threads[w->defs->ranks->process_of[location]]++;
         TRK_TRY(record(w, ev->time, CREATE, location, 0, 0, err));
     }
-    w->lives[location] = (life){ ev->time, true };
+    w->containers[location] = (container){ ev->time, true };
     if (trk_kind(ev) == TRK_EV_SLICE)
         return record(w, ev->time, POP, location, 0, 0, err);
     if (trk_kind(ev) == TRK_EV_METRIC)
@@ -190,11 +191,11 @@ static trk_status record_all(writer *w, trk_pipeline *pipeline, trk_error *err)
     static const trk_stage_ops consumer = { .order = TRK_BY_TIME, .batch = record_batch };
     uint32_t locations = trk_defs_count(w->defs, TRK_LOCATIONS);
 
-    w->lives = trk_zeroed(locations, sizeof *w->lives);
+    w->containers = trk_zeroed(locations, sizeof *w->containers);
     w->live_threads = trk_zeroed(w->defs->ranks->process_count, sizeof *w->live_threads);
     w->begun = trk_zeroed(w->defs->ranks->process_count, sizeof *w->begun);
     w->processes = trk_plain_processes(w->defs);
-    if (!w->lives || !w->live_threads || !w->begun || !w->processes)
+    if (!w->containers || !w->live_threads || !w->begun || !w->processes)
         return trk_fail_memory(err);
     TRK_TRY(trk_names_init(&w->regions.spelled, w->defs, TRK_REGIONS, spell_name, w->defs, err));
     TRK_TRY(
@@ -202,13 +203,13 @@ static trk_status record_all(writer *w, trk_pipeline *pipeline, trk_error *err)
     w->sorter = trk_sorter_new(pipeline->ctx, NULL);
     TRK_TRY(trk_pipeline_run(pipeline, &consumer, w, err));
     for (uint32_t location = 0; location < locations; location++)
-        if (w->lives[location].lives)
-            TRK_TRY(record(w, w->lives[location].last, DESTROY, location, 0, 0, err));
+        if (w->containers[location].created)
+            TRK_TRY(record(w, w->containers[location].last, DESTROY, location, 0, 0, err));
     return TRK_OK;
 }
 
 /* A name has the same colour in every trace. */
-static void put_vocabulary(trk_buf *out, const vocabulary *v, line_kind kind, char prefix,
+static void put_name_table(trk_buf *out, const name_table *v, line_kind kind, char prefix,
                            const char *type)
 {
     for (size_t i = 0; i < v->names.keys.count; i++) {
@@ -231,8 +232,8 @@ static void put_header(const writer *w, trk_buf *out)
                    CONTAINER_TYPE, CONTAINER_TYPE, STATE_TYPE, LINK_TYPE);
     if (w->has_launches)
         trk_buf_printf(out, "%u K 0 T T Launch\n", LINK_TYPE);
-    put_vocabulary(out, &w->members, VARIABLE_TYPE, 'v', "T");
-    put_vocabulary(out, &w->regions, STATE_VALUE, 'r', "S");
+    put_name_table(out, &w->members, VARIABLE_TYPE, 'v', "T");
+    put_name_table(out, &w->regions, STATE_VALUE, 'r', "S");
 }
 
 static void put_word(trk_buf *out, const char *prefix, uint64_t number)
@@ -333,7 +334,7 @@ static bool is_shown(trk_event_kind kind)
            trk_has_envelope(kind);
 }
 
-static void close_vocabulary(vocabulary *v, trk_context *ctx)
+static void close_name_table(name_table *v, trk_context *ctx)
 {
     trk_names_close(&v->spelled, ctx);
     trk_map_free(&v->number_of);
@@ -357,10 +358,10 @@ static trk_status write_paje(trk_pipeline *pipeline, trk_output *out, trk_error 
     trk_lose(pipeline->ctx, w.not_finite, "metric values that are not finite");
     trk_sink_close(&sink);
     trk_sorter_free(&w.sorter);
-    close_vocabulary(&w.regions, pipeline->ctx);
-    close_vocabulary(&w.members, pipeline->ctx);
+    close_name_table(&w.regions, pipeline->ctx);
+    close_name_table(&w.members, pipeline->ctx);
     trk_buf_free(&w.text);
-    free(w.lives);
+    free(w.containers);
     free(w.live_threads);
     free(w.begun);
     free(w.processes);

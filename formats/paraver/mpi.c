@@ -34,14 +34,10 @@ static uint32_t next_collective(prv_translator *t, uint64_t comm, uint32_t task,
     return number;
 }
 
-static bool has_root(uint32_t op)
-{
-    return trk_op_shape(op) == TRK_ROLE_COLL_ONE2ALL || trk_op_shape(op) == TRK_ROLE_COLL_ALL2ONE;
-}
-
 static bool is_whole(const prv_collective *c, const prv_comm *comm)
 {
-    return !c->broken && c->members == comm->size && has_root(c->op) == (c->root != TRK_ROOT_NONE);
+    return !c->broken && c->members == comm->size &&
+           trk_op_has_root(c->op) == (c->root != TRK_ROOT_NONE);
 }
 
 /* Only the root's own call says that it is the root, which is why the survey has to look first.
@@ -52,7 +48,7 @@ static bool join_collective(prv_translator *t, uint32_t op)
     uint32_t task = trk_prv_task(t, t->at);
     const uint64_t key[] = { r->tasks.items[task].application + 1, trk_prv_take(t, PRV_TYPE_COMM) };
     uint64_t sent = trk_prv_take(t, PRV_TYPE_SENT), received = trk_prv_take(t, PRV_TYPE_RECEIVED);
-    bool is_root = trk_prv_take(t, PRV_TYPE_ROOT) && has_root(op);
+    bool is_root = trk_prv_take(t, PRV_TYPE_ROOT) && trk_op_has_root(op);
     uint64_t index = trk_intern_find(&r->comm_keys, key, sizeof key);
     const uint64_t *rank = trk_map_find(&r->comm_ranks, index << 32 | task);
 

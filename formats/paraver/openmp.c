@@ -151,7 +151,7 @@ static void acquire_lock(prv_translator *t, uint64_t address)
         trk_prv_emit(t, t->at, TRK_EV_THREAD_ACQUIRE_LOCK, TRK_PARADIGM_OPENMP, id, order);
 }
 
-/* A release does not name its lock, and is taken for that of the thread's newest one. */
+/* A release does not name its lock, so it frees the one that the thread took last. */
 void trk_prv_lock(prv_translator *t, const prv_pair *pair)
 {
     bool critical = trk_prv_type(t, pair)->code == PRV_TYPE_CRITICAL;

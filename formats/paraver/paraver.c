@@ -1,3 +1,4 @@
+/* The format's entry, and the steps of reading a trace. */
 #include "formats/paraver/reader.h"
 #include "lib/base/utf8.h"
 #include "lib/open/format.h"

@@ -71,7 +71,7 @@ typedef struct {
     uint64_t id;     /* of its location: thread << 32 | task, both from 0 */
     uint32_t number; /* in order of appearance, which is what the records know */
     bool has_calls;
-    uint64_t last, last_state; /* the times of its last records of either sort */
+    uint64_t last, last_state; /* the ends of its events and messages, and of its states */
     trk_u32_vec counters;      /* their types */
     uint32_t metrics[2];       /* the classes of those for a call, and for any other time */
 } prv_thread;
@@ -139,7 +139,7 @@ typedef struct {
     trk_spill spill;
     trk_spill_array messages, collectives, teams;
     trk_intern region_names, team_members;
-    trk_u32_vec team_comms; /* by the number of their members */
+    trk_u32_vec team_comms; /* by a team's number in `team_members` */
     trk_u32_vec traits;     /* by region */
 } prv_reader;
 

@@ -26,16 +26,6 @@ typedef struct trk_parquet_column {
     trk_u32_vec indices;  /* by value */
 } column;
 
-/* Needs room for 8 bytes. */
-static inline char *put_little_endian(char *at, uint64_t value, unsigned size)
-{
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-    value = __builtin_bswap64(value);
-#endif
-    memcpy(at, &value, 8);
-    return at + size;
-}
-
 /* Values are packed in whole bytes, because zstd finds no repeats among shifted bits. */
 static unsigned bytes_for(uint64_t value)
 {
@@ -78,7 +68,7 @@ static void pack_deltas(column *c, size_t count)
     at = trk_put_num(at, trk_zigzag((uint64_t)least));
     *at++ = (char)(8 * size);
     for (size_t i = 0; i < count && size; i++)
-        at = put_little_endian(at, deltas[i] - (uint64_t)least, size);
+        at = trk_store(at, deltas[i] - (uint64_t)least, size);
     memset(at, 0, (BLOCK - count) * size);
     trk_buf_commit(&c->values, at + (BLOCK - count) * size);
 }
@@ -155,7 +145,7 @@ static void add_real(column *c, trk_table_cell cell)
     if (cell.bits << 1 == 0)
         widen_bounds(c, key_of(TRK_COLUMN_REAL, cell.bits ^ SIGN_BIT));
     if (at)
-        trk_buf_commit(&c->values, put_little_endian(at, cell.bits, 8));
+        trk_buf_commit(&c->values, trk_store(at, cell.bits, 8));
 }
 
 static void add_texts(column *c, size_t texts, const trk_table_cell *cell, size_t stride,
@@ -205,16 +195,16 @@ static void add_cells(column *c, const trk_rows *rows, size_t position)
     c->chunk.rows += count;
 }
 
-/* The last step of a group. */
+/* Writes the pages of a group, once it has all its rows. */
 typedef struct {
     trk_buf *out;
     trk_buf page, packed;
     ZSTD_CCtx *zstd;
     int level;
-} pager;
+} page_writer;
 
 /* Compresses the page, adds it with its header, and empties it. */
-static void put_page(pager *p, column *c, unsigned kind, uint64_t values, unsigned encoding)
+static void put_page(page_writer *p, column *c, unsigned kind, uint64_t values, unsigned encoding)
 {
     size_t room = ZSTD_compressBound(p->page.len), start = p->out->len;
     char *packed = trk_buf_room(&p->packed, room);
@@ -256,7 +246,7 @@ static void set_bound(column *c, size_t side, const void *bytes, size_t len)
         memcpy(c->chunk.bounds[side].bytes, bytes, len);
 }
 
-static void put_dictionary(pager *p, column *c, const trk_interned *texts)
+static void put_dictionary(page_writer *p, column *c, const trk_interned *texts)
 {
     const trk_interned *least = NULL, *most = NULL;
 
@@ -303,7 +293,7 @@ static void add_indices(trk_buf *page, const column *c)
 
     char *at = trk_buf_room(page, 8 * groups * size + 8);
     for (size_t i = 0; at && i < 8 * groups; i++)
-        at = put_little_endian(at, i < c->indices.count ? c->indices.items[i] : 0, size);
+        at = trk_store(at, i < c->indices.count ? c->indices.items[i] : 0, size);
     if (at)
         trk_buf_commit(page, at);
 }
@@ -322,12 +312,12 @@ static void add_numbers(trk_buf *page, column *c, trk_column_type type)
     }
     trk_buf_add(page, c->values.data, c->values.len);
     for (size_t side = 0; side < 2; side++) {
-        put_little_endian(bound, bits_of(type, side ? c->most : c->least), 8);
+        trk_store(bound, bits_of(type, side ? c->most : c->least), 8);
         set_bound(c, side, bound, 8);
     }
 }
 
-static void put_column(pager *p, column *c, trk_column_type type, const trk_interned *texts)
+static void put_column(page_writer *p, column *c, trk_column_type type, const trk_interned *texts)
 {
     /* Some readers rank NaN above all numbers, and would skip it by the bounds. */
     c->chunk.bounded = c->chunk.missing < c->chunk.rows && !c->has_nan;
@@ -344,7 +334,7 @@ static void put_column(pager *p, column *c, trk_column_type type, const trk_inte
 
 static void put_group(trk_parquet_group *g, const trk_rows *rows)
 {
-    pager p = { .out = g->out, .zstd = ZSTD_createCCtx(), .level = g->level };
+    page_writer p = { .out = g->out, .zstd = ZSTD_createCCtx(), .level = g->level };
 
     g->out->failed |= !p.zstd;
     for (size_t i = 0; i < g->count && !g->out->failed; i++)

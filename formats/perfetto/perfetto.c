@@ -1,3 +1,4 @@
+/* The format's entry, and recognising its files. */
 #include "formats/perfetto/reader.h"
 #include "formats/perfetto/writer.h"
 

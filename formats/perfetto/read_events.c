@@ -29,7 +29,7 @@ static const gpu_category gpu_categories[] = {
     { "cuda", TRK_GPU_CALL, TRK_PARADIGM_CUDA, false },
 };
 
-/* Work is never on a thread, where "kernel" is more likely that of the system. The paradigm is
+/* A GPU's work is never on a thread, so "kernel" there means the operating system. The paradigm is
  * TRK_PARADIGM_UNKNOWN for what has nothing to do with a GPU. */
 static gpu_category find_gpu_category(const char *name, bool on_thread)
 {

@@ -5,9 +5,6 @@
 
 #include "formats/perfetto/reader.h"
 
-/* Nanoseconds since 1970 in the year 2001. No machine has been up for that long. */
-#define EARLIEST_DATE 1000000000000000000U
-
 enum { MOST_CLOCKS = 256 };
 
 typedef struct {
@@ -181,7 +178,7 @@ uint64_t trk_pb_date(const pb_reader *r, uint64_t time)
 {
     const pb_clock *real = find_clock(&r->clocks, PB_REAL_TIME);
 
-    return real ? time - real->offset : time >= EARLIEST_DATE ? time : UINT64_MAX;
+    return real ? time - real->offset : time >= TRK_EARLIEST_DATE ? time : UINT64_MAX;
 }
 
 static trk_status take_packet(pb_reader *r, const packet *p, trk_error *err)

@@ -17,10 +17,10 @@ enum {
     PB_DEEPEST_ANNOTATION = 64
 };
 
-/* A record has the kind and the fields of its event, but for these two kinds. An end has TRK_NONE
- * for its region, and a point of a flow has its number for its parameter. One more word follows:
- * the row, or TRK_NONE for that of the open slice.
- * Its location is twice its track, or twice a counter's parent plus 1. */
+/* A record has the kind and the fields of its event; a begin and an end have these two kinds. An
+ * end has TRK_NONE for its region, and a point of a flow has its number for its parameter. One more
+ * word follows: the row, or TRK_NONE for that of the open slice. Its location is twice its track,
+ * or twice a counter's parent plus 1. */
 #define PB_BEGIN_RECORD TRK_EV_COUNT
 #define PB_END_RECORD ((trk_event_kind)(TRK_EV_COUNT + 1))
 
@@ -68,7 +68,7 @@ typedef struct {
     const char *file;
     uint64_t offset;         /* of the packet that is being read */
     uint64_t expanded_bytes; /* from all compressed packets so far */
-    bool malformed;          /* a message in that packet is */
+    bool malformed;          /* a message in that packet is not valid protobuf */
     trk_builder build;
     trk_sorter records;
     uint64_t first, last;

@@ -133,9 +133,9 @@ static void add_value(const event_packet *p, const uint64_t *typed)
 {
     if (trk_type_table(typed[0]) != TRK_NO_TABLE)
         add_reference(p, trk_type_table(typed[0]), typed[1]);
-    else if (typed[0] == TRK_TYPE_FLOAT || typed[0] == TRK_TYPE_DOUBLE)
+    else if (trk_type_is_real(typed[0]))
         trk_pb_fixed(p->out, PB_ARG_DOUBLE, trk_double_to_bits(trk_plain_double(typed)));
-    else if (typed[0] >= TRK_TYPE_INT8 && typed[0] <= TRK_TYPE_INT64)
+    else if (trk_type_is_signed(typed[0]))
         trk_pb_number(p->out, PB_ARG_SIGNED, typed[1]);
     else
         trk_pb_number(p->out, PB_ARG_UNSIGNED, typed[1]);
@@ -344,14 +344,8 @@ static void add_whole(pb_writer *w, trk_buf *out, const trk_event *ev, const trk
  * of a late sender. Each end is an instant instead. */
 static void add_arrow(pb_writer *w, trk_buf *out, bool is_launch, const uint64_t *message)
 {
-    if (message[TRK_MESSAGE_FROM] == TRK_NONE || message[TRK_MESSAGE_TO] == TRK_NONE) {
-        w->unmatched++;
+    if (!trk_draws_arrow(&w->lost, message))
         return;
-    }
-    if (message[TRK_MESSAGE_RECEIVED] < message[TRK_MESSAGE_SENT]) {
-        w->backward++;
-        return;
-    }
     for (unsigned end = 0; end < 2; end++) {
         event_packet p = open_instant(w, out, (uint32_t)message[TRK_MESSAGE_FROM + end],
                                       message[TRK_MESSAGE_SENT + end], &w->arrow_names[is_launch],
@@ -382,15 +376,14 @@ static void add_counters(pb_writer *w, trk_buf *out, const trk_event *ev, const 
         const uint64_t *typed = metric->fields + TRK_METRIC_VALUES + 2 * i;
         double value = trk_plain_double(typed);
         if (!isfinite(value)) {
-            w->not_finite++;
+            w->lost.not_finite++;
             continue;
         }
 
         uint64_t track = trk_pb_counter_track(w, out, trk_location(ev), *metric, i);
         event_packet p = open_event(w, out, trk_location(ev), ev->time, PB_COUNTER);
         trk_pb_number(out, PB_EVENT_TRACK, track);
-        if (typed[0] == TRK_TYPE_FLOAT || typed[0] == TRK_TYPE_DOUBLE ||
-            (value > 0 && typed[1] > INT64_MAX))
+        if (trk_type_is_real(typed[0]) || (value > 0 && typed[1] > INT64_MAX))
             trk_pb_fixed(out, PB_EVENT_DOUBLE, trk_double_to_bits(value));
         else
             trk_pb_number(out, PB_EVENT_VALUE, typed[1]);
@@ -404,7 +397,8 @@ static void add_other(pb_writer *w, trk_buf *out, const trk_event *ev, const trk
     trk_flow flow = trk_flow_of(w->defs, kind, *payload);
 
     if (kind == TRK_EV_METRIC || kind == TRK_EV_CALLING_CONTEXT_SAMPLE) {
-        w->bare_attributes += payload->attribute_count;
+        if (payload->attribute_count)
+            w->lost.attributes += payload->attribute_count;
         if (kind == TRK_EV_METRIC)
             add_counters(w, out, ev, payload);
     } else if (flow.point != TRK_NO_FLOW) {
@@ -458,14 +452,9 @@ static trk_status write_tail(void *self, trk_buf *out, trk_error *err)
     const pb_writer *w = self;
 
     (void)out;
-    if (w->unmatched)
-        trk_note(w->ctx, "%llu sends or receives have no partner, and so no arrow",
-                 (unsigned long long)w->unmatched);
-    trk_lose(w->ctx, w->backward, "arrows that would end before they start");
+    trk_report_viewer_losses(&w->lost, w->ctx);
     trk_lose(w->ctx, w->too_deep, "calls below the %d levels that Perfetto has",
              TRK_PERFETTO_LEVELS);
-    trk_lose(w->ctx, w->not_finite, "metric values that are not finite");
-    trk_lose(w->ctx, w->bare_attributes, "attributes of metrics and samples");
     return trk_check_loss(w->ctx, err);
 }
 

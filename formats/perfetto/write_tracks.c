@@ -74,11 +74,10 @@ static void add_name(const pb_writer *w, trk_buf *out, unsigned field, trk_table
     trk_pb_text(out, field, trk_plain_name(w->defs, table, ref, &(trk_name_room){ 0 }));
 }
 
-/* One location may record instances of a class for several targets. */
 static void name_counter(pb_writer *w, trk_payload metric, size_t position, uint32_t member)
 {
-    const trk_schema *schema = &trk_def_schema[TRK_DEF_METRIC_INSTANCE];
-    const trk_def *def = trk_defs_get(w->defs, TRK_METRICS, metric.fields[TRK_METRIC_REF]);
+    uint64_t target;
+    trk_table table = trk_metric_target(w->defs, metric.fields[TRK_METRIC_REF], &target);
     trk_name_room room;
 
     w->text.len = 0;
@@ -86,13 +85,8 @@ static void name_counter(pb_writer *w, trk_payload metric, size_t position, uint
         trk_buf_text(&w->text, trk_plain_name(w->defs, TRK_METRIC_MEMBERS, member, &room));
     else
         trk_buf_printf(&w->text, "value %zu of a metric", position);
-    if (!def || def->kind != TRK_DEF_METRIC_INSTANCE)
-        return;
-
-    trk_table table = trk_walk_table(schema, trk_schema_field(schema, "target"), def->words);
     if (table != TRK_NO_TABLE)
-        trk_buf_printf(&w->text, " of %s",
-                       trk_plain_name(w->defs, table, def->words[TRK_INSTANCE_TARGET], &room));
+        trk_buf_printf(&w->text, " of %s", trk_plain_name(w->defs, table, target, &room));
 }
 
 /* Sets the uuid of the track with this key, and returns whether that is new. */
@@ -227,10 +221,10 @@ static void add_marker_event(pb_writer *w, trk_buf *out, const uint64_t *marker,
 /* Markers need not nest, so each has a track. Perfetto shows those with one name together. */
 static void add_marker(pb_writer *w, trk_buf *out, const uint64_t *marker)
 {
-    uint64_t time = marker[TRK_MARKER_TIME], duration = marker[TRK_MARKER_DURATION];
+    uint64_t time = marker[TRK_MARKER_TIME], end = trk_marker_end(marker);
     bool local = marker[TRK_MARKER_SCOPE] == TRK_MARKER_SCOPE_LOCATION &&
                  marker[TRK_MARKER_TARGET] < trk_defs_count(w->defs, TRK_LOCATIONS);
-    bool lasts = duration && duration != UINT64_MAX;
+    bool lasts = end > time;
     open_packet open =
         open_track(out, w->next_uuid++, local ? PB_FIRST_UUID + marker[TRK_MARKER_TARGET] : 0);
 
@@ -238,7 +232,7 @@ static void add_marker(pb_writer *w, trk_buf *out, const uint64_t *marker)
     close_shared(out, open);
     add_marker_event(w, out, marker, lasts ? PB_BEGIN : PB_INSTANT, time);
     if (lasts)
-        add_marker_event(w, out, marker, PB_END, time + TRK_MIN(duration, ~time));
+        add_marker_event(w, out, marker, PB_END, end);
 }
 
 static void add_first_packets(const pb_writer *w, trk_buf *out)

@@ -5,7 +5,7 @@
 #include "formats/perfetto/proto.h"
 #include "lib/base/map.h"
 #include "lib/base/utf8.h"
-#include "lib/export/slices.h"
+#include "lib/export/viewers.h"
 #include "lib/open/format.h"
 
 /* Descriptors and markers have the first sequence. The uuids of tracks start with the locations. */
@@ -52,7 +52,8 @@ typedef struct {
 
     trk_buf interned, text; /* what the packet that is being written defines, and scratch */
     bool failed;
-    uint64_t backward, unmatched, too_deep, not_finite, bare_attributes;
+    trk_viewer_losses lost;
+    uint64_t too_deep;
 } pb_writer;
 
 static inline void trk_pb_text(trk_buf *out, unsigned field, const char *text)

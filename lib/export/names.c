@@ -11,7 +11,7 @@ trk_status trk_names_init(trk_used_names *names, const trk_defs *defs, trk_table
     return names->used ? TRK_OK : trk_fail_memory(err);
 }
 
-/* Equal names have one spelling, so the loss is what the spellings are fewer than the names. */
+/* Equal names have one spelling, so the loss is the number of names less that of spellings. */
 static void lose_merged(const trk_used_names *names, trk_context *ctx)
 {
     trk_table table = names->labels.table;

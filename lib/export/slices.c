@@ -8,13 +8,13 @@
 /* The bound does not follow the memory budget, because the output must not. */
 enum { MOST_WAITING_SLICES = 4096 };
 
-/* A frame on the timeline. Its user words are the position and the serial of this. */
+/* An open slice. The two user words of its frame are its position in `open` and its serial. */
 typedef struct {
     uint64_t start, in_children, serial;
     uint32_t region;
-    bool waits;
+    bool waits; /* it starts with its parent, and so has to come out after that */
     /* The lengths of its location's lists when it began. */
-    size_t attributes, turns, waiting_events, waiting_words;
+    size_t attributes, by_start, waiting_events, waiting_words;
 } slice;
 
 /* An extra track of a stream. */
@@ -33,7 +33,7 @@ typedef struct {
     TRK_VEC(slice) open;
     trk_u64_vec attributes; /* of the open slices' enters */
     trk_batch waiting;      /* in order of their ends */
-    trk_u32_vec turns;      /* positions in `waiting`, in order of their starts */
+    trk_u32_vec by_start;   /* positions in `waiting`, in order of their starts */
     uint64_t now, serials;
     uint32_t location;
     bool may_overlap;
@@ -41,7 +41,7 @@ typedef struct {
 
 typedef struct {
     uint64_t unclosed, raised;
-} mended;
+} corrections;
 
 typedef struct {
     unsigned wants;
@@ -50,7 +50,7 @@ typedef struct {
     const trk_gpu_tables *gpus; /* NULL if there are no launches to find */
     trk_batch out;
     uint64_t strays;
-    mended *mended;
+    corrections *corrections;
     uint32_t flushed;
 } slicer;
 
@@ -58,7 +58,7 @@ typedef struct {
     trk_stage stage;
     unsigned wants;
     trk_gpu_tables gpus;
-    mended mended;
+    corrections corrections;
 } slice_stage;
 
 static const trk_payload no_payload;
@@ -79,17 +79,17 @@ static void open_slice(slicer *s, timeline *t, trk_frame *frame, const trk_paylo
 {
     size_t depth = t->open.count;
     bool waits = depth && t->open.items[depth - 1].start == t->now && !has_enter(s, t, depth - 1) &&
-                 t->turns.count < MOST_WAITING_SLICES;
+                 t->by_start.count < MOST_WAITING_SLICES;
     slice fresh = { .start = t->now,
                     .serial = ++t->serials,
                     .region = frame->region,
                     .waits = waits,
                     .attributes = t->attributes.count,
-                    .turns = t->turns.count,
+                    .by_start = t->by_start.count,
                     .waiting_events = t->waiting.count,
                     .waiting_words = t->waiting.arena.count };
 
-    if ((waits && !trk_vec_push(&t->turns, TRK_NONE)) || !trk_vec_push(&t->open, fresh))
+    if ((waits && !trk_vec_push(&t->by_start, TRK_NONE)) || !trk_vec_push(&t->open, fresh))
         s->out.failed = true;
     frame->user[0] = depth;
     frame->user[1] = fresh.serial;
@@ -107,12 +107,12 @@ static void open_slice(slicer *s, timeline *t, trk_frame *frame, const trk_paylo
 static void release_waiting(slicer *s, timeline *t, const slice *parent)
 {
     s->out.failed |= t->waiting.failed;
-    for (size_t i = parent->turns; i < t->turns.count && !s->out.failed; i++) {
-        trk_event ev = t->waiting.events[t->turns.items[i]];
+    for (size_t i = parent->by_start; i < t->by_start.count && !s->out.failed; i++) {
+        trk_event ev = t->waiting.events[t->by_start.items[i]];
         ev.time = t->now;
         trk_batch_copy(&s->out, &t->waiting, &ev);
     }
-    t->turns.count = parent->turns;
+    t->by_start.count = parent->by_start;
     t->waiting.count = parent->waiting_events;
     t->waiting.arena.count = parent->waiting_words;
 }
@@ -153,9 +153,9 @@ static void close_slice(slicer *s, timeline *t, const trk_payload *leave)
     if (payload.attribute_count)
         payload.attributes = t->attributes.items + top->attributes;
     if (top->waits)
-        t->turns.items[top->turns] = (uint32_t)t->waiting.count;
+        t->by_start.items[top->by_start] = (uint32_t)t->waiting.count;
     trk_batch_add(top->waits ? &t->waiting : &s->out, t->now, t->location, TRK_EV_SLICE, payload);
-    if (!top->waits && t->turns.count > top->turns)
+    if (!top->waits && t->by_start.count > top->by_start)
         release_waiting(s, t, top);
     t->attributes.count = top->attributes;
     if (t->open.count)
@@ -192,7 +192,7 @@ static bool open_overlap(slicer *s, timeline *t)
     size_t at = 0;
 
     if (!t->may_overlap || has_enter(s, t, t->open.count - 1) ||
-        t->turns.count > top->turns + top->waits)
+        t->by_start.count > top->by_start + top->waits)
         return false;
     while (at < t->extra.count && t->extra.items[at].end > top->start)
         at++;
@@ -208,7 +208,7 @@ static bool open_overlap(slicer *s, timeline *t)
     for (size_t i = top->attributes; i < t->attributes.count; i++)
         s->out.failed |= !trk_vec_push(&track->attributes, t->attributes.items[i]);
     t->attributes.count = top->attributes;
-    t->turns.count = top->turns;
+    t->by_start.count = top->by_start;
     t->open.count--;
     return true;
 }
@@ -276,7 +276,7 @@ static inline void close_frame(void *self, const trk_frame *frame, bool left)
     if (TRK_UNLIKELY(!left) && !frame->implied && frame->user[0] + 1 == v->t->open.count &&
         open_overlap(v->s, v->t))
         return;
-    v->s->mended->unclosed += !left && !frame->implied;
+    v->s->corrections->unclosed += !left && !frame->implied;
     close_down_to(v->s, v->t, frame->user[0], left ? &v->event : &no_payload);
 }
 
@@ -288,7 +288,7 @@ static inline void note_fault(void *self, trk_step step)
                     !close_overlap(v->s, v->t, (uint32_t)v->event.fields[0], &v->event);
 }
 
-/* Returns whether the slices stand for the event. */
+/* Returns whether the event is an enter or a leave, which the slices replace. */
 static bool follow_calls(slicer *s, timeline *t, const trk_batch *batch, const trk_event *ev)
 {
     static const trk_walker walker = { close_frame, resume_task, open_frame, note_fault };
@@ -298,7 +298,7 @@ static bool follow_calls(slicer *s, timeline *t, const trk_batch *batch, const t
     return trk_is_enter(trk_kind(ev)) || trk_is_leave(trk_kind(ev));
 }
 
-/* The end of a stream's work has no say in which launch is whose. */
+/* Whether an event helps to pair launches with their work. The end of the work does not. */
 static inline bool may_pair(const trk_gpu_tables *gpus, const trk_batch *batch, const trk_event *ev)
 {
     trk_event_kind kind = trk_kind(ev);
@@ -320,7 +320,7 @@ static trk_status slices_batch(trk_lane *lane, trk_batch *batch)
         timeline *t = &s->timelines[trk_slot(lane, ev)];
 
         if (TRK_UNLIKELY(ev->time < t->now)) {
-            s->mended->raised++;
+            s->corrections->raised++;
             ev->time = t->now;
         }
         t->now = ev->time;
@@ -346,7 +346,7 @@ static void close_timeline(slicer *s, timeline *t)
     close_down_to(s, t, 0, &no_payload);
     trk_walk_end(&walker, &(visit){ s, t, no_payload }, &t->stack);
     while (close_overlap(s, t, TRK_NONE, &no_payload))
-        s->mended->unclosed++;
+        s->corrections->unclosed++;
 }
 
 static trk_status slices_flush(trk_lane *lane, trk_batch *batch)
@@ -373,7 +373,7 @@ static trk_status slices_begin(trk_lane *lane)
 
     s->wants = stage->wants;
     s->defs = lane->defs;
-    s->mended = lane->results;
+    s->corrections = lane->results;
     s->gpus = stage->gpus.has_streams ? &stage->gpus : NULL;
     s->timelines = trk_zeroed(lane->count, sizeof *s->timelines);
     if (!s->timelines)
@@ -399,7 +399,7 @@ static void slices_end(trk_lane *lane)
         trk_vec_free(&t->extra);
         trk_vec_free(&t->open);
         trk_vec_free(&t->attributes);
-        trk_vec_free(&t->turns);
+        trk_vec_free(&t->by_start);
         trk_batch_free(&t->waiting);
     }
     free(s->timelines);
@@ -425,22 +425,22 @@ static trk_status slices_conclude(trk_stage *base, trk_error *err)
     slice_stage *stage = (slice_stage *)base;
 
     (void)err;
-    if (stage->mended.unclosed)
+    if (stage->corrections.unclosed)
         trk_note(base->ctx, "closed %llu calls that have no leave; tcheck shows them",
-                 (unsigned long long)stage->mended.unclosed);
-    if (stage->mended.raised)
+                 (unsigned long long)stage->corrections.unclosed);
+    if (stage->corrections.raised)
         trk_note(base->ctx, "raised %llu times that go backwards; tcheck shows them",
-                 (unsigned long long)stage->mended.raised);
+                 (unsigned long long)stage->corrections.raised);
     return TRK_OK;
 }
 
 trk_status trk_pipeline_slice(trk_pipeline *pipeline, unsigned wants, trk_error *err)
 {
-    static const trk_reduction sums[] = { TRK_REDUCE(TRK_SUM, mended, unclosed),
-                                          TRK_REDUCE(TRK_SUM, mended, raised),
+    static const trk_reduction sums[] = { TRK_REDUCE(TRK_SUM, corrections, unclosed),
+                                          TRK_REDUCE(TRK_SUM, corrections, raised),
                                           { 0 } };
     static const trk_stage_ops ops = { .size = sizeof(slice_stage),
-                                       .results = TRK_RESULTS(slice_stage, mended, sums),
+                                       .results = TRK_RESULTS(slice_stage, corrections, sums),
                                        .lane_size = sizeof(slicer),
                                        .prepare = slices_prepare,
                                        .begin = slices_begin,

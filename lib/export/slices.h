@@ -61,6 +61,11 @@ enum {
     TRK_MESSAGE_NUMBER /* from 0, without gaps among the whole messages and the launches */
 };
 
+static inline bool trk_has_both_ends(const uint64_t *message)
+{
+    return message[TRK_MESSAGE_FROM] != TRK_NONE && message[TRK_MESSAGE_TO] != TRK_NONE;
+}
+
 /* A launch is an arrow from the enter of a call to the start of the kernel or the copy that it gave
  * to a GPU. It has the fields of a whole message, with TRK_NONE and zeros for the envelope, and the
  * two are numbered together. */
@@ -79,7 +84,7 @@ enum {
     /* With messages: launches too. */
     TRK_WANT_LAUNCHES = 16,
     /* The same for a writer that draws flows. A file that has flows has its launches among them,
-     * and so has a thread or a stream of a merged trace. */
+     * so it gets no others. In a merged trace, that is decided for each thread and stream. */
     TRK_WANT_LAUNCHES_OR_FLOWS = 32,
     /* With slices: overlaps, which are otherwise cut short. Any but the outermost slice of a stream
      * may turn out to be one, so those have no enters. */
@@ -89,22 +94,8 @@ enum {
     TRK_WANT_LEAVES = 128
 };
 
-/* The depth of calls that Perfetto shows, whichever format it reads. */
-enum { TRK_PERFETTO_LEVELS = 512 };
-
-/* A time as a timeline shows it, which is since the trace's start. */
-static inline uint64_t trk_timeline_nanoseconds(const trk_defs *defs, uint64_t time)
-{
-    const trk_clock *clock = &defs->clock;
-    uint64_t ticks = time - TRK_MIN(time, clock->start);
-
-    return clock->resolution == TRK_NANOSECONDS
-               ? ticks
-               : trk_rescale(ticks, clock->resolution, TRK_NANOSECONDS);
-}
-
-/* The stage reports what it mends and loses, except for the messages that lack an end. What it adds
- * after the last event of a lane has the time UINT64_MAX, so go by the fields; with
+/* The stage reports what it corrects and loses, except for the messages that lack an end. What it
+ * adds after the last event of a lane has the time UINT64_MAX, so go by the fields; with
  * TRK_WANT_ENTERS a call keeps its location's time, and is in order for that location only. */
 trk_status trk_pipeline_slice(trk_pipeline *pipeline, unsigned wants, trk_error *err);
 

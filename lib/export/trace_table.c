@@ -27,9 +27,9 @@ typedef struct {
     trk_intern paths;       /* as slices have them */
     trk_u32_vec path_texts; /* by path */
     uint64_t instants, lone_ends;
-} filler;
+} row_builder;
 
-static uint32_t keep_spelled(filler *f)
+static uint32_t keep_spelled(row_builder *f)
 {
     const char *text = trk_buf_string(&f->spelled);
     uint32_t number = trk_intern_add(&f->rows.texts, text, f->spelled.len);
@@ -39,7 +39,7 @@ static uint32_t keep_spelled(filler *f)
     return number;
 }
 
-static uint32_t keep_raw(filler *f)
+static uint32_t keep_raw(row_builder *f)
 {
     f->table->spell(&f->spelled, trk_buf_string(&f->raw));
     return keep_spelled(f);
@@ -53,7 +53,7 @@ static void add_kind(trk_buf *out, const char *name)
             trk_buf_char(out, (char)(c == name || c[-1] == '_' ? *c - 'a' + 'A' : *c));
 }
 
-static uint32_t find_text(filler *f, uint32_t source, uint32_t ref)
+static uint32_t find_text(row_builder *f, uint32_t source, uint32_t ref)
 {
     if (source < TRK_TABLE_COUNT) {
         trk_buf_name(&f->raw, &f->table->names[source], ref);
@@ -72,7 +72,7 @@ static uint32_t find_text(filler *f, uint32_t source, uint32_t ref)
     return keep_raw(f);
 }
 
-static inline trk_table_cell text_cell(filler *f, uint32_t source, uint64_t ref)
+static inline trk_table_cell text_cell(row_builder *f, uint32_t source, uint64_t ref)
 {
     struct known_text *known = &f->known[(ref + (uint64_t)source * 181) % TRK_COUNT(f->known)];
 
@@ -87,13 +87,13 @@ static inline trk_table_cell number_cell(uint64_t value)
     return trk_cell_of(TRK_COLUMN_UNSIGNED, value);
 }
 
-static inline uint64_t nanoseconds(const filler *f, uint64_t ticks)
+static inline uint64_t nanoseconds(const row_builder *f, uint64_t ticks)
 {
     return trk_rescale(ticks, f->defs->clock.resolution, TRK_NANOSECONDS);
 }
 
 /* A location whose time goes backwards can get before the start. */
-static inline trk_table_cell time_cell(const filler *f, uint64_t time)
+static inline trk_table_cell time_cell(const row_builder *f, uint64_t time)
 {
     uint64_t start = f->defs->clock.start;
 
@@ -104,7 +104,7 @@ static inline trk_table_cell time_cell(const filler *f, uint64_t time)
     return trk_cell_of(TRK_COLUMN_SIGNED, 0 - TRK_MIN(before, INT64_MAX));
 }
 
-static inline trk_table_cell type_cell(filler *f, uint64_t location)
+static inline trk_table_cell type_cell(row_builder *f, uint64_t location)
 {
     return text_cell(f, TYPE_NAME,
                      f->defs->tables[TRK_LOCATIONS].items[location].words[TRK_LOCATION_TYPE]);
@@ -112,14 +112,15 @@ static inline trk_table_cell type_cell(filler *f, uint64_t location)
 
 /* Each function for rows writes them at `cell`, and returns their end. */
 
-static inline trk_table_cell *add_thread(const filler *f, trk_table_cell *cell, uint32_t location)
+static inline trk_table_cell *add_thread(const row_builder *f, trk_table_cell *cell,
+                                         uint32_t location)
 {
     *cell++ = number_cell(f->defs->ranks->thread_of[location]);
     *cell++ = number_cell(f->table->processes[location]);
     return cell;
 }
 
-static inline trk_table_cell *add_location(filler *f, trk_table_cell *cell, uint32_t location)
+static inline trk_table_cell *add_location(row_builder *f, trk_table_cell *cell, uint32_t location)
 {
     cell = add_thread(f, cell, location);
     *cell++ = number_cell(trk_location_id(f->defs, location));
@@ -127,7 +128,7 @@ static inline trk_table_cell *add_location(filler *f, trk_table_cell *cell, uint
     return cell;
 }
 
-static trk_table_cell *add_event(filler *f, trk_table_cell *cell, const trk_event *ev,
+static trk_table_cell *add_event(row_builder *f, trk_table_cell *cell, const trk_event *ev,
                                  const trk_payload *event)
 {
     trk_event_kind kind = trk_kind(ev) == TRK_EV_SLICE ? TRK_EV_LEAVE : trk_kind(ev);
@@ -149,7 +150,7 @@ static trk_table_cell *add_event(filler *f, trk_table_cell *cell, const trk_even
 }
 
 /* Backslashes keep a slash in a name from looking like a separator. */
-static void add_path_step(filler *f, uint32_t region)
+static void add_path_step(row_builder *f, uint32_t region)
 {
     trk_buf_name(&f->spelled, &f->table->names[TRK_REGIONS], region);
     for (size_t i = 0; i < f->spelled.len; i++) {
@@ -159,7 +160,7 @@ static void add_path_step(filler *f, uint32_t region)
     f->spelled.len = 0;
 }
 
-static trk_table_cell path_cell(filler *f, const trk_payload *call)
+static trk_table_cell path_cell(row_builder *f, const trk_payload *call)
 {
     size_t steps = (size_t)TRK_MIN(call->fields[TRK_SLICE_DEPTH] + 1, TRK_LONGEST_PATH);
     const uint64_t *words = call->fields + TRK_SLICE_PATH;
@@ -179,7 +180,7 @@ static trk_table_cell path_cell(filler *f, const trk_payload *call)
     return trk_cell_of(TRK_COLUMN_TEXT, f->rows.failed ? 0 : f->path_texts.items[path]);
 }
 
-static trk_table_cell attributes_cell(filler *f, const trk_payload *call)
+static trk_table_cell attributes_cell(row_builder *f, const trk_payload *call)
 {
     if (call->attribute_count == 0)
         return TRK_MISSING_CELL;
@@ -188,7 +189,7 @@ static trk_table_cell attributes_cell(filler *f, const trk_payload *call)
     return trk_cell_of(TRK_COLUMN_TEXT, keep_raw(f));
 }
 
-static trk_table_cell *add_call(filler *f, trk_table_cell *cell, const trk_event *ev,
+static trk_table_cell *add_call(row_builder *f, trk_table_cell *cell, const trk_event *ev,
                                 const trk_payload *event)
 {
     const uint64_t *call = event->fields;
@@ -211,14 +212,14 @@ static trk_table_cell *add_call(filler *f, trk_table_cell *cell, const trk_event
     return cell;
 }
 
-static trk_table_cell *add_message(filler *f, trk_table_cell *cell, const trk_event *ev,
+static trk_table_cell *add_message(row_builder *f, trk_table_cell *cell, const trk_event *ev,
                                    const trk_payload *event)
 {
     const uint64_t *message = event->fields;
     uint64_t from = message[TRK_MESSAGE_FROM], to = message[TRK_MESSAGE_TO];
 
     (void)ev;
-    if (from == TRK_NONE || to == TRK_NONE) {
+    if (!trk_has_both_ends(message)) {
         f->lone_ends++;
         return cell;
     }
@@ -241,7 +242,7 @@ static trk_table_cell real_cell(double value)
     return trk_cell_of(TRK_COLUMN_REAL, trk_double_to_bits(isnan(value) ? (double)NAN : value));
 }
 
-static trk_table_cell *add_samples(filler *f, trk_table_cell *cell, const trk_event *ev,
+static trk_table_cell *add_samples(row_builder *f, trk_table_cell *cell, const trk_event *ev,
                                    const trk_payload *metric)
 {
     for (size_t sample = 0; sample < trk_plain_samples(*metric); sample++) {
@@ -260,7 +261,7 @@ static trk_table_cell *add_samples(filler *f, trk_table_cell *cell, const trk_ev
 }
 
 typedef struct trk_table_kind {
-    trk_table_cell *(*add)(filler *f, trk_table_cell *cell, const trk_event *ev,
+    trk_table_cell *(*add)(row_builder *f, trk_table_cell *cell, const trk_event *ev,
                            const trk_payload *event);
     trk_event_kind source; /* of its rows, unless every event has one */
     unsigned wants;
@@ -306,7 +307,7 @@ const trk_option trk_trace_table_options[] = {
     { 0 },
 };
 
-static void fill(filler *f, const trk_batch *batch, trk_rows_taker *take, void *self)
+static void fill(row_builder *f, const trk_batch *batch, trk_rows_taker *take, void *self)
 {
     const table_kind *kind = f->table->kind;
     trk_rows *rows = &f->rows;
@@ -318,7 +319,7 @@ static void fill(filler *f, const trk_batch *batch, trk_rows_taker *take, void *
             take(self, rows, false);
             rows->cells.count = 0;
         }
-        /* No event has more rows than words, but for one. */
+        /* An event has at most one row more than it has words. */
         if (!trk_vec_reserve(&rows->cells, (event.field_words + 1) * MOST_COLUMNS)) {
             rows->failed = true;
             return;
@@ -333,7 +334,7 @@ static void fill(filler *f, const trk_batch *batch, trk_rows_taker *take, void *
 trk_status trk_trace_table_rows(trk_trace_table *table, const trk_batch *batch,
                                 trk_rows_taker *take, void *self, trk_error *err)
 {
-    filler f = { .table = table, .defs = table->defs, .rows.columns = table->header.columns };
+    row_builder f = { .table = table, .defs = table->defs, .rows.columns = table->header.columns };
 
     fill(&f, batch, take, self);
     table->instants += f.instants;

@@ -125,6 +125,11 @@ uint32_t trk_op_shape(uint64_t op)
     return op < TRK_COUNT(ops) ? ops[op].value : TRK_ROLE_COLL_OTHER;
 }
 
+bool trk_op_has_root(uint64_t op)
+{
+    return trk_op_shape(op) == TRK_ROLE_COLL_ONE2ALL || trk_op_shape(op) == TRK_ROLE_COLL_ALL2ONE;
+}
+
 uint32_t trk_role_of_name(const char *name)
 {
     const char *construct = after(name, "!$omp "), *function = after(name, "MPI_");

@@ -17,6 +17,8 @@ const char *trk_op_function(uint64_t op);
  * operations on handles and memory are TRK_ROLE_COLL_OTHER. */
 uint32_t trk_op_shape(uint64_t op);
 
+bool trk_op_has_root(uint64_t op);
+
 /* The TRK_ROLE of a region such as "MPI_Isend" or "!$omp for @a.c:11"; else TRK_ROLE_FUNCTION. */
 uint32_t trk_role_of_name(const char *name);
 

@@ -26,6 +26,10 @@
 
 void trk_build_trace_flag(trk_builder *b, const char *property);
 
+/* Nanoseconds since 1970 in the year 2001. No machine has been up for that long, so a file with
+ * later times counts them from 1970. */
+#define TRK_EARLIEST_DATE 1000000000000000000U
+
 /* The value of a property of the trace, or NULL. It searches, so do not call it for each event. */
 const char *trk_trace_property(const trk_defs *defs, const char *name);
 

@@ -81,6 +81,13 @@ rank() {
     [ "$(tconv in.json -t jsonl | grep -c '"o":{"k":\[\[\],{}\]},"q":"\[1\]"')" -eq 1 ]
 }
 
+@test "counters whose names and keys add up to the same text stay apart" {
+    echo '[{"ph":"C","name":"a b","ts":0,"args":{"value":1}},{"ph":"C","name":"a","ts":1,"args":{"b":2}},
+        {"ph":"C","name":"c","ts":2,"args":{"c":3,"value":4}}]' >in.json
+    tconv --strict in.json -t chrome | jq -c '.traceEvents[] | [.name, .args]' |
+        diff <(jq -c '.[] | [.name, .args]' in.json) -
+}
+
 @test "samples are calling contexts beside their thread, and come back" {
     file in.json "{traceEvents:[{ph:'M',name:'thread_name',pid:1,tid:2,args:{name:'js'}}," \
         "{ph:'X',name:'load',pid:1,tid:2,ts:0,dur:30,sf:'b'},{ph:'P',name:'tick',pid:1,tid:2,ts:25,sf:'c'}]," \

@@ -59,7 +59,7 @@ print(eval(sys.argv[1]))' "$1"
         "3 1 mpi_recv $from tag=7" "4 1 mpi_recv $from tag=8" "5 0 mpi_send $to tag=8" \
         "6 0 mpi_send $to tag=9" >in.txt
     shows 'message 0 0 1 2000000000' 'message 0 1000000000 1 3000000000' <in.txt
-    grep 'lost 1 arrows of messages that arrive before' notes
+    grep 'lost 1 arrows that would end before they start' notes
     grep '1 sends or receives have no partner' notes
     run -2 tconv --strict in.txt strict.json
     [ ! -e strict.json ]

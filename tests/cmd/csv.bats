@@ -113,7 +113,8 @@ EOF
     reads_as_usual 'Timestamp (s), Event Type, Name, Process\n1.25, Enter, "f, g", 3\n1234.5, Leave, "f, g", 3'
     reads_as_usual "\xef\xbb\xbf$top\r\n1,25;Enter;f, g;3\r\n1.234,5;Leave;f, g;3\r\n;;;\r\n"
     reads_as_usual "sep=;\rMy run\r\r$top\r1,250;Enter;f, g;3\r1 234,500;Leave;f, g;3\r"
-    reads_as_usual "$top\n1234.5;Leave;f, g;3\n# more\n$top\n1.25;Enter;f, g;3\n"
+    reads_as_usual "$top\n1234.5;Leave;f, g;3\n# more\n# ranks 3; 4\n$top\n1.25;Enter;f, g;3\n"
+    refuses "line 2: the time is '#NUM!'" "$top" '#NUM!;Enter;f;3'
     reads_as_usual 'process\tname\tevent_type\tthread\ttimestamp [ms]\n3.0\tf, g\tENTER\t\t1250,0\n3\tf, g\tleave\t0\t1234500\n'
     reads_as_usual '"","Timestamp (ns)","Event Type","Name","Process"\n"0","1.25e9","Enter","f, g","3"\n"1","1234500000000.0","Leave","f, g","3"\n'
 }
