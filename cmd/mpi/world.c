@@ -7,7 +7,7 @@
 
 #include "cmd/mpi/program.h"
 
-enum { SPIN = 2 * 1000 * 1000, LONGEST_NAP = 20 * 1000 * 1000 }; /* in ns */
+enum { SPIN = 2 * 1000 * 1000, LONGEST_SLEEP = 20 * 1000 * 1000 }; /* in ns */
 
 static int64_t nanoseconds(void)
 {
@@ -18,9 +18,9 @@ static int64_t nanoseconds(void)
 }
 
 /* MPI's own waits spin, on a CPU that a busier rank could use. This one spins for as long as a
- * round of the all-to-all may take, and then naps for a small part of the wait so far. So a wait
+ * round of the all-to-all may take, and then sleeps for a small part of the wait so far. So a wait
  * grows by little, and a rank that has nothing to do sleeps. */
-static void doze_until_done(MPI_Request request)
+static void sleep_until_done(MPI_Request request)
 {
     int64_t start = nanoseconds();
 
@@ -29,7 +29,7 @@ static void doze_until_done(MPI_Request request)
         if (waited < SPIN)
             sched_yield();
         else
-            nanosleep(&(struct timespec){ 0, (long)TRK_MIN(waited / 32, LONGEST_NAP) }, NULL);
+            nanosleep(&(struct timespec){ 0, (long)TRK_MIN(waited / 32, LONGEST_SLEEP) }, NULL);
     }
 }
 
@@ -40,7 +40,7 @@ static void send_bytes(trk_cluster *cluster, unsigned to, const void *bytes, siz
 
     (void)cluster;
     MPI_Isend(bytes, (int)size, MPI_BYTE, (int)to, 0, MPI_COMM_WORLD, &request);
-    doze_until_done(request);
+    sleep_until_done(request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
@@ -50,7 +50,7 @@ static void receive_bytes(trk_cluster *cluster, unsigned from, void *bytes, size
 
     (void)cluster;
     MPI_Irecv(bytes, (int)size, MPI_BYTE, (int)from, 0, MPI_COMM_WORLD, &request);
-    doze_until_done(request);
+    sleep_until_done(request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
@@ -63,7 +63,7 @@ static void all_to_all(trk_cluster *cluster, const void *out, trk_portions sent,
     (void)cluster;
     MPI_Ialltoallv(out, sent.sizes, sent.starts, MPI_BYTE, in, received.sizes, received.starts,
                    MPI_BYTE, MPI_COMM_WORLD, &request);
-    doze_until_done(request);
+    sleep_until_done(request);
     MPI_Test(&request, &done, MPI_STATUS_IGNORE);
 }
 
@@ -115,7 +115,7 @@ void cli_join_cluster(trk_context *ctx)
 }
 
 /* A launcher kills all ranks once one has failed, so none leaves before the root rank has cleaned
- * up and spoken. */
+ * up and printed the error. */
 void cli_leave_cluster(int exit_status)
 {
     MPI_Request request;
@@ -126,7 +126,7 @@ void cli_leave_cluster(int exit_status)
     if (!world.size)
         return;
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
-    doze_until_done(request);
+    sleep_until_done(request);
     MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     MPI_Finalize();
 }

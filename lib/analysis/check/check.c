@@ -16,17 +16,6 @@ static void end_period(trk_checker *c, trk_checked_location *at)
     at->period_event = at->events;
 }
 
-static void combine_periods(void *self, trk_reduce_buffer *buffer)
-{
-    trk_periods *all = self;
-
-    for (uint64_t i = 0, count = trk_transfer_word(buffer, all->count); i < count; i++) {
-        trk_period period = buffer->use == TRK_PACKING ? all->items[i] : (trk_period){ 0 };
-        if (trk_transfer(buffer, &period, sizeof period))
-            buffer->failed = !trk_vec_push(all, period);
-    }
-}
-
 static trk_status check_far_times(trk_checker *c, trk_error *err)
 {
     trk_periods all = { 0 };
@@ -39,7 +28,7 @@ static trk_status check_far_times(trk_checker *c, trk_error *err)
                 c->failed = true;
     }
 
-    trk_status st = trk_reduce(c->ctx, combine_periods, &all, err);
+    trk_status st = trk_reduce(c->ctx, trk_combine_items, TRK_ANY_VEC(&all), err);
     trk_period run = trk_find_run(all.items, all.count, trk_day(&c->defs->clock));
     for (size_t i = 0; i < all.count && trk_is_root_rank(c->ctx); i++) {
         const trk_period *far = &all.items[i];
@@ -166,7 +155,7 @@ static trk_status check_all(trk_checker *c, trk_pipeline *pipeline, trk_error *e
     TRK_TRY(check_far_times(c, err));
     trk_check_requests_end(c);
     if (c->owners)
-        TRK_TRY(trk_check_meet(c, err));
+        TRK_TRY(trk_check_received(c, err));
     if (c->parts)
         trk_check_parts_end(c);
     trk_check_unmatched(c, &c->matcher);
@@ -191,8 +180,8 @@ trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *ver
                       .spill.room = pipeline->ctx->memory / 4 };
 
     c.matcher = trk_matcher_new(defs, &c.spill);
-    c.things = TRK_POOL(&c.spill, trk_open_thing);
-    c.thing_of = TRK_SPILL_MAP(&c.spill);
+    c.groups = TRK_POOL(&c.spill, trk_open_group);
+    c.group_of = TRK_SPILL_MAP(&c.spill);
     *verdict = (trk_verdict){ .start = defs->clock.start };
     if (!c.locations)
         return trk_fail_memory(err);
@@ -209,7 +198,7 @@ trk_status trk_check_run(trk_pipeline *pipeline, size_t places, trk_verdict *ver
     trk_check_parts_free(c.parts);
     trk_matcher_free(&c.matcher);
     trk_vec_free(&c.members);
-    trk_pool_free(&c.things);
-    trk_spill_map_free(&c.thing_of);
+    trk_pool_free(&c.groups);
+    trk_spill_map_free(&c.group_of);
     return st;
 }

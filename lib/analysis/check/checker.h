@@ -38,15 +38,16 @@ typedef struct {
 
 typedef TRK_VEC(trk_check_turn) trk_check_turns;
 
-/* The messages between the processes of one rank of a cluster, which need no shuffle. Whether their
- * channels are among the first, and so have numbers, shows only at the end. */
+/* The messages between the processes of one rank of a cluster, which need no shuffle. Only the
+ * first channels of the whole trace have numbered messages. Which those are shows at the end, so
+ * the places of faults wait until then. */
 typedef struct {
     trk_matcher matcher;
-    trk_check_turns first_uses; /* of the channels that may be */
-    trk_spill_map position_of;  /* + 1, of a channel among those */
+    trk_check_turns first_uses; /* of the channels that may be among the first */
+    trk_spill_map position_of;  /* of a channel among those, plus 1 */
     trk_spill_array places;     /* of their faults */
     uint64_t place_count;
-} trk_nearby_messages;
+} trk_local_messages;
 
 typedef struct trk_check_parts trk_check_parts;
 
@@ -65,8 +66,8 @@ typedef struct {
     trk_spill spill;
     trk_matcher matcher;
     trk_u64_vec members;
-    trk_pool things; /* of trk_open_thing */
-    trk_spill_map thing_of;
+    trk_pool groups; /* of trk_open_group */
+    trk_spill_map group_of;
     trk_check_parts *parts; /* NULL if `matcher` takes the messages as well as the collectives */
 
     /* For a cluster. */
@@ -74,7 +75,7 @@ typedef struct {
     trk_shuffle shuffle;
     trk_spot reached; /* the furthest in the order of time and location */
     uint64_t sent;
-    trk_nearby_messages nearby;
+    trk_local_messages local;
 } trk_checker;
 
 /* A team, a task, a lock or the like. Without openings, it is an event that lacks its opening. */
@@ -83,7 +84,7 @@ typedef struct {
     uint8_t family, kind;
     trk_spot spot; /* of the oldest opening, or of that event */
     int64_t openings;
-} trk_open_thing;
+} trk_open_group;
 
 static inline trk_spot trk_spot_of(const trk_event *ev)
 {
@@ -139,7 +140,7 @@ void trk_check_match(trk_checker *c, const trk_match *match); /* match may be NU
 void trk_check_request(trk_checker *c, trk_requests *requests, const trk_batch *batch,
                        const trk_event *ev);
 void trk_check_requests_end(trk_checker *c);
-void trk_check_nearby_end(trk_checker *c, size_t numbered_channels);
+void trk_check_local_end(trk_checker *c, size_t numbered_channels);
 void trk_check_unmatched(trk_checker *c, trk_matcher *matcher);
 
 /* parts.c, in place of trk_check_communication. Each event of a batch is assigned, and then threads
@@ -153,40 +154,40 @@ void trk_check_parts_free(trk_check_parts *all);
 
 /* groups.c */
 void trk_check_groups(trk_checker *c, const trk_batch *batch, const trk_event *ev);
-void trk_check_thing(trk_checker *c, trk_spill_key name, trk_open_thing now);
+void trk_check_action(trk_checker *c, trk_spill_key name, trk_open_group now);
 void trk_check_groups_end(trk_checker *c);
 
 /* sending.c, for a cluster: what has partners on other ranks goes through the shuffle, with its
  * turn in the time order of the whole trace. */
 
 typedef struct {
-    enum { TRK_SENT_MESSAGE_END, TRK_SENT_CALL, TRK_SENT_THING } sort;
+    enum { TRK_SENT_MESSAGE_END, TRK_SENT_CALL, TRK_SENT_ACTION } sort;
     uint32_t unused;
     trk_spill_key name;
     trk_check_turn turn;
     union {
         trk_operation operation;
-        trk_open_thing thing;
+        trk_open_group group;
     };
 } trk_check_record;
 
-/* A place that waits in trk_nearby_messages. */
+/* A place that waits in trk_local_messages. */
 typedef struct {
     trk_fault fault;
     uint64_t ordinal;
     trk_operation end;
     trk_label rest;
-} trk_nearby_place;
+} trk_local_place;
 
 void trk_check_begin_sending(trk_checker *c);
-void trk_check_end_sending(trk_checker *c); /* frees what that has begun */
+void trk_check_end_sending(trk_checker *c);
 
 /* Matches the end of a message here, if its partner is of this rank too, and returns the match that
  * it completes. Otherwise it sends the operation. */
 const trk_match *trk_check_send_operation(trk_checker *c, const trk_operation *operation);
-void trk_check_send_thing(trk_checker *c, trk_spill_key name, trk_open_thing thing);
+void trk_check_send_action(trk_checker *c, trk_spill_key name, trk_open_group group);
 
-/* meeting.c: checks what the ranks have sent. */
-trk_status trk_check_meet(trk_checker *c, trk_error *err);
+/* receiving.c: checks what the ranks have sent. */
+trk_status trk_check_received(trk_checker *c, trk_error *err);
 
 #endif

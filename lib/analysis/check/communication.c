@@ -14,9 +14,9 @@ static void place_message(trk_checker *c, trk_fault fault, const trk_match *mess
 {
     char name[32] = "a message";
 
-    if (message == &c->nearby.matcher.match && message->ordinal != TRK_NO_ORDINAL) {
-        trk_nearby_place *place = trk_spill_at(&c->nearby.places, c->nearby.place_count++);
-        *place = (trk_nearby_place){ fault, message->ordinal, *end, { "" } };
+    if (message == &c->local.matcher.match && message->ordinal != TRK_NO_ORDINAL) {
+        trk_local_place *place = trk_spill_at(&c->local.places, c->local.place_count++);
+        *place = (trk_local_place){ fault, message->ordinal, *end, { "" } };
         snprintf(place->rest.text, sizeof place->rest.text, "%s", rest);
         return;
     }
@@ -54,15 +54,13 @@ static void check_message(trk_checker *c, const trk_match *message)
     }
 }
 
-void trk_check_nearby_end(trk_checker *c, size_t numbered_channels)
+void trk_check_local_end(trk_checker *c, size_t numbered_channels)
 {
-    trk_nearby_messages *n = &c->nearby;
+    trk_local_messages *n = &c->local;
 
-    trk_matcher_finish(&n->matcher);
-    for (const trk_match *match; (match = trk_matcher_next(&n->matcher));)
-        trk_check_match(c, match);
+    trk_check_unmatched(c, &n->matcher);
     for (uint64_t i = 0; i < n->place_count && !c->spill.failed; i++) {
-        trk_nearby_place place = *(trk_nearby_place *)trk_spill_at(&n->places, i);
+        trk_local_place place = *(trk_local_place *)trk_spill_at(&n->places, i);
         if (trk_spill_map_get(&n->position_of, trk_channel_name(place.end.key)) > numbered_channels)
             place.ordinal = TRK_NO_ORDINAL;
         place_message(c, place.fault, &(trk_match){ .ordinal = place.ordinal }, &place.end,

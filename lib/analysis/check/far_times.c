@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* A location with more periods is no run with a few mistakes, so its last one takes all the rest.
- */
+/* A location with more periods than this has more than a few stray timestamps. Its last period then
+ * takes all further events. */
 enum { MOST_PERIODS = 256, LENGTHS_AWAY = 1000 };
 
 static uint64_t distance(trk_period a, trk_period b)

@@ -1,5 +1,5 @@
-/* Things that one event opens, others use and another closes: teams, tasks, locks, I/O handles.
- * The schema says which events those are. */
+/* Event groups and lifetimes, such as teams, tasks, locks and I/O handles. One event opens each,
+ * others use it, and another closes it. The schema says which events those are. */
 #include "lib/analysis/check/checker.h"
 
 typedef struct {
@@ -21,24 +21,24 @@ static const rule rules[TRK_FAMILY_COUNT] = {
     [TRK_FAMILY_PROGRAM] = { TRK_FAULT_PROGRAM, "program_begin", "program_end" },
 };
 
-static const rule *rule_of(const trk_open_thing *thing)
+static const rule *rule_of(const trk_open_group *group)
 {
-    bool is_fork = thing->family == TRK_FAMILY_TEAM &&
-                   trk_event_schema[thing->kind].opener != TRK_EV_THREAD_TEAM_BEGIN;
+    bool is_fork = group->family == TRK_FAMILY_TEAM &&
+                   trk_event_schema[group->kind].opener != TRK_EV_THREAD_TEAM_BEGIN;
 
-    return is_fork ? &fork_rule : &rules[thing->family];
+    return is_fork ? &fork_rule : &rules[group->family];
 }
 
-static void report(trk_checker *c, const trk_open_thing *thing)
+static void report(trk_checker *c, const trk_open_group *group)
 {
-    const rule *r = rule_of(thing);
-    bool named = thing->handle != TRK_NONE;
+    const rule *r = rule_of(group);
+    bool named = group->handle != TRK_NONE;
 
-    if (trk_check_count(c, r->fault, thing->spot, (uint64_t)TRK_MAX(llabs(thing->openings), 1)))
-        trk_check_place(c, r->fault, thing->spot, "%s%s%s has no %s",
-                        trk_event_schema[thing->kind].name, named ? " of " : "",
-                        named ? trk_label_def(c->defs, TRK_IO_HANDLES, thing->handle).text : "",
-                        thing->openings > 0 ? r->closing : r->opening);
+    if (trk_check_count(c, r->fault, group->spot, (uint64_t)TRK_MAX(llabs(group->openings), 1)))
+        trk_check_place(c, r->fault, group->spot, "%s%s%s has no %s",
+                        trk_event_schema[group->kind].name, named ? " of " : "",
+                        named ? trk_label_def(c->defs, TRK_IO_HANDLES, group->handle).text : "",
+                        group->openings > 0 ? r->closing : r->opening);
 }
 
 /* A handle that was open before the trace began may be shared by processes. */
@@ -54,27 +54,27 @@ static bool is_exempt(const trk_checker *c, trk_action action, const uint64_t *f
 
 /* A use or a closing of what is not open waits until the time moves on, because the opening may
  * stand at the same time on a location that sorts later. */
-void trk_check_thing(trk_checker *c, trk_spill_key name, trk_open_thing now)
+void trk_check_action(trk_checker *c, trk_spill_key name, trk_open_group now)
 {
-    uint32_t number = trk_spill_map_get(&c->thing_of, name);
+    uint32_t number = trk_spill_map_get(&c->group_of, name);
     if (!number) {
-        trk_spill_map_set(&c->thing_of, name, number = trk_pool_take(&c->things));
-        *(trk_open_thing *)trk_pool_at(&c->things, number) = now;
+        trk_spill_map_set(&c->group_of, name, number = trk_pool_take(&c->groups));
+        *(trk_open_group *)trk_pool_at(&c->groups, number) = now;
         return;
     }
 
-    trk_open_thing *thing = trk_pool_at(&c->things, number);
-    bool waits = thing->openings <= 0;
-    bool in_vain = waits && (thing->spot.time != now.spot.time ||
-                             (now.openings > 0 && thing->spot.location == now.spot.location));
+    trk_open_group *group = trk_pool_at(&c->groups, number);
+    bool waits = group->openings <= 0;
+    bool in_vain = waits && (group->spot.time != now.spot.time ||
+                             (now.openings > 0 && group->spot.location == now.spot.location));
     if (in_vain)
-        report(c, thing);
-    thing->openings += now.openings;
-    if (in_vain || (waits && thing->openings > 0)) {
-        *thing = now;
-    } else if (thing->openings == 0 && now.openings) {
-        thing->family = TRK_NO_FAMILY;
-        trk_pool_give(&c->things, trk_spill_map_set(&c->thing_of, name, 0));
+        report(c, group);
+    group->openings += now.openings;
+    if (in_vain || (waits && group->openings > 0)) {
+        *group = now;
+    } else if (group->openings == 0 && now.openings) {
+        group->family = TRK_NO_FAMILY;
+        trk_pool_give(&c->groups, trk_spill_map_set(&c->group_of, name, 0));
     }
 }
 
@@ -86,7 +86,7 @@ static void act(trk_checker *c, trk_action action, uint8_t opener, const trk_eve
         return;
 
     bool named = action.family == TRK_FAMILY_IO_HANDLE || action.family == TRK_FAMILY_IO_OPERATION;
-    trk_open_thing now = { .handle = named ? (uint32_t)fields[0] : TRK_NONE,
+    trk_open_group now = { .handle = named ? (uint32_t)fields[0] : TRK_NONE,
                            .family = action.family,
                            .kind = (uint8_t)trk_kind(ev),
                            .spot = trk_spot_of(ev),
@@ -95,9 +95,9 @@ static void act(trk_checker *c, trk_action action, uint8_t opener, const trk_eve
     trk_spill_key name = trk_action_name(c->defs, action, trk_location(ev), fields);
     name.high |= (uint64_t)opener << 56;
     if (c->owners && action.family >= TRK_FAMILY_THREAD_START)
-        trk_check_send_thing(c, name, now);
+        trk_check_send_action(c, name, now);
     else
-        trk_check_thing(c, name, now);
+        trk_check_action(c, name, now);
 }
 
 void trk_check_groups(trk_checker *c, const trk_batch *batch, const trk_event *ev)
@@ -113,9 +113,9 @@ void trk_check_groups(trk_checker *c, const trk_batch *batch, const trk_event *e
 
 void trk_check_groups_end(trk_checker *c)
 {
-    for (uint32_t number = 1; number <= c->things.highest; number++) {
-        const trk_open_thing *thing = trk_pool_at(&c->things, number);
-        if (thing->family && (thing->openings <= 0 || rule_of(thing)->closing))
-            report(c, thing);
+    for (uint32_t number = 1; number <= c->groups.highest; number++) {
+        const trk_open_group *group = trk_pool_at(&c->groups, number);
+        if (group->family && (group->openings <= 0 || rule_of(group)->closing))
+            report(c, group);
     }
 }

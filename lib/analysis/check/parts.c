@@ -1,6 +1,6 @@
 /* The check of messages and collectives on several threads; see lib/match/parallel.h.
  *
- * The findings must be those of one thread. Only two things depend on the order between processes:
+ * The findings must be those of one thread. Only two groups depend on the order between processes:
  * which channels are the first and so have numbers, and which call of a collective is the first. So
  * new channels, while there are numbers left, and collectives are put back into that order. */
 #include "lib/analysis/check/checker.h"

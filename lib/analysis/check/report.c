@@ -49,7 +49,7 @@ static int compare_spots(trk_spot spot, const trk_place *place)
     return (a > b) - (a < b);
 }
 
-/* The text breaks ties, since the order of discovery may depend on how a format numbers things. */
+/* The text breaks ties, since the order of discovery may depend on how a format numbers groups. */
 static int compare_places(const void *left, const void *right)
 {
     const trk_place *a = left, *b = right;
@@ -67,7 +67,8 @@ void trk_check_trim(trk_checker *c, trk_fault fault)
         free(finding->places.items[--finding->places.count].text);
 }
 
-/* Once a list has its length it is sorted up to there, and later places pile up behind. */
+/* Once a fault has c->places places, so many at the front are sorted. Newer ones follow unsorted
+ * until the next trim. */
 bool trk_check_count(trk_checker *c, trk_fault fault, trk_spot spot, uint64_t count)
 {
     trk_finding *finding = &c->verdict->findings[fault];

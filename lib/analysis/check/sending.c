@@ -1,3 +1,4 @@
+/* In a cluster, puts whatever may have a partner on another rank into the shuffle. */
 #include "lib/analysis/check/checker.h"
 
 enum { NAME_WORDS = 3, KEY_WORDS = NAME_WORDS + 2 };
@@ -6,18 +7,18 @@ enum { WORDS = sizeof(trk_check_record) / sizeof(uint64_t), COUNT_BITS = 40 };
 void trk_check_begin_sending(trk_checker *c)
 {
     trk_shuffle_init(&c->shuffle, c->ctx, WORDS, KEY_WORDS, NAME_WORDS);
-    c->nearby = (trk_nearby_messages){ trk_matcher_new(c->defs, &c->spill),
-                                       .position_of = TRK_SPILL_MAP(&c->spill),
-                                       .places = TRK_SPILL_ARRAY(&c->spill, trk_nearby_place) };
+    c->local = (trk_local_messages){ trk_matcher_new(c->defs, &c->spill),
+                                     .position_of = TRK_SPILL_MAP(&c->spill),
+                                     .places = TRK_SPILL_ARRAY(&c->spill, trk_local_place) };
 }
 
 void trk_check_end_sending(trk_checker *c)
 {
     trk_shuffle_free(&c->shuffle);
-    trk_matcher_free(&c->nearby.matcher);
-    trk_vec_free(&c->nearby.first_uses);
-    trk_spill_map_free(&c->nearby.position_of);
-    trk_spill_array_free(&c->nearby.places);
+    trk_matcher_free(&c->local.matcher);
+    trk_vec_free(&c->local.first_uses);
+    trk_spill_map_free(&c->local.position_of);
+    trk_spill_array_free(&c->local.places);
 }
 
 static trk_check_turn next_turn(trk_checker *c)
@@ -42,9 +43,9 @@ static bool is_own(const trk_checker *c, uint32_t process)
     return p && p->count && trk_owns(c->ctx, c->owners, p->locations[0]);
 }
 
-static const trk_match *match_nearby(trk_checker *c, const trk_operation *end)
+static const trk_match *match_local(trk_checker *c, const trk_operation *end)
 {
-    trk_nearby_messages *n = &c->nearby;
+    trk_local_messages *n = &c->local;
     const trk_match *match = trk_matcher_add(&n->matcher, end);
 
     if (n->first_uses.count < TRK_MIN(n->matcher.channels.count, TRK_NUMBERED_CHANNELS) &&
@@ -58,7 +59,7 @@ const trk_match *trk_check_send_operation(trk_checker *c, const trk_operation *o
 {
     if (o->key.series == TRK_SERIES_OF_MESSAGES && is_own(c, o->key.sender) &&
         is_own(c, o->key.receiver))
-        return match_nearby(c, o);
+        return match_local(c, o);
 
     trk_check_record r = { TRK_SENT_MESSAGE_END, 0, trk_channel_name(o->key), .operation = *o };
 
@@ -70,10 +71,10 @@ const trk_match *trk_check_send_operation(trk_checker *c, const trk_operation *o
     return NULL;
 }
 
-void trk_check_send_thing(trk_checker *c, trk_spill_key name, trk_open_thing thing)
+void trk_check_send_action(trk_checker *c, trk_spill_key name, trk_open_group group)
 {
-    trk_check_record r = { TRK_SENT_THING, 0, name, .operation = { .time = 0 } };
+    trk_check_record r = { TRK_SENT_ACTION, 0, name, .operation = { .time = 0 } };
 
-    r.thing = thing;
+    r.group = group;
     send(c, &r);
 }

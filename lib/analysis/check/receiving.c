@@ -1,5 +1,5 @@
-/* Each rank of a cluster checks some of the channels, collectives and threads of the whole trace.
- */
+/* In a cluster, each rank checks its share of the channels, collectives and threads of the whole
+ * trace. This file takes their records out of the shuffle, into which sending.c has put them. */
 #include "lib/analysis/check/checker.h"
 
 static bool next_record(trk_checker *c, trk_sorted *sorted, trk_check_record *r)
@@ -21,16 +21,14 @@ static int compare_turns(const void *left, const void *right)
     return 0;
 }
 
-/* When each of the first channels is first used. Only their messages have numbers. */
-typedef trk_check_turns first_uses;
-
-static void keep_earliest(first_uses *uses)
+/* `uses` says when each channel is first used. Only the messages of the earliest have numbers. */
+static void keep_earliest(trk_check_turns *uses)
 {
     trk_vec_sort(uses, compare_turns);
     uses->count = TRK_MIN(uses->count, TRK_NUMBERED_CHANNELS);
 }
 
-static bool add_use(first_uses *uses, trk_check_turn turn)
+static bool add_use(trk_check_turns *uses, trk_check_turn turn)
 {
     if (uses->count == 2 * (size_t)TRK_NUMBERED_CHANNELS)
         keep_earliest(uses);
@@ -39,24 +37,19 @@ static bool add_use(first_uses *uses, trk_check_turn turn)
 
 static void combine_uses(void *self, trk_reduce_buffer *buffer)
 {
-    first_uses *uses = self;
-    uint64_t count = trk_transfer_word(buffer, uses->count);
+    trk_check_turns *uses = self;
 
-    if (buffer->use == TRK_ADOPTING)
-        uses->count = 0;
-    for (uint64_t i = 0; i < count; i++) {
-        trk_check_turn turn = buffer->use == TRK_PACKING ? uses->items[i] : (trk_check_turn){ 0 };
-        if (trk_transfer(buffer, &turn, sizeof turn))
-            buffer->failed = !add_use(uses, turn);
-    }
+    trk_combine_items(TRK_ANY_VEC(uses), buffer);
+    if (buffer->use == TRK_ADDING)
+        keep_earliest(uses);
 }
 
 /* Finds the turn after which a new channel goes without numbers. */
 static trk_status find_last_numbered(trk_checker *c, trk_check_turn *last, trk_error *err)
 {
-    first_uses uses = { 0 };
+    trk_check_turns uses = { 0 };
     trk_sorted *sorted = NULL;
-    trk_check_record r, before = { TRK_SENT_THING, .turn.time = 0 };
+    trk_check_record r, before = { TRK_SENT_ACTION, .turn.time = 0 };
 
     TRK_SPILL_TRY(&c->spill, trk_sorted_open(&c->shuffle.sort, &sorted, &c->spill.error));
     for (; next_record(c, sorted, &r) && r.sort == TRK_SENT_MESSAGE_END; before = r)
@@ -64,8 +57,8 @@ static trk_status find_last_numbered(trk_checker *c, trk_check_turn *last, trk_e
             before.name.low != r.name.low)
             trk_spill_expect(&c->spill, add_use(&uses, r.turn));
     trk_sorted_close(sorted);
-    for (size_t i = 0; i < c->nearby.first_uses.count; i++)
-        trk_spill_expect(&c->spill, add_use(&uses, c->nearby.first_uses.items[i]));
+    for (size_t i = 0; i < c->local.first_uses.count; i++)
+        trk_spill_expect(&c->spill, add_use(&uses, c->local.first_uses.items[i]));
 
     trk_status st = trk_spill_check(&c->spill, err);
     if (st == TRK_OK)
@@ -82,9 +75,9 @@ static void combine_calls(void *self, trk_reduce_buffer *buffer)
     trk_combine_map(buffer, TRK_MAXIMUM, &((trk_requests *)self)->calls);
 }
 
-trk_status trk_check_meet(trk_checker *c, trk_error *err)
+trk_status trk_check_received(trk_checker *c, trk_error *err)
 {
-    const trk_check_turns *nearby = &c->nearby.first_uses;
+    const trk_check_turns *local = &c->local.first_uses;
     trk_check_turn last_numbered = { 0 };
     size_t numbered = 0;
 
@@ -94,13 +87,13 @@ trk_status trk_check_meet(trk_checker *c, trk_error *err)
     TRK_TRY(find_last_numbered(c, &last_numbered, err));
     for (trk_check_record r; next_record(c, c->shuffle.sorted, &r);) {
         c->matcher.numbered_channels = compare_turns(&r.turn, &last_numbered) <= 0 ? SIZE_MAX : 0;
-        if (r.sort == TRK_SENT_THING)
-            trk_check_thing(c, r.name, r.thing);
+        if (r.sort == TRK_SENT_ACTION)
+            trk_check_action(c, r.name, r.group);
         else
             trk_check_match(c, trk_matcher_add(&c->matcher, &r.operation));
     }
-    while (numbered < nearby->count && compare_turns(&nearby->items[numbered], &last_numbered) <= 0)
+    while (numbered < local->count && compare_turns(&local->items[numbered], &last_numbered) <= 0)
         numbered++;
-    trk_check_nearby_end(c, numbered);
+    trk_check_local_end(c, numbered);
     return trk_spill_check(&c->spill, err);
 }
