@@ -367,8 +367,8 @@ static void check_arrows(const truth *t, uint64_t from, uint64_t to)
         listed[i] = all || check_below(4);
     CHECK_OK(trk_view_arrows(t->view, from, to, shown, listed, most, &got, &total, &err), &err);
 
-    /* Those below the last lot have to be all there are, and the same to the last field. */
-    uint64_t last = got.count ? trk_view_lot(&got.items[got.count - 1]) : 0;
+    /* Those below the last hash have to be all there are, and the same to the last field. */
+    uint64_t last = got.count ? trk_view_hash(&got.items[got.count - 1]) : 0;
     for (size_t i = 0; i < t->messages.count; i++) {
         const trk_view_message *m = &t->messages.items[i];
         if (m->link != TRK_VIEW_MESSAGE || from >= to || TRK_MIN(m->sent, m->received) >= to ||
@@ -376,14 +376,14 @@ static void check_arrows(const truth *t, uint64_t from, uint64_t to)
             !listed[m->sender] || !listed[m->receiver])
             continue;
         count++;
-        as_low += trk_view_lot(m) <= last;
-        lower += trk_view_lot(m) < last;
-        sum += trk_view_lot(m) < last ? trk_hash_u64(trk_view_lot(m) + m->bytes) + m->comm : 0;
+        as_low += trk_view_hash(m) <= last;
+        lower += trk_view_hash(m) < last;
+        sum += trk_view_hash(m) < last ? trk_hash_u64(trk_view_hash(m) + m->bytes) + m->comm : 0;
     }
     for (size_t i = 0; i < got.count; i++) {
         const trk_view_message *m = &got.items[i];
-        CHECK(i == 0 || trk_view_lot(m - 1) <= trk_view_lot(m));
-        sum -= i < lower ? trk_hash_u64(trk_view_lot(m) + m->bytes) + m->comm : 0;
+        CHECK(i == 0 || trk_view_hash(m - 1) <= trk_view_hash(m));
+        sum -= i < lower ? trk_hash_u64(trk_view_hash(m) + m->bytes) + m->comm : 0;
     }
     CHECK_EQ(got.count, TRK_MIN(count, most));
     CHECK(sum == 0 && as_low >= got.count);

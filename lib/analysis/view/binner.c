@@ -40,8 +40,8 @@ static inline void add(trk_binner *b, uint32_t region, uint64_t ticks)
     b->ticks[region] += ticks;
 }
 
-/* Makes the history's last stretch part of the one in hand. */
-static void take_up(trk_binner *b, trk_history *h)
+/* Makes the history's last stretch part of the open one. */
+static void reopen_last(trk_binner *b, trk_history *h)
 {
     stretch last = h->stretches.items[--h->stretches.count];
 
@@ -51,8 +51,8 @@ static void take_up(trk_binner *b, trk_history *h)
     b->start = last.start;
 }
 
-/* Ends the stretch in hand, and appends it to the history if that is to keep it. */
-static void put_down(trk_binner *b, trk_history *h, bool keeps, uint64_t next_start)
+/* Ends the open stretch, and appends it to the history if `keeps` is set. */
+static void close_stretch(trk_binner *b, trk_history *h, bool keeps, uint64_t next_start)
 {
     if (keeps && !(trk_vec_reserve(&h->ticks, b->seen_count) &&
                    trk_vec_push(&h->stretches, (stretch){ b->start, h->ticks.count }))) {
@@ -74,7 +74,7 @@ static void reach_back(trk_binner *b, trk_history *h, uint64_t start)
     while (b->start > start && h->stretches.count) {
         const stretch *last = &h->stretches.items[h->stretches.count - 1];
         if (last->start >= start || h->ticks.count - last->first != 1) {
-            take_up(b, h);
+            reopen_last(b, h);
             continue;
         }
         region_ticks *only = &h->ticks.items[last->first];
@@ -91,7 +91,7 @@ static inline uint64_t share_of(uint64_t ticks, unsigned level, uint64_t extra)
                       : (uint64_t)(((trk_u128)ticks * 255 + extra) >> level);
 }
 
-static void cell_in_hand(const trk_binner *b, unsigned level, trk_view_cell *cell)
+static void cell_of_stretch(const trk_binner *b, unsigned level, trk_view_cell *cell)
 {
     uint64_t most = 0, busy = 0, width = (uint64_t)1 << level, by_class[TRK_VIEW_CLASSES] = { 0 };
     uint32_t dominant = TRK_NONE;
@@ -128,13 +128,13 @@ static void cross(trk_binner *b, trk_history *h, uint64_t time)
         add(b, b->region, end - reached);
         reached = end;
         reach_back(b, h, bin << level);
-        cell_in_hand(b, level, &cell);
+        cell_of_stretch(b, level, &cell);
         b->put(b->self, level, bin, &cell, b->region == b->idle ? TRK_NONE : b->region);
     }
-    put_down(b, h, keeps, reached);
+    close_stretch(b, h, keeps, reached);
     if (next > reached) {
         add(b, b->region, next - reached);
-        put_down(b, h, keeps, next);
+        close_stretch(b, h, keeps, next);
     }
     add(b, b->region, time - next);
 }
@@ -176,10 +176,10 @@ void trk_binner_replay(trk_binner *b, trk_history *h, trk_view_worker *w, uint64
 {
     b->start = h->now;
     if (h->stretches.count)
-        take_up(b, h);
+        reopen_last(b, h);
     if (w)
         follow_calls(b, h, w, until);
     b->region = b->idle;
     advance(b, h, until);
-    put_down(b, h, true, until);
+    close_stretch(b, h, true, until);
 }

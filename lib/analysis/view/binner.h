@@ -25,7 +25,8 @@ struct trk_binner {
                 uint32_t after);
     void *self;
 
-    /* The latest stretch of the history in hand. `idle`, the number of regions, stands for none. */
+    /* The open stretch, which is the history's latest. `idle`, the number of regions, stands for
+     * none. */
     uint32_t idle, region;
     const uint8_t *class_of;
     uint64_t start;

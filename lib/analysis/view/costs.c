@@ -14,30 +14,31 @@ void trk_view_clear_costs(trk_view_worker *w)
     }
 }
 
-/* Moves the counts of the worker's profile to some bytes. */
-static void put_costs(trk_view_worker *w, trk_buf *out)
+/* Moves the counts of a region from the worker's profile to some bytes. */
+static void put_cost(trk_view_worker *w, uint32_t region, trk_buf *out)
 {
-    for (uint32_t region = 0; region < w->view->regions; region++) {
-        trk_profile_row *row = &w->profiler.profile.rows.items[region];
-        if (!row->calls && !row->inclusive && !row->exclusive)
-            continue;
-        trk_add_num(out, region);
-        trk_add_num(out, row->calls);
-        trk_add_wide(out, row->inclusive);
-        trk_add_wide(out, row->exclusive);
-        row->calls = 0;
-        row->inclusive = row->exclusive = 0;
-    }
+    trk_profile_row *row = &w->profiler.profile.rows.items[region];
+
+    if (!row->calls && !row->inclusive && !row->exclusive)
+        return;
+    trk_add_num(out, region);
+    trk_add_num(out, row->calls);
+    trk_add_wide(out, row->inclusive);
+    trk_add_wide(out, row->exclusive);
+    row->calls = 0;
+    row->inclusive = row->exclusive = 0;
 }
 
-static void add_costs(trk_view_worker *w, trk_cursor *c)
+/* Adds the next of such counts to the worker's profile, and returns their region. */
+static uint32_t add_cost(trk_view_worker *w, trk_cursor *c)
 {
-    while (trk_cursor_left(c)) {
-        trk_profile_row *row = &w->profiler.profile.rows.items[trk_get_num(c)];
-        row->calls += trk_get_num(c);
-        row->inclusive += trk_get_wide(c);
-        row->exclusive += trk_get_wide(c);
-    }
+    uint32_t region = (uint32_t)trk_get_num(c);
+    trk_profile_row *row = &w->profiler.profile.rows.items[region];
+
+    row->calls += trk_get_num(c);
+    row->inclusive += trk_get_wide(c);
+    row->exclusive += trk_get_wide(c);
+    return region;
 }
 
 static bool keeps_whole(const trk_cost_log *log)
@@ -50,16 +51,48 @@ void trk_cost_log_begin(trk_cost_log *log, const trk_view_band *band)
     trk_sheet_begin(&log->sheet, band->lane.count);
 }
 
+static void list_region(trk_cost_log *log, uint32_t region)
+{
+    log->listed = log->listed && trk_vec_push(&log->regions, region);
+}
+
+void trk_cost_log_prepare(trk_cost_log *log, trk_view_worker *w)
+{
+    const trk_stack *stack = trk_replay_stack(w);
+    trk_profiler *p = &w->profiler;
+
+    log->regions.count = 0;
+    log->listed = w->next == w->last || (size_t)(w->last - w->next) <= w->view->regions;
+    for (size_t k = 0; log->listed && k <= stack->suspended.count; k++) {
+        const trk_task *task = trk_task_at(stack, k);
+        for (size_t i = 0; i < task->frames.count; i++)
+            list_region(log, trk_profiled_row(&task->frames.items[i]));
+    }
+    for (const trk_event *ev = w->next; log->listed && ev != w->last; ev++) {
+        trk_event_kind kind = trk_kind(ev);
+        if (kind == TRK_EV_ENTER) {
+            uint32_t region = trk_region(&w->batch, ev);
+            uint32_t row = region < p->regions ? p->row_of[region] : TRK_NONE;
+            list_region(log, row == TRK_NONE ? trk_profiler_add_row(p, region) : row);
+        } else if (kind != TRK_EV_LEAVE && trk_event_schema[kind].classes & TRK_CLASS_REGION) {
+            log->listed = false; /* a calling context may open any frames */
+        }
+    }
+}
+
 void trk_cost_log_take(trk_cost_log *log, trk_view_worker *w, uint32_t slot)
 {
     trk_buf *sum = &log->sums[slot];
     size_t start = log->sheet.len;
 
     if (keeps_whole(log) && !sum->failed) {
-        add_costs(w, &(trk_cursor){ .data = (const uint8_t *)sum->data, .len = sum->len });
+        trk_cursor c = { .data = (const uint8_t *)sum->data, .len = sum->len };
+        while (trk_cursor_left(&c))
+            list_region(log, add_cost(w, &c));
         sum->len = 0;
     }
-    put_costs(w, &log->sheet);
+    for (size_t i = 0; i < (log->listed ? log->regions.count : w->view->regions); i++)
+        put_cost(w, log->listed ? log->regions.items[i] : (uint32_t)i, &log->sheet);
     if (!log->sheet.failed)
         trk_buf_add(sum, log->sheet.data + start, log->sheet.len - start);
     log->sheet.failed |= sum->failed;
@@ -91,7 +124,8 @@ static trk_status add_blocks(trk_view_worker *w, const trk_view_band *band, size
             if (!shown[band->lane.locations[slot]])
                 continue;
             TRK_TRY(trk_sheet_load(w, band->blocks.items[i].costs, slot, &c, err));
-            add_costs(w, &c);
+            while (trk_cursor_left(&c))
+                add_cost(w, &c);
         }
     }
     return TRK_OK;

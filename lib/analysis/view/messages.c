@@ -1,7 +1,8 @@
 /* Messages and launches are matched once, and kept in nodes in about the order of time.
  *
- * The nodes of grade 0 have them all, and each further grade the quarter of the one before with the
- * lowest lots. Above grade 0 stands a tree of sums by pair of locations.
+ * They are kept at several sample levels. Level 0 has them all, and each further level has the
+ * quarter of the one before whose hashes are lowest. A tree over the nodes of level 0 has their
+ * sums by pair of locations.
  *
  * In a cluster, a message stays with the rank of its sender. If another rank has its receiver, both
  * ends go there through the shuffle. */
@@ -12,7 +13,7 @@
 #include "lib/order/merge.h"
 #include "lib/order/shuffle.h"
 
-enum { NODE_MESSAGES = 1024, NODE_CHILDREN = 16, GRADE_BITS = 2, LINK_BITS = 2 };
+enum { NODE_MESSAGES = 1024, NODE_CHILDREN = 16, SAMPLE_BITS = 2, LINK_BITS = 2 };
 
 /* A node with more pairs has no content, and stands for its children. */
 enum { MOST_PAIRS = 1 << 17 };
@@ -56,7 +57,7 @@ typedef struct trk_matching {
     trk_gpu_tables gpus;
     trk_launches launches;
     trk_batch ends, merged;
-    open_node samples[TRK_VIEW_GRADES], sums[TRK_VIEW_HEIGHTS];
+    open_node samples[TRK_VIEW_SAMPLE_LEVELS], sums[TRK_VIEW_HEIGHTS];
 } matching;
 
 static void widen(open_node *open, uint64_t earliest, uint64_t latest)
@@ -146,18 +147,18 @@ static void get_message(trk_cursor *c, trk_view_message *message)
 
 static trk_status keep(matching *m, trk_view_message message, trk_error *err)
 {
-    uint64_t earliest = message.first, latest = message.last, lot = trk_view_lot(&message);
+    uint64_t earliest = message.first, latest = message.last, hash = trk_view_hash(&message);
 
     m->view->facts.messages += message.link == TRK_VIEW_MESSAGE;
     m->view->facts.launches += message.link == TRK_VIEW_LAUNCH;
-    for (unsigned grade = 0; grade < TRK_VIEW_GRADES && lot <= UINT64_MAX >> grade * GRADE_BITS;
-         grade++) {
-        open_node *open = &m->samples[grade];
-        m->view->grades = TRK_MAX(m->view->grades, grade + 1);
+    for (unsigned level = 0;
+         level < TRK_VIEW_SAMPLE_LEVELS && hash <= UINT64_MAX >> level * SAMPLE_BITS; level++) {
+        open_node *open = &m->samples[level];
+        m->view->sample_levels = TRK_MAX(m->view->sample_levels, level + 1);
         put_message(open, &message);
         widen(open, earliest, latest);
         if (open->members == NODE_MESSAGES)
-            TRK_TRY(store_node(m->view, open, &m->view->samples[grade], err));
+            TRK_TRY(store_node(m->view, open, &m->view->samples[level], err));
     }
     if (message.link != TRK_VIEW_LAUNCH)
         add_sum(m->sums, (pair_sum){ (uint64_t)message.sender << 32 | message.receiver,
@@ -328,9 +329,9 @@ trk_status trk_matching_finish(trk_matching *m, trk_error *err)
     for (const trk_match *match; (match = trk_matcher_next(&m->matcher));)
         TRK_TRY(keep_match(m, match, err));
     TRK_TRY(trk_spill_check(&m->spill, err));
-    for (size_t grade = 0; grade < TRK_VIEW_GRADES; grade++)
-        if (m->samples[grade].members)
-            TRK_TRY(store_node(m->view, &m->samples[grade], &m->view->samples[grade], err));
+    for (size_t level = 0; level < TRK_VIEW_SAMPLE_LEVELS; level++)
+        if (m->samples[level].members)
+            TRK_TRY(store_node(m->view, &m->samples[level], &m->view->samples[level], err));
     for (size_t height = 0; height < TRK_VIEW_HEIGHTS; height++)
         if (m->sums[height].members)
             TRK_TRY(close_sums(m, height, err));
@@ -341,8 +342,8 @@ void trk_matching_free(trk_matching *m)
 {
     if (!m)
         return;
-    for (size_t grade = 0; grade < TRK_VIEW_GRADES; grade++)
-        trk_buf_free(&m->samples[grade].bytes);
+    for (size_t level = 0; level < TRK_VIEW_SAMPLE_LEVELS; level++)
+        trk_buf_free(&m->samples[level].bytes);
     for (size_t height = 0; height < TRK_VIEW_HEIGHTS; height++) {
         trk_buf_free(&m->sums[height].bytes);
         trk_vec_free(&m->sums[height].sums);
@@ -364,11 +365,11 @@ static bool overlaps(uint64_t earliest, uint64_t latest, uint64_t from, uint64_t
     return earliest < to && latest >= from;
 }
 
-/* Messages with the same ends, times and tag have the same lot. */
-static int compare_lots(const void *left, const void *right)
+/* Messages with the same ends, times and tag have the same hash. */
+static int compare_hashes(const void *left, const void *right)
 {
     const trk_view_message *a = left, *b = right;
-    uint64_t own = trk_view_lot(a), other = trk_view_lot(b);
+    uint64_t own = trk_view_hash(a), other = trk_view_hash(b);
 
     TRK_ORDER_BY(own, other);
     TRK_ORDER_BY(a->link, b->link);
@@ -381,9 +382,9 @@ typedef struct {
     size_t most;
 } sample;
 
-static void keep_lowest_lots(const sample *s)
+static void keep_lowest_hashes(const sample *s)
 {
-    trk_vec_sort(s->messages, compare_lots);
+    trk_vec_sort(s->messages, compare_hashes);
     s->messages->count = TRK_MIN(s->messages->count, s->most);
 }
 
@@ -391,10 +392,11 @@ static void combine_sample(void *self, trk_reduce_buffer *buffer)
 {
     trk_combine_items(TRK_ANY_VEC(((sample *)self)->messages), buffer);
     if (buffer->use == TRK_ADDING)
-        keep_lowest_lots(self);
+        keep_lowest_hashes(self);
 }
 
-/* A deep queue has many launches under way, whose arrows would tell nothing without an end. */
+/* A launch needs an end in the window. A deep queue has many that only pass through it, and their
+ * arrows would tell nothing. */
 static bool has_arrow(const trk_view_message *m, uint64_t from, uint64_t to)
 {
     if (m->link == TRK_VIEW_LAUNCH)
@@ -415,7 +417,7 @@ static bool collect(trk_cursor *c, uint64_t from, uint64_t to, const bool *shown
     return true;
 }
 
-/* Takes the thinnest grade that has more than enough. */
+/* Takes the smallest sample that has more than `most` of them. */
 trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const bool *shown,
                            const bool *listed, size_t most, trk_view_messages *messages,
                            uint64_t *total, trk_error *err)
@@ -425,8 +427,8 @@ trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const boo
     trk_cursor c;
 
     *total = messages->count = 0;
-    for (uint64_t grade = view->grades; from < to && grade-- > 0 && found <= most;) {
-        const trk_message_nodes *nodes = &view->samples[grade];
+    for (uint64_t level = view->sample_levels; from < to && level-- > 0 && found <= most;) {
+        const trk_message_nodes *nodes = &view->samples[level];
         messages->count = 0;
         for (size_t i = 0; i < nodes->count; i++) {
             if (!overlaps(nodes->items[i].earliest, nodes->items[i].latest, from, to))
@@ -437,9 +439,9 @@ trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const boo
         }
         found = messages->count;
         TRK_TRY(trk_allreduce_number(view->ctx, TRK_SUM, &found, err));
-        *total = TRK_MIN(found << grade * GRADE_BITS, view->facts.messages + view->facts.launches);
+        *total = TRK_MIN(found << level * SAMPLE_BITS, view->facts.messages + view->facts.launches);
     }
-    keep_lowest_lots(&kept);
+    keep_lowest_hashes(&kept);
     return trk_allreduce(view->ctx, combine_sample, &kept, err);
 }
 

@@ -1,9 +1,9 @@
 /* What the parts of a view share.
  *
- * A band is a stream of the input, and a row of blocks. Opening goes through each band once, and
- * keeps the call stacks and the profiles between any two blocks, so that any block can be replayed
- * alone. It also keeps a pyramid of the timeline's cells, and the matched messages. All of that is
- * in a scratch file; memory has a few words for each block. */
+ * A band is a stream of the input, and a row of blocks. trk_view_summarise goes through each band
+ * once, and keeps the call stacks and the profiles between any two blocks, so that any block can be
+ * replayed alone. It also keeps a pyramid of the timeline's cells, and the matched messages. All of
+ * that is in a scratch file; memory has a few words for each block. */
 #ifndef TRK_ANALYSIS_VIEW_PARTS_H
 #define TRK_ANALYSIS_VIEW_PARTS_H
 
@@ -11,7 +11,7 @@
 #include "lib/base/varint.h"
 #include "lib/io/scratch.h"
 
-enum { TRK_VIEW_LEVELS = 64, TRK_VIEW_GRADES = 20, TRK_VIEW_HEIGHTS = 10 };
+enum { TRK_VIEW_LEVELS = 64, TRK_VIEW_SAMPLE_LEVELS = 20, TRK_VIEW_HEIGHTS = 10 };
 
 /* Bytes in the scratch file. A *sheet* is such bytes in parts, one for each location of a band. */
 typedef struct {
@@ -23,8 +23,8 @@ typedef struct {
     uint64_t start, end;
     const trk_block *source;
     trk_stored after; /* a sheet of the stacks */
-    /* A sheet of profiles. Those from the block `costs_from` up to this one add up to all so far.
-     */
+    /* A sheet of profiles. Those of the blocks from `costs_from` up to this one add up to the
+     * profile of all time so far. */
     trk_stored costs;
     size_t costs_from;
     unsigned finest; /* the pyramid has no lower level for the bins that touch this block */
@@ -91,8 +91,8 @@ struct trk_view {
     trk_view_worker workers[TRK_MAX_THREADS];
     trk_view_cache table, content; /* for the queries that need no worker */
 
-    trk_message_nodes samples[TRK_VIEW_GRADES], sums[TRK_VIEW_HEIGHTS];
-    uint64_t grades; /* that have any messages, on any rank */
+    trk_message_nodes samples[TRK_VIEW_SAMPLE_LEVELS], sums[TRK_VIEW_HEIGHTS];
+    uint64_t sample_levels; /* that have any messages, on any rank */
     TRK_VEC(trk_view_counter) counters;
     struct trk_counter_track *tracks;    /* by counter, once its location was asked for */
     trk_stored (*marks)[TRK_VIEW_MARKS]; /* by location: lists of steps */
@@ -206,7 +206,7 @@ static TRK_ALWAYS_INLINE bool trk_replay_step(trk_view_worker *w, uint64_t befor
     return true;
 }
 
-/* Counts the time up to `until` for the profile. Each replay has to end so. */
+/* Counts the time up to `until` for the profile. Every replay has to end with this call. */
 trk_status trk_replay_end(trk_view_worker *w, uint64_t until, trk_error *err);
 
 /* costs.c */
@@ -219,10 +219,16 @@ typedef struct {
     trk_buf *sums; /* by slot: the parts since the last whole profile, with that one */
     trk_buf sheet;
     size_t whole, since; /* the bytes of that sheet, and of those after it */
+    /* The regions whose counts the present replay can change, perhaps repeated. With many locations
+     * a replay is short, and it would take longer to look through all regions. */
+    trk_u32_vec regions;
+    bool listed; /* if not, it may change any */
 } trk_cost_log;
 
-/* For each block: begin, take the worker's profile after each slot's replay, and end. */
+/* For each block: begin, prepare before each slot's replay and take its profile after it, and end.
+ */
 void trk_cost_log_begin(trk_cost_log *log, const trk_view_band *band);
+void trk_cost_log_prepare(trk_cost_log *log, trk_view_worker *w);
 void trk_cost_log_take(trk_cost_log *log, trk_view_worker *w, uint32_t slot);
 trk_status trk_cost_log_end(trk_cost_log *log, trk_view_worker *w, trk_view_band *band,
                             trk_view_block *block, trk_error *err);

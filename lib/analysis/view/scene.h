@@ -1,4 +1,5 @@
-/* A view as a timeline shows it: in rows, of which a viewport has some for some time.
+/* A scene arranges the locations of a view in the rows of a timeline. A viewport is some of those
+ * rows for some time. A lane, here, is a stripe of the picture that shows one row or several.
  *
  * A query asks the view about locations, reduces what comes back to the size of a picture in a way
  * that does not depend on its order, and prints nothing. In a cluster all ranks ask together, but
@@ -20,7 +21,8 @@ typedef struct {
     uint32_t row, rows;
 } trk_viewport;
 
-/* Shares in a picture are so many parts of a whole, and a mix has those of each class. */
+/* A picture gives a share as a number of parts out of TRK_PARTS. A mix packs that number for each
+ * class into TRK_PART_BITS bits. */
 enum { TRK_PARTS = 16, TRK_PART_BITS = 5 };
 
 static inline unsigned trk_mix_parts(uint64_t mix, unsigned class)
@@ -199,8 +201,8 @@ typedef struct {
     trk_view_moment start;
 } trk_found_call;
 
-/* The call that comes `offset` after the first one from part.from on; the numbers go round. TRK_END
- * if there is none. */
+/* The call that comes `offset` after the first one from part.from on; the first call follows the
+ * last. TRK_END if there is none. */
 trk_status trk_scene_find_call(trk_scene *scene, trk_viewport part, const bool *sought,
                                int64_t offset, trk_found_call *found, trk_error *err);
 

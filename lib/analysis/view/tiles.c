@@ -2,8 +2,7 @@
 #include "lib/analysis/view/scene.h"
 
 /* A query makes its bins wider to stay within so many cells of rows, and of lanes that combine
- * them.
- */
+ * them. */
 enum { MOST_CELLS = 1 << 24, MOST_COMBINED = 1 << 19, FEWEST_PIXELS = 64 };
 
 /* A row stands out if at most one lane in so many has a row like it. */

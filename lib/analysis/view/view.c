@@ -1,4 +1,4 @@
-/* Opening a view: one pass over each band, and beside those one over the messages. */
+/* Opens a view and summarises it, with one pass over each band and one more for the messages. */
 #include "lib/analysis/view/parts.h"
 #include "lib/model/gpu.h"
 #include "lib/model/ranks.h"
@@ -74,6 +74,7 @@ static trk_status pass_location(trk_view_worker *w, band_pass *p, const trk_view
     swap_stacks(trk_replay_stack(w), &p->stacks[slot]);
     trk_replay_continue(w, block, location);
     w->view->events[location] += w->next == w->last ? 0 : (uint64_t)(w->last - w->next);
+    trk_cost_log_prepare(&p->costs, w);
     trk_pyramid_take(p->pyramid, w, block, slot);
     TRK_TRY(trk_replay_end(w, block->end, err));
     trk_cost_log_take(&p->costs, w, slot);
@@ -121,6 +122,7 @@ static trk_status pass_band(trk_view_worker *w, trk_view_band *band, trk_error *
     free(p.stacks);
     free(p.costs.sums);
     trk_buf_free(&p.costs.sheet);
+    trk_vec_free(&p.costs.regions);
     trk_pyramid_free(p.pyramid);
     trk_buf_free(&p.sheet);
     return st;
@@ -164,7 +166,7 @@ static void combine_facts(void *self, trk_reduce_buffer *buffer)
                                                         has_calls),
                                           TRK_REDUCE(TRK_SUM, trk_view, facts.messages),
                                           TRK_REDUCE(TRK_SUM, trk_view, facts.launches),
-                                          TRK_REDUCE(TRK_MAXIMUM, trk_view, grades),
+                                          TRK_REDUCE(TRK_MAXIMUM, trk_view, sample_levels),
                                           { 0 } };
 
     trk_combine_results(buffer, list, self, ((trk_view *)self)->facts.defs);
@@ -198,7 +200,8 @@ static trk_view_class class_of_row(const trk_defs *defs, const trk_profile_row *
                                                                             : class;
 }
 
-/* Each process calls it once, for most of the trace. Of several, the innermost has the own time. */
+/* Finds a region that each process calls once, for most of the trace. Of several, it takes the one
+ * with the most exclusive time, which is usually the innermost. */
 static uint32_t find_main(const trk_view *view)
 {
     uint32_t processes = view->facts.defs->ranks->process_count;
@@ -278,8 +281,8 @@ void trk_view_close(trk_view *view)
             trk_vec_free(&view->bands[i].levels[level]);
         trk_map_free(&view->bands[i].metrics);
     }
-    for (size_t grade = 0; grade < TRK_VIEW_GRADES; grade++)
-        trk_vec_free(&view->samples[grade]);
+    for (size_t level = 0; level < TRK_VIEW_SAMPLE_LEVELS; level++)
+        trk_vec_free(&view->samples[level]);
     for (size_t height = 0; height < TRK_VIEW_HEIGHTS; height++)
         trk_vec_free(&view->sums[height]);
     trk_buf_free(&view->table.bytes);

@@ -98,8 +98,8 @@ typedef struct {
      * TRK_NONE only if no call runs at all, so that a rare kernel still shows. */
     uint32_t region;
     uint8_t busy; /* the share of the bin in which any call runs, in 255ths, rounded up */
-    uint8_t
-        shares[TRK_VIEW_CLASSES]; /* those of the innermost calls' classes, rounded to nearest */
+    /* The share of each class of the innermost calls, rounded to nearest. */
+    uint8_t shares[TRK_VIEW_CLASSES];
 } trk_view_cell;
 
 /* Gets the bins.count cells of a location of this rank. Calls come one at a time, in any order. */
@@ -176,14 +176,14 @@ typedef TRK_VEC(trk_view_message) trk_view_messages;
 
 /* The messages that are under way at some time of a window, and the launches that have an end in
  * it. They have both ends on `listed` locations and one on a shown one. They come in order of
- * trk_view_lot. If there are more than `most`, they are the first so many: an even sample, which
+ * trk_view_hash. If there are more than `most`, they are the first so many: an even sample, which
  * stays put while the window moves. *total is their number before that, and an estimate if it is
  * above `most`. */
 trk_status trk_view_arrows(trk_view *view, uint64_t from, uint64_t to, const bool *shown,
                            const bool *listed, size_t most, trk_view_messages *messages,
                            uint64_t *total, trk_error *err);
 
-static inline uint64_t trk_view_lot(const trk_view_message *m)
+static inline uint64_t trk_view_hash(const trk_view_message *m)
 {
     uint64_t ends = trk_hash_u64((uint64_t)m->sender << 32 | m->receiver);
 
