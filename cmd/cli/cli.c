@@ -85,7 +85,6 @@ static void announce_terminal(const cli_call *call)
                 call->command->name, call->command->name);
 }
 
-/* The name that [INPUT] stands for. */
 const char *cli_input(const cli_call *call)
 {
     const char *path = call->operand_count ? call->operands[0] : "-";

@@ -46,7 +46,7 @@ trk_status cli_check_inputs(const cli_call *call, trk_error *err);
 /* The value of --output, or "-". */
 const char *cli_output(const cli_call *call);
 
-/* [INPUT], or "-". */
+/* [INPUT], or "-". If that is a terminal, each call prints a note. */
 const char *cli_input(const cli_call *call);
 
 /* Opens the driver's pipeline on that. */

@@ -70,8 +70,10 @@ static void *watch(void *unused)
 /* A progress line would garble data that goes to the same terminal, directly or through a pager. */
 static bool terminal_is_free(const cli_call *call)
 {
-    bool named_output = trk_settings_get(call->settings, "output") ||
-                        (call->command->most_operands == 2 && call->operand_count == 2);
+    const char *output = call->command->most_operands == 2 && call->operand_count == 2
+                             ? call->operands[1]
+                             : trk_settings_get(call->settings, "output");
+    bool named_output = output && strcmp(output, "-") != 0;
     bool to_file = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !isatty(STDOUT_FILENO);
 
     return isatty(STDERR_FILENO) && (!call->command->writes_trace || named_output || to_file);

@@ -166,3 +166,16 @@ await() {
     fails_with 'unknown option -t; it belongs to tanalyze, tcheck' tview -t text
     fails_with 'unknown option --frobnicate; see' tinfo --frobnicate
 }
+
+@test "the progress line is shown only if the trace does not go to the terminal" {
+    # The input stays open until the last of the three has shown its progress.
+    echo "echo 0 0 enter a; until grep -qs 'MB read' 'shown-o t.txt'; do sleep 0.2; done" >feed
+    for output in - '-o -' '-o t.txt'; do
+        script -qec "timeout --foreground 60 sh feed | tconv - $output" /dev/null </dev/null >"shown$output" &
+        shells+=($!)
+    done
+    wait "${shells[@]}"
+    grep -q 'MB read' 'shown-o t.txt'
+    [ "$(cat shown- 'shown-o -' | grep -c '^#tracekit')" = 2 ]
+    run ! grep 'MB read' shown- 'shown-o -'
+}
