@@ -1,3 +1,4 @@
+/* tview: opens a trace for viewing, and then serves the page or draws one picture. */
 #include <pwd.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -16,7 +17,8 @@ typedef struct {
     cli_call *call;
     trk_driver *driver;
     bool indexed_here;
-    char *path;
+    const char *input; /* as it was typed */
+    char *path;        /* the same in full, for the page; or NULL */
     trk_buf ranks;
     bool *allowed;
     trk_window window;
@@ -28,6 +30,12 @@ typedef struct {
 static const char *option(const viewer *v, const char *name)
 {
     return trk_settings_get(v->call->settings, name);
+}
+
+static trk_status open_input(viewer *v, trk_error *err)
+{
+    v->input = cli_input(v->call);
+    return trk_driver_open_for_index(v->driver, v->input, err);
 }
 
 static trk_status read_lists(viewer *v, trk_error *err)
@@ -70,7 +78,7 @@ static trk_status open_site(viewer *v, tview_site *site, trk_error *err)
 
     TRK_TRY(trk_scene_open(scene, &v->driver->pipeline, err));
     site->pipeline = v->driver->pipeline;
-    site->path = v->path ? v->path : cli_input(v->call);
+    site->path = v->path ? v->path : v->input;
     site->allowed = v->allowed;
     site->first =
         (tview_question){ trk_scene_window(scene, v->window.from, v->window.to),
@@ -166,7 +174,7 @@ static trk_status draw(viewer *v, const char *path, trk_error *err)
         return trk_fail(err, TRK_E_USAGE, "--port is for the server, which -o does not start");
     if (strchr(trk_base_name(path), '.') && !trk_has_suffix(path, ".svg"))
         return trk_fail(err, TRK_E_USAGE, "%s: the picture is SVG, so its name ends in .svg", path);
-    TRK_TRY(trk_driver_open_for_index(v->driver, cli_input(v->call), err));
+    TRK_TRY(open_input(v, err));
     TRK_TRY(trk_driver_open_report(v->driver, path, err));
     TRK_TRY(prepare_input(v, err));
     TRK_TRY(open_site(v, &v->whole, err));
@@ -228,8 +236,8 @@ static trk_status read_while_serving(viewer *v, tview_server *server, tview_site
 
 static trk_status open_to_serve(viewer *v, trk_error *err)
 {
-    TRK_TRY(trk_driver_open_for_index(v->driver, cli_input(v->call), err));
-    v->path = realpath(cli_input(v->call), NULL);
+    TRK_TRY(open_input(v, err));
+    v->path = strcmp(v->input, "-") == 0 ? NULL : realpath(v->input, NULL);
     TRK_TRY(prepare_input(v, err));
     return open_site(v, &v->whole, err);
 }

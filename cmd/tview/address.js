@@ -83,6 +83,7 @@ async function readAddress() {
         ...isRange(top, bottom) && { top, bottom },
     });
     setSearch(setting('search'));
+    showRegionCount();
     setPin(start && {...start, arrival: point('arrival') });
     setTracks(setting('counters'));
     arrowsBox.checked = setting('messages') !== 'off';

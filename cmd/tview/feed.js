@@ -75,9 +75,9 @@ class Feed {
      * @param {string} route
      * @param {() => Question|null} question null while there is nothing to ask
      * @param {{patient?: boolean, sketched?: boolean, panel?: string,
-     *     show?: (answer: T|null) => void}} options A patient feed waits until the view is at rest,
-     *     and only a sketched one asks while the trace is read. A panel shows the answer as
-     * figures.
+     *     show?: (answer: T|null) => void}} options
+     *     A patient feed waits until the view is at rest. Only a sketched one asks while the trace
+     *     is read. `panel` is the element that shows the answer as figures.
      */
     constructor(route, question, options = {}) {
         this.route = route;
@@ -91,7 +91,7 @@ class Feed {
         feeds.add(this);
     }
 
-    /** For when the rows are others. */
+    /** Drops the answer, because the list of rows has changed. */
     forget() {
         this.answer = null;
         this.asked = this.error = '';

@@ -1,4 +1,4 @@
-// The window and the list of ranks, which can be typed as for tfilter.
+// The window and the list of ranks, which the user can type.
 
 const windowBox = element('window', HTMLInputElement);
 const ranksBox = element('ranks', HTMLInputElement);

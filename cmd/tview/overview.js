@@ -16,8 +16,8 @@ const overviewFeed = new Feed(
 const overviewImages = new WeakMap();
 
 /**
- * By hue. The trace may end within the last bin. @type {(shares: Shares, index: number) =>
- * number[]}
+ * By hue. The trace may end within the last bin.
+ * @type {(shares: Shares, index: number) => number[]}
  */
 function sharesAt({ from, bin, whole, sums }, index) {
     const filled = Math.min((trace.end - from) / bin - index, 1);

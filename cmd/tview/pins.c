@@ -4,6 +4,7 @@
 
 #include "cmd/tview/site.h"
 #include "lib/analysis/diff/match.h"
+#include "lib/match/key.h"
 #include "lib/model/plain.h"
 
 static void add_seconds(trk_json *json, const char *key, const trk_scene *scene, uint64_t from,
@@ -125,7 +126,6 @@ trk_status tview_answer_stack(tview_site *site, const tview_question *q, trk_jso
     return add_stack(json, NULL, &site->scene, q->moment, err);
 }
 
-/* Sends and receives of all kinds have the same fields. */
 static bool is_end_of(const trk_scene *scene, const trk_event *ev, const trk_view_message *m,
                       bool receives)
 {
@@ -133,10 +133,13 @@ static bool is_end_of(const trk_scene *scene, const trk_event *ev, const trk_vie
 
     if (m->link == TRK_VIEW_LAUNCH)
         return kind == TRK_EV_ENTER || kind == TRK_EV_RMA_PUT || kind == TRK_EV_RMA_GET;
-    return (receives ? kind == TRK_EV_MPI_RECV || kind == TRK_EV_MPI_IRECV
-                     : kind == TRK_EV_MPI_SEND || kind == TRK_EV_MPI_ISEND) &&
-           trk_fields(&scene->events, ev)[TRK_MSG_COMM] == m->comm &&
-           trk_fields(&scene->events, ev)[TRK_MSG_TAG] == m->tag;
+    if (!(receives ? trk_is_receive(kind) : trk_is_send(kind)))
+        return false;
+
+    const uint32_t *process_of = scene->defs->ranks->process_of;
+    trk_match_key key = trk_channel_key(scene->defs, ev, trk_fields(&scene->events, ev));
+    return key.comm == m->comm && key.tag == m->tag && key.sender == process_of[m->sender] &&
+           key.receiver == process_of[m->receiver];
 }
 
 static trk_status add_end_attributes(trk_json *json, trk_scene *scene, const trk_view_message *m,

@@ -63,7 +63,7 @@ enum {
     OFFSET = 1 << 8,  /* offset, less back */
     TILE = PART | STEP | PIXELS,
 
-    /* What else there is to say about a route. */
+    /* The flags that are no parameters. */
     NEEDS_SEARCH = 1 << 9,
     NEEDS_TRACK = 1 << 10,
     NEEDS_ANALYSIS = 1 << 11,
@@ -119,14 +119,14 @@ trk_status tview_list_ranks(tview_site *site, const char *ranks, trk_error *err)
     if (ranks && !copy)
         return trk_fail_memory(err);
     for (uint32_t i = 0; i < scene->location_count; i++)
-        chosen[i] = (chosen[i] || !ranks) && (!site->allowed || site->allowed[i]);
+        chosen[i] = (chosen[i] || !ranks) && site->allowed[i];
     trk_scene_list(scene, chosen);
     free(site->ranks);
     site->ranks = copy;
     return TRK_OK;
 }
 
-/* The first fault sticks. */
+/* The parameters of a request while they are read. Only the first error is kept. */
 typedef struct {
     const tview_request *request;
     trk_scene *scene;

@@ -13,8 +13,7 @@ const searchFeed = new Feed('search', () => searchBox.value ? { search: searchBo
     sketched: true,
     show: (found) => {
         if (!found || !hasStepped)
-            showFound(found ? counted(found.filter(Boolean).length, 'region') : '');
-        hasStepped &&= Boolean(found);
+            showRegionCount();
         showLegend();
         showProfile();
     },
@@ -29,6 +28,12 @@ let hasStepped = false;
 
 /** @param {string} text */
 function showFound(text) { element('found', HTMLElement).textContent = text; }
+
+function showRegionCount() {
+    const found = searchFeed.answer;
+    hasStepped = false;
+    showFound(found ? counted(found.filter(Boolean).length, 'region') : '');
+}
 
 /** @param {number} region */
 function isSought(region) { return searchFeed.answer?.[region] !== 0; }

@@ -29,7 +29,7 @@ typedef struct {
     tview_paint *paints;
     trk_pipeline pipeline; /* a copy, which later passes do not change */
     const char *path;      /* of the trace, for a command that the user runs */
-    const bool *allowed;   /* by location: what --locations names; or NULL */
+    const bool *allowed;   /* by location: what --locations names, or else all */
     char *ranks;           /* the list that the scene's rows are from, or NULL for all */
     tview_question first;  /* what the options ask for */
     const trk_waits_summary *analysis; /* or NULL */

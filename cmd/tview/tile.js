@@ -9,8 +9,8 @@
  * @property {number} row of the first lane
  * @property {number} rows
  * @property {number} step
- * @property {number[][]} lanes each a list of runs: region + 1, bins, opacity in percent, mix, row
- * + 1
+ * @property {number[][]} lanes Each has five numbers for a run:
+ *     region + 1, bins, opacity in percent, mix, and row + 1.
  * @typedef {object} Run
  * @property {number} lane
  * @property {number} first

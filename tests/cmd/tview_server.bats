@@ -84,6 +84,14 @@ replies() {
     replies 404 "${URL}findings"
 }
 
+@test "a pinned message has its own attributes, although others have its time and tag" {
+    printf '%s\n' '0 0 mpi_send receiver='{'1 @to=1','2 @to=2'} '0 '{1,2}' mpi_recv sender=0' >t.txt
+    serve t.txt
+    for rank in 1 2; do
+        [ "$(get "message?pin=0&time=0&receiver=$rank&received=0" '.[].before')" = "[\"to=$rank\"]" ]
+    done
+}
+
 @test "the profile of all time is that of tinfo" {
     serve "$DATA/demo"
     get trace >trace.json

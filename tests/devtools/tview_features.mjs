@@ -100,6 +100,8 @@ async function search(viewer) {
     assert.equal(await found('Enter'), '1 of 3: <b>rank 0</b> at 0s');
     assert.equal(await found('Enter'), '2 of 3: rank 1 at 0s');
     assert.equal(await found('Shift+Enter', 'Shift+Enter'), '3 of 3: rank 2 at 0s');
+    await viewer.page.goBack();
+    assert.match(await found(), /^1 region:/);
     await viewer.enter('#ranks', '1-2');
     assert.equal(await found('p'), '2 of 2: rank 2 at 0s');
     assert.equal(await found('n'), '1 of 2: rank 1 at 0s');
