@@ -10,7 +10,7 @@
 #include "lib/analysis/check/far_times.h"
 #include "lib/calls/stack.h"
 #include "lib/match/groups.h"
-#include "lib/match/matcher.h"
+#include "lib/match/parallel.h"
 #include "lib/order/shuffle.h"
 
 typedef struct {
@@ -69,6 +69,7 @@ typedef struct {
     trk_pool groups; /* of trk_open_group */
     trk_spill_map group_of;
     trk_check_parts *parts; /* NULL if `matcher` takes the messages as well as the collectives */
+    const trk_parallel_matcher *parallel; /* that of `parts` */
 
     /* For a cluster. */
     uint32_t *owners;
@@ -148,7 +149,6 @@ void trk_check_unmatched(trk_checker *c, trk_matcher *matcher);
 bool trk_check_divide(trk_checker *c); /* sets `parts` if that pays; false if memory runs out */
 void trk_check_assign(trk_checker *c, const trk_batch *batch, const trk_event *ev);
 void trk_check_assigned(trk_checker *c, const trk_batch *batch);
-const trk_requests *trk_check_requests_of(const trk_checker *c, uint32_t location);
 void trk_check_parts_end(trk_checker *c);
 void trk_check_parts_free(trk_check_parts *all);
 

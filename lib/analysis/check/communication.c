@@ -81,6 +81,14 @@ static const char *op_name(const trk_operation *call)
     return name ? name : "an unknown operation";
 }
 
+static const trk_requests *requests_of(const trk_checker *c, uint32_t process)
+{
+    const trk_parallel_matcher *m = c->parallel;
+    uint32_t location = c->defs->ranks->processes[process].locations[0];
+
+    return m ? &m->parts[m->part_of[location]].matcher.requests : &c->matcher.requests;
+}
+
 /* The member that has made the fewest calls of a series. */
 static uint32_t find_absent(trk_checker *c, trk_match_key key)
 {
@@ -91,8 +99,7 @@ static uint32_t find_absent(trk_checker *c, trk_match_key key)
         c->failed = true;
     for (size_t i = 0; i < c->members.count; i++) {
         uint32_t process = (uint32_t)c->members.items[i];
-        uint32_t location = c->defs->ranks->processes[process].locations[0];
-        uint64_t calls = trk_requests_calls(trk_check_requests_of(c, location), key, process);
+        uint64_t calls = trk_requests_calls(requests_of(c, process), key, process);
         absent = calls < least ? process : absent;
         least = TRK_MIN(least, calls);
     }

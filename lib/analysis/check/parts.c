@@ -4,7 +4,6 @@
  * which channels are the first and so have numbers, and which call of a collective is the first. So
  * new channels, while there are numbers left, and collectives are put back into that order. */
 #include "lib/analysis/check/checker.h"
-#include "lib/match/parallel.h"
 
 struct trk_check_parts {
     trk_parallel_matcher parallel;
@@ -54,15 +53,9 @@ bool trk_check_divide(trk_checker *c)
     if (!(c->parts = calloc(1, sizeof *c->parts)))
         return false;
     c->parts->checker = c;
+    c->parallel = &c->parts->parallel;
     c->spill.room /= count + 1;
     return trk_parallel_init(&c->parts->parallel, c->defs, count, c->spill.room, &ops, c->parts);
-}
-
-const trk_requests *trk_check_requests_of(const trk_checker *c, uint32_t location)
-{
-    const trk_parallel_matcher *m = c->parts ? &c->parts->parallel : NULL;
-
-    return m ? &m->parts[m->part_of[location]].matcher.requests : &c->matcher.requests;
 }
 
 void trk_check_assign(trk_checker *c, const trk_batch *batch, const trk_event *ev)
