@@ -225,6 +225,18 @@ static trk_status write_bundle(trk_target *target, unsigned threads, trk_error *
     return st;
 }
 
+/* The folder itself lasts as long as the context, and a run may pack many bundles. */
+static trk_status remove_packed_files(const trk_target *target, trk_error *err)
+{
+    trk_names names = { 0 };
+    trk_status st = trk_list_folder(target->folder, &names, err);
+
+    for (size_t i = 0; i < names.count; i++)
+        trk_remove_tree(trk_join_path(target->folder, names.items[i]).text);
+    trk_names_free(&names);
+    return st;
+}
+
 trk_status trk_target_fill(trk_target *target, trk_pipeline *pipeline, trk_error *err)
 {
     uint64_t before = trk_bytes_written();
@@ -243,7 +255,7 @@ trk_status trk_target_fill(trk_target *target, trk_pipeline *pipeline, trk_error
     trk_output_close(&target->output);
     TRK_TRY(write_bundle(target, pipeline->ctx->threads, err));
     pipeline->written = trk_bytes_written() - before;
-    return TRK_OK;
+    return remove_packed_files(target, err);
 }
 
 trk_status trk_target_commit(trk_target *targets, size_t count, const trk_context *ctx,

@@ -96,6 +96,21 @@ static trk_status write_piece(const splitting *s, trk_piece *piece, trk_target *
     return st;
 }
 
+/* What a bundle adds or saves shows only when it is packed, so this writes one and discards it. */
+static trk_status measure_bundle(const splitting *s, trk_piece *piece, _Atomic uint64_t *size,
+                                 trk_error *err)
+{
+    trk_target target = { 0 };
+    trk_status st = trk_open_piece(&target, s->whole->ctx, s->pattern, piece->label.number, err);
+
+    if (st == TRK_OK)
+        st = write_piece(s, piece, &target, NULL, err);
+    if (st == TRK_OK)
+        *size = trk_file_size(trk_join_path(target.bundle.staging.path, target.bundle.name).text);
+    trk_target_close(&target);
+    return st;
+}
+
 /* With room for the label, whose final bytes may compress less well. */
 static trk_status measure_piece(splitting *s, trk_target *target, trk_window window,
                                 uint64_t *bytes, trk_error *err)
@@ -109,7 +124,8 @@ static trk_status measure_piece(splitting *s, trk_target *target, trk_window win
 
     ctx->strict = false;
 
-    trk_status st = write_piece(s, &piece, target, &size, err);
+    trk_status st = target->bundle.staging.path ? measure_bundle(s, &piece, &size, err)
+                                                : write_piece(s, &piece, target, &size, err);
     ctx->strict = strict;
     trk_context_forget(ctx);
     trk_restore_remarks(ctx, remarks);

@@ -96,7 +96,7 @@ in_each_way() {
 }
 
 @test "no piece is larger than the size, and all but the last are nearly full" {
-    for suffix in txt otf2 json.gz; do
+    for suffix in txt otf2 json.gz otf2.tar otf2.zip; do
         tconv -q "$RUN" "whole/$suffix/t.$suffix"
         most=$(($(bytes_in "whole/$suffix") / 4))
         tsplit -q "$RUN" --by "size:$most" -o "$suffix/%d/t.$suffix"
