@@ -239,12 +239,15 @@ static trk_status window_conclude(trk_stage *stage, trk_error *err)
     return TRK_OK;
 }
 
-/* Cuts a marker down to the window. False if nothing of it is left. */
+/* Cuts a marker down to the window. False if nothing of it is left. One whose duration is
+ * undefined counts as an instant. */
 static bool clip_marker(uint64_t *words, trk_window window)
 {
     uint64_t start = words[TRK_MARKER_TIME];
     uint64_t end = start + TRK_MIN(words[TRK_MARKER_DURATION], UINT64_MAX - start);
 
+    if (words[TRK_MARKER_DURATION] == UINT64_MAX)
+        return start >= window.from && start < window.to;
     if (start >= window.to || (start < window.from && end <= window.from))
         return false;
     words[TRK_MARKER_TIME] = TRK_MAX(start, window.from);

@@ -59,7 +59,7 @@ void trk_join_translate(const trk_join_part *part, const trk_schema *schema, uin
     const trk_defs *defs = part->defs;
 
     TRK_EACH_FIELD(walk, schema, count) {
-        if (walk.field->type == TRK_F_TIME)
+        if (walk.field->type == TRK_F_TIME && words[walk.at] != UINT64_MAX)
             words[walk.at] = trk_join_time(part, words[walk.at]);
         if (walk.field->type != TRK_F_RANK || !part->counts_in_world)
             continue;
@@ -114,7 +114,7 @@ static bool translate(const builder *b, const trk_def *def, uint64_t *words)
     trk_join_translate(part, schema, TRK_NONE, words, def->count);
     if (def->kind == TRK_DEF_GROUP)
         translate_group(part, def, words);
-    if (def->kind == TRK_DEF_MARKER)
+    if (def->kind == TRK_DEF_MARKER && words[TRK_MARKER_DURATION] != UINT64_MAX)
         words[TRK_MARKER_DURATION] =
             trk_rescale(words[TRK_MARKER_DURATION], part->defs->clock.resolution, part->resolution);
     trk_remap_record(&part->remap, schema, words, def->count);

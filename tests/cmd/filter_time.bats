@@ -108,6 +108,11 @@ END
     text "$SMALL/contexts.txt" --time 5:7 | grep '^#marker ' >markers
     [ "$(wc -l <markers)" -eq 1 ]
     grep -q 'time=5.0 duration=20 .*text=long' markers
+
+    printf '%s\n' '#marker_class id=0 group=g' '#marker time=1 duration=- class=#0 text=m' \
+        '0 0 enter f' '5 0 leave f' >open.txt
+    text open.txt --time 1:3 | grep '^#marker .* duration=- '
+    [ "$(text open.txt --time 2:3 | grep -c '^#marker ')" -eq 0 ]
 }
 
 @test "with broken nesting, a leave closes all calls inside its own" {

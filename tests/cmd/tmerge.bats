@@ -136,6 +136,15 @@ with otf2.reader.open("all/t.otf2") as trace:
     grep -P '^#marker\ttime=5\tduration=15\t' m.txt
 }
 
+@test "an undefined time stays undefined" {
+    echo '1 0 enter f' >a.txt
+    printf '%s\n' '#clock resolution=1000000000 offset=5000' '#marker_class id=0 group=g' \
+        '#marker time=- duration=1 class=#0 text=m' '1 0 buffer_flush stop=-' >b.txt
+    tmerge a.txt b.txt >m.txt
+    grep -P '\tbuffer_flush\tstop=-$' m.txt
+    grep -P '^#marker\ttime=-\t' m.txt
+}
+
 @test "rounding is reported as loss" {
     calls 'resolution=999999999989 offset=0' 0 >a.txt
     calls 'resolution=1000000000000 offset=0' 1 >b.txt
