@@ -292,7 +292,7 @@ static void transfer_clocks(void *self, trk_reduce_buffer *buffer)
                  h->c->stage.input_defs->ranks->process_count * sizeof *h->c->clocks);
 }
 
-static trk_status deal_knots(void *self, trk_outbox *outbox, trk_error *err)
+static trk_status send_knots(void *self, trk_outbox *outbox, trk_error *err)
 {
     handout *h = self;
     const trk_ranks *ranks = h->c->stage.input_defs->ranks;
@@ -340,7 +340,7 @@ static trk_status hand_out(correction *c, outcome *o, trk_error *err)
     TRK_TRY(trk_pipeline_owners(c->stage.pipeline, &h.owners, err));
 
     trk_status st =
-        trk_all_to_all(c->stage.ctx, &(trk_all_to_all_ops){ deal_knots, take_knots }, &h, err);
+        trk_all_to_all(c->stage.ctx, &(trk_all_to_all_ops){ send_knots, take_knots }, &h, err);
     free(h.owners);
     return st;
 }

@@ -305,8 +305,9 @@ static double least_delay(const trk_drift *d, const frame *frames, const link *l
     return least;
 }
 
-/* Messages in one direction only say how far the receiver has to move for none to be faster than
- * this latency. That may hurry those that it sends in turn. Returns whether all come out right. */
+/* A link with messages in one direction gives only a bound. This moves each receiver until no
+ * message is faster than the latency, which may make the messages that it sends too fast in turn.
+ * Returns whether all messages take at least the latency in the end. */
 static bool connect_one_way(const trk_drift *d, const frame *before, frame *frames, size_t first,
                             double latency)
 {

@@ -1,6 +1,7 @@
 #include "lib/clocks/logical_clock.h"
 
-/* A shift fades by a tick in so many, and rises by a tick in so many. */
+/* After an effect, a shift falls by one tick every FADING ticks. Before it, the shift rises by one
+ * tick every RISING ticks. */
 enum { FADING = 1024, RISING = 256 };
 
 /* An effect also moves a cause that has the same time, which takes another round. */

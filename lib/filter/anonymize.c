@@ -10,6 +10,7 @@
 #include "lib/filter/filter.h"
 #include "lib/filter/private_numbers.h"
 #include "lib/filter/public_names.h"
+#include "lib/model/details.h"
 #include "lib/model/placeholder.h"
 
 /* What becomes of a string: its first `kept` bytes, and then a stem with a number, if any. */
@@ -17,7 +18,7 @@ typedef struct {
     bool decided;
     size_t kept;
     const char *stem;
-} disguise;
+} replacement;
 
 typedef struct {
     trk_stage stage;
@@ -73,7 +74,7 @@ static size_t public_length(keeping keep, const trk_def *def, const char *text, 
 }
 
 static void apply_rule(const trk_defs *defs, const struct rule *rule, uint64_t positions,
-                       disguise *disguises)
+                       replacement *replacements)
 {
     const trk_def_vec *table = &defs->tables[trk_def_schema[rule->kind].table];
 
@@ -83,27 +84,29 @@ static void apply_rule(const trk_defs *defs, const struct rule *rule, uint64_t p
             continue;
 
         uint64_t ref = def->words[rule->word];
-        if (ref >= trk_defs_count(defs, TRK_STRINGS) || disguises[ref].decided)
+        if (ref >= trk_defs_count(defs, TRK_STRINGS) || replacements[ref].decided)
             continue;
 
         const char *text = trk_defs_string(defs, ref);
         size_t kept = public_length(rule->keep, def, text, positions);
         if (kept)
-            disguises[ref] = (disguise){ true, kept, text[kept] ? " @place" : NULL };
+            replacements[ref] = (replacement){ true, kept, text[kept] ? " @place" : NULL };
         else if (rule->stem)
-            disguises[ref] = (disguise){ true, 0, rule->stem };
+            replacements[ref] = (replacement){ true, 0, rule->stem };
     }
 }
 
-static void keep_labels(const trk_intern *strings, uint64_t positions, disguise *disguises)
+static void keep_labels(const trk_intern *strings, uint64_t positions, replacement *replacements)
 {
     for (size_t i = 0; i < strings->keys.count; i++)
-        if (!disguises[i].decided && trk_is_public_label(strings->keys.items[i].bytes, positions))
-            disguises[i] = (disguise){ true, strings->keys.items[i].len, NULL };
+        if (!replacements[i].decided &&
+            trk_is_public_label(strings->keys.items[i].bytes, positions))
+            replacements[i] = (replacement){ true, strings->keys.items[i].len, NULL };
 }
 
 /* Each stem counts by itself, from 1, in the order of the strings. */
-static trk_status replace_strings(trk_intern *strings, const disguise *disguises, trk_error *err)
+static trk_status replace_strings(trk_intern *strings, const replacement *replacements,
+                                  trk_error *err)
 {
     trk_intern old = *strings, stems = { 0 };
     uint32_t numbers[TRK_COUNT(rules) + 2] = { 0 };
@@ -112,10 +115,10 @@ static trk_status replace_strings(trk_intern *strings, const disguise *disguises
 
     *strings = (trk_intern){ 0 };
     for (uint32_t i = 0; i < old.keys.count && ok; i++) {
-        disguise d = disguises[i].decided ? disguises[i] : (disguise){ .stem = "text" };
+        replacement d = replacements[i].decided ? replacements[i] : (replacement){ .stem = "text" };
         bool numbered = d.stem && old.keys.items[i].len;
         uint32_t stem = numbered ? trk_intern_add(&stems, d.stem, strlen(d.stem)) : 0, index;
-        /* A kept string may look like a numbered one. Then the later of the two yields. */
+        /* A kept string may look like a numbered one. Then the later one gets another number. */
         for (ok = stem != TRK_NONE; ok; numbered = true) {
             text.len = 0;
             trk_buf_add(&text, old.keys.items[i].bytes, d.kept);
@@ -133,30 +136,22 @@ static trk_status replace_strings(trk_intern *strings, const disguise *disguises
     return ok ? TRK_OK : trk_fail_memory(err);
 }
 
-static void keep_text(const trk_defs *defs, uint64_t text, disguise *disguises)
+static void keep_text(const trk_defs *defs, uint64_t text, replacement *replacements)
 {
-    disguises[text] = (disguise){ true, strlen(trk_defs_text(defs, text)), NULL };
+    replacements[text] = (replacement){ true, strlen(trk_defs_text(defs, text)), NULL };
 }
 
-/* Formats have rules for the names of trace properties, so the others go instead. */
-static void select_texts(trk_defs *defs, disguise *disguises)
+/* Returns whether a trace property is public, and if so keeps its name and its value. */
+static bool keep_property(const trk_defs *defs, const trk_def *property, replacement *replacements)
 {
-    trk_def_vec *details = &defs->tables[TRK_DETAILS];
-    size_t kept = 0;
+    uint64_t name = property->words[TRK_TRACE_PROPERTY_NAME];
+    uint64_t value = property->words[TRK_TRACE_PROPERTY_VALUE];
 
-    for (size_t i = 0; i < details->count; i++) {
-        const trk_def def = details->items[i];
-        if (def.kind == TRK_DEF_TRACE_PROPERTY) {
-            uint64_t name = def.words[TRK_TRACE_PROPERTY_NAME];
-            uint64_t value = def.words[TRK_TRACE_PROPERTY_VALUE];
-            if (!trk_is_public_property(trk_defs_text(defs, name), trk_defs_text(defs, value)))
-                continue;
-            keep_text(defs, name, disguises);
-            keep_text(defs, value, disguises);
-        }
-        details->items[kept++] = def;
-    }
-    details->count = kept;
+    if (!trk_is_public_property(trk_defs_text(defs, name), trk_defs_text(defs, value)))
+        return false;
+    keep_text(defs, name, replacements);
+    keep_text(defs, value, replacements);
+    return true;
 }
 
 static trk_status anonymize_prepare(trk_stage *stage, trk_error *err)
@@ -166,8 +161,9 @@ static trk_status anonymize_prepare(trk_stage *stage, trk_error *err)
     TRK_TRY(trk_stage_detach_defs(stage, err));
 
     trk_defs *defs = stage->defs;
-    disguise *strings = trk_arena_alloc(&stage->arena, defs->strings.keys.count * sizeof *strings);
-    disguise *texts = trk_arena_alloc(&stage->arena, defs->texts.keys.count * sizeof *texts);
+    replacement *strings =
+        trk_arena_alloc(&stage->arena, defs->strings.keys.count * sizeof *strings);
+    replacement *texts = trk_arena_alloc(&stage->arena, defs->texts.keys.count * sizeof *texts);
     if (!strings || !texts || !trk_hide_defined_numbers(stage, numbers))
         return trk_fail_memory(err);
     for (uint32_t i = 0; i < trk_defs_count(defs, TRK_METRIC_MEMBERS); i++)
@@ -175,7 +171,9 @@ static trk_status anonymize_prepare(trk_stage *stage, trk_error *err)
     for (size_t i = 0; i < TRK_COUNT(rules); i++)
         apply_rule(defs, &rules[i], numbers->positions, strings);
     keep_labels(&defs->strings, numbers->positions, strings);
-    select_texts(defs, texts);
+    /* Formats have rules for the names of trace properties, so a private one cannot be renamed. */
+    TRK_REMOVE_DETAILS(defs, def,
+                       def->kind == TRK_DEF_TRACE_PROPERTY && !keep_property(defs, def, texts));
     keep_labels(&defs->texts, numbers->positions, texts);
     TRK_TRY(replace_strings(&defs->strings, strings, err));
     return replace_strings(&defs->texts, texts, err);
@@ -196,7 +194,7 @@ static trk_status copy_late(const trk_stage *stage, trk_table table, uint32_t re
 
 /* A late placeholder may have the name that an event gave it. The output has a store of its own
  * for them, which follows that of the input so that their references stay the same. */
-static trk_status catch_up(trk_lane *lane)
+static trk_status copy_new_placeholders(trk_lane *lane)
 {
     trk_stage *stage = lane->self;
     uint32_t counts[TRK_TABLE_COUNT];
@@ -218,7 +216,7 @@ static trk_status catch_up(trk_lane *lane)
 static trk_status anonymize_batch(trk_lane *lane, trk_batch *batch)
 {
     trk_hide_numbers(&((const anonymize_stage *)lane->self)->numbers, batch);
-    return catch_up(lane);
+    return copy_new_placeholders(lane);
 }
 
 static trk_status add_anonymize(trk_filtering *filtering, trk_error *err)
@@ -226,7 +224,7 @@ static trk_status add_anonymize(trk_filtering *filtering, trk_error *err)
     static const trk_stage_ops ops = { .size = sizeof(anonymize_stage),
                                        .prepare = anonymize_prepare,
                                        .batch = anonymize_batch,
-                                       .finish = catch_up };
+                                       .finish = copy_new_placeholders };
 
     TRK_TRY(trk_add_clock_reset(filtering, err));
     return trk_pipeline_add(filtering->pipeline, &ops, NULL, err);

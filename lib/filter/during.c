@@ -58,7 +58,7 @@ static inline void close_frame(void *self, const trk_frame *frame, bool left)
     (void)left;
     if (!frame->user[NUMBER])
         return;
-    /* No depth tells the end of a call that takes no time from its start. */
+    /* If the call takes no time, a depth could not tell its leave from its enter. */
     at->after_last = (trk_own_edge){ v->ev->time, 0 };
     if (left && frame->time < v->ev->time)
         at->after_last.depth = trk_stack_depth(&at->stack) + 1;

@@ -114,7 +114,7 @@ static trk_status apply(const search *s, trk_filtering *filtering, plan p, trk_e
         TRK_TRY(trk_add_thinning(filtering, thinning_of(s, p), err));
     if (!p.size_step && !p.classes)
         return TRK_OK;
-    /* A call that has lost its communication is one like any other. */
+    /* A short call that no longer contains communication can now go too. */
     TRK_TRY(trk_repair_so_far(filtering, err));
     return trk_add_bin_cut(filtering, again, &(const trk_duration_bins *){ NULL },
                            &(unsigned *){ NULL }, err);
@@ -246,7 +246,7 @@ static trk_status survey_contents(search *s, trk_error *err)
     return trk_pipeline_survey(s->filtering->pipeline, &consumer, s, err);
 }
 
-/* Takes back a class of a plan that fits, if it still does then. */
+/* Keeps a class of events after all, if the plan still fits then. */
 static trk_status spare_class(search *s, plan *p, unsigned class, trk_error *err)
 {
     plan milder = *p;
@@ -260,8 +260,8 @@ static trk_status spare_class(search *s, plan *p, unsigned class, trk_error *err
     return TRK_OK;
 }
 
-/* Takes back as much of a plan as there is room for. Calls and samples first get one duration, so
- * that neither takes all the room. */
+/* Makes a plan that fits as mild as it can be. Calls and samples first get one duration, so that
+ * neither takes all the room. */
 static trk_status relax_all(search *s, plan *p, trk_error *err)
 {
     TRK_TRY(spare_class(s, p, TRK_CLASS_METRIC, err));
@@ -280,8 +280,8 @@ static trk_status relax_all(search *s, plan *p, trk_error *err)
     return p->least_bin < shared ? relax(s, p, &p->least_bin, TRK_BIN_SHORTEST, err) : TRK_OK;
 }
 
-/* Once messages or other events have to go anyway, they make room for the calls that a timeline of
- * the whole trace would show. */
+/* Tries ever more severe plans. If messages or other events have to go anyway, it prefers a plan
+ * that keeps the calls that a timeline of the whole trace would show. */
 static trk_status search_further(search *s, plan *p, trk_error *err)
 {
     enum { PIXELS = 1000 };
@@ -295,7 +295,7 @@ static trk_status search_further(search *s, plan *p, trk_error *err)
     unsigned messages = s->found.classes & TRK_CLASS_P2P ? last_size_step(s) : 0;
     unsigned others =
         s->found.classes & ~(unsigned)(TRK_CLASS_REGION | TRK_CLASS_P2P | TRK_CLASS_PROGRAM);
-    const plan ladder[] = {
+    const plan plans[] = {
         { coarse, TRK_BIN_SHORTEST, 0, 0 },
         { visible, TRK_BIN_SHORTEST, messages, 0 },
         { coarse, TRK_BIN_SHORTEST, messages, 0 },
@@ -303,8 +303,8 @@ static trk_status search_further(search *s, plan *p, trk_error *err)
         { coarse, TRK_BIN_SHORTEST, messages, others & ~(unsigned)TRK_CLASS_METRIC },
         { bin_up_to(s->bins, length / 2), TRK_BIN_SHORTEST, messages, others },
     };
-    for (size_t i = 0; i < TRK_COUNT(ladder); i++) {
-        TRK_TRY(try_plan(s, *p = ladder[i], &fits, err));
+    for (size_t i = 0; i < TRK_COUNT(plans); i++) {
+        TRK_TRY(try_plan(s, *p = plans[i], &fits, err));
         if (fits)
             return relax_all(s, p, err);
     }

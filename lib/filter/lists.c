@@ -78,13 +78,14 @@ static trk_status name_range(list_reader *r, const char *item, uint64_t low, uin
                              trk_error *err)
 {
     bool any = false, open = item[strlen(item) - 1] == '-';
+    size_t at = 0;
 
     if (low > high)
         return trk_fail(err, TRK_E_USAGE, "--%s: the range %s ends before it starts", r->option,
                         item);
-    for (size_t i = 0; i < r->all.count && r->all.items[i].key <= high; i++)
-        if (r->all.items[i].key >= low)
-            any = r->named[r->all.items[i].index] = true;
+    TRK_BISECT(at, r->all.count, i, r->all.items[i].key < low);
+    for (; at < r->all.count && r->all.items[at].key <= high; at++)
+        any = r->named[r->all.items[at].index] = true;
     if (any && (open || high <= r->all.items[r->all.count - 1].key))
         return TRK_OK;
     trk_error_set(err, TRK_E_USAGE, "--%s: there is no %s %" PRIu64 "; %s has ", r->option,

@@ -91,14 +91,14 @@ static void follow_metrics(choice *c, trk_selection *selection)
     for (uint32_t location = 0; location < c->count; location++) {
         const trk_def *def = &c->defs->tables[TRK_LOCATIONS].items[location];
         if (c->records_stay[location] && !selection->fates[location])
-            selection->fates[location] = TRK_GUEST;
+            selection->fates[location] = TRK_FOR_METRICS;
         else if (c->records_go[location] && !c->records_stay[location] &&
                  def->words[TRK_LOCATION_TYPE] == TRK_LOCATION_IS_METRIC)
             selection->fates[location] = 0;
     }
 }
 
-static void find_witnesses(const trk_defs *defs, trk_selection *selection)
+static void add_threads_for_matching(const trk_defs *defs, trk_selection *selection)
 {
     for (uint32_t i = 0; i < defs->ranks->process_count; i++) {
         const trk_process *process = &defs->ranks->processes[i];
@@ -107,7 +107,7 @@ static void find_witnesses(const trk_defs *defs, trk_selection *selection)
         for (uint32_t k = 0; k < process->count; k++) {
             uint32_t location = process->locations[k];
             if (!(selection->fates[location] & TRK_CHOSEN) && trk_is_thread(defs, location))
-                selection->fates[location] |= TRK_WITNESS;
+                selection->fates[location] |= TRK_FOR_MATCHING;
         }
     }
 }
@@ -138,7 +138,7 @@ static trk_status decide(trk_stage *stage, trk_selection *selection, trk_error *
     choose(&c, selection->fates);
     follow_metrics(&c, selection);
     if (!trk_settings_get(settings, "raw"))
-        find_witnesses(defs, selection);
+        add_threads_for_matching(defs, selection);
     return TRK_OK;
 }
 

@@ -37,7 +37,7 @@ static trk_status read_ranks(trk_stage *stage, trk_error *err)
     return trk_read_lists(stage->pipeline, "ranks", TRK_LIST_OF_RANKS, named, err);
 }
 
-/* Spares the survey the events of all other ranks. */
+/* Keeps the survey from reading the events of all other ranks. */
 static trk_status map_ranks(trk_stage *stage, trk_error *err)
 {
     uint32_t count = trk_defs_count(stage->input_defs, TRK_LOCATIONS);

@@ -1,6 +1,7 @@
 #include "lib/filter/private_numbers.h"
 
 #include "lib/filter/public_names.h"
+#include "lib/model/details.h"
 #include "lib/model/ranks.h"
 
 static bool is_number(uint64_t type)
@@ -55,16 +56,12 @@ static bool has_private_value(const trk_defs *defs, const trk_def *def)
 
 static void hide_details(trk_defs *defs)
 {
-    trk_def_vec *details = &defs->tables[TRK_DETAILS];
-    size_t kept = 0;
+    const trk_def_vec *details = &defs->tables[TRK_DETAILS];
 
-    for (size_t i = 0; i < details->count; i++) {
+    for (size_t i = 0; i < details->count; i++)
         if (details->items[i].kind == TRK_DEF_TRACE)
             details->items[i].words[TRK_TRACE_ID] = 0;
-        if (!has_private_value(defs, &details->items[i]))
-            details->items[kept++] = details->items[i];
-    }
-    details->count = kept;
+    TRK_REMOVE_DETAILS(defs, def, has_private_value(defs, def));
 }
 
 /* By definition, whether its name passes a test. */

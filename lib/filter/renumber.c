@@ -3,6 +3,7 @@
 #include "lib/filter/filter.h"
 #include "lib/io/path.h"
 #include "lib/model/builder.h"
+#include "lib/model/details.h"
 #include "lib/model/ranks.h"
 #include "lib/model/references.h"
 
@@ -64,13 +65,7 @@ static uint32_t find_old_ids(const trk_defs *defs, const char *name, trk_sort_ke
 
 static void remove_old_ids(trk_defs *defs, const char *name)
 {
-    trk_def_vec *details = &defs->tables[TRK_DETAILS];
-    size_t kept = 0;
-
-    for (size_t i = 0; i < details->count; i++)
-        if (!is_old_id(defs, &details->items[i], name))
-            details->items[kept++] = details->items[i];
-    details->count = kept;
+    TRK_REMOVE_DETAILS(defs, def, is_old_id(defs, def, name));
 }
 
 /* ids has the new id of each location, in ascending order. */

@@ -138,7 +138,8 @@ static trk_status shift_prepare(trk_stage *stage, trk_error *err)
     return prepare_move(s, shift.time.negative ? -(trk_i128)ticks : (trk_i128)ticks, err);
 }
 
-/* No run waits a year for its first event. Such a clock counts from a date, whatever it claims. */
+/* If the first event lies more than a year after the start, the clock counts from a date such as
+ * 1970. The first event then becomes tick 0, since the distance would reveal its date. */
 static trk_status reset_prepare(trk_stage *stage, trk_error *err)
 {
     enum { YEAR = 365 * 24 * 3600 };

@@ -89,7 +89,7 @@ static trk_status thinning_prepare(trk_stage *stage, trk_error *err)
                                           .end_slot = end_slot };
     thinning_stage *t = (thinning_stage *)stage;
 
-    TRK_TRY(trk_free_metrics(stage, err));
+    TRK_TRY(trk_make_metrics_asynchronous(stage, err));
     TRK_TRY(trk_side_file_open(&t->file, stage->ctx->memory,
                                trk_defs_count(stage->input_defs, TRK_LOCATIONS), err));
     if (!t->thinning.thins_samples && trk_defs_count(stage->input_defs, TRK_METRICS) == 0)

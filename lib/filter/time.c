@@ -90,7 +90,7 @@ static trk_window resolve(const trk_filtering *filtering, const trk_setting *ran
     return window;
 }
 
-/* A typing error is not worth reading a large trace for, if that declares its end. */
+/* Fails with the extent of the trace. A declared end spares reading the trace for this message. */
 static trk_status reject(trk_filtering *filtering, const char *text, const char *problem,
                          trk_error *err)
 {

@@ -4,6 +4,7 @@
 #include "lib/calls/pending_calls.h"
 #include "lib/filter/open_calls.h"
 #include "lib/index/index.h"
+#include "lib/model/details.h"
 #include "lib/repair/counters.h"
 #include "lib/repair/launches.h"
 
@@ -79,8 +80,8 @@ static bool is_neighbour(const trk_open_calls *calls, const trk_batch *batch, co
     return class && class->count > TRK_METRIC_CLASS_MEMBERS;
 }
 
-/* Outside the window the repair needs only the events that belong to others, and samples. The
- * switches of tasks go, since the stacks of later stages would heed them. */
+/* Outside the window, the repair needs only grouped events and samples. Task switches are removed,
+ * since they would change the stacks of later stages. */
 void trk_pass_outside(const trk_open_calls *calls, trk_batch *batch, trk_event ev)
 {
     trk_event_kind kind = trk_kind(&ev);
@@ -258,7 +259,6 @@ static bool clip_marker(uint64_t *words, trk_window window)
 static trk_status window_prepare(trk_stage *stage, trk_error *err)
 {
     window_stage *w = (window_stage *)stage;
-    size_t kept = 0;
 
     if (!(w->meanings = trk_spanning_meanings(stage->input_defs, &stage->arena)))
         return trk_fail_memory(err);
@@ -269,14 +269,8 @@ static trk_status window_prepare(trk_stage *stage, trk_error *err)
         return TRK_OK;
     if (!stage->defs)
         TRK_TRY(trk_stage_copy_defs(stage, err));
-
-    trk_def_vec *details = &stage->defs->tables[TRK_DETAILS];
-    for (size_t i = 0; i < details->count; i++) {
-        trk_def detail = details->items[i];
-        if (detail.kind != TRK_DEF_MARKER || clip_marker(detail.words, w->window))
-            details->items[kept++] = detail;
-    }
-    details->count = kept;
+    TRK_REMOVE_DETAILS(stage->defs, def,
+                       def->kind == TRK_DEF_MARKER && !clip_marker(def->words, w->window));
     return TRK_OK;
 }
 

@@ -1,6 +1,7 @@
 /* A trace without an index, copied to the scratch store in blocks for a view. Each rank of a
  * cluster copies its own processes. A block is one batch of a spool's run. */
-#include "lib/index/file.h"
+#include "lib/index/block_stream.h"
+#include "lib/index/index.h"
 #include "lib/order/spool.h"
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* An indexed trace as a view reads it. Each stream holds whole processes, and each of its blocks is
  * some slabs in a row of all the reader's streams that it has. */
+#include "lib/index/block_stream.h"
 #include "lib/index/file.h"
 
 /* A block is in memory as a whole, so a trace with too many events in one slab has none. */
@@ -10,18 +11,19 @@ typedef struct {
     size_t positions; /* where those of its first slab start, one for each stream of the reader */
 } block_start;
 
+/* Divides one stream of the view into blocks. */
 typedef struct {
     trk_u32_vec streams; /* of the reader */
     size_t positions;    /* of the block that is not complete yet */
     uint32_t first;
     uint64_t events; /* before that block */
-} band;
+} block_cutter;
 
 typedef struct {
     trk_input input;
     trk_index offered;
     trk_indexed_input *indexed;
-    band *bands;
+    block_cutter *cutters;
     TRK_VEC(block_start) starts; /* by the key of a block */
     TRK_VEC(trk_entry) positions;
     trk_arena arena;
@@ -52,7 +54,7 @@ static void take_entry(void *self, const trk_entry *e)
     }
 }
 
-static void begin_block(block_input *b, band *own, uint32_t slab)
+static void begin_block(block_input *b, block_cutter *own, uint32_t slab)
 {
     own->first = slab;
     own->positions = b->positions.count;
@@ -68,7 +70,7 @@ static void begin_block(block_input *b, band *own, uint32_t slab)
 static void end_blocks(block_input *b, uint32_t slab)
 {
     for (uint32_t number = 0; number < b->input.stream_count; number++) {
-        band *own = &b->bands[number];
+        block_cutter *own = &b->cutters[number];
         trk_block block = { .stream = number, .key = b->starts.count };
         for (size_t i = 0; i < own->streams.count; i++) {
             block.events += b->latest[own->streams.items[i]].count;
@@ -95,10 +97,10 @@ static trk_status list_blocks(block_input *b, trk_error *err)
     for (uint32_t i = 0; i < reader->stream_count; i++) {
         trk_lane lane = trk_input_lane(reader, i, 0);
         if (lane.count)
-            b->failed |= !trk_vec_push(&b->bands[b->input.stream_of[*lane.locations]].streams, i);
+            b->failed |= !trk_vec_push(&b->cutters[b->input.stream_of[*lane.locations]].streams, i);
     }
     for (uint32_t number = 0; number < b->input.stream_count; number++)
-        begin_block(b, &b->bands[number], 0);
+        begin_block(b, &b->cutters[number], 0);
     for (size_t i = 0; i < sections->count && !b->failed; i++) {
         const trk_section *section = &sections->items[i];
         if (section->key >> 32 > TRK_CHECKPOINT_SECTIONS)
@@ -142,43 +144,7 @@ static trk_status read_stream(trk_block_stream *s, const block_start *start,
     return st == TRK_ERROR ? TRK_ERROR : s->all.failed ? trk_fail_memory(err) : TRK_OK;
 }
 
-static trk_status group_by_location(trk_batch *from, const trk_lane *lane, trk_batch *to,
-                                    trk_error *err)
-{
-    size_t *next = trk_zeroed((size_t)lane->count + 1, sizeof *next);
-
-    trk_batch_clear(to);
-    if (!next || !trk_batch_reserve(to, from->count, 0)) {
-        free(next);
-        return trk_fail_memory(err);
-    }
-    for (size_t i = 0; i < from->count; i++)
-        next[trk_slot(lane, &from->events[i]) + 1]++;
-    for (uint32_t slot = 0; slot < lane->count; slot++)
-        next[slot + 1] += next[slot];
-    for (size_t i = 0; i < from->count; i++)
-        to->events[next[trk_slot(lane, &from->events[i])]++] = from->events[i];
-    free(next);
-
-    trk_u64_vec arena = to->arena;
-    to->count = from->count;
-    to->arena = from->arena;
-    from->arena = arena;
-    return TRK_OK;
-}
-
-trk_status trk_deliver_block(trk_block_stream *s, const trk_block *block, trk_batch *batch,
-                             trk_error *err)
-{
-    trk_lane lane = trk_input_lane(s->input, block->stream, 0);
-
-    if (lane.count > 1)
-        return group_by_location(&s->all, &lane, batch, err);
-    trk_batch_swap(&s->all, batch);
-    return TRK_OK;
-}
-
-/* Of a single location, it reads little more than the limit of a batch that has one. */
+/* If the stream has one location and the batch has a limit, this stops soon after that limit. */
 static trk_status read_block(trk_stream *stream, const trk_block *block, trk_batch *batch,
                              trk_error *err)
 {
@@ -189,7 +155,7 @@ static trk_status read_block(trk_stream *stream, const trk_block *block, trk_bat
     size_t enough = batch->limit && lane.count == 1 ? batch->limit : SIZE_MAX;
 
     trk_batch_clear(&s->all);
-    for (size_t i = 0; i < b->bands[block->stream].streams.count; i++)
+    for (size_t i = 0; i < b->cutters[block->stream].streams.count; i++)
         TRK_TRY(read_stream(s, start, &b->positions.items[start->positions + i], enough, err));
     if (s->all.count < enough && s->all.count != block->events)
         return trk_fail(err, TRK_E_CORRUPT, "%s: the trace has changed since it was opened",
@@ -197,30 +163,8 @@ static trk_status read_block(trk_stream *stream, const trk_block *block, trk_bat
     return trk_deliver_block(s, block, batch, err);
 }
 
-static trk_status fill_from_source(trk_stream *stream, trk_batch *batch, trk_error *err)
-{
-    return trk_stream_next(stream->source, batch, err);
-}
-
-static void release_stream(trk_stream *stream)
-{
-    trk_batch_free(&((trk_block_stream *)stream)->part);
-    trk_batch_free(&((trk_block_stream *)stream)->all);
-}
-
-trk_status trk_add_block_stream(trk_input *input, trk_stream **stream, trk_error *err)
-{
-    trk_block_stream *s = trk_stream_over(stream, sizeof *s, fill_from_source, release_stream);
-
-    if (!s)
-        return trk_fail_memory(err);
-    s->input = input;
-    s->part.limit = 1024;
-    return TRK_OK;
-}
-
-static trk_status open_band(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
-                            trk_error *err)
+static trk_status open_stream(trk_input *input, uint32_t index, size_t memory, trk_stream **out,
+                              trk_error *err)
 {
     TRK_TRY(input->upstream->ops->open(input->upstream, index, memory, out, err));
     return trk_add_block_stream(input, out, err);
@@ -233,9 +177,9 @@ static void release_blocks(trk_input *input)
     trk_profile_free(&b->offered.profile);
     free(b->offered.ends);
     trk_vec_free(&b->offered.blocks);
-    for (uint32_t i = 0; b->bands && i < input->stream_count; i++)
-        trk_vec_free(&b->bands[i].streams);
-    free(b->bands);
+    for (uint32_t i = 0; b->cutters && i < input->stream_count; i++)
+        trk_vec_free(&b->cutters[i].streams);
+    free(b->cutters);
     trk_vec_free(&b->starts);
     trk_vec_free(&b->positions);
     trk_arena_free(&b->arena);
@@ -249,14 +193,14 @@ static trk_status prepare_blocks(block_input *b, trk_error *err)
     b->offered.read_block = read_block;
     TRK_TRY(trk_input_keep_streams(&b->input, err));
     b->offered.ends = trk_zeroed(trk_defs_count(b->input.defs, TRK_LOCATIONS), sizeof(uint64_t));
-    b->bands = trk_zeroed(b->input.stream_count, sizeof *b->bands);
+    b->cutters = trk_zeroed(b->input.stream_count, sizeof *b->cutters);
     b->latest = trk_zeroed(b->indexed->input.stream_count, sizeof *b->latest);
-    return b->offered.ends && b->bands && b->latest ? list_blocks(b, err) : trk_fail_memory(err);
+    return b->offered.ends && b->cutters && b->latest ? list_blocks(b, err) : trk_fail_memory(err);
 }
 
 trk_status trk_index_add_blocks(trk_pipeline *pipeline, trk_error *err)
 {
-    static const trk_input_ops ops = { .open = open_band, .release = release_blocks };
+    static const trk_input_ops ops = { .open = open_stream, .release = release_blocks };
     trk_indexed_input *indexed = trk_as_indexed(pipeline->input);
 
     if (!indexed)
@@ -268,7 +212,7 @@ trk_status trk_index_add_blocks(trk_pipeline *pipeline, trk_error *err)
         return trk_fail_memory(err);
     b->indexed = indexed;
 
-    trk_status st = trk_forgive_index(pipeline->ctx, prepare_blocks(b, err), err);
+    trk_status st = trk_ignore_damaged_index(pipeline->ctx, prepare_blocks(b, err), err);
     if (st == TRK_OK)
         pipeline->input = &b->input;
     else

@@ -1,14 +1,17 @@
 #include "lib/index/entry.h"
 
+#include "lib/model/placeholder.h"
+#include "lib/model/references.h"
+
 /* An entry travels as one or more of these, with the bytes of trk_add_entry. */
 typedef struct {
     uint64_t section, place, number, time;
-    uint64_t part; /* the entry's type and first slab, and the number of this piece */
+    uint64_t part; /* the entry's type and first slab, and the number of this fragment */
     uint16_t size, more;
     uint8_t bytes[52];
-} piece;
+} fragment;
 
-enum { PIECE_WORDS = sizeof(piece) / sizeof(uint64_t), PIECES_AT_ONCE = 64 };
+enum { FRAGMENT_WORDS = sizeof(fragment) / sizeof(uint64_t), FRAGMENTS_AT_ONCE = 64 };
 
 /* Spans of about the same length and place share a section. */
 uint64_t trk_entry_section(const trk_entry *e)
@@ -93,23 +96,37 @@ void trk_entry_event(const trk_entry *e, uint64_t time, trk_batch *batch)
     batch->arena.count += 1 + count;
 }
 
-/* All of a piece is its key, so that the order does not depend on the lanes. */
+static inline void note_reference(void *self, trk_table table, uint64_t *ref)
+{
+    (void)table;
+    *(bool *)self |= trk_is_late(*ref);
+}
+
+bool trk_uses_placeholder(const trk_batch *batch, trk_event *ev)
+{
+    bool found = false;
+
+    trk_visit_event(batch, ev, note_reference, &found);
+    return found;
+}
+
+/* All of a fragment is its key, so that the order does not depend on the lanes. */
 void trk_entries_init(trk_shuffle *entries, trk_context *ctx)
 {
-    trk_shuffle_init(entries, ctx, PIECE_WORDS, PIECE_WORDS, 0);
+    trk_shuffle_init(entries, ctx, FRAGMENT_WORDS, FRAGMENT_WORDS, 0);
 }
 
 static void hand_over(trk_entry_writer *w)
 {
-    TRK_SPILL_TRY(w->spill, trk_shuffle_add(w->to, w->records.items, w->records.count / PIECE_WORDS,
-                                            &w->spill->error));
+    TRK_SPILL_TRY(w->spill, trk_shuffle_add(w->to, w->records.items,
+                                            w->records.count / FRAGMENT_WORDS, &w->spill->error));
     w->records.count = 0;
 }
 
 void trk_write_entry(trk_entry_writer *w, trk_entry e)
 {
-    piece p = { trk_entry_section(&e), (uint64_t)e.stream << 32 | e.location, e.number, e.time,
-                .part = (uint64_t)e.type << 56 | (uint64_t)e.first << 24 };
+    fragment p = { trk_entry_section(&e), (uint64_t)e.stream << 32 | e.location, e.number, e.time,
+                   .part = (uint64_t)e.type << 56 | (uint64_t)e.first << 24 };
 
     w->bytes.len = 0;
     trk_add_entry(&w->bytes, &e, &(trk_entry){ 0 });
@@ -118,13 +135,13 @@ void trk_write_entry(trk_entry_writer *w, trk_entry e)
         p.more = at + p.size < w->bytes.len;
         memset(p.bytes, 0, sizeof p.bytes);
         memcpy(p.bytes, w->bytes.data + at, p.size);
-        if (!trk_spill_expect(w->spill, trk_vec_reserve(&w->records, PIECE_WORDS)))
+        if (!trk_spill_expect(w->spill, trk_vec_reserve(&w->records, FRAGMENT_WORDS)))
             return;
         memcpy(w->records.items + w->records.count, &p, sizeof p);
-        w->records.count += PIECE_WORDS;
+        w->records.count += FRAGMENT_WORDS;
     }
     trk_spill_expect(w->spill, !w->bytes.failed && !w->fields.failed);
-    if (w->records.count / PIECE_WORDS >= PIECES_AT_ONCE)
+    if (w->records.count / FRAGMENT_WORDS >= FRAGMENTS_AT_ONCE)
         hand_over(w);
 }
 
@@ -153,7 +170,7 @@ void trk_entry_writer_free(trk_entry_writer *w)
 
 trk_status trk_next_entry(trk_shuffle *entries, trk_buf *room, trk_entry *e, trk_error *err)
 {
-    piece p = { .more = true };
+    fragment p = { .more = true };
 
     for (room->len = 0; p.more;) {
         const uint64_t *record;

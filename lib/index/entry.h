@@ -102,6 +102,9 @@ trk_entry trk_get_entry(trk_cursor *c, const trk_entry *before);
 /* Appends the event of an entry, with this time. */
 void trk_entry_event(const trk_entry *e, uint64_t time, trk_batch *batch);
 
+/* Whether an event refers to a late placeholder. */
+bool trk_uses_placeholder(const trk_batch *batch, trk_event *ev);
+
 /* The entries that the lanes of a pass find meet in a shuffle, which gives all to every rank. */
 void trk_entries_init(trk_shuffle *entries, trk_context *ctx);
 

@@ -66,24 +66,6 @@ trk_status trk_read_section(trk_indexed_input *index, const trk_section *section
 
 /* Takes the result of reading an index. If that is damage, this makes a note and returns TRK_END.
  */
-trk_status trk_forgive_index(trk_context *ctx, trk_status st, const trk_error *err);
-
-/* blocks.c */
-
-enum { TRK_BLOCK_EVENTS = 1 << 14 }; /* that a block of a view has, roughly */
-
-/* A stream of an input with blocks. */
-typedef struct {
-    trk_stream stream;
-    trk_input *input;
-    trk_batch part, all;
-} trk_block_stream;
-
-/* Puts one over a stream, whose events it passes on. */
-trk_status trk_add_block_stream(trk_input *input, trk_stream **stream, trk_error *err);
-
-/* Moves the events of a block from `all` to a batch, location by location. */
-trk_status trk_deliver_block(trk_block_stream *s, const trk_block *block, trk_batch *batch,
-                             trk_error *err);
+trk_status trk_ignore_damaged_index(trk_context *ctx, trk_status st, const trk_error *err);
 
 #endif

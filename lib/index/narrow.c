@@ -2,7 +2,6 @@
 #include "lib/index/file.h"
 #include "lib/index/scan.h"
 #include "lib/model/placeholder.h"
-#include "lib/model/references.h"
 #include "lib/pipeline/placeholder_scan.h"
 #include "lib/pipeline/plan.h"
 
@@ -44,7 +43,7 @@ static trk_status seek_by_index(const narrowing *n, trk_indexed_input *index, tr
         if (trk_section_is_needed(section, &l.cutout))
             st = trk_read_section(index, section, load_entry, &l, err);
     }
-    st = trk_forgive_index(n->pipeline->ctx, st, err);
+    st = trk_ignore_damaged_index(n->pipeline->ctx, st, err);
     if (st == TRK_OK && !l.cutout.unusable)
         st = trk_excerpt_narrow(n->input, &l.cutout, true, err);
     trk_cutout_free(&l.cutout);
@@ -69,7 +68,7 @@ static bool awaits_lifetimes(const trk_defs *defs, const struct trk_scan_finding
     return false;
 }
 
-/* So does that of an I/O handle, in a way that depends on all the events that create it. */
+/* The definition of an I/O handle changes too, and depends on all the events that create it. */
 static bool creates_handles(const trk_defs *defs)
 {
     const trk_def_vec *handles = &defs->tables[TRK_IO_HANDLES];
@@ -78,12 +77,6 @@ static bool creates_handles(const trk_defs *defs)
         if (!(flags_of(&handles->items[i]) & TRK_IO_HANDLE_FLAG_PRE_CREATED))
             return true;
     return false;
-}
-
-static void note_reference(void *self, trk_table table, uint64_t *ref)
-{
-    (void)table;
-    *(bool *)self |= trk_is_late(*ref);
 }
 
 /* Whether a window may show a late placeholder that an event before it brings along. */
@@ -98,7 +91,7 @@ static bool starts_with_placeholder(const trk_cutout *front)
         if (e->type == TRK_ENTRY_FRAME || e->type == TRK_ENTRY_EVENT)
             trk_entry_event(e, 0, &batch);
         if (batch.count)
-            trk_visit_event(&batch, batch.events, note_reference, &found);
+            found = trk_uses_placeholder(&batch, batch.events);
         found |= batch.failed;
     }
     trk_batch_free(&batch);
@@ -185,8 +178,8 @@ static bool is_long(const narrowing *n)
     return n->to == UINT64_MAX || (n->to > from && (n->to - from) / 2 > end - TRK_MIN(n->to, end));
 }
 
-/* Whether the slabs that an index has chosen are too little more than the window for a skim to pay.
- * Only a skim tells which placeholders the window uses. */
+/* Whether the slabs that an index has chosen fit the window so closely that a skim would not pay. A
+ * trace with late placeholders is always skimmed, to find those that the window uses. */
 static bool is_close(const narrowing *n)
 {
     const trk_excerpt_input *input = n->input;

@@ -19,7 +19,7 @@ static trk_status fail_damaged(const trk_indexed_input *index, trk_error *err)
     return fail_unfit(index, "this index is damaged", err);
 }
 
-trk_status trk_forgive_index(trk_context *ctx, trk_status st, const trk_error *err)
+trk_status trk_ignore_damaged_index(trk_context *ctx, trk_status st, const trk_error *err)
 {
     if (st != TRK_ERROR || !trk_is_damage(err))
         return st;
@@ -244,7 +244,7 @@ static trk_status open_index(trk_indexed_input *index, const trk_pipeline *pipel
 
     trk_status st = read_summary(index, pipeline, &room, err);
     trk_buf_free(&room);
-    return trk_forgive_index(pipeline->ctx, st, err);
+    return trk_ignore_damaged_index(pipeline->ctx, st, err);
 }
 
 trk_status trk_index_use(trk_pipeline *pipeline, trk_error *err)

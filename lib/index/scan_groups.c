@@ -87,18 +87,19 @@ static void write_held(scanned_process *p, const held_event *h, uint32_t first, 
     trk_write_event_entry(&p->out, e, h->fields, trk_schema_fixed_words(&trk_event_schema[e.kind]));
 }
 
-/* Whether what becomes of the window depends on how a group ends that has an event in this slab.
- * The window itself ends its thread teams. */
+/* Whether the output depends on the end of a group that has an event in this slab. It never does
+ * for a thread team, which the window closes itself. */
 static bool awaits_end(const trk_event_group *group, uint32_t slab)
 {
-    bool has_say = group->family <= TRK_FAMILY_RMA_COLLECTIVE || group->family == TRK_FAMILY_TASK;
+    bool affects_others =
+        group->family <= TRK_FAMILY_RMA_COLLECTIVE || group->family == TRK_FAMILY_TASK;
 
     return group->family != TRK_FAMILY_TEAM &&
-           (slab == TRK_WINDOW_SLAB || (slab < TRK_WINDOW_SLAB && has_say));
+           (slab == TRK_WINDOW_SLAB || (slab < TRK_WINDOW_SLAB && affects_others));
 }
 
-/* The events of threads and of lifetimes go by name, so they belong to every slab. A window
- * drops the switches of tasks outside it. */
+/* The events of threads and lifetimes are matched by name, so their entries span all slabs. Task
+ * switches need no entries, since a window drops those outside it. */
 static void end_group(scanned_process *p, const trk_event_group *group, uint32_t last)
 {
     bool by_name = group->family == TRK_FAMILY_THREAD ||
@@ -175,7 +176,7 @@ static size_t request_field(trk_event_kind kind)
     return (size_t)__builtin_ctz(trk_event_schema[kind].group.key);
 }
 
-/* Whether that is all there is to do for an event of a request. */
+/* Takes an event of a request. Returns false if the caller has to add it to a group. */
 static bool take_request(const trk_lane *lane, const trk_event *ev, const uint64_t *fields,
                          uint64_t number)
 {

@@ -4,7 +4,6 @@
 #include "lib/calls/pending_calls.h"
 #include "lib/calls/profile_run.h"
 #include "lib/index/scan.h"
-#include "lib/model/references.h"
 #include "lib/model/timeline.h"
 #include "lib/pipeline/placeholder_scan.h"
 #include "lib/stream/checkpoints.h"
@@ -72,7 +71,8 @@ static void write_event(scanned_stream *s, trk_entry e, const trk_batch *batch, 
                           payload.field_words + attributes * TRK_ATTR_WORDS);
 }
 
-/* The location's own frames, unless its tasks cannot be brought about after those. */
+/* The task with the location's own frames. NULL if the events of a checkpoint could not restore the
+ * location's tasks. */
 static const trk_task *plain_own_task(const trk_stack *stack, const scanned_location *at)
 {
     const trk_task *own = NULL;
@@ -356,18 +356,12 @@ static TRK_ALWAYS_INLINE trk_event *take_run(const trk_lane *lane, trk_batch *ba
     return ev;
 }
 
-static void note_reference(void *self, trk_table table, uint64_t *ref)
-{
-    (void)table;
-    *(bool *)self |= trk_is_late(*ref);
-}
-
 static void look_for_placeholders(scanned_stream *s, trk_batch *batch, trk_event *ev, uint64_t last)
 {
     const trk_placeholder_scan *made = s->scan->input->input.upstream->placeholder_scan;
 
     for (; made && made->done && ev < batch->events + batch->count && ev->time <= last; ev++)
-        trk_visit_event(batch, ev, note_reference, &s->uses_placeholder);
+        s->uses_placeholder |= trk_uses_placeholder(batch, ev);
 }
 
 /* Whether each metric has had a sample in the last slab. */

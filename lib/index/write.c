@@ -13,8 +13,9 @@
 #define LARGEST_SECTION TRK_MIB
 enum { MOST_SLABS = 1 << 14 };
 
-/* The slabs are of equal length. Finding the last event takes the last chunk of each file, which is
- * all of a short one. So a trace of short files is believed if it declares its end. */
+/* The slabs are of equal length. To find the last event, the reader decodes the last chunk of each
+ * file, which is all of a short file. So for a trace of short files this takes the end that it
+ * declares. */
 static trk_status choose_slabs(trk_pipeline *pipeline, uint64_t spacing, trk_slabs *slabs,
                                trk_error *err)
 {
@@ -109,7 +110,8 @@ static void add_placeholders(trk_buf *out, const trk_defs *defs)
     }
 }
 
-/* The rows are in the order in which the lanes ended. They go by their regions instead. */
+/* The rows are in the order in which the lanes ended, which depends on the threads. So they are
+ * written in the order of their regions. */
 static void add_profile(trk_buf *out, const trk_profile *profile, const trk_defs *defs)
 {
     trk_profile ordered = { 0 };

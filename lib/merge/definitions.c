@@ -42,7 +42,7 @@ typedef struct {
 
 enum { KEY_KIND, KEY_REPEAT, KEY_WORDS };
 
-/* A position past the trace's own world stays past the union's. */
+/* A position that is invalid in the trace's own world has to be invalid in the union's too. */
 static uint64_t move_position(const trk_join_part *part, const trk_def *group, uint64_t position)
 {
     uint8_t paradigm = (uint8_t)group->words[TRK_GROUP_PARADIGM];

@@ -61,11 +61,10 @@ static trk_status translate(trk_stream *stream, trk_batch *batch, trk_error *err
 static trk_join_part *part_of(const trk_input *input, uint32_t stream)
 {
     union_input *u = (union_input *)input;
-    trk_join_part *part = &u->parts[u->count - 1];
+    size_t after = 1;
 
-    while (part->first_stream > stream)
-        part--;
-    return part;
+    TRK_BISECT(after, u->count, i, u->parts[i].first_stream <= stream);
+    return &u->parts[after - 1];
 }
 
 static trk_status union_open(trk_input *input, uint32_t index, size_t memory, trk_stream **out,

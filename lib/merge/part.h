@@ -39,8 +39,8 @@ trk_status trk_join_set_defs(trk_join_part *parts, size_t count, trk_defs *unite
 void trk_join_translate(const trk_join_part *part, const trk_schema *schema, uint32_t location,
                         uint64_t *words, size_t count);
 
-/* The steps of trk_join_set_defs that concern who is who. Running out of memory sticks in the
- * united definitions. */
+/* The steps of trk_join_set_defs that concern locations and ranks. Running out of memory sticks in
+ * the united definitions. */
 
 /* Adds the locations, in order of id and with the parts' own words, and fills in their remaps. */
 void trk_join_add_locations(trk_join_part *parts, size_t count, trk_defs *united);

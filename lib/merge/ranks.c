@@ -1,4 +1,5 @@
-/* Who is who in the union: ids of locations, positions in the worlds, and the ranks users know. */
+/* The locations and the ranks of the union: their ids, their positions in the worlds, and the ranks
+ * that users know. */
 #include "lib/base/map.h"
 #include "lib/merge/part.h"
 

@@ -21,7 +21,7 @@ static size_t first_metric(const trk_batch *batch, size_t end, const trk_event *
     return end;
 }
 
-/* It holds back the metrics whose call may open the next batch. */
+/* Holds back the metrics at the end of a batch, since their call may start the next one. */
 static trk_status bind_batch(trk_lane *lane, trk_batch *batch)
 {
     const trk_defs *defs = lane->defs;
@@ -53,7 +53,7 @@ static trk_status bind_flush(trk_lane *lane, trk_batch *batch)
     return TRK_END;
 }
 
-trk_status trk_free_metrics(trk_stage *stage, trk_error *err)
+trk_status trk_make_metrics_asynchronous(trk_stage *stage, trk_error *err)
 {
     TRK_TRY(trk_stage_copy_defs(stage, err));
     for (size_t i = 0; i < stage->defs->tables[TRK_METRICS].count; i++) {
@@ -80,7 +80,8 @@ trk_status trk_add_metric_binding(trk_repair *repair, bool *loses_samples, trk_e
                                            .results = TRK_REPAIR_RESULTS,
                                            .batch = bind_batch,
                                            .flush = bind_flush };
-    static const trk_stage_ops freeing = { .size = sizeof(trk_stage), .prepare = trk_free_metrics };
+    static const trk_stage_ops unbinding = { .size = sizeof(trk_stage),
+                                             .prepare = trk_make_metrics_asynchronous };
     const trk_defs *defs = repair->pipeline->input->defs;
     const trk_cuts *cuts = repair->cuts;
     bool contexts = trk_defs_count(defs, TRK_CALLING_CONTEXTS) > 0;
@@ -88,7 +89,7 @@ trk_status trk_add_metric_binding(trk_repair *repair, bool *loses_samples, trk_e
     if (!has_synchronous_metrics(defs))
         return TRK_OK;
     if (cuts[contexts ? TRK_EV_CALLING_CONTEXT_ENTER : TRK_EV_ENTER] == TRK_CUTS_ALL)
-        return trk_pipeline_add(repair->pipeline, &freeing, NULL, err);
+        return trk_pipeline_add(repair->pipeline, &unbinding, NULL, err);
     if (!cuts[TRK_EV_ENTER] && !cuts[TRK_EV_METRIC] && !cuts[TRK_EV_CALLING_CONTEXT_ENTER] &&
         !cuts[TRK_EV_CALLING_CONTEXT_SAMPLE])
         return TRK_OK;

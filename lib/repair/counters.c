@@ -227,7 +227,7 @@ static void end_slot(void *self)
     trk_side_cursor_free(&slot->cursor);
 }
 
-static trk_status free_from_calls(counters_stage *s, trk_error *err)
+static trk_status make_lone_asynchronous(counters_stage *s, trk_error *err)
 {
     trk_stage *stage = &s->stage;
 
@@ -264,7 +264,7 @@ static trk_status counters_prepare(trk_stage *stage, trk_error *err)
     TRK_TRY(
         trk_side_file_open(&s->file, stage->ctx->memory, trk_defs_count(defs, TRK_LOCATIONS), err));
     TRK_TRY(trk_pipeline_survey(stage->pipeline, &survey, s, err));
-    return free_from_calls(s, err);
+    return make_lone_asynchronous(s, err);
 }
 
 /* Gives a sample its values from the side file. */

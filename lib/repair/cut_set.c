@@ -39,7 +39,8 @@ static uint64_t state_of(const trk_event_group *group)
            (group->key_count > 1 ? SPREADS : 0);
 }
 
-/* It does not matter which groups a run of cut ones holds, so all of them fit into one. */
+/* The partners need to know only that a group is cut, not which one it is. So cut groups lose their
+ * names here, and all fit into one run. */
 static void tell_partners(trk_partner_lane *own, trk_group_run run)
 {
     if (run.value & CUT) {

@@ -1,6 +1,8 @@
-/* Calls nest by task. Once the events of a task are gone, its calls run on the frames of the task
- * that it interrupted, so they are left whenever it is suspended, and entered when it goes on.
- * Those around a thread team stay open, as on an implicit task. */
+/* Moves the calls of a task whose events are marked to the task that it interrupted.
+ *
+ * Calls nest by task. Without its switches, the calls of a task would overlap those of others. So
+ * they are left whenever it is suspended, and entered again when it resumes. Calls around a thread
+ * team stay open, as on an implicit task. */
 #include "lib/calls/synthetic.h"
 #include "lib/repair/stages.h"
 

@@ -37,8 +37,8 @@ static uint64_t add(uint64_t type, uint64_t a, uint64_t b, int sign)
                : a + (uint64_t)sign * b;
 }
 
-/* The value `ticks` into a way from a to b that takes `length`. Adjacent windows get the same one,
- * so their parts add up whatever the rounding. */
+/* Interpolates between a and b, which are `length` ticks apart, at `ticks` after a. Adjacent
+ * windows get the same value at their common edge, so their parts add up whatever the rounding. */
 static uint64_t between(uint64_t type, uint64_t a, uint64_t b, uint64_t ticks, uint64_t length)
 {
     if (ticks == 0 || ticks >= length)

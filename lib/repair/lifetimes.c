@@ -1,7 +1,8 @@
 #include "lib/repair/lifetimes.h"
 
-/* An origin has the status flags in its low half. Above them is the mode, or the duplicated handle.
- * Of several the greatest counts, so that the order of lanes does not matter. */
+/* An origin says how a handle was created. Its low half has the status flags, and above them is the
+ * mode or the duplicated handle. If a handle has several origins, the greatest counts, so that the
+ * order of lanes does not matter. */
 #define CREATED ((uint64_t)2 << 62)
 #define DUPLICATED ((uint64_t)1 << 62)
 enum { SOURCE_MASK = (1 << 30) - 1 };

@@ -35,6 +35,6 @@ typedef struct {
 trk_status trk_add_repair(trk_repair *repair, trk_error *err);
 
 /* For the `prepare` of a stage that parts metrics from their calls: makes them asynchronous. */
-trk_status trk_free_metrics(trk_stage *stage, trk_error *err);
+trk_status trk_make_metrics_asynchronous(trk_stage *stage, trk_error *err);
 
 #endif

@@ -64,7 +64,7 @@ trk_status trk_add_shrinking(trk_repair *repair, trk_error *err);
  * Sets *loses_samples if it may mark any. */
 trk_status trk_add_metric_binding(trk_repair *repair, bool *loses_samples, trk_error *err);
 
-/* Sees to unwind distances, removes the marked events, and reports. */
+/* Corrects unwind distances, removes the marked events, and reports. */
 trk_status trk_add_sweep(trk_repair *repair, trk_error *err);
 
 #endif

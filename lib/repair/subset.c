@@ -1,5 +1,6 @@
 #include "lib/repair/subset.h"
 
+#include "lib/model/details.h"
 #include "lib/model/ranks.h"
 
 uint32_t trk_first_chosen_thread(const trk_selection *s, uint32_t location)
@@ -19,7 +20,7 @@ static bool stays(const trk_selection *s, trk_table table, uint64_t ref)
 }
 
 /* The location that takes a member's place, or TRK_NONE. Where ranks are processes, another thread
- * stands in for a master that goes. */
+ * takes the rank of a master that goes. */
 static uint32_t successor(const trk_selection *s, const trk_def *group, uint32_t location)
 {
     const trk_ranks *ranks = s->defs->ranks;
@@ -33,11 +34,11 @@ static uint32_t successor(const trk_selection *s, const trk_def *group, uint32_t
         return TRK_NONE;
 
     uint32_t world = trk_world_ref(s->defs->ranks, group);
-    uint32_t heir = trk_first_chosen_thread(s, location);
-    uint32_t place = trk_group_position(ranks, world, heir);
+    uint32_t thread = trk_first_chosen_thread(s, location);
+    uint32_t place = trk_group_position(ranks, world, thread);
     bool has_rank =
-        trk_group_location(ranks, trk_defs_listed(s->defs, TRK_GROUPS, world), place) == heir;
-    return has_rank ? TRK_NONE : heir;
+        trk_group_location(ranks, trk_defs_listed(s->defs, TRK_GROUPS, world), place) == thread;
+    return has_rank ? TRK_NONE : thread;
 }
 
 /* A member that the definitions do not resolve stays. */
@@ -83,7 +84,7 @@ static void keep_locations(trk_selection *s)
     for (uint32_t location = 0; location < trk_defs_count(defs, TRK_LOCATIONS); location++) {
         uint64_t own = trk_defs_listed(defs, TRK_LOCATIONS, location)->words[TRK_LOCATION_GROUP];
         uint32_t home = defs->ranks->processes[defs->ranks->process_of[location]].group;
-        s->cuts_groups |= s->fates[location] & TRK_WITNESS;
+        s->cuts_groups |= s->fates[location] & TRK_FOR_MATCHING;
         if (!(s->fates[location] & TRK_STAYS))
             continue;
         s->keep[TRK_LOCATIONS][location] = true;
@@ -202,7 +203,7 @@ static bool renumber_coordinate(const trk_selection *s, uint64_t *words)
     return *rank != TRK_NONE || topology == TRK_NONE;
 }
 
-/* A metric that stays without what it describes then describes that one's node. */
+/* If the location or the process that a metric describes goes, the metric describes its node. */
 static void rescope_instance(const trk_selection *s, uint64_t *words)
 {
     uint64_t scope = words[TRK_INSTANCE_SCOPE], target = words[TRK_INSTANCE_TARGET];
@@ -223,21 +224,16 @@ static void rescope_instance(const trk_selection *s, uint64_t *words)
 static void shrink_details(const trk_selection *s, trk_defs *defs)
 {
     const trk_ranks *ranks = s->defs->ranks;
-    trk_def_vec *details = &defs->tables[TRK_DETAILS];
     bool records = false;
-    size_t kept = 0;
 
     for (uint32_t i = 0; i < ranks->process_count; i++)
         records |= trk_first_chosen_thread(s, ranks->processes[i].master) == TRK_NONE;
 
     uint32_t name = records ? trk_defs_add_string(defs, TRK_ORIGINAL_RANK_PROPERTY) : TRK_NONE;
-    for (size_t i = 0; i < details->count; i++) {
-        trk_def def = details->items[i];
-        if (def.kind == TRK_DEF_CART_COORDINATE ? renumber_coordinate(s, def.words)
-                                                : !records || !trk_is_original_rank(defs, &def))
-            details->items[kept++] = def;
-    }
-    details->count = kept;
+    TRK_REMOVE_DETAILS(defs, def,
+                       def->kind == TRK_DEF_CART_COORDINATE
+                           ? !renumber_coordinate(s, def->words)
+                           : records && trk_is_original_rank(defs, def));
     for (uint32_t i = 0; records && i < ranks->process_count; i++)
         if (ranks->processes[i].group != TRK_NONE && ranks->processes[i].rank != TRK_NONE)
             trk_defs_emit(defs, TRK_DEF_LOCATION_GROUP_PROPERTY, 0, ranks->processes[i].group, name,

@@ -7,10 +7,11 @@
 
 /* What becomes of a location, as bits. One without any is not even read. */
 enum {
-    TRK_CHOSEN = 1,  /* it stays, with its events */
-    TRK_GUEST = 2,   /* it stays for the metrics that it records about a chosen one */
-    TRK_WITNESS = 4, /* a thread that goes, but whose messages count for a process that stays */
-    TRK_STAYS = TRK_CHOSEN | TRK_GUEST
+    TRK_CHOSEN = 1,      /* it stays, with its events */
+    TRK_FOR_METRICS = 2, /* it stays for the metrics that it records about a chosen one */
+    TRK_FOR_MATCHING =
+        4, /* a thread that goes, but whose messages count for a process that stays */
+    TRK_STAYS = TRK_CHOSEN | TRK_FOR_METRICS
 };
 
 typedef struct trk_selection {
@@ -21,8 +22,8 @@ typedef struct trk_selection {
 
     /* By group, for those that list ranks: by position, the new one or TRK_NONE. */
     uint32_t **positions;
-    uint32_t *sizes;                   /* by group: how many of those stay */
-    bool cuts_groups;                  /* a communicator loses a member, or there is a witness */
+    uint32_t *sizes;  /* by group: how many of those stay */
+    bool cuts_groups; /* a communicator loses a member, or a thread is read for matching */
     trk_walk rank_field[TRK_EV_COUNT]; /* by kind; no event has two */
 } trk_selection;
 

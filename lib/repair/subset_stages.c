@@ -1,4 +1,5 @@
-/* The two stages of a subset. Between them the repair sees the ranks as they were. */
+/* The two stages that remove locations. The first removes their events, and the second renumbers
+ * the ranks. The stages between them see the ranks of the input. */
 #include "lib/model/ranks.h"
 #include "lib/repair/stages.h"
 #include "lib/repair/subset.h"
@@ -9,8 +10,10 @@ typedef struct {
     bool raw;
 } subset_stage;
 
-/* A team goes with the thread that forked it, and only shrinks without any other. */
-static bool testifies(const trk_defs *defs, const trk_batch *batch, const trk_event *ev)
+/* Whether the repair needs this event of a thread that goes. A team is removed only if its master
+ * thread goes, so the repair must not see the team events of a worker. */
+static bool is_needed_for_matching(const trk_defs *defs, const trk_batch *batch,
+                                   const trk_event *ev)
 {
     trk_event_kind kind = trk_kind(ev);
     uint32_t location = trk_location(ev);
@@ -35,7 +38,7 @@ static bool isolate(const trk_lane *lane, const trk_batch *batch, trk_event *ev)
     }
     if (!(fate & TRK_CHOSEN)) {
         trk_cut(ev);
-        return fate & TRK_WITNESS && testifies(defs, batch, ev);
+        return fate & TRK_FOR_MATCHING && is_needed_for_matching(defs, batch, ev);
     }
     if (!s->raw && trk_is_wide(ev) && trk_subset_lacks(s->selection, batch, ev))
         trk_cut_to_repair(lane, ev);

@@ -1,4 +1,5 @@
-/* The end of the repair: unwind distances come to span the marked events, and those go. */
+/* The last stage of the repair. It corrects the unwind distances for the marked events, removes
+ * those events, and reports how many the repair has marked. */
 #include <inttypes.h>
 
 #include "lib/calls/synthetic.h"

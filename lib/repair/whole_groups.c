@@ -27,7 +27,7 @@ static bool may_cut_family(const trk_cuts *cuts, unsigned family)
     return false;
 }
 
-/* There is nothing to find out about a class of events that goes as a whole. */
+/* No survey is needed if the filters cut only whole classes of events. */
 static bool needs_survey(const trk_cuts *cuts)
 {
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++) {

@@ -38,7 +38,7 @@ static uint64_t key_of(trk_table table, uint64_t ref)
     return (uint64_t)table << 32 | ref;
 }
 
-static void witness(evidence *e, uint64_t key, uint64_t value)
+static void note_greatest(evidence *e, uint64_t key, uint64_t value)
 {
     uint64_t *most = trk_map_slot_for(&e->of, key);
 
@@ -65,11 +65,11 @@ static void survey_metric(const trk_defs *defs, survey_lane *s, trk_payload metr
             for (uint64_t code = 1; code <= 2; code++)
                 shape |= (metric.fields[TRK_METRIC_VALUES + 2 * i] == value_types[code]) * code
                          << 2 * i;
-        witness(&s->seen, key_of(TRK_METRICS, ref), shape);
+        note_greatest(&s->seen, key_of(TRK_METRICS, ref), shape);
     } else if (!s->has_calls) {
         s->seen.failed |= !trk_map_put(&s->early_metrics, ref, 1);
     } else if (!trk_map_find(&s->early_metrics, ref)) {
-        witness(&s->seen, key_of(TRK_METRICS, ref), 1);
+        note_greatest(&s->seen, key_of(TRK_METRICS, ref), 1);
     }
 }
 
@@ -81,12 +81,13 @@ static void survey_wide(const trk_defs *defs, survey_lane *s, trk_event_kind kin
         survey_metric(defs, s, p);
     if (is_message && is_placeholder(defs, TRK_COMMS, p.fields[TRK_MSG_COMM]) &&
         p.fields[TRK_MSG_PEER] != UINT32_MAX)
-        witness(&s->seen, key_of(TRK_COMMS, p.fields[TRK_MSG_COMM]), p.fields[TRK_MSG_PEER] + 1);
+        note_greatest(&s->seen, key_of(TRK_COMMS, p.fields[TRK_MSG_COMM]),
+                      p.fields[TRK_MSG_PEER] + 1);
     for (size_t i = 0; i < p.attribute_count; i++) {
         const uint64_t *attribute = p.attributes + i * TRK_ATTR_WORDS;
         if (is_placeholder(defs, TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]))
-            witness(&s->seen, key_of(TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]),
-                    attribute[TRK_ATTR_TYPE]);
+            note_greatest(&s->seen, key_of(TRK_ATTRIBUTES, attribute[TRK_ATTR_REF]),
+                          attribute[TRK_ATTR_TYPE]);
     }
 }
 
@@ -115,7 +116,7 @@ static trk_status survey_gather(trk_lane *lane)
 
     for (size_t i = 0; i < s->seen.of.capacity; i++)
         if (s->seen.of.slots[i].used)
-            witness(&d->seen, s->seen.of.slots[i].key, s->seen.of.slots[i].value);
+            note_greatest(&d->seen, s->seen.of.slots[i].key, s->seen.of.slots[i].value);
     d->events += s->events;
     if (s->events)
         d->first_time = TRK_MIN(d->first_time, s->first_time);
@@ -342,7 +343,8 @@ static void mend_comms(trk_defs *defs)
     }
 }
 
-/* They also refuse a window or a topology without a communicator. mend_comms completes this one. */
+/* Other tools also refuse a window or a topology without a communicator. The one that this adds
+ * gets its group from mend_comms. */
 static void mend_comm_users(trk_defs *defs)
 {
     static const trk_table tables[] = { TRK_RMA_WINS, TRK_CART_TOPOLOGIES };
@@ -410,7 +412,7 @@ static bool metric_fits(const trk_defs *defs, trk_payload metric)
            trk_mistyped_member(defs, class, metric.fields) == TRK_NONE;
 }
 
-/* A collective that went would take the later ones out of step, so it only loses a bad root. */
+/* Removing a collective would mismatch the later ones, so a bad root only becomes undefined. */
 static bool rank_fits(const trk_defs *defs, const trk_event *ev, trk_walk walk, uint64_t *fields)
 {
     trk_event_kind kind = trk_kind(ev);

@@ -1,7 +1,7 @@
 /* Damage can leave records that are well-formed and contradict each other, such as a collective
- * whose members disagree on its root. So the check has the last word: the events at the places that
- * it names go, with all that belongs to them. If that does not settle a kind of fault within a few
- * rounds, all events of that kind go. */
+ * whose members disagree on its root. So this runs the check, and removes the events at the places
+ * that it names, with all that belongs to them. If a kind of fault remains after a few rounds, all
+ * events of that kind go. */
 #include "lib/analysis/check/check.h"
 #include "lib/match/requests.h"
 #include "lib/open/dry_run.h"
@@ -15,8 +15,9 @@ enum { MESSAGES = TRK_FAMILY_COUNT, COLLECTIVES };
 
 #define OF(family) (1u << TRK_FAMILY_##family)
 
-/* Calls do not go; they are balanced anew, which only tasks can confuse. */
-static const uint32_t suspects[TRK_FIRST_WARNING] = {
+/* The events that are removed for each fault. Calls are not removed but balanced again, and only
+ * task events can make that fail. */
+static const uint32_t removed_for[TRK_FIRST_WARNING] = {
     [TRK_FAULT_STRAY_LEAVE] = OF(TASK),
     [TRK_FAULT_NESTING] = OF(TASK),
     [TRK_FAULT_OPEN_CALL] = OF(TASK),
@@ -82,7 +83,7 @@ static void leftovers_release(trk_stage *stage)
     trk_map_free(&((leftovers_stage *)stage)->by_place);
 }
 
-static bool accuse(leftovers_stage *l, const trk_finding *finding, uint32_t set, bool by_place)
+static bool add_finding(leftovers_stage *l, const trk_finding *finding, uint32_t set, bool by_place)
 {
     if (finding->count && (!by_place || finding->places.count == 0))
         l->everywhere |= set;
@@ -115,7 +116,7 @@ static trk_status add_round(trk_pipeline *pipeline, const trk_verdict *verdict, 
 
     leftovers_stage *l = (leftovers_stage *)trk_input_stage(pipeline->input);
     for (trk_fault fault = 0; fault < TRK_FIRST_WARNING; fault++)
-        if (!accuse(l, &verdict->findings[fault], suspects[fault], by_place))
+        if (!add_finding(l, &verdict->findings[fault], removed_for[fault], by_place))
             return trk_fail_memory(err);
     TRK_TRY(trk_salvage_repair(pipeline, err));
     if (first_fault(verdict, TRK_FAULT_STRAY_LEAVE) > TRK_FAULT_METRIC_SYNC)
@@ -125,8 +126,8 @@ static trk_status add_round(trk_pipeline *pipeline, const trk_verdict *verdict, 
 }
 
 /* TRK_END if the trace is sound, or if this was the last round. */
-static trk_status hold_round(trk_pipeline *pipeline, unsigned round, trk_verdict *verdict,
-                             trk_error *err)
+static trk_status check_and_add_round(trk_pipeline *pipeline, unsigned round, trk_verdict *verdict,
+                                      trk_error *err)
 {
     trk_dry_run run;
 
@@ -150,7 +151,7 @@ trk_status trk_salvage_leftovers(trk_pipeline *pipeline, trk_error *err)
 
     for (unsigned round = 0; st == TRK_OK; round++) {
         trk_verdict verdict = { 0 };
-        st = hold_round(pipeline, round, &verdict, err);
+        st = check_and_add_round(pipeline, round, &verdict, err);
         trk_verdict_free(&verdict);
     }
     return st == TRK_END ? TRK_OK : st;

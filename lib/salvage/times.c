@@ -6,7 +6,8 @@
 /* The events that are weighed on each side of a fall. */
 enum { REACH = 64 };
 
-/* No later event exposes a location's last timestamp, so only such a leap makes it wild. */
+/* Time cannot fall after a location's last timestamp, so that is wild only if it jumps by a
+ * year. */
 enum { SECONDS_A_YEAR = 365 * 24 * 3600 };
 
 typedef struct {

@@ -77,8 +77,9 @@ static inline bool is_same(const trk_lane *lane, const trk_event *ev, const trk_
     return *words == *own && memcmp(words, own, trk_wide_words(*own) * sizeof *own) == 0;
 }
 
-/* Where two events of one time differ, either guess gives the whole back. The filters remove other
- * events far more often than calls. No carrier may part a metric from its call. */
+/* Guesses whether the filters have removed the original, or else added `ev`. At equal times either
+ * guess lets --join restore the trace, and the filters remove other events far more often than
+ * calls. A carrier must not come between a metric and its call. */
 static bool seems_gone(const carrying_slot *at, const trk_event *ev, const trk_event *original)
 {
     trk_event_kind kind = trk_kind(original);
@@ -158,7 +159,8 @@ static trk_status carry_more(trk_lane *lane, trk_batch *batch)
                                                                      : TRK_END;
 }
 
-/* What is left goes after all events of the piece, so that the lane stays in time order. */
+/* The remaining originals get carriers after all events of the piece, so that the lane stays in
+ * time order. */
 static trk_status carry_rest(trk_lane *lane, trk_batch *batch)
 {
     const carrying *c = lane->self;

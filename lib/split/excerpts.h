@@ -13,8 +13,9 @@ typedef struct {
     bool incomplete;
 } trk_excerpts;
 
-/* Scans a pipeline that ends with an input that can seek. The slabs start at these times, but for
- * the first, and borrow them. Call trk_excerpts_free on the zeroed result in any case. */
+/* Scans a pipeline that ends with an input that can seek. Each time in `starts` begins a slab, and
+ * the first slab also holds all that is earlier. *x arrives zeroed, and borrows `starts`;
+ * call trk_excerpts_free whatever happens. */
 trk_status trk_excerpts_find(trk_excerpts *x, trk_pipeline *pipeline, const trk_u64_vec *starts,
                              trk_error *err);
 

@@ -4,6 +4,7 @@
 
 #include "lib/io/path.h"
 #include "lib/model/builder.h"
+#include "lib/model/details.h"
 #include "lib/model/packing.h"
 #include "lib/model/ranks.h"
 #include "lib/model/references.h"
@@ -60,16 +61,11 @@ static void add_properties(trk_defs *defs, const trk_buf *bytes)
 
 void trk_add_label(trk_piece_label *label, trk_defs *defs, size_t longest_event)
 {
-    trk_def_vec *details = &defs->tables[TRK_DETAILS];
     uint32_t about = trk_defs_add_string(defs, "for tmerge --join");
     trk_buf bytes = { 0 };
-    size_t kept = 0;
 
-    /* The whole may be a piece itself. */
-    for (size_t i = 0; i < details->count; i++)
-        if (!is_label(defs, &details->items[i]))
-            details->items[kept++] = details->items[i];
-    details->count = kept;
+    /* The trace that is split may be a piece itself, with a label of its own. */
+    TRK_REMOVE_DETAILS(defs, def, is_label(defs, def));
 
     label->parameter =
         trk_defs_emit(defs, TRK_DEF_PARAMETER, trk_defs_count(defs, TRK_PARAMETERS),

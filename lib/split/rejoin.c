@@ -114,25 +114,24 @@ static int by_run_and_number(const void *a, const void *b)
     return 0;
 }
 
-/* Starts the next complaint. */
-static void complain(trk_buf *text)
+static void add_separator(trk_buf *text)
 {
     trk_buf_text(text, text->len ? "; " : "");
 }
 
-static void name_strangers(trk_buf *text, char *const *paths, const listing *all, size_t count,
-                           const listing *first, const listing *end)
+static void name_foreign(trk_buf *text, char *const *paths, const listing *all, size_t count,
+                         const listing *first, const listing *end)
 {
-    size_t strangers = count - (size_t)(end - first), named = 0;
+    size_t foreign = count - (size_t)(end - first), named = 0;
 
     for (const listing *one = all; one < all + count && named < 3; one++)
         if (one < first || one >= end)
             trk_buf_printf(text, "%s%s", named++ ? ", " : "", paths[one->operand]);
-    if (named < strangers)
-        trk_buf_printf(text, " and %zu more", strangers - named);
-    if (strangers)
+    if (named < foreign)
+        trk_buf_printf(text, " and %zu more", foreign - named);
+    if (foreign)
         trk_buf_printf(text, " %s from another run or another split than %s",
-                       strangers > 1 ? "are" : "is", paths[first->operand]);
+                       foreign > 1 ? "are" : "is", paths[first->operand]);
 }
 
 static void name_gaps(trk_buf *text, char *const *paths, const listing *first, const listing *end)
@@ -147,13 +146,13 @@ static void name_gaps(trk_buf *text, char *const *paths, const listing *first, c
         for (const listing *one = at; at < end && at->number == number; at++) {
             if (at == one || doubled++ >= 3)
                 continue;
-            complain(text);
+            add_separator(text);
             trk_buf_printf(text, "%s and %s are both piece %" PRIu64, paths[one->operand],
                            paths[at->operand], number);
         }
     }
     if (missing.count) {
-        complain(text);
+        add_separator(text);
         trk_buf_printf(text, "of the pieces 0-%" PRIu64 ", ", first->count - 1);
         trk_buf_ranges(text, missing.items, missing.count, sizeof *missing.items, 12);
         trk_buf_text(text, missing.count > 1 ? " are missing" : " is missing");
@@ -177,7 +176,7 @@ static trk_status check_complete(char *const *paths, listing *all, size_t count,
             end = to;
         }
     }
-    name_strangers(&text, paths, all, count, first, end);
+    name_foreign(&text, paths, all, count, first, end);
     name_gaps(&text, paths, first, end);
 
     trk_status st = text.failed ? trk_fail_memory(err)

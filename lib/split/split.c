@@ -111,7 +111,7 @@ static trk_status measure_bundle(const splitting *s, trk_piece *piece, _Atomic u
     return st;
 }
 
-/* With room for the label, whose final bytes may compress less well. */
+/* The result has a margin, because the final label differs and may compress less well. */
 static trk_status measure_piece(splitting *s, trk_target *target, trk_window window,
                                 uint64_t *bytes, trk_error *err)
 {
@@ -133,22 +133,15 @@ static trk_status measure_piece(splitting *s, trk_target *target, trk_window win
     return st;
 }
 
-/* The first of the candidates from `at` on that is later than a time, or their count. */
-static size_t later_than(const trk_u64_vec *times, size_t at, uint64_t time)
-{
-    while (at < times->count && times->items[at] <= time)
-        at++;
-    return TRK_MIN(at, times->count);
-}
-
 /* Finds the candidate at which the piece from `first` ends, so that it fits and is nearly full.
  * *length is the first guess for their distance, and gets the next. */
 static trk_status fit_piece(splitting *s, trk_target *target, const trk_u64_vec *times,
                             size_t first, size_t *length, size_t *fits, trk_error *err)
 {
-    size_t least = later_than(times, first, times->items[first]), too_far = times->count + 1;
+    size_t least = first, too_far = times->count + 1;
     uint64_t most = s->rule->number, bytes = 0;
 
+    TRK_BISECT(least, times->count, i, times->items[i] <= times->items[first]);
     *fits = 0;
     for (int tries = 0; !*fits || (tries < 6 && *fits < times->count); tries++) {
         size_t end = TRK_CLAMP(first + *length, TRK_MAX(least, *fits + 1), too_far - 1);
@@ -249,7 +242,7 @@ static trk_status plan(splitting *s, trk_error *err)
     return TRK_OK;
 }
 
-/* A name that is taken shows before any piece is written. */
+/* Opens all outputs first, so that an existing file is an error before any piece is written. */
 static trk_status open_pieces(splitting *s, trk_buf *summary, trk_error *err)
 {
     trk_context *ctx = s->whole->ctx;

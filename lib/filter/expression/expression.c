@@ -209,7 +209,8 @@ static bool is_accessory(trk_event_kind kind)
     }
 }
 
-/* An accessory must not take its operation away for a field that only the other event has. */
+/* An event that only starts or ends an operation is tested only if it has all the fields. Otherwise
+ * it would remove its operation for lack of a field that the other event has. */
 bool trk_expression_touches(const trk_expression *e, trk_event_kind kind, bool attributed)
 {
     bool any = false, all = true;
@@ -264,7 +265,8 @@ static trk_status take_number(const trk_syntax *syntax, const trk_comparison *c,
     return TRK_OK;
 }
 
-/* Spares the patterns and the paths for each event. An attribute may refer to any table. */
+/* Works out the result for each kind or each definition in advance, so that no pattern is matched
+ * and no path is followed for an event. */
 static bool tabulate(test *t, const trk_defs *defs, trk_arena *arena)
 {
     const trk_operand *operand = &t->sides[0];
