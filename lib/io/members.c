@@ -5,12 +5,37 @@
 
 #include "lib/base/intern.h"
 
+bool trk_owns_entry(const trk_layout *layout, const char *name, const char *entry)
+{
+    char as_folder[NAME_MAX + 2];
+
+    if (strlen(entry) > NAME_MAX)
+        return layout->owns(name, entry);
+    memcpy(stpcpy(as_folder, entry), "/", 2);
+    return layout->owns(name, entry) || layout->owns(name, as_folder);
+}
+
+typedef struct {
+    const trk_layout *layout;
+    const char *name;
+} named_trace;
+
+static bool is_own_entry(const void *self, const char *entry)
+{
+    const named_trace *trace = self;
+
+    return trk_owns_entry(trace->layout, trace->name, entry);
+}
+
 /* within is "", or a member with its slash. */
 static trk_status list_within(const trk_layout *layout, const char *folder, const char *name,
                               const char *within, trk_names *members, trk_error *err)
 {
     trk_names names = { 0 };
-    trk_status st = trk_list_folder(trk_join_path(folder, within).text, &names, err);
+    /* The outermost folder may hold thousands of other traces, such as the pieces of tsplit. */
+    trk_status st =
+        trk_list_matching(trk_join_path(folder, within).text, *within ? NULL : is_own_entry,
+                          &(named_trace){ layout, name }, &names, err);
 
     for (size_t i = 0; i < names.count && st == TRK_OK; i++) {
         trk_path member = trk_pathf("%s%s/", within, names.items[i]);

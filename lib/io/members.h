@@ -15,6 +15,10 @@ typedef struct {
     const char *key;
 } trk_layout;
 
+/* Whether an entry beside the trace called name belongs to it, as a file or as a folder. It goes by
+ * the names alone. The layout must have `owns`. */
+bool trk_owns_entry(const trk_layout *layout, const char *name, const char *entry);
+
 /* Adds what is there of the trace called name in a folder. Folders follow their content. */
 trk_status trk_list_members(const trk_layout *layout, const char *folder, const char *name,
                             trk_names *members, trk_error *err);

@@ -34,12 +34,8 @@ static const trk_format *format_of_file(const search *s, const char *name)
 /* Looking at each of a large trace's own files would take minutes on a parallel file system. */
 static bool belongs_to(const trk_format *format, const char *main_file, const char *name)
 {
-    char folder[258];
-
-    if (!format->layout.owns || format->layout.key || strlen(name) + 2 > sizeof folder)
-        return false;
-    memcpy(stpcpy(folder, name), "/", 2);
-    return format->layout.owns(main_file, name) || format->layout.owns(main_file, folder);
+    return format->layout.owns && !format->layout.key &&
+           trk_owns_entry(&format->layout, main_file, name);
 }
 
 static bool is_real_folder(const char *path)
