@@ -236,14 +236,7 @@ uint64_t trk_driver_events_read(const trk_driver *d)
 
 trk_status trk_driver_open_report(trk_driver *d, const char *path, trk_error *err)
 {
-    static const trk_layout one_file;
-    trk_output_request request = { .layout = &one_file,
-                                   .force = trk_settings_get(&d->ctx.settings, "force"),
-                                   .inputs = &d->ctx.read_files,
-                                   .codec = trk_codec_by_name(path) };
-
-    return trk_is_root_rank(&d->ctx) ? trk_output_open(&d->target.output, path, &request, err)
-                                     : TRK_OK;
+    return trk_target_open_report(&d->target, &d->ctx, path, err);
 }
 
 trk_status trk_driver_write_report(trk_driver *d, trk_buf *text, trk_error *err)

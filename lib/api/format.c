@@ -172,7 +172,8 @@ static trk_status check_names(const char *name, const char *suffix, trk_error *e
         return trk_fail(err, TRK_E_USAGE, "a format needs a name");
     if (suffix && (*suffix != '.' || !suffix[1] || strpbrk(suffix, "/*?[\\")))
         return trk_fail(err, TRK_E_USAGE, "%s: '%s' is not a suffix such as .log", name, suffix);
-    if (suffix && (trk_codec_by_name(suffix) || trk_bundle_by_name(suffix)))
+    if (suffix && (trk_codec_by_name(suffix) || trk_other_compression_by_name(suffix) ||
+                   trk_bundle_by_name(suffix)))
         return trk_fail(err, TRK_E_USAGE, "%s: the suffix %s stands for compression or a bundle",
                         name, suffix);
     for (const trk_format *const *format = trk_formats; *format; format++) {

@@ -1,4 +1,6 @@
 /* Setting the fields of a record. */
+#include <math.h>
+
 #include "lib/api/field.h"
 #include "lib/base/locale.h"
 #include "lib/base/number.h"
@@ -18,6 +20,16 @@ static bool is_undefined(argument given)
                : given.type == TRK_TYPE_UINT64 && given.bits == UINT64_MAX;
 }
 
+/* A whole number gets all its digits. Its shortest form may be 1e+15, which is no integer. */
+static char *put_real(char *at, double real)
+{
+    if (real >= 1 && real < 0x1p64 && real == trunc(real))
+        return trk_put_u64(at, (uint64_t)real);
+    if (real <= -1 && real >= -0x1p63 && real == trunc(real))
+        return trk_put_i64(at, (int64_t)real);
+    return trk_put_double(at, real);
+}
+
 /* Numbers go through their text, so that one parser knows the range of each type. */
 static trk_substr as_text(argument given, char room[TRK_NUMBER_MAX + 1])
 {
@@ -26,7 +38,7 @@ static trk_substr as_text(argument given, char room[TRK_NUMBER_MAX + 1])
     if (given.type == TRK_TYPE_STRING)
         return trk_substr_of(given.text ? given.text : "-");
     if (given.type == TRK_TYPE_DOUBLE)
-        end = trk_put_double(room, trk_bits_to_double(given.bits));
+        end = put_real(room, trk_bits_to_double(given.bits));
     else if (given.type == TRK_TYPE_INT64)
         end = trk_put_i64(room, (int64_t)given.bits);
     else

@@ -5,6 +5,8 @@
 
 #include "lib/base/thread_pool.h"
 
+static const trk_layout single_file;
+
 static bool has_own_suffix(const trk_format *format, const char *name, size_t len)
 {
     for (size_t i = 0; i < TRK_COUNT(format->suffixes) && format->suffixes[i]; i++) {
@@ -162,7 +164,6 @@ static trk_status open_plain(trk_target *target, trk_context *ctx, const char *p
 static trk_status open_bundle(trk_target *target, trk_context *ctx, const char *path,
                               trk_output_request request, trk_error *err)
 {
-    static const trk_layout single_file;
     const trk_format *format = target->format;
     const char *name = trk_base_name(path), *suffix = format->suffixes[0];
     size_t len = strlen(name) - strlen(target->bundle_kind->suffix);
@@ -206,6 +207,23 @@ trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *pat
     TRK_TRY(read_level(ctx, bundle, &request, err));
     return bundle ? open_bundle(target, ctx, path, request, err)
                   : open_plain(target, ctx, path, request, err);
+}
+
+trk_status trk_target_open_report(trk_target *target, trk_context *ctx, const char *path,
+                                  trk_error *err)
+{
+    const char *other =
+        trk_bundle_by_name(path) ? "tar or zip" : trk_other_compression_by_name(path);
+    trk_output_request request = { .layout = &single_file,
+                                   .force = trk_settings_get(&ctx->settings, "force") != NULL,
+                                   .inputs = &ctx->read_files,
+                                   .codec = trk_codec_by_name(path) };
+
+    if (other)
+        return trk_fail(err, TRK_E_USAGE,
+                        "%s: a report cannot be written with %s; use .gz or .zst alone", path,
+                        other);
+    return trk_is_root_rank(ctx) ? trk_output_open(&target->output, path, &request, err) : TRK_OK;
 }
 
 static trk_status write_bundle(trk_target *target, unsigned threads, trk_error *err)

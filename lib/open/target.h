@@ -23,6 +23,11 @@ typedef struct {
 trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *path,
                            const char *format, trk_error *err);
 
+/* Opens target->output as one file that is not a trace, on the root rank only. A suffix such as .gz
+ * compresses it. */
+trk_status trk_target_open_report(trk_target *target, trk_context *ctx, const char *path,
+                                  trk_error *err);
+
 /* Writes the pipeline's trace, and puts it in place. */
 trk_status trk_target_write(trk_target *target, trk_pipeline *pipeline, trk_error *err);
 

@@ -108,6 +108,13 @@ single_file_suffixes() {
     fails_with 'cannot be written with xz' tconv t.txt u.txt.xz
 }
 
+@test "a report is never plain text under the name of a compressed file" {
+    fails_with 'r.xz: a report cannot be written with xz' tanalyze "$DATA/demo" -t json -o r.xz
+    fails_with 'with tar or zip' tinfo "$DATA/demo" -t text -o r.tar.gz
+    fails_with 'with tar or zip' tcheck "$DATA/demo" -t text -o r.zip
+    run ! ls r.*
+}
+
 @test "standard streams may be non-blocking" {
     cat >slowly.py <<'END'
 import fcntl, os, subprocess, sys, time

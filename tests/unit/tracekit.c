@@ -331,6 +331,23 @@ static void a_trace_appears_when_it_is_finished(void)
     trk_writer_close(w);
 }
 
+static void a_whole_double_of_any_size_fits_an_integer_field(void)
+{
+    trk_writer *w = open_writer();
+
+    trk_record_set_real(trk_writer_event(w, "omp_task_create", 5, 7), "task", 0x1p63);
+    trk_record_set_real(trk_writer_event(w, "program_end", 5, 7), "status", -1e15);
+    CHECK_OK(trk_writer_finish(w, &err), &err);
+    trk_writer_close(w);
+    check_file("new.txt", "task=9223372036854775808\n");
+    check_file("new.txt", "status=-1000000000000000\n");
+    CHECK(remove("new.txt") == 0);
+
+    trk_record_set_real(trk_writer_event(w = open_writer(), "omp_task_create", 5, 7), "task",
+                        0x1p64);
+    check_refused(w, "is not a whole number");
+}
+
 static void handles_that_did_not_open_do_no_harm(void)
 {
     trk_reader *reader;
@@ -435,6 +452,7 @@ static void a_format_takes_a_free_name_and_loses_what_it_does_not_read(void)
         { "x", ".JSON", "belongs to chrome" },
         { "x", "x", "not a suffix" },
         { "x", ".gz", "compression" },
+        { "x", ".log.xz", "compression" },
         { NULL, ".x", "needs a name" },
     };
     trk_config *config = config_with("strict", NULL);
@@ -463,6 +481,7 @@ CHECK_MAIN(CASE(fields_of_every_type_are_read_by_name),
            CASE(a_refused_conversion_says_why_and_writes_nothing),
            CASE(a_writer_refuses_values_that_do_not_fit),
            CASE(a_writer_refuses_records_out_of_place), CASE(a_trace_appears_when_it_is_finished),
+           CASE(a_whole_double_of_any_size_fits_an_integer_field),
            CASE(handles_that_did_not_open_do_no_harm),
            CASE(a_stage_changes_events_and_leaves_follow_their_enters),
            CASE(a_stage_that_goes_wrong_leaves_no_output),
