@@ -219,8 +219,8 @@ static uint64_t text_size(const trk_input *input, uint32_t index)
 
 static const trk_input_ops text_ops = { text_open, text_release, text_size };
 
-/* Returns TRK_END after the last line, or TRK_OK if earlier lines have to be seen in a new light.
- */
+/* Returns TRK_OK if the lines have to be read again, because the clock or the type of a definition
+ * has changed, and otherwise TRK_END. One pass takes the changes of any number of types. */
 static trk_status survey_pass(reader *r, trk_text_survey *survey, trk_error *err)
 {
     trk_text_parser *p = &r->parser;
@@ -229,7 +229,7 @@ static trk_status survey_pass(reader *r, trk_text_survey *survey, trk_error *err
     bool found;
 
     p->retyped = p->clock.changed = r->input.unordered = false;
-    while (st == TRK_OK && !p->retyped && !p->clock.changed) {
+    while (st == TRK_OK && !p->clock.changed) {
         uint64_t line = r->line;
         st = read_line(r, &ev, &found, err);
         if (st == TRK_ERROR && trk_is_damage(err)) {
@@ -246,7 +246,7 @@ static trk_status survey_pass(reader *r, trk_text_survey *survey, trk_error *err
             st =
                 trk_text_observe(survey, &p->catalog, ev.location, ev.kind, ev.payload.fields, err);
     }
-    return st;
+    return st == TRK_END && p->retyped ? TRK_OK : st;
 }
 
 static trk_status survey_events(reader *r, trk_error *err)

@@ -149,6 +149,12 @@ END
     grep -Fx $'#string\tvalue=7' got
 }
 
+@test "without a header, thousands of types that change take one more pass, not one each" {
+    awk 'BEGIN { for (i = 0; i < 20000; i++) print i, "0 enter f @a" i "=1\n" i, "0 leave f @a" i "=-1" }' >in
+    timeout 60 tconv in >got
+    [ "$(grep -c '^#attribute.*type=int64$' got)" -eq 20000 ]
+}
+
 @test "without a clock, the times choose one" {
     reads_as '0.0000000004 0 enter a' '0.0000000004|0|enter|region=a'
     reads_as '0.30000000000000004 0 enter a' '0.300000000000|0|enter|region=a'
