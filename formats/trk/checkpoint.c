@@ -19,7 +19,7 @@ void trk_trk_add_reach(trk_buf *out, trkf_reach reach)
     trk_add_num(out, reach.last_slab);
 }
 
-static void add_excerpt(trk_buf *out, const trk_excerpt *excerpt)
+static void add_excerpt(trk_buf *out, bool with_attributes, const trk_excerpt *excerpt)
 {
     uint64_t number = 0, time = 0, region;
 
@@ -35,15 +35,19 @@ static void add_excerpt(trk_buf *out, const trk_excerpt *excerpt)
         trk_add_num(out, trk_location(ev));
         trk_add_num(out, trk_kind(ev));
         trk_add_num(out, payload.field_words);
+        if (with_attributes)
+            trk_add_num(out, payload.attribute_count);
         for (size_t at = 0; at < payload.field_words; at++)
             trk_add_num(out, payload.fields[at]);
+        for (size_t at = 0; with_attributes && at < payload.attribute_count * TRK_ATTR_WORDS; at++)
+            trk_add_num(out, payload.attributes[at]);
         number = span->number;
         time = ev->time;
     }
 }
 
-void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *late,
-                         trk_excerpt *excerpt)
+void trk_trk_get_excerpt(trk_cursor *c, bool with_attributes, const trk_defs *defs,
+                         const trk_map *late, trk_excerpt *excerpt)
 {
     trk_u64_vec words = { 0 };
     trk_slab_span span = { 0 };
@@ -58,19 +62,21 @@ void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *lat
         uint64_t location = trk_get_num(c);
         trk_event_kind kind = (trk_event_kind)trkf_get_up_to(c, TRK_EV_COUNT - 1);
         uint32_t count = (uint32_t)trkf_get_count(c);
-        if (!trk_vec_reserve(&words, (size_t)count + 1) || !words.items) {
+        uint32_t attributes = with_attributes ? (uint32_t)trkf_get_count(c) : 0;
+        uint64_t sizes = trk_wide_sizes(count, attributes);
+        if (!trk_vec_reserve(&words, trk_wide_words(sizes)) || !words.items) {
             excerpt->events.failed = true;
             break;
         }
-        words.items[0] = trk_wide_sizes(count, 0);
-        for (size_t at = 1; at <= count; at++)
+        words.items[0] = sizes;
+        for (size_t at = 1; at < trk_wide_words(sizes); at++)
             words.items[at] = trk_get_num(c);
         c->failed |= location >= trk_defs_count(defs, TRK_LOCATIONS) ||
                      !trk_accept_event(defs, late, kind, words.items);
         if (c->failed)
             break;
         trk_batch_add(&excerpt->events, time, (uint32_t)location, kind,
-                      (trk_payload){ words.items + 1, count, NULL, 0 });
+                      (trk_payload){ words.items + 1, count, words.items + 1 + count, attributes });
         trk_excerpt_span(excerpt, span);
     }
     free(words.items);
@@ -88,8 +94,10 @@ void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c)
         reach.last_slab = TRK_MAX(reach.last_slab, span->last_slab);
     }
     trk_trk_add_reach(out, reach);
-    add_excerpt(&content, &c->crossing);
-    add_excerpt(&content, &c->state);
+    add_excerpt(&content, false, &c->crossing);
+    add_excerpt(&content, false, &c->state);
+    if (c->has_state && c->enters.events.count)
+        add_excerpt(&content, true, &c->enters);
     trk_trk_add_section(out, &content, 0);
     trk_trk_end_frame(out, start);
 }
@@ -151,6 +159,7 @@ bool trk_trk_get_totals(trk_cursor *c, const trk_defs *defs, const trk_map *late
     for (uint32_t location = 0; location < locations; location++)
         index->ends[location] = profile->last - trkf_get_up_to(c, profile->last);
 
+    /* The files of release 0.1 end here, and have no samples among their crossing events. */
     bool has_samples = trk_cursor_left(c) && trk_get_num(c);
     if (profile->kinds[TRK_EV_METRIC] && !has_samples && trk_any_spans_time(defs))
         *complete = false;

@@ -21,9 +21,10 @@ void trk_trk_add_reach(trk_buf *out, trkf_reach reach);
 /* Appends the frame that ends the last slab. */
 void trk_trk_add_checkpoint(trk_buf *out, const trk_checkpoints *c);
 
-/* Appends a list of events of such a frame. The cursor or the excerpt's events may fail. */
-void trk_trk_get_excerpt(trk_cursor *c, const trk_defs *defs, const trk_map *late,
-                         trk_excerpt *excerpt);
+/* Appends a list of events of such a frame. Only the third list has attributes. The cursor or the
+ * excerpt's events may fail. */
+void trk_trk_get_excerpt(trk_cursor *c, bool with_attributes, const trk_defs *defs,
+                         const trk_map *late, trk_excerpt *excerpt);
 
 void trk_trk_add_totals(trk_buf *out, const trk_checkpoints *c);
 

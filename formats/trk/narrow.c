@@ -45,10 +45,12 @@ static trk_status load(trkf_reader *reader, const trkf_entry *entry, trk_excerpt
     trk_trk_get_reach(&frame.payload);
 
     trk_cursor c = trk_trk_get_section(&frame.payload, &reader->room);
-    trk_trk_get_excerpt(&c, reader->input.defs, &reader->late, all);
+    trk_trk_get_excerpt(&c, false, reader->input.defs, &reader->late, all);
     if (with_state) {
         size_t state = all->spans.count;
-        trk_trk_get_excerpt(&c, reader->input.defs, &reader->late, all);
+        trk_trk_get_excerpt(&c, false, reader->input.defs, &reader->late, all);
+        if (trk_cursor_left(&c))
+            trk_trk_get_excerpt(&c, true, reader->input.defs, &reader->late, all);
         for (; state < all->spans.count; state++)
             all->spans.items[state].last_slab = UINT64_MAX;
     }
@@ -79,12 +81,16 @@ static trk_status distribute(trkf_reader *reader, const trk_excerpt *all, slab_s
             keys[count++] = (trk_sort_key){ span->number, i };
     }
     qsort(keys, count, sizeof *keys, trk_compare_keys);
-    /* A sample may be there for the intervals on both sides of it, and in the state. */
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || keys[i].key != keys[i - 1].key ||
-            trk_kind(&all->events.events[keys[i].index]) != TRK_EV_METRIC)
-            trk_batch_copy(keys[i].key < first.event ? &reader->before : &reader->after,
-                           &all->events, &all->events.events[keys[i].index]);
+    /* A sample may be there for the intervals on both sides of it, and in the state. An enter may
+     * be there twice, and then has its attributes the second time. */
+    for (size_t i = 0; i < count; i++) {
+        const trk_event *ev = &all->events.events[keys[i].index];
+        if ((trk_kind(ev) == TRK_EV_METRIC && i > 0 && keys[i - 1].key == keys[i].key) ||
+            (trk_kind(ev) == TRK_EV_ENTER && i + 1 < count && keys[i + 1].key == keys[i].key))
+            continue;
+        trk_batch_copy(keys[i].key < first.event ? &reader->before : &reader->after, &all->events,
+                       ev);
+    }
     free(keys);
     return reader->before.failed || reader->after.failed ? trk_fail_memory(err) : TRK_OK;
 }

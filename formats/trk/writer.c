@@ -1,8 +1,11 @@
-/* Threads encode the blocks of a slab; its frames then get their offsets in turn. */
+/* Writing a file. Threads encode the blocks of a slab, and its frames then get their offsets in
+ * turn. A slab that is too large for --memory waits in the scratch store instead, and its blocks
+ * are encoded one after the other. Both ways give the same bytes. */
 #include "formats/trk/index.h"
 #include "formats/trk/trk.h"
 #include "lib/base/thread_pool.h"
 #include "lib/model/ranks.h"
+#include "lib/order/spool.h"
 
 /* More bands make a subset of ranks cheaper to read, and larger blocks compress better. */
 enum {
@@ -28,6 +31,19 @@ typedef struct workspace {
     struct workspace *next;
 } workspace;
 
+/* The slab so far, if it waits in the scratch store. */
+typedef struct {
+    trk_sink *sink;
+    size_t events, words;
+    trk_batch round; /* the events that the checkpoints have not had yet */
+    trk_scratch scratch;
+    trk_chain runs[MOST_BANDS];
+    trk_batch newest[MOST_BANDS]; /* the events that follow those of each run */
+    trk_batch band;               /* all events of the one that is being encoded */
+} spooled_slab;
+
+enum { SPOOLED_BATCH = 1024 };
+
 typedef struct {
     const trk_defs *defs;
     int level;
@@ -37,10 +53,13 @@ typedef struct {
     pthread_mutex_t lock;
     workspace *for_slabs, *for_blocks; /* that are spare */
     size_t block_threads;
+    size_t slab_limit; /* as that of a batch */
+    spooled_slab spooled;
 
     uint64_t offset;
     trkf_index index;
     trk_map announced;
+    trk_buf placeholders; /* that the current slab is the first to use */
     trk_checkpoints checkpoints;
 } writer;
 
@@ -213,33 +232,138 @@ static trk_status encode_slab(void *self, const trk_batch *slab, trk_buf *out, t
     return out->failed ? trk_fail_memory(err) : TRK_OK;
 }
 
-/* Placeholders have to come before the blocks that use them. */
-static void prepend_placeholders(writer *w, const trk_batch *slab, trk_buf *out)
+/* A slab ends at half of this limit at the latest, so only a huge last event can take it past. */
+static trk_status check_words(size_t words, trk_error *err)
 {
-    trk_buf frames = { 0 };
-    size_t start = trk_trk_begin_frame(&frames, TRKF_PLACEHOLDERS, 0);
+    if (words > TRKF_MOST_WORDS / 2)
+        return trk_fail(err, TRK_E_UNSUPPORTED, "an event is past the limit of trk, 64 MiB");
+    return TRK_OK;
+}
 
-    trk_trk_add_placeholders(&frames, w->defs, slab, &w->announced);
-    if (frames.failed || frames.len > TRKF_HEADER_SIZE) {
-        trk_trk_end_frame(&frames, start);
-        trk_buf_add(&frames, out->data, out->len);
-        trk_buf_free(out);
-        *out = frames;
-    } else {
-        trk_buf_free(&frames);
-    }
+/* Shows some or all events of a slab, in order, to the checkpoints, and notes their placeholders.
+ */
+static trk_status follow_events(writer *w, const trk_batch *batch, trk_error *err)
+{
+    trk_trk_add_placeholders(&w->placeholders, w->defs, batch, &w->announced);
+    if (batch->failed || w->placeholders.failed)
+        return trk_fail_memory(err);
+    return trk_checkpoints_add(&w->checkpoints, batch, err);
+}
+
+/* Puts the new placeholders of a slab before its blocks in `out`, which may be yet to come. */
+static void prepend_placeholders(writer *w, trk_buf *out)
+{
+    trk_buf frames = { .failed = out->failed };
+
+    if (w->placeholders.len == 0)
+        return;
+
+    size_t start = trk_trk_begin_frame(&frames, TRKF_PLACEHOLDERS, 0);
+    trk_buf_add(&frames, w->placeholders.data, w->placeholders.len);
+    trk_trk_end_frame(&frames, start);
+    trk_buf_add(&frames, out->data, out->len);
+    trk_buf_free(out);
+    *out = frames;
+    w->placeholders.len = 0;
+}
+
+static trk_status end_slab(writer *w, trk_buf *out, trk_error *err)
+{
+    TRK_TRY(trk_checkpoints_end_slab(&w->checkpoints, err));
+    trk_trk_add_checkpoint(out, &w->checkpoints);
+    return place_frames(w, out, 0, true, err);
 }
 
 static trk_status place_slab(void *self, const trk_batch *slab, trk_buf *out, trk_error *err)
 {
-    writer *w = self;
+    TRK_TRY(check_words(slab->arena.count, err));
+    TRK_TRY(follow_events(self, slab, err));
+    prepend_placeholders(self, out);
+    return end_slab(self, out, err);
+}
 
-    if (slab->arena.count > TRKF_MOST_WORDS / 2)
-        return trk_fail(err, TRK_E_UNSUPPORTED, "an event is past the limit of trk, 64 MiB");
-    prepend_placeholders(w, slab, out);
-    TRK_TRY(trk_checkpoints_add(&w->checkpoints, slab, err));
-    trk_trk_add_checkpoint(out, &w->checkpoints);
-    return place_frames(w, out, 0, true, err);
+static void append_events(trk_batch *to, const trk_batch *from)
+{
+    to->failed |= from->failed;
+    for (size_t i = 0; i < from->count; i++)
+        trk_batch_copy(to, from, &from->events[i]);
+}
+
+/* Moves all events of a band to s->band. */
+static trk_status load_band(spooled_slab *s, uint32_t band, trk_error *err)
+{
+    trk_batch batch = { .limit = SPOOLED_BATCH };
+    trk_stream *run;
+    trk_status st;
+
+    trk_batch_clear(&s->band);
+    TRK_TRY(trk_spool_open(&s->scratch, s->runs[band], &run, err));
+    while ((st = trk_stream_next(run, &batch, err)) == TRK_OK)
+        append_events(&s->band, &batch);
+    trk_stream_close(run);
+    trk_batch_free(&batch);
+    TRK_TRY(st);
+    append_events(&s->band, &s->newest[band]);
+    trk_batch_clear(&s->newest[band]);
+    s->runs[band] = (trk_chain){ 0 };
+    return s->band.failed ? trk_fail_memory(err) : TRK_OK;
+}
+
+/* `out` is empty before and after. */
+static trk_status write_spooled_slab(writer *w, trk_buf *out, trk_error *err)
+{
+    spooled_slab *s = &w->spooled;
+
+    TRK_TRY(check_words(s->words, err));
+    TRK_TRY(follow_events(w, &s->round, err));
+    trk_batch_clear(&s->round);
+    prepend_placeholders(w, out);
+    for (uint32_t band = 0; band < w->bands; band++) {
+        TRK_TRY(load_band(s, band, err));
+        TRK_TRY(encode_slab(w, &s->band, out, err));
+        TRK_TRY(place_frames(w, out, 0, true, err));
+        TRK_TRY(trk_sink_drain(s->sink, out, err));
+    }
+    trk_scratch_free(&s->scratch);
+    s->events = s->words = 0;
+    TRK_TRY(end_slab(w, out, err));
+    return trk_sink_drain(s->sink, out, err);
+}
+
+/* Takes batches of any length, and ends each slab where trk_batch_full would. */
+static trk_status spool_events(void *self, const trk_batch *batch, trk_buf *out, trk_error *err)
+{
+    writer *w = self;
+    spooled_slab *s = &w->spooled;
+
+    for (const trk_event *ev = batch->events; ev < batch->events + batch->count; ev++) {
+        uint32_t band = w->band_of[trk_location(ev)];
+        trk_batch *newest = &s->newest[band];
+        trk_batch_copy(newest, batch, ev);
+        trk_batch_copy(&s->round, batch, ev);
+        s->events++;
+        s->words += trk_is_wide(ev) ? trk_wide_words(batch->arena.items[ev->data]) : 0;
+        if (trk_batch_full(newest)) {
+            TRK_TRY(trk_spool_append(&s->scratch, &s->runs[band], newest, err));
+            trk_batch_clear(newest);
+        }
+        if (s->round.count == TRK_CHECKPOINT_ROUND) {
+            TRK_TRY(follow_events(w, &s->round, err));
+            trk_batch_clear(&s->round);
+        }
+        if (s->events >= w->slab_limit || s->words >= w->slab_limit * TRK_ARENA_WORDS_PER_EVENT)
+            TRK_TRY(write_spooled_slab(w, out, err));
+    }
+    return TRK_OK;
+}
+
+static void free_spooled_slab(spooled_slab *s)
+{
+    for (uint32_t band = 0; band < MOST_BANDS; band++)
+        trk_batch_free(&s->newest[band]);
+    trk_batch_free(&s->round);
+    trk_batch_free(&s->band);
+    trk_scratch_free(&s->scratch);
 }
 
 static trk_status write_tail(void *self, trk_buf *out, trk_error *err)
@@ -247,6 +371,8 @@ static trk_status write_tail(void *self, trk_buf *out, trk_error *err)
     writer *w = self;
     trk_buf content = { 0 };
 
+    if (w->spooled.events)
+        TRK_TRY(write_spooled_slab(w, out, err));
     TRK_TRY(trk_checkpoints_finish(&w->checkpoints, err));
     trk_trk_add_checkpoint(out, &w->checkpoints);
     trk_trk_add_totals(&content, &w->checkpoints);
@@ -279,18 +405,30 @@ trk_status trk_trk_write(trk_pipeline *pipeline, trk_output *out, trk_error *err
         return trk_fail_memory(err);
     assign_bands(&w);
 
-    trk_encoder encoder = { .slab = slab ? (size_t)slab
-                                         : (size_t)EVENTS_PER_BLOCK * TRK_MAX(w.bands, 2),
-                            .head = write_head,
-                            .batch = encode_slab,
-                            .in_turn = place_slab,
-                            .tail = write_tail };
-    trk_status st = trk_checkpoints_init(&w.checkpoints, w.defs, err);
+    w.slab_limit = slab ? (size_t)slab : (size_t)EVENTS_PER_BLOCK * TRK_MAX(w.bands, 2);
+    for (uint32_t band = 0; band < w.bands; band++)
+        w.spooled.newest[band].limit = SPOOLED_BATCH;
+
+    const trk_encoder in_memory = { .slab = w.slab_limit,
+                                    .head = write_head,
+                                    .batch = encode_slab,
+                                    .in_turn = place_slab,
+                                    .tail = write_tail };
+    const trk_encoder spooling = { .serial = true,
+                                   .sink = &w.spooled.sink,
+                                   .head = write_head,
+                                   .batch = spool_events,
+                                   .tail = write_tail };
+    /* The pipeline leaves a quarter of the memory to the batches of an encoder. */
+    bool fits = w.slab_limit * TRK_BATCH_BYTES_PER_EVENT <= pipeline->ctx->memory / 4;
+    trk_status st = trk_checkpoints_init(&w.checkpoints, w.defs, pipeline->ctx->memory / 2, err);
     if (st == TRK_OK)
-        st = trk_pipeline_encode(pipeline, &encoder, &w, out, err);
+        st = trk_pipeline_encode(pipeline, fits ? &in_memory : &spooling, &w, out, err);
     trk_checkpoints_free(&w.checkpoints);
     free_workspaces(w.for_slabs);
     free_workspaces(w.for_blocks);
+    free_spooled_slab(&w.spooled);
+    trk_buf_free(&w.placeholders);
     free(band_of);
     free(w.index.items);
     trk_map_free(&w.announced);

@@ -16,7 +16,7 @@ typedef struct {
     uint64_t fields[TRK_COLL_REQUEST + 1];
 } event_copy;
 
-/* Most sets end in the slab in which they begin, so an event is copied only when its slab ends. */
+/* Most sets end in the batch where they begin, so an event is copied only when its batch ends. */
 typedef struct {
     uint32_t next;
     uint32_t copy; /* 0 until then, and TRK_NONE once it is released */
@@ -171,7 +171,7 @@ static void hold(part *p, trk_event_group *group, const trk_event *ev)
     held_event *h = trk_pool_at(&p->events, at);
 
     *h = (held_event){ .number = p->whole->first_number + (size_t)(ev - batch->events) };
-    /* After a short slab, the search for what is still held would take longer than the slab. */
+    /* After a short batch, the search for what is still held would take longer than the batch. */
     if (batch->count < p->events.highest)
         keep_copy(p, h);
     else
@@ -244,14 +244,14 @@ static void take_answers(void *shared, unsigned index)
     }
 }
 
-trk_crossing *trk_crossing_new(const trk_defs *defs, unsigned parts, trk_excerpt *found)
+trk_crossing *trk_crossing_new(const trk_defs *defs, unsigned parts, size_t memory,
+                               trk_excerpt *found)
 {
     static const trk_parallel_ops ops = { .match = match_operation };
     uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
     trk_crossing *c = calloc(1, sizeof *c + locations * sizeof *c->slot_of);
 
-    /* Nothing spills, since most_held bounds the memory. */
-    if (!c || !trk_parallel_init(&c->parallel, defs, parts, SIZE_MAX / 2, &ops, c)) {
+    if (!c || !trk_parallel_init(&c->parallel, defs, parts, memory / parts, &ops, c)) {
         trk_crossing_free(c);
         return NULL;
     }
@@ -272,6 +272,12 @@ trk_crossing *trk_crossing_new(const trk_defs *defs, unsigned parts, trk_excerpt
     return c;
 }
 
+trk_status trk_crossing_check(const trk_crossing *c, trk_error *err)
+{
+    TRK_TRY(trk_parallel_check(&c->parallel, err));
+    return c->found->events.failed ? trk_fail_memory(err) : TRK_OK;
+}
+
 void trk_crossing_settle(trk_crossing *c)
 {
     uint64_t sent = 0, held = 0;
@@ -284,19 +290,18 @@ void trk_crossing_settle(trk_crossing *c)
     trk_run_tasks(c->parallel.count, sent / OPERATIONS_PER_THREAD, take_answers, c);
     for (part *p = c->parts; p < c->parts + c->parallel.count; p++) {
         trk_excerpt_drain(c->found, &p->found);
-        c->found->events.failed |= p->spill->failed;
         c->given_up |= p->given_up;
         held += p->held;
     }
     c->given_up |= held > c->most_held;
 }
 
-void trk_crossing_begin_slab(trk_crossing *c, const trk_batch *slab)
+void trk_crossing_begin_batch(trk_crossing *c, const trk_batch *batch)
 {
-    c->batch = slab;
+    c->batch = batch;
 }
 
-void trk_crossing_end_slab(trk_crossing *c)
+void trk_crossing_end_batch(trk_crossing *c)
 {
     trk_crossing_settle(c);
     for (part *p = c->parts; p < c->parts + c->parallel.count; p++) {
@@ -307,9 +312,12 @@ void trk_crossing_end_slab(trk_crossing *c)
                 keep_copy(p, h);
         }
         p->lacks_copies = false;
-        c->found->events.failed |= p->spill->failed;
     }
     c->first_number += c->batch->count;
+}
+
+void trk_crossing_end_slab(trk_crossing *c)
+{
     c->slab++;
 }
 

@@ -44,12 +44,19 @@ typedef struct trk_crossing trk_crossing;
 
 /* The caller divides the processes into parts, TRK_MOST_MATCH_PARTS at most, which threads take
  * side by side. The events of each set that spans slabs go to `found`, once the set is complete.
- * NULL if memory runs out. */
-trk_crossing *trk_crossing_new(const trk_defs *defs, unsigned parts, trk_excerpt *found);
+ * Open sets that exceed `memory` wait in the scratch store. NULL if memory runs out. */
+trk_crossing *trk_crossing_new(const trk_defs *defs, unsigned parts, size_t memory,
+                               trk_excerpt *found);
 
-/* A slab has the next events of the whole trace, in time order. It has to last from the first of
- * these calls to the second. Running out of memory shows in the excerpt. */
-void trk_crossing_begin_slab(trk_crossing *crossing, const trk_batch *slab);
+/* Reports a failure so far. */
+trk_status trk_crossing_check(const trk_crossing *crossing, trk_error *err);
+
+/* A batch has the next events of the whole trace, in time order. It has to last from the first of
+ * these calls to the second. */
+void trk_crossing_begin_batch(trk_crossing *crossing, const trk_batch *batch);
+void trk_crossing_end_batch(trk_crossing *crossing);
+
+/* Ends a slab, which consists of one or more batches. */
 void trk_crossing_end_slab(trk_crossing *crossing);
 
 /* Takes the events of part `index` for which trk_is_grouped holds, in their order. */

@@ -194,6 +194,8 @@ trk_status trk_pipeline_encode(trk_pipeline *pipeline, const trk_encoder *encode
     TRK_TRY(trk_pipeline_settle_start(pipeline, err));
     TRK_TRY(trk_pipeline_arrange(pipeline, TRK_BY_TIME, err));
     trk_plan_begin_pass(pipeline);
+    if (encoder->sink)
+        *encoder->sink = &e.sink;
 
     trk_thread_pool pool;
     trk_thread_pool_begin(&pool, pipeline->ctx->threads);

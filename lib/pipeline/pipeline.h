@@ -90,6 +90,8 @@ typedef struct {
     size_t slab;
     /* Unless this is set, `batch` runs on many threads at once and must not change self. */
     bool serial;
+    /* Gets the output's sink, into which a serial `batch` and the tail may drain `out` early. */
+    trk_sink **sink;
     trk_status (*head)(void *self, trk_buf *out, trk_error *err);
     trk_status (*batch)(void *self, const trk_batch *batch, trk_buf *out, trk_error *err);
     /* After `batch`, for one batch at a time and in order. It may change what `out` holds. */

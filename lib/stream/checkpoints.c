@@ -10,8 +10,7 @@
 enum { CACHED_LOCATIONS = 1024, MESSAGE_WORDS = 5 };
 #define LOOKAHEAD ((size_t)8)
 
-/* A slab is taken in rounds, so that its events and their operations stay in the cache. */
-enum { ROUND_EVENTS = 65536, EVENTS_PER_THREAD = 2048 };
+enum { EVENTS_PER_THREAD = 2048 };
 
 /* The parts do not depend on the threads, because they decide the order of the crossing events. */
 static void divide_processes(trk_checkpoints *c)
@@ -33,16 +32,17 @@ static void divide_processes(trk_checkpoints *c)
         trk_profiler_init(&c->parts[part].profiler, c->defs, slots[part]);
 }
 
-static trk_status check_memory(const trk_checkpoints *c, trk_error *err)
+static trk_status check_failure(const trk_checkpoints *c, trk_error *err)
 {
-    bool failed = c->crossing.events.failed || c->state.events.failed;
+    bool failed = c->state.events.failed || c->enters.events.failed;
 
     for (unsigned part = 0; part < c->part_count; part++)
         failed |= c->parts[part].profiler.failed;
-    return failed ? trk_fail_memory(err) : TRK_OK;
+    return failed ? trk_fail_memory(err) : trk_crossing_check(c->finder, err);
 }
 
-trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, trk_error *err)
+trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, size_t memory,
+                                trk_error *err)
 {
     uint32_t locations = trk_defs_count(defs, TRK_LOCATIONS);
 
@@ -54,22 +54,21 @@ trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, trk_er
     c->part_of = trk_zeroed(locations, sizeof *c->part_of);
     c->slot_of = trk_zeroed(locations, sizeof *c->slot_of);
     c->part_count = TRK_CLAMP(defs->ranks->process_count, 1, TRK_MOST_MATCH_PARTS);
-    c->finder = trk_crossing_new(defs, c->part_count, &c->crossing);
+    c->finder = trk_crossing_new(defs, c->part_count, memory, &c->crossing);
     if (!c->samples || !c->part_of || !c->slot_of || !c->finder)
         return trk_fail_memory(err);
     divide_processes(c);
-    return check_memory(c, err);
+    return check_failure(c, err);
 }
 
-/* Adds the enter of a frame to the state if it has arguments. It is in the last slab, or else among
- * the earlier enters, from *next on. */
-static bool add_arguments(trk_checkpoints *c, const trk_batch *slab, uint32_t location,
-                          uint64_t number, size_t *next)
+/* Adds an enter to c->enters if it has arguments. It is in the last round, or else
+ * among the earlier enters, from *next on. */
+static void keep_enter(trk_checkpoints *c, uint32_t location, uint64_t number, size_t *next)
 {
     const trk_excerpt *earlier = &c->earlier_enters;
-    const trk_batch *from = number >= c->events - slab->count ? slab : &earlier->events;
-    const trk_event *enter =
-        from == slab ? &slab->events[number - (c->events - slab->count)] : NULL;
+    const uint64_t first = c->events - c->round.count;
+    const trk_batch *from = number >= first ? &c->round : &earlier->events;
+    const trk_event *enter = number >= first ? &c->round.events[number - first] : NULL;
 
     for (; !enter && *next < earlier->spans.count; ++*next) {
         uint32_t other = trk_location(&earlier->events.events[*next]);
@@ -78,13 +77,29 @@ static bool add_arguments(trk_checkpoints *c, const trk_batch *slab, uint32_t lo
         if (earlier->spans.items[*next].number == number)
             enter = &earlier->events.events[*next];
     }
-    if (!enter || !trk_is_wide(enter))
-        return false;
-    trk_batch_copy(&c->enters.events, from, enter);
-    trk_excerpt_span(&c->enters, (trk_slab_span){ .number = number });
-    trk_batch_copy(&c->state.events, from, enter);
-    c->state.events.failed |= c->enters.events.failed;
-    return true;
+    if (enter && trk_is_wide(enter)) {
+        trk_batch_copy(&c->enters.events, from, enter);
+        trk_excerpt_span(&c->enters, (trk_slab_span){ .number = number });
+    }
+}
+
+/* After each round, while its events are at hand: finds the enters of the open calls. */
+static void keep_enters(trk_checkpoints *c)
+{
+    trk_excerpt spare = c->earlier_enters;
+    size_t next = 0;
+
+    c->earlier_enters = c->enters;
+    c->enters = spare;
+    trk_excerpt_clear(&c->enters);
+    for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++) {
+        const trk_stack *stack = &trk_checkpoint_location(c, location)->stack;
+        for (size_t depth = 0; depth < trk_stack_depth(stack); depth++) {
+            const trk_frame *frame = &stack->task.frames.items[depth];
+            if (!frame->implied && frame->context == TRK_NONE)
+                keep_enter(c, location, frame->user[TRK_FRAME_NUMBER], &next);
+        }
+    }
 }
 
 /* A frame that only a calling context implies comes back with the context of one inside it. */
@@ -112,21 +127,6 @@ void trk_excerpt_add_frames(trk_excerpt *state, uint32_t location, const trk_sta
         add_frame(state, location, stack, depth);
 }
 
-static void add_frames(trk_checkpoints *c, const trk_batch *slab, uint32_t location, size_t *next)
-{
-    const trk_stack *stack = &trk_checkpoint_location(c, location)->stack;
-
-    for (size_t depth = 0; depth < trk_stack_depth(stack); depth++) {
-        const trk_frame *frame = &stack->task.frames.items[depth];
-        uint64_t number = frame->user[TRK_FRAME_NUMBER];
-        if (c->keeps_arguments && !frame->implied && frame->context == TRK_NONE &&
-            add_arguments(c, slab, location, number, next))
-            trk_excerpt_span(&c->state, (trk_slab_span){ .number = number });
-        else
-            add_frame(&c->state, location, stack, depth);
-    }
-}
-
 /* Adds one of the last samples of a location, as spanning these slabs. */
 static void add_sample(trk_excerpt *to, const trk_excerpt *last, size_t at, uint64_t first_slab,
                        uint64_t last_slab)
@@ -146,16 +146,16 @@ static void add_metrics(trk_checkpoints *c, const trk_excerpt *last)
 static void take_sample(const trk_checkpoints *c, trk_excerpt *crossing, const trk_event *ev,
                         uint64_t number)
 {
-    const trk_batch *slab = c->slab;
+    const trk_batch *round = &c->round;
     trk_excerpt *last = &c->samples[trk_location(ev)];
     bool known;
-    size_t at = trk_find_last_sample(&last->events, trk_fields(slab, ev)[TRK_METRIC_REF], &known);
+    size_t at = trk_find_last_sample(&last->events, trk_fields(round, ev)[TRK_METRIC_REF], &known);
     uint64_t since = known ? last->spans.items[at].first_slab : c->slabs;
 
     if (since != c->slabs)
         add_sample(crossing, last, at, since, c->slabs);
 
-    bool kept = trk_keep_last_sample(&last->events, c->defs, slab, ev) != SIZE_MAX;
+    bool kept = trk_keep_last_sample(&last->events, c->defs, round, ev) != SIZE_MAX;
     if (kept && !known)
         trk_excerpt_span(last, (trk_slab_span){ 0 });
     if (last->events.failed) {
@@ -171,19 +171,13 @@ static void take_sample(const trk_checkpoints *c, trk_excerpt *crossing, const t
     }
 }
 
-static void take_state(trk_checkpoints *c, const trk_batch *slab)
+static void take_state(trk_checkpoints *c)
 {
-    trk_excerpt spare = c->earlier_enters;
-    size_t next = 0;
-
-    c->earlier_enters = c->enters;
-    c->enters = spare;
-    trk_excerpt_clear(&c->enters);
     c->has_state = true;
     for (uint32_t location = 0; location < trk_defs_count(c->defs, TRK_LOCATIONS); location++) {
         const trk_stack *stack = &trk_checkpoint_location(c, location)->stack;
         c->has_state &= stack->task.id == 0 && stack->suspended.count == 0;
-        add_frames(c, slab, location, &next);
+        trk_excerpt_add_frames(&c->state, location, stack);
         add_metrics(c, &c->samples[location]);
     }
     if (!c->has_state)
@@ -200,7 +194,7 @@ static void begin_slab(trk_checkpoints *c)
 static TRK_ALWAYS_INLINE void prefetch(const trk_checkpoints *c, const trk_profiler *p,
                                        const trk_event *soon, const trk_event *later)
 {
-    const trk_u64_vec *arena = &c->slab->arena;
+    const trk_u64_vec *arena = &c->round.arena;
     size_t words = later->data & -(uint32_t)trk_is_wide(later);
 
     if (arena->count) {
@@ -224,18 +218,18 @@ static void follow_part(void *shared, unsigned index)
 {
     trk_checkpoints *c = shared;
     trk_checkpoint_part *part = &c->parts[index];
-    const trk_batch *slab = c->slab;
+    const trk_batch *round = &c->round;
     const uint32_t *positions = part->positions.items;
 
     for (size_t i = 0, count = part->positions.count; i < count; i++) {
-        const trk_event *ev = &slab->events[positions[i]];
+        const trk_event *ev = &round->events[positions[i]];
         uint64_t number = c->events + positions[i];
         if (i + 4 * LOOKAHEAD < count) {
-            __builtin_prefetch(&slab->events[positions[i + 4 * LOOKAHEAD]]);
-            prefetch(c, &part->profiler, &slab->events[positions[i + LOOKAHEAD]],
-                     &slab->events[positions[i + 2 * LOOKAHEAD]]);
+            __builtin_prefetch(&round->events[positions[i + 4 * LOOKAHEAD]]);
+            prefetch(c, &part->profiler, &round->events[positions[i + LOOKAHEAD]],
+                     &round->events[positions[i + 2 * LOOKAHEAD]]);
         }
-        trk_profiler_take(&part->profiler, c->slot_of[trk_location(ev)], slab, ev, number);
+        trk_profiler_take(&part->profiler, c->slot_of[trk_location(ev)], round, ev, number);
         if (trk_kind(ev) == TRK_EV_METRIC)
             take_sample(c, &part->crossing, ev, number);
         else if (trk_is_wide(ev) && trk_is_grouped(trk_kind(ev)))
@@ -245,19 +239,19 @@ static void follow_part(void *shared, unsigned index)
 }
 
 /* Gives each part the positions of its events. False if memory runs out. */
-static bool divide_round(trk_checkpoints *c, uint32_t first, uint32_t end)
+static bool divide_round(trk_checkpoints *c)
 {
-    const trk_event *events = c->slab->events;
+    const trk_event *events = c->round.events;
     uint32_t *next[TRK_MOST_MATCH_PARTS];
     uint64_t now = c->now;
     bool falls = false;
 
     for (unsigned part = 0; part < c->part_count; part++) {
-        if (!trk_vec_reserve(&c->parts[part].positions, end - first))
+        if (!trk_vec_reserve(&c->parts[part].positions, c->round.count))
             return false;
         next[part] = c->parts[part].positions.items;
     }
-    for (uint32_t i = first; i < end; i++) {
+    for (uint32_t i = 0; i < c->round.count; i++) {
         *next[c->part_of[trk_location(&events[i])]]++ = i;
         falls |= events[i].time < now;
         now = events[i].time;
@@ -269,26 +263,38 @@ static bool divide_round(trk_checkpoints *c, uint32_t first, uint32_t end)
     return true;
 }
 
-trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_error *err)
+trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *batch, trk_error *err)
 {
-    begin_slab(c);
-    c->slab = slab;
-    trk_crossing_begin_slab(c->finder, slab);
-    for (uint32_t first = 0, end; first < slab->count; first = end) {
-        end = (uint32_t)TRK_MIN(first + ROUND_EVENTS, slab->count);
-        if (!divide_round(c, first, end))
+    if (!c->within_slab)
+        begin_slab(c);
+    c->within_slab = true;
+    trk_crossing_begin_batch(c->finder, batch);
+    for (size_t first = 0; first < batch->count; first += TRK_CHECKPOINT_ROUND) {
+        c->round = *batch;
+        c->round.events += first;
+        c->round.count = TRK_MIN(batch->count - first, TRK_CHECKPOINT_ROUND);
+        if (!divide_round(c))
             return trk_fail_memory(err);
-        trk_run_tasks(c->part_count, (end - first) / EVENTS_PER_THREAD, follow_part, c);
+        trk_run_tasks(c->part_count, c->round.count / EVENTS_PER_THREAD, follow_part, c);
         trk_crossing_settle(c->finder);
-        TRK_TRY(check_memory(c, err));
+        c->events += c->round.count;
+        if (c->keeps_arguments)
+            keep_enters(c);
+        TRK_TRY(check_failure(c, err));
     }
+    trk_crossing_end_batch(c->finder);
+    return check_failure(c, err);
+}
+
+trk_status trk_checkpoints_end_slab(trk_checkpoints *c, trk_error *err)
+{
     trk_crossing_end_slab(c->finder);
     for (unsigned part = 0; part < c->part_count; part++)
         trk_excerpt_drain(&c->crossing, &c->parts[part].crossing);
-    c->events += slab->count;
     c->slabs++;
-    take_state(c, slab);
-    return check_memory(c, err);
+    c->within_slab = false;
+    take_state(c);
+    return check_failure(c, err);
 }
 
 trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_error *err)
@@ -305,7 +311,7 @@ trk_status trk_checkpoints_finish(trk_checkpoints *c, trk_error *err)
         trk_profiler_finish(p);
         p->failed = p->failed || !trk_profile_add(&c->profile, c->defs, &p->profile);
     }
-    return check_memory(c, err);
+    return check_failure(c, err);
 }
 
 void trk_checkpoints_free(trk_checkpoints *c)

@@ -7,16 +7,19 @@
 #include "lib/calls/profiler.h"
 #include "lib/match/crossing.h"
 
+/* A slab is taken in rounds of so many events, which stay in the cache with their operations. */
+enum { TRK_CHECKPOINT_ROUND = 65536 };
+
 /* Some whole processes, which one thread follows at a time. */
 typedef struct {
     trk_profiler profiler;
-    trk_u32_vec positions; /* in the slab, of its events in the current round */
+    trk_u32_vec positions; /* of its events in the current round */
     trk_excerpt crossing;  /* of samples */
     char padding[64];      /* so that no two threads write to one cache line */
 } trk_checkpoint_part;
 
 typedef struct {
-    /* The first three members describe the last slab. */
+    /* The first four members describe the last slab. */
 
     /* The events that belong together with one in another slab. Two consecutive samples of a metric
      * count as such, because a window that starts between them needs both. A metric's last sample
@@ -26,6 +29,8 @@ typedef struct {
      * synchronous metrics after the slab. has_state is false while a task is under way. */
     trk_excerpt state;
     bool has_state;
+    /* If `keeps_arguments`: the enters of the state that have any, by location and number. */
+    trk_excerpt enters;
 
     trk_profile profile; /* after the end */
     /* After the end: times never fell and no crossing event is missing, so windows may rely on the
@@ -35,20 +40,25 @@ typedef struct {
     const trk_defs *defs;
     trk_excerpt *samples; /* by location: the last ones, each with its slab as first_slab */
     bool keeps_arguments; /* of the open calls; see lib/model/timeline.h */
-    trk_excerpt enters, earlier_enters; /* with arguments, by location and number */
+    trk_excerpt earlier_enters;
     trk_checkpoint_part parts[TRK_MOST_MATCH_PARTS];
     unsigned part_count;
     uint32_t *part_of, *slot_of; /* by location; the slot is that in the part's profiler */
-    const trk_batch *slab;       /* that is being added */
+    trk_batch round;             /* a view of the events that are being added */
+    bool within_slab;
     trk_crossing *finder;
     uint64_t events, slabs, now;
 } trk_checkpoints;
 
-/* It must not move afterwards. Call trk_checkpoints_free whatever the result. */
-trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, trk_error *err);
+/* It must not move afterwards. `memory` is for the events whose partners are yet to come. Call
+ * trk_checkpoints_free whatever the result. */
+trk_status trk_checkpoints_init(trk_checkpoints *c, const trk_defs *defs, size_t memory,
+                                trk_error *err);
 
-/* Takes the next slab of the whole trace, in time order. */
-trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *slab, trk_error *err);
+/* Takes the next events of the whole trace, in time order. A slab may come in several batches, of
+ * which all but the last hold whole rounds. The results are the same as for one batch. */
+trk_status trk_checkpoints_add(trk_checkpoints *c, const trk_batch *batch, trk_error *err);
+trk_status trk_checkpoints_end_slab(trk_checkpoints *c, trk_error *err);
 
 /* Adds a last slab without events, whose crossing events are those of the groups that never
  * closed, and completes the profile. */

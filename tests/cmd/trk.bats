@@ -48,6 +48,32 @@ same_cut() {
     tconv small.trk.gz | cmp want -
 }
 
+@test "a slab that waits in the scratch store gives the same bytes as one in memory" {
+    "$BUILD/tests/gen_mix" in halo 12 256 >/dev/null
+    tconv in --slab 70000 t.trk
+    tconv in --slab 70000 --memory 1M -t trk | cmp t.trk -
+    run -2 env TMPDIR=/nonexistent tconv in --slab 70000 --memory 1M -t trk -o lost.trk
+    [[ $output == *"/nonexistent"* ]]
+    # Its events need a placeholder, and fill their slabs by their words.
+    "$BUILD/tests/gen_mix" counters counters 100 >/dev/null
+    tconv counters | grep -v '^#region.id=1\b' >lacking.txt
+    tconv -q lacking.txt --slab 6000 lacking.trk
+    tconv -q lacking.txt --slab 6000 --memory 1M -t trk | cmp lacking.trk -
+}
+
+@test "a window through the index keeps the arguments of its open calls" {
+    awk 'BEGIN {
+        print "[{\"ph\":\"X\",\"name\":\"outer\",\"pid\":1,\"tid\":1,\"ts\":0,\"dur\":1e5,\"args\":{\"n\":7,\"s\":\"x\"}}"
+        for (i = 1; i <= 40000; i++)
+            print ",{\"ph\":\"X\",\"name\":\"inner\",\"pid\":1,\"tid\":1,\"ts\":" 2 * i ",\"dur\":1}"
+        print "]"
+    }' >in.json
+    tconv in.json --slab 70000 t.trk
+    tconv in.json --slab 70000 --memory 1M -t trk | cmp t.trk -
+    same_cut --time 75ms:75.01ms
+    grep -q $'enter\tregion=outer\t@n=7\t@s=x$' indexed.txt
+}
+
 @test "long columns of measured values come back exactly" {
     "$BUILD/tests/gen_mix" in counters 1500 >/dev/null
     tconv in t.trk
