@@ -149,6 +149,31 @@ END
     is 'a 2 10;b 4 -20' 'region since until' tinfo --by region t.txt
 }
 
+@test "counters with one name are read apart, and share a column if their scale is the same" {
+    cat >t.txt <<'END'
+#metric_member id=0 name=energy mode=accumulated_start value_type=uint64
+#metric_member id=1 name=energy mode=accumulated_last value_type=uint64
+#metric_member id=2 name=energy mode=accumulated_start value_type=uint64 base=decimal exponent=3
+#metric_class id=0 occurrence=asynchronous member=#0
+#metric_instance id=1 class=#0 recorder=0 scope=location target=0
+#metric_instance id=2 class=#0 recorder=0 scope=location target=1
+#metric_class id=3 occurrence=asynchronous member=#1
+#metric_class id=4 occurrence=asynchronous member=#2
+0 0 metric metric=#2 energy=5000
+0 0 metric metric=#1 energy=1000
+0 0 metric metric=#3 energy=7
+0 0 metric metric=#4 energy=1
+0 0 enter a
+1 0 metric metric=#1 energy=1010
+1 0 metric metric=#2 energy=5001
+1 0 metric metric=#3 energy=100
+1 0 metric metric=#4 energy=3
+1 0 leave a
+0 1 omp_join
+END
+    is 'a 111 2000' 'region energy energy_' tinfo --by region t.txt
+}
+
 @test "a deep recursion counts once by region, and its paths stop growing" {
     awk 'BEGIN { for (i = 0; i < 5000; i++) print i, 0, "enter f"; print i, 0, "leave f" }' >t.txt
     is '5000 5000 5000' 'calls inclusive_s exclusive_s' tinfo --by region t.txt

@@ -13,21 +13,29 @@ typedef struct {
     uint64_t ticks;
 } run;
 
+/* The last value of one counter, and what has run since. */
 typedef struct trk_reading {
     trk_u128 amount;
+    uint64_t counter; /* the metric instance, or TRK_NONE for a class, << 32 | the member */
     uint32_t column;
-    uint64_t ticks;    /* since then */
-    TRK_VEC(run) runs; /* that share those, in the order in which they first ran */
+    trk_meaning meaning;
+    uint64_t ticks;
+    TRK_VEC(run) runs; /* that share those ticks, in the order in which they first ran */
     trk_map positions; /* of all runs but the first, by row */
 } reading;
 
 static bool add_member(trk_counter_columns *c, const trk_defs *defs, uint64_t member)
 {
+    trk_counter_column added = { .scale = trk_plain_scale(defs, member) };
     trk_name_room room;
-    const char *name = trk_plain_name(defs, TRK_METRIC_MEMBERS, member, &room);
-    uint32_t column = c->column_of[member] = trk_intern_add(&c->names, name, strlen(name));
-    trk_counter_column added = { trk_member_meaning(defs, member),
-                                 .scale = trk_plain_scale(defs, member) };
+    trk_buf key = { 0 };
+
+    trk_buf_terminated(&key, trk_plain_name(defs, TRK_METRIC_MEMBERS, member, &room));
+    trk_buf_add(&key, &added.scale, sizeof added.scale);
+
+    uint32_t column = key.failed ? TRK_NONE : trk_intern_add(&c->names, key.data, key.len);
+    trk_buf_free(&key);
+    c->column_of[member] = column;
     return column != TRK_NONE && (column < c->columns.count || trk_vec_push(&c->columns, added));
 }
 
@@ -122,11 +130,22 @@ static void charge_runs(reading *r, trk_tally *tally, trk_counter_columns *c, tr
     r->runs.count = r->ticks = 0;
 }
 
-static trk_u128 gain_of(const trk_counter_column *column, trk_u128 before, trk_u128 after)
+static trk_u128 gain_of(const reading *last, trk_u128 amount)
 {
-    if (column->meaning == TRK_RUNNING_TOTAL)
-        return after - before;
-    return column->meaning == TRK_AMOUNT_SINCE ? after : before;
+    if (last->meaning == TRK_RUNNING_TOTAL)
+        return amount - last->amount;
+    return last->meaning == TRK_AMOUNT_SINCE ? amount : last->amount;
+}
+
+/* False if memory runs out. */
+static bool insert_reading(trk_readings *readings, size_t at, reading added)
+{
+    if (!trk_vec_reserve(readings, 1))
+        return false;
+    memmove(readings->items + at + 1, readings->items + at,
+            (readings->count++ - at) * sizeof added);
+    readings->items[at] = added;
+    return true;
 }
 
 void trk_readings_take(trk_readings *readings, trk_tally *tally, uint32_t row,
@@ -135,6 +154,8 @@ void trk_readings_take(trk_readings *readings, trk_tally *tally, uint32_t row,
     const trk_def *class = trk_metric_class(defs, metric.fields[TRK_METRIC_REF]);
     size_t members = class ? class->count - TRK_METRIC_CLASS_MEMBERS : 0;
     size_t samples = trk_plain_samples(metric);
+    bool is_class = class == trk_defs_get(defs, TRK_METRICS, metric.fields[TRK_METRIC_REF]);
+    uint64_t instance = is_class ? TRK_NONE : metric.fields[TRK_METRIC_REF];
 
     for (size_t sample = 0, at = 0; sample < samples; sample++, at++) {
         uint64_t member =
@@ -150,17 +171,21 @@ void trk_readings_take(trk_readings *readings, trk_tally *tally, uint32_t row,
             continue;
 
         /* The members of a class usually have readings that follow each other. */
-        if (at >= readings->count || readings->items[at].column != column)
-            for (at = 0; at < readings->count && readings->items[at].column != column;)
-                at++;
-        if (at == readings->count) {
-            tally->failed |= !trk_vec_push(readings, (reading){ amount, .column = column });
+        uint64_t counter = instance << 32 | member;
+        if (at >= readings->count || readings->items[at].counter != counter) {
+            at = 0;
+            TRK_BISECT(at, readings->count, i, readings->items[i].counter < counter);
+        }
+        if (at == readings->count || readings->items[at].counter != counter) {
+            reading first = { amount, counter, column,
+                              .meaning = trk_member_meaning(defs, member) };
+            tally->failed |= !insert_reading(readings, at, first);
             continue;
         }
 
         reading *last = &readings->items[at];
         tally->failed |= !last->runs.count && !add_run(last, row, 0);
-        charge_runs(last, tally, c, gain_of(&c->columns.items[column], last->amount, amount));
+        charge_runs(last, tally, c, gain_of(last, amount));
         last->amount = amount;
     }
 }

@@ -8,16 +8,15 @@
 #include "lib/base/map.h"
 #include "lib/calls/metrics.h"
 
-/* Members of one name share a column. */
+/* Members with the same name and scale share a column, and so do all instances of a metric. */
 typedef struct {
-    trk_meaning meaning;
     double scale;
     bool read, charged, fractional; /* lanes set these */
 } trk_counter_column;
 
 /* A zeroed one has no columns. */
 typedef struct {
-    trk_intern names;
+    trk_intern names; /* of the columns; the bytes of the scale follow each terminator */
     TRK_VEC(trk_counter_column) columns;
     size_t first_sum; /* where the counters start in a row of the tally */
     uint32_t members, *column_of;
@@ -30,7 +29,7 @@ bool trk_find_counter_columns(trk_counter_columns *counters, const trk_defs *def
 
 void trk_counter_columns_free(trk_counter_columns *counters);
 
-/* The last readings of one location. A zeroed one has none. */
+/* The last readings of one location, sorted by counter. A zeroed one has none. */
 typedef TRK_VEC(struct trk_reading) trk_readings;
 
 /* Says that a row has run for some ticks; TRK_NONE stands for no call. Failures show in the tally.
