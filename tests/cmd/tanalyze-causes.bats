@@ -260,6 +260,24 @@ END
     [ "$(cells time in.txt --time 4s:6s | xargs)" = 'time (no region) 1 0 2 time MPI_Barrier 0 0 2' ]
 }
 
+@test "the time between calls is work also after a call that ends at time 0" {
+    {
+        call 0 0 0 MPI_Comm_rank
+        call 0 3 3 MPI_Send 'mpi_send receiver=1'
+        call 1 0 4 MPI_Recv 'mpi_recv sender=0'
+    } >t.txt
+    [ "$(cells delay_latesender t.txt)" = 'delay_latesender (no region) 0 0 3' ]
+}
+
+@test "a non-blocking scan waits for the last of the lower ranks that post before it ends" {
+    for times in '0 2 9' '1 5 9' '2 0 3' '3 0 9' '4 7 9'; do
+        read -r rank post end <<<"$times"
+        call "$rank" "$post" "$post" MPI_Iscan 'non_blocking_collective_request request=1'
+        call "$rank" "$post" "$end" MPI_Wait 'non_blocking_collective_complete op=scan request=1'
+    done >t.txt
+    cells mpi_wait_nonblocking t.txt | diff - <(printf 'mpi_wait_nonblocking MPI_Wait %s\n' '2 0 2' '3 0 5')
+}
+
 @test "a finding has the line of its longest call, from an attribute or a calling context" {
     line() {
         tanalyze -t json | jq -r '.findings[0] | "\(.file):\(.line) \(.line_is) \(.line_of)"'

@@ -87,6 +87,10 @@ void trk_arrange_collective(trk_instance *in, trk_call *calls)
         qsort(calls, in->count, sizeof *calls, is_scan(in) ? by_rank : by_begin);
         find_members(in);
     }
+    for (uint32_t i = 0, last = 0; is_scan(in) && i < in->count; i++) {
+        calls[i].last_lower = last;
+        last = (uint32_t)(later(in, &calls[last], &calls[i]) - calls);
+    }
 }
 
 const trk_call *trk_awaited_member(const trk_instance *in, const trk_call *call)
@@ -98,6 +102,8 @@ const trk_call *trk_awaited_member(const trk_instance *in, const trk_call *call)
         (in->variety == TRK_ROLE_COLL_ALL2ONE && !call->root))
         return in->root && in->root->begin <= call->end ? in->root : NULL;
     if (is_scan(in)) {
+        if (call > in->calls && in->calls[call->last_lower].begin <= call->end)
+            return &in->calls[call->last_lower];
         for (const trk_call *c = in->calls; c < call; c++)
             last = c->begin <= call->end ? later(in, last, c) : last;
         return last;

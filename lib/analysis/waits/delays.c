@@ -30,10 +30,10 @@ typedef struct {
     uint64_t cause_path;
 } sent_delay;
 
-/* A short-term cost of the location at hand, on a path. */
-typedef struct trk_path_effect {
-    struct trk_path_effect *next;
-    uint32_t property, path; /* of the waits */
+/* The short-term cost that a path of the location at hand has in the waits of one property on one
+ * path. */
+typedef struct {
+    uint32_t cause_path, property, path;
     double ticks;
 } effect;
 
@@ -381,28 +381,35 @@ void trk_send_costs(trk_workspace *ws, const trk_timed_wait *wait, const trk_cos
 /* The costs of the location at hand. */
 typedef struct {
     trk_workspace *ws;
-    trk_path_times *long_term;                /* by kind */
-    trk_u32_vec paths;                        /* that have effects */
-    trk_arena arena;                          /* has those */
+    trk_path_times *long_term; /* by kind */
+    TRK_VEC(effect) effects;
+    trk_map wait_numbers; /* from 1, by property << 32 | path */
+    trk_map effect_of;    /* the position + 1, by the number of the waits << 32 | cause_path */
     uint64_t passed[2 + 2 * TRK_DELAY_COUNT]; /* the record from the sweep for the wait at hand */
 } account;
 
-static void add_effect(account *a, const sent_delay *delay, uint32_t path, double ticks)
+/* Spreads the cost that a wait has by itself over the paths of a profile. */
+static void add_effects(account *a, const sent_delay *delay, const uint64_t *profile,
+                        const uint64_t *end, double per_tick)
 {
-    effect **link = &a->ws->effects[path], *e = *link;
+    uint64_t *number =
+        trk_map_slot_for(&a->wait_numbers, (uint64_t)delay->property << 32 | delay->path);
 
-    while (e && (e->path != delay->path || e->property != delay->property))
-        e = e->next;
-    if (!e) {
-        if (!(e = trk_arena_alloc(&a->arena, sizeof *e)) ||
-            (!*link && !trk_vec_push(&a->paths, path))) {
+    if (number && !*number)
+        *number = a->wait_numbers.count;
+    while (profile < end) {
+        effect e = { .property = delay->property, .path = delay->path };
+        double ticks = get_ticks(&profile, &e.cause_path) * per_tick;
+        uint64_t *position =
+            number ? trk_map_slot_for(&a->effect_of, *number << 32 | e.cause_path) : NULL;
+        if (position && !*position && trk_vec_push(&a->effects, e))
+            *position = a->effects.count;
+        if (!position || !*position) {
             a->ws->failed = true;
             return;
         }
-        *e = (effect){ *link, delay->property, delay->path, 0 };
-        *link = e;
+        a->effects.items[*position - 1].ticks += ticks;
     }
-    e->ticks += ticks;
 }
 
 /* A wait that nothing explains is charged to the call that ends it, as are stranded costs. */
@@ -421,10 +428,8 @@ static void spread(account *a, const uint64_t *record)
         record = whole;
         end = whole + !a->ws->w->only_scalasca;
     }
-    for (const uint64_t *at = record; delay.own > 0 && at < end;) {
-        double ticks = get_ticks(&at, &path) * (delay.own / total);
-        add_effect(a, &delay, path, ticks);
-    }
+    if (delay.own > 0)
+        add_effects(a, &delay, record, end, delay.own / total);
     for (uint64_t kinds = a->passed[1]; kinds; kinds &= kinds - 1) {
         size_t kind = (size_t)__builtin_ctzll(kinds);
         trk_path_times *times = &a->long_term[kind % TRK_DELAY_COUNT];
@@ -442,25 +447,25 @@ static void spread(account *a, const uint64_t *record)
 }
 
 /* One wait for a GPU may be for kernels and for copies, and each goes with its own property. */
-static const trk_found *wait_of(const trk_waits *w, uint32_t path, const effect *e)
+static const trk_found *wait_of(const trk_waits *w, const effect *e)
 {
     if (trk_delay_of(w, e->property) != TRK_DELAY_GPU)
         return trk_waits_found(w, e->property, e->path);
 
-    bool copies = trk_path_region(w, path)->work == TRK_WORK_COPIES;
+    bool copies = trk_path_region(w, e->cause_path)->work == TRK_WORK_COPIES;
     const trk_found *kernels = trk_waits_found(w, w->gpu_properties[TRK_GPU_WAIT_KERNEL], e->path);
     const trk_found *copy = trk_waits_found(w, w->gpu_properties[TRK_GPU_WAIT_COPY], e->path);
     return (copies && copy) || !kernels ? copy : kernels;
 }
 
 /* With the lock. */
-static void deliver_effect(trk_waits *w, uint32_t location, uint32_t path, const effect *e)
+static void deliver_effect(trk_waits *w, uint32_t location, const effect *e)
 {
-    const trk_found *wait = wait_of(w, path, e);
+    uint32_t property = cost_property(w, trk_delay_of(w, e->property), false);
 
-    trk_add_amount(w, cost_property(w, trk_delay_of(w, e->property), false), path, location,
-                   e->ticks);
-    trk_add_consequence(w, path, wait, (trk_u128)(TRK_MIN(e->ticks, 0x1p63) * 0x1p64));
+    trk_add_amount(w, property, e->cause_path, location, e->ticks);
+    trk_add_consequence(w, e->cause_path, wait_of(w, e),
+                        (trk_u128)(TRK_MIN(e->ticks, 0x1p63) * 0x1p64));
 }
 
 static void deliver(account *a, uint32_t location)
@@ -468,11 +473,8 @@ static void deliver(account *a, uint32_t location)
     trk_workspace *ws = a->ws;
 
     pthread_mutex_lock(&ws->search->lock);
-    for (size_t i = 0; i < a->paths.count; i++) {
-        uint32_t path = a->paths.items[i];
-        for (; ws->effects[path]; ws->effects[path] = ws->effects[path]->next)
-            deliver_effect(ws->w, location, path, ws->effects[path]);
-    }
+    for (size_t i = a->effects.count; i-- > 0;)
+        deliver_effect(ws->w, location, &a->effects.items[i]);
     pthread_mutex_unlock(&ws->search->lock);
     for (size_t kind = 1; kind < TRK_DELAY_COUNT; kind++)
         if (a->long_term[kind].count)
@@ -486,20 +488,17 @@ void trk_charge_delays(trk_workspace *ws, uint32_t location)
         return;
 
     account a = { ws, .long_term = trk_workspace_times(ws, TRK_DELAY_COUNT) };
-    if (!ws->effects)
-        ws->effects = trk_zeroed(ws->w->paths.count, sizeof(effect *));
-    if (!a.long_term || !ws->effects) {
-        ws->failed = true;
+    if (!a.long_term)
         return;
-    }
     for (const uint64_t *record; (record = trk_next_record(ws));)
         if (*record % 2)
             spread(&a, record);
         else
             memcpy(a.passed, record, trk_record_words(record) * sizeof *record);
     deliver(&a, location);
-    trk_vec_free(&a.paths);
-    trk_arena_free(&a.arena);
+    trk_vec_free(&a.effects);
+    trk_map_free(&a.wait_numbers);
+    trk_map_free(&a.effect_of);
 }
 
 /* All that a master does outside parallel regions keeps its workers idle. Its waits there are taken

@@ -280,7 +280,7 @@ void trk_replay_end_gap(trk_replay *r, uint32_t location)
     trk_thread *t = &r->threads[location];
     uint64_t from = TRK_MAX(t->last_leave, t->track.end);
 
-    if (!t->runs_between_calls || !t->last_leave || from >= t->now || t->stack.task.id)
+    if (!t->runs_between_calls || !t->has_left || from >= t->now || t->stack.task.id)
         return;
 
     uint32_t path = trk_replay_path(r, location, TRK_NONE, TRK_NONE);

@@ -41,8 +41,12 @@ typedef struct {
     uint64_t begin, end;     /* the records of a collective operation, or else 0 */
     uint64_t sent, received; /* bytes */
     uint32_t location, path;
-    uint32_t rank; /* in the communicator of a scan */
-    uint8_t kind;  /* of its region */
+    /* In a scan: the rank in the communicator. trk_arrange_collective replaces it by the position
+     * of the lower rank that begins last. */
+    union {
+        uint32_t rank, last_lower;
+    };
+    uint8_t kind; /* of its region */
     bool root;
 } trk_call;
 

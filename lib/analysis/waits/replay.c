@@ -73,6 +73,7 @@ static inline void close_frame(void *self, const trk_frame *frame, bool left)
         v->every_call)
         end_notable_call(r, v->location, frame);
     v->t->last_leave = v->t->now;
+    v->t->has_left = true;
 }
 
 /* A worker's outermost frame continues the path of its team, which it may join only now. */

@@ -61,6 +61,7 @@ typedef struct {
     uint32_t anchor;     /* the same for those of a task: where its own frames were interrupted */
     TRK_VEC(struct trk_open_site) sites; /* the innermost last */
     uint32_t system_calls;               /* that are open inside a call of a GPU's runtime */
+    bool has_left;                       /* a call has ended, so `last_leave` is set */
     bool runs_between_calls;             /* its time there is the program's, and not idle */
     bool is_aside;                       /* the critical path does not end here */
 } trk_thread;

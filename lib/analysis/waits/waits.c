@@ -104,6 +104,8 @@ void trk_waits_free(trk_waits *w)
     trk_vec_free(&w->regions);
     trk_call_tree_free(&w->tree);
     trk_vec_free(&w->paths);
+    trk_vec_free(&w->consequences);
+    trk_map_free(&w->consequence_of);
     trk_spill_array_free(&w->segments);
     free(w->leader);
     free(w->rank);
@@ -320,7 +322,7 @@ trk_found *trk_waits_found_for(trk_waits *w, uint32_t property, uint32_t path)
     if (*link && (*link)->property == property)
         return *link;
     if ((found = trk_arena_alloc(&w->arena, sizeof *found))) {
-        *found = (trk_found){ .next = *link, .property = property, .path = path };
+        *found = (trk_found){ *link, property, path, .number = w->found_count++ };
         *link = found;
     }
     w->failed |= !found;
@@ -344,20 +346,23 @@ void trk_add_amount(trk_waits *w, uint32_t property, uint32_t path, uint32_t loc
 
 void trk_add_consequence(trk_waits *w, uint32_t path, const trk_found *wait, trk_u128 ticks)
 {
-    trk_consequence **link = &w->paths.items[path].effects, *c = *link;
+    uint64_t *position = trk_map_slot_for(&w->consequence_of, (uint64_t)path << 32 | wait->number);
+    trk_consequence *c;
 
-    while (c && c->wait != wait)
-        c = c->next;
-    if (!c && (c = trk_arena_alloc(&w->arena, sizeof *c))) {
-        *c = (trk_consequence){ .next = *link, .wait = wait };
-        *link = c;
+    if (position && !*position && (c = trk_arena_alloc(&w->arena, sizeof *c)) &&
+        trk_vec_push(&w->consequences, c)) {
+        *c = (trk_consequence){ .next = w->paths.items[path].effects, .wait = wait };
+        w->paths.items[path].effects = c;
+        *position = w->consequences.count;
     }
-    w->failed |= !c;
-    if (c) {
-        ticks += (trk_u128)c->ticks << 64 | c->fraction;
-        c->ticks = (uint64_t)(ticks >> 64);
-        c->fraction = (uint64_t)ticks;
+    if (!position || !*position) {
+        w->failed = true;
+        return;
     }
+    c = w->consequences.items[*position - 1];
+    ticks += (trk_u128)c->ticks << 64 | c->fraction;
+    c->ticks = (uint64_t)(ticks >> 64);
+    c->fraction = (uint64_t)ticks;
 }
 
 bool trk_is_worse(const trk_worst *a, const trk_worst *b)

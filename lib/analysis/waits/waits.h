@@ -65,6 +65,7 @@ bool trk_is_worse(const trk_worst *a, const trk_worst *b);
 typedef struct trk_found {
     struct trk_found *next;
     uint32_t property, path;
+    uint32_t number; /* among all that this process has; it depends on the threads */
     uint64_t instances;
     trk_cells amounts, blame; /* by the location that waits, and by the one that it waits for */
     trk_worst worst;
@@ -185,6 +186,11 @@ struct trk_waits {
 
     struct trk_cell_source *source; /* of the remote cells, or NULL */
     void (*release_source)(struct trk_cell_source *source);
+
+    /* For adding to `found` and `effects` of the paths. */
+    uint32_t found_count;
+    TRK_VEC(trk_consequence *) consequences;
+    trk_map consequence_of; /* the position + 1 in those, by path << 32 | the number of the wait */
 
     trk_arena arena;
     bool failed; /* running out of memory sticks */

@@ -17,6 +17,8 @@ trk_status trk_workspace_check(const trk_workspace *ws, trk_error *err)
 static trk_workspace *new_workspace(trk_search *s)
 {
     size_t share = s->ctx->memory / s->ctx->threads;
+    /* The interval of a wait may have a few points for each other location. */
+    size_t points = TRK_MAX(AMPLE_POINTS, 8 * sizeof(trk_point) * s->w->locations);
     trk_workspace *ws = malloc(sizeof *ws);
     uint32_t *last_charged = trk_zeroed(s->w->properties.count, sizeof *last_charged);
 
@@ -33,7 +35,7 @@ static trk_workspace *new_workspace(trk_search *s)
         .writer = { &s->buckets, &ws->spill,
                     .chunk_words = TRK_CLAMP(share / 32, 16 * TRK_KIB, AMPLE_CHUNK) / 8 },
         .sort = trk_external_sort_new(0, TRK_MIN(share / 8, AMPLE_SORT)),
-        .points_spill.room = TRK_MIN(share / 16, AMPLE_POINTS),
+        .points_spill.room = TRK_MIN(share / 16, points),
         .points = TRK_SPILL_ARRAY(&ws->points_spill, trk_point),
         .timeline = { .store = &s->store, .spill = &ws->spill },
     };
@@ -95,7 +97,6 @@ void trk_search_free_workspaces(trk_search *s)
             free(ws->times.items[i].paths);
         }
         trk_vec_free(&ws->times);
-        free(ws->effects);
         free(ws->largest_costs);
     }
 }

@@ -98,8 +98,7 @@ struct trk_workspace {
     trk_spill_array points; /* of the location at hand */
     trk_timeline timeline;
     TRK_VEC(trk_path_times) times;
-    struct trk_path_effect **effects; /* by path */
-    uint64_t *largest_costs;          /* the same */
+    uint64_t *largest_costs; /* by path */
 };
 
 static inline bool trk_workspace_failed(const trk_workspace *ws)
