@@ -23,6 +23,17 @@ typedef struct {
  * TRK_NONE if memory runs out. */
 uint32_t trk_call_tree_child(trk_call_tree *tree, uint32_t parent, uint32_t region);
 
+enum { TRK_DEEPEST_PATH = 256 };
+
+/* The parent for a call on the path `caller`. That is the caller itself, except that calls deeper
+ * than TRK_DEEPEST_PATH all count at that depth. */
+static inline uint32_t trk_limit_depth(const trk_call_tree *tree, uint32_t caller)
+{
+    bool deepest = caller != TRK_NONE && tree->nodes.items[caller].depth == TRK_DEEPEST_PATH;
+
+    return deepest ? tree->nodes.items[caller].parent : caller;
+}
+
 /* Renumbers the paths so that each is followed by its descendants. Siblings follow each other as in
  * `order`, a list of all paths with each caller before its callees; NULL stands for the order of
  * creation. `data` has `size` bytes for each path, which move with it. No path may be added

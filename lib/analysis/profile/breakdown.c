@@ -10,9 +10,6 @@
 #include "lib/model/ranks.h"
 #include "lib/model/region_class.h"
 
-/* As in tanalyze, deeper calls become siblings of the deepest one. */
-enum { DEEPEST_PATH = 256 };
-
 enum { RECENT_BITS = 10 };
 
 /* The words of a frame: its cell, and whether it counts towards that cell's inclusive time. */
@@ -130,11 +127,8 @@ static uint32_t path_text(lane_state *s, uint32_t parent, uint32_t node)
 
 static TRK_COLD uint32_t add_callee(lane_state *s, location *at, uint32_t caller, uint32_t region)
 {
-    uint32_t parent = s->cells.items[caller].node, name = find_label(s, region);
-
-    if (parent != TRK_NONE && s->tree.nodes.items[parent].depth == DEEPEST_PATH)
-        parent = s->tree.nodes.items[parent].parent;
-
+    uint32_t parent = trk_limit_depth(&s->tree, s->cells.items[caller].node);
+    uint32_t name = find_label(s, region);
     uint32_t node =
         s->failed || name == TRK_NONE ? TRK_NONE : trk_call_tree_child(&s->tree, parent, name);
     s->failed |= node == TRK_NONE ||

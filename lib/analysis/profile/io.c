@@ -8,6 +8,12 @@
 
 enum { OPERATIONS, BYTES, BYTES_READ, BYTES_WRITTEN, TICKS, SUMS };
 
+static const trk_sum_column columns[SUMS] = {
+    { "operations", TRK_COLUMN_UNSIGNED }, { "bytes", TRK_COLUMN_UNSIGNED },
+    { "bytes_read", TRK_COLUMN_UNSIGNED }, { "bytes_written", TRK_COLUMN_UNSIGNED },
+    { "time_s", TRK_COLUMN_SECONDS },
+};
+
 const trk_key trk_io_keys[] = { TRK_KEY_FILE,     TRK_KEY_RANK, TRK_KEY_THREAD, TRK_KEY_MODE,
                                 TRK_KEY_PARADIGM, TRK_KEY_SIZE, TRK_KEY_TIME,   TRK_KEY_COUNT };
 
@@ -153,14 +159,6 @@ static trk_status take_batch(trk_lane *lane, trk_batch *batch)
     return trk_spill_check(&((lane_state *)lane->state)->spill, lane->err);
 }
 
-static trk_status gather_lane(trk_lane *lane)
-{
-    traffic *whole = lane->self;
-
-    return trk_lane_status(lane,
-                           !trk_tally_add(&whole->tally, &((lane_state *)lane->state)->tally));
-}
-
 static void end_lane(trk_lane *lane)
 {
     lane_state *s = lane->state;
@@ -168,28 +166,6 @@ static void end_lane(trk_lane *lane)
     trk_tally_free(&s->tally);
     trk_pool_free(&s->operations);
     trk_spill_map_free(&s->open);
-}
-
-static void fill_table(const trk_tally *tally, uint64_t top, trk_rows *table)
-{
-    static const char *const names[] = { "operations", "bytes", "bytes_read", "bytes_written" };
-    trk_listing listing = { 0 };
-
-    table->failed |= !trk_tally_list(tally, BYTES, top, &listing);
-    trk_tally_columns(tally, TRK_LEADING_KEYS, table);
-    for (size_t sum = 0; sum < TICKS; sum++)
-        trk_rows_column(table, names[sum], TRK_COLUMN_UNSIGNED, 0);
-    trk_rows_column(table, "time_s", TRK_COLUMN_SECONDS, 0);
-    trk_tally_columns(tally, TRK_TRAILING_KEYS, table);
-    for (size_t i = 0; i < listing.count; i++) {
-        uint32_t row = listing.items[i].row;
-        trk_tally_cells(tally, TRK_LEADING_KEYS, row, table);
-        for (size_t sum = 0; sum < TICKS; sum++)
-            trk_rows_sum(table, trk_tally_sums(tally, row)[sum]);
-        trk_rows_time(table, (trk_i128)trk_tally_sums(tally, row)[TICKS], tally->clock.resolution);
-        trk_tally_cells(tally, TRK_TRAILING_KEYS, row, table);
-    }
-    trk_vec_free(&listing);
 }
 
 trk_status trk_io_table(trk_pipeline *pipeline, const trk_keys *keys, uint64_t top, trk_rows *table,
@@ -202,7 +178,7 @@ trk_status trk_io_table(trk_pipeline *pipeline, const trk_keys *keys, uint64_t t
                                             .results = TRK_RESULTS(traffic, counts, reductions),
                                             .begin = begin_lane,
                                             .batch = take_batch,
-                                            .gather = gather_lane,
+                                            .gather = trk_gather_tally,
                                             .end = end_lane,
                                             .combine = trk_combine_tally,
                                             .only_for_root = true };
@@ -213,7 +189,7 @@ trk_status trk_io_table(trk_pipeline *pipeline, const trk_keys *keys, uint64_t t
     if (st == TRK_OK)
         st = trk_pipeline_run(pipeline, &consumer, &t, err);
     if (st == TRK_OK)
-        fill_table(&t.tally, top, table);
+        trk_tally_table(&t.tally, columns, BYTES, top, table);
     if (t.counts.nested)
         trk_note(pipeline->ctx,
                  "operations inside others are left out, so that their bytes count once; "

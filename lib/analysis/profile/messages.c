@@ -5,6 +5,11 @@
 
 enum { MESSAGES, BYTES, SUMS };
 
+static const trk_sum_column columns[SUMS] = {
+    { "messages", TRK_COLUMN_UNSIGNED },
+    { "bytes", TRK_COLUMN_UNSIGNED },
+};
+
 const trk_key trk_message_keys[] = { TRK_KEY_SENDER, TRK_KEY_RECEIVER, TRK_KEY_COMM, TRK_KEY_TAG,
                                      TRK_KEY_SIZE,   TRK_KEY_TIME,     TRK_KEY_COUNT };
 
@@ -121,14 +126,6 @@ static trk_status finish_lane(trk_lane *lane)
     return trk_spill_check(&s->spill, lane->err);
 }
 
-static trk_status gather_lane(trk_lane *lane)
-{
-    traffic *whole = lane->self;
-
-    return trk_lane_status(lane,
-                           !trk_tally_add(&whole->tally, &((lane_state *)lane->state)->tally));
-}
-
 static void end_lane(trk_lane *lane)
 {
     lane_state *s = lane->state;
@@ -136,23 +133,6 @@ static void end_lane(trk_lane *lane)
     trk_tally_free(&s->tally);
     trk_requests_free(&s->requests);
     trk_map_free(&s->comm_texts);
-}
-
-static void fill_table(const trk_tally *tally, uint64_t top, trk_rows *table)
-{
-    trk_listing listing = { 0 };
-
-    table->failed |= !trk_tally_list(tally, BYTES, top, &listing);
-    trk_tally_columns(tally, TRK_LEADING_KEYS, table);
-    trk_rows_column(table, "messages", TRK_COLUMN_UNSIGNED, 0);
-    trk_rows_column(table, "bytes", TRK_COLUMN_UNSIGNED, 0);
-    for (size_t i = 0; i < listing.count; i++) {
-        uint32_t row = listing.items[i].row;
-        trk_tally_cells(tally, TRK_LEADING_KEYS, row, table);
-        trk_rows_sum(table, trk_tally_sums(tally, row)[MESSAGES]);
-        trk_rows_sum(table, trk_tally_sums(tally, row)[BYTES]);
-    }
-    trk_vec_free(&listing);
 }
 
 trk_status trk_message_table(trk_pipeline *pipeline, const trk_keys *keys, uint64_t top,
@@ -163,7 +143,7 @@ trk_status trk_message_table(trk_pipeline *pipeline, const trk_keys *keys, uint6
                                             .begin = begin_lane,
                                             .batch = take_batch,
                                             .finish = finish_lane,
-                                            .gather = gather_lane,
+                                            .gather = trk_gather_tally,
                                             .end = end_lane,
                                             .combine = trk_combine_tally,
                                             .only_for_root = true };
@@ -176,7 +156,7 @@ trk_status trk_message_table(trk_pipeline *pipeline, const trk_keys *keys, uint6
     if (st == TRK_OK)
         st = trk_pipeline_run(pipeline, &consumer, &t, err);
     if (st == TRK_OK)
-        fill_table(&t.tally, top, table);
+        trk_tally_table(&t.tally, columns, BYTES, top, table);
     trk_tally_free(&t.tally);
     free(t.rank_of);
     free(t.shares_name);

@@ -178,6 +178,11 @@ bool trk_tally_add(trk_tally *tally, const trk_tally *part)
     return !tally->failed;
 }
 
+trk_status trk_gather_tally(trk_lane *lane)
+{
+    return trk_lane_status(lane, !trk_tally_add(lane->self, lane->state));
+}
+
 void trk_combine_tally(void *self, trk_reduce_buffer *buffer)
 {
     trk_tally *tally = self, other = trk_tally_like(tally);
@@ -284,4 +289,28 @@ void trk_tally_cells(const trk_tally *tally, trk_key_place place, uint32_t row, 
             trk_rows_time(table, (trk_i128)trk_slice_start(tally, value + end) - tally->clock.start,
                           tally->clock.resolution);
     }
+}
+
+void trk_tally_table(const trk_tally *tally, const trk_sum_column *columns, size_t weight,
+                     uint64_t top, trk_rows *table)
+{
+    trk_listing listing = { 0 };
+
+    table->failed |= !trk_tally_list(tally, weight, top, &listing);
+    trk_tally_columns(tally, TRK_LEADING_KEYS, table);
+    for (size_t sum = 0; sum < tally->width; sum++)
+        trk_rows_column(table, columns[sum].name, columns[sum].type, 0);
+    trk_tally_columns(tally, TRK_TRAILING_KEYS, table);
+    for (size_t i = 0; i < listing.count; i++) {
+        uint32_t row = listing.items[i].row;
+        const trk_u128 *sums = trk_tally_sums(tally, row);
+        trk_tally_cells(tally, TRK_LEADING_KEYS, row, table);
+        for (size_t sum = 0; sum < tally->width; sum++)
+            if (columns[sum].type == TRK_COLUMN_SECONDS)
+                trk_rows_time(table, (trk_i128)sums[sum], tally->clock.resolution);
+            else
+                trk_rows_sum(table, sums[sum]);
+        trk_tally_cells(tally, TRK_TRAILING_KEYS, row, table);
+    }
+    trk_vec_free(&listing);
 }

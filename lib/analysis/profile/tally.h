@@ -97,7 +97,8 @@ static inline trk_u128 *trk_tally_sums(const trk_tally *tally, uint32_t row)
  * only zeros are left out. False after a failure of either. */
 bool trk_tally_add(trk_tally *tally, const trk_tally *part);
 
-/* For trk_reduce, with a `self` that starts with a tally. */
+/* The `gather` and the `combine` of a consumer whose `self` and lane state start with a tally. */
+trk_status trk_gather_tally(trk_lane *lane);
 trk_combiner trk_combine_tally;
 
 typedef struct {
@@ -121,6 +122,16 @@ typedef enum { TRK_LEADING_KEYS, TRK_TRAILING_KEYS } trk_key_place;
 
 void trk_tally_columns(const trk_tally *tally, trk_key_place place, trk_rows *table);
 void trk_tally_cells(const trk_tally *tally, trk_key_place place, uint32_t row, trk_rows *table);
+
+/* The column of a sum, of the type TRK_COLUMN_UNSIGNED, or TRK_COLUMN_SECONDS for ticks. */
+typedef struct {
+    const char *name;
+    trk_column_type type;
+} trk_sum_column;
+
+/* Fills an empty table with the rows of trk_tally_list. `columns` has an entry for each sum. */
+void trk_tally_table(const trk_tally *tally, const trk_sum_column *columns, size_t weight,
+                     uint64_t top, trk_rows *table);
 
 /* Adds a sum as a cell of the type TRK_COLUMN_UNSIGNED. */
 static inline void trk_rows_sum(trk_rows *table, trk_u128 sum)

@@ -16,10 +16,7 @@ typedef struct trk_open_site {
 
 uint32_t trk_caller_line_attribute(const trk_defs *defs)
 {
-    for (uint32_t i = 0; i < trk_defs_count(defs, TRK_ATTRIBUTES); i++)
-        if (strcmp(trk_name_or_empty(defs, TRK_ATTRIBUTES, i), CALLER_LINE) == 0)
-            return i;
-    return TRK_NONE;
+    return trk_find_named(defs, TRK_ATTRIBUTES, CALLER_LINE);
 }
 
 void trk_replay_note_site(trk_replay *r, const trk_batch *batch, const trk_event *ev)

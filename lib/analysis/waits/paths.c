@@ -227,8 +227,7 @@ static uint32_t find_path(trk_search *s, uint32_t parent, uint32_t region)
 
     if (number == TRK_NONE || !trk_vec_reserve(&w->paths, 1))
         return TRK_NONE;
-    if (parent != TRK_NONE && w->tree.nodes.items[parent].depth == TRK_DEEPEST_PATH)
-        parent = trk_path_parent(w, parent);
+    parent = trk_limit_depth(&w->tree, parent);
 
     uint32_t path = trk_call_tree_child(&w->tree, parent, number);
     if (path == w->paths.count)

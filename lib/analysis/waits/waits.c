@@ -1,4 +1,3 @@
-/* The tree of properties, and the cells that patterns charge. */
 #include "lib/analysis/waits/waits.h"
 
 #include <inttypes.h>
@@ -196,57 +195,6 @@ void trk_waits_arrange_properties(trk_waits *w)
             list_subtree(w, i);
 }
 
-typedef struct trk_listed_page {
-    struct trk_listed_page *next;
-    uint32_t number, count; /* the count is that of the list from here on */
-    uint64_t *cells;
-} listed_page;
-
-static uint64_t *find_page(trk_cells cells, uint32_t number)
-{
-    if (cells.pages)
-        return cells.pages[number];
-    for (const listed_page *page = cells.list; page; page = page->next)
-        if (page->number == number)
-            return page->cells;
-    return NULL;
-}
-
-static bool add_page(trk_arena *arena, uint32_t all, trk_cells *cells, uint32_t number,
-                     uint64_t *page)
-{
-    uint32_t table_size = (all - 1) / TRK_PAGE_CELLS + 1;
-    uint32_t count = cells->list ? cells->list->count + 1 : 1;
-
-    if (!cells->pages && count * TRK_PAGE_CELLS < table_size) {
-        listed_page *entry = trk_arena_alloc(arena, sizeof *entry);
-        if (!entry)
-            return false;
-        *entry = (listed_page){ cells->list, number, count, page };
-        cells->list = entry;
-        return true;
-    }
-    if (!cells->pages && !(cells->pages = trk_arena_alloc(arena, table_size * sizeof page)))
-        return false;
-    for (; cells->list; cells->list = cells->list->next)
-        cells->pages[cells->list->number] = cells->list->cells;
-    cells->pages[number] = page;
-    return true;
-}
-
-/* A page that is not in the table may be in the list already. */
-uint64_t *trk_cells_new_page(trk_arena *arena, uint32_t count, trk_cells *cells, uint32_t index)
-{
-    uint32_t number = index / TRK_PAGE_CELLS;
-    size_t size = TRK_MIN(TRK_PAGE_CELLS, count - number * TRK_PAGE_CELLS);
-    uint64_t *page = find_page(*cells, number);
-
-    if (page || ((page = trk_arena_alloc(arena, size * sizeof *page)) &&
-                 add_page(arena, count, cells, number, page)))
-        return page;
-    return NULL;
-}
-
 void trk_waits_add(trk_waits *w, trk_cells *cells, uint32_t location, uint64_t amount)
 {
     uint64_t *cell = amount ? trk_cell_for(&w->arena, w->locations, cells, location) : NULL;
@@ -254,45 +202,6 @@ void trk_waits_add(trk_waits *w, trk_cells *cells, uint32_t location, uint64_t a
     if (cell)
         *cell += amount;
     w->failed |= amount && !cell;
-}
-
-static trk_cells at_hand(trk_cells cells)
-{
-    if (cells.remote && !cells.remote->present)
-        cells.remote->fetch(cells.remote);
-    return cells.remote ? cells.remote->copy : cells;
-}
-
-uint64_t trk_cell(trk_cells cells, uint32_t location)
-{
-    const uint64_t *page = find_page(at_hand(cells), location / TRK_PAGE_CELLS);
-
-    return page ? page[location % TRK_PAGE_CELLS] : 0;
-}
-
-/* The first location of the next page that may exist, or TRK_NONE. */
-static uint32_t skip_page(trk_cells cells, uint32_t number)
-{
-    uint32_t next = cells.pages ? (number + 1) * TRK_PAGE_CELLS : TRK_NONE;
-
-    for (const listed_page *page = cells.list; page; page = page->next)
-        if (page->number > number)
-            next = TRK_MIN(next, page->number * TRK_PAGE_CELLS);
-    return next;
-}
-
-uint32_t trk_next_cell(trk_cells cells, uint32_t count, uint32_t index)
-{
-    cells = at_hand(cells);
-    while (index < count) {
-        uint32_t number = index / TRK_PAGE_CELLS;
-        uint32_t end = TRK_MIN(count, (number + 1) * TRK_PAGE_CELLS);
-        for (const uint64_t *page = find_page(cells, number); page && index < end; index++)
-            if (page[index % TRK_PAGE_CELLS])
-                return index;
-        index = skip_page(cells, number);
-    }
-    return TRK_NONE;
 }
 
 trk_found *trk_waits_found(const trk_waits *w, uint32_t property, uint32_t path)
@@ -334,14 +243,10 @@ void trk_add_amount(trk_waits *w, uint32_t property, uint32_t path, uint32_t loc
     trk_found *found = trk_waits_found_for(w, property, path);
     uint64_t *cell =
         found ? trk_cell_for(&w->arena, w->locations, &found->amounts, location) : NULL;
-    double before;
 
     w->failed |= !cell;
-    if (!cell)
-        return;
-    memcpy(&before, cell, sizeof before);
-    ticks = TRK_MAX(ticks + before, 0);
-    memcpy(cell, &ticks, sizeof ticks);
+    if (cell)
+        *cell = trk_double_to_bits(TRK_MAX(ticks + trk_bits_to_double(*cell), 0));
 }
 
 void trk_add_consequence(trk_waits *w, uint32_t path, const trk_found *wait, trk_u128 ticks)

@@ -5,14 +5,12 @@
 #ifndef TRK_ANALYSIS_WAITS_WAITS_H
 #define TRK_ANALYSIS_WAITS_WAITS_H
 
+#include "lib/analysis/waits/cells.h"
 #include "lib/analysis/waits/properties.h"
 #include "lib/calls/paths.h"
 #include "lib/io/spill.h"
 #include "lib/match/gpu_tables.h"
 #include "lib/pipeline/pipeline.h"
-
-/* A frame deeper than this counts as a callee of the last one that is not. */
-enum { TRK_DEEPEST_PATH = 256 };
 
 /* Score-P gives a GPU's copies no region, so these references stand for theirs. */
 #define TRK_COPY_TO_GPU (TRK_NONE - 2)
@@ -29,23 +27,6 @@ typedef struct {
     bool mpi, openmp, gpu_call;
     bool synchronises; /* what no pattern finds in it is unexplained */
 } trk_waits_region;
-
-enum { TRK_PAGE_CELLS = 64 };
-
-/* A number for each location, in pages that exist once they are written to. The pages are in a list
- * for as long as a table of them would take more memory than they do. */
-typedef struct {
-    uint64_t **pages; /* the table, by location / TRK_PAGE_CELLS, or NULL */
-    struct trk_listed_page *list;
-    struct trk_remote_cells *remote; /* in place of both, after the run of a cluster */
-} trk_cells;
-
-/* Cells that are spread over the ranks of a cluster, as its root rank reads them. */
-typedef struct trk_remote_cells {
-    void (*fetch)(struct trk_remote_cells *remote); /* may take the copies of any others away */
-    bool present;
-    trk_cells copy;
-} trk_remote_cells;
 
 /* The call that has the largest amount of something. */
 typedef struct {
@@ -237,36 +218,11 @@ trk_found *trk_waits_found_for(trk_waits *w, uint32_t property, uint32_t path);
 /* At the end of the run: places the user's categories in the tree, and fills in `order`. */
 void trk_waits_arrange_properties(trk_waits *w);
 
-uint64_t trk_cell(trk_cells cells, uint32_t location);
-
-uint64_t *trk_cells_new_page(trk_arena *arena, uint32_t count, trk_cells *cells, uint32_t index);
-
-/* One of `count` cells, for adding to it. NULL if memory runs out. */
-static inline uint64_t *trk_cell_for(trk_arena *arena, uint32_t count, trk_cells *cells,
-                                     uint32_t index)
-{
-    uint64_t *page = cells->pages ? cells->pages[index / TRK_PAGE_CELLS] : NULL;
-
-    if (TRK_LIKELY(page) || (page = trk_cells_new_page(arena, count, cells, index)))
-        return page + index % TRK_PAGE_CELLS;
-    return NULL;
-}
-
 void trk_waits_add(trk_waits *w, trk_cells *cells, uint32_t location, uint64_t amount);
 
 uint64_t trk_cells_sum(const trk_waits *w, trk_cells cells);
 
-/* The cell of a property that is `real`. */
-static inline double trk_real_cell(trk_cells cells, uint32_t location)
-{
-    uint64_t bits = trk_cell(cells, location);
-    double ticks;
-
-    memcpy(&ticks, &bits, sizeof ticks);
-    return ticks;
-}
-
-/* Adds to such a cell. */
+/* Adds to a cell of a property that is `real`. */
 void trk_add_amount(trk_waits *w, uint32_t property, uint32_t path, uint32_t location,
                     double ticks);
 
@@ -322,9 +278,6 @@ static inline trk_delay trk_delay_of(const trk_waits *w, uint32_t property)
 
     return w->only_scalasca && delay >= TRK_DELAY_P2P ? TRK_DELAY_NONE : delay;
 }
-
-/* The first of `count` cells from this one on that is not 0, or TRK_NONE. */
-uint32_t trk_next_cell(trk_cells cells, uint32_t count, uint32_t index);
 
 /* The first location from this one on whose cell is not 0, or TRK_NONE. */
 static inline uint32_t trk_cells_next(const trk_waits *w, trk_cells cells, uint32_t location)
