@@ -11,7 +11,7 @@ enum { TEXT_FINDINGS = 3, MILLION = 1000000 };
 typedef struct {
     const char *name, *suffix;
     report_writer *write;
-    bool states_doubts;
+    bool states_warnings;
 } report_format;
 
 static const report_format formats[] = {
@@ -122,8 +122,8 @@ static trk_status run(cli_call *call, trk_error *err)
     TRK_TRY(trk_driver_open_report(d, cli_output(call), err));
 
     trk_status st = analyze(&r, &w, format, err);
-    if (!format->states_doubts)
-        trk_waits_note_doubts(&w, &d->ctx);
+    if (!format->states_warnings)
+        trk_waits_note_warnings(&w, &d->ctx);
     trk_buf_free(&r.out);
     trk_waits_summary_free(&r.summary);
     trk_waits_free(&w);

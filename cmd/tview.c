@@ -162,7 +162,7 @@ static trk_status draw_first_view(viewer *v, trk_buf *picture, trk_error *err)
     if (q.search && !memchr(q.sought, true, scene->region_count))
         trk_note(&v->driver->ctx, "--search '%s' matches no region", q.search);
     if (v->whole.analysis)
-        trk_waits_note_doubts(&v->waits, &v->driver->ctx);
+        trk_waits_note_warnings(&v->waits, &v->driver->ctx);
     return tview_answer_picture(&v->whole, &q, &(trk_json){ .out = picture }, err);
 }
 

@@ -171,10 +171,10 @@ static void add_data(report *r, trk_buf *out)
     trk_json_open(&d.json, NULL, '{');
     report_add_json_summary(r, &d.json);
     trk_json_open(&d.json, "meanings", '{');
-    for (trk_doubt doubt = 0; doubt < TRK_DOUBT_COUNT; doubt++) {
+    for (trk_warning warning = 0; warning < TRK_WARNING_COUNT; warning++) {
         trk_buf text = { 0 };
-        trk_waits_describe_doubt(r->w, doubt, &text);
-        trk_json_text(&d.json, trk_doubt_texts[doubt].name, trk_buf_string(&text));
+        trk_waits_describe_warning(r->w, warning, &text);
+        trk_json_text(&d.json, trk_warning_texts[warning].name, trk_buf_string(&text));
         out->failed |= text.failed;
         trk_buf_free(&text);
     }

@@ -286,8 +286,8 @@ void report_add_json_summary(report *r, trk_json *json)
     trk_json_u64(json, "locations", w->locations);
     trk_json_double(json, "duration_s", trk_waits_seconds(w, trk_waits_duration(w)));
     trk_json_open(json, "warnings", '{');
-    for (size_t i = 0; i < TRK_DOUBT_COUNT; i++)
-        trk_json_u64(json, trk_doubt_texts[i].name, w->doubts[i]);
+    for (size_t i = 0; i < TRK_WARNING_COUNT; i++)
+        trk_json_u64(json, trk_warning_texts[i].name, w->warnings[i]);
     trk_json_close(json, '}');
     add_efficiencies(&r->summary, json);
     add_ranking(r, json, "causes", &r->summary.causes);

@@ -296,10 +296,10 @@ static void add_heading(report *r)
     trk_buf_text(&r->out, trk_has_part(w)       ? " in the chosen part\n"
                           : w->gpus.has_streams ? " on all threads together\n"
                                                 : " on all locations together\n");
-    for (trk_doubt doubt = 0; doubt < TRK_DOUBT_COUNT; doubt++)
-        if (w->doubts[doubt]) {
+    for (trk_warning warning = 0; warning < TRK_WARNING_COUNT; warning++)
+        if (w->warnings[warning]) {
             trk_buf_text(&r->out, "warning: ");
-            trk_waits_describe_doubt(w, doubt, &r->out);
+            trk_waits_describe_warning(w, warning, &r->out);
             trk_buf_char(&r->out, '\n');
         }
 }

@@ -83,11 +83,11 @@ trk_status tview_answer_findings(tview_site *site, const tview_question *q, trk_
     add_ranking(json, site, "Unexplained", &s->unexplained);
     trk_json_close(json, ']');
     trk_json_open(json, "warnings", '[');
-    for (trk_doubt doubt = 0; doubt < TRK_DOUBT_COUNT; doubt++) {
+    for (trk_warning warning = 0; warning < TRK_WARNING_COUNT; warning++) {
         trk_buf text = { 0 };
-        if (!s->w->doubts[doubt])
+        if (!s->w->warnings[warning])
             continue;
-        trk_waits_describe_doubt(s->w, doubt, &text);
+        trk_waits_describe_warning(s->w, warning, &text);
         tview_add_text(json, NULL, &text);
     }
     trk_json_close(json, ']');

@@ -139,7 +139,7 @@ static trk_status run(trk_analysis *a, trk_error *err)
     if (st == TRK_OK && !trk_row_init(&a->row, &a->waits, &a->waits.arena))
         st = trk_fail_memory(err);
     a->done = st == TRK_OK;
-    trk_waits_note_doubts(&a->waits, &a->driver->ctx);
+    trk_waits_note_warnings(&a->waits, &a->driver->ctx);
     return st;
 }
 

@@ -9,7 +9,7 @@
 
 enum { TRK_ARGUMENTS_SHIFT = 40 };
 
-/* Takes a wide enter, once the stack has. Running out of memory shows in the stack. */
+/* Takes a wide enter after the stack has taken it. Running out of memory shows in the stack. */
 void trk_keep_arguments(trk_batch *enters, trk_stack *stack, const trk_batch *batch,
                         const trk_event *ev);
 

@@ -57,7 +57,7 @@ static trk_team *newest_fork(const trk_forks *f, uint32_t slot)
 }
 
 /* The slot of the first thread of a communicator, or else of the process. A master without events
- * has none, and the thread then stands for it. */
+ * has no slot, and the thread itself is then returned. */
 static uint32_t master_of(const trk_forks *f, uint32_t slot, uint32_t comm)
 {
     const trk_ranks *ranks = f->defs->ranks;

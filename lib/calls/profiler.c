@@ -3,7 +3,7 @@
 #include "lib/model/placeholder.h"
 #include "lib/model/plain.h"
 
-/* The table of running frames has this many slots, or more if it then has at most so many cells. */
+/* The table of running frames covers TABLE_SLOTS slots, or as many more as fit into TABLE_CELLS. */
 enum { TABLE_SLOTS = 64, TABLE_CELLS = 1 << 22 };
 
 uint32_t trk_profile_row_for(trk_profile *profile, const trk_defs *defs, uint32_t region)

@@ -115,7 +115,8 @@ static inline bool trk_stack_heeds(trk_event_kind kind)
     return trk_event_schema[kind].classes & (TRK_CLASS_REGION | TRK_CLASS_THREAD);
 }
 
-/* Whether an event is as good as gone. One of threads and tasks still acts on the stack. */
+/* Whether the stack ignores an event because a filter has cut it. Events of threads and tasks act
+ * on the stack even then. */
 static inline bool trk_is_void(const trk_event *ev)
 {
     return TRK_UNLIKELY(trk_is_cut(ev)) &&

@@ -59,9 +59,9 @@ typedef struct {
     const trk_activity *activity;
 } trk_site;
 
-/* For the edge of a window: adds blank samples of the metrics that the calls made there do not
- * bring along. Without any such call, that includes the synchronous ones, except for strictly
- * synchronous ones without amounts, which are true as they are. */
+/* For the edge of a window: adds blank samples of the asynchronous metrics. The synchronous ones
+ * come with the enters or leaves that are made there. If there are none, it adds those too, except
+ * for strictly synchronous ones without amounts, which need no correction. */
 void trk_make_edge_samples(trk_site site, bool has_calls);
 
 /* Neither adds anything for an implied frame. The distance is for a calling context. */

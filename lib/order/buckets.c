@@ -117,7 +117,7 @@ typedef struct {
     trk_bucket_writer writer;
     trk_bucket_routes routes;
     unsigned rank;
-    size_t bucket; /* the next to deal out */
+    size_t bucket; /* the next to send */
     trk_buf block;
     trk_u64_vec record;
 } exchange;
@@ -145,7 +145,7 @@ static trk_block_place translate_block(exchange *x, size_t bucket, size_t size, 
     return (trk_block_place){ start, out->len - start };
 }
 
-static trk_status deal_block(void *self, trk_outbox *outbox, trk_error *err)
+static trk_status send_block(void *self, trk_outbox *outbox, trk_error *err)
 {
     exchange *x = self;
     trk_buckets *all = x->writer.buckets;
@@ -198,7 +198,7 @@ trk_status trk_buckets_exchange(trk_buckets *buckets, trk_context *ctx, trk_buck
 {
     trk_spill spill = { 0 };
     exchange x = { { buckets, &spill, .chunk_words = 0 }, routes, .rank = ctx->cluster->rank };
-    trk_status st = trk_all_to_all(ctx, &(trk_all_to_all_ops){ deal_block, take_blocks }, &x, err);
+    trk_status st = trk_all_to_all(ctx, &(trk_all_to_all_ops){ send_block, take_blocks }, &x, err);
 
     trk_bucket_writer_free(&x.writer);
     trk_buf_free(&x.block);

@@ -1,4 +1,5 @@
-/* A pass over one trace, the leader, in which each location reads its partner in the other. */
+/* Comparing events. The pass runs over one trace, the primary one, and each of its locations reads
+ * its partner in the other trace. */
 #include "lib/analysis/diff/diff.h"
 
 #include <inttypes.h>
@@ -23,15 +24,15 @@ typedef struct {
 typedef struct {
     trk_pipeline *pipelines;
     trk_diff_side sides[2];
-    trk_diff_ruler ruler;
-    int leader;
+    trk_diff_clocks clocks;
+    int primary;
     pthread_mutex_t lock;
     trk_arena arena; /* has the sides' tables and the findings' texts */
     TRK_VEC(finding) findings;
     _Atomic uint64_t compared;
 } comparison;
 
-/* A location of the leader with its partner. */
+/* A location of the primary trace with its partner. */
 typedef struct {
     trk_location_reader partner;
     uint64_t equal; /* events so far */
@@ -40,7 +41,7 @@ typedef struct {
 
 static inline bool same_time(const comparison *c, uint64_t a, uint64_t b)
 {
-    return trk_diff_agree(&c->ruler, (trk_u128)a - c->sides[0].defs->clock.start,
+    return trk_diff_agree(&c->clocks, (trk_u128)a - c->sides[0].defs->clock.start,
                           (trk_u128)b - c->sides[1].defs->clock.start);
 }
 
@@ -193,7 +194,7 @@ static trk_status record(comparison *c, pair *p, const event_at at[2], const cha
     return kept ? TRK_OK : trk_fail_memory(err);
 }
 
-/* Compares the leader's next event, or its end, with the partner's. */
+/* Compares the next event of the primary trace, or its end, with the partner's. */
 static TRK_ALWAYS_INLINE trk_status step(comparison *c, pair *p, event_at own, trk_error *err)
 {
     trk_location_reader *partner = &p->partner;
@@ -206,7 +207,7 @@ static TRK_ALWAYS_INLINE trk_status step(comparison *c, pair *p, event_at own, t
     if (!own.ev && !other.ev)
         return TRK_OK;
 
-    const event_at at[2] = { c->leader ? other : own, c->leader ? own : other };
+    const event_at at[2] = { c->primary ? other : own, c->primary ? own : other };
     const char *what = NULL;
     if (!own.ev || !other.ev || (what = difference(c, at)))
         return record(c, p, at, what, err);
@@ -228,9 +229,9 @@ static trk_status begin_lane(trk_lane *lane)
     pair *pairs = lane->slots;
 
     for (uint32_t slot = 0; slot < lane->count; slot++) {
-        uint32_t partner = c->sides[c->leader].partner_of[lane->locations[slot]];
+        uint32_t partner = c->sides[c->primary].partner_of[lane->locations[slot]];
         if (partner != TRK_NONE)
-            TRK_TRY(trk_location_reader_open(&pairs[slot].partner, &c->pipelines[!c->leader],
+            TRK_TRY(trk_location_reader_open(&pairs[slot].partner, &c->pipelines[!c->primary],
                                              partner, lane->memory / lane->count, lane->err));
     }
     return TRK_OK;
@@ -247,7 +248,7 @@ static trk_status compare_batch(trk_lane *lane, trk_batch *batch)
             TRK_TRY(step(c, p, (event_at){ batch, ev }, lane->err));
     }
     /* A pipe's writer may yet fail, and must not be cut off. */
-    bool done = lane->count == 1 && pairs->differs && !c->pipelines[c->leader].input->once;
+    bool done = lane->count == 1 && pairs->differs && !c->pipelines[c->primary].input->once;
     return done ? TRK_END : TRK_OK;
 }
 
@@ -264,17 +265,17 @@ static void end_pair(void *slot)
 }
 
 /* Looks for events on the locations that the pass has not come to. */
-static trk_status visit_unled(comparison *c, trk_error *err)
+static trk_status visit_remaining(comparison *c, trk_error *err)
 {
-    const trk_diff_side *side = &c->sides[!c->leader];
+    const trk_diff_side *side = &c->sides[!c->primary];
 
     for (uint32_t location = 0; location < trk_defs_count(side->defs, TRK_LOCATIONS); location++) {
         uint32_t partner = side->partner_of[location];
-        if (partner != TRK_NONE && c->pipelines[c->leader].input->stream_of[partner] != TRK_NONE)
+        if (partner != TRK_NONE && c->pipelines[c->primary].input->stream_of[partner] != TRK_NONE)
             continue;
         pair p = { 0 };
         trk_status st =
-            trk_location_reader_open(&p.partner, &c->pipelines[!c->leader], location, 0, err);
+            trk_location_reader_open(&p.partner, &c->pipelines[!c->primary], location, 0, err);
         if (st == TRK_OK)
             st = finish_pair(c, &p, err);
         trk_location_reader_close(&p.partner);
@@ -295,15 +296,16 @@ static trk_status compare(comparison *c, const trk_diff_options *options, trk_er
         TRK_TRY(trk_pipeline_settle_start(&c->pipelines[s], err));
         c->sides[s].defs = c->pipelines[s].input->defs;
     }
-    c->ruler = trk_diff_make_ruler(c->sides[0].defs->clock.resolution,
+    c->clocks = trk_diff_clocks_of(c->sides[0].defs->clock.resolution,
                                    c->sides[1].defs->clock.resolution, options->tolerance);
     TRK_TRY(trk_diff_match(c->sides, &c->arena, err));
 
-    /* The leader's events may come in any mixture, so the spool is needed only if both do. */
-    c->leader = trk_pipeline_is_separate(&c->pipelines[0]) ? 1 : 0;
-    TRK_TRY(trk_pipeline_separate(&c->pipelines[!c->leader], err));
-    TRK_TRY(trk_pipeline_run(&c->pipelines[c->leader], &consumer, c, err));
-    return visit_unled(c, err);
+    /* The primary trace may mix its locations in any way, but the other has to be readable location
+     * by location. So the spool is needed only if neither is. */
+    c->primary = trk_pipeline_is_separate(&c->pipelines[0]) ? 1 : 0;
+    TRK_TRY(trk_pipeline_separate(&c->pipelines[!c->primary], err));
+    TRK_TRY(trk_pipeline_run(&c->pipelines[c->primary], &consumer, c, err));
+    return visit_remaining(c, err);
 }
 
 static int earliest_first(const void *a, const void *b)

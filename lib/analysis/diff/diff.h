@@ -30,7 +30,7 @@ trk_status trk_diff_events(trk_pipeline pipelines[2], const trk_diff_options *op
                            trk_diff *diff, trk_error *err);
 
 /* The same for calls and times, the greatest change in exclusive time first. With keys or a gate,
- * runs of different size are compared by their means per rank. */
+ * runs with different numbers of ranks are compared by their means per rank. */
 trk_status trk_diff_profiles(trk_pipeline pipelines[2], const trk_diff_options *options,
                              trk_diff *diff, trk_error *err);
 

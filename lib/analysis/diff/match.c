@@ -1,6 +1,6 @@
-/* Formats keep different fields of a definition, and all keep its essence: a region's name, a
- * communicator's members. So the essence is the identity. Definitions that share one are told
- * apart by their other fields only if both traces have the same variants. */
+/* Formats keep different fields of a definition, but all keep the basic ones, such as a region's
+ * name or a communicator's members. So those make its identity. Definitions that share an identity
+ * are told apart by their other fields only if both traces have the same variants. */
 #include "lib/analysis/diff/match.h"
 
 #include "lib/model/ranks.h"
@@ -25,12 +25,12 @@ static uint32_t rank_of(const trk_defs *defs, uint32_t location)
 }
 
 /* Ids mean the same in both if one trace has all of the other's, and MPI does not contradict. */
-static bool ids_are_sound(const trk_defs *a, const trk_defs *b)
+static bool ids_correspond(const trk_defs *a, const trk_defs *b)
 {
     bool ranked = a->ranks->worlds[TRK_PARADIGM_MPI] && b->ranks->worlds[TRK_PARADIGM_MPI];
 
     if (trk_defs_count(a, TRK_LOCATIONS) > trk_defs_count(b, TRK_LOCATIONS))
-        return ids_are_sound(b, a);
+        return ids_correspond(b, a);
     for (uint32_t location = 0; location < trk_defs_count(a, TRK_LOCATIONS); location++) {
         uint32_t other = trk_find_location(b, trk_location_id(a, location));
         if (other == TRK_NONE)
@@ -44,7 +44,7 @@ static bool ids_are_sound(const trk_defs *a, const trk_defs *b)
 
 /* Stores each location under its id, or its rank and thread. Processes without a rank of their
  * own count on from the highest, since a format may know only the first of several worlds. */
-static bool seat_locations(const trk_defs *defs, bool by_id, trk_map *seats)
+static bool map_locations(const trk_defs *defs, bool by_id, trk_map *by_key)
 {
     const trk_ranks *ranks = defs->ranks;
     uint32_t unranked = 0;
@@ -54,13 +54,13 @@ static bool seat_locations(const trk_defs *defs, bool by_id, trk_map *seats)
             unranked = TRK_MAX(unranked, ranks->processes[i].rank + 1);
     for (const trk_process *p = ranks->processes; p < ranks->processes + ranks->process_count;
          p++) {
-        bool ranked = p->rank != TRK_NONE && !trk_map_find(seats, (uint64_t)p->rank << 32);
+        bool ranked = p->rank != TRK_NONE && !trk_map_find(by_key, (uint64_t)p->rank << 32);
         uint64_t rank = ranked ? p->rank : unranked++;
         for (const uint32_t *location = p->locations; location < p->locations + p->count;
              location++) {
-            uint64_t seat =
+            uint64_t key =
                 by_id ? trk_location_id(defs, *location) : rank << 32 | ranks->thread_of[*location];
-            if (!trk_map_put(seats, seat, *location))
+            if (!trk_map_put(by_key, key, *location))
                 return false;
         }
     }
@@ -69,26 +69,26 @@ static bool seat_locations(const trk_defs *defs, bool by_id, trk_map *seats)
 
 static bool pair_locations(trk_diff_side sides[2], trk_arena *arena)
 {
-    bool by_id = ids_are_sound(sides[0].defs, sides[1].defs), ok = true;
-    trk_map seats[2] = { { 0 }, { 0 } };
+    bool by_id = ids_correspond(sides[0].defs, sides[1].defs), ok = true;
+    trk_map by_key[2] = { { 0 }, { 0 } };
 
     for (int s = 0; s < 2 && ok; s++) {
         size_t size = trk_defs_count(sides[s].defs, TRK_LOCATIONS) * sizeof(uint32_t);
         ok = (sides[s].partner_of = trk_arena_alloc(arena, size)) &&
-             seat_locations(sides[s].defs, by_id, &seats[s]);
+             map_locations(sides[s].defs, by_id, &by_key[s]);
         if (ok)
             memset(sides[s].partner_of, 0xff, size);
     }
-    for (size_t i = 0; ok && i < seats[0].capacity; i++) {
-        const trk_map_slot *seat = &seats[0].slots[i];
-        const uint64_t *other = seat->used ? trk_map_find(&seats[1], seat->key) : NULL;
+    for (size_t i = 0; ok && i < by_key[0].capacity; i++) {
+        const trk_map_slot *slot = &by_key[0].slots[i];
+        const uint64_t *other = slot->used ? trk_map_find(&by_key[1], slot->key) : NULL;
         if (other) {
-            sides[0].partner_of[seat->value] = (uint32_t)*other;
-            sides[1].partner_of[*other] = (uint32_t)seat->value;
+            sides[0].partner_of[slot->value] = (uint32_t)*other;
+            sides[1].partner_of[*other] = (uint32_t)slot->value;
         }
     }
-    trk_map_free(&seats[0]);
-    trk_map_free(&seats[1]);
+    trk_map_free(&by_key[0]);
+    trk_map_free(&by_key[1]);
     return ok;
 }
 
@@ -150,8 +150,8 @@ static uint64_t comm_members(const trk_diff_side *side, const trk_def *comm)
     return members_of(side, comm->words[TRK_COMM_GROUP]);
 }
 
-uint64_t trk_diff_essence(const trk_diff_side *side, trk_table table, uint64_t ref,
-                          const uint64_t *own)
+uint64_t trk_diff_basic_identity(const trk_diff_side *side, trk_table table, uint64_t ref,
+                                 const uint64_t *own)
 {
     const trk_defs *defs = side->defs;
 
@@ -177,7 +177,7 @@ uint64_t trk_diff_essence(const trk_diff_side *side, trk_table table, uint64_t r
                         table == TRK_LOCATIONS ? def->id : 0);
 }
 
-static void find_essences(trk_diff_side *side, bool is_a, trk_table table)
+static void find_basic_identities(trk_diff_side *side, bool is_a, trk_table table)
 {
     uint64_t *own = side->identities[table];
 
@@ -187,7 +187,7 @@ static void find_essences(trk_diff_side *side, bool is_a, trk_table table)
         if (table == TRK_LOCATIONS && side->partner_of[i] != TRK_NONE)
             own[i] = trk_diff_mix(PAIRED, is_a ? i : side->partner_of[i]);
         else
-            own[i] = trk_diff_essence(side, table, i, own);
+            own[i] = trk_diff_basic_identity(side, table, i, own);
     }
 }
 
@@ -213,7 +213,7 @@ static bool tell_variants_apart(trk_diff_side sides[2], trk_table table)
     uint32_t counts[2] = { trk_defs_count(sides[0].defs, table),
                            trk_defs_count(sides[1].defs, table) };
     uint64_t *variants[2] = { trk_zeroed(counts[0], 8), trk_zeroed(counts[1], 8) };
-    trk_map holders = { 0 }, disputed = { 0 };
+    trk_map holders = { 0 }, unshared = { 0 };
     bool ok = variants[0] && variants[1];
 
     for (int s = 0; s < 2 && ok; s++)
@@ -221,15 +221,15 @@ static bool tell_variants_apart(trk_diff_side sides[2], trk_table table)
     for (int s = 0; s < 2; s++)
         for (uint32_t i = 0; ok && i < counts[s]; i++)
             if (*trk_map_find(&holders, variants[s][i]) != BOTH)
-                ok = trk_map_put(&disputed, sides[s].identities[table][i], true);
+                ok = trk_map_put(&unshared, sides[s].identities[table][i], true);
     for (int s = 0; s < 2; s++) {
         for (uint32_t i = 0; ok && i < counts[s]; i++)
-            if (!trk_map_find(&disputed, sides[s].identities[table][i]))
+            if (!trk_map_find(&unshared, sides[s].identities[table][i]))
                 sides[s].identities[table][i] = variants[s][i];
         free(variants[s]);
     }
     trk_map_free(&holders);
-    trk_map_free(&disputed);
+    trk_map_free(&unshared);
     return ok;
 }
 
@@ -247,7 +247,7 @@ trk_status trk_diff_match(trk_diff_side sides[2], trk_arena *arena, trk_error *e
                 trk_arena_alloc(arena, (size_t)8 * trk_defs_count(sides[s].defs, table));
             if (!sides[s].identities[table])
                 return trk_fail_memory(err);
-            find_essences(&sides[s], s == 0, table);
+            find_basic_identities(&sides[s], s == 0, table);
         }
         if (table != TRK_STRINGS && table != TRK_LOCATIONS && !tell_variants_apart(sides, table))
             return trk_fail_memory(err);
@@ -255,7 +255,7 @@ trk_status trk_diff_match(trk_diff_side sides[2], trk_arena *arena, trk_error *e
     return TRK_OK;
 }
 
-trk_diff_ruler trk_diff_make_ruler(uint64_t resolution_a, uint64_t resolution_b,
+trk_diff_clocks trk_diff_clocks_of(uint64_t resolution_a, uint64_t resolution_b,
                                    trk_decimal tolerance)
 {
     uint64_t fine = TRK_MAX(resolution_a, resolution_b), ticks;
@@ -264,5 +264,5 @@ trk_diff_ruler trk_diff_make_ruler(uint64_t resolution_a, uint64_t resolution_b,
         ticks = UINT64_MAX;
 
     trk_u128 slack = (trk_u128)ticks * TRK_MIN(resolution_a, resolution_b);
-    return (trk_diff_ruler){ { resolution_a, resolution_b }, TRK_MAX(slack, fine - 1) };
+    return (trk_diff_clocks){ { resolution_a, resolution_b }, TRK_MAX(slack, fine - 1) };
 }

@@ -24,33 +24,34 @@ static inline uint64_t trk_diff_mix(uint64_t hash, uint64_t word)
 }
 
 /* Computes an identity. While those of the table are being found, `own` has them so far. */
-uint64_t trk_diff_essence(const trk_diff_side *side, trk_table table, uint64_t ref,
-                          const uint64_t *own);
+uint64_t trk_diff_basic_identity(const trk_diff_side *side, trk_table table, uint64_t ref,
+                                 const uint64_t *own);
 
 /* For any reference. */
 static inline uint64_t trk_diff_identity(const trk_diff_side *side, trk_table table, uint64_t ref)
 {
-    return ref < trk_defs_count(side->defs, table) ? side->identities[table][ref]
-                                                   : trk_diff_essence(side, table, ref, NULL);
+    return ref < trk_defs_count(side->defs, table)
+               ? side->identities[table][ref]
+               : trk_diff_basic_identity(side, table, ref, NULL);
 }
 
 /* Compares the ticks of two clocks exactly, in units of 1 / (resolution A * resolution B) s. */
 typedef struct {
     uint64_t resolutions[2];
     trk_u128 slack;
-} trk_diff_ruler;
+} trk_diff_clocks;
 
 /* Times agree within the tolerance, or if they are less than a tick of the coarser clock apart,
  * since a conversion to that clock rounds. */
-trk_diff_ruler trk_diff_make_ruler(uint64_t resolution_a, uint64_t resolution_b,
+trk_diff_clocks trk_diff_clocks_of(uint64_t resolution_a, uint64_t resolution_b,
                                    trk_decimal tolerance);
 
 /* Either number of ticks may have wrapped around below zero. */
-static inline bool trk_diff_agree(const trk_diff_ruler *ruler, trk_u128 a, trk_u128 b)
+static inline bool trk_diff_agree(const trk_diff_clocks *clocks, trk_u128 a, trk_u128 b)
 {
-    trk_u128 gap = a * ruler->resolutions[1] - b * ruler->resolutions[0];
+    trk_u128 gap = a * clocks->resolutions[1] - b * clocks->resolutions[0];
 
-    return gap <= ruler->slack || 0 - gap <= ruler->slack;
+    return gap <= clocks->slack || 0 - gap <= clocks->slack;
 }
 
 /* Appends an event in the manner of the text format, fit for a terminal. */

@@ -72,14 +72,14 @@ static trk_status add_breakdown(comparison *c, trk_pipeline *pipeline, int side,
     return st;
 }
 
-static bool differs(const comparison *c, const trk_diff_ruler *ruler, uint32_t row)
+static bool differs(const comparison *c, const trk_diff_clocks *clocks, uint32_t row)
 {
     const trk_u128 *a = sums_of(c, row, 0), *b = sums_of(c, row, 1);
     const uint64_t *n = c->divisors;
 
     return a[TRK_SUM_CALLS] * n[1] != b[TRK_SUM_CALLS] * n[0] ||
-           !trk_diff_agree(ruler, a[TRK_SUM_INCLUSIVE] / n[0], b[TRK_SUM_INCLUSIVE] / n[1]) ||
-           !trk_diff_agree(ruler, a[TRK_SUM_EXCLUSIVE] / n[0], b[TRK_SUM_EXCLUSIVE] / n[1]);
+           !trk_diff_agree(clocks, a[TRK_SUM_INCLUSIVE] / n[0], b[TRK_SUM_INCLUSIVE] / n[1]) ||
+           !trk_diff_agree(clocks, a[TRK_SUM_EXCLUSIVE] / n[0], b[TRK_SUM_EXCLUSIVE] / n[1]);
 }
 
 static double to_double(trk_decimal value)
@@ -119,13 +119,13 @@ static bool is_gated(const comparison *c, uint32_t row, double floor)
 }
 
 /* The margin keeps the rounding of doubles from failing a change of exactly the limit. */
-static bool is_slower(const comparison *c, const trk_diff_ruler *ruler, uint32_t row)
+static bool is_slower(const comparison *c, const trk_diff_clocks *clocks, uint32_t row)
 {
     double factor = 1 + to_double(c->options->fail_above) / 100 + 1e-12;
 
     return seconds_of(c, row, 1, TRK_SUM_EXCLUSIVE) >
                seconds_of(c, row, 0, TRK_SUM_EXCLUSIVE) * factor &&
-           !trk_diff_agree(ruler, sums_of(c, row, 0)[TRK_SUM_EXCLUSIVE] / c->divisors[0],
+           !trk_diff_agree(clocks, sums_of(c, row, 0)[TRK_SUM_EXCLUSIVE] / c->divisors[0],
                            sums_of(c, row, 1)[TRK_SUM_EXCLUSIVE] / c->divisors[1]);
 }
 
@@ -166,15 +166,15 @@ static void add_row(const comparison *c, uint32_t row, trk_rows *table)
 static void compare(const comparison *c, trk_diff *diff)
 {
     const trk_diff_options *options = c->options;
-    trk_diff_ruler ruler =
-        trk_diff_make_ruler(c->resolutions[0], c->resolutions[1], options->tolerance);
+    trk_diff_clocks clocks =
+        trk_diff_clocks_of(c->resolutions[0], c->resolutions[1], options->tolerance);
     double floor = options->gate ? noise_floor(c) : 0;
     trk_listing listing = { 0 };
 
     for (uint32_t row = 0; row < trk_tally_count(&c->tally); row++) {
         if (options->gate && !is_gated(c, row, floor))
             continue;
-        bool found = options->gate ? is_slower(c, &ruler, row) : differs(c, &ruler, row);
+        bool found = options->gate ? is_slower(c, &clocks, row) : differs(c, &clocks, row);
         diff->compared++;
         diff->differing += found;
         /* The bits of doubles that are not negative have the order of their values. */

@@ -40,7 +40,7 @@ typedef struct {
     uint32_t slot, slice;
     uint32_t current; /* the cell that runs */
     uint32_t root, newest;
-    uint32_t base, anchor; /* the callers of its own outermost frame, and of a task's */
+    uint32_t base, task_base; /* the callers of its own outermost frame, and of a task's */
     trk_readings readings;
 } location;
 
@@ -151,7 +151,9 @@ static inline uint32_t top_cell(const location *at)
 /* The cell whose path a new frame would continue. */
 static inline uint32_t caller_of(const location *at)
 {
-    return trk_stack_depth(&at->stack) ? top_cell(at) : at->stack.task.id ? at->anchor : at->base;
+    return trk_stack_depth(&at->stack) ? top_cell(at)
+           : at->stack.task.id         ? at->task_base
+                                       : at->base;
 }
 
 static uint32_t path_of(void *self, uint32_t slot)
@@ -250,7 +252,7 @@ static void switch_task(void *self, const trk_task *suspended)
         set_task_running(v, suspended, false);
     } else if (suspended) {
         size_t depth = suspended->frames.count;
-        at->anchor =
+        at->task_base =
             depth ? (uint32_t)suspended->frames.items[depth - 1].user[FRAME_CELL] : at->base;
     }
     if (at->stack.task.id)
@@ -366,7 +368,7 @@ static trk_status begin_lane(trk_lane *lane)
     for (uint32_t slot = 0; slot < lane->count; slot++) {
         location *at = (location *)lane->slots + slot;
         at->slot = slot;
-        at->root = at->base = at->anchor = add_cell(s, at, TRK_NONE, 0);
+        at->root = at->base = at->task_base = add_cell(s, at, TRK_NONE, 0);
         start_slice(s, at, 0);
     }
     return check_memory(lane);

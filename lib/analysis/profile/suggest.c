@@ -8,7 +8,7 @@
 #include "lib/calls/walker.h"
 #include "lib/model/region_class.h"
 
-/* A region is frequent with so many calls and this part of all events. */
+/* A region is frequent if it has LEAST_CALLS calls and 1 / LEAST_PART of all events. */
 enum { LEAST_CALLS = 100, LEAST_PART = 1000 };
 
 enum {

@@ -22,16 +22,16 @@ typedef enum {
     TRK_PATH_LEAVES_AT_WAIT,
     TRK_PATH_LEAVES_AT_FORK,
     TRK_PATH_ENDS
-} trk_path_turn;
+} trk_path_switch;
 
-/* A wait, or another point that turns the critical path, with as little as the sweep needs. The
- * first three words are its key, so the latest comes first. */
+/* A wait, or another point at which the critical path changes location or ends. It has only what
+ * the sweep needs. The first three words are its key, which sorts the latest first. */
 typedef struct {
     uint64_t before_end; /* UINT64_MAX less the time of its cause */
     uint64_t location, index;
     uint64_t at, wait;
     uint32_t path, cause;
-    uint32_t property, turn; /* a trk_path_turn */
+    uint32_t property, path_switch; /* a trk_path_switch */
 
     /* Only a wait has the following. */
     uint64_t number; /* among those that its cause explains */
@@ -41,7 +41,7 @@ typedef struct {
 
 enum { TRK_TIMED_KEY_WORDS = 3 };
 
-/* Ticks by the kind of the waits in which they were finally felt. */
+/* Costs in ticks, by the kind of wait at the end of their chain. */
 typedef struct {
     double ticks[TRK_DELAY_COUNT];
 } trk_costs;
@@ -60,10 +60,10 @@ trk_task_fn trk_explain_waits;
 /* What a wait costs by itself. */
 double trk_own_cost(const trk_waits *w, const trk_timed_wait *wait);
 
-/* For the sweep: tells the cause of a wait what later waits have passed to that, and what it could
- * not pass on, or NULL. */
+/* For the sweep: sends the cause of a wait the costs that later waits have passed to this one.
+ * `circular` is the part that cannot be passed on because the waits form a circle, or NULL. */
 void trk_send_costs(trk_workspace *ws, const trk_timed_wait *wait, const trk_costs *passed,
-                    const trk_costs *stranded);
+                    const trk_costs *circular);
 
 /* For a location: spreads the costs of each wait that it causes over its delay. */
 trk_task_fn trk_charge_delays;

@@ -70,7 +70,7 @@ void trk_deliver_charges(trk_workspace *ws)
     memset(ws->last_charged, 0, w->properties.count * sizeof *ws->last_charged);
 }
 
-/* Cells whose numbers are too large for a key may share one. The newer then takes it over. */
+/* Two cells share a key if their numbers are too large for it. The map then leads to the newer. */
 static cell *find_cell(trk_workspace *ws, uint32_t property, uint32_t path, uint32_t location)
 {
     if (ws->charged.count == MOST_CELLS)

@@ -1,5 +1,5 @@
-/* The patterns of calls that many make together. Those of MPI's collective operations go by the
- * records inside the calls, which are their `begin` and `end`. */
+/* The patterns of collective operations, barriers and fences. For a collective operation of MPI
+ * they use the times of the records inside a call, `begin` and `end`. */
 #include "lib/analysis/waits/patterns.h"
 #include "lib/model/collective_ops.h"
 #include "lib/model/ranks.h"
@@ -254,7 +254,8 @@ void trk_wait_without_data(trk_instance *in)
         trk_charge_wait(in, wait_of(c, trk_awaited_member(in, c)));
 }
 
-/* The trace does not say who needs whom, so it is the last to come while a call lasts. */
+/* The trace does not say who needs whom, so a call waits for the last member that begins during
+ * it. */
 void trk_wait_for_some(trk_instance *in)
 {
     bool none_charged = in->variety == TRK_ROLE_COLL_OTHER && !is_scan(in);

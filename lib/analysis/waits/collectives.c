@@ -20,7 +20,7 @@ typedef struct {
 
 enum { MEMBER_WORDS = sizeof(member) / sizeof(uint64_t) };
 
-/* One that waits for the others. */
+/* A member whose partners have not all been read yet. */
 typedef struct {
     member m;
     trk_sent_call completion;
@@ -43,10 +43,10 @@ typedef struct {
     TRK_VEC(trk_sent_call) completions;
     trk_u64_vec marks;
     trk_map pairs; /* by process: the pairs with transfers that it is part of */
-} meeting;
+} bucket_task;
 
 /* MPI's fence synchronises each member with each, in both directions. */
-static void offer_pairs(meeting *s, trk_instance fence)
+static void offer_pairs(bucket_task *s, trk_instance fence)
 {
     for (const trk_call *c = fence.calls; c < fence.calls + fence.count; c++) {
         uint64_t mark = trk_map_get(&s->pairs, s->defs->ranks->process_of[c->location], 0);
@@ -62,7 +62,7 @@ static bool is_about_handle(const trk_operation *o)
                                                                    : TRK_OP_REDUCE_SCATTER_BLOCK);
 }
 
-static void offer(meeting *s, const trk_operation *first)
+static void offer(bucket_task *s, const trk_operation *first)
 {
     bool on_window = first->key.series == TRK_SERIES_OF_RMA_COLLECTIVES;
     trk_instance in = { s->calls.items,
@@ -84,14 +84,14 @@ static void offer(meeting *s, const trk_operation *first)
         trk_offer(s->ws, TRK_AT_FENCE, &in);
     } else if (in.count > 1) {
         trk_arrange_collective(&in, s->calls.items);
-        s->ws->doubts[TRK_EARLY_COLLECTIVES] += trk_collective_is_early(&in);
+        s->ws->warnings[TRK_EARLY_COLLECTIVES] += trk_collective_is_early(&in);
         trk_offer(s->ws, TRK_AT_COLLECTIVE, &in);
     }
 }
 
-/* A member is in a non-blocking operation from the call that posts it to its completion. Here `own`
- * has the position of the call that completes it. */
-static void send_needs(meeting *s, const trk_operation *first)
+/* A member is in a non-blocking operation from the call that posts it to its completion. Arranging
+ * reorders the calls, so here `own` keeps each call's position in `completions`. */
+static void send_needs(bucket_task *s, const trk_operation *first)
 {
     trk_instance in = { s->calls.items,          s->calls.count,     .op = first->op,
                         .comm = first->key.comm, .from = UINT64_MAX, .waits = s->ws->w };
@@ -113,7 +113,7 @@ static void send_needs(meeting *s, const trk_operation *first)
     }
 }
 
-static void count_pair(meeting *s, uint32_t process)
+static void count_pair(bucket_task *s, uint32_t process)
 {
     uint64_t *count = trk_map_slot_for(&s->pairs, process);
 
@@ -122,7 +122,7 @@ static void count_pair(meeting *s, uint32_t process)
 }
 
 /* Moves a member from its pool into the instance at hand. */
-static void collect(meeting *s, const trk_operation *o)
+static void collect(bucket_task *s, const trk_operation *o)
 {
     uint32_t number = (uint32_t)o->user[0];
     const waiting *w = trk_pool_at(&s->members, number);
@@ -150,7 +150,7 @@ static void collect(meeting *s, const trk_operation *o)
     trk_pool_give(&s->members, number);
 }
 
-static void take_match(meeting *s, const trk_match *match)
+static void take_match(bucket_task *s, const trk_match *match)
 {
     bool blocking = match->parts->key.series != TRK_SERIES_OF_NON_BLOCKING_COLLECTIVES;
     bool sound = match->whole;
@@ -161,13 +161,13 @@ static void take_match(meeting *s, const trk_match *match)
         collect(s, o);
     }
     if (!sound)
-        s->ws->doubts[TRK_PARTIAL_COLLECTIVES] += !is_about_handle(match->parts);
+        s->ws->warnings[TRK_PARTIAL_COLLECTIVES] += !is_about_handle(match->parts);
     else if (!trk_workspace_failed(s->ws))
         blocking ? offer(s, match->parts) : send_needs(s, match->parts);
     trk_map_free(&s->pairs);
 }
 
-static void take_member(meeting *s, const uint64_t *record)
+static void take_member(bucket_task *s, const uint64_t *record)
 {
     uint32_t number = trk_pool_take(&s->members);
     waiting *w = trk_pool_at(&s->members, number);
@@ -200,9 +200,9 @@ void trk_match_collectives(trk_workspace *ws, uint32_t bucket)
     if (!trk_receive(ws, TRK_MEMBERS, bucket, KEY_WORDS))
         return;
 
-    meeting s = { ws, ws->w->defs, trk_matcher_new(ws->w->defs, &ws->spill),
-                  .members = TRK_POOL(&ws->spill, waiting),
-                  .targets = TRK_POOL(&ws->spill, target) };
+    bucket_task s = { ws, ws->w->defs, trk_matcher_new(ws->w->defs, &ws->spill),
+                      .members = TRK_POOL(&ws->spill, waiting),
+                      .targets = TRK_POOL(&ws->spill, target) };
     for (const uint64_t *record; (record = trk_next_record(ws));)
         take_member(&s, record);
     trk_matcher_finish(&s.matcher);
@@ -256,20 +256,21 @@ static uint64_t *send_member(trk_replay *r, const trk_operation *o, const trk_ca
     return trk_send(r->ws, TRK_MEMBERS, bucket % TRK_SHARED_BUCKETS, &m, sizeof m, more);
 }
 
-static void join_collective(trk_replay *r, const trk_call *call, trk_duty duty)
+static void join_collective(trk_replay *r, const trk_call *call, trk_deferred deferred)
 {
     trk_u32_vec *accessed = &r->collectives->accessed;
     trk_operation o = {
-        .key = trk_collective_key(r->defs, (trk_series)duty.second, duty.scope, call->location),
+        .key = trk_collective_key(r->defs, (trk_series)deferred.second, deferred.scope,
+                                  call->location),
         .location = call->location,
-        .op = duty.what,
-        .ordinal = duty.first,
+        .op = deferred.what,
+        .ordinal = deferred.first,
     };
     uint64_t last_transfer = 0;
 
     accessed->count = 0;
     if (o.key.series == TRK_SERIES_OF_RMA_COLLECTIVES && !is_about_handle(&o))
-        last_transfer = trk_replay_fence(r, duty.scope, call, accessed);
+        last_transfer = trk_replay_fence(r, deferred.scope, call, accessed);
 
     uint64_t *targets = send_member(r, &o, call, last_transfer, accessed->count);
     for (size_t i = 0; targets && i < accessed->count; i++)
@@ -285,7 +286,8 @@ static void count_part(trk_replay *r, const trk_operation *o, const trk_call *ca
         trk_offer(r->ws, TRK_AT_PART, &(trk_instance){ call, 1, .variety = variety });
 }
 
-/* Right after the event that ends it. It goes to the matcher once it has returned. */
+/* Takes a blocking collective at its end event. It is sent to the matcher once its call has
+ * returned. */
 static void note_blocking(trk_replay *r, const trk_operation *o)
 {
     trk_call call = trk_replay_call(r, o->location, false);
@@ -299,17 +301,19 @@ static void note_blocking(trk_replay *r, const trk_operation *o)
     r->threads[o->location].probe.leave = 0;
     if (o->key.comm != TRK_NONE && !trk_replay_failed(r))
         trk_replay_defer(
-            r, (trk_duty){ join_collective, o->key.comm, o->op, o->ordinal, o->key.series }, &call);
+            r, (trk_deferred){ join_collective, o->key.comm, o->op, o->ordinal, o->key.series },
+            &call);
 }
 
-/* Without the call that posts it, a member has none that the others could wait for. */
-static void send_nonblocking(trk_replay *r, const trk_operation *o, trk_turn turn,
+/* If the trace lacks the call that posts an operation, nobody can wait for that call, and the
+ * record has no completion. */
+static void send_nonblocking(trk_replay *r, const trk_operation *o, trk_send_order order,
                              const trk_sent_call calls[2])
 {
     trk_call call = trk_unpack_call(&calls[TRK_POSTING]);
     size_t size = calls[TRK_POSTING].number ? sizeof *calls : 0;
 
-    (void)turn;
+    (void)order;
     describe_part(r, o, &call);
     call.begin = call.enter;
     call.end = o->time;
@@ -340,7 +344,8 @@ static void take_operations(trk_replay *r)
             note_blocking(r, o);
 }
 
-/* Without the events that begin them, blocking calls come out as soon as they end. */
+/* The begin events are not passed on to `requests`, so a blocking call comes out as soon as it
+ * ends. */
 static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
 {
     trk_event_kind kind = trk_kind(ev);

@@ -7,14 +7,14 @@
 /* A point at which the path would come to a location. */
 typedef struct {
     uint64_t index, at, wait, cause_at;
-    uint32_t path, cause, turn;
+    uint32_t path, cause, path_switch;
 } arrival;
 
 typedef struct trk_path_location {
     uint64_t reached; /* the first of its points that the path has passed */
     /* The earliest that the sweep has seen. If the clocks disagree, the path may yet need it. */
     arrival earliest;
-} place;
+} path_location;
 
 /* The record of a segment, with the ticks of a wait that it does not count. */
 typedef struct {
@@ -71,7 +71,7 @@ void trk_renumber_segment(uint64_t *record, size_t words, const trk_u32_vec *num
 
 static void follow(trk_critical_walk *k, const arrival *a)
 {
-    bool goes_on = a->turn != TRK_PATH_ENDS;
+    bool goes_on = a->path_switch != TRK_PATH_ENDS;
     uint64_t handover = TRK_MIN(goes_on ? a->cause_at : a->at, k->time);
 
     if (k->ws->w->only_scalasca)
@@ -85,13 +85,13 @@ static void follow(trk_critical_walk *k, const arrival *a)
 
 static arrival arrival_at(const trk_timed_wait *p)
 {
-    return (arrival){ p->index, p->at, p->wait, ~p->before_end, p->path, p->cause, p->turn };
+    return (arrival){ p->index, p->at, p->wait, ~p->before_end, p->path, p->cause, p->path_switch };
 }
 
 static bool is_ahead(const trk_critical_walk *k, const arrival *a)
 {
-    return a->turn != TRK_PATH_STAYS && a->index < k->locations[k->location].reached &&
-           (a->turn == TRK_PATH_LEAVES_AT_FORK ? a->at <= k->time : a->at < k->time);
+    return a->path_switch != TRK_PATH_STAYS && a->index < k->locations[k->location].reached &&
+           (a->path_switch == TRK_PATH_LEAVES_AT_FORK ? a->at <= k->time : a->at < k->time);
 }
 
 /* The latest point at which the path can have come to its location. False if it has yet to come. */
@@ -118,8 +118,8 @@ void trk_critical_walk_step(trk_critical_walk *k, const trk_simultaneous *group)
     for (size_t i = 0; i < group->waits.count; i++) {
         const trk_timed_wait *p = &group->waits.items[i];
         arrival *earliest = &k->locations[p->location].earliest;
-        if (p->turn != TRK_PATH_STAYS &&
-            (earliest->turn == TRK_PATH_STAYS || p->index < earliest->index))
+        if (p->path_switch != TRK_PATH_STAYS &&
+            (earliest->path_switch == TRK_PATH_STAYS || p->index < earliest->index))
             *earliest = arrival_at(p);
     }
 }
@@ -131,7 +131,7 @@ void trk_critical_walk_transfer(trk_critical_walk *k, trk_reduce_buffer *buffer)
     trk_transfer(buffer, &k->location, sizeof k->location);
     trk_transfer(buffer, &k->time, sizeof k->time);
     trk_transfer(buffer, &k->segments, sizeof k->segments);
-    for (place *at = k->locations; at < k->locations + s->w->locations; at++) {
+    for (path_location *at = k->locations; at < k->locations + s->w->locations; at++) {
         at->earliest.path = trk_path_number(&s->root_path, at->earliest.path);
         trk_transfer(buffer, at, sizeof *at);
         at->earliest.path = trk_path_number(&s->own_path, at->earliest.path);
@@ -143,7 +143,7 @@ void trk_critical_walk_transfer(trk_critical_walk *k, trk_reduce_buffer *buffer)
 void trk_critical_walk_end(trk_critical_walk *k)
 {
     if (k->locations && k->location != TRK_NONE)
-        follow(k, &(arrival){ .at = k->ws->w->first, .turn = TRK_PATH_ENDS });
+        follow(k, &(arrival){ .at = k->ws->w->first, .path_switch = TRK_PATH_ENDS });
     free(k->locations);
 }
 

@@ -12,17 +12,17 @@
 /* About so many waits make a slab of time. */
 enum { SLAB_WAITS = 2048 };
 
-/* The record of a wait for its cause, which the profile of the location that waits follows. Its key
+/* The record that tells a cause of a wait. The profile of the waiting location follows it. Its key
  * is that of a trk_timed_wait. */
 typedef struct {
     uint64_t before_end, location, index;
     uint64_t at, wait;
     uint32_t path, cause_path, partner;
-    uint32_t property, turn, partners;
+    uint32_t property, path_switch, partners;
 } sent_wait;
 
-/* The record of a delay, which its profile follows. Its key is 2 * number + 1, and comes after the
- * even one of the costs that the sweep adds, if there are any. */
+/* The record of a delay, followed by its profile. Its key is 2 * number + 1. The sweep sends the
+ * costs of the same wait with the key 2 * number, so those come first. */
 typedef struct {
     uint64_t key, total;
     double own;
@@ -84,10 +84,11 @@ static uint32_t cost_property(const trk_waits *w, size_t kind, bool long_term)
     return i;
 }
 
-/* How many points end with this one and are of one call that causes waits, or else 1. */
+/* The number of points, up to and including this one, that belong to one call that causes waits.
+ * For any other point it is 1. */
 static uint32_t points_of_call(const trk_point *p)
 {
-    return 1 + (p->role == TRK_POINT_CAUSES ? p->fellows : 0);
+    return 1 + (p->role == TRK_POINT_CAUSES ? p->earlier_of_call : 0);
 }
 
 /* The one among those for a process, or another if there is none. */
@@ -115,8 +116,8 @@ static bool is_in_step(const trk_workspace *ws, const trk_point *p, const trk_po
     return p->partners == TRK_WITH_ALL;
 }
 
-/* Completes an interval that has its end, for a wait and the other location of that. Returns the
- * point at which it starts. */
+/* Finds the start of an interval whose end is set: the last point at which this location was in
+ * step with `other`. Returns that point, or a zeroed one. */
 static trk_point find_start(trk_workspace *ws, trk_interval *in, const trk_point *wait,
                             uint32_t other)
 {
@@ -138,8 +139,8 @@ static trk_point find_start(trk_workspace *ws, trk_interval *in, const trk_point
     return (trk_point){ 0 };
 }
 
-/* Finds the times of an interval less its waits. One whose cause comes after that of the wait at
- * hand has been put out of order by disagreeing clocks, and counts as work. */
+/* Finds the profile of an interval without its waits. A wait whose cause comes after `cause_at` is
+ * out of order because the clocks disagree, and counts as work. */
 static void measure(trk_workspace *ws, trk_interval *in, const trk_point *start, uint64_t cause_at,
                     trk_path_times *times)
 {
@@ -171,7 +172,7 @@ static void send_timed(trk_workspace *ws, const trk_timed_wait *wait)
     trk_send(ws, TRK_TIMED_WAITS, (uint32_t)TRK_MIN(slab, s->slabs - 1), wait, sizeof *wait, 0);
 }
 
-static trk_path_turn turn_at(const trk_workspace *ws, const trk_point *p)
+static trk_path_switch path_switch_at(const trk_workspace *ws, const trk_point *p)
 {
     if (p->partners == TRK_WITH_FORK)
         return p->cause != p->location ? TRK_PATH_LEAVES_AT_FORK : TRK_PATH_STAYS;
@@ -184,10 +185,11 @@ static void send_wait(trk_workspace *ws, const trk_point *wait, uint64_t index,
                       trk_path_times *times)
 {
     trk_interval in = { .end = index, .to = wait->at };
-    sent_wait sent = { ~wait->cause_at,   wait->location, index,
-                       wait->at,          wait->wait,     wait->path,
-                       wait->cause_path,  wait->partner,  wait->property,
-                       turn_at(ws, wait), wait->partners };
+    sent_wait sent = {
+        ~wait->cause_at, wait->location,   index,         wait->at,       wait->wait,
+        wait->path,      wait->cause_path, wait->partner, wait->property, path_switch_at(ws, wait),
+        wait->partners
+    };
 
     if (wait->partners != TRK_WITH_NOBODY) {
         trk_point start = find_start(ws, &in, wait, wait->cause);
@@ -198,8 +200,8 @@ static void send_wait(trk_workspace *ws, const trk_point *wait, uint64_t index,
     trk_path_times_clear(times);
 }
 
-/* A master's waits outside parallel regions have causes of their own for the idling of its workers.
- */
+/* While a master waits outside parallel regions its workers idle. The cause of the wait pays for
+ * that, so it is taken off what trk_charge_serial_time has charged to the master. */
 void trk_profile_waiters(trk_workspace *ws, uint32_t location)
 {
     uint32_t workers = ws->search->workers[location];
@@ -211,14 +213,14 @@ void trk_profile_waiters(trk_workspace *ws, uint32_t location)
     trk_timeline_open(&ws->timeline, ws->search->tracks[location]);
     for (uint64_t index = count; index-- > 0 && !trk_workspace_failed(ws);) {
         trk_point p = *trk_point_at(ws, index);
-        trk_path_turn turn = turn_at(ws, &p);
+        trk_path_switch path_switch = path_switch_at(ws, &p);
         if (ws->w->taker && p.wait && trk_delay_of(ws->w, p.property))
             ws->w->take_wait(ws->w->taker, (trk_segment){ p.at, p.at + p.wait, location });
         if (p.wait)
             send_wait(ws, &p, index, times);
-        else if (turn != TRK_PATH_STAYS)
+        else if (path_switch != TRK_PATH_STAYS)
             send_timed(ws, &(trk_timed_wait){ ~p.cause_at, location, index, p.at, .path = p.path,
-                                              .cause = p.cause, .turn = turn });
+                                              .cause = p.cause, .path_switch = path_switch });
         if (workers && !ws->w->paths.items[p.path].in_parallel && trk_point_reported(ws->w, &p))
             trk_path_times_add(&times[1], p.path, (double)trk_point_reported(ws->w, &p));
     }
@@ -320,9 +322,9 @@ static void explain(cause *c, const uint64_t *record)
     for (uint32_t i = 0; i < c->delay->count; i++)
         sum += c->delay->ticks[c->delay->paths[i]];
 
-    trk_timed_wait timed = { sent.before_end, sent.location, sent.index,  sent.at,
-                             sent.wait,       sent.path,     c->location, sent.property,
-                             sent.turn,       c->number++,   in.waits,    in };
+    trk_timed_wait timed = { sent.before_end,  sent.location, sent.index,  sent.at,
+                             sent.wait,        sent.path,     c->location, sent.property,
+                             sent.path_switch, c->number++,   in.waits,    in };
     timed.total += (uint64_t)TRK_MIN(sum, 0x1p63);
     send_timed(c->ws, &timed);
 
@@ -359,16 +361,16 @@ void trk_explain_waits(trk_workspace *ws, uint32_t location)
 
 /* The record has its key, a bit for each of the two sets of costs that is not 0, and those. */
 void trk_send_costs(trk_workspace *ws, const trk_timed_wait *wait, const trk_costs *passed,
-                    const trk_costs *stranded)
+                    const trk_costs *circular)
 {
     uint64_t record[2 + 2 * TRK_DELAY_COUNT];
     size_t words = 2;
 
     record[0] = 2 * wait->number;
     record[1] = 0;
-    for (size_t i = 0; i < (stranded ? 2 : 1) * (size_t)TRK_DELAY_COUNT; i++) {
+    for (size_t i = 0; i < (circular ? 2 : 1) * (size_t)TRK_DELAY_COUNT; i++) {
         double ticks =
-            i < TRK_DELAY_COUNT ? passed->ticks[i] : stranded->ticks[i - TRK_DELAY_COUNT];
+            i < TRK_DELAY_COUNT ? passed->ticks[i] : circular->ticks[i - TRK_DELAY_COUNT];
         if (ticks > 0) {
             record[1] |= (uint64_t)1 << i;
             memcpy(&record[words++], &ticks, sizeof ticks);
@@ -386,10 +388,10 @@ typedef struct {
     trk_map wait_numbers; /* from 1, by property << 32 | path */
     trk_map effect_of;    /* the position + 1, by the number of the waits << 32 | cause_path */
     uint64_t passed[2 + 2 * TRK_DELAY_COUNT]; /* the record from the sweep for the wait at hand */
-} account;
+} cost_sums;
 
 /* Spreads the cost that a wait has by itself over the paths of a profile. */
-static void add_effects(account *a, const sent_delay *delay, const uint64_t *profile,
+static void add_effects(cost_sums *a, const sent_delay *delay, const uint64_t *profile,
                         const uint64_t *end, double per_tick)
 {
     uint64_t *number =
@@ -412,8 +414,8 @@ static void add_effects(account *a, const sent_delay *delay, const uint64_t *pro
     }
 }
 
-/* A wait that nothing explains is charged to the call that ends it, as are stranded costs. */
-static void spread(account *a, const uint64_t *record)
+/* A wait that nothing explains is charged to the call that ends it, and so are circular costs. */
+static void spread(cost_sums *a, const uint64_t *record)
 {
     const uint64_t *end = record + trk_record_words(record), *costs = a->passed + 2;
     sent_delay delay;
@@ -468,7 +470,7 @@ static void deliver_effect(trk_waits *w, uint32_t location, const effect *e)
                         (trk_u128)(TRK_MIN(e->ticks, 0x1p63) * 0x1p64));
 }
 
-static void deliver(account *a, uint32_t location)
+static void deliver(cost_sums *a, uint32_t location)
 {
     trk_workspace *ws = a->ws;
 
@@ -487,7 +489,7 @@ void trk_charge_delays(trk_workspace *ws, uint32_t location)
     if (!trk_receive(ws, TRK_COSTS, location, 1))
         return;
 
-    account a = { ws, .long_term = trk_workspace_times(ws, TRK_DELAY_COUNT) };
+    cost_sums a = { ws, .long_term = trk_workspace_times(ws, TRK_DELAY_COUNT) };
     if (!a.long_term)
         return;
     for (const uint64_t *record; (record = trk_next_record(ws));)
@@ -501,8 +503,9 @@ void trk_charge_delays(trk_workspace *ws, uint32_t location)
     trk_map_free(&a.effect_of);
 }
 
-/* All that a master does outside parallel regions keeps its workers idle. Its waits there are taken
- * off again when they are charged, which Scalasca never does with those in MPI_Finalize. */
+/* All that a master does outside parallel regions keeps its workers idle. trk_profile_waiters takes
+ * the master's waits off again. Scalasca finds no cause for those in MPI_Finalize, so in its mode
+ * they are left out here. */
 void trk_charge_serial_time(trk_search *s)
 {
     trk_waits *w = s->w;

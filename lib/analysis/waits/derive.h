@@ -1,5 +1,5 @@
-/* The cells of any property, from the own times, the visits and what the patterns found. The cost
- * of a row follows the locations that have something in it, and not all that there are. */
+/* Derives the cells of any property from the own times, the visits and what the patterns found. A
+ * row takes time in proportion to the locations that have a value in it, not to all locations. */
 #ifndef TRK_ANALYSIS_WAITS_DERIVE_H
 #define TRK_ANALYSIS_WAITS_DERIVE_H
 
@@ -17,8 +17,9 @@ struct trk_row {
     const trk_waits *w;
     uint32_t path;
     trk_sparse cells; /* listed in ascending order */
-    /* The locations that could share the path's work but never visit it are all equally
-     * underloaded. If they are many, `cells` leaves that amount out, and it is here once. */
+    /* A bypasser is a location that could share the path's work but never visits it. All bypassers
+     * are equally underloaded. If they are many, `cells` leaves them out and `bypass` has the
+     * amount of one. */
     double bypass;
     uint32_t bypassers;
     double sum;

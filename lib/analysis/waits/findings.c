@@ -36,7 +36,8 @@ static int by_group_and_rank(const void *left, const void *right)
     return (a->location > b->location) - (a->location < b->location);
 }
 
-/* A group has the ranks within half of the largest that is left, and the last one has the rest. */
+/* Each group takes the remaining ranks that have over half of the largest remaining amount. The
+ * last group takes all the rest. */
 static void group_ranks(trk_waits_summary *s, trk_waits_finding *f, rank_amount *left, size_t count)
 {
     for (uint32_t g = 0; g < TRK_RANK_GROUPS && count; g++) {
@@ -116,7 +117,8 @@ static void add_microseconds(trk_buf *out, trk_u128 microseconds)
                    (unsigned)(microseconds % 1000000));
 }
 
-/* Rounded outwards, and past the leave, which the end of a window excludes. */
+/* A range for --time. It is rounded outwards and ends after the leave, because a window excludes
+ * its end. */
 static const char *window_of(trk_waits_summary *s, trk_worst worst)
 {
     uint64_t start = TRK_MIN(s->w->start, worst.from), resolution = s->w->defs->clock.resolution;
@@ -129,8 +131,8 @@ static const char *window_of(trk_waits_summary *s, trk_worst worst)
     return keep(s, &text);
 }
 
-/* Only a parallel region shows that there are workers, so the window of idle ones has to touch one.
- */
+/* A cut shows idle workers only if it has a parallel region, so this widens the window to reach
+ * one. */
 static trk_worst reach_team(const trk_waits *w, uint32_t path)
 {
     trk_worst worst = w->paths.items[path].longest;
@@ -196,7 +198,7 @@ static void add_effect(trk_waits_finding *f, trk_waits_effect effect)
         }
 }
 
-/* By the kind of waits that it mostly causes directly. There is none for the time of a library. */
+/* The advice depends on the kind of waits that the path mostly causes directly. It may be NULL. */
 static const char *advice_for_cause(const trk_waits_summary *s, const trk_waits_finding *f,
                                     trk_delay kind)
 {
@@ -342,8 +344,8 @@ static trk_ranking *ranking_for(trk_waits_summary *s, const trk_property *proper
                                                                                 : NULL;
 }
 
-/* Nothing that the program does would change the time of MPI's start and end, but for the wait for
- * the last rank. */
+/* A program cannot change the time of MPI_Init and MPI_Finalize, so they make no findings. The
+ * exception is the wait for the last rank in MPI_Finalize. */
 static bool is_beyond_the_program(const trk_waits *w, uint32_t property, uint32_t path)
 {
     uint32_t category = trk_waits_property(w, "mpi_init_exit");

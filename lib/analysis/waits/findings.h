@@ -1,4 +1,4 @@
-/* What a search for wait states comes to: the totals, and the call paths that lose the most. */
+/* The summary of a search for waits: the totals, and the call paths that lose the most time. */
 #ifndef TRK_ANALYSIS_WAITS_FINDINGS_H
 #define TRK_ANALYSIS_WAITS_FINDINGS_H
 
@@ -55,7 +55,7 @@ typedef struct {
     uint64_t rank;
 } trk_process_on_node;
 
-/* Each from 0 to 1, and the first is the product of the others. All are 0 without any work. */
+/* Each is from 0 to 1, and the first is the product of the others. All are 0 without any work. */
 typedef struct {
     double parallel, load_balance, communication;
 } trk_efficiency;

@@ -6,8 +6,8 @@
 #include "lib/match/launches.h"
 #include "lib/model/region_class.h"
 
-/* In parts of a second: a stream takes less than the first to start what is ready, and a call less
- * than the second to notice that its work is done. */
+/* A stream starts work that is ready within 1 / START_DELAY seconds. A call returns within 1 /
+ * RETURN_DELAY seconds after its work is done. */
 enum { START_DELAY = 100000, RETURN_DELAY = 10000 };
 
 /* A launch that is so far ahead of the GPU may have to wait for room in the queue. */
@@ -44,11 +44,11 @@ typedef struct {
     worked *before;       /* for each stream of the process in turn */
     uint32_t copy_stream; /* where the call's own copy has begun, with 1 added */
     bool may_wait;
-} place;
+} gpu_location;
 
 typedef struct trk_replay_gpus {
     trk_launches launches;
-    place *places; /* by location */
+    gpu_location *by_location; /* by location */
 } state;
 
 /* The record of a time in which a device idles. Its ends may lie outside the trace. */
@@ -57,9 +57,9 @@ typedef struct {
     uint32_t property, path;           /* the path is for what no call of the thread covers */
 } idle_record;
 
-static place *process_of(const trk_replay *r, uint32_t location)
+static gpu_location *process_of(const trk_replay *r, uint32_t location)
 {
-    return &r->gpus->places[trk_first_stream(&r->w->gpus, location)];
+    return &r->gpus->by_location[trk_first_stream(&r->w->gpus, location)];
 }
 
 static trk_instance instance_of(trk_workspace *ws, uint32_t property, const trk_call *calls,
@@ -79,18 +79,19 @@ static void charge_device(trk_workspace *ws, trk_gpu_property property, trk_call
 }
 
 /* Where streams work at once, computing comes before communication, and that before copies. */
-static void account_for_work(trk_replay *r, place *device, uint64_t now)
+static void account_for_work(trk_replay *r, gpu_location *device, uint64_t now)
 {
     static const trk_gpu_property properties[] = { [TRK_WORK_COMPUTES] = TRK_GPU_COMPUTE,
                                                    [TRK_WORK_COMMUNICATES] = TRK_GPU_COMMUNICATION,
                                                    [TRK_WORK_COPIES] = TRK_GPU_COPIES };
-    const place *places = r->gpus->places, *first = &places[device->first_busy - 1];
+    const gpu_location *by_location = r->gpus->by_location,
+                       *first = &by_location[device->first_busy - 1];
     bool communicates = false;
 
-    for (uint32_t next = device->first_busy; next; next = places[next - 1].next_busy) {
-        communicates |= places[next - 1].sort == TRK_WORK_COMMUNICATES;
-        if (places[next - 1].sort <= first->sort)
-            first = &places[next - 1];
+    for (uint32_t next = device->first_busy; next; next = by_location[next - 1].next_busy) {
+        communicates |= by_location[next - 1].sort == TRK_WORK_COMMUNICATES;
+        if (by_location[next - 1].sort <= first->sort)
+            first = &by_location[next - 1];
     }
 
     trk_call stretch = { device->since, now, .location = first->work.location,
@@ -115,7 +116,7 @@ static void send_idle(trk_replay *r, trk_gpu_property property, uint32_t thread,
 static void account_for_idling(trk_replay *r, uint32_t device, const trk_gpu_step *step,
                                const trk_call *work, uint64_t held)
 {
-    const place *d = &r->gpus->places[device];
+    const gpu_location *d = &r->gpus->by_location[device];
     trk_call stretch = { d->since, work->enter, .location = device, .path = work->path };
 
     if (step->paired && step->launch.leave > d->since) {
@@ -143,7 +144,7 @@ static const trk_call *find_dependency(const trk_replay *r, const trk_call *work
     if (trk_excess(work->enter, ready) <= r->defs->clock.resolution / START_DELAY)
         return NULL;
     for (uint32_t s = trk_first_stream(t, work->location); s != TRK_NONE; s = t->next_stream[s]) {
-        const trk_call *done = &r->gpus->places[s].done;
+        const trk_call *done = &r->gpus->by_location[s].done;
         if (done->leave > (last ? last->leave : ready) && done->leave <= work->enter)
             last = done;
     }
@@ -154,7 +155,7 @@ static const trk_call *find_dependency(const trk_replay *r, const trk_call *work
  * Returns when the wait for another stream ended, or 0. */
 static uint64_t note_start(trk_replay *r, const trk_gpu_step *step, const trk_call *work)
 {
-    uint64_t rested = r->gpus->places[work->location].done.leave;
+    uint64_t rested = r->gpus->by_location[work->location].done.leave;
     trk_point point = { .at = rested,
                         .cause_at = rested,
                         .location = work->location,
@@ -183,11 +184,12 @@ static uint64_t note_start(trk_replay *r, const trk_gpu_step *step, const trk_ca
 static void begin_work(trk_replay *r, const trk_gpu_step *step, uint32_t path, bool is_transfer)
 {
     uint32_t location = step->work.location, device = r->w->gpus.device_of[location];
-    place *places = r->gpus->places, *s = &places[location], *d = &places[device];
+    gpu_location *by_location = r->gpus->by_location, *s = &by_location[location],
+                 *d = &by_location[device];
     uint64_t now = TRK_MAX(r->threads[location].now, d->since);
 
     if (step->paired && step->launch.leave == UINT64_MAX)
-        places[step->launch.location].copy_stream = location + 1;
+        by_location[step->launch.location].copy_stream = location + 1;
     if (step->paired) {
         process_of(r, location)->begun = (uint32_t)(step->launch.user >> 32);
         process_of(r, location)->begun_launch = step->launch.time;
@@ -213,15 +215,15 @@ static void begin_work(trk_replay *r, const trk_gpu_step *step, uint32_t path, b
 /* A transfer is no call, so its path has time but no visits. */
 static void end_work(trk_replay *r, uint32_t location)
 {
-    place *places = r->gpus->places, *s = &places[location];
-    place *d = &places[r->w->gpus.device_of[location]];
+    gpu_location *by_location = r->gpus->by_location, *s = &by_location[location];
+    gpu_location *d = &by_location[r->w->gpus.device_of[location]];
     uint64_t now = TRK_MAX(r->threads[location].now, d->since);
     uint32_t *link = &d->first_busy;
 
     account_for_work(r, d, now);
     d->since = now;
     while (*link != location + 1)
-        link = &places[*link - 1].next_busy;
+        link = &by_location[*link - 1].next_busy;
     *link = s->next_busy;
     s->done = s->work;
     s->done.leave = now;
@@ -235,7 +237,7 @@ static void end_work(trk_replay *r, uint32_t location)
     }
 }
 
-static worked worked_until(const place *stream, uint64_t time)
+static worked worked_until(const gpu_location *stream, uint64_t time)
 {
     worked sum = stream->worked;
 
@@ -248,7 +250,7 @@ static void begin_waiting(trk_replay *r, uint32_t location)
 {
     const trk_gpu_tables *t = &r->w->gpus;
     const trk_ranks *ranks = r->defs->ranks;
-    place *thread = &r->gpus->places[location];
+    gpu_location *thread = &r->gpus->by_location[location];
     size_t i = 0;
 
     if (!thread->before)
@@ -258,7 +260,7 @@ static void begin_waiting(trk_replay *r, uint32_t location)
         return;
     thread->from = r->threads[location].now;
     for (uint32_t s = trk_first_stream(t, location); s != TRK_NONE; s = t->next_stream[s])
-        thread->before[i++] = worked_until(&r->gpus->places[s], thread->from);
+        thread->before[i++] = worked_until(&r->gpus->by_location[s], thread->from);
 }
 
 /* What a call waits for: its last piece of work, and how much the stream has done meanwhile. */
@@ -268,18 +270,19 @@ typedef struct {
     bool copies;
 } awaited;
 
-/* A call waits for the work that ends last while it runs, on the stream that it names if it does.
- * If it goes on for long after that, the clocks have put the end of its work past its own. */
+/* A call waits for the work that ends last while it runs. If it names a stream, only that stream
+ * counts. If the call goes on for long after that work, it is taken to wait for the work that is
+ * still running, whose end the clocks have put too late. */
 static awaited find_awaited(const trk_replay *r, const trk_call *call, uint32_t named, bool certain)
 {
     const trk_gpu_tables *t = &r->w->gpus;
-    const place *thread = &r->gpus->places[call->location];
+    const gpu_location *thread = &r->gpus->by_location[call->location];
     const worked *before = thread->before;
     awaited ended = { .work.leave = thread->from }, running = { 0 };
 
     for (uint32_t l = trk_first_stream(t, call->location); l != TRK_NONE;
          l = t->next_stream[l], before++) {
-        const place *s = &r->gpus->places[l];
+        const gpu_location *s = &r->gpus->by_location[l];
         worked now = worked_until(s, call->leave), done = s->worked;
         if (named != TRK_NONE && named != l)
             continue;
@@ -301,8 +304,8 @@ static awaited find_awaited(const trk_replay *r, const trk_call *call, uint32_t 
     return running.work.leave && (certain || long_after) ? running : ended;
 }
 
-/* The wait divides between kernels and copies as the stream's work did. A cut shows it again only
- * if that goes back to `since`. */
+/* Divides a wait between kernels and copies in proportion to the work of the stream. The window of
+ * the wait starts at `since`, because a shorter cut would not show it. */
 static void charge_wait(trk_replay *r, const trk_call *call, const awaited *a, uint64_t from,
                         uint64_t since)
 {
@@ -344,7 +347,7 @@ static bool queue_is_deep(const trk_replay *r, uint32_t location)
  * things to do, as cudaFree has, waits only for as long as the stream works. */
 static void end_call(trk_replay *r, uint32_t location, const trk_gpu_step *step)
 {
-    const place *thread = &r->gpus->places[location];
+    const gpu_location *thread = &r->gpus->by_location[location];
     const trk_frame *top = trk_stack_top(&r->threads[location].stack);
     bool copies = step->meaning.call == TRK_CALL_COPIES && thread->copy_stream;
     bool only_waits =
@@ -354,7 +357,7 @@ static void end_call(trk_replay *r, uint32_t location, const trk_gpu_step *step)
 
     if (!top || !thread->may_wait || top->time > thread->from ||
         !(step->meaning.blocks ||
-          (copies ? !r->gpus->places[thread->copy_stream - 1].sort : is_held)))
+          (copies ? !r->gpus->by_location[thread->copy_stream - 1].sort : is_held)))
         return;
 
     trk_call call = trk_call_of(r, location, top);
@@ -370,7 +373,7 @@ static void end_call(trk_replay *r, uint32_t location, const trk_gpu_step *step)
 
 static void take_call(trk_replay *r, uint32_t location, const trk_gpu_step *step)
 {
-    place *thread = &r->gpus->places[location], *process = process_of(r, location);
+    gpu_location *thread = &r->gpus->by_location[location], *process = process_of(r, location);
 
     if (step->pairs) {
         process->launches++;
@@ -411,7 +414,7 @@ static void take_step(trk_replay *r, const trk_batch *batch, const trk_event *ev
 
     if (step.kind == TRK_GPU_WORK_BEGINS)
         begin_work(r, &step, path, transfers);
-    else if (step.kind == TRK_GPU_WORK_ENDS && !step.busy && r->gpus->places[location].sort)
+    else if (step.kind == TRK_GPU_WORK_ENDS && !step.busy && r->gpus->by_location[location].sort)
         end_work(r, location);
     else if (step.kind == TRK_GPU_CALL_BEGINS || step.kind == TRK_GPU_CALL_ENDS)
         take_call(r, location, &step);
@@ -457,21 +460,23 @@ static void begin(trk_replay *r, void *zeroed, void *by_location)
     *r->gpus = (state){ trk_launches_new(&r->w->gpus, &r->ws->spill), by_location };
 }
 
-/* The libraries of GPUs keep threads of their own, which poll until the end. So without MPI or
- * OpenMP to say which threads matter, it is those that launch, and the first of them leads. */
+/* The libraries of GPUs have helper threads, which poll until the end and must not end the critical
+ * path. Without MPI or OpenMP, the threads that matter are those that launch work, and the first to
+ * do so counts as the master. */
 static void choose_threads(trk_replay *r, const trk_process *p, uint32_t first_launcher)
 {
     bool has_master = r->defs->ranks->worlds[TRK_PARADIGM_MPI];
 
     for (const uint32_t *l = p->locations; l < p->locations + p->count; l++)
         has_master |= *l != p->master && r->leader[*l] != TRK_NONE;
-    if (!has_master && !r->gpus->places[p->master].has_launched) {
+    if (!has_master && !r->gpus->by_location[p->master].has_launched) {
         r->leader[p->master] = TRK_NONE;
         r->leader[first_launcher] = first_launcher;
     }
     for (const uint32_t *l = p->locations; l < p->locations + p->count; l++)
-        r->threads[*l].is_aside = r->leader[*l] == TRK_NONE && !r->gpus->places[*l].has_launched &&
-                                  !trk_is_stream(&r->w->gpus, *l);
+        r->threads[*l].is_helper = r->leader[*l] == TRK_NONE &&
+                                   !r->gpus->by_location[*l].has_launched &&
+                                   !trk_is_stream(&r->w->gpus, *l);
 }
 
 /* After its last work a device waits for the thread that launched that, or for the master if that
@@ -481,11 +486,11 @@ static void finish(trk_replay *r)
     const trk_ranks *ranks = r->defs->ranks;
 
     for (size_t i = 0; i < r->locations.count && !trk_replay_failed(r); i++)
-        if (r->gpus->places[r->locations.items[i]].sort)
+        if (r->gpus->by_location[r->locations.items[i]].sort)
             end_work(r, r->locations.items[i]);
     for (size_t i = 0; i < r->locations.count; i++) {
         uint32_t device = r->locations.items[i];
-        const place *d = &r->gpus->places[device];
+        const gpu_location *d = &r->gpus->by_location[device];
         const trk_process *p = &ranks->processes[ranks->process_of[device]];
         uint32_t thread =
             d->launcher && r->threads[d->launcher - 1].now > d->since ? d->launcher - 1 : p->master;
@@ -502,9 +507,9 @@ static void end(trk_replay *r)
     trk_launches_free(&r->gpus->launches);
 }
 
-const trk_replay_part trk_replay_gpus = {
-    0, sizeof(state), sizeof(place), begin, NULL, finish, end
-};
+const trk_replay_part trk_replay_gpus = { 0,     sizeof(state), sizeof(gpu_location),
+                                          begin, NULL,          finish,
+                                          end };
 
 void trk_charge_idle_devices(trk_workspace *ws, uint32_t thread)
 {

@@ -1,18 +1,19 @@
-/* The calls that the parts of the pass look at, hold on to, and leave duties with. */
+/* Held calls. An event inside an MPI call comes before the end of that call is known, so the pass
+ * keeps the call, and with it the operations and the deferred work that wait for its end. */
 #include "lib/analysis/waits/replay.h"
 
 /* An operation that waits for the end of one of its calls. */
 typedef struct {
     uint32_t next;
-    trk_turn turn;
+    trk_send_order order;
     trk_operation_sender *sender;
     trk_operation operation;
-} parked;
+} unsent;
 
 void trk_replay_begin_holding(trk_replay *r)
 {
     r->calls = TRK_POOL(&r->ws->spill, trk_held_call);
-    r->parked = TRK_POOL(&r->ws->spill, parked);
+    r->unsent = TRK_POOL(&r->ws->spill, unsent);
 }
 
 static inline void describe_frame(const trk_replay *r, uint32_t location, const trk_frame *frame,
@@ -66,10 +67,10 @@ uint32_t trk_replay_hold(trk_replay *r, uint32_t location, unsigned traits)
             describe_frame(r, location, frame, &new->call);
         else
             new->call = trk_replay_call(r, location, false);
-        new->duty.perform = NULL;
+        new->deferred.perform = NULL;
         new->number = ++r->threads[location].held_calls;
         new->holders = frame != NULL;
-        new->first_parked = new->traits = 0;
+        new->first_unsent = new->traits = 0;
         new->ended = !frame;
         if (frame)
             frame->user[TRK_FRAME_PATH] |= (uint64_t)number << 32;
@@ -118,7 +119,7 @@ static void release_calls(trk_replay *r, const trk_operation *o)
 }
 
 /* Sends an operation, or else returns a call of it that has not ended. */
-static trk_held_call *try_to_send(trk_replay *r, const trk_operation *o, trk_turn turn,
+static trk_held_call *try_to_send(trk_replay *r, const trk_operation *o, trk_send_order order,
                                   trk_operation_sender *sender)
 {
     trk_sent_call calls[2] = { { 0 } };
@@ -130,17 +131,17 @@ static trk_held_call *try_to_send(trk_replay *r, const trk_operation *o, trk_tur
         if (held)
             calls[i] = trk_pack_call(&held->call, held->number, held->traits);
     }
-    sender(r, o, turn, calls);
+    sender(r, o, order, calls);
     release_calls(r, o);
     return NULL;
 }
 
-static void park(trk_replay *r, trk_held_call *held, uint32_t number)
+static void queue_unsent(trk_replay *r, trk_held_call *held, uint32_t number)
 {
-    ((parked *)trk_pool_at(&r->parked, number))->next = 0;
-    *(held->first_parked ? &((parked *)trk_pool_at(&r->parked, held->last_parked))->next
-                         : &held->first_parked) = number;
-    held->last_parked = number;
+    ((unsent *)trk_pool_at(&r->unsent, number))->next = 0;
+    *(held->first_unsent ? &((unsent *)trk_pool_at(&r->unsent, held->last_unsent))->next
+                         : &held->first_unsent) = number;
+    held->last_unsent = number;
 }
 
 void trk_replay_send(trk_replay *r, const trk_operation *o, trk_operation_sender *sender)
@@ -150,45 +151,46 @@ void trk_replay_send(trk_replay *r, const trk_operation *o, trk_operation_sender
         return;
     }
 
-    trk_turn turn = trk_next_turn(r, o->location);
-    trk_held_call *open = try_to_send(r, o, turn, sender);
-    uint32_t number = open ? trk_pool_take(&r->parked) : 0;
+    trk_send_order order = trk_next_send_order(r, o->location);
+    trk_held_call *open = try_to_send(r, o, order, sender);
+    uint32_t number = open ? trk_pool_take(&r->unsent) : 0;
     if (number) {
-        *(parked *)trk_pool_at(&r->parked, number) = (parked){ 0, turn, sender, *o };
-        park(r, open, number);
+        *(unsent *)trk_pool_at(&r->unsent, number) = (unsent){ 0, order, sender, *o };
+        queue_unsent(r, open, number);
     }
 }
 
-static void send_parked(trk_replay *r, uint32_t number)
+static void send_unsent(trk_replay *r, uint32_t number)
 {
     for (uint32_t next; number && !trk_replay_failed(r); number = next) {
-        const parked *p = trk_pool_at(&r->parked, number);
+        const unsent *p = trk_pool_at(&r->unsent, number);
         trk_held_call *open =
-            trk_replay_failed(r) ? NULL : try_to_send(r, &p->operation, p->turn, p->sender);
+            trk_replay_failed(r) ? NULL : try_to_send(r, &p->operation, p->order, p->sender);
         next = p->next;
         if (open)
-            park(r, open, number);
+            queue_unsent(r, open, number);
         else
-            trk_pool_give(&r->parked, number);
+            trk_pool_give(&r->unsent, number);
     }
 }
 
-/* A duty uses other calls, which may push this one out of memory. */
-static void do_duty(trk_replay *r, uint32_t number)
+/* The deferred work may use other calls and so push this one out of memory. It gets a copy. */
+static void run_deferred(trk_replay *r, uint32_t number)
 {
     trk_held_call *held = trk_held(r, number);
 
-    if (!held->duty.perform || trk_replay_failed(r))
+    if (!held->deferred.perform || trk_replay_failed(r))
         return;
 
     trk_call call = held->call;
-    trk_duty duty = held->duty;
-    held->duty.perform = NULL;
-    duty.perform(r, &call, duty);
+    trk_deferred deferred = held->deferred;
+    held->deferred.perform = NULL;
+    deferred.perform(r, &call, deferred);
 }
 
-/* A call has room for one duty. A second one cuts it in two, so that no time is charged twice. */
-void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call)
+/* A call has room for one piece of deferred work. A second one divides the call in two, so that no
+ * time is charged twice. */
+void trk_replay_defer(trk_replay *r, trk_deferred deferred, const trk_call *call)
 {
     uint32_t number = trk_replay_hold(r, call->location, 0);
 
@@ -196,15 +198,15 @@ void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call)
         return;
 
     trk_held_call *held = trk_held(r, number);
-    uint64_t enter = held->duty.perform ? held->call.leave : call->enter;
-    do_duty(r, number);
+    uint64_t enter = held->deferred.perform ? held->call.leave : call->enter;
+    run_deferred(r, number);
     held = trk_held(r, number);
     held->call = *call;
     held->call.enter = enter;
     held->call.begin = call->end ? TRK_MAX(call->begin, enter) : 0;
-    held->duty = duty;
+    held->deferred = deferred;
     if (held->ended)
-        do_duty(r, number);
+        run_deferred(r, number);
     trk_replay_release(r, number);
 }
 
@@ -216,8 +218,8 @@ void trk_replay_end_held(trk_replay *r, uint32_t number, const trk_call *call)
     held->call.own = call->own;
     held->ended = true;
 
-    uint32_t first = held->first_parked;
-    do_duty(r, number);
-    send_parked(r, first);
+    uint32_t first = held->first_unsent;
+    run_deferred(r, number);
+    send_unsent(r, first);
     trk_replay_release(r, number);
 }

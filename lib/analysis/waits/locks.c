@@ -1,4 +1,5 @@
-/* From locks and the ends of tasks to instances. In both, a thread waits until another lets go. */
+/* From locks and the ends of tasks to instances. A thread waits until another releases a lock or
+ * ends a task. */
 #include "lib/analysis/waits/replay.h"
 
 /* The last to get a lock, or to end a task. */

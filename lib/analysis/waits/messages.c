@@ -1,6 +1,6 @@
-/* From the ends of messages to instances. The pass sends both ends to the process that receives,
- * whose task matches them. Wrong order shows only in the order of receiving, so a message that is
- * matched before its turn waits for it. */
+/* From the ends of messages to instances. The pass sends both ends to the receiving process, whose
+ * task matches them. Wrong order shows only in the order of receiving, so the messages of a
+ * location are examined in that order, even if they are matched in another. */
 #include "lib/analysis/waits/replay.h"
 
 /* SCOUT remembers this many late senders of a location. */
@@ -8,7 +8,7 @@ enum { LATE_SENDERS = 100 };
 
 /* The record of an end. It is cut short if one call both posts and completes it. */
 typedef struct {
-    trk_turn turn;
+    trk_send_order order;
     uint32_t sender, side, comm, tag;
     uint64_t bytes;
     uint64_t time;
@@ -28,7 +28,7 @@ typedef struct {
 } late_message;
 
 typedef struct {
-    uint32_t next;   /* the position of the receive whose turn it is */
+    uint32_t next;   /* the position of the next receive to examine */
     message awaited; /* of the latest receiving call, if its sender's number is not 0 */
     /* A ring from `oldest` on. A receive takes out all that were sent after its own message, so the
      * times of sending ascend. */
@@ -117,8 +117,9 @@ static void offer_overtaken(receiver *r, inbox *box, const message *m, const trk
     }
 }
 
-/* Tells the calls that complete the two ends of a message whom they need. The wait for a sender is
- * charged here, so only a call that has more to be judged hears of that. */
+/* Sends needs to the calls that complete the two ends of a message. The wait for a sender is
+ * charged in this file, so a receiving call gets a need only if it may also wait for something
+ * else. */
 static void send_needs(trk_workspace *ws, const message *m, trk_instance *in)
 {
     const trk_call *sender = &in->calls[TRK_SENDER], *post = &in->calls[TRK_RECEIVE_POST];
@@ -205,9 +206,9 @@ static void take_match(receiver *r, const trk_match *match)
     for (size_t i = 0; i < match->count; i++)
         trk_pool_give(&r->ends, (uint32_t)match->parts[i].user[0]);
     if (send && receive)
-        r->ws->doubts[TRK_EARLY_RECEIVES] += receive->time < send->time;
+        r->ws->warnings[TRK_EARLY_RECEIVES] += receive->time < send->time;
     else
-        r->ws->doubts[send ? TRK_LONE_SENDS : TRK_LONE_RECEIVES]++;
+        r->ws->warnings[send ? TRK_LONE_SENDS : TRK_LONE_RECEIVES]++;
     if (receive && !trk_workspace_failed(r->ws))
         deliver(r, &m, position);
 }
@@ -238,7 +239,7 @@ static void take_end(receiver *r, uint32_t process, const uint64_t *record)
 
 void trk_match_messages(trk_workspace *ws, uint32_t process)
 {
-    if (!trk_receive(ws, TRK_MESSAGE_ENDS, process, TRK_TURN_WORDS))
+    if (!trk_receive(ws, TRK_MESSAGE_ENDS, process, TRK_SEND_ORDER_WORDS))
         return;
 
     uint32_t threads = ws->w->defs->ranks->processes[process].count;
@@ -276,18 +277,18 @@ typedef struct trk_replay_messages {
     uint32_t *receives; /* by location: how many it has had */
 } state;
 
-static void send_end(trk_replay *r, const trk_operation *o, trk_turn turn,
+static void send_end(trk_replay *r, const trk_operation *o, trk_send_order order,
                      const trk_sent_call calls[2])
 {
     size_t main = o->side == TRK_SEND ? TRK_POSTING : TRK_COMPLETION;
-    message_end end = { turn,        o->key.sender,
+    message_end end = { order,       o->key.sender,
                         o->side,     o->key.comm,
                         o->key.tag,  trk_known_bytes(o->bytes),
                         o->time,     o->user[TRK_COMPLETION] >> 32,
                         calls[main], calls[!main] };
 
     if (o->key.receiver == TRK_NONE)
-        r->ws->doubts[TRK_LONE_SENDS]++;
+        r->ws->warnings[TRK_LONE_SENDS]++;
     else if (end.other.number)
         trk_send(r->ws, TRK_MESSAGE_ENDS, o->key.receiver, &end, sizeof end, 0);
     else

@@ -295,7 +295,7 @@ static int compare_visits(const trk_first_visit *a, const trk_first_visit *b)
 {
     TRK_ORDER_BY(a->time, b->time);
     TRK_ORDER_BY(a->location, b->location);
-    return (a->turn > b->turn) - (a->turn < b->turn);
+    return (a->order > b->order) - (a->order < b->order);
 }
 
 /* The own times of a part of the trace come later, from the timeline. */
@@ -328,7 +328,8 @@ typedef struct {
     trk_call_path path;
 } sent_path;
 
-/* All but the first visit and this rank's own sums go with the longest call. */
+/* Takes the longest call, and what describes it, from the other if that is longer. The earlier
+ * first visit counts, and the sums of this rank stay. */
 static void merge_path(trk_call_path *path, const trk_call_path *other)
 {
     trk_call_path own = *path;
@@ -396,7 +397,8 @@ static int by_first_visit(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
-/* A worker may be on a path no later than its master is on the caller, which still goes first. */
+/* A worker may reach a path before its master reaches the caller. The caller still has to come
+ * first. */
 static void order_paths(const trk_waits *w, path_key *keys, uint32_t *order)
 {
     for (uint32_t path = 0; path < w->paths.count; path++) {

@@ -6,8 +6,9 @@
 
 typedef void trk_pattern(trk_instance *in);
 
-/* The part of a stretch of a call before a moment that it has to wait for. If the call ends first,
- * the clocks disagree; where they do so by more than the call lasts, nothing is known of a wait. */
+/* How much of the time between `from` and `to` lies before the moment that a call waits for. A
+ * moment after `to` means that the clocks disagree. If they do so by more than the call lasts, the
+ * result is 0. */
 static inline uint64_t trk_part_before(uint64_t from, uint64_t to, uint64_t moment)
 {
     return trk_excess(moment, to) > to - from ? 0 : trk_excess(TRK_MIN(moment, to), from);

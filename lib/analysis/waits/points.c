@@ -65,7 +65,7 @@ uint64_t trk_load_points(trk_workspace *ws, uint32_t location)
     for (const uint64_t *record; (record = trk_next_record(ws));) {
         trk_point point = point_of(record, location);
         if (is_for_one(&point) && is_for_one(&last) && point.at == last.at)
-            point.fellows = last.fellows + 1;
+            point.earlier_of_call = last.earlier_of_call + 1;
         *(trk_point *)trk_spill_at(&ws->points, count++) = last = point;
     }
     return count;

@@ -5,7 +5,7 @@
 
 #include "lib/analysis/waits/workspace.h"
 
-/* Whom a location is in step with after a point. */
+/* The partners with which a point synchronises its location. They are "in step" after it. */
 typedef enum {
     TRK_WITH_NOBODY,  /* the wait is for whatever its cause does meanwhile, as at a lock */
     TRK_WITH_PROCESS, /* `partner` */
@@ -23,15 +23,15 @@ typedef struct {
     uint64_t before; /* the part of its call that lies before the partners are in step */
     uint64_t cause_at;
     uint32_t location, path, cause, cause_path, partner;
-    /* A call that many wait for has a point for each, in the order of their processes. This is how
-     * many of them come before this one. */
-    uint32_t fellows;
+    /* A call that several processes wait for has a point for each of them, in their order. This
+     * counts those before this one. */
+    uint32_t earlier_of_call;
     uint32_t property;
     uint8_t partners, role;
     bool overlapped; /* the location mostly works meanwhile, so it stays on the critical path */
 } trk_point;
 
-/* Leave `fellows` out. */
+/* The caller need not set `earlier_of_call`. */
 void trk_send_point(trk_workspace *ws, const trk_point *point);
 
 /* Puts the points of a location into ws->points, and returns their number. */

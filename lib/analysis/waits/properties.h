@@ -126,7 +126,7 @@ void trk_span_instance(trk_instance *in);
 uint64_t trk_charge_after(trk_instance *in, const trk_call *call, uint64_t after, uint64_t amount,
                           const trk_call *cause);
 
-/* Adds an amount as it is. */
+/* Adds an amount without limiting it to the own time or to the part that is reported on. */
 void trk_charge_ticks(trk_instance *in, const trk_call *call, uint64_t amount,
                       const trk_call *cause);
 

@@ -5,8 +5,8 @@
 #define PAGE_BYTES (TRK_PAGE_CELLS * sizeof(uint64_t))
 #define AMPLE_BATCH (4 * TRK_MIB)
 
-/* The name of some cells is their sort << 32 | their path on the root rank. So in the order of the
- * names, which a batch follows, those of one property are together, as a report reads them. */
+/* A set of cells is named by its sort << 32 | its path on the root rank. A batch fetches sets in
+ * the order of their names, so it gets those of one property together, as a report reads them. */
 enum { OWN, VISITS, AMOUNTS, BLAME, SORTS_PER_PROPERTY = 2 };
 
 typedef struct {

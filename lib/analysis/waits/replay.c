@@ -115,7 +115,7 @@ static inline void switch_task(void *self, const trk_task *suspended)
 
     if (suspended && (suspended->id == 0 || suspended->teams)) {
         size_t depth = suspended->frames.count;
-        t->anchor =
+        t->task_base =
             depth ? (uint32_t)suspended->frames.items[depth - 1].user[TRK_FRAME_PATH] : t->base;
     }
 }
@@ -126,7 +126,7 @@ static inline void take_other(void *self, trk_step step)
     trk_replay *r = v->r;
     uint16_t classes = trk_event_schema[trk_kind(v->ev)].classes;
 
-    r->ws->doubts[TRK_BROKEN_CALLS] += trk_kind(v->ev) == TRK_EV_LEAVE && step.fault;
+    r->ws->warnings[TRK_BROKEN_CALLS] += trk_kind(v->ev) == TRK_EV_LEAVE && step.fault;
     if (trk_kind(v->ev) == TRK_EV_ENTER && step.opened_count)
         trk_replay_note_site(r, v->batch, v->ev);
     for (size_t i = 0; i < TRK_COUNT(parts) && !trk_replay_failed(r); i++)
@@ -188,7 +188,7 @@ static bool list_locations(trk_replay *r, const trk_lane *lane)
                               .runs_between_calls = p->locations[k] == p->master && has_gaps &&
                                                     trk_counts_as_thread(r->w, p->master),
                               .base = TRK_NONE,
-                              .anchor = TRK_NONE };
+                              .task_base = TRK_NONE };
             r->locations.items[r->locations.count++] = p->locations[k];
         }
     }
@@ -259,7 +259,7 @@ static trk_status gather(trk_lane *lane)
         uint32_t l = r->locations.items[i];
         const trk_thread *t = &r->threads[l];
         w->last = TRK_MAX(w->last, t->now);
-        if (t->is_aside || !(trk_counts_as_thread(w, l) || trk_is_stream(&w->gpus, l)))
+        if (t->is_helper || !(trk_counts_as_thread(w, l) || trk_is_stream(&w->gpus, l)))
             continue;
         trk_segment own = { .to = t->last_leave, .location = l };
         if (trk_ends_later(own, *end))
@@ -307,7 +307,7 @@ static void end(trk_lane *lane)
     trk_vec_free(&r->locations);
     trk_vec_free(&r->paths);
     trk_pool_free(&r->calls);
-    trk_pool_free(&r->parked);
+    trk_pool_free(&r->unsent);
     trk_arena_free(&r->arena);
     trk_workspace_give_back(r->ws);
 }
@@ -369,7 +369,7 @@ static void match_phase(trk_workspace *ws, trk_region_kind kind)
     trk_vec_free(&calls);
 }
 
-/* They have no records, and each process calls them once. */
+/* MPI_Init and MPI_Finalize have no collective records, and each process calls them once. */
 void trk_match_phase_calls(trk_workspace *ws, uint32_t task)
 {
     (void)task;

@@ -1,7 +1,7 @@
 /* The pass over each process, which turns events into calls. What involves no other process goes to
- * the patterns at once, and the rest is sent to the task that meets its partners.
+ * the patterns at once. The rest is sent to the task that matches it with its partners.
  *
- * After a failure the event at hand is abandoned, and the pass ends. */
+ * After a failure the current event is abandoned, and the pass ends. */
 #ifndef TRK_ANALYSIS_WAITS_REPLAY_H
 #define TRK_ANALYSIS_WAITS_REPLAY_H
 
@@ -12,38 +12,39 @@
 
 typedef struct trk_replay trk_replay;
 
-/* What an event has left to be done once its call has ended. */
-typedef struct trk_duty {
-    void (*perform)(trk_replay *r, const trk_call *call, struct trk_duty duty); /* or NULL */
+/* Work that an event defers until its call has ended. */
+typedef struct trk_deferred {
+    /* NULL if there is none. */
+    void (*perform)(trk_replay *r, const trk_call *call, struct trk_deferred deferred);
     uint32_t scope; /* the communicator or the window */
     uint32_t what;  /* the operation, the target process, or the group */
     /* Of a collective: its ordinal and its trk_series. Of a transfer: the times of its start and,
      * or 0, its end. */
     uint64_t first, second;
-} trk_duty;
+} trk_deferred;
 
 /* An MPI call that something refers to. Its frame is one of the holders until it ends. */
 typedef struct {
     trk_call call;
-    trk_duty duty;
+    trk_deferred deferred;
     uint64_t number; /* among the held calls of its location, from 1 */
     uint32_t holders;
-    uint32_t first_parked, last_parked; /* of the operations that wait for its end */
+    uint32_t first_unsent, last_unsent; /* of the operations that wait for its end */
     uint8_t traits;                     /* see trk_sent_call */
     bool ended;
 } trk_held_call;
 
-/* The first words of a record. They keep those of one process in order, and those of all in about
- * the order of time, so that few wait for their partners. */
+/* The sort key at the start of a record. It keeps the records of one process in order, and those of
+ * all processes roughly in time order, so that few have to wait for their partners. */
 typedef struct {
     uint64_t time, number;
-} trk_turn;
+} trk_send_order;
 
-enum { TRK_TURN_WORDS = 2 };
+enum { TRK_SEND_ORDER_WORDS = 2 };
 
 /* Sends an operation. The lower halves of its user words were held calls, or 0. These are the
  * calls, with a number of 0 for none. */
-typedef void trk_operation_sender(trk_replay *r, const trk_operation *o, trk_turn turn,
+typedef void trk_operation_sender(trk_replay *r, const trk_operation *o, trk_send_order order,
                                   const trk_sent_call calls[2]);
 
 /* Lanes of different threads must not share a cache line. */
@@ -58,12 +59,12 @@ typedef struct {
     uint64_t held_calls; /* so far */
     trk_call probe;      /* the latest probe or series of tests, unless its `leave` is 0 */
     uint32_t base;       /* the path that its outermost frames continue */
-    uint32_t anchor;     /* the same for those of a task: where its own frames were interrupted */
+    uint32_t task_base;  /* the same for those of a task: where its own frames were interrupted */
     TRK_VEC(struct trk_open_site) sites; /* the innermost last */
     uint32_t system_calls;               /* that are open inside a call of a GPU's runtime */
     bool has_left;                       /* a call has ended, so `last_leave` is set */
     bool runs_between_calls;             /* its time there is the program's, and not idle */
-    bool is_aside;                       /* the critical path does not end here */
+    bool is_helper; /* a GPU library's thread, which cannot end the critical path */
 } trk_thread;
 
 /* A call path that occurs in a lane. */
@@ -85,11 +86,11 @@ struct trk_replay {
     trk_thread *threads;   /* by location, for all lanes */
     uint32_t *leader;      /* the same; see trk_waits */
     trk_u32_vec locations; /* those of its processes, with or without events */
-    trk_turn turn;         /* the latest */
+    trk_send_order order;  /* the latest */
     uint64_t first, first_teams;
     TRK_VEC(trk_lane_path) paths;
     trk_pool calls; /* of trk_held_call */
-    trk_pool parked;
+    trk_pool unsent;
     trk_arena arena; /* has the sums of the paths and the states of the parts */
     size_t parts_begun;
 
@@ -123,11 +124,11 @@ static inline uint64_t trk_known_bytes(uint64_t bytes)
     return bytes == UINT64_MAX ? 0 : bytes;
 }
 
-/* The turn of a record about a location's event at hand. */
-static inline trk_turn trk_next_turn(trk_replay *r, uint32_t location)
+/* The sort key of the next record about a location's current event. */
+static inline trk_send_order trk_next_send_order(trk_replay *r, uint32_t location)
 {
-    return r->turn =
-               (trk_turn){ TRK_MAX(r->turn.time, r->threads[location].now), r->turn.number + 1 };
+    return r->order = (trk_send_order){ TRK_MAX(r->order.time, r->threads[location].now),
+                                        r->order.number + 1 };
 }
 
 /* Adds to the own time and the visits of a path that trk_replay_path has returned. */
@@ -174,7 +175,7 @@ trk_frame *trk_mpi_frame(const trk_replay *r, uint32_t location);
 
 void trk_replay_begin_holding(trk_replay *r);
 
-/* Tells a held call how it has ended, and lets its frame go. */
+/* Records the end of a held call, runs what has waited for that, and releases its frame's hold. */
 void trk_replay_end_held(trk_replay *r, uint32_t number, const trk_call *call);
 
 /* The call that a location is in, as far as it has come. If that is not one of MPI, or with
@@ -186,7 +187,7 @@ trk_call trk_replay_call(trk_replay *r, uint32_t location, bool any_region);
 uint32_t trk_replay_hold(trk_replay *r, uint32_t location, unsigned traits);
 void trk_replay_release(trk_replay *r, uint32_t call); /* call may be 0 */
 
-/* Has an operation sent once its calls have ended, and then releases them. Without a sender it only
+/* Sends an operation once its calls have ended, and then releases them. Without a sender it only
  * releases them. */
 void trk_replay_send(trk_replay *r, const trk_operation *o, trk_operation_sender *sender);
 
@@ -196,8 +197,9 @@ void trk_replay_note_probe(trk_replay *r, const trk_call *call);
 /* Tells a held call that it completes what the location's probe or tests were looking for. */
 void trk_replay_take_probe(trk_replay *r, uint32_t number);
 
-/* Leaves a duty with a call from trk_replay_call, in which the caller has set what it moves. */
-void trk_replay_defer(trk_replay *r, trk_duty duty, const trk_call *call);
+/* Defers work until the end of a call from trk_replay_call. The caller has set the bytes that the
+ * call sends and receives. */
+void trk_replay_defer(trk_replay *r, trk_deferred deferred, const trk_call *call);
 
 /* The words of a frame: its path, with its held call in the upper half, and its own time. */
 enum { TRK_FRAME_PATH, TRK_FRAME_OWN };
@@ -214,7 +216,7 @@ static inline uint32_t trk_thread_path(const trk_thread *t)
 
     if (top)
         return (uint32_t)top->user[TRK_FRAME_PATH];
-    return t->stack.task.id ? t->anchor : t->base;
+    return t->stack.task.id ? t->task_base : t->base;
 }
 
 /* Counts a stretch of a location's time for a path, whatever its stack says. */
@@ -269,7 +271,7 @@ typedef struct {
 extern const trk_replay_part trk_replay_messages, trk_replay_collectives, trk_replay_windows,
     trk_replay_teams, trk_replay_locks, trk_replay_gpus;
 
-/* The tasks that meet what the first three parts have sent. */
+/* The tasks that match the records of the first three parts. */
 trk_task_fn trk_match_messages, trk_match_collectives, trk_match_epochs;
 
 /* windows.c */

@@ -4,7 +4,8 @@
 #include "lib/analysis/waits/sharing.h"
 #include "lib/base/thread_pool.h"
 
-/* What a thread needs to be of use, and the most that stays out of the scratch store. */
+/* The least memory that is worth another thread, and the most that the block store keeps in
+ * memory. */
 #define MEMORY_PER_THREAD (4 * TRK_MIB)
 #define AMPLE_STORE (16 * TRK_MIB)
 
@@ -41,7 +42,7 @@ static trk_status run_step(trk_search *search, trk_task_fn *run, uint32_t count,
     step s = { search, run, .count = count };
 
     trk_run_parallel((unsigned)TRK_CLAMP(useful, 1, search->ctx->threads), take_tasks, &s);
-    TRK_TRY(s.lacks_memory ? trk_fail_memory(err) : trk_search_settle(search, err));
+    TRK_TRY(s.lacks_memory ? trk_fail_memory(err) : trk_search_flush(search, err));
     return trk_exchange_records(search, err);
 }
 
@@ -112,9 +113,10 @@ static void note_cuts(trk_waits *w)
         starts |= w->regions.items[i].kind == TRK_REGION_IS_INIT;
         ends |= w->regions.items[i].kind == TRK_REGION_IS_FINALIZE;
     }
-    w->doubts[TRK_CUT_IN_TIME] = starts ? !ends : w->first - w->start > (w->last - w->first) / 100;
+    w->warnings[TRK_CUT_IN_TIME] =
+        starts ? !ends : w->first - w->start > (w->last - w->first) / 100;
     for (size_t i = 0; i < details->count; i++)
-        w->doubts[TRK_CUT_BY_RANK] |= trk_is_original_rank(w->defs, &details->items[i]);
+        w->warnings[TRK_CUT_BY_RANK] |= trk_is_original_rank(w->defs, &details->items[i]);
 }
 
 static trk_status search_all(trk_search *s, trk_pipeline *pipeline, trk_error *err)
@@ -124,7 +126,7 @@ static trk_status search_all(trk_search *s, trk_pipeline *pipeline, trk_error *e
 
     TRK_TRY(trk_pipeline_owners(pipeline, &s->owners, err));
     TRK_TRY(trk_replay_processes(s, pipeline, err));
-    TRK_TRY(trk_search_settle(s, err));
+    TRK_TRY(trk_search_flush(s, err));
     TRK_TRY(trk_exchange_records(s, err));
     w->first = TRK_MIN(w->first, w->last);
     w->start = TRK_MIN(w->start, w->first);

@@ -4,7 +4,8 @@
 #include "lib/analysis/waits/causes.h"
 #include "lib/base/thread_pool.h"
 
-/* Costs on their way to the waits in an interval. `waits` there is what has yet to come. */
+/* Costs that are still to be passed to the waits in an interval. `interval.waits` has the ticks of
+ * the waits that the sweep has not reached yet. */
 typedef struct {
     uint32_t next;
     trk_interval interval;
@@ -98,7 +99,7 @@ static void charge(sweep *s, const trk_timed_wait *wait, trk_costs passed)
 {
     const trk_waits *w = s->ws->w;
     uint32_t location = (uint32_t)wait->location, workers = s->ws->search->workers[location];
-    trk_costs stranded;
+    trk_costs circular;
 
     if (workers && !w->paths.items[wait->path].in_parallel)
         passed.ticks[TRK_DELAY_IDLE] +=
@@ -109,10 +110,10 @@ static void charge(sweep *s, const trk_timed_wait *wait, trk_costs passed)
     uint64_t charged = charged_ticks(s, wait);
     all.ticks[trk_delay_of(w, wait->property)] += trk_own_cost(w, wait);
     for (size_t kind = 0; charged && kind < TRK_DELAY_COUNT; kind++)
-        stranded.ticks[kind] = all.ticks[kind] * ((double)charged / (double)wait->total);
+        circular.ticks[kind] = all.ticks[kind] * ((double)charged / (double)wait->total);
     if ((in.waits -= charged))
         pass_on(s, wait->cause, &in, &all, wait->total);
-    trk_send_costs(s->ws, wait, &passed, charged ? &stranded : NULL);
+    trk_send_costs(s->ws, wait, &passed, charged ? &circular : NULL);
 }
 
 /* The counter of the location that a point passes costs to, if that has yet to be charged. */
@@ -151,8 +152,8 @@ static void charge_chain(sweep *s, uint32_t first)
         charge_location(s, s->ready.items[--s->ready.count]);
 }
 
-/* With a coarse clock, a whole chain of waits can end at once. Its last wait has to go first. What
- * is left after that waits in a circle. */
+/* With a coarse clock, a whole chain of waits can end at once. Its last wait is charged first, so
+ * that it can pass its costs on. The waits that remain after all such chains form circles. */
 static void take_group(sweep *s)
 {
     const trk_timed_wait *all = s->group.waits.items;

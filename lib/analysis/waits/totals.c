@@ -75,8 +75,8 @@ static void combine(void *self, trk_reduce_buffer *buffer)
             trk_combine_number(buffer, TRK_SUM, &w->paths.items[path].on_streams);
         }
     }
-    for (size_t doubt = 0; f->adds && doubt < TRK_CUT_IN_TIME; doubt++)
-        trk_combine_number(buffer, TRK_SUM, &w->doubts[doubt]);
+    for (size_t warning = 0; f->adds && warning < TRK_CUT_IN_TIME; warning++)
+        trk_combine_number(buffer, TRK_SUM, &w->warnings[warning]);
     if (!f->adds)
         trk_combine_number(buffer, TRK_SUM, &s->timed_waits);
     buffer->failed |= w->failed;

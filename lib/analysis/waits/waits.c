@@ -4,7 +4,7 @@
 
 #include "lib/model/plain.h"
 
-const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT] = {
+const trk_warning_text trk_warning_texts[TRK_WARNING_COUNT] = {
     [TRK_EARLY_RECEIVES] = { "message_clock_violations",
                              "clock violations: messages received before they were sent" },
     [TRK_EARLY_COLLECTIVES] = { "collective_clock_violations",
@@ -23,21 +23,21 @@ const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT] = {
                                          "--ranks on the whole trace finds them" },
 };
 
-void trk_waits_describe_doubt(const trk_waits *w, trk_doubt doubt, trk_buf *out)
+void trk_waits_describe_warning(const trk_waits *w, trk_warning warning, trk_buf *out)
 {
-    trk_buf_text(out, trk_doubt_texts[doubt].meaning);
-    if (doubt < TRK_CUT_IN_TIME)
-        trk_buf_printf(out, ": %" PRIu64, w->doubts[doubt]);
+    trk_buf_text(out, trk_warning_texts[warning].meaning);
+    if (warning < TRK_CUT_IN_TIME)
+        trk_buf_printf(out, ": %" PRIu64, w->warnings[warning]);
 }
 
-void trk_waits_note_doubts(const trk_waits *w, trk_context *ctx)
+void trk_waits_note_warnings(const trk_waits *w, trk_context *ctx)
 {
     trk_buf text = { 0 };
 
-    for (trk_doubt doubt = 0; doubt < TRK_DOUBT_COUNT; doubt++)
-        if (w->doubts[doubt]) {
+    for (trk_warning warning = 0; warning < TRK_WARNING_COUNT; warning++)
+        if (w->warnings[warning]) {
             text.len = 0;
-            trk_waits_describe_doubt(w, doubt, &text);
+            trk_waits_describe_warning(w, warning, &text);
             trk_note(ctx, "%s", trk_buf_string(&text));
         }
     trk_buf_free(&text);

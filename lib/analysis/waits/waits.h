@@ -38,8 +38,7 @@ typedef struct {
     uint64_t cause_enter, cause_leave, from, to;
 } trk_worst;
 
-/* Whether one has the larger amount. Among equals the first to end counts, whichever is seen first.
- */
+/* Whether a has the larger amount. Of two equal ones, that which ends first is the worse. */
 bool trk_is_worse(const trk_worst *a, const trk_worst *b);
 
 /* What a pattern found on a call path. */
@@ -70,7 +69,7 @@ typedef struct {
     uint32_t location;
 } trk_segment;
 
-/* Whether the critical path would rather end with the first. */
+/* Whether a ends after b. Of two that end at once, the lower location counts as the later. */
 static inline bool trk_ends_later(trk_segment a, trk_segment b)
 {
     return a.to > b.to || (a.to && a.to == b.to && a.location < b.location);
@@ -82,10 +81,10 @@ typedef struct {
     const bool *locations; /* or NULL for all */
 } trk_waits_part;
 
-/* When a call path first occurs. `turn` orders those of one location and time. */
+/* When a call path first occurs. `order` breaks ties within one location and time. */
 typedef struct {
     uint64_t time;
-    uint32_t location, turn;
+    uint32_t location, order;
 } trk_first_visit;
 
 /* The place of a call in the source, as the type and the value of an attribute. */
@@ -108,7 +107,7 @@ typedef struct {
     trk_consequence *effects;
 } trk_call_path;
 
-/* What the analysis could not take at face value. */
+/* The faults of a trace that make the results less reliable. */
 typedef enum {
     TRK_EARLY_RECEIVES,
     TRK_EARLY_COLLECTIVES,
@@ -120,14 +119,14 @@ typedef enum {
     /* The following are 1 or 0. */
     TRK_CUT_IN_TIME,
     TRK_CUT_BY_RANK,
-    TRK_DOUBT_COUNT
-} trk_doubt;
+    TRK_WARNING_COUNT
+} trk_warning;
 
 typedef struct {
     const char *name, *meaning;
-} trk_doubt_text;
+} trk_warning_text;
 
-extern const trk_doubt_text trk_doubt_texts[TRK_DOUBT_COUNT];
+extern const trk_warning_text trk_warning_texts[TRK_WARNING_COUNT];
 
 struct trk_waits {
     const trk_defs *defs;
@@ -140,8 +139,8 @@ struct trk_waits {
     /* The caller may change these before the run. */
     bool only_scalasca; /* leave out our own patterns, and find causes as Scalasca does */
     trk_waits_part part;
-    /* If there is a taker, any thread gives it the waits of a location, from the last to the first,
-     * and then an empty one. */
+    /* If `taker` is set, take_wait gets the waits of each location, from the last to the first, and
+     * then an empty one. Any thread may call it. */
     void (*take_wait)(void *taker, trk_segment wait);
     void *taker;
 
@@ -158,7 +157,7 @@ struct trk_waits {
     bool has_openmp;
     uint64_t first_teams;        /* by then each master that has workers has had one in a team */
     uint64_t start, first, last; /* of the trace, and its first and last events */
-    uint64_t doubts[TRK_DOUBT_COUNT];
+    uint64_t warnings[TRK_WARNING_COUNT];
 
     trk_segment critical_end; /* its location is TRK_NONE if there is no critical path */
     trk_spill spill;          /* for the following */
@@ -203,11 +202,11 @@ trk_status trk_waits_serve(trk_waits *w, trk_error *err);
 /* The line of a call site, or 0 if it has none. Its file is added to an empty buffer. */
 uint32_t trk_call_site_line(const trk_defs *defs, trk_call_site site, trk_buf *file);
 
-/* Adds the sentence for a doubt that there is. */
-void trk_waits_describe_doubt(const trk_waits *w, trk_doubt doubt, trk_buf *out);
+/* Adds the sentence for a warning whose count is not 0. */
+void trk_waits_describe_warning(const trk_waits *w, trk_warning warning, trk_buf *out);
 
-/* Adds a note for each doubt that there is. */
-void trk_waits_note_doubts(const trk_waits *w, trk_context *ctx);
+/* Adds a note for each such warning. */
+void trk_waits_note_warnings(const trk_waits *w, trk_context *ctx);
 
 /* What a pattern found on a path, or NULL. */
 trk_found *trk_waits_found(const trk_waits *w, uint32_t property, uint32_t path);
@@ -241,7 +240,8 @@ static inline uint64_t trk_waits_duration(const trk_waits *w)
     return trk_excess(TRK_MIN(w->last, w->part.to), TRK_MAX(w->first, w->part.from));
 }
 
-/* Streams do not, nor do metric locations, on which some readers put a profiler's own marks. */
+/* GPU streams do not count as threads. Nor do metric locations, on which some readers put the marks
+ * of a profiler. */
 static inline bool trk_counts_as_thread(const trk_waits *w, uint32_t location)
 {
     uint64_t type = trk_defs_word(w->defs, TRK_LOCATIONS, location, TRK_LOCATION_TYPE);

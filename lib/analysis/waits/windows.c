@@ -19,11 +19,11 @@ typedef struct {
     trk_call opening[2]; /* by side: its start and its post */
     TRK_VEC(target) targets;
     trk_map target_of; /* by process: the position + 1 */
-} view;
+} window_state;
 
 /* The record of an epoch, as its own process or a partner gets it. */
 typedef struct {
-    trk_turn turn;
+    trk_send_order order;
     uint32_t what; /* see below */
     uint32_t side, window;
     uint32_t other; /* the partner or the sender; for EPOCH, the number of partners */
@@ -49,38 +49,39 @@ typedef struct {
     trk_workspace *ws;
     trk_pool epochs, ends;
     trk_matcher matcher;
-} pairing;
+} epoch_task;
 
 typedef struct trk_replay_windows {
-    TRK_VEC(view) views;
-    trk_map view_of; /* by window << 32 | process: the position + 1 */
+    TRK_VEC(window_state) states;
+    trk_map state_of; /* by window << 32 | process: the position + 1 */
 } state;
 
-/* The view of a call's process, until the next call of this. NULL if memory runs out. */
-static view *view_for(trk_replay *r, uint32_t window, const trk_call *call)
+/* The state of a window in a call's process. The pointer holds until the next call. NULL if memory
+ * runs out. */
+static window_state *state_for(trk_replay *r, uint32_t window, const trk_call *call)
 {
     state *s = r->windows;
     uint64_t key = (uint64_t)window << 32 | r->defs->ranks->process_of[call->location];
-    uint64_t *link = trk_map_slot_for(&s->view_of, key);
+    uint64_t *link = trk_map_slot_for(&s->state_of, key);
 
-    if (link && !*link && trk_vec_push(&s->views, (view){ 0 }))
-        *link = s->views.count;
+    if (link && !*link && trk_vec_push(&s->states, (window_state){ 0 }))
+        *link = s->states.count;
     r->ws->failed |= !link || !*link;
-    return r->ws->failed ? NULL : &s->views.items[*link - 1];
+    return r->ws->failed ? NULL : &s->states.items[*link - 1];
 }
 
-static void forget_targets(view *v)
+static void forget_targets(window_state *v)
 {
     while (v->targets.count)
         trk_map_remove(&v->target_of, v->targets.items[--v->targets.count].process);
 }
 
-static void finish_transfer(trk_replay *r, const trk_call *call, trk_duty duty)
+static void finish_transfer(trk_replay *r, const trk_call *call, trk_deferred deferred)
 {
-    view *v = view_for(r, duty.scope, call);
-    uint64_t *link = v ? trk_map_slot_for(&v->target_of, duty.what) : NULL;
+    window_state *v = state_for(r, deferred.scope, call);
+    uint64_t *link = v ? trk_map_slot_for(&v->target_of, deferred.what) : NULL;
 
-    if (link && !*link && trk_vec_push(&v->targets, (target){ .process = duty.what }))
+    if (link && !*link && trk_vec_push(&v->targets, (target){ .process = deferred.what }))
         *link = v->targets.count;
     if (!link || !*link) {
         r->ws->failed = true;
@@ -88,17 +89,17 @@ static void finish_transfer(trk_replay *r, const trk_call *call, trk_duty duty)
     }
 
     target *t = &v->targets.items[*link - 1];
-    t->last_end = duty.second ? duty.second : call->leave;
+    t->last_end = deferred.second ? deferred.second : call->leave;
     if (call->leave - call->enter >= t->longest.leave - t->longest.enter) {
         t->longest = *call;
-        t->longest_start = duty.first;
+        t->longest_start = deferred.first;
     }
 }
 
 uint64_t trk_replay_fence(trk_replay *r, uint32_t window, const trk_call *call,
                           trk_u32_vec *targets)
 {
-    view *v = view_for(r, window, call);
+    window_state *v = state_for(r, window, call);
     uint64_t last = 0;
 
     targets->count = 0;
@@ -112,14 +113,14 @@ uint64_t trk_replay_fence(trk_replay *r, uint32_t window, const trk_call *call,
     return last;
 }
 
-static void release_epoch(pairing *p, uint32_t number, bool lone)
+static void release_epoch(epoch_task *p, uint32_t number, bool lone)
 {
     epoch *e = trk_pool_at(&p->epochs, number);
 
     e->lone |= lone;
     if (--e->missing || trk_workspace_failed(p->ws))
         return;
-    p->ws->doubts[TRK_LONE_EPOCHS] += e->lone;
+    p->ws->warnings[TRK_LONE_EPOCHS] += e->lone;
     if (!e->lone) {
         trk_offer(
             p->ws, TRK_AT_PAIRS,
@@ -145,7 +146,7 @@ static uint64_t end_of(const trk_sent_call *call)
     return call->enter + call->ticks;
 }
 
-static void pair(pairing *p, epoch *e, const epoch_end *own, const epoch_end *partner)
+static void pair(epoch_task *p, epoch *e, const epoch_end *own, const epoch_end *partner)
 {
     const epoch_end *origin = e->side == TRK_SEND ? own : partner;
     trk_call awaited = trk_unpack_call(e->side == TRK_SEND ? &partner->opening : &partner->closing);
@@ -168,7 +169,7 @@ static void pair(pairing *p, epoch *e, const epoch_end *own, const epoch_end *pa
     }
 }
 
-static void take_match(pairing *p, const trk_match *match)
+static void take_match(epoch_task *p, const trk_match *match)
 {
     const trk_operation *own = match->ends[match->parts->key.tag];
     const trk_operation *partner = match->ends[!match->parts->key.tag];
@@ -185,7 +186,7 @@ static void take_match(pairing *p, const trk_match *match)
 }
 
 /* The tag is the side of this process, which may be its own partner. */
-static void take_end(pairing *p, const epoch_end *end, uint32_t latest_epoch)
+static void take_end(epoch_task *p, const epoch_end *end, uint32_t latest_epoch)
 {
     bool own = end->what == OWN_END;
     trk_operation o = {
@@ -202,7 +203,7 @@ static void take_end(pairing *p, const epoch_end *end, uint32_t latest_epoch)
         take_match(p, match);
 }
 
-static uint32_t take_epoch(pairing *p, const epoch_end *end)
+static uint32_t take_epoch(epoch_task *p, const epoch_end *end)
 {
     uint32_t number = trk_pool_take(&p->epochs);
 
@@ -219,11 +220,11 @@ static uint32_t take_epoch(pairing *p, const epoch_end *end)
 
 void trk_match_epochs(trk_workspace *ws, uint32_t process)
 {
-    if (!trk_receive(ws, TRK_EPOCH_ENDS, process, TRK_TURN_WORDS))
+    if (!trk_receive(ws, TRK_EPOCH_ENDS, process, TRK_SEND_ORDER_WORDS))
         return;
 
-    pairing p = { ws, TRK_POOL(&ws->spill, epoch), TRK_POOL(&ws->spill, epoch_end),
-                  trk_matcher_new(ws->w->defs, &ws->spill) };
+    epoch_task p = { ws, TRK_POOL(&ws->spill, epoch), TRK_POOL(&ws->spill, epoch_end),
+                     trk_matcher_new(ws->w->defs, &ws->spill) };
     uint32_t latest = 0;
     for (const uint64_t *record; (record = trk_next_record(ws));) {
         epoch_end end;
@@ -243,20 +244,21 @@ void trk_match_epochs(trk_workspace *ws, uint32_t process)
 
 static void send_end(trk_replay *r, epoch_end end, uint32_t what, uint32_t to, uint32_t other)
 {
-    end.turn = trk_next_turn(r, end.closing.location);
+    end.order = trk_next_send_order(r, end.closing.location);
     end.what = what;
     end.other = other;
     if (to != TRK_NONE)
         trk_send(r->ws, TRK_EPOCH_ENDS, to, &end, sizeof end, 0);
 }
 
-static void close_epoch(trk_replay *r, view *v, const trk_call *call, trk_duty duty, uint8_t side)
+static void close_epoch(trk_replay *r, window_state *v, const trk_call *call, trk_deferred deferred,
+                        uint8_t side)
 {
     const trk_ranks *ranks = r->defs->ranks;
-    const trk_def *group = trk_defs_get(r->defs, TRK_GROUPS, duty.what);
+    const trk_def *group = trk_defs_get(r->defs, TRK_GROUPS, deferred.what);
     uint32_t self = ranks->process_of[call->location], size = group ? trk_group_size(group) : 0;
     const epoch_end whole = { .side = side,
-                              .window = duty.scope,
+                              .window = deferred.scope,
                               .opening = trk_pack_call(&v->opening[side], 0, 0),
                               .closing = trk_pack_call(call, 0, 0) };
 
@@ -281,16 +283,16 @@ static void close_epoch(trk_replay *r, view *v, const trk_call *call, trk_duty d
         forget_targets(v);
 }
 
-static void finish_epoch_call(trk_replay *r, const trk_call *call, trk_duty duty)
+static void finish_epoch_call(trk_replay *r, const trk_call *call, trk_deferred deferred)
 {
     bool origin = call->kind == TRK_REGION_IS_START || call->kind == TRK_REGION_IS_COMPLETE;
     uint8_t side = origin ? TRK_SEND : TRK_RECEIVE;
-    view *v = view_for(r, duty.scope, call);
+    window_state *v = state_for(r, deferred.scope, call);
 
     if (v && (call->kind == TRK_REGION_IS_START || call->kind == TRK_REGION_IS_POST))
         v->opening[side] = *call;
     else if (v)
-        close_epoch(r, v, call, duty, side);
+        close_epoch(r, v, call, deferred, side);
 }
 
 static void note_transfer(trk_replay *r, trk_call call, const uint64_t *fields, uint64_t sent,
@@ -305,7 +307,7 @@ static void note_transfer(trk_replay *r, trk_call call, const uint64_t *fields, 
     trk_offer(r->ws, TRK_AT_TRANSFER, &(trk_instance){ .calls = &call, .count = 1 });
     if (remote != TRK_NONE)
         trk_replay_defer(
-            r, (trk_duty){ finish_transfer, window, ranks->process_of[remote], call.leave, 0 },
+            r, (trk_deferred){ finish_transfer, window, ranks->process_of[remote], call.leave, 0 },
             &call);
 }
 
@@ -319,7 +321,7 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
 
     const uint64_t *fields = trk_fields(batch, ev);
     trk_call call = trk_replay_call(r, trk_location(ev), false);
-    trk_duty *duty = trk_held_by(top) ? &trk_held(r, trk_held_by(top))->duty : NULL;
+    trk_deferred *deferred = trk_held_by(top) ? &trk_held(r, trk_held_by(top))->deferred : NULL;
     switch (trk_kind(ev)) {
     case TRK_EV_RMA_PUT:
         note_transfer(r, call, fields, fields[TRK_RMA_BYTES], 0);
@@ -333,17 +335,18 @@ static void take(trk_replay *r, const trk_batch *batch, const trk_event *ev)
     case TRK_EV_RMA_OP_COMPLETE_BLOCKING:
     case TRK_EV_RMA_OP_COMPLETE_NON_BLOCKING:
     case TRK_EV_RMA_OP_COMPLETE_REMOTE:
-        /* One in a later call tells when the epoch ended, and not when the transfer did. */
-        if (duty && duty->perform == finish_transfer)
-            duty->second = call.leave;
+        /* A completion in a later call tells when the epoch ended, and not when the transfer
+         * did. */
+        if (deferred && deferred->perform == finish_transfer)
+            deferred->second = call.leave;
         break;
     case TRK_EV_RMA_GROUP_SYNC:
         if (call.kind >= TRK_REGION_IS_POST && call.kind <= TRK_REGION_IS_WINDOW_TEST &&
             (call.kind != TRK_REGION_IS_WINDOW_TEST ||
              fields[TRK_RMA_SYNC_LEVEL] & TRK_SYNC_LEVEL_MEMORY))
             trk_replay_defer(r,
-                             (trk_duty){ finish_epoch_call, (uint32_t)fields[TRK_RMA_SYNC_WIN],
-                                         (uint32_t)fields[TRK_RMA_SYNC_GROUP], 0, 0 },
+                             (trk_deferred){ finish_epoch_call, (uint32_t)fields[TRK_RMA_SYNC_WIN],
+                                             (uint32_t)fields[TRK_RMA_SYNC_GROUP], 0, 0 },
                              &call);
         break;
     default:
@@ -361,12 +364,12 @@ static void end(trk_replay *r)
 {
     state *s = r->windows;
 
-    for (size_t i = 0; i < s->views.count; i++) {
-        trk_vec_free(&s->views.items[i].targets);
-        trk_map_free(&s->views.items[i].target_of);
+    for (size_t i = 0; i < s->states.count; i++) {
+        trk_vec_free(&s->states.items[i].targets);
+        trk_map_free(&s->states.items[i].target_of);
     }
-    trk_vec_free(&s->views);
-    trk_map_free(&s->view_of);
+    trk_vec_free(&s->states);
+    trk_map_free(&s->state_of);
 }
 
 const trk_replay_part trk_replay_windows = {

@@ -2,7 +2,7 @@
 
 #include "lib/analysis/waits/points.h"
 
-/* More memory than this makes nothing faster. */
+/* More memory than this seldom makes anything faster. */
 #define AMPLE_CHUNK (512 * TRK_KIB)
 #define AMPLE_POINTS TRK_MIB
 #define AMPLE_SORT (4 * TRK_MIB)
@@ -61,14 +61,14 @@ void trk_workspace_give_back(trk_workspace *ws)
     pthread_mutex_unlock(&ws->search->lock);
 }
 
-trk_status trk_search_settle(trk_search *s, trk_error *err)
+trk_status trk_search_flush(trk_search *s, trk_error *err)
 {
     for (trk_workspace *ws = s->unused; ws; ws = ws->next) {
         trk_deliver_charges(ws);
         trk_bucket_writer_flush(&ws->writer);
-        for (size_t i = 0; i < TRK_DOUBT_COUNT; i++)
-            s->w->doubts[i] += ws->doubts[i];
-        memset(ws->doubts, 0, sizeof ws->doubts);
+        for (size_t i = 0; i < TRK_WARNING_COUNT; i++)
+            s->w->warnings[i] += ws->warnings[i];
+        memset(ws->warnings, 0, sizeof ws->warnings);
         s->timed_waits += ws->timed_waits;
         ws->timed_waits = 0;
         TRK_TRY(trk_workspace_check(ws, err));

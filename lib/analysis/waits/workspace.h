@@ -60,8 +60,8 @@ typedef struct {
     TRK_VEC(struct trk_named_region) named; /* by the number of a name */
 } trk_search;
 
-/* What a thread knows of a call path, since the pass moves those of the trk_waits as it adds more.
- */
+/* A thread's own copy of the facts about a call path. The pass cannot read those in the trk_waits
+ * without the lock, because that array moves as it grows. */
 typedef struct {
     trk_cells sums; /* of the lane at hand: the own time and the visits of each slot in turn */
     uint64_t longest_own;
@@ -86,7 +86,7 @@ struct trk_workspace {
     TRK_VEC(struct trk_charged) charged;
     trk_map charged_at;     /* the position + 1 of a cell in `charged` */
     uint32_t *last_charged; /* the same by property, for its latest cell */
-    uint64_t doubts[TRK_DOUBT_COUNT], timed_waits;
+    uint64_t warnings[TRK_WARNING_COUNT], timed_waits;
 
     trk_bucket_writer writer;
     trk_external_sort sort;
@@ -113,7 +113,7 @@ trk_workspace *trk_workspace_take(trk_search *search);
 void trk_workspace_give_back(trk_workspace *ws);
 
 /* Between steps: delivers the records and the results of all workspaces. */
-trk_status trk_search_settle(trk_search *search, trk_error *err);
+trk_status trk_search_flush(trk_search *search, trk_error *err);
 
 void trk_search_free_workspaces(trk_search *search);
 
