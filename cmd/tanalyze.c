@@ -1,6 +1,4 @@
-#include <strings.h>
-
-#include "cmd/cli/cli.h"
+#include "cmd/cli/report.h"
 #include "cmd/cli/watch.h"
 #include "cmd/tanalyze/report.h"
 #include "lib/clocks/correction.h"
@@ -20,20 +18,12 @@ static const report_format formats[] = {
     { "html", ".html", report_html, true }, { "gcc", NULL, report_gcc, false },
 };
 
-static bool has_suffix(const char *path, size_t len, const char *suffix)
-{
-    return suffix && len >= strlen(suffix) &&
-           strncasecmp(path + len - strlen(suffix), suffix, strlen(suffix)) == 0;
-}
-
 static trk_status choose_format(const char *name, const char *path, const report_format **out,
                                 trk_error *err)
 {
-    const trk_codec *codec = trk_codec_by_name(path);
-    size_t len = strlen(path) - (codec ? strlen(codec->suffix) : 0);
-
     for (*out = formats; *out < formats + TRK_COUNT(formats); ++*out)
-        if (name ? strcmp(name, (*out)->name) == 0 : has_suffix(path, len, (*out)->suffix))
+        if (name ? strcmp(name, (*out)->name) == 0
+                 : (*out)->suffix && cli_has_suffix(path, (*out)->suffix))
             return TRK_OK;
     *out = formats;
     if (name)

@@ -13,7 +13,7 @@ const trk_option cli_report_options[] = {
     { 0 },
 };
 
-static bool has_suffix(const char *path, const char *suffix)
+bool cli_has_suffix(const char *path, const char *suffix)
 {
     const trk_codec *codec = trk_codec_by_name(path);
     size_t len = strlen(path) - (codec ? strlen(codec->suffix) : 0), size = strlen(suffix);
@@ -33,7 +33,7 @@ static trk_status choose_format(const cli_call *call, const trk_table_format **o
     if (!name && (strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0))
         name = trk_table_as_text.name;
     for (size_t i = 0; (*out = trk_table_formats[i]); i++)
-        if (name ? strcmp(name, (*out)->name) == 0 : has_suffix(path, (*out)->suffix))
+        if (name ? strcmp(name, (*out)->name) == 0 : cli_has_suffix(path, (*out)->suffix))
             return TRK_OK;
     if (name)
         trk_error_set(err, TRK_E_USAGE, "a report cannot be written as '%s'; the formats are",

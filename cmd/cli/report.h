@@ -8,6 +8,9 @@
 /* For one of the command's groups. */
 extern const trk_option cli_report_options[];
 
+/* Whether a name has a suffix, in any letter case, and perhaps that of a compression after it. */
+bool cli_has_suffix(const char *path, const char *suffix);
+
 /* Chooses the format and opens the output. Call it after opening the input and before the work, so
  * that a mistake shows early. */
 trk_status cli_open_report(cli_call *call, const trk_table_format **format, trk_error *err);

@@ -154,7 +154,7 @@ void trk_readings_take(trk_readings *readings, trk_tally *tally, uint32_t row,
     const trk_def *class = trk_metric_class(defs, metric.fields[TRK_METRIC_REF]);
     size_t members = class ? class->count - TRK_METRIC_CLASS_MEMBERS : 0;
     size_t samples = trk_plain_samples(metric);
-    bool is_class = class == trk_defs_get(defs, TRK_METRICS, metric.fields[TRK_METRIC_REF]);
+    bool is_class = class == trk_defs_listed(defs, TRK_METRICS, metric.fields[TRK_METRIC_REF]);
     uint64_t instance = is_class ? TRK_NONE : metric.fields[TRK_METRIC_REF];
 
     for (size_t sample = 0, at = 0; sample < samples; sample++, at++) {
