@@ -72,7 +72,8 @@ static trk_status prepare(trk_stage *stage, trk_error *err)
     trk_partners partners = { 0 };
     trk_status st = trk_partners_begin(&partners, stage->pipeline->input, err);
 
-    /* A gap is known by the events around it, and the edge of a window by those at it. */
+    /* Salvage and a window need the calls too, to find the times of a gap or of the window's edges.
+     */
     s->reader->skimming = !stage->ctx->salvage && !stage->pipeline->narrowed;
     if (st == TRK_OK)
         st = trk_pipeline_survey(stage->pipeline, &survey, &partners, err);

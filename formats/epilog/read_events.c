@@ -110,8 +110,8 @@ static void add_call_site_enter(trk_elg_stream *s, const trk_elg_record *rec)
               site && !site->placeholder ? rec->fields[0] : TRK_NONE);
 }
 
-/* The files of a directory are read in no fixed order, so there one placeholder brings the other.
- */
+/* The files of a directory are read in no fixed order. So that the two placeholders get the same
+ * numbers in any run, TRACING always comes first there. */
 static trk_status add_measurement_enter(trk_elg_stream *s, const trk_elg_record *rec,
                                         uint32_t region, const char *name, trk_error *err)
 {

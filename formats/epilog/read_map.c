@@ -23,19 +23,13 @@ static const uint8_t mapped_types[ELG_ID_KINDS] = {
     [ELG_GROUP_IDS] = ELG_MPI_GROUP,     [ELG_WINDOW_IDS] = ELG_MPI_WIN,
 };
 
-static int by_local_id(const void *local, const void *pair)
-{
-    uint64_t key = *(const uint64_t *)pair >> 32;
-
-    return trk_compare_u64(local, &key);
-}
-
 uint32_t trk_elg_map_sparse(const trk_elg_id_map *map, uint32_t local)
 {
-    uint64_t key = local;
-    const uint64_t *pair = bsearch(&key, map->sparse, map->count, sizeof *pair, by_local_id);
+    uint32_t low = 0;
 
-    return pair ? (uint32_t)*pair : ELG_NO_ID;
+    TRK_BISECT(low, map->count, at, map->sparse[at] >> 32 < local);
+    return low < map->count && map->sparse[low] >> 32 == local ? (uint32_t)map->sparse[low]
+                                                               : ELG_NO_ID;
 }
 
 static void begin_section(map_reader *m, uint64_t rank)

@@ -327,7 +327,7 @@ static void release_stream(trk_stream *stream)
     trk_map_free(&s->losses);
 }
 
-/* The path of a stream's file, for free(). NULL if memory runs out. */
+/* The path of a stream's file. */
 static trk_path part_path(const trk_elg_reader *r, uint32_t index)
 {
     if (!r->directory)

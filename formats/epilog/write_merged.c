@@ -180,8 +180,9 @@ static bool add_receive(merged_lane *l, const trk_batch *batch, const trk_event 
     return !t->receiving;
 }
 
-/* The receive stays in the matcher to catch its send. But a channel that lacks sends has lost them
- * from its first early receives, and each of those gets one that is never written. */
+/* The receive stays in the matcher, so that its send is recognised and left out too. But if the
+ * channel has fewer sends than receives, the missing sends are taken to be those of the first
+ * receives that are dropped. Each of these is matched at once, with a send that is not written. */
 static void drop_receive(merged_lane *l, const trk_batch *batch, const trk_event *ev, uint32_t pid)
 {
     uint32_t location = trk_location(ev);
@@ -250,18 +251,18 @@ static void resume_woken(merged_lane *l)
         resume(l, l->woken.items[--l->woken.count]);
 }
 
-/* Gets a location past the events that it waits at. If it is patient, it stops where what it waits
- * for may yet come from a location that waits too. */
-static void give_up(merged_lane *l, uint32_t location, bool patient)
+/* Gets a location past the events that it waits at. On the first try it stops at an event whose
+ * partner may yet come from another location that waits. */
+static void give_up(merged_lane *l, uint32_t location, bool first_try)
 {
     for (const trk_event *ev; (ev = recall(l, location));) {
         if (is_join(ev)) {
-            if (patient && has_busy_workers(l, location))
+            if (first_try && has_busy_workers(l, location))
                 return;
             trk_elg_encode(&l->encoder, &l->recalled, ev, ev + 1);
         } else {
             uint32_t pid = trk_elg_partner(l->w, ev, trk_fields(&l->recalled, ev));
-            if (patient && waits(l, l->w->masters.items[pid]))
+            if (first_try && waits(l, l->w->masters.items[pid]))
                 return;
             drop_receive(l, &l->recalled, ev, pid);
         }
@@ -273,9 +274,9 @@ static void give_up(merged_lane *l, uint32_t location, bool patient)
 
 static void end_instant(merged_lane *l)
 {
-    for (int patient = 1; patient >= 0; patient--)
+    for (int first_try = 1; first_try >= 0; first_try--)
         for (size_t i = 0; i < l->waiting.count; i++)
-            give_up(l, l->waiting.items[i], patient);
+            give_up(l, l->waiting.items[i], first_try);
     l->waiting.count = l->held_end = 0;
 }
 

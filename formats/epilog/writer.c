@@ -1,4 +1,4 @@
-/* The course of writing. */
+/* The steps of writing either shape, in their order. */
 #include "formats/epilog/writer.h"
 
 static void free_writer(trk_elg_writer *w)

@@ -1,9 +1,10 @@
 /* What the reader and the writer agree on about OTF1 in the model.
  *
- * One mechanism carries what only OTF1 has. A field that the native event lacks, or would give back
- * differently, is the event's attribute "otf1::FIELD". A record without a native event is a
- * stand-in: a string parameter whose value is the keyword, with all its fields as such attributes.
- * The writer makes a record of the native event and then lays the attributes over it. */
+ * The model also carries what only OTF1 has. If an event lacks a field of its record, or would give
+ * it back differently, the field becomes the attribute "otf1::FIELD". A record for which the model
+ * has no event becomes a generic event: a string parameter whose value is the keyword, with all
+ * fields as such attributes. The writer makes a record of the event, and then replaces the fields
+ * for which it finds an attribute. */
 #ifndef TRK_OTF1_MAPPING_H
 #define TRK_OTF1_MAPPING_H
 

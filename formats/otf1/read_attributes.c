@@ -132,7 +132,7 @@ void trk_otf1_add_event(otf1_stream *s, const otf1_record *record, trk_event_kin
     s->attributes.count = 0;
 }
 
-void trk_otf1_stand_in(otf1_stream *s, const otf1_record *record)
+void trk_otf1_add_generic(otf1_stream *s, const otf1_record *record)
 {
     trk_otf1_carry_set(s, record, ((1u << OTF1_CARRIED_COUNT) - 1) & ~OTF1_SLOT(SOURCE));
     otf1_emit(s, record, TRK_EV_PARAMETER_STRING, OTF1_RECORD_REF,

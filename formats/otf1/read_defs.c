@@ -330,7 +330,7 @@ static void add_attributes(otf1_reader *r, trk_builder *b)
                   TRK_PARAMETER_IS_STRING);
     trk_defs_emit(defs, TRK_DEF_PARAMETER, OTF1_COMMENT_REF, string(r, OTF1_COMMENT_PARAMETER),
                   TRK_PARAMETER_IS_STRING);
-    for (otf1_kind kind = OTF1_FIRST_STAND_IN; kind < OTF1_EVENT_KINDS; kind++)
+    for (otf1_kind kind = OTF1_FIRST_GENERIC; kind < OTF1_EVENT_KINDS; kind++)
         r->keywords[kind] = string(r, trk_otf1_rows[kind].long_keyword);
 }
 

@@ -1,5 +1,5 @@
 /* From file operations to events. Reading, writing and syncing have a begin and an end in the
- * model too. The others are one event there, so their begin record is a stand-in. */
+ * model too. The others are one event there, so their begin record is a generic event. */
 #include "formats/otf1/stream.h"
 
 /* How far past a begin its end is looked for in the window of the stream itself. */
@@ -240,7 +240,7 @@ void trk_otf1_take_file_record(otf1_stream *s, const otf1_record *record)
     if (!begins || find_end(s, record->at[OTF1_MATCH], &end))
         event = event_for(s, begins ? &end : record);
     if (begins ? event.kind != TRK_EV_IO_OPERATION_BEGIN : !event.kind) {
-        trk_otf1_stand_in(s, record);
+        trk_otf1_add_generic(s, record);
     } else if (begins) {
         s->batch->failed |= !trk_map_put(&s->process->file_ops, record->at[OTF1_MATCH], 0);
         trk_otf1_add_event(s, record, event.kind, event.fields, event.field_words);

@@ -160,7 +160,7 @@ static trk_status take_line(otf1_stream *s, const char *text)
     } else if (record.kind >= OTF1_EVENT_KINDS) {
         skip_record(s, record.kind == OTF1_SNAPSHOT ? OTF1_LOST_SNAPSHOT : OTF1_LOST_UNKNOWN);
     } else if (!s->process || !s->timed) {
-        skip_record(s, OTF1_LOST_HOMELESS);
+        skip_record(s, OTF1_LOST_UNPLACED);
     } else if (trk_otf1_take_record(s, &record)) {
         s->lines.source.pos = (size_t)(text - (const char *)s->lines.source.data);
         s->lines.line--;
@@ -244,7 +244,7 @@ static void release_stream(trk_stream *stream)
     static const char *const losses[OTF1_READ_LOSSES] = {
         [OTF1_LOST_SNAPSHOT] = "OTF1 snapshot records",
         [OTF1_LOST_UNKNOWN] = "unknown OTF1 records",
-        [OTF1_LOST_HOMELESS] = "OTF1 records without a time, or without a process of their stream",
+        [OTF1_LOST_UNPLACED] = "OTF1 records without a time, or without a process of their stream",
         [OTF1_LOST_PAIR] = "key-value pairs whose key is undefined, repeated or of another type",
         [OTF1_LOST_PEER] = "references to undefined OTF1 processes",
         [OTF1_LOST_UNENDED] = "arguments of OTF1 collectives that never end",

@@ -29,7 +29,7 @@ typedef struct {
     trk_builder build;   /* the members in its list are locations at first */
     trk_u32_vec pending; /* ids that list_members has yet to visit */
     uint32_t visit;
-    uint64_t strangers; /* members without a definition */
+    uint64_t undefined; /* members without a definition */
 } hierarchy;
 
 #define TRAIT(name) (1u << OTF1_##name)
@@ -39,7 +39,7 @@ static void list_members(hierarchy *h, uint32_t index)
 {
     h->build.list.count = 0;
     h->visit++;
-    h->strangers = 0;
+    h->undefined = 0;
     for (uint32_t inner = index; inner != TRK_NONE || h->pending.count;) {
         if (inner != TRK_NONE && h->groups[inner].visit != h->visit) {
             const otf1_entry *entry = otf1_at(h->catalog, OTF1_DEF_GROUP, inner);
@@ -52,7 +52,7 @@ static void list_members(hierarchy *h, uint32_t index)
         uint32_t id = h->pending.items[--h->pending.count];
         uint32_t location = otf1_position(h->catalog, OTF1_DEF_PROCESS, id);
         inner = location == TRK_NONE ? otf1_position(h->catalog, OTF1_DEF_GROUP, id) : TRK_NONE;
-        h->strangers += location == TRK_NONE && inner == TRK_NONE;
+        h->undefined += location == TRK_NONE && inner == TRK_NONE;
         if (location != TRK_NONE && h->processes[location].visit != h->visit) {
             h->processes[location].visit = h->visit;
             trk_build_push(&h->build, location);
@@ -277,7 +277,7 @@ static void add_groups(hierarchy *h)
     for (uint32_t i = 0; i < h->group_count; i++) {
         const otf1_entry *entry = otf1_at(h->catalog, OTF1_DEF_GROUP, i);
         list_members(h, i);
-        trk_lose(ctx, h->strangers, "undefined members of OTF1 process groups");
+        trk_lose(ctx, h->undefined, "undefined members of OTF1 process groups");
         for (size_t k = 0; k < entry->list_count; k++)
             trk_lose(ctx,
                      !otf1_find(h->catalog, OTF1_DEF_PROCESS, entry->list[k]) &&

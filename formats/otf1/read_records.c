@@ -104,7 +104,7 @@ static void begin_collective(otf1_stream *s, const otf1_record *record)
 
     trk_otf1_end_at(s, ending, s->time);
     if (ending->kind) {
-        trk_otf1_stand_in(s, record);
+        trk_otf1_add_generic(s, record);
         return;
     }
 
@@ -134,7 +134,7 @@ static void end_collective(otf1_stream *s, const otf1_record *record)
     otf1_ending *ending = otf1_ending_of(s, OTF1_COLLECTIVE_ENDING);
 
     if (!ending->kind || ending->timed || ending->match != record->at[OTF1_MATCH]) {
-        trk_otf1_stand_in(s, record);
+        trk_otf1_add_generic(s, record);
         return;
     }
     trk_otf1_add_event(s, record, ending->kind, ending->fields, ending->field_words);
@@ -155,7 +155,7 @@ static void take_transfer(otf1_stream *s, const otf1_record *record)
     /* The model knows only transfers that start on their own location. */
     if ((origin && origin != s->process_id) || target.rank == TRK_NONE ||
         target.carried & OTF1_SLOT(GROUP)) {
-        trk_otf1_stand_in(s, record);
+        trk_otf1_add_generic(s, record);
         return;
     }
 
@@ -178,7 +178,7 @@ static bool end_transfer(otf1_stream *s, const otf1_record *record)
     uint64_t *counts = trk_map_find(&s->process->transfers, otf1_transfer_key(record));
 
     if (!counts || record->at[OTF1_ORIGIN]) {
-        trk_otf1_stand_in(s, record);
+        trk_otf1_add_generic(s, record);
         return false;
     }
     ++*counts;
@@ -202,12 +202,12 @@ static void take_comment(otf1_stream *s, const otf1_record *record)
     free(text);
 }
 
-/* A program begins and ends once, so the records of its threads are stand-ins. */
+/* A program begins and ends once, so the records of its threads are generic events. */
 static void take_lifetime(otf1_stream *s, const otf1_record *record)
 {
     s->process->running = record->kind == OTF1_PROCESS_BEGIN;
     if (s->reader->input.defs->ranks->thread_of[s->process->location] != 0)
-        trk_otf1_stand_in(s, record);
+        trk_otf1_add_generic(s, record);
     else if (s->process->running)
         otf1_emit(s, record, TRK_EV_PROGRAM_BEGIN, s->reader->empty_string);
     else
@@ -234,7 +234,7 @@ bool trk_otf1_take_record(otf1_stream *s, const otf1_record *record)
         [OTF1_COMMENT] = take_comment,
         [OTF1_PROCESS_BEGIN] = take_lifetime,
         [OTF1_PROCESS_END] = take_lifetime,
-        [OTF1_NO_OP] = trk_otf1_stand_in,
+        [OTF1_NO_OP] = trk_otf1_add_generic,
     };
 
     if (record->kind == OTF1_RMA_END)

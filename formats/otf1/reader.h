@@ -19,7 +19,7 @@ typedef struct {
     trk_counter_place *counters;
     uint32_t op_ids[OTF1_OP_COUNT];
     uint32_t first_carrier;              /* the attribute for slot 0 */
-    uint32_t keywords[OTF1_EVENT_KINDS]; /* strings, for stand-ins */
+    uint32_t keywords[OTF1_EVENT_KINDS]; /* strings, for generic events */
     uint32_t empty_string;
     uint32_t offset_key, whence_key; /* VampirTrace's attributes of a seek, or TRK_NONE */
     bool closed_files; /* its version ends each events file with the last time and process */

@@ -23,7 +23,7 @@ typedef enum {
     OTF1_DEF_SAMPLE_POINT, OTF1_MARKER,
 
     OTF1_SNAPSHOT, OTF1_UNKNOWN, OTF1_BLANK, OTF1_KIND_COUNT,
-    OTF1_FIRST_STAND_IN = OTF1_COLLECTIVE, OTF1_EVENT_KINDS = OTF1_DEF_FUNCTION
+    OTF1_FIRST_GENERIC = OTF1_COLLECTIVE, OTF1_EVENT_KINDS = OTF1_DEF_FUNCTION
 } otf1_kind;
 
 /* Where a record keeps its numbers. Fields of different records that mean the same share one. */

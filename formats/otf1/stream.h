@@ -32,7 +32,7 @@ typedef struct {
 typedef enum {
     OTF1_LOST_SNAPSHOT,
     OTF1_LOST_UNKNOWN,
-    OTF1_LOST_HOMELESS,
+    OTF1_LOST_UNPLACED,
     OTF1_LOST_PAIR,
     OTF1_LOST_PEER,
     OTF1_LOST_UNENDED,
@@ -111,7 +111,8 @@ void trk_otf1_add_event(otf1_stream *s, const otf1_record *record, trk_event_kin
     trk_otf1_add_event(s, record, kind, (const uint64_t[]){ __VA_ARGS__ }, \
                        TRK_COUNT(((const uint64_t[]){ __VA_ARGS__ })))
 
-void trk_otf1_stand_in(otf1_stream *s, const otf1_record *record);
+/* Adds the generic event for a record; see mapping.h. */
+void trk_otf1_add_generic(otf1_stream *s, const otf1_record *record);
 
 /* One of the endings of the current process. */
 static inline otf1_ending *otf1_ending_of(const otf1_stream *s, unsigned which)

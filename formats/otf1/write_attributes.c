@@ -1,18 +1,18 @@
 /* The attributes of an event: key-value pairs, and fields that are laid over the record. */
+#include "formats/otf1/event_writer.h"
 #include "formats/otf1/hex.h"
-#include "formats/otf1/outlet.h"
 #include "lib/model/ranks.h"
 
 enum { BYTES_A_LINE = 100 };
 
-uint32_t trk_otf1_process_id(const otf1_outlet *o, uint64_t location)
+uint32_t trk_otf1_process_id(const otf1_event_writer *o, uint64_t location)
 {
     const otf1_writer *w = o->writer;
 
     return location < trk_defs_count(w->defs, TRK_LOCATIONS) ? w->process_ids[location] : 0;
 }
 
-uint32_t trk_otf1_group_id(const otf1_outlet *o, uint64_t comm)
+uint32_t trk_otf1_group_id(const otf1_event_writer *o, uint64_t comm)
 {
     otf1_writer *w = o->writer;
     const trk_ranks *ranks = w->defs->ranks;
@@ -35,7 +35,7 @@ static uint32_t carried_slot(const otf1_writer *w, const uint64_t *attribute)
                                                                                         : TRK_NONE;
 }
 
-unsigned trk_otf1_overlay(otf1_outlet *o, trk_payload payload, uint64_t *at)
+unsigned trk_otf1_overlay(otf1_event_writer *o, trk_payload payload, uint64_t *at)
 {
     unsigned carried = 0;
 
@@ -69,7 +69,7 @@ static uint8_t take_byte(const char **text, bool escaped)
     return (uint8_t)strtoul((char[]){ at[1], at[2], '\0' }, NULL, 16);
 }
 
-static void put_bytes(otf1_outlet *o, otf1_record pair, const char *text)
+static void put_bytes(otf1_event_writer *o, otf1_record pair, const char *text)
 {
     bool escaped = o->writer->from_otf1;
     char digits[2 * BYTES_A_LINE + 8];
@@ -87,7 +87,7 @@ static void put_bytes(otf1_outlet *o, otf1_record pair, const char *text)
 }
 
 /* False if no pair can hold it. */
-static bool put_pair(otf1_outlet *o, const uint64_t *attribute)
+static bool put_pair(otf1_event_writer *o, const uint64_t *attribute)
 {
     const trk_defs *defs = o->writer->defs;
     uint32_t type = trk_otf1_key_type(attribute[TRK_ATTR_TYPE]);
@@ -112,11 +112,11 @@ static bool put_pair(otf1_outlet *o, const uint64_t *attribute)
     return true;
 }
 
-void trk_otf1_put_pairs(otf1_outlet *o, trk_payload payload)
+void trk_otf1_put_pairs(otf1_event_writer *o, trk_payload payload)
 {
     for (size_t i = 0; i < payload.attribute_count; i++) {
         const uint64_t *attribute = payload.attributes + i * TRK_ATTR_WORDS;
         if (carried_slot(o->writer, attribute) == TRK_NONE && !put_pair(o, attribute))
-            o->tally->lost[OTF1_LOST_ATTRIBUTE]++;
+            o->counts->lost[OTF1_LOST_ATTRIBUTE]++;
     }
 }

@@ -18,7 +18,7 @@ typedef struct {
     trk_map sources;      /* by string << 32 | line, its id */
     uint32_t last_source;
     uint64_t changed;
-} lister;
+} def_writer;
 
 /* The slots that definitions use. The list is `members`. */
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     const char *name, *text;
 } definition;
 
-static void put(lister *l, otf1_kind kind, definition d)
+static void put(def_writer *l, otf1_kind kind, definition d)
 {
     otf1_record record = {
         kind,
@@ -43,12 +43,12 @@ static void put(lister *l, otf1_kind kind, definition d)
 
 #define PUT(l, kind, ...) put(l, OTF1_##kind, (definition){ __VA_ARGS__ })
 
-static const uint64_t *words_of(const lister *l, trk_table table, uint64_t ref)
+static const uint64_t *words_of(const def_writer *l, trk_table table, uint64_t ref)
 {
     return trk_defs_get(l->defs, table, ref)->words;
 }
 
-static void put_header(lister *l)
+static void put_header(def_writer *l)
 {
     const trk_def *trace = trk_find_detail(l->defs, TRK_DEF_TRACE);
     const char *creator = trace ? trk_defs_text(l->defs, trace->words[TRK_TRACE_CREATOR]) : "";
@@ -70,19 +70,19 @@ static void put_header(lister *l)
     }
 }
 
-static void add_member(lister *l, uint32_t value)
+static void add_member(def_writer *l, uint32_t value)
 {
     l->text.failed |= !trk_vec_push(&l->members, value);
 }
 
-static void add_process(lister *l, uint64_t location)
+static void add_process(def_writer *l, uint64_t location)
 {
     if (location != TRK_NONE)
         add_member(l, l->writer->process_ids[location]);
 }
 
 /* A location's own name, such as "Master thread", may say nothing without that of its process. */
-static const char *process_name(lister *l, uint32_t location, const trk_process *process)
+static const char *process_name(def_writer *l, uint32_t location, const trk_process *process)
 {
     const char *own = trk_name_or_empty(l->defs, TRK_LOCATIONS, location);
     const char *group = trk_name_or_empty(l->defs, TRK_LOCATION_GROUPS, process->group);
@@ -96,7 +96,7 @@ static const char *process_name(lister *l, uint32_t location, const trk_process 
     return trk_buf_string(&l->name);
 }
 
-static void put_processes(lister *l)
+static void put_processes(def_writer *l)
 {
     const trk_ranks *ranks = l->defs->ranks;
     const uint32_t *ids = l->writer->process_ids;
@@ -114,7 +114,7 @@ static void put_processes(lister *l)
     }
 }
 
-static void add_ranks(lister *l, uint64_t ref)
+static void add_ranks(def_writer *l, uint64_t ref)
 {
     const trk_def *group = trk_defs_get(l->defs, TRK_GROUPS, ref);
 
@@ -122,13 +122,13 @@ static void add_ranks(lister *l, uint64_t ref)
         add_process(l, trk_group_location(l->defs->ranks, group, rank));
 }
 
-static void put_comm(lister *l, uint32_t id, const char *name)
+static void put_comm(def_writer *l, uint32_t id, const char *name)
 {
     PUT(l, DEF_GROUP, .id = id, .name = name);
     PUT(l, DEF_TRAITS_OF, .id = id, .ref = COMMUNICATOR_TRAITS);
 }
 
-static void put_comms(lister *l)
+static void put_comms(def_writer *l)
 {
     const trk_ranks *ranks = l->defs->ranks;
 
@@ -155,7 +155,7 @@ static void put_comms(lister *l)
 }
 
 /* The node that a location's process runs on, or TRK_NONE. */
-static uint64_t host_of(const lister *l, uint32_t location)
+static uint64_t host_of(const def_writer *l, uint32_t location)
 {
     uint32_t group = l->defs->ranks->processes[l->defs->ranks->process_of[location]].group;
     uint64_t node = trk_defs_word(l->defs, TRK_LOCATION_GROUPS, group, TRK_LOCATION_GROUP_NODE);
@@ -170,7 +170,7 @@ static uint64_t host_of(const lister *l, uint32_t location)
 }
 
 /* As in VampirTrace, each host is a group. */
-static void put_hosts(lister *l)
+static void put_hosts(def_writer *l)
 {
     uint32_t count = trk_defs_count(l->defs, TRK_LOCATIONS);
     uint64_t *keys = trk_zeroed(count, sizeof *keys);
@@ -192,7 +192,7 @@ static void put_hosts(lister *l)
     free(keys);
 }
 
-static void put_location_groups(lister *l)
+static void put_location_groups(def_writer *l)
 {
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_GROUPS); i++) {
         const trk_def *group = trk_defs_get(l->defs, TRK_GROUPS, i);
@@ -206,7 +206,7 @@ static void put_location_groups(lister *l)
 }
 
 /* Defines the groups of a type, and maps each member to the first that has it. Returns how many. */
-static uint32_t put_groups(lister *l, uint64_t type, otf1_kind kind, trk_map *group_of)
+static uint32_t put_groups(def_writer *l, uint64_t type, otf1_kind kind, trk_map *group_of)
 {
     uint32_t count = 0;
 
@@ -223,7 +223,7 @@ static uint32_t put_groups(lister *l, uint64_t type, otf1_kind kind, trk_map *gr
     return count;
 }
 
-static uint32_t put_source(lister *l, uint64_t file, uint64_t line)
+static uint32_t put_source(def_writer *l, uint64_t file, uint64_t line)
 {
     if (file != TRK_NONE && !trk_map_get(&l->source_files, file, 0)) {
         l->text.failed |= !trk_map_put(&l->source_files, file, l->source_files.count + 1);
@@ -236,7 +236,7 @@ static uint32_t put_source(lister *l, uint64_t file, uint64_t line)
     return l->last_source;
 }
 
-static void put_sources(lister *l)
+static void put_sources(def_writer *l)
 {
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_SOURCE_LOCATIONS); i++) {
         const uint64_t *words = words_of(l, TRK_SOURCE_LOCATIONS, i);
@@ -246,7 +246,7 @@ static void put_sources(lister *l)
     l->last_source += 1 + trk_late_count(l->defs, TRK_SOURCE_LOCATIONS);
 }
 
-static uint64_t source_of_region(lister *l, const uint64_t *region)
+static uint64_t source_of_region(def_writer *l, const uint64_t *region)
 {
     uint64_t file = region[TRK_REGION_FILE], line = region[TRK_REGION_BEGIN];
     uint64_t id = trk_map_get(&l->sources, file << 32 | line, 0);
@@ -260,7 +260,7 @@ static uint64_t source_of_region(lister *l, const uint64_t *region)
 }
 
 /* A function that is in no group gets one for its paradigm. */
-static void put_functions(lister *l)
+static void put_functions(def_writer *l)
 {
     trk_map group_of = { 0 };
     uint32_t groups = put_groups(l, TRK_GROUP_OF_REGIONS, OTF1_DEF_FUNCTION_GROUP, &group_of);
@@ -293,7 +293,7 @@ static void put_functions(lister *l)
             .name = trk_name_or_empty(l->defs, TRK_REGIONS, TRK_LATE_FIRST + i));
 }
 
-static void put_ops(lister *l)
+static void put_ops(def_writer *l)
 {
     const otf1_writer *w = l->writer;
 
@@ -305,7 +305,7 @@ static void put_ops(lister *l)
 }
 
 /* The reader needs no comment for what it makes of any counter. */
-static void put_classes(lister *l)
+static void put_classes(def_writer *l)
 {
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_METRICS); i++) {
         const trk_def *class = trk_defs_get(l->defs, TRK_METRICS, i);
@@ -322,7 +322,7 @@ static void put_classes(lister *l)
     }
 }
 
-static void put_counters(lister *l)
+static void put_counters(def_writer *l)
 {
     trk_map group_of_class = { 0 }, group_of = { 0 };
 
@@ -354,7 +354,7 @@ static void put_counters(lister *l)
 }
 
 /* The file group for an I/O paradigm, or 0. */
-static uint64_t file_group(const lister *l, uint64_t paradigm)
+static uint64_t file_group(const def_writer *l, uint64_t paradigm)
 {
     bool none = paradigm == TRK_NONE ||
                 strcmp(trk_name_or_empty(l->defs, TRK_IO_PARADIGMS, paradigm), OTF1_OWN_NAME) == 0;
@@ -363,7 +363,7 @@ static uint64_t file_group(const lister *l, uint64_t paradigm)
 }
 
 /* A file is in the group of its first handle's paradigm. */
-static void put_files(lister *l)
+static void put_files(def_writer *l)
 {
     trk_map group_of = { 0 };
 
@@ -386,7 +386,7 @@ static void put_files(lister *l)
     trk_map_free(&group_of);
 }
 
-static void put_keys(lister *l)
+static void put_keys(def_writer *l)
 {
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_ATTRIBUTES); i++) {
         const uint64_t *attribute = words_of(l, TRK_ATTRIBUTES, i);
@@ -398,7 +398,7 @@ static void put_keys(lister *l)
     }
 }
 
-static void put_marker_class(lister *l, uint32_t index)
+static void put_marker_class(def_writer *l, uint32_t index)
 {
     const uint64_t *class = words_of(l, TRK_MARKER_CLASSES, index);
     const char *group = trk_defs_text(l->defs, class[TRK_MARKER_CLASS_GROUP]);
@@ -412,7 +412,7 @@ static void put_marker_class(lister *l, uint32_t index)
     PUT(l, DEF_MARKER, .id = index + 1, .type = type, .name = trk_buf_string(&l->name));
 }
 
-static void put_markers(lister *l)
+static void put_markers(def_writer *l)
 {
     for (uint32_t i = 0; i < trk_defs_count(l->defs, TRK_MARKER_CLASSES); i++)
         put_marker_class(l, i);
@@ -431,7 +431,7 @@ static void put_markers(lister *l)
 }
 
 /* An empty text makes no file. */
-static trk_status save(lister *l, otf1_file_kind kind, trk_error *err)
+static trk_status save(def_writer *l, otf1_file_kind kind, trk_error *err)
 {
     otf1_file file = { 0, kind, l->writer->compress };
     trk_sink sink = { 0 };
@@ -444,7 +444,7 @@ static trk_status save(lister *l, otf1_file_kind kind, trk_error *err)
 
 trk_status trk_otf1_write_definitions(otf1_writer *w, trk_error *err)
 {
-    lister l = { .writer = w, .defs = w->defs };
+    def_writer l = { .writer = w, .defs = w->defs };
 
     put_header(&l);
     put_processes(&l);

@@ -1,12 +1,12 @@
 /* From events to records. */
-#include "formats/otf1/outlet.h"
+#include "formats/otf1/event_writer.h"
 #include "lib/calls/stack.h"
 #include "lib/model/plain.h"
 #include "lib/model/ranks.h"
 
 /* An event, and the record that is made of it. */
 typedef struct {
-    otf1_outlet *outlet;
+    otf1_event_writer *file;
     const trk_defs *defs;
     trk_event_kind kind;
     uint64_t time;
@@ -17,19 +17,19 @@ typedef struct {
 
 static unsigned overlay(draft *d)
 {
-    return trk_otf1_overlay(d->outlet, d->payload, d->record.at);
+    return trk_otf1_overlay(d->file, d->payload, d->record.at);
 }
 
 /* Writes the record as this kind. The event's attributes go with its first record. */
 static bool put(draft *d, otf1_kind kind)
 {
-    otf1_outlet *o = d->outlet;
+    otf1_event_writer *o = d->file;
 
     d->record.kind = kind;
     overlay(d);
     trk_otf1_stamp(o, d->time);
     trk_otf1_put_pairs(o, d->payload);
-    o->tally->lost[OTF1_LOST_CHARACTERS] += trk_otf1_format(&o->text, &d->record);
+    o->counts->lost[OTF1_LOST_CHARACTERS] += trk_otf1_format(&o->text, &d->record);
     d->payload.attribute_count = 0;
     d->time = o->time;
     return true;
@@ -37,13 +37,13 @@ static bool put(draft *d, otf1_kind kind)
 
 static bool lose(draft *d, otf1_write_loss loss)
 {
-    d->outlet->tally->lost[loss]++;
+    d->file->counts->lost[loss]++;
     return true;
 }
 
 static bool put_call(draft *d)
 {
-    otf1_outlet *o = d->outlet;
+    otf1_event_writer *o = d->file;
     bool enters = trk_is_enter(d->kind);
     uint64_t region =
         trk_is_call(d->kind) ? d->fields[0] : trk_context_region(d->defs, d->fields[0]);
@@ -62,7 +62,7 @@ static bool put_call(draft *d)
 /* Fills in the group, and the process behind a rank. False if there is none. */
 static bool address(draft *d, uint64_t comm, otf1_slot slot, uint64_t rank)
 {
-    const otf1_outlet *o = d->outlet;
+    const otf1_event_writer *o = d->file;
     uint32_t location = trk_rank_location(d->defs->ranks, comm, o->location, rank);
 
     d->record.at[OTF1_GROUP] = trk_otf1_group_id(o, comm);
@@ -75,7 +75,7 @@ static bool put_message(draft *d)
     const uint64_t *fields = d->fields;
 
     if (!address(d, fields[TRK_MSG_COMM], OTF1_PEER, fields[TRK_MSG_PEER]))
-        return lose(d, OTF1_LOST_STRANGER);
+        return lose(d, OTF1_LOST_UNKNOWN_PEER);
     if (fields[TRK_MSG_BYTES] > UINT32_MAX)
         lose(d, OTF1_LOST_LENGTH);
     d->record.at[OTF1_TAG] = fields[TRK_MSG_TAG];
@@ -103,21 +103,23 @@ static bool put_metric(draft *d)
 
 static bool begin_collective(draft *d)
 {
-    otf1_outlet *o = d->outlet;
+    otf1_event_writer *o = d->file;
 
-    trk_otf1_abandon_gap(o);
+    trk_otf1_abandon_collective(o);
     trk_otf1_stamp(o, d->time);
 
     size_t before = o->text.len;
     trk_otf1_put_pairs(o, d->payload);
-    o->gap = (otf1_gap){ .open = true, .has_pairs = o->text.len > before, .offset = o->text.len };
-    o->gap.carried = trk_otf1_overlay(o, d->payload, o->gap.at);
+    o->collective = (otf1_open_collective){ .open = true,
+                                            .has_pairs = o->text.len > before,
+                                            .offset = o->text.len };
+    o->collective.carried = trk_otf1_overlay(o, d->payload, o->collective.at);
     return true;
 }
 
 static void describe_collective(draft *d)
 {
-    otf1_writer *w = d->outlet->writer;
+    otf1_writer *w = d->file->writer;
     bool on_window = d->kind == TRK_EV_RMA_COLLECTIVE_END;
     /* After the operation, that one has a level and then the fields of the others. */
     const uint64_t *fields = d->fields + on_window;
@@ -126,9 +128,9 @@ static void describe_collective(draft *d)
 
     address(d, on_window ? trk_window_comm(d->defs, comm) : comm, OTF1_ROOT, fields[TRK_COLL_ROOT]);
     if (fields[TRK_COLL_ROOT] == TRK_ROOT_SELF)
-        at[OTF1_ROOT] = trk_otf1_process_id(d->outlet, d->outlet->location);
+        at[OTF1_ROOT] = trk_otf1_process_id(d->file, d->file->location);
     if (!w->op_ids[op])
-        d->outlet->usage->used_ops |= 1u << op;
+        d->file->usage->used_ops |= 1u << op;
     at[OTF1_OP] = w->op_ids[op] ? w->op_ids[op] : w->first_new_op + op;
     at[OTF1_SENT] = fields[TRK_COLL_SENT];
     at[OTF1_RECEIVED] = fields[TRK_COLL_RECEIVED];
@@ -136,19 +138,19 @@ static void describe_collective(draft *d)
 
 static bool end_collective(draft *d)
 {
-    otf1_outlet *o = d->outlet;
+    otf1_event_writer *o = d->file;
     bool blocking = d->kind != TRK_EV_NON_BLOCKING_COLLECTIVE_COMPLETE;
 
-    unsigned carried = blocking && o->gap.open ? o->gap.carried : 0;
+    unsigned carried = blocking && o->collective.open ? o->collective.carried : 0;
     bool timed = carried & OTF1_SLOT(DURATION);
     describe_collective(d);
     d->record.at[OTF1_MATCH] = timed ? 0 : ++o->collectives;
     for (otf1_slot slot = 0; carried >> slot; slot++)
         if (carried >> slot & 1)
-            d->record.at[slot] = o->gap.at[slot];
+            d->record.at[slot] = o->collective.at[slot];
     d->record.kind = timed ? OTF1_COLLECTIVE : OTF1_COLLECTIVE_BEGIN;
-    if (blocking && o->gap.open)
-        trk_otf1_fill_gap(o, &d->record);
+    if (blocking && o->collective.open)
+        trk_otf1_insert_collective(o, &d->record);
     else
         put(d, OTF1_COLLECTIVE_BEGIN);
     return timed || put(d, OTF1_COLLECTIVE_END);
@@ -160,7 +162,7 @@ static bool address_window(draft *d, uint64_t rank)
     uint64_t window = d->fields[TRK_RMA_WIN];
     bool found = address(d, trk_window_comm(d->defs, window), OTF1_PEER, rank);
 
-    if (!d->outlet->writer->from_otf1)
+    if (!d->file->writer->from_otf1)
         d->record.at[OTF1_TAG] = otf1_id(d->defs, TRK_RMA_WINS, window);
     overlay(d);
     return found;
@@ -168,10 +170,10 @@ static bool address_window(draft *d, uint64_t rank)
 
 static bool put_transfer(draft *d)
 {
-    otf1_outlet *o = d->outlet;
+    otf1_event_writer *o = d->file;
 
     if (!address_window(d, d->fields[TRK_RMA_REMOTE]))
-        return lose(d, OTF1_LOST_STRANGER);
+        return lose(d, OTF1_LOST_UNKNOWN_PEER);
     o->text.failed |= !trk_map_put(&o->transfers, otf1_transfer_key(&d->record), 0);
     d->record.at[OTF1_BYTES] =
         d->kind == TRK_EV_RMA_ATOMIC ? d->fields[TRK_ATOMIC_SENT] : d->fields[TRK_RMA_BYTES];
@@ -183,7 +185,7 @@ static bool put_transfer(draft *d)
 /* One record ends all open transfers of its window. */
 static bool end_transfer(draft *d)
 {
-    otf1_outlet *o = d->outlet;
+    otf1_event_writer *o = d->file;
 
     address_window(d, TRK_NONE);
     if (!trk_map_find(&o->transfers, otf1_transfer_key(&d->record))) {
@@ -204,7 +206,7 @@ static void describe_handle(draft *d, uint64_t handle)
         d->record.at[OTF1_FILE] = otf1_id(d->defs, TRK_IO_FILES, def->words[TRK_HANDLE_FILE]);
     else
         d->record.at[OTF1_FILE] = OTF1_FIRST_HANDLE + id;
-    d->record.at[OTF1_HANDLE] = d->outlet->writer->from_otf1 ? 0 : id;
+    d->record.at[OTF1_HANDLE] = d->file->writer->from_otf1 ? 0 : id;
 }
 
 /* Writes an operation that is one event, or the end of one whose begin is missing. */
@@ -224,11 +226,11 @@ static bool put_file_op(draft *d)
     if (carried & OTF1_SLOT(DURATION))
         return put(d, OTF1_FILE_OP);
     if (!(carried & OTF1_SLOT(MATCH))) {
-        at[OTF1_MATCH] = ++d->outlet->file_op_count;
-        trk_otf1_stamp(d->outlet, d->time);
-        d->time = d->outlet->time;
+        at[OTF1_MATCH] = ++d->file->file_op_count;
+        trk_otf1_stamp(d->file, d->time);
+        d->time = d->file->time;
         d->record.kind = OTF1_FILE_BEGIN;
-        trk_otf1_format(&d->outlet->text, &d->record);
+        trk_otf1_format(&d->file->text, &d->record);
     }
     return put(d, OTF1_FILE_END);
 }
@@ -243,7 +245,7 @@ static uint64_t file_op_key(uint64_t handle, uint64_t match)
 
 static bool begin_file_op(draft *d)
 {
-    otf1_outlet *o = d->outlet;
+    otf1_event_writer *o = d->file;
     uint64_t match = d->fields[TRK_IO_BEGIN_MATCH], *at = d->record.at;
     unsigned carried = overlay(d);
     uint64_t open = WRITTEN_IN_FULL;
@@ -263,7 +265,7 @@ static bool begin_file_op(draft *d)
 
 static bool end_file_op(draft *d)
 {
-    otf1_outlet *o = d->outlet;
+    otf1_event_writer *o = d->file;
     bool cancelled = d->kind == TRK_EV_IO_OPERATION_CANCELLED;
     uint64_t match = cancelled ? d->fields[TRK_IO_OP_MATCH] : d->fields[TRK_IO_END_MATCH];
     uint64_t bytes = cancelled ? UINT64_MAX : d->fields[TRK_IO_END_BYTES], *at = d->record.at;
@@ -294,7 +296,7 @@ static bool put_lifetime(draft *d)
 
 static bool put_parameter(draft *d)
 {
-    const otf1_writer *w = d->outlet->writer;
+    const otf1_writer *w = d->file->writer;
     uint64_t parameter = d->fields[TRK_PARAM_REF];
     const char *text = otf1_name(d->defs, d->fields[TRK_PARAM_VALUE]);
 
@@ -303,7 +305,7 @@ static bool put_parameter(draft *d)
     d->record.strings[OTF1_TEXT] = trk_substr_of(text);
     if (parameter == w->comment_parameter)
         return put(d, OTF1_COMMENT);
-    for (otf1_kind kind = OTF1_FIRST_STAND_IN;
+    for (otf1_kind kind = OTF1_FIRST_GENERIC;
          parameter == w->record_parameter && kind < OTF1_EVENT_KINDS; kind++)
         if (strcmp(text, trk_otf1_rows[kind].long_keyword) == 0)
             return put(d, kind);
@@ -351,10 +353,10 @@ static const struct {
     [TRK_EV_PARAMETER_STRING] = { put_parameter, NULL },
 };
 
-void trk_otf1_put_event(otf1_outlet *o, const trk_batch *batch, const trk_event *ev)
+void trk_otf1_put_event(otf1_event_writer *o, const trk_batch *batch, const trk_event *ev)
 {
     uint64_t region;
-    draft d = { .outlet = o,
+    draft d = { .file = o,
                 .defs = o->writer->defs,
                 .kind = trk_kind(ev),
                 .time = ev->time,
@@ -362,17 +364,17 @@ void trk_otf1_put_event(otf1_outlet *o, const trk_batch *batch, const trk_event 
 
     d.fields = d.payload.fields;
     if (rows[d.kind].write && rows[d.kind].write(&d))
-        o->tally->written[d.kind]++;
+        o->counts->written[d.kind]++;
     else
-        o->tally->dropped[d.kind]++;
+        o->counts->dropped[d.kind]++;
 }
 
-void trk_otf1_report_events(const otf1_writer *w, const otf1_tally *tally)
+void trk_otf1_report_events(const otf1_writer *w, const otf1_counts *counts)
 {
     static const char *const losses[OTF1_WRITE_LOSSES] = {
         [OTF1_LOST_TIME] = "times that ran backwards",
         [OTF1_LOST_LEAVE] = "leave events with no call open",
-        [OTF1_LOST_STRANGER] = "messages and transfers whose peer is no location",
+        [OTF1_LOST_UNKNOWN_PEER] = "messages and transfers whose peer is no location",
         [OTF1_LOST_LENGTH] = "message lengths above 32 bits",
         [OTF1_LOST_CHARACTERS] = OTF1_CHANGED_STRINGS,
         [OTF1_LOST_ATTRIBUTE] = "attribute values that are references or empty",
@@ -382,10 +384,10 @@ void trk_otf1_report_events(const otf1_writer *w, const otf1_tally *tally)
 
     for (trk_event_kind kind = 0; kind < TRK_EV_COUNT; kind++) {
         const char *name = trk_event_schema[kind].name;
-        trk_lose(w->ctx, tally->dropped[kind], "%s events", name);
+        trk_lose(w->ctx, counts->dropped[kind], "%s events", name);
         if (rows[kind].lacks && !w->from_otf1)
-            trk_lose(w->ctx, tally->written[kind], "%s of %s events", rows[kind].lacks, name);
+            trk_lose(w->ctx, counts->written[kind], "%s of %s events", rows[kind].lacks, name);
     }
     for (size_t i = 0; i < OTF1_WRITE_LOSSES; i++)
-        trk_lose(w->ctx, tally->lost[i], "%s", losses[i]);
+        trk_lose(w->ctx, counts->lost[i], "%s", losses[i]);
 }

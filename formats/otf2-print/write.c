@@ -255,12 +255,10 @@ static void put_payload(const writer *w, trk_buf *out, const trk_event *ev, trk_
 static void put_time_column(trk_buf *out, uint64_t time)
 {
     char *at = trk_buf_room(out, TIME_WIDTH + TRK_NUMBER_MAX);
-    unsigned digits = TIME_WIDTH;
+    unsigned digits = trk_count_digits(time);
 
     if (!at)
         return;
-    while (digits > 1 && time < trk_powers_of_ten[digits - 1])
-        digits--;
     memset(at, ' ', TIME_WIDTH);
     at = trk_put_padded(at + TIME_WIDTH - digits, time, digits);
     memset(at, ' ', 2);

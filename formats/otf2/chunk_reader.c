@@ -1,3 +1,4 @@
+/* Reading the records of a file, chunk after chunk; see chunks.h. */
 #include <inttypes.h>
 
 #include "lib/open/gaps.h"
@@ -142,8 +143,8 @@ trk_status trk_otf2_next_record(otf2_chunk_reader *reader, otf2_record *record, 
             return fail_here(reader, TRK_E_CORRUPT, err, "found %02x; expected a record",
                              record->type);
         TRK_TRY(check_count(reader, err));
-        reader->has_sequel = record->type == OTF2_END_OF_CHUNK;
-        if (!reader->has_sequel || reader->confined)
+        reader->has_next = record->type == OTF2_END_OF_CHUNK;
+        if (!reader->has_next || reader->confined)
             return TRK_END;
         TRK_TRY(begin_chunk(reader, false, err));
     }

@@ -1,3 +1,4 @@
+/* Writing records into chunks; see chunks.h. */
 #include "formats/otf2/chunks.h"
 
 enum { LAST_EVENT_OFFSET = 10 };

@@ -26,7 +26,7 @@ typedef struct {
     bool big_endian;
     bool holds_events;
     bool confined;       /* the end of this chunk counts as the end of the file */
-    bool has_sequel;     /* that end has come, and another chunk should follow */
+    bool has_next;       /* that end has come, and another chunk should follow */
     uint64_t events;     /* so far, which the caller counts */
     uint64_t last_event; /* of this chunk, by its header */
 } otf2_chunk_reader;

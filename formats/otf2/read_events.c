@@ -396,7 +396,7 @@ static trk_status decode_record(event_stream *s, trk_batch *batch, trk_error *er
 
 /* Takes back the event that was just read if it ends in zeros that go on where the chunk should not
  * end. They have overwritten part of it. */
-static trk_status drop_torn(event_stream *s, trk_batch *batch, trk_error *err)
+static trk_status drop_overwritten(event_stream *s, trk_batch *batch, trk_error *err)
 {
     trk_source *source = &s->chunks.source;
 
@@ -422,13 +422,13 @@ static trk_status decode(event_stream *s, trk_batch *batch, trk_error *err)
         if (s->stopped)
             return TRK_ERROR;
         if (TRK_UNLIKELY(salvage) && batch->count > count)
-            TRK_TRY(drop_torn(s, batch, err));
+            TRK_TRY(drop_overwritten(s, batch, err));
         if (trk_batch_full(batch))
             break;
         count = batch->count;
         st = decode_record(s, batch, err);
         if (TRK_UNLIKELY(salvage) && batch->count > count)
-            st = drop_torn(s, batch, err);
+            st = drop_overwritten(s, batch, err);
     }
     return st;
 }
@@ -552,7 +552,7 @@ static bool join_chunks(trk_stream *ended, trk_stream *next)
 {
     event_stream *a = (event_stream *)ended, *b = (event_stream *)next;
 
-    if (!b || !a->chunks.has_sequel || a->attributes.count || a->chunks.events != b->guess.events ||
+    if (!b || !a->chunks.has_next || a->attributes.count || a->chunks.events != b->guess.events ||
         a->local.interval > b->guess.interval) {
         a->chunks.confined = false;
         return false;

@@ -150,7 +150,7 @@ otf2_layout trk_otf2_layout(trk_def_kind kind)
 
     if (kind >= TRK_DEF_ATTRIBUTE && kind <= TRK_DEF_INTER_COMM)
         layout.type = (uint8_t)(OTF2_STRING + 1 + kind - TRK_DEF_ATTRIBUTE);
-    /* No list of steps names field 0 twice. */
+    /* No list of steps names field 0 twice, so two zeros mean that the kind has none. */
     if (layout.steps[0] == 0 && layout.steps[1] == 0) {
         int count = 0;
         for (; trk_is_fixed(&fields[count]); count++)

@@ -200,13 +200,14 @@ static void add_clock(encoder *e)
     end_record(e, &e->definitions, start);
 }
 
-/* Regions and groups name a paradigm by its number, and tools look up its definition. */
-static void add_paradigms(encoder *e, bool wanted)
+/* Adds either the paradigms or all other details. Paradigms have to come early, since regions and
+ * groups name them by number, and tools look up their definitions. */
+static void add_details(encoder *e, bool paradigms)
 {
     const trk_def_vec *details = &e->defs->tables[TRK_DETAILS];
 
     for (size_t i = 0; i < details->count; i++)
-        if ((details->items[i].kind == TRK_DEF_PARADIGM) == wanted)
+        if ((details->items[i].kind == TRK_DEF_PARADIGM) == paradigms)
             add_with_dependencies(e, i, &details->items[i]);
 }
 
@@ -239,13 +240,13 @@ static void add_all(encoder *e)
     add_clock(e);
     add_table_until(e, TRK_STRINGS, trk_full_count(e->defs, TRK_STRINGS));
     add_programs(e, &programs, false);
-    add_paradigms(e, true);
+    add_details(e, true);
     for (trk_table table = TRK_STRINGS + 1; table < TRK_DETAILS; table++) {
         add_table_until(e, table, trk_full_count(e->defs, table));
         if (table == TRK_REGIONS)
             add_programs(e, &programs, true);
     }
-    add_paradigms(e, false);
+    add_details(e, false);
     trk_vec_free(&programs);
     trk_intern_free(&keys);
 }

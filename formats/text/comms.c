@@ -1,4 +1,5 @@
-/* What events show of the definitions that a text lacks, and groups for its communicators. */
+/* Groups for the communicators of a text without a complete header, from the events that use them.
+ */
 #include "formats/text/reader.h"
 #include "lib/model/ranks.h"
 

@@ -58,8 +58,9 @@ static const char *word_key_end(const char *at, const char *end)
     return at > start && at < end && *at == '=' ? at : NULL;
 }
 
-/* For a line that starts with '#' and an unknown word, which must not hide data. */
-static unsigned classify_stranger(trk_substr rest)
+/* For a line that starts with '#' and an unknown word. It is no comment if it seems to hold data.
+ */
+static unsigned classify_unknown(trk_substr rest)
 {
     const char *end = trk_substr_end(rest);
     uint64_t location;
@@ -87,7 +88,7 @@ unsigned trk_text_classify(trk_substr *rest, trk_substr *word)
                                                      : others[kind - TRK_DEF_COUNT]))
             return kind;
 
-    return name.len && isalpha((unsigned char)name.at[0]) ? classify_stranger(*rest)
+    return name.len && isalpha((unsigned char)name.at[0]) ? classify_unknown(*rest)
                                                           : TRK_LINE_COMMENT;
 }
 

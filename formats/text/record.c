@@ -14,7 +14,7 @@ static bool has_key(const trk_field *field, trk_substr key)
 }
 
 /* Puts the key before the message of a value that failed. */
-static trk_status blame(trk_substr key, trk_error *err)
+static trk_status prefix_key(trk_substr key, trk_error *err)
 {
     trk_error cause = *err;
 
@@ -161,7 +161,7 @@ static trk_status parse_attributes(trk_text_parser *p, trk_error *err)
         if (!field.key.len || field.key.at[0] != '@')
             p->fields.items[kept++] = field;
         else if (parse_attribute(p, field, err) != TRK_OK)
-            return blame(field.key, err);
+            return prefix_key(field.key, err);
     }
     p->fields.count = kept;
     return TRK_OK;
@@ -256,7 +256,7 @@ static trk_status parse_metric(trk_text_parser *p, trk_error *err)
         trk_def *member =
             listed ? trk_built(&c->build, TRK_METRIC_MEMBERS, class->words[at]) : NULL;
         if (parse_sample(p, member, p->fields.items[i], err) != TRK_OK)
-            return blame(member_key(&p->fields.items[i]), err);
+            return prefix_key(member_key(&p->fields.items[i]), err);
     }
     return TRK_OK;
 }
@@ -278,7 +278,7 @@ static trk_status parse_fields(trk_text_parser *p, const trk_schema *schema, trk
         if (!given.value.at)
             break;
         if (parse_field(p, schema, walk, given, err) != TRK_OK)
-            return blame(trk_substr_of(walk.field->name), err);
+            return prefix_key(trk_substr_of(walk.field->name), err);
     }
     /* A whole record ends where the repeating fields start. */
     if (walk.field != &schema->fields[a.fixed])

@@ -1,3 +1,4 @@
+/* Writing a trace as text: the header with the definitions, and a line for each event. */
 #include "formats/text/text.h"
 
 #include <inttypes.h>

@@ -8,7 +8,7 @@
 #ifndef TRK_TRK_BLOCK_H
 #define TRK_TRK_BLOCK_H
 
-#include "formats/trk/records.h"
+#include "formats/trk/placeholders.h"
 
 /* What a reader accepts, which is above what a writer makes. */
 #define TRKF_MOST_EVENTS ((size_t)1 << 22)
@@ -65,14 +65,14 @@ typedef struct {
     trk_u64_vec columns;
     trk_u64_vec ends[TRKF_SECTIONS]; /* of the columns in each section */
     trkf_packer packer;
-} trkf_room;
+} trkf_encoder_arrays;
 
-void trk_trk_free_room(trkf_room *room);
+void trk_trk_free_arrays(trkf_encoder_arrays *arrays);
 
 /* Appends a block of these events, which are grouped by location, ascending, and have their words
  * in the arena of batch. */
 void trk_trk_add_block(trk_buf *out, const trk_batch *batch, const trk_event *events, size_t count,
-                       int level, trkf_room *room);
+                       int level, trkf_encoder_arrays *arrays);
 
 typedef struct {
     uint32_t location, events;

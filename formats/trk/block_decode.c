@@ -1,3 +1,4 @@
+/* From the bytes of a block to its events; see block.h. */
 #include "formats/trk/block.h"
 
 typedef struct trkf_shape {

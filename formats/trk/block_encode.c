@@ -1,3 +1,4 @@
+/* From events to the bytes of a block; see block.h. */
 #include "formats/trk/block.h"
 
 enum { KIND_BITS = TRK_WIDE | (TRK_WIDE - 1) };
@@ -248,29 +249,30 @@ static void fill_columns(encoder *e, const trk_event *events, trkf_extent extent
     }
 }
 
-static void end_column(encoder *e, trkf_room *room, unsigned section)
+static void end_column(encoder *e, trkf_encoder_arrays *arrays, unsigned section)
 {
-    e->sections[section].failed |= !trk_vec_push(&room->ends[section], e->sections[section].len);
+    e->sections[section].failed |= !trk_vec_push(&arrays->ends[section], e->sections[section].len);
 }
 
-static void add_columns(encoder *e, const trk_event *events, trkf_extent extent, trkf_room *room)
+static void add_columns(encoder *e, const trk_event *events, trkf_extent extent,
+                        trkf_encoder_arrays *arrays)
 {
     uint32_t *order = trk_zeroed(e->steps.count, sizeof *order);
     size_t numbers = order ? extent.events + add_steps(e, order) : 0;
 
-    e->sections[TRKF_STRUCTURE].failed |= !order || !trk_vec_reserve(&room->columns, numbers);
+    e->sections[TRKF_STRUCTURE].failed |= !order || !trk_vec_reserve(&arrays->columns, numbers);
     if (!e->sections[TRKF_STRUCTURE].failed) {
-        uint64_t *column = room->columns.items;
-        fill_columns(e, events, extent, room->steps.items, column, column + extent.events);
+        uint64_t *column = arrays->columns.items;
+        fill_columns(e, events, extent, arrays->steps.items, column, column + extent.events);
         for (size_t i = 0; i < e->steps.count; column += e->steps.items[order[i++]].uses) {
             trk_trk_add_times(e->sections, column, e->steps.items[order[i]].uses);
-            end_column(e, room, TRKF_HIGH_BITS);
+            end_column(e, arrays, TRKF_HIGH_BITS);
         }
-        end_column(e, room, TRKF_VALUES);
+        end_column(e, arrays, TRKF_VALUES);
         for (const shape *s = e->shapes.items; s < e->shapes.items + e->shapes.count; s++) {
             for (size_t k = 0; k < s->numbers; k++, column += s->uses) {
                 trk_trk_add_values(e->sections, column, s->uses);
-                end_column(e, room, TRKF_VALUES);
+                end_column(e, arrays, TRKF_VALUES);
             }
         }
     }
@@ -288,35 +290,35 @@ static trkf_extent measure(const trk_event *events, size_t count)
     return extent;
 }
 
-void trk_trk_free_room(trkf_room *room)
+void trk_trk_free_arrays(trkf_encoder_arrays *arrays)
 {
-    trk_vec_free(&room->steps);
-    trk_vec_free(&room->columns);
+    trk_vec_free(&arrays->steps);
+    trk_vec_free(&arrays->columns);
     for (size_t i = 0; i < TRKF_SECTIONS; i++)
-        trk_vec_free(&room->ends[i]);
-    trk_trk_free_packer(&room->packer);
+        trk_vec_free(&arrays->ends[i]);
+    trk_trk_free_packer(&arrays->packer);
 }
 
 void trk_trk_add_block(trk_buf *out, const trk_batch *batch, const trk_event *events, size_t count,
-                       int level, trkf_room *room)
+                       int level, trkf_encoder_arrays *arrays)
 {
     /* Noise has no repetition for a higher level to find. */
     const int levels[TRKF_SECTIONS] = { level, level, 1, TRKF_STORE, level };
     encoder e = { .batch = batch };
     trkf_extent extent = measure(events, count);
 
-    out->failed |= !trk_vec_reserve(&room->steps, count) ||
+    out->failed |= !trk_vec_reserve(&arrays->steps, count) ||
                    !trk_vec_push(&e.shapes, (shape){ .last_step = TRK_NONE }) ||
-                   !find_steps(&e, events, count, room->steps.items);
+                   !find_steps(&e, events, count, arrays->steps.items);
     if (!out->failed) {
         add_locations(&e.sections[TRKF_STRUCTURE], events, count);
         add_shapes(&e);
-        add_columns(&e, events, extent, room);
+        add_columns(&e, events, extent, arrays);
     }
     trkf_add_extent(out, extent);
     for (size_t i = 0; i < TRKF_SECTIONS; i++) {
-        trk_trk_add_columns(out, &e.sections[i], &room->ends[i], levels[i], &room->packer);
-        room->ends[i].count = 0;
+        trk_trk_add_columns(out, &e.sections[i], &arrays->ends[i], levels[i], &arrays->packer);
+        arrays->ends[i].count = 0;
     }
     trk_intern_free(&e.keys);
     trk_map_free(&e.call_shapes);

@@ -4,7 +4,7 @@
 #define TRK_TRK_CHECKPOINT_H
 
 #include "formats/trk/frames.h"
-#include "formats/trk/records.h"
+#include "formats/trk/placeholders.h"
 #include "lib/stream/checkpoints.h"
 #include "lib/stream/input.h"
 

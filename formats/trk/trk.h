@@ -1,3 +1,4 @@
+/* What the entry of the format needs from its reader and its writer. */
 #ifndef TRK_TRK_TRK_H
 #define TRK_TRK_TRK_H
 

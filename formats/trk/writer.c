@@ -27,7 +27,7 @@ typedef struct workspace {
     trk_u32_vec by_band;             /* the positions of the events in the slab */
     uint32_t starts[MOST_BANDS + 1]; /* there */
     TRK_VEC(trk_event) block;
-    trkf_room room;
+    trkf_encoder_arrays arrays;
     struct workspace *next;
 } workspace;
 
@@ -170,7 +170,7 @@ static void free_workspaces(workspace *spare)
         trk_vec_free(&g->next_of);
         trk_vec_free(&g->by_band);
         trk_vec_free(&g->block);
-        trk_trk_free_room(&g->room);
+        trk_trk_free_arrays(&g->arrays);
     }
 }
 
@@ -203,7 +203,7 @@ static void encode_band(void *shared, unsigned band)
         }
 
         size_t start = trk_trk_begin_frame(&out, TRKF_EVENTS, band);
-        trk_trk_add_block(&out, job->slab, g->block.items, count, job->w->level, &g->room);
+        trk_trk_add_block(&out, job->slab, g->block.items, count, job->w->level, &g->arrays);
         trk_trk_end_frame(&out, start);
     }
     job->frames[band] = out;

@@ -1,4 +1,4 @@
-#include "formats/trk/records.h"
+#include "formats/trk/placeholders.h"
 
 #include "lib/model/placeholder.h"
 #include "lib/model/references.h"

@@ -1,4 +1,4 @@
-/* Times, in both directions. */
+/* Parsing and spelling times, and choosing a clock for a text that has none. */
 #include "formats/text/syntax.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* The late placeholders in a file. */
-#ifndef TRK_TRK_RECORDS_H
-#define TRK_TRK_RECORDS_H
+#ifndef TRK_TRK_PLACEHOLDERS_H
+#define TRK_TRK_PLACEHOLDERS_H
 
 #include "formats/trk/coding.h"
 #include "lib/model/packing.h"
