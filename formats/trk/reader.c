@@ -155,6 +155,21 @@ static bool offer_block(trkf_reader *reader, size_t number)
     return true;
 }
 
+/* An open stream holds a decoded block, however little memory it is given. The planner takes this
+ * into account, and merges a few bands at a time if all of them would not fit. */
+static size_t mean_block_memory(const trkf_index *index)
+{
+    uint64_t events = 0, slab = 0, bands = 1;
+
+    for (size_t i = 0; i < index->count; i++) {
+        const trkf_entry *entry = &index->items[i];
+        slab = entry->type == TRKF_EVENTS ? slab + entry->extent.events : 0;
+        events = TRK_MAX(events, slab);
+        bands = TRK_MAX(bands, entry->band + 1);
+    }
+    return (size_t)(events / bands) * TRK_BATCH_BYTES_PER_EVENT;
+}
+
 /* Bands run side by side, so all placeholders are added now, in the order of the file. */
 static trk_status read_index(trkf_reader *reader, trk_error *err)
 {
@@ -173,6 +188,7 @@ static trk_status read_index(trkf_reader *reader, trk_error *err)
         TRK_TRY(entry->type == TRKF_TOTALS ? read_totals(reader, &frame, err)
                                            : trk_trk_read_placeholders(reader, &frame, err));
     }
+    reader->input.overhead = mean_block_memory(&reader->index);
     return TRK_OK;
 }
 

@@ -54,6 +54,7 @@ same_cut() {
     tconv in --slab 70000 --memory 1M -t trk | cmp t.trk -
     run -2 env TMPDIR=/nonexistent tconv in --slab 70000 --memory 1M -t trk -o lost.trk
     [[ $output == *"/nonexistent"* ]]
+    tconv t.trk --slab 70000 --memory 1M -t trk | cmp t.trk -
     # Its events need a placeholder, and fill their slabs by their words.
     "$BUILD/tests/gen_mix" counters counters 100 >/dev/null
     tconv counters | grep -v '^#region.id=1\b' >lacking.txt
