@@ -75,7 +75,7 @@ bool trk_elg_holds_collective(const trk_elg_writer *w, uint32_t location, uint32
 
     if (region >= trk_defs_count(w->defs, TRK_REGIONS) || !comm || comm->kind != TRK_DEF_COMM)
         return false;
-    if ((shape == TRK_ROLE_COLL_ONE2ALL || shape == TRK_ROLE_COLL_ALL2ONE) &&
+    if (trk_op_has_root(op) &&
         trk_elg_peer(w, fields[TRK_COLL_COMM], location, fields[TRK_COLL_ROOT]) == TRK_NONE)
         return false;
     if (w->merged && shape == TRK_ROLE_COLL_ALL2ONE) {

@@ -40,3 +40,16 @@ int trk_compare_keys(const void *a, const void *b)
     TRK_ORDER_BY(x->key, y->key);
     return trk_compare_u64(&x->index, &y->index);
 }
+
+void trk_heap_put(trk_sort_key *heap, size_t count, size_t at, trk_sort_key entry)
+{
+    for (; at > 0 && trk_compare_keys(&entry, &heap[(at - 1) / 2]) < 0; at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && trk_compare_keys(&heap[child + 1], &heap[child]) < 0;
+        if (trk_compare_keys(&entry, &heap[child]) < 0)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = entry;
+}

@@ -76,4 +76,7 @@ typedef struct {
 
 int trk_compare_keys(const void *a, const void *b);
 
+/* Puts an entry into a heap that has the least first, in place of the one at a position. */
+void trk_heap_put(trk_sort_key *heap, size_t count, size_t at, trk_sort_key entry);
+
 #endif

@@ -45,20 +45,6 @@ static inline bool try_level(trk_levels *l, uint32_t index, trk_open_slice slice
     return true;
 }
 
-/* Puts an entry into the heap's vacant place, which is its first or its last. */
-static void sift(trk_sort_key *heap, size_t count, size_t at, trk_sort_key entry)
-{
-    for (; at > 0 && trk_compare_keys(&entry, &heap[(at - 1) / 2]) < 0; at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && trk_compare_keys(&heap[child + 1], &heap[child]) < 0;
-        if (trk_compare_keys(&entry, &heap[child]) < 0)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = entry;
-}
-
 static bool add_level(trk_levels *l)
 {
     l->failed |= l->used == l->levels.count && !trk_vec_push(&l->levels, (trk_level){ 0 });
@@ -88,7 +74,7 @@ static uint32_t enter_beyond(trk_levels *l, trk_open_slice slice)
         index = l->used - 1;
         place = l->ends.count++;
     }
-    sift(l->ends.items, l->ends.count, place, (trk_sort_key){ slice.end, index });
+    trk_heap_put(l->ends.items, l->ends.count, place, (trk_sort_key){ slice.end, index });
     try_level(l, index, slice);
     l->failed |= !trk_map_put(&l->level_of, slice.family, index);
     return index;

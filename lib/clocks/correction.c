@@ -295,20 +295,19 @@ static void transfer_clocks(void *self, trk_reduce_buffer *buffer)
 static trk_status send_knots(void *self, trk_outbox *outbox, trk_error *err)
 {
     handout *h = self;
-    const trk_ranks *ranks = h->c->stage.input_defs->ranks;
+    const trk_defs *defs = h->c->stage.input_defs;
     const trk_context *ctx = h->c->stage.ctx;
 
-    if (!trk_is_root_rank(ctx) || h->process == ranks->process_count)
+    if (!trk_is_root_rank(ctx) || h->process == defs->ranks->process_count)
         return TRK_END;
 
-    const trk_process *process = &ranks->processes[h->process];
     uint64_t end = h->c->clocks[h->process].end_knot;
     sent_knots sent = { h->next, .count = TRK_MIN(end - h->next, TRK_COUNT(sent.knots)) };
     size_t size = offsetof(sent_knots, knots) + sent.count * sizeof(knot);
-    unsigned owner = process->count ? h->owners[process->locations[0]] : 0;
+    uint32_t owner = trk_process_owner(defs, h->owners, h->process);
 
     TRK_TRY(read_knots(h->c, sent.first, sent.knots, sent.count, err));
-    if (owner && !h->marked[h->process])
+    if (owner != 0 && owner != TRK_NONE && !h->marked[h->process])
         trk_outbox_add(outbox, owner, &sent, size);
     for (unsigned rank = 1; h->marked[h->process] && rank < ctx->cluster->size; rank++)
         trk_outbox_add(outbox, rank, &sent, size);

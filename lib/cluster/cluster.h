@@ -15,6 +15,7 @@
 #include "lib/base/buf.h"
 #include "lib/base/map.h"
 #include "lib/calls/profiler.h"
+#include "lib/model/ranks.h"
 #include "lib/stream/context.h"
 #include "lib/stream/reduction.h"
 
@@ -48,6 +49,16 @@ static inline bool trk_is_root_rank(const trk_context *ctx)
 static inline bool trk_owns(const trk_context *ctx, const uint32_t *owners, uint32_t location)
 {
     return !owners || owners[location] == ctx->cluster->rank;
+}
+
+/* The rank of a cluster that has a process, by such a result. TRK_NONE for no process, or one
+ * without locations. */
+static inline uint32_t trk_process_owner(const trk_defs *defs, const uint32_t *owners,
+                                         uint32_t process)
+{
+    if (process == TRK_NONE || !defs->ranks->processes[process].count)
+        return TRK_NONE;
+    return owners[defs->ranks->processes[process].locations[0]];
 }
 
 /* Results on their way to another rank, as they are in memory. */

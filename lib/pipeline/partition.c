@@ -85,18 +85,6 @@ static trk_status weigh(partition *p, const trk_pipeline *pipeline, const trk_in
     return trk_allreduce(pipeline->ctx, combine_sizes, p, err);
 }
 
-static void sink_first(load *heap, size_t count)
-{
-    for (size_t at = 0, child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && trk_compare_keys(&heap[child + 1], &heap[child]) < 0;
-        if (trk_compare_keys(&heap[at], &heap[child]) < 0)
-            break;
-        load parent = heap[at];
-        heap[at] = heap[child];
-        heap[child] = parent;
-    }
-}
-
 /* From the largest down, each group goes to the rank that has least. Returns the largest share. */
 static uint64_t balance(partition *p, unsigned ranks)
 {
@@ -109,7 +97,7 @@ static uint64_t balance(partition *p, unsigned ranks)
         p->rank_of[p->groups[i].index] = (uint32_t)p->ranks->index;
         p->ranks->key += p->groups[i].key;
         most = TRK_MAX(most, p->ranks->key);
-        sink_first(p->ranks, ranks);
+        trk_heap_put(p->ranks, ranks, 0, *p->ranks);
     }
     return most;
 }

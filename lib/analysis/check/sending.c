@@ -38,9 +38,7 @@ static void send(trk_checker *c, trk_check_record *r)
 
 static bool is_own(const trk_checker *c, uint32_t process)
 {
-    const trk_process *p = process == TRK_NONE ? NULL : &c->defs->ranks->processes[process];
-
-    return p && p->count && trk_owns(c->ctx, c->owners, p->locations[0]);
+    return trk_process_owner(c->defs, c->owners, process) == c->ctx->cluster->rank;
 }
 
 static const trk_match *match_local(trk_checker *c, const trk_operation *end)

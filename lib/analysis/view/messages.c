@@ -204,20 +204,12 @@ static trk_status keep_match(matching *m, const trk_match *match, trk_error *err
     return keep_message(m, match->ends[TRK_SEND], match->ends[TRK_RECEIVE], err);
 }
 
-/* The rank that has a process, or TRK_NONE. */
-static uint32_t owner_of(const matching *m, uint32_t process)
-{
-    const trk_process *p =
-        process == TRK_NONE ? NULL : &m->view->facts.defs->ranks->processes[process];
-
-    return p && p->count ? m->owners[p->locations[0]] : TRK_NONE;
-}
-
 static trk_status take_end(matching *m, const trk_operation *end, trk_error *err)
 {
+    const trk_defs *defs = m->view->facts.defs;
     bool may_cross = m->owners && end->key.series == TRK_SERIES_OF_MESSAGES && trk_takes_place(end);
-    uint32_t from = may_cross ? owner_of(m, end->key.sender) : TRK_NONE;
-    uint32_t to = may_cross ? owner_of(m, end->key.receiver) : TRK_NONE;
+    uint32_t from = may_cross ? trk_process_owner(defs, m->owners, end->key.sender) : TRK_NONE;
+    uint32_t to = may_cross ? trk_process_owner(defs, m->owners, end->key.receiver) : TRK_NONE;
     uint64_t words[SENT_WORDS];
 
     if (from == to || from == TRK_NONE || to == TRK_NONE)

@@ -29,8 +29,8 @@ static unsigned rank_of_bucket(void *self, size_t bucket)
     switch (bucket / s->buckets_per_topic) {
     case TRK_MESSAGE_ENDS:
     case TRK_EPOCH_ENDS: {
-        const trk_process *p = &s->w->defs->ranks->processes[task];
-        return p->count ? s->owners[p->locations[0]] : 0;
+        uint32_t owner = trk_process_owner(s->w->defs, s->owners, (uint32_t)task);
+        return owner == TRK_NONE ? 0 : owner;
     }
     case TRK_MEMBERS:
         return (unsigned)(task % ranks);
