@@ -184,6 +184,9 @@ END
     finds '' "${class[@]}" "@1 $metric" '@1 0 enter region=a' "@2 $metric" '@2 0 leave region=a'
     finds metric-sync=1 "${class[@]}" "@1 $metric" '@1 0 enter region=a' '@2 0 leave region=a'
     finds metric-sync=1 "${class[@]}" "$metric"
+    # One class twice does not stand for another.
+    finds metric-sync=1 "${class[@]}" "${class[-1]/id=0/id=1}" "@1 $metric" "@1 ${metric/\#0/#1}" \
+        '@1 0 enter region=a' "@2 $metric" "@2 $metric" '@2 0 leave region=a'
     finds 'metric-values=1 metric-sync=1' "${class[@]}" '0 metric metric=#0 value:double=1'
 }
 

@@ -69,16 +69,25 @@ static void check_values(trk_checker *c, const trk_event *ev, trk_payload metric
 static void note_strict_class(trk_checker *c, const trk_event *ev, uint32_t metric)
 {
     trk_checked_location *at = &c->locations[trk_location(ev)];
+    trk_u32_vec *classes = &at->strict_classes;
+    size_t i = 0;
 
-    at->strict_metrics++;
-    for (size_t i = 0; i < at->strict_classes.count; i++)
-        if (at->strict_classes.items[i] == metric)
+    while (i < classes->count && classes->items[i] != metric)
+        i++;
+    if (i == classes->count) {
+        if (!trk_vec_push(classes, metric)) {
+            c->failed = true;
             return;
-    if (!trk_vec_push(&at->strict_classes, metric))
-        c->failed = true;
-    if (at->has_calls)
-        trk_check_report(c, TRK_FAULT_METRIC_SYNC, trk_spot_of(ev),
-                         "earlier calls lack this strictly synchronous metric");
+        }
+        if (at->has_calls)
+            trk_check_report(c, TRK_FAULT_METRIC_SYNC, trk_spot_of(ev),
+                             "earlier calls lack this strictly synchronous metric");
+    }
+    /* Those that the next call has stand first, so a class that is repeated counts once. */
+    if (i >= at->strict_metrics) {
+        classes->items[i] = classes->items[at->strict_metrics];
+        classes->items[at->strict_metrics++] = metric;
+    }
 }
 
 static void take_metric(trk_checker *c, const trk_batch *batch, const trk_event *ev)

@@ -16,7 +16,7 @@
 typedef struct {
     trk_stack stack;
     uint64_t events, time; /* so far, and of the latest */
-    /* Synchronous metrics that wait for their call, and how many of those are of strict classes. */
+    /* Synchronous metrics that wait for their call, and the strict classes among those. */
     uint32_t metrics, strict_metrics;
     trk_u32_vec strict_classes; /* that the location has recorded */
     bool has_calls;
