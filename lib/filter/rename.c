@@ -130,6 +130,13 @@ static void add_replacement(trk_buf *out, const char *at, const char *text,
     }
 }
 
+/* The pattern sees what comes before `at`, so that it can tell where a word starts. */
+static bool search_from(const substitution *s, const char *name, const char *at, regmatch_t *groups)
+{
+    *groups = (regmatch_t){ (regoff_t)(at - name), (regoff_t)strlen(name) };
+    return regexec(&s->pattern, name, GROUPS, groups, REG_STARTEND) == 0;
+}
+
 /* As in sed, an empty match right after another one does not count. */
 static void substitute(trk_buf *out, const char *name, const void *how)
 {
@@ -138,13 +145,12 @@ static void substitute(trk_buf *out, const char *name, const void *how)
     const char *at = name;
     ptrdiff_t matched_to = -1;
 
-    while (regexec(&s->pattern, at, GROUPS, groups, at > name ? REG_NOTBOL : 0) == 0) {
-        const char *end = at + groups->rm_eo;
-        trk_buf_add(out, at, (size_t)groups->rm_so);
-        if (end - name != matched_to)
-            add_replacement(out, s->replacement, at, groups);
-        at = end;
-        matched_to = end - name;
+    while (search_from(s, name, at, groups)) {
+        trk_buf_add(out, at, (size_t)(name + groups->rm_so - at));
+        if (groups->rm_eo != matched_to)
+            add_replacement(out, s->replacement, name, groups);
+        matched_to = groups->rm_eo;
+        at = name + matched_to;
         if (!s->everywhere || !*at)
             break;
         if (groups->rm_so == groups->rm_eo) {

@@ -10,7 +10,7 @@ renamed() {
 @test "--rename does what sed -E does" {
     printf '%s\n' MPI_Send mpi_recv a/b/c 'x|y&z' baaac 'été 12' >names
     for rule in 's/^MPI_//' 's/mpi_(.)(.*)/\2-\1-&/i' 's/\//::/g' 's,/,\,,' 's/a*/x/g' 's/^./_/g' \
-        's/$/!/g' 's/(x)|(c)/[\2\&\\]/g' 's/[[:digit:]]+$/N/' 's/b*$/-/g'; do
+        's/$/!/g' 's/(x)|(c)/[\2\&\\]/g' 's/[[:digit:]]+$/N/' 's/b*$/-/g' 's/\<[a-c]/X/g'; do
         echo "$rule"
         grep -v "$([[ $rule == *[.*]/* ]] && echo é || echo '^$')" names >chosen
         sed -E "$rule" chosen >want
