@@ -91,11 +91,18 @@ static uint32_t by_prefix(const meaning *list, const char *name)
     return list->value;
 }
 
+/* The form of a function that takes large counts ends in "_c". */
+static bool is_form_of(const char *name, const char *function)
+{
+    const char *rest = after(name, function);
+
+    return rest && (!*rest || strcasecmp(rest, "_c") == 0);
+}
+
 /* A non-blocking function has an "I" before the name of its blocking form. */
 static bool is_function(const char *name, const char *blocking)
 {
-    return strcasecmp(name, blocking) == 0 ||
-           (after(name, "i") && strcasecmp(name + 1, blocking) == 0);
+    return is_form_of(name, blocking) || (after(name, "i") && is_form_of(name + 1, blocking));
 }
 
 static uint32_t by_function(const meaning *list, const char *name)

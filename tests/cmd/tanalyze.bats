@@ -294,3 +294,11 @@ END
     fails_with "already a property 'mpi'" tanalyze in.txt --category mpi=work
     fails_with 'no name for a property' tanalyze in.txt --category 'a b=work'
 }
+
+@test "functions with large counts have the waits of their plain forms" {
+    planted >plain.txt
+    sed -E 's/region=MPI_(Send|Ssend|Recv|Bcast)$/&_c/' plain.txt >large.txt
+    tanalyze -t tsv plain.txt >want
+    grep -q '^mpi_latereceiver.*MPI_Ssend' want
+    tanalyze -t tsv large.txt | sed 's/_c\t/\t/' | diff -u want -
+}

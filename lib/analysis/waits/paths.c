@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "lib/analysis/waits/replay.h"
 #include "lib/model/plain.h"
@@ -26,7 +27,8 @@ static bool matches(const char *globs, const region_key *key)
     return false;
 }
 
-/* Producers write "MPI_Send", "MPI_SEND", "mpi_send_" or "MPI_Send()". */
+/* Producers write "MPI_Send", "MPI_SEND", "mpi_send_" or "MPI_Send()". MPI_Send_c is the same
+ * function with large counts. */
 static region_key function_key(const char *name)
 {
     size_t len = TRK_MIN(strcspn(name, " ("), sizeof(region_key) - 1);
@@ -34,6 +36,8 @@ static region_key function_key(const char *name)
 
     while (len && name[len - 1] == '_')
         len--;
+    if (len > 2 && strncasecmp(name + len - 2, "_c", 2) == 0)
+        len -= 2;
     while (len--)
         key.text[len] = (char)tolower((unsigned char)name[len]);
     return key;
