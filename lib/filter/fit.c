@@ -121,29 +121,38 @@ static trk_status apply(const search *s, trk_filtering *filtering, plan p, trk_e
 }
 
 /* Adds the plan's stages and the filters that follow, and writes what they leave to nowhere. */
-static trk_status measure(search *s, plan p, trk_error *err)
+static trk_status measure_once(search *s, plan p, bool packed, trk_error *err)
 {
     trk_filtering filtering = *s->filtering;
     trk_buf summary = { 0 };
-    _Atomic uint64_t written = 0;
-    trk_output counter = filtering.target->output;
+    const trk_target *target = filtering.target;
     trk_dry_run run;
 
     TRK_TRY(trk_dry_run_begin(&run, filtering.pipeline, err));
     filtering.summary = &summary;
-    counter.size_sum = &written;
 
     trk_status st = apply(s, &filtering, p, err);
     if (st == TRK_OK)
         st = trk_add_filters(&filtering, TRK_SIZE_FILTER + 1, TRK_FILTER_COUNT, err);
     if (st == TRK_OK)
-        st = filtering.target->format->write(filtering.pipeline, &counter, err);
-    s->bytes = written;
-    if (st == TRK_OK)
-        st = trk_allreduce_number(filtering.pipeline->ctx, TRK_SUM, &s->bytes, err);
+        st = packed ? trk_target_measure_packed(target, filtering.pipeline, target->bundle.path,
+                                                &s->bytes, err)
+                    : trk_target_measure(target, filtering.pipeline, &s->bytes, err);
     trk_dry_run_end(&run);
     trk_buf_free(&summary);
     return st;
+}
+
+/* A bundle has to fit both ways. Its headers can make it larger than its files. */
+static trk_status measure(search *s, plan p, trk_error *err)
+{
+    TRK_TRY(measure_once(s, p, false, err));
+
+    uint64_t unpacked = s->bytes;
+    if (unpacked <= s->limit.number && trk_target_is_bundle_file(s->filtering->target))
+        TRK_TRY(measure_once(s, p, true, err));
+    s->bytes = TRK_MAX(s->bytes, unpacked);
+    return TRK_OK;
 }
 
 /* The shortest duration in a bin. */

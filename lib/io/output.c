@@ -9,7 +9,14 @@
 
 static trk_status find_members(const trk_output *out, trk_names *members, trk_error *err)
 {
-    return trk_list_members(out->request.layout, out->folder, out->name, members, err);
+    return trk_list_members(out->request.layout, out->folder, out->name, out->request.cache,
+                            members, err);
+}
+
+static void forget_members(const trk_output *out)
+{
+    if (out->request.cache)
+        trk_folder_cache_clear(out->request.cache);
 }
 
 /* The member that identifies the trace under the output's name. */
@@ -59,19 +66,17 @@ static bool appends_to_file(const trk_output *out)
 
 trk_status trk_output_check_inputs(trk_output *out, trk_error *err)
 {
-    const trk_read_files *all = out->request.inputs;
+    trk_read_files *all = out->request.inputs;
     trk_names members = { 0 };
 
-    if (!all || all->count == out->inputs_checked || !(out->replaces || appends_to_file(out)))
+    if (!all || all->list.count == out->inputs_checked || !(out->replaces || appends_to_file(out)))
         return TRK_OK;
 
-    trk_read_files added = { .items = all->items + out->inputs_checked,
-                             .count = all->count - out->inputs_checked };
     trk_status st =
         out->stream ? trk_names_add(&members, "-", err) : find_members(out, &members, err);
     if (st == TRK_OK)
-        st = trk_check_not_read(&added, out->folder, &members, err);
-    out->inputs_checked = all->count;
+        st = trk_check_not_read(all, out->folder, &members, err);
+    out->inputs_checked = all->list.count;
     trk_names_free(&members);
     return st;
 }
@@ -241,8 +246,10 @@ static bool withdraw(const trk_output *out)
 {
     trk_names members = { 0 };
     trk_error ignored;
-    bool gone = find_members(out, &members, &ignored) == TRK_OK;
 
+    forget_members(out);
+
+    bool gone = find_members(out, &members, &ignored) == TRK_OK;
     for (size_t i = 0; i < members.count; i++)
         gone &= remove(trk_join_path(out->folder, members.items[i]).text) == 0 ||
                 trk_has_suffix(members.items[i], "/");
@@ -389,6 +396,7 @@ trk_status trk_output_commit_all(trk_output *const *outs, size_t count, trk_erro
 
     /* This also keeps out the process's other threads, which a file's lock does not. */
     trk_workdirs_lock();
+    forget_members(*outs);
     while (unnamed && move_under_lock(outs[unnamed - 1], unnamed > 1, err) == TRK_OK)
         unnamed--;
     for (size_t i = unnamed; i < count; i++) {

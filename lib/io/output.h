@@ -20,10 +20,11 @@
 
 typedef struct {
     const trk_layout *layout;
-    bool force;                   /* replace an existing trace */
-    const trk_read_files *inputs; /* that must not be replaced even so, or NULL */
+    bool force;             /* replace an existing trace */
+    trk_read_files *inputs; /* that must not be replaced even so, or NULL */
     const trk_codec *codec;
     int level;
+    trk_folder_cache *cache; /* that several outputs share, or NULL */
 } trk_output_request;
 
 typedef struct {

@@ -67,8 +67,7 @@ static int by_name(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-trk_status trk_list_matching(const char *folder, bool (*takes)(const void *self, const char *name),
-                             const void *self, trk_names *names, trk_error *err)
+trk_status trk_list_folder(const char *folder, trk_names *names, trk_error *err)
 {
     const char *path = *folder ? folder : ".";
     DIR *dir = opendir(path);
@@ -77,17 +76,11 @@ trk_status trk_list_matching(const char *folder, bool (*takes)(const void *self,
     if (!dir)
         return trk_fail_errno(err, path, "list the folder");
     for (const struct dirent *entry; st == TRK_OK && (entry = readdir(dir));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-            (!takes || takes(self, entry->d_name)))
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             st = trk_names_add(names, entry->d_name, err);
     closedir(dir);
     trk_vec_sort(names, by_name);
     return st;
-}
-
-trk_status trk_list_folder(const char *folder, trk_names *names, trk_error *err)
-{
-    return trk_list_matching(folder, NULL, NULL, names, err);
 }
 
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)

@@ -35,10 +35,6 @@ void trk_names_free(trk_names *names);
 /* Adds the names in a folder, sorted. An empty path is the current folder. */
 trk_status trk_list_folder(const char *folder, trk_names *names, trk_error *err);
 
-/* The same for only those names that `takes` accepts. */
-trk_status trk_list_matching(const char *folder, bool (*takes)(const void *self, const char *name),
-                             const void *self, trk_names *names, trk_error *err);
-
 /* Removes a file, or a folder with all that is in it, as far as it can. Follows no link. */
 void trk_remove_tree(const char *path);
 

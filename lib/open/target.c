@@ -153,7 +153,8 @@ static trk_status open_plain(trk_target *target, trk_context *ctx, const char *p
     if (target->output.stream && request.layout->owns)
         return trk_fail(err, TRK_E_USAGE, "%s: an %s trace has several files; this is a stream",
                         path, target->format->name);
-    if (target->format->binary && strcmp(target->output.path, "-") == 0 && isatty(STDOUT_FILENO))
+    if (target->format->binary && target->output.stream && strcmp(target->output.path, "-") == 0 &&
+        isatty(STDOUT_FILENO))
         return trk_fail(err, TRK_E_USAGE,
                         "%s is binary and not for a terminal; name a file with -o",
                         target->format->name);
@@ -189,7 +190,8 @@ trk_status trk_target_open(trk_target *target, trk_context *ctx, const char *pat
     const trk_bundle_kind *bundle = trk_bundle_by_name(path);
     trk_output_request request = { .force = trk_settings_get(&ctx->settings, "force") != NULL,
                                    .inputs = &ctx->read_files,
-                                   .codec = bundle ? bundle->codec : trk_codec_by_name(path) };
+                                   .codec = bundle ? bundle->codec : trk_codec_by_name(path),
+                                   .cache = ctx->output_folder };
     const char *wrapping = bundle ? bundle->suffix : request.codec ? request.codec->suffix : "";
 
     *target = (trk_target){ .bundle_kind = bundle };
@@ -271,9 +273,35 @@ trk_status trk_target_fill(trk_target *target, trk_pipeline *pipeline, trk_error
     TRK_TRY(trk_output_commit(&target->output, err));
     /* This removes the output's empty staging folder, which is not to be packed. */
     trk_output_close(&target->output);
+    before = trk_bytes_written();
     TRK_TRY(write_bundle(target, pipeline->ctx->threads, err));
     pipeline->written = trk_bytes_written() - before;
     return remove_packed_files(target, err);
+}
+
+trk_status trk_target_measure(const trk_target *target, trk_pipeline *pipeline, uint64_t *bytes,
+                              trk_error *err)
+{
+    _Atomic uint64_t sum = 0;
+    trk_output counter = target->output;
+
+    counter.size_sum = &sum;
+    TRK_TRY(target->format->write(pipeline, &counter, err));
+    *bytes = sum;
+    return trk_allreduce_number(pipeline->ctx, TRK_SUM, bytes, err);
+}
+
+trk_status trk_target_measure_packed(const trk_target *target, trk_pipeline *pipeline,
+                                     const char *path, uint64_t *bytes, trk_error *err)
+{
+    trk_target trial;
+    trk_status st = trk_target_open(&trial, pipeline->ctx, path, target->format->name, err);
+
+    if (st == TRK_OK)
+        st = trk_target_fill(&trial, pipeline, err);
+    *bytes = pipeline->written;
+    trk_target_close(&trial);
+    return st;
 }
 
 trk_status trk_target_commit(trk_target *targets, size_t count, const trk_context *ctx,

@@ -36,6 +36,20 @@ trk_status trk_target_fill(trk_target *target, trk_pipeline *pipeline, trk_error
 trk_status trk_target_commit(trk_target *targets, size_t count, const trk_context *ctx,
                              trk_error *err);
 
+/* Finds how many bytes the pipeline's trace takes in the target's format, and writes nothing. */
+trk_status trk_target_measure(const trk_target *target, trk_pipeline *pipeline, uint64_t *bytes,
+                              trk_error *err);
+
+static inline bool trk_target_is_bundle_file(const trk_target *target)
+{
+    return target->bundle.staging.path != NULL;
+}
+
+/* The same for such a bundle under a name. What packing adds or saves shows only when it is done,
+ * so this writes a bundle and discards it. */
+trk_status trk_target_measure_packed(const trk_target *target, trk_pipeline *pipeline,
+                                     const char *path, uint64_t *bytes, trk_error *err);
+
 void trk_target_close(trk_target *target);
 
 #endif

@@ -75,39 +75,33 @@ static trk_status count_removed(const trk_filtering *filtering, trk_error *err)
     return trk_check_loss(filtering->pipeline->ctx, err);
 }
 
+static trk_status measure(const splitting *s, const trk_piece *piece, const trk_target *target,
+                          trk_pipeline *pipeline, uint64_t *size, trk_error *err)
+{
+    trk_path name;
+
+    if (!trk_target_is_bundle_file(target))
+        return trk_target_measure(target, pipeline, size, err);
+    TRK_TRY(name_piece(s->pattern, piece->label.number, &name, err));
+    return trk_target_measure_packed(target, pipeline, name.text, size, err);
+}
+
 /* If `size` is not NULL, this only adds up the bytes there. */
 static trk_status write_piece(const splitting *s, trk_piece *piece, trk_target *target,
-                              _Atomic uint64_t *size, trk_error *err)
+                              uint64_t *size, trk_error *err)
 {
     trk_pipeline pipeline = *s->whole;
     trk_buf summary = { 0 };
     trk_filtering filtering = { &pipeline, target->format, target, .summary = &summary };
-    trk_output counter = target->output;
     trk_status st = trk_add_piece(&filtering, piece, err);
 
-    counter.size_sum = size;
     if (st == TRK_OK)
-        st = size ? target->format->write(&pipeline, &counter, err)
+        st = size ? measure(s, piece, target, &pipeline, size, err)
                   : trk_target_fill(target, &pipeline, err);
     if (st == TRK_OK && !target->format->lossless)
         st = count_removed(&filtering, err);
     trk_plan_cut_back(&pipeline, s->whole->input);
     trk_buf_free(&summary);
-    return st;
-}
-
-/* What a bundle adds or saves shows only when it is packed, so this writes one and discards it. */
-static trk_status measure_bundle(const splitting *s, trk_piece *piece, _Atomic uint64_t *size,
-                                 trk_error *err)
-{
-    trk_target target = { 0 };
-    trk_status st = trk_open_piece(&target, s->whole->ctx, s->pattern, piece->label.number, err);
-
-    if (st == TRK_OK)
-        st = write_piece(s, piece, &target, NULL, err);
-    if (st == TRK_OK)
-        *size = trk_file_size(trk_join_path(target.bundle.staging.path, target.bundle.name).text);
-    trk_target_close(&target);
     return st;
 }
 
@@ -119,13 +113,12 @@ static trk_status measure_piece(splitting *s, trk_target *target, trk_window win
     trk_piece piece = { window, &s->excerpts,
                         .label = { s->run, s->starts.count - 1, .count = TRK_MOST_PIECES } };
     trk_remarks remarks = trk_set_remarks_aside(ctx);
-    _Atomic uint64_t size = 0;
+    uint64_t size = 0;
     bool strict = ctx->strict;
 
     ctx->strict = false;
 
-    trk_status st = target->bundle.staging.path ? measure_bundle(s, &piece, &size, err)
-                                                : write_piece(s, &piece, target, &size, err);
+    trk_status st = write_piece(s, &piece, target, &size, err);
     ctx->strict = strict;
     trk_context_forget(ctx);
     trk_restore_remarks(ctx, remarks);
@@ -277,6 +270,10 @@ trk_status trk_write_pieces(trk_pipeline *whole, const trk_split_rule *rule, con
 {
     splitting s = { whole, rule, pattern,
                     .digest = trk_store_contents((trk_stored_trace *)whole->input).digest };
+    trk_folder_cache cache = { 0 };
+
+    whole->ctx->output_folder = &cache;
+
     trk_status st = plan(&s, err);
 
     if (st == TRK_OK)
@@ -286,6 +283,8 @@ trk_status trk_write_pieces(trk_pipeline *whole, const trk_split_rule *rule, con
     while (s.opened)
         trk_target_close(&s.targets[--s.opened]);
     free(s.targets);
+    whole->ctx->output_folder = NULL;
+    trk_folder_cache_clear(&cache);
     trk_excerpts_free(&s.excerpts);
     trk_vec_free(&s.starts);
     trk_vec_free(&s.candidates);

@@ -43,7 +43,8 @@ typedef struct {
     bool failed; /* a remark ran out of memory */
 
     struct trk_context_folder *folders;
-    trk_read_files read_files; /* which no output may replace */
+    trk_read_files read_files;       /* which no output may replace */
+    trk_folder_cache *output_folder; /* set while a run has many outputs */
 
     /* For a progress display: what trk_bytes_read was when the current pass began, and, only if
      * wants_progress is set, how much the pass is likely to read. */

@@ -105,7 +105,7 @@ END
 @test "--max-size picks the least duration that fits, in each format and after compression" {
     many_calls
     scale=$(for unit in ns us ms s; do printf "%s$unit " 1 1.5 2 3 5 7 10 15 20 30 50 70 100 150 200 300 500 700; done)
-    for job in t.otf2:50000 t.txt:100000 t.txt.gz:20000 t.trk:8000 t.otf:20000; do
+    for job in t.otf2:50000 t.txt:100000 t.txt.gz:20000 t.trk:8000 t.otf:20000 t.otf2.tar:60000; do
         name=${job%:*} limit=${job#*:}
         rm -rf fit same less
         picked=$(tfilter in --max-size "$limit" --prune -o "fit/$name" 2>&1 |
@@ -116,6 +116,16 @@ END
         tfilter -q in --min-duration "$(grep -oP "[^ ]+(?= \Q$picked\E )" <<<"$scale")" --prune -o "less/$name"
         [ "$(bytes_in less)" -gt "$limit" ]
     done
+}
+
+@test "--max-size counts the headers of a bundle, and the closing line gives its size" {
+    many_calls
+    tconv in all.otf2.tar
+    most=$(($(bytes_in all.otf2.tar) - 1))
+    tfilter -q in --max-size "$most" -o less.otf2.tar
+    [ "$(bytes_in less.otf2.tar)" -le "$most" ]
+    run -0 tfilter in --max-size "$most" -o less.otf2.zip
+    [[ $output == *"($(awk -v bytes="$(bytes_in less.otf2.zip)" 'BEGIN { printf "%.1f", bytes / 1024 }') KiB)"* ]]
 }
 
 @test "--max-size counts to the byte, also from a pipe to a pipe and within a window" {

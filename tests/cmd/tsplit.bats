@@ -284,3 +284,13 @@ in_each_way() {
     tsplit -q "$RUN" --by rank:100 -o 100%%-%d.trk
     [ "$(echo ./*.trk)" = './100%-0.trk' ]
 }
+
+@test "the folders of the input and of the pieces are not listed again for each piece" {
+    for force in '' --force; do
+        ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 strace -f -qq -e trace=openat -o calls \
+            tsplit -q "$DATA/demo" --by time:1ms -o 'many/%d.otf2' $force
+        [ "$(grep -cE '("many|/demo/traces)/?", .*O_NONBLOCK.*O_DIRECTORY' calls)" -le 6 ]
+    done
+    [ -e many/7.otf2 ]
+    tmerge -q --join many/*.otf2 -t trk | tdiff "$DATA/demo" -
+}

@@ -49,11 +49,11 @@ static const char *tree(void)
 
 static trk_status open_output(const char *path, const trk_layout *layout, bool force)
 {
-    static char input[] = "input";
-    static trk_read_file file = { input, NULL };
-    static const trk_read_files inputs = { .items = &file, .count = 1 };
+    static trk_read_files inputs;
     trk_output_request request = { .layout = layout, .force = force, .inputs = &inputs };
 
+    trk_read_files_free(&inputs);
+    TRK_TRY(trk_read_files_add(&inputs, "input", NULL, &err));
     return trk_output_open(&out, path, &request, &err);
 }
 
