@@ -34,12 +34,20 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 # Where two runs share a folder, one may remove it under the other.
 session=$(mktemp -d)
 trap 'rm -rf "$session"' EXIT
+
+launch() {
+    timeout -k 10 300 mpirun --quiet --oversubscribe --bind-to none \
+        --mca orte_tmpdir_base "$session" --mca odls_base_sigkill_timeout 0 "$@"
+}
+
 if [ "$1" = --hosts ]; then
     # shellcheck source=tests/cluster/hosts.bash
     source "$(dirname "$0")/hosts.bash"
     trap 'remove_hosts; rm -rf "$session"' EXIT
     make_hosts "$2"
-    set -- --host "$HOSTS" --map-by node "${@:3}"
+    # Open MPI warns if the command that logs in to a host starts before it has set its group.
+    { launch --host "$HOSTS" --map-by node "${@:3}" 2>&1 >&3 3>&- |
+        sed '/plm:rsh: Warning: setpgid/d' >&2; } 3>&1
+else
+    launch "$@"
 fi
-timeout -k 10 300 mpirun --quiet --oversubscribe --bind-to none --mca orte_tmpdir_base "$session" \
-    --mca odls_base_sigkill_timeout 0 "$@"
